@@ -1,0 +1,112 @@
+/** @file
+ * The context, which owns the devices, the ledger and the last error.
+ *
+ * Wherever a device is named, the name is one of:
+ *
+ * | Name | Meaning |
+ * |---|---|
+ * | `auto`, or NULL | `BERTH_DEVICE` if that is set, otherwise Berth chooses |
+ * | `cpu` | The CPU |
+ * | `gpu` | The best GPU under any API, and never a software one |
+ * | `vulkan`, `opencl` | The best device under that API |
+ * | `vulkan:1`, `opencl:0` | Exactly that device |
+ * | `reference` | Plain loops that sum in double: slow, for checking results |
+ *
+ * `BERTH_VISIBLE_DEVICES`, a comma list such as `cpu,vulkan:1`, hides every other device.
+ * Both variables are read when the context is created.
+ */
+#ifndef BERTH_CONTEXT_H
+#define BERTH_CONTEXT_H
+
+#include "berth/base.h"
+
+BERTH_BEGIN_DECLARATIONS
+
+/** The root of everything else. */
+typedef struct berth_context berth_context;
+
+/** How much a log message matters. */
+typedef enum berth_log_level {
+    BERTH_LOG_WARNING = 1, /**< The work goes on, but is probably not what was meant. */
+    BERTH_LOG_INFO = 2     /**< A decision that Berth made, such as where a program runs. */
+} berth_log_level;
+
+/** Receives one line, without a newline, on the thread that called Berth. */
+typedef void (*berth_log_callback)(void *user, berth_log_level level, const char *message);
+
+/** Settings for a context. */
+typedef struct berth_context_options {
+    size_t size;            /**< Set by berth_context_defaults(). */
+    int64_t threads;        /**< CPU threads. 0 takes OpenMP's default, normally one a core. */
+    berth_log_callback log; /**< NULL drops the messages: Berth never prints. */
+    void *log_user;         /**< Passed to `log`. */
+} berth_context_options;
+
+/** The default context options. */
+static inline berth_context_options berth_context_defaults(void) {
+    berth_context_options options = {sizeof(berth_context_options), 0, NULL, NULL};
+    return options;
+}
+
+/** Makes a context. `options` may be NULL. No driver is loaded until a device of its is wanted. */
+BERTH_API berth_status berth_context_create(const berth_context_options *options,
+                                            berth_context **context);
+
+/** Gives up the context. Its devices close once the last object made from it is destroyed. */
+BERTH_API void berth_context_destroy(berth_context *context);
+
+/** The cause of the latest failure, or "". The context owns it until its next failure. */
+BERTH_API const char *berth_error_message(const berth_context *context);
+
+/** Records a failure and returns `status`. It lets code built on Berth report errors alike. */
+BERTH_API berth_status berth_context_fail(berth_context *context, berth_status status,
+                                          const char *message);
+
+/** What a device is. */
+typedef enum berth_device_kind {
+    BERTH_DEVICE_CPU = 1,
+    BERTH_DEVICE_DISCRETE_GPU = 2,
+    BERTH_DEVICE_INTEGRATED_GPU = 3,
+    BERTH_DEVICE_SOFTWARE = 4 /**< A GPU API that runs on the CPU, such as lavapipe or PoCL. */
+} berth_device_kind;
+
+/** "cpu", "discrete", "integrated" or "software". The string is static. */
+BERTH_API const char *berth_device_kind_name(berth_device_kind kind);
+
+/** One usable device. */
+typedef struct berth_device_info {
+    const char *id;        /**< The name that selects it, such as "vulkan:0". */
+    const char *name;      /**< The maker's name for it. */
+    const char *driver;    /**< The driver and its version. */
+    uint64_t memory_bytes; /**< Its memory in all, or 0 if that is not known. */
+    berth_device_kind kind;
+    int32_t threads; /**< The threads that Berth uses on the CPU; 0 on other devices. */
+} berth_device_info;
+
+/** Why a device that one might expect is not usable. */
+typedef struct berth_device_problem {
+    const char *backend; /**< "cpu", "vulkan" or "opencl". */
+    const char *cause;
+    const char *remedy;
+} berth_device_problem;
+
+/** The result of looking for devices. */
+typedef struct berth_device_list {
+    size_t device_count;
+    const berth_device_info *const *devices;
+    size_t problem_count;
+    const berth_device_problem *const *problems;
+} berth_device_list;
+
+/** Loads every driver and lists what it found. The context owns the list while it lives. */
+BERTH_API berth_status berth_context_devices(berth_context *context,
+                                             const berth_device_list **list);
+
+/** Finds the device that `name` selects, loading only the drivers that the name needs.
+ * `*info` is NULL if the name leaves the choice to Berth. The context owns it while it lives. */
+BERTH_API berth_status berth_context_find_device(berth_context *context, const char *name,
+                                                 const berth_device_info **info);
+
+BERTH_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,81 @@
+/* The operating system's services on POSIX systems. */
+#include "base/os.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    CACHE_LINE_BYTES = 64
+};
+
+static pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
+
+double bt_os_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void bt_os_sleep(double seconds) {
+    struct timespec pause = {.tv_sec = (time_t)seconds};
+    pause.tv_nsec = (long)((seconds - (double)pause.tv_sec) * 1e9);
+    nanosleep(&pause, NULL);
+}
+
+void *bt_os_open_library(const char *const *names) {
+    void *library = NULL;
+    for (; *names != NULL && library == NULL; names++) {
+        library = dlopen(*names, RTLD_NOW | RTLD_LOCAL);
+    }
+    return library;
+}
+
+bool bt_os_find_function(void *library, const char *name, void *pointer) {
+    void *address = dlsym(library, name);
+    memcpy(pointer, &address, sizeof address);
+    return address != NULL;
+}
+
+void bt_os_lock_loaders(void) {
+    pthread_mutex_lock(&loader_lock);
+}
+
+void bt_os_unlock_loaders(void) {
+    pthread_mutex_unlock(&loader_lock);
+}
+
+void *bt_os_alloc_aligned(size_t bytes) {
+    void *memory = NULL;
+    return posix_memalign(&memory, CACHE_LINE_BYTES, bytes) == 0 ? memory : NULL;
+}
+
+void bt_os_free_aligned(void *memory) {
+    free(memory);
+}
+
+short_text bt_os_cpu_name(void) {
+    short_text name = {"CPU"};
+    FILE *file = fopen("/proc/cpuinfo", "r");
+    if (file == NULL) {
+        return name;
+    }
+    char line[256];
+    while (fgets(line, sizeof line, file) != NULL) {
+        if (sscanf(line, "model name : %191[^\n]", name.text) == 1) {
+            break;
+        }
+    }
+    fclose(file);
+    return name;
+}
+
+uint64_t bt_os_memory_bytes(void) {
+    long pages = sysconf(_SC_PHYS_PAGES);
+    long page_size = sysconf(_SC_PAGESIZE);
+    return pages > 0 && page_size > 0 ? (uint64_t)pages * (uint64_t)page_size : 0;
+}

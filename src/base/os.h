@@ -1,0 +1,33 @@
+/* Everything that the library asks of the operating system. */
+#ifndef BERTH_BASE_OS_H
+#define BERTH_BASE_OS_H
+
+#include "base/memory.h"
+
+/* Seconds on a clock that never goes back. */
+double bt_os_now(void);
+
+void bt_os_sleep(double seconds);
+
+/* Opens the first of a NULL-ended list of shared libraries that loads, or returns NULL. It stays
+ * loaded for good, because drivers leave threads and exit handlers behind. */
+void *bt_os_open_library(const char *const *names);
+
+/* Stores the address of a library's function in the function pointer at `pointer`. */
+bool bt_os_find_function(void *library, const char *name, void *pointer);
+
+/* One lock for the process, held while a GPU loader looks for its drivers: several loaders and
+ * drivers set themselves up on first use without a lock of their own. */
+void bt_os_lock_loaders(void);
+void bt_os_unlock_loaders(void);
+
+/* Memory aligned to a cache line, for bt_os_free_aligned(); or NULL. */
+void *bt_os_alloc_aligned(size_t bytes);
+void bt_os_free_aligned(void *memory);
+
+short_text bt_os_cpu_name(void);
+
+/* The machine's memory, or 0 if it is not known. */
+uint64_t bt_os_memory_bytes(void);
+
+#endif

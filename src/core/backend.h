@@ -1,0 +1,153 @@
+/* The vtable through which the core reaches a backend, and the plain data that crosses it.
+ *
+ * The core validates every argument, so a backend checks only what its driver tells it. A device
+ * has one queue: copies and submissions take effect in the order of the calls, and each gets the
+ * next ticket. The core never has more than MAX_TICKETS_IN_FLIGHT of them that it has not waited
+ * for, and destroys nothing that queued work uses.
+ */
+#ifndef BERTH_CORE_BACKEND_H
+#define BERTH_CORE_BACKEND_H
+
+#include "core/operation.h"
+
+/* Enough to keep a device busy between waits that are tens of steps apart. */
+enum {
+    MAX_TICKETS_IN_FLIGHT = 64
+};
+
+/* The most runs in one submission. More save nothing, and only lengthen an OpenCL queue. */
+enum {
+    MAX_REPEATS = 64
+};
+
+/* Vulkan's largest offset alignment, and a multiple of every cache line. */
+enum {
+    TENSOR_ALIGNMENT = 256
+};
+
+/* A place in a device's queue. The first is 1. */
+typedef uint64_t ticket;
+
+/* Switches with which tests reach paths that the machine's own devices never take. Zero leaves
+ * everything as the device has it. They are not part of the public API. */
+typedef struct {
+    int64_t max_buffer_bytes;
+    int64_t max_binding_bytes;
+    int64_t max_groups;
+    int64_t max_threads;
+    int64_t max_shared_bytes;
+    int64_t compute_units;
+    int64_t staging_bytes;
+    int tile; /* The one matrix tile to use, counted from 1. */
+    bool no_timestamps;
+    bool separate_buffers; /* A buffer for each tensor, so that checkers see an overrun. */
+} test_switches;
+
+typedef struct {
+    int threads; /* For the CPU; 0 is the default. */
+    test_switches switches;
+} backend_settings;
+
+/* Where a backend reports what it finds. The core copies the strings. */
+typedef struct device_survey device_survey;
+
+/* Reports the backend's device number `index`. The core fills in `info->id`. */
+berth_status bt_survey_add_device(device_survey *survey, int index, const berth_device_info *info);
+berth_status bt_survey_add_problem(device_survey *survey, const char *cause, const char *remedy);
+
+typedef struct {
+    int64_t max_buffer_bytes;
+    bool host_memory; /* Its buffers are host memory, and its calls finish before returning. */
+    bool device_timestamps; /* If not, a timed submission waits for each op in turn. */
+} device_capabilities;
+
+typedef struct {
+    void *buffer;
+    int64_t offset;
+    int64_t bytes;
+} buffer_span;
+
+typedef enum {
+    COPY_TO_DEVICE,
+    COPY_TO_HOST,
+    COPY_ZEROS /* Clears the span, up to the next multiple of 4 bytes. It has no host side. */
+} copy_direction;
+
+/* How a device would run an op. */
+typedef struct {
+    char name[64];
+    int64_t scratch_bytes;
+    int dispatches;
+} kernel_choice;
+
+/* An op and its memory. Offsets are multiples of TENSOR_ALIGNMENT, and a buffer always extends
+ * to the end of a span's last 4-byte word. */
+typedef struct {
+    const operation *op;
+    buffer_span inputs[MAX_INPUTS];
+    buffer_span outputs[MAX_OUTPUTS];
+    buffer_span scratch;
+} bound_operation;
+
+/* No function is optional. One that creates something sets its result as soon as there is
+ * anything to release, and the core destroys that even if the call fails. */
+typedef struct {
+    /* Loads the driver and reports its devices, or why there are none, which is not a failure. */
+    berth_status (*load)(const backend_settings *settings, device_survey *survey, void **driver,
+                         bt_error *error);
+    void (*unload)(void *driver);
+
+    berth_status (*open)(void *driver, int index, const backend_settings *settings, void **device,
+                         device_capabilities *capabilities, bt_error *error);
+    void (*close)(void *device);
+
+    /* The contents are undefined. With `host_memory` the buffer is the address of its bytes, and
+     * any other host address serves as a buffer too. */
+    berth_status (*create_buffer)(void *device, int64_t bytes, void **buffer, bt_error *error);
+    void (*destroy_buffer)(void *device, void *buffer);
+
+    /* `host` must stay valid until the ticket has been waited for. */
+    berth_status (*copy)(void *device, copy_direction direction, buffer_span span, void *host,
+                         ticket number, bt_error *error);
+
+    /* Says how the device would run an op, or fails with BERTH_ERROR_UNSUPPORTED and why not. */
+    berth_status (*choose_kernel)(void *device, const operation *op, kernel_choice *choice,
+                                  bt_error *error);
+
+    /* Compiles and records a run of ops. The operations outlive the segment. */
+    berth_status (*create_segment)(void *device, const bound_operation *ops, size_t count,
+                                   void **segment, bt_error *error);
+    void (*destroy_segment)(void *device, void *segment);
+
+    /* Queues the segment `repeats` times, allocating nothing. A timed one is not repeated. */
+    berth_status (*submit)(void *device, void *segment, int repeats, bool timed, ticket number,
+                           bt_error *error);
+
+    /* Waits up to `timeout` seconds for a ticket, and so for all before it. */
+    berth_status (*wait)(void *device, ticket number, double timeout, bool *done, bt_error *error);
+
+    /* Gives each op's time in the segment's last timed submission, which has been waited for. */
+    berth_status (*read_timings)(void *device, void *segment, double *seconds, bt_error *error);
+} backend;
+
+/* A backend that Berth knows of. */
+typedef struct {
+    const char *name;
+    const backend *functions; /* NULL if this build left it out. */
+    const char *build_option; /* The CMake option that adds it. */
+    bool numbered;            /* Whether its devices are "name:0", "name:1" and so on. */
+    bool listed;              /* If not, it is used only when it is asked for by name. */
+} backend_entry;
+
+enum {
+    CPU_BACKEND,
+    VULKAN_BACKEND,
+    OPENCL_BACKEND,
+    REFERENCE_BACKEND,
+    BACKEND_COUNT
+};
+
+/* In order of preference among devices of one kind. backends/registry.c defines it. */
+extern const backend_entry bt_backends[BACKEND_COUNT];
+
+#endif

@@ -1,0 +1,115 @@
+/* The context's lifetime, its error message and its log. */
+#include "core/context.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* More than any machine has cores. OpenMP ends the process if it cannot start its threads. */
+enum {
+    MAX_THREADS = 1024
+};
+
+const char *berth_version(void) {
+    return BERTH_VERSION;
+}
+
+static const char *read_environment(berth_context *context, const char *name) {
+    const char *value = getenv(name);
+    return value == NULL || value[0] == '\0' ? NULL : bt_region_copy(&context->memory, value);
+}
+
+static berth_status set_up(berth_context *context, const berth_context_options *options) {
+    context->references = 1;
+    context->options = berth_context_defaults();
+    TRY(bt_options_read(&context->options, sizeof context->options, options, &context->error));
+    if (context->options.threads < 0 || context->options.threads > MAX_THREADS) {
+        return FAIL_ARGUMENT(&context->error, "threads must be from 0 to %d, but is %" PRId64,
+                             MAX_THREADS, context->options.threads);
+    }
+    context->settings.threads = (int)context->options.threads;
+    context->default_device = read_environment(context, "BERTH_DEVICE");
+    context->visible_devices = read_environment(context, "BERTH_VISIBLE_DEVICES");
+    return bt_region_status(&context->memory, &context->error);
+}
+
+berth_status berth_context_create(const berth_context_options *options, berth_context **context) {
+    if (context == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    *context = calloc(1, sizeof **context);
+    if (*context == NULL) {
+        return BERTH_ERROR_MEMORY;
+    }
+    berth_status status = set_up(*context, options);
+    if (status != BERTH_OK) {
+        /* There will be no context to ask for the message, so the log is its only way out. */
+        bt_context_log(*context, BERTH_LOG_WARNING, "%s", (*context)->error.message);
+        berth_context_destroy(*context);
+        *context = NULL;
+    }
+    return status;
+}
+
+void berth_context_destroy(berth_context *context) {
+    if (context != NULL) {
+        bt_context_release(context);
+    }
+}
+
+berth_context *bt_context_retain(berth_context *context) {
+    context->references++;
+    return context;
+}
+
+void bt_context_release(berth_context *context) {
+    if (--context->references > 0) {
+        return;
+    }
+    for (size_t i = 0; i < context->devices.count; i++) {
+        bt_device_close(context->devices.items[i]);
+    }
+    for (size_t i = 0; i < BACKEND_COUNT; i++) {
+        if (context->drivers[i].driver != NULL) {
+            bt_backends[i].functions->unload(context->drivers[i].driver);
+        }
+    }
+    free(context->devices.items);
+    free(context->problems.items);
+    bt_ledger_free(&context->ledger);
+    bt_region_free(&context->memory);
+    free(context);
+}
+
+const char *berth_error_message(const berth_context *context) {
+    return context == NULL ? "there is no context; berth_context_create() failed or was not called"
+                           : context->error.message;
+}
+
+berth_status berth_context_fail(berth_context *context, berth_status status, const char *message) {
+    if (context != NULL) {
+        bt_error_set(&context->error, status, "%s",
+                     message != NULL ? message : berth_status_name(status));
+    }
+    return status;
+}
+
+berth_status bt_context_report(berth_context *context, const bt_error *stored) {
+    if (stored->status != BERTH_OK) {
+        context->error = *stored;
+    }
+    return stored->status;
+}
+
+void bt_context_log(const berth_context *context, berth_log_level level, const char *format, ...) {
+    if (context->options.log == NULL) {
+        return;
+    }
+    char message[sizeof context->error.message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    context->options.log(context->options.log_user, level, message);
+}

@@ -1,0 +1,65 @@
+/* The context's state, and finding devices by name. */
+#ifndef BERTH_CORE_CONTEXT_H
+#define BERTH_CORE_CONTEXT_H
+
+#include "core/device.h"
+#include "core/ledger.h"
+
+struct berth_context {
+    int references; /* The application's, and one for each object made from it. */
+    berth_context_options options;
+    backend_settings settings;
+    bt_error error;
+    region memory;
+    const char *default_device;  /* BERTH_DEVICE, or NULL. */
+    const char *visible_devices; /* BERTH_VISIBLE_DEVICES, or NULL. */
+    struct {
+        bool loaded;
+        void *driver;
+        bt_error failure;
+    } drivers[BACKEND_COUNT];
+    LIST(device *) devices; /* The visible ones of the drivers loaded so far. */
+    LIST(const berth_device_problem *) problems;
+    berth_device_list *device_list;
+    ledger ledger;
+};
+
+/* Opens a public function: refuses a NULL context, or a NULL argument, which it names. */
+#define REQUIRE(context, argument)                                                                 \
+    do {                                                                                           \
+        if ((context) == NULL) {                                                                   \
+            return BERTH_ERROR_ARGUMENT;                                                           \
+        }                                                                                          \
+        if ((argument) == NULL) {                                                                  \
+            return FAIL_ARGUMENT(&(context)->error, "%s: %s is NULL", __func__, #argument);        \
+        }                                                                                          \
+    } while (0)
+
+berth_context *bt_context_retain(berth_context *context);
+void bt_context_release(berth_context *context);
+
+/* Returns a stored error's status and, if it is a failure, makes it the context's message. */
+berth_status bt_context_report(berth_context *context, const bt_error *stored);
+
+PRINTF_LIKE(3)
+void bt_context_log(const berth_context *context, berth_log_level level, const char *format, ...);
+
+/* Where something runs, and why. */
+typedef struct {
+    device *device;
+    short_text reason;
+} site;
+
+/* Loads one backend's driver and records what it found, unless that was done before. */
+berth_status bt_discover(berth_context *context, size_t backend_index);
+
+/* The same for every listed backend. */
+berth_status bt_discover_all(berth_context *context);
+
+/* Resolves a device's name. `found->device` is NULL if the name leaves the choice to Berth. */
+berth_status bt_select_named(berth_context *context, const char *name, site *found);
+
+/* The same, but an open choice is made, for a step of `flops`. */
+berth_status bt_select(berth_context *context, const char *name, double flops, site *found);
+
+#endif

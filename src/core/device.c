@@ -1,0 +1,163 @@
+/* Opens devices, owns their buffers and keeps count of the work in their queues. */
+#include "core/device.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/numbers.h"
+#include "core/context.h"
+
+berth_status bt_device_open(device *self) {
+    berth_context *context = self->context;
+    if (self->handle != NULL) {
+        return bt_context_report(context, &self->lost);
+    }
+    berth_status status = self->backend->open(context->drivers[self->backend_index].driver,
+                                              self->index, &context->settings, &self->handle,
+                                              &self->capabilities, &context->error);
+    if (status != BERTH_OK) {
+        bt_error_prefix(&context->error, "cannot open %s", self->info.id);
+        bt_device_close(self);
+        return status;
+    }
+    if (context->settings.switches.max_buffer_bytes > 0) {
+        self->capabilities.max_buffer_bytes = context->settings.switches.max_buffer_bytes;
+    }
+    return BERTH_OK;
+}
+
+void bt_device_close(device *self) {
+    if (self->handle != NULL) {
+        bt_device_settle(self);
+        self->backend->close(self->handle);
+        self->handle = NULL;
+    }
+}
+
+berth_status bt_block_create(device *owner, int64_t bytes, memory_block **block) {
+    berth_context *context = owner->context;
+    *block = calloc(1, sizeof **block);
+    if (*block == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
+    **block = (memory_block){.device = owner, .references = 1};
+    bytes = round_up(bytes, sizeof(uint32_t));
+    berth_status status =
+        owner->backend->create_buffer(owner->handle, bytes, &(*block)->buffer, &context->error);
+    if (status != BERTH_OK) {
+        bt_error_prefix(&context->error, "cannot allocate %s on %s",
+                        bt_bytes_text((uint64_t)bytes).text, owner->info.id);
+        bt_block_release(*block);
+        *block = NULL;
+        return status;
+    }
+    (*block)->bytes = bytes;
+    bt_ledger_add_memory(&context->ledger, bytes);
+    return BERTH_OK;
+}
+
+berth_status bt_block_workspace(device *owner, int64_t bytes, memory_block *const *taken,
+                                size_t taken_count, memory_block **block) {
+    memory_block *best = NULL;
+    bool may_share = !owner->context->settings.switches.separate_buffers;
+    for (memory_block *other = owner->workspaces; other != NULL; other = other->next_workspace) {
+        bool fits = may_share && other->bytes >= bytes;
+        for (size_t i = 0; i < taken_count; i++) {
+            fits &= taken[i] != other;
+        }
+        if (fits && (best == NULL || other->bytes < best->bytes)) {
+            best = other;
+        }
+    }
+    if (best != NULL) {
+        best->references++;
+        *block = best;
+        return BERTH_OK;
+    }
+    TRY(bt_block_create(owner, bytes, block));
+    (*block)->next_workspace = owner->workspaces;
+    owner->workspaces = *block;
+    return BERTH_OK;
+}
+
+void bt_block_release(memory_block *block) {
+    if (block == NULL || --block->references > 0) {
+        return;
+    }
+    device *owner = block->device;
+    for (memory_block **link = &owner->workspaces; *link != NULL; link = &(*link)->next_workspace) {
+        if (*link == block) {
+            *link = block->next_workspace;
+            break;
+        }
+    }
+    if (block->buffer != NULL) {
+        bt_device_settle(owner);
+        owner->backend->destroy_buffer(owner->handle, block->buffer);
+    }
+    bt_ledger_add_memory(&owner->context->ledger, -block->bytes);
+    free(block);
+}
+
+/* After a failure in its queue nothing is known of a device's memory, so it stays failed. */
+static berth_status check_queue(device *self, berth_status status) {
+    if (status != BERTH_OK) {
+        bt_error_prefix(&self->context->error, "%s", self->info.id);
+        self->lost = self->context->error;
+        self->sampled = NULL;
+    }
+    return status;
+}
+
+berth_status bt_device_reach(device *self, ticket number) {
+    TRY(bt_context_report(self->context, &self->lost));
+    if (number > self->completed) {
+        bool done = false;
+        TRY(check_queue(self, self->backend->wait(self->handle, number, INFINITY, &done,
+                                                  &self->context->error)));
+        self->completed = number;
+    }
+    return self->completed == self->submitted ? check_queue(self, bt_segment_collect(self))
+                                              : BERTH_OK;
+}
+
+berth_status bt_device_wait(device *self) {
+    self->context->ledger.host_waits += self->completed < self->submitted;
+    return bt_device_reach(self, self->submitted);
+}
+
+void bt_device_settle(device *self) {
+    bt_error earlier = self->context->error;
+    if (bt_device_wait(self) != BERTH_OK && self->completed < self->submitted) {
+        /* A failed call need not mean that the work before it has stopped. */
+        bool done = false;
+        self->backend->wait(self->handle, self->submitted, INFINITY, &done, &self->context->error);
+        self->completed = self->submitted;
+    }
+    self->context->error = earlier;
+}
+
+berth_status bt_device_next_ticket(device *self, ticket *number) {
+    TRY(bt_context_report(self->context, &self->lost));
+    if (self->submitted - self->completed == MAX_TICKETS_IN_FLIGHT) {
+        TRY(bt_device_wait(self));
+    }
+    *number = self->submitted + 1;
+    return BERTH_OK;
+}
+
+berth_status bt_device_issued(device *self, berth_status status) {
+    TRY(check_queue(self, status));
+    self->submitted++;
+    if (self->capabilities.host_memory) {
+        self->completed = self->submitted;
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_device_clear(device *self, buffer_span span) {
+    ticket number = 0;
+    TRY(bt_device_next_ticket(self, &number));
+    return bt_device_issued(self, self->backend->copy(self->handle, COPY_ZEROS, span, NULL, number,
+                                                      &self->context->error));
+}

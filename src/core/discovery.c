@@ -1,0 +1,159 @@
+/* Loads drivers on demand, and records their devices and the reasons why others are missing. */
+#include <stdio.h>
+#include <string.h>
+
+#include "core/context.h"
+
+struct device_survey {
+    berth_context *context;
+    size_t backend_index;
+};
+
+const char *berth_device_kind_name(berth_device_kind kind) {
+    switch (kind) {
+    case BERTH_DEVICE_CPU:
+        return "cpu";
+    case BERTH_DEVICE_DISCRETE_GPU:
+        return "discrete";
+    case BERTH_DEVICE_INTEGRATED_GPU:
+        return "integrated";
+    case BERTH_DEVICE_SOFTWARE:
+        return "software";
+    }
+    return "unknown";
+}
+
+/* Whether BERTH_VISIBLE_DEVICES admits the device `id` of a backend, or any of its devices if
+ * `id` is NULL. */
+static bool is_visible(const berth_context *context, const backend_entry *entry, const char *id) {
+    const char *item = context->visible_devices;
+    if (item == NULL || !entry->listed) {
+        return true;
+    }
+    size_t name_length = strlen(entry->name);
+    while (*item != '\0') {
+        item += strspn(item, ", ");
+        size_t length = strcspn(item, ", ");
+        bool of_backend =
+            strcspn(item, ":, ") == name_length && strncmp(item, entry->name, name_length) == 0;
+        if (of_backend && (id == NULL || length == name_length ||
+                           (strlen(id) == length && strncmp(item, id, length) == 0))) {
+            return true;
+        }
+        item += length;
+    }
+    return false;
+}
+
+berth_status bt_survey_add_problem(device_survey *survey, const char *cause, const char *remedy) {
+    berth_context *context = survey->context;
+    berth_device_problem *problem = bt_region_alloc(&context->memory, 1, sizeof *problem);
+    if (problem == NULL || !LIST_PUSH(context->problems, problem)) {
+        return FAIL_MEMORY(&context->error);
+    }
+    problem->backend = bt_backends[survey->backend_index].name;
+    problem->cause = bt_region_copy(&context->memory, cause);
+    problem->remedy = bt_region_copy(&context->memory, remedy);
+    return bt_region_status(&context->memory, &context->error);
+}
+
+static berth_status report_hidden(device_survey *survey, const char *name) {
+    short_text cause;
+    snprintf(cause.text, sizeof cause.text, "%s is hidden by BERTH_VISIBLE_DEVICES=%s", name,
+             survey->context->visible_devices);
+    return bt_survey_add_problem(survey, cause.text, "add it to that variable, or unset it");
+}
+
+berth_status bt_survey_add_device(device_survey *survey, int index, const berth_device_info *info) {
+    berth_context *context = survey->context;
+    region *memory = &context->memory;
+    const backend_entry *entry = &bt_backends[survey->backend_index];
+    const char *id =
+        entry->numbered ? bt_region_format(memory, "%s:%d", entry->name, index) : entry->name;
+    TRY(bt_region_status(memory, &context->error));
+    if (!is_visible(context, entry, id)) {
+        return report_hidden(survey, id);
+    }
+    device *added = bt_region_alloc(memory, 1, sizeof *added);
+    if (added == NULL || !LIST_PUSH(context->devices, added)) {
+        return FAIL_MEMORY(&context->error);
+    }
+    added->context = context;
+    added->backend = entry->functions;
+    added->backend_index = survey->backend_index;
+    added->index = index;
+    added->info = *info;
+    added->info.id = id;
+    added->info.name = bt_region_copy(memory, info->name);
+    added->info.driver = bt_region_copy(memory, info->driver);
+    return bt_region_status(memory, &context->error);
+}
+
+static berth_status load_driver(berth_context *context, size_t backend_index) {
+    const backend_entry *entry = &bt_backends[backend_index];
+    device_survey survey = {context, backend_index};
+    if (entry->functions == NULL) {
+        short_text remedy;
+        snprintf(remedy.text, sizeof remedy.text, "configure Berth with -D%s=ON",
+                 entry->build_option);
+        return bt_survey_add_problem(&survey, "this build of Berth leaves the backend out",
+                                     remedy.text);
+    }
+    if (!is_visible(context, entry, NULL)) {
+        return report_hidden(&survey, entry->name);
+    }
+    return entry->functions->load(&context->settings, &survey,
+                                  &context->drivers[backend_index].driver, &context->error);
+}
+
+berth_status bt_discover(berth_context *context, size_t backend_index) {
+    bt_error *failure = &context->drivers[backend_index].failure;
+    if (!context->drivers[backend_index].loaded) {
+        context->drivers[backend_index].loaded = true;
+        if (load_driver(context, backend_index) != BERTH_OK) {
+            *failure = context->error;
+        }
+    }
+    return bt_context_report(context, failure);
+}
+
+berth_status bt_discover_all(berth_context *context) {
+    for (size_t i = 0; i < BACKEND_COUNT; i++) {
+        if (bt_backends[i].listed) {
+            TRY(bt_discover(context, i));
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status make_device_list(berth_context *context) {
+    const berth_device_info **infos =
+        bt_region_alloc(&context->memory, context->devices.count, sizeof(berth_device_info *));
+    berth_device_list *list = bt_region_alloc(&context->memory, 1, sizeof *list);
+    if (infos == NULL || list == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
+    /* In the backends' order, whichever was loaded first. */
+    for (size_t b = 0; b < BACKEND_COUNT; b++) {
+        for (size_t i = 0; bt_backends[b].listed && i < context->devices.count; i++) {
+            if (context->devices.items[i]->backend_index == b) {
+                infos[list->device_count++] = &context->devices.items[i]->info;
+            }
+        }
+    }
+    list->devices = infos;
+    list->problems = context->problems.items;
+    list->problem_count = context->problems.count;
+    context->device_list = list;
+    return BERTH_OK;
+}
+
+berth_status berth_context_devices(berth_context *context, const berth_device_list **list) {
+    REQUIRE(context, list);
+    if (context->device_list == NULL) {
+        TRY(bt_discover_all(context));
+        TRY(make_device_list(context));
+    }
+    *list = context->device_list;
+    return BERTH_OK;
+}

@@ -1,0 +1,184 @@
+/* Keeps the ledger's rows, and copies them out for the application. */
+#include "core/ledger.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "core/context.h"
+
+/* The application holds a pointer to the first member. */
+typedef struct {
+    berth_ledger view;
+    region memory;
+} snapshot;
+
+void bt_ledger_free(ledger *book) {
+    free(book->ops.items);
+    free(book->transfers.items);
+    bt_region_free(&book->memory);
+}
+
+static berth_op_record copy_op(region *memory, berth_op_record op) {
+    const char **strings[] = {&op.program, &op.name,   &op.layer,  &op.op,
+                              &op.device,  &op.reason, &op.kernel, &op.clock};
+    for (size_t i = 0; i < COUNT_OF(strings); i++) {
+        *strings[i] = bt_region_copy(memory, *strings[i]);
+    }
+    return op;
+}
+
+static berth_transfer_record copy_transfer(region *memory, berth_transfer_record move) {
+    move.tensor = bt_region_copy(memory, move.tensor);
+    move.from = bt_region_copy(memory, move.from);
+    move.to = bt_region_copy(memory, move.to);
+    return move;
+}
+
+static bool same_op(const berth_op_record *a, const berth_op_record *b) {
+    return a->flops == b->flops && a->bytes == b->bytes && strcmp(a->name, b->name) == 0 &&
+           strcmp(a->program, b->program) == 0 && strcmp(a->device, b->device) == 0 &&
+           strcmp(a->kernel, b->kernel) == 0 && strcmp(a->reason, b->reason) == 0;
+}
+
+berth_status bt_ledger_op_row(ledger *book, const berth_op_record *op, size_t *row,
+                              bt_error *error) {
+    for (*row = 0; *row < book->ops.count; ++*row) {
+        if (same_op(&book->ops.items[*row].record, op)) {
+            return BERTH_OK;
+        }
+    }
+    op_row added = {.record = copy_op(&book->memory, *op)};
+    TRY(bt_region_status(&book->memory, error));
+    return LIST_PUSH(book->ops, added) ? BERTH_OK : FAIL_MEMORY(error);
+}
+
+berth_status bt_ledger_transfer_row(ledger *book, const char *tensor, const char *from,
+                                    const char *to, size_t *row, bt_error *error) {
+    for (*row = 0; *row < book->transfers.count; ++*row) {
+        const berth_transfer_record *other = &book->transfers.items[*row];
+        if (strcmp(other->tensor, tensor) == 0 && strcmp(other->from, from) == 0 &&
+            strcmp(other->to, to) == 0) {
+            return BERTH_OK;
+        }
+    }
+    berth_transfer_record added = copy_transfer(
+        &book->memory, (berth_transfer_record){.tensor = tensor, .from = from, .to = to});
+    TRY(bt_region_status(&book->memory, error));
+    return LIST_PUSH(book->transfers, added) ? BERTH_OK : FAIL_MEMORY(error);
+}
+
+void bt_ledger_add_sample(ledger *book, size_t row, double seconds, bool first_run) {
+    op_row *entry = &book->ops.items[row];
+    berth_op_record *record = &entry->record;
+    if (first_run && record->samples > 0 && !entry->provisional) {
+        return;
+    }
+    record->samples = entry->provisional ? 1 : record->samples + 1;
+    record->seconds += (seconds - record->seconds) / (double)record->samples;
+    entry->provisional = first_run;
+}
+
+void bt_ledger_add_transfer(ledger *book, size_t row, int64_t bytes, double seconds) {
+    berth_transfer_record *record = &book->transfers.items[row];
+    record->count++;
+    record->bytes += (uint64_t)bytes;
+    record->seconds += seconds;
+    book->transfer_bytes += bytes;
+}
+
+void bt_ledger_add_memory(ledger *book, int64_t bytes) {
+    book->memory_bytes += bytes;
+    book->peak_memory_bytes = max_of(book->peak_memory_bytes, book->memory_bytes);
+}
+
+/* A lost device is not a failure here: its records are what explains the loss. */
+static void settle_devices(berth_context *context) {
+    for (size_t i = 0; i < context->devices.count; i++) {
+        bt_device_settle(context->devices.items[i]);
+    }
+}
+
+static berth_status fill_snapshot(snapshot *copy, const ledger *book, bt_error *error) {
+    region *memory = &copy->memory;
+    size_t op_count = book->ops.count;
+    size_t move_count = book->transfers.count;
+    berth_op_record *ops = bt_region_alloc(memory, op_count, sizeof *ops);
+    const berth_op_record **op_list = bt_region_alloc(memory, op_count, sizeof(berth_op_record *));
+    berth_transfer_record *moves = bt_region_alloc(memory, move_count, sizeof *moves);
+    const berth_transfer_record **move_list =
+        bt_region_alloc(memory, move_count, sizeof(berth_transfer_record *));
+    if (ops == NULL || op_list == NULL || moves == NULL || move_list == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    copy->view = (berth_ledger){.ops = op_list,
+                                .transfers = move_list,
+                                .dispatches = book->dispatches,
+                                .host_waits = book->host_waits,
+                                .transfer_bytes = (uint64_t)book->transfer_bytes,
+                                .peak_memory_bytes = (uint64_t)book->peak_memory_bytes};
+    for (size_t i = 0; i < op_count; i++) {
+        if (book->ops.items[i].record.runs > 0) {
+            ops[i] = copy_op(memory, book->ops.items[i].record);
+            op_list[copy->view.op_count++] = &ops[i];
+        }
+    }
+    for (size_t i = 0; i < move_count; i++) {
+        if (book->transfers.items[i].count > 0) {
+            moves[i] = copy_transfer(memory, book->transfers.items[i]);
+            move_list[copy->view.transfer_count++] = &moves[i];
+        }
+    }
+    return bt_region_status(memory, error);
+}
+
+berth_status berth_ledger_create(berth_context *context, berth_ledger **result) {
+    REQUIRE(context, result);
+    *result = NULL;
+    settle_devices(context);
+    snapshot *copy = calloc(1, sizeof *copy);
+    if (copy == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
+    berth_status status = fill_snapshot(copy, &context->ledger, &context->error);
+    if (status != BERTH_OK) {
+        berth_ledger_destroy(&copy->view);
+        return status;
+    }
+    *result = &copy->view;
+    return BERTH_OK;
+}
+
+void berth_ledger_destroy(berth_ledger *copy) {
+    if (copy != NULL) {
+        bt_region_free(&((snapshot *)copy)->memory);
+        free(copy);
+    }
+}
+
+berth_status berth_ledger_reset(berth_context *context) {
+    if (context == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    settle_devices(context);
+    ledger *book = &context->ledger;
+    for (size_t i = 0; i < book->ops.count; i++) {
+        op_row *entry = &book->ops.items[i];
+        entry->record.runs = 0;
+        entry->record.samples = 0;
+        entry->record.seconds = 0;
+        entry->provisional = false;
+    }
+    for (size_t i = 0; i < book->transfers.count; i++) {
+        berth_transfer_record *record = &book->transfers.items[i];
+        record->count = 0;
+        record->bytes = 0;
+        record->seconds = 0;
+    }
+    book->generation++;
+    book->dispatches = 0;
+    book->host_waits = 0;
+    book->transfer_bytes = 0;
+    book->peak_memory_bytes = book->memory_bytes;
+    return BERTH_OK;
+}

@@ -1,0 +1,79 @@
+/* Counters, and the ops that differ from step to step because they read one. */
+#include "core/ops/descriptor.h"
+
+static berth_status expect_counter(const operation *op, int input, bt_error *error) {
+    return bt_expect_shape(op, input, "a counter", BERTH_SHAPE(2), error);
+}
+
+static berth_status infer_advance(operation *op, bt_error *error) {
+    if (op->attributes.advance.amount < 0 || op->attributes.advance.period < 1) {
+        return FAIL_ARGUMENT(error, "a counter cannot advance by %d with a period of %d",
+                             op->attributes.advance.amount, op->attributes.advance.period);
+    }
+    return expect_counter(op, 0, error);
+}
+
+const op_descriptor bt_op_advance = {
+    .updated_inputs = INPUT_BIT(0),
+    .int32_inputs = INPUT_BIT(0),
+    .infer = infer_advance,
+};
+
+berth_status berth_op_advance(berth_graph *graph, berth_tensor *counter, int32_t amount,
+                              int32_t period) {
+    op_attributes attributes = {.advance = {amount, period}};
+    ADD_NODE(graph, OP_ADVANCE, &attributes, counter);
+    return berth_graph_status(graph);
+}
+
+static berth_status infer_batch_indices(operation *op, bt_error *error) {
+    const batch_attributes *batch = &op->attributes.batch;
+    if (batch->count < 1 || batch->count > batch->rows) {
+        return FAIL_ARGUMENT(error, "cannot take a batch of %d from %d rows", batch->count,
+                             batch->rows);
+    }
+    op->outputs[0] = (tensor_type){BERTH_INT32, BERTH_SHAPE(batch->count)};
+    return expect_counter(op, 0, error);
+}
+
+const op_descriptor bt_op_batch_indices = {
+    .output_count = 1,
+    .int32_inputs = INPUT_BIT(0),
+    .infer = infer_batch_indices,
+};
+
+berth_tensor *berth_op_batch_indices(berth_graph *graph, berth_tensor *counter, int32_t count,
+                                     int32_t rows, bool shuffle, uint64_t seed) {
+    op_attributes attributes = {.batch = {seed, count, rows, shuffle}};
+    return ADD_OP(graph, OP_BATCH_INDICES, &attributes, counter);
+}
+
+static berth_status infer_dropout(operation *op, bt_error *error) {
+    return expect_counter(op, 1, error);
+}
+
+/* Drawing the mask again is cheaper than keeping it. */
+static berth_tensor *dropout_gradient(gradient_call *call, int input) {
+    (void)input;
+    return ADD_OP(call->graph, OP_DROPOUT, &call->node->op.attributes, call->output_gradients[0],
+                  call->node->inputs[1]);
+}
+
+const op_descriptor bt_op_dropout = {
+    .output_count = 1,
+    .int32_inputs = INPUT_BIT(1),
+    .infer = infer_dropout,
+    .gradient = dropout_gradient,
+    .flops_per_element = 1,
+};
+
+berth_tensor *berth_op_dropout(berth_graph *graph, berth_tensor *x, berth_tensor *counter,
+                               double rate, uint64_t seed) {
+    if (!(rate >= 0 && rate < 1)) {
+        bt_graph_refuse(graph, "a dropout rate is at least 0 and less than 1, but got %g", rate);
+        return NULL;
+    }
+    op_attributes attributes = {
+        .dropout = {seed, (uint32_t)(rate * 0x1p32), (float)(1 / (1 - rate))}};
+    return ADD_OP(graph, OP_DROPOUT, &attributes, x, counter);
+}

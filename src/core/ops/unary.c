@@ -1,0 +1,83 @@
+/* Functions of one element at a time. */
+#include "core/ops/descriptor.h"
+
+#define UNARY_ENTRY(NAME, name, from_output) [UNARY_##NAME] = {#name, from_output},
+
+static const struct {
+    const char *name;
+    bool derivative_from_output; /* If so, the input's memory is free once the op has run. */
+} functions[UNARY_COUNT] = {UNARY_LIST(UNARY_ENTRY)};
+
+static const char *unary_name(const operation *op) {
+    return functions[op->attributes.unary.function].name;
+}
+
+static berth_tensor *unary_gradient(gradient_call *call, int input) {
+    const graph_node *node = call->node;
+    const unary_attributes *unary = &node->op.attributes.unary;
+    berth_tensor *dy = call->output_gradients[0];
+    if (unary->function == UNARY_AFFINE) {
+        return berth_op_affine(call->graph, dy, unary->alpha, 0);
+    }
+    berth_tensor *point =
+        functions[unary->function].derivative_from_output ? node->outputs[0] : node->inputs[input];
+    return ADD_OP(call->graph, OP_UNARY_GRAD, &node->op.attributes, point, dy);
+}
+
+const op_descriptor bt_op_unary = {
+    .output_count = 1,
+    .gradient = unary_gradient,
+    .flops_per_element = 1,
+    .function_name = unary_name,
+};
+
+const op_descriptor bt_op_unary_grad = {.output_count = 1, .flops_per_element = 2};
+
+static berth_tensor *add_unary(berth_graph *graph, berth_tensor *x, unary_function function,
+                               double alpha, double beta) {
+    op_attributes attributes = {.unary = {function, (float)alpha, (float)beta}};
+    return ADD_OP(graph, OP_UNARY, &attributes, x);
+}
+
+berth_tensor *berth_op_relu(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_RELU, 0, 0);
+}
+
+berth_tensor *berth_op_sigmoid(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_SIGMOID, 0, 0);
+}
+
+berth_tensor *berth_op_tanh(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_TANH, 0, 0);
+}
+
+berth_tensor *berth_op_exp(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_EXP, 0, 0);
+}
+
+berth_tensor *berth_op_log(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_LOG, 0, 0);
+}
+
+berth_tensor *berth_op_sqrt(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_SQRT, 0, 0);
+}
+
+berth_tensor *berth_op_square(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_SQUARE, 0, 0);
+}
+
+berth_tensor *berth_op_abs(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_ABS, 0, 0);
+}
+
+berth_tensor *berth_op_affine(berth_graph *graph, berth_tensor *x, double scale, double offset) {
+    return add_unary(graph, x, UNARY_AFFINE, scale, offset);
+}
+
+berth_tensor *berth_op_clip(berth_graph *graph, berth_tensor *x, double low, double high) {
+    if (!(low <= high)) {
+        bt_graph_refuse(graph, "cannot clip to the empty range from %g to %g", low, high);
+    }
+    return add_unary(graph, x, UNARY_CLIP, low, high);
+}

@@ -1,0 +1,77 @@
+/* A plan: which ops run where, which tensors cross between devices, and where each tensor lives.
+ * Making one allocates nothing on any device, so a step's cost is known before it is paid. */
+#ifndef BERTH_CORE_PLAN_H
+#define BERTH_CORE_PLAN_H
+
+#include "core/context.h"
+#include "core/graph.h"
+
+/* The memory of one tensor on one device. */
+typedef struct slot {
+    const berth_tensor *tensor; /* NULL for a kernel's scratch memory. */
+    device *device;
+    int64_t bytes;
+
+    /* Variables, inputs and outputs outlast a run, and are variables of their own. */
+    bool persistent;
+    bool read;    /* Whether a run needs its earlier value. */
+    bool written; /* Whether a run changes it. */
+
+    /* The rest live from one action to another, somewhere in an arena. */
+    size_t first_action;
+    size_t last_action;
+    size_t arena;
+    int64_t offset;
+
+    struct slot *next_copy; /* The same value on another device. */
+    buffer_span span;       /* Set when a program is made. */
+} slot;
+
+/* One op, or, if `node` is NULL, a transfer from inputs[0] to outputs[0]. */
+typedef struct {
+    const graph_node *node;
+    const site *site;
+    kernel_choice kernel;
+    slot *inputs[MAX_INPUTS];
+    slot *outputs[MAX_OUTPUTS];
+    slot *scratch;
+} action;
+
+typedef struct {
+    device *device;
+    int64_t bytes;
+} arena;
+
+typedef struct {
+    berth_graph *graph;
+    region memory;
+    size_t tensor_count; /* The graph may grow later; the plan covers these. */
+    bool *is_output;     /* By tensor, for tensors that own their storage. */
+    site home;           /* Where ops run unless they are pinned. */
+    const site **sites;  /* By node. NULL for one that is not needed, or is only a view. */
+    LIST(action) actions;
+    LIST(slot *) slots;
+    LIST(arena) arenas;
+    double flops;
+    int64_t memory_bytes; /* The peak over all devices, apart from borrowed data sets. */
+} plan;
+
+/* What to compile, and where. */
+typedef struct {
+    berth_graph *graph;
+    berth_tensor *const *outputs;
+    size_t output_count;
+    const char *device_name;
+    const site *home; /* If set it overrides the name, so that related programs stay together. */
+} plan_request;
+
+/* Fills in a zeroed plan, which needs bt_plan_free() whether or not this succeeds. */
+berth_status bt_plan_make(plan *self, const plan_request *request);
+void bt_plan_free(plan *self);
+
+/* The passes, in order. */
+berth_status bt_plan_place(plan *self, const plan_request *request);
+berth_status bt_plan_schedule(plan *self);
+berth_status bt_plan_memory(plan *self);
+
+#endif

@@ -1,0 +1,235 @@
+/* Makes a program from a plan: allocates its memory, records its segments, registers its rows. */
+#include "core/program.h"
+
+#include <stdlib.h>
+
+static void *allocate(berth_program *self, size_t count, size_t item_size) {
+    return bt_region_alloc(&self->plan.memory, count, item_size);
+}
+
+static berth_status create_ports(berth_program *self) {
+    const plan *layout = &self->plan;
+    self->ports = allocate(self, layout->tensor_count, sizeof *self->ports);
+    if (self->ports == NULL) {
+        return FAIL_MEMORY(&self->context->error);
+    }
+    for (size_t i = 0; i < layout->tensor_count; i++) {
+        const berth_tensor *tensor = layout->graph->tensors.items[i];
+        if (tensor->variable == NULL && (tensor->producer == NULL || layout->is_output[i])) {
+            TRY(bt_variable_create(self->context, tensor->name, tensor->type,
+                                   &self->ports[i].variable));
+        }
+    }
+    return BERTH_OK;
+}
+
+/* Ports are reserved apart from other variables, so that their memory goes with the program. */
+static berth_status reserve_variables(berth_program *self, device *target, bool ports,
+                                      berth_variable **list) {
+    size_t count = 0;
+    for (size_t i = 0; i < self->plan.slots.count; i++) {
+        const slot *next = self->plan.slots.items[i];
+        if (next->persistent && next->device == target &&
+            (next->tensor->variable == NULL) == ports) {
+            list[count++] = program_variable(self, next->tensor);
+        }
+    }
+    return bt_variables_reserve(target, list, count);
+}
+
+static berth_status allocate_memory(berth_program *self) {
+    const plan *layout = &self->plan;
+    berth_variable **list = allocate(self, layout->slots.count, sizeof(berth_variable *));
+    self->arenas = allocate(self, layout->arenas.count, sizeof(memory_block *));
+    if (list == NULL || self->arenas == NULL) {
+        return FAIL_MEMORY(&self->context->error);
+    }
+    for (size_t i = 0; i < self->context->devices.count; i++) {
+        TRY(reserve_variables(self, self->context->devices.items[i], false, list));
+        TRY(reserve_variables(self, self->context->devices.items[i], true, list));
+    }
+    for (size_t i = 0; i < layout->arenas.count; i++) {
+        const arena *wanted = &layout->arenas.items[i];
+        TRY(bt_block_workspace(wanted->device, wanted->bytes, self->arenas, i, &self->arenas[i]));
+    }
+    for (size_t i = 0; i < layout->slots.count; i++) {
+        slot *next = layout->slots.items[i];
+        if (next->persistent) {
+            const berth_variable *variable = program_variable(self, next->tensor);
+            next->span = bt_variable_replica(variable, next->device)->place.span;
+        } else {
+            next->span =
+                (buffer_span){self->arenas[next->arena]->buffer, next->offset, next->bytes};
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status register_op(berth_program *self, const action *step, size_t *row) {
+    const graph_node *node = step->node;
+    const device *place = step->site->device;
+    berth_op_record record = {
+        .program = self->plan.graph->name,
+        .name = node->name,
+        .layer = node->layer == NULL ? "" : node->layer->name,
+        .op = bt_operation_name(&node->op),
+        .device = place->info.id,
+        .reason = step->site->reason.text,
+        .kernel = step->kernel.name,
+        .clock = place->capabilities.device_timestamps ? "device timestamps" : "host clock",
+        .flops = bt_operation_flops(&node->op),
+        .bytes = bt_operation_bytes(&node->op),
+    };
+    return bt_ledger_op_row(&self->context->ledger, &record, row, &self->context->error);
+}
+
+static bound_operation bind_action(const action *step) {
+    bound_operation bound = {.op = &step->node->op};
+    for (int i = 0; i < bound.op->input_count; i++) {
+        bound.inputs[i] = step->inputs[i]->span;
+    }
+    for (int i = 0; i < bound.op->output_count; i++) {
+        bound.outputs[i] = step->outputs[i]->span;
+    }
+    if (step->scratch != NULL) {
+        bound.scratch = step->scratch->span;
+    }
+    return bound;
+}
+
+static berth_status record_ops(berth_program *self, segment *ops, const action *steps,
+                               size_t count) {
+    bt_error *error = &self->context->error;
+    device *place = steps[0].site->device;
+    *ops = (segment){.device = place,
+                     .op_count = count,
+                     .rows = allocate(self, count, sizeof(size_t)),
+                     .seconds = allocate(self, count, sizeof(double))};
+    bound_operation *bound = allocate(self, count, sizeof *bound);
+    if (ops->rows == NULL || ops->seconds == NULL || bound == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        TRY(register_op(self, &steps[i], &ops->rows[i]));
+        bound[i] = bind_action(&steps[i]);
+        ops->dispatches += steps[i].kernel.dispatches;
+    }
+    berth_status status =
+        place->backend->create_segment(place->handle, bound, count, &ops->handle, error);
+    if (status != BERTH_OK) {
+        bt_error_prefix(error, "cannot compile %s for %s", self->plan.graph->name, place->info.id);
+    }
+    return status;
+}
+
+static berth_status record_transfers(berth_program *self, stage *next, const action *steps,
+                                     size_t count) {
+    next->moves = allocate(self, count, sizeof *next->moves);
+    if (next->moves == NULL) {
+        return FAIL_MEMORY(&self->context->error);
+    }
+    next->move_count = count;
+    for (size_t i = 0; i < count; i++) {
+        const slot *from = steps[i].inputs[0];
+        const slot *to = steps[i].outputs[0];
+        transfer *move = &next->moves[i];
+        *move = (transfer){.from = {from->device, from->span}, .to = {to->device, to->span}};
+        TRY(bt_transfer_register(self->context, from->tensor->name, move));
+        if (bt_transfer_needs_bounce(move)) {
+            move->bounce = allocate(self, (size_t)from->bytes, 1);
+            if (move->bounce == NULL) {
+                return FAIL_MEMORY(&self->context->error);
+            }
+        }
+    }
+    return BERTH_OK;
+}
+
+/* NULL for a transfer. */
+static const device *action_device(const action *step) {
+    return step->node == NULL ? NULL : step->site->device;
+}
+
+static berth_status record_stages(berth_program *self) {
+    const action *steps = self->plan.actions.items;
+    size_t count = self->plan.actions.count;
+    self->stages = allocate(self, count, sizeof *self->stages);
+    if (self->stages == NULL) {
+        return FAIL_MEMORY(&self->context->error);
+    }
+    size_t begin = 0;
+    for (size_t end = 1; end <= count; end++) {
+        if (end < count && action_device(&steps[end]) == action_device(&steps[begin])) {
+            continue;
+        }
+        stage *next = &self->stages[self->stage_count++];
+        TRY(steps[begin].node == NULL ? record_transfers(self, next, steps + begin, end - begin)
+                                      : record_ops(self, &next->ops, steps + begin, end - begin));
+        begin = end;
+    }
+    return BERTH_OK;
+}
+
+static berth_status build(berth_program *self, const plan_request *request) {
+    TRY(bt_plan_make(&self->plan, request));
+    TRY(create_ports(self));
+    TRY(allocate_memory(self));
+    TRY(record_stages(self));
+    bt_context_log(self->context, BERTH_LOG_INFO, "%s runs on %s in %s: %s", request->graph->name,
+                   self->plan.home.device->info.id,
+                   bt_bytes_text((uint64_t)self->plan.memory_bytes).text,
+                   self->plan.home.reason.text);
+    return BERTH_OK;
+}
+
+berth_status bt_program_create(const plan_request *request, berth_program **program) {
+    berth_context *context = request->graph->context;
+    *program = calloc(1, sizeof **program);
+    if (*program == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
+    (*program)->context = context;
+    berth_status status = build(*program, request);
+    if (status != BERTH_OK) {
+        berth_program_destroy(*program);
+        *program = NULL;
+    }
+    return status;
+}
+
+berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outputs,
+                                  size_t output_count, const berth_program_options *options,
+                                  berth_program **program) {
+    if (program != NULL) {
+        *program = NULL;
+    }
+    if (graph == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    REQUIRE(graph->context, program);
+    berth_program_options settings = berth_program_defaults();
+    TRY(bt_options_read(&settings, sizeof settings, options, &graph->context->error));
+    plan_request request = {graph, outputs, output_count, settings.device, NULL};
+    return bt_program_create(&request, program);
+}
+
+void berth_program_destroy(berth_program *program) {
+    if (program == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < program->stage_count; i++) {
+        const segment *ops = &program->stages[i].ops;
+        if (ops->handle != NULL) {
+            bt_device_settle(ops->device);
+            ops->device->backend->destroy_segment(ops->device->handle, ops->handle);
+        }
+    }
+    for (size_t i = 0; program->arenas != NULL && i < program->plan.arenas.count; i++) {
+        bt_block_release(program->arenas[i]);
+    }
+    for (size_t i = 0; program->ports != NULL && i < program->plan.tensor_count; i++) {
+        berth_variable_destroy(program->ports[i].variable);
+    }
+    bt_plan_free(&program->plan);
+    free(program);
+}

@@ -1,0 +1,63 @@
+/* Variables, and keeping their copies on several devices coherent.
+ *
+ * The value is in `host` if that is set, or else in any replica that is current, or else it is
+ * all zeros. A replica never moves, because recorded segments hold its address.
+ */
+#ifndef BERTH_CORE_VARIABLE_H
+#define BERTH_CORE_VARIABLE_H
+
+#include "core/device.h"
+
+typedef struct {
+    endpoint place;
+    memory_block *block; /* NULL where the device reads borrowed memory in place. */
+    bool current;
+} replica;
+
+struct berth_variable {
+    berth_context *context;
+    int references;
+    char *name;
+    tensor_type type;
+    void *host;    /* Unless it is borrowed, it is freed once a device has the value. */
+    bool borrowed; /* The application's memory, which nothing may update. */
+    LIST(replica) replicas;
+};
+
+/* A variable of zeros. */
+berth_status bt_variable_create(berth_context *context, const char *name, tensor_type type,
+                                berth_variable **variable);
+
+/* A read-only variable over the application's array, which is not copied on the host. */
+berth_status bt_variable_borrow(berth_context *context, const char *name, const berth_array *array,
+                                berth_variable **variable);
+
+berth_variable *bt_variable_retain(berth_variable *variable);
+
+/* Gives each variable a replica on `target`. The new ones share as few buffers as will hold them,
+ * which are freed with the last of them. */
+berth_status bt_variables_reserve(device *target, berth_variable *const *variables, size_t count);
+
+/* The variable's replica on a device, or NULL. */
+replica *bt_variable_replica(const berth_variable *variable, const device *target);
+
+/* Makes the replica on `target` current, moving the value there if need be. */
+berth_status bt_variable_fetch(berth_variable *variable, device *target);
+
+/* Notes that `target` is changing its replica, which outdates the others. */
+void bt_variable_changed_on(berth_variable *variable, const device *target);
+
+/* Sets the value to zeros. No data moves. */
+void bt_variable_clear(berth_variable *variable);
+
+/* Sets the value to `data`, which came from malloc() and is now the variable's. */
+void bt_variable_adopt(berth_variable *variable, void *data);
+
+enum {
+    MAX_READ_TOGETHER = 32
+};
+
+/* Reads variables into consecutive places in `data`, with one wait for those on one device. */
+berth_status bt_variables_read(berth_variable *const *variables, size_t count, void *data);
+
+#endif
