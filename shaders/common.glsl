@@ -1,0 +1,17 @@
+/* What every kernel body can use. */
+CONSTANT(0, GROUP_SIZE);
+
+/* A thread's number in the whole dispatch. The last groups may reach past the end of the work. */
+#define ITEM (GROUP * GROUP_SIZE + THREAD)
+
+#define LOWEST_FLOAT (-3.402823466e38f)
+#define NOT_A_NUMBER FLOAT_FROM_BITS(0x7FC00000u)
+
+FUNCTION uint quotient(uint n, divisor by) {
+    return (mul_hi(n, by.multiplier) + n) >> by.shift;
+}
+
+/* By its bits, because a shader compiler may assume that no float is NaN. */
+FUNCTION bool is_nan(float x) {
+    return (BITS_OF_FLOAT(x) & 0x7FFFFFFFu) > 0x7F800000u;
+}

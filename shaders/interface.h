@@ -1,0 +1,210 @@
+/* What the host and the kernels agree on: each kernel's parameters and the codes of its modes.
+ *
+ * This file is compiled as C, as GLSL and as OpenCL C. Whoever includes it defines `uint` and
+ * STRUCT. Every field is 4 bytes, so that all three lay a struct out alike, and a struct has at
+ * most 128 bytes, which is all that Vulkan promises for push constants.
+ */
+#ifndef BERTH_SHADERS_INTERFACE_H
+#define BERTH_SHADERS_INTERFACE_H
+
+/* Lets a kernel divide numbers below 2^31 by `value` with a multiplication and a shift. */
+STRUCT(divisor) {
+    uint value;
+    uint multiplier;
+    uint shift;
+};
+
+#define PASS_DENSE 0
+#define PASS_CONV 1
+#define PASS_INPUT_GRAD 2
+#define PASS_KERNEL_GRAD 3
+
+/* The length of K that a group holds in shared memory at a time. */
+#define TILE_K 16
+
+/* Keeps the rows of a shared tile in different banks, and still 16-byte aligned. */
+#define TILE_PADDING 4
+
+STRUCT(gemm_parameters) {
+    uint m;
+    uint n;
+    uint k;
+    uint split_length;
+    uint tiles_m;
+    uint tiles_n;
+    uint has_bias;
+    /* A convolution reads a patch of the source image for each pixel of the grid. */
+    divisor grid_height;
+    divisor grid_width;
+    divisor kernel_width;
+    divisor channels;
+    divisor stride_y;
+    divisor stride_x;
+    uint source_height;
+    uint source_width;
+    uint dilation_y;
+    uint dilation_x;
+    uint before_y;
+    uint before_x;
+};
+
+#define TERM_VALUE 0
+#define TERM_DEVIATION 1
+#define TERM_NORMALIZED_PRODUCT 2
+
+STRUCT(columns_parameters) {
+    uint columns; /* outer * inner */
+    uint rows;
+    uint inner;
+    uint split_length;
+    uint column_tiles;
+    uint lane_shift;  /* log2 of the columns in a group */
+    uint bias_length; /* 0 if there is none. */
+    float scale;
+    float epsilon;
+};
+
+#define ROWS_SOFTMAX 0
+#define ROWS_SOFTMAX_GRAD 1
+#define ROWS_CROSS_ENTROPY 2
+#define ROWS_CROSS_ENTROPY_GRAD 3
+#define ROWS_LABEL_MATCH 4
+
+STRUCT(rows_parameters) {
+    uint rows;
+    uint classes;
+    uint lane_shift; /* log2 of the threads on a row */
+};
+
+#define FUNCTION_RELU 0
+#define FUNCTION_SIGMOID 1
+#define FUNCTION_TANH 2
+#define FUNCTION_EXP 3
+#define FUNCTION_LOG 4
+#define FUNCTION_SQRT 5
+#define FUNCTION_SQUARE 6
+#define FUNCTION_ABS 7
+#define FUNCTION_AFFINE 8
+#define FUNCTION_CLIP 9
+
+STRUCT(unary_parameters) {
+    uint count;
+    float alpha;
+    float beta;
+};
+
+#define FUNCTION_ADD 0
+#define FUNCTION_SUBTRACT 1
+#define FUNCTION_MULTIPLY 2
+#define FUNCTION_DIVIDE 3
+
+STRUCT(binary_parameters) {
+    uint count;
+    uint function;
+    uint dims[8];
+    uint a_strides[8];
+    uint b_strides[8];
+};
+
+STRUCT(fill_parameters) {
+    uint count;
+    float value;
+};
+
+STRUCT(expand_parameters) {
+    uint count;
+    divisor inner;
+    divisor repeats;
+    float scale;
+};
+
+#define ELEMENT_FLOAT32 0
+#define ELEMENT_INT32 1
+#define ELEMENT_UINT8 2
+
+/* A table larger than one binding is read through windows, one a dispatch. */
+STRUCT(gather_parameters) {
+    uint count;
+    divisor width;
+    uint table_rows;
+    uint first_row;
+    uint window_rows;
+    uint skew; /* The elements between the binding's aligned start and the first row. */
+    float scale;
+};
+
+STRUCT(max_pool_parameters) {
+    uint count;
+    divisor channels;
+    divisor grid_width; /* Of the tensor that is written. */
+    divisor grid_height;
+    int input_height;
+    int input_width;
+    int output_height;
+    int output_width;
+    int size_y;
+    int size_x;
+    int stride_y;
+    int stride_x;
+    int before_y;
+    int before_x;
+};
+
+#define NORMALIZE 0
+#define NORMALIZE_FIXED_GRAD 1
+#define NORMALIZE_BATCH_GRAD 2
+
+STRUCT(batch_norm_parameters) {
+    uint count;
+    divisor channels;
+    float epsilon;
+    float per_row;
+};
+
+STRUCT(dropout_parameters) {
+    uint count;
+    uint seed_low;
+    uint seed_high;
+    uint threshold;
+    float scale;
+};
+
+STRUCT(batch_indices_parameters) {
+    uint count;
+    uint rows;
+    uint half_bits; /* 0 for no shuffling. */
+    uint seed_low;
+    uint seed_high;
+};
+
+STRUCT(advance_parameters) {
+    uint amount;
+    uint period;
+};
+
+STRUCT(blend_parameters) {
+    uint count;
+    float keep;
+    float take;
+};
+
+#define RULE_SGD 0
+#define RULE_MOMENTUM 1
+#define RULE_NESTEROV 2
+#define RULE_ADAM 3
+#define RULE_AMSGRAD 4
+
+STRUCT(update_parameters) {
+    uint count;
+    float momentum;
+    float mean_gain;
+    float squares_gain;
+    float epsilon;
+};
+
+STRUCT(adam_rate_parameters) {
+    float log_beta_1;
+    float log_beta_2;
+};
+
+#endif

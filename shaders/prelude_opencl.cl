@@ -1,0 +1,45 @@
+/* Makes a kernel body an OpenCL 1.2 kernel. docs/architecture.md describes these macros. */
+#define STRUCT(name)                                                                               \
+    typedef struct name name;                                                                      \
+    struct name
+#define FUNCTION static inline __attribute__((always_inline))
+#define CONSTANT(index, name)                                                                      \
+    enum {                                                                                         \
+        name = CONSTANT_##index                                                                    \
+    }
+#define UNROLL _Pragma("unroll")
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+
+#define THREAD ((uint)get_local_id(0))
+#define GROUP                                                                                      \
+    ((uint)(get_group_id(0) +                                                                      \
+            get_num_groups(0) * (get_group_id(1) + get_num_groups(1) * get_group_id(2))))
+
+#define TO_FLOAT(x) ((float)(x))
+#define TO_INT(x) ((int)(x))
+#define TO_UINT(x) ((uint)(x))
+#define FLOAT_FROM_BITS(x) as_float(x)
+#define BITS_OF_FLOAT(x) as_uint(x)
+
+/* The entry point adds each buffer's offset, owns the shared arrays, and calls the body. */
+#define ENTRY_INPUT(index, type, name) , __global const type *name, ulong name##_offset
+#define ENTRY_OUTPUT(index, type, name) , __global type *name, ulong name##_offset
+#define ENTRY_SHARED(type, name, count) __local type name[count] __attribute__((aligned(16)));
+#define BODY_INPUT(index, type, name) , __global const type *name
+#define BODY_OUTPUT(index, type, name) , __global type *name
+#define BODY_SHARED(type, name, count) , __local type *name
+#define PASS_BUFFER(index, type, name) , name + name##_offset
+#define PASS_SHARED(type, name, count) , name
+#define NO_SHARED(ARRAY)
+
+#define BODY(parameters, BUFFERS, SHARED)                                                          \
+    FUNCTION void body(parameters p BUFFERS(BODY_INPUT, BODY_OUTPUT) SHARED(BODY_SHARED))
+
+#define KERNEL(parameters, BUFFERS, SHARED)                                                        \
+    BODY(parameters, BUFFERS, SHARED);                                                             \
+    __kernel __attribute__((reqd_work_group_size(CONSTANT_0, 1, 1))) void run(                     \
+        parameters p BUFFERS(ENTRY_INPUT, ENTRY_OUTPUT)) {                                         \
+        SHARED(ENTRY_SHARED)                                                                       \
+        body(p BUFFERS(PASS_BUFFER, PASS_BUFFER) SHARED(PASS_SHARED));                             \
+    }                                                                                              \
+    BODY(parameters, BUFFERS, SHARED)

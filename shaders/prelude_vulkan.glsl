@@ -1,0 +1,50 @@
+/* Makes a kernel body a GLSL compute shader. docs/architecture.md describes these macros. */
+#extension GL_EXT_control_flow_attributes : require
+
+#define STRUCT(name) struct name
+#define FUNCTION
+#define CONSTANT(index, name) layout(constant_id = index) const uint name = 1u
+#define UNROLL [[unroll]]
+#define BARRIER() barrier()
+
+/* The host gives constant 0 again under this number. */
+layout(local_size_x_id = 15) in;
+
+#define THREAD gl_LocalInvocationID.x
+#define GROUP                                                                                      \
+    (gl_WorkGroupID.x +                                                                            \
+     gl_NumWorkGroups.x * (gl_WorkGroupID.y + gl_NumWorkGroups.y * gl_WorkGroupID.z))
+
+#define TO_FLOAT(x) float(x)
+#define TO_INT(x) int(x)
+#define TO_UINT(x) uint(x)
+#define FLOAT_FROM_BITS(x) uintBitsToFloat(x)
+#define BITS_OF_FLOAT(x) floatBitsToUint(x)
+#define fabs(x) abs(x)
+#define rint(x) roundEven(x)
+
+uint mul_hi(uint a, uint b) {
+    uint high;
+    uint low;
+    umulExtended(a, b, high, low);
+    return high;
+}
+
+#define DECLARE_INPUT(index, type, name)                                                           \
+    layout(std430, binding = index) readonly buffer name##_block {                                 \
+        type name[];                                                                               \
+    };
+#define DECLARE_OUTPUT(index, type, name)                                                          \
+    layout(std430, binding = index) buffer name##_block {                                          \
+        type name[];                                                                               \
+    };
+#define DECLARE_SHARED(type, name, count) shared type name[count];
+#define NO_SHARED(ARRAY)
+
+#define KERNEL(parameters, BUFFERS, SHARED)                                                        \
+    layout(std430, push_constant) uniform push_block {                                             \
+        parameters p;                                                                              \
+    };                                                                                             \
+    BUFFERS(DECLARE_INPUT, DECLARE_OUTPUT)                                                         \
+    SHARED(DECLARE_SHARED)                                                                         \
+    void main()

@@ -1,0 +1,74 @@
+/* Gathers rows and converts their elements, which is how a batch is read from a data set. */
+#include <string.h>
+
+#include "backends/cpu/kernels.h"
+
+static inline void convert_to_float(const void *table, berth_dtype dtype, int64_t first,
+                                    int64_t count, float scale, float *restrict y) {
+    if (dtype == BERTH_UINT8) {
+        for (int64_t i = 0; i < count; i++) {
+            y[i] = (float)((const uint8_t *)table)[first + i] * scale;
+        }
+    } else if (dtype == BERTH_INT32) {
+        for (int64_t i = 0; i < count; i++) {
+            y[i] = (float)((const int32_t *)table)[first + i] * scale;
+        }
+    } else {
+        for (int64_t i = 0; i < count; i++) {
+            y[i] = ((const float *)table)[first + i] * scale;
+        }
+    }
+}
+
+static void convert_to_int32(const void *table, berth_dtype dtype, int64_t first, int64_t count,
+                             int32_t *restrict y) {
+    for (int64_t i = 0; i < count; i++) {
+        if (dtype == BERTH_UINT8) {
+            y[i] = ((const uint8_t *)table)[first + i];
+        } else if (dtype == BERTH_INT32) {
+            y[i] = ((const int32_t *)table)[first + i];
+        } else {
+            y[i] = saturate_to_int32(((const float *)table)[first + i]);
+        }
+    }
+}
+
+/* Converts `count` elements from `first` in the table to `place` in the output. */
+VECTORIZED static void convert_run(const cpu_task *task, int64_t first, int64_t place,
+                                   int64_t count) {
+    const operation *op = task->op;
+    if (op->outputs[0].dtype == BERTH_FLOAT32) {
+        convert_to_float(task->inputs[0], op->inputs[0].dtype, first, count,
+                         op->attributes.convert.scale, (float *)task->outputs[0] + place);
+    } else {
+        convert_to_int32(task->inputs[0], op->inputs[0].dtype, first, count,
+                         (int32_t *)task->outputs[0] + place);
+    }
+}
+
+static void cast_range(const cpu_task *task, int64_t begin, int64_t end) {
+    convert_run(task, begin, begin, end - begin);
+}
+
+static void gather_rows(const cpu_task *task, int64_t begin, int64_t end) {
+    const berth_shape *table = &task->op->inputs[0].shape;
+    const int32_t *indices = task->inputs[1];
+    int64_t width = bt_shape_product(table, 1, table->rank);
+    for (int64_t row = begin; row < end; row++) {
+        if (indices[row] >= 0 && indices[row] < table->dims[0]) {
+            convert_run(task, indices[row] * width, row * width, width);
+        } else {
+            memset((float *)task->outputs[0] + row * width, 0, (size_t)width * sizeof(float));
+        }
+    }
+}
+
+void bt_cpu_gather(const cpu_task *task) {
+    int64_t count = type_count(&task->op->outputs[0]);
+    if (task->inputs[1] == NULL) {
+        bt_parallel_for(task, count, 1, cast_range);
+    } else {
+        int64_t rows = task->op->outputs[0].shape.dims[0];
+        bt_parallel_for(task, rows, count / rows, gather_rows);
+    }
+}

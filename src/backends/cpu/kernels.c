@@ -1,0 +1,58 @@
+/* Which kernel the "cpu" device uses for each op. */
+#include "backends/cpu/kernels.h"
+
+#include "backends/cpu/onednn.h"
+
+#define VECTOR(...)                                                                                \
+    &(const cpu_kernel) {                                                                          \
+        .name = "vector loop", .compute = __VA_ARGS__                                              \
+    }
+
+/* An op that does a few scalar operations a step gains nothing from a second implementation. */
+#define PLAIN(kind) [kind] = &bt_reference_kernels[kind]
+
+static const cpu_kernel *const kernels[OP_COUNT] = {
+    PLAIN(OP_FILL),
+    PLAIN(OP_LABEL_MATCH),
+    PLAIN(OP_ADVANCE),
+    PLAIN(OP_BATCH_INDICES),
+    PLAIN(OP_ADAM_RATE),
+#if BERTH_WITH_ONEDNN
+    [OP_MATMUL] = &bt_onednn_matmul,
+    [OP_CONV] = &bt_onednn_convolution,
+    [OP_CONV_INPUT_GRAD] = &bt_onednn_convolution,
+    [OP_CONV_KERNEL_GRAD] = &bt_onednn_convolution,
+#else
+    PLAIN(OP_MATMUL),
+    PLAIN(OP_CONV),
+    PLAIN(OP_CONV_INPUT_GRAD),
+    PLAIN(OP_CONV_KERNEL_GRAD),
+#endif
+    [OP_CAST] = VECTOR(bt_cpu_gather),
+    [OP_GATHER] = VECTOR(bt_cpu_gather),
+    [OP_UNARY] = VECTOR(bt_cpu_unary),
+    [OP_UNARY_GRAD] = VECTOR(bt_cpu_unary_grad),
+    [OP_BINARY] = VECTOR(bt_cpu_binary),
+    [OP_REDUCE] = VECTOR(bt_cpu_reduce, .scratch_bytes = bt_cpu_column_scratch),
+    [OP_EXPAND] = VECTOR(bt_cpu_expand),
+    [OP_MAX_POOL] = VECTOR(bt_cpu_max_pool),
+    [OP_MAX_POOL_GRAD] = VECTOR(bt_cpu_max_pool_grad),
+    [OP_MOMENTS] = VECTOR(bt_cpu_moments, .scratch_bytes = bt_cpu_column_scratch),
+    [OP_BATCH_NORM] = VECTOR(bt_cpu_batch_norm, .scratch_bytes = bt_cpu_batch_norm_scratch),
+    [OP_BATCH_NORM_SUMS] = VECTOR(bt_cpu_batch_norm_sums, .scratch_bytes = bt_cpu_column_scratch),
+    [OP_BATCH_NORM_GRAD] =
+        VECTOR(bt_cpu_batch_norm_grad, .scratch_bytes = bt_cpu_batch_norm_scratch),
+    [OP_SOFTMAX] = VECTOR(bt_cpu_softmax),
+    [OP_SOFTMAX_GRAD] = VECTOR(bt_cpu_softmax_grad),
+    [OP_CROSS_ENTROPY] = VECTOR(bt_cpu_cross_entropy),
+    [OP_CROSS_ENTROPY_GRAD] = VECTOR(bt_cpu_cross_entropy_grad),
+    [OP_DROPOUT] = VECTOR(bt_cpu_dropout),
+    [OP_BLEND] = VECTOR(bt_cpu_blend),
+    [OP_SGD] = VECTOR(bt_cpu_sgd),
+    [OP_ADAM] = VECTOR(bt_cpu_adam),
+};
+
+const cpu_kernel *bt_cpu_kernel(op_kind kind) {
+    static const cpu_kernel none = {0};
+    return kernels[kind] != NULL ? kernels[kind] : &none;
+}

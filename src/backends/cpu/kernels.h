@@ -1,0 +1,44 @@
+/* The threaded, vectorized kernels of the "cpu" device. Their sums are cut into pieces by the
+ * shape alone, so they give the same bits on any number of threads. */
+#ifndef BERTH_BACKENDS_CPU_KERNELS_H
+#define BERTH_BACKENDS_CPU_KERNELS_H
+
+#include "backends/cpu/parallel.h"
+
+/* elementwise.c */
+void bt_cpu_unary(const cpu_task *task);
+void bt_cpu_unary_grad(const cpu_task *task);
+void bt_cpu_binary(const cpu_task *task);
+void bt_cpu_expand(const cpu_task *task);
+void bt_cpu_dropout(const cpu_task *task);
+
+/* convert.c: a cast is a gather of every row. */
+void bt_cpu_gather(const cpu_task *task);
+
+/* columns.c */
+int64_t bt_cpu_column_scratch(const operation *op);
+void bt_cpu_reduce(const cpu_task *task);
+void bt_cpu_moments(const cpu_task *task);
+void bt_cpu_batch_norm_sums(const cpu_task *task);
+
+/* batch_norm.c */
+int64_t bt_cpu_batch_norm_scratch(const operation *op);
+void bt_cpu_batch_norm(const cpu_task *task);
+void bt_cpu_batch_norm_grad(const cpu_task *task);
+
+/* pool.c */
+void bt_cpu_max_pool(const cpu_task *task);
+void bt_cpu_max_pool_grad(const cpu_task *task);
+
+/* softmax.c */
+void bt_cpu_softmax(const cpu_task *task);
+void bt_cpu_softmax_grad(const cpu_task *task);
+void bt_cpu_cross_entropy(const cpu_task *task);
+void bt_cpu_cross_entropy_grad(const cpu_task *task);
+
+/* update.c */
+void bt_cpu_blend(const cpu_task *task);
+void bt_cpu_sgd(const cpu_task *task);
+void bt_cpu_adam(const cpu_task *task);
+
+#endif

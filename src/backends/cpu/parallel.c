@@ -1,0 +1,94 @@
+/* Runs loops on OpenMP's threads, and sets and restores their floating-point mode. */
+#include "backends/cpu/parallel.h"
+
+#include "base/numbers.h"
+
+#ifdef _OPENMP
+#include <omp.h>
+#define TEAM _Pragma("omp parallel num_threads(threads) if (threads > 1)")
+#else
+#define TEAM (void)threads;
+#define omp_get_thread_num() 0
+#define omp_get_num_threads() 1
+#endif
+
+#if defined(__SSE2__)
+#include <xmmintrin.h>
+
+/* MXCSR with every exception masked, rounding to nearest, and denormals read and written as 0. */
+static const uint64_t training_mode = 0x9FC0;
+
+static uint64_t swap_mode(uint64_t mode) {
+    uint64_t old = _mm_getcsr();
+    _mm_setcsr((unsigned)mode);
+    return old;
+}
+#elif defined(__aarch64__)
+/* FPCR with only flush-to-zero set. */
+static const uint64_t training_mode = 1U << 24;
+
+static uint64_t swap_mode(uint64_t mode) {
+    uint64_t old = 0;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(old));
+    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
+    return old;
+}
+#else
+static const uint64_t training_mode = 0;
+
+static uint64_t swap_mode(uint64_t mode) {
+    return mode;
+}
+#endif
+
+/* A team takes 1 to 2 us to start and join, in which one thread streams about this many floats. */
+enum {
+    MIN_PARALLEL_ELEMENTS = 16384
+};
+
+void bt_parallel_for(const cpu_task *task, int64_t count, int64_t item_cost, range_function body) {
+    int threads = task->threads;
+    if (threads == 1 || count < 2 || (double)count * (double)item_cost < MIN_PARALLEL_ELEMENTS) {
+        body(task, 0, count);
+        return;
+    }
+    /* Always the whole team: libgomp ends and restarts threads when a team's size changes. */
+    TEAM {
+        int64_t share = divide_up(count, omp_get_num_threads());
+        int64_t begin = share * omp_get_thread_num();
+        if (begin < count) {
+            body(task, begin, min_of(begin + share, count));
+        }
+    }
+}
+
+int bt_parallel_threads(int requested) {
+#ifdef _OPENMP
+    return requested > 0 ? requested : omp_get_max_threads();
+#else
+    (void)requested;
+    return 1;
+#endif
+}
+
+int bt_parallel_set_threads(int threads) {
+    int old = bt_parallel_threads(0);
+#ifdef _OPENMP
+    omp_set_num_threads(threads);
+#else
+    (void)threads;
+#endif
+    return old;
+}
+
+void bt_parallel_enter(int threads, uint64_t *saved) {
+    TEAM {
+        saved[omp_get_thread_num()] = swap_mode(training_mode);
+    }
+}
+
+void bt_parallel_leave(int threads, const uint64_t *saved) {
+    TEAM {
+        swap_mode(saved[omp_get_thread_num()]);
+    }
+}

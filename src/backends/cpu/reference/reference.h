@@ -1,0 +1,12 @@
+/* The definition of every op: the textbook's loops, on one thread, with sums in double. Every
+ * backend is tested against these, so they share no arithmetic with any other kernel. */
+#ifndef BERTH_BACKENDS_CPU_REFERENCE_REFERENCE_H
+#define BERTH_BACKENDS_CPU_REFERENCE_REFERENCE_H
+
+#include "backends/cpu/kernel.h"
+
+/* bt_reference_matmul() and so on. A reshape is a view, so that one is never defined. */
+#define REFERENCE_DECLARATION(NAME, name) void bt_reference_##name(const cpu_task *task);
+OP_LIST(REFERENCE_DECLARATION)
+
+#endif

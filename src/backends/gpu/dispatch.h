@@ -1,0 +1,85 @@
+/* Turns ops into dispatches of the shared kernels. It is a pure function of the ops and of a
+ * device's limits, so Vulkan and OpenCL make the same choices and know nothing of ops. */
+#ifndef BERTH_BACKENDS_GPU_DISPATCH_H
+#define BERTH_BACKENDS_GPU_DISPATCH_H
+
+#include "core/backend.h"
+
+/* The files in shaders/kernels/. */
+#define KERNEL_LIST(X)                                                                             \
+    X(GEMM, gemm)                                                                                  \
+    X(COLUMNS, columns) X(ROWS, rows) X(UNARY, unary) X(BINARY, binary) X(FILL, fill)              \
+        X(EXPAND, expand) X(GATHER, gather) X(MAX_POOL, max_pool) X(BATCH_NORM, batch_norm)        \
+            X(DROPOUT, dropout) X(BATCH_INDICES, batch_indices) X(ADVANCE, advance)                \
+                X(BLEND, blend) X(UPDATE, update) X(ADAM_RATE, adam_rate)
+
+#define KERNEL_ENUMERATOR(NAME, name) KERNEL_##NAME,
+typedef enum {
+    KERNEL_LIST(KERNEL_ENUMERATOR) KERNEL_COUNT
+} gpu_kernel;
+
+const char *bt_gpu_kernel_name(gpu_kernel kernel);
+
+enum {
+    MAX_CONSTANTS = 8,
+    MAX_BINDINGS = 8,
+    MAX_PARAMETER_BYTES = 128
+};
+
+/* The least that the kernels need. Vulkan guarantees both. */
+enum {
+    MIN_GROUP_THREADS = 128,
+    MIN_SHARED_BYTES = 16384
+};
+
+/* One compiled form of a kernel. Constant 0 is the number of threads in a group. */
+typedef struct {
+    gpu_kernel kernel;
+    uint32_t constants[MAX_CONSTANTS];
+} gpu_variant;
+
+bool bt_gpu_same_variant(const gpu_variant *a, const gpu_variant *b);
+
+typedef struct {
+    buffer_span span;
+    bool written;
+} gpu_binding;
+
+typedef struct {
+    gpu_variant variant;
+    uint32_t parameters[MAX_PARAMETER_BYTES / sizeof(uint32_t)];
+    size_t parameter_bytes;
+    gpu_binding bindings[MAX_BINDINGS];
+    int binding_count;
+    uint32_t groups[3];
+    size_t op_index;    /* Which of the segment's ops it is part of. */
+    bool needs_barrier; /* Whether it conflicts with a dispatch since the last barrier. */
+} gpu_dispatch;
+
+typedef LIST(gpu_dispatch) dispatch_list;
+
+typedef struct {
+    int64_t max_threads;
+    int64_t max_shared_bytes;
+    int64_t max_groups; /* Along each axis. */
+    int64_t max_binding_bytes;
+    int64_t compute_units;
+    int forced_tile; /* From test_switches. */
+} gpu_limits;
+
+/* Holds a driver's limits to what the kernels' 32-bit indices allow, and applies the switches. */
+gpu_limits bt_gpu_limits(gpu_limits reported, const test_switches *switches);
+
+/* The matrix tiles that there are, for tests that force each in turn. */
+int bt_gpu_tile_count(void);
+
+berth_status bt_gpu_choose_kernel(const gpu_limits *limits, const operation *op,
+                                  kernel_choice *choice, bt_error *error);
+
+/* Fills an empty list with the ops' dispatches and their barriers. The caller frees its items. */
+berth_status bt_gpu_lower(const gpu_limits *limits, const bound_operation *ops, size_t count,
+                          dispatch_list *list, bt_error *error);
+
+void bt_gpu_place_barriers(gpu_dispatch *dispatches, size_t count);
+
+#endif

@@ -1,0 +1,183 @@
+/* Lowers matrix products and convolutions to the tiled kernel: picks its tile and splits K. */
+#include "backends/gpu/lowering.h"
+
+_Static_assert(sizeof(gemm_parameters) <= MAX_PARAMETER_BYTES, "too many push constants");
+
+typedef struct {
+    int64_t m;
+    int64_t n;
+    int64_t registers; /* A thread keeps this many rows and columns of results. */
+} tile;
+
+/* The last two fit the least that a device may offer. */
+static const tile tiles[] = {{128, 128, 8}, {64, 64, 4}, {64, 32, 4}, {32, 32, 4}};
+
+enum {
+    /* The kernel's inner loop has a trip for each term, and its unrolled loops must be allowed for
+     * in case a compiler leaves some rolled. Shorter float sums are more accurate as well. */
+    MAX_SPLIT_LENGTH = MAX_TRIPS / 4,
+    /* Below this, writing and adding partial results costs about as much as computing them. */
+    MIN_SPLIT_LENGTH = 4 * TILE_K,
+    /* Two groups of 256 let one compute while the other waits for memory. */
+    THREADS_TO_FILL_A_UNIT = 512,
+    /* A unit does about this many multiply-adds in the time that it takes to fetch one float from
+     * cache: the ratio of arithmetic to L2 bandwidth on recent GPUs. */
+    FETCH_COST = 16,
+    /* The same for reading one float of shared memory. */
+    SHARED_COST = 2
+};
+
+typedef struct {
+    const tile *tile;
+    int64_t tiles_m;
+    int64_t tiles_n;
+    int64_t splits;
+    int64_t split_length;
+    double cost; /* In multiply-adds on one unit. It only ranks the tiles. */
+} tiling;
+
+int bt_gpu_tile_count(void) {
+    return (int)COUNT_OF(tiles);
+}
+
+static int64_t tile_threads(const tile *shape) {
+    return shape->m * shape->n / (shape->registers * shape->registers);
+}
+
+static bool tile_fits(const tile *shape, const gpu_limits *limits) {
+    int64_t floats = TILE_K * (shape->m + shape->n + (int64_t)2 * TILE_PADDING);
+    return tile_threads(shape) <= limits->max_threads &&
+           floats * (int64_t)sizeof(float) <= limits->max_shared_bytes;
+}
+
+static tiling plan_tiling(const tile *shape, matmul_sizes size, const gpu_limits *limits) {
+    tiling result = {shape, divide_up(size.m, shape->m), .tiles_n = divide_up(size.n, shape->n)};
+    int64_t tile_count = result.tiles_m * result.tiles_n;
+    int64_t full = limits->compute_units * THREADS_TO_FILL_A_UNIT / tile_threads(shape);
+    int64_t room = limits->max_binding_bytes / (int64_t)sizeof(float) / size.m / size.n;
+    int64_t splits = min_of(min_of(full / tile_count, size.k / MIN_SPLIT_LENGTH), room);
+    splits = max_of(splits, divide_up(size.k, MAX_SPLIT_LENGTH));
+    result.split_length = round_up(divide_up(size.k, splits), TILE_K);
+    result.splits = divide_up(size.k, result.split_length);
+
+    /* With fewer groups than fill the device, a group takes as long as if it were full. */
+    double area = (double)(shape->m * shape->n);
+    double per_term = area * (1 + 2.0 * SHARED_COST / (double)shape->registers) +
+                      FETCH_COST * (double)(shape->m + shape->n);
+    double per_group = per_term * (double)result.split_length + 2 * FETCH_COST * area;
+    result.cost = per_group * (double)max_of(tile_count * result.splits, full);
+    return result;
+}
+
+static tiling choose_tiling(matmul_sizes size, const gpu_limits *limits) {
+    if (limits->forced_tile > 0) {
+        return plan_tiling(&tiles[limits->forced_tile - 1], size, limits);
+    }
+    tiling best = plan_tiling(&tiles[COUNT_OF(tiles) - 1], size, limits);
+    for (size_t i = 0; i < COUNT_OF(tiles); i++) {
+        tiling candidate = plan_tiling(&tiles[i], size, limits);
+        if (tile_fits(&tiles[i], limits) && candidate.cost < best.cost) {
+            best = candidate;
+        }
+    }
+    return best;
+}
+
+typedef struct {
+    uint32_t pass;
+    bool transpose_a;
+    bool transpose_b;
+    bool strided;
+    matmul_sizes size;
+    gemm_parameters parameters; /* With only the convolution's geometry set. */
+} product;
+
+static berth_status emit_product(lowering *self, product job) {
+    matmul_sizes size = job.size;
+    tiling plan = choose_tiling(size, self->limits);
+    const tile *shape = plan.tile;
+    bool split = plan.splits > 1;
+    bool has_bias = self->op->input_count > PRODUCT_BIAS;
+    buffer_span result =
+        split ? bt_gpu_scratch(self, plan.splits * size.m * size.n) : self->outputs[0];
+    bt_text_append(self->choice.name, sizeof self->choice.name, "%sgemm %dx%d",
+                   job.pass == PASS_DENSE ? "" : "implicit ", (int)shape->m, (int)shape->n);
+    if (split) {
+        bt_text_append(self->choice.name, sizeof self->choice.name, " split-K %d",
+                       (int)plan.splits);
+    }
+
+    gemm_parameters *parameters = &job.parameters;
+    parameters->m = (uint)size.m;
+    parameters->n = (uint)size.n;
+    parameters->k = (uint)size.k;
+    parameters->split_length = (uint)plan.split_length;
+    parameters->tiles_m = (uint)plan.tiles_m;
+    parameters->tiles_n = (uint)plan.tiles_n;
+    parameters->has_bias = has_bias && !split;
+    launch request = {
+        {KERNEL_GEMM,
+         {(uint)tile_threads(shape), job.pass, job.transpose_a, job.transpose_b, job.strided,
+          (uint)shape->m, (uint)shape->n, (uint)shape->registers}},
+        PARAMETERS(*parameters),
+        .groups = plan.tiles_m * plan.tiles_n * plan.splits,
+        .bindings = {READS(self->inputs[0]), READS(self->inputs[1]),
+                     bt_gpu_optional(self, PRODUCT_BIAS), WRITES(result)},
+    };
+    TRY(bt_gpu_emit(self, &request));
+    if (!split) {
+        return BERTH_OK;
+    }
+    return bt_gpu_sum_columns(self, (column_sum){.outer = 1,
+                                                 .rows = plan.splits,
+                                                 .inner = size.m * size.n,
+                                                 .scale = 1,
+                                                 .x = result,
+                                                 .bias = self->inputs[PRODUCT_BIAS],
+                                                 .result = self->outputs[0]});
+}
+
+berth_status bt_gpu_matmul(lowering *self) {
+    return emit_product(self, (product){.pass = PASS_DENSE,
+                                        .transpose_a = self->op->attributes.matmul.transpose_a,
+                                        .transpose_b = self->op->attributes.matmul.transpose_b,
+                                        .size = bt_matmul_sizes(self->op)});
+}
+
+berth_status bt_gpu_convolution(lowering *self) {
+    const window_attributes *w = &self->op->attributes.window;
+    /* The input gradient swaps the images' roles: it has a patch of dy for each input pixel. */
+    bool backward = self->op->kind == OP_CONV_INPUT_GRAD;
+    int64_t grid_height = backward ? w->y.input : w->y.output;
+    int64_t grid_width = backward ? w->x.input : w->x.output;
+    int64_t channels = backward ? w->filters : w->channels;
+    int64_t pixels = w->images * grid_height * grid_width;
+    int64_t patch = w->y.size * w->x.size * channels;
+    product job = {
+        .pass = PASS_CONV,
+        .size = {.m = pixels, .n = w->filters, .k = patch},
+        .parameters = {.grid_height = bt_gpu_divisor(grid_height),
+                       .grid_width = bt_gpu_divisor(grid_width),
+                       .kernel_width = bt_gpu_divisor(w->x.size),
+                       .channels = bt_gpu_divisor(channels),
+                       .stride_y = bt_gpu_divisor(w->y.stride),
+                       .stride_x = bt_gpu_divisor(w->x.stride),
+                       .source_height = (uint)(backward ? w->y.output : w->y.input),
+                       .source_width = (uint)(backward ? w->x.output : w->x.input),
+                       .dilation_y = (uint)w->y.dilation,
+                       .dilation_x = (uint)w->x.dilation,
+                       .before_y = (uint)w->y.before,
+                       .before_x = (uint)w->x.before},
+    };
+    if (backward) {
+        job.pass = PASS_INPUT_GRAD;
+        job.transpose_b = true;
+        job.strided = w->y.stride * w->x.stride > 1;
+        job.size.n = w->channels;
+    } else if (self->op->kind == OP_CONV_KERNEL_GRAD) {
+        job.pass = PASS_KERNEL_GRAD;
+        job.transpose_a = true;
+        job.size = (matmul_sizes){.m = patch, .n = w->filters, .k = pixels};
+    }
+    return emit_product(self, job);
+}

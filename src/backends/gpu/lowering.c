@@ -1,0 +1,195 @@
+/* Finds each op's rule, and checks and completes the dispatches that it asks for. */
+#include "backends/gpu/lowering.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Two wavefronts on AMD and four warps on NVIDIA, and within what Vulkan guarantees. */
+enum {
+    ITEM_GROUP_THREADS = MIN_GROUP_THREADS
+};
+
+static berth_status (*const rules[OP_COUNT])(lowering *) = {
+    [OP_FILL] = bt_gpu_fill,
+    [OP_CAST] = bt_gpu_gather,
+    [OP_GATHER] = bt_gpu_gather,
+    [OP_UNARY] = bt_gpu_unary,
+    [OP_UNARY_GRAD] = bt_gpu_unary,
+    [OP_BINARY] = bt_gpu_binary,
+    [OP_REDUCE] = bt_gpu_reduce,
+    [OP_EXPAND] = bt_gpu_expand,
+    [OP_MATMUL] = bt_gpu_matmul,
+    [OP_CONV] = bt_gpu_convolution,
+    [OP_CONV_INPUT_GRAD] = bt_gpu_convolution,
+    [OP_CONV_KERNEL_GRAD] = bt_gpu_convolution,
+    [OP_MAX_POOL] = bt_gpu_max_pool,
+    [OP_MAX_POOL_GRAD] = bt_gpu_max_pool,
+    [OP_MOMENTS] = bt_gpu_moments,
+    [OP_BATCH_NORM] = bt_gpu_batch_norm,
+    [OP_BATCH_NORM_SUMS] = bt_gpu_batch_norm_sums,
+    [OP_BATCH_NORM_GRAD] = bt_gpu_batch_norm,
+    [OP_SOFTMAX] = bt_gpu_rows,
+    [OP_SOFTMAX_GRAD] = bt_gpu_rows,
+    [OP_CROSS_ENTROPY] = bt_gpu_rows,
+    [OP_CROSS_ENTROPY_GRAD] = bt_gpu_rows,
+    [OP_LABEL_MATCH] = bt_gpu_rows,
+    [OP_ADVANCE] = bt_gpu_advance,
+    [OP_BATCH_INDICES] = bt_gpu_batch_indices,
+    [OP_DROPOUT] = bt_gpu_dropout,
+    [OP_BLEND] = bt_gpu_blend,
+    [OP_SGD] = bt_gpu_update,
+    [OP_ADAM_RATE] = bt_gpu_adam_rate,
+    [OP_ADAM] = bt_gpu_update,
+};
+
+#define KERNEL_NAME(NAME, name) [KERNEL_##NAME] = #name,
+
+const char *bt_gpu_kernel_name(gpu_kernel kernel) {
+    static const char *const names[KERNEL_COUNT] = {KERNEL_LIST(KERNEL_NAME)};
+    return names[kernel];
+}
+
+bool bt_gpu_same_variant(const gpu_variant *a, const gpu_variant *b) {
+    return a->kernel == b->kernel && memcmp(a->constants, b->constants, sizeof a->constants) == 0;
+}
+
+static int64_t lowered_by(int64_t limit, int64_t setting) {
+    return setting > 0 ? min_of(limit, setting) : limit;
+}
+
+gpu_limits bt_gpu_limits(gpu_limits reported, const test_switches *switches) {
+    int64_t indexable = min_of(reported.max_binding_bytes, INT32_MAX) / 4 * 4;
+    return (gpu_limits){
+        .max_threads = lowered_by(reported.max_threads, switches->max_threads),
+        .max_shared_bytes = lowered_by(reported.max_shared_bytes, switches->max_shared_bytes),
+        .max_groups = lowered_by(reported.max_groups, switches->max_groups),
+        .max_binding_bytes = lowered_by(indexable, switches->max_binding_bytes),
+        .compute_units = switches->compute_units > 0 ? switches->compute_units
+                                                     : max_of(reported.compute_units, 1),
+        .forced_tile = switches->tile,
+    };
+}
+
+divisor bt_gpu_divisor(int64_t value) {
+    int shift = ceil_log2(value);
+    uint64_t excess = ((uint64_t)1 << shift) - (uint64_t)value;
+    return (divisor){(uint)value, (uint)((excess << 32) / (uint64_t)value + 1), (uint)shift};
+}
+
+buffer_span bt_gpu_scratch(lowering *self, int64_t count) {
+    int64_t offset = round_up(self->choice.scratch_bytes, TENSOR_ALIGNMENT);
+    int64_t bytes = count * (int64_t)sizeof(float);
+    self->choice.scratch_bytes = offset + bytes;
+    return (buffer_span){self->scratch.buffer, self->scratch.offset + offset, bytes};
+}
+
+gpu_binding bt_gpu_optional(const lowering *self, int input) {
+    if (input >= self->op->input_count) {
+        return UNUSED;
+    }
+    return (gpu_binding){self->inputs[input], bt_operation_updates(self->op, input)};
+}
+
+/* Kernels number their groups in one dimension, which is folded into three to fit the limit. */
+static berth_status fold_groups(const lowering *self, int64_t count, uint32_t groups[3]) {
+    int64_t limit = self->limits->max_groups;
+    int64_t z = divide_up(divide_up(count, limit), limit);
+    if (z > limit || count > INT32_MAX) {
+        return FAIL(self->error, BERTH_ERROR_UNSUPPORTED,
+                    "it needs more groups of threads than the device can launch at once");
+    }
+    int64_t y = divide_up(divide_up(count, z), limit);
+    groups[0] = (uint32_t)divide_up(count, y * z);
+    groups[1] = (uint32_t)y;
+    groups[2] = (uint32_t)z;
+    return BERTH_OK;
+}
+
+static berth_status copy_bindings(const lowering *self, const launch *request,
+                                  gpu_dispatch *dispatch) {
+    for (int i = 0; i < MAX_BINDINGS && request->bindings[i].span.bytes != 0; i++) {
+        /* The APIs want something bound even where nothing is read, so the first is repeated. */
+        gpu_binding binding = request->bindings[request->bindings[i].span.bytes < 0 ? 0 : i];
+        binding.span.bytes = round_up(binding.span.bytes, sizeof(uint32_t));
+        if (binding.span.bytes > self->limits->max_binding_bytes) {
+            return FAIL(self->error, BERTH_ERROR_UNSUPPORTED,
+                        "one of its tensors takes %s, and a kernel there can see %s at most; use a "
+                        "smaller batch or another device",
+                        bt_bytes_text((uint64_t)binding.span.bytes).text,
+                        bt_bytes_text((uint64_t)self->limits->max_binding_bytes).text);
+        }
+        dispatch->bindings[dispatch->binding_count++] = binding;
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_gpu_emit(lowering *self, const launch *request) {
+    gpu_dispatch dispatch = {.variant = request->variant,
+                             .parameter_bytes = request->parameter_bytes};
+    memcpy(dispatch.parameters, request->parameters, request->parameter_bytes);
+    TRY(copy_bindings(self, request, &dispatch));
+    TRY(fold_groups(self, request->groups, dispatch.groups));
+    if (!LIST_PUSH(*self->list, dispatch)) {
+        return FAIL_MEMORY(self->error);
+    }
+    self->choice.dispatches++;
+    if (self->choice.name[0] == '\0') {
+        bt_text_append(self->choice.name, sizeof self->choice.name, "%s",
+                       bt_gpu_kernel_name(request->variant.kernel));
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_gpu_emit_items(lowering *self, int64_t items, launch request) {
+    request.variant.constants[0] = ITEM_GROUP_THREADS;
+    request.groups = divide_up(items, ITEM_GROUP_THREADS);
+    return bt_gpu_emit(self, &request);
+}
+
+static berth_status lower_op(const gpu_limits *limits, const bound_operation *bound,
+                             dispatch_list *list, kernel_choice *choice, bt_error *error) {
+    if (rules[bound->op->kind] == NULL) {
+        return FAIL(error, BERTH_ERROR_UNSUPPORTED, "there is no kernel for %s",
+                    bt_op_name(bound->op->kind));
+    }
+    lowering state = {.limits = limits,
+                      .op = bound->op,
+                      .inputs = bound->inputs,
+                      .outputs = bound->outputs,
+                      .scratch = bound->scratch,
+                      .list = list,
+                      .error = error};
+    berth_status status = rules[bound->op->kind](&state);
+    *choice = state.choice;
+    return status;
+}
+
+/* Lowering with no memory bound gives the answer, so the two can never disagree. */
+berth_status bt_gpu_choose_kernel(const gpu_limits *limits, const operation *op,
+                                  kernel_choice *choice, bt_error *error) {
+    bound_operation unbound = {.op = op};
+    for (int i = 0; i < op->input_count; i++) {
+        unbound.inputs[i].bytes = type_bytes(&op->inputs[i]);
+    }
+    for (int i = 0; i < op->output_count; i++) {
+        unbound.outputs[i].bytes = type_bytes(&op->outputs[i]);
+    }
+    dispatch_list list = {0};
+    berth_status status = lower_op(limits, &unbound, &list, choice, error);
+    free(list.items);
+    return status;
+}
+
+berth_status bt_gpu_lower(const gpu_limits *limits, const bound_operation *ops, size_t count,
+                          dispatch_list *list, bt_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        size_t first = list->count;
+        kernel_choice choice;
+        TRY(lower_op(limits, &ops[i], list, &choice, error));
+        for (size_t d = first; d < list->count; d++) {
+            list->items[d].op_index = i;
+        }
+    }
+    bt_gpu_place_barriers(list->items, list->count);
+    return BERTH_OK;
+}

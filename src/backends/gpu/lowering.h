@@ -1,0 +1,101 @@
+/* What the rule for one op works with, and the rules. */
+#ifndef BERTH_BACKENDS_GPU_LOWERING_H
+#define BERTH_BACKENDS_GPU_LOWERING_H
+
+#include "backends/gpu/dispatch.h"
+#include "base/numbers.h"
+
+typedef uint32_t uint;
+#define STRUCT(name)                                                                               \
+    typedef struct name name;                                                                      \
+    struct name
+#include "shaders/interface.h"
+
+/* lavapipe silently ends an invocation's loops after 65,535 trips in all, and long loops risk a
+ * reset on real GPUs too. So on every device, no thread is given more than this. */
+enum {
+    MAX_TRIPS = 16384
+};
+
+typedef struct {
+    const gpu_limits *limits;
+    const operation *op;
+    const buffer_span *inputs;
+    const buffer_span *outputs;
+    buffer_span scratch;
+    dispatch_list *list;
+    kernel_choice choice; /* A rule may name it. Otherwise it is named after its first kernel. */
+    bt_error *error;
+} lowering;
+
+/* One dispatch, as a rule states it. */
+typedef struct {
+    gpu_variant variant;
+    const void *parameters;
+    size_t parameter_bytes;
+    int64_t groups;
+    /* All that the kernel declares, in order. UNUSED stands for one that this variant ignores. */
+    gpu_binding bindings[MAX_BINDINGS];
+} launch;
+
+#define PARAMETERS(value) .parameters = &(value), .parameter_bytes = sizeof(value)
+#define READS(from) ((gpu_binding){.span = (from)})
+#define WRITES(to) ((gpu_binding){.span = (to), .written = true})
+#define UNUSED ((gpu_binding){.span.bytes = -1})
+
+/* An input that the op may lack. */
+gpu_binding bt_gpu_optional(const lowering *self, int input);
+
+berth_status bt_gpu_emit(lowering *self, const launch *request);
+
+/* Emits a kernel that has a thread for each of `items`, and sets its group size and count. */
+berth_status bt_gpu_emit_items(lowering *self, int64_t items, launch request);
+
+/* Room for `count` floats that lasts until the op ends. */
+buffer_span bt_gpu_scratch(lowering *self, int64_t count);
+
+divisor bt_gpu_divisor(int64_t value);
+
+/* A sum over the rows of outer x rows x inner, for the columns kernel. */
+typedef struct {
+    int64_t outer;
+    int64_t rows;
+    int64_t inner;
+    uint32_t term;
+    float scale;
+    buffer_span x;
+    buffer_span mean; /* For every term but TERM_VALUE. */
+    buffer_span bias; /* If it has bytes, it is added to the sums, over and over along `inner`. */
+    buffer_span result;
+} column_sum;
+
+berth_status bt_gpu_sum_columns(lowering *self, column_sum sum);
+
+/* gemm.c */
+berth_status bt_gpu_matmul(lowering *self);
+berth_status bt_gpu_convolution(lowering *self);
+
+/* reductions.c */
+berth_status bt_gpu_reduce(lowering *self);
+berth_status bt_gpu_moments(lowering *self);
+berth_status bt_gpu_batch_norm_sums(lowering *self);
+berth_status bt_gpu_rows(lowering *self);
+
+/* elementwise.c */
+berth_status bt_gpu_fill(lowering *self);
+berth_status bt_gpu_gather(lowering *self);
+berth_status bt_gpu_unary(lowering *self);
+berth_status bt_gpu_binary(lowering *self);
+berth_status bt_gpu_expand(lowering *self);
+berth_status bt_gpu_max_pool(lowering *self);
+berth_status bt_gpu_batch_norm(lowering *self);
+
+/* state.c */
+berth_status bt_gpu_advance(lowering *self);
+berth_status bt_gpu_batch_indices(lowering *self);
+berth_status bt_gpu_dropout(lowering *self);
+berth_status bt_gpu_blend(lowering *self);
+berth_status bt_gpu_update(lowering *self);
+berth_status bt_gpu_adam_rate(lowering *self);
+
+#endif

@@ -1,0 +1,76 @@
+/* Opens and closes an OpenCL device, makes its buffers, and gathers the backend's vtable. */
+#include <stdlib.h>
+
+#include "backends/opencl/internal.h"
+
+static berth_status open_device(void *driver, int index, const backend_settings *settings,
+                                void **device, device_capabilities *capabilities, bt_error *error) {
+    const opencl_driver *owner = driver;
+    const opencl_adapter *adapter = &owner->adapters.items[index];
+    opencl_device *self = calloc(1, sizeof *self);
+    *device = self;
+    if (self == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    self->cl = &owner->cl;
+    self->handle = adapter->handle;
+    self->limits = bt_gpu_limits(adapter->limits, &settings->switches);
+    *capabilities = (device_capabilities){.max_buffer_bytes = adapter->limits.max_binding_bytes,
+                                          .device_timestamps = true};
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)adapter->platform, 0};
+    CL_CREATE(self->context, CreateContext, properties, 1, &self->handle, NULL, NULL);
+    CL_CREATE(self->queue, CreateCommandQueue, self->context, self->handle,
+              CL_QUEUE_PROFILING_ENABLE);
+    return BERTH_OK;
+}
+
+static void close_device(void *device) {
+    opencl_device *self = device;
+    if (self->queue != NULL) {
+        self->cl->Finish(self->queue);
+        for (size_t i = 0; i < MAX_TICKETS_IN_FLIGHT; i++) {
+            bt_opencl_drop_event(self, &self->events[i]);
+        }
+        self->cl->ReleaseCommandQueue(self->queue);
+    }
+    for (size_t i = 0; i < self->programs.count; i++) {
+        self->cl->ReleaseProgram(self->programs.items[i].handle);
+    }
+    if (self->context != NULL) {
+        self->cl->ReleaseContext(self->context);
+    }
+    free(self->programs.items);
+    free(self);
+}
+
+static berth_status create_buffer(void *device, int64_t bytes, void **buffer, bt_error *error) {
+    const opencl_device *self = device;
+    CL_CREATE(*buffer, CreateBuffer, self->context, CL_MEM_READ_WRITE, (size_t)bytes, NULL);
+    return BERTH_OK;
+}
+
+static void destroy_buffer(void *device, void *buffer) {
+    ((const opencl_device *)device)->cl->ReleaseMemObject(buffer);
+}
+
+static berth_status choose_kernel(void *device, const operation *op, kernel_choice *choice,
+                                  bt_error *error) {
+    return bt_gpu_choose_kernel(&((const opencl_device *)device)->limits, op, choice, error);
+}
+
+const backend bt_opencl_backend = {
+    .load = bt_opencl_load,
+    .unload = bt_opencl_unload,
+    .open = open_device,
+    .close = close_device,
+    .create_buffer = create_buffer,
+    .destroy_buffer = destroy_buffer,
+    .copy = bt_opencl_copy,
+    .choose_kernel = choose_kernel,
+    .create_segment = bt_opencl_create_segment,
+    .destroy_segment = bt_opencl_destroy_segment,
+    .submit = bt_opencl_submit,
+    .wait = bt_opencl_wait,
+    .read_timings = bt_opencl_read_timings,
+};

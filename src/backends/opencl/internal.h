@@ -1,0 +1,99 @@
+/* The OpenCL backend's state, and the functions that its files give to the vtable. */
+#ifndef BERTH_BACKENDS_OPENCL_INTERNAL_H
+#define BERTH_BACKENDS_OPENCL_INTERNAL_H
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include "backends/gpu/dispatch.h"
+
+/* Every function that Berth calls, all of them in OpenCL 1.2. */
+#define OPENCL_FUNCTIONS(X)                                                                        \
+    X(GetPlatformIDs)                                                                              \
+    X(GetPlatformInfo) X(GetDeviceIDs) X(GetDeviceInfo) X(CreateContext) X(ReleaseContext)         \
+        X(CreateCommandQueue) X(ReleaseCommandQueue) X(CreateBuffer) X(ReleaseMemObject)           \
+            X(CreateProgramWithSource) X(BuildProgram) X(GetProgramBuildInfo) X(ReleaseProgram)    \
+                X(CreateKernel) X(SetKernelArg) X(ReleaseKernel) X(EnqueueNDRangeKernel)           \
+                    X(EnqueueReadBuffer) X(EnqueueWriteBuffer) X(EnqueueFillBuffer)                \
+                        X(EnqueueMarkerWithWaitList) X(Flush) X(Finish) X(WaitForEvents)           \
+                            X(GetEventInfo) X(GetEventProfilingInfo) X(ReleaseEvent)
+
+#define OPENCL_POINTER(name) __typeof__(cl##name) *(name);
+
+typedef struct {
+    OPENCL_FUNCTIONS(OPENCL_POINTER)
+} opencl_api;
+
+/* What is known of a device before it is opened. */
+typedef struct {
+    cl_platform_id platform;
+    cl_device_id handle;
+    gpu_limits limits;
+} opencl_adapter;
+
+typedef struct {
+    opencl_api cl;
+    LIST(opencl_adapter) adapters;
+} opencl_driver;
+
+typedef struct {
+    gpu_variant variant;
+    cl_program handle;
+} opencl_program;
+
+typedef struct {
+    const opencl_api *cl;
+    cl_device_id handle;
+    gpu_limits limits;
+    cl_context context;
+    cl_command_queue queue;
+    LIST(opencl_program) programs;
+    cl_event events[MAX_TICKETS_IN_FLIGHT]; /* The end of each ticket in flight. */
+    ticket retired;
+} opencl_device;
+
+static inline cl_event *ticket_event(opencl_device *self, ticket number) {
+    return &self->events[number % MAX_TICKETS_IN_FLIGHT];
+}
+
+/* result.c */
+berth_status bt_opencl_check(cl_int result, const char *call, bt_error *error);
+
+/* Calls cl<name> through `self->cl`, and returns from the caller if it fails. */
+#define CL_TRY(name, ...) TRY(bt_opencl_check(self->cl->name(__VA_ARGS__), "cl" #name, error))
+
+/* The same for a function that returns an object and takes the address of its result last. */
+#define CL_CREATE(object, name, ...)                                                               \
+    do {                                                                                           \
+        cl_int created = CL_SUCCESS;                                                               \
+        (object) = self->cl->name(__VA_ARGS__, &created);                                          \
+        TRY(bt_opencl_check(created, "cl" #name, error));                                          \
+    } while (0)
+
+/* platform.c */
+berth_status bt_opencl_load(const backend_settings *settings, device_survey *survey, void **driver,
+                            bt_error *error);
+void bt_opencl_unload(void *driver);
+
+/* program.c */
+berth_status bt_opencl_program(opencl_device *self, const gpu_variant *variant, cl_program *program,
+                               bt_error *error);
+
+/* queue.c */
+berth_status bt_opencl_copy(void *device, copy_direction direction, buffer_span span, void *host,
+                            ticket number, bt_error *error);
+berth_status bt_opencl_wait(void *device, ticket number, double timeout, bool *done,
+                            bt_error *error);
+
+/* Releases an event unless it is NULL, and leaves NULL in its place. */
+void bt_opencl_drop_event(const opencl_device *self, cl_event *event);
+
+/* segment.c */
+berth_status bt_opencl_create_segment(void *device, const bound_operation *ops, size_t count,
+                                      void **segment, bt_error *error);
+void bt_opencl_destroy_segment(void *device, void *segment);
+berth_status bt_opencl_submit(void *device, void *segment, int repeats, bool timed, ticket number,
+                              bt_error *error);
+berth_status bt_opencl_read_timings(void *device, void *segment, double *seconds, bt_error *error);
+
+#endif

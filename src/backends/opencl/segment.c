@@ -1,0 +1,104 @@
+/* A segment is a list of kernel objects, one a dispatch, whose arguments are set once. The queue
+ * runs in order, so it needs no barriers. */
+#include <stdlib.h>
+
+#include "backends/opencl/internal.h"
+
+typedef struct {
+    cl_kernel kernel;
+    cl_event timing; /* From the last timed run. */
+} dispatch_state;
+
+typedef struct {
+    size_t op_count;
+    dispatch_list dispatches;
+    dispatch_state *states;
+} opencl_segment;
+
+static berth_status bind_dispatch(opencl_device *self, const gpu_dispatch *dispatch,
+                                  dispatch_state *state, bt_error *error) {
+    cl_program program = NULL;
+    TRY(bt_opencl_program(self, &dispatch->variant, &program, error));
+    CL_CREATE(state->kernel, CreateKernel, program, "run");
+    CL_TRY(SetKernelArg, state->kernel, 0, dispatch->parameter_bytes, dispatch->parameters);
+    for (cl_uint i = 0; i < (cl_uint)dispatch->binding_count; i++) {
+        cl_mem buffer = dispatch->bindings[i].span.buffer;
+        cl_ulong words = (cl_ulong)dispatch->bindings[i].span.offset / sizeof(cl_uint);
+        CL_TRY(SetKernelArg, state->kernel, 1 + 2 * i, sizeof(cl_mem), &buffer);
+        CL_TRY(SetKernelArg, state->kernel, 2 + 2 * i, sizeof words, &words);
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_opencl_create_segment(void *device, const bound_operation *ops, size_t count,
+                                      void **segment, bt_error *error) {
+    opencl_device *self = device;
+    opencl_segment *made = calloc(1, sizeof *made);
+    *segment = made;
+    if (made == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    made->op_count = count;
+    TRY(bt_gpu_lower(&self->limits, ops, count, &made->dispatches, error));
+    made->states = calloc(made->dispatches.count, sizeof *made->states);
+    if (made->states == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    for (size_t i = 0; i < made->dispatches.count; i++) {
+        TRY(bind_dispatch(self, &made->dispatches.items[i], &made->states[i], error));
+    }
+    return BERTH_OK;
+}
+
+void bt_opencl_destroy_segment(void *device, void *segment) {
+    const opencl_device *self = device;
+    opencl_segment *old = segment;
+    for (size_t i = 0; old->states != NULL && i < old->dispatches.count; i++) {
+        bt_opencl_drop_event(self, &old->states[i].timing);
+        if (old->states[i].kernel != NULL) {
+            self->cl->ReleaseKernel(old->states[i].kernel);
+        }
+    }
+    free(old->states);
+    free(old->dispatches.items);
+    free(old);
+}
+
+berth_status bt_opencl_submit(void *device, void *segment, int repeats, bool timed, ticket number,
+                              bt_error *error) {
+    opencl_device *self = device;
+    opencl_segment *recorded = segment;
+    for (int repeat = 0; repeat < repeats; repeat++) {
+        for (size_t i = 0; i < recorded->dispatches.count; i++) {
+            const gpu_dispatch *dispatch = &recorded->dispatches.items[i];
+            dispatch_state *state = &recorded->states[i];
+            const size_t group[3] = {dispatch->variant.constants[0], 1, 1};
+            const size_t grid[3] = {group[0] * dispatch->groups[0], dispatch->groups[1],
+                                    dispatch->groups[2]};
+            CL_TRY(EnqueueNDRangeKernel, self->queue, state->kernel, 3, NULL, grid, group, 0, NULL,
+                   timed ? &state->timing : NULL);
+        }
+    }
+    CL_TRY(EnqueueMarkerWithWaitList, self->queue, 0, NULL, ticket_event(self, number));
+    CL_TRY(Flush, self->queue);
+    return BERTH_OK;
+}
+
+berth_status bt_opencl_read_timings(void *device, void *segment, double *seconds, bt_error *error) {
+    const opencl_device *self = device;
+    opencl_segment *recorded = segment;
+    for (size_t op = 0; op < recorded->op_count; op++) {
+        seconds[op] = 0;
+    }
+    for (size_t i = 0; i < recorded->dispatches.count; i++) {
+        cl_event *event = &recorded->states[i].timing;
+        cl_ulong start = 0;
+        cl_ulong end = 0;
+        CL_TRY(GetEventProfilingInfo, *event, CL_PROFILING_COMMAND_START, sizeof start, &start,
+               NULL);
+        CL_TRY(GetEventProfilingInfo, *event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+        seconds[recorded->dispatches.items[i].op_index] += (double)(end - start) * 1e-9;
+        bt_opencl_drop_event(self, event);
+    }
+    return BERTH_OK;
+}

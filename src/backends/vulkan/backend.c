@@ -1,0 +1,105 @@
+/* Opens and closes a Vulkan device, and gathers the backend's vtable. */
+#include <stdlib.h>
+
+#include "backends/vulkan/internal.h"
+#include "base/numbers.h"
+
+/* Large enough that a chunk's copy outlasts its submission and wait many times over. */
+enum {
+    STAGING_BYTES = 8 << 20
+};
+
+/* Core Vulkan does not say. These are those of a mid-range card of each kind. */
+static int64_t assumed_compute_units(VkPhysicalDeviceType type) {
+    switch (type) {
+    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
+        return 40;
+    case VK_PHYSICAL_DEVICE_TYPE_CPU:
+        return 1;
+    default:
+        return 8;
+    }
+}
+
+static gpu_limits reported_limits(const VkPhysicalDeviceProperties *properties) {
+    const VkPhysicalDeviceLimits *limits = &properties->limits;
+    const uint32_t *groups = limits->maxComputeWorkGroupCount;
+    return (gpu_limits){
+        .max_threads =
+            min_of(limits->maxComputeWorkGroupInvocations, limits->maxComputeWorkGroupSize[0]),
+        .max_shared_bytes = limits->maxComputeSharedMemorySize,
+        .max_groups = min_of(groups[0], min_of(groups[1], groups[2])),
+        .max_binding_bytes = limits->maxStorageBufferRange,
+        .compute_units = assumed_compute_units(properties->deviceType),
+    };
+}
+
+static berth_status create_device(vulkan_device *self, bt_error *error) {
+    const vulkan_adapter *adapter = self->adapter;
+    const float priority = 0.5F;
+    const char *subset = "VK_KHR_portability_subset";
+    VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                     .queueFamilyIndex = adapter->queue_family, .queueCount = 1,
+                                     .pQueuePriorities = &priority};
+    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .queueCreateInfoCount = 1,
+                               .pQueueCreateInfos = &queue,
+                               .enabledExtensionCount = adapter->portability_subset ? 1 : 0,
+                               .ppEnabledExtensionNames = &subset};
+    VK_TRY(CreateDevice, adapter->handle, &info, NULL, &self->handle);
+    return BERTH_OK;
+}
+
+static berth_status open_device(void *driver, int index, const backend_settings *settings,
+                                void **device, device_capabilities *capabilities, bt_error *error) {
+    const vulkan_driver *owner = driver;
+    const test_switches *switches = &settings->switches;
+    vulkan_device *self = calloc(1, sizeof *self);
+    *device = self;
+    if (self == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    self->vk = &owner->vk;
+    self->adapter = &owner->adapters[index];
+    self->limits = bt_gpu_limits(reported_limits(&self->adapter->properties), switches);
+    self->timestamps = self->adapter->timestamp_bits > 0 && !switches->no_timestamps;
+    *capabilities = (device_capabilities){.max_buffer_bytes = self->adapter->max_allocation_bytes,
+                                          .device_timestamps = self->timestamps};
+    TRY(create_device(self, error));
+    TRY(bt_vulkan_create_layouts(self, error));
+    TRY(bt_vulkan_create_queue(self, error));
+    return bt_vulkan_create_staging(
+        self, switches->staging_bytes > 0 ? switches->staging_bytes : STAGING_BYTES, error);
+}
+
+static void close_device(void *device) {
+    vulkan_device *self = device;
+    if (self->handle != VK_NULL_HANDLE) {
+        self->vk->DeviceWaitIdle(self->handle);
+        bt_vulkan_destroy_staging(self);
+        bt_vulkan_destroy_queue(self);
+        bt_vulkan_destroy_pipelines(self);
+        self->vk->DestroyDevice(self->handle, NULL);
+    }
+    free(self);
+}
+
+static berth_status choose_kernel(void *device, const operation *op, kernel_choice *choice,
+                                  bt_error *error) {
+    return bt_gpu_choose_kernel(&((const vulkan_device *)device)->limits, op, choice, error);
+}
+
+const backend bt_vulkan_backend = {
+    .load = bt_vulkan_load,
+    .unload = bt_vulkan_unload,
+    .open = open_device,
+    .close = close_device,
+    .create_buffer = bt_vulkan_create_buffer,
+    .destroy_buffer = bt_vulkan_destroy_buffer,
+    .copy = bt_vulkan_copy,
+    .choose_kernel = choose_kernel,
+    .create_segment = bt_vulkan_create_segment,
+    .destroy_segment = bt_vulkan_destroy_segment,
+    .submit = bt_vulkan_submit,
+    .wait = bt_vulkan_wait,
+    .read_timings = bt_vulkan_read_timings,
+};

@@ -1,0 +1,215 @@
+/* Records a segment's dispatches into command buffers once, and replays them.
+ *
+ * One command buffer has only the barriers that the data needs. For timed runs there is another,
+ * with a barrier and a timestamp after each op; or, where the queue has no timestamps, one for
+ * each op, which the host submits and times in turn.
+ */
+#include <math.h>
+#include <stdlib.h>
+
+#include "backends/vulkan/internal.h"
+#include "base/os.h"
+
+typedef struct {
+    VkPipeline pipeline;
+    VkDescriptorSet set;
+} dispatch_state;
+
+typedef struct {
+    region memory;
+    size_t op_count;
+    dispatch_list dispatches;
+    dispatch_state *states;
+    VkDescriptorPool descriptors;
+    VkCommandPool pool;
+    VkCommandBuffer *commands; /* The plain one, then the timed ones. */
+    VkQueryPool timestamps;
+    uint64_t *ticks;
+    double *host_seconds;
+} vulkan_segment;
+
+static berth_status bind_dispatch(vulkan_device *self, const vulkan_segment *segment, size_t index,
+                                  bt_error *error) {
+    const gpu_dispatch *dispatch = &segment->dispatches.items[index];
+    dispatch_state *state = &segment->states[index];
+    TRY(bt_vulkan_pipeline(self, &dispatch->variant, &state->pipeline, error));
+    VkDescriptorSetAllocateInfo one = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, NULL,
+                                       segment->descriptors, 1, &self->set_layout};
+    VK_TRY(AllocateDescriptorSets, self->handle, &one, &state->set);
+    for (int i = 0; i < dispatch->binding_count; i++) {
+        const buffer_span *span = &dispatch->bindings[i].span;
+        VkDescriptorBufferInfo range = {((const vulkan_buffer *)span->buffer)->handle,
+                                        (VkDeviceSize)span->offset, (VkDeviceSize)span->bytes};
+        VkWriteDescriptorSet write = {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                                      .dstSet = state->set,
+                                      .dstBinding = (uint32_t)i,
+                                      .descriptorCount = 1,
+                                      .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                      .pBufferInfo = &range};
+        self->vk->UpdateDescriptorSets(self->handle, 1, &write, 0, NULL);
+    }
+    return BERTH_OK;
+}
+
+static void record_dispatch(const vulkan_device *self, const vulkan_segment *segment, size_t index,
+                            VkCommandBuffer commands, bool barrier_first) {
+    const vulkan_api *vk = self->vk;
+    const gpu_dispatch *dispatch = &segment->dispatches.items[index];
+    if (barrier_first) {
+        VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL,
+                                   VK_ACCESS_SHADER_WRITE_BIT,
+                                   VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
+        vk->CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                               VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, &barrier, 0, NULL, 0,
+                               NULL);
+    }
+    vk->CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, segment->states[index].pipeline);
+    vk->CmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, self->pipeline_layout, 0, 1,
+                              &segment->states[index].set, 0, NULL);
+    vk->CmdPushConstants(commands, self->pipeline_layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                         MAX_PARAMETER_BYTES, dispatch->parameters);
+    vk->CmdDispatch(commands, dispatch->groups[0], dispatch->groups[1], dispatch->groups[2]);
+}
+
+/* Records the ops from `begin` up to but not including `end`. */
+static berth_status record(const vulkan_device *self, const vulkan_segment *segment,
+                           VkCommandBuffer commands, size_t begin, size_t end, bool stamped,
+                           bt_error *error) {
+    const vulkan_api *vk = self->vk;
+    const dispatch_list *list = &segment->dispatches;
+    TRY(bt_vulkan_begin(self, commands, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, error));
+    if (stamped) {
+        vk->CmdResetQueryPool(commands, segment->timestamps, 0, (uint32_t)segment->op_count + 1);
+        vk->CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, segment->timestamps,
+                              0);
+    }
+    bool after_stamp = false;
+    for (size_t i = 0; i < list->count; i++) {
+        size_t op = list->items[i].op_index;
+        if (op < begin || op >= end) {
+            continue;
+        }
+        record_dispatch(self, segment, i, commands, list->items[i].needs_barrier || after_stamp);
+        after_stamp = stamped && (i + 1 == list->count || list->items[i + 1].op_index != op);
+        if (after_stamp) {
+            vk->CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
+                                  segment->timestamps, (uint32_t)op + 1);
+        }
+    }
+    VK_TRY(EndCommandBuffer, commands);
+    return BERTH_OK;
+}
+
+static berth_status create_pools(const vulkan_device *self, vulkan_segment *segment,
+                                 bt_error *error) {
+    uint32_t sets = (uint32_t)segment->dispatches.count;
+    uint32_t buffers = 1 + (self->timestamps ? 1 : (uint32_t)segment->op_count);
+    segment->states = bt_region_alloc(&segment->memory, sets, sizeof *segment->states);
+    segment->commands = bt_region_alloc(&segment->memory, buffers, sizeof(VkCommandBuffer));
+    segment->ticks = bt_region_alloc(&segment->memory, segment->op_count + 1, sizeof(uint64_t));
+    segment->host_seconds = bt_region_alloc(&segment->memory, segment->op_count, sizeof(double));
+    if (segment->states == NULL || segment->commands == NULL || segment->ticks == NULL ||
+        segment->host_seconds == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, sets * MAX_BINDINGS};
+    VkDescriptorPoolCreateInfo descriptors = {VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+                                              .maxSets = sets, .poolSizeCount = 1,
+                                              .pPoolSizes = &size};
+    VK_TRY(CreateDescriptorPool, self->handle, &descriptors, NULL, &segment->descriptors);
+    VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                    .queueFamilyIndex = self->adapter->queue_family};
+    VK_TRY(CreateCommandPool, self->handle, &pool, NULL, &segment->pool);
+    VkCommandBufferAllocateInfo all = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                       .commandPool = segment->pool, .commandBufferCount = buffers};
+    VK_TRY(AllocateCommandBuffers, self->handle, &all, segment->commands);
+    if (self->timestamps) {
+        VkQueryPoolCreateInfo queries = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
+                                         .queryType = VK_QUERY_TYPE_TIMESTAMP,
+                                         .queryCount = (uint32_t)segment->op_count + 1};
+        VK_TRY(CreateQueryPool, self->handle, &queries, NULL, &segment->timestamps);
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_vulkan_create_segment(void *device, const bound_operation *ops, size_t count,
+                                      void **segment, bt_error *error) {
+    vulkan_device *self = device;
+    vulkan_segment *made = calloc(1, sizeof *made);
+    *segment = made;
+    if (made == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    made->op_count = count;
+    TRY(bt_gpu_lower(&self->limits, ops, count, &made->dispatches, error));
+    TRY(create_pools(self, made, error));
+    for (size_t i = 0; i < made->dispatches.count; i++) {
+        TRY(bind_dispatch(self, made, i, error));
+    }
+    TRY(record(self, made, made->commands[0], 0, count, false, error));
+    if (self->timestamps) {
+        return record(self, made, made->commands[1], 0, count, true, error);
+    }
+    for (size_t op = 0; op < count; op++) {
+        TRY(record(self, made, made->commands[1 + op], op, op + 1, false, error));
+    }
+    return BERTH_OK;
+}
+
+void bt_vulkan_destroy_segment(void *device, void *segment) {
+    const vulkan_device *self = device;
+    vulkan_segment *old = segment;
+    self->vk->DestroyCommandPool(self->handle, old->pool, NULL);
+    self->vk->DestroyDescriptorPool(self->handle, old->descriptors, NULL);
+    self->vk->DestroyQueryPool(self->handle, old->timestamps, NULL);
+    free(old->dispatches.items);
+    bt_region_free(&old->memory);
+    free(old);
+}
+
+static berth_status time_on_host(vulkan_device *self, vulkan_segment *segment, ticket number,
+                                 bt_error *error) {
+    bool done = false;
+    TRY(bt_vulkan_wait(self, number, INFINITY, &done, error));
+    for (size_t op = 0; op < segment->op_count; op++) {
+        double start = bt_os_now();
+        TRY(bt_vulkan_queue_commands(self, &segment->commands[1 + op], 1, number, error));
+        TRY(bt_vulkan_wait(self, number, INFINITY, &done, error));
+        segment->host_seconds[op] = bt_os_now() - start;
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_vulkan_submit(void *device, void *segment, int repeats, bool timed, ticket number,
+                              bt_error *error) {
+    vulkan_device *self = device;
+    vulkan_segment *recorded = segment;
+    if (timed && !self->timestamps) {
+        return time_on_host(self, recorded, number, error);
+    }
+    VkCommandBuffer commands[MAX_REPEATS];
+    for (int i = 0; i < repeats; i++) {
+        commands[i] = recorded->commands[timed ? 1 : 0];
+    }
+    return bt_vulkan_queue_commands(self, commands, (uint32_t)repeats, number, error);
+}
+
+berth_status bt_vulkan_read_timings(void *device, void *segment, double *seconds, bt_error *error) {
+    const vulkan_device *self = device;
+    const vulkan_segment *recorded = segment;
+    uint32_t count = (uint32_t)recorded->op_count + 1;
+    if (self->timestamps) {
+        VK_TRY(GetQueryPoolResults, self->handle, recorded->timestamps, 0, count,
+               count * sizeof(uint64_t), recorded->ticks, sizeof(uint64_t),
+               VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
+    }
+    /* Intel's counter has 36 bits, and wraps within the hour. */
+    uint32_t bits = self->adapter->timestamp_bits;
+    uint64_t mask = bits >= 64 ? UINT64_MAX : ((uint64_t)1 << bits) - 1;
+    double tick_seconds = self->adapter->properties.limits.timestampPeriod * 1e-9;
+    for (size_t op = 0; op < recorded->op_count; op++) {
+        uint64_t ticks = (recorded->ticks[op + 1] - recorded->ticks[op]) & mask;
+        seconds[op] = self->timestamps ? (double)ticks * tick_seconds : recorded->host_seconds[op];
+    }
+    return BERTH_OK;
+}
