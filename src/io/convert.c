@@ -1,0 +1,81 @@
+/* Converts stored numbers of any width and byte order to Berth's three types. */
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "io/reader.h"
+
+berth_dtype bt_io_dtype(const stored_layout *layout) {
+    if (layout->kind == STORED_FLOAT) {
+        return BERTH_FLOAT32;
+    }
+    return layout->kind == STORED_UNSIGNED && layout->size == 1 ? BERTH_UINT8 : BERTH_INT32;
+}
+
+static uint64_t load_bits(const stored_layout *layout, const uint8_t *bytes) {
+    uint64_t bits = 0;
+    for (size_t i = 0; i < layout->size; i++) {
+        bits = bits << 8 | bytes[layout->big_endian ? i : layout->size - 1 - i];
+    }
+    return bits;
+}
+
+static double from_half(uint64_t bits) {
+    int exponent = (int)(bits >> 10 & 0x1F);
+    double fraction = (double)(bits & 0x3FF);
+    double size = exponent == 0 ? ldexp(fraction, -24) : ldexp(fraction + 1024, exponent - 25);
+    if (exponent == 0x1F) {
+        size = fraction == 0 ? INFINITY : NAN;
+    }
+    return bits & 0x8000 ? -size : size;
+}
+
+/* A 64-bit integer may be rounded, but only far beyond the range that is accepted. */
+static double load_value(const stored_layout *layout, const uint8_t *bytes) {
+    uint64_t bits = load_bits(layout, bytes);
+    if (layout->kind != STORED_FLOAT) {
+        uint64_t sign = (uint64_t)1 << (8 * layout->size - 1);
+        bool negative = layout->kind == STORED_SIGNED && (bits & sign) != 0;
+        return negative ? -(double)(sign - (bits - sign)) : (double)bits;
+    }
+    if (layout->size == sizeof(double)) {
+        double wide = 0;
+        memcpy(&wide, &bits, sizeof wide);
+        return wide;
+    }
+    uint32_t word = (uint32_t)bits;
+    float single = 0;
+    memcpy(&single, &word, sizeof single);
+    return layout->size == sizeof single ? single : from_half(bits);
+}
+
+static bool needs_no_change(const stored_layout *layout, berth_dtype dtype) {
+    const uint16_t probe = 1;
+    bool host_big_endian = *(const uint8_t *)&probe == 0;
+    return dtype == BERTH_UINT8 || (layout->size == 4 && layout->kind != STORED_UNSIGNED &&
+                                    layout->big_endian == host_big_endian);
+}
+
+berth_status bt_io_convert(const reader *self, const stored_layout *layout, const uint8_t *stored,
+                           size_t first, size_t count, void *elements) {
+    berth_dtype dtype = bt_io_dtype(layout);
+    if (needs_no_change(layout, dtype)) {
+        memcpy((char *)elements + first * layout->size, stored, count * layout->size);
+        return BERTH_OK;
+    }
+    for (size_t i = 0; i < count; i++) {
+        double value = load_value(layout, stored + i * layout->size);
+        bool fits = dtype == BERTH_FLOAT32 ? !isfinite(value) || fabs(value) <= FLT_MAX
+                                           : value >= INT32_MIN && value <= INT32_MAX;
+        if (!fits) {
+            return FAIL_FILE(self, "element %zu is %.12g, which does not fit in %s", first + i,
+                             value, berth_dtype_name(dtype));
+        }
+        if (dtype == BERTH_FLOAT32) {
+            ((float *)elements)[first + i] = (float)value;
+        } else {
+            ((int32_t *)elements)[first + i] = (int32_t)value;
+        }
+    }
+    return BERTH_OK;
+}

@@ -1,0 +1,132 @@
+/* Describes a model and the plan of one step, as figures and as a table. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "model/model.h"
+
+/* Such as "101,770", whatever the locale. */
+static short_text grouped(int64_t value) {
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%" PRId64, value);
+    short_text result = {""};
+    for (int i = 0; i < length; i++) {
+        bt_text_append(result.text, sizeof result.text, "%s%c",
+                       i > 0 && (length - i) % 3 == 0 ? "," : "", digits[i]);
+    }
+    return result;
+}
+
+static berth_layer_summary describe_layer(const model_layer *layer, const plan *layout) {
+    berth_layer_summary row = {layer->name, layer->config->class->name,
+                               .output_shape = layer->output_shape};
+    for (size_t i = 0; i < layer->weights.count; i++) {
+        const weight_spec *spec = &layer->weights.items[i].spec;
+        row.parameters += berth_shape_count(spec->shape);
+        row.trainable_parameters += spec->trainable ? berth_shape_count(spec->shape) : 0;
+    }
+    for (size_t i = 0; i < layout->actions.count; i++) {
+        const graph_node *node = layout->actions.items[i].node;
+        if (node != NULL && node->layer != NULL && strcmp(node->layer->name, layer->name) == 0) {
+            row.flops += bt_operation_flops(&node->op);
+        }
+    }
+    return row;
+}
+
+static char *format_table(const berth_summary *summary, bool training, region *memory) {
+    enum {
+        NUMBERS_WIDTH = 64,
+        FOOTER_BYTES = 1024
+    };
+    int name_width = (int)strlen("Layer");
+    int class_width = (int)strlen("Class");
+    int shape_width = (int)strlen("Output");
+    for (size_t i = 0; i < summary->layer_count; i++) {
+        const berth_layer_summary *row = summary->layers[i];
+        name_width = (int)max_of(name_width, (int64_t)strlen(row->name));
+        class_width = (int)max_of(class_width, (int64_t)strlen(row->class_name));
+        shape_width =
+            (int)max_of(shape_width, (int64_t)strlen(bt_shape_text(&row->output_shape).text));
+    }
+    size_t line = (size_t)name_width + (size_t)class_width + (size_t)shape_width + NUMBERS_WIDTH;
+    size_t size = (summary->layer_count + 1) * line + FOOTER_BYTES;
+    char *text = bt_region_alloc(memory, size, 1);
+    if (text == NULL) {
+        return NULL;
+    }
+    bt_text_append(text, size, "%-*s  %-*s  %-*s  %12s  %12s\n", name_width, "Layer", class_width,
+                   "Class", shape_width, "Output", "Parameters", "MFLOP a step");
+    for (size_t i = 0; i < summary->layer_count; i++) {
+        const berth_layer_summary *row = summary->layers[i];
+        bt_text_append(text, size, "%-*s  %-*s  %-*s  %12s  %12.2f\n", name_width, row->name,
+                       class_width, row->class_name, shape_width,
+                       bt_shape_text(&row->output_shape).text, grouped(row->parameters).text,
+                       row->flops * 1e-6);
+    }
+    bt_text_append(text, size, "\nParameters: %s, of which %s are trainable\n",
+                   grouped(summary->parameters).text, grouped(summary->trainable_parameters).text);
+    bt_text_append(text, size, "%s of %s samples: %.3g GFLOP in %s of planned memory\n",
+                   training ? "A training step" : "A prediction", grouped(summary->batch_size).text,
+                   summary->flops * 1e-9, bt_bytes_text(summary->memory_bytes).text);
+    bt_text_append(text, size, "Device: %s (%s)\n", summary->device, summary->reason);
+    return text;
+}
+
+static berth_status describe(berth_model *model, const step *planned, const plan *layout,
+                             const berth_summary **result) {
+    region *memory = &model->summary_memory;
+    bt_region_free(memory);
+    size_t count = model->layers.count;
+    berth_summary *summary = bt_region_alloc(memory, 1, sizeof *summary);
+    berth_layer_summary *rows = bt_region_alloc(memory, count, sizeof *rows);
+    const berth_layer_summary **list =
+        bt_region_alloc(memory, count, sizeof(berth_layer_summary *));
+    if (summary == NULL || rows == NULL || list == NULL) {
+        return FAIL_MEMORY(&model->context->error);
+    }
+    *summary = (berth_summary){.layer_count = count,
+                               .layers = list,
+                               .batch_size = planned->spec.batch_size,
+                               .flops = layout->flops,
+                               .memory_bytes = (uint64_t)layout->memory_bytes,
+                               .device = layout->home.device->info.id,
+                               .reason = bt_region_copy(memory, layout->home.reason.text)};
+    for (size_t i = 0; i < count; i++) {
+        rows[i] = describe_layer(&model->layers.items[i], layout);
+        list[i] = &rows[i];
+        summary->parameters += rows[i].parameters;
+        summary->trainable_parameters += rows[i].trainable_parameters;
+    }
+    summary->text = format_table(summary, planned->spec.mode == STEP_TRAIN, memory);
+    memory->exhausted |= summary->text == NULL;
+    TRY(bt_region_status(memory, &model->context->error));
+    *result = summary;
+    return BERTH_OK;
+}
+
+static berth_status summarize(berth_model *model, int64_t batch_size, step *planned, plan *layout,
+                              const berth_summary **summary) {
+    bool training = model->optimizer != NULL;
+    step_spec spec = {training ? STEP_TRAIN : STEP_PREDICT, "summary", batch_size,
+                      .x_dtype = BERTH_FLOAT32, .y_dtype = BERTH_FLOAT32};
+    plan_request request;
+    TRY(bt_step_build(model, spec, planned, &request));
+    TRY(bt_plan_make(layout, &request));
+    return describe(model, planned, layout, summary);
+}
+
+berth_status berth_model_summary(berth_model *model, int64_t batch_size,
+                                 const berth_summary **summary) {
+    TRY(bt_model_check(model, false));
+    REQUIRE(model->context, summary);
+    *summary = NULL;
+    TRY(bt_check_batch_size(model, batch_size));
+    step planned = {0};
+    plan layout = {0};
+    berth_status status = summarize(model, batch_size, &planned, &layout, summary);
+    bt_plan_free(&layout);
+    bt_step_free(&planned);
+    return status;
+}
