@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/berth/base.h berth_version_line REGEX "^#define BERTH_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" berth_version "${berth_version_line}")
+project(Berth VERSION ${berth_version} LANGUAGES C
+        DESCRIPTION "Trains Keras-style models on the CPU or on any GPU")
+
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(berth_top_level ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+else()
+  set(berth_top_level OFF)
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+include(cmake/Features.cmake)
+include(cmake/Flags.cmake)
+include(cmake/Shaders.cmake)
+
+add_subdirectory(src)
+if(BERTH_WITH_PROGRAMS)
+  add_subdirectory(src/cli)
+  add_subdirectory(bench)
+endif()
+if(BERTH_WITH_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,42 @@
+# Run at build time: joins one kernel body to a prelude, and writes the result as a C array.
+# Takes FORM (spirv or opencl), KERNEL, SHADER_DIR, GLSLANG and HEADER.
+
+if(FORM STREQUAL "spirv")
+  set(source "#version 450\n")
+  set(prelude prelude_vulkan.glsl)
+else()
+  set(source "")
+  set(prelude prelude_opencl.cl)
+endif()
+
+foreach(part ${prelude} interface.h common.glsl kernels/${KERNEL}.glsl)
+  file(READ ${SHADER_DIR}/${part} text)
+  string(APPEND source "${text}")
+endforeach()
+
+# An OpenCL driver has no files to include from, so includes are resolved here for both forms.
+while(source MATCHES "#include \"([^\"]+)\"")
+  set(directive "${CMAKE_MATCH_0}")
+  file(READ ${SHADER_DIR}/${CMAKE_MATCH_1} text)
+  string(REPLACE "${directive}" "${text}" source "${source}")
+endwhile()
+
+# The joined source stays beside the header, because compilers' line numbers refer to it.
+string(REGEX REPLACE "\\.h$" "" stem ${HEADER})
+file(WRITE ${stem}.txt "${source}")
+
+if(FORM STREQUAL "spirv")
+  execute_process(
+    COMMAND ${GLSLANG} -V -S comp --target-env vulkan1.0 -o ${stem}.spv ${stem}.txt
+    RESULT_VARIABLE failed OUTPUT_VARIABLE log ERROR_VARIABLE log)
+  if(failed)
+    message(FATAL_ERROR "glslang could not compile ${KERNEL}:\n${log}")
+  endif()
+  file(READ ${stem}.spv hex HEX)
+  string(REGEX REPLACE "(..)(..)(..)(..)" "0x\\4\\3\\2\\1,\n" values "${hex}")
+  file(WRITE ${HEADER} "static const uint32_t spirv_${KERNEL}[] = {\n${values}};\n")
+else()
+  file(READ ${stem}.txt hex HEX)
+  string(REGEX REPLACE "(..)" "0x\\1,\n" values "${hex}")
+  file(WRITE ${HEADER} "static const unsigned char opencl_${KERNEL}[] = {\n${values}0};\n")
+endif()

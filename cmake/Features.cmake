@@ -1,0 +1,72 @@
+# Finds what each optional part needs, and prints what is on and why.
+#
+# Each BERTH_<PART> is ON (an error if something is missing), OFF or AUTO. The outcome is in
+# BERTH_WITH_<PART>.
+
+function(berth_feature part description found packages)
+  set(default AUTO)
+  if(ARGC GREATER 4)
+    set(default ${ARGV4})
+  endif()
+  set(BERTH_${part} ${default} CACHE STRING "${description}: ON, OFF or AUTO")
+  set_property(CACHE BERTH_${part} PROPERTY STRINGS ON OFF AUTO)
+  cmake_language(EVAL CODE "if(${found})\nset(present ON)\nelse()\nset(present OFF)\nendif()")
+
+  set(enabled 0)
+  if(NOT BERTH_${part})
+    set(state "off, by BERTH_${part}=OFF")
+  elseif(present)
+    set(state "on")
+    set(enabled 1)
+  elseif(BERTH_${part} STREQUAL "AUTO")
+    set(state "off: install ${packages}")
+  else()
+    message(FATAL_ERROR "BERTH_${part} is ON, but it needs ${packages}")
+  endif()
+  message(STATUS "Berth: ${description}: ${state}")
+  set(BERTH_WITH_${part} ${enabled} PARENT_SCOPE)
+endfunction()
+
+find_package(Threads REQUIRED)
+find_package(OpenMP QUIET COMPONENTS C)
+find_package(ZLIB QUIET)
+find_package(Python3 QUIET COMPONENTS Interpreter)
+
+# Only the GPU APIs' headers are needed: their loaders are opened at run time.
+find_path(BERTH_VULKAN_INCLUDE_DIR vulkan/vulkan.h HINTS ENV VULKAN_SDK PATH_SUFFIXES include)
+find_program(BERTH_GLSLANG NAMES glslangValidator glslang HINTS ENV VULKAN_SDK PATH_SUFFIXES bin)
+find_path(BERTH_OPENCL_INCLUDE_DIR CL/cl.h)
+
+# These are found by their files: Debian's CMake package for oneDNN also demands OpenCL's library.
+foreach(library_and_header dnnl:oneapi/dnnl/dnnl.h jansson:jansson.h cmocka:cmocka.h)
+  string(REPLACE ":" ";" pair ${library_and_header})
+  list(GET pair 0 library)
+  list(GET pair 1 header)
+  string(TOUPPER ${library} upper)
+  find_path(BERTH_${upper}_INCLUDE_DIR ${header})
+  find_library(BERTH_${upper}_LIBRARY ${library})
+  if(BERTH_${upper}_INCLUDE_DIR AND BERTH_${upper}_LIBRARY)
+    add_library(berth_external::${library} UNKNOWN IMPORTED)
+    set_target_properties(berth_external::${library} PROPERTIES
+      IMPORTED_LOCATION ${BERTH_${upper}_LIBRARY}
+      INTERFACE_INCLUDE_DIRECTORIES ${BERTH_${upper}_INCLUDE_DIR})
+  endif()
+endforeach()
+
+if(berth_top_level)
+  set(berth_extras AUTO)
+else()
+  set(berth_extras OFF)
+endif()
+
+berth_feature(OPENMP "CPU threads" "OpenMP_C_FOUND" "a compiler with OpenMP")
+berth_feature(ONEDNN "oneDNN kernels" "TARGET berth_external::dnnl" "libdnnl-dev")
+berth_feature(VULKAN "Vulkan backend" "BERTH_VULKAN_INCLUDE_DIR AND BERTH_GLSLANG"
+              "libvulkan-dev and glslang-tools")
+berth_feature(OPENCL "OpenCL backend" "BERTH_OPENCL_INCLUDE_DIR" "ocl-icd-opencl-dev")
+berth_feature(IO "libberth-io" "ZLIB_FOUND" "zlib1g-dev")
+berth_feature(PROGRAMS "berth and berth-bench" "TARGET berth_external::jansson" "libjansson-dev"
+              ${berth_extras})
+berth_feature(TESTS "tests and examples"
+              "TARGET berth_external::cmocka AND Python3_FOUND AND BERTH_WITH_PROGRAMS"
+              "libcmocka-dev and python3, and the programs" ${berth_extras})

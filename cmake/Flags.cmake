@@ -1,0 +1,26 @@
+# The compiler settings of Berth's own targets. None of them reaches an application.
+
+option(BERTH_WERROR "Treat warnings as errors" OFF)
+set(BERTH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+function(berth_configure target)
+  set_target_properties(${target} PROPERTIES
+    C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF C_VISIBILITY_PRESET hidden
+    CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF
+    POSITION_INDEPENDENT_CODE ON)
+  target_compile_definitions(${target} PRIVATE _POSIX_C_SOURCE=200809L)
+  foreach(part OPENMP ONEDNN VULKAN OPENCL IO)
+    target_compile_definitions(${target} PRIVATE BERTH_WITH_${part}=${BERTH_WITH_${part}})
+  endforeach()
+  # The last three let loops with roots and comparisons be vectorized, and change no result.
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wno-missing-field-initializers
+    $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+    $<$<BOOL:${BERTH_WERROR}>:-Werror>
+    -ffp-contract=off -fno-math-errno -fno-trapping-math)
+  if(BERTH_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      -fsanitize=${BERTH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_link_options(${target} PRIVATE -fsanitize=${BERTH_SANITIZE})
+  endif()
+endfunction()

@@ -1,0 +1,16 @@
+# The berth program, and the code that it shares with berth-bench. Both use only the public API.
+
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
+add_library(berth_cli_common STATIC ${common_sources})
+berth_configure(berth_cli_common)
+target_include_directories(berth_cli_common PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(berth_cli_common PUBLIC berth berth_external::jansson m)
+
+add_executable(berth_cli main.c devices.c session.c summary.c)
+berth_configure(berth_cli)
+set_target_properties(berth_cli PROPERTIES OUTPUT_NAME berth)
+target_link_libraries(berth_cli PRIVATE berth_cli_common)
+if(BERTH_WITH_IO)
+  target_sources(berth_cli PRIVATE data.c progress.c report.c train.c)
+  target_link_libraries(berth_cli PRIVATE berth::io)
+endif()

@@ -1,0 +1,55 @@
+/* Parses a command line by a table of flags, which also gives the help text. */
+#ifndef BERTH_CLI_COMMON_FLAGS_H
+#define BERTH_CLI_COMMON_FLAGS_H
+
+#include "cli/common/program.h"
+
+enum {
+    MAX_WORDS = 256
+};
+
+/* Arguments that are not flags, or the values of a flag that repeats. They point into argv. */
+typedef struct {
+    char *items[MAX_WORDS];
+    size_t count;
+} word_list;
+
+/* Exactly one of the destinations is set, and it decides how the value is read. */
+typedef struct {
+    const char *name;  /* With its dashes. */
+    const char *value; /* What the help calls the value, or NULL for a switch. */
+    const char *help;
+    bool *on;
+    char **text;
+    word_list *words;
+    int64_t *count; /* From 1 to `limit`, or to INT32_MAX if that is 0. */
+    uint64_t *seed;
+    double *number; /* Finite. It may be written as a fraction, such as 1/255. */
+    int64_t limit;
+} flag;
+
+typedef struct {
+    const char *usage;
+    const char *description;
+    const flag *flags;
+    size_t flag_count;
+} command_line;
+
+/* Takes "--name value" and "--name=value", and adds --help and --version. `argv` starts after the
+ * name of the program or command. */
+outcome parse_flags(const command_line *line, int argc, char **argv, word_list *positionals);
+
+/* Reads a whole number from 1 to `limit`. `name` is the flag to blame. */
+outcome parse_count(const char *name, const char *text, int64_t limit, int64_t *count);
+
+/* Cuts a comma list into words, in place. */
+outcome split_commas(const char *name, char *text, word_list *words);
+
+#define THREADS_FLAG(destination)                                                                  \
+    { "--threads", "N", "CPU threads (default: one a core)", .count = (destination), .limit = 1024 }
+#define JSON_FLAG(destination)                                                                     \
+    { "--json", NULL, "print one JSON object", .on = (destination) }
+#define QUIET_FLAG(destination)                                                                    \
+    { "--quiet", NULL, "print no progress or warnings", .on = (destination) }
+
+#endif

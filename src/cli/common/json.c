@@ -1,0 +1,61 @@
+/* Helpers over Jansson for the programs' --json output. */
+#include "cli/common/json.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Enough to tell any two floats apart, so that runs can be compared bit for bit. */
+enum {
+    SIGNIFICANT_DIGITS = 10
+};
+
+json_t *text_value(const char *text) {
+    json_t *value = json_string(text);
+    char *plain = value == NULL ? strdup(text) : NULL;
+    if (plain != NULL) {
+        for (char *byte = plain; *byte != '\0'; byte++) {
+            *byte = (char)((unsigned char)*byte < 0x80 ? *byte : '?');
+        }
+        value = json_string(plain);
+        free(plain);
+    }
+    return value;
+}
+
+json_t *number_value(double number) {
+    return isfinite(number) ? json_real(number) : json_null();
+}
+
+json_t *append_value(json_t *array, json_t *value) {
+    if (json_array_append_new(array, value) != 0) {
+        json_decref(array);
+        return NULL;
+    }
+    return array;
+}
+
+json_t *devices_value(const berth_device_info *const *list, size_t count) {
+    json_t *devices = json_array();
+    for (size_t i = 0; i < count; i++) {
+        const berth_device_info *info = list[i];
+        devices = append_value(
+            devices, json_pack("{ss so ss so sI si}", "id", info->id, "name",
+                               text_value(info->name), "kind", berth_device_kind_name(info->kind),
+                               "driver", text_value(info->driver), "memory_bytes",
+                               (json_int_t)info->memory_bytes, "threads", (int)info->threads));
+    }
+    return devices;
+}
+
+outcome print_document(json_t *document) {
+    char *text = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+    json_decref(document);
+    if (text == NULL) {
+        return FAILED("out of memory");
+    }
+    puts(text);
+    free(text);
+    return EXIT_DONE;
+}

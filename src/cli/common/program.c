@@ -1,0 +1,52 @@
+/* Reports errors, and opens and closes a program's dealings with the library. */
+#include "cli/common/program.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void print_error(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("error: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+}
+
+outcome check(const berth_context *context, berth_status status) {
+    if (status == BERTH_OK) {
+        return EXIT_DONE;
+    }
+    print_error("%s", context != NULL ? berth_error_message(context) : berth_status_name(status));
+    return status == BERTH_ERROR_MEMORY || status == BERTH_ERROR_DEVICE ? EXIT_FAILED
+                                                                        : EXIT_BAD_INPUT;
+}
+
+static void print_warning(void *user, berth_log_level level, const char *message) {
+    (void)user;
+    if (level == BERTH_LOG_WARNING) {
+        fprintf(stderr, "warning: %s\n", message);
+    }
+}
+
+outcome open_context(int64_t threads, bool quiet, berth_context **context) {
+    /* Outside a desktop session Mesa's device-select layer has no display to choose by, and prints
+     * an error on finding that out. A program may turn it off; the library must not. */
+    if (getenv("XDG_RUNTIME_DIR") == NULL && getenv("MESA_VK_DEVICE_SELECT") == NULL) {
+        setenv("NODEVICE_SELECT", "1", 0);
+    }
+    berth_context_options options = berth_context_defaults();
+    options.threads = threads;
+    options.log = quiet ? NULL : print_warning;
+    return check(NULL, berth_context_create(&options, context));
+}
+
+int exit_status(outcome result) {
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        return FAILED("cannot write to standard output: %s", strerror(errno));
+    }
+    return result == EXIT_EARLY ? EXIT_DONE : result;
+}

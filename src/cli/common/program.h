@@ -1,0 +1,42 @@
+/* What the berth and berth-bench programs share: exit statuses, messages and the context. */
+#ifndef BERTH_CLI_COMMON_PROGRAM_H
+#define BERTH_CLI_COMMON_PROGRAM_H
+
+#include "berth/berth.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* How a program ends. EXIT_EARLY is not a status: it is a success that ends the work, as --help is.
+ */
+typedef enum {
+    EXIT_EARLY = -1,
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_BAD_INPUT = 2
+} outcome;
+
+/* Returns from the caller unless the step was done. */
+#define STEP(call)                                                                                 \
+    do {                                                                                           \
+        outcome step_outcome = (call);                                                             \
+        if (step_outcome != EXIT_DONE) {                                                           \
+            return step_outcome;                                                                   \
+        }                                                                                          \
+    } while (0)
+
+/* Prints "error: ..." to standard error. */
+__attribute__((format(printf, 1, 2))) void print_error(const char *format, ...);
+
+#define BAD_INPUT(...) (print_error(__VA_ARGS__), EXIT_BAD_INPUT)
+#define FAILED(...) (print_error(__VA_ARGS__), EXIT_FAILED)
+
+/* Prints the context's message if a call into the library failed, and says how to exit. */
+outcome check(const berth_context *context, berth_status status);
+
+/* Makes a context whose warnings go to standard error, unless `quiet`. */
+outcome open_context(int64_t threads, bool quiet, berth_context **context);
+
+/* Flushes standard output, and turns an outcome into main's result. */
+int exit_status(outcome result);
+
+#endif

@@ -1,0 +1,71 @@
+/* berth devices: what was found, and why anything expected was not. */
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/common/flags.h"
+#include "cli/common/json.h"
+#include "cli/common/table.h"
+
+static outcome print_devices(const berth_device_list *list) {
+    table rows = {.alignment = "llrll"};
+    bool any_software = false;
+    TABLE_ADD_ALL(&rows, "Device", "Kind", "Memory", "Name", "Driver");
+    for (size_t i = 0; i < list->device_count; i++) {
+        const berth_device_info *info = list->devices[i];
+        any_software |= info->kind == BERTH_DEVICE_SOFTWARE;
+        TABLE_ADD_ALL(&rows, info->id, berth_device_kind_name(info->kind),
+                      format_bytes((double)info->memory_bytes).text, info->name);
+        if (info->threads > 0) {
+            table_add(&rows, "%s, %d thread%s", info->driver, info->threads,
+                      info->threads == 1 ? "" : "s");
+        } else {
+            table_add(&rows, "%s", info->driver);
+        }
+    }
+    STEP(table_print(&rows));
+    if (any_software) {
+        puts("\nA software device runs a GPU API on the CPU. It is for testing, and is slower than "
+             "cpu.");
+    }
+    for (size_t i = 0; i < list->problem_count; i++) {
+        const berth_device_problem *problem = list->problems[i];
+        printf("\n%s: %s.\n  To fix it, %s.\n", problem->backend, problem->cause, problem->remedy);
+    }
+    return EXIT_DONE;
+}
+
+static json_t *device_list_value(const berth_device_list *list) {
+    json_t *problems = json_array();
+    for (size_t i = 0; i < list->problem_count; i++) {
+        const berth_device_problem *problem = list->problems[i];
+        problems = append_value(problems, json_pack("{ss so so}", "backend", problem->backend,
+                                                    "cause", text_value(problem->cause), "remedy",
+                                                    text_value(problem->remedy)));
+    }
+    return json_pack("{so so}", "devices", devices_value(list->devices, list->device_count),
+                     "problems", problems);
+}
+
+outcome run_devices(int argc, char **argv) {
+    bool json = false;
+    bool quiet = false;
+    int64_t threads = 0;
+    const flag flags[] = {THREADS_FLAG(&threads), JSON_FLAG(&json), QUIET_FLAG(&quiet)};
+    const command_line line = {"berth devices [OPTIONS]",
+                               "Lists the devices, and says why any that you expect is missing.",
+                               flags, COUNT_OF(flags)};
+    word_list words = {0};
+    STEP(parse_flags(&line, argc, argv, &words));
+    if (words.count > 0) {
+        return BAD_INPUT("berth devices takes no arguments, but got \"%s\"", words.items[0]);
+    }
+    berth_context *context = NULL;
+    STEP(open_context(threads, quiet, &context));
+    const berth_device_list *list = NULL;
+    outcome result = check(context, berth_context_devices(context, &list));
+    if (result == EXIT_DONE) {
+        result = json ? print_document(device_list_value(list)) : print_devices(list);
+    }
+    berth_context_destroy(context);
+    return result;
+}

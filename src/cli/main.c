@@ -1,0 +1,57 @@
+/* The berth program: finds the subcommand and runs it. */
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/commands.h"
+
+static const struct {
+    const char *name;
+    const char *help;
+    outcome (*run)(int argc, char **argv);
+} commands[] = {
+    {"devices", "list the devices, and say why any that you expect is missing", run_devices},
+    {"summary", "show a model's layers, parameters, FLOPs and planned memory", run_summary},
+#if BERTH_WITH_IO
+    {"train", "train a model, and show where each op ran and what was moved", run_train},
+#endif
+};
+
+static void print_usage(FILE *stream) {
+    fputs("Usage: berth COMMAND [OPTIONS]\n\nTrains Keras-style models on the CPU or on any "
+          "GPU.\n\nCommands:\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].help);
+    }
+    fputs("\nberth COMMAND --help lists a command's options, and berth --version prints the "
+          "version.\n",
+          stream);
+}
+
+static outcome run(int argc, char **argv) {
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0) {
+        print_usage(stdout);
+        return EXIT_DONE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        printf("berth %s\n", berth_version());
+        return EXIT_DONE;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(argv[1], commands[i].name) == 0) {
+            return commands[i].run(argc - 2, argv + 2);
+        }
+    }
+    if (strcmp(argv[1], "train") == 0) {
+        return BAD_INPUT("this build cannot read files; configure Berth with -DBERTH_IO=ON");
+    }
+    return BAD_INPUT("unknown command \"%s\"; berth --help lists the commands", argv[1]);
+}
+
+int main(int argc, char **argv) {
+    return exit_status(run(argc, argv));
+}

@@ -1,0 +1,95 @@
+/* Draws a progress bar in the manner of Keras's. */
+#include "cli/progress.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    BAR_CELLS = 20,
+    LINE_BYTES = 4096,
+    USUAL_COLUMNS = 80
+};
+
+progress_display open_progress(bool quiet) {
+    const char *term = getenv("TERM");
+    const char *no_color = getenv("NO_COLOR");
+    bool terminal = isatty(STDERR_FILENO) && (term == NULL || strcmp(term, "dumb") != 0);
+    return (progress_display){.quiet = quiet,
+                              .terminal = terminal,
+                              .colour = terminal && (no_color == NULL || no_color[0] == '\0')};
+}
+
+#define APPEND(line, ...) snprintf((line) + strlen(line), LINE_BYTES - strlen(line), __VA_ARGS__)
+
+/* The time taken or left, the time of a step, and the scores. */
+static void describe(const berth_progress *progress, char line[LINE_BYTES]) {
+    double left = (double)(progress->steps_per_epoch - progress->step) * progress->step_seconds;
+    double seconds = progress->epoch_ended ? progress->seconds : left;
+    if (seconds < 60) {
+        APPEND(line, "%.1fs", seconds);
+    } else {
+        APPEND(line, "%.0f:%02.0f", floor(seconds / 60), floor(fmod(seconds, 60)));
+    }
+    double milliseconds = progress->step_seconds * 1e3;
+    APPEND(line, "%s %.*fms/step", progress->epoch_ended ? "" : " left", milliseconds < 100 ? 2 : 0,
+           milliseconds);
+    for (size_t i = 0; i < progress->scores->count; i++) {
+        double value = progress->scores->values[i];
+        bool plain = value == 0 || (fabs(value) >= 1e-3 && fabs(value) < 1e6);
+        APPEND(line, plain ? " - %s: %.4f" : " - %s: %.4e", progress->scores->names[i], value);
+    }
+}
+
+static int terminal_columns(void) {
+    struct winsize size;
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col
+                                                                           : USUAL_COLUMNS;
+}
+
+static void draw_bar(progress_display *self, const berth_progress *progress, const char *details) {
+    if (progress->epoch != self->epoch) {
+        fprintf(stderr, "Epoch %" PRId64 "/%" PRId64 "\n", progress->epoch, progress->epochs);
+        self->epoch = progress->epoch;
+    }
+    char bar[BAR_CELLS + 1] = "";
+    int64_t filled = progress->step * BAR_CELLS / progress->steps_per_epoch;
+    for (int64_t cell = 0; cell < BAR_CELLS; cell++) {
+        bar[cell] = cell < filled ? '=' : '.';
+    }
+    int digits = snprintf(NULL, 0, "%" PRId64, progress->steps_per_epoch);
+    /* A line that wraps could not be redrawn, so only the last of an epoch is shown whole. */
+    int room =
+        progress->epoch_ended ? LINE_BYTES : terminal_columns() - (2 * digits + BAR_CELLS + 6);
+    fprintf(stderr, "\r%*" PRId64 "/%" PRId64 " [%s%s%s] %.*s\033[K%s", digits, progress->step,
+            progress->steps_per_epoch, self->colour ? "\033[32m" : "", bar,
+            self->colour ? "\033[0m" : "", room > 0 ? room : 0, details,
+            progress->epoch_ended ? "\n" : "");
+    self->line_open = !progress->epoch_ended;
+}
+
+void show_progress(progress_display *self, const berth_progress *progress) {
+    if (self->quiet || (!self->terminal && !progress->epoch_ended)) {
+        return;
+    }
+    char details[LINE_BYTES] = "";
+    describe(progress, details);
+    if (self->terminal) {
+        draw_bar(self, progress, details);
+    } else {
+        fprintf(stderr, "Epoch %" PRId64 "/%" PRId64 " - %" PRId64 "/%" PRId64 " - %s\n",
+                progress->epoch, progress->epochs, progress->step, progress->steps_per_epoch,
+                details);
+    }
+}
+
+void close_progress(progress_display *self) {
+    if (self->line_open) {
+        fputc('\n', stderr);
+        self->line_open = false;
+    }
+}

@@ -1,0 +1,21 @@
+/* Shows how training is going, on standard error. */
+#ifndef BERTH_CLI_PROGRESS_H
+#define BERTH_CLI_PROGRESS_H
+
+#include "cli/common/program.h"
+
+typedef struct {
+    bool quiet;
+    bool terminal; /* A terminal gets a bar that is redrawn, and a pipe one line an epoch. */
+    bool colour;
+    int64_t epoch;  /* The last one shown. */
+    bool line_open; /* Whether a bar is waiting to be redrawn. */
+} progress_display;
+
+progress_display open_progress(bool quiet);
+void show_progress(progress_display *self, const berth_progress *progress);
+
+/* Ends a bar that is still open, so that what is printed next starts on its own line. */
+void close_progress(progress_display *self);
+
+#endif
