@@ -1,18 +1,18 @@
 /* Makes a kernel body an OpenCL 1.2 kernel. docs/architecture.md describes these macros. */
-#define STRUCT(name)                                                                               \
-    typedef struct name name;                                                                      \
+#define STRUCT(name) \
+    typedef struct name name; \
     struct name
 #define FUNCTION static inline __attribute__((always_inline))
-#define CONSTANT(index, name)                                                                      \
-    enum {                                                                                         \
-        name = CONSTANT_##index                                                                    \
+#define CONSTANT(index, name) \
+    enum { \
+        name = CONSTANT_##index \
     }
 #define UNROLL _Pragma("unroll")
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 
 #define THREAD ((uint)get_local_id(0))
-#define GROUP                                                                                      \
-    ((uint)(get_group_id(0) +                                                                      \
+#define GROUP \
+    ((uint)(get_group_id(0) + \
             get_num_groups(0) * (get_group_id(1) + get_num_groups(1) * get_group_id(2))))
 
 #define TO_FLOAT(x) ((float)(x))
@@ -32,14 +32,14 @@
 #define PASS_SHARED(type, name, count) , name
 #define NO_SHARED(ARRAY)
 
-#define BODY(parameters, BUFFERS, SHARED)                                                          \
+#define BODY(parameters, BUFFERS, SHARED) \
     FUNCTION void body(parameters p BUFFERS(BODY_INPUT, BODY_OUTPUT) SHARED(BODY_SHARED))
 
-#define KERNEL(parameters, BUFFERS, SHARED)                                                        \
-    BODY(parameters, BUFFERS, SHARED);                                                             \
-    __kernel __attribute__((reqd_work_group_size(CONSTANT_0, 1, 1))) void run(                     \
-        parameters p BUFFERS(ENTRY_INPUT, ENTRY_OUTPUT)) {                                         \
-        SHARED(ENTRY_SHARED)                                                                       \
-        body(p BUFFERS(PASS_BUFFER, PASS_BUFFER) SHARED(PASS_SHARED));                             \
-    }                                                                                              \
+#define KERNEL(parameters, BUFFERS, SHARED) \
+    BODY(parameters, BUFFERS, SHARED); \
+    __kernel __attribute__((reqd_work_group_size(CONSTANT_0, 1, 1))) void run( \
+        parameters p BUFFERS(ENTRY_INPUT, ENTRY_OUTPUT)) { \
+        SHARED(ENTRY_SHARED) \
+        body(p BUFFERS(PASS_BUFFER, PASS_BUFFER) SHARED(PASS_SHARED)); \
+    } \
     BODY(parameters, BUFFERS, SHARED)

@@ -11,8 +11,8 @@
 layout(local_size_x_id = 15) in;
 
 #define THREAD gl_LocalInvocationID.x
-#define GROUP                                                                                      \
-    (gl_WorkGroupID.x +                                                                            \
+#define GROUP \
+    (gl_WorkGroupID.x + \
      gl_NumWorkGroups.x * (gl_WorkGroupID.y + gl_NumWorkGroups.y * gl_WorkGroupID.z))
 
 #define TO_FLOAT(x) float(x)
@@ -30,21 +30,21 @@ uint mul_hi(uint a, uint b) {
     return high;
 }
 
-#define DECLARE_INPUT(index, type, name)                                                           \
-    layout(std430, binding = index) readonly buffer name##_block {                                 \
-        type name[];                                                                               \
+#define DECLARE_INPUT(index, type, name) \
+    layout(std430, binding = index) readonly buffer name##_block { \
+        type name[]; \
     };
-#define DECLARE_OUTPUT(index, type, name)                                                          \
-    layout(std430, binding = index) buffer name##_block {                                          \
-        type name[];                                                                               \
+#define DECLARE_OUTPUT(index, type, name) \
+    layout(std430, binding = index) buffer name##_block { \
+        type name[]; \
     };
 #define DECLARE_SHARED(type, name, count) shared type name[count];
 #define NO_SHARED(ARRAY)
 
-#define KERNEL(parameters, BUFFERS, SHARED)                                                        \
-    layout(std430, push_constant) uniform push_block {                                             \
-        parameters p;                                                                              \
-    };                                                                                             \
-    BUFFERS(DECLARE_INPUT, DECLARE_OUTPUT)                                                         \
-    SHARED(DECLARE_SHARED)                                                                         \
+#define KERNEL(parameters, BUFFERS, SHARED) \
+    layout(std430, push_constant) uniform push_block { \
+        parameters p; \
+    }; \
+    BUFFERS(DECLARE_INPUT, DECLARE_OUTPUT) \
+    SHARED(DECLARE_SHARED) \
     void main()

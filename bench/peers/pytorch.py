@@ -63,7 +63,9 @@ def cnn_small() -> Workload:
         nn.ReLU(inplace=True),
         nn.Linear(500, 10),
     )
-    return Workload(model.to(memory_format=torch.channels_last), (1, 28, 28), 10, True, {"eps": 1e-7})
+    return Workload(
+        model.to(memory_format=torch.channels_last), (1, 28, 28), 10, True, {"eps": 1e-7}
+    )
 
 
 WORKLOADS = {"mlp-small": mlp_small, "tabular": tabular, "cnn-small": cnn_small}

@@ -32,7 +32,7 @@ template <class... Sizes> constexpr berth_shape berth_make_shape(Sizes... sizes)
 #define BERTH_SCALAR berth_make_shape()
 #else
 /** A shape from its sizes, as in `BERTH_SHAPE(28, 28, 1)`. */
-#define BERTH_SHAPE(...)                                                                           \
+#define BERTH_SHAPE(...) \
     ((berth_shape){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
 /** The shape of a single number. */
 #define BERTH_SCALAR ((berth_shape){0, {0}})

@@ -13,8 +13,10 @@ FUNCTION float bias_correction(float exponent) {
     return rint(correction * 16777216.0f) / 16777216.0f;
 }
 
-#define BUFFERS(INPUT, OUTPUT)                                                                     \
-    INPUT(0, float, learning_rate) INPUT(1, uint, counter) OUTPUT(2, float, rate)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, float, learning_rate) \
+    INPUT(1, uint, counter) \
+    OUTPUT(2, float, rate)
 
 KERNEL(adam_rate_parameters, BUFFERS, NO_SHARED) {
     if (ITEM == 0u) {

@@ -1,7 +1,9 @@
 /* The rows of the next batch, in this lap's order. */
 #include "random.glsl"
 
-#define BUFFERS(INPUT, OUTPUT) INPUT(0, uint, counter) OUTPUT(1, uint, indices)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, uint, counter) \
+    OUTPUT(1, uint, indices)
 
 KERNEL(batch_indices_parameters, BUFFERS, NO_SHARED) {
     if (ITEM < p.count) {

@@ -2,10 +2,15 @@
 CONSTANT(1, MODE);
 
 /* `shift` is beta going forward, and beta's gradient going back. */
-#define BUFFERS(INPUT, OUTPUT)                                                                     \
-    INPUT(0, float, x)                                                                             \
-    INPUT(1, float, mean) INPUT(2, float, variance) INPUT(3, float, gamma) INPUT(4, float, shift)  \
-        INPUT(5, float, dy) INPUT(6, float, dgamma) OUTPUT(7, float, result)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, float, x) \
+    INPUT(1, float, mean) \
+    INPUT(2, float, variance) \
+    INPUT(3, float, gamma) \
+    INPUT(4, float, shift) \
+    INPUT(5, float, dy) \
+    INPUT(6, float, dgamma) \
+    OUTPUT(7, float, result)
 
 KERNEL(batch_norm_parameters, BUFFERS, NO_SHARED) {
     uint i = ITEM;

@@ -1,7 +1,10 @@
 /* Arithmetic on two tensors that are broadcast over RANK merged axes. */
 CONSTANT(1, RANK);
 
-#define BUFFERS(INPUT, OUTPUT) INPUT(0, float, a) INPUT(1, float, b) OUTPUT(2, float, result)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, float, a) \
+    INPUT(1, float, b) \
+    OUTPUT(2, float, result)
 
 KERNEL(binary_parameters, BUFFERS, NO_SHARED) {
     uint i = ITEM;

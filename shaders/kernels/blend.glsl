@@ -1,5 +1,7 @@
 /* variable = keep * variable + take * value. With a keep of 0 even a NaN is replaced. */
-#define BUFFERS(INPUT, OUTPUT) OUTPUT(0, float, variable) INPUT(1, float, value)
+#define BUFFERS(INPUT, OUTPUT) \
+    OUTPUT(0, float, variable) \
+    INPUT(1, float, value)
 
 KERNEL(blend_parameters, BUFFERS, NO_SHARED) {
     uint i = ITEM;

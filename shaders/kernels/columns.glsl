@@ -5,10 +5,13 @@
  */
 CONSTANT(1, TERM);
 
-#define BUFFERS(INPUT, OUTPUT)                                                                     \
-    INPUT(0, float, x)                                                                             \
-    INPUT(1, float, mean) INPUT(2, float, variance) INPUT(3, float, dy) INPUT(4, float, bias)      \
-        OUTPUT(5, float, result)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, float, x) \
+    INPUT(1, float, mean) \
+    INPUT(2, float, variance) \
+    INPUT(3, float, dy) \
+    INPUT(4, float, bias) \
+    OUTPUT(5, float, result)
 #define SHARED(ARRAY) ARRAY(float, partial, GROUP_SIZE)
 
 KERNEL(columns_parameters, BUFFERS, SHARED) {

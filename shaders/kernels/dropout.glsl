@@ -1,7 +1,10 @@
 /* Dropout. A thread draws one block of random bits, which decides 4 elements. */
 #include "random.glsl"
 
-#define BUFFERS(INPUT, OUTPUT) INPUT(0, float, x) INPUT(1, uint, counter) OUTPUT(2, float, result)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, float, x) \
+    INPUT(1, uint, counter) \
+    OUTPUT(2, float, result)
 
 KERNEL(dropout_parameters, BUFFERS, NO_SHARED) {
     random_block bits = philox(ITEM, 0u, counter[0], counter[1], p.seed_low, p.seed_high);

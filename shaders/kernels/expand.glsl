@@ -1,5 +1,7 @@
 /* Repeats outer x inner into outer x repeats x inner. */
-#define BUFFERS(INPUT, OUTPUT) INPUT(0, float, x) OUTPUT(1, float, result)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, float, x) \
+    OUTPUT(1, float, result)
 
 KERNEL(expand_parameters, BUFFERS, NO_SHARED) {
     uint i = ITEM;

@@ -7,7 +7,10 @@ CONSTANT(3, INDEXED);
 /* The last float below 2^31. */
 #define LARGEST_INT 2147483520.0f
 
-#define BUFFERS(INPUT, OUTPUT) INPUT(0, uint, table) INPUT(1, uint, indices) OUTPUT(2, uint, result)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, uint, table) \
+    INPUT(1, uint, indices) \
+    OUTPUT(2, uint, result)
 
 KERNEL(gather_parameters, BUFFERS, NO_SHARED) {
     uint i = ITEM;

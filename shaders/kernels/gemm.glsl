@@ -19,6 +19,8 @@ CONSTANT(7, REGISTERS);
 
 #define A_STRIDE (TILE_M + TILE_PADDING)
 #define B_STRIDE (TILE_N + TILE_PADDING)
+#define A_FLOATS (TILE_K * A_STRIDE)
+#define B_FLOATS (TILE_K * B_STRIDE)
 #define A_LOADS (TILE_M * TILE_K / GROUP_SIZE)
 #define B_LOADS (TILE_N * TILE_K / GROUP_SIZE)
 
@@ -86,9 +88,14 @@ FUNCTION uint result_place(uint lane, uint i, uint width) {
     return i / 4u * (width * 4u / REGISTERS) + lane * 4u + i % 4u;
 }
 
-#define BUFFERS(INPUT, OUTPUT)                                                                     \
-    INPUT(0, float, a) INPUT(1, float, b) INPUT(2, float, bias) OUTPUT(3, float, c)
-#define SHARED(ARRAY) ARRAY(float, a_tile, TILE_K *A_STRIDE) ARRAY(float, b_tile, TILE_K *B_STRIDE)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, float, a) \
+    INPUT(1, float, b) \
+    INPUT(2, float, bias) \
+    OUTPUT(3, float, c)
+#define SHARED(ARRAY) \
+    ARRAY(float, a_tile, A_FLOATS) \
+    ARRAY(float, b_tile, B_FLOATS)
 
 KERNEL(gemm_parameters, BUFFERS, SHARED) {
     uint tile_n = GROUP % p.tiles_n * TILE_N;

@@ -6,7 +6,10 @@ FUNCTION int first_window(int cell, int before, int size, int stride) {
     return max(cell + before - size + stride, 0) / stride;
 }
 
-#define BUFFERS(INPUT, OUTPUT) INPUT(0, float, x) INPUT(1, float, dy) OUTPUT(2, float, result)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, float, x) \
+    INPUT(1, float, dy) \
+    OUTPUT(2, float, result)
 
 KERNEL(max_pool_parameters, BUFFERS, NO_SHARED) {
     uint i = ITEM;

@@ -7,10 +7,15 @@ CONSTANT(1, MODE);
 
 #define NEEDS_EXPONENTIALS (MODE != ROWS_SOFTMAX_GRAD && MODE != ROWS_LABEL_MATCH)
 
-#define BUFFERS(INPUT, OUTPUT)                                                                     \
-    INPUT(0, float, x) INPUT(1, uint, labels) INPUT(2, float, dy) OUTPUT(3, float, result)
-#define SHARED(ARRAY)                                                                              \
-    ARRAY(float, peaks, GROUP_SIZE) ARRAY(float, sums, GROUP_SIZE) ARRAY(uint, places, GROUP_SIZE)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, float, x) \
+    INPUT(1, uint, labels) \
+    INPUT(2, float, dy) \
+    OUTPUT(3, float, result)
+#define SHARED(ARRAY) \
+    ARRAY(float, peaks, GROUP_SIZE) \
+    ARRAY(float, sums, GROUP_SIZE) \
+    ARRAY(uint, places, GROUP_SIZE)
 
 KERNEL(rows_parameters, BUFFERS, SHARED) {
     uint lanes = 1u << p.lane_shift;

@@ -56,7 +56,10 @@ FUNCTION float differentiate(unary_parameters s, float at, float upstream) {
     }
 }
 
-#define BUFFERS(INPUT, OUTPUT) INPUT(0, float, x) INPUT(1, float, dy) OUTPUT(2, float, result)
+#define BUFFERS(INPUT, OUTPUT) \
+    INPUT(0, float, x) \
+    INPUT(1, float, dy) \
+    OUTPUT(2, float, result)
 
 KERNEL(unary_parameters, BUFFERS, NO_SHARED) {
     uint i = ITEM;

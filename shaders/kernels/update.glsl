@@ -1,10 +1,13 @@
 /* One step of an optimizer on one weight tensor, in the order of Keras's arithmetic. */
 CONSTANT(1, RULE);
 
-#define BUFFERS(INPUT, OUTPUT)                                                                     \
-    OUTPUT(0, float, weight)                                                                       \
-    INPUT(1, float, gradient) INPUT(2, float, rate) OUTPUT(3, float, momentum)                     \
-        OUTPUT(4, float, squares) OUTPUT(5, float, peak)
+#define BUFFERS(INPUT, OUTPUT) \
+    OUTPUT(0, float, weight) \
+    INPUT(1, float, gradient) \
+    INPUT(2, float, rate) \
+    OUTPUT(3, float, momentum) \
+    OUTPUT(4, float, squares) \
+    OUTPUT(5, float, peak)
 
 KERNEL(update_parameters, BUFFERS, NO_SHARED) {
     uint i = ITEM;

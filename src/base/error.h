@@ -28,12 +28,12 @@ PRINTF_LIKE(2) void bt_error_prefix(bt_error *error, const char *format, ...);
 
 /* Returns a failure to the caller. A function that uses it holds nothing that needs releasing:
  * what it acquires goes straight into an object whose destroy function copes with any prefix. */
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        berth_status try_status = (call);                                                          \
-        if (try_status != BERTH_OK) {                                                              \
-            return try_status;                                                                     \
-        }                                                                                          \
+#define TRY(call) \
+    do { \
+        berth_status try_status = (call); \
+        if (try_status != BERTH_OK) { \
+            return try_status; \
+        } \
     } while (0)
 
 #endif

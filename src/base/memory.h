@@ -7,26 +7,26 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* A growing array. All zeros is an empty one, and free(list.items) releases it. */
-#define LIST(type)                                                                                 \
-    struct {                                                                                       \
-        type *items;                                                                               \
-        size_t count;                                                                              \
-        size_t capacity;                                                                           \
+#define LIST(type) \
+    struct { \
+        type *items; \
+        size_t count; \
+        size_t capacity; \
     }
 
 /* Makes room for one more item, which is zeroed. `items` is the address of the list's pointer. */
 bool bt_list_reserve(void *items, size_t count, size_t *capacity, size_t item_size);
 
 /* Appends a zeroed item and yields its address, or NULL. Earlier items may move. */
-#define LIST_ADD(list)                                                                             \
-    (bt_list_reserve(&(list).items, (list).count, &(list).capacity, sizeof *(list).items)          \
-         ? &(list).items[(list).count++]                                                           \
+#define LIST_ADD(list) \
+    (bt_list_reserve(&(list).items, (list).count, &(list).capacity, sizeof *(list).items) \
+         ? &(list).items[(list).count++] \
          : NULL)
 
 /* Appends `value` and yields whether there was room. */
-#define LIST_PUSH(list, value)                                                                     \
-    (bt_list_reserve(&(list).items, (list).count, &(list).capacity, sizeof *(list).items)          \
-         ? ((list).items[(list).count++] = (value), true)                                          \
+#define LIST_PUSH(list, value) \
+    (bt_list_reserve(&(list).items, (list).count, &(list).capacity, sizeof *(list).items) \
+         ? ((list).items[(list).count++] = (value), true) \
          : false)
 
 /* Allocations that share one lifetime. All zeros is an empty region. */

@@ -22,20 +22,20 @@ typedef struct {
     berth_dataset *validation; /* May stay NULL. */
 } data_source;
 
-#define DATA_DEFAULTS                                                                              \
+#define DATA_DEFAULTS \
     { .validation_split = NAN, .scale = NAN }
 
-#define DATA_FLAGS(self)                                                                           \
-    {"--data", "FOLDER", "IDX files named as MNIST's are; the test part validates",                \
-     .text = &(self)->folder},                                                                     \
-        {"--x", "FILE", "samples, as NPY or IDX, gzipped or not", .text = &(self)->x},             \
-        {"--y", "FILE", "their targets", .text = &(self)->y},                                      \
-        {"--val-x", "FILE", "validation samples", .text = &(self)->val_x},                         \
-        {"--val-y", "FILE", "their targets", .text = &(self)->val_y},                              \
-        {"--validation-split", "X", "validate on this share of the samples, from the end",         \
-         .number = &(self)->validation_split},                                                     \
-    {                                                                                              \
-        "--scale", "X", "multiply the inputs, as in --scale 1/255", .number = &(self)->scale       \
+#define DATA_FLAGS(self) \
+    {"--data", "FOLDER", "IDX files named as MNIST's are; the test part validates", \
+     .text = &(self)->folder}, \
+        {"--x", "FILE", "samples, as NPY or IDX, gzipped or not", .text = &(self)->x}, \
+        {"--y", "FILE", "their targets", .text = &(self)->y}, \
+        {"--val-x", "FILE", "validation samples", .text = &(self)->val_x}, \
+        {"--val-y", "FILE", "their targets", .text = &(self)->val_y}, \
+        {"--validation-split", "X", "validate on this share of the samples, from the end", \
+         .number = &(self)->validation_split}, \
+    { \
+        "--scale", "X", "multiply the inputs, as in --scale 1/255", .number = &(self)->scale \
     }
 
 /* Call close_data() whether or not it succeeds. */

@@ -25,14 +25,14 @@ struct berth_context {
 };
 
 /* Opens a public function: refuses a NULL context, or a NULL argument, which it names. */
-#define REQUIRE(context, argument)                                                                 \
-    do {                                                                                           \
-        if ((context) == NULL) {                                                                   \
-            return BERTH_ERROR_ARGUMENT;                                                           \
-        }                                                                                          \
-        if ((argument) == NULL) {                                                                  \
-            return FAIL_ARGUMENT(&(context)->error, "%s: %s is NULL", __func__, #argument);        \
-        }                                                                                          \
+#define REQUIRE(context, argument) \
+    do { \
+        if ((context) == NULL) { \
+            return BERTH_ERROR_ARGUMENT; \
+        } \
+        if ((argument) == NULL) { \
+            return FAIL_ARGUMENT(&(context)->error, "%s: %s is NULL", __func__, #argument); \
+        } \
     } while (0)
 
 berth_context *bt_context_retain(berth_context *context);

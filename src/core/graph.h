@@ -70,8 +70,8 @@ static inline berth_tensor *node_output(const graph_node *node) {
 }
 
 /* Adds a node with the listed inputs. */
-#define ADD_NODE(graph, kind, attributes, ...)                                                     \
-    bt_graph_add_node(graph, kind, attributes, (berth_tensor *const[]){__VA_ARGS__},               \
+#define ADD_NODE(graph, kind, attributes, ...) \
+    bt_graph_add_node(graph, kind, attributes, (berth_tensor *const[]){__VA_ARGS__}, \
                       (int)COUNT_OF(((berth_tensor *const[]){__VA_ARGS__})))
 
 /* The same, yielding the node's first output. */

@@ -6,37 +6,37 @@
 
 /* Every op, with its inputs and outputs. [x] is optional, and &x is a variable updated in place.
  * The list gives the enum, the names and the descriptors in core/ops/. */
-#define OP_LIST(X)                                                                                 \
-    X(RESHAPE, reshape)                     /* x -> a view of x; it never reaches a backend */     \
-    X(FILL, fill)                           /* -> y */                                             \
-    X(CAST, cast)                           /* x -> y */                                           \
-    X(GATHER, gather)                       /* table, indices -> y */                              \
-    X(UNARY, unary)                         /* x -> y */                                           \
-    X(UNARY_GRAD, unary_grad)               /* x or y, as the function has it; dy -> dx */         \
-    X(BINARY, binary)                       /* a, b -> y */                                        \
-    X(REDUCE, reduce)                       /* x -> y */                                           \
-    X(EXPAND, expand)                       /* x -> y, the gradient of a reduction */              \
-    X(MATMUL, matmul)                       /* a, b, [bias] -> y */                                \
-    X(CONV, conv2d)                         /* x, kernel, [bias] -> y */                           \
-    X(CONV_INPUT_GRAD, conv2d_input_grad)   /* dy, kernel -> dx */                                 \
-    X(CONV_KERNEL_GRAD, conv2d_kernel_grad) /* x, dy -> dkernel */                                 \
-    X(MAX_POOL, max_pool)                   /* x -> y */                                           \
-    X(MAX_POOL_GRAD, max_pool_grad)         /* x, dy -> dx */                                      \
-    X(MOMENTS, moments)                     /* x -> mean, variance */                              \
-    X(BATCH_NORM, batch_norm)               /* x, mean, variance, gamma, beta -> y */              \
-    X(BATCH_NORM_SUMS, batch_norm_sums)     /* x, mean, variance, dy -> dgamma, dbeta */           \
-    X(BATCH_NORM_GRAD, batch_norm_grad) /* x, mean, variance, dy, gamma, [dgamma, dbeta] -> dx */  \
-    X(SOFTMAX, softmax)                 /* x -> y */                                               \
-    X(SOFTMAX_GRAD, softmax_grad)       /* y, dy -> dx */                                          \
-    X(CROSS_ENTROPY, cross_entropy)     /* logits, labels -> losses */                             \
-    X(CROSS_ENTROPY_GRAD, cross_entropy_grad) /* logits, labels, dlosses -> dlogits */             \
-    X(LABEL_MATCH, label_match)               /* scores, labels -> matches */                      \
-    X(ADVANCE, advance)                       /* &counter */                                       \
-    X(BATCH_INDICES, batch_indices)           /* counter -> indices */                             \
-    X(DROPOUT, dropout)                       /* x, counter -> y */                                \
-    X(BLEND, blend)                           /* &variable, value */                               \
-    X(SGD, sgd)                               /* &weight, gradient, rate, [&velocity] */           \
-    X(ADAM_RATE, adam_rate) /* learning rate, counter -> rate with bias corrections */             \
+#define OP_LIST(X) \
+    X(RESHAPE, reshape)                     /* x -> a view of x; it never reaches a backend */ \
+    X(FILL, fill)                           /* -> y */ \
+    X(CAST, cast)                           /* x -> y */ \
+    X(GATHER, gather)                       /* table, indices -> y */ \
+    X(UNARY, unary)                         /* x -> y */ \
+    X(UNARY_GRAD, unary_grad)               /* x or y, as the function has it; dy -> dx */ \
+    X(BINARY, binary)                       /* a, b -> y */ \
+    X(REDUCE, reduce)                       /* x -> y */ \
+    X(EXPAND, expand)                       /* x -> y, the gradient of a reduction */ \
+    X(MATMUL, matmul)                       /* a, b, [bias] -> y */ \
+    X(CONV, conv2d)                         /* x, kernel, [bias] -> y */ \
+    X(CONV_INPUT_GRAD, conv2d_input_grad)   /* dy, kernel -> dx */ \
+    X(CONV_KERNEL_GRAD, conv2d_kernel_grad) /* x, dy -> dkernel */ \
+    X(MAX_POOL, max_pool)                   /* x -> y */ \
+    X(MAX_POOL_GRAD, max_pool_grad)         /* x, dy -> dx */ \
+    X(MOMENTS, moments)                     /* x -> mean, variance */ \
+    X(BATCH_NORM, batch_norm)               /* x, mean, variance, gamma, beta -> y */ \
+    X(BATCH_NORM_SUMS, batch_norm_sums)     /* x, mean, variance, dy -> dgamma, dbeta */ \
+    X(BATCH_NORM_GRAD, batch_norm_grad) /* x, mean, variance, dy, gamma, [dgamma, dbeta] -> dx */ \
+    X(SOFTMAX, softmax)                 /* x -> y */ \
+    X(SOFTMAX_GRAD, softmax_grad)       /* y, dy -> dx */ \
+    X(CROSS_ENTROPY, cross_entropy)     /* logits, labels -> losses */ \
+    X(CROSS_ENTROPY_GRAD, cross_entropy_grad) /* logits, labels, dlosses -> dlogits */ \
+    X(LABEL_MATCH, label_match)               /* scores, labels -> matches */ \
+    X(ADVANCE, advance)                       /* &counter */ \
+    X(BATCH_INDICES, batch_indices)           /* counter -> indices */ \
+    X(DROPOUT, dropout)                       /* x, counter -> y */ \
+    X(BLEND, blend)                           /* &variable, value */ \
+    X(SGD, sgd)                               /* &weight, gradient, rate, [&velocity] */ \
+    X(ADAM_RATE, adam_rate) /* learning rate, counter -> rate with bias corrections */ \
     X(ADAM, adam)           /* &weight, gradient, rate, &m, &v, [&largest v] */
 
 #define OP_ENUMERATOR(NAME, name) OP_##NAME,
@@ -45,16 +45,16 @@ typedef enum {
 } op_kind;
 
 /* Each function of one element, and whether its derivative is computed from its output. */
-#define UNARY_LIST(X)                                                                              \
-    X(RELU, relu, true)                                                                            \
-    X(SIGMOID, sigmoid, true)                                                                      \
-    X(TANH, tanh, true)                                                                            \
-    X(EXP, exp, true)                                                                              \
-    X(LOG, log, false)                                                                             \
-    X(SQRT, sqrt, true)                                                                            \
-    X(SQUARE, square, false)                                                                       \
-    X(ABS, abs, false)                                                                             \
-    X(AFFINE, affine, true)                                                                        \
+#define UNARY_LIST(X) \
+    X(RELU, relu, true) \
+    X(SIGMOID, sigmoid, true) \
+    X(TANH, tanh, true) \
+    X(EXP, exp, true) \
+    X(LOG, log, false) \
+    X(SQRT, sqrt, true) \
+    X(SQUARE, square, false) \
+    X(ABS, abs, false) \
+    X(AFFINE, affine, true) \
     X(CLIP, clip, false)
 
 #define UNARY_ENUMERATOR(NAME, name, from_output) UNARY_##NAME,
@@ -62,7 +62,11 @@ typedef enum {
     UNARY_LIST(UNARY_ENUMERATOR) UNARY_COUNT
 } unary_function;
 
-#define BINARY_LIST(X) X(ADD, add) X(SUBTRACT, subtract) X(MULTIPLY, multiply) X(DIVIDE, divide)
+#define BINARY_LIST(X) \
+    X(ADD, add) \
+    X(SUBTRACT, subtract) \
+    X(MULTIPLY, multiply) \
+    X(DIVIDE, divide)
 
 #define BINARY_ENUMERATOR(NAME, name) BINARY_##NAME,
 typedef enum {

@@ -18,12 +18,12 @@ __attribute__((format(printf, 2, 3))) void bt_io_report(const reader *self, cons
                                                         ...);
 #define FAIL_FILE(self, ...) (bt_io_report(self, __VA_ARGS__), BERTH_ERROR_DATA)
 
-#define TRY(call)                                                                                  \
-    do {                                                                                           \
-        berth_status try_status = (call);                                                          \
-        if (try_status != BERTH_OK) {                                                              \
-            return try_status;                                                                     \
-        }                                                                                          \
+#define TRY(call) \
+    do { \
+        berth_status try_status = (call); \
+        if (try_status != BERTH_OK) { \
+            return try_status; \
+        } \
     } while (0)
 
 berth_status bt_io_open(reader *self);

@@ -25,7 +25,7 @@ typedef struct {
     const char *const *choices;
 } option;
 
-#define OPTION(settings, field, kind)                                                              \
+#define OPTION(settings, field, kind) \
     .name = #field, .offset = offsetof(settings, field), .type = (kind)
 
 /* The range of a count, and of a float that is not negative. */

@@ -248,13 +248,13 @@ static berth_status read_timings(void *device, void *segment, double *seconds, b
     return BERTH_OK;
 }
 
-#define HOST_BACKEND(load_function, open_function)                                                 \
-    {                                                                                              \
-        .load = (load_function), .unload = free, .open = (open_function), .close = free,           \
-        .create_buffer = create_buffer, .destroy_buffer = destroy_buffer, .copy = copy,            \
-        .choose_kernel = choose_kernel, .create_segment = create_segment,                          \
-        .destroy_segment = destroy_segment, .submit = submit, .wait = wait_for,                    \
-        .read_timings = read_timings,                                                              \
+#define HOST_BACKEND(load_function, open_function) \
+    { \
+        .load = (load_function), .unload = free, .open = (open_function), .close = free, \
+        .create_buffer = create_buffer, .destroy_buffer = destroy_buffer, .copy = copy, \
+        .choose_kernel = choose_kernel, .create_segment = create_segment, \
+        .destroy_segment = destroy_segment, .submit = submit, .wait = wait_for, \
+        .read_timings = read_timings, \
     }
 
 const backend bt_cpu_backend = HOST_BACKEND(load_cpu, open_cpu);

@@ -11,10 +11,10 @@ enum {
 };
 
 /* The choice of function stays outside the loop, so that each loop can be vectorized. */
-#define EACH(statement)                                                                            \
-    for (int64_t i = begin; i < end; i++) {                                                        \
-        statement;                                                                                 \
-    }                                                                                              \
+#define EACH(statement) \
+    for (int64_t i = begin; i < end; i++) { \
+        statement; \
+    } \
     break
 
 /* Every comparison is written so that a NaN passes through. */

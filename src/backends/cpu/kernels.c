@@ -3,9 +3,9 @@
 
 #include "backends/cpu/onednn.h"
 
-#define VECTOR(...)                                                                                \
-    &(const cpu_kernel) {                                                                          \
-        .name = "vector loop", .compute = __VA_ARGS__                                              \
+#define VECTOR(...) \
+    &(const cpu_kernel) { \
+        .name = "vector loop", .compute = __VA_ARGS__ \
     }
 
 /* An op that does a few scalar operations a step gains nothing from a second implementation. */

@@ -6,7 +6,7 @@
 
 /* Compiles a loop for AVX2 as well, and picks at load time. Neither copy fuses multiplies with
  * adds, so both give the same bits. ThreadSanitizer is not yet running when the pick is made. */
-#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__) &&       \
+#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__) && \
     !defined(__SANITIZE_THREAD__)
 #define VECTORIZED __attribute__((target_clones("avx2", "default")))
 #else

@@ -6,12 +6,23 @@
 #include "core/backend.h"
 
 /* The files in shaders/kernels/. */
-#define KERNEL_LIST(X)                                                                             \
-    X(GEMM, gemm)                                                                                  \
-    X(COLUMNS, columns) X(ROWS, rows) X(UNARY, unary) X(BINARY, binary) X(FILL, fill)              \
-        X(EXPAND, expand) X(GATHER, gather) X(MAX_POOL, max_pool) X(BATCH_NORM, batch_norm)        \
-            X(DROPOUT, dropout) X(BATCH_INDICES, batch_indices) X(ADVANCE, advance)                \
-                X(BLEND, blend) X(UPDATE, update) X(ADAM_RATE, adam_rate)
+#define KERNEL_LIST(X) \
+    X(GEMM, gemm) \
+    X(COLUMNS, columns) \
+    X(ROWS, rows) \
+    X(UNARY, unary) \
+    X(BINARY, binary) \
+    X(FILL, fill) \
+    X(EXPAND, expand) \
+    X(GATHER, gather) \
+    X(MAX_POOL, max_pool) \
+    X(BATCH_NORM, batch_norm) \
+    X(DROPOUT, dropout) \
+    X(BATCH_INDICES, batch_indices) \
+    X(ADVANCE, advance) \
+    X(BLEND, blend) \
+    X(UPDATE, update) \
+    X(ADAM_RATE, adam_rate)
 
 #define KERNEL_ENUMERATOR(NAME, name) KERNEL_##NAME,
 typedef enum {
@@ -64,7 +75,8 @@ typedef struct {
     int64_t max_groups; /* Along each axis. */
     int64_t max_binding_bytes;
     int64_t compute_units;
-    int forced_tile; /* From test_switches. */
+    bool few_registers; /* A CPU, where a thread's large arrays end up in memory. */
+    int forced_tile;    /* From test_switches. */
 } gpu_limits;
 
 /* Holds a driver's limits to what the kernels' 32-bit indices allow, and applies the switches. */

@@ -18,6 +18,9 @@ enum {
     MAX_SPLIT_LENGTH = MAX_TRIPS / 4,
     /* Below this, writing and adding partial results costs about as much as computing them. */
     MIN_SPLIT_LENGTH = 4 * TILE_K,
+    /* On PoCL, 8x8 results a thread run 3 times slower than 4x4 and take 4 times as long to build.
+     */
+    FEW_REGISTERS = 4,
     /* Two groups of 256 let one compute while the other waits for memory. */
     THREADS_TO_FILL_A_UNIT = 512,
     /* A unit does about this many multiply-adds in the time that it takes to fetch one float from
@@ -46,7 +49,8 @@ static int64_t tile_threads(const tile *shape) {
 
 static bool tile_fits(const tile *shape, const gpu_limits *limits) {
     int64_t floats = TILE_K * (shape->m + shape->n + (int64_t)2 * TILE_PADDING);
-    return tile_threads(shape) <= limits->max_threads &&
+    return (shape->registers <= FEW_REGISTERS || !limits->few_registers) &&
+           tile_threads(shape) <= limits->max_threads &&
            floats * (int64_t)sizeof(float) <= limits->max_shared_bytes;
 }
 

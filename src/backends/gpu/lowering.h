@@ -6,8 +6,8 @@
 #include "base/numbers.h"
 
 typedef uint32_t uint;
-#define STRUCT(name)                                                                               \
-    typedef struct name name;                                                                      \
+#define STRUCT(name) \
+    typedef struct name name; \
     struct name
 #include "shaders/interface.h"
 

@@ -8,15 +8,35 @@
 #include "backends/gpu/dispatch.h"
 
 /* Every function that Berth calls, all of them in OpenCL 1.2. */
-#define OPENCL_FUNCTIONS(X)                                                                        \
-    X(GetPlatformIDs)                                                                              \
-    X(GetPlatformInfo) X(GetDeviceIDs) X(GetDeviceInfo) X(CreateContext) X(ReleaseContext)         \
-        X(CreateCommandQueue) X(ReleaseCommandQueue) X(CreateBuffer) X(ReleaseMemObject)           \
-            X(CreateProgramWithSource) X(BuildProgram) X(GetProgramBuildInfo) X(ReleaseProgram)    \
-                X(CreateKernel) X(SetKernelArg) X(ReleaseKernel) X(EnqueueNDRangeKernel)           \
-                    X(EnqueueReadBuffer) X(EnqueueWriteBuffer) X(EnqueueFillBuffer)                \
-                        X(EnqueueMarkerWithWaitList) X(Flush) X(Finish) X(WaitForEvents)           \
-                            X(GetEventInfo) X(GetEventProfilingInfo) X(ReleaseEvent)
+#define OPENCL_FUNCTIONS(X) \
+    X(GetPlatformIDs) \
+    X(GetPlatformInfo) \
+    X(GetDeviceIDs) \
+    X(GetDeviceInfo) \
+    X(CreateContext) \
+    X(ReleaseContext) \
+    X(CreateCommandQueue) \
+    X(ReleaseCommandQueue) \
+    X(CreateBuffer) \
+    X(ReleaseMemObject) \
+    X(CreateProgramWithSource) \
+    X(BuildProgram) \
+    X(GetProgramBuildInfo) \
+    X(ReleaseProgram) \
+    X(CreateKernel) \
+    X(SetKernelArg) \
+    X(ReleaseKernel) \
+    X(EnqueueNDRangeKernel) \
+    X(EnqueueReadBuffer) \
+    X(EnqueueWriteBuffer) \
+    X(EnqueueFillBuffer) \
+    X(EnqueueMarkerWithWaitList) \
+    X(Flush) \
+    X(Finish) \
+    X(WaitForEvents) \
+    X(GetEventInfo) \
+    X(GetEventProfilingInfo) \
+    X(ReleaseEvent)
 
 #define OPENCL_POINTER(name) __typeof__(cl##name) *(name);
 
@@ -63,11 +83,11 @@ berth_status bt_opencl_check(cl_int result, const char *call, bt_error *error);
 #define CL_TRY(name, ...) TRY(bt_opencl_check(self->cl->name(__VA_ARGS__), "cl" #name, error))
 
 /* The same for a function that returns an object and takes the address of its result last. */
-#define CL_CREATE(object, name, ...)                                                               \
-    do {                                                                                           \
-        cl_int created = CL_SUCCESS;                                                               \
-        (object) = self->cl->name(__VA_ARGS__, &created);                                          \
-        TRY(bt_opencl_check(created, "cl" #name, error));                                          \
+#define CL_CREATE(object, name, ...) \
+    do { \
+        cl_int created = CL_SUCCESS; \
+        (object) = self->cl->name(__VA_ARGS__, &created); \
+        TRY(bt_opencl_check(created, "cl" #name, error)); \
     } while (0)
 
 /* platform.c */

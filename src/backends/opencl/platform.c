@@ -23,7 +23,7 @@ static const char install_driver[] =
     "NVIDIA's, or pocl-opencl-icd to run OpenCL on the CPU";
 
 /* A query that fails leaves its variable as it was, so each has a safe value beforehand. */
-#define QUERY(name, variable)                                                                      \
+#define QUERY(name, variable) \
     cl->GetDeviceInfo(adapter->handle, name, sizeof(variable), &(variable), NULL)
 
 static gpu_limits read_limits(const opencl_api *cl, const opencl_adapter *adapter) {
@@ -82,7 +82,9 @@ static berth_status report_adapter(const opencl_api *cl, opencl_adapter *adapter
     QUERY(CL_DEVICE_NAME, name);
     QUERY(CL_DRIVER_VERSION, version);
     QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, memory_bytes);
+    berth_device_kind kind = read_kind(cl, adapter);
     adapter->limits = read_limits(cl, adapter);
+    adapter->limits.few_registers = kind == BERTH_DEVICE_SOFTWARE;
     short_text text;
     const char *lacking = shortfall(cl, adapter);
     if (lacking != NULL) {
@@ -90,10 +92,8 @@ static berth_status report_adapter(const opencl_api *cl, opencl_adapter *adapter
         return bt_survey_add_problem(survey, text.text, "try a newer driver, or Vulkan");
     }
     snprintf(text.text, sizeof text.text, "%.90s %.90s", platform_name, version);
-    berth_device_info info = {.name = name,
-                              .driver = text.text,
-                              .memory_bytes = memory_bytes,
-                              .kind = read_kind(cl, adapter)};
+    berth_device_info info = {
+        .name = name, .driver = text.text, .memory_bytes = memory_bytes, .kind = kind};
     return bt_survey_add_device(survey, index, &info);
 }
 

@@ -8,27 +8,60 @@
 #include "backends/gpu/dispatch.h"
 
 /* Every function that Berth calls on an instance or a device, all of them in Vulkan 1.0. */
-#define VULKAN_FUNCTIONS(X)                                                                        \
-    X(DestroyInstance)                                                                             \
-    X(EnumeratePhysicalDevices) X(EnumerateDeviceExtensionProperties) X(                           \
-        GetPhysicalDeviceProperties) X(GetPhysicalDeviceMemoryProperties)                          \
-        X(GetPhysicalDeviceQueueFamilyProperties) X(CreateDevice) X(DestroyDevice) X(              \
-            GetDeviceQueue) X(DeviceWaitIdle) X(CreateBuffer) X(DestroyBuffer)                     \
-            X(GetBufferMemoryRequirements) X(AllocateMemory) X(FreeMemory) X(BindBufferMemory) X(  \
-                MapMemory) X(FlushMappedMemoryRanges) X(InvalidateMappedMemoryRanges)              \
-                X(CreateShaderModule) X(DestroyShaderModule) X(CreateDescriptorSetLayout) X(       \
-                    DestroyDescriptorSetLayout) X(CreatePipelineLayout) X(DestroyPipelineLayout)   \
-                    X(CreateComputePipelines) X(DestroyPipeline) X(CreateDescriptorPool)           \
-                        X(DestroyDescriptorPool) X(AllocateDescriptorSets) X(UpdateDescriptorSets) \
-                            X(CreateCommandPool) X(DestroyCommandPool) X(AllocateCommandBuffers)   \
-                                X(BeginCommandBuffer) X(EndCommandBuffer) X(CmdBindPipeline)       \
-                                    X(CmdBindDescriptorSets) X(CmdPushConstants) X(CmdDispatch)    \
-                                        X(CmdPipelineBarrier) X(CmdCopyBuffer) X(CmdFillBuffer)    \
-                                            X(CmdResetQueryPool) X(CmdWriteTimestamp)              \
-                                                X(CreateQueryPool) X(DestroyQueryPool)             \
-                                                    X(GetQueryPoolResults) X(CreateFence)          \
-                                                        X(DestroyFence) X(ResetFences)             \
-                                                            X(WaitForFences) X(QueueSubmit)
+#define VULKAN_FUNCTIONS(X) \
+    X(DestroyInstance) \
+    X(EnumeratePhysicalDevices) \
+    X(EnumerateDeviceExtensionProperties) \
+    X(GetPhysicalDeviceProperties) \
+    X(GetPhysicalDeviceMemoryProperties) \
+    X(GetPhysicalDeviceQueueFamilyProperties) \
+    X(CreateDevice) \
+    X(DestroyDevice) \
+    X(GetDeviceQueue) \
+    X(DeviceWaitIdle) \
+    X(CreateBuffer) \
+    X(DestroyBuffer) \
+    X(GetBufferMemoryRequirements) \
+    X(AllocateMemory) \
+    X(FreeMemory) \
+    X(BindBufferMemory) \
+    X(MapMemory) \
+    X(FlushMappedMemoryRanges) \
+    X(InvalidateMappedMemoryRanges) \
+    X(CreateShaderModule) \
+    X(DestroyShaderModule) \
+    X(CreateDescriptorSetLayout) \
+    X(DestroyDescriptorSetLayout) \
+    X(CreatePipelineLayout) \
+    X(DestroyPipelineLayout) \
+    X(CreateComputePipelines) \
+    X(DestroyPipeline) \
+    X(CreateDescriptorPool) \
+    X(DestroyDescriptorPool) \
+    X(AllocateDescriptorSets) \
+    X(UpdateDescriptorSets) \
+    X(CreateCommandPool) \
+    X(DestroyCommandPool) \
+    X(AllocateCommandBuffers) \
+    X(BeginCommandBuffer) \
+    X(EndCommandBuffer) \
+    X(CmdBindPipeline) \
+    X(CmdBindDescriptorSets) \
+    X(CmdPushConstants) \
+    X(CmdDispatch) \
+    X(CmdPipelineBarrier) \
+    X(CmdCopyBuffer) \
+    X(CmdFillBuffer) \
+    X(CmdResetQueryPool) \
+    X(CmdWriteTimestamp) \
+    X(CreateQueryPool) \
+    X(DestroyQueryPool) \
+    X(GetQueryPoolResults) \
+    X(CreateFence) \
+    X(DestroyFence) \
+    X(ResetFences) \
+    X(WaitForFences) \
+    X(QueueSubmit)
 
 #define VULKAN_POINTER(name) PFN_vk##name name;
 

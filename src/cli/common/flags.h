@@ -45,11 +45,11 @@ outcome parse_count(const char *name, const char *text, int64_t limit, int64_t *
 /* Cuts a comma list into words, in place. */
 outcome split_commas(const char *name, char *text, word_list *words);
 
-#define THREADS_FLAG(destination)                                                                  \
+#define THREADS_FLAG(destination) \
     { "--threads", "N", "CPU threads (default: one a core)", .count = (destination), .limit = 1024 }
-#define JSON_FLAG(destination)                                                                     \
+#define JSON_FLAG(destination) \
     { "--json", NULL, "print one JSON object", .on = (destination) }
-#define QUIET_FLAG(destination)                                                                    \
+#define QUIET_FLAG(destination) \
     { "--quiet", NULL, "print no progress or warnings", .on = (destination) }
 
 #endif

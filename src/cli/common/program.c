@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-void print_error(const char *format, ...) {
+void report_error(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     fputs("error: ", stderr);
@@ -20,7 +20,7 @@ outcome check(const berth_context *context, berth_status status) {
     if (status == BERTH_OK) {
         return EXIT_DONE;
     }
-    print_error("%s", context != NULL ? berth_error_message(context) : berth_status_name(status));
+    report_error("%s", context != NULL ? berth_error_message(context) : berth_status_name(status));
     return status == BERTH_ERROR_MEMORY || status == BERTH_ERROR_DEVICE ? EXIT_FAILED
                                                                         : EXIT_BAD_INPUT;
 }

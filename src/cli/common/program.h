@@ -16,19 +16,19 @@ typedef enum {
 } outcome;
 
 /* Returns from the caller unless the step was done. */
-#define STEP(call)                                                                                 \
-    do {                                                                                           \
-        outcome step_outcome = (call);                                                             \
-        if (step_outcome != EXIT_DONE) {                                                           \
-            return step_outcome;                                                                   \
-        }                                                                                          \
+#define STEP(call) \
+    do { \
+        outcome step_outcome = (call); \
+        if (step_outcome != EXIT_DONE) { \
+            return step_outcome; \
+        } \
     } while (0)
 
 /* Prints "error: ..." to standard error. */
-__attribute__((format(printf, 1, 2))) void print_error(const char *format, ...);
+__attribute__((format(printf, 1, 2))) void report_error(const char *format, ...);
 
-#define BAD_INPUT(...) (print_error(__VA_ARGS__), EXIT_BAD_INPUT)
-#define FAILED(...) (print_error(__VA_ARGS__), EXIT_FAILED)
+#define BAD_INPUT(...) (report_error(__VA_ARGS__), EXIT_BAD_INPUT)
+#define FAILED(...) (report_error(__VA_ARGS__), EXIT_FAILED)
 
 /* Prints the context's message if a call into the library failed, and says how to exit. */
 outcome check(const berth_context *context, berth_status status);

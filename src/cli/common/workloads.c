@@ -43,7 +43,7 @@ static berth_config *long_memory_adam(void) {
     return berth_set_flag(adam, "amsgrad", true);
 }
 
-#define CLASSIFIER(layers)                                                                         \
+#define CLASSIFIER(layers) \
     true, layers, plain_adam, berth_sparse_categorical_crossentropy, berth_accuracy
 
 const workload workloads[] = {

@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# What the scripts share: installing Debian's packages, and building. Source it from the top folder.
+
+# The compiler and libraries, a software driver for each GPU API, and the data set.
+build_packages=(
+  gcc g++ libc6-dev cmake ninja-build python3
+  libdnnl-dev zlib1g-dev libjansson-dev libcmocka-dev
+  libvulkan-dev glslang-tools mesa-vulkan-drivers ocl-icd-opencl-dev pocl-opencl-icd
+  dataset-fashion-mnist
+)
+
+heading() {
+  printf '\n== %s\n' "$*"
+}
+
+# Installs those of the named packages that are missing, after saying which.
+require_packages() {
+  if ! command -v dpkg-query > /dev/null; then
+    echo "This is not Debian, so nothing is installed. Berth needs the likes of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    if [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2> /dev/null) != installed* ]]; then
+      missing+=("$package")
+    fi
+  done
+  if ((${#missing[@]} == 0)); then
+    return
+  fi
+  if ((EUID != 0)); then
+    if ! command -v sudo > /dev/null; then
+      echo "There is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  heading "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" > /dev/null
+}
+
+# Configures a folder with every part required, so that one that is missing is an error.
+# Further arguments go to CMake, and may turn parts off again.
+configure() {
+  local folder=$1 part options=()
+  shift
+  for part in OPENMP ONEDNN VULKAN OPENCL IO PROGRAMS TESTS; do
+    options+=("-DBERTH_$part=ON")
+  done
+  if [[ ! -e $folder/CMakeCache.txt ]] && command -v ninja > /dev/null; then
+    options+=(-G Ninja)
+  fi
+  cmake -S . -B "$folder" "${options[@]}" "$@" | { grep 'Berth:' || true; }
+}
+
+# Builds the named targets in a folder, or all of them. A log gets no line for each file.
+build() {
+  local folder=$1
+  shift
+  if [[ -t 1 ]]; then
+    cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}"
+  else
+    cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}" | { grep -v '^\[' || true; }
+  fi
+}
+
+run_tests() {
+  local folder=$1
+  shift
+  ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"
+}

@@ -1,0 +1,88 @@
+# Each tests/<folder>/test_<name>.c is a program and a test named <folder>/<name>.
+# Tests use every backend that is built, and fail if one has no device: nothing is skipped.
+
+enable_language(CXX)
+find_path(BERTH_FASHION_MNIST train-images-idx3-ubyte.gz PATHS /usr/share/datasets/fashion-mnist
+          DOC "The folder of Fashion-MNIST, from dataset-fashion-mnist")
+
+set(backends cpu)
+if(BERTH_WITH_VULKAN)
+  list(APPEND backends vulkan)
+endif()
+if(BERTH_WITH_OPENCL)
+  list(APPEND backends opencl)
+endif()
+
+add_library(berth_test_support STATIC
+  support/support.c support/samples.c
+  ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
+add_library(berth_test_allocations OBJECT support/allocations.c)
+foreach(target berth_test_support berth_test_allocations)
+  berth_configure(${target})
+  target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${target} PUBLIC berth_external::cmocka)
+  target_include_directories(${target} PUBLIC
+    $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
+endforeach()
+
+function(berth_test_program target)
+  add_executable(${target} ${ARGN})
+  berth_configure(${target})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${target} PRIVATE berth_objects berth_test_allocations berth_test_support)
+  target_link_options(${target} PRIVATE
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)
+endfunction()
+
+# Drivers and their checkers report on the standard streams, and then let the program succeed.
+function(berth_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES
+    TIMEOUT 1500
+    FAIL_REGULAR_EXPRESSION "Validation (Error|Warning|Performance);VUID-;SYNC-HAZARD"
+    ENVIRONMENT "BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1;OMP_WAIT_POLICY=passive")
+endfunction()
+
+berth_test_program(conformance conformance/main.c conformance/cases.c conformance/trial.c)
+foreach(subject gradients ${backends})
+  berth_test(conformance/${subject} conformance ${subject})
+endforeach()
+
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+if(NOT BERTH_WITH_IO)
+  list(FILTER test_sources EXCLUDE REGEX "^io/")
+endif()
+foreach(source ${test_sources})
+  string(REGEX REPLACE "/test_(.*)\\.c$" "/\\1" name ${source})
+  string(REPLACE "/" "_" target test_${name})
+  berth_test_program(${target} ${source})
+  if(name MATCHES "^io/")
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:berth-io>)
+    target_link_libraries(${target} PRIVATE ZLIB::ZLIB)
+  endif()
+  berth_test(${name} ${target})
+endforeach()
+
+add_executable(test_headers test_headers.cpp)
+berth_configure(test_headers)
+set_target_properties(test_headers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(test_headers PRIVATE berth)
+berth_test(headers test_headers)
+
+berth_test(examples/graph example_graph)
+set_tests_properties(examples/graph PROPERTIES PASS_REGULAR_EXPRESSION "slope 3.00, offset -1.00")
+
+list(JOIN backends "," backend_list)
+set(cli_tests commands)
+if(BERTH_WITH_IO)
+  list(APPEND cli_tests train)
+  berth_test(examples/mlp example_mlp ${BERTH_FASHION_MNIST})
+  set_tests_properties(examples/mlp PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy 0.8[6-9]")
+endif()
+foreach(name ${cli_tests})
+  berth_test(cli/${name} ${Python3_EXECUTABLE} -B -m unittest discover --verbose
+             --start-directory ${CMAKE_CURRENT_SOURCE_DIR}/cli --pattern test_${name}.py)
+  set_property(TEST cli/${name} APPEND PROPERTY ENVIRONMENT
+    BERTH_PROGRAMS=$<TARGET_FILE_DIR:berth_cli> BERTH_BACKENDS=${backend_list}
+    BERTH_FASHION_MNIST=${BERTH_FASHION_MNIST})
+endforeach()

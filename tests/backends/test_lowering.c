@@ -1,0 +1,139 @@
+/* The GPU layer against made-up limits, with no driver. Validation layers miss some hazards, so
+ * the barrier logic is tested here directly. */
+#include "backends/gpu/lowering.h"
+#include "core/ops/descriptor.h"
+#include "support/support.h"
+
+static const gpu_limits discrete = {1024, 65536, 65535, INT32_MAX - 3, 40};
+static const gpu_limits least = {MIN_GROUP_THREADS, MIN_SHARED_BYTES, 65535, 128 << 20, 1};
+
+static char buffers[2];
+
+#define SPAN(buffer, offset, bytes) ((buffer_span){&buffers[buffer], offset, bytes})
+
+static bool needs_barrier(gpu_binding first, gpu_binding second) {
+    gpu_dispatch pair[] = {{.bindings = {first}, .binding_count = 1},
+                           {.bindings = {second}, .binding_count = 1}};
+    bt_gpu_place_barriers(pair, 2);
+    assert_false(pair[0].needs_barrier);
+    return pair[1].needs_barrier;
+}
+
+static void barriers_stand_exactly_where_bytes_conflict(void **state) {
+    (void)state;
+    assert_true(needs_barrier(WRITES(SPAN(0, 0, 8)), READS(SPAN(0, 4, 8))));
+    assert_true(needs_barrier(READS(SPAN(0, 4, 8)), WRITES(SPAN(0, 0, 8))));
+    assert_true(needs_barrier(WRITES(SPAN(0, 0, 8)), WRITES(SPAN(0, 0, 8))));
+    assert_false(needs_barrier(READS(SPAN(0, 0, 8)), READS(SPAN(0, 0, 8))));
+    assert_false(needs_barrier(WRITES(SPAN(0, 0, 8)), WRITES(SPAN(0, 8, 8))));
+    assert_false(needs_barrier(WRITES(SPAN(0, 0, 8)), WRITES(SPAN(1, 0, 8))));
+}
+
+static void a_barrier_covers_all_before_it_and_nothing_after(void **state) {
+    (void)state;
+    const gpu_binding uses[] = {WRITES(SPAN(0, 0, 4)), WRITES(SPAN(0, 4, 4)),
+                                WRITES(SPAN(0, 8, 4)), READS(SPAN(0, 0, 4)),
+                                READS(SPAN(0, 4, 4)),  WRITES(SPAN(0, 0, 4))};
+    const bool expected[] = {false, false, false, true, false, true};
+    gpu_dispatch run[COUNT_OF(uses)];
+    for (size_t i = 0; i < COUNT_OF(uses); i++) {
+        run[i] = (gpu_dispatch){.bindings = {uses[i]}, .binding_count = 1};
+    }
+    bt_gpu_place_barriers(run, COUNT_OF(run));
+    for (size_t i = 0; i < COUNT_OF(uses); i++) {
+        assert_int_equal(run[i].needs_barrier, expected[i]);
+    }
+}
+
+static void a_divisor_divides_every_index_exactly(void **state) {
+    (void)state;
+    uint64_t random = 1;
+    for (int trial = 0; trial < 200000; trial++) {
+        uint32_t value = (random_bits(&random) >> (1 + trial % 31)) + 1;
+        uint32_t n = trial % 5 == 0 ? INT32_MAX : random_bits(&random) >> 1;
+        n -= trial % 3 == 0 ? n % value : 0;
+        n -= trial % 6 == 0 && n > 0;
+        divisor by = bt_gpu_divisor(value);
+        uint32_t high = (uint32_t)((uint64_t)n * by.multiplier >> 32);
+        assert_int_equal((high + n) >> by.shift, n / value);
+    }
+}
+
+static operation matmul(int64_t m, int64_t n, int64_t k) {
+    operation op = {
+        OP_MATMUL, .input_count = 2,
+        .inputs = {{BERTH_FLOAT32, BERTH_SHAPE(m, k)}, {BERTH_FLOAT32, BERTH_SHAPE(k, n)}}};
+    bt_error error;
+    assert_int_equal(bt_operation_infer(&op, &error), BERTH_OK);
+    return op;
+}
+
+static gpu_dispatch first_dispatch(const gpu_limits *limits, operation op) {
+    bound_operation bound = {&op, .outputs = {SPAN(1, 0, type_bytes(&op.outputs[0]))}};
+    for (int i = 0; i < op.input_count; i++) {
+        bound.inputs[i] = SPAN(0, 0, type_bytes(&op.inputs[i]));
+    }
+    dispatch_list list = {0};
+    bt_error error;
+    EXPECT(bt_gpu_lower(limits, &bound, 1, &list, &error) == BERTH_OK, "%s", error.message);
+    gpu_dispatch first = list.items[0];
+    free(list.items);
+    return first;
+}
+
+static void a_large_product_gets_the_large_tile_and_no_split(void **state) {
+    (void)state;
+    operation op = matmul(4096, 4096, 4096);
+    kernel_choice choice;
+    bt_error error;
+    assert_int_equal(bt_gpu_choose_kernel(&discrete, &op, &choice, &error), BERTH_OK);
+    assert_string_equal(choice.name, "gemm 128x128");
+    assert_int_equal(choice.scratch_bytes, 0);
+}
+
+static void a_small_product_is_split_to_fill_the_device(void **state) {
+    (void)state;
+    gpu_dispatch dispatch = first_dispatch(&discrete, matmul(128, 128, 784));
+    assert_true(dispatch.groups[0] >= discrete.compute_units);
+}
+
+static void every_product_stays_within_the_least_limits(void **state) {
+    (void)state;
+    const int64_t sizes[][3] = {{1, 1, 1}, {4096, 4096, 4096}, {9, 32, 1000000}, {8000000, 2, 2}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        gpu_dispatch dispatch =
+            first_dispatch(&least, matmul(sizes[i][0], sizes[i][1], sizes[i][2]));
+        gemm_parameters parameters;
+        memcpy(&parameters, dispatch.parameters, sizeof parameters);
+        assert_true(dispatch.variant.constants[0] <= least.max_threads);
+        assert_true(parameters.split_length <= MAX_TRIPS);
+        assert_true(dispatch.groups[0] <= least.max_groups &&
+                    dispatch.groups[1] <= least.max_groups);
+        int64_t splits = divide_up(parameters.k, parameters.split_length);
+        assert_true((int64_t)dispatch.groups[0] * dispatch.groups[1] * dispatch.groups[2] >=
+                    splits * parameters.tiles_m * parameters.tiles_n);
+    }
+}
+
+static void a_tensor_beyond_one_binding_is_declined_with_both_sizes(void **state) {
+    (void)state;
+    operation op = matmul(8192, 1, 8192);
+    kernel_choice choice;
+    bt_error error;
+    assert_int_equal(bt_gpu_choose_kernel(&least, &op, &choice, &error), BERTH_ERROR_UNSUPPORTED);
+    assert_non_null(strstr(error.message, "256.0 MiB"));
+    assert_non_null(strstr(error.message, "128.0 MiB"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(barriers_stand_exactly_where_bytes_conflict),
+        cmocka_unit_test(a_barrier_covers_all_before_it_and_nothing_after),
+        cmocka_unit_test(a_divisor_divides_every_index_exactly),
+        cmocka_unit_test(a_large_product_gets_the_large_tile_and_no_split),
+        cmocka_unit_test(a_small_product_is_split_to_fill_the_device),
+        cmocka_unit_test(every_product_stays_within_the_least_limits),
+        cmocka_unit_test(a_tensor_beyond_one_binding_is_declined_with_both_sizes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,119 @@
+/* What the vtable promises beyond results: waiting, timing, and leaving the host as it was. */
+#include <fenv.h>
+#include <float.h>
+
+#include "core/program.h"
+#include "support/support.h"
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+static berth_program *make_product(berth_context *context, const char *device_name) {
+    berth_graph *graph = make_graph(context);
+    berth_tensor *ones = berth_op_fill(graph, BERTH_SHAPE(64, 64), 1);
+    berth_tensor *product = berth_op_matmul(graph, ones, ones, NULL, BERTH_TRANSPOSE_NONE);
+    berth_program *program = make_program(graph, &product, 1, device_name);
+    berth_graph_destroy(graph);
+    return program;
+}
+
+static void a_wait_with_a_time_out_can_be_repeated_until_the_work_ends(void **state) {
+    berth_context *context = *state;
+    for (const char *const *name = test_backends; *name != NULL; name++) {
+        berth_program *program = make_product(context, *name);
+        device *place = program->plan.home.device;
+        EXPECT_OK(context, berth_program_run(program, 40));
+        bool done = false;
+        for (int attempt = 0; !done; attempt++) {
+            double timeout = attempt == 0 ? 0 : 1e-3;
+            EXPECT_OK(context, place->backend->wait(place->handle, place->submitted, timeout, &done,
+                                                    &context->error));
+        }
+        const berth_tensor *output = program->plan.graph->nodes.items[1]->outputs[0];
+        float values[64 * 64];
+        EXPECT_OK(context, berth_program_read(program, output, values, sizeof values));
+        assert_true(values[0] == 64 && values[COUNT_OF(values) - 1] == 64);
+        berth_program_destroy(program);
+    }
+}
+
+static void expect_times_by(berth_context *context, const char *device_name, const char *clock) {
+    EXPECT_OK(context, berth_ledger_reset(context));
+    berth_program *program = make_product(context, device_name);
+    EXPECT_OK(context, berth_program_run(program, 300));
+    berth_ledger *book = NULL;
+    EXPECT_OK(context, berth_ledger_create(context, &book));
+    assert_int_equal(book->op_count, 2);
+    const berth_op_record *product = book->ops[1];
+    assert_string_equal(product->clock, clock);
+    assert_int_equal(product->runs, 300);
+    assert_in_range(product->samples, 1, 9);
+    assert_true(product->seconds > 0);
+    assert_true(product->flops == 2 * 64 * 64 * 64);
+    berth_ledger_destroy(book);
+    berth_program_destroy(program);
+}
+
+static void a_few_runs_are_timed_and_the_clock_is_named(void **state) {
+    for (const char *const *name = test_backends; *name != NULL; name++) {
+        expect_times_by(*state, *name, name == test_backends ? "host clock" : "device timestamps");
+    }
+}
+
+#if BERTH_WITH_VULKAN
+static void without_timestamps_the_host_clock_stands_in(void **state) {
+    berth_context *context = *state;
+    context->settings.switches.no_timestamps = true;
+    expect_times_by(context, "vulkan", "host clock");
+}
+#endif
+
+static int count_threads_that_flush(void) {
+    int flushing = 0;
+#ifdef _OPENMP
+#pragma omp parallel num_threads(3) reduction(+ : flushing)
+#endif
+    {
+        volatile float tiny = FLT_MIN;
+        flushing += tiny / 4 == 0;
+    }
+    return flushing;
+}
+
+static void the_cpu_flushes_denormals_and_then_restores_every_thread(void **state) {
+    berth_context *context = *state;
+    context->settings.threads = 3;
+#ifdef _OPENMP
+    omp_set_num_threads(5);
+#endif
+    enum {
+        COUNT = 100000
+    };
+    float *values = test_memory(COUNT, sizeof(float));
+    berth_graph *graph = make_graph(context);
+    berth_tensor *tiny = berth_op_fill(graph, BERTH_SHAPE(COUNT), FLT_MIN);
+    fesetround(FE_UPWARD);
+    compute(graph, berth_op_affine(graph, tiny, 0.25, 0), "cpu", values);
+    assert_int_equal(fegetround(), FE_UPWARD);
+    fesetround(FE_TONEAREST);
+    assert_true(values[0] == 0 && values[COUNT - 1] == 0);
+    assert_int_equal(count_threads_that_flush(), 0);
+#ifdef _OPENMP
+    assert_int_equal(omp_get_max_threads(), 5);
+#endif
+    berth_graph_destroy(graph);
+    free(values);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CONTEXT_TEST(a_wait_with_a_time_out_can_be_repeated_until_the_work_ends),
+        CONTEXT_TEST(a_few_runs_are_timed_and_the_clock_is_named),
+#if BERTH_WITH_VULKAN
+        CONTEXT_TEST(without_timestamps_the_host_clock_stands_in),
+#endif
+        CONTEXT_TEST(the_cpu_flushes_denormals_and_then_restores_every_thread),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,74 @@
+"""Runs the programs, and writes the files that they read."""
+
+import gzip
+import json
+import os
+import random
+import struct
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+PROGRAMS = Path(os.environ["BERTH_PROGRAMS"])
+BACKENDS = os.environ["BERTH_BACKENDS"].split(",")
+FASHION = Path(os.environ["BERTH_FASHION_MNIST"])
+
+
+def write_npy(path, code, shape, values):
+    """Writes values of a struct code, such as "f", as version 1 of NPY."""
+    descr = {"B": "|u1", "q": "<i8", "f": "<f4"}[code]
+    header = repr({"descr": descr, "fortran_order": False, "shape": shape}).encode() + b"\n"
+    body = struct.pack(f"<{len(values)}{code}", *values)
+    path.write_bytes(b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + body)
+    return path
+
+
+def fashion_bytes(name, header, count):
+    with gzip.open(FASHION / f"{name}-ubyte.gz") as file:
+        return file.read(header + count)[header:]
+
+
+class ProgramTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def run_program(self, *arguments, status=0, program="berth", environment=None):
+        result = subprocess.run(
+            [PROGRAMS / program, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            env=os.environ | (environment or {}),
+            check=False,
+        )
+        self.assertEqual(result.returncode, status, result.stderr)
+        return result
+
+    def run_json(self, *arguments, **options):
+        """Runs quietly, and so also checks that neither Berth nor a driver prints anything else."""
+        result = self.run_program(*arguments, "--json", "--quiet", **options)
+        self.assertEqual(result.stderr, "")
+        return json.loads(result.stdout)
+
+    def assert_refused(self, message, *arguments, status=2, **options):
+        result = self.run_program(*arguments, status=status, **options)
+        self.assertEqual(result.stdout, "")
+        self.assertRegex(result.stderr.splitlines()[-1], "^error: ")
+        self.assertIn(message, result.stderr)
+
+    def images(self, count, part="train", prefix="--"):
+        """The flags for the first images of Fashion-MNIST, with int64 labels as NumPy saves them."""
+        pixels = fashion_bytes(f"{part}-images-idx3", 16, count * 784)
+        labels = fashion_bytes(f"{part}-labels-idx1", 8, count)
+        x = write_npy(self.folder / f"{part}-x.npy", "B", (count, 28, 28), pixels)
+        y = write_npy(self.folder / f"{part}-y.npy", "q", (count,), labels)
+        return [f"{prefix}x", x, f"{prefix}y", y]
+
+    def table(self, count):
+        draw = random.Random(1)
+        x = [draw.uniform(-1, 1) for _ in range(count * 120)]
+        y = [x[row * 120 + column] / 2 for row in range(count) for column in range(20)]
+        x_file = write_npy(self.folder / "table-x.npy", "f", (count, 120), x)
+        return ["--x", x_file, "--y", write_npy(self.folder / "table-y.npy", "f", (count, 20), y)]

@@ -1,0 +1,57 @@
+/* The one table of cases that every backend is checked against. */
+#ifndef BERTH_TESTS_CONFORMANCE_CASES_H
+#define BERTH_TESTS_CONFORMANCE_CASES_H
+
+#include "core/graph.h"
+
+/* How an input is filled. */
+typedef enum {
+    FILL_SMOOTH,   /* From -1 to 1, but not near 0 or +-0.5, where functions have their kinks. */
+    FILL_POSITIVE, /* From 0.5 to 1.5, so that a long sum cannot lose a term unnoticed. */
+    FILL_DISTINCT, /* No two within 0.01, so that a small change leaves the largest the largest. */
+    FILL_TIED,     /* Only 0, 1 and 2. */
+    FILL_HUGE,     /* Up to +-200, far into the saturation of exp and tanh. */
+    FILL_OFFSET,   /* 100 +- 1, where a one-pass variance would cancel. */
+    FILL_WITH_NAN, /* As FILL_SMOOTH, with a NaN now and then. */
+    FILL_INTEGERS, /* From `low` up to but not including `high`. */
+    FILL_COUNTER   /* The count `low` and the lap `high`. */
+} fill_kind;
+
+typedef struct {
+    berth_dtype dtype; /* 0 ends the list. */
+    berth_shape shape;
+    fill_kind fill;
+    int32_t low;
+    int32_t high;
+} input_spec;
+
+/* What is checked besides the results and the inputs' values after the run. */
+typedef enum {
+    CHECK_GRADIENTS,    /* Gradients, against the reference's and against finite differences. */
+    CHECK_SUBGRADIENTS, /* Gradients against the reference's only: there are kinks or saturation. */
+    CHECK_FORWARD
+} check_level;
+
+typedef struct test_case test_case;
+
+struct test_case {
+    const char *name;
+    /* Adds the ops, and sets as many results as there are: none for an update. */
+    void (*build)(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out);
+    input_spec inputs[MAX_INPUTS];
+    check_level check;
+
+    /* Whichever of these its `build` reads. */
+    op_kind op;
+    op_attributes attributes;
+    int axes[2];
+    int64_t pool[2];
+    int64_t strides[2];
+    int64_t dilation[2];
+    berth_padding padding;
+};
+
+extern const test_case test_cases[];
+extern const size_t test_case_count;
+
+#endif

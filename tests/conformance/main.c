@@ -1,0 +1,143 @@
+/* The conformance suite.
+ *
+ *   conformance DEVICE [--small]   every case on a device, under each set of limits
+ *   conformance gradients          every gradient against finite differences
+ *
+ * Each ends by checking that its cases reached every op, so a new op fails until it has a case.
+ */
+#include <stdio.h>
+
+#include "backends/gpu/dispatch.h"
+#include "conformance/trial.h"
+#include "core/ops/descriptor.h"
+#include "support/support.h"
+
+/* The least that Vulkan guarantees, or less, with copies cut into many chunks. */
+static const test_switches cramped = {
+    .max_buffer_bytes = 4 << 20,
+    .max_binding_bytes = 1 << 20,
+    .max_groups = 13,
+    .max_threads = MIN_GROUP_THREADS,
+    .max_shared_bytes = MIN_SHARED_BYTES,
+    .compute_units = 64,
+    .staging_bytes = 16 << 10,
+    .no_timestamps = true,
+    .separate_buffers = true,
+};
+
+typedef struct {
+    bool ops[OP_COUNT];
+    bool unary[UNARY_COUNT];
+    bool binary[BINARY_COUNT];
+} coverage;
+
+/* cmocka's tests take one pointer, so what is the same for a whole group is kept here. */
+static struct {
+    const char *device; /* NULL when gradients are checked. */
+    bool small_only;
+    berth_context *context;
+    trial current;
+    coverage reached;
+} suite;
+
+static void note_coverage(const trial *done) {
+    for (size_t n = 0; n < done->graph->nodes.count; n++) {
+        const operation *op = &done->graph->nodes.items[n]->op;
+        suite.reached.ops[op->kind] = true;
+        if (op->kind == OP_UNARY) {
+            suite.reached.unary[op->attributes.unary.function] = true;
+        } else if (op->kind == OP_BINARY) {
+            suite.reached.binary[op->attributes.binary.function] = true;
+        }
+        /* Ops that only a gradient rule added are not themselves checked by differences. */
+        const graph_node *node = done->graph->nodes.items[n];
+        if (suite.device == NULL && node->outputs[0] == done->results[0]) {
+            break;
+        }
+    }
+}
+
+static void run_case(void **state) {
+    open_trial(&suite.current, suite.context, *state);
+    if (suite.device != NULL) {
+        check_against_reference(&suite.current, suite.device);
+    } else {
+        check_against_differences(&suite.current);
+    }
+    note_coverage(&suite.current);
+}
+
+static int end_case(void **state) {
+    (void)state;
+    close_trial(&suite.current);
+    return 0;
+}
+
+static void every_op_has_a_case(void **state) {
+    (void)state;
+    for (op_kind kind = 0; kind < OP_COUNT; kind++) {
+        bool needed = suite.device != NULL || bt_op_descriptor(kind)->gradient != NULL;
+        EXPECT(suite.reached.ops[kind] || !needed, "no case passed for %s", bt_op_name(kind));
+    }
+    for (int function = 0; function < UNARY_COUNT; function++) {
+        EXPECT(suite.reached.unary[function], "no case passed for unary function %d", function);
+    }
+    for (int function = 0; function < BINARY_COUNT; function++) {
+        EXPECT(suite.reached.binary[function], "no case passed for binary function %d", function);
+    }
+}
+
+static bool is_selected(const test_case *spec, bool products_only) {
+    trial probe;
+    open_trial(&probe, suite.context, spec);
+    op_kind first = probe.graph->nodes.items[0]->op.kind;
+    bool small = is_small_trial(&probe);
+    close_trial(&probe);
+    return (small || !suite.small_only) &&
+           (!products_only || first == OP_MATMUL || first == OP_CONV) &&
+           (suite.device != NULL || spec->check == CHECK_GRADIENTS);
+}
+
+static int run_group(const char *title, test_switches switches) {
+    if (berth_context_create(NULL, &suite.context) != BERTH_OK) {
+        return 1;
+    }
+    suite.context->settings.switches = switches;
+    suite.reached = (coverage){0};
+    struct CMUnitTest *tests = test_memory(test_case_count + 1, sizeof *tests);
+    size_t count = 0;
+    for (size_t i = 0; i < test_case_count; i++) {
+        if (is_selected(&test_cases[i], switches.tile > 0)) {
+            tests[count++] = (struct CMUnitTest){test_cases[i].name, run_case, NULL, end_case,
+                                                 (void *)&test_cases[i]};
+        }
+    }
+    if (switches.tile == 0) {
+        tests[count++] = (struct CMUnitTest)cmocka_unit_test(every_op_has_a_case);
+    }
+    print_message("== %s: %s\n", suite.device != NULL ? suite.device : "reference", title);
+    int failures = _cmocka_run_group_tests(title, tests, count, NULL, NULL);
+    free(tests);
+    berth_context_destroy(suite.context);
+    return failures;
+}
+
+int main(int argc, char **argv) {
+    suite.small_only = argc == 3 && strcmp(argv[2], "--small") == 0;
+    if (argc != (suite.small_only ? 3 : 2)) {
+        fprintf(stderr, "usage: conformance DEVICE [--small], or conformance gradients\n");
+        return 2;
+    }
+    if (strcmp(argv[1], "gradients") == 0) {
+        return run_group("finite differences", (test_switches){0}) != 0;
+    }
+    suite.device = argv[1];
+    int failures = run_group("its own limits", (test_switches){0});
+    failures += run_group("cramped limits", cramped);
+    for (int tile = 1; strcmp(suite.device, "cpu") != 0 && tile <= bt_gpu_tile_count(); tile++) {
+        char title[32];
+        snprintf(title, sizeof title, "matrix tile %d", tile);
+        failures += run_group(title, (test_switches){.tile = tile, .separate_buffers = true});
+    }
+    return failures != 0;
+}

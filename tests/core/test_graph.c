@@ -1,0 +1,145 @@
+/* Building and differentiating graphs, and what a mistake in one reports. */
+#include "core/graph.h"
+#include "support/support.h"
+
+static berth_tensor *floats(berth_graph *graph, berth_shape shape) {
+    return berth_graph_input(graph, "x", BERTH_FLOAT32, shape);
+}
+
+/* Builds `expression` in a new graph named `graph`, and expects it to be refused with `text`. */
+#define EXPECT_REFUSED(expression, text) \
+    do { \
+        berth_graph *graph = make_graph(*state); \
+        (void)(expression); \
+        EXPECT_FAILURE(*state, berth_graph_status(graph), BERTH_ERROR_ARGUMENT, text); \
+        berth_graph_destroy(graph); \
+    } while (0)
+
+#define INPUT_OF(...) floats(graph, BERTH_SHAPE(__VA_ARGS__))
+
+static void bad_shapes_are_refused_with_their_sizes(void **state) {
+    EXPECT_REFUSED(INPUT_OF(3, 0), "x: the shape 3x0 has an axis of size less than 1");
+    EXPECT_REFUSED(INPUT_OF(1 << 30, 1 << 30, 1 << 30), "more than 2^40 elements");
+    EXPECT_REFUSED(floats(graph, (berth_shape){9}), "0 to 8 axes, not 9");
+    EXPECT_REFUSED(berth_op_reshape(graph, INPUT_OF(2, 3), BERTH_SHAPE(7)),
+                   "cannot reshape 2x3 to 7");
+    EXPECT_REFUSED(berth_op_add(graph, INPUT_OF(2, 3), INPUT_OF(2)), "cannot add shapes 2x3 and 2");
+    EXPECT_REFUSED(berth_op_add(graph, INPUT_OF(1 << 30, 1), INPUT_OF(1 << 30)), "more than 2^40");
+    EXPECT_REFUSED(
+        berth_op_matmul(graph, INPUT_OF(2, 3), INPUT_OF(4, 5), NULL, BERTH_TRANSPOSE_NONE),
+        "cannot multiply 2x3 by 4x5");
+    EXPECT_REFUSED(
+        berth_op_matmul(graph, INPUT_OF(2, 3), INPUT_OF(3, 5), INPUT_OF(4), BERTH_TRANSPOSE_NONE),
+        "a bias of shape 5, but got 4");
+    EXPECT_REFUSED(berth_op_conv2d(graph, INPUT_OF(1, 4, 4, 3), INPUT_OF(3, 3, 2, 8), NULL, NULL),
+                   "a kernel of shape 3x3x3x8, but got 3x3x2x8");
+    EXPECT_REFUSED(berth_op_max_pool2d(graph, INPUT_OF(4, 4), 2, 2, NULL), "pooling needs images");
+    EXPECT_REFUSED(berth_op_sum(graph, INPUT_OF(2, 3), 1, 2), "axes 1 to 2");
+    EXPECT_REFUSED(berth_op_softmax(graph, floats(graph, BERTH_SCALAR)), "at least one axis");
+}
+
+static void bad_arguments_are_refused_by_name(void **state) {
+    EXPECT_REFUSED(berth_op_relu(graph, NULL), "a tensor is NULL");
+    EXPECT_REFUSED(berth_graph_input(graph, "x", (berth_dtype)9, BERTH_SCALAR),
+                   "9 is not an element type");
+    EXPECT_REFUSED(berth_op_softmax_cross_entropy(graph, INPUT_OF(2, 3), INPUT_OF(2)),
+                   "is float32, but must be int32");
+    EXPECT_REFUSED(berth_op_cast(graph, INPUT_OF(2), BERTH_INT32, 2), "cannot scale an int32");
+    EXPECT_REFUSED(berth_op_dropout(graph, INPUT_OF(2), NULL, 1, 0), "less than 1, but got 1");
+    EXPECT_REFUSED(berth_op_blend(graph, INPUT_OF(2), INPUT_OF(2), 0, 1),
+                   "only a variable can be updated");
+    EXPECT_REFUSED(berth_op_conv2d(graph, INPUT_OF(1, 4, 4, 1), INPUT_OF(1, 1, 1, 1), NULL,
+                                   &(berth_window_options){0}),
+                   "_defaults()");
+    berth_graph *other = make_graph(*state);
+    EXPECT_REFUSED(berth_op_relu(graph, floats(other, BERTH_SCALAR)), "belongs to another graph");
+    berth_graph_destroy(other);
+}
+
+static void the_first_mistake_is_kept_and_names_its_layer(void **state) {
+    berth_graph *graph = make_graph(*state);
+    berth_graph_set_layer(graph, "conv2d_3");
+    berth_tensor *y =
+        berth_op_conv2d(graph, INPUT_OF(1, 4, 4, 1), INPUT_OF(5, 5, 1, 1), NULL, NULL);
+    y = berth_op_relu(graph, y);
+    assert_null(y);
+    berth_context_fail(*state, BERTH_ERROR_DATA, "something later");
+    berth_program *program = NULL;
+    assert_int_equal(berth_program_create(graph, &y, 1, NULL, &program), BERTH_ERROR_ARGUMENT);
+    assert_string_equal(berth_error_message(*state),
+                        "conv2d_3: kernel 5x5 is larger than its input 4x4; use padding \"same\"");
+    berth_graph_destroy(graph);
+}
+
+static size_t count_ops(const berth_graph *graph, op_kind kind) {
+    size_t count = 0;
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        count += graph->nodes.items[i]->op.kind == kind;
+    }
+    return count;
+}
+
+static void only_the_gradients_asked_for_are_built(void **state) {
+    berth_graph *graph = make_graph(*state);
+    berth_tensor *wanted[] = {constant(graph, BERTH_SHAPE(2, 1), (const float[]){5, 6}),
+                              INPUT_OF(2)};
+    berth_tensor *x = constant(graph, BERTH_SHAPE(1, 2), (const float[]){3, 4});
+    berth_tensor *loss = berth_op_matmul(graph, x, wanted[0], NULL, BERTH_TRANSPOSE_NONE);
+    berth_tensor *gradients[2];
+    EXPECT_OK(*state, berth_graph_gradients(graph, loss, wanted, 2, gradients));
+    assert_int_equal(count_ops(graph, OP_MATMUL), 2);
+    float values[2];
+    compute(graph, gradients[0], "cpu", values);
+    assert_true(values[0] == 3 && values[1] == 4);
+    compute(graph, gradients[1], "cpu", values);
+    assert_true(values[0] == 0 && values[1] == 0);
+    berth_graph_destroy(graph);
+}
+
+static void a_gradient_that_would_be_wrong_is_refused(void **state) {
+    berth_tensor *gradient = NULL;
+    berth_graph *graph = make_graph(*state);
+    berth_tensor *weight = constant(graph, BERTH_SCALAR, NULL);
+    berth_tensor *loss = berth_op_square(graph, weight);
+    berth_op_blend(graph, weight, loss, 0, 1);
+    EXPECT_FAILURE(*state, berth_graph_gradients(graph, loss, &weight, 1, &gradient),
+                   BERTH_ERROR_ARGUMENT, "add the gradients before the update");
+    berth_graph_destroy(graph);
+
+    graph = make_graph(*state);
+    weight = INPUT_OF(3);
+    loss =
+        berth_op_gather(graph, weight, berth_graph_input(graph, "row", BERTH_INT32, BERTH_SHAPE(1)),
+                        BERTH_FLOAT32, 1);
+    EXPECT_FAILURE(*state, berth_graph_gradients(graph, loss, &weight, 1, &gradient),
+                   BERTH_ERROR_UNSUPPORTED, "gather has no gradient");
+    berth_graph_destroy(graph);
+
+    graph = make_graph(*state);
+    weight = INPUT_OF(3);
+    EXPECT_FAILURE(*state, berth_graph_gradients(graph, weight, &weight, 1, &gradient),
+                   BERTH_ERROR_ARGUMENT, "reduce it to one number");
+    berth_graph_destroy(graph);
+}
+
+static void ops_have_unique_names_under_their_layers(void **state) {
+    berth_graph *graph = make_graph(*state);
+    berth_tensor *x = INPUT_OF(2);
+    assert_string_equal(berth_tensor_name(berth_op_relu(graph, x)), "relu");
+    berth_graph_set_layer(graph, "block");
+    assert_string_equal(berth_tensor_name(berth_op_relu(graph, x)), "block/relu");
+    assert_string_equal(berth_tensor_name(berth_op_relu(graph, x)), "block/relu_1");
+    berth_graph_destroy(graph);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CONTEXT_TEST(bad_shapes_are_refused_with_their_sizes),
+        CONTEXT_TEST(bad_arguments_are_refused_by_name),
+        CONTEXT_TEST(the_first_mistake_is_kept_and_names_its_layer),
+        CONTEXT_TEST(only_the_gradients_asked_for_are_built),
+        CONTEXT_TEST(a_gradient_that_would_be_wrong_is_refused),
+        CONTEXT_TEST(ops_have_unique_names_under_their_layers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,163 @@
+/* Running programs: inputs and outputs, variables on several devices, and the ledger's account. */
+#include "support/support.h"
+
+static float read_scalar(berth_context *context, berth_variable *variable) {
+    float value = NAN;
+    EXPECT_OK(context, berth_variable_read(variable, &value, sizeof value));
+    return value;
+}
+
+static void inputs_and_outputs_are_checked(void **state) {
+    berth_context *context = *state;
+    berth_graph *graph = make_graph(context);
+    berth_tensor *labels = berth_graph_input(graph, "labels", BERTH_INT32, BERTH_SHAPE(2));
+    berth_tensor *logits = berth_op_fill(graph, BERTH_SHAPE(2, 3), 0);
+    berth_tensor *losses = berth_op_softmax_cross_entropy(graph, logits, labels);
+    berth_program *program = make_program(graph, &losses, 1, "cpu");
+    berth_graph_destroy(graph);
+
+    float values[6];
+    int32_t classes[] = {2, 3};
+    EXPECT_FAILURE(context, berth_program_run(program, 1), BERTH_ERROR_ARGUMENT,
+                   "labels has no value");
+    EXPECT_FAILURE(context, berth_program_read(program, losses, values, 8), BERTH_ERROR_ARGUMENT,
+                   "until the program has run");
+    EXPECT_FAILURE(context, berth_program_write(program, labels, classes, 4), BERTH_ERROR_ARGUMENT,
+                   "takes 8 bytes, not 4");
+    EXPECT_FAILURE(context, berth_program_write(program, labels, classes, 8), BERTH_ERROR_DATA,
+                   "labels[1] is 3, but cross_entropy needs a value from 0 to 2");
+    EXPECT_FAILURE(context, berth_program_write(program, logits, values, 24), BERTH_ERROR_ARGUMENT,
+                   "not an input");
+    classes[1] = 0;
+    EXPECT_OK(context, berth_program_write(program, labels, classes, 8));
+    EXPECT_OK(context, berth_program_run(program, 1));
+    EXPECT_FAILURE(context, berth_program_read(program, logits, values, 24), BERTH_ERROR_ARGUMENT,
+                   "not an output");
+    EXPECT_OK(context, berth_program_read(program, losses, values, 8));
+    EXPECT_NEAR(values[1], logf(3), 1e-6);
+    berth_program_destroy(program);
+}
+
+static berth_program *make_adder(berth_context *context, berth_variable *total,
+                                 const char *device_name) {
+    berth_graph *graph = make_graph(context);
+    berth_op_blend(graph, berth_graph_variable(graph, total), berth_op_fill(graph, BERTH_SCALAR, 1),
+                   1, 1);
+    berth_program *program = make_program(graph, NULL, 0, device_name);
+    berth_graph_destroy(graph);
+    return program;
+}
+
+static void a_variable_follows_its_programs_between_any_two_devices(void **state) {
+    berth_context *context = *state;
+    for (const char *const *from = test_backends; *from != NULL; from++) {
+        for (const char *const *to = test_backends; *to != NULL; to++) {
+            EXPECT_OK(context, berth_ledger_reset(context));
+            berth_variable *total =
+                make_variable(context, "total", BERTH_FLOAT32, BERTH_SCALAR, NULL);
+            berth_program *first = make_adder(context, total, *from);
+            berth_program *second = make_adder(context, total, *to);
+            EXPECT_OK(context, berth_program_run(first, 200));
+            EXPECT_OK(context, berth_program_run(second, 30));
+            EXPECT_OK(context, berth_program_run(first, 4));
+            assert_true(read_scalar(context, total) == 234);
+            assert_int_equal(find_transfer(context, "total", *from, *to).bytes, from == to ? 0 : 4);
+            assert_int_equal(find_transfer(context, "total", *to, *from).count, from == to ? 0 : 1);
+            assert_int_equal(find_transfer(context, "total", *from, "host").count, 1);
+
+            EXPECT_OK(context, berth_variable_write(total, &(float){1000}, sizeof(float)));
+            EXPECT_OK(context, berth_program_run(second, 1));
+            assert_true(read_scalar(context, total) == 1001);
+            berth_program_destroy(first);
+            berth_program_destroy(second);
+            berth_variable_destroy(total);
+        }
+    }
+}
+
+static void an_op_on_another_device_sees_updates_in_order(void **state) {
+    berth_context *context = *state;
+    for (const char *const *name = test_backends; *name != NULL; name++) {
+        EXPECT_OK(context, berth_ledger_reset(context));
+        berth_graph *graph = make_graph(context);
+        berth_tensor *total = constant(graph, BERTH_SCALAR, &(float){1});
+        berth_graph_set_layer(graph, "far");
+        berth_tensor *before = berth_op_affine(graph, berth_op_add(graph, total, total), 50, 0);
+        berth_graph_set_layer(graph, NULL);
+        berth_op_blend(graph, total, berth_op_fill(graph, BERTH_SCALAR, 1), 1, 1);
+        berth_graph_set_layer(graph, "far");
+        berth_tensor *both = berth_op_add(graph, before, total);
+        berth_graph_pin(graph, "far", *name);
+        berth_program *program = make_program(graph, &both, 1, "reference");
+        float value = 0;
+        EXPECT_OK(context, berth_program_run(program, 3));
+        EXPECT_OK(context, berth_program_read(program, both, &value, sizeof value));
+        assert_true(value == 304);
+        assert_int_equal(find_transfer(context, "constant", "reference", *name).count, 2 * 3);
+        berth_program_destroy(program);
+        berth_graph_destroy(graph);
+    }
+}
+
+static void bad_pins_are_refused(void **state) {
+    berth_context *context = *state;
+    berth_program *program = NULL;
+    berth_graph *graph = make_graph(context);
+    berth_tensor *total = constant(graph, BERTH_SCALAR, NULL);
+    berth_tensor *one = berth_op_fill(graph, BERTH_SCALAR, 1);
+    berth_op_blend(graph, total, one, 1, 1);
+    berth_graph_set_layer(graph, "second");
+    berth_op_blend(graph, total, one, 1, 1);
+    berth_graph_pin(graph, "second", "tpu");
+    EXPECT_FAILURE(context, berth_program_create(graph, NULL, 0, NULL, &program),
+                   BERTH_ERROR_NO_DEVICE, "cannot pin second: unknown device \"tpu\"");
+    berth_graph_pin(graph, "second", "reference");
+    EXPECT_FAILURE(context, berth_program_create(graph, NULL, 0, NULL, &program),
+                   BERTH_ERROR_ARGUMENT, "updated on both cpu and reference");
+    berth_graph_pin(graph, "third", "cpu");
+    EXPECT_FAILURE(context, berth_program_create(graph, NULL, 0, NULL, &program),
+                   BERTH_ERROR_ARGUMENT, "no such layer");
+    berth_graph_destroy(graph);
+}
+
+static void an_op_that_a_device_declines_is_an_error_and_not_a_fallback(void **state) {
+    berth_context *context = *state;
+    context->settings.switches.max_binding_bytes = 1024;
+    berth_graph *graph = make_graph(context);
+    berth_tensor *large = berth_op_fill(graph, BERTH_SHAPE(1000), 1);
+    berth_program_destroy(make_program(graph, &large, 1, "cpu"));
+    for (const char *const *name = test_backends + 1; *name != NULL; name++) {
+        berth_program_options options = berth_program_defaults();
+        options.device = *name;
+        berth_program *program = NULL;
+        EXPECT_FAILURE(context, berth_program_create(graph, &large, 1, &options, &program),
+                       BERTH_ERROR_UNSUPPORTED,
+                       "cannot run fill: one of its tensors takes 3.9 KiB");
+    }
+    berth_graph_destroy(graph);
+}
+
+static void objects_outlive_their_context_in_any_order(void **state) {
+    (void)state;
+    berth_context *context = NULL;
+    assert_int_equal(berth_context_create(NULL, &context), BERTH_OK);
+    berth_variable *total = make_variable(context, "total", BERTH_FLOAT32, BERTH_SCALAR, NULL);
+    berth_program *program = make_adder(context, total, "cpu");
+    berth_context_destroy(context);
+    assert_int_equal(berth_program_run(program, 3), BERTH_OK);
+    berth_program_destroy(program);
+    assert_true(read_scalar(NULL, total) == 3);
+    berth_variable_destroy(total);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CONTEXT_TEST(inputs_and_outputs_are_checked),
+        CONTEXT_TEST(a_variable_follows_its_programs_between_any_two_devices),
+        CONTEXT_TEST(an_op_on_another_device_sees_updates_in_order),
+        CONTEXT_TEST(bad_pins_are_refused),
+        CONTEXT_TEST(an_op_that_a_device_declines_is_an_error_and_not_a_fallback),
+        cmocka_unit_test(objects_outlive_their_context_in_any_order),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

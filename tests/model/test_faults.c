@@ -1,0 +1,101 @@
+/* Failures of memory and of devices come back as errors. Leaks show when this runs under ASan. */
+#include "support/samples.h"
+#include "support/support.h"
+
+static berth_model *make_model(berth_context *context, const char *device_name) {
+    berth_model *model = berth_sequential(context, BERTH_SHAPE(4, 4, 1));
+    berth_model_add(model, berth_set_text(berth_conv2d(2, 3, BERTH_RELU), "name", "first"));
+    berth_model_add(model, berth_batch_normalization());
+    berth_model_add(model, berth_flatten());
+    berth_model_add(model, berth_dropout(0.1));
+    berth_model_add(model, berth_dense(2, BERTH_LINEAR));
+    berth_model_compile(model, berth_adam(1e-3), berth_mean_squared_error(), NULL);
+    berth_model_add_metric(model, berth_root_mean_squared_error());
+    berth_model_set_device(model, device_name);
+    return model;
+}
+
+static berth_status use_everything(berth_context *context, const samples *table,
+                                   const char *device_name) {
+    berth_model *model = make_model(context, device_name);
+    berth_model_pin(model, "dense", "reference");
+    berth_dataset *data = NULL;
+    berth_ledger *book = NULL;
+    const berth_summary *summary = NULL;
+    float outputs[3 * 2];
+    berth_fit_options options = berth_fit_defaults();
+    options.batch_size = 2;
+    berth_status status =
+        model == NULL ? BERTH_ERROR_MEMORY : berth_model_summary(model, 2, &summary);
+    status = status != BERTH_OK ? status
+                                : berth_dataset_create(context, NULL, &table->x, &table->y, &data);
+    status = status != BERTH_OK ? status : berth_model_fit(model, data, &options);
+    status = status != BERTH_OK ? status
+                                : berth_model_predict(model, &table->x, 3, outputs, sizeof outputs);
+    status = status != BERTH_OK ? status : berth_ledger_create(context, &book);
+    berth_ledger_destroy(book);
+    berth_dataset_destroy(data);
+    berth_model_destroy(model);
+    return status;
+}
+
+static void each_allocation_in_turn_can_fail(void **state) {
+    samples table = make_table(*state, 3, 16, 2);
+    berth_status status = BERTH_ERROR_MEMORY;
+    int64_t failing = 0;
+    while (status != BERTH_OK) {
+        allocation_count = 0;
+        failing_allocation = ++failing;
+        berth_context *context = NULL;
+        status = berth_context_create(NULL, &context);
+        status = status != BERTH_OK ? status : use_everything(context, &table, "cpu");
+        failing_allocation = 0;
+        EXPECT(status == (allocation_count >= failing ? BERTH_ERROR_MEMORY : BERTH_OK),
+               "failing allocation %d gave \"%s\": %s", (int)failing, berth_status_name(status),
+               berth_error_message(context));
+        berth_context_destroy(context);
+    }
+    assert_true(failing > 500);
+    free_samples(&table);
+}
+
+static berth_status lose_device(void *handle, void *recorded, int repeats, bool timed,
+                                ticket number, bt_error *error) {
+    (void)handle;
+    (void)recorded;
+    (void)repeats;
+    (void)timed;
+    (void)number;
+    return FAIL(error, BERTH_ERROR_DEVICE, "the device was lost");
+}
+
+static void a_lost_device_stays_lost_and_the_others_go_on(void **state) {
+    berth_context *context = *state;
+    samples table = make_table(context, 3, 16, 2);
+    for (const char *const *name = test_backends; *name != NULL; name++) {
+        berth_model *model = make_model(context, *name);
+        EXPECT_OK(context, berth_model_train_on_batch(model, &table.x, &table.y, NULL));
+        site found;
+        EXPECT_OK(context, bt_select_named(context, *name, &found));
+        const backend *real = found.device->backend;
+        backend faulty = *real;
+        faulty.submit = lose_device;
+        found.device->backend = &faulty;
+        EXPECT_FAILURE(context, berth_model_fit(model, table.dataset, NULL), BERTH_ERROR_DEVICE,
+                       "was lost");
+        found.device->backend = real;
+        EXPECT_FAILURE(context, berth_model_fit(model, table.dataset, NULL), BERTH_ERROR_DEVICE,
+                       found.device->info.id);
+        berth_model_destroy(model);
+        EXPECT_OK(context, use_everything(context, &table, "reference"));
+    }
+    free_samples(&table);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CONTEXT_TEST(each_allocation_in_turn_can_fail),
+        CONTEXT_TEST(a_lost_device_stays_lost_and_the_others_go_on),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
