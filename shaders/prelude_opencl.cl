@@ -2,7 +2,7 @@
 #define STRUCT(name) \
     typedef struct name name; \
     struct name
-#define FUNCTION static inline __attribute__((always_inline))
+#define FUNCTION static inline
 #define CONSTANT(index, name) \
     enum { \
         name = CONSTANT_##index \
@@ -33,7 +33,8 @@
 #define NO_SHARED(ARRAY)
 
 #define BODY(parameters, BUFFERS, SHARED) \
-    FUNCTION void body(parameters p BUFFERS(BODY_INPUT, BODY_OUTPUT) SHARED(BODY_SHARED))
+    FUNCTION __attribute__((always_inline)) void body( \
+        parameters p BUFFERS(BODY_INPUT, BODY_OUTPUT) SHARED(BODY_SHARED))
 
 #define KERNEL(parameters, BUFFERS, SHARED) \
     BODY(parameters, BUFFERS, SHARED); \

@@ -2,6 +2,7 @@
 # What the scripts share: installing Debian's packages, and building. Source it from the top folder.
 
 # The compiler and libraries, a software driver for each GPU API, and the data set.
+# shellcheck disable=SC2034 # The scripts that source this file use it.
 build_packages=(
   gcc g++ libc6-dev cmake ninja-build python3
   libdnnl-dev zlib1g-dev libjansson-dev libcmocka-dev

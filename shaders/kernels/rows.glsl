@@ -5,6 +5,7 @@
  */
 CONSTANT(1, MODE);
 
+#define ONE_RESULT_A_ROW (MODE == ROWS_LABEL_MATCH || MODE == ROWS_CROSS_ENTROPY)
 #define NEEDS_EXPONENTIALS (MODE != ROWS_SOFTMAX_GRAD && MODE != ROWS_LABEL_MATCH)
 
 #define BUFFERS(INPUT, OUTPUT) \
@@ -61,7 +62,7 @@ KERNEL(rows_parameters, BUFFERS, SHARED) {
 
     /* A negative label is a large one here, so one comparison finds all that are out of range. */
     uint label = MODE >= ROWS_CROSS_ENTROPY && end > 0u ? labels[row] : 0u;
-    if (MODE == ROWS_LABEL_MATCH || MODE == ROWS_CROSS_ENTROPY) {
+    if (ONE_RESULT_A_ROW) {
         if (lane == 0u && end > 0u) {
             if (MODE == ROWS_LABEL_MATCH) {
                 result[row] = places[THREAD] == label ? 1.0f : 0.0f;

@@ -17,7 +17,7 @@ KERNEL(update_parameters, BUFFERS, NO_SHARED) {
     float g = gradient[i];
     if (RULE == RULE_SGD) {
         weight[i] -= g * rate[0];
-    } else if (RULE == RULE_MOMENTUM || RULE == RULE_NESTEROV) {
+    } else if (RULE <= RULE_NESTEROV) {
         float velocity = momentum[i] * p.momentum - g * rate[0];
         momentum[i] = velocity;
         weight[i] += RULE == RULE_NESTEROV ? velocity * p.momentum - g * rate[0] : velocity;

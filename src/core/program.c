@@ -100,7 +100,7 @@ static bound_operation bind_action(const action *step) {
 static berth_status record_ops(berth_program *self, segment *ops, const action *steps,
                                size_t count) {
     bt_error *error = &self->context->error;
-    device *place = steps[0].site->device;
+    device *place = ops->device;
     *ops = (segment){.device = place,
                      .op_count = count,
                      .rows = allocate(self, count, sizeof(size_t)),
@@ -146,7 +146,7 @@ static berth_status record_transfers(berth_program *self, stage *next, const act
 }
 
 /* NULL for a transfer. */
-static const device *action_device(const action *step) {
+static device *action_device(const action *step) {
     return step->node == NULL ? NULL : step->site->device;
 }
 
@@ -163,8 +163,9 @@ static berth_status record_stages(berth_program *self) {
             continue;
         }
         stage *next = &self->stages[self->stage_count++];
-        TRY(steps[begin].node == NULL ? record_transfers(self, next, steps + begin, end - begin)
-                                      : record_ops(self, &next->ops, steps + begin, end - begin));
+        next->ops.device = action_device(&steps[begin]);
+        TRY(next->ops.device == NULL ? record_transfers(self, next, steps + begin, end - begin)
+                                     : record_ops(self, &next->ops, steps + begin, end - begin));
         begin = end;
     }
     return BERTH_OK;

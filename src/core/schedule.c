@@ -89,10 +89,11 @@ static berth_status bind_inputs(scheduler *self, action *next) {
     for (int i = 0; i < node->op.input_count; i++) {
         const berth_tensor *tensor = node->inputs[i]->storage;
         bool updates = bt_operation_updates(&node->op, i);
-        if (updates && updating_device(self, tensor) != place) {
-            return FAIL_ARGUMENT(
-                self->error, "%s is updated on both %s and %s; pin those layers to one device",
-                tensor->name, place->info.id, updating_device(self, tensor)->info.id);
+        const device *owner = updates ? updating_device(self, tensor) : NULL;
+        if (owner != NULL && owner != place) {
+            return FAIL_ARGUMENT(self->error,
+                                 "%s is updated on both %s and %s; pin those layers to one device",
+                                 tensor->name, place->info.id, owner->info.id);
         }
         TRY(locate(self, tensor, place, &next->inputs[i]));
         if (updates) {

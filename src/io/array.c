@@ -49,7 +49,7 @@ static berth_status read_elements(const reader *self, const stored_layout *layou
             capacity = 2 * (done + wanted) < count ? 2 * (done + wanted) : count;
             void *larger = realloc((void *)array->data, capacity * size);
             if (larger == NULL) {
-                return berth_context_fail(self->context, BERTH_ERROR_MEMORY, NULL);
+                return FAIL_MEMORY(self);
             }
             array->data = larger;
         }
@@ -67,7 +67,7 @@ static berth_status to_c_order(const reader *self, berth_array *array, size_t co
     size_t size = berth_dtype_size(array->dtype);
     char *ordered = malloc(count * size);
     if (ordered == NULL) {
-        return berth_context_fail(self->context, BERTH_ERROR_MEMORY, NULL);
+        return FAIL_MEMORY(self);
     }
     for (size_t stored = 0; stored < count; stored++) {
         size_t rest = stored;

@@ -12,8 +12,10 @@ berth_dtype bt_io_dtype(const stored_layout *layout) {
     return layout->kind == STORED_UNSIGNED && layout->size == 1 ? BERTH_UINT8 : BERTH_INT32;
 }
 
+/* A negative integer comes back extended to 64 bits. */
 static uint64_t load_bits(const stored_layout *layout, const uint8_t *bytes) {
-    uint64_t bits = 0;
+    uint8_t highest = bytes[layout->big_endian ? 0 : layout->size - 1];
+    uint64_t bits = layout->kind == STORED_SIGNED && highest >= 0x80 ? UINT64_MAX : 0;
     for (size_t i = 0; i < layout->size; i++) {
         bits = bits << 8 | bytes[layout->big_endian ? i : layout->size - 1 - i];
     }
@@ -34,9 +36,7 @@ static double from_half(uint64_t bits) {
 static double load_value(const stored_layout *layout, const uint8_t *bytes) {
     uint64_t bits = load_bits(layout, bytes);
     if (layout->kind != STORED_FLOAT) {
-        uint64_t sign = (uint64_t)1 << (8 * layout->size - 1);
-        bool negative = layout->kind == STORED_SIGNED && (bits & sign) != 0;
-        return negative ? -(double)(sign - (bits - sign)) : (double)bits;
+        return layout->kind == STORED_SIGNED ? (double)(int64_t)bits : (double)bits;
     }
     if (layout->size == sizeof(double)) {
         double wide = 0;

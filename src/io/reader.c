@@ -48,7 +48,7 @@ berth_status bt_io_read_some(const reader *self, void *data, size_t bytes, size_
     case Z_ERRNO:
         return fail_with_errno(self, "read");
     case Z_MEM_ERROR:
-        return berth_context_fail(self->context, BERTH_ERROR_MEMORY, NULL);
+        return FAIL_MEMORY(self);
     case Z_BUF_ERROR:
         return FAIL_FILE(self, "the file is truncated: its gzip stream ends early");
     default:

@@ -18,6 +18,10 @@ __attribute__((format(printf, 2, 3))) void bt_io_report(const reader *self, cons
                                                         ...);
 #define FAIL_FILE(self, ...) (bt_io_report(self, __VA_ARGS__), BERTH_ERROR_DATA)
 
+#define FAIL_MEMORY(self) \
+    (berth_context_fail((self)->context, BERTH_ERROR_MEMORY, "out of host memory"), \
+     BERTH_ERROR_MEMORY)
+
 #define TRY(call) \
     do { \
         berth_status try_status = (call); \

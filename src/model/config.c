@@ -150,7 +150,7 @@ berth_config *berth_set_flag(berth_config *config, const char *name, bool value)
 static berth_config *set_choice(berth_config *config, const char *name, const char *word,
                                 int index) {
     const option *entry = find_option(config, name, 1U << OPTION_CHOICE, "berth_set_text");
-    if (entry == NULL) {
+    if (config == NULL || entry == NULL) {
         return config;
     }
     for (int i = 0; entry->choices[i] != NULL; i++) {

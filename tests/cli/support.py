@@ -59,7 +59,7 @@ class ProgramTest(unittest.TestCase):
         self.assertIn(message, result.stderr)
 
     def images(self, count, part="train", prefix="--"):
-        """The flags for the first images of Fashion-MNIST, with int64 labels as NumPy saves them."""
+        """The flags for the first images of Fashion-MNIST, with labels in int64 as is usual."""
         pixels = fashion_bytes(f"{part}-images-idx3", 16, count * 784)
         labels = fashion_bytes(f"{part}-labels-idx1", 8, count)
         x = write_npy(self.folder / f"{part}-x.npy", "B", (count, 28, 28), pixels)

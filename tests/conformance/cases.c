@@ -91,7 +91,7 @@ const test_case test_cases[] = {
     {"cast floats to ints", one_op, {FILLED(HUGE, 131)}, FORWARD, CONVERT(CAST, INT32, 1)},
     {"gather bytes",
      one_op,
-     {BYTES(11, 7, 3), INTS(0, 11, 17)},
+     {BYTES(12, 7, 3), INTS(0, 12, 17)},
      FORWARD,
      CONVERT(GATHER, FLOAT32, 0.25F)},
     {"gather byte labels", one_op, {BYTES(13), INTS(0, 13, 1)}, FORWARD, CONVERT(GATHER, INT32, 1)},

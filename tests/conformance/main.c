@@ -1,7 +1,9 @@
 /* The conformance suite.
  *
- *   conformance DEVICE [--small]   every case on a device, under each set of limits
- *   conformance gradients          every gradient against finite differences
+ *   conformance DEVICE              every case on a device, under each set of limits
+ *   conformance DEVICE --small      the same with only the cases that suit a simulator
+ *   conformance DEVICE --isolated   those, once, in the way that tracking initialized bytes needs
+ *   conformance gradients           every gradient against finite differences
  *
  * Each ends by checking that its cases reached every op, so a new op fails until it has a case.
  */
@@ -35,6 +37,8 @@ typedef struct {
 static struct {
     const char *device; /* NULL when gradients are checked. */
     bool small_only;
+    bool isolated;
+    test_switches switches;
     berth_context *context;
     trial current;
     coverage reached;
@@ -57,7 +61,18 @@ static void note_coverage(const trial *done) {
     }
 }
 
+static void renew_context(void) {
+    berth_context_destroy(suite.context);
+    EXPECT_OK(NULL, berth_context_create(NULL, &suite.context));
+    suite.context->settings.switches = suite.switches;
+}
+
+/* Oclgrind's record of initialized bytes outlives a freed buffer, and is replaced by any write to
+ * part of one. So an isolated case has a context of its own, and a buffer for each tensor. */
 static void run_case(void **state) {
+    if (suite.isolated) {
+        renew_context();
+    }
     open_trial(&suite.current, suite.context, *state);
     if (suite.device != NULL) {
         check_against_reference(&suite.current, suite.device);
@@ -93,45 +108,59 @@ static bool is_selected(const test_case *spec, bool products_only) {
     op_kind first = probe.graph->nodes.items[0]->op.kind;
     bool small = is_small_trial(&probe);
     close_trial(&probe);
+    /* Bytes are read as words, and Oclgrind cannot see that a last word's spare bytes are unused.
+     */
+    const input_spec *table = &spec->inputs[0];
+    if (suite.isolated && table->dtype == BERTH_UINT8 && berth_shape_count(table->shape) % 4 != 0) {
+        return false;
+    }
     return (small || !suite.small_only) &&
            (!products_only || first == OP_MATMUL || first == OP_CONV) &&
            (suite.device != NULL || spec->check == CHECK_GRADIENTS);
 }
 
 static int run_group(const char *title, test_switches switches) {
-    if (berth_context_create(NULL, &suite.context) != BERTH_OK) {
-        return 1;
-    }
-    suite.context->settings.switches = switches;
+    suite.switches = switches;
+    renew_context();
     suite.reached = (coverage){0};
+    bool products_only = switches.tile > 0 && !suite.isolated;
     struct CMUnitTest *tests = test_memory(test_case_count + 1, sizeof *tests);
     size_t count = 0;
     for (size_t i = 0; i < test_case_count; i++) {
-        if (is_selected(&test_cases[i], switches.tile > 0)) {
+        if (is_selected(&test_cases[i], products_only)) {
             tests[count++] = (struct CMUnitTest){test_cases[i].name, run_case, NULL, end_case,
                                                  (void *)&test_cases[i]};
         }
     }
-    if (switches.tile == 0) {
+    if (!products_only) {
         tests[count++] = (struct CMUnitTest)cmocka_unit_test(every_op_has_a_case);
     }
     print_message("== %s: %s\n", suite.device != NULL ? suite.device : "reference", title);
     int failures = _cmocka_run_group_tests(title, tests, count, NULL, NULL);
     free(tests);
     berth_context_destroy(suite.context);
+    suite.context = NULL;
     return failures;
 }
 
 int main(int argc, char **argv) {
-    suite.small_only = argc == 3 && strcmp(argv[2], "--small") == 0;
+    suite.isolated = argc == 3 && strcmp(argv[2], "--isolated") == 0;
+    suite.small_only = suite.isolated || (argc == 3 && strcmp(argv[2], "--small") == 0);
     if (argc != (suite.small_only ? 3 : 2)) {
-        fprintf(stderr, "usage: conformance DEVICE [--small], or conformance gradients\n");
+        fprintf(stderr,
+                "usage: conformance DEVICE [--small | --isolated], or conformance gradients\n");
         return 2;
     }
     if (strcmp(argv[1], "gradients") == 0) {
         return run_group("finite differences", (test_switches){0}) != 0;
     }
     suite.device = argv[1];
+    if (suite.isolated) {
+        test_switches smallest = {.max_threads = MIN_GROUP_THREADS,
+                                  .tile = bt_gpu_tile_count(),
+                                  .separate_buffers = true};
+        return run_group("isolated cases", smallest) != 0;
+    }
     int failures = run_group("its own limits", (test_switches){0});
     failures += run_group("cramped limits", cramped);
     for (int tile = 1; strcmp(suite.device, "cpu") != 0 && tile <= bt_gpu_tile_count(); tile++) {

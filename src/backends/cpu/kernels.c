@@ -3,10 +3,7 @@
 
 #include "backends/cpu/onednn.h"
 
-#define VECTOR(...) \
-    &(const cpu_kernel) { \
-        .name = "vector loop", .compute = __VA_ARGS__ \
-    }
+#define VECTOR(...) (&(const cpu_kernel){.name = "vector loop", .compute = __VA_ARGS__})
 
 /* An op that does a few scalar operations a step gains nothing from a second implementation. */
 #define PLAIN(kind) [kind] = &bt_reference_kernels[kind]

@@ -57,13 +57,13 @@ typedef struct {
 } gpu_binding;
 
 typedef struct {
-    gpu_variant variant;
-    uint32_t parameters[MAX_PARAMETER_BYTES / sizeof(uint32_t)];
+    size_t op_index; /* Which of the segment's ops it is part of. */
     size_t parameter_bytes;
     gpu_binding bindings[MAX_BINDINGS];
+    gpu_variant variant;
+    uint32_t parameters[MAX_PARAMETER_BYTES / sizeof(uint32_t)];
     int binding_count;
     uint32_t groups[3];
-    size_t op_index;    /* Which of the segment's ops it is part of. */
     bool needs_barrier; /* Whether it conflicts with a dispatch since the last barrier. */
 } gpu_dispatch;
 
