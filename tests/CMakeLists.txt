@@ -25,11 +25,22 @@ foreach(target berth_test_support berth_test_allocations)
     $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
 endforeach()
 
+add_library(berth_test_sanitizers OBJECT support/sanitizers.c)
+berth_configure(berth_test_sanitizers)
+if(BERTH_SANITIZE)
+  set(sanitizer_support $<TARGET_OBJECTS:berth_test_sanitizers>)
+  target_sources(berth_cli PRIVATE ${sanitizer_support})
+  target_sources(berth-bench PRIVATE ${sanitizer_support})
+endif()
+
 function(berth_test_program target)
-  add_executable(${target} ${ARGN})
+  add_executable(${target} ${ARGN} ${sanitizer_support})
   berth_configure(${target})
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${target} PRIVATE berth_objects berth_test_allocations berth_test_support)
+  if(BERTH_WITH_OPENCL)
+    target_include_directories(${target} SYSTEM PRIVATE ${BERTH_OPENCL_INCLUDE_DIR})
+  endif()
   target_link_options(${target} PRIVATE
     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)
 endfunction()
@@ -39,7 +50,7 @@ function(berth_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 1500
-    FAIL_REGULAR_EXPRESSION "Validation (Error|Warning|Performance);VUID-;SYNC-HAZARD"
+    FAIL_REGULAR_EXPRESSION "Validation (Error|Warning|Performance);VUID-;SYNC-HAZARD;Sanitizer;runtime error"
     ENVIRONMENT "BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1;OMP_WAIT_POLICY=passive")
 endfunction()
 

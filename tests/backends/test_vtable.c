@@ -5,6 +5,10 @@
 #include "core/program.h"
 #include "support/support.h"
 
+#if BERTH_WITH_OPENCL
+#include "backends/opencl/internal.h"
+#include "base/os.h"
+#endif
 #ifdef _OPENMP
 #include <omp.h>
 #endif
@@ -69,6 +73,36 @@ static void without_timestamps_the_host_clock_stands_in(void **state) {
 }
 #endif
 
+#if BERTH_WITH_OPENCL
+/* On PoCL every buffer, program, queue and event holds a reference to its context. */
+static void every_opencl_object_is_released(void **state) {
+    berth_context *context = *state;
+    __typeof__(clRetainContext) *retain = NULL;
+    __typeof__(clGetContextInfo) *query = NULL;
+    void *loader = bt_os_open_library((const char *const[]){"libOpenCL.so.1", NULL});
+    EXPECT(bt_os_find_function(loader, "clRetainContext", &retain) &&
+               bt_os_find_function(loader, "clGetContextInfo", &query),
+           "there is no OpenCL loader");
+    berth_program *program = make_product(context, "opencl");
+    device *place = program->plan.home.device;
+    const opencl_device opened = *(const opencl_device *)place->handle;
+    retain(opened.context);
+    EXPECT_OK(context, berth_program_run(program, 100));
+    cl_uint references = 0;
+    query(opened.context, CL_CONTEXT_REFERENCE_COUNT, sizeof references, &references, NULL);
+    assert_true(references > 1);
+    berth_program_destroy(program);
+    bt_device_close(place);
+    /* The driver's own threads let go of a finished command a little after it ends. */
+    for (int attempt = 0; attempt < 1000 && references > 1; attempt++) {
+        bt_os_sleep(0.01);
+        query(opened.context, CL_CONTEXT_REFERENCE_COUNT, sizeof references, &references, NULL);
+    }
+    assert_int_equal(references, 1);
+    opened.cl->ReleaseContext(opened.context);
+}
+#endif
+
 static int count_threads_that_flush(void) {
     int flushing = 0;
 #ifdef _OPENMP
@@ -112,6 +146,9 @@ int main(void) {
         CONTEXT_TEST(a_few_runs_are_timed_and_the_clock_is_named),
 #if BERTH_WITH_VULKAN
         CONTEXT_TEST(without_timestamps_the_host_clock_stands_in),
+#endif
+#if BERTH_WITH_OPENCL
+        CONTEXT_TEST(every_opencl_object_is_released),
 #endif
         CONTEXT_TEST(the_cpu_flushes_denormals_and_then_restores_every_thread),
     };

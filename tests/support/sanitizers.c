@@ -1,0 +1,23 @@
+/* Linked into every program of a sanitized build, so that drivers' own leaks are not reported. */
+#include <dlfcn.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* The Vulkan loader unloads its drivers, which turns all that their globals held into leaks. */
+EXPORTED int dlclose(void *handle) {
+    (void)handle;
+    return 0;
+}
+
+EXPORTED const char *leak_suppressions(void) __asm__("__lsan_default_suppressions");
+EXPORTED const char *leak_options(void) __asm__("__lsan_default_options");
+
+/* PoCL never frees its compiler. This would also hide an OpenCL object that Berth failed to
+ * release, so tests/backends/test_vtable.c counts those. */
+const char *leak_suppressions(void) {
+    return "leak:libpocl\nleak:libLLVM\n";
+}
+
+const char *leak_options(void) {
+    return "print_suppressions=0";
+}
