@@ -9,6 +9,9 @@ use_spare() {
   export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$1"
 }
 
+# Without /proc, as in a bare chroot, the dynamic loader cannot tell where a program is.
+export LD_ORIGIN_PATH="$PWD/bin"
+
 # The machine's own GPU loaders and C++ runtime suit its drivers best, so the bundle's are used
 # only where the machine has none, or where its own are too old to start Berth.
 for spare in "$PWD"/lib/spare/*; do

@@ -92,7 +92,8 @@ typedef struct {
 /* No function is optional. One that creates something sets its result as soon as there is
  * anything to release, and the core destroys that even if the call fails. */
 typedef struct {
-    /* Loads the driver and reports its devices, or why there are none, which is not a failure. */
+    /* Loads the driver and reports its devices, or why there are none, which is not a failure.
+     * In the whole process, only one thread at a time loads or unloads. */
     berth_status (*load)(const backend_settings *settings, device_survey *survey, void **driver,
                          bt_error *error);
     void (*unload)(void *driver);

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/os.h"
+
 /* More than any machine has cores. OpenMP ends the process if it cannot start its threads. */
 enum {
     MAX_THREADS = 1024
@@ -72,7 +74,9 @@ void bt_context_release(berth_context *context) {
     }
     for (size_t i = 0; i < BACKEND_COUNT; i++) {
         if (context->drivers[i].driver != NULL) {
+            bt_os_lock_loaders();
             bt_backends[i].functions->unload(context->drivers[i].driver);
+            bt_os_unlock_loaders();
         }
     }
     free(context->devices.items);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/os.h"
 #include "core/context.h"
 
 struct device_survey {
@@ -102,8 +103,11 @@ static berth_status load_driver(berth_context *context, size_t backend_index) {
     if (!is_visible(context, entry, NULL)) {
         return report_hidden(&survey, entry->name);
     }
-    return entry->functions->load(&context->settings, &survey,
-                                  &context->drivers[backend_index].driver, &context->error);
+    bt_os_lock_loaders();
+    berth_status status = entry->functions->load(
+        &context->settings, &survey, &context->drivers[backend_index].driver, &context->error);
+    bt_os_unlock_loaders();
+    return status;
 }
 
 berth_status bt_discover(berth_context *context, size_t backend_index) {

@@ -127,7 +127,7 @@ static berth_status report_platform(opencl_driver *self, cl_platform_id platform
 
 #define LOAD_FUNCTION(name) &&bt_os_find_function(library, "cl" #name, &self->cl.name)
 
-static berth_status load_locked(opencl_driver *self, device_survey *survey, bt_error *error) {
+static berth_status start_driver(opencl_driver *self, device_survey *survey, bt_error *error) {
     static const char *const names[] = {"libOpenCL.so.1",
                                         "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
     void *library = bt_os_open_library(names);
@@ -152,13 +152,7 @@ berth_status bt_opencl_load(const backend_settings *settings, device_survey *sur
                             bt_error *error) {
     (void)settings;
     *driver = calloc(1, sizeof(opencl_driver));
-    if (*driver == NULL) {
-        return FAIL_MEMORY(error);
-    }
-    bt_os_lock_loaders();
-    berth_status status = load_locked(*driver, survey, error);
-    bt_os_unlock_loaders();
-    return status;
+    return *driver == NULL ? FAIL_MEMORY(error) : start_driver(*driver, survey, error);
 }
 
 void bt_opencl_unload(void *driver) {

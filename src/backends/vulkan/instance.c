@@ -163,7 +163,7 @@ static berth_status report_adapters(vulkan_driver *self, device_survey *survey, 
 
 #define LOAD_FUNCTION(name) self->vk.name = (PFN_vk##name)find(self->instance, "vk" #name);
 
-static berth_status load_locked(vulkan_driver *self, device_survey *survey, bt_error *error) {
+static berth_status start_driver(vulkan_driver *self, device_survey *survey, bt_error *error) {
     static const char *const names[] = {"libvulkan.so.1", "libvulkan.1.dylib", NULL};
     void *library = bt_os_open_library(names);
     PFN_vkGetInstanceProcAddr find = NULL;
@@ -191,21 +191,13 @@ berth_status bt_vulkan_load(const backend_settings *settings, device_survey *sur
                             bt_error *error) {
     (void)settings;
     *driver = calloc(1, sizeof(vulkan_driver));
-    if (*driver == NULL) {
-        return FAIL_MEMORY(error);
-    }
-    bt_os_lock_loaders();
-    berth_status status = load_locked(*driver, survey, error);
-    bt_os_unlock_loaders();
-    return status;
+    return *driver == NULL ? FAIL_MEMORY(error) : start_driver(*driver, survey, error);
 }
 
 void bt_vulkan_unload(void *driver) {
     vulkan_driver *self = driver;
     if (self->instance != VK_NULL_HANDLE) {
-        bt_os_lock_loaders();
         self->vk.DestroyInstance(self->instance, NULL);
-        bt_os_unlock_loaders();
     }
     free(self->adapters);
     free(self);
