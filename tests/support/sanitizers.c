@@ -10,7 +10,7 @@ EXPORTED int dlclose(void *handle) {
 }
 
 EXPORTED const char *leak_suppressions(void) __asm__("__lsan_default_suppressions");
-EXPORTED const char *leak_options(void) __asm__("__lsan_default_options");
+EXPORTED const char *sanitizer_options(void) __asm__("__asan_default_options");
 
 /* PoCL never frees its compiler. This would also hide an OpenCL object that Berth failed to
  * release, so tests/backends/test_vtable.c counts those. */
@@ -18,6 +18,8 @@ const char *leak_suppressions(void) {
     return "leak:libpocl\nleak:libLLVM\n";
 }
 
-const char *leak_options(void) {
-    return "print_suppressions=0";
+/* The runtime guesses where a loaded driver's thread-local storage is. With GCC 12 it guesses wrong
+ * for some addresses, and the leak check then crashes. */
+const char *sanitizer_options(void) {
+    return "print_suppressions=0:intercept_tls_get_addr=0";
 }

@@ -81,14 +81,18 @@ int bt_parallel_set_threads(int threads) {
     return old;
 }
 
+/* libgomp's threads each keep their own mode. LLVM's OpenMP gives a team its caller's mode and
+ * undoes the caller's changes when the team ends, so the caller's is set outside it as well. */
 void bt_parallel_enter(int threads, uint64_t *saved) {
     TEAM {
         saved[omp_get_thread_num()] = swap_mode(training_mode);
     }
+    swap_mode(training_mode);
 }
 
 void bt_parallel_leave(int threads, const uint64_t *saved) {
     TEAM {
         swap_mode(saved[omp_get_thread_num()]);
     }
+    swap_mode(saved[0]);
 }

@@ -191,7 +191,10 @@ berth_status bt_vulkan_load(const backend_settings *settings, device_survey *sur
                             bt_error *error) {
     (void)settings;
     *driver = calloc(1, sizeof(vulkan_driver));
-    return *driver == NULL ? FAIL_MEMORY(error) : start_driver(*driver, survey, error);
+    if (*driver == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    return start_driver(*driver, survey, error);
 }
 
 void bt_vulkan_unload(void *driver) {
