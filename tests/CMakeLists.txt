@@ -54,9 +54,17 @@ function(berth_test name)
     ENVIRONMENT "BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1;OMP_WAIT_POLICY=passive")
 endfunction()
 
-berth_test_program(conformance conformance/main.c conformance/cases.c conformance/trial.c)
+berth_test_program(conformance conformance/main.c conformance/cases.c conformance/trial.c
+                   conformance/random_case.c)
 foreach(subject gradients ${backends})
   berth_test(conformance/${subject} conformance ${subject})
+endforeach()
+
+# oneDNN has separate kernels for each instruction set. The bundle runs the machine's best.
+foreach(instructions SSE41 AVX2)
+  berth_test(conformance/cpu_random_${instructions} conformance cpu --random)
+  set_property(TEST conformance/cpu_random_${instructions} APPEND PROPERTY ENVIRONMENT
+    ONEDNN_MAX_CPU_ISA=${instructions})
 endforeach()
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)

@@ -15,7 +15,8 @@
 
 BERTH_BEGIN_DECLARATIONS
 
-/** A class and its options. It belongs to no context. NULL stands for "out of memory". */
+/** A class and its options. It belongs to no context. A constructor never returns NULL: running out
+ * of memory is one more mistake that is reported later. */
 typedef struct berth_config berth_config;
 
 /** A config with its defaults, by Keras's class name ("Conv2D") or short name ("adam", "mse"). */

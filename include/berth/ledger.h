@@ -21,6 +21,7 @@ typedef struct berth_op_record {
     const char *reason;  /**< Why it ran there. */
     const char *kernel;  /**< The code that the backend chose. */
     const char *clock;   /**< "device timestamps" or "host clock". */
+    int64_t program_id;  /**< Tells programs apart. Only those alike in every op share one. */
     double flops;        /**< Arithmetic in one run. */
     double bytes;        /**< Device memory read and written in one run. */
     int64_t runs;
@@ -45,8 +46,9 @@ typedef struct berth_ledger {
     const berth_op_record *const *ops; /**< Each program's ops, in the order in which they run. */
     size_t transfer_count;
     const berth_transfer_record *const *transfers;
-    int64_t dispatches;         /**< Kernels launched. */
-    int64_t host_waits;         /**< Times that the host stopped for a device to finish. */
+    int64_t dispatches; /**< Kernels launched. */
+    int64_t
+        host_waits; /**< Times that the host stopped for a device. A copy is one, however large. */
     uint64_t transfer_bytes;    /**< The sum over `transfers`. */
     uint64_t peak_memory_bytes; /**< The most that Berth held at once, over all devices. */
 } berth_ledger;

@@ -62,7 +62,8 @@ BERTH_API berth_shape berth_model_output_shape(const berth_model *model);
 BERTH_API size_t berth_model_weight_count(const berth_model *model);
 
 /** One weight tensor, in the order and layout of Keras's `get_weights()`. The model owns it: get
- * and set it with berth_variable_read() and berth_variable_write(). */
+ * and set it with berth_variable_read() and berth_variable_write(). Weights that are in use stay
+ * within reach after any mistake. */
 BERTH_API berth_status berth_model_weight(berth_model *model, size_t index,
                                           berth_variable **weight);
 

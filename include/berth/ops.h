@@ -15,7 +15,8 @@ BERTH_BEGIN_DECLARATIONS
 /** A tensor whose elements all equal `value`. */
 BERTH_API berth_tensor *berth_op_fill(berth_graph *graph, berth_shape shape, double value);
 
-/** The same elements, of any type, under another shape. Nothing is copied. */
+/** The same elements, of any type, under another shape. Nothing is copied, so a view of a variable
+ * stands for the variable, and sees its later updates. */
 BERTH_API berth_tensor *berth_op_reshape(berth_graph *graph, berth_tensor *x, berth_shape shape);
 
 /** Converts `x`, of any type, to float32 and multiplies it by `scale`; or converts it to int32,

@@ -1,5 +1,7 @@
 /* berth train: fits a model to data, and reports where the work ran. */
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "cli/commands.h"
 #include "cli/data.h"
@@ -24,6 +26,14 @@ static bool on_progress(void *user, const berth_progress *progress) {
     show_progress(&self->display, progress);
     if (!isfinite(progress->scores->values[0])) {
         self->diverged = *progress;
+    }
+    for (size_t i = 1;
+         self->diverged.epoch == 0 && !self->session.quiet && i < progress->scores->count; i++) {
+        if (strcmp(progress->scores->names[i], "val_loss") == 0 &&
+            !isfinite(progress->scores->values[i])) {
+            fputs("warning: val_loss is NaN or infinite; look for NaN in the validation data\n",
+                  stderr);
+        }
     }
     return self->diverged.epoch == 0;
 }

@@ -120,7 +120,8 @@ typedef struct {
                                    void **segment, bt_error *error);
     void (*destroy_segment)(void *device, void *segment);
 
-    /* Queues the segment `repeats` times, allocating nothing. A timed one is not repeated. */
+    /* Queues the segment `repeats` times, allocating nothing. A timed one is not repeated.
+     * BERTH_ERROR_ARGUMENT means that nothing was queued; any other failure loses the device. */
     berth_status (*submit)(void *device, void *segment, int repeats, bool timed, ticket number,
                            bt_error *error);
 

@@ -101,7 +101,7 @@ void bt_block_release(memory_block *block) {
 
 /* After a failure in its queue nothing is known of a device's memory, so it stays failed. */
 static berth_status check_queue(device *self, berth_status status) {
-    if (status != BERTH_OK) {
+    if (status != BERTH_OK && status != BERTH_ERROR_ARGUMENT) {
         bt_error_prefix(&self->context->error, "%s", self->info.id);
         self->lost = self->context->error;
         self->sampled = NULL;

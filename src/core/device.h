@@ -86,8 +86,8 @@ struct segment {
     device *device;
     void *handle;
     size_t op_count;
-    size_t *rows;    /* Each op's row in the ledger. */
-    double *seconds; /* Room for each op's time. */
+    size_t first_row; /* In the ledger. The other ops' rows follow it. */
+    double *seconds;  /* Room for each op's time. */
     int64_t dispatches;
 
     int64_t runs;

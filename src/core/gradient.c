@@ -6,6 +6,7 @@
 
 /* One entry for each tensor that existed when the walk began. */
 typedef struct {
+    bool asked_for;
     bool needed; /* Whether it depends on a tensor whose gradient was asked for. */
     berth_tensor *gradient;
 } tensor_state;
@@ -53,6 +54,9 @@ static void differentiate_node(berth_graph *graph, const graph_node *node, tenso
         call.output_gradients[i] = states[node->outputs[i]->index].gradient;
         reached |= call.output_gradients[i] != NULL;
     }
+    for (int i = 0; i < node->op.input_count; i++) {
+        call.asked_for[i] = states[node->inputs[i]->index].asked_for;
+    }
     graph->layer = node->layer;
     /* Last input first: a weight's gradient then comes before the one that is passed on. */
     for (int i = node->op.input_count - 1; reached && i >= 0; i--) {
@@ -99,7 +103,7 @@ berth_status bt_graph_backpropagate(berth_graph *graph, berth_tensor *const *res
         return berth_graph_status(graph);
     }
     for (size_t i = 0; i < count; i++) {
-        states[tensors[i]->index].needed = true;
+        states[tensors[i]->index] = (tensor_state){.asked_for = true, .needed = true};
     }
     mark_needed(graph, states);
 

@@ -41,16 +41,35 @@ static bool same_op(const berth_op_record *a, const berth_op_record *b) {
            strcmp(a->kernel, b->kernel) == 0 && strcmp(a->reason, b->reason) == 0;
 }
 
-berth_status bt_ledger_op_row(ledger *book, const berth_op_record *op, size_t *row,
-                              bt_error *error) {
-    for (*row = 0; *row < book->ops.count; ++*row) {
-        if (same_op(&book->ops.items[*row].record, op)) {
+/* Whether the rows from `first` on are exactly those of one program with these ops. */
+static bool same_program(const ledger *book, size_t first, const berth_op_record *ops,
+                         size_t count) {
+    const op_row *rows = book->ops.items + first;
+    bool same = rows->program_ops == count;
+    for (size_t i = 0; same && i < count; i++) {
+        same = same_op(&rows[i].record, &ops[i]);
+    }
+    return same;
+}
+
+berth_status bt_ledger_program_rows(ledger *book, const berth_op_record *ops, size_t count,
+                                    size_t *first, bt_error *error) {
+    int64_t id = 1;
+    for (*first = 0; *first < book->ops.count;
+         *first += book->ops.items[*first].program_ops, id++) {
+        if (same_program(book, *first, ops, count)) {
             return BERTH_OK;
         }
     }
-    op_row added = {.record = copy_op(&book->memory, *op)};
-    TRY(bt_region_status(&book->memory, error));
-    return LIST_PUSH(book->ops, added) ? BERTH_OK : FAIL_MEMORY(error);
+    for (size_t i = 0; i < count; i++) {
+        op_row added = {.record = copy_op(&book->memory, ops[i]), .program_ops = count};
+        added.record.program_id = id;
+        if (bt_region_status(&book->memory, error) != BERTH_OK || !LIST_PUSH(book->ops, added)) {
+            book->ops.count = *first;
+            return FAIL_MEMORY(error);
+        }
+    }
+    return BERTH_OK;
 }
 
 berth_status bt_ledger_transfer_row(ledger *book, const char *tensor, const char *from,

@@ -7,7 +7,8 @@
 
 typedef struct {
     berth_op_record record;
-    bool provisional; /* Its one sample is of a first run, which may include compiling. */
+    size_t program_ops; /* How many rows its program has. They stand together, in order. */
+    bool provisional;   /* Its one sample is of a first run, which may include compiling. */
 } op_row;
 
 typedef struct {
@@ -24,10 +25,10 @@ typedef struct {
 
 void bt_ledger_free(ledger *book);
 
-/* The row for an op. Programs that repeat one another share rows, so that the ledger does not
- * grow with the number of calls to fit. */
-berth_status bt_ledger_op_row(ledger *book, const berth_op_record *op, size_t *row,
-                              bt_error *error);
+/* The first of the rows for a program's ops. Programs that are alike in every op share rows, so
+ * that the ledger does not grow with the number of calls to fit. */
+berth_status bt_ledger_program_rows(ledger *book, const berth_op_record *ops, size_t count,
+                                    size_t *first, bt_error *error);
 berth_status bt_ledger_transfer_row(ledger *book, const char *tensor, const char *from,
                                     const char *to, size_t *row, bt_error *error);
 

@@ -23,14 +23,28 @@ static berth_status create_ports(berth_program *self) {
     return BERTH_OK;
 }
 
-/* Ports are reserved apart from other variables, so that their memory goes with the program. */
-static berth_status reserve_variables(berth_program *self, device *target, bool ports,
+/* A buffer is freed with the last variable in it, so only those with one fate are put together:
+ * ports go with the program, and what it updates goes stale once another device takes over. */
+typedef enum {
+    GROUP_PORTS,
+    GROUP_UPDATED,
+    GROUP_READ,
+    GROUP_COUNT
+} variable_group;
+
+static variable_group group_of(const slot *persistent) {
+    if (persistent->tensor->variable == NULL) {
+        return GROUP_PORTS;
+    }
+    return persistent->written ? GROUP_UPDATED : GROUP_READ;
+}
+
+static berth_status reserve_variables(berth_program *self, device *target, variable_group group,
                                       berth_variable **list) {
     size_t count = 0;
     for (size_t i = 0; i < self->plan.slots.count; i++) {
         const slot *next = self->plan.slots.items[i];
-        if (next->persistent && next->device == target &&
-            (next->tensor->variable == NULL) == ports) {
+        if (next->persistent && next->device == target && group_of(next) == group) {
             list[count++] = program_variable(self, next->tensor);
         }
     }
@@ -45,8 +59,9 @@ static berth_status allocate_memory(berth_program *self) {
         return FAIL_MEMORY(&self->context->error);
     }
     for (size_t i = 0; i < self->context->devices.count; i++) {
-        TRY(reserve_variables(self, self->context->devices.items[i], false, list));
-        TRY(reserve_variables(self, self->context->devices.items[i], true, list));
+        for (variable_group group = 0; group < GROUP_COUNT; group++) {
+            TRY(reserve_variables(self, self->context->devices.items[i], group, list));
+        }
     }
     for (size_t i = 0; i < layout->arenas.count; i++) {
         const arena *wanted = &layout->arenas.items[i];
@@ -55,8 +70,7 @@ static berth_status allocate_memory(berth_program *self) {
     for (size_t i = 0; i < layout->slots.count; i++) {
         slot *next = layout->slots.items[i];
         if (next->persistent) {
-            const berth_variable *variable = program_variable(self, next->tensor);
-            next->span = bt_variable_replica(variable, next->device)->place.span;
+            next->span = bt_variable_bind(program_variable(self, next->tensor), next->device);
         } else {
             next->span =
                 (buffer_span){self->arenas[next->arena]->buffer, next->offset, next->bytes};
@@ -65,10 +79,10 @@ static berth_status allocate_memory(berth_program *self) {
     return BERTH_OK;
 }
 
-static berth_status register_op(berth_program *self, const action *step, size_t *row) {
+static berth_op_record describe_op(const berth_program *self, const action *step) {
     const graph_node *node = step->node;
     const device *place = step->site->device;
-    berth_op_record record = {
+    return (berth_op_record){
         .program = self->plan.graph->name,
         .name = node->name,
         .layer = node->layer == NULL ? "" : node->layer->name,
@@ -80,7 +94,21 @@ static berth_status register_op(berth_program *self, const action *step, size_t 
         .flops = bt_operation_flops(&node->op),
         .bytes = bt_operation_bytes(&node->op),
     };
-    return bt_ledger_op_row(&self->context->ledger, &record, row, &self->context->error);
+}
+
+static berth_status register_ops(berth_program *self, size_t *first_row) {
+    berth_op_record *records = allocate(self, self->plan.actions.count, sizeof *records);
+    if (records == NULL) {
+        return FAIL_MEMORY(&self->context->error);
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < self->plan.actions.count; i++) {
+        if (self->plan.actions.items[i].node != NULL) {
+            records[count++] = describe_op(self, &self->plan.actions.items[i]);
+        }
+    }
+    return bt_ledger_program_rows(&self->context->ledger, records, count, first_row,
+                                  &self->context->error);
 }
 
 static bound_operation bind_action(const action *step) {
@@ -101,16 +129,14 @@ static berth_status record_ops(berth_program *self, segment *ops, const action *
                                size_t count) {
     bt_error *error = &self->context->error;
     device *place = ops->device;
-    *ops = (segment){.device = place,
-                     .op_count = count,
-                     .rows = allocate(self, count, sizeof(size_t)),
-                     .seconds = allocate(self, count, sizeof(double))};
+    ops->op_count = count;
+    ops->seconds = allocate(self, count, sizeof(double));
     bound_operation *bound = allocate(self, count, sizeof *bound);
-    if (ops->rows == NULL || ops->seconds == NULL || bound == NULL) {
+    if (ops->seconds == NULL || bound == NULL) {
         return FAIL_MEMORY(error);
     }
     for (size_t i = 0; i < count; i++) {
-        TRY(register_op(self, &steps[i], &ops->rows[i]));
+
         bound[i] = bind_action(&steps[i]);
         ops->dispatches += steps[i].kernel.dispatches;
     }
@@ -157,15 +183,18 @@ static berth_status record_stages(berth_program *self) {
     if (self->stages == NULL) {
         return FAIL_MEMORY(&self->context->error);
     }
+    size_t row = 0;
+    TRY(register_ops(self, &row));
     size_t begin = 0;
     for (size_t end = 1; end <= count; end++) {
         if (end < count && action_device(&steps[end]) == action_device(&steps[begin])) {
             continue;
         }
         stage *next = &self->stages[self->stage_count++];
-        next->ops.device = action_device(&steps[begin]);
+        next->ops = (segment){.device = action_device(&steps[begin]), .first_row = row};
         TRY(next->ops.device == NULL ? record_transfers(self, next, steps + begin, end - begin)
                                      : record_ops(self, &next->ops, steps + begin, end - begin));
+        row += next->ops.op_count;
         begin = end;
     }
     return BERTH_OK;
@@ -223,6 +252,12 @@ void berth_program_destroy(berth_program *program) {
         if (ops->handle != NULL) {
             bt_device_settle(ops->device);
             ops->device->backend->destroy_segment(ops->device->handle, ops->handle);
+        }
+    }
+    for (size_t i = 0; i < program->plan.slots.count; i++) {
+        const slot *next = program->plan.slots.items[i];
+        if (next->persistent && next->span.buffer != NULL) {
+            bt_variable_unbind(program_variable(program, next->tensor), next->device);
         }
     }
     for (size_t i = 0; program->arenas != NULL && i < program->plan.arenas.count; i++) {

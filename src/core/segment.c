@@ -16,7 +16,8 @@ berth_status bt_segment_collect(device *owner) {
                                          &owner->context->error));
         self->run_seconds = 0;
         for (size_t i = 0; i < self->op_count; i++) {
-            bt_ledger_add_sample(book, self->rows[i], self->seconds[i], self->timed_first_run);
+            bt_ledger_add_sample(book, self->first_row + i, self->seconds[i],
+                                 self->timed_first_run);
             self->run_seconds += self->seconds[i];
         }
     }
@@ -43,7 +44,7 @@ static berth_status submit(segment *self, int64_t *steps) {
     TRY(bt_device_issued(owner, owner->backend->submit(owner->handle, self->handle, repeats, timed,
                                                        number, &owner->context->error)));
     for (size_t i = 0; i < self->op_count; i++) {
-        book->ops.items[self->rows[i]].record.runs += repeats;
+        book->ops.items[self->first_row + i].record.runs += repeats;
     }
     book->dispatches += self->dispatches * repeats;
     if (timed) {

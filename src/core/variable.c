@@ -93,7 +93,7 @@ berth_shape berth_variable_shape(const berth_variable *variable) {
     return variable == NULL ? BERTH_SCALAR : variable->type.shape;
 }
 
-replica *bt_variable_replica(const berth_variable *variable, const device *target) {
+static replica *find_replica(const berth_variable *variable, const device *target) {
     for (size_t i = 0; i < variable->replicas.count; i++) {
         if (variable->replicas.items[i].place.device == target) {
             return &variable->replicas.items[i];
@@ -116,7 +116,7 @@ static berth_status fill_block(memory_block *block, berth_variable *const *varia
                                size_t count) {
     int64_t offset = 0;
     for (size_t i = 0; i < count; i++) {
-        if (bt_variable_replica(variables[i], block->device) != NULL) {
+        if (find_replica(variables[i], block->device) != NULL) {
             continue;
         }
         buffer_span span = {block->buffer, offset, type_bytes(&variables[i]->type)};
@@ -139,7 +139,7 @@ static size_t measure_block(const device *target, berth_variable *const *variabl
     size_t taken = 1;
     for (; taken < count && !separate; taken++) {
         const berth_variable *next = variables[taken];
-        if (bt_variable_replica(next, target) != NULL) {
+        if (find_replica(next, target) != NULL) {
             continue;
         }
         int64_t larger = round_up(*bytes, TENSOR_ALIGNMENT) + type_bytes(&next->type);
@@ -154,7 +154,7 @@ static size_t measure_block(const device *target, berth_variable *const *variabl
 berth_status bt_variables_reserve(device *target, berth_variable *const *variables, size_t count) {
     for (size_t i = 0; i < count; i++) {
         berth_variable *first = variables[i];
-        if (bt_variable_replica(first, target) != NULL) {
+        if (find_replica(first, target) != NULL) {
             continue;
         }
         if (first->borrowed && target->capabilities.host_memory) {
@@ -176,6 +176,30 @@ berth_status bt_variables_reserve(device *target, berth_variable *const *variabl
     return BERTH_OK;
 }
 
+static void drop_unwanted_replicas(berth_variable *variable) {
+    size_t kept = 0;
+    for (size_t i = 0; i < variable->replicas.count; i++) {
+        replica next = variable->replicas.items[i];
+        if (next.current || next.programs > 0) {
+            variable->replicas.items[kept++] = next;
+        } else {
+            bt_block_release(next.block);
+        }
+    }
+    variable->replicas.count = kept;
+}
+
+buffer_span bt_variable_bind(berth_variable *variable, const device *target) {
+    replica *bound = find_replica(variable, target);
+    bound->programs++;
+    return bound->place.span;
+}
+
+void bt_variable_unbind(berth_variable *variable, const device *target) {
+    find_replica(variable, target)->programs--;
+    drop_unwanted_replicas(variable);
+}
+
 static berth_status move_value(berth_variable *variable, endpoint from, endpoint to) {
     berth_context *context = variable->context;
     transfer move = {.from = from, .to = to};
@@ -192,7 +216,7 @@ static berth_status move_value(berth_variable *variable, endpoint from, endpoint
 }
 
 berth_status bt_variable_fetch(berth_variable *variable, device *target) {
-    replica *wanted = bt_variable_replica(variable, target);
+    replica *wanted = find_replica(variable, target);
     if (wanted->current) {
         return BERTH_OK;
     }
@@ -216,6 +240,7 @@ void bt_variable_changed_on(berth_variable *variable, const device *target) {
         replica *copy = &variable->replicas.items[i];
         copy->current = copy->place.device == target;
     }
+    drop_unwanted_replicas(variable);
 }
 
 void bt_variable_clear(berth_variable *variable) {

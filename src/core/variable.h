@@ -11,6 +11,7 @@
 typedef struct {
     endpoint place;
     memory_block *block; /* NULL where the device reads borrowed memory in place. */
+    int programs;        /* How many hold its address. A stale replica that has none is freed. */
     bool current;
 } replica;
 
@@ -38,8 +39,9 @@ berth_variable *bt_variable_retain(berth_variable *variable);
  * which are freed with the last of them. */
 berth_status bt_variables_reserve(device *target, berth_variable *const *variables, size_t count);
 
-/* The variable's replica on a device, or NULL. */
-replica *bt_variable_replica(const berth_variable *variable, const device *target);
+/* A program takes, and gives up, the address of the replica that was reserved on a device. */
+buffer_span bt_variable_bind(berth_variable *variable, const device *target);
+void bt_variable_unbind(berth_variable *variable, const device *target);
 
 /* Makes the replica on `target` current, moving the value there if need be. */
 berth_status bt_variable_fetch(berth_variable *variable, device *target);

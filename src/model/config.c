@@ -10,6 +10,10 @@ static const char *const kind_names[] = {[CONFIG_LAYER] = "a layer",
                                          [CONFIG_LOSS] = "a loss",
                                          [CONFIG_METRIC] = "a metric"};
 
+/* What a constructor returns if it cannot allocate, so that NULL can mean "none". Like any config
+ * that holds a mistake, it is never written to. */
+static const berth_config out_of_memory = {.mistake = {BERTH_ERROR_MEMORY, "out of host memory"}};
+
 static void store(berth_config *config, const option *entry, double first, double second) {
     void *field = (char *)config->settings + entry->offset;
     switch (entry->type) {
@@ -35,7 +39,7 @@ static void store(berth_config *config, const option *entry, double first, doubl
 berth_config *bt_config_create(const config_class *class) {
     berth_config *config = calloc(1, sizeof *config + class->settings_size);
     if (config == NULL) {
-        return NULL;
+        return (berth_config *)&out_of_memory;
     }
     config->class = class;
     for (const option *entry = class->options; entry != NULL && entry->name != NULL; entry++) {
@@ -57,14 +61,15 @@ berth_config *berth_config_create(const char *class_name) {
         }
     }
     berth_config *unknown = calloc(1, sizeof *unknown);
-    if (unknown != NULL) {
-        bt_error_set(&unknown->mistake, BERTH_ERROR_ARGUMENT, "\"%.100s\"", class_name);
+    if (unknown == NULL) {
+        return (berth_config *)&out_of_memory;
     }
+    bt_error_set(&unknown->mistake, BERTH_ERROR_ARGUMENT, "\"%.100s\"", class_name);
     return unknown;
 }
 
 void berth_config_destroy(berth_config *config) {
-    if (config != NULL) {
+    if (config != NULL && config != &out_of_memory) {
         free(config->name);
         free(config);
     }
@@ -213,8 +218,10 @@ static berth_status fail_wrong_class(const berth_config *config, config_kind kin
 
 berth_status bt_config_check(const berth_config *config, config_kind kind, bt_error *error) {
     if (config == NULL) {
-        return FAIL(error, BERTH_ERROR_MEMORY,
-                    "the config for %s is NULL, as it is when memory runs out", kind_names[kind]);
+        return FAIL_ARGUMENT(error, "the config for %s is NULL", kind_names[kind]);
+    }
+    if (config == &out_of_memory) {
+        return FAIL_MEMORY(error);
     }
     if (config->class == NULL || config->class->kind != kind) {
         return fail_wrong_class(config, kind, error);

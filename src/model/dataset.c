@@ -128,11 +128,12 @@ berth_status bt_check_targets(const berth_model *model, const berth_array *y, co
     berth_shape wanted = bt_model_target_shape(model);
     bool classes = loss->targets == TARGET_CLASSES;
     if (!sample_fits(&sample, &wanted)) {
-        return FAIL(error, BERTH_ERROR_DATA,
-                    "each target in %s is %s, but with an output of %s, %s needs %s%s", name,
-                    bt_shape_text(&sample).text, bt_shape_text(&output).text, loss->base.short_name,
-                    classes && wanted.rank == 0 ? "one" : bt_shape_text(&wanted).text,
-                    classes ? " class number for each sample, not one-hot rows" : " values");
+        return FAIL(
+            error, BERTH_ERROR_DATA,
+            "each target in %s has the shape %s, but for an output of shape %s, %s needs %s%s",
+            name, bt_shape_text(&sample).text, bt_shape_text(&output).text, loss->base.short_name,
+            classes && wanted.rank == 0 ? "one" : bt_shape_text(&wanted).text,
+            classes ? " class number for each sample, not one-hot rows" : " values");
     }
     int64_t count = classes ? berth_shape_count(y->shape) : 0;
     for (int64_t i = 0; i < count; i++) {

@@ -203,7 +203,10 @@ size_t berth_model_weight_count(const berth_model *model) {
 }
 
 berth_status berth_model_weight(berth_model *model, size_t index, berth_variable **weight) {
-    TRY(bt_model_check(model, false));
+    /* No later mistake may put trained weights out of reach. */
+    if (model == NULL || !model->initialized) {
+        TRY(bt_model_check(model, false));
+    }
     REQUIRE(model->context, weight);
     *weight = NULL;
     size_t rest = index;

@@ -38,6 +38,13 @@ class Learning(ProgramTest):
             losses.append(report["history"][0]["loss"])
         self.assertLess(max(losses) / min(losses), 1.001)
 
+    def test_threads_that_openmp_withholds_do_not_change_the_result(self):
+        command = ("train", "cnn-small", *self.images(512), *SCALE, "--threads")
+        expected = self.run_json(*command, 1)["history"][0]["loss"]
+        for setting in ("OMP_THREAD_LIMIT=1", "OMP_DYNAMIC=true", "OMP_MAX_ACTIVE_LEVELS=0"):
+            report = self.run_json(*command, 8, environment=dict([setting.split("=")]))
+            self.assertAlmostEqual(report["history"][0]["loss"], expected, delta=1e-4, msg=setting)
+
     def test_the_seed_decides_the_run(self):
         command = ("train", "tabular", *self.table(100), "--epochs", 2, "--seed")
         first, again, other = (self.run_json(*command, seed)["history"] for seed in (5, 5, 6))
@@ -138,6 +145,12 @@ class Refusing(ProgramTest):
         write_npy(data[1], "f", (4, 784), [float("nan")] + [0.0] * (4 * 784 - 1))
         for backend in BACKENDS:
             self.assert_refused("NaN", "train", "mlp-small", *data, "--device", backend, status=1)
+
+    def test_a_nan_in_the_validation_set_draws_a_warning(self):
+        held_out = self.images(1, "t10k", "--val-")
+        write_npy(held_out[1], "f", (1, 784), [float("nan")] * 784)
+        result = self.run_program("train", "mlp-small", *self.images(4), *SCALE, *held_out)
+        self.assertIn("warning: val_loss is NaN", result.stderr)
 
     def test_with_no_gpu_driver_the_cpu_trains(self):
         missing = {

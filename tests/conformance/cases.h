@@ -51,6 +51,13 @@ struct test_case {
     berth_padding padding;
 };
 
+/* A convolution or a matrix product of random sizes, whose name is stored in `name`. A library has
+ * many kernels behind one call, and a table of chosen cases reaches few of them. */
+test_case random_case(uint64_t seed, short_text *name);
+
+void build_one_op(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out);
+void build_window(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out);
+
 extern const test_case test_cases[];
 extern const size_t test_case_count;
 

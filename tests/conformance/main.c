@@ -3,9 +3,11 @@
  *   conformance DEVICE              every case on a device, under each set of limits
  *   conformance DEVICE --small      the same with only the cases that suit a simulator
  *   conformance DEVICE --isolated   those, once, in the way that tracking initialized bytes needs
+ *   conformance DEVICE --random     convolutions and products of seeded random sizes
  *   conformance gradients           every gradient against finite differences
  *
- * Each ends by checking that its cases reached every op, so a new op fails until it has a case.
+ * A run of the table ends by checking that it reached every op, so a new op fails until it has a
+ * case.
  */
 #include <stdio.h>
 
@@ -143,12 +145,37 @@ static int run_group(const char *title, test_switches switches) {
     return failures;
 }
 
+static void random_cases_match(void **state) {
+    (void)state;
+    enum {
+        CASES_FOR_EACH_TEAM = 400,
+        LARGEST_TEAM = 3
+    };
+    for (int threads = 1; threads <= LARGEST_TEAM; threads++) {
+        renew_context();
+        suite.context->settings.threads = threads;
+        for (int i = 0; i < CASES_FOR_EACH_TEAM; i++) {
+            short_text name;
+            test_case spec = random_case((uint64_t)threads << 32 | (uint64_t)i, &name);
+            open_trial(&suite.current, suite.context, &spec);
+            check_against_reference(&suite.current, suite.device);
+            close_trial(&suite.current);
+        }
+    }
+    berth_context_destroy(suite.context);
+}
+
 int main(int argc, char **argv) {
+    if (argc == 3 && strcmp(argv[2], "--random") == 0) {
+        suite.device = argv[1];
+        const struct CMUnitTest tests[] = {cmocka_unit_test(random_cases_match)};
+        return cmocka_run_group_tests(tests, NULL, NULL);
+    }
     suite.isolated = argc == 3 && strcmp(argv[2], "--isolated") == 0;
     suite.small_only = suite.isolated || (argc == 3 && strcmp(argv[2], "--small") == 0);
     if (argc != (suite.small_only ? 3 : 2)) {
-        fprintf(stderr,
-                "usage: conformance DEVICE [--small | --isolated], or conformance gradients\n");
+        fprintf(stderr, "usage: conformance DEVICE [--small | --isolated | --random], or "
+                        "conformance gradients\n");
         return 2;
     }
     if (strcmp(argv[1], "gradients") == 0) {

@@ -186,8 +186,8 @@ void check_against_reference(const trial *self, const char *device_name) {
         void *actual = read_tensor(program, tensor);
         if (tensor->type.dtype == BERTH_FLOAT32) {
             double error = relative_error(actual, expected[i], (size_t)type_count(&tensor->type));
-            EXPECT(error <= backend_tolerance, "%s differs from the reference by %g", tensor->name,
-                   error);
+            EXPECT(error <= backend_tolerance, "%s: %s differs from the reference by %g",
+                   self->spec->name, tensor->name, error);
         } else {
             EXPECT(memcmp(actual, expected[i], (size_t)type_bytes(&tensor->type)) == 0,
                    "%s differs from the reference", tensor->name);

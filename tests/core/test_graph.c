@@ -96,6 +96,23 @@ static void only_the_gradients_asked_for_are_built(void **state) {
     berth_graph_destroy(graph);
 }
 
+static void batch_norm_has_gradients_for_its_own_moments_when_they_are_asked_for(void **state) {
+    berth_graph *graph = make_graph(*state);
+    berth_tensor *wanted[] = {constant(graph, BERTH_SHAPE(2, 1), (const float[]){1, 7}), NULL};
+    berth_tensor *variance = NULL;
+    berth_op_moments(graph, wanted[0], &wanted[1], &variance);
+    berth_tensor *one = berth_op_fill(graph, BERTH_SHAPE(1), 1);
+    berth_tensor *y = berth_op_batch_norm(graph, wanted[0], wanted[1], variance, one, one, 16);
+    berth_tensor *gradients[2];
+    berth_graph_gradients(graph, berth_op_sum(graph, y, 0, -1), wanted, 2, gradients);
+    float values[2];
+    compute(graph, gradients[1], "cpu", values);
+    EXPECT_NEAR(values[0], -2 / 5.0, 1e-6);
+    compute(graph, gradients[0], "cpu", values);
+    EXPECT_NEAR(values[0], 0, 1e-6);
+    berth_graph_destroy(graph);
+}
+
 static void a_gradient_that_would_be_wrong_is_refused(void **state) {
     berth_tensor *gradient = NULL;
     berth_graph *graph = make_graph(*state);
@@ -138,6 +155,7 @@ int main(void) {
         CONTEXT_TEST(bad_arguments_are_refused_by_name),
         CONTEXT_TEST(the_first_mistake_is_kept_and_names_its_layer),
         CONTEXT_TEST(only_the_gradients_asked_for_are_built),
+        CONTEXT_TEST(batch_norm_has_gradients_for_its_own_moments_when_they_are_asked_for),
         CONTEXT_TEST(a_gradient_that_would_be_wrong_is_refused),
         CONTEXT_TEST(ops_have_unique_names_under_their_layers),
     };

@@ -99,6 +99,42 @@ static void an_op_on_another_device_sees_updates_in_order(void **state) {
     }
 }
 
+static void a_device_that_is_left_gives_its_memory_back(void **state) {
+    berth_context *context = *state;
+    berth_variable *total = make_variable(context, "total", BERTH_FLOAT32, BERTH_SCALAR, NULL);
+    for (const char *const *name = test_backends; *name != NULL; name++) {
+        berth_program *program = make_adder(context, total, *name);
+        EXPECT_OK(context, berth_program_run(program, 1));
+        berth_program_destroy(program);
+        assert_int_equal(context->ledger.memory_bytes, sizeof(float));
+    }
+    berth_variable_destroy(total);
+}
+
+static void the_ledger_keeps_each_program_whole_and_in_order(void **state) {
+    berth_context *context = *state;
+    berth_graph *graph = make_graph(context);
+    berth_graph_set_layer(graph, "first");
+    berth_tensor *one = berth_op_fill(graph, BERTH_SCALAR, 1);
+    berth_graph_set_layer(graph, NULL);
+    berth_tensor *result = berth_op_relu(graph, one);
+    float value = 0;
+    compute(graph, result, "cpu", &value);
+    compute(graph, result, "cpu", &value);
+    berth_graph_pin(graph, "first", "reference");
+    compute(graph, result, "cpu", &value);
+    berth_ledger *book = NULL;
+    EXPECT_OK(context, berth_ledger_create(context, &book));
+    assert_int_equal(book->op_count, 4);
+    for (size_t i = 0; i < 4; i++) {
+        assert_string_equal(book->ops[i]->name, i % 2 == 0 ? "first/fill" : "relu");
+        assert_int_equal(book->ops[i]->program_id, 1 + i / 2);
+        assert_int_equal(book->ops[i]->runs, i < 2 ? 2 : 1);
+    }
+    berth_ledger_destroy(book);
+    berth_graph_destroy(graph);
+}
+
 static void bad_pins_are_refused(void **state) {
     berth_context *context = *state;
     berth_program *program = NULL;
@@ -155,6 +191,8 @@ int main(void) {
         CONTEXT_TEST(inputs_and_outputs_are_checked),
         CONTEXT_TEST(a_variable_follows_its_programs_between_any_two_devices),
         CONTEXT_TEST(an_op_on_another_device_sees_updates_in_order),
+        CONTEXT_TEST(a_device_that_is_left_gives_its_memory_back),
+        CONTEXT_TEST(the_ledger_keeps_each_program_whole_and_in_order),
         CONTEXT_TEST(bad_pins_are_refused),
         CONTEXT_TEST(an_op_that_a_device_declines_is_an_error_and_not_a_fallback),
         cmocka_unit_test(objects_outlive_their_context_in_any_order),

@@ -167,8 +167,11 @@ static void other_mistakes_hold_until_they_are_put_right(void **state) {
                    "no such layer; the model has dense");
     berth_model_pin(model, "dens", NULL);
     assert_int_equal(summarize(context, model, 1)->parameters, 10);
+    berth_variable *kernel = NULL;
+    EXPECT_OK(context, berth_model_weight(model, 0, &kernel));
     EXPECT_FAILURE(context, berth_model_add(model, berth_flatten()), BERTH_ERROR_ARGUMENT,
                    "once the model is compiled");
+    EXPECT_OK(context, berth_model_weight(model, 0, &kernel));
     berth_model_destroy(model);
 }
 

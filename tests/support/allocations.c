@@ -4,7 +4,7 @@
 
 #include "support/support.h"
 
-int64_t allocation_count;
+_Thread_local int64_t allocation_count;
 int64_t failing_allocation;
 
 static bool is_refused(void) {

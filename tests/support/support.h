@@ -88,8 +88,8 @@ berth_tensor *constant(berth_graph *graph, berth_shape shape, const float *value
 berth_transfer_record find_transfer(berth_context *context, const char *tensor, const char *from,
                                     const char *to);
 
-/* allocations.c counts the calls to malloc and its kin from Berth's own code. */
-extern int64_t allocation_count;
+/* allocations.c counts the calls to malloc and its kin from Berth's own code, on each thread. */
+extern _Thread_local int64_t allocation_count;
 
 /* If it is not 0, the allocation that brings the count to this number fails. */
 extern int64_t failing_allocation;

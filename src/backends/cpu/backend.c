@@ -134,18 +134,18 @@ static berth_status prepare_step(const host_device *self, host_step *step, kerne
                     bt_op_name(op->kind));
     }
     step->kernel = kernel;
-    step->task.threads = self->threads;
+    team_settings callers;
+    step->task.threads = bt_parallel_claim(self->threads, &callers);
     *choice = (kernel_choice){.dispatches = 1};
     short_text name;
     snprintf(name.text, sizeof name.text, "%s", kernel->name);
     berth_status status = BERTH_OK;
     if (kernel->prepare != NULL) {
-        int callers_threads = bt_parallel_set_threads(self->threads);
         status = kernel->prepare(&step->task, &name, &choice->scratch_bytes, error);
-        bt_parallel_set_threads(callers_threads);
     } else if (kernel->scratch_bytes != NULL) {
         choice->scratch_bytes = kernel->scratch_bytes(op);
     }
+    bt_parallel_restore(callers);
     bt_text_append(choice->name, sizeof choice->name, "%s", name.text);
     return status;
 }
@@ -217,14 +217,24 @@ static berth_status submit(void *device, void *segment, int repeats, bool timed,
                            bt_error *error) {
     (void)number;
     host_device *self = device;
-    int callers_threads = bt_parallel_set_threads(self->threads);
-    bt_parallel_enter(self->threads, self->saved_modes);
+    int threads = ((const host_segment *)segment)->steps[0].task.threads;
+    team_settings callers;
+    int granted = bt_parallel_claim(threads, &callers);
+    if (granted < threads) {
+        bt_parallel_restore(callers);
+        return FAIL_ARGUMENT(
+            error,
+            "the program was compiled for %d threads, but OpenMP gives this caller %d; inside a "
+            "parallel region, use a context whose threads option is 1",
+            threads, granted);
+    }
+    bt_parallel_enter(threads, self->saved_modes);
     berth_status status = BERTH_OK;
     for (int i = 0; i < repeats && status == BERTH_OK; i++) {
         status = run_steps(segment, timed, error);
     }
-    bt_parallel_leave(self->threads, self->saved_modes);
-    bt_parallel_set_threads(callers_threads);
+    bt_parallel_leave(threads, self->saved_modes);
+    bt_parallel_restore(callers);
     return status;
 }
 

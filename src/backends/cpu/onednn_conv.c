@@ -144,10 +144,8 @@ static berth_status prepare_conv(cpu_task *task, short_text *name, int64_t *scra
     }
     TRY(describe_layouts(self, task->op, error));
     TRY(describe_calls(self, task->op, error));
-    const char *implementation = NULL;
-    CHECK(dnnl_primitive_desc_query(self->convolution.description, dnnl_query_impl_info_str, 0,
-                                    (void *)&implementation));
-    bt_text_append(name->text, sizeof name->text, " %s", implementation);
+    bt_text_append(name->text, sizeof name->text, " %s",
+                   bt_onednn_implementation(self->convolution.description));
     *scratch_bytes = padded_bytes(chosen_weights(self, task->op)) +
                      max_of(padded_bytes(query(&self->convolution, dnnl_query_scratchpad_md)),
                             padded_bytes(query(&self->reorder, dnnl_query_scratchpad_md)));

@@ -4,6 +4,7 @@
 #include <oneapi/dnnl/dnnl_debug.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "backends/cpu/onednn.h"
 #include "base/numbers.h"
@@ -50,6 +51,21 @@ static geometry geometry_of(const window_attributes *window) {
     return result;
 }
 
+const char *bt_onednn_implementation(const_dnnl_primitive_desc_t description) {
+    const char *name = "";
+    dnnl_primitive_desc_query(description, dnnl_query_impl_info_str, 0, (void *)&name);
+    return name;
+}
+
+/* oneDNN's 1x1 kernels first pack a strided NHWC image into a buffer. In 2.6, with fewer channels
+ * than a vector holds, their gradients come out wrong or never finish. So they are passed over
+ * whenever the channels do not fill whole vectors of the widest kind. */
+static bool is_trusted(const_dnnl_primitive_desc_t description, const window_attributes *window) {
+    const int64_t widest_vector = 16;
+    return window->y.stride * window->x.stride == 1 || window->channels % widest_vector == 0 ||
+           strstr(bt_onednn_implementation(description), "1x1") == NULL;
+}
+
 #if DNNL_VERSION_MAJOR >= 3
 
 dnnl_status_t bt_onednn_layout_create(onednn_layout *layout, int rank, const dnnl_dims_t dims,
@@ -66,11 +82,11 @@ void bt_onednn_layout_destroy(onednn_layout layout) {
     }
 }
 
-dnnl_status_t bt_onednn_describe_conv(dnnl_primitive_desc_t *result, dnnl_engine_t engine,
-                                      op_kind kind, const window_attributes *window,
-                                      const onednn_conv_layouts *layouts,
-                                      const_dnnl_primitive_desc_t forward,
-                                      const_dnnl_primitive_attr_t attributes) {
+static dnnl_status_t describe_first(dnnl_primitive_desc_t *result, dnnl_engine_t engine,
+                                    op_kind kind, const window_attributes *window,
+                                    const onednn_conv_layouts *layouts,
+                                    const_dnnl_primitive_desc_t forward,
+                                    const_dnnl_primitive_attr_t attributes) {
     geometry g = geometry_of(window);
     if (kind == OP_CONV) {
         return dnnl_convolution_forward_primitive_desc_create(
@@ -86,6 +102,19 @@ dnnl_status_t bt_onednn_describe_conv(dnnl_primitive_desc_t *result, dnnl_engine
     return dnnl_convolution_backward_weights_primitive_desc_create(
         result, engine, dnnl_convolution_direct, layouts->source, layouts->weights, NULL,
         layouts->destination, g.strides, g.gaps, g.before, g.after, forward, attributes);
+}
+
+dnnl_status_t bt_onednn_describe_conv(dnnl_primitive_desc_t *result, dnnl_engine_t engine,
+                                      op_kind kind, const window_attributes *window,
+                                      const onednn_conv_layouts *layouts,
+                                      const_dnnl_primitive_desc_t forward,
+                                      const_dnnl_primitive_attr_t attributes) {
+    dnnl_status_t status =
+        describe_first(result, engine, kind, window, layouts, forward, attributes);
+    while (status == dnnl_success && !is_trusted(*result, window)) {
+        status = dnnl_primitive_desc_next_impl(*result);
+    }
+    return status;
 }
 
 #else
@@ -124,9 +153,23 @@ dnnl_status_t bt_onednn_describe_conv(dnnl_primitive_desc_t *result, dnnl_engine
             &pass, dnnl_convolution_direct, layouts->source, layouts->weights, NULL,
             layouts->destination, g.strides, g.gaps, g.before, g.after);
     }
-    return status != dnnl_success
-               ? status
-               : dnnl_primitive_desc_create(result, &pass, attributes, engine, forward);
+    dnnl_primitive_desc_iterator_t candidates = NULL;
+    if (status == dnnl_success) {
+        status =
+            dnnl_primitive_desc_iterator_create(&candidates, &pass, attributes, engine, forward);
+    }
+    while (status == dnnl_success) {
+        *result = dnnl_primitive_desc_iterator_fetch(candidates);
+        if (*result == NULL || is_trusted(*result, window)) {
+            status = *result == NULL ? dnnl_out_of_memory : dnnl_success;
+            break;
+        }
+        dnnl_primitive_desc_destroy(*result);
+        *result = NULL;
+        status = dnnl_primitive_desc_iterator_next(candidates);
+    }
+    dnnl_primitive_desc_iterator_destroy(candidates);
+    return status;
 }
 
 #endif

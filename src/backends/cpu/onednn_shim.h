@@ -29,6 +29,9 @@ typedef struct {
     onednn_layout destination;
 } onednn_conv_layouts;
 
+/* The name of the kernel that oneDNN chose, such as "jit:avx2". */
+const char *bt_onednn_implementation(const_dnnl_primitive_desc_t description);
+
 /* Describes the pass that `kind` names. A gradient needs the `forward` pass as a hint. */
 dnnl_status_t bt_onednn_describe_conv(dnnl_primitive_desc_t *result, dnnl_engine_t engine,
                                       op_kind kind, const window_attributes *window,

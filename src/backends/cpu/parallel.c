@@ -62,24 +62,49 @@ void bt_parallel_for(const cpu_task *task, int64_t count, int64_t item_cost, ran
     }
 }
 
-int bt_parallel_threads(int requested) {
 #ifdef _OPENMP
-    return requested > 0 ? requested : omp_get_max_threads();
-#else
-    (void)requested;
-    return 1;
-#endif
+
+int bt_parallel_threads(int requested) {
+    return (int)min_of(requested > 0 ? requested : omp_get_max_threads(), omp_get_thread_limit());
 }
 
-int bt_parallel_set_threads(int threads) {
-    int old = bt_parallel_threads(0);
-#ifdef _OPENMP
-    omp_set_num_threads(threads);
-#else
-    (void)threads;
-#endif
-    return old;
+int bt_parallel_claim(int threads, team_settings *old) {
+    *old = (team_settings){omp_get_max_threads(), omp_get_dynamic() != 0};
+    omp_set_dynamic(0);
+    threads = omp_in_parallel() ? 1 : threads;
+    int granted = 1;
+    TEAM {
+        if (omp_get_thread_num() == 0) {
+            granted = omp_get_num_threads();
+        }
+    }
+    omp_set_num_threads(granted);
+    return granted;
 }
+
+void bt_parallel_restore(team_settings old) {
+    omp_set_num_threads(old.threads);
+    omp_set_dynamic(old.dynamic);
+}
+
+#else
+
+int bt_parallel_threads(int requested) {
+    (void)requested;
+    return 1;
+}
+
+int bt_parallel_claim(int threads, team_settings *old) {
+    (void)threads;
+    *old = (team_settings){1, false};
+    return 1;
+}
+
+void bt_parallel_restore(team_settings old) {
+    (void)old;
+}
+
+#endif
 
 /* libgomp's threads each keep their own mode. LLVM's OpenMP gives a team its caller's mode and
  * undoes the caller's changes when the team ends, so the caller's is set outside it as well. */

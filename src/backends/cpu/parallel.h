@@ -23,8 +23,17 @@ void bt_parallel_for(const cpu_task *task, int64_t count, int64_t item_cost, ran
 /* How many threads to use, given what the application asked for, which may be 0. */
 int bt_parallel_threads(int requested);
 
-/* Sets the size of the calling thread's OpenMP teams, which oneDNN follows. Returns the old one. */
-int bt_parallel_set_threads(int threads);
+/* The calling thread's OpenMP settings. */
+typedef struct {
+    int threads;
+    bool dynamic;
+} team_settings;
+
+/* oneDNN divides its work for the number of threads that is set, and silently leaves out the shares
+ * of any that OpenMP withholds. So this gives the caller's teams a fixed size, and returns the size
+ * that they really get: `threads` or fewer, and 1 inside the application's own parallel region. */
+int bt_parallel_claim(int threads, team_settings *old);
+void bt_parallel_restore(team_settings old);
 
 /* Makes a team's threads flush denormals to zero, which keeps late training steps from slowing
  * down, and puts them back as they were. `saved` has room for one value a thread. */

@@ -20,6 +20,17 @@ static berth_status bind_dispatch(opencl_device *self, const gpu_dispatch *dispa
     cl_program program = NULL;
     TRY(bt_opencl_program(self, &dispatch->variant, &program, error));
     CL_CREATE(state->kernel, CreateKernel, program, "run");
+    /* A kernel with many registers may be allowed fewer threads than the device's limit. Found
+     * here, that is an error; found at the first launch, it would cost the device. */
+    size_t allowed = 0;
+    CL_TRY(GetKernelWorkGroupInfo, state->kernel, self->handle, CL_KERNEL_WORK_GROUP_SIZE,
+           sizeof allowed, &allowed, NULL);
+    if (allowed < dispatch->variant.constants[0]) {
+        return FAIL(
+            error, BERTH_ERROR_UNSUPPORTED,
+            "the kernel %s needs groups of %u threads, and the driver allows it %zu; try Vulkan",
+            bt_gpu_kernel_name(dispatch->variant.kernel), dispatch->variant.constants[0], allowed);
+    }
     CL_TRY(SetKernelArg, state->kernel, 0, dispatch->parameter_bytes, dispatch->parameters);
     for (cl_uint i = 0; i < (cl_uint)dispatch->binding_count; i++) {
         cl_mem buffer = dispatch->bindings[i].span.buffer;

@@ -9,7 +9,8 @@ typedef struct {
     berth_graph *graph;
     const graph_node *node;
     berth_tensor *output_gradients[MAX_OUTPUTS]; /* At least one is not NULL. */
-    const graph_node *shared;                    /* For work that several inputs need. */
+    bool asked_for[MAX_INPUTS]; /* Whether the caller wants that input's own gradient. */
+    const graph_node *shared;   /* For work that several inputs need. */
 } gradient_call;
 
 #define INPUT_BIT(index) (1U << (index))

@@ -91,7 +91,9 @@ static berth_tensor *batch_norm_gradient(gradient_call *call, int input) {
     const graph_node *node = call->node;
     berth_tensor *const *in = node->inputs;
     berth_tensor *dy = call->output_gradients[0];
-    bool own_moments = uses_own_moments(node);
+    /* That kernel goes round the moments, and so gives no gradient for them. */
+    bool own_moments =
+        uses_own_moments(node) && !call->asked_for[NORM_MEAN] && !call->asked_for[NORM_VARIANCE];
     if (input == NORM_X && !own_moments) {
         return ADD_OP(call->graph, OP_BATCH_NORM_GRAD, &node->op.attributes, in[NORM_X],
                       in[NORM_MEAN], in[NORM_VARIANCE], dy, in[NORM_GAMMA]);

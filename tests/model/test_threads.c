@@ -1,0 +1,95 @@
+/* Contexts that run at once, and contexts inside the application's own OpenMP regions. */
+#include <pthread.h>
+
+#include "cli/common/workloads.h"
+#include "support/samples.h"
+#include "support/support.h"
+
+enum {
+    WORKERS = 2,
+    ROWS = 24
+};
+
+typedef struct {
+    const samples *data;
+    int64_t threads;
+    double loss; /* Stays 0 on a failure, because only the test's own thread may assert. */
+} job;
+
+static void *train(void *argument) {
+    job *self = argument;
+    berth_context_options options = berth_context_defaults();
+    options.threads = self->threads;
+    berth_context *context = NULL;
+    berth_context_create(&options, &context);
+    berth_model *model = create_workload(context, find_workload("cnn-small"));
+    berth_model_set_device(model, "cpu");
+    berth_model_set_input_scale(model, 1.0 / 255);
+    const berth_scores *scores = NULL;
+    for (int step = 0; step < 3; step++) {
+        berth_status status =
+            berth_model_train_on_batch(model, &self->data->x, &self->data->y, &scores);
+        self->loss = status == BERTH_OK ? scores->values[0] : 0;
+    }
+    berth_model_destroy(model);
+    berth_context_destroy(context);
+    return NULL;
+}
+
+static void contexts_on_separate_threads_train_as_one_alone_does(void **state) {
+    samples data = make_images(*state, ROWS);
+    job alone = {&data, 2};
+    train(&alone);
+    job jobs[WORKERS] = {{&data, 2}, {&data, 2}};
+    pthread_t workers[WORKERS];
+    for (int i = 0; i < WORKERS; i++) {
+        assert_int_equal(pthread_create(&workers[i], NULL, train, &jobs[i]), 0);
+    }
+    for (int i = 0; i < WORKERS; i++) {
+        pthread_join(workers[i], NULL);
+    }
+    assert_true(alone.loss > 0 && jobs[0].loss == alone.loss && jobs[1].loss == alone.loss);
+    free_samples(&data);
+}
+
+#ifdef _OPENMP
+static void inside_a_parallel_region_a_context_uses_one_thread(void **state) {
+    samples data = make_images(*state, ROWS);
+    job alone = {&data, 1};
+    train(&alone);
+    job jobs[WORKERS] = {{&data, 4}, {&data, 4}};
+#pragma omp parallel for num_threads(WORKERS)
+    for (int i = 0; i < WORKERS; i++) {
+        train(&jobs[i]);
+    }
+    assert_true(alone.loss > 0 && jobs[0].loss == alone.loss && jobs[1].loss == alone.loss);
+    free_samples(&data);
+}
+
+static void a_program_that_cannot_have_its_threads_is_refused_and_stays_usable(void **state) {
+    berth_context *context = *state;
+    context->settings.threads = 2;
+    berth_graph *graph = make_graph(context);
+    berth_tensor *one = berth_op_fill(graph, BERTH_SCALAR, 1);
+    berth_program *program = make_program(graph, &one, 1, "cpu");
+    berth_status status = BERTH_OK;
+#pragma omp parallel num_threads(WORKERS)
+#pragma omp master
+    status = berth_program_run(program, 1);
+    EXPECT_FAILURE(context, status, BERTH_ERROR_ARGUMENT, "compiled for 2 threads");
+    EXPECT_OK(context, berth_program_run(program, 1));
+    berth_program_destroy(program);
+    berth_graph_destroy(graph);
+}
+#endif
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CONTEXT_TEST(contexts_on_separate_threads_train_as_one_alone_does),
+#ifdef _OPENMP
+        CONTEXT_TEST(inside_a_parallel_region_a_context_uses_one_thread),
+        CONTEXT_TEST(a_program_that_cannot_have_its_threads_is_refused_and_stays_usable),
+#endif
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
