@@ -5,10 +5,7 @@
 #include "cli/common/flags.h"
 #include "cli/common/workloads.h"
 
-enum {
-    MAX_DEVICES = 32,
-    MAX_ROUNDS = 99
-};
+enum { MAX_DEVICES = 32, MAX_ROUNDS = 99 };
 
 typedef struct {
     berth_context *context;

@@ -4,9 +4,7 @@
 
 #include "bench.h"
 
-enum {
-    DEFAULT_ROUNDS = 5
-};
+enum { DEFAULT_ROUNDS = 5 };
 
 typedef struct {
     bench_settings settings;

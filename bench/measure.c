@@ -17,10 +17,7 @@ static const double device_budget_ms = 4000;
 /* Intel's OpenMP keeps idle threads spinning for 200 ms, which would slow the next in turn. */
 static const struct timespec peer_cooldown = {.tv_nsec = 250000000};
 
-enum {
-    MAX_ROUND_STEPS = 100000,
-    PEER_TRIAL_STEPS = 10
-};
+enum { MAX_ROUND_STEPS = 100000, PEER_TRIAL_STEPS = 10 };
 
 typedef struct {
     const bench_settings *settings;

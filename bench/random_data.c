@@ -4,10 +4,7 @@
 #include <stdlib.h>
 
 /* Enough batches that the end of an epoch is rare and the data does not sit in a core's cache. */
-enum {
-    MAX_BATCHES = 256,
-    MAX_BYTES = 32 << 20
-};
+enum { MAX_BATCHES = 256, MAX_BYTES = 32 << 20 };
 
 /* The high bits of Knuth's 64-bit linear congruential generator. Timing needs nothing better. */
 static uint32_t next_bits(uint64_t *state) {

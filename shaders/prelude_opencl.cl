@@ -3,10 +3,7 @@
     typedef struct name name; \
     struct name
 #define FUNCTION static inline
-#define CONSTANT(index, name) \
-    enum { \
-        name = CONSTANT_##index \
-    }
+#define CONSTANT(index, name) enum { name = CONSTANT_##index }
 #define UNROLL _Pragma("unroll")
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 

@@ -50,7 +50,8 @@ function(berth_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES
     TIMEOUT 1500
-    FAIL_REGULAR_EXPRESSION "Validation (Error|Warning|Performance);VUID-;SYNC-HAZARD;Sanitizer;runtime error"
+    FAIL_REGULAR_EXPRESSION
+      "Validation (Error|Warning|Performance);VUID-;SYNC-HAZARD;Sanitizer;runtime error"
     ENVIRONMENT "BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1;OMP_WAIT_POLICY=passive")
 endfunction()
 

@@ -25,8 +25,8 @@ typedef struct berth_op_record {
     double flops;        /**< Arithmetic in one run. */
     double bytes;        /**< Device memory read and written in one run. */
     int64_t runs;
-    int64_t
-        samples; /**< How many runs were timed. A first run counts only until there is a second. */
+    /** How many runs were timed. A first run counts only until there is a second. */
+    int64_t samples;
     double seconds; /**< The mean time of the sampled runs, or 0 if there are none. */
 } berth_op_record;
 
@@ -47,8 +47,8 @@ typedef struct berth_ledger {
     size_t transfer_count;
     const berth_transfer_record *const *transfers;
     int64_t dispatches; /**< Kernels launched. */
-    int64_t
-        host_waits; /**< Times that the host stopped for a device. A copy is one, however large. */
+    /** Times that the host stopped for a device. A copy is one, however large. */
+    int64_t host_waits;
     uint64_t transfer_bytes;    /**< The sum over `transfers`. */
     uint64_t peak_memory_bytes; /**< The most that Berth held at once, over all devices. */
 } berth_ledger;

@@ -87,8 +87,8 @@ typedef struct berth_summary {
     int64_t trainable_parameters;
     int64_t batch_size;
     double flops;
-    uint64_t
-        memory_bytes; /**< Planned for weights, optimizer state and a step, without the data set. */
+    /** Planned for weights, optimizer state and a step, without the data set. */
+    uint64_t memory_bytes;
     const char *device; /**< Where the step would run, apart from pinned layers. */
     const char *reason; /**< Why there. */
 } berth_summary;

@@ -10,11 +10,7 @@
 #define BERTH_MAX_RANK 8
 
 /** The type of an element. Arithmetic is done in float32; the others hold data and labels. */
-typedef enum berth_dtype {
-    BERTH_FLOAT32 = 1,
-    BERTH_INT32 = 2,
-    BERTH_UINT8 = 3
-} berth_dtype;
+typedef enum berth_dtype { BERTH_FLOAT32 = 1, BERTH_INT32 = 2, BERTH_UINT8 = 3 } berth_dtype;
 
 /** The sizes of a tensor's axes, each 1 or more. The last axis is contiguous, and images are
  * batch x height x width x channels. Rank 0 is a scalar. This struct never grows. */

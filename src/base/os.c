@@ -9,9 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum {
-    CACHE_LINE_BYTES = 64
-};
+enum { CACHE_LINE_BYTES = 64 };
 
 static pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
 

@@ -5,10 +5,7 @@
 
 /* Four rounds mix large blocks. Small ones need more, and at least 3 bits a half, before the
  * orders of a handful of rows pass a chi-squared test. */
-enum {
-    SHUFFLE_ROUNDS = 8,
-    SHUFFLE_MIN_HALF_BITS = 3
-};
+enum { SHUFFLE_ROUNDS = 8, SHUFFLE_MIN_HALF_BITS = 3 };
 
 uint64_t bt_random_derive(uint64_t seed, uint32_t purpose, uint32_t index) {
     random_block bits = random_philox((random_block){{index, purpose, 0, 0}}, seed);

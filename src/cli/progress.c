@@ -9,11 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum {
-    BAR_CELLS = 20,
-    LINE_BYTES = 4096,
-    USUAL_COLUMNS = 80
-};
+enum { BAR_CELLS = 20, LINE_BYTES = 4096, USUAL_COLUMNS = 80 };
 
 progress_display open_progress(bool quiet) {
     const char *term = getenv("TERM");

@@ -21,21 +21,26 @@ typedef struct {
     berth_ledger *ledger;
 } training;
 
+static void warn_of_bad_validation(const berth_scores *scores) {
+    for (size_t i = 0; i < scores->count; i++) {
+        if (strcmp(scores->names[i], "val_loss") == 0 && !isfinite(scores->values[i])) {
+            fputs("warning: val_loss is NaN or infinite; look for NaN in the validation data\n",
+                  stderr);
+        }
+    }
+}
+
 static bool on_progress(void *user, const berth_progress *progress) {
     training *self = user;
     show_progress(&self->display, progress);
     if (!isfinite(progress->scores->values[0])) {
         self->diverged = *progress;
+        return false;
     }
-    for (size_t i = 1;
-         self->diverged.epoch == 0 && !self->session.quiet && i < progress->scores->count; i++) {
-        if (strcmp(progress->scores->names[i], "val_loss") == 0 &&
-            !isfinite(progress->scores->values[i])) {
-            fputs("warning: val_loss is NaN or infinite; look for NaN in the validation data\n",
-                  stderr);
-        }
+    if (!self->session.quiet) {
+        warn_of_bad_validation(progress->scores);
     }
-    return self->diverged.epoch == 0;
+    return true;
 }
 
 static outcome fit(training *self) {

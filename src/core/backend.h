@@ -11,19 +11,13 @@
 #include "core/operation.h"
 
 /* Enough to keep a device busy between waits that are tens of steps apart. */
-enum {
-    MAX_TICKETS_IN_FLIGHT = 64
-};
+enum { MAX_TICKETS_IN_FLIGHT = 64 };
 
 /* The most runs in one submission. More save nothing, and only lengthen an OpenCL queue. */
-enum {
-    MAX_REPEATS = 64
-};
+enum { MAX_REPEATS = 64 };
 
 /* Vulkan's largest offset alignment, and a multiple of every cache line. */
-enum {
-    TENSOR_ALIGNMENT = 256
-};
+enum { TENSOR_ALIGNMENT = 256 };
 
 /* A place in a device's queue. The first is 1. */
 typedef uint64_t ticket;
@@ -141,13 +135,7 @@ typedef struct {
     bool listed;              /* If not, it is used only when it is asked for by name. */
 } backend_entry;
 
-enum {
-    CPU_BACKEND,
-    VULKAN_BACKEND,
-    OPENCL_BACKEND,
-    REFERENCE_BACKEND,
-    BACKEND_COUNT
-};
+enum { CPU_BACKEND, VULKAN_BACKEND, OPENCL_BACKEND, REFERENCE_BACKEND, BACKEND_COUNT };
 
 /* In order of preference among devices of one kind. backends/registry.c defines it. */
 extern const backend_entry bt_backends[BACKEND_COUNT];

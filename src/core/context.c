@@ -9,9 +9,7 @@
 #include "base/os.h"
 
 /* More than any machine has cores. OpenMP ends the process if it cannot start its threads. */
-enum {
-    MAX_THREADS = 1024
-};
+enum { MAX_THREADS = 1024 };
 
 const char *berth_version(void) {
     return BERTH_VERSION;

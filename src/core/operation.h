@@ -40,9 +40,7 @@
     X(ADAM, adam)           /* &weight, gradient, rate, &m, &v, [&largest v] */
 
 #define OP_ENUMERATOR(NAME, name) OP_##NAME,
-typedef enum {
-    OP_LIST(OP_ENUMERATOR) OP_COUNT
-} op_kind;
+typedef enum { OP_LIST(OP_ENUMERATOR) OP_COUNT } op_kind;
 
 /* Each function of one element, and whether its derivative is computed from its output. */
 #define UNARY_LIST(X) \
@@ -58,9 +56,7 @@ typedef enum {
     X(CLIP, clip, false)
 
 #define UNARY_ENUMERATOR(NAME, name, from_output) UNARY_##NAME,
-typedef enum {
-    UNARY_LIST(UNARY_ENUMERATOR) UNARY_COUNT
-} unary_function;
+typedef enum { UNARY_LIST(UNARY_ENUMERATOR) UNARY_COUNT } unary_function;
 
 #define BINARY_LIST(X) \
     X(ADD, add) \
@@ -69,9 +65,7 @@ typedef enum {
     X(DIVIDE, divide)
 
 #define BINARY_ENUMERATOR(NAME, name) BINARY_##NAME,
-typedef enum {
-    BINARY_LIST(BINARY_ENUMERATOR) BINARY_COUNT
-} binary_function;
+typedef enum { BINARY_LIST(BINARY_ENUMERATOR) BINARY_COUNT } binary_function;
 
 typedef struct {
     unary_function function;
@@ -171,35 +165,12 @@ typedef union {
 } op_attributes;
 
 /* The places of the inputs of the ops that have many. */
-enum {
-    PRODUCT_BIAS = 2
-};
-enum {
-    NORM_X,
-    NORM_MEAN,
-    NORM_VARIANCE,
-    NORM_GAMMA,
-    NORM_BETA
-};
-enum {
-    NORM_GRAD_DY = NORM_VARIANCE + 1,
-    NORM_GRAD_GAMMA,
-    NORM_GRAD_DGAMMA,
-    NORM_GRAD_DBETA
-};
-enum {
-    UPDATE_WEIGHT,
-    UPDATE_GRADIENT,
-    UPDATE_RATE,
-    UPDATE_MOMENTUM,
-    UPDATE_SQUARES,
-    UPDATE_PEAK
-};
+enum { PRODUCT_BIAS = 2 };
+enum { NORM_X, NORM_MEAN, NORM_VARIANCE, NORM_GAMMA, NORM_BETA };
+enum { NORM_GRAD_DY = NORM_VARIANCE + 1, NORM_GRAD_GAMMA, NORM_GRAD_DGAMMA, NORM_GRAD_DBETA };
+enum { UPDATE_WEIGHT, UPDATE_GRADIENT, UPDATE_RATE, UPDATE_MOMENTUM, UPDATE_SQUARES, UPDATE_PEAK };
 
-enum {
-    MAX_INPUTS = 7,
-    MAX_OUTPUTS = 2
-};
+enum { MAX_INPUTS = 7, MAX_OUTPUTS = 2 };
 
 typedef struct {
     op_kind kind;

@@ -25,12 +25,7 @@ static berth_status create_ports(berth_program *self) {
 
 /* A buffer is freed with the last variable in it, so only those with one fate are put together:
  * ports go with the program, and what it updates goes stale once another device takes over. */
-typedef enum {
-    GROUP_PORTS,
-    GROUP_UPDATED,
-    GROUP_READ,
-    GROUP_COUNT
-} variable_group;
+typedef enum { GROUP_PORTS, GROUP_UPDATED, GROUP_READ, GROUP_COUNT } variable_group;
 
 static variable_group group_of(const slot *persistent) {
     if (persistent->tensor->variable == NULL) {
@@ -136,7 +131,6 @@ static berth_status record_ops(berth_program *self, segment *ops, const action *
         return FAIL_MEMORY(error);
     }
     for (size_t i = 0; i < count; i++) {
-
         bound[i] = bind_action(&steps[i]);
         ops->dispatches += steps[i].kernel.dispatches;
     }

@@ -10,9 +10,7 @@
 static const double discrete_threshold = 0.25e9;
 static const double integrated_threshold = 10e9;
 
-enum {
-    ANY_BACKEND = BACKEND_COUNT
-};
+enum { ANY_BACKEND = BACKEND_COUNT };
 
 static int preference(const device *candidate) {
     switch (candidate->info.kind) {

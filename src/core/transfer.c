@@ -4,9 +4,7 @@
 
 /* A copy up to this size is queued behind the device's work, so that one wait serves both. A
  * larger one may block in the backend, so the work is waited for first and not billed to it. */
-enum {
-    SMALL_COPY_BYTES = 64 * 1024
-};
+enum { SMALL_COPY_BYTES = 64 * 1024 };
 
 static bool is_addressable(const endpoint *end) {
     return end->device == NULL || end->device->capabilities.host_memory;

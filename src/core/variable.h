@@ -55,9 +55,7 @@ void bt_variable_clear(berth_variable *variable);
 /* Sets the value to `data`, which came from malloc() and is now the variable's. */
 void bt_variable_adopt(berth_variable *variable, void *data);
 
-enum {
-    MAX_READ_TOGETHER = 32
-};
+enum { MAX_READ_TOGETHER = 32 };
 
 /* Reads variables into consecutive places in `data`, with one wait for those on one device. */
 berth_status bt_variables_read(berth_variable *const *variables, size_t count, void *data);

@@ -5,9 +5,7 @@
 #include "io/reader.h"
 
 /* A multiple of every element's size, and small enough for the stack of any thread. */
-enum {
-    CHUNK_BYTES = 32 * 1024
-};
+enum { CHUNK_BYTES = 32 * 1024 };
 
 static berth_status parse_header(const reader *self, stored_layout *layout) {
     uint8_t magic[MAGIC_BYTES];
@@ -88,14 +86,15 @@ static berth_status load(reader *self, berth_array *array) {
     stored_layout layout;
     TRY(bt_io_open(self));
     TRY(parse_header(self, &layout));
-    int64_t count = berth_shape_count(layout.shape);
-    if (count < 1 || (uint64_t)count > SIZE_MAX / (2 * sizeof(double))) {
+    int64_t stated = berth_shape_count(layout.shape);
+    size_t count = (uint64_t)stated > SIZE_MAX / (2 * sizeof(double)) ? 0 : (size_t)stated;
+    if (count == 0) {
         return FAIL_FILE(self, "its header gives a shape with no elements, or with more than 2^40");
     }
     array->dtype = bt_io_dtype(&layout);
     array->shape = layout.shape;
-    TRY(read_elements(self, &layout, (size_t)count, array));
-    return layout.first_axis_fastest ? to_c_order(self, array, (size_t)count) : BERTH_OK;
+    TRY(read_elements(self, &layout, count, array));
+    return layout.first_axis_fastest ? to_c_order(self, array, count) : BERTH_OK;
 }
 
 berth_status berth_array_load(berth_context *context, const char *path, berth_array **array) {

@@ -5,10 +5,7 @@
 #include "io/reader.h"
 
 /* NumPy's own limit. The header of an array of numbers needs a few hundred bytes at most. */
-enum {
-    MAX_HEADER_BYTES = 10000,
-    MAX_WORD_BYTES = 32
-};
+enum { MAX_HEADER_BYTES = 10000, MAX_WORD_BYTES = 32 };
 
 /* Skips spaces, and then `token` if that comes next. */
 static bool accept(const char **text, const char *token) {
@@ -86,11 +83,7 @@ static berth_status read_type(const reader *self, const char *type, stored_layou
 }
 
 static berth_status parse_dictionary(const reader *self, const char *text, stored_layout *layout) {
-    enum {
-        TYPE = 1,
-        ORDER = 2,
-        SHAPE = 4
-    };
+    enum { TYPE = 1, ORDER = 2, SHAPE = 4 };
     char type[MAX_WORD_BYTES] = "";
     int seen = 0;
     bool valid = accept(&text, "{");

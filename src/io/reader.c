@@ -7,9 +7,7 @@
 #include <string.h>
 
 /* zlib's default of 8 KiB makes inflating about a tenth slower. */
-enum {
-    STREAM_BUFFER_BYTES = 128 * 1024
-};
+enum { STREAM_BUFFER_BYTES = 128 * 1024 };
 
 void bt_io_report(const reader *self, const char *format, ...) {
     char message[1024];

@@ -38,11 +38,7 @@ berth_status bt_io_read_some(const reader *self, void *data, size_t bytes, size_
 /* Reads exactly `bytes` of a header. */
 berth_status bt_io_read_header(const reader *self, void *data, size_t bytes);
 
-typedef enum {
-    STORED_UNSIGNED,
-    STORED_SIGNED,
-    STORED_FLOAT
-} stored_kind;
+typedef enum { STORED_UNSIGNED, STORED_SIGNED, STORED_FLOAT } stored_kind;
 
 /* How the elements after a header are laid out. */
 typedef struct {
@@ -53,9 +49,7 @@ typedef struct {
     bool first_axis_fastest;
 } stored_layout;
 
-enum {
-    MAGIC_BYTES = 4
-};
+enum { MAGIC_BYTES = 4 };
 
 /* Each parses a header of which the first MAGIC_BYTES have been read. */
 berth_status bt_io_parse_npy(const reader *self, stored_layout *layout);

@@ -55,9 +55,9 @@ static bool answers_to(const config_class *class, const char *name) {
 
 berth_config *berth_config_create(const char *class_name) {
     class_name = class_name == NULL ? "" : class_name;
-    for (const config_class *const *class = bt_config_classes; *class != NULL; class ++) {
-        if (answers_to(*class, class_name)) {
-            return bt_config_create(*class);
+    for (const config_class *const *known = bt_config_classes; *known != NULL; known++) {
+        if (answers_to(*known, class_name)) {
+            return bt_config_create(*known);
         }
     }
     berth_config *unknown = calloc(1, sizeof *unknown);
@@ -206,10 +206,10 @@ static berth_status fail_wrong_class(const berth_config *config, config_kind kin
                  config->class != NULL ? config->class->name : config->mistake.message,
                  kind_names[kind]);
     const char *separator = "; use ";
-    for (const config_class *const *class = bt_config_classes; *class != NULL; class ++) {
-        if ((*class)->kind == kind) {
+    for (const config_class *const *known = bt_config_classes; *known != NULL; known++) {
+        if ((*known)->kind == kind) {
             bt_text_append(error->message, sizeof error->message, "%s%s", separator,
-                           kind == CONFIG_LAYER ? (*class)->name : (*class)->short_name);
+                           kind == CONFIG_LAYER ? (*known)->name : (*known)->short_name);
             separator = ", ";
         }
     }

@@ -32,12 +32,7 @@ typedef struct {
 #define COUNT_RANGE .low = 1, .limit = 0x1p31
 #define POSITIVE_RANGE .low = 0, .limit = 1e38
 
-typedef enum {
-    CONFIG_LAYER,
-    CONFIG_OPTIMIZER,
-    CONFIG_LOSS,
-    CONFIG_METRIC
-} config_kind;
+typedef enum { CONFIG_LAYER, CONFIG_OPTIMIZER, CONFIG_LOSS, CONFIG_METRIC } config_kind;
 
 /* The first member of every layer, optimizer, loss and metric class. */
 typedef struct {

@@ -11,10 +11,7 @@ static const double window_seconds = 0.25;
 
 /* The first step may spend seconds in a driver's compiler, so it only bounds the next window. */
 static const double first_window_seconds = 4;
-enum {
-    FIRST_WINDOW_STEPS = 32,
-    MAX_WINDOW_STEPS = 1 << 20
-};
+enum { FIRST_WINDOW_STEPS = 32, MAX_WINDOW_STEPS = 1 << 20 };
 
 struct fit_record {
     berth_history view;

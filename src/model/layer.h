@@ -7,17 +7,9 @@
 #include "model/config.h"
 
 /* What a model's seed is used for. Each use draws its own numbers. */
-enum {
-    SEED_WEIGHTS = 1,
-    SEED_DROPOUT = 2,
-    SEED_SHUFFLE = 3
-};
+enum { SEED_WEIGHTS = 1, SEED_DROPOUT = 2, SEED_SHUFFLE = 3 };
 
-typedef enum {
-    START_ZEROS,
-    START_ONES,
-    START_GLOROT_UNIFORM
-} initializer;
+typedef enum { START_ZEROS, START_ONES, START_GLOROT_UNIFORM } initializer;
 
 typedef struct {
     const char *name; /* Within the layer, such as "kernel". */

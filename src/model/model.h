@@ -8,14 +8,10 @@
 #include "model/step.h"
 
 /* The loss and the metrics are read back with one wait. */
-enum {
-    MAX_SCORES = MAX_READ_TOGETHER
-};
+enum { MAX_SCORES = MAX_READ_TOGETHER };
 
 /* A full and a short batch, each for predicting and for training. */
-enum {
-    CACHED_STEPS = 4
-};
+enum { CACHED_STEPS = 4 };
 
 /* The loss or a metric. */
 typedef struct {

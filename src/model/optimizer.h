@@ -6,9 +6,7 @@
 #include "core/graph.h"
 #include "model/config.h"
 
-enum {
-    MAX_STATE = MAX_INPUTS - UPDATE_MOMENTUM
-};
+enum { MAX_STATE = MAX_INPUTS - UPDATE_MOMENTUM };
 
 typedef struct {
     double learning_rate;

@@ -5,11 +5,7 @@
 #include "berth/training.h"
 #include "core/program.h"
 
-typedef enum {
-    STEP_PREDICT,
-    STEP_EVALUATE,
-    STEP_TRAIN
-} step_mode;
+typedef enum { STEP_PREDICT, STEP_EVALUATE, STEP_TRAIN } step_mode;
 
 typedef struct {
     step_mode mode;

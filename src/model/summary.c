@@ -36,10 +36,7 @@ static berth_layer_summary describe_layer(const model_layer *layer, const plan *
 }
 
 static char *format_table(const berth_summary *summary, bool training, region *memory) {
-    enum {
-        NUMBERS_WIDTH = 64,
-        FOOTER_BYTES = 1024
-    };
+    enum { NUMBERS_WIDTH = 64, FOOTER_BYTES = 1024 };
     int name_width = (int)strlen("Layer");
     int class_width = (int)strlen("Class");
     int shape_width = (int)strlen("Output");

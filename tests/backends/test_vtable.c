@@ -121,9 +121,7 @@ static void the_cpu_flushes_denormals_and_then_restores_every_thread(void **stat
 #ifdef _OPENMP
     omp_set_num_threads(5);
 #endif
-    enum {
-        COUNT = 100000
-    };
+    enum { COUNT = 100000 };
     float *values = test_memory(COUNT, sizeof(float));
     berth_graph *graph = make_graph(context);
     berth_tensor *tiny = berth_op_fill(graph, BERTH_SHAPE(COUNT), FLT_MIN);

@@ -40,11 +40,7 @@ static double chi_squared(const int *counts, int cells, double expected) {
 /* Both limits are the 99.9th percentile of chi-squared. */
 static void every_order_of_a_few_rows_is_as_likely(void **state) {
     (void)state;
-    enum {
-        ROWS = 4,
-        ORDERS = 24,
-        LAPS = 48000
-    };
+    enum { ROWS = 4, ORDERS = 24, LAPS = 48000 };
     int counts[ORDERS] = {0};
     for (uint32_t lap = 0; lap < LAPS; lap++) {
         uint32_t order = 0;
@@ -63,11 +59,7 @@ static void every_order_of_a_few_rows_is_as_likely(void **state) {
 
 static void neighbours_in_a_shuffle_are_unrelated(void **state) {
     (void)state;
-    enum {
-        ROWS = 60000,
-        PARTS = 10,
-        PAIRS = PARTS * PARTS
-    };
+    enum { ROWS = 60000, PARTS = 10, PAIRS = PARTS * PARTS };
     int counts[PAIRS] = {0};
     for (uint32_t position = 0; position < ROWS; position += 2) {
         uint32_t first = bt_random_shuffle(5, 0, ROWS, position) / (ROWS / PARTS);

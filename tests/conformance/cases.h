@@ -55,8 +55,9 @@ struct test_case {
  * many kernels behind one call, and a table of chosen cases reaches few of them. */
 test_case random_case(uint64_t seed, short_text *name);
 
-void build_one_op(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out);
-void build_window(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out);
+/* The builders that random cases share with the table: any single op, and a convolution or pool. */
+void one_op(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out);
+void sliding(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out);
 
 extern const test_case test_cases[];
 extern const size_t test_case_count;

@@ -147,10 +147,7 @@ static int run_group(const char *title, test_switches switches) {
 
 static void random_cases_match(void **state) {
     (void)state;
-    enum {
-        CASES_FOR_EACH_TEAM = 400,
-        LARGEST_TEAM = 3
-    };
+    enum { CASES_FOR_EACH_TEAM = 400, LARGEST_TEAM = 3 };
     for (int threads = 1; threads <= LARGEST_TEAM; threads++) {
         renew_context();
         suite.context->settings.threads = threads;

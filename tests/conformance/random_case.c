@@ -21,7 +21,7 @@ static test_case random_product(uint64_t *state) {
     int64_t k = pick_width(state) * pick(state, 1, 9);
     bool transpose_a = pick(state, 0, 1) == 1;
     bool transpose_b = pick(state, 0, 1) == 1;
-    return (test_case){.build = build_one_op,
+    return (test_case){.build = one_op,
                        .inputs = {floats(transpose_a ? BERTH_SHAPE(k, m) : BERTH_SHAPE(m, k)),
                                   floats(transpose_b ? BERTH_SHAPE(n, k) : BERTH_SHAPE(k, n)),
                                   floats(BERTH_SHAPE(n))},
@@ -30,7 +30,7 @@ static test_case random_product(uint64_t *state) {
 }
 
 static test_case random_convolution(uint64_t *state) {
-    test_case spec = {.build = build_window, .padding = (berth_padding)pick(state, 0, 1)};
+    test_case spec = {.build = sliding, .padding = (berth_padding)pick(state, 0, 1)};
     bool pointwise = pick(state, 0, 2) == 0;
     bool dilated = pick(state, 0, 4) == 0;
     int64_t taps[2];

@@ -13,10 +13,7 @@ static const double backend_tolerance = 2e-5;
 static const float difference_step = 1.0F / 256;
 static const double difference_tolerance = 2e-3;
 
-enum {
-    DIRECTIONS = 3,
-    SMALL_ELEMENTS = 2500
-};
+enum { DIRECTIONS = 3, SMALL_ELEMENTS = 2500 };
 
 static float draw_float(const input_spec *spec, uint64_t *state, uint32_t index, uint32_t count) {
     float side = random_bits(state) % 2 == 0 ? 1 : -1;

@@ -4,9 +4,7 @@
 
 #include "conformance/cases.h"
 
-enum {
-    MAX_OBSERVED = MAX_OUTPUTS + 2 * MAX_INPUTS
-};
+enum { MAX_OBSERVED = MAX_OUTPUTS + 2 * MAX_INPUTS };
 
 typedef struct {
     const test_case *spec;

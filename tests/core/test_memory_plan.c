@@ -2,16 +2,10 @@
 #include "core/program.h"
 #include "support/support.h"
 
-enum {
-    RANDOM_GRAPHS = 40,
-    RANDOM_NODES = 30
-};
+enum { RANDOM_GRAPHS = 40, RANDOM_NODES = 30 };
 
 static void a_chain_needs_room_for_two_of_its_tensors(void **state) {
-    enum {
-        ELEMENTS = 1024,
-        BYTES = ELEMENTS * sizeof(float)
-    };
+    enum { ELEMENTS = 1024, BYTES = ELEMENTS * sizeof(float) };
     berth_context *context = *state;
     berth_graph *graph = make_graph(context);
     berth_tensor *value = berth_op_fill(graph, BERTH_SHAPE(ELEMENTS), 1);

@@ -39,9 +39,7 @@ static file_image raw(const char *data, size_t size) {
 }
 
 static file_image gzipped(file_image plain) {
-    enum {
-        GZIP_WINDOW_BITS = 16 + MAX_WBITS
-    };
+    enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS };
     file_image packed = {0};
     z_stream stream = {.next_in = plain.bytes,
                        .avail_in = (uInt)plain.size,

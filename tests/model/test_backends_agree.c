@@ -5,11 +5,7 @@
 #include "support/support.h"
 
 /* An epoch is a full batch and a short one. Batches are small, because the devices are software. */
-enum {
-    BATCH = 16,
-    ROWS = 27,
-    EPOCHS = 10
-};
+enum { BATCH = 16, ROWS = 27, EPOCHS = 10 };
 
 typedef struct {
     float first_loss;
@@ -142,10 +138,7 @@ static void fit_steps(berth_context *context, berth_model *model, berth_dataset 
 }
 
 static void a_gpu_step_needs_nothing_from_the_host(void **state) {
-    enum {
-        STEPS = 60,
-        IMAGES = 2 * STEPS
-    };
+    enum { STEPS = 60, IMAGES = 2 * STEPS };
     berth_context *context = *state;
     samples data = make_images(context, IMAGES);
     for (const char *const *name = test_backends; *name != NULL; name++) {

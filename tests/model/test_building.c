@@ -69,9 +69,7 @@ static void layers_and_weights_are_named_and_ordered_as_in_keras(void **state) {
     berth_model_destroy(model);
 }
 
-enum {
-    KERNEL_SIZE = 3 * 3 * 40 * 60
-};
+enum { KERNEL_SIZE = 3 * 3 * 40 * 60 };
 
 static void read_first_kernel(berth_context *context, uint64_t seed, float *values) {
     berth_model *model = berth_sequential(context, BERTH_SHAPE(5, 5, 40));

@@ -5,10 +5,7 @@
 #include "support/samples.h"
 #include "support/support.h"
 
-enum {
-    WORKERS = 2,
-    ROWS = 24
-};
+enum { WORKERS = 2, ROWS = 24 };
 
 typedef struct {
     const samples *data;

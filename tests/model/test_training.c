@@ -126,9 +126,7 @@ static void batch_normalization_moves_its_statistics_only_in_training(void **sta
 }
 
 static void dropout_draws_a_new_mask_each_training_step_and_none_otherwise(void **state) {
-    enum {
-        WIDTH = 40000
-    };
+    enum { WIDTH = 40000 };
     berth_context *context = *state;
     berth_model *model = berth_sequential(context, BERTH_SHAPE(WIDTH));
     berth_model_add(model, berth_dropout(0.2));

@@ -3,11 +3,7 @@
 
 #include "support/support.h"
 
-enum {
-    SIDE = 28,
-    PIXELS = SIDE * SIDE,
-    CLASSES = 10
-};
+enum { SIDE = 28, PIXELS = SIDE * SIDE, CLASSES = 10 };
 
 static samples with_dataset(berth_context *context, samples self) {
     EXPECT_OK(context, berth_dataset_create(context, NULL, &self.x, &self.y, &self.dataset));

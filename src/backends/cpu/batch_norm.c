@@ -5,12 +5,7 @@
 #include "backends/cpu/kernels.h"
 
 /* The vectors in scratch memory. */
-enum {
-    GAIN,
-    SLOPE,
-    SHIFT,
-    VECTOR_COUNT
-};
+enum { GAIN, SLOPE, SHIFT, VECTOR_COUNT };
 
 int64_t bt_cpu_batch_norm_scratch(const operation *op) {
     return VECTOR_COUNT * type_columns(&op->inputs[NORM_X]) * (int64_t)sizeof(float);

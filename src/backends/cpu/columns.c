@@ -9,14 +9,10 @@
 #include "base/numbers.h"
 
 /* The rounding error of a float sum of this many terms is about 1e-6 of its size. */
-enum {
-    PIECE_ROWS = 256
-};
+enum { PIECE_ROWS = 256 };
 
 /* A single column is summed in this many interleaved parts, so that it can be vectorized. */
-enum {
-    LANES = 16
-};
+enum { LANES = 16 };
 
 typedef enum {
     TERM_VALUE,     /* x */

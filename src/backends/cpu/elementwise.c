@@ -6,9 +6,7 @@
 #include "base/random.h"
 
 /* What a call to libm, or a draw of random bits, costs against streaming one element. */
-enum {
-    SLOW_ELEMENT_COST = 16
-};
+enum { SLOW_ELEMENT_COST = 16 };
 
 /* The choice of function stays outside the loop, so that each loop can be vectorized. */
 #define EACH(statement) \
@@ -167,9 +165,7 @@ void bt_cpu_expand(const cpu_task *task) {
 }
 
 /* The elements whose bits are drawn at a time: enough blocks of 4 to fill a few vectors. */
-enum {
-    DROPOUT_RUN = 256
-};
+enum { DROPOUT_RUN = 256 };
 
 VECTORIZED static void dropout_runs(const cpu_task *task, int64_t begin, int64_t end) {
     const dropout_attributes dropout = task->op->attributes.dropout;

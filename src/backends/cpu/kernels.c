@@ -6,24 +6,24 @@
 #define VECTOR(...) (&(const cpu_kernel){.name = "vector loop", .compute = __VA_ARGS__})
 
 /* An op that does a few scalar operations a step gains nothing from a second implementation. */
-#define PLAIN(kind) [kind] = &bt_reference_kernels[kind]
+#define PLAIN(kind) (&bt_reference_kernels[kind])
 
 static const cpu_kernel *const kernels[OP_COUNT] = {
-    PLAIN(OP_FILL),
-    PLAIN(OP_LABEL_MATCH),
-    PLAIN(OP_ADVANCE),
-    PLAIN(OP_BATCH_INDICES),
-    PLAIN(OP_ADAM_RATE),
+    [OP_FILL] = PLAIN(OP_FILL),
+    [OP_LABEL_MATCH] = PLAIN(OP_LABEL_MATCH),
+    [OP_ADVANCE] = PLAIN(OP_ADVANCE),
+    [OP_BATCH_INDICES] = PLAIN(OP_BATCH_INDICES),
+    [OP_ADAM_RATE] = PLAIN(OP_ADAM_RATE),
 #if BERTH_WITH_ONEDNN
     [OP_MATMUL] = &bt_onednn_matmul,
     [OP_CONV] = &bt_onednn_convolution,
     [OP_CONV_INPUT_GRAD] = &bt_onednn_convolution,
     [OP_CONV_KERNEL_GRAD] = &bt_onednn_convolution,
 #else
-    PLAIN(OP_MATMUL),
-    PLAIN(OP_CONV),
-    PLAIN(OP_CONV_INPUT_GRAD),
-    PLAIN(OP_CONV_KERNEL_GRAD),
+    [OP_MATMUL] = PLAIN(OP_MATMUL),
+    [OP_CONV] = PLAIN(OP_CONV),
+    [OP_CONV_INPUT_GRAD] = PLAIN(OP_CONV_INPUT_GRAD),
+    [OP_CONV_KERNEL_GRAD] = PLAIN(OP_CONV_KERNEL_GRAD),
 #endif
     [OP_CAST] = VECTOR(bt_cpu_gather),
     [OP_GATHER] = VECTOR(bt_cpu_gather),

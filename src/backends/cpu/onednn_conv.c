@@ -9,10 +9,7 @@
 #include "backends/cpu/onednn_shim.h"
 #include "base/numbers.h"
 
-enum {
-    MAX_ARGUMENTS = 5,
-    SCRATCH_ALIGNMENT = 64
-};
+enum { MAX_ARGUMENTS = 5, SCRATCH_ALIGNMENT = 64 };
 
 typedef struct {
     dnnl_primitive_desc_t description;

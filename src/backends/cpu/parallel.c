@@ -42,9 +42,7 @@ static uint64_t swap_mode(uint64_t mode) {
 #endif
 
 /* A team takes 1 to 2 us to start and join, in which one thread streams about this many floats. */
-enum {
-    MIN_PARALLEL_ELEMENTS = 16384
-};
+enum { MIN_PARALLEL_ELEMENTS = 16384 };
 
 void bt_parallel_for(const cpu_task *task, int64_t count, int64_t item_cost, range_function body) {
     int threads = task->threads;

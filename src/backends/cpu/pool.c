@@ -6,9 +6,7 @@
 #include "base/numbers.h"
 
 /* The channels whose winners are tracked at a time, on the stack. */
-enum {
-    CHANNEL_RUN = 64
-};
+enum { CHANNEL_RUN = 64 };
 
 /* The input cells that one window covers along an axis. */
 typedef struct {

@@ -4,9 +4,7 @@
 #include "backends/cpu/kernels.h"
 
 /* What a call to expf costs against streaming one element. */
-enum {
-    EXPONENTIAL_COST = 16
-};
+enum { EXPONENTIAL_COST = 16 };
 
 static void for_each_row(const cpu_task *task, int64_t element_cost, range_function body) {
     const tensor_type *scores = &task->op->inputs[0];

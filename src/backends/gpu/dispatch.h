@@ -25,23 +25,14 @@
     X(ADAM_RATE, adam_rate)
 
 #define KERNEL_ENUMERATOR(NAME, name) KERNEL_##NAME,
-typedef enum {
-    KERNEL_LIST(KERNEL_ENUMERATOR) KERNEL_COUNT
-} gpu_kernel;
+typedef enum { KERNEL_LIST(KERNEL_ENUMERATOR) KERNEL_COUNT } gpu_kernel;
 
 const char *bt_gpu_kernel_name(gpu_kernel kernel);
 
-enum {
-    MAX_CONSTANTS = 8,
-    MAX_BINDINGS = 8,
-    MAX_PARAMETER_BYTES = 128
-};
+enum { MAX_CONSTANTS = 8, MAX_BINDINGS = 8, MAX_PARAMETER_BYTES = 128 };
 
 /* The least that the kernels need. Vulkan guarantees both. */
-enum {
-    MIN_GROUP_THREADS = 128,
-    MIN_SHARED_BYTES = 16384
-};
+enum { MIN_GROUP_THREADS = 128, MIN_SHARED_BYTES = 16384 };
 
 /* One compiled form of a kernel. Constant 0 is the number of threads in a group. */
 typedef struct {

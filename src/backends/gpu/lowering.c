@@ -5,9 +5,7 @@
 #include <string.h>
 
 /* Two wavefronts on AMD and four warps on NVIDIA, and within what Vulkan guarantees. */
-enum {
-    ITEM_GROUP_THREADS = MIN_GROUP_THREADS
-};
+enum { ITEM_GROUP_THREADS = MIN_GROUP_THREADS };
 
 static berth_status (*const rules[OP_COUNT])(lowering *) = {
     [OP_FILL] = bt_gpu_fill,

@@ -13,9 +13,7 @@ typedef uint32_t uint;
 
 /* lavapipe silently ends an invocation's loops after 65,535 trips in all, and long loops risk a
  * reset on real GPUs too. So on every device, no thread is given more than this. */
-enum {
-    MAX_TRIPS = 16384
-};
+enum { MAX_TRIPS = 16384 };
 
 typedef struct {
     const gpu_limits *limits;

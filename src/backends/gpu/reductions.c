@@ -113,10 +113,7 @@ berth_status bt_gpu_batch_norm_sums(lowering *self) {
 
 berth_status bt_gpu_rows(lowering *self) {
     /* The inputs that each op has for the kernel's labels and dy. */
-    enum {
-        NONE = MAX_INPUTS,
-        PASSES = 3
-    };
+    enum { NONE = MAX_INPUTS, PASSES = 3 };
     static const struct {
         uint mode;
         int labels;

@@ -7,16 +7,10 @@
 #include "base/numbers.h"
 #include "base/os.h"
 
-enum {
-    MAX_PLATFORMS = 16,
-    MAX_PLATFORM_DEVICES = 64,
-    INFO_BYTES = 1024
-};
+enum { MAX_PLATFORMS = 16, MAX_PLATFORM_DEVICES = 64, INFO_BYTES = 1024 };
 
 /* OpenCL states no limit, but NVIDIA's hardware has this one along two of the axes. */
-enum {
-    MAX_GROUPS = 65535
-};
+enum { MAX_GROUPS = 65535 };
 
 static const char install_driver[] =
     "install mesa-opencl-icd for AMD GPUs, intel-opencl-icd for Intel's, nvidia-opencl-icd for "

@@ -5,9 +5,7 @@
 #include "base/numbers.h"
 
 /* Large enough that a chunk's copy outlasts its submission and wait many times over. */
-enum {
-    STAGING_BYTES = 8 << 20
-};
+enum { STAGING_BYTES = 8 << 20 };
 
 /* Core Vulkan does not say. These are those of a mid-range card of each kind. */
 static int64_t assumed_compute_units(VkPhysicalDeviceType type) {

@@ -7,10 +7,7 @@
 #include "base/os.h"
 
 /* Every device allows an allocation of this size. */
-enum {
-    GUARANTEED_ALLOCATION_BYTES = 1 << 30,
-    MAX_QUEUE_FAMILIES = 16
-};
+enum { GUARANTEED_ALLOCATION_BYTES = 1 << 30, MAX_QUEUE_FAMILIES = 16 };
 
 static const char install_driver[] =
     "install mesa-vulkan-drivers for AMD and Intel GPUs, or nvidia-vulkan-icd for NVIDIA's";
@@ -141,9 +138,7 @@ static berth_status report_adapter(const vulkan_api *vk, vulkan_adapter *adapter
 }
 
 static berth_status report_adapters(vulkan_driver *self, device_survey *survey, bt_error *error) {
-    enum {
-        MAX_ADAPTERS = 64
-    };
+    enum { MAX_ADAPTERS = 64 };
     VkPhysicalDevice handles[MAX_ADAPTERS];
     uint32_t count = MAX_ADAPTERS;
     if (self->vk.EnumeratePhysicalDevices(self->instance, &count, handles) < 0 || count == 0) {

@@ -6,9 +6,7 @@
 #include "spirv_kernels.h"
 
 /* The constant from which shaders/prelude_vulkan.glsl takes the size of a group. */
-enum {
-    GROUP_SIZE_CONSTANT = 15
-};
+enum { GROUP_SIZE_CONSTANT = 15 };
 
 #define SPIRV_ENTRY(NAME, name) [KERNEL_##NAME] = {spirv_##name, sizeof spirv_##name},
 

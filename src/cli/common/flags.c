@@ -8,9 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    HELP_COLUMN = 26
-};
+enum { HELP_COLUMN = 26 };
 
 static void print_help_line(const char *name, const char *value, const char *help) {
     int width = printf("  %s %s", name, value != NULL ? value : "");

@@ -4,9 +4,7 @@
 
 #include "cli/common/program.h"
 
-enum {
-    MAX_WORDS = 256
-};
+enum { MAX_WORDS = 256 };
 
 /* Arguments that are not flags, or the values of a flag that repeats. They point into argv. */
 typedef struct {

@@ -7,9 +7,7 @@
 #include <string.h>
 
 /* Enough to tell any two floats apart, so that runs can be compared bit for bit. */
-enum {
-    SIGNIFICANT_DIGITS = 10
-};
+enum { SIGNIFICANT_DIGITS = 10 };
 
 json_t *text_value(const char *text) {
     json_t *value = json_string(text);

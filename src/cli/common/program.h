@@ -8,12 +8,7 @@
 
 /* How a program ends. EXIT_EARLY is not a status: it is a success that ends the work, as --help is.
  */
-typedef enum {
-    EXIT_EARLY = -1,
-    EXIT_DONE = 0,
-    EXIT_FAILED = 1,
-    EXIT_BAD_INPUT = 2
-} outcome;
+typedef enum { EXIT_EARLY = -1, EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 } outcome;
 
 /* Returns from the caller unless the step was done. */
 #define STEP(call) \

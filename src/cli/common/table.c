@@ -6,10 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_CELL_BYTES = 512,
-    MAX_COLUMNS = 2 * 256 + 8
-};
+enum { MAX_CELL_BYTES = 512, MAX_COLUMNS = 2 * 256 + 8 };
 
 void table_add(table *self, const char *format, ...) {
     char text[MAX_CELL_BYTES];

@@ -5,9 +5,7 @@
 #include "core/ops/descriptor.h"
 
 /* Far above real use, and low enough that no product of two of them overflows. */
-enum {
-    MAX_WINDOW_STEP = 1 << 15
-};
+enum { MAX_WINDOW_STEP = 1 << 15 };
 
 static void resolve_axis(window_axis *axis, bool same) {
     int64_t extent = (axis->size - 1) * axis->dilation + 1;
