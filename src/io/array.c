@@ -43,7 +43,7 @@ static berth_status read_elements(const reader *self, const stored_layout *layou
                 self, "the file is truncated: its header promises %zu elements, but it holds %zu",
                 count, done + bytes / layout->size);
         }
-        if (done + wanted > capacity) {
+        if (done == 0 || done + wanted > capacity) {
             capacity = 2 * (done + wanted) < count ? 2 * (done + wanted) : count;
             void *larger = realloc((void *)array->data, capacity * size);
             if (larger == NULL) {
