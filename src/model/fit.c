@@ -23,7 +23,6 @@ struct fit_record {
 typedef struct {
     berth_model *model;
     berth_fit_options options;
-    struct fit_record *record;
     pass training;
     pass validation;
     double start_time;
@@ -66,7 +65,7 @@ static berth_status start_record(fit_state *self) {
     const plan *layout = &self->training.full.program->plan;
     bt_model_drop_history(model);
     struct fit_record *record = calloc(1, sizeof *record);
-    self->record = model->history = record;
+    model->history = record;
     bool noted = record != NULL && note_device(record, layout->home.device);
     for (size_t i = 0; noted && i < layout->slots.count; i++) {
         noted = note_device(record, layout->slots.items[i]->device);
@@ -90,7 +89,7 @@ static int64_t steps_within(double seconds, double step_seconds, int64_t limit) 
 /* Runs a window of steps, reads the scores so far, and does the accounts. */
 static berth_status run_window(fit_state *self, int64_t first, int64_t count, score_sheet *sheet) {
     const ledger *book = &self->model->context->ledger;
-    berth_history *view = &self->record->view;
+    berth_history *view = &self->model->history->view;
     const ledger before = *book;
     double start = bt_os_now();
     TRY(bt_pass_run(&self->training, first, count));
@@ -122,7 +121,7 @@ static berth_status run_window(fit_state *self, int64_t first, int64_t count, sc
 
 static void report(fit_state *self, berth_progress *progress, double epoch_start) {
     progress->seconds = bt_os_now() - epoch_start;
-    progress->step_seconds = self->record->view.step_seconds;
+    progress->step_seconds = self->model->history->view.step_seconds;
     if (self->options.on_progress != NULL &&
         !self->options.on_progress(self->options.user, progress)) {
         self->stopped = true;
@@ -131,7 +130,7 @@ static void report(fit_state *self, berth_progress *progress, double epoch_start
 
 static berth_status run_epoch(fit_state *self, int64_t epoch) {
     berth_model *model = self->model;
-    struct fit_record *record = self->record;
+    struct fit_record *record = model->history;
     score_sheet *sheet = bt_region_alloc(&record->memory, 1, sizeof *sheet);
     if (sheet == NULL || !LIST_PUSH(record->epochs, &sheet->view)) {
         return FAIL_MEMORY(&model->context->error);

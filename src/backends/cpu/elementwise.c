@@ -5,9 +5,6 @@
 #include "base/numbers.h"
 #include "base/random.h"
 
-/* What a call to libm, or a draw of random bits, costs against streaming one element. */
-enum { SLOW_ELEMENT_COST = 16 };
-
 /* The choice of function stays outside the loop, so that each loop can be vectorized. */
 #define EACH(statement) \
     for (int64_t i = begin; i < end; i++) { \

@@ -20,6 +20,9 @@ typedef void (*range_function)(const cpu_task *task, int64_t begin, int64_t end)
  * item touches: work too small to repay waking a thread stays on the calling one. */
 void bt_parallel_for(const cpu_task *task, int64_t count, int64_t item_cost, range_function body);
 
+/* What a call to libm, or a draw of random bits, costs against streaming one element. */
+enum { SLOW_ELEMENT_COST = 16 };
+
 /* How many threads to use, given what the application asked for, which may be 0. */
 int bt_parallel_threads(int requested);
 

@@ -3,9 +3,6 @@
 
 #include "backends/cpu/kernels.h"
 
-/* What a call to expf costs against streaming one element. */
-enum { EXPONENTIAL_COST = 16 };
-
 static void for_each_row(const cpu_task *task, int64_t element_cost, range_function body) {
     const tensor_type *scores = &task->op->inputs[0];
     bt_parallel_for(task, type_rows(scores), type_columns(scores) * element_cost, body);
@@ -42,7 +39,7 @@ static void softmax_rows(const cpu_task *task, int64_t begin, int64_t end) {
 }
 
 void bt_cpu_softmax(const cpu_task *task) {
-    for_each_row(task, EXPONENTIAL_COST, softmax_rows);
+    for_each_row(task, SLOW_ELEMENT_COST, softmax_rows);
 }
 
 static void softmax_grad_rows(const cpu_task *task, int64_t begin, int64_t end) {
@@ -82,7 +79,7 @@ static void cross_entropy_rows(const cpu_task *task, int64_t begin, int64_t end)
 }
 
 void bt_cpu_cross_entropy(const cpu_task *task) {
-    for_each_row(task, EXPONENTIAL_COST, cross_entropy_rows);
+    for_each_row(task, SLOW_ELEMENT_COST, cross_entropy_rows);
 }
 
 static void cross_entropy_grad_rows(const cpu_task *task, int64_t begin, int64_t end) {
@@ -101,5 +98,5 @@ static void cross_entropy_grad_rows(const cpu_task *task, int64_t begin, int64_t
 }
 
 void bt_cpu_cross_entropy_grad(const cpu_task *task) {
-    for_each_row(task, EXPONENTIAL_COST, cross_entropy_grad_rows);
+    for_each_row(task, SLOW_ELEMENT_COST, cross_entropy_grad_rows);
 }
