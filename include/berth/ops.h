@@ -26,9 +26,27 @@ BERTH_API berth_tensor *berth_op_cast(berth_graph *graph, berth_tensor *x, berth
 
 /** The rows of `table` that the int32 vector `indices` lists, converted as berth_op_cast() does.
  * An index out of range is refused if it is written as an input, and otherwise gives zeros.
- * It has no gradient. */
+ * The gradient of a row that is listed several times is the sum of its parts. */
 BERTH_API berth_tensor *berth_op_gather(berth_graph *graph, berth_tensor *table,
                                         berth_tensor *indices, berth_dtype dtype, double scale);
+
+/** Reorders the axes: axis i of the result is axis `axes[i]` of `x`. `count` is the rank. */
+BERTH_API berth_tensor *berth_op_permute(berth_graph *graph, berth_tensor *x, const int *axes,
+                                         size_t count);
+
+/** Adds `before` and `after` zeros to the two ends of an axis. A negative number cuts instead. */
+BERTH_API berth_tensor *berth_op_pad(berth_graph *graph, berth_tensor *x, int axis, int64_t before,
+                                     int64_t after);
+
+/** The same for the height and the width of images, in one pass: top, bottom, left and right. */
+BERTH_API berth_tensor *berth_op_pad2d(berth_graph *graph, berth_tensor *x, const int64_t edges[4]);
+
+/** `x` with one axis in reverse order. */
+BERTH_API berth_tensor *berth_op_reverse(berth_graph *graph, berth_tensor *x, int axis);
+
+/** Joins one or more tensors along an axis. Their other axes must agree. */
+BERTH_API berth_tensor *berth_op_concatenate(berth_graph *graph, berth_tensor *const *parts,
+                                             size_t count, int axis);
 
 /** max(x, 0). */
 BERTH_API berth_tensor *berth_op_relu(berth_graph *graph, berth_tensor *x);
@@ -51,8 +69,26 @@ BERTH_API berth_tensor *berth_op_affine(berth_graph *graph, berth_tensor *x, dou
                                         double offset);
 /** x held between `low` and `high`. */
 BERTH_API berth_tensor *berth_op_clip(berth_graph *graph, berth_tensor *x, double low, double high);
+/** x held between 0 and 6. Unlike a clip's, its gradient is 0 at both bounds. */
+BERTH_API berth_tensor *berth_op_relu6(berth_graph *graph, berth_tensor *x);
+/** x where it is positive, and otherwise slope * x. */
+BERTH_API berth_tensor *berth_op_leaky_relu(berth_graph *graph, berth_tensor *x, double slope);
+/** x where it is positive, and otherwise alpha * (exp(x) - 1). */
+BERTH_API berth_tensor *berth_op_elu(berth_graph *graph, berth_tensor *x, double alpha);
+/** The scaled ELU of self-normalizing networks. */
+BERTH_API berth_tensor *berth_op_selu(berth_graph *graph, berth_tensor *x);
+/** x times the normal distribution function of x: the exact form, not the one with tanh. */
+BERTH_API berth_tensor *berth_op_gelu(berth_graph *graph, berth_tensor *x);
+/** x * sigmoid(x). */
+BERTH_API berth_tensor *berth_op_silu(berth_graph *graph, berth_tensor *x);
+/** log(1 + exp(x)), accurate for any x. */
+BERTH_API berth_tensor *berth_op_softplus(berth_graph *graph, berth_tensor *x);
+/** x / 6 + 1 / 2, held between 0 and 1. */
+BERTH_API berth_tensor *berth_op_hard_sigmoid(berth_graph *graph, berth_tensor *x);
+/** x * hard_sigmoid(x). */
+BERTH_API berth_tensor *berth_op_hard_silu(berth_graph *graph, berth_tensor *x);
 
-/** a + b. This op and the next three broadcast as NumPy does. */
+/** a + b. This op and the next five broadcast as NumPy does. */
 BERTH_API berth_tensor *berth_op_add(berth_graph *graph, berth_tensor *a, berth_tensor *b);
 /** a - b. */
 BERTH_API berth_tensor *berth_op_subtract(berth_graph *graph, berth_tensor *a, berth_tensor *b);
@@ -60,6 +96,10 @@ BERTH_API berth_tensor *berth_op_subtract(berth_graph *graph, berth_tensor *a, b
 BERTH_API berth_tensor *berth_op_multiply(berth_graph *graph, berth_tensor *a, berth_tensor *b);
 /** a / b. */
 BERTH_API berth_tensor *berth_op_divide(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** 1 where a > b, and otherwise 0. Its gradient is zero. */
+BERTH_API berth_tensor *berth_op_greater(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** 1 where a equals b, and otherwise 0. Its gradient is zero. */
+BERTH_API berth_tensor *berth_op_equal(berth_graph *graph, berth_tensor *a, berth_tensor *b);
 
 /** The sum over the axes from `first_axis` to `last_axis`, which are dropped. 0 and -1 sum all. */
 BERTH_API berth_tensor *berth_op_sum(berth_graph *graph, berth_tensor *x, int first_axis,
@@ -67,6 +107,9 @@ BERTH_API berth_tensor *berth_op_sum(berth_graph *graph, berth_tensor *x, int fi
 /** The mean over the axes from `first_axis` to `last_axis`, which are dropped. */
 BERTH_API berth_tensor *berth_op_mean(berth_graph *graph, berth_tensor *x, int first_axis,
                                       int last_axis);
+/** The largest over those axes, which are dropped. Elements that tie share the gradient. */
+BERTH_API berth_tensor *berth_op_max(berth_graph *graph, berth_tensor *x, int first_axis,
+                                     int last_axis);
 
 /** Which factors of a matrix product are transposed first. */
 typedef enum berth_transpose {
@@ -83,7 +126,9 @@ BERTH_API berth_tensor *berth_op_matmul(berth_graph *graph, berth_tensor *a, ber
 /** What a window does at the edge of an image. */
 typedef enum berth_padding {
     BERTH_PADDING_VALID = 0, /**< It stays inside. */
-    BERTH_PADDING_SAME = 1   /**< The output is the input over the stride; an odd cell goes last. */
+    BERTH_PADDING_SAME = 1,  /**< The output is the input over the stride; an odd cell goes last. */
+    BERTH_PADDING_CAUSAL =
+        2 /**< A convolution's window ends at its own cell, and never looks ahead. */
 } berth_padding;
 
 /** How a window moves over an image. Each pair is vertical, then horizontal. */
@@ -102,14 +147,49 @@ static inline berth_window_options berth_window_defaults(void) {
 }
 
 /** Convolves images with a kernel of height x width x channels x filters, unflipped as in Keras.
- * `bias` and `options` may be NULL. */
+ * A kernel with an nth of the images' channels makes n groups, each with an nth of the filters;
+ * with one channel the convolution is depthwise. `bias` and `options` may be NULL. */
 BERTH_API berth_tensor *berth_op_conv2d(berth_graph *graph, berth_tensor *x, berth_tensor *kernel,
                                         berth_tensor *bias, const berth_window_options *options);
+
+/** The transpose of the convolution that, with this kernel and these options, would turn images of
+ * `height` x `width` into the shape of `x`. So the kernel is height x width x the result's channels
+ * x the channels of `x`. `options` may be NULL. */
+BERTH_API berth_tensor *berth_op_conv2d_transpose(berth_graph *graph, berth_tensor *x,
+                                                  berth_tensor *kernel, int64_t height,
+                                                  int64_t width,
+                                                  const berth_window_options *options);
 
 /** The largest value in each window. On a tie the gradient goes to the first. `options` may be
  * NULL. */
 BERTH_API berth_tensor *berth_op_max_pool2d(berth_graph *graph, berth_tensor *x, int64_t height,
                                             int64_t width, const berth_window_options *options);
+
+/** The mean of each window. Padding is left out of the count. `options` may be NULL. */
+BERTH_API berth_tensor *berth_op_average_pool2d(berth_graph *graph, berth_tensor *x, int64_t height,
+                                                int64_t width, const berth_window_options *options);
+
+/** How a value between two pixels is found. */
+typedef enum berth_interpolation { BERTH_NEAREST = 0, BERTH_BILINEAR = 1 } berth_interpolation;
+
+/** Enlarges images by whole factors. Pixels have their centres at halves, as in Keras. */
+BERTH_API berth_tensor *berth_op_upsample2d(berth_graph *graph, berth_tensor *x, int64_t vertical,
+                                            int64_t horizontal, berth_interpolation interpolation);
+
+/** What lies beyond the edge of an image `a b c d`. */
+typedef enum berth_fill_mode {
+    BERTH_FILL_REFLECT = 0, /**< `d c b a | a b c d | d c b a` */
+    BERTH_FILL_WRAP = 1,    /**< `a b c d | a b c d | a b c d` */
+    BERTH_FILL_NEAREST = 2, /**< `a a a a | a b c d | d d d d` */
+    BERTH_FILL_CONSTANT = 3 /**< A given value. */
+} berth_fill_mode;
+
+/** Moves each image down and to the right by its row of `offsets`, which is batch x 2 and counts
+ * pixels. The offsets have no gradient. */
+BERTH_API berth_tensor *berth_op_translate2d(berth_graph *graph, berth_tensor *x,
+                                             berth_tensor *offsets,
+                                             berth_interpolation interpolation,
+                                             berth_fill_mode fill_mode, double fill_value);
 
 /** The mean and the biased variance of `x` over every axis but the last. */
 BERTH_API berth_status berth_op_moments(berth_graph *graph, berth_tensor *x, berth_tensor **mean,
@@ -124,6 +204,12 @@ BERTH_API berth_tensor *berth_op_batch_norm(berth_graph *graph, berth_tensor *x,
 /** The softmax over the last axis. */
 BERTH_API berth_tensor *berth_op_softmax(berth_graph *graph, berth_tensor *x);
 
+/** The logarithm of the softmax over the last axis, accurate where the softmax would be 0. */
+BERTH_API berth_tensor *berth_op_log_softmax(berth_graph *graph, berth_tensor *x);
+
+/** The place of the first largest along the last axis, which is dropped, as int32. */
+BERTH_API berth_tensor *berth_op_argmax(berth_graph *graph, berth_tensor *x);
+
 /** The cross-entropy of softmax(logits) and int32 `labels`, which lack the last axis, as does the
  * result. A label out of range is refused if it is written as an input, and otherwise gives NaN. */
 BERTH_API berth_tensor *berth_op_softmax_cross_entropy(berth_graph *graph, berth_tensor *logits,
@@ -133,6 +219,11 @@ BERTH_API berth_tensor *berth_op_softmax_cross_entropy(berth_graph *graph, berth
  * otherwise 0. It has no gradient. */
 BERTH_API berth_tensor *berth_op_label_match(berth_graph *graph, berth_tensor *scores,
                                              berth_tensor *labels);
+
+/** 1 where the score at the int32 label is finite and fewer than `k` of the scores along the last
+ * axis are above it, and otherwise 0. It has no gradient. */
+BERTH_API berth_tensor *berth_op_label_in_top(berth_graph *graph, berth_tensor *scores,
+                                              berth_tensor *labels, int32_t k);
 
 /** Adds `amount` to a counter, which is a variable of two int32: a count and its laps. When the
  * count reaches `period` it returns to 0 and a lap is added. Counters let what changes from step
@@ -150,6 +241,16 @@ BERTH_API berth_tensor *berth_op_batch_indices(berth_graph *graph, berth_tensor 
  * depends only on `seed`, `counter` and the element's place, so all devices agree on it. */
 BERTH_API berth_tensor *berth_op_dropout(berth_graph *graph, berth_tensor *x, berth_tensor *counter,
                                          double rate, uint64_t seed);
+
+/** Numbers spread evenly between `low` and `high`, which depend on what a dropout mask does. */
+BERTH_API berth_tensor *berth_op_random_uniform(berth_graph *graph, berth_shape shape,
+                                                berth_tensor *counter, double low, double high,
+                                                uint64_t seed);
+
+/** The same from a normal distribution. */
+BERTH_API berth_tensor *berth_op_random_normal(berth_graph *graph, berth_shape shape,
+                                               berth_tensor *counter, double mean, double deviation,
+                                               uint64_t seed);
 
 /** Updates a variable: variable = keep * variable + take * value. A `keep` of 0 assigns. */
 BERTH_API berth_status berth_op_blend(berth_graph *graph, berth_tensor *variable,
