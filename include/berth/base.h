@@ -35,7 +35,8 @@ typedef enum berth_status {
     BERTH_ERROR_NO_DEVICE = 3,   /**< The device that was asked for is not there. */
     BERTH_ERROR_UNSUPPORTED = 4, /**< The request makes sense, but is beyond Berth or the device. */
     BERTH_ERROR_MEMORY = 5,      /**< Host or device memory ran out. */
-    BERTH_ERROR_DEVICE = 6       /**< A driver failed, or the device was lost. */
+    BERTH_ERROR_DEVICE = 6,      /**< A driver failed, or the device was lost. */
+    BERTH_ERROR_CANCELLED = 7    /**< The application asked for the work to end. */
 } berth_status;
 
 /** The library's version, such as "0.1.0". The string is static. */

@@ -17,9 +17,13 @@
 #define BERTH_BERTH_H
 
 #include "berth/base.h"
+#include "berth/callbacks.h"
+#include "berth/compile.h"
 #include "berth/config.h"
 #include "berth/context.h"
+#include "berth/functional.h"
 #include "berth/graph.h"
+#include "berth/layers.h"
 #include "berth/ledger.h"
 #include "berth/model.h"
 #include "berth/ops.h"

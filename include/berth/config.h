@@ -1,12 +1,12 @@
 /** @file
- * Configs: descriptions of layers, optimizers, losses and metrics, in Keras's names and defaults.
+ * Configs: descriptions of layers, optimizers, losses and the like, in Keras's names and defaults.
  *
  * A config is handed to the call that uses it, which owns it from then on, even if it fails.
  * Setters return their config, so that they nest, and a mistake is reported by that call:
  *
  *     berth_model_add(model, berth_set_text(berth_conv2d(32, 3, BERTH_RELU), "padding", "same"));
  *
- * Each constructor lists its options and their defaults. Every layer also has `name`.
+ * The constructors in berth/layers.h and berth/compile.h list their options and defaults.
  */
 #ifndef BERTH_CONFIG_H
 #define BERTH_CONFIG_H
@@ -19,76 +19,96 @@ BERTH_BEGIN_DECLARATIONS
  * of memory is one more mistake that is reported later. */
 typedef struct berth_config berth_config;
 
-/** A config with its defaults, by Keras's class name ("Conv2D") or short name ("adam", "mse"). */
+/** A config with its defaults, by Keras's class name ("Conv2D", "HeNormal") or short name ("adam",
+ * "mse"). A metric made by a short name is reported under it, as in Keras. */
 BERTH_API berth_config *berth_config_create(const char *class_name);
+
+/** A copy, with all its options and any mistake. */
+BERTH_API berth_config *berth_config_copy(const berth_config *config);
 
 /** Releases a config that was never handed on. */
 BERTH_API void berth_config_destroy(berth_config *config);
 
-/** Sets a numeric option. For an option that is a pair it sets both halves. */
+/** Sets a numeric option. For an option with a value for each axis or edge it sets them all. */
 BERTH_API berth_config *berth_set_number(berth_config *config, const char *name, double value);
 
 /** Sets an option that has a vertical and a horizontal value. */
 BERTH_API berth_config *berth_set_pair(berth_config *config, const char *name, int64_t vertical,
                                        int64_t horizontal);
 
+/** Sets an option that is a list. Edges are top, bottom, left and right. A list of one is taken
+ * wherever a number is. */
+BERTH_API berth_config *berth_set_list(berth_config *config, const char *name, const double *values,
+                                       size_t count);
+
 /** Sets an option that is true or false. */
 BERTH_API berth_config *berth_set_flag(berth_config *config, const char *name, bool value);
 
-/** Sets an option that is a name or a choice of words. */
+/** Sets `name`, a choice of words, or an initializer or regularizer with its defaults, such as
+ * "he_normal". */
 BERTH_API berth_config *berth_set_text(berth_config *config, const char *name, const char *value);
 
-/** A layer's last step. As text these are "linear", "relu", "sigmoid", "tanh" and "softmax". */
-typedef enum berth_activation_function {
-    BERTH_LINEAR = 0,
-    BERTH_RELU = 1,
-    BERTH_SIGMOID = 2,
-    BERTH_TANH = 3,
-    BERTH_SOFTMAX = 4
-} berth_activation_function;
+/** Sets an initializer, a regularizer or a learning rate's schedule, and takes over `value`. */
+BERTH_API berth_config *berth_set_config(berth_config *config, const char *name,
+                                         berth_config *value);
 
-/** `Dense`, over the last axis: `units`, `activation`, `use_bias` (true). */
-BERTH_API berth_config *berth_dense(int64_t units, berth_activation_function activation);
+/** Sets an option to Keras's `None`, if it allows that. */
+BERTH_API berth_config *berth_set_none(berth_config *config, const char *name);
 
-/** `Conv2D`: `filters`, `kernel_size`, `activation`, `strides` (1), `dilation_rate` (1),
- * `padding` ("valid", or "same"), `use_bias` (true). */
-BERTH_API berth_config *berth_conv2d(int64_t filters, int64_t kernel_size,
-                                     berth_activation_function activation);
+/** What a config describes. Every loss can also be used as a metric. */
+typedef enum berth_config_kind {
+    BERTH_CONFIG_UNKNOWN = 0, /**< Berth has no such class. */
+    BERTH_CONFIG_MODEL = 1,
+    BERTH_CONFIG_LAYER = 2,
+    BERTH_CONFIG_INITIALIZER = 3,
+    BERTH_CONFIG_REGULARIZER = 4,
+    BERTH_CONFIG_OPTIMIZER = 5,
+    BERTH_CONFIG_SCHEDULE = 6,
+    BERTH_CONFIG_LOSS = 7,
+    BERTH_CONFIG_METRIC = 8
+} berth_config_kind;
 
-/** `MaxPooling2D`: `pool_size`, `strides` (the pool's size), `padding` ("valid", or "same"). */
-BERTH_API berth_config *berth_max_pooling2d(int64_t pool_size);
+/** What the config describes. */
+BERTH_API berth_config_kind berth_config_kind_of(const berth_config *config);
 
-/** `Flatten`. */
-BERTH_API berth_config *berth_flatten(void);
+/** Keras's name for its class, or "". The string is static. */
+BERTH_API const char *berth_config_class(const berth_config *config);
 
-/** `Dropout`: `rate`, from 0 up to but not including 1. It acts only in training. */
-BERTH_API berth_config *berth_dropout(double rate);
+/** The name that was set, or NULL. The config owns it. */
+BERTH_API const char *berth_config_name(const berth_config *config);
 
-/** `BatchNormalization`, over the last axis: `momentum` (0.99), `epsilon` (0.001), `center`
- * (true), `scale` (true). */
-BERTH_API berth_config *berth_batch_normalization(void);
+/** The config's first mistake, or NULL. The config owns it. */
+BERTH_API const char *berth_config_mistake(const berth_config *config);
 
-/** `Activation`: `activation`. */
-BERTH_API berth_config *berth_activation(berth_activation_function activation);
+/** What an option holds at present. */
+typedef enum berth_option_type {
+    BERTH_OPTION_NONE = 0,
+    BERTH_OPTION_FLAG = 1,     /**< `number`, 0 or 1. */
+    BERTH_OPTION_INTEGER = 2,  /**< `number`. */
+    BERTH_OPTION_NUMBER = 3,   /**< `number`. */
+    BERTH_OPTION_TEXT = 4,     /**< `text`. */
+    BERTH_OPTION_INTEGERS = 5, /**< `count` `numbers`. */
+    BERTH_OPTION_NUMBERS = 6,  /**< `count` `numbers`. */
+    BERTH_OPTION_EDGES = 7,    /**< 4 whole `numbers`, which Keras writes as two pairs. */
+    BERTH_OPTION_CONFIG = 8    /**< `config`. */
+} berth_option_type;
 
-/** `SGD`: `learning_rate`, `momentum` (0), `nesterov` (false). */
-BERTH_API berth_config *berth_sgd(double learning_rate);
+/** One option's value. The config owns it until that option is next set. */
+typedef struct berth_option {
+    const char *name;
+    berth_option_type type;
+    double number;
+    const char *text;
+    size_t count;
+    const double *numbers;
+    const berth_config *config;
+} berth_option;
 
-/** `Adam`: `learning_rate`, `beta_1` (0.9), `beta_2` (0.999), `epsilon` (1e-7), `amsgrad`
- * (false). */
-BERTH_API berth_config *berth_adam(double learning_rate);
+/** The options other than `name`, set or not, in turn. It is NULL after the last. */
+BERTH_API const berth_option *berth_config_option(const berth_config *config, size_t index);
 
-/** The loss `SparseCategoricalCrossentropy`, for class numbers: `from_logits` (false). */
-BERTH_API berth_config *berth_sparse_categorical_crossentropy(void);
-
-/** The loss `MeanSquaredError`. */
-BERTH_API berth_config *berth_mean_squared_error(void);
-
-/** The metric "accuracy": the share of samples whose highest score is at their class number. */
-BERTH_API berth_config *berth_accuracy(void);
-
-/** The metric `RootMeanSquaredError`. */
-BERTH_API berth_config *berth_root_mean_squared_error(void);
+/** The option of that name, or NULL if the class has none. */
+BERTH_API const berth_option *berth_config_find(const berth_config *config, const char *name);
 
 BERTH_END_DECLARATIONS
 

@@ -1,10 +1,11 @@
 /** @file
- * Reading arrays from files. Link libberth-io as well as libberth.
+ * Files: arrays, Keras models, and the callbacks that write them. Link libberth-io as well as
+ * libberth.
  */
 #ifndef BERTH_IO_H
 #define BERTH_IO_H
 
-#include "berth/tensor.h"
+#include "berth/callbacks.h"
 
 BERTH_BEGIN_DECLARATIONS
 
@@ -18,6 +19,11 @@ BERTH_API berth_status berth_array_load(berth_context *context, const char *path
 
 /** Releases an array that berth_array_load() made, with its elements. */
 BERTH_API void berth_array_destroy(berth_array *array);
+
+/** Writes an array as an NPY file. Like every save, it writes a temporary file and renames it, so
+ * a failure leaves any old file whole. */
+BERTH_API berth_status berth_array_save(berth_context *context, const char *path,
+                                        const berth_array *array);
 
 /** The arrays of a data set on disk. */
 typedef struct berth_data_files {
@@ -34,6 +40,69 @@ BERTH_API berth_status berth_data_files_load(berth_context *context, const char 
 
 /** Releases the result of berth_data_files_load(), with its arrays. */
 BERTH_API void berth_data_files_destroy(berth_data_files *files);
+
+/** Settings for loading a model. */
+typedef struct berth_load_options {
+    size_t size; /**< Set by berth_load_defaults(). */
+    /** Each of these three is true by default. What is not loaded need not be supported. */
+    bool optimizer; /**< The file's optimizer, with its state. */
+    bool losses;
+    bool metrics;
+    /** One sample's shape at each input, or NULL. It is used only for sizes that the file leaves
+     * open, and a file that leaves any open is refused without it. */
+    const berth_shape *input_shapes;
+    size_t input_count;
+} berth_load_options;
+
+/** The default load options. */
+static inline berth_load_options berth_load_defaults(void) {
+    berth_load_options options = {sizeof(berth_load_options), true, true, true, NULL, 0};
+    return options;
+}
+
+/** Reads a `.keras` file, a whole-model `.h5` file or the output of Keras's `to_json()`; its
+ * contents tell which, not its name. `options` may be NULL. All that Berth does not support is
+ * listed in one message, with BERTH_ERROR_UNSUPPORTED. A file never runs code, and never leads to
+ * another file being opened. */
+BERTH_API berth_status berth_model_load(berth_context *context, const char *path,
+                                        const berth_load_options *options, berth_model **model);
+
+/** The same from `bytes` bytes of memory, which are not needed afterwards. */
+BERTH_API berth_status berth_model_load_memory(berth_context *context, const void *data,
+                                               size_t bytes, const berth_load_options *options,
+                                               berth_model **model);
+
+/** Writes a `.keras` file for Keras 3, with the optimizer's state. A failure leaves any old file
+ * whole. */
+BERTH_API berth_status berth_model_save(berth_model *model, const char *path);
+
+/** Fails unless a save could now write to `path`. It leaves no trace, and changes no old file. */
+BERTH_API berth_status berth_path_check_writable(berth_context *context, const char *path);
+
+/** Keras's ModelCheckpoint. */
+typedef struct berth_checkpoint_options {
+    size_t size;         /**< Set by berth_checkpoint_defaults(). */
+    bool save_best_only; /**< Whether to save only when `monitor` improves; by default false. */
+    const char *monitor; /**< By default "val_loss". */
+    int64_t direction;   /**< A berth_direction. */
+} berth_checkpoint_options;
+
+/** The default checkpoint options. */
+static inline berth_checkpoint_options berth_checkpoint_defaults(void) {
+    berth_checkpoint_options options = {sizeof(berth_checkpoint_options), false, "val_loss", 0};
+    return options;
+}
+
+/** Adds a callback that saves the model after each epoch, unless its loss is NaN or infinite.
+ * `path` may hold `{epoch}` or a score's name in braces, as in
+ * "m-{epoch:02d}-{val_loss:.2f}.keras". `options` may be NULL. */
+BERTH_API berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
+                                                  const berth_checkpoint_options *options);
+
+/** Adds Keras's CSVLogger, which writes a row of scores after each epoch. Unless `append`, each fit
+ * starts the file afresh. */
+BERTH_API berth_status berth_model_add_csv_logger(berth_model *model, const char *path,
+                                                  bool append);
 
 BERTH_END_DECLARATIONS
 

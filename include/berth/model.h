@@ -2,68 +2,136 @@
  * Keras-style models: building them, choosing their devices, and looking inside.
  *
  * The calls that set a model up return a status, but need not be checked: a mistake is reported
- * again by the first call that uses the model. A failed berth_model_add() is final. Any other
- * mistake is put right by making the call again with good arguments; for a metric, compile again.
+ * again by the first call that uses the model. A mistake in its layers is final. Any other is put
+ * right by making the call again with good arguments.
  */
 #ifndef BERTH_MODEL_H
 #define BERTH_MODEL_H
 
-#include "berth/config.h"
-#include "berth/tensor.h"
+#include "berth/layers.h"
 
 BERTH_BEGIN_DECLARATIONS
 
-/** Layers with their weights and, once compiled, an optimizer, a loss and metrics. */
+/** Layers with their weights and, once compiled, an optimizer, losses and metrics. */
 typedef struct berth_model berth_model;
 
+/** A layer and its weights. Its model owns it. */
+typedef struct berth_layer berth_layer;
+
 /** Makes a model whose layers follow one another. `input_shape` is one sample's, without the
- * batch axis. Returns NULL only if `context` is NULL or memory ran out. */
+ * batch axis. Returns NULL only if `context` is NULL or memory ran out. berth/functional.h has
+ * models of other forms. */
 BERTH_API berth_model *berth_sequential(berth_context *context, berth_shape input_shape);
 
-/** Releases the model, with its weights and all the results that it handed out. */
+/** The general form, which takes over a config of the class "Sequential" or "Functional". The first
+ * layer to add to such a Sequential model is a berth_input(). */
+BERTH_API berth_model *berth_model_create(berth_context *context, berth_config *config);
+
+/** Gives up the model, and all the results that it handed out. A model in which it is nested keeps
+ * it alive. */
 BERTH_API void berth_model_destroy(berth_model *model);
 
-/** Appends a layer and takes over its config. Unnamed layers are named as Keras would: "dense",
- * then "dense_1". Layers cannot be added once the model is compiled or its weights are used. */
+/** Appends a layer to a Sequential model and takes over its config. Unnamed layers are named as
+ * Keras would: "dense", then "dense_1". None can be added once the model is compiled or nested. */
 BERTH_API berth_status berth_model_add(berth_model *model, berth_config *layer);
 
-/** Sets how the model trains, and takes over the configs. `metric` may be NULL. Compiling again
- * keeps the weights and starts the optimizer afresh. */
-BERTH_API berth_status berth_model_compile(berth_model *model, berth_config *optimizer,
-                                           berth_config *loss, berth_config *metric);
+/** The config of a layer that is the whole of `inner`, a finished model of the same context. The
+ * two models share those weights, and `inner` can still be used by itself. The layer has the inner
+ * model's name unless it is given another. */
+BERTH_API berth_config *berth_nested(berth_model *inner);
 
-/** Adds a further metric to a compiled model, and takes over its config. */
-BERTH_API berth_status berth_model_add_metric(berth_model *model, berth_config *metric);
+/** BERTH_OK, or the first mistake made in setting the model up, which also becomes the context's
+ * error message. */
+BERTH_API berth_status berth_model_status(berth_model *model);
 
-/** Sets the seed, by default 0, of the order of samples, the dropout masks and, unless they are
- * already in use, the first weights. One seed gives the same of each on every device. */
+/** The model's context. */
+BERTH_API berth_context *berth_model_context(const berth_model *model);
+
+/** The model's class and name. The model owns the config. */
+BERTH_API const berth_config *berth_model_config(const berth_model *model);
+
+/** Sets the seed, by default 0, of the order of samples, the random layers and the weights that are
+ * not yet in use. One seed gives the same of each on every device. */
 BERTH_API berth_status berth_model_set_seed(berth_model *model, uint64_t seed);
 
-/** Multiplies every input by `scale`, by default 1, on the device. With 1.0 / 255, images can
- * stay bytes. */
+/** Multiplies every input but an Embedding's ids by `scale`, by default 1, on the device. With
+ * 1.0 / 255, images can stay bytes. It describes the data, and so is not saved with the model. */
 BERTH_API berth_status berth_model_set_input_scale(berth_model *model, double scale);
 
 /** Names the device that the model runs on from now on (see berth/context.h). The weights and
  * the optimizer's state follow. */
 BERTH_API berth_status berth_model_set_device(berth_model *model, const char *device_name);
 
-/** Runs one layer, with its gradients and updates, on a device. NULL removes the pin, or withdraws
- * one that failed. */
+/** Runs one layer, with its gradients and updates, on a device. A layer of a nested model is named
+ * as in "base/conv2d". NULL removes the pin, or withdraws one that failed. */
 BERTH_API berth_status berth_model_pin(berth_model *model, const char *layer,
                                        const char *device_name);
 
-/** The shape of one sample's input. */
-BERTH_API berth_shape berth_model_input_shape(const berth_model *model);
+/** The number of inputs. */
+BERTH_API size_t berth_model_input_count(const berth_model *model);
 
-/** The shape of one sample's output. */
-BERTH_API berth_shape berth_model_output_shape(const berth_model *model);
+/** The number of outputs. */
+BERTH_API size_t berth_model_output_count(const berth_model *model);
 
-/** The number of weight tensors, trainable or not. */
+/** The shape of one sample at an input. */
+BERTH_API berth_shape berth_model_input_shape(const berth_model *model, size_t input);
+
+/** The shape of one sample at an output. */
+BERTH_API berth_shape berth_model_output_shape(const berth_model *model, size_t output);
+
+/** The number of layers. As in Keras, a Functional model's inputs count, and a Sequential model's
+ * does not. */
+BERTH_API size_t berth_model_layer_count(const berth_model *model);
+
+/** A layer, in the order of Keras's `model.layers`, or NULL if there is none at `index`. */
+BERTH_API berth_layer *berth_model_layer(const berth_model *model, size_t index);
+
+/** The layer of that name or path, such as "base/conv2d", or NULL. */
+BERTH_API berth_layer *berth_model_find_layer(const berth_model *model, const char *name);
+
+/** The layer's name, which it owns. */
+BERTH_API const char *berth_layer_name(const berth_layer *layer);
+
+/** The layer's class and options. The layer owns the config. */
+BERTH_API const berth_config *berth_layer_config(const berth_layer *layer);
+
+/** The model that the layer is, or NULL if it is not a nested one. The layer keeps it alive. */
+BERTH_API berth_model *berth_layer_model(const berth_layer *layer);
+
+/** Freezes or thaws a layer, or every layer of a nested model, for all later training. */
+BERTH_API berth_status berth_layer_set_trainable(berth_layer *layer, bool trainable);
+
+/** The same for every layer of a model. */
+BERTH_API berth_status berth_model_set_trainable(berth_model *model, bool trainable);
+
+/** The number of the layer's own weight tensors. A nested model's belong to its layers. */
+BERTH_API size_t berth_layer_weight_count(const berth_layer *layer);
+
+/** What one of a layer's weights is. This struct never grows. */
+typedef struct berth_weight_info {
+    const char *name; /**< Keras's, such as "kernel", or NULL if there is no such weight. */
+    berth_dtype dtype;
+    berth_shape shape;
+    bool trained; /**< Whether the optimizer updates it, as the layer is now. */
+} berth_weight_info;
+
+/** Describes one weight, in Keras's order, without giving it a value. */
+BERTH_API berth_weight_info berth_layer_weight_info(const berth_layer *layer, size_t index);
+
+/** One of the layer's weights, which gets its first value if it has none. The layer owns it: get
+ * and set it with berth_variable_read() and berth_variable_write(). */
+BERTH_API berth_status berth_layer_weight(berth_layer *layer, size_t index,
+                                          berth_variable **weight);
+
+/** Sets a weight, without first drawing a random value for it. */
+BERTH_API berth_status berth_layer_set_weight(berth_layer *layer, size_t index, const void *data,
+                                              size_t bytes);
+
+/** The number of weight tensors, trainable or not, with those of nested models. */
 BERTH_API size_t berth_model_weight_count(const berth_model *model);
 
-/** One weight tensor, in the order and layout of Keras's `get_weights()`. The model owns it: get
- * and set it with berth_variable_read() and berth_variable_write(). Weights that are in use stay
- * within reach after any mistake. */
+/** One weight tensor, in the order and layout of Keras's `get_weights()`. The model owns it.
+ * Weights that are in use stay within reach after any mistake. */
 BERTH_API berth_status berth_model_weight(berth_model *model, size_t index,
                                           berth_variable **weight);
 
@@ -71,7 +139,7 @@ BERTH_API berth_status berth_model_weight(berth_model *model, size_t index,
 typedef struct berth_layer_summary {
     const char *name;
     const char *class_name;   /**< Keras's, such as "Conv2D". */
-    berth_shape output_shape; /**< For one sample. */
+    berth_shape output_shape; /**< For one sample, from its first call. */
     int64_t parameters;
     int64_t trainable_parameters;
     double flops; /**< The layer's part of one step, with its gradients and updates. */

@@ -3,7 +3,7 @@
  *
  * A sample fits a model if their shapes agree apart from axes of size 1, or if one of them is a
  * vector of the other's elements: 28x28 fits 28x28x1 and 784. Arrays may be of any element type.
- * Class numbers are checked before any work starts.
+ * Class numbers and ids are checked before any work starts.
  *
  * In the ledger the programs are named "train", "evaluate", "predict" and "train_on_batch".
  * The short last batch of a data set has a program of its own, such as "train, last batch".
@@ -11,7 +11,7 @@
 #ifndef BERTH_TRAINING_H
 #define BERTH_TRAINING_H
 
-#include "berth/model.h"
+#include "berth/compile.h"
 
 BERTH_BEGIN_DECLARATIONS
 
@@ -26,34 +26,59 @@ BERTH_API berth_status berth_dataset_create(berth_context *context, const char *
                                             const berth_array *x, const berth_array *y,
                                             berth_dataset **dataset);
 
+/** The arrays of a model with several inputs or outputs, or with sample weights. */
+typedef struct berth_samples {
+    size_t size; /**< Set by berth_samples_defaults(). */
+    size_t input_count;
+    const berth_array *inputs; /**< In the order of the model's inputs. */
+    size_t target_count;
+    const berth_array *targets; /**< One for each output that has a loss or a metric. */
+    /** None; one for all the targets; or one for each. A sample has one weight, or one for each
+     * place of its output apart from the last axis. */
+    size_t weight_count;
+    const berth_array *weights;
+} berth_samples;
+
+/** No arrays. */
+static inline berth_samples berth_samples_defaults(void) {
+    berth_samples samples = {sizeof(berth_samples), 0, NULL, 0, NULL, 0, NULL};
+    return samples;
+}
+
+/** The general form of berth_dataset_create(). The elements are **borrowed** in the same way. */
+BERTH_API berth_status berth_dataset_create_from(berth_context *context, const char *name,
+                                                 const berth_samples *samples,
+                                                 berth_dataset **dataset);
+
 /** Releases the data set's copies on devices. */
 BERTH_API void berth_dataset_destroy(berth_dataset *dataset);
 
-/** The loss and the metrics, each a mean over samples. */
+/** Losses and metrics, under Keras's names. */
 typedef struct berth_scores {
     size_t count;
-    const char *const *names; /**< "loss", the metrics, then any "val_loss" and so on. */
+    /** "loss"; with several outputs, each one's loss; the metrics; then "val_loss" and so on. */
+    const char *const *names;
     const double *values;
+    const bool *higher_is_better;
 } berth_scores;
 
-/** How far berth_model_fit() has come. */
-typedef struct berth_progress {
-    int64_t epoch; /**< From 1. */
-    int64_t epochs;
-    int64_t step; /**< Steps done in this epoch. */
-    int64_t steps_per_epoch;
-    double seconds;             /**< Since the epoch began. */
-    double step_seconds;        /**< The mean so far, without the first step. */
-    const berth_scores *scores; /**< Of this epoch so far. */
-    bool epoch_ended;           /**< If so, `scores` includes the validation set's. */
-} berth_progress;
+/** The place of the score with that name, or -1. */
+BERTH_API int64_t berth_scores_find(const berth_scores *scores, const char *name);
 
-/** Called about four times a second and at the end of each epoch, on the thread that called fit.
- * Returning false ends training early, which is not an error. It may read weights and the ledger
- * and may predict, but must not train, evaluate, change or destroy the model or its data. */
-typedef bool (*berth_progress_callback)(void *user, const berth_progress *progress);
+/** A flag by which any thread, or a signal handler, can end a fit. */
+typedef struct berth_cancellation berth_cancellation;
 
-/** Settings for berth_model_fit(). */
+/** Makes a flag that is not set, or returns NULL if memory ran out. It belongs to no context. */
+BERTH_API berth_cancellation *berth_cancellation_create(void);
+
+/** Sets the flag for good. A fit that watches it returns BERTH_ERROR_CANCELLED between two steps,
+ * in about a quarter of a second or one step. The model stays whole and can train on. */
+BERTH_API void berth_cancellation_request(berth_cancellation *cancellation);
+
+/** Releases the flag, once no fit watches it. */
+BERTH_API void berth_cancellation_destroy(berth_cancellation *cancellation);
+
+/** Settings for berth_model_fit(). berth/callbacks.h has the ways to watch and steer it. */
 typedef struct berth_fit_options {
     size_t size;               /**< Set by berth_fit_defaults(). */
     int64_t epochs;            /**< Passes over the data; by default 1. */
@@ -61,13 +86,17 @@ typedef struct berth_fit_options {
     int64_t max_steps;         /**< Ends training after this many steps in all. 0 sets no limit. */
     bool shuffle;              /**< Whether each epoch has a new order; by default true. */
     berth_dataset *validation; /**< Evaluated after each epoch, or NULL. */
-    berth_progress_callback on_progress; /**< May be NULL. */
-    void *user;                          /**< Passed to `on_progress`. */
+    double validation_split;   /**< Or the share of the samples, from the end, to use for that. */
+    /** A weight for the samples of each class, in training only; or NULL. It needs a model with
+     * one output, and data without sample weights. An output of width 1 has two classes. */
+    const double *class_weights;
+    size_t class_count;
+    const berth_cancellation *cancellation; /**< May be NULL. */
 } berth_fit_options;
 
 /** The default fit options. */
 static inline berth_fit_options berth_fit_defaults(void) {
-    berth_fit_options options = {sizeof(berth_fit_options), 1, 32, 0, true, NULL, NULL, NULL};
+    berth_fit_options options = {sizeof(berth_fit_options), 1, 32, 0, true, NULL, 0, NULL, 0, NULL};
     return options;
 }
 
@@ -86,6 +115,7 @@ typedef struct berth_history {
     double dispatches_per_step;
     double host_waits_per_step;
     double transfer_bytes_per_step;
+    const char *stop_reason; /**< Why a callback ended it, or NULL if none did. */
 } berth_history;
 
 /** Trains a compiled model. Shuffling, scaling and metrics run on the device, and many steps are
@@ -96,7 +126,8 @@ BERTH_API berth_status berth_model_fit(berth_model *model, berth_dataset *data,
 /** The record of the latest fit, or NULL if there is none. The model owns it until the next. */
 BERTH_API const berth_history *berth_model_history(const berth_model *model);
 
-/** Scores a compiled model on a data set. The model owns the scores until it next gives any. */
+/** Scores a model that has a loss on a data set. The model owns the scores until it next gives any.
+ */
 BERTH_API berth_status berth_model_evaluate(berth_model *model, berth_dataset *data,
                                             int64_t batch_size, const berth_scores **scores);
 
@@ -106,10 +137,48 @@ BERTH_API berth_status berth_model_train_on_batch(berth_model *model, const bert
                                                   const berth_array *y,
                                                   const berth_scores **scores);
 
+/** The general form of berth_model_train_on_batch(). */
+BERTH_API berth_status berth_model_train_on_samples(berth_model *model,
+                                                    const berth_samples *samples,
+                                                    const berth_scores **scores);
+
 /** Writes the model's outputs for the samples `x`, `batch_size` at a time. `bytes` must be the
  * size of them all. The model need not be compiled. */
 BERTH_API berth_status berth_model_predict(berth_model *model, const berth_array *x,
                                            int64_t batch_size, float *outputs, size_t bytes);
+
+/** Room for all the predictions of one output. This struct never grows. */
+typedef struct berth_predictions {
+    float *values;
+    size_t bytes;
+} berth_predictions;
+
+/** The same for a model with several inputs or outputs. */
+BERTH_API berth_status berth_model_predict_many(berth_model *model, const berth_array *inputs,
+                                                size_t input_count, int64_t batch_size,
+                                                const berth_predictions *outputs,
+                                                size_t output_count);
+
+/** Where a model is in its random numbers. With the weights and the optimizer's state, this is all
+ * that later training depends on. */
+typedef struct berth_position {
+    size_t size; /**< Set by berth_position_defaults(). */
+    uint64_t seed;
+    int64_t random_steps; /**< Steps in which a layer drew random numbers. */
+    int64_t epochs;       /**< Epochs begun, each of which had its own order. */
+} berth_position;
+
+/** The position of a new model. */
+static inline berth_position berth_position_defaults(void) {
+    berth_position position = {sizeof(berth_position), 0, 0, 0};
+    return position;
+}
+
+/** Fills in `position`, which came from berth_position_defaults(). */
+BERTH_API berth_status berth_model_position(berth_model *model, berth_position *position);
+
+/** Makes the model go on from `position`. */
+BERTH_API berth_status berth_model_set_position(berth_model *model, const berth_position *position);
 
 BERTH_END_DECLARATIONS
 

@@ -1,0 +1,119 @@
+/** @file
+ * How a model trains: the configs of optimizers, schedules, losses and metrics, and setting them.
+ *
+ * A mistake in any of these calls is reported again by the calls that train or evaluate, until
+ * berth_model_compile() succeeds.
+ */
+#ifndef BERTH_COMPILE_H
+#define BERTH_COMPILE_H
+
+#include "berth/model.h"
+#include "berth/optimizer.h"
+
+BERTH_BEGIN_DECLARATIONS
+
+/** `SGD`: `momentum` (0), `nesterov` (false).
+ *
+ * Every optimizer also has `learning_rate`, a number or a schedule, and these, which are none by
+ * default: `weight_decay`, `gradient_accumulation_steps`, and one of `clipnorm`, `global_clipnorm`
+ * and `clipvalue`. */
+BERTH_API berth_config *berth_sgd(double learning_rate);
+/** `Adam`: `beta_1` (0.9), `beta_2` (0.999), `epsilon` (1e-7), `amsgrad` (false). */
+BERTH_API berth_config *berth_adam(double learning_rate);
+/** `AdamW`: as `Adam`. Keras's default weight decay is 0.004. */
+BERTH_API berth_config *berth_adamw(double learning_rate, double weight_decay);
+/** `RMSprop`: `rho` (0.9), `momentum` (0), `epsilon` (1e-7), `centered` (false). */
+BERTH_API berth_config *berth_rmsprop(double learning_rate);
+/** `Adagrad`: `initial_accumulator_value` (0.1), `epsilon` (1e-7). */
+BERTH_API berth_config *berth_adagrad(double learning_rate);
+/** `Adadelta`: `rho` (0.95), `epsilon` (1e-7). */
+BERTH_API berth_config *berth_adadelta(double learning_rate);
+
+/** The schedule `ExponentialDecay`: also `staircase` (false). Give a schedule to an optimizer with
+ * `berth_set_config(optimizer, "learning_rate", schedule)`. */
+BERTH_API berth_config *berth_exponential_decay(double initial_learning_rate, int64_t decay_steps,
+                                                double decay_rate);
+/** The schedule `CosineDecay`: also `alpha` (0), `warmup_target` (none), `warmup_steps` (0). */
+BERTH_API berth_config *berth_cosine_decay(double initial_learning_rate, int64_t decay_steps);
+/** The schedule `PiecewiseConstantDecay`: `count` ascending `boundaries`, and one more `values`.
+ * Each value holds up to and including the step at its boundary. */
+BERTH_API berth_config *berth_piecewise_constant_decay(const double *boundaries,
+                                                       const double *values, size_t count);
+
+/** The loss `SparseCategoricalCrossentropy`, for class numbers: `from_logits` (false),
+ * `label_smoothing` (0). Every loss also has `reduction` ("sum_over_batch_size"; or "mean", "sum"
+ * or "mean_with_sample_weight"). */
+BERTH_API berth_config *berth_sparse_categorical_crossentropy(void);
+/** The loss `CategoricalCrossentropy`, for one-hot rows, with the same options. */
+BERTH_API berth_config *berth_categorical_crossentropy(void);
+/** The loss `BinaryCrossentropy`, with the same options. */
+BERTH_API berth_config *berth_binary_crossentropy(void);
+/** The loss `MeanSquaredError`. */
+BERTH_API berth_config *berth_mean_squared_error(void);
+/** The loss `MeanAbsoluteError`. */
+BERTH_API berth_config *berth_mean_absolute_error(void);
+/** The loss `Huber`: `delta`. */
+BERTH_API berth_config *berth_huber(double delta);
+
+/** The metric "accuracy". As in Keras it is `BinaryAccuracy` (`threshold`, 0.5) for an output of
+ * width 1, `SparseCategoricalAccuracy` for class numbers, and otherwise `CategoricalAccuracy`. Each
+ * of those can also be made by name. */
+BERTH_API berth_config *berth_accuracy(void);
+/** The metric `SparseTopKCategoricalAccuracy`, for class numbers: `k`. */
+BERTH_API berth_config *berth_sparse_top_k_accuracy(int64_t k);
+/** The metric `TopKCategoricalAccuracy`, for one-hot rows: `k`. */
+BERTH_API berth_config *berth_top_k_accuracy(int64_t k);
+/** The metric `RootMeanSquaredError`. */
+BERTH_API berth_config *berth_root_mean_squared_error(void);
+/** The metric `Precision`: `thresholds`, which is one number (none, for 0.5). */
+BERTH_API berth_config *berth_precision(void);
+/** The metric `Recall`, with the same option. */
+BERTH_API berth_config *berth_recall(void);
+/** The metric `AUC`: `num_thresholds` (200), `curve` ("ROC", or "PR"), `summation_method`
+ * ("interpolation"; or "minoring" or "majoring"), `from_logits` (false). */
+BERTH_API berth_config *berth_auc(void);
+
+/** Sets how the model trains, in place of all earlier settings, and takes over the configs. Every
+ * output gets the loss and the metric. Any of the three may be NULL, and be set by the calls below.
+ * The weights are kept, and the optimizer starts afresh. */
+BERTH_API berth_status berth_model_compile(berth_model *model, berth_config *optimizer,
+                                           berth_config *loss, berth_config *metric);
+
+/** Replaces the optimizer with a fresh one, and takes over its config. */
+BERTH_API berth_status berth_model_set_optimizer(berth_model *model, berth_config *optimizer);
+
+/** Stands for all of a model's outputs. */
+#define BERTH_EVERY_OUTPUT SIZE_MAX
+
+/** Sets an output's loss and its weight in the total, and takes over the config. An output whose
+ * loss is NULL is not trained toward anything, and needs no targets unless it has a metric. */
+BERTH_API berth_status berth_model_set_loss(berth_model *model, size_t output, berth_config *loss,
+                                            double weight);
+
+/** Adds a metric to an output, and takes over its config. It ignores sample and class weights. */
+BERTH_API berth_status berth_model_add_metric(berth_model *model, size_t output,
+                                              berth_config *metric);
+
+/** The same for a metric that uses sample and class weights. */
+BERTH_API berth_status berth_model_add_weighted_metric(berth_model *model, size_t output,
+                                                       berth_config *metric);
+
+/** The model's optimizer, which the model owns until it is replaced, or NULL. */
+BERTH_API berth_optimizer *berth_model_optimizer(const berth_model *model);
+
+/** What one output is scored by. */
+typedef struct berth_objectives {
+    const berth_config *loss; /**< May be NULL. */
+    double loss_weight;
+    size_t metric_count;
+    const berth_config *const *metrics;
+    size_t weighted_metric_count;
+    const berth_config *const *weighted_metrics;
+} berth_objectives;
+
+/** An output's loss and metrics, or NULL if it has none. The model owns them until they change. */
+BERTH_API const berth_objectives *berth_model_objectives(const berth_model *model, size_t output);
+
+BERTH_END_DECLARATIONS
+
+#endif

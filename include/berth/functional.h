@@ -1,0 +1,85 @@
+/** @file
+ * Functional models: branches, shared layers, and several inputs and outputs.
+ *
+ *     berth_model *model = berth_functional(context);
+ *     berth_value *x = berth_model_input(model, "x", BERTH_SHAPE(16));
+ *     berth_value *parts[] = {x, berth_model_apply(model, berth_dense(16, BERTH_RELU), x)};
+ *     berth_value *y = berth_model_merge(model, berth_add(), parts, 2);
+ *     berth_model_set_outputs(model, &y, 1);
+ *
+ * After a mistake the builders return NULL, and accept it. berth_model_status() gives the cause.
+ */
+#ifndef BERTH_FUNCTIONAL_H
+#define BERTH_FUNCTIONAL_H
+
+#include "berth/model.h"
+
+BERTH_BEGIN_DECLARATIONS
+
+/** What flows out of one call of a layer. Its model owns it. */
+typedef struct berth_value berth_value;
+
+/** Makes a model with no layers. Returns NULL only if `context` is NULL or memory ran out. */
+BERTH_API berth_model *berth_functional(berth_context *context);
+
+/** Adds the model's next input. `shape` is one sample's, and `name` may be NULL. */
+BERTH_API berth_value *berth_model_input(berth_model *model, const char *name, berth_shape shape);
+
+/** Makes a layer, taking over its config, and calls it on `x`. */
+BERTH_API berth_value *berth_model_apply(berth_model *model, berth_config *layer, berth_value *x);
+
+/** The same for a layer of several inputs, or of none if it is a berth_input(). */
+BERTH_API berth_value *berth_model_merge(berth_model *model, berth_config *layer,
+                                         berth_value *const *inputs, size_t count);
+
+/** Makes a layer that can be called several times, and takes over its config. */
+BERTH_API berth_layer *berth_model_new_layer(berth_model *model, berth_config *layer);
+
+/** Whether a call of a layer behaves as in training: Keras's `training` argument. */
+typedef enum berth_call_mode {
+    BERTH_CALL_AS_MODEL = 0,  /**< When its model is trained. */
+    BERTH_CALL_INFERENCE = 1, /**< Never, though its weights may still be trained. */
+    BERTH_CALL_TRAINING = 2   /**< Always, even in predictions. */
+} berth_call_mode;
+
+/** Calls a layer, and returns its first output. The first call makes its weights, and later ones
+ * share them. */
+BERTH_API berth_value *berth_layer_apply(berth_layer *layer, berth_value *const *inputs,
+                                         size_t count, berth_call_mode mode);
+
+/** Finishes the model. Layers and calls that lead to no output are left out, as in Keras. */
+BERTH_API berth_status berth_model_set_outputs(berth_model *model, berth_value *const *outputs,
+                                               size_t count);
+
+/** One call of a layer: Keras's node. Its model owns it. */
+typedef struct berth_call {
+    berth_layer *layer;
+    size_t index; /**< Among the calls of that layer. */
+    berth_call_mode mode;
+    size_t input_count;
+    berth_value *const *inputs;
+    size_t output_count; /**< Only a nested model can have more than one. */
+    berth_value *const *outputs;
+} berth_call;
+
+/** One of a layer's calls, or NULL after the last. A Sequential model's layers have one each. */
+BERTH_API const berth_call *berth_layer_call(const berth_layer *layer, size_t index);
+
+/** The call that gave a value. */
+BERTH_API const berth_call *berth_value_call(const berth_value *value);
+
+/** Which of that call's outputs it is. */
+BERTH_API size_t berth_value_index(const berth_value *value);
+
+/** The shape of one sample of it. */
+BERTH_API berth_shape berth_value_shape(const berth_value *value);
+
+/** One of a model's inputs, or NULL after the last. */
+BERTH_API berth_value *berth_model_input_value(const berth_model *model, size_t index);
+
+/** One of a model's outputs, or NULL after the last. */
+BERTH_API berth_value *berth_model_output_value(const berth_model *model, size_t index);
+
+BERTH_END_DECLARATIONS
+
+#endif

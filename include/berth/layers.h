@@ -1,0 +1,176 @@
+/** @file
+ * The configs of layers, with their initializers and regularizers.
+ *
+ * Every layer also has `name`, `trainable` (true) and `activity_regularizer` (none). A weight W
+ * has `W_initializer` and, if it is trained, `W_regularizer` (none): `kernel_initializer`, for one.
+ * Kernels start as "glorot_uniform", and the rest as in Keras. Axes are counted with the batch as
+ * axis 0, or from the end if negative. Images are height x width x channels, and sequences are
+ * steps x channels.
+ */
+#ifndef BERTH_LAYERS_H
+#define BERTH_LAYERS_H
+
+#include "berth/config.h"
+#include "berth/tensor.h"
+
+BERTH_BEGIN_DECLARATIONS
+
+/** A layer's last step. As text each is its name in lower case, such as "hard_sigmoid". */
+typedef enum berth_activation_function {
+    BERTH_LINEAR = 0,
+    BERTH_RELU = 1,
+    BERTH_SIGMOID = 2,
+    BERTH_TANH = 3,
+    BERTH_SOFTMAX = 4,
+    BERTH_RELU6 = 5,
+    BERTH_LEAKY_RELU = 6, /**< With a slope of 0.2. */
+    BERTH_ELU = 7,
+    BERTH_SELU = 8,
+    BERTH_GELU = 9,
+    BERTH_SILU = 10,
+    BERTH_SOFTPLUS = 11,
+    BERTH_HARD_SIGMOID = 12,
+    BERTH_HARD_SILU = 13,
+    BERTH_LOG_SOFTMAX = 14
+} berth_activation_function;
+
+/** `InputLayer`: `shape`, which is one sample's; `dtype` ("float32"; or "float64", "int32", "int64"
+ * or "uint8", the last three of which drop fractions); and `open_axes` (none), the axes that a
+ * saved file leaves free for Keras to vary. */
+BERTH_API berth_config *berth_input(berth_shape shape);
+
+/** `Dense`, over the last axis: `units`, `activation`, `use_bias` (true). Weights: `kernel`,
+ * `bias`. */
+BERTH_API berth_config *berth_dense(int64_t units, berth_activation_function activation);
+
+/** `Embedding`, which turns each id below `input_dim` into `output_dim` values. Weights:
+ * `embeddings`. */
+BERTH_API berth_config *berth_embedding(int64_t input_dim, int64_t output_dim);
+
+/** `Conv2D`: `filters`, `kernel_size`, `activation`, `strides` (1), `dilation_rate` (1), `groups`
+ * (1), `padding` ("valid", or "same"), `use_bias` (true). Weights: `kernel`, `bias`. */
+BERTH_API berth_config *berth_conv2d(int64_t filters, int64_t kernel_size,
+                                     berth_activation_function activation);
+
+/** `Conv1D`: the same for sequences, where `padding` may also be "causal". */
+BERTH_API berth_config *berth_conv1d(int64_t filters, int64_t kernel_size,
+                                     berth_activation_function activation);
+
+/** `DepthwiseConv2D`: as `Conv2D`, with `depth_multiplier` (1) in place of `filters` and `groups`.
+ * Weights: `depthwise`, `bias`. */
+BERTH_API berth_config *berth_depthwise_conv2d(int64_t kernel_size,
+                                               berth_activation_function activation);
+
+/** `SeparableConv2D`: as `DepthwiseConv2D`, with `filters`. Weights: `depthwise`, `pointwise`,
+ * `bias`. */
+BERTH_API berth_config *berth_separable_conv2d(int64_t filters, int64_t kernel_size,
+                                               berth_activation_function activation);
+
+/** `Conv2DTranspose`: as `Conv2D`, with `output_padding` (none) in place of `groups`. */
+BERTH_API berth_config *berth_conv2d_transpose(int64_t filters, int64_t kernel_size,
+                                               berth_activation_function activation);
+
+/** `MaxPooling2D`: `pool_size`, `strides` (the pool's size), `padding` ("valid", or "same"). */
+BERTH_API berth_config *berth_max_pooling2d(int64_t pool_size);
+/** `MaxPooling1D`, with the same options. */
+BERTH_API berth_config *berth_max_pooling1d(int64_t pool_size);
+/** `AveragePooling2D`, with the same options. */
+BERTH_API berth_config *berth_average_pooling2d(int64_t pool_size);
+/** `AveragePooling1D`, with the same options. */
+BERTH_API berth_config *berth_average_pooling1d(int64_t pool_size);
+
+/** `GlobalMaxPooling2D`: `keepdims` (false). */
+BERTH_API berth_config *berth_global_max_pooling2d(void);
+/** `GlobalMaxPooling1D`: `keepdims` (false). */
+BERTH_API berth_config *berth_global_max_pooling1d(void);
+/** `GlobalAveragePooling2D`: `keepdims` (false). */
+BERTH_API berth_config *berth_global_average_pooling2d(void);
+/** `GlobalAveragePooling1D`: `keepdims` (false). */
+BERTH_API berth_config *berth_global_average_pooling1d(void);
+
+/** `BatchNormalization`: `axis` (-1), `momentum` (0.99), `epsilon` (0.001), `center` (true),
+ * `scale` (true), `synchronized` (false). Weights: `gamma`, `beta`, `moving_mean`,
+ * `moving_variance`. Unless it is trainable it uses its moving statistics in training too. */
+BERTH_API berth_config *berth_batch_normalization(void);
+
+/** `LayerNormalization`: `axis` (-1; or a list), `epsilon` (0.001), `center` (true), `scale`
+ * (true). Weights: `gamma`, `beta`. */
+BERTH_API berth_config *berth_layer_normalization(void);
+
+/** `Normalization`, by fixed statistics: `axis` (-1; or a list, or none), `invert` (false), `mean`
+ * and `variance`. Without those two, they and a `count` are its weights. */
+BERTH_API berth_config *berth_normalization(void);
+
+/** `Rescaling`: `scale` and `offset`, each a number or a list along the last axis. */
+BERTH_API berth_config *berth_rescaling(double scale, double offset);
+
+/** `Dropout`: `rate`, from 0 up to but not including 1, and `seed` (none: it then comes from the
+ * model's). This layer and the next four act only in training. */
+BERTH_API berth_config *berth_dropout(double rate);
+/** `SpatialDropout2D`, which drops whole channels: `rate`, `seed`. */
+BERTH_API berth_config *berth_spatial_dropout2d(double rate);
+/** `GaussianNoise`: `stddev`, `seed`. */
+BERTH_API berth_config *berth_gaussian_noise(double stddev);
+/** `RandomFlip`: `mode` ("horizontal", "vertical" or "horizontal_and_vertical"), `seed`. */
+BERTH_API berth_config *berth_random_flip(const char *mode);
+/** `RandomTranslation`: `height_factor` and `width_factor`, each a share of the image either way or
+ * a list of two bounds; `fill_mode` ("reflect"; or "wrap", "nearest" or "constant"), `fill_value`
+ * (0), `interpolation` ("bilinear", or "nearest"), `seed`. */
+BERTH_API berth_config *berth_random_translation(double height_factor, double width_factor);
+
+/** `Flatten`. */
+BERTH_API berth_config *berth_flatten(void);
+/** `Reshape`: `target_shape`, in which one size may be -1. */
+BERTH_API berth_config *berth_reshape(berth_shape target_shape);
+/** `Permute`: `dims`, a sample's axes from 1 in their new order, as in `BERTH_SHAPE(2, 1)`. */
+BERTH_API berth_config *berth_permute(berth_shape dims);
+/** `ZeroPadding2D`: `padding`, for each edge. */
+BERTH_API berth_config *berth_zero_padding2d(int64_t padding);
+/** `Cropping2D`: `cropping`, for each edge. */
+BERTH_API berth_config *berth_cropping2d(int64_t cropping);
+/** `UpSampling2D`: `size`, `interpolation` ("nearest", or "bilinear"). */
+BERTH_API berth_config *berth_up_sampling2d(int64_t size);
+
+/** `Add`. This layer and the next four take several inputs; see berth_model_merge(). */
+BERTH_API berth_config *berth_add(void);
+/** `Subtract`: the first input less the second. */
+BERTH_API berth_config *berth_subtract(void);
+/** `Multiply`. */
+BERTH_API berth_config *berth_multiply(void);
+/** `Average`. */
+BERTH_API berth_config *berth_average(void);
+/** `Concatenate`: `axis`. */
+BERTH_API berth_config *berth_concatenate(int axis);
+
+/** `Activation`: `activation`. */
+BERTH_API berth_config *berth_activation(berth_activation_function activation);
+/** `ReLU`: `max_value` (none), `negative_slope` (0), `threshold` (0). */
+BERTH_API berth_config *berth_relu(void);
+/** `LeakyReLU`: `negative_slope`, which is 0.3 by default in Keras. */
+BERTH_API berth_config *berth_leaky_relu(double negative_slope);
+/** `PReLU`: `shared_axes` (none). Weights: `alpha`. */
+BERTH_API berth_config *berth_prelu(void);
+/** `ELU`: `alpha`. */
+BERTH_API berth_config *berth_elu(double alpha);
+/** `Softmax`: `axis`. */
+BERTH_API berth_config *berth_softmax(int axis);
+
+/** The initializer `Constant`: `value`. Make the others by name:
+ *
+ * | Name | Options |
+ * |---|---|
+ * | "zeros", "ones" | |
+ * | "glorot_", "he_" or "lecun_", then "uniform" or "normal" | `seed` |
+ * | "variance_scaling" | `scale` (1), `mode` ("fan_in"), `distribution`, `seed` |
+ * | "random_normal", "truncated_normal" | `mean` (0), `stddev` (0.05), `seed` |
+ * | "random_uniform" | `minval` (-0.05), `maxval` (0.05), `seed` |
+ */
+BERTH_API berth_config *berth_constant(double value);
+
+/** The regularizer `L1L2`, which adds `l1` * sum(|w|) + `l2` * sum(w * w) to the loss. By name
+ * there are also "l1" and "l2", each with a factor of 0.01. */
+BERTH_API berth_config *berth_l1_l2(double l1, double l2);
+
+BERTH_END_DECLARATIONS
+
+#endif
