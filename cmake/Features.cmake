@@ -37,14 +37,16 @@ find_path(BERTH_VULKAN_INCLUDE_DIR vulkan/vulkan.h HINTS ENV VULKAN_SDK PATH_SUF
 find_program(BERTH_GLSLANG NAMES glslangValidator glslang HINTS ENV VULKAN_SDK PATH_SUFFIXES bin)
 find_path(BERTH_OPENCL_INCLUDE_DIR CL/cl.h)
 
-# These are found by their files: Debian's CMake package for oneDNN also demands OpenCL's library.
-foreach(library_and_header dnnl:oneapi/dnnl/dnnl.h jansson:jansson.h cmocka:cmocka.h)
+# These are found by their files: Debian's CMake package for oneDNN also demands OpenCL's library,
+# and libzip's demands its tools. Debian keeps HDF5 in a folder of its own.
+foreach(library_and_header
+        dnnl:oneapi/dnnl/dnnl.h jansson:jansson.h zip:zip.h hdf5:hdf5.h cmocka:cmocka.h)
   string(REPLACE ":" ";" pair ${library_and_header})
   list(GET pair 0 library)
   list(GET pair 1 header)
   string(TOUPPER ${library} upper)
-  find_path(BERTH_${upper}_INCLUDE_DIR ${header})
-  find_library(BERTH_${upper}_LIBRARY ${library})
+  find_path(BERTH_${upper}_INCLUDE_DIR ${header} PATH_SUFFIXES ${library}/serial)
+  find_library(BERTH_${upper}_LIBRARY ${library} PATH_SUFFIXES ${library}/serial)
   if(BERTH_${upper}_INCLUDE_DIR AND BERTH_${upper}_LIBRARY)
     add_library(berth_external::${library} UNKNOWN IMPORTED)
     set_target_properties(berth_external::${library} PROPERTIES
@@ -64,7 +66,10 @@ berth_feature(ONEDNN "oneDNN kernels" "TARGET berth_external::dnnl" "libdnnl-dev
 berth_feature(VULKAN "Vulkan backend" "BERTH_VULKAN_INCLUDE_DIR AND BERTH_GLSLANG"
               "libvulkan-dev and glslang-tools")
 berth_feature(OPENCL "OpenCL backend" "BERTH_OPENCL_INCLUDE_DIR" "ocl-icd-opencl-dev")
-berth_feature(IO "libberth-io" "ZLIB_FOUND" "zlib1g-dev")
+set(berth_io_libraries ZLIB::ZLIB berth_external::zip berth_external::hdf5 berth_external::jansson)
+list(JOIN berth_io_libraries " AND TARGET " berth_io_found)
+berth_feature(IO "libberth-io" "TARGET ${berth_io_found}"
+              "zlib1g-dev, libzip-dev, libhdf5-dev and libjansson-dev")
 berth_feature(PROGRAMS "berth and berth-bench" "TARGET berth_external::jansson" "libjansson-dev"
               ${berth_extras})
 berth_feature(TESTS "tests and examples"

@@ -47,9 +47,10 @@ berth_library(berth berth)
 target_link_libraries(berth PRIVATE berth_objects)
 
 if(BERTH_WITH_IO)
-  file(GLOB io_sources CONFIGURE_DEPENDS io/*.c)
+  file(GLOB io_sources CONFIGURE_DEPENDS io/*.c io/keras/*.c)
   add_library(berth-io SHARED ${io_sources})
   berth_library(berth-io io)
   target_include_directories(berth-io PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(berth-io PUBLIC berth PRIVATE ZLIB::ZLIB m)
+  target_compile_definitions(berth-io PRIVATE _XOPEN_SOURCE=700) # For realpath.
+  target_link_libraries(berth-io PUBLIC berth PRIVATE ${berth_io_libraries} Threads::Threads m)
 endif()

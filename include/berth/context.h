@@ -58,9 +58,13 @@ BERTH_API void berth_context_destroy(berth_context *context);
 /** The cause of the latest failure, or "". The context owns it until its next failure. */
 BERTH_API const char *berth_error_message(const berth_context *context);
 
-/** Records a failure and returns `status`. It lets code built on Berth report errors alike. */
+/** Records a failure, with a message of any length, and returns `status`. It lets code built on
+ * Berth report errors alike. */
 BERTH_API berth_status berth_context_fail(berth_context *context, berth_status status,
                                           const char *message);
+
+/** Sends one line to the context's log callback as a warning. */
+BERTH_API void berth_context_warn(const berth_context *context, const char *message);
 
 /** What a device is. */
 typedef enum berth_device_kind {

@@ -5,7 +5,7 @@
 # shellcheck disable=SC2034 # The scripts that source this file use it.
 build_packages=(
   gcc g++ libc6-dev cmake ninja-build python3
-  libdnnl-dev zlib1g-dev libjansson-dev libcmocka-dev
+  libdnnl-dev zlib1g-dev libzip-dev libhdf5-dev libjansson-dev libcmocka-dev
   libvulkan-dev glslang-tools mesa-vulkan-drivers ocl-icd-opencl-dev pocl-opencl-icd
   dataset-fashion-mnist
 )

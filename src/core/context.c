@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/os.h"
 
@@ -81,20 +82,38 @@ void bt_context_release(berth_context *context) {
     free(context->problems.items);
     bt_ledger_free(&context->ledger);
     bt_region_free(&context->memory);
+    free(context->long_message);
     free(context);
 }
 
 const char *berth_error_message(const berth_context *context) {
-    return context == NULL ? "there is no context; berth_context_create() failed or was not called"
-                           : context->error.message;
+    if (context == NULL) {
+        return "there is no context; berth_context_create() failed or was not called";
+    }
+    /* Errors are set, stored and restored without the context's knowing, so the long message is
+     * current exactly when the error is its beginning. */
+    const char *message = context->error.message;
+    bool was_cut = context->long_message != NULL &&
+                   strncmp(context->long_message, message, sizeof context->error.message - 1) == 0;
+    return was_cut ? context->long_message : message;
 }
 
 berth_status berth_context_fail(berth_context *context, berth_status status, const char *message) {
-    if (context != NULL) {
-        bt_error_set(&context->error, status, "%s",
-                     message != NULL ? message : berth_status_name(status));
+    if (context == NULL) {
+        return status;
     }
+    message = message != NULL ? message : berth_status_name(status);
+    char *whole = strlen(message) >= sizeof context->error.message ? bt_text_copy(message) : NULL;
+    bt_error_set(&context->error, status, "%s", message);
+    free(context->long_message);
+    context->long_message = whole;
     return status;
+}
+
+void berth_context_warn(const berth_context *context, const char *message) {
+    if (context != NULL && context->options.log != NULL && message != NULL) {
+        context->options.log(context->options.log_user, BERTH_LOG_WARNING, message);
+    }
 }
 
 berth_status bt_context_report(berth_context *context, const bt_error *stored) {

@@ -10,6 +10,7 @@ struct berth_context {
     berth_context_options options;
     backend_settings settings;
     bt_error error;
+    char *long_message; /* The whole of the latest message that `error` had no room for. */
     region memory;
     const char *default_device;  /* BERTH_DEVICE, or NULL. */
     const char *visible_devices; /* BERTH_VISIBLE_DEVICES, or NULL. */

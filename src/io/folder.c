@@ -3,9 +3,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "io/draft.h"
 #include "io/reader.h"
-
-enum { PATH_BYTES = 4096 };
 
 /* Some mirrors write "images.idx3-ubyte", with a dot. */
 static bool find_file(const char *folder, const char *part, bool images, char path[PATH_BYTES]) {

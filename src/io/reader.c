@@ -1,35 +1,16 @@
-/* Reads bytes from a file that may be gzipped, and reports what goes wrong by its path. */
+/* Reads bytes from a file that may be gzipped. */
 #include "io/reader.h"
 
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
 /* zlib's default of 8 KiB makes inflating about a tenth slower. */
 enum { STREAM_BUFFER_BYTES = 128 * 1024 };
-
-void bt_io_report(const reader *self, const char *format, ...) {
-    char message[1024];
-    int length = snprintf(message, sizeof message, "%.600s: ", self->path);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message + length, sizeof message - (size_t)length, format, arguments);
-    va_end(arguments);
-    berth_context_fail(self->context, BERTH_ERROR_DATA, message);
-}
-
-static berth_status fail_with_errno(const reader *self, const char *action) {
-    char cause[128] = "unknown error";
-    strerror_r(errno, cause, sizeof cause);
-    return FAIL_FILE(self, "cannot %s it: %s", action, cause);
-}
 
 berth_status bt_io_open(reader *self) {
     errno = ENOMEM; /* zlib leaves it alone when its own allocation fails. */
     self->file = gzopen(self->path, "rbe");
     if (self->file == NULL) {
-        return fail_with_errno(self, "open");
+        return FAIL_ERRNO(self, "open");
     }
     gzbuffer(self->file, STREAM_BUFFER_BYTES);
     return BERTH_OK;
@@ -44,7 +25,7 @@ berth_status bt_io_read_some(const reader *self, void *data, size_t bytes, size_
     case Z_OK:
         return BERTH_OK;
     case Z_ERRNO:
-        return fail_with_errno(self, "read");
+        return FAIL_ERRNO(self, "read");
     case Z_MEM_ERROR:
         return FAIL_MEMORY(self);
     case Z_BUF_ERROR:

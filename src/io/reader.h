@@ -4,7 +4,7 @@
 
 #include <zlib.h>
 
-#include "berth/io.h"
+#include "io/report.h"
 
 /* A file, which zlib inflates if it is gzipped. */
 typedef struct {
@@ -12,23 +12,6 @@ typedef struct {
     const char *path;
     gzFile file;
 } reader;
-
-/* Reports "<path>: <text>" as bad data, and returns that status. */
-__attribute__((format(printf, 2, 3))) void bt_io_report(const reader *self, const char *format,
-                                                        ...);
-#define FAIL_FILE(self, ...) (bt_io_report(self, __VA_ARGS__), BERTH_ERROR_DATA)
-
-#define FAIL_MEMORY(self) \
-    (berth_context_fail((self)->context, BERTH_ERROR_MEMORY, "out of host memory"), \
-     BERTH_ERROR_MEMORY)
-
-#define TRY(call) \
-    do { \
-        berth_status try_status = (call); \
-        if (try_status != BERTH_OK) { \
-            return try_status; \
-        } \
-    } while (0)
 
 berth_status bt_io_open(reader *self);
 

@@ -1,0 +1,51 @@
+/* Writes an array as an NPY file of version 1. */
+#include <stdio.h>
+#include <string.h>
+
+#include "io/draft.h"
+#include "io/text.h"
+
+/* The magic and version, then the length of the rest. NumPy pads the header to 64 bytes. */
+enum { MAGIC_BYTES = 8, PREFIX_BYTES = 10, ALIGNMENT = 64, MAX_HEADER_BYTES = 5 * ALIGNMENT };
+
+static berth_status write_npy(draft *file, const berth_array *array) {
+    static const char kinds[] = {[BERTH_FLOAT32] = 'f', [BERTH_INT32] = 'i', [BERTH_UINT8] = 'u'};
+    const uint16_t probe = 1;
+    const char *order = *(const uint8_t *)&probe == 0 ? ">" : "<";
+    size_t size = berth_dtype_size(array->dtype);
+    char header[MAX_HEADER_BYTES] = "\x93NUMPY\x01";
+    size_t used = PREFIX_BYTES;
+    used += (size_t)snprintf(header + used, sizeof header - used,
+                             "{'descr': '%s%c%zu', 'fortran_order': False, 'shape': %s, }",
+                             size == 1 ? "|" : order, kinds[array->dtype], size,
+                             bt_io_shape_text(array->shape).text);
+    size_t length = (used / ALIGNMENT + 1) * ALIGNMENT;
+    memset(header + used, ' ', length - used);
+    header[length - 1] = '\n';
+    header[MAGIC_BYTES] = (char)((length - PREFIX_BYTES) & 0xFF);
+    header[MAGIC_BYTES + 1] = (char)((length - PREFIX_BYTES) >> 8);
+    size_t bytes = (size_t)berth_shape_count(array->shape) * size;
+    if (!bt_io_write_at(file->descriptor, header, length, 0) ||
+        !bt_io_write_at(file->descriptor, array->data, bytes, length)) {
+        return FAIL_ERRNO(file, "write");
+    }
+    return bt_draft_commit(file);
+}
+
+berth_status berth_array_save(berth_context *context, const char *path, const berth_array *array) {
+    if (path == NULL || array == NULL || array->data == NULL) {
+        return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
+                                  "berth_array_save: an argument is NULL");
+    }
+    if (berth_dtype_size(array->dtype) == 0 || berth_shape_count(array->shape) < 0) {
+        return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
+                                  "berth_array_save: the array's type or shape is not valid");
+    }
+    draft file;
+    berth_status status = bt_draft_open(&file, context, path);
+    if (status == BERTH_OK) {
+        status = write_npy(&file, array);
+    }
+    bt_draft_close(&file);
+    return status;
+}

@@ -1,0 +1,194 @@
+/* Keras's ModelCheckpoint: saves the model after an epoch, under a name that may hold scores. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/draft.h"
+#include "io/text.h"
+
+typedef struct {
+    berth_context *context;
+    char *path; /* With its fields. */
+    char *monitor;
+    bool save_best_only;
+    int64_t direction;
+    double best; /* NaN until a save. As in Keras, it lasts from one fit to the next. */
+} checkpoint;
+
+static berth_status find_score(const checkpoint *self, const berth_scores *scores, const char *name,
+                               size_t *index) {
+    int64_t found = berth_scores_find(scores, name);
+    *index = (size_t)found;
+    if (found >= 0) {
+        return BERTH_OK;
+    }
+    brief_text names = {""};
+    for (size_t i = 0; i < scores->count; i++) {
+        names = bt_io_format("%s%s%s", names.text, i == 0 ? "" : ", ", scores->names[i]);
+    }
+    return FAIL_AS(self, BERTH_ERROR_ARGUMENT,
+                   "the checkpoint needs the score \"%s\", but this fit has only %s%s", name,
+                   names.text, strncmp(name, "val_", 4) == 0 ? "; is there a validation set?" : "");
+}
+
+/* Skips up to two digits, and gives their value. */
+static int take_number(const char **text) {
+    int number = 0;
+    for (int i = 0; i < 2 && **text >= '0' && **text <= '9'; i++) {
+        number = number * 10 + *(*text)++ - '0';
+    }
+    return number;
+}
+
+/* Follows Python for [0][width][d] if the value is whole, and for [0][width][.precision]f. */
+static bool format_value(const char *spec, double value, bool whole, brief_text *result) {
+    if (spec[0] == '\0' && !whole) {
+        *result = bt_io_number_text(value);
+        return true;
+    }
+    bool zeros = spec[0] == '0';
+    spec += zeros;
+    int width = take_number(&spec);
+    int precision = 6;
+    if (whole && (spec[0] == '\0' || strcmp(spec, "d") == 0)) {
+        precision = 0;
+        spec = "f";
+    } else if (spec[0] == '.') {
+        spec++;
+        precision = take_number(&spec);
+    }
+    *result = bt_io_format(zeros ? "%0*.*f" : "%*.*f", width, precision, value);
+    return strcmp(spec, "f") == 0;
+}
+
+/* Expands the character, doubled brace or field at `*rest`, and moves past it. */
+static berth_status expand_piece(const checkpoint *self, const berth_progress *progress,
+                                 const char **rest, brief_text *piece) {
+    const char *start = *rest;
+    bool is_brace = start[0] == '{' || start[0] == '}';
+    if (!is_brace || start[1] == start[0]) {
+        *piece = (brief_text){{start[0]}};
+        *rest += is_brace ? 2 : 1;
+        return BERTH_OK;
+    }
+    const char *end = strchr(start, '}');
+    if (end == NULL || end == start) {
+        return FAIL_AS(self, BERTH_ERROR_ARGUMENT,
+                       "a brace has no partner; write {{ or }} for a plain one");
+    }
+    *rest = end + 1;
+    brief_text field = bt_io_format("%.*s", (int)(end - start - 1), start + 1);
+    char *spec = field.text + strcspn(field.text, ":");
+    if (*spec == ':') {
+        *spec++ = '\0';
+    }
+    bool is_epoch = strcmp(field.text, "epoch") == 0;
+    double value = (double)progress->epoch;
+    if (!is_epoch) {
+        size_t score = 0;
+        TRY(find_score(self, progress->scores, field.text, &score));
+        value = progress->scores->values[score];
+    }
+    if (!format_value(spec, value, is_epoch, piece)) {
+        return FAIL_AS(self, BERTH_ERROR_ARGUMENT,
+                       "\"%s\" is not a format for %s; use one such as %s", spec, field.text,
+                       is_epoch ? "02d" : ".2f");
+    }
+    return BERTH_OK;
+}
+
+static berth_status expand(const checkpoint *self, const berth_progress *progress,
+                           char path[PATH_BYTES]) {
+    size_t length = 0;
+    path[0] = '\0';
+    for (const char *rest = self->path; *rest != '\0';) {
+        brief_text piece;
+        TRY(expand_piece(self, progress, &rest, &piece));
+        length += (size_t)snprintf(path + length, PATH_BYTES - length, "%s", piece.text);
+        if (length >= PATH_BYTES) {
+            return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "the path is too long");
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status check(void *user, berth_model *model, const berth_progress *progress) {
+    (void)model;
+    const checkpoint *self = user;
+    size_t score = 0;
+    if (self->save_best_only) {
+        TRY(find_score(self, progress->scores, self->monitor, &score));
+    }
+    berth_progress first = *progress;
+    first.epoch = 1;
+    char path[PATH_BYTES];
+    TRY(expand(self, &first, path));
+    return berth_path_check_writable(self->context, path);
+}
+
+static berth_status save(void *user, berth_model *model, const berth_progress *progress) {
+    checkpoint *self = user;
+    const berth_scores *scores = progress->scores;
+    size_t score = 0;
+    TRY(find_score(self, scores, "loss", &score));
+    if (!isfinite(scores->values[score])) {
+        WARN(self, "the loss is %s, so epoch %lld is not saved",
+             bt_io_number_text(scores->values[score]).text, (long long)progress->epoch);
+        return BERTH_OK;
+    }
+    if (self->save_best_only) {
+        TRY(find_score(self, scores, self->monitor, &score));
+        bool up = self->direction == BERTH_DIRECTION_AUTO ? scores->higher_is_better[score]
+                                                          : self->direction == BERTH_DIRECTION_UP;
+        double value = scores->values[score];
+        if (isnan(value) || (up ? value <= self->best : value >= self->best)) {
+            return BERTH_OK;
+        }
+    }
+    char path[PATH_BYTES];
+    TRY(expand(self, progress, path));
+    TRY(berth_model_save(model, path));
+    self->best = scores->values[score];
+    return BERTH_OK;
+}
+
+static void release(void *user) {
+    checkpoint *self = user;
+    if (self != NULL) {
+        free(self->path);
+        free(self->monitor);
+        free(self);
+    }
+}
+
+berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
+                                        const berth_checkpoint_options *options) {
+    berth_context *context = berth_model_context(model);
+    berth_checkpoint_options settings = berth_checkpoint_defaults();
+    TRY(bt_io_read_options(context, &settings, sizeof settings, options));
+    if (path == NULL || settings.monitor == NULL || settings.direction < BERTH_DIRECTION_AUTO ||
+        settings.direction > BERTH_DIRECTION_UP) {
+        return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
+                                  "a checkpoint needs a path, a monitor and a berth_direction");
+    }
+    checkpoint *self = malloc(sizeof *self);
+    if (self != NULL) {
+        *self = (checkpoint){context,
+                             strdup(path),
+                             strdup(settings.monitor),
+                             settings.save_best_only,
+                             settings.direction,
+                             NAN};
+    }
+    if (self == NULL || self->path == NULL || self->monitor == NULL) {
+        release(self);
+        return berth_context_fail(context, BERTH_ERROR_MEMORY, NULL);
+    }
+    berth_callback callback = berth_callback_defaults();
+    callback.user = self;
+    callback.on_train_begin = check;
+    callback.on_epoch_end = save;
+    callback.release = release;
+    return berth_model_add_callback(model, &callback);
+}

@@ -1,0 +1,108 @@
+/* Replaces files by way of a temporary one. */
+#include "io/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* With the final slash. */
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash == NULL ? 0 : (int)(slash - path) + 1;
+}
+
+/* mkstemp() would ignore the umask, which no thread can safely read. */
+static berth_status create_temporary(draft *self) {
+    static atomic_uint drafts;
+    char name[PATH_BYTES];
+    do {
+        errno = ENAMETOOLONG;
+        if (snprintf(name, sizeof name, "%.*s.berth-%ld-%u", folder_length(self->target),
+                     self->target, (long)getpid(), drafts++) < PATH_BYTES) {
+            self->descriptor = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        }
+    } while (self->descriptor < 0 && errno == EEXIST);
+    if (self->descriptor < 0) {
+        return FAIL_ERRNO(self, "write");
+    }
+    memcpy(self->temporary, name, sizeof name);
+    return BERTH_OK;
+}
+
+berth_status bt_draft_open(draft *self, berth_context *context, const char *path) {
+    *self = (draft){.context = context, .path = path, .descriptor = -1};
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT || path[0] == '\0') {
+        return FAIL_ERRNO(self, "write");
+    }
+    if (exists && !S_ISREG(old.st_mode)) {
+        return FAIL_FILE(self, "cannot write it: it is a folder or a device, not a file");
+    }
+    char *resolved = exists ? realpath(path, NULL) : NULL;
+    snprintf(self->target, sizeof self->target, "%s", resolved != NULL ? resolved : path);
+    free(resolved);
+    TRY(create_temporary(self));
+    if (exists) {
+        fchmod(self->descriptor, old.st_mode & 0777); /* Some file systems have no modes. */
+    }
+    return BERTH_OK;
+}
+
+bool bt_io_write_at(int descriptor, const void *data, size_t bytes, uint64_t offset) {
+    for (size_t done = 0; done < bytes;) {
+        ssize_t count =
+            pwrite(descriptor, (const char *)data + done, bytes - done, (off_t)(offset + done));
+        if (count < 0 && errno != EINTR) {
+            return false;
+        }
+        done += count < 0 ? 0 : (size_t)count;
+    }
+    return true;
+}
+
+static bool synchronize(const char *path) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        return false;
+    }
+    bool done = fsync(descriptor) == 0;
+    return close(descriptor) == 0 && done;
+}
+
+berth_status bt_draft_commit(draft *self) {
+    if (!synchronize(self->temporary) || rename(self->temporary, self->target) != 0) {
+        return FAIL_ERRNO(self, "write");
+    }
+    self->temporary[0] = '\0';
+    /* The file is whole whether or not its folder lets the new name be forced to the disk. */
+    char folder[PATH_BYTES];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(self->target), self->target);
+    synchronize(folder);
+    return BERTH_OK;
+}
+
+void bt_draft_close(draft *self) {
+    if (self->descriptor >= 0) {
+        close(self->descriptor);
+    }
+    if (self->temporary[0] != '\0') {
+        unlink(self->temporary);
+    }
+}
+
+berth_status berth_path_check_writable(berth_context *context, const char *path) {
+    if (path == NULL) {
+        return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
+                                  "berth_path_check_writable: path is NULL");
+    }
+    draft trial;
+    berth_status status = bt_draft_open(&trial, context, path);
+    bt_draft_close(&trial);
+    return status;
+}

@@ -1,0 +1,30 @@
+/* Writing a file so that it appears whole or not at all. */
+#ifndef BERTH_IO_DRAFT_H
+#define BERTH_IO_DRAFT_H
+
+#include "io/report.h"
+
+enum { PATH_BYTES = 4096 };
+
+/* A temporary file in the folder of the one that it is to replace. */
+typedef struct {
+    berth_context *context;
+    const char *path;
+    int descriptor;
+    char target[PATH_BYTES];    /* `path`, with symbolic links followed. */
+    char temporary[PATH_BYTES]; /* "" unless such a file exists. */
+} draft;
+
+/* Makes an empty draft, with the permissions of any old file. Close it even if this fails. */
+berth_status bt_draft_open(draft *self, berth_context *context, const char *path);
+
+/* Writes all the bytes at `offset`, or returns false with the cause in errno. */
+bool bt_io_write_at(int descriptor, const void *data, size_t bytes, uint64_t offset);
+
+/* Gets whatever file is now named `temporary` to the disk, and then gives it the target's name. */
+berth_status bt_draft_commit(draft *self);
+
+/* Removes the draft unless it was committed. */
+void bt_draft_close(draft *self);
+
+#endif

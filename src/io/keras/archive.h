@@ -1,0 +1,43 @@
+/* The zip archive that a .keras file is. */
+#ifndef BERTH_IO_KERAS_ARCHIVE_H
+#define BERTH_IO_KERAS_ARCHIVE_H
+
+#include "io/draft.h"
+#include "io/keras/storage.h"
+
+#define METADATA_ENTRY "metadata.json"
+#define CONFIG_ENTRY "config.json"
+#define WEIGHTS_ENTRY "model.weights.h5"
+#define BERTH_ENTRY "berth.json"
+
+/* The version of berth.json that is written, and the latest that is read. */
+enum { FORMAT_VERSION = 1 };
+
+typedef struct {
+    berth_context *context;
+    const char *path;
+    zip_t *zip;
+    storage entry; /* The one that was opened last. */
+} archive;
+
+/* Close the archive even if this fails. */
+berth_status bt_archive_open(archive *self, const storage *bytes);
+
+bool bt_archive_has(const archive *self, const char *name);
+
+/* Verifies an entry's checksum, and makes it `self->entry`. One that is compressed is inflated into
+ * memory, and refused if it is longer than `limit`. */
+berth_status bt_archive_open_entry(archive *self, const char *name, uint64_t limit);
+
+void bt_archive_close(archive *self);
+
+typedef struct {
+    const char *name;
+    char *text;
+} text_entry;
+
+/* Makes a draft into an archive of the texts and, last, the weights. */
+berth_status bt_archive_write(draft *file, const text_entry *texts, size_t count,
+                              const storage *weights);
+
+#endif

@@ -1,0 +1,177 @@
+/* Reads how a Functional model's layers are wired: what Keras calls its nodes.
+ *
+ * A reference is [layer, call, output]. Keras 2 lists a call as its references, each followed by
+ * the call's keywords. Keras 3 lists it as {"args": ..., "kwargs": ...}, with references in
+ * tensors. */
+#include "io/keras/loader.h"
+
+typedef struct {
+    loader *loader;
+    blueprint *model;
+    json_t *places; /* The index of each layer, by name. */
+} wiring;
+
+static berth_status read_sources(const wiring *self, json_t *structure, source_list *sources) {
+    loader *file = self->loader;
+    json_t *leaves = bt_keras_flatten(file, structure, true);
+    sources->items = bt_keras_allocate(file, json_array_size(leaves), sizeof *sources->items);
+    if (file->exhausted) {
+        return FAIL_MEMORY(file);
+    }
+    for (size_t i = 0; i < json_array_size(leaves); i++) {
+        json_t *leaf = json_array_get(leaves, i);
+        json_t *history = json_object_get(json_object_get(leaf, "config"), "keras_history");
+        const char *name = NULL;
+        int call = 0;
+        int output = 0;
+        if (json_unpack(history != NULL ? history : leaf, "[sii]", &name, &call, &output) != 0) {
+            bt_keras_refuse(file, "it is called with %s, which is not a layer's output",
+                            bt_keras_value_text(leaf).text);
+            continue;
+        }
+        const json_t *place = json_object_get(self->places, name);
+        if (place == NULL || call < 0 || output < 0) {
+            return FAIL_DAMAGED(file, "%s refers to call %d of \"%.100s\", which is not there",
+                                file->subject.text, call, name);
+        }
+        sources->items[sources->count++] =
+            (source){&self->model->layers[json_integer_value(place)], (size_t)call, (size_t)output};
+    }
+    return sources->count > 0 || file->refusal_count > 0
+               ? BERTH_OK
+               : FAIL_DAMAGED(file, "%s has an empty list of tensors", file->subject.text);
+}
+
+/* Keras 3.0 to 3.15 wrote each layer's default for `training` into its calls, and when the model
+ * ran they overrode whatever was there. to_json() does not tell those versions from later ones. */
+static berth_call_mode read_mode(loader *self, const blueprint *layer, bool training) {
+    berth_call_mode mode = training ? BERTH_CALL_TRAINING : BERTH_CALL_INFERENCE;
+    if (self->version < KERAS_3 || self->version >= KERAS_CALL_MODES) {
+        return mode;
+    }
+    bool is_default = berth_config_find(layer->config, "seed") != NULL &&
+                      training == begins_with(berth_config_class(layer->config), "Random");
+    if (self->version_guessed && !is_default) {
+        return mode;
+    }
+    if ((self->version_guessed || !is_default) && !self->warned_of_modes) {
+        WARN(self, "%s is called with training=%s, which Keras 3.0 to 3.15 ignore; so does Berth",
+             self->subject.text, training ? "True" : "False");
+        self->warned_of_modes = true;
+    }
+    return BERTH_CALL_AS_MODEL;
+}
+
+static bool is_all_null(loader *self, json_t *value) {
+    const json_t *leaves = bt_keras_flatten(self, value, false);
+    bool all = true;
+    for (size_t i = 0; i < json_array_size(leaves); i++) {
+        all = all && json_is_null(json_array_get(leaves, i));
+    }
+    return all;
+}
+
+static berth_status read_call(const wiring *self, const blueprint *layer, json_t *node,
+                              planned_call *call) {
+    loader *file = self->loader;
+    json_t *keywords = json_object_get(node, "kwargs");
+    json_t *inputs = node;
+    if (json_is_object(keywords)) {
+        json_t *arguments = json_object_get(node, "args");
+        inputs = json_array_get(arguments, 0);
+        if (json_array_size(arguments) != 1) {
+            bt_keras_refuse(file, "it is called with %zu positional arguments, not with one",
+                            json_array_size(arguments));
+            return BERTH_OK;
+        }
+    } else {
+        keywords = json_array_get(json_array_get(bt_keras_flatten(file, node, true), 0), 3);
+    }
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(keywords, key, value) {
+        if (same(key, "training") && json_is_boolean(value)) {
+            call->mode = read_mode(file, layer, json_is_true(value));
+        } else if (!is_all_null(file, value)) {
+            bt_keras_refuse(file, "it is called with the argument %.100s", key);
+        }
+    }
+    return read_sources(self, inputs, &call->inputs);
+}
+
+static berth_status read_layer_calls(const wiring *self, blueprint *layer, const json_t *nodes) {
+    layer->calls = bt_keras_allocate(self->loader, json_array_size(nodes), sizeof *layer->calls);
+    if (layer->calls == NULL) {
+        return FAIL_MEMORY(self->loader);
+    }
+    layer->call_count = json_array_size(nodes);
+    for (size_t i = 0; i < layer->call_count; i++) {
+        TRY(read_call(self, layer, json_array_get(nodes, i), &layer->calls[i]));
+    }
+    return BERTH_OK;
+}
+
+/* Counts the references to `layer` that are to call 0, and then lowers each by `shift`. */
+static size_t shift_sources(source_list *sources, const blueprint *layer, size_t shift) {
+    size_t zeros = 0;
+    for (size_t i = 0; i < sources->count; i++) {
+        if (sources->items[i].layer == layer) {
+            zeros += sources->items[i].call == 0;
+            sources->items[i].call -= shift;
+        }
+    }
+    return zeros;
+}
+
+static size_t shift_all(blueprint *model, const blueprint *layer, size_t shift) {
+    size_t zeros = shift_sources(&model->outputs, layer, shift);
+    for (size_t i = 0; i < model->layer_count; i++) {
+        for (size_t call = 0; call < model->layers[i].call_count; call++) {
+            zeros += shift_sources(&model->layers[i].calls[call].inputs, layer, shift);
+        }
+    }
+    return zeros;
+}
+
+/* A nested model's calls may be counted from 1. Keras 3 does so only in a model's outputs, and only
+ * for a Functional one. Keras 2 does so everywhere or nowhere, by how the model was made; since it
+ * lists only calls that are used, a reference to call 0 tells which. */
+static void count_from_zero(const loader *self, blueprint *model, const blueprint *nested) {
+    if (self->version >= KERAS_3) {
+        shift_sources(&model->outputs, nested, is_class(nested, "Functional") ? 1 : 0);
+    } else if (shift_all(model, nested, 0) == 0) {
+        shift_all(model, nested, 1);
+    }
+}
+
+berth_status bt_keras_read_calls(loader *self, blueprint *model, json_t *config,
+                                 const char *prefix) {
+    wiring state = {self, model, bt_keras_own_json(self, json_object())};
+    for (size_t i = 0; i < model->layer_count; i++) {
+        const char *name = model->layers[i].name;
+        if (json_object_get(state.places, name) != NULL) {
+            return FAIL_DAMAGED(self, "two layers are named \"%s%.100s\"", prefix, name);
+        }
+        self->exhausted |=
+            json_object_set_new(state.places, name, json_integer((json_int_t)i)) != 0;
+    }
+    for (size_t i = 0; i < model->layer_count; i++) {
+        blueprint *layer = &model->layers[i];
+        const json_t *entry = json_array_get(json_object_get(config, "layers"), i);
+        if (layer->config != NULL) {
+            self->subject = bt_io_format("layer \"%s%.100s\" (%s)", prefix, layer->name,
+                                         berth_config_class(layer->config));
+            TRY(read_layer_calls(&state, layer, json_object_get(entry, "inbound_nodes")));
+        }
+    }
+    self->subject = bt_io_format("the model \"%.100s\"", model->name);
+    model->output_structure = json_object_get(config, "output_layers");
+    TRY(read_sources(&state, json_object_get(config, "input_layers"), &model->inputs));
+    TRY(read_sources(&state, model->output_structure, &model->outputs));
+    for (size_t i = 0; i < model->layer_count; i++) {
+        if (model->layers[i].layer_count > 0) {
+            count_from_zero(self, model, &model->layers[i]);
+        }
+    }
+    return BERTH_OK;
+}

@@ -1,0 +1,192 @@
+/* Loading a model. Its JSON first becomes a blueprint, in one form for every version of Keras, and
+ * all that Berth lacks is listed. Only then is a model built, and given its weights and state. */
+#ifndef BERTH_IO_KERAS_LOADER_H
+#define BERTH_IO_KERAS_LOADER_H
+
+#include <stdio.h>
+#include <string.h>
+
+#include "io/keras/hdf5_file.h"
+#include "io/keras/layout.h"
+
+typedef struct blueprint blueprint;
+
+/* One output of one call of a layer. */
+typedef struct {
+    blueprint *layer;
+    size_t call;
+    size_t output;
+} source;
+
+typedef struct {
+    size_t count;
+    source *items;
+} source_list;
+
+typedef struct {
+    source_list inputs;
+    berth_call_mode mode;
+} planned_call;
+
+/* A layer or a model. */
+struct blueprint {
+    const char *name;     /* As in the file, or "". */
+    berth_config *config; /* NULL if its class was refused. */
+    size_t call_count;    /* In a Functional model. */
+    planned_call *calls;
+    berth_shape shape; /* An input's, with 0 for an open size. The rank is -1 if that is open. */
+
+    size_t layer_count; /* Only a model has any. A Sequential one's first is its input. */
+    blueprint *layers;
+    source_list inputs;
+    source_list outputs;
+    json_t *output_structure; /* The outputs as the file nests them, with any keys. */
+    bool frozen;
+
+    berth_layer *built;
+    size_t calls_made;
+};
+
+typedef struct {
+    size_t count;
+    berth_config **items;
+} config_list;
+
+typedef struct {
+    berth_config *loss;
+    double loss_weight;
+    config_list metrics;
+    config_list weighted_metrics;
+} planned_objectives;
+
+/* A weight of the model, and the array that holds its value. */
+typedef struct {
+    berth_layer *layer;
+    size_t index;
+    const char *array; /* Kept only for a .h5 file. */
+} stored_weight;
+
+/* Versions of Keras at which files changed, as 10000 * major + 100 * minor + patch. */
+enum {
+    KERAS_2 = 20000,
+    KERAS_UNSORTED_STATE = 20006, /* Before it, an optimizer took the weights by their names. */
+    KERAS_2_4 = 20400,            /* From it on there is only TensorFlow's Keras. */
+    KERAS_3 = 30000,
+    KERAS_CALL_MODES = 31600 /* From 3.0 up to it, `training` in a call was always overridden. */
+};
+
+typedef struct {
+    berth_context *context;
+    const char *path;
+    berth_load_options options;
+    struct possession *possessions;
+    bool exhausted; /* Whether memory ran out. */
+
+    int version;
+    bool version_guessed;
+    bool multi_backend; /* Keras up to 2.3, other than the one within TensorFlow. */
+
+    brief_text subject; /* What is being read, such as a layer. */
+    FILE *refusals;
+    char *refusal_text;
+    size_t refusal_bytes;
+    size_t refusal_count;
+    json_t *shared_ids;
+    size_t layer_count;
+    bool warned_of_modes;
+
+    blueprint plan;
+    berth_config *optimizer;
+    bool paired_state;              /* See bt_keras_state_order(). */
+    planned_objectives *objectives; /* One for each output, or NULL. */
+
+    berth_model *model;
+    size_t weight_count;
+    stored_weight *weights; /* In the order of the file's layers. */
+} loader;
+
+/* loader.c. Each of the first three gives something that lasts as long as the loader or, having set
+ * `exhausted`, NULL. */
+void *bt_keras_allocate(loader *self, size_t count, size_t size);
+json_t *bt_keras_own_json(loader *self, json_t *value);
+berth_config *bt_keras_own_config(loader *self, berth_config *config);
+void bt_keras_release(loader *self);
+
+/* Adds a line about the subject to the list of what is not supported. */
+PRINTF_LIKE(2) void bt_keras_refuse(loader *self, const char *format, ...);
+
+/* Fails with that list, unless it is empty. */
+berth_status bt_keras_report_refusals(loader *self);
+
+/* Puts the path before the message of a failed call to libberth. */
+berth_status bt_keras_blame_file(const loader *self, berth_status status);
+
+/* json.c. Parses text, and replaces Python's wrapped tuples, arrays, functions and dtype policies
+ * with their plain values. */
+berth_status bt_keras_parse(loader *self, const char *what, const char *text, size_t bytes,
+                            json_t **value);
+
+/* The leaves of nested lists and dictionaries in Keras's order, which sorts keys. An object with a
+ * class is a leaf. So is a list that begins with text, if `references`. */
+json_t *bt_keras_flatten(loader *self, json_t *value, bool references);
+
+/* A value in a few words. Numbers that are equal have the same text. */
+brief_text bt_keras_value_text(const json_t *value);
+
+bool bt_keras_has_key(json_t *value, const char *key);
+
+/* The text under a key, or "". */
+const char *bt_keras_text(const json_t *object, const char *key);
+
+static inline bool same(const char *first, const char *second) {
+    return strcmp(first, second) == 0;
+}
+
+static inline bool begins_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool is_absent(const json_t *value) {
+    return value == NULL || json_is_null(value);
+}
+
+static inline bool is_class(const blueprint *layer, const char *class_name) {
+    return layer->config != NULL && same(berth_config_class(layer->config), class_name);
+}
+
+/* options.c. The config that an object or a name stands for, or NULL if its class is refused. A
+ * `kind` of BERTH_CONFIG_UNKNOWN allows any, and a metric may be a loss. */
+berth_config *bt_keras_read_config(loader *self, json_t *object, berth_config_kind kind);
+
+/* blueprint.c. Fills in `plan`. */
+berth_status bt_keras_read_blueprint(loader *self, json_t *root);
+
+/* calls.c. Fills in a Functional model's inputs, outputs and calls, once its layers are read. */
+berth_status bt_keras_read_calls(loader *self, blueprint *model, json_t *config,
+                                 const char *prefix);
+
+/* compile.c. The first fills in `optimizer` and `objectives`, and the second hands them on. */
+berth_status bt_keras_read_compile(loader *self, json_t *config);
+berth_status bt_keras_compile(loader *self);
+
+/* build.c. Makes `model`. Whole models are frozen apart, since a .h5 file's order ignores that. */
+berth_status bt_keras_build(loader *self);
+berth_status bt_keras_freeze(loader *self);
+
+/* weights.c. Each sets every weight of the model, and fills in `weights`. */
+berth_status bt_keras_read_weights(loader *self, hdf5_file *file);
+berth_status bt_keras_read_legacy_weights(loader *self, hdf5_file *file);
+
+/* The paths of the arrays that a group of a .h5 file lists as its weights. */
+berth_status bt_keras_list_legacy_arrays(loader *self, hdf5_file *file, const char *group,
+                                         json_t **paths);
+
+/* Takes an array that must suit `weight`, as its value or its state, into memory for free(). */
+berth_status bt_keras_take_array(hdf5_file *file, const char *array, const stored_weight *weight,
+                                 void **data, size_t *bytes);
+
+/* state.c. Each restores the optimizer's step count, learning rate and state. */
+berth_status bt_keras_read_state(loader *self, hdf5_file *file);
+berth_status bt_keras_read_legacy_state(loader *self, hdf5_file *file);
+
+#endif

@@ -1,0 +1,185 @@
+/* Saves a model as a .keras file. Its arrays go through memory one at a time. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "io/keras/archive.h"
+#include "io/keras/describe.h"
+#include "io/keras/hdf5_file.h"
+
+/* The version whose meaning the file has: readers go by it, for `training` in calls. */
+#define KERAS_VERSION "3.16.0"
+
+enum { METADATA, CONFIG, POSITION, TEXT_COUNT };
+
+typedef struct {
+    berth_context *context;
+    const char *path;
+    berth_model *model;
+    text_entry texts[TEXT_COUNT];
+    json_t *nested; /* The addresses of the nested models so far. */
+    berth_variable **trained;
+    size_t trained_count;
+} saver;
+
+static berth_status write_variable(hdf5_file *file, const char *name, berth_variable *variable) {
+    berth_shape shape = berth_variable_shape(variable);
+    berth_dtype dtype = berth_variable_dtype(variable);
+    size_t bytes = (size_t)berth_shape_count(shape) * berth_dtype_size(dtype);
+    void *data = malloc(bytes);
+    berth_status status =
+        data == NULL ? FAIL_MEMORY(file) : berth_variable_read(variable, data, bytes);
+    if (status == BERTH_OK) {
+        status = bt_hdf5_add_array(file, name, bt_hdf5_type(dtype), shape, data);
+    }
+    free(data);
+    return status;
+}
+
+static berth_status write_model(saver *self, hdf5_file *file, berth_model *model,
+                                const char *prefix, int depth);
+
+/* Keras could share weights between two layers only by making them one. */
+static berth_status check_nesting(saver *self, const berth_layer *layer, int depth) {
+    brief_text address = bt_io_format("%p", (void *)berth_layer_model(layer));
+    if (json_object_get(self->nested, address.text) != NULL) {
+        return FAIL_AS(self, BERTH_ERROR_UNSUPPORTED,
+                       "layer \"%.100s\" is a model that is also nested elsewhere, which cannot be "
+                       "saved; make one layer of it, and call that twice",
+                       berth_layer_name(layer));
+    }
+    if (depth > MAX_NESTING) {
+        return FAIL_AS(self, BERTH_ERROR_UNSUPPORTED, "models are nested more than %d deep",
+                       MAX_NESTING);
+    }
+    return json_object_set_new(self->nested, address.text, json_true()) == 0 ? BERTH_OK
+                                                                             : FAIL_MEMORY(self);
+}
+
+static berth_status write_layer(saver *self, hdf5_file *file, berth_layer *layer, const char *group,
+                                int depth) {
+    if (berth_layer_model(layer) != NULL) {
+        TRY(check_nesting(self, layer, depth + 1));
+        return write_model(self, file, berth_layer_model(layer), group, depth + 1);
+    }
+    TRY(bt_hdf5_add_group(file, bt_keras_path("%svars", group).text));
+    for (size_t i = 0; i < berth_layer_weight_count(layer); i++) {
+        berth_variable *weight = NULL;
+        TRY(berth_layer_weight(layer, i, &weight));
+        TRY(write_variable(file, bt_keras_path("%svars/%zu", group, i).text, weight));
+        if (berth_layer_weight_info(layer, i).trained) {
+            self->trained[self->trained_count++] = weight;
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status write_model(saver *self, hdf5_file *file, berth_model *model,
+                                const char *prefix, int depth) {
+    TRY(bt_hdf5_add_group(file, bt_keras_path("%svars", prefix).text));
+    json_t *counts = json_object();
+    berth_status status = BERTH_OK;
+    for (size_t i = 0; status == BERTH_OK && i < berth_model_layer_count(model); i++) {
+        berth_layer *layer = berth_model_layer(model, i);
+        brief_text name;
+        status = bt_keras_name_group(counts, bt_keras_layer_class(layer), 1, &name)
+                     ? write_layer(self, file, layer,
+                                   bt_keras_path("%slayers/%s/", prefix, name.text).text, depth)
+                     : FAIL_MEMORY(self);
+    }
+    json_decref(counts);
+    return status;
+}
+
+static berth_status write_state(const saver *self, hdf5_file *file, berth_optimizer *optimizer) {
+    int64_t iterations = 0;
+    TRY(berth_optimizer_iterations(optimizer, &iterations));
+    TRY(bt_hdf5_add_array(file, OPTIMIZER_GROUP "/0", H5T_NATIVE_INT64, BERTH_SCALAR, &iterations));
+    size_t scalars = 1;
+    if (!bt_keras_has_schedule(optimizer)) {
+        double rate = 0;
+        TRY(berth_optimizer_learning_rate(optimizer, &rate));
+        TRY(bt_hdf5_add_array(file, OPTIMIZER_GROUP "/1", H5T_NATIVE_FLOAT, BERTH_SCALAR,
+                              &(float){(float)rate}));
+        scalars++;
+    }
+    state_order order = bt_keras_state_order(optimizer, self->trained_count, true);
+    for (size_t weight = 0; weight < order.weights; weight++) {
+        for (size_t piece = 0; piece < order.pieces; piece++) {
+            berth_variable *state = NULL;
+            TRY(berth_optimizer_state(optimizer, self->trained[weight], piece, &state));
+            size_t place = scalars + bt_keras_state_place(order, weight, piece);
+            TRY(write_variable(file, bt_keras_path(OPTIMIZER_GROUP "/%zu", place).text, state));
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status write_arrays(hdf5_file *file, void *user) {
+    saver *self = user;
+    self->nested = json_object();
+    self->trained = calloc(berth_model_weight_count(self->model) + 1, sizeof *self->trained);
+    if (self->nested == NULL || self->trained == NULL) {
+        return FAIL_MEMORY(self);
+    }
+    TRY(write_model(self, file, self->model, "", 0));
+    berth_optimizer *optimizer = berth_model_optimizer(self->model);
+    return optimizer == NULL ? BERTH_OK : write_state(self, file, optimizer);
+}
+
+/* Takes over `value`. */
+static berth_status set_text(saver *self, size_t index, const char *name, json_t *value) {
+    locale_t earlier = bt_io_enter_c_locale();
+    self->texts[index] =
+        (text_entry){name, value == NULL ? NULL : json_dumps(value, JSON_ENSURE_ASCII)};
+    bt_io_leave_c_locale(earlier);
+    json_decref(value);
+    return self->texts[index].text != NULL
+               ? BERTH_OK
+               : FAIL_FILE(self, "cannot write %s: a name is not UTF-8, or memory ran out", name);
+}
+
+static berth_status write_texts(saver *self) {
+    berth_position position = berth_position_defaults();
+    TRY(berth_model_position(self->model, &position));
+    TRY(set_text(self, METADATA, METADATA_ENTRY,
+                 json_pack("{s:s}", "keras_version", KERAS_VERSION)));
+    TRY(set_text(self, CONFIG, CONFIG_ENTRY, bt_keras_describe(self->model)));
+    return set_text(self, POSITION, BERTH_ENTRY,
+                    json_pack("{s:i, s:s, s:{s:s, s:I, s:I}}", "format", FORMAT_VERSION,
+                              "berth_version", BERTH_VERSION, "position", "seed",
+                              bt_io_format("%" PRIu64, position.seed).text, "random_steps",
+                              (json_int_t)position.random_steps, "epochs",
+                              (json_int_t)position.epochs));
+}
+
+/* The draft first holds the HDF5 file alone. libzip reads that through the descriptor, and puts the
+ * archive under the draft's name. */
+static berth_status save(saver *self, draft *file) {
+    TRY(berth_model_status(self->model));
+    TRY(write_texts(self));
+    storage weights = {.descriptor = file->descriptor};
+    TRY(bt_hdf5_write(self->context, self->path, &weights, write_arrays, self));
+    TRY(bt_archive_write(file, self->texts, TEXT_COUNT, &weights));
+    return bt_draft_commit(file);
+}
+
+berth_status berth_model_save(berth_model *model, const char *path) {
+    saver self = {berth_model_context(model), path, model};
+    if (model == NULL || path == NULL) {
+        return berth_context_fail(self.context, BERTH_ERROR_ARGUMENT,
+                                  "berth_model_save: an argument is NULL");
+    }
+    draft file;
+    berth_status status = bt_draft_open(&file, self.context, path);
+    if (status == BERTH_OK) {
+        status = save(&self, &file);
+    }
+    bt_draft_close(&file);
+    for (size_t i = 0; i < TEXT_COUNT; i++) {
+        free(self.texts[i].text);
+    }
+    json_decref(self.nested);
+    free(self.trained);
+    return status;
+}

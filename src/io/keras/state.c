@@ -1,0 +1,150 @@
+/* Restores an optimizer from its list of arrays: the step count and the learning rate, where the
+ * file's version has them, and then the state of each weight that is trained. */
+#include <stdlib.h>
+
+#include "io/keras/loader.h"
+
+static const char *array_at(const json_t *paths, size_t index) {
+    return json_string_value(json_array_get(paths, index));
+}
+
+static size_t count_scalars(const hdf5_file *file, const json_t *paths) {
+    size_t count = 0;
+    berth_shape shape;
+    while (count < 2 && count < json_array_size(paths) &&
+           bt_hdf5_find(file, array_at(paths, count), &shape) && shape.rank == 0) {
+        count++;
+    }
+    return count;
+}
+
+static berth_status read_scalars(loader *self, hdf5_file *file, const json_t *paths, size_t count) {
+    berth_optimizer *optimizer = berth_model_optimizer(self->model);
+    if (count > 0) {
+        int64_t iterations = 0;
+        TRY(bt_hdf5_take(file, array_at(paths, 0), H5T_NATIVE_INT64, &iterations));
+        TRY(bt_keras_blame_file(self, berth_optimizer_set_iterations(optimizer, iterations)));
+    }
+    if (count < 2 || bt_keras_has_schedule(optimizer)) {
+        return BERTH_OK;
+    }
+    float rate = 0;
+    double configured = 0;
+    berth_shape shape;
+    TRY(bt_hdf5_find(file, array_at(paths, 1), &shape)
+            ? bt_hdf5_take(file, array_at(paths, 1), H5T_NATIVE_FLOAT, &rate)
+            : FAIL_DAMAGED(self, "it lists %s twice", array_at(paths, 1)));
+    TRY(berth_optimizer_learning_rate(optimizer, &configured));
+    /* If they agree, the config has the more digits. */
+    return rate == (float)configured
+               ? BERTH_OK
+               : bt_keras_blame_file(self, berth_optimizer_set_learning_rate(optimizer, rate));
+}
+
+static berth_status read_piece(berth_optimizer *optimizer, hdf5_file *file, const char *array,
+                               const stored_weight *weight, size_t piece) {
+    berth_variable *variable = NULL;
+    berth_variable *state = NULL;
+    TRY(berth_layer_weight(weight->layer, weight->index, &variable));
+    TRY(berth_optimizer_state(optimizer, variable, piece, &state));
+    void *data = NULL;
+    size_t bytes = 0;
+    berth_status status = bt_keras_take_array(file, array, weight, &data, &bytes);
+    if (status == BERTH_OK) {
+        status = berth_variable_write(state, data, bytes);
+    }
+    free(data);
+    return status;
+}
+
+static int compare_names(const void *first, const void *second) {
+    const char *names[] = {((const stored_weight *)first)->array,
+                           ((const stored_weight *)second)->array};
+    for (size_t i = 0; i < COUNT_OF(names); i++) { /* Skip "model_weights/<layer>". */
+        names[i] = strchr(strchr(names[i], '/') + 1, '/');
+    }
+    return strcmp(names[0], names[1]);
+}
+
+/* Moves the trained weights to the front of the list, in the optimizer's order, and counts them. */
+static size_t select_trained(loader *self) {
+    size_t count = 0;
+    for (size_t i = 0; i < self->weight_count; i++) {
+        if (berth_layer_weight_info(self->weights[i].layer, self->weights[i].index).trained) {
+            self->weights[count++] = self->weights[i];
+        }
+    }
+    if (self->version < KERAS_UNSORTED_STATE && count > 0 && self->weights[0].array != NULL) {
+        qsort(self->weights, count, sizeof *self->weights, compare_names);
+    }
+    return count;
+}
+
+/* Keras 2 may end with a run that has no effect: SGD's without momentum, or Adam's for amsgrad. */
+static bool has_unused_run(const loader *self, state_order order) {
+    const char *class_name = berth_config_class(self->optimizer);
+    return self->version < KERAS_3 &&
+           (order.pieces == 0 ||
+            (self->multi_backend && same(class_name, "Adam") && order.pieces == 2));
+}
+
+static berth_status read_state(loader *self, hdf5_file *file, const json_t *paths) {
+    berth_optimizer *optimizer = berth_model_optimizer(self->model);
+    if (optimizer == NULL) {
+        if (self->options.optimizer && json_array_size(paths) > 0) {
+            WARN(self,
+                 "it holds an optimizer's state but not its config, so the state is left out");
+        }
+        return BERTH_OK;
+    }
+    state_order order = bt_keras_state_order(optimizer, select_trained(self), self->paired_state);
+    size_t scalars = count_scalars(file, paths);
+    size_t stored = json_array_size(paths) - scalars;
+    size_t needed = order.pieces * order.weights;
+    if (stored != 0 && stored != needed &&
+        !(stored == needed + order.weights && has_unused_run(self, order))) {
+        WARN(
+            self,
+            "the optimizer starts afresh, as in Keras: its state has %zu arrays, but the trainable "
+            "weights need %zu; were layers frozen or thawed after it was compiled?",
+            stored, needed);
+        return BERTH_OK;
+    }
+    TRY(read_scalars(self, file, paths, scalars));
+    for (size_t weight = 0; stored > 0 && weight < order.weights; weight++) {
+        for (size_t piece = 0; piece < order.pieces; piece++) {
+            const char *array =
+                array_at(paths, scalars + bt_keras_state_place(order, weight, piece));
+            TRY(read_piece(optimizer, file, array, &self->weights[weight], piece));
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_keras_read_state(loader *self, hdf5_file *file) {
+    size_t count = 0;
+    const char *name = NULL;
+    json_t *entry = NULL;
+    json_object_foreach(file->arrays, name, entry) {
+        count += begins_with(name, OPTIMIZER_GROUP "/");
+    }
+    json_t *paths = bt_keras_own_json(self, json_array());
+    for (size_t i = 0; i < count; i++) {
+        if (json_array_append_new(paths, json_sprintf(OPTIMIZER_GROUP "/%zu", i)) != 0) {
+            return FAIL_MEMORY(self);
+        }
+    }
+    return read_state(self, file, paths);
+}
+
+berth_status bt_keras_read_legacy_state(loader *self, hdf5_file *file) {
+    if (!self->options.optimizer) {
+        return BERTH_OK;
+    }
+    json_t *paths = NULL;
+    TRY(bt_keras_list_legacy_arrays(self, file, "optimizer_weights", &paths));
+    if (json_array_size(paths) == 0 && bt_hdf5_leftover(file, "optimizer_weights/") != NULL) {
+        return FAIL_DAMAGED(self, "the list of its optimizer's arrays is missing");
+    }
+    return read_state(self, file, paths);
+}

@@ -1,0 +1,24 @@
+/* Bytes that can be read at any offset: memory, an open file, or a zip's uncompressed entry. */
+#ifndef BERTH_IO_KERAS_STORAGE_H
+#define BERTH_IO_KERAS_STORAGE_H
+
+#include <hdf5.h>
+#include <zip.h>
+
+#include "io/report.h"
+
+typedef struct {
+    const uint8_t *memory; /* If it is NULL, the bytes are in */
+    zip_file_t *entry;     /* this, and if that is NULL too, in */
+    int descriptor;        /* this, which alone can be written. */
+    uint64_t size;
+    int error; /* The errno of a read or write that failed. */
+} storage;
+
+/* Reads bytes that lie within the storage, or returns false and sets `error`. */
+bool bt_storage_read(storage *self, uint64_t offset, void *data, size_t bytes);
+
+/* Registers an HDF5 file driver whose information is a `storage *`, and which ignores names. */
+hid_t bt_storage_register_driver(void);
+
+#endif

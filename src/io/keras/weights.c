@@ -1,0 +1,165 @@
+/* Finds each weight's array, in a .keras file or a .h5 file, and reads it into the model. */
+#include <stdlib.h>
+
+#include "io/keras/loader.h"
+
+#define FAIL_MISFIT(self, ...) FAIL_FILE(self, "its weights do not fit its config: " __VA_ARGS__)
+
+berth_status bt_keras_take_array(hdf5_file *file, const char *array, const stored_weight *weight,
+                                 void **data, size_t *bytes) {
+    berth_weight_info info = berth_layer_weight_info(weight->layer, weight->index);
+    const char *layer = berth_layer_name(weight->layer);
+    berth_shape shape;
+    if (!bt_hdf5_find(file, array, &shape)) {
+        return FAIL_MISFIT(file, "%s is missing, for the %s of layer \"%.100s\"", array, info.name,
+                           layer);
+    }
+    if (shape.rank != info.shape.rank ||
+        memcmp(shape.dims, info.shape.dims, (size_t)shape.rank * sizeof *shape.dims) != 0) {
+        return FAIL_MISFIT(file, "%s has the shape %s, but the %s of layer \"%.100s\" has %s",
+                           array, bt_io_shape_text(shape).text, info.name, layer,
+                           bt_io_shape_text(info.shape).text);
+    }
+    *bytes = (size_t)berth_shape_count(shape) * berth_dtype_size(info.dtype);
+    *data = calloc(1, *bytes);
+    return *data == NULL ? FAIL_MEMORY(file)
+                         : bt_hdf5_take(file, array, bt_hdf5_type(info.dtype), *data);
+}
+
+static berth_status read_weight(hdf5_file *file, const stored_weight *weight, const char *array) {
+    void *data = NULL;
+    size_t bytes = 0;
+    berth_status status = bt_keras_take_array(file, array, weight, &data, &bytes);
+    if (status == BERTH_OK) {
+        status = berth_layer_set_weight(weight->layer, weight->index, data, bytes);
+    }
+    free(data);
+    return status;
+}
+
+static berth_status start_list(loader *self) {
+    size_t count = berth_model_weight_count(self->model);
+    self->weights = bt_keras_allocate(self, count, sizeof *self->weights);
+    return self->weights == NULL ? FAIL_MEMORY(self) : BERTH_OK;
+}
+
+static size_t own_weight_count(const blueprint *layer) {
+    return layer->built == NULL ? 0 : berth_layer_weight_count(layer->built);
+}
+
+static berth_status expect_none_left(const hdf5_file *file, const char *prefix) {
+    const char *extra = bt_hdf5_leftover(file, prefix);
+    return extra == NULL ? BERTH_OK : FAIL_MISFIT(file, "no layer has a place for %s", extra);
+}
+
+/* TensorFlow 2.13's name for "layers". It lists each layer that has weights twice. */
+static const char checkpoint_group[] = "_layer_checkpoint_dependencies";
+
+static berth_status read_layers(loader *self, hdf5_file *file, const blueprint *model,
+                                const char *prefix, const char *layers_group) {
+    json_t *counts = bt_keras_own_json(self, json_object());
+    for (size_t i = 0; i < model->layer_count; i++) {
+        const blueprint *layer = &model->layers[i];
+        size_t own = own_weight_count(layer);
+        bool has_weights = own > 0 || (layer->layer_count > 0 &&
+                                       berth_model_weight_count(berth_layer_model(layer->built)));
+        brief_text name;
+        if (!bt_keras_name_group(counts, berth_config_class(layer->config),
+                                 has_weights && layers_group == checkpoint_group ? 2 : 1, &name)) {
+            return FAIL_MEMORY(self);
+        }
+        array_path group = bt_keras_path("%s%s/%s/", prefix, layers_group, name.text);
+        for (size_t index = 0; index < own; index++) {
+            stored_weight *weight = &self->weights[self->weight_count++];
+            *weight = (stored_weight){layer->built, index};
+            TRY(read_weight(file, weight, bt_keras_path("%svars/%zu", group.text, index).text));
+        }
+        TRY(layer->layer_count > 0 ? read_layers(self, file, layer, group.text, layers_group)
+                                   : BERTH_OK);
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_keras_read_weights(loader *self, hdf5_file *file) {
+    const char *group = bt_hdf5_leftover(file, checkpoint_group) ? checkpoint_group : "layers";
+    TRY(start_list(self));
+    TRY(read_layers(self, file, &self->plan, "", group));
+    TRY(expect_none_left(file, group));
+    return expect_none_left(file, "vars/");
+}
+
+berth_status bt_keras_list_legacy_arrays(loader *self, hdf5_file *file, const char *group,
+                                         json_t **paths) {
+    *paths = bt_keras_own_json(self, json_array());
+    if (*paths == NULL) {
+        return FAIL_MEMORY(self);
+    }
+    TRY(bt_hdf5_read_texts(file, group, "weight_names", *paths));
+    /* A list that is too long for one attribute is in numbered parts. */
+    for (size_t part = 0, known = SIZE_MAX; known != json_array_size(*paths); part++) {
+        known = json_array_size(*paths);
+        TRY(bt_hdf5_read_texts(file, group, bt_io_format("weight_names%zu", part).text, *paths));
+    }
+    for (size_t i = 0; i < json_array_size(*paths); i++) {
+        json_t *name = json_array_get(*paths, i);
+        array_path path = bt_keras_path("%s/%s", group, json_string_value(name));
+        if (json_string_set_nocheck(name, path.text) != 0) {
+            return FAIL_MEMORY(self);
+        }
+    }
+    return BERTH_OK;
+}
+
+static void list_weights(loader *self, const blueprint *layer) {
+    for (size_t index = 0; index < own_weight_count(layer); index++) {
+        self->weights[self->weight_count++] = (stored_weight){layer->built, index};
+    }
+    for (size_t i = 0; i < layer->layer_count; i++) {
+        list_weights(self, &layer->layers[i]);
+    }
+}
+
+/* The four weights of a BatchNormalization have one shape, so only names can show a wrong order. */
+static berth_status check_role(const loader *self, const stored_weight *weight) {
+    const char *name = berth_layer_weight_info(weight->layer, weight->index).name;
+    if (begins_with(name, "moving_") != begins_with(strrchr(weight->array, '/'), "/moving_")) {
+        return FAIL_MISFIT(self, "%s is where the %s of layer \"%.100s\" should be", weight->array,
+                           name, berth_layer_name(weight->layer));
+    }
+    return BERTH_OK;
+}
+
+/* A nested model is one group. Its trained weights come first, unless Keras 3 froze the model. */
+static berth_status read_legacy_layer(loader *self, hdf5_file *file, const blueprint *layer) {
+    stored_weight *weights = self->weights + self->weight_count;
+    list_weights(self, layer);
+    size_t count = (size_t)(self->weights + self->weight_count - weights);
+    json_t *paths = NULL;
+    array_path group = bt_keras_path("model_weights/%s", layer->name);
+    TRY(bt_keras_list_legacy_arrays(self, file, group.text, &paths));
+    if (json_array_size(paths) != count) {
+        return FAIL_MISFIT(self, "layer \"%.100s\" has %zu, but the file lists %zu", layer->name,
+                           count, json_array_size(paths));
+    }
+    bool in_order = layer->frozen && self->version >= KERAS_3;
+    size_t next = 0;
+    for (int round = 0; round < 2; round++) {
+        for (stored_weight *weight = weights; weight < weights + count; weight++) {
+            bool early = in_order || berth_layer_weight_info(weight->layer, weight->index).trained;
+            if (early == (round == 0)) {
+                weight->array = json_string_value(json_array_get(paths, next++));
+                TRY(check_role(self, weight));
+                TRY(read_weight(file, weight, weight->array));
+            }
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_keras_read_legacy_weights(loader *self, hdf5_file *file) {
+    TRY(start_list(self));
+    for (size_t i = 0; i < self->plan.layer_count; i++) {
+        TRY(read_legacy_layer(self, file, &self->plan.layers[i]));
+    }
+    return expect_none_left(file, "model_weights/");
+}

@@ -1,0 +1,55 @@
+/* Writes numbers and shapes as Python does. */
+#include "io/text.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* glibc and musl allocate nothing for the C locale, and so cannot fail to give it. */
+locale_t bt_io_enter_c_locale(void) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return plain == (locale_t)0 ? plain : uselocale(plain);
+}
+
+void bt_io_leave_c_locale(locale_t earlier) {
+    if (earlier != (locale_t)0) {
+        freelocale(uselocale(earlier));
+    }
+}
+
+brief_text bt_io_format(const char *format, ...) {
+    brief_text result;
+    locale_t earlier = bt_io_enter_c_locale();
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    bt_io_leave_c_locale(earlier);
+    return result;
+}
+
+brief_text bt_io_number_text(double value) {
+    if (isnan(value)) {
+        return (brief_text){"nan"};
+    }
+    locale_t earlier = bt_io_enter_c_locale();
+    int digits = DBL_DIG;
+    brief_text result;
+    do {
+        result = bt_io_format("%.*g", digits++, value);
+    } while (digits <= DBL_DECIMAL_DIG && strtod(result.text, NULL) != value);
+    bt_io_leave_c_locale(earlier);
+    return strpbrk(result.text, ".ei") != NULL ? result : bt_io_format("%s.0", result.text);
+}
+
+brief_text bt_io_shape_text(berth_shape shape) {
+    brief_text sizes = {""};
+    for (int64_t axis = 0; axis < shape.rank; axis++) {
+        sizes = bt_io_format("%s%s%" PRId64, sizes.text, axis == 0 ? "" : ", ", shape.dims[axis]);
+    }
+    return bt_io_format("(%s%s)", sizes.text, shape.rank == 1 ? "," : "");
+}

@@ -1,0 +1,27 @@
+/* Numbers and shapes as Python writes them, whatever the process's locale. */
+#ifndef BERTH_IO_TEXT_H
+#define BERTH_IO_TEXT_H
+
+#include <locale.h>
+
+#include "io/report.h"
+
+/* Text that is small enough to return by value, for use as an argument of a format. */
+typedef struct {
+    char text[192];
+} brief_text;
+
+/* Puts this thread in the C locale, and returns what to give bt_io_leave_c_locale(). */
+locale_t bt_io_enter_c_locale(void);
+void bt_io_leave_c_locale(locale_t earlier);
+
+/* Formats in the C locale, cutting the text short if need be. */
+PRINTF_LIKE(1) brief_text bt_io_format(const char *format, ...);
+
+/* Digits that read back as exactly `value`, such as "0.1", "1.0" or "nan". */
+brief_text bt_io_number_text(double value);
+
+/* A tuple, such as "(3, 4)" or "(3,)". */
+brief_text bt_io_shape_text(berth_shape shape);
+
+#endif

@@ -1,0 +1,150 @@
+"""Writes tests/io/fixtures/ for the version of Keras that runs it.
+
+Each model trains for a few steps and is saved. NAME.expected.json then records what Keras predicts,
+the scores of one more step, and what it predicts after that step. Run it once with each of:
+
+    tensorflow==2.13.1    tensorflow==2.15.1    keras==3.3.3    keras==3.16.0
+"""
+
+import gzip
+import json
+import tempfile
+import zipfile
+from pathlib import Path
+
+import keras
+import numpy as np
+from keras import layers, optimizers
+
+FOLDER = Path(__file__).parent / "fixtures"
+VERSION = tuple(int(part) for part in keras.__version__.split(".")[:2])
+ROWS = 4
+
+
+def graph(optimizer):
+    """Shared and frozen layers, nested models of both kinds, several inputs and outputs."""
+    entry = keras.Input((3,))
+    hidden = layers.BatchNormalization(momentum=0.5)(entry)
+    hidden = layers.Dense(3, trainable=False)(hidden)
+    fork = keras.Model(entry, [layers.Dense(3, "tanh")(hidden), layers.PReLU()(hidden)], name="fork")
+    weightless = keras.Sequential([layers.Activation("swish")])
+    chain = keras.Sequential([keras.Input((3,)), layers.Dense(3, kernel_regularizer="l2")])
+    shared = layers.Dense(3, "tanh")
+
+    image = keras.Input((None, None, 2), name="image")
+    vector = keras.Input((3,), name="vector")
+    x = layers.Conv2D(3, 2, name="stem/conv" if VERSION < (3, 0) else "stem_conv")(image)
+    x = layers.GlobalAveragePooling2D()(layers.LeakyReLU(0.1)(x))
+    left, right = fork(shared(x))
+    x = shared(chain(weightless(layers.Add()([left, vector]))))
+    if VERSION < (3, 0) or VERSION >= (3, 16):
+        x = layers.Dropout(0.5)(x, training=False)
+    # The call that older Keras 3 marks as never training: if believed, it would change the step.
+    x = layers.BatchNormalization()(x, **({"training": False} if VERSION == (3, 3) else {}))
+    x, last = fork(x)
+    kind = layers.Dense(3, "softmax", name="kind")(layers.Concatenate()([x, right]))
+
+    model = keras.Model([image, vector], {"kind": kind, "fork": last})
+    model.compile(
+        optimizer,
+        {"kind": keras.losses.CategoricalCrossentropy(label_smoothing=0.1), "fork": "mse"},
+        loss_weights={"kind": 2.0, "fork": 0.5},
+        metrics={"kind": ["accuracy"], "fork": [keras.metrics.RootMeanSquaredError(name="rmse")]},
+    )
+    return model, [wave(1, 4, 5, 2), wave(2, 3)], {"fork": wave(3, 3), "kind": one_hot(3)}
+
+
+def chain(optimizer):
+    """A Sequential model whose first layer states the input's shape, with adapted statistics."""
+    x = wave(1, 4, 4, 2)
+    scaling = layers.Normalization(input_shape=(4, 4, 2))
+    scaling.adapt(x * 2 + 1)
+    model = keras.Sequential(
+        [
+            scaling,
+            layers.ZeroPadding2D(((1, 0), (0, 2))),
+            layers.SeparableConv2D(2, 2),
+            layers.ReLU(6.0, 0.1),
+            layers.DepthwiseConv2D(2),
+            layers.Conv2DTranspose(1, 2),
+            layers.Flatten(),
+            layers.Dense(2, "sigmoid"),
+        ]
+    )
+    model.compile(
+        optimizer,
+        keras.losses.binary_crossentropy,
+        metrics=["acc", keras.metrics.AUC(name="auc")],
+        weighted_metrics=["mae"],
+    )
+    return model, [x], one_hot(2)
+
+
+def wave(phase, *shape):
+    values = np.sin(phase + 1.7 * np.arange(ROWS * np.prod(shape)))
+    return values.reshape(ROWS, *shape).astype("float32")
+
+
+def one_hot(classes):
+    return np.eye(classes, dtype="float32")[np.arange(ROWS) % classes]
+
+
+def flat(arrays):
+    arrays = [arrays[key] for key in sorted(arrays)] if isinstance(arrays, dict) else arrays
+    arrays = arrays if isinstance(arrays, list) else [arrays]
+    return [[float(f"{value:.8g}") for value in np.ravel(array)] for array in arrays]
+
+
+def save_small(model, name):
+    if name.endswith(".json"):
+        (FOLDER / f"{name}.gz").write_bytes(gzip.compress(model.to_json().encode(), mtime=0))
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / name
+        model.save(str(path))
+        if name.endswith(".h5"):
+            (FOLDER / f"{name}.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+            return
+        with zipfile.ZipFile(path) as old, zipfile.ZipFile(FOLDER / name, "w") as new:
+            for entry in old.namelist():
+                new.writestr(zipfile.ZipInfo(entry), old.read(entry), zipfile.ZIP_DEFLATED)
+
+
+def write(make, optimizer, label, *extensions):
+    keras.utils.set_random_seed(1)
+    model, x, y = make(optimizer)
+    inputs = x if len(x) > 1 else x[0]
+    model.fit(inputs, y, epochs=3, verbose=0)
+    if isinstance(optimizer.get_config()["learning_rate"], float):
+        optimizer.learning_rate.assign(0.03)
+    name = f"keras{VERSION[0]}.{VERSION[1]}-{make.__name__}-{label}"
+    for extension in extensions:
+        save_small(model, f"{name}.{extension}")
+    expected = {"parameters": model.count_params(), "x": flat(x), "y": flat(y)}
+    expected["before"] = flat(model.predict(inputs, verbose=0))
+    model.reset_metrics()
+    scores = model.train_on_batch(inputs, y, return_dict=True)
+    expected["scores"] = {key: float(value) for key, value in scores.items()}
+    expected["after"] = flat(model.predict(inputs, verbose=0))
+    (FOLDER / f"{name}.expected.json").write_text(json.dumps(expected) + "\n")
+
+
+def main():
+    decay = optimizers.schedules.ExponentialDecay(0.05, 2, 0.5)
+    if VERSION == (2, 13):
+        write(graph, optimizers.Adam(amsgrad=True), "adam", "keras", "json")
+        write(graph, optimizers.legacy.Adam(), "legacy_adam", "h5")
+        write(chain, optimizers.SGD(), "sgd", "keras")
+        write(chain, optimizers.legacy.Adadelta(), "legacy_adadelta", "h5")
+    elif VERSION == (2, 15):
+        write(graph, optimizers.RMSprop(momentum=0.5, centered=True), "rmsprop", "keras", "h5")
+        write(chain, optimizers.AdamW(decay), "adamw", "keras", "h5", "json")
+    elif VERSION == (3, 3):
+        write(graph, optimizers.Adadelta(), "adadelta", "keras")
+    else:
+        adam = optimizers.Adam(gradient_accumulation_steps=2)
+        write(graph, adam, "adam", "keras", "h5", "json")
+
+
+if __name__ == "__main__":
+    main()
