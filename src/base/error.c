@@ -39,6 +39,8 @@ const char *berth_status_name(berth_status status) {
         return "not supported";
     case BERTH_ERROR_MEMORY:
         return "out of memory";
+    case BERTH_ERROR_CANCELLED:
+        return "cancelled";
     case BERTH_ERROR_DEVICE:
         return "device failure";
     }

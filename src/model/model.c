@@ -1,9 +1,20 @@
-/* A model's lifetime and its layers. */
+/* A model's lifetime, its mistakes, and looking at its parts. */
 #include "model/model.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "model/graph_parts.h"
+
+const config_class bt_model_classes[] = {
+    {BERTH_CONFIG_MODEL, "Sequential", "sequential"},
+    {BERTH_CONFIG_MODEL, "Functional", "functional"},
+    {0},
+};
+
+bool bt_model_is_sequential(const berth_model *model) {
+    return model->config->class == &bt_model_classes[0];
+}
 
 void bt_model_drop_steps(berth_model *model) {
     for (size_t i = 0; i < CACHED_STEPS; i++) {
@@ -18,46 +29,71 @@ berth_status bt_model_record(berth_model *model, setup_call call, berth_status s
     return status;
 }
 
-static berth_status set_up(berth_model *model, berth_shape input_shape) {
-    bt_error *error = &model->context->error;
-    if (bt_shape_check(&input_shape, error) != BERTH_OK) {
-        bt_error_prefix(error, "the model's input");
-        return error->status;
-    }
-    if (input_shape.rank == BERTH_MAX_RANK) {
-        return FAIL_ARGUMENT(error,
-                             "the model's input has %d axes, which leaves none for the batch",
-                             BERTH_MAX_RANK);
-    }
-    model->input_shape = input_shape;
-    return bt_variable_create(model->context, "training_steps",
-                              (tensor_type){BERTH_INT32, BERTH_SHAPE(2)}, &model->step_counter);
+static berth_status set_up(berth_model *model) {
+    TRY(bt_config_check(model->config, BERTH_CONFIG_MODEL, &model->context->error));
+    return bt_counter_create(model->context, "random_steps", &model->step_counter);
 }
 
-berth_model *berth_sequential(berth_context *context, berth_shape input_shape) {
+berth_model *berth_model_create(berth_context *context, berth_config *config) {
     berth_model *model = context == NULL ? NULL : calloc(1, sizeof *model);
     if (model == NULL) {
+        berth_config_destroy(config);
         berth_context_fail(context, BERTH_ERROR_MEMORY, NULL);
         return NULL;
     }
     model->context = bt_context_retain(context);
+    model->references = 1;
+    model->config = config;
     model->input_scale = 1;
-    bt_model_record(model, SETUP_LAYERS, set_up(model, input_shape));
+    bt_model_record(model, SETUP_LAYERS, set_up(model));
     return model;
 }
 
+berth_model *berth_sequential(berth_context *context, berth_shape input_shape) {
+    berth_model *model = berth_model_create(context, berth_config_create("Sequential"));
+    berth_model_add(model, berth_input(input_shape));
+    return model;
+}
+
+berth_model *berth_functional(berth_context *context) {
+    return berth_model_create(context, berth_config_create("Functional"));
+}
+
+berth_model *bt_model_retain(berth_model *model) {
+    if (model != NULL) {
+        model->references++;
+    }
+    return model;
+}
+
+static void free_layer(berth_layer *layer) {
+    for (size_t i = 0; i < layer->weight_count; i++) {
+        berth_variable_destroy(layer->weights[i].variable);
+    }
+    free(layer->calls.items);
+    berth_config_destroy(layer->config);
+}
+
 void berth_model_destroy(berth_model *model) {
-    if (model == NULL) {
+    if (model == NULL || --model->references > 0) {
         return;
     }
     bt_model_drop_steps(model);
     bt_model_drop_history(model);
+    bt_model_drop_callbacks(model);
+    bt_model_drop_pins(model);
     bt_model_uncompile(model);
-    for (size_t i = 0; i < model->layers.count; i++) {
-        bt_layer_free(&model->layers.items[i]);
+    for (size_t i = 0; i < model->owned.count; i++) {
+        free_layer(model->owned.items[i]);
     }
+    free(model->owned.items);
     free(model->layers.items);
+    free(model->calls.items);
+    free(model->inputs.items);
+    free(model->outputs.items);
+    free(model->weights.items);
     free(model->device);
+    berth_config_destroy(model->config);
     berth_variable_destroy(model->step_counter);
     bt_region_free(&model->summary_memory);
     bt_region_free(&model->memory);
@@ -69,156 +105,122 @@ berth_status bt_model_check_idle(const berth_model *model) {
     if (model == NULL) {
         return BERTH_ERROR_ARGUMENT;
     }
-    if (model->fitting) {
+    if (model->fit != NULL) {
         return FAIL_ARGUMENT(&model->context->error,
-                             "a progress callback may not train, evaluate or change its own model");
+                             "a callback may not train or change its own model");
     }
     return BERTH_OK;
 }
 
-berth_status bt_model_check(berth_model *model, bool needs_compile) {
+berth_status berth_model_status(berth_model *model) {
     if (model == NULL) {
         return BERTH_ERROR_ARGUMENT;
     }
     for (int call = 0; call < SETUP_COUNT; call++) {
         TRY(bt_context_report(model->context, &model->mistakes[call]));
     }
-    if (needs_compile && model->optimizer == NULL) {
-        return FAIL_ARGUMENT(
-            &model->context->error,
-            "the model has no loss or optimizer; call berth_model_compile() first");
-    }
-    return needs_compile ? bt_model_check_idle(model) : BERTH_OK;
-}
-
-berth_status bt_check_batch_size(const berth_model *model, int64_t batch_size) {
-    if (batch_size < 1 || batch_size > INT32_MAX) {
-        return FAIL_ARGUMENT(&model->context->error,
-                             "the batch size is %" PRId64 ", but must be from 1 to %d", batch_size,
-                             INT32_MAX);
+    for (size_t i = 0; i < model->pins.count; i++) {
+        TRY(bt_context_report(model->context, &model->pins.items[i].mistake));
     }
     return BERTH_OK;
 }
 
-model_layer *bt_model_find_layer(const berth_model *model, const char *name) {
-    for (size_t i = 0; i < model->layers.count; i++) {
-        if (strcmp(model->layers.items[i].name, name) == 0) {
-            return &model->layers.items[i];
+berth_status bt_model_check(berth_model *model, step_mode mode) {
+    TRY(berth_model_status(model));
+    bt_error *error = &model->context->error;
+    if (model->outputs.count == 0) {
+        return FAIL_ARGUMENT(error, "the model has no output; %s",
+                             bt_model_is_sequential(model) ? "add a berth_input() first"
+                                                           : "call berth_model_set_outputs()");
+    }
+    bool lacks_loss = mode != STEP_PREDICT && model->scores.count == 0;
+    if (lacks_loss || (mode == STEP_TRAIN && model->optimizer == NULL)) {
+        return FAIL_ARGUMENT(error, "the model has no %s; call berth_model_compile() first",
+                             lacks_loss ? "loss" : "optimizer");
+    }
+    if (mode == STEP_EVALUATE && model->in_epoch) {
+        return FAIL_ARGUMENT(error, "a callback may evaluate its model only outside an epoch");
+    }
+    return mode == STEP_TRAIN ? bt_model_check_idle(model) : BERTH_OK;
+}
+
+berth_context *berth_model_context(const berth_model *model) {
+    return model == NULL ? NULL : model->context;
+}
+
+const berth_config *berth_model_config(const berth_model *model) {
+    return model == NULL ? NULL : model->config;
+}
+
+size_t berth_model_input_count(const berth_model *model) {
+    return model == NULL ? 0 : model->inputs.count;
+}
+
+size_t berth_model_output_count(const berth_model *model) {
+    return model == NULL ? 0 : model->outputs.count;
+}
+
+berth_value *berth_model_input_value(const berth_model *model, size_t index) {
+    return index < berth_model_input_count(model) ? model->inputs.items[index].value : NULL;
+}
+
+berth_value *berth_model_output_value(const berth_model *model, size_t index) {
+    return index < berth_model_output_count(model) ? model->outputs.items[index] : NULL;
+}
+
+berth_shape berth_model_input_shape(const berth_model *model, size_t input) {
+    return berth_value_shape(berth_model_input_value(model, input));
+}
+
+berth_shape berth_model_output_shape(const berth_model *model, size_t output) {
+    return berth_value_shape(berth_model_output_value(model, output));
+}
+
+size_t berth_model_layer_count(const berth_model *model) {
+    return model == NULL ? 0 : model->layers.count;
+}
+
+berth_layer *berth_model_layer(const berth_model *model, size_t index) {
+    return index < berth_model_layer_count(model) ? model->layers.items[index] : NULL;
+}
+
+berth_layer *berth_model_find_layer(const berth_model *model, const char *name) {
+    size_t length = name == NULL ? 0 : strcspn(name, "/");
+    for (size_t i = 0; length > 0 && i < berth_model_layer_count(model); i++) {
+        berth_layer *layer = model->layers.items[i];
+        if (strncmp(layer->name, name, length) == 0 && layer->name[length] == '\0') {
+            return name[length] == '\0'
+                       ? layer
+                       : berth_model_find_layer(layer->config->model, name + length + 1);
         }
     }
     return NULL;
 }
 
-static const char *choose_name(berth_model *model, const berth_config *config) {
-    if (config->name != NULL) {
-        return config->name;
-    }
-    const char *stem = config->class->short_name;
-    short_text name = {""};
-    for (size_t number = 0; name.text[0] == '\0' || bt_model_find_layer(model, name.text) != NULL;
-         number++) {
-        name = (short_text){""};
-        bt_text_append(name.text, sizeof name.text, number == 0 ? "%s" : "%s_%zu", stem, number);
-    }
-    return bt_region_copy(&model->memory, name.text);
+const char *berth_layer_name(const berth_layer *layer) {
+    return layer == NULL ? "" : layer->name;
 }
 
-/* Calls the layer on one sample, which checks it, makes its weights and gives its output shape. */
-static berth_status trace_layer(berth_model *model, model_layer *layer) {
-    berth_graph *graph = NULL;
-    TRY(berth_graph_create(model->context, NULL, &graph));
-    berth_shape sample = berth_model_output_shape(model);
-    layer_call call = {.graph = graph, .layer = layer};
-    berth_tensor *x = berth_graph_input(graph, "x", BERTH_FLOAT32, bt_shape_prepend(&sample, 1));
-    berth_shape output = berth_tensor_shape(bt_layer_apply(&call, x));
-    layer->output_shape = bt_shape_drop(&output, 0, 1);
-    berth_status status = berth_graph_status(graph);
-    berth_graph_destroy(graph);
-    return status;
+const berth_config *berth_layer_config(const berth_layer *layer) {
+    return layer == NULL ? NULL : layer->config;
 }
 
-static berth_status build_layer(berth_model *model, model_layer *layer) {
-    bt_error *error = &model->context->error;
-    if (model->initialized || model->optimizer != NULL) {
-        return FAIL_ARGUMENT(error, "a layer cannot be added once the model is compiled or in use");
-    }
-    berth_status status = bt_config_check(layer->config, CONFIG_LAYER, error);
-    if (layer->config == NULL || layer->config->class == NULL) {
-        return status;
-    }
-    layer->name = choose_name(model, layer->config);
-    TRY(bt_region_status(&model->memory, error));
-    if (status != BERTH_OK) {
-        bt_error_prefix(error, "%s", layer->name);
-        return status;
-    }
-    if (bt_model_find_layer(model, layer->name) != NULL) {
-        return FAIL_ARGUMENT(error, "two layers are named \"%s\"", layer->name);
-    }
-    TRY(trace_layer(model, layer));
-    return LIST_PUSH(model->layers, *layer) ? BERTH_OK : FAIL_MEMORY(error);
+berth_model *berth_layer_model(const berth_layer *layer) {
+    return layer == NULL ? NULL : layer->config->model;
 }
 
-berth_status berth_model_add(berth_model *model, berth_config *layer) {
-    model_layer added = {.config = layer};
-    berth_status status = bt_model_check_idle(model);
-    if (status == BERTH_OK) {
-        status = bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]);
-    }
-    if (status == BERTH_OK) {
-        added.index = (uint32_t)model->layers.count;
-        status = bt_model_record(model, SETUP_LAYERS, build_layer(model, &added));
-    }
-    if (status != BERTH_OK) {
-        bt_layer_free(&added);
-    }
-    return status;
+const berth_call *berth_layer_call(const berth_layer *layer, size_t index) {
+    return layer == NULL || index >= layer->calls.count ? NULL : &layer->calls.items[index]->view;
 }
 
-berth_shape berth_model_input_shape(const berth_model *model) {
-    return model == NULL ? BERTH_SCALAR : model->input_shape;
+const berth_call *berth_value_call(const berth_value *value) {
+    return value == NULL ? NULL : &value->call->view;
 }
 
-berth_shape berth_model_output_shape(const berth_model *model) {
-    if (model == NULL || model->layers.count == 0) {
-        return berth_model_input_shape(model);
-    }
-    return model->layers.items[model->layers.count - 1].output_shape;
+size_t berth_value_index(const berth_value *value) {
+    return value == NULL ? 0 : value->index;
 }
 
-berth_status bt_model_initialize(berth_model *model) {
-    for (size_t i = 0; !model->initialized && i < model->layers.count; i++) {
-        TRY(bt_layer_initialize(&model->layers.items[i], model->seed));
-    }
-    model->initialized = true;
-    return BERTH_OK;
-}
-
-size_t berth_model_weight_count(const berth_model *model) {
-    size_t count = 0;
-    for (size_t i = 0; model != NULL && i < model->layers.count; i++) {
-        count += model->layers.items[i].weights.count;
-    }
-    return count;
-}
-
-berth_status berth_model_weight(berth_model *model, size_t index, berth_variable **weight) {
-    /* No later mistake may put trained weights out of reach. */
-    if (model == NULL || !model->initialized) {
-        TRY(bt_model_check(model, false));
-    }
-    REQUIRE(model->context, weight);
-    *weight = NULL;
-    size_t rest = index;
-    for (size_t i = 0; i < model->layers.count; i++) {
-        const model_layer *layer = &model->layers.items[i];
-        if (rest < layer->weights.count) {
-            TRY(bt_model_initialize(model));
-            *weight = layer->weights.items[rest].variable;
-            return BERTH_OK;
-        }
-        rest -= layer->weights.count;
-    }
-    return FAIL_ARGUMENT(&model->context->error, "there is no weight %zu: the model has %zu", index,
-                         berth_model_weight_count(model));
+berth_shape berth_value_shape(const berth_value *value) {
+    return value == NULL ? BERTH_SCALAR : value->shape;
 }

@@ -2,31 +2,45 @@
 #ifndef BERTH_MODEL_MODEL_H
 #define BERTH_MODEL_MODEL_H
 
-#include "berth/optimizer.h"
-#include "model/layer.h"
-#include "model/objective.h"
-#include "model/step.h"
+#include "berth/callbacks.h"
+#include "model/layers/layer.h"
+#include "model/training/scores.h"
+#include "model/training/step.h"
 
-/* The loss and the metrics are read back with one wait. */
-enum { MAX_SCORES = MAX_READ_TOGETHER };
+/* Far above real use. The second counts a nested model's calls each time that it is called. */
+enum { MAX_NESTING = 32, MAX_CALLS = 100000 };
 
 /* A full and a short batch, each for predicting and for training. */
 enum { CACHED_STEPS = 4 };
 
-/* The loss or a metric. */
-typedef struct {
-    berth_config *config;
-    const char *name;
-    const char *validation_name;
-    berth_variable *total; /* Its sum over the samples since it was last cleared. */
-} model_score;
+typedef struct model_call {
+    berth_call view;
+    size_t number; /* Among the model's calls, until those that lead nowhere are dropped. */
+} model_call;
 
-/* Room for a model's scores on a training and a validation set. */
+/* What the layers next to an input make of its data. */
 typedef struct {
-    berth_scores view;
-    const char *names[2 * MAX_SCORES];
-    double values[2 * MAX_SCORES];
-} score_sheet;
+    berth_value *value;
+    bool scaled;      /* Whether one rescales it. */
+    int64_t id_limit; /* If one takes it as ids, the first that is out of range; or else 0. */
+} model_input;
+
+#define NO_INPUT SIZE_MAX
+
+struct berth_value {
+    model_call *call;
+    size_t number; /* Among the model's values. */
+    size_t index;  /* Among the call's outputs. */
+    berth_shape shape;
+    size_t source; /* The input whose data this is, at most moved about; or NO_INPUT. */
+};
+
+/* A pin, or an attempt at one. */
+typedef struct {
+    char *layer;
+    char *device;
+    bt_error mistake;
+} model_pin;
 
 /* The setting-up calls that can fail. Each keeps its latest outcome, for the call that runs. */
 typedef enum {
@@ -35,40 +49,61 @@ typedef enum {
     SETUP_SCALE,
     SETUP_DEVICE,
     SETUP_PIN,
+    SETUP_CALLBACKS,
     SETUP_COUNT
 } setup_call;
 
 struct berth_model {
     berth_context *context;
+    int references; /* The application's, and one for each config that nests it. */
+    berth_config *config;
     region memory;
     bt_error mistakes[SETUP_COUNT];
-    short_text failed_pin; /* The layer that the mistake in SETUP_PIN is about. */
-    berth_shape input_shape;
-    LIST(model_layer) layers;
-    bool initialized; /* Whether the weights have their first values. */
+
+    LIST(berth_layer *) owned;  /* Every layer that was made. */
+    LIST(berth_layer *) layers; /* Those that Keras would list, in its order. */
+    LIST(model_call *) calls;   /* Each after those that it takes values from. */
+    LIST(model_input) inputs;
+    LIST(berth_value *) outputs;
+    LIST(layer_weight *) weights; /* In Keras's order, with those of nested models. */
+    size_t value_count;
+    size_t expanded_calls;
+    int nesting;       /* The depth of the models inside it. */
+    bool sealed;       /* Whether its layers can no longer change. */
+    uint64_t revision; /* Counts the times that its layers were frozen or thawed. */
 
     uint64_t seed;
+    bool has_seed;
     double input_scale;
     bool has_input_scale;
     bool warned_of_bytes;
     char *device;
+    LIST(model_pin) pins;
 
     berth_optimizer *optimizer;
-    LIST(model_score) scores; /* The loss, then the metrics. */
+    score_set scores;
+    LIST(berth_callback) callbacks;
 
-    berth_variable *step_counter; /* Training steps, for dropout. */
+    berth_variable *step_counter; /* The steps that drew random numbers. */
     int32_t epochs_begun;         /* Over all fits, so that each epoch has its own order. */
-    bool fitting;
+    struct fit_state *fit;        /* While it is being trained. */
+    bool in_epoch;
 
     step cached_steps[CACHED_STEPS]; /* Those that take arrays, most recently used first. */
-    score_sheet latest_scores;
+    uint64_t cached_revision;
     struct fit_record *history;
     region summary_memory;
 };
 
-/* Fails if the model is NULL, if setting it up failed or if, given `needs_compile`, it has no loss.
- */
-berth_status bt_model_check(berth_model *model, bool needs_compile);
+/* model.c */
+
+/* Accepts NULL. */
+berth_model *bt_model_retain(berth_model *model);
+
+bool bt_model_is_sequential(const berth_model *model);
+
+/* Fails if the model is NULL, unfinished or holds a mistake, or if it cannot now do such steps. */
+berth_status bt_model_check(berth_model *model, step_mode mode);
 
 /* Fails if the model is NULL, or is in the middle of a fit whose callback is calling. */
 berth_status bt_model_check_idle(const berth_model *model);
@@ -79,23 +114,32 @@ berth_status bt_model_record(berth_model *model, setup_call call, berth_status s
 /* Drops the cached programs, because a setting that they were built with has changed. */
 void bt_model_drop_steps(berth_model *model);
 
+/* order.c: drops what leads to no output, and lists a Functional model's layers as Keras would. */
+berth_status bt_model_order(berth_model *model);
+
+/* weights.c */
+
+/* Appends a layer's weights to the model's list. */
+berth_status bt_model_list_weights(berth_model *model, berth_layer *layer);
+
 /* Gives the weights their first values, unless they have them. */
 berth_status bt_model_initialize(berth_model *model);
 
-model_layer *bt_model_find_layer(const berth_model *model, const char *name);
+/* Changes whenever a layer of the model, or of one nested in it, is frozen or thawed. */
+uint64_t bt_model_revision(const berth_model *model);
 
-/* compile.c */
+/* settings.c */
+
+/* The device to which a layer, or a model that it is nested in, is pinned; or NULL. */
+const char *bt_model_pin_of(const berth_model *model, const char *path);
+void bt_model_drop_pins(berth_model *model);
+
+/* Whether `path` is the layer `name`, or is inside it. */
+bool bt_path_within(const char *path, const char *name);
+
+/* training/ */
 void bt_model_uncompile(berth_model *model);
-berth_shape bt_model_target_shape(const berth_model *model);
-void bt_model_clear_scores(berth_model *model);
-
-/* Reads the totals into a sheet as means over `samples`. Validation scores follow the others. */
-berth_status bt_model_read_scores(berth_model *model, int64_t samples, bool validation,
-                                  score_sheet *sheet);
-
-/* fit.c */
 void bt_model_drop_history(berth_model *model);
-
-berth_status bt_check_batch_size(const berth_model *model, int64_t batch_size);
+void bt_model_drop_callbacks(berth_model *model);
 
 #endif

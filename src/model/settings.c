@@ -1,17 +1,48 @@
-/* The settings that say where a model runs, and with which seed and input scale. */
-#include <float.h>
+/* The settings that say where a model runs, and with which random numbers and input scale. */
+#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/graph_parts.h"
 #include "model/model.h"
 
 berth_status berth_model_set_seed(berth_model *model, uint64_t seed) {
     TRY(bt_model_check_idle(model));
     model->seed = seed;
+    model->has_seed = true;
     bt_model_drop_steps(model);
     return BERTH_OK;
+}
+
+berth_status berth_model_position(berth_model *model, berth_position *position) {
+    if (model == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    REQUIRE(model->context, position);
+    berth_position now = berth_position_defaults();
+    TRY(bt_options_read(&now, sizeof now, position, &model->context->error));
+    TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
+    now.seed = model->seed;
+    now.epochs = model->epochs_begun;
+    TRY(bt_counter_read(model->step_counter, &now.random_steps));
+    memcpy(position, &now, now.size);
+    return BERTH_OK;
+}
+
+berth_status berth_model_set_position(berth_model *model, const berth_position *position) {
+    TRY(bt_model_check_idle(model));
+    REQUIRE(model->context, position);
+    berth_position wanted = berth_position_defaults();
+    TRY(bt_options_read(&wanted, sizeof wanted, position, &model->context->error));
+    TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
+    if (wanted.epochs < 0 || wanted.epochs > INT32_MAX) {
+        return FAIL_ARGUMENT(&model->context->error, "a position's epochs cannot be %" PRId64,
+                             wanted.epochs);
+    }
+    TRY(bt_counter_write(model->step_counter, wanted.random_steps));
+    model->epochs_begun = (int32_t)wanted.epochs;
+    return berth_model_set_seed(model, wanted.seed);
 }
 
 berth_status berth_model_set_input_scale(berth_model *model, double scale) {
@@ -49,43 +80,77 @@ berth_status berth_model_set_device(berth_model *model, const char *device_name)
                            replace_device(model->context, device_name, &model->device));
 }
 
-static berth_status pin_layer(berth_model *model, const char *name, const char *device_name) {
+bool bt_path_within(const char *path, const char *name) {
+    size_t length = strlen(name);
+    return strncmp(path, name, length) == 0 &&
+           (path[length] == '\0' || (path[length] == '/' && path[length + 1] != '\0'));
+}
+
+const char *bt_model_pin_of(const berth_model *model, const char *path) {
+    const model_pin *closest = NULL;
+    for (size_t i = 0; i < model->pins.count; i++) {
+        const model_pin *pin = &model->pins.items[i];
+        if (pin->device != NULL && bt_path_within(path, pin->layer) &&
+            (closest == NULL || strlen(pin->layer) > strlen(closest->layer))) {
+            closest = pin;
+        }
+    }
+    return closest == NULL ? NULL : closest->device;
+}
+
+void bt_model_drop_pins(berth_model *model) {
+    for (size_t i = 0; i < model->pins.count; i++) {
+        free(model->pins.items[i].layer);
+        free(model->pins.items[i].device);
+    }
+    free(model->pins.items);
+}
+
+static berth_status set_pin(berth_model *model, model_pin *pin, const char *device_name) {
     bt_error *error = &model->context->error;
-    model_layer *layer = bt_model_find_layer(model, name);
-    if (layer == NULL) {
+    if (berth_model_find_layer(model, pin->layer) == NULL) {
         bt_error_set(error, BERTH_ERROR_ARGUMENT, "cannot pin \"%.100s\": there is no such layer",
-                     name);
+                     pin->layer);
         for (size_t i = 0; i < model->layers.count; i++) {
             bt_text_append(error->message, sizeof error->message, "%s%s",
-                           i == 0 ? "; the model has " : ", ", model->layers.items[i].name);
+                           i == 0 ? "; the model has " : ", ", model->layers.items[i]->name);
         }
         return BERTH_ERROR_ARGUMENT;
     }
-    berth_status status = replace_device(model->context, device_name, &layer->pin);
+    berth_status status = replace_device(model->context, device_name, &pin->device);
     if (status != BERTH_OK) {
-        bt_error_prefix(error, "cannot pin %s", name);
+        bt_error_prefix(error, "cannot pin %s", pin->layer);
     }
     return status;
 }
 
-/* A failed pin is kept under its layer's name, so that pinning another layer does not hide it. */
-berth_status berth_model_pin(berth_model *model, const char *layer, const char *device_name) {
-    TRY(bt_model_check_idle(model));
-    TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
-    layer = layer == NULL ? "" : layer;
-    bt_error *earlier = &model->mistakes[SETUP_PIN];
-    if (earlier->status != BERTH_OK &&
-        strncmp(model->failed_pin.text, layer, sizeof(short_text) - 1) == 0) {
-        earlier->status = BERTH_OK;
-        if (device_name == NULL && bt_model_find_layer(model, layer) == NULL) {
+static berth_status find_or_add_pin(berth_model *model, const char *layer, model_pin **found) {
+    for (size_t i = 0; i < model->pins.count; i++) {
+        *found = &model->pins.items[i];
+        if (strcmp((*found)->layer, layer) == 0) {
             return BERTH_OK;
         }
     }
-    bt_model_drop_steps(model);
-    berth_status status = pin_layer(model, layer, device_name);
-    if (status != BERTH_OK && earlier->status == BERTH_OK) {
-        snprintf(model->failed_pin.text, sizeof model->failed_pin.text, "%s", layer);
-        bt_model_record(model, SETUP_PIN, status);
+    char *copy = bt_text_copy(layer);
+    *found = copy == NULL ? NULL : LIST_ADD(model->pins);
+    if (*found == NULL) {
+        free(copy);
+        return FAIL_MEMORY(&model->context->error);
     }
+    (*found)->layer = copy;
+    return BERTH_OK;
+}
+
+/* Each failed pin is kept under its layer's name, so that pinning another layer does not hide it. */
+berth_status berth_model_pin(berth_model *model, const char *layer, const char *device_name) {
+    TRY(bt_model_check_idle(model));
+    TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
+    model_pin *pin = NULL;
+    TRY(bt_model_record(model, SETUP_PIN, find_or_add_pin(model, layer == NULL ? "" : layer, &pin)));
+    bool withdrawn = device_name == NULL && pin->mistake.status != BERTH_OK &&
+                     berth_model_find_layer(model, pin->layer) == NULL;
+    berth_status status = withdrawn ? BERTH_OK : set_pin(model, pin, device_name);
+    pin->mistake = model->context->error;
+    pin->mistake.status = status;
     return status;
 }

@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "model/model.h"
+#include "model/training/samples.h"
 
 /* Such as "101,770", whatever the locale. */
 static short_text grouped(int64_t value) {
@@ -18,17 +19,21 @@ static short_text grouped(int64_t value) {
     return result;
 }
 
-static berth_layer_summary describe_layer(const model_layer *layer, const plan *layout) {
-    berth_layer_summary row = {layer->name, layer->config->class->name,
-                               .output_shape = layer->output_shape};
-    for (size_t i = 0; i < layer->weights.count; i++) {
-        const weight_spec *spec = &layer->weights.items[i].spec;
-        row.parameters += berth_shape_count(spec->shape);
-        row.trainable_parameters += spec->trainable ? berth_shape_count(spec->shape) : 0;
+static berth_layer_summary describe_layer(const berth_layer *layer, const plan *layout) {
+    const berth_model *inner = layer->config->model;
+    berth_layer_summary row = {layer->name,
+                               berth_config_class(inner != NULL ? inner->config : layer->config),
+                               .output_shape = berth_layer_call(layer, 0)->outputs[0]->shape};
+    size_t count = inner != NULL ? inner->weights.count : layer->weight_count;
+    for (size_t i = 0; i < count; i++) {
+        const layer_weight *weight = inner != NULL ? inner->weights.items[i] : &layer->weights[i];
+        int64_t size = berth_shape_count(weight->spec.shape);
+        row.parameters += size;
+        row.trainable_parameters += weight_is_trained(weight) ? size : 0;
     }
     for (size_t i = 0; i < layout->actions.count; i++) {
         const graph_node *node = layout->actions.items[i].node;
-        if (node != NULL && node->layer != NULL && strcmp(node->layer->name, layer->name) == 0) {
+        if (node != NULL && node->layer != NULL && bt_path_within(node->layer->name, layer->name)) {
             row.flops += bt_operation_flops(&node->op);
         }
     }
@@ -91,7 +96,7 @@ static berth_status describe(berth_model *model, const step *planned, const plan
                                .device = layout->home.device->info.id,
                                .reason = bt_region_copy(memory, layout->home.reason.text)};
     for (size_t i = 0; i < count; i++) {
-        rows[i] = describe_layer(&model->layers.items[i], layout);
+        rows[i] = describe_layer(model->layers.items[i], layout);
         list[i] = &rows[i];
         summary->parameters += rows[i].parameters;
         summary->trainable_parameters += rows[i].trainable_parameters;
@@ -105,9 +110,8 @@ static berth_status describe(berth_model *model, const step *planned, const plan
 
 static berth_status summarize(berth_model *model, int64_t batch_size, step *planned, plan *layout,
                               const berth_summary **summary) {
-    bool training = model->optimizer != NULL;
-    step_spec spec = {training ? STEP_TRAIN : STEP_PREDICT, "summary", batch_size,
-                      .x_dtype = BERTH_FLOAT32, .y_dtype = BERTH_FLOAT32};
+    bool training = model->optimizer != NULL && model->scores.count > 0;
+    step_spec spec = {training ? STEP_TRAIN : STEP_PREDICT, "summary", .batch_size = batch_size};
     plan_request request;
     TRY(bt_step_build(model, spec, planned, &request));
     TRY(bt_plan_make(layout, &request));
@@ -116,7 +120,7 @@ static berth_status summarize(berth_model *model, int64_t batch_size, step *plan
 
 berth_status berth_model_summary(berth_model *model, int64_t batch_size,
                                  const berth_summary **summary) {
-    TRY(bt_model_check(model, false));
+    TRY(bt_model_check(model, STEP_PREDICT));
     REQUIRE(model->context, summary);
     *summary = NULL;
     TRY(bt_check_batch_size(model, batch_size));

@@ -1,46 +1,176 @@
-/* The activation functions, and the layer that is only one of them. */
-#include "model/layer.h"
+/* The activation functions, and the layers that are only one of them. */
+#include "model/layers/layer.h"
+
+enum { SWISH = BERTH_LOG_SOFTMAX + 1, HARD_SWISH };
 
 const char *const bt_activation_names[] = {
-    [BERTH_LINEAR] = "linear", [BERTH_RELU] = "relu",       [BERTH_SIGMOID] = "sigmoid",
-    [BERTH_TANH] = "tanh",     [BERTH_SOFTMAX] = "softmax", NULL,
+    [BERTH_LINEAR] = "linear",
+    [BERTH_RELU] = "relu",
+    [BERTH_SIGMOID] = "sigmoid",
+    [BERTH_TANH] = "tanh",
+    [BERTH_SOFTMAX] = "softmax",
+    [BERTH_RELU6] = "relu6",
+    [BERTH_LEAKY_RELU] = "leaky_relu",
+    [BERTH_ELU] = "elu",
+    [BERTH_SELU] = "selu",
+    [BERTH_GELU] = "gelu",
+    [BERTH_SILU] = "silu",
+    [BERTH_SOFTPLUS] = "softplus",
+    [BERTH_HARD_SIGMOID] = "hard_sigmoid",
+    [BERTH_HARD_SILU] = "hard_silu",
+    [BERTH_LOG_SOFTMAX] = "log_softmax",
+    [SWISH] = "swish",
+    [HARD_SWISH] = "hard_swish",
+    NULL,
 };
 
-berth_tensor *bt_activate(berth_graph *graph, berth_tensor *x, int function) {
+static berth_tensor *plain_leaky_relu(berth_graph *graph, berth_tensor *x) {
+    return berth_op_leaky_relu(graph, x, 0.2);
+}
+
+static berth_tensor *plain_elu(berth_graph *graph, berth_tensor *x) {
+    return berth_op_elu(graph, x, 1);
+}
+
+berth_tensor *bt_activate(layer_call *call, berth_tensor *x) {
     static berth_tensor *(*const builders[])(berth_graph *, berth_tensor *) = {
         [BERTH_RELU] = berth_op_relu,
         [BERTH_SIGMOID] = berth_op_sigmoid,
         [BERTH_TANH] = berth_op_tanh,
         [BERTH_SOFTMAX] = berth_op_softmax,
+        [BERTH_RELU6] = berth_op_relu6,
+        [BERTH_LEAKY_RELU] = plain_leaky_relu,
+        [BERTH_ELU] = plain_elu,
+        [BERTH_SELU] = berth_op_selu,
+        [BERTH_GELU] = berth_op_gelu,
+        [BERTH_SILU] = berth_op_silu,
+        [BERTH_SOFTPLUS] = berth_op_softplus,
+        [BERTH_HARD_SIGMOID] = berth_op_hard_sigmoid,
+        [BERTH_HARD_SILU] = berth_op_hard_silu,
+        [BERTH_LOG_SOFTMAX] = berth_op_log_softmax,
+        [SWISH] = berth_op_silu,
+        [HARD_SWISH] = berth_op_hard_silu,
     };
-    return function == BERTH_LINEAR ? x : builders[function](graph, x);
+    int64_t function = option_integer(call->config, "activation");
+    if (x != NULL && (function == BERTH_SOFTMAX || function == BERTH_LOG_SOFTMAX)) {
+        bt_layer_expect_rank(call, x, 1, BERTH_MAX_RANK, "at least a vector for softmax");
+    }
+    return function == BERTH_LINEAR ? x : builders[function](call->graph, x);
 }
 
-typedef struct {
-    int activation;
-} activation_settings;
+/* The part from the threshold up, in the forms whose gradients Keras has at the kinks. */
+static berth_tensor *rectify(const layer_call *call, berth_tensor *x, double threshold) {
+    berth_graph *graph = call->graph;
+    const berth_option *ceiling = bt_option(call->config, "max_value");
+    if (threshold == 0 && ceiling->number == 6) {
+        return berth_op_relu6(graph, x);
+    }
+    if (threshold == 0) {
+        x = berth_op_relu(graph, x);
+    } else {
+        berth_tensor *edge = berth_op_fill(graph, BERTH_SCALAR, threshold);
+        x = berth_op_multiply(graph, x, berth_op_greater(graph, x, edge));
+    }
+    return ceiling->type == BERTH_OPTION_NONE ? x : berth_op_clip(graph, x, 0, ceiling->number);
+}
 
-static const option options[] = {
-    {OPTION(activation_settings, activation, OPTION_CHOICE), .choices = bt_activation_names,
-     .required = true},
+static berth_tensor *call_relu(layer_call *call, berth_tensor *x) {
+    berth_graph *graph = call->graph;
+    double slope = option_number(call->config, "negative_slope");
+    double threshold = option_number(call->config, "threshold");
+    if (slope != 0 && threshold == 0 && !option_is_set(call->config, "max_value")) {
+        return berth_op_leaky_relu(graph, x, slope);
+    }
+    berth_tensor *above = rectify(call, x, threshold);
+    if (slope == 0) {
+        return above;
+    }
+    berth_tensor *below = berth_op_relu(graph, berth_op_affine(graph, x, -1, threshold));
+    return berth_op_add(graph, above, berth_op_affine(graph, below, -slope, 0));
+}
+
+static berth_tensor *call_leaky_relu(layer_call *call, berth_tensor *x) {
+    return berth_op_leaky_relu(call->graph, x, option_number(call->config, "negative_slope"));
+}
+
+static berth_tensor *call_prelu(layer_call *call, berth_tensor *x) {
+    berth_graph *graph = call->graph;
+    berth_shape shape = bt_shape_keeping(x, ~bt_layer_axes(call, x, "shared_axes"));
+    berth_tensor *alpha =
+        bt_layer_weight(call, (weight_spec){"alpha", .shape = bt_shape_drop(&shape, 0, 1)});
+    berth_tensor *below = berth_op_relu(graph, berth_op_affine(graph, x, -1, 0));
+    berth_tensor *leak = berth_op_multiply(graph, below, alpha);
+    return berth_op_subtract(graph, berth_op_relu(graph, x), leak);
+}
+
+static berth_tensor *call_elu(layer_call *call, berth_tensor *x) {
+    return berth_op_elu(call->graph, x, option_number(call->config, "alpha"));
+}
+
+static berth_tensor *call_softmax(layer_call *call, berth_tensor *x) {
+    berth_graph *graph = call->graph;
+    int axis = bt_layer_axis(call, x, option_number(call->config, "axis"));
+    berth_tensor *y = berth_op_softmax(graph, bt_swap_with_last(graph, x, axis));
+    return bt_swap_with_last(graph, y, axis);
+}
+
+const config_class bt_activation_classes[] = {
+    {BERTH_CONFIG_LAYER,
+     "Activation",
+     "activation",
+     {OPTIONS({"activation", OPTION_CHOICE, .required = true, .choices = bt_activation_names})},
+     METHODS(bt_activate)},
+    {BERTH_CONFIG_LAYER,
+     "ReLU",
+     "re_lu",
+     {OPTIONS({"max_value", OPTION_NUMBER, NONE_AT_FIRST, POSITIVE_RANGE},
+              {"negative_slope", OPTION_NUMBER, POSITIVE_RANGE},
+              {"threshold", OPTION_NUMBER, POSITIVE_RANGE})},
+     METHODS(call_relu)},
+    {BERTH_CONFIG_LAYER,
+     "LeakyReLU",
+     "leaky_re_lu",
+     {OPTIONS({"negative_slope", OPTION_NUMBER, POSITIVE_RANGE, .initial = 0.3})},
+     METHODS(call_leaky_relu)},
+    {BERTH_CONFIG_LAYER,
+     "PReLU",
+     "p_re_lu",
+     {OPTIONS(TRAINED_WEIGHT(alpha, "Zeros"),
+              {"shared_axes", OPTION_INTEGERS, NONE_AT_FIRST, .low = 1, .limit = BERTH_MAX_RANK})},
+     METHODS(call_prelu)},
+    {BERTH_CONFIG_LAYER,
+     "ELU",
+     "elu",
+     {OPTIONS({"alpha", OPTION_NUMBER, FLOAT_RANGE, .initial = 1})},
+     METHODS(call_elu)},
+    {BERTH_CONFIG_LAYER,
+     "Softmax",
+     "softmax",
+     {OPTIONS({"axis", OPTION_INTEGER, AXIS_RANGE, .initial = -1})},
+     METHODS(call_softmax)},
     {0},
 };
 
-static berth_tensor *call_activation(layer_call *call, berth_tensor *x) {
-    const activation_settings *settings = config_settings(call->layer->config);
-    if (settings->activation == BERTH_SOFTMAX &&
-        !bt_layer_expect_rank(call, x, 1, BERTH_MAX_RANK, "at least a vector for softmax")) {
-        return NULL;
-    }
-    return bt_activate(call->graph, x, settings->activation);
+berth_config *berth_activation(berth_activation_function activation) {
+    return bt_set_choice(berth_config_create("Activation"), "activation", (int)activation);
 }
 
-const layer_class bt_layer_activation = {
-    {CONFIG_LAYER, "Activation", "activation", NULL, options, sizeof(activation_settings)},
-    call_activation,
-};
+berth_config *berth_relu(void) {
+    return berth_config_create("ReLU");
+}
 
-berth_config *berth_activation(berth_activation_function activation) {
-    return bt_set_choice(bt_config_create(&bt_layer_activation.base), "activation",
-                         (int)activation);
+berth_config *berth_leaky_relu(double negative_slope) {
+    return berth_set_number(berth_config_create("LeakyReLU"), "negative_slope", negative_slope);
+}
+
+berth_config *berth_prelu(void) {
+    return berth_config_create("PReLU");
+}
+
+berth_config *berth_elu(double alpha) {
+    return berth_set_number(berth_config_create("ELU"), "alpha", alpha);
+}
+
+berth_config *berth_softmax(int axis) {
+    return berth_set_number(berth_config_create("Softmax"), "axis", axis);
 }

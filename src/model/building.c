@@ -1,0 +1,111 @@
+/* The calls that build Sequential and Functional models. A mistake in any of them is final. */
+#include "model/building.h"
+
+static berth_status expect_form(berth_model *model, bool sequential, const char *function) {
+    TRY(bt_model_check_open(model));
+    if (bt_model_is_sequential(model) != sequential) {
+        return FAIL_ARGUMENT(&model->context->error, "%s() is not for a %s model", function,
+                             model->config->class->name);
+    }
+    return BERTH_OK;
+}
+
+static berth_status append(berth_model *model, berth_config **config) {
+    bt_error *error = &model->context->error;
+    TRY(expect_form(model, true, "berth_model_add"));
+    berth_layer *layer = NULL;
+    TRY(bt_model_make_layer(model, config, &layer));
+    bool first = model->outputs.count == 0;
+    if (first != bt_is_input(layer->config)) {
+        return FAIL_ARGUMENT(error, "%s: a Sequential model has one input, which comes first",
+                             layer->name);
+    }
+    berth_value *output = NULL;
+    TRY(bt_layer_connect(layer, model->outputs.items, model->outputs.count, BERTH_CALL_AS_MODEL,
+                         &output));
+    if (output->call->view.output_count > 1) {
+        return FAIL_ARGUMENT(error, "%s has several outputs, so it needs a Functional model",
+                             layer->name);
+    }
+    model->outputs.count = 0;
+    if (!LIST_PUSH(model->outputs, output) || (!first && !LIST_PUSH(model->layers, layer))) {
+        return FAIL_MEMORY(error);
+    }
+    return bt_model_list_weights(model, layer);
+}
+
+berth_status berth_model_add(berth_model *model, berth_config *layer) {
+    berth_status status = bt_model_check_idle(model);
+    if (status == BERTH_OK) {
+        status = bt_model_record(model, SETUP_LAYERS, append(model, &layer));
+    }
+    berth_config_destroy(layer);
+    return status;
+}
+
+berth_layer *berth_model_new_layer(berth_model *model, berth_config *layer) {
+    berth_layer *made = NULL;
+    berth_status status = bt_model_check_idle(model);
+    if (status == BERTH_OK) {
+        status = expect_form(model, false, __func__);
+        status = status != BERTH_OK ? status : bt_model_make_layer(model, &layer, &made);
+        bt_model_record(model, SETUP_LAYERS, status);
+    }
+    berth_config_destroy(layer);
+    return status == BERTH_OK ? made : NULL;
+}
+
+berth_value *berth_layer_apply(berth_layer *layer, berth_value *const *inputs, size_t count,
+                               berth_call_mode mode) {
+    berth_value *output = NULL;
+    if (layer != NULL && bt_model_check_idle(layer->model) == BERTH_OK) {
+        berth_status status = expect_form(layer->model, false, __func__);
+        status = status != BERTH_OK ? status : bt_layer_connect(layer, inputs, count, mode, &output);
+        bt_model_record(layer->model, SETUP_LAYERS, status);
+    }
+    return output;
+}
+
+berth_value *berth_model_merge(berth_model *model, berth_config *layer, berth_value *const *inputs,
+                               size_t count) {
+    return berth_layer_apply(berth_model_new_layer(model, layer), inputs, count,
+                             BERTH_CALL_AS_MODEL);
+}
+
+berth_value *berth_model_apply(berth_model *model, berth_config *layer, berth_value *x) {
+    return berth_model_merge(model, layer, &x, 1);
+}
+
+berth_value *berth_model_input(berth_model *model, const char *name, berth_shape shape) {
+    berth_config *input = berth_input(shape);
+    return berth_model_merge(model, name == NULL ? input : berth_set_text(input, "name", name), NULL,
+                             0);
+}
+
+static berth_status finish(berth_model *model, berth_value *const *outputs, size_t count) {
+    bt_error *error = &model->context->error;
+    TRY(expect_form(model, false, "berth_model_set_outputs"));
+    if (outputs == NULL || count == 0) {
+        return FAIL_ARGUMENT(error, "a model needs at least one output");
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (outputs[i] == NULL || outputs[i]->call->view.layer->model != model) {
+            return FAIL_ARGUMENT(error, "output %zu is NULL or belongs to another model", i + 1);
+        }
+        if (!LIST_PUSH(model->outputs, outputs[i])) {
+            return FAIL_MEMORY(error);
+        }
+    }
+    model->sealed = true;
+    TRY(bt_model_order(model));
+    for (size_t i = 0; i < model->layers.count; i++) {
+        TRY(bt_model_list_weights(model, model->layers.items[i]));
+    }
+    return BERTH_OK;
+}
+
+berth_status berth_model_set_outputs(berth_model *model, berth_value *const *outputs,
+                                     size_t count) {
+    TRY(bt_model_check_idle(model));
+    return bt_model_record(model, SETUP_LAYERS, finish(model, outputs, count));
+}

@@ -1,0 +1,57 @@
+/* Every class that a config can name. */
+#include <string.h>
+
+#include "model/config/config.h"
+
+/* Each family is an array of classes, in the file that implements them. */
+#define FAMILY_LIST(X) \
+    X(model) \
+    X(activation) \
+    X(convolution) \
+    X(dense) \
+    X(input) \
+    X(merging) \
+    X(normalization) \
+    X(pooling) \
+    X(preprocessing) \
+    X(random) \
+    X(reshaping) \
+    X(initializer) \
+    X(regularizer) \
+    X(optimizer) \
+    X(schedule) \
+    X(metric) \
+    X(confusion) \
+    X(loss)
+
+#define FAMILY_DECLARATION(name) extern const config_class bt_##name##_classes[];
+FAMILY_LIST(FAMILY_DECLARATION)
+
+#define FAMILY_ENTRY(name) bt_##name##_classes,
+static const config_class *const families[] = {FAMILY_LIST(FAMILY_ENTRY)};
+
+const config_class *bt_config_class_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        for (const config_class *next = families[i]; next->name != NULL; next++) {
+            if (strcmp(next->name, name) == 0 || strcmp(next->short_name, name) == 0 ||
+                (next->alias != NULL && strcmp(next->alias, name) == 0)) {
+                return next;
+            }
+        }
+    }
+    return NULL;
+}
+
+void bt_config_list_classes(berth_config_kind kind, bt_error *error) {
+    const char *separator = "; use ";
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        for (const config_class *next = families[i]; next->name != NULL; next++) {
+            if (next->kind == kind ||
+                (next->kind == BERTH_CONFIG_LOSS && kind == BERTH_CONFIG_METRIC)) {
+                bt_text_append(error->message, sizeof error->message, "%s%s", separator,
+                               kind <= BERTH_CONFIG_LAYER ? next->name : next->short_name);
+                separator = ", ";
+            }
+        }
+    }
+}

@@ -1,0 +1,221 @@
+/* Makes, copies, checks and reads configs. */
+#include "model/config/config.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/model.h"
+
+/* What a constructor returns if it cannot allocate, so that NULL can mean "none". Like any config
+ * that holds a mistake, it is never written to. */
+static const berth_config out_of_memory = {.mistake = {BERTH_ERROR_MEMORY, "out of host memory"}};
+
+static const option layer_options[] = {
+    {"trainable", OPTION_FLAG, .initial = true},
+    {"activity_regularizer", OPTION_CONFIG, BERTH_CONFIG_REGULARIZER, NONE_AT_FIRST},
+    {0},
+};
+
+/* One of a class's options, in turn, or NULL after the last. */
+static const option *class_option(const config_class *class, size_t index) {
+    for (size_t t = 0; class != NULL && t <= MAX_OPTION_TABLES; t++) {
+        const option *shared = class->kind == BERTH_CONFIG_LAYER ? layer_options : NULL;
+        const option *entry = t < MAX_OPTION_TABLES ? class->tables[t] : shared;
+        for (; entry != NULL && entry->name != NULL; entry++) {
+            if (index-- == 0) {
+                return entry;
+            }
+        }
+    }
+    return NULL;
+}
+
+static void release_value(option_value *value) {
+    if (value->view.numbers != &value->view.number) {
+        free((void *)value->view.numbers);
+    }
+    berth_config_destroy((berth_config *)value->view.config);
+}
+
+void bt_config_store(berth_config *config, option_value *value, berth_option view) {
+    bool listed = view.type >= BERTH_OPTION_INTEGERS && view.type <= BERTH_OPTION_EDGES;
+    double *numbers = listed ? calloc(view.count + 1, sizeof *numbers) : NULL;
+    if ((listed && numbers == NULL) ||
+        (view.config != NULL && view.config->mistake.status == BERTH_ERROR_MEMORY)) {
+        berth_config_destroy((berth_config *)view.config);
+        free(numbers);
+        (void)FAIL_MEMORY(&config->mistake);
+        return;
+    }
+    for (size_t i = 0; listed && i < view.count; i++) {
+        numbers[i] = view.numbers[i];
+    }
+    release_value(value);
+    value->view = view;
+    value->view.name = value->spec->name;
+    if (listed) {
+        value->view.numbers = numbers;
+    } else {
+        bool single = view.type != BERTH_OPTION_NONE && view.type != BERTH_OPTION_CONFIG;
+        value->view.count = single ? 1 : 0;
+        value->view.numbers = &value->view.number;
+    }
+}
+
+static berth_config *allocate(const config_class *class) {
+    size_t count = 0;
+    while (class_option(class, count) != NULL) {
+        count++;
+    }
+    berth_config *config = calloc(1, sizeof *config + count * sizeof(option_value));
+    if (config == NULL) {
+        return (berth_config *)&out_of_memory;
+    }
+    config->class = class;
+    config->count = count;
+    for (size_t i = 0; i < count; i++) {
+        config->values[i].spec = class_option(class, i);
+        config->values[i].view.name = config->values[i].spec->name;
+    }
+    return config;
+}
+
+berth_config *bt_config_create(const config_class *class) {
+    berth_config *config = allocate(class);
+    for (size_t i = 0; i < config->count && config->mistake.status == BERTH_OK; i++) {
+        bt_config_reset(config, &config->values[i]);
+    }
+    return config;
+}
+
+berth_config *berth_config_create(const char *class_name) {
+    class_name = class_name == NULL ? "" : class_name;
+    const config_class *class = bt_config_class_named(class_name);
+    berth_config *config = bt_config_create(class);
+    if (class == NULL && config != &out_of_memory) {
+        bt_error_set(&config->mistake, BERTH_ERROR_ARGUMENT, "\"%.100s\"", class_name);
+    }
+    bool scores = class != NULL && class->kind >= BERTH_CONFIG_LOSS;
+    if (scores && strcmp(class_name, class->name) != 0) {
+        berth_set_text(config, "name", class_name);
+    }
+    return config;
+}
+
+berth_config *berth_config_copy(const berth_config *config) {
+    if (config == NULL || config == &out_of_memory) {
+        return (berth_config *)config;
+    }
+    berth_config *copy = allocate(config->class);
+    if (copy == &out_of_memory) {
+        return copy;
+    }
+    for (size_t i = 0; i < copy->count; i++) {
+        berth_option view = config->values[i].view;
+        view.config = berth_config_copy(view.config);
+        bt_config_store(copy, &copy->values[i], view);
+        copy->values[i].given = config->values[i].given;
+    }
+    copy->model = bt_model_retain(config->model);
+    if (config->name != NULL) {
+        berth_set_text(copy, "name", config->name);
+    }
+    if (config->mistake.status != BERTH_OK) {
+        copy->mistake = config->mistake;
+    }
+    return copy;
+}
+
+void berth_config_destroy(berth_config *config) {
+    if (config == NULL || config == &out_of_memory) {
+        return;
+    }
+    for (size_t i = 0; i < config->count; i++) {
+        release_value(&config->values[i]);
+    }
+    berth_model_destroy(config->model);
+    free(config->name);
+    free(config);
+}
+
+berth_config_kind berth_config_kind_of(const berth_config *config) {
+    return config == NULL || config->class == NULL ? BERTH_CONFIG_UNKNOWN : config->class->kind;
+}
+
+const char *berth_config_class(const berth_config *config) {
+    return config == NULL || config->class == NULL ? "" : config->class->name;
+}
+
+const char *berth_config_name(const berth_config *config) {
+    return config == NULL ? NULL : config->name;
+}
+
+const char *berth_config_mistake(const berth_config *config) {
+    if (config == NULL || config->mistake.status == BERTH_OK) {
+        return NULL;
+    }
+    bool unknown = config->class == NULL && config != &out_of_memory;
+    return unknown ? "Berth has no such class" : config->mistake.message;
+}
+
+size_t bt_config_index(const berth_config *config, const char *name) {
+    size_t index = 0;
+    while (index < config->count && strcmp(config->values[index].spec->name, name) != 0) {
+        index++;
+    }
+    return index;
+}
+
+const berth_option *berth_config_option(const berth_config *config, size_t index) {
+    return config == NULL || index >= config->count ? NULL : &config->values[index].view;
+}
+
+const berth_option *berth_config_find(const berth_config *config, const char *name) {
+    if (config == NULL || name == NULL) {
+        return NULL;
+    }
+    return berth_config_option(config, bt_config_index(config, name));
+}
+
+const berth_option *bt_option(const berth_config *config, const char *name) {
+    static const berth_option none = {0};
+    const berth_option *found = berth_config_find(config, name);
+    return found != NULL ? found : &none;
+}
+
+berth_status bt_config_check(const berth_config *config, berth_config_kind kind, bt_error *error) {
+    static const char *const kinds[] = {[BERTH_CONFIG_MODEL] = "a model",
+                                        [BERTH_CONFIG_LAYER] = "a layer",
+                                        [BERTH_CONFIG_INITIALIZER] = "an initializer",
+                                        [BERTH_CONFIG_REGULARIZER] = "a regularizer",
+                                        [BERTH_CONFIG_OPTIMIZER] = "an optimizer",
+                                        [BERTH_CONFIG_SCHEDULE] = "a schedule",
+                                        [BERTH_CONFIG_LOSS] = "a loss",
+                                        [BERTH_CONFIG_METRIC] = "a metric"};
+    if (config == NULL) {
+        return FAIL_ARGUMENT(error, "the config for %s is NULL", kinds[kind]);
+    }
+    if (config == &out_of_memory) {
+        return FAIL_MEMORY(error);
+    }
+    /* Only now is it known which kind was meant, and so which classes to suggest. */
+    berth_config_kind actual = berth_config_kind_of(config);
+    if (actual != kind && !(actual == BERTH_CONFIG_LOSS && kind == BERTH_CONFIG_METRIC)) {
+        bt_error_set(error, BERTH_ERROR_ARGUMENT, "%s is not %s that Berth has",
+                     config->class != NULL ? config->class->name : config->mistake.message,
+                     kinds[kind]);
+        bt_config_list_classes(kind, error);
+        return BERTH_ERROR_ARGUMENT;
+    }
+    if (config->mistake.status != BERTH_OK) {
+        *error = config->mistake;
+        return error->status;
+    }
+    for (size_t i = 0; i < config->count; i++) {
+        if (config->values[i].spec->required && !config->values[i].given) {
+            return FAIL_ARGUMENT(error, "%s needs its option %s", config->class->name,
+                                 config->values[i].spec->name);
+        }
+    }
+    return BERTH_OK;
+}

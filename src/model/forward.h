@@ -1,0 +1,28 @@
+/* The forward pass: a model's calls as ops in a graph. */
+#ifndef BERTH_MODEL_FORWARD_H
+#define BERTH_MODEL_FORWARD_H
+
+#include "model/model.h"
+
+typedef struct {
+    berth_graph *graph;
+    const berth_model *root; /* The outermost model, whose pins and counter are used. */
+    bool drew_random;
+    berth_tensor *activity; /* The activity regularizers' sum over the batch, or NULL. */
+} forward_pass;
+
+/* What a model hands down to its layers. */
+typedef struct {
+    const char *path; /* That of the nested model, or NULL for the outermost. */
+    bool training;
+    bool shared;
+    uint64_t seed;
+} forward_scope;
+
+/* Each adds ops, and sets `outputs` unless the graph then holds a mistake. */
+void bt_forward_call(forward_pass *self, const berth_call *call, forward_scope scope,
+                     berth_tensor *const *inputs, berth_tensor **outputs);
+void bt_forward_model(forward_pass *self, const berth_model *model, forward_scope scope,
+                      berth_tensor *const *inputs, berth_tensor **outputs);
+
+#endif

@@ -1,0 +1,41 @@
+/* InputLayer, which describes one of a model's inputs and adds no op. */
+#include "model/layers/layer.h"
+
+/* Those from FIRST_WHOLE on hold whole numbers. */
+static const char *const dtypes[] = {"float32", "float64", "int32", "int64", "uint8", NULL};
+enum { FIRST_WHOLE = 2 };
+
+const config_class bt_input_classes[] = {
+    {BERTH_CONFIG_LAYER,
+     "InputLayer",
+     "input_layer",
+     {OPTIONS({"shape", OPTION_INTEGERS, .required = true, .low = 1, .limit = 0x1p40},
+              {"dtype", OPTION_CHOICE, .choices = dtypes},
+              {"open_axes", OPTION_INTEGERS, NONE_AT_FIRST, .low = 1, .limit = BERTH_MAX_RANK})}},
+    {0},
+};
+
+berth_config *berth_input(berth_shape shape) {
+    return bt_set_sizes(berth_config_create("InputLayer"), "shape", shape);
+}
+
+bool bt_is_input(const berth_config *config) {
+    return config->class == bt_input_classes;
+}
+
+berth_status bt_input_shape(const berth_config *config, berth_shape *shape, bt_error *error) {
+    const berth_option *sizes = bt_option(config, "shape");
+    if (sizes->count >= BERTH_MAX_RANK) {
+        return FAIL_ARGUMENT(error, "it has %zu axes, but with the batch there can be only %d",
+                             sizes->count, BERTH_MAX_RANK);
+    }
+    *shape = (berth_shape){.rank = (int64_t)sizes->count};
+    for (size_t axis = 0; axis < sizes->count; axis++) {
+        shape->dims[axis] = (int64_t)sizes->numbers[axis];
+    }
+    return bt_shape_check(shape, error);
+}
+
+bool bt_input_is_whole(const berth_config *config) {
+    return option_integer(config, "dtype") >= FIRST_WHOLE;
+}

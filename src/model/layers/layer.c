@@ -1,0 +1,126 @@
+/* What the layers' functions share: their weights, and checks of ranks and axes. */
+#include "model/layers/layer.h"
+
+#include <string.h>
+
+#include "core/context.h"
+#include "core/variable.h"
+
+static berth_status add_weight(berth_graph *graph, berth_layer *layer, weight_spec spec) {
+    const char *name = bt_region_format(&graph->memory, "%s/%s", layer->name, spec.name);
+    TRY(bt_region_status(&graph->memory, &graph->context->error));
+    layer_weight *added = &layer->weights[layer->weight_count];
+    *added = (layer_weight){.spec = spec, .layer = layer};
+    tensor_type type = {spec.counts ? BERTH_INT32 : BERTH_FLOAT32, spec.shape};
+    TRY(bt_variable_create(graph->context, name, type, &added->variable));
+    layer->weight_count++;
+    return BERTH_OK;
+}
+
+berth_tensor *bt_layer_weight(layer_call *call, weight_spec spec) {
+    berth_layer *layer = call->layer;
+    if (!bt_graph_usable(call->graph)) {
+        return NULL;
+    }
+    size_t index = 0;
+    while (index < layer->weight_count && strcmp(layer->weights[index].spec.name, spec.name) != 0) {
+        index++;
+    }
+    if (index == layer->weight_count && add_weight(call->graph, layer, spec) != BERTH_OK) {
+        bt_graph_fail(call->graph, &call->graph->context->error);
+        return NULL;
+    }
+    const layer_weight *weight = &layer->weights[index];
+    if (!bt_shape_equal(&weight->spec.shape, &spec.shape)) {
+        berth_shape sample = bt_shape_drop(&call->inputs[0]->type.shape, 0, 1);
+        bt_graph_refuse(call->graph,
+                        "its %s is %s, from its first input, but an input of %s would need %s",
+                        spec.name, bt_shape_text(&weight->spec.shape).text,
+                        bt_shape_text(&sample).text, bt_shape_text(&spec.shape).text);
+    }
+    return berth_graph_variable(call->graph, weight->variable);
+}
+
+const berth_config *bt_weight_option(const layer_weight *weight, const char *ending) {
+    short_text name = {""};
+    bt_text_append(name.text, sizeof name.text, "%s_%s", weight->spec.name, ending);
+    return bt_option(weight->layer->config, name.text)->config;
+}
+
+bool bt_layer_expect_rank(layer_call *call, const berth_tensor *x, int64_t low, int64_t high,
+                          const char *expected) {
+    berth_shape sample = bt_shape_drop(&x->type.shape, 0, 1);
+    if (sample.rank < low || sample.rank > high) {
+        bt_graph_refuse(call->graph, "%s needs each sample to be %s, but it is %s",
+                        call->config->class->name, expected, bt_shape_text(&sample).text);
+    }
+    return bt_graph_usable(call->graph);
+}
+
+bool bt_layer_expect_spatial(layer_call *call, const berth_tensor *x, int dimensions) {
+    return bt_layer_expect_rank(call, x, dimensions + 1, dimensions + 1,
+                                dimensions == 1 ? "a sequence of steps x channels"
+                                                : "an image of height x width x channels");
+}
+
+int bt_layer_axis(layer_call *call, const berth_tensor *x, double axis) {
+    int rank = (int)x->type.shape.rank;
+    int resolved = (int)axis < 0 ? (int)axis + rank : (int)axis;
+    if (resolved < 1 || resolved >= rank) {
+        berth_shape sample = bt_shape_drop(&x->type.shape, 0, 1);
+        bt_graph_refuse(call->graph, "axis %d is not an axis of a sample of %s; 0 is the batch",
+                        (int)axis, bt_shape_text(&sample).text);
+        return 0;
+    }
+    return resolved;
+}
+
+unsigned bt_layer_axes(layer_call *call, const berth_tensor *x, const char *option_name) {
+    const berth_option *list = bt_option(call->config, option_name);
+    unsigned axes = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        unsigned bit = 1U << bt_layer_axis(call, x, list->numbers[i]);
+        if ((axes & bit) != 0) {
+            bt_graph_refuse(call->graph, "%s names an axis twice", option_name);
+        }
+        axes |= bit;
+    }
+    return axes;
+}
+
+berth_tensor *bt_swap_with_last(berth_graph *graph, berth_tensor *x, int axis) {
+    int last = (int)berth_tensor_shape(x).rank - 1;
+    if (x == NULL || axis == last) {
+        return x;
+    }
+    int order[BERTH_MAX_RANK];
+    for (int i = 0; i < BERTH_MAX_RANK; i++) {
+        order[i] = i;
+    }
+    order[axis] = last;
+    order[last] = axis;
+    return berth_op_permute(graph, x, order, (size_t)last + 1);
+}
+
+berth_shape bt_shape_keeping(const berth_tensor *x, unsigned axes) {
+    berth_shape shape = berth_tensor_shape(x);
+    for (int axis = 0; axis < shape.rank; axis++) {
+        shape.dims[axis] = (axes & 1U << axis) != 0 ? shape.dims[axis] : 1;
+    }
+    return shape;
+}
+
+berth_shape bt_shape_of_axes(const berth_tensor *x, unsigned axes) {
+    berth_shape shape = {0};
+    for (int axis = 0; axis < x->type.shape.rank; axis++) {
+        if ((axes & 1U << axis) != 0) {
+            shape.dims[shape.rank++] = x->type.shape.dims[axis];
+        }
+    }
+    return shape;
+}
+
+berth_tensor *bt_layer_counter(layer_call *call) {
+    call->drew_random = true;
+    return berth_graph_variable(call->graph, call->step_counter);
+}

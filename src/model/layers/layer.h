@@ -1,0 +1,149 @@
+/* Layers: thin builders over the graph. A class has one function, which adds its ops. Its weights
+ * and its output shape both come from calling that, when the layer is connected. */
+#ifndef BERTH_MODEL_LAYERS_LAYER_H
+#define BERTH_MODEL_LAYERS_LAYER_H
+
+#include "berth/functional.h"
+#include "core/graph.h"
+#include "model/config/config.h"
+
+/* What a model's seed is used for. Each use draws its own numbers. */
+enum { SEED_WEIGHTS = 1, SEED_LAYERS = 2, SEED_SHUFFLE = 3 };
+
+enum { MAX_LAYER_WEIGHTS = 4 };
+
+typedef struct {
+    const char *name; /* Within the layer, such as "kernel". Its options begin with this. */
+    berth_shape shape;
+    bool fixed;   /* Whether it is never trained. */
+    bool counts;  /* Whether it is int32. */
+    double start; /* Its first value, if the class has no initializer for it. */
+} weight_spec;
+
+typedef struct {
+    weight_spec spec;
+    const berth_layer *layer;
+    berth_variable *variable;
+    bool initialized;
+} layer_weight;
+
+struct berth_layer {
+    berth_model *model;
+    berth_config *config;
+    const char *name;
+    uint32_t number; /* In the order in which the model's layers were made. */
+    uint32_t place;  /* In Keras's order, which a file preserves. */
+    layer_weight weights[MAX_LAYER_WEIGHTS];
+    size_t weight_count;
+    LIST(struct model_call *) calls;
+};
+
+/* One use of a layer in a graph. */
+typedef struct {
+    berth_graph *graph;
+    berth_layer *layer;
+    const berth_config *config;
+    berth_tensor *const *inputs; /* Each has a batch axis. */
+    size_t input_count;
+    bool training;
+    bool shared; /* Whether the layer, or a model that it is nested in, is called elsewhere too. */
+    uint64_t seed;
+    berth_variable *step_counter;
+    bool drew_random; /* Set by bt_layer_counter(). */
+} layer_call;
+
+/* What a layer makes of data that comes straight from a model's input. */
+typedef enum {
+    DATA_COMPUTED,
+    DATA_MOVED,  /* Its output is the same kind of data. */
+    DATA_SCALED, /* It may be bytes. */
+    DATA_IDS     /* It must be whole numbers below the option `input_dim`. */
+} data_use;
+
+typedef struct {
+    /* Returns the output, or NULL once the graph holds a mistake. `x` is the first input. */
+    berth_tensor *(*call)(layer_call *call, berth_tensor *x);
+    data_use data;
+    bool merges; /* Whether it takes several inputs. */
+} layer_methods;
+
+/* The formatter would spread these initializers over many lines each. */
+// clang-format off
+#define METHODS(...) .methods = &(const layer_methods){.call = __VA_ARGS__}
+#define INITIALIZER(weight, class) \
+    {#weight "_initializer", OPTION_CONFIG, BERTH_CONFIG_INITIALIZER, .initial_class = (class)}
+#define TRAINED_WEIGHT(weight, class) INITIALIZER(weight, class), \
+    {#weight "_regularizer", OPTION_CONFIG, BERTH_CONFIG_REGULARIZER, NONE_AT_FIRST}
+// clang-format on
+
+/* layer.c */
+
+/* The tensor of one of the layer's weights, which the first call makes. Ask in Keras's order. */
+berth_tensor *bt_layer_weight(layer_call *call, weight_spec spec);
+
+/* Refuses a sample whose rank is out of range. `expected` says what the layer takes. */
+bool bt_layer_expect_rank(layer_call *call, const berth_tensor *x, int64_t low, int64_t high,
+                          const char *expected);
+
+/* The same for sequences, if `dimensions` is 1, or for images. */
+bool bt_layer_expect_spatial(layer_call *call, const berth_tensor *x, int dimensions);
+
+/* One of a sample's axes as Keras counts it, as an axis of `x`; or 0, once it is refused. */
+int bt_layer_axis(layer_call *call, const berth_tensor *x, double axis);
+
+/* The same for each axis in a list, as bits. */
+unsigned bt_layer_axes(layer_call *call, const berth_tensor *x, const char *option_name);
+
+/* `x` with `axis` and the last axis exchanged. Doing it again undoes it. */
+berth_tensor *bt_swap_with_last(berth_graph *graph, berth_tensor *x, int axis);
+
+/* The shape of `x` with a 1 for each axis that is not among the bits of `axes`, */
+berth_shape bt_shape_keeping(const berth_tensor *x, unsigned axes);
+/* and the same without those 1s. */
+berth_shape bt_shape_of_axes(const berth_tensor *x, unsigned axes);
+
+/* The counter by which random numbers differ from step to step. */
+berth_tensor *bt_layer_counter(layer_call *call);
+
+/* activation.c: `x` after the layer's activation. */
+berth_tensor *bt_activate(layer_call *call, berth_tensor *x);
+extern const char *const bt_activation_names[];
+
+/* dense.c: the options of a layer that ends in a bias and an activation, and that bias or NULL. */
+extern const option bt_bias_options[];
+berth_tensor *bt_layer_bias(layer_call *call, int64_t width);
+
+/* convolution.c: the window of a layer of images, or of sequences seen as images one pixel high. */
+typedef struct {
+    int64_t size[2];
+    berth_window_options options;
+} layer_window;
+layer_window bt_layer_window(const layer_call *call, const char *size_option);
+berth_tensor *bt_as_images(berth_graph *graph, berth_tensor *x);
+berth_tensor *bt_from_images(layer_call *call, berth_tensor *images);
+extern const char *const bt_padding_names[];
+
+/* reshaping.c */
+extern const char *const bt_interpolation_names[];
+
+/* input.c */
+bool bt_is_input(const berth_config *config);
+berth_status bt_input_shape(const berth_config *config, berth_shape *shape, bt_error *error);
+bool bt_input_is_whole(const berth_config *config);
+
+/* initializer.c: gives a weight its first value, unless it has one. */
+berth_status bt_weight_initialize(layer_weight *weight, uint64_t seed);
+
+/* regularizer.c: the scalar that a regularizer adds to the loss for `x`, times `scale`; or NULL
+ * if it adds nothing. */
+berth_tensor *bt_penalty(berth_graph *graph, const berth_config *regularizer, berth_tensor *x,
+                         double scale);
+
+/* A weight's option such as `kernel_regularizer`, given its ending; or NULL. */
+const berth_config *bt_weight_option(const layer_weight *weight, const char *ending);
+
+static inline bool weight_is_trained(const layer_weight *weight) {
+    return !weight->spec.fixed && option_flag(weight->layer->config, "trainable");
+}
+
+#endif

@@ -1,0 +1,117 @@
+/* BatchNormalization and LayerNormalization. As in Keras, every variance is the biased one. */
+#include "model/layers/layer.h"
+
+/* Gamma or beta if its switch is on, or else NULL. */
+static berth_tensor *optional_weight(layer_call *call, const char *flag, const char *name,
+                                     berth_shape shape) {
+    if (!option_flag(call->config, flag)) {
+        return NULL;
+    }
+    return bt_layer_weight(call, (weight_spec){name, .shape = shape});
+}
+
+static berth_tensor *call_batch_normalization(layer_call *call, berth_tensor *x) {
+    berth_graph *graph = call->graph;
+    int axis = bt_layer_axis(call, x, option_number(call->config, "axis"));
+    berth_shape shape = BERTH_SHAPE(x->type.shape.dims[axis]);
+    berth_tensor *gamma = optional_weight(call, "scale", "gamma", shape);
+    berth_tensor *beta = optional_weight(call, "center", "beta", shape);
+    berth_tensor *moving_mean =
+        bt_layer_weight(call, (weight_spec){"moving_mean", shape, .fixed = true});
+    berth_tensor *moving_variance =
+        bt_layer_weight(call, (weight_spec){"moving_variance", shape, .fixed = true});
+    gamma = gamma != NULL ? gamma : berth_op_fill(graph, shape, 1);
+    beta = beta != NULL ? beta : berth_op_fill(graph, shape, 0);
+
+    x = bt_swap_with_last(graph, x, axis);
+    berth_tensor *mean = moving_mean;
+    berth_tensor *variance = moving_variance;
+    if (call->training && option_flag(call->config, "trainable")) {
+        double momentum = option_number(call->config, "momentum");
+        berth_op_moments(graph, x, &mean, &variance);
+        berth_op_blend(graph, moving_mean, mean, momentum, 1 - momentum);
+        berth_op_blend(graph, moving_variance, variance, momentum, 1 - momentum);
+    } else if (call->shared) {
+        /* Another call may move the statistics before this one's gradient reads them. */
+        mean = berth_op_affine(graph, mean, 1, 0);
+        variance = berth_op_affine(graph, variance, 1, 0);
+    }
+    berth_tensor *y = berth_op_batch_norm(graph, x, mean, variance, gamma, beta,
+                                          option_number(call->config, "epsilon"));
+    return bt_swap_with_last(graph, y, axis);
+}
+
+/* The mean over the axes whose bits are set, which stay as axes of size 1. */
+static berth_tensor *mean_over(berth_graph *graph, berth_tensor *x, unsigned axes) {
+    berth_shape kept = bt_shape_keeping(x, ~axes);
+    for (int last = (int)kept.rank - 1; last > 0; last--) {
+        if ((axes & 1U << last) != 0) {
+            int first = last;
+            while ((axes & 1U << (first - 1)) != 0) {
+                first--;
+            }
+            x = berth_op_mean(graph, x, first, last);
+            last = first;
+        }
+    }
+    return berth_op_reshape(graph, x, kept);
+}
+
+static berth_tensor *call_layer_normalization(layer_call *call, berth_tensor *x) {
+    berth_graph *graph = call->graph;
+    unsigned axes = bt_layer_axes(call, x, "axis");
+    if (axes == 0) {
+        bt_graph_refuse(graph, "axis is an empty list");
+    }
+    if (!bt_graph_usable(graph)) {
+        return NULL;
+    }
+    berth_tensor *gamma = optional_weight(call, "scale", "gamma", bt_shape_of_axes(x, axes));
+    berth_tensor *beta = optional_weight(call, "center", "beta", bt_shape_of_axes(x, axes));
+    berth_shape spread = bt_shape_keeping(x, axes);
+
+    berth_tensor *centred = berth_op_subtract(graph, x, mean_over(graph, x, axes));
+    berth_tensor *variance = mean_over(graph, berth_op_square(graph, centred), axes);
+    berth_tensor *padded =
+        berth_op_affine(graph, variance, 1, option_number(call->config, "epsilon"));
+    berth_tensor *y = berth_op_divide(graph, centred, berth_op_sqrt(graph, padded));
+    if (gamma != NULL) {
+        y = berth_op_multiply(graph, y, berth_op_reshape(graph, gamma, spread));
+    }
+    return beta == NULL ? y : berth_op_add(graph, y, berth_op_reshape(graph, beta, spread));
+}
+
+static const option shared_options[] = {
+    {"epsilon", OPTION_NUMBER, POSITIVE_RANGE, .initial = 1e-3},
+    {"center", OPTION_FLAG, .initial = true},
+    {"scale", OPTION_FLAG, .initial = true},
+    TRAINED_WEIGHT(gamma, "Ones"),
+    TRAINED_WEIGHT(beta, "Zeros"),
+    {0},
+};
+
+const config_class bt_normalization_classes[] = {
+    {BERTH_CONFIG_LAYER,
+     "BatchNormalization",
+     "batch_normalization",
+     {OPTIONS({"axis", OPTION_INTEGER, AXIS_RANGE, .initial = -1},
+              {"momentum", OPTION_NUMBER, SHARE_RANGE, .initial = 0.99},
+              {"synchronized", OPTION_FLAG}, INITIALIZER(moving_mean, "Zeros"),
+              INITIALIZER(moving_variance, "Ones")),
+      shared_options},
+     METHODS(call_batch_normalization)},
+    {BERTH_CONFIG_LAYER,
+     "LayerNormalization",
+     "layer_normalization",
+     {OPTIONS({"axis", OPTION_INTEGERS, AXIS_RANGE, .initial = -1}), shared_options},
+     METHODS(call_layer_normalization)},
+    {0},
+};
+
+berth_config *berth_batch_normalization(void) {
+    return berth_config_create("BatchNormalization");
+}
+
+berth_config *berth_layer_normalization(void) {
+    return berth_config_create("LayerNormalization");
+}

@@ -1,0 +1,157 @@
+/* Precision, recall and AUC. The device counts the positives and the negatives that lie above each
+ * threshold, the first of which is below everything; the host turns those counts into a score. */
+#include <math.h>
+
+#include "model/graph_parts.h"
+#include "model/objectives/objective.h"
+
+enum { CURVE_ROC, CURVE_PR };
+enum { SUM_INTERPOLATION, SUM_MINORING, SUM_MAJORING };
+
+static int64_t threshold_count(const berth_config *config) {
+    return option_is_set(config, "num_thresholds") ? option_integer(config, "num_thresholds") : 2;
+}
+
+static int64_t total_count(const berth_config *config) {
+    return 2 * threshold_count(config);
+}
+
+static berth_tensor *make_thresholds(berth_graph *graph, const berth_config *config) {
+    int64_t count = threshold_count(config);
+    double *values = bt_graph_room(graph, (size_t)count, sizeof *values);
+    if (values == NULL) {
+        return NULL;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = (double)i / (double)(count - 1);
+    }
+    values[0] = -FLT_MAX;
+    if (option_is_set(config, "num_thresholds")) {
+        values[count - 1] = FLT_MAX;
+    } else {
+        values[1] = option_is_set(config, "thresholds") ? option_number(config, "thresholds") : 0.5;
+    }
+    return bt_constant(graph, "thresholds", BERTH_FLOAT32, BERTH_SHAPE(count), values);
+}
+
+static berth_tensor *count_above(comparison *self, const berth_config *config,
+                                 berth_tensor *weights) {
+    berth_graph *graph = self->graph;
+    const berth_shape *shape = &self->output->type.shape;
+    int64_t count = type_count(&self->output->type);
+    int64_t places = weights != NULL ? weights->type.shape.dims[1] : 1;
+    berth_shape grid = BERTH_SHAPE(shape->dims[0], places, count / shape->dims[0] / places);
+
+    berth_tensor *sides[2];
+    berth_tensor *targets = berth_op_reshape(graph, self->targets, grid);
+    sides[1] = berth_op_equal(graph, targets, berth_op_fill(graph, BERTH_SCALAR, 0));
+    sides[0] = berth_op_affine(graph, sides[1], -1, 1);
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        sides[i] = weights == NULL ? sides[i] : berth_op_multiply(graph, sides[i], weights);
+        sides[i] = berth_op_reshape(graph, sides[i], BERTH_SHAPE(1, count));
+    }
+    berth_tensor *scores = berth_op_reshape(graph, self->output, BERTH_SHAPE(count, 1));
+    scores = option_flag(config, "from_logits") ? berth_op_sigmoid(graph, scores) : scores;
+    berth_tensor *above = berth_op_greater(graph, scores, make_thresholds(graph, config));
+    berth_tensor *both = berth_op_concatenate(graph, sides, COUNT_OF(sides), 0);
+    berth_tensor *counts = berth_op_matmul(graph, both, above, NULL, BERTH_TRANSPOSE_NONE);
+    return berth_op_reshape(graph, counts, BERTH_SHAPE(total_count(config)));
+}
+
+static double ratio(double part, double whole) {
+    return whole == 0 ? 0 : part / whole;
+}
+
+/* The counts at one threshold. */
+typedef struct {
+    double hits;      /* True positives. */
+    double claims;    /* Those, with the false ones. */
+    double recall;
+    double fall_out;  /* The share of the negatives that lie above it. */
+    double precision;
+} operating_point;
+
+static operating_point point_at(const berth_config *config, const float *totals, int64_t index) {
+    const float *negatives = totals + threshold_count(config);
+    double claims = (double)totals[index] + negatives[index];
+    return (operating_point){totals[index], claims, ratio(totals[index], totals[0]),
+                             ratio(negatives[index], negatives[0]), ratio(totals[index], claims)};
+}
+
+static double precision(const berth_config *config, const float *totals) {
+    return point_at(config, totals, 1).precision;
+}
+
+static double recall(const berth_config *config, const float *totals) {
+    return point_at(config, totals, 1).recall;
+}
+
+/* The area under precision between two points, times the number of positives, if hits grow in
+ * proportion to claims between them: Davis and Goadrich's interpolation. */
+static double interpolated_area(operating_point low, operating_point high) {
+    double slope = ratio(low.hits - high.hits, fmax(low.claims - high.claims, 0));
+    double growth = low.claims > 0 && high.claims > 0 ? log(low.claims / high.claims) : 0;
+    return slope * (low.hits - high.hits + (high.hits - slope * high.claims) * growth);
+}
+
+static double area_under_curve(const berth_config *config, const float *totals) {
+    bool roc = option_integer(config, "curve") == CURVE_ROC;
+    int64_t method = option_integer(config, "summation_method");
+    int64_t count = threshold_count(config);
+    double area = 0;
+    for (int64_t i = 0; i + 1 < count; i++) {
+        operating_point low = point_at(config, totals, i);
+        operating_point high = point_at(config, totals, i + 1);
+        double width = roc ? low.fall_out - high.fall_out : low.recall - high.recall;
+        double left = roc ? low.recall : low.precision;
+        double right = roc ? high.recall : high.precision;
+        const double heights[] = {[SUM_INTERPOLATION] = (left + right) / 2,
+                                  [SUM_MINORING] = fmin(left, right),
+                                  [SUM_MAJORING] = fmax(left, right)};
+        area += !roc && method == SUM_INTERPOLATION ? ratio(interpolated_area(low, high), totals[0])
+                                                    : width * heights[method];
+    }
+    return area;
+}
+
+static const char *const curves[] = {[CURVE_ROC] = "ROC", [CURVE_PR] = "PR", NULL};
+
+static const char *const summations[] = {[SUM_INTERPOLATION] = "interpolation",
+                                         [SUM_MINORING] = "minoring",
+                                         [SUM_MAJORING] = "majoring",
+                                         NULL};
+
+static const option threshold_options[] = {
+    {"thresholds", OPTION_NUMBER, NONE_AT_FIRST, SHARE_RANGE},
+    {0},
+};
+
+#define COUNTING(function) \
+    SCORES(.higher_is_better = true, .width = total_count, .tally = count_above, \
+           .conclude = (function))
+
+const config_class bt_confusion_classes[] = {
+    {BERTH_CONFIG_METRIC, "Precision", "precision", {threshold_options}, COUNTING(precision)},
+    {BERTH_CONFIG_METRIC, "Recall", "recall", {threshold_options}, COUNTING(recall)},
+    {BERTH_CONFIG_METRIC,
+     "AUC",
+     "auc",
+     {OPTIONS({"num_thresholds", OPTION_INTEGER, .low = 2, .limit = 0x1p20, .initial = 200},
+              {"curve", OPTION_CHOICE, .choices = curves},
+              {"summation_method", OPTION_CHOICE, .choices = summations},
+              {"from_logits", OPTION_FLAG})},
+     COUNTING(area_under_curve)},
+    {0},
+};
+
+berth_config *berth_precision(void) {
+    return berth_config_create("Precision");
+}
+
+berth_config *berth_recall(void) {
+    return berth_config_create("Recall");
+}
+
+berth_config *berth_auc(void) {
+    return berth_config_create("AUC");
+}

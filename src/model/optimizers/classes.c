@@ -1,0 +1,148 @@
+/* Each optimizer's options, with Keras's defaults. A class's variant is its update_method. */
+#include "core/context.h"
+#include "model/optimizers/optimizer.h"
+
+static void name_state(berth_optimizer *self) {
+    const update_settings *settings = &self->settings;
+    const char *momentum = settings->momentum != 0 ? "momentum" : NULL;
+    const char *const kept[][MAX_STATE - 1] = {
+        [METHOD_SGD] = {momentum},
+        [METHOD_ADAM] = {"momentum", "velocity", settings->amsgrad ? "velocity_hat" : NULL},
+        [METHOD_RMSPROP] = {"velocity", momentum, settings->centered ? "average_gradient" : NULL},
+        [METHOD_ADAGRAD] = {"accumulator"},
+        [METHOD_ADADELTA] = {"accumulated_grad", "accumulated_delta_var"},
+    };
+    size_t count = 0;
+    if (settings->accumulation_steps > 1) {
+        self->state_names[count++] = "gradient_accumulator";
+    }
+    for (size_t i = 0; i < MAX_STATE - 1; i++) {
+        self->state_names[count] = kept[settings->method][i];
+        count += self->state_names[count] != NULL;
+    }
+}
+
+berth_status bt_optimizer_configure(berth_optimizer *self) {
+    const berth_config *config = self->config;
+    bt_error *error = &self->context->error;
+    TRY(bt_config_check(config, BERTH_CONFIG_OPTIMIZER, error));
+    if (option_is_set(config, "clipnorm") + option_is_set(config, "global_clipnorm") +
+            option_is_set(config, "clipvalue") > 1) {
+        return FAIL_ARGUMENT(error, "set only one of clipnorm, global_clipnorm and clipvalue");
+    }
+    if (optimizer_schedule(self) != NULL) {
+        TRY(bt_schedule_check(optimizer_schedule(self), error));
+    }
+    int32_t steps = (int32_t)option_integer(config, "gradient_accumulation_steps");
+    self->settings = (update_settings){
+        .method = (update_method)config->class->variant,
+        .momentum = option_number(config, "momentum"),
+        .beta_1 = option_number(config, "beta_1"),
+        .beta_2 = option_number(config, "beta_2"),
+        .rho = option_number(config, "rho"),
+        .epsilon = option_number(config, "epsilon"),
+        .weight_decay = option_number(config, "weight_decay"),
+        .nesterov = option_flag(config, "nesterov"),
+        .amsgrad = option_flag(config, "amsgrad"),
+        .centered = option_flag(config, "centered"),
+        .accumulation_steps = steps > 0 ? steps : 1,
+    };
+    name_state(self);
+    return BERTH_OK;
+}
+
+static const option shared_options[] = {
+    {"clipnorm", OPTION_NUMBER, NONE_AT_FIRST, POSITIVE_RANGE},
+    {"global_clipnorm", OPTION_NUMBER, NONE_AT_FIRST, POSITIVE_RANGE},
+    {"clipvalue", OPTION_NUMBER, NONE_AT_FIRST, POSITIVE_RANGE},
+    {"gradient_accumulation_steps", OPTION_INTEGER, NONE_AT_FIRST, .low = 2, .limit = 0x1p15},
+    {0},
+};
+
+// clang-format off
+#define RATE(value) \
+    {"learning_rate", OPTION_RATE, BERTH_CONFIG_SCHEDULE, POSITIVE_RANGE, .initial = (value)}
+#define DECAY {"weight_decay", OPTION_NUMBER, NONE_AT_FIRST, POSITIVE_RANGE}
+#define EPSILON {"epsilon", OPTION_NUMBER, POSITIVE_RANGE, .initial = 1e-7}
+#define MOMENTUM {"momentum", OPTION_NUMBER, SHARE_RANGE}
+#define RHO(value) {"rho", OPTION_NUMBER, SHARE_RANGE, .initial = (value)}
+// clang-format on
+
+/* A beta from here on is 1 as a float, and its bias correction would divide by zero. */
+#define BETA_RANGE .low = 0, .limit = 1 - 0x1p-25
+
+static const option adam_options[] = {
+    RATE(0.001),
+    {"beta_1", OPTION_NUMBER, BETA_RANGE, .initial = 0.9},
+    {"beta_2", OPTION_NUMBER, BETA_RANGE, .initial = 0.999},
+    EPSILON,
+    {"amsgrad", OPTION_FLAG},
+    {0},
+};
+
+const config_class bt_optimizer_classes[] = {
+    {BERTH_CONFIG_OPTIMIZER,
+     "SGD",
+     "sgd",
+     {OPTIONS(RATE(0.01), MOMENTUM, {"nesterov", OPTION_FLAG}, DECAY), shared_options},
+     .variant = METHOD_SGD},
+    {BERTH_CONFIG_OPTIMIZER,
+     "Adam",
+     "adam",
+     {adam_options, OPTIONS(DECAY), shared_options},
+     .variant = METHOD_ADAM},
+    {BERTH_CONFIG_OPTIMIZER,
+     "AdamW",
+     "adamw",
+     {adam_options, OPTIONS({"weight_decay", OPTION_NUMBER, POSITIVE_RANGE, .initial = 0.004}),
+      shared_options},
+     .variant = METHOD_ADAM},
+    {BERTH_CONFIG_OPTIMIZER,
+     "RMSprop",
+     "rmsprop",
+     {OPTIONS(RATE(0.001), RHO(0.9), MOMENTUM, EPSILON, {"centered", OPTION_FLAG}, DECAY),
+      shared_options},
+     .variant = METHOD_RMSPROP},
+    {BERTH_CONFIG_OPTIMIZER,
+     "Adagrad",
+     "adagrad",
+     {OPTIONS(RATE(0.001),
+              {"initial_accumulator_value", OPTION_NUMBER, POSITIVE_RANGE, .initial = 0.1}, EPSILON,
+              DECAY),
+      shared_options},
+     .variant = METHOD_ADAGRAD},
+    {BERTH_CONFIG_OPTIMIZER,
+     "Adadelta",
+     "adadelta",
+     {OPTIONS(RATE(0.001), RHO(0.95), EPSILON, DECAY), shared_options},
+     .variant = METHOD_ADADELTA},
+    {0},
+};
+
+static berth_config *create(const char *class_name, double learning_rate) {
+    return berth_set_number(berth_config_create(class_name), "learning_rate", learning_rate);
+}
+
+berth_config *berth_sgd(double learning_rate) {
+    return create("SGD", learning_rate);
+}
+
+berth_config *berth_adam(double learning_rate) {
+    return create("Adam", learning_rate);
+}
+
+berth_config *berth_adamw(double learning_rate, double weight_decay) {
+    return berth_set_number(create("AdamW", learning_rate), "weight_decay", weight_decay);
+}
+
+berth_config *berth_rmsprop(double learning_rate) {
+    return create("RMSprop", learning_rate);
+}
+
+berth_config *berth_adagrad(double learning_rate) {
+    return create("Adagrad", learning_rate);
+}
+
+berth_config *berth_adadelta(double learning_rate) {
+    return create("Adadelta", learning_rate);
+}

@@ -1,0 +1,179 @@
+/* An optimizer's lifetime, and its state, which it keeps in variables. */
+#include "model/optimizers/optimizer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/context.h"
+#include "core/variable.h"
+#include "model/graph_parts.h"
+
+static berth_status set_up(berth_optimizer *self) {
+    berth_status status = bt_optimizer_configure(self);
+    if (status != BERTH_OK) {
+        bt_error_prefix(&self->context->error, "optimizer");
+        return status;
+    }
+    TRY(bt_variable_create(self->context, "optimizer/learning_rate",
+                           (tensor_type){BERTH_FLOAT32, BERTH_SCALAR}, &self->learning_rate));
+    TRY(bt_counter_create(self->context, "optimizer/iterations", &self->iterations));
+    return bt_variable_fill(self->learning_rate, option_number(self->config, "learning_rate"));
+}
+
+static berth_status create(berth_context *context, berth_config **config,
+                           berth_optimizer **optimizer) {
+    REQUIRE(context, optimizer);
+    *optimizer = calloc(1, sizeof **optimizer);
+    if (*optimizer == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
+    (*optimizer)->context = bt_context_retain(context);
+    (*optimizer)->config = *config;
+    *config = NULL;
+    berth_status status = set_up(*optimizer);
+    if (status != BERTH_OK) {
+        berth_optimizer_destroy(*optimizer);
+        *optimizer = NULL;
+    }
+    return status;
+}
+
+berth_status berth_optimizer_create(berth_context *context, berth_config *config,
+                                    berth_optimizer **optimizer) {
+    berth_status status = create(context, &config, optimizer);
+    berth_config_destroy(config);
+    return status;
+}
+
+void berth_optimizer_destroy(berth_optimizer *optimizer) {
+    if (optimizer == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < optimizer->weights.count; i++) {
+        berth_variable_destroy(optimizer->weights.items[i].weight);
+        for (size_t s = 0; s < MAX_STATE; s++) {
+            berth_variable_destroy(optimizer->weights.items[i].state[s]);
+        }
+    }
+    free(optimizer->weights.items);
+    berth_variable_destroy(optimizer->learning_rate);
+    berth_variable_destroy(optimizer->iterations);
+    berth_config_destroy(optimizer->config);
+    bt_context_release(optimizer->context);
+    free(optimizer);
+}
+
+const berth_config *berth_optimizer_config(const berth_optimizer *optimizer) {
+    return optimizer == NULL ? NULL : optimizer->config;
+}
+
+berth_status berth_optimizer_set_learning_rate(berth_optimizer *optimizer, double rate) {
+    if (optimizer == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    bt_error *error = &optimizer->context->error;
+    if (optimizer_schedule(optimizer) != NULL) {
+        return FAIL_ARGUMENT(error, "the learning rate follows %s, and so cannot be set",
+                             berth_config_class(optimizer_schedule(optimizer)));
+    }
+    if (!(rate >= 0 && rate < 1e38)) {
+        return FAIL_ARGUMENT(error, "a learning rate is finite and not negative, but got %g", rate);
+    }
+    float value = (float)rate;
+    TRY(berth_variable_write(optimizer->learning_rate, &value, sizeof value));
+    berth_set_number(optimizer->config, "learning_rate", rate);
+    return BERTH_OK;
+}
+
+berth_status berth_optimizer_learning_rate(berth_optimizer *optimizer, double *rate) {
+    if (optimizer == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    REQUIRE(optimizer->context, rate);
+    *rate = option_number(optimizer->config, "learning_rate");
+    if (optimizer_schedule(optimizer) != NULL) {
+        float latest = 0;
+        TRY(berth_variable_read(optimizer->learning_rate, &latest, sizeof latest));
+        *rate = latest;
+    }
+    return BERTH_OK;
+}
+
+berth_status berth_optimizer_iterations(berth_optimizer *optimizer, int64_t *iterations) {
+    if (optimizer == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    REQUIRE(optimizer->context, iterations);
+    return bt_counter_read(optimizer->iterations, iterations);
+}
+
+berth_status berth_optimizer_set_iterations(berth_optimizer *optimizer, int64_t iterations) {
+    return optimizer == NULL ? BERTH_ERROR_ARGUMENT
+                             : bt_counter_write(optimizer->iterations, iterations);
+}
+
+const char *berth_optimizer_state_name(const berth_optimizer *optimizer, size_t index) {
+    return optimizer == NULL || index >= MAX_STATE ? NULL : optimizer->state_names[index];
+}
+
+static berth_status create_state(const berth_optimizer *self, const berth_variable *weight,
+                                 const char *part, berth_variable **state) {
+    short_text name = {""};
+    bt_text_append(name.text, sizeof name.text, "%.160s/%s", weight->name, part);
+    berth_variable *made = NULL;
+    TRY(bt_variable_create(self->context, name.text, weight->type, &made));
+    berth_status status = BERTH_OK;
+    if (strcmp(part, "accumulator") == 0) {
+        status = bt_variable_fill(made, option_number(self->config, "initial_accumulator_value"));
+    }
+    if (status != BERTH_OK) {
+        berth_variable_destroy(made);
+        return status;
+    }
+    *state = made;
+    return BERTH_OK;
+}
+
+berth_status bt_optimizer_find_state(berth_optimizer *self, berth_variable *weight,
+                                     weight_state **found) {
+    if (weight->context != self->context || weight->type.dtype != BERTH_FLOAT32) {
+        return FAIL_ARGUMENT(&self->context->error,
+                             "%s is not float32, or is of another context than the optimizer",
+                             weight->name);
+    }
+    *found = NULL;
+    for (size_t i = 0; i < self->weights.count && *found == NULL; i++) {
+        *found = self->weights.items[i].weight == weight ? &self->weights.items[i] : NULL;
+    }
+    if (*found == NULL) {
+        *found = LIST_ADD(self->weights);
+        if (*found == NULL) {
+            return FAIL_MEMORY(&self->context->error);
+        }
+        (*found)->weight = bt_variable_retain(weight);
+    }
+    for (size_t s = 0; self->state_names[s] != NULL; s++) {
+        if ((*found)->state[s] == NULL) {
+            TRY(create_state(self, weight, self->state_names[s], &(*found)->state[s]));
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status berth_optimizer_state(berth_optimizer *optimizer, berth_variable *weight, size_t index,
+                                   berth_variable **state) {
+    if (optimizer == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    REQUIRE(optimizer->context, state);
+    *state = NULL;
+    REQUIRE(optimizer->context, weight);
+    if (berth_optimizer_state_name(optimizer, index) == NULL) {
+        return FAIL_ARGUMENT(&optimizer->context->error, "%s keeps no state %zu",
+                             berth_config_class(optimizer->config), index);
+    }
+    weight_state *found = NULL;
+    TRY(bt_optimizer_find_state(optimizer, weight, &found));
+    *state = found->state[index];
+    return BERTH_OK;
+}

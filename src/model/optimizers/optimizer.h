@@ -1,0 +1,44 @@
+/* An optimizer's settings and state, which the files of this folder share. */
+#ifndef BERTH_MODEL_OPTIMIZERS_OPTIMIZER_H
+#define BERTH_MODEL_OPTIMIZERS_OPTIMIZER_H
+
+#include "berth/compile.h"
+#include "core/ops/update.h"
+#include "model/config/config.h"
+
+/* An accumulator of gradients, and the three that a method may keep. */
+enum { MAX_STATE = 4 };
+
+typedef struct {
+    berth_variable *weight;
+    berth_variable *state[MAX_STATE];
+} weight_state;
+
+struct berth_optimizer {
+    berth_context *context;
+    berth_config *config;
+    update_settings settings;
+    const char *state_names[MAX_STATE + 1];
+    berth_variable *learning_rate; /* With a schedule, the latest step's. */
+    berth_variable *iterations;    /* A counter. */
+    LIST(weight_state) weights;
+};
+
+/* classes.c: checks the config's options against each other, and fills in the settings and the
+ * names of the state. */
+berth_status bt_optimizer_configure(berth_optimizer *self);
+
+/* schedules.c */
+berth_status bt_schedule_check(const berth_config *schedule, bt_error *error);
+berth_tensor *bt_schedule_rate(berth_graph *graph, const berth_config *schedule,
+                               int32_t accumulation_steps, berth_tensor *iterations);
+
+/* optimizer.c: finds a weight's state, and makes what it lacks. */
+berth_status bt_optimizer_find_state(berth_optimizer *self, berth_variable *weight,
+                                     weight_state **found);
+
+static inline const berth_config *optimizer_schedule(const berth_optimizer *self) {
+    return bt_option(self->config, "learning_rate")->config;
+}
+
+#endif

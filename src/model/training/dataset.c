@@ -1,0 +1,73 @@
+/* Wraps the application's arrays as a data set. */
+#include "model/training/dataset.h"
+
+#include <stdlib.h>
+
+#include "core/context.h"
+
+static berth_status fill(berth_dataset *self, const char *name, const berth_samples *samples,
+                         int64_t first, int64_t rows) {
+    size_t count = column_count(samples);
+    berth_array *arrays = bt_region_alloc(&self->memory, count, sizeof *arrays);
+    self->tables = bt_region_alloc(&self->memory, count, sizeof(berth_variable *));
+    self->name = bt_region_copy(&self->memory, name == NULL ? "" : name);
+    if (arrays == NULL || self->tables == NULL || self->memory.exhausted) {
+        return FAIL_MEMORY(&self->context->error);
+    }
+    self->samples = *samples;
+    self->samples.inputs = arrays;
+    self->samples.targets = arrays + samples->input_count;
+    self->samples.weights = self->samples.targets + samples->target_count;
+    for (size_t c = 0; c < count; c++) {
+        arrays[c] = bt_array_rows(bt_column(samples, c), first, rows);
+        TRY(bt_variable_borrow(self->context, bt_column_name(samples, c, self->name).text,
+                               &arrays[c], &self->tables[c]));
+    }
+    return BERTH_OK;
+}
+
+static berth_status create(berth_context *context, const char *name, const berth_samples *samples,
+                           int64_t first, int64_t rows, berth_dataset **dataset) {
+    *dataset = calloc(1, sizeof **dataset);
+    if (*dataset == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
+    (*dataset)->context = context;
+    berth_status status = fill(*dataset, name, samples, first, rows);
+    if (status != BERTH_OK) {
+        berth_dataset_destroy(*dataset);
+        *dataset = NULL;
+    }
+    return status;
+}
+
+berth_status berth_dataset_create_from(berth_context *context, const char *name,
+                                       const berth_samples *samples, berth_dataset **dataset) {
+    REQUIRE(context, dataset);
+    *dataset = NULL;
+    berth_samples checked;
+    TRY(bt_samples_read(&checked, samples, &context->error));
+    return create(context, name, &checked, 0, sample_count(&checked), dataset);
+}
+
+berth_status berth_dataset_create(berth_context *context, const char *name, const berth_array *x,
+                                  const berth_array *y, berth_dataset **dataset) {
+    berth_samples samples = bt_samples_of(x, y);
+    return berth_dataset_create_from(context, name, &samples, dataset);
+}
+
+berth_status bt_dataset_slice(const berth_dataset *whole, const char *name, int64_t first,
+                              int64_t rows, berth_dataset **part) {
+    return create(whole->context, name, &whole->samples, first, rows, part);
+}
+
+void berth_dataset_destroy(berth_dataset *dataset) {
+    if (dataset == NULL) {
+        return;
+    }
+    for (size_t c = 0; c < column_count(&dataset->samples); c++) {
+        berth_variable_destroy(dataset->tables[c]);
+    }
+    bt_region_free(&dataset->memory);
+    free(dataset);
+}

@@ -1,0 +1,85 @@
+/* Keeps the record of a model's latest fit. */
+#include "model/training/history.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void bt_model_drop_history(berth_model *model) {
+    fit_record *record = model->history;
+    if (record != NULL) {
+        free(record->epochs.items);
+        free(record->devices.items);
+        bt_region_free(&record->memory);
+        free(record);
+        model->history = NULL;
+    }
+}
+
+const berth_history *berth_model_history(const berth_model *model) {
+    return model == NULL || model->history == NULL ? NULL : &model->history->view;
+}
+
+static bool note_device(fit_record *record, const device *used) {
+    for (size_t i = 0; i < record->devices.count; i++) {
+        if (record->devices.items[i] == used->info.id) {
+            return true;
+        }
+    }
+    return LIST_PUSH(record->devices, used->info.id);
+}
+
+static bool copy_names(fit_record *record, const score_set *scores, size_t count) {
+    const char **names = bt_region_alloc(&record->memory, count, sizeof(const char *));
+    bool *rising = bt_region_alloc(&record->memory, count, sizeof *rising);
+    double *values = bt_region_alloc(&record->memory, count, sizeof *values);
+    if (names == NULL || rising == NULL || values == NULL) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        names[i] = bt_region_copy(&record->memory, scores->names[i]);
+        rising[i] = scores->higher_is_better[i];
+        values[i] = NAN;
+    }
+    record->blank = (berth_scores){count, names, values, rising};
+    return true;
+}
+
+static bool fill(fit_record *record, const berth_model *model, const pass *training,
+                 bool validates) {
+    const plan *layout = &training->full.program->plan;
+    bool filled = copy_names(record, &model->scores, model->scores.count * (validates ? 2 : 1)) &&
+                  note_device(record, layout->home.device);
+    for (size_t i = 0; filled && i < layout->slots.count; i++) {
+        filled = note_device(record, layout->slots.items[i]->device);
+    }
+    record->view =
+        (berth_history){.device_count = record->devices.count,
+                        .devices = record->devices.items,
+                        .reason = bt_region_copy(&record->memory, layout->home.reason.text),
+                        .batch_size = training->batch_size};
+    return filled && !record->memory.exhausted;
+}
+
+berth_status bt_history_start(berth_model *model, const pass *training, bool validates) {
+    bt_model_drop_history(model);
+    model->history = calloc(1, sizeof *model->history);
+    if (model->history == NULL || !fill(model->history, model, training, validates)) {
+        bt_model_drop_history(model);
+        return FAIL_MEMORY(&model->context->error);
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_history_add_epoch(berth_model *model, berth_scores **scores, double **values) {
+    fit_record *record = model->history;
+    *scores = bt_region_alloc(&record->memory, 1, sizeof **scores);
+    *values = bt_region_alloc(&record->memory, record->blank.count, sizeof **values);
+    if (*scores == NULL || *values == NULL || !LIST_PUSH(record->epochs, *scores)) {
+        return FAIL_MEMORY(&model->context->error);
+    }
+    record->view.epochs = record->epochs.items;
+    **scores = record->blank;
+    (*scores)->count = model->scores.count;
+    (*scores)->values = *values;
+    return BERTH_OK;
+}

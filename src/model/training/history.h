@@ -1,0 +1,21 @@
+/* The record of a fit, which outlives the settings that it was made with. */
+#ifndef BERTH_MODEL_TRAINING_HISTORY_H
+#define BERTH_MODEL_TRAINING_HISTORY_H
+
+#include "model/training/pass.h"
+
+typedef struct fit_record {
+    berth_history view;
+    region memory;
+    LIST(const berth_scores *) epochs;
+    LIST(const char *) devices;
+    berth_scores blank; /* Every name that an epoch ends with, and NaNs. */
+} fit_record;
+
+/* Replaces the model's record with an empty one for this pass. */
+berth_status bt_history_start(berth_model *model, const pass *training, bool validates);
+
+/* Appends the scores of an epoch, for the caller to fill in. They count once `epoch_count` does. */
+berth_status bt_history_add_epoch(berth_model *model, berth_scores **scores, double **values);
+
+#endif

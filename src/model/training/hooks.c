@@ -1,0 +1,108 @@
+/* A model's list of callbacks, and the flag that cancels a fit. */
+#include "model/training/hooks.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static void release(const berth_callback *callback) {
+    if (callback->release != NULL) {
+        callback->release(callback->user);
+    }
+}
+
+berth_status berth_model_add_callback(berth_model *model, const berth_callback *callback) {
+    berth_callback copy = berth_callback_defaults();
+    bt_error cause = {BERTH_ERROR_ARGUMENT, "the callback is NULL"};
+    berth_status status =
+        callback == NULL ? cause.status : bt_options_read(&copy, sizeof copy, callback, &cause);
+    berth_status idle = bt_model_check_idle(model);
+    if (idle == BERTH_OK && status == BERTH_OK) {
+        if (LIST_PUSH(model->callbacks, copy)) {
+            return BERTH_OK;
+        }
+        (void)FAIL_MEMORY(&cause);
+    }
+    release(&copy);
+    TRY(idle);
+    return bt_model_record(model, SETUP_CALLBACKS, bt_context_report(model->context, &cause));
+}
+
+void bt_model_drop_callbacks(berth_model *model) {
+    for (size_t i = 0; i < model->callbacks.count; i++) {
+        release(&model->callbacks.items[i]);
+    }
+    free(model->callbacks.items);
+    model->callbacks.items = NULL;
+    model->callbacks.count = 0;
+    model->callbacks.capacity = 0;
+}
+
+berth_status berth_model_clear_callbacks(berth_model *model) {
+    TRY(bt_model_check_idle(model));
+    bt_model_drop_callbacks(model);
+    return bt_model_record(model, SETUP_CALLBACKS, BERTH_OK);
+}
+
+static berth_hook hook_of(const berth_callback *callback, hook_kind kind) {
+    const berth_hook hooks[] = {[HOOK_TRAIN_BEGIN] = callback->on_train_begin,
+                                [HOOK_PROGRESS] = callback->on_progress,
+                                [HOOK_BATCH_END] = callback->on_batch_end,
+                                [HOOK_EPOCH_END] = callback->on_epoch_end,
+                                [HOOK_TRAIN_END] = callback->on_train_end};
+    return hooks[kind];
+}
+
+bool bt_hooks_exist(const berth_model *model, hook_kind kind) {
+    bool found = false;
+    for (size_t i = 0; i < model->callbacks.count; i++) {
+        found |= hook_of(&model->callbacks.items[i], kind) != NULL;
+    }
+    return found;
+}
+
+berth_status bt_hooks_call(berth_model *model, hook_kind kind, const berth_progress *progress) {
+    bt_error *error = &model->context->error;
+    for (size_t i = 0; i < model->callbacks.count; i++) {
+        const berth_callback *callback = &model->callbacks.items[i];
+        berth_hook hook = hook_of(callback, kind);
+        if (hook == NULL) {
+            continue;
+        }
+        error->status = BERTH_OK; /* So that a hook which gives no cause is told apart. */
+        berth_status status = hook(callback->user, model, progress);
+        if (status != BERTH_OK && status != error->status) {
+            bt_error_set(error, status, "a callback failed: %s", berth_status_name(status));
+        }
+        TRY(status);
+    }
+    return BERTH_OK;
+}
+
+struct berth_cancellation {
+    atomic_bool requested;
+};
+
+berth_cancellation *berth_cancellation_create(void) {
+    berth_cancellation *made = malloc(sizeof *made);
+    if (made != NULL) {
+        atomic_init(&made->requested, false);
+    }
+    return made;
+}
+
+void berth_cancellation_request(berth_cancellation *cancellation) {
+    if (cancellation != NULL) {
+        atomic_store(&cancellation->requested, true);
+    }
+}
+
+void berth_cancellation_destroy(berth_cancellation *cancellation) {
+    free(cancellation);
+}
+
+berth_status bt_cancellation_check(const berth_cancellation *cancellation, bt_error *error) {
+    if (cancellation != NULL && atomic_load(&cancellation->requested)) {
+        return FAIL(error, BERTH_ERROR_CANCELLED, "the fit was cancelled");
+    }
+    return BERTH_OK;
+}

@@ -1,0 +1,24 @@
+/* What the training loop asks of its callbacks and of its cancellation. */
+#ifndef BERTH_MODEL_TRAINING_HOOKS_H
+#define BERTH_MODEL_TRAINING_HOOKS_H
+
+#include "model/model.h"
+
+typedef enum {
+    HOOK_TRAIN_BEGIN,
+    HOOK_PROGRESS,
+    HOOK_BATCH_END,
+    HOOK_EPOCH_END,
+    HOOK_TRAIN_END
+} hook_kind;
+
+/* Whether any of the model's callbacks has such a hook. */
+bool bt_hooks_exist(const berth_model *model, hook_kind kind);
+
+/* Calls them in turn, until one fails. */
+berth_status bt_hooks_call(berth_model *model, hook_kind kind, const berth_progress *progress);
+
+/* Fails once the flag, which may be NULL, is set. */
+berth_status bt_cancellation_check(const berth_cancellation *cancellation, bt_error *error);
+
+#endif

@@ -1,0 +1,42 @@
+/* The application's arrays as columns, and the checks that they pass before a model sees them. */
+#ifndef BERTH_MODEL_TRAINING_SAMPLES_H
+#define BERTH_MODEL_TRAINING_SAMPLES_H
+
+#include "base/memory.h"
+#include "berth/training.h"
+
+/* Columns are numbered through the inputs, the targets and the weights. */
+static inline size_t column_count(const berth_samples *samples) {
+    return samples->input_count + samples->target_count + samples->weight_count;
+}
+
+const berth_array *bt_column(const berth_samples *samples, size_t column);
+
+/* Such as "x", "y_1" or "sample_weight", after `prefix`. */
+short_text bt_column_name(const berth_samples *samples, size_t column, const char *prefix);
+
+static inline int64_t sample_count(const berth_samples *samples) {
+    return samples->inputs[0].shape.dims[0];
+}
+
+/* `array` from its row `first` on, with `rows` rows. */
+berth_array bt_array_rows(const berth_array *array, int64_t first, int64_t rows);
+
+/* Copies the application's struct, and checks that its arrays are well formed and of one length. */
+berth_status bt_samples_read(berth_samples *samples, const berth_samples *given, bt_error *error);
+
+/* The struct for one input and one target. */
+berth_samples bt_samples_of(const berth_array *x, const berth_array *y);
+
+berth_status bt_check_batch_size(const berth_model *model, int64_t batch_size);
+
+/* Each checks shapes, and that ids and class numbers are in range. `prefix` begins their names. */
+berth_status bt_check_inputs(berth_model *model, const berth_samples *samples, const char *prefix);
+berth_status bt_check_targets(const berth_model *model, const berth_samples *samples,
+                              const char *prefix);
+
+/* Checks class weights against samples that have passed both of those. */
+berth_status bt_check_class_weights(const berth_model *model, const berth_samples *samples,
+                                    const double *weights, size_t count);
+
+#endif

@@ -1,0 +1,66 @@
+/* What a model is scored by, and the running totals of those scores. */
+#ifndef BERTH_MODEL_TRAINING_SCORES_H
+#define BERTH_MODEL_TRAINING_SCORES_H
+
+#include "berth/training.h"
+#include "model/objectives/objective.h"
+
+/* One output's loss and metrics, as they were set. It owns the configs. */
+typedef struct {
+    berth_objectives view;
+    LIST(const berth_config *) metrics[2]; /* Plain, then weighted. */
+    bool scored;                           /* Whether it has any, and so needs targets. */
+    target_kind targets;
+} output_goals;
+
+typedef enum { SCORE_TOTAL_LOSS, SCORE_LOSS, SCORE_METRIC, SCORE_WEIGHTED_METRIC } score_role;
+
+typedef struct {
+    score_role role;
+    size_t output;
+    const berth_config *config; /* NULL for the total loss. */
+    berth_config *resolved;     /* What "accuracy" stands for, which `config` then points at. */
+    berth_variable *total;      /* Sums over the samples since they were last cleared. */
+    berth_variable *weight;     /* The sum of their weights, for a weighted mean; or NULL. */
+} model_score;
+
+typedef struct {
+    output_goals *outputs; /* NULL until one is set. */
+    size_t target_count;
+
+    /* All the rest follows from those. There are no scores without a loss. */
+    region memory;
+    size_t count;
+    model_score *items;
+    const char **names; /* These three have room for a validation set's scores after the others. */
+    bool *higher_is_better;
+    double *values;
+    berth_scores latest;
+    berth_variable **totals;
+    size_t total_count;
+    float *read_back;
+} score_set;
+
+/* Works the scores out afresh from the outputs' goals, and checks that those fit together. */
+berth_status bt_scores_build(berth_model *model);
+void bt_scores_free(score_set *self);
+
+void bt_scores_clear(const score_set *self);
+
+/* Reads the totals, with one wait, and gives the scores over `samples` samples. */
+berth_status bt_scores_read(const score_set *self, int64_t samples, double *values);
+
+/* Adds the ops that update the totals. `batch` has an entry for each output, and `penalty`, which
+ * may be NULL, is what regularizers add. Returns the total loss times the size of the batch. */
+berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, berth_tensor *penalty);
+
+/* The name of an output's layer. */
+const char *bt_output_name(const berth_model *model, size_t output);
+
+/* The shape of one sample's targets. */
+berth_shape bt_target_shape(const berth_model *model, size_t output);
+
+/* How many places of one sample's output can have a weight of their own. */
+int64_t bt_output_places(const berth_model *model, size_t output);
+
+#endif

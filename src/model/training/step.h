@@ -1,0 +1,57 @@
+/* One step of a model as a graph and a program: input, layers, loss, metrics and updates. */
+#ifndef BERTH_MODEL_TRAINING_STEP_H
+#define BERTH_MODEL_TRAINING_STEP_H
+
+#include "berth/training.h"
+#include "core/program.h"
+#include "model/objectives/objective.h"
+
+typedef enum { STEP_PREDICT, STEP_EVALUATE, STEP_TRAIN } step_mode;
+
+/* What the pointers lead to is needed only while the step is built. */
+typedef struct {
+    step_mode mode;
+    const char *name;
+    int64_t batch_size;
+    const site *home; /* NULL leaves it to the model's device setting. */
+
+    /* The types of the columns. NULL stands for floats, and no sample weights. */
+    const berth_samples *samples;
+
+    /* The batch is gathered from these tables, at a cursor that the step advances. Without them it
+     * is written before each run. */
+    berth_variable *const *tables;
+    berth_variable *cursor;
+    bool shuffle;
+
+    const double *class_weights; /* May be NULL. */
+    size_t class_count;
+} step_spec;
+
+typedef struct {
+    step_spec spec;
+    berth_graph *graph;
+    size_t column_count;
+    berth_tensor **columns; /* The inputs of a step without tables. */
+    berth_tensor **outputs; /* The model's, which only a prediction keeps. */
+    berth_program *program;
+} step;
+
+/* Builds the graph, and says how to compile it. Call bt_step_free() whatever these return. */
+berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_request *request);
+
+/* Builds the graph and compiles it. */
+berth_status bt_step_create(berth_model *model, step_spec spec, step *self);
+
+/* Leaves the step zeroed. */
+void bt_step_free(step *self);
+
+/* Files ops that belong to no layer under a name that no layer has, so that no pin moves them. */
+void bt_step_enter_part(const berth_model *model, berth_graph *graph, const char *name);
+
+/* Adds the ops that read the batch. It fills `inputs` and, unless the step predicts, the targets
+ * and the weights of `batch`, which has an entry for each output. */
+void bt_step_read_batch(const berth_model *model, step *self, berth_tensor **inputs,
+                        comparison *batch);
+
+#endif

@@ -1,0 +1,119 @@
+/* Adds the ops that read a batch: gathered from a data set, or written by the host. */
+#include "base/random.h"
+#include "model/graph_parts.h"
+#include "model/model.h"
+#include "model/training/samples.h"
+
+typedef struct {
+    const berth_model *model;
+    step *step;
+    berth_samples layout;  /* Only its counts. */
+    berth_tensor *indices; /* The batch's rows in the data set, if there is one. */
+} batch_reader;
+
+static berth_tensor *read_column(const batch_reader *self, size_t column, berth_shape sample,
+                                 berth_dtype wanted, double scale) {
+    const step_spec *spec = &self->step->spec;
+    berth_graph *graph = self->step->graph;
+    berth_shape shape = bt_shape_prepend(&sample, spec->batch_size);
+    const char *name = bt_region_copy(&graph->memory, bt_column_name(&self->layout, column, "").text);
+    if (spec->tables != NULL) {
+        graph->stem = name;
+        berth_tensor *table = berth_graph_variable(graph, spec->tables[column]);
+        berth_tensor *rows = berth_op_gather(graph, table, self->indices, wanted, scale);
+        graph->stem = NULL;
+        return berth_op_reshape(graph, rows, shape);
+    }
+    berth_tensor **input = &self->step->columns[column];
+    berth_dtype stored =
+        spec->samples == NULL ? BERTH_FLOAT32 : bt_column(spec->samples, column)->dtype;
+    if (*input == NULL) {
+        *input = berth_graph_input(graph, name, stored, shape);
+    }
+    berth_tensor *shaped = berth_op_reshape(graph, *input, shape);
+    return stored == wanted && scale == 1 ? shaped : berth_op_cast(graph, shaped, wanted, scale);
+}
+
+static berth_tensor *read_input(const batch_reader *self, size_t index) {
+    const model_input *input = &self->model->inputs.items[index];
+    const berth_value *value = input->value;
+    double scale = input->id_limit > 0 ? 1 : self->model->input_scale;
+    if (input->id_limit == 0 && !bt_input_is_whole(value->call->view.layer->config)) {
+        return read_column(self, index, value->shape, BERTH_FLOAT32, scale);
+    }
+    berth_tensor *whole = read_column(self, index, value->shape, BERTH_INT32, 1);
+    return berth_op_cast(self->step->graph, whole, BERTH_FLOAT32, scale);
+}
+
+static berth_tensor *weigh_classes(const batch_reader *self, berth_tensor *targets) {
+    const step_spec *spec = &self->step->spec;
+    berth_graph *graph = self->step->graph;
+    if (!bt_graph_accepts(graph, targets)) {
+        return NULL;
+    }
+    int64_t places = bt_output_places(self->model, 0);
+    berth_tensor *labels = targets;
+    if (type_count(&targets->type) > spec->batch_size * places) {
+        labels = berth_op_argmax(graph, targets);
+    } else if (targets->type.dtype == BERTH_FLOAT32) {
+        labels = berth_op_cast(graph, targets, BERTH_INT32, 1);
+    }
+    labels = berth_op_reshape(graph, labels, BERTH_SHAPE(spec->batch_size * places));
+    berth_tensor *table = bt_constant(graph, "class_weights", BERTH_FLOAT32,
+                                      BERTH_SHAPE((int64_t)spec->class_count), spec->class_weights);
+    berth_tensor *weights = berth_op_gather(graph, table, labels, BERTH_FLOAT32, 1);
+    return berth_op_reshape(graph, weights, BERTH_SHAPE(spec->batch_size, places, 1));
+}
+
+static void read_targets(const batch_reader *self, size_t output, size_t target, comparison *batch) {
+    const berth_samples *layout = &self->layout;
+    bool classes = self->model->scores.outputs[output].targets == TARGET_CLASSES;
+    batch->targets =
+        read_column(self, layout->input_count + target, bt_target_shape(self->model, output),
+                    classes ? BERTH_INT32 : BERTH_FLOAT32, 1);
+    if (self->step->spec.class_weights != NULL) {
+        batch->weights = weigh_classes(self, batch->targets);
+    } else if (layout->weight_count > 0) {
+        size_t column = layout->input_count + layout->target_count + target % layout->weight_count;
+        const berth_shape *stored = &bt_column(self->step->spec.samples, column)->shape;
+        berth_shape sample = BERTH_SHAPE(bt_shape_product(stored, 1, stored->rank), 1);
+        batch->weights = read_column(self, column, sample, BERTH_FLOAT32, 1);
+    }
+}
+
+static berth_tensor *next_rows(const berth_model *model, const step *self) {
+    const step_spec *spec = &self->spec;
+    int32_t rows = (int32_t)sample_count(spec->samples);
+    berth_tensor *cursor = berth_graph_variable(self->graph, spec->cursor);
+    berth_tensor *indices =
+        berth_op_batch_indices(self->graph, cursor, (int32_t)spec->batch_size, rows, spec->shuffle,
+                               bt_random_derive(model->seed, SEED_SHUFFLE, 0));
+    berth_op_advance(self->graph, cursor, (int32_t)spec->batch_size, rows);
+    return indices;
+}
+
+void bt_step_read_batch(const berth_model *model, step *self, berth_tensor **inputs,
+                        comparison *batch) {
+    bool scored = self->spec.mode != STEP_PREDICT;
+    batch_reader reader = {model, self, .layout.input_count = model->inputs.count};
+    if (scored) {
+        reader.layout.target_count = model->scores.target_count;
+        reader.layout.weight_count = self->spec.samples == NULL ? 0 : self->spec.samples->weight_count;
+    }
+    self->column_count = column_count(&reader.layout);
+    self->columns = tensor_list(self->graph, self->column_count);
+    if (self->columns == NULL) {
+        return;
+    }
+    bt_step_enter_part(model, self->graph, "input");
+    reader.indices = self->spec.tables == NULL ? NULL : next_rows(model, self);
+    for (size_t i = 0; i < model->inputs.count; i++) {
+        inputs[i] = read_input(&reader, i);
+    }
+    size_t target = 0;
+    for (size_t o = 0; scored && o < model->outputs.count; o++) {
+        if (model->scores.outputs[o].scored) {
+            read_targets(&reader, o, target++, &batch[o]);
+        }
+    }
+}
