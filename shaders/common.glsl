@@ -5,6 +5,7 @@ CONSTANT(0, GROUP_SIZE);
 #define ITEM (GROUP * GROUP_SIZE + THREAD)
 
 #define LOWEST_FLOAT (-3.402823466e38f)
+#define MINUS_INFINITY FLOAT_FROM_BITS(0xFF800000u)
 #define NOT_A_NUMBER FLOAT_FROM_BITS(0x7FC00000u)
 
 FUNCTION uint quotient(uint n, divisor by) {
@@ -14,4 +15,8 @@ FUNCTION uint quotient(uint n, divisor by) {
 /* By its bits, because a shader compiler may assume that no float is NaN. */
 FUNCTION bool is_nan(float x) {
     return (BITS_OF_FLOAT(x) & 0x7FFFFFFFu) > 0x7F800000u;
+}
+
+FUNCTION bool is_finite(float x) {
+    return (BITS_OF_FLOAT(x) & 0x7FFFFFFFu) < 0x7F800000u;
 }

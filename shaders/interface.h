@@ -33,6 +33,7 @@ STRUCT(gemm_parameters) {
     uint tiles_m;
     uint tiles_n;
     uint has_bias;
+    uint groups; /* Of a convolution. Each is a product of the sizes above. */
     /* A convolution reads a patch of the source image for each pixel of the grid. */
     divisor grid_height;
     divisor grid_width;
@@ -49,8 +50,9 @@ STRUCT(gemm_parameters) {
 };
 
 #define TERM_VALUE 0
-#define TERM_DEVIATION 1
-#define TERM_NORMALIZED_PRODUCT 2
+#define TERM_MAXIMUM 1 /* The largest value, in place of a sum. */
+#define TERM_DEVIATION 2
+#define TERM_NORMALIZED_PRODUCT 3
 
 STRUCT(columns_parameters) {
     uint columns; /* outer * inner */
@@ -66,14 +68,18 @@ STRUCT(columns_parameters) {
 
 #define ROWS_SOFTMAX 0
 #define ROWS_SOFTMAX_GRAD 1
-#define ROWS_CROSS_ENTROPY 2
-#define ROWS_CROSS_ENTROPY_GRAD 3
-#define ROWS_LABEL_MATCH 4
+#define ROWS_LOG_SOFTMAX 2
+#define ROWS_ARGMAX 3
+#define ROWS_CROSS_ENTROPY 4 /* This and those after it have labels. */
+#define ROWS_CROSS_ENTROPY_GRAD 5
+#define ROWS_LABEL_MATCH 6
+#define ROWS_LABEL_IN_TOP 7
 
 STRUCT(rows_parameters) {
     uint rows;
     uint classes;
     uint lane_shift; /* log2 of the threads on a row */
+    uint top;
 };
 
 #define FUNCTION_RELU 0
@@ -86,6 +92,15 @@ STRUCT(rows_parameters) {
 #define FUNCTION_ABS 7
 #define FUNCTION_AFFINE 8
 #define FUNCTION_CLIP 9
+#define FUNCTION_RELU6 10
+#define FUNCTION_LEAKY_RELU 11
+#define FUNCTION_ELU 12
+#define FUNCTION_SELU 13
+#define FUNCTION_GELU 14
+#define FUNCTION_SILU 15
+#define FUNCTION_SOFTPLUS 16
+#define FUNCTION_HARD_SIGMOID 17
+#define FUNCTION_HARD_SILU 18
 
 STRUCT(unary_parameters) {
     uint count;
@@ -97,6 +112,8 @@ STRUCT(unary_parameters) {
 #define FUNCTION_SUBTRACT 1
 #define FUNCTION_MULTIPLY 2
 #define FUNCTION_DIVIDE 3
+#define FUNCTION_GREATER 4
+#define FUNCTION_EQUAL 5
 
 STRUCT(binary_parameters) {
     uint count;
@@ -131,6 +148,55 @@ STRUCT(gather_parameters) {
     uint window_rows;
     uint skew; /* The elements between the binding's aligned start and the first row. */
     float scale;
+};
+
+STRUCT(sort_parameters) {
+    uint count;
+    uint chunk_length;
+};
+
+/* One chunk of the sorted indices. */
+STRUCT(scatter_parameters) {
+    uint count; /* Its indices times the width. */
+    divisor width;
+    uint begin;
+    uint end;
+    uint table_rows;
+    float scale;
+};
+
+/* A negative stride is given modulo 2^32. */
+STRUCT(copy_parameters) {
+    uint count;
+    uint from_offset;
+    uint to_offset;
+    uint dims[8];
+    uint from_strides[8];
+    uint to_strides[8];
+};
+
+#define MAP_AVERAGE 0
+#define MAP_ENLARGE 1
+#define MAP_TRANSLATE 2
+
+#define EDGE_REFLECT 0
+#define EDGE_WRAP 1
+#define EDGE_NEAREST 2
+#define EDGE_CONSTANT 3
+
+/* The tensors are slices x cells x inner. */
+STRUCT(resample_parameters) {
+    uint count;
+    divisor inner;
+    divisor cells; /* Of the tensor that is written. */
+    divisor slices_in_image;
+    uint offset_column;
+    int inputs;
+    int outputs;
+    int size;
+    int stride; /* For enlarging, the factor. */
+    int before;
+    float fill_value;
 };
 
 STRUCT(max_pool_parameters) {
@@ -169,6 +235,14 @@ STRUCT(dropout_parameters) {
     float scale;
 };
 
+STRUCT(draw_parameters) {
+    uint count;
+    uint seed_low;
+    uint seed_high;
+    float offset;
+    float scale;
+};
+
 STRUCT(batch_indices_parameters) {
     uint count;
     uint rows;
@@ -189,22 +263,50 @@ STRUCT(blend_parameters) {
 };
 
 #define RULE_SGD 0
-#define RULE_MOMENTUM 1
-#define RULE_NESTEROV 2
-#define RULE_ADAM 3
-#define RULE_AMSGRAD 4
+#define RULE_ADAM 1
+#define RULE_RMSPROP 2
+#define RULE_ADAGRAD 3
+#define RULE_ADADELTA 4
+
+/* The twins of RATES_STEP, RATES_LEARNING and RATES_DUE in the core. */
+#define STEP_RATE 0
+#define LEARNING_RATE 1
+#define STEP_IS_DUE 2
 
 STRUCT(update_parameters) {
     uint count;
     float momentum;
+    float rho;
     float mean_gain;
     float squares_gain;
     float epsilon;
+    float weight_decay;
 };
 
-STRUCT(adam_rate_parameters) {
+STRUCT(reset_parameters) {
+    uint count;
+};
+
+STRUCT(rates_parameters) {
+    uint accumulation_steps;
     float log_beta_1;
     float log_beta_2;
+};
+
+#define CURVE_EXPONENTIAL 0
+#define CURVE_COSINE 1
+#define CURVE_PIECEWISE 2
+
+STRUCT(schedule_parameters) {
+    uint accumulation_steps;
+    uint boundary_count;
+    uint staircase;
+    float initial_rate;
+    float peak_rate; /* Where the warm-up ends, or without one the initial rate. */
+    float warmup_steps;
+    float decay_steps;
+    float log_decay_rate;
+    float alpha;
 };
 
 #endif

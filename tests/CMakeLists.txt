@@ -55,8 +55,8 @@ function(berth_test name)
     ENVIRONMENT "BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1;OMP_WAIT_POLICY=passive")
 endfunction()
 
-berth_test_program(conformance conformance/main.c conformance/cases.c conformance/trial.c
-                   conformance/random_case.c)
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.c)
+berth_test_program(conformance ${conformance_sources})
 foreach(subject gradients ${backends})
   berth_test(conformance/${subject} conformance ${subject})
 endforeach()

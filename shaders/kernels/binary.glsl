@@ -29,7 +29,10 @@ KERNEL(binary_parameters, BUFFERS, NO_SHARED) {
         result[i] = left - right;
     } else if (p.function == FUNCTION_MULTIPLY) {
         result[i] = left * right;
-    } else {
+    } else if (p.function == FUNCTION_DIVIDE) {
         result[i] = left / right;
+    } else {
+        bool holds = p.function == FUNCTION_GREATER ? left > right : left == right;
+        result[i] = holds && !is_nan(left) && !is_nan(right) ? 1.0f : 0.0f;
     }
 }

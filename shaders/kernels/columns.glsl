@@ -5,6 +5,13 @@
  */
 CONSTANT(1, TERM);
 
+FUNCTION float combine(float total, float value) {
+    if (TERM != TERM_MAXIMUM) {
+        return total + value;
+    }
+    return is_nan(value) || (value > total && !is_nan(total)) ? value : total;
+}
+
 #define BUFFERS(INPUT, OUTPUT) \
     INPUT(0, float, x) \
     INPUT(1, float, mean) \
@@ -26,8 +33,8 @@ KERNEL(columns_parameters, BUFFERS, SHARED) {
     bool wanted = column < p.columns && begin < p.rows;
     uint end = wanted ? min(begin + p.split_length, p.rows) : 0u;
 
-    float centre = TERM != TERM_VALUE ? mean[inner] : 0.0f;
-    float sum = 0.0f;
+    float centre = TERM >= TERM_DEVIATION ? mean[inner] : 0.0f;
+    float sum = TERM == TERM_MAXIMUM ? MINUS_INFINITY : 0.0f;
     for (uint row = begin + lane; row < end; row += lanes) {
         uint index = (outer * p.rows + row) * p.inner + inner;
         float value = x[index] - centre;
@@ -36,14 +43,14 @@ KERNEL(columns_parameters, BUFFERS, SHARED) {
         } else if (TERM == TERM_NORMALIZED_PRODUCT) {
             value *= dy[index];
         }
-        sum += value;
+        sum = combine(sum, value);
     }
 
     partial[THREAD] = sum;
     BARRIER();
     for (uint gap = GROUP_SIZE / 2u; gap >= group_columns; gap /= 2u) {
         if (THREAD < gap) {
-            partial[THREAD] += partial[THREAD + gap];
+            partial[THREAD] = combine(partial[THREAD], partial[THREAD + gap]);
         }
         BARRIER();
     }

@@ -16,6 +16,7 @@ CONSTANT(4, STRIDED);     /* Whether the input gradient must skip what a stride 
 CONSTANT(5, TILE_M);
 CONSTANT(6, TILE_N);
 CONSTANT(7, REGISTERS);
+CONSTANT(8, GROUPED); /* Whether the convolution has groups, whose matrices lie side by side. */
 
 #define A_STRIDE (TILE_M + TILE_PADDING)
 #define B_STRIDE (TILE_N + TILE_PADDING)
@@ -24,52 +25,17 @@ CONSTANT(7, REGISTERS);
 #define A_LOADS (TILE_M * TILE_K / GROUP_SIZE)
 #define B_LOADS (TILE_N * TILE_K / GROUP_SIZE)
 
-/* The index of an element that reads as zero. */
-#define ABSENT 0xFFFFFFFFu
+#include "patch.glsl"
 
-/* Where in the source image one element of one pixel's patch is. A coordinate before the image
- * wraps round to a large number, so one comparison finds padding on either side. */
-FUNCTION uint patch_index(gemm_parameters s, uint pixel, uint element) {
-    uint line = quotient(pixel, s.grid_width);
-    uint picture = quotient(line, s.grid_height);
-    uint y = line - picture * s.grid_height.value;
-    uint x = pixel - line * s.grid_width.value;
-    uint tap = quotient(element, s.channels);
-    uint tap_y = quotient(tap, s.kernel_width);
-    uint reach_y = tap_y * s.dilation_y - s.before_y;
-    uint reach_x = (tap - tap_y * s.kernel_width.value) * s.dilation_x - s.before_x;
-    bool exists = true;
-    if (PASS != PASS_INPUT_GRAD) {
-        y = y * s.stride_y.value + reach_y;
-        x = x * s.stride_x.value + reach_x;
-    } else if (STRIDED == 0u) {
-        y -= reach_y;
-        x -= reach_x;
-    } else {
-        uint spread_y = y - reach_y;
-        uint spread_x = x - reach_x;
-        y = quotient(spread_y, s.stride_y);
-        x = quotient(spread_x, s.stride_x);
-        exists = y * s.stride_y.value == spread_y && x * s.stride_x.value == spread_x;
-    }
-    uint cell = (picture * s.source_height + y) * s.source_width + x;
-    exists = exists && y < s.source_height && x < s.source_width;
-    return exists ? (cell - tap) * s.channels.value + element : ABSENT;
-}
-
-FUNCTION uint a_index(gemm_parameters s, uint m, uint k) {
+FUNCTION uint a_index(gemm_parameters s, uint part, uint m, uint k) {
     if (PASS == PASS_DENSE) {
         return TRANSPOSE_A != 0u ? k * s.m + m : m * s.k + k;
     }
-    return TRANSPOSE_A != 0u ? patch_index(s, k, m) : patch_index(s, m, k);
+    return TRANSPOSE_A != 0u ? patch_index(s, part, k, m) : patch_index(s, part, m, k);
 }
 
-FUNCTION uint b_index(gemm_parameters s, uint k, uint n) {
-    if (PASS == PASS_INPUT_GRAD) {
-        uint tap = quotient(k, s.channels);
-        return (tap * s.n + n - tap) * s.channels.value + k;
-    }
-    return TRANSPOSE_B != 0u ? n * s.k + k : k * s.n + n;
+FUNCTION uint b_index(gemm_parameters s, uint part, uint k, uint n) {
+    return PASS == PASS_DENSE && TRANSPOSE_B != 0u ? n * s.k + k : factor_index(s, part, k, n);
 }
 
 /* Neighbouring threads load along whichever axis is contiguous in memory. These give the place in
@@ -100,7 +66,8 @@ FUNCTION uint result_place(uint lane, uint i, uint width) {
 KERNEL(gemm_parameters, BUFFERS, SHARED) {
     uint tile_n = GROUP % p.tiles_n * TILE_N;
     uint tile_m = GROUP / p.tiles_n % p.tiles_m * TILE_M;
-    uint split = GROUP / p.tiles_n / p.tiles_m;
+    uint part = GROUP / p.tiles_n / p.tiles_m % GROUP_COUNT(p);
+    uint split = GROUP / p.tiles_n / p.tiles_m / GROUP_COUNT(p);
     uint k_begin = split * p.split_length;
     uint k_end = min(k_begin + p.split_length, p.k);
     uint lane_n = THREAD % (TILE_N / REGISTERS);
@@ -117,7 +84,7 @@ KERNEL(gemm_parameters, BUFFERS, SHARED) {
         for (uint i = 0u; i < A_LOADS; i++) {
             uint m = place_across(i * GROUP_SIZE + THREAD, TILE_M, TRANSPOSE_A == 0u);
             uint k = place_along_k(i * GROUP_SIZE + THREAD, TILE_M, TRANSPOSE_A == 0u);
-            uint index = a_index(p, tile_m + m, k_tile + k);
+            uint index = a_index(p, part, tile_m + m, k_tile + k);
             bool exists = tile_m + m < p.m && k_tile + k < k_end && index != ABSENT;
             float value = a[exists ? index : 0u];
             a_tile[k * A_STRIDE + m] = exists ? value : 0.0f;
@@ -127,7 +94,7 @@ KERNEL(gemm_parameters, BUFFERS, SHARED) {
             uint n = place_across(i * GROUP_SIZE + THREAD, TILE_N, TRANSPOSE_B != 0u);
             uint k = place_along_k(i * GROUP_SIZE + THREAD, TILE_N, TRANSPOSE_B != 0u);
             bool exists = tile_n + n < p.n && k_tile + k < k_end;
-            float value = b[exists ? b_index(p, k_tile + k, tile_n + n) : 0u];
+            float value = b[exists ? b_index(p, part, k_tile + k, tile_n + n) : 0u];
             b_tile[k * B_STRIDE + n] = exists ? value : 0.0f;
         }
         BARRIER();
@@ -153,12 +120,13 @@ KERNEL(gemm_parameters, BUFFERS, SHARED) {
     for (uint j = 0u; j < REGISTERS; j++) {
         uint n = tile_n + result_place(lane_n, j, TILE_N);
         bool wanted = n < p.n && k_begin < p.k;
-        float offset = wanted && p.has_bias != 0u ? bias[n] : 0.0f;
+        float offset = wanted && p.has_bias != 0u ? bias[part * p.n + n] : 0.0f;
         UNROLL
         for (uint i = 0u; i < REGISTERS; i++) {
             uint m = tile_m + result_place(lane_m, i, TILE_M);
             if (wanted && m < p.m) {
-                c[(split * p.m + m) * p.n + n] = sums[i * REGISTERS + j] + offset;
+                c[((split * p.m + m) * GROUP_COUNT(p) + part) * p.n + n] =
+                    sums[i * REGISTERS + j] + offset;
             }
         }
     }

@@ -5,14 +5,64 @@
  */
 CONSTANT(1, MODE);
 
-#define ONE_RESULT_A_ROW (MODE == ROWS_LABEL_MATCH || MODE == ROWS_CROSS_ENTROPY)
-#define NEEDS_EXPONENTIALS (MODE != ROWS_SOFTMAX_GRAD && MODE != ROWS_LABEL_MATCH)
+#define MATCHES (MODE == ROWS_LABEL_MATCH || MODE == ROWS_LABEL_IN_TOP)
+#define ONE_RESULT_A_ROW (MATCHES || MODE == ROWS_ARGMAX || MODE == ROWS_CROSS_ENTROPY)
+#define NEEDS_PEAK (MODE != ROWS_SOFTMAX_GRAD && MODE != ROWS_LABEL_IN_TOP)
+#define NEEDS_SUM (MODE != ROWS_ARGMAX && MODE != ROWS_LABEL_MATCH)
+#define NEEDS_EXPONENTIALS (NEEDS_PEAK && NEEDS_SUM)
+
+/* What the lanes found in a row. `labelled` is the score at the label, or NaN if there is none. */
+STRUCT(row_summary) {
+    uint label;
+    float labelled;
+    float peak;
+    uint place;
+    float sum;
+};
+
+FUNCTION float term(row_summary found, float value, float upstream) {
+    if (MODE == ROWS_LABEL_IN_TOP) {
+        return value > found.labelled && !is_nan(value) ? 1.0f : 0.0f;
+    }
+    return MODE == ROWS_SOFTMAX_GRAD ? value * upstream : exp(value - found.peak);
+}
+
+/* As bits, because a place is an integer. */
+FUNCTION uint row_result(rows_parameters s, row_summary found) {
+    if (MODE == ROWS_ARGMAX) {
+        return found.place;
+    }
+    if (MODE == ROWS_CROSS_ENTROPY) {
+        float loss = log(found.sum) - (found.labelled - found.peak);
+        return BITS_OF_FLOAT(found.label < s.classes ? loss : NOT_A_NUMBER);
+    }
+    bool matches = MODE == ROWS_LABEL_MATCH
+                       ? found.place == found.label
+                       : is_finite(found.labelled) && found.sum < TO_FLOAT(s.top);
+    return BITS_OF_FLOAT(matches ? 1.0f : 0.0f);
+}
+
+FUNCTION float element_result(rows_parameters s, row_summary found, uint i, float value,
+                              float upstream) {
+    if (MODE == ROWS_SOFTMAX_GRAD) {
+        return value * (upstream - found.sum);
+    }
+    if (MODE == ROWS_LOG_SOFTMAX) {
+        return value - found.peak - log(found.sum);
+    }
+    float share = exp(value - found.peak) / found.sum;
+    if (MODE == ROWS_SOFTMAX) {
+        return share;
+    }
+    return found.label < s.classes ? upstream * (share - (i == found.label ? 1.0f : 0.0f))
+                                   : NOT_A_NUMBER;
+}
 
 #define BUFFERS(INPUT, OUTPUT) \
     INPUT(0, float, x) \
     INPUT(1, uint, labels) \
     INPUT(2, float, dy) \
-    OUTPUT(3, float, result)
+    OUTPUT(3, uint, result)
 #define SHARED(ARRAY) \
     ARRAY(float, peaks, GROUP_SIZE) \
     ARRAY(float, sums, GROUP_SIZE) \
@@ -25,22 +75,23 @@ KERNEL(rows_parameters, BUFFERS, SHARED) {
     uint first = row * p.classes;
     uint end = row < p.rows ? p.classes : 0u;
 
-    float peak = LOWEST_FLOAT;
-    uint place = lane;
-    for (uint i = lane; MODE != ROWS_SOFTMAX_GRAD && i < end; i += lanes) {
-        if (x[first + i] > peak) {
-            peak = x[first + i];
-            place = i;
+    /* A negative label is a large one here, so one comparison finds all that are out of range. */
+    uint label = MODE >= ROWS_CROSS_ENTROPY && end > 0u ? labels[row] : end;
+    row_summary found = {label, label < end ? x[first + label] : NOT_A_NUMBER, LOWEST_FLOAT, lane,
+                         0.0f};
+    for (uint i = lane; NEEDS_PEAK && i < end; i += lanes) {
+        if (x[first + i] > found.peak) {
+            found.peak = x[first + i];
+            found.place = i;
         }
     }
-    float sum = 0.0f;
-    for (uint i = lane; MODE != ROWS_LABEL_MATCH && i < end; i += lanes) {
-        sum += NEEDS_EXPONENTIALS ? exp(x[first + i] - peak) : x[first + i] * dy[first + i];
+    for (uint i = lane; NEEDS_SUM && i < end; i += lanes) {
+        found.sum += term(found, x[first + i], MODE == ROWS_SOFTMAX_GRAD ? dy[first + i] : 0.0f);
     }
 
-    peaks[THREAD] = peak;
-    sums[THREAD] = sum;
-    places[THREAD] = place;
+    peaks[THREAD] = found.peak;
+    sums[THREAD] = found.sum;
+    places[THREAD] = found.place;
     BARRIER();
     for (uint gap = lanes / 2u; gap > 0u; gap /= 2u) {
         if (lane < gap) {
@@ -57,27 +108,16 @@ KERNEL(rows_parameters, BUFFERS, SHARED) {
         }
         BARRIER();
     }
-    peak = peaks[THREAD - lane];
-    sum = sums[THREAD - lane];
+    found.peak = peaks[THREAD - lane];
+    found.sum = sums[THREAD - lane];
+    found.place = places[THREAD - lane];
 
-    /* A negative label is a large one here, so one comparison finds all that are out of range. */
-    uint label = MODE >= ROWS_CROSS_ENTROPY && end > 0u ? labels[row] : 0u;
-    if (ONE_RESULT_A_ROW) {
-        if (lane == 0u && end > 0u) {
-            if (MODE == ROWS_LABEL_MATCH) {
-                result[row] = places[THREAD] == label ? 1.0f : 0.0f;
-            } else {
-                result[row] = label < end ? log(sum) - (x[first + label] - peak) : NOT_A_NUMBER;
-            }
-        }
-    } else {
-        for (uint i = lane; i < end; i += lanes) {
-            float value = x[first + i];
-            value = NEEDS_EXPONENTIALS ? exp(value - peak) / sum : value * (dy[first + i] - sum);
-            if (MODE == ROWS_CROSS_ENTROPY_GRAD) {
-                value = label < end ? dy[row] * (value - (i == label ? 1.0f : 0.0f)) : NOT_A_NUMBER;
-            }
-            result[first + i] = value;
-        }
+    if (ONE_RESULT_A_ROW && lane == 0u && end > 0u) {
+        result[row] = row_result(p, found);
+    }
+    for (uint i = lane; !ONE_RESULT_A_ROW && i < end; i += lanes) {
+        bool has_dy = MODE == ROWS_SOFTMAX_GRAD || MODE == ROWS_CROSS_ENTROPY_GRAD;
+        float upstream = has_dy ? dy[MODE == ROWS_SOFTMAX_GRAD ? first + i : row] : 0.0f;
+        result[first + i] = BITS_OF_FLOAT(element_result(p, found, i, x[first + i], upstream));
     }
 }

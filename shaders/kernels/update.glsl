@@ -1,35 +1,65 @@
 /* One step of an optimizer on one weight tensor, in the order of Keras's arithmetic. */
 CONSTANT(1, RULE);
+CONSTANT(2, HAS_MOMENTUM);
+CONSTANT(3, HAS_EXTRA); /* Amsgrad's peak, RMSprop's average, or Adadelta's squared changes. */
+CONSTANT(4, NESTEROV);
+CONSTANT(5, DECAYS);
+CONSTANT(6, ACCUMULATES);
 
 #define BUFFERS(INPUT, OUTPUT) \
     OUTPUT(0, float, weight) \
     INPUT(1, float, gradient) \
-    INPUT(2, float, rate) \
+    INPUT(2, float, rates) \
     OUTPUT(3, float, momentum) \
     OUTPUT(4, float, squares) \
-    OUTPUT(5, float, peak)
+    OUTPUT(5, float, extra)
 
 KERNEL(update_parameters, BUFFERS, NO_SHARED) {
     uint i = ITEM;
-    if (i >= p.count) {
+    if (i >= p.count || (ACCUMULATES != 0u && rates[STEP_IS_DUE] == 0.0f)) {
         return;
     }
     float g = gradient[i];
-    if (RULE == RULE_SGD) {
-        weight[i] -= g * rate[0];
-    } else if (RULE <= RULE_NESTEROV) {
-        float velocity = momentum[i] * p.momentum - g * rate[0];
+    float rate = rates[STEP_RATE];
+    float change = g * rate;
+    if (RULE == RULE_SGD && HAS_MOMENTUM != 0u) {
+        float velocity = momentum[i] * p.momentum - change;
         momentum[i] = velocity;
-        weight[i] += RULE == RULE_NESTEROV ? velocity * p.momentum - g * rate[0] : velocity;
-    } else {
+        change = NESTEROV != 0u ? change - velocity * p.momentum : -velocity;
+    } else if (RULE == RULE_ADAM) {
         float mean = momentum[i] + (g - momentum[i]) * p.mean_gain;
         float scale = squares[i] + (g * g - squares[i]) * p.squares_gain;
         momentum[i] = mean;
         squares[i] = scale;
-        if (RULE == RULE_AMSGRAD) {
-            scale = max(peak[i], scale);
-            peak[i] = scale;
+        if (HAS_EXTRA != 0u) {
+            scale = max(extra[i], scale);
+            extra[i] = scale;
         }
-        weight[i] -= mean * rate[0] / (sqrt(scale) + p.epsilon);
+        change = mean * rate / (sqrt(scale) + p.epsilon);
+    } else if (RULE == RULE_ADADELTA) {
+        float scale = p.rho * squares[i] + p.squares_gain * (g * g);
+        squares[i] = scale;
+        change = sqrt(extra[i] + p.epsilon) * g / sqrt(scale + p.epsilon);
+        extra[i] = p.rho * extra[i] + p.squares_gain * (change * change);
+        change *= rate;
+    } else if (RULE != RULE_SGD) {
+        float scale = RULE == RULE_ADAGRAD ? squares[i] + g * g
+                                           : p.rho * squares[i] + p.squares_gain * (g * g);
+        squares[i] = scale;
+        if (HAS_EXTRA != 0u) {
+            float mean = p.rho * extra[i] + p.mean_gain * g;
+            extra[i] = mean;
+            scale -= mean * mean;
+        }
+        change /= sqrt(scale + p.epsilon);
+        if (HAS_MOMENTUM != 0u) {
+            change += p.momentum * momentum[i];
+            momentum[i] = change;
+        }
     }
+    float value = weight[i];
+    if (DECAYS != 0u) {
+        value -= value * p.weight_decay * rates[LEARNING_RATE];
+    }
+    weight[i] = value - change;
 }

@@ -95,16 +95,26 @@ static bool allocated(berth_graph *graph, bool succeeded) {
     return false;
 }
 
+static graph_bucket *find_bucket(berth_graph *graph, const void *address, const char *name) {
+    uintptr_t hash = (uintptr_t)address;
+    for (; *name != '\0'; name++) {
+        hash = hash * 31 + (unsigned char)*name;
+    }
+    return &graph->buckets[hash % GRAPH_BUCKETS];
+}
+
 static graph_layer *find_or_add_layer(berth_graph *graph, const char *name) {
-    for (size_t i = 0; i < graph->layers.count; i++) {
-        if (strcmp(graph->layers.items[i]->name, name) == 0) {
-            return graph->layers.items[i];
+    graph_bucket *bucket = find_bucket(graph, NULL, name);
+    for (graph_layer *known = bucket->layers; known != NULL; known = known->next_in_bucket) {
+        if (strcmp(known->name, name) == 0) {
+            return known;
         }
     }
     const char *copy = bt_region_copy(&graph->memory, name);
     graph_layer *layer = bt_region_alloc(&graph->memory, 1, sizeof *layer);
     if (layer != NULL) {
-        layer->name = copy;
+        *layer = (graph_layer){.name = copy, .next_in_bucket = bucket->layers};
+        bucket->layers = layer;
     }
     return allocated(graph, layer != NULL && LIST_PUSH(graph->layers, layer)) ? layer : NULL;
 }
@@ -169,14 +179,17 @@ berth_tensor *berth_graph_variable(berth_graph *graph, berth_variable *variable)
         bt_graph_refuse(graph, "a variable is NULL or belongs to another context");
         return NULL;
     }
-    for (size_t i = 0; i < graph->tensors.count; i++) {
-        if (graph->tensors.items[i]->variable == variable) {
-            return graph->tensors.items[i];
+    graph_bucket *bucket = find_bucket(graph, variable, "");
+    for (berth_tensor *known = bucket->variables; known != NULL; known = known->next_in_bucket) {
+        if (known->variable == variable) {
+            return known;
         }
     }
     berth_tensor *tensor = add_tensor(graph, variable->name, &variable->type);
     if (tensor != NULL) {
         tensor->variable = bt_variable_retain(variable);
+        tensor->next_in_bucket = bucket->variables;
+        bucket->variables = tensor;
     }
     return tensor;
 }
@@ -184,6 +197,17 @@ berth_tensor *berth_graph_variable(berth_graph *graph, berth_variable *variable)
 const char *bt_name_leaf(const char *name) {
     const char *slash = strrchr(name, '/');
     return slash == NULL ? name : slash + 1;
+}
+
+static void count_namesakes(berth_graph *graph, graph_node *node) {
+    graph_bucket *bucket = find_bucket(graph, node->layer, node->stem);
+    const graph_node *last = bucket->nodes;
+    while (last != NULL && (last->layer != node->layer || strcmp(last->stem, node->stem) != 0)) {
+        last = last->next_in_bucket;
+    }
+    node->namesakes = last == NULL ? 0 : last->namesakes + 1;
+    node->next_in_bucket = bucket->nodes;
+    bucket->nodes = node;
 }
 
 static void name_node(berth_graph *graph, graph_node *node) {
@@ -195,16 +219,12 @@ static void name_node(berth_graph *graph, graph_node *node) {
     } else {
         node->stem = bt_operation_name(&node->op);
     }
-    size_t namesakes = 0;
-    for (size_t i = 0; i < graph->nodes.count; i++) {
-        const graph_node *other = graph->nodes.items[i];
-        namesakes += other->layer == node->layer && strcmp(other->stem, node->stem) == 0;
-    }
+    count_namesakes(graph, node);
     node->name = node->layer == NULL
                      ? node->stem
                      : bt_region_format(memory, "%s/%s", node->layer->name, node->stem);
-    if (namesakes > 0) {
-        node->name = bt_region_format(memory, "%s_%zu", node->name, namesakes);
+    if (node->namesakes > 0) {
+        node->name = bt_region_format(memory, "%s_%zu", node->name, node->namesakes);
     }
 }
 

@@ -6,19 +6,22 @@
 #include "core/operation.h"
 
 /* A group of nodes that is named, and can be pinned, together. */
-typedef struct {
+typedef struct graph_layer {
     const char *name;
     const char *pin; /* A device's name, or NULL. */
     bool entered;    /* False while only a pin has named it. */
+    struct graph_layer *next_in_bucket;
 } graph_layer;
 
 /* A node never changes once it is added, so programs can point at it. */
-typedef struct {
+typedef struct graph_node {
     operation op;
     size_t index; /* Its place in the graph's order. */
     const char *name;
     const char *stem; /* The name without its layer and without the number that makes it unique. */
+    size_t namesakes; /* That number: how many earlier nodes of its layer have its stem. */
     graph_layer *layer; /* May be NULL. */
+    struct graph_node *next_in_bucket;
     berth_tensor *inputs[MAX_INPUTS];
     berth_tensor *outputs[MAX_OUTPUTS];
 } graph_node;
@@ -33,7 +36,18 @@ struct berth_tensor {
     berth_variable *variable; /* NULL unless it stands for one. */
     graph_layer *layer;       /* The first layer that uses it, which its updates join. */
     graph_node *last_update;  /* The latest node that changes the variable. */
+    berth_tensor *next_in_bucket;
 };
+
+/* Chains of what hashes alike, newest first, so that building a graph never scans it. */
+typedef struct {
+    graph_layer *layers;     /* By name. */
+    graph_node *nodes;       /* By layer and stem. */
+    berth_tensor *variables; /* By the variable's address. */
+} graph_bucket;
+
+/* A prime, so that aligned addresses spread. A graph of 10,000 nodes has chains of 10. */
+enum { GRAPH_BUCKETS = 1021 };
 
 struct berth_graph {
     berth_context *context;
@@ -46,6 +60,7 @@ struct berth_graph {
     graph_layer *layer; /* Where new nodes are filed. */
     const char *stem;   /* If set, what new nodes are called instead of their op's name. */
     bt_error mistake;   /* The first one. */
+    graph_bucket buckets[GRAPH_BUCKETS];
 };
 
 /* Whether ops can be added: the graph exists and holds no mistake. */

@@ -125,15 +125,12 @@ static void add_update(berth_optimizer *self, berth_graph *graph, berth_tensor *
         bt_graph_fail(graph, &self->context->error);
         return;
     }
-    berth_tensor *inputs[MAX_INPUTS] = {weight, gradient, rate};
-    int count = UPDATE_MOMENTUM;
-    for (size_t s = 0; s < MAX_STATE && found->state[s] != NULL; s++) {
-        inputs[count++] = berth_graph_variable(graph, found->state[s]);
+    berth_tensor *state[MAX_STATE];
+    int count = 0;
+    for (; count < MAX_STATE && found->state[count] != NULL; count++) {
+        state[count] = berth_graph_variable(graph, found->state[count]);
     }
-    graph_layer *outer_layer = graph->layer;
-    graph->layer = weight->layer;
-    bt_graph_add_node(graph, self->rule.op, &self->rule.attributes, inputs, count);
-    graph->layer = outer_layer;
+    bt_op_update_weight(graph, &self->rule.settings, rate, weight, gradient, state, count);
 }
 
 berth_status berth_optimizer_apply(berth_optimizer *optimizer, berth_graph *graph,
@@ -145,9 +142,7 @@ berth_status berth_optimizer_apply(berth_optimizer *optimizer, berth_graph *grap
     }
     berth_tensor *iterations = berth_graph_variable(graph, optimizer->iterations);
     berth_tensor *rate = berth_graph_variable(graph, optimizer->learning_rate);
-    if (optimizer->rule.corrects_bias) {
-        rate = ADD_OP(graph, OP_ADAM_RATE, &optimizer->rule.attributes, rate, iterations);
-    }
+    rate = bt_op_step_rates(graph, &optimizer->rule.settings, rate, iterations);
     for (size_t i = 0; i < count; i++) {
         add_update(optimizer, graph, variables[i], gradients[i], rate);
     }

@@ -3,17 +3,15 @@
 #define BERTH_MODEL_OPTIMIZER_H
 
 #include "berth/optimizer.h"
-#include "core/graph.h"
+#include "core/ops/update.h"
 #include "model/config.h"
 
-enum { MAX_STATE = MAX_INPUTS - UPDATE_MOMENTUM };
+enum { MAX_STATE = MAX_INPUTS - UPDATE_STATE };
 
 typedef struct {
     double learning_rate;
-    op_kind op;
-    op_attributes attributes;
+    update_settings settings;
     const char *state[MAX_STATE]; /* The names of what it keeps for each weight, then NULL. */
-    bool corrects_bias;           /* Whether its rate comes from OP_ADAM_RATE. */
 } update_rule;
 
 typedef struct {

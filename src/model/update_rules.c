@@ -19,8 +19,8 @@ static const option sgd_options[] = {
 static update_rule sgd_rule(const void *settings) {
     const sgd_settings *sgd = settings;
     return (update_rule){.learning_rate = sgd->learning_rate,
-                         .op = OP_SGD,
-                         .attributes.sgd = {(float)sgd->momentum, sgd->nesterov},
+                         .settings = {METHOD_SGD, .momentum = sgd->momentum,
+                                      .nesterov = sgd->nesterov, .accumulation_steps = 1},
                          .state = {sgd->momentum != 0 ? "momentum" : NULL}};
 }
 
@@ -57,10 +57,10 @@ static const option adam_options[] = {
 static update_rule adam_rule(const void *settings) {
     const adam_settings *adam = settings;
     return (update_rule){.learning_rate = adam->learning_rate,
-                         .op = OP_ADAM,
-                         .attributes.adam = {adam->beta_1, adam->beta_2, (float)adam->epsilon},
-                         .state = {"momentum", "velocity", adam->amsgrad ? "velocity_hat" : NULL},
-                         .corrects_bias = true};
+                         .settings = {METHOD_ADAM, .beta_1 = adam->beta_1, .beta_2 = adam->beta_2,
+                                      .epsilon = adam->epsilon, .amsgrad = adam->amsgrad,
+                                      .accumulation_steps = 1},
+                         .state = {"momentum", "velocity", adam->amsgrad ? "velocity_hat" : NULL}};
 }
 
 const optimizer_class bt_optimizer_adam = {

@@ -1,4 +1,6 @@
-/* The one table of cases that every backend is checked against. */
+/* The cases that every backend is checked against. Each op has odd sizes and size 1, and each sum
+ * has a case of over 65,535 terms, where lavapipe would silently end a plain loop. Gradient ops are
+ * reached by differentiating. */
 #ifndef BERTH_TESTS_CONFORMANCE_CASES_H
 #define BERTH_TESTS_CONFORMANCE_CASES_H
 
@@ -7,12 +9,16 @@
 /* How an input is filled. */
 typedef enum {
     FILL_SMOOTH,   /* From -1 to 1, but not near 0 or +-0.5, where functions have their kinks. */
+    FILL_WIDE,     /* From -8 to 8, but not near a multiple of 0.5. */
     FILL_POSITIVE, /* From 0.5 to 1.5, so that a long sum cannot lose a term unnoticed. */
     FILL_DISTINCT, /* No two within 0.01, so that a small change leaves the largest the largest. */
     FILL_TIED,     /* Only 0, 1 and 2. */
     FILL_HUGE,     /* Up to +-200, far into the saturation of exp and tanh. */
     FILL_OFFSET,   /* 100 +- 1, where a one-pass variance would cancel. */
     FILL_WITH_NAN, /* As FILL_SMOOTH, with a NaN now and then. */
+    FILL_BETWEEN,  /* From `low` to `high`. */
+    FILL_HALVES,   /* The multiples of 0.5 from `low` up to but not including `high`. */
+    FILL_TENS,     /* `low`, then 10 more each time. */
     FILL_INTEGERS, /* From `low` up to but not including `high`. */
     FILL_COUNTER   /* The count `low` and the lap `high`. */
 } fill_kind;
@@ -44,22 +50,42 @@ struct test_case {
     /* Whichever of these its `build` reads. */
     op_kind op;
     op_attributes attributes;
-    int axes[2];
+    int axes[BERTH_MAX_RANK];
+    int64_t edges[4];
+    int64_t size[2];
     int64_t pool[2];
     int64_t strides[2];
     int64_t dilation[2];
     berth_padding padding;
+    berth_interpolation interpolation;
+    berth_fill_mode fill_mode;
 };
+
+typedef struct {
+    const test_case *cases;
+    size_t count;
+} case_table;
 
 /* A convolution or a matrix product of random sizes, whose name is stored in `name`. A library has
  * many kernels behind one call, and a table of chosen cases reaches few of them. */
 test_case random_case(uint64_t seed, short_text *name);
 
-/* The builders that random cases share with the table: any single op, and a convolution or pool. */
+/* The builders that are shared: any single op, and a convolution or pool. */
 void one_op(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out);
 void sliding(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out);
 
-extern const test_case test_cases[];
-extern const size_t test_case_count;
+int count_inputs(berth_tensor *const *in);
+berth_window_options window_options(const test_case *self);
+
+extern const case_table data_cases;
+extern const case_table elementwise_cases;
+extern const case_table statistics_cases;
+extern const case_table product_cases;
+extern const case_table image_cases;
+extern const case_table state_cases;
+extern const case_table optimizer_cases;
+
+/* All of those, and then NULL. */
+extern const case_table *const case_tables[];
 
 #endif

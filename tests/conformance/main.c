@@ -33,6 +33,7 @@ typedef struct {
     bool ops[OP_COUNT];
     bool unary[UNARY_COUNT];
     bool binary[BINARY_COUNT];
+    bool methods[METHOD_COUNT];
 } coverage;
 
 /* cmocka's tests take one pointer, so what is the same for a whole group is kept here. */
@@ -54,6 +55,8 @@ static void note_coverage(const trial *done) {
             suite.reached.unary[op->attributes.unary.function] = true;
         } else if (op->kind == OP_BINARY) {
             suite.reached.binary[op->attributes.binary.function] = true;
+        } else if (op->kind == OP_UPDATE) {
+            suite.reached.methods[op->attributes.update.method] = true;
         }
         /* Ops that only a gradient rule added are not themselves checked by differences. */
         const graph_node *node = done->graph->nodes.items[n];
@@ -102,6 +105,9 @@ static void every_op_has_a_case(void **state) {
     for (int function = 0; function < BINARY_COUNT; function++) {
         EXPECT(suite.reached.binary[function], "no case passed for binary function %d", function);
     }
+    for (int method = 0; suite.device != NULL && method < METHOD_COUNT; method++) {
+        EXPECT(suite.reached.methods[method], "no case passed for update method %d", method);
+    }
 }
 
 static bool is_selected(const test_case *spec, bool products_only) {
@@ -117,7 +123,8 @@ static bool is_selected(const test_case *spec, bool products_only) {
         return false;
     }
     return (small || !suite.small_only) &&
-           (!products_only || first == OP_MATMUL || first == OP_CONV) &&
+           (!products_only || first == OP_MATMUL || first == OP_CONV ||
+            first == OP_CONV_INPUT_GRAD) &&
            (suite.device != NULL || spec->check == CHECK_GRADIENTS);
 }
 
@@ -126,12 +133,19 @@ static int run_group(const char *title, test_switches switches) {
     renew_context();
     suite.reached = (coverage){0};
     bool products_only = switches.tile > 0 && !suite.isolated;
-    struct CMUnitTest *tests = test_memory(test_case_count + 1, sizeof *tests);
+    size_t room = 1;
+    for (const case_table *const *table = case_tables; *table != NULL; table++) {
+        room += (*table)->count;
+    }
+    struct CMUnitTest *tests = test_memory(room, sizeof *tests);
     size_t count = 0;
-    for (size_t i = 0; i < test_case_count; i++) {
-        if (is_selected(&test_cases[i], products_only)) {
-            tests[count++] = (struct CMUnitTest){test_cases[i].name, run_case, NULL, end_case,
-                                                 (void *)&test_cases[i]};
+    for (const case_table *const *table = case_tables; *table != NULL; table++) {
+        for (const test_case *spec = (*table)->cases; spec < (*table)->cases + (*table)->count;
+             spec++) {
+            if (is_selected(spec, products_only)) {
+                tests[count++] =
+                    (struct CMUnitTest){spec->name, run_case, NULL, end_case, (void *)spec};
+            }
         }
     }
     if (!products_only) {

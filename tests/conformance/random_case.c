@@ -29,8 +29,28 @@ static test_case random_product(uint64_t *state) {
                        .attributes.matmul = {transpose_a, transpose_b}};
 }
 
+typedef struct {
+    int64_t groups;
+    int64_t channels; /* Of one group, as are the filters. */
+    int64_t filters;
+} group_sizes;
+
+/* Half are plain, a quarter have a few groups, and a quarter are depthwise. */
+static group_sizes pick_groups(uint64_t *state) {
+    group_sizes size = {.groups = 1};
+    size.channels = pick_width(state);
+    size.filters = pick_width(state);
+    int64_t kind = pick(state, 0, 3);
+    if (kind == 0) {
+        size.groups = pick(state, 2, 3);
+    } else if (kind == 1) {
+        size = (group_sizes){size.channels, 1, pick(state, 0, 2) == 0 ? pick(state, 2, 9) : 1};
+    }
+    return size;
+}
+
 static test_case random_convolution(uint64_t *state) {
-    test_case spec = {.build = sliding, .padding = (berth_padding)pick(state, 0, 1)};
+    test_case spec = {.build = sliding, .padding = (berth_padding)pick(state, 0, 2)};
     bool pointwise = pick(state, 0, 2) == 0;
     bool dilated = pick(state, 0, 4) == 0;
     int64_t taps[2];
@@ -40,14 +60,14 @@ static test_case random_convolution(uint64_t *state) {
         spec.strides[axis] = pick(state, 1, 3);
         spec.dilation[axis] = dilated ? pick(state, 1, 3) : 1;
         int64_t least =
-            spec.padding == BERTH_PADDING_SAME ? 1 : (taps[axis] - 1) * spec.dilation[axis] + 1;
+            spec.padding != BERTH_PADDING_VALID ? 1 : (taps[axis] - 1) * spec.dilation[axis] + 1;
         image[axis] = least + pick(state, 0, 11);
     }
     int64_t images = pick(state, 1, 5);
-    int64_t channels = pick_width(state);
-    int64_t filters = pick_width(state);
-    spec.inputs[0] = floats(BERTH_SHAPE(images, image[0], image[1], channels));
-    spec.inputs[1] = floats(BERTH_SHAPE(taps[0], taps[1], channels, filters));
+    group_sizes size = pick_groups(state);
+    int64_t filters = size.groups * size.filters;
+    spec.inputs[0] = floats(BERTH_SHAPE(images, image[0], image[1], size.groups * size.channels));
+    spec.inputs[1] = floats(BERTH_SHAPE(taps[0], taps[1], size.channels, filters));
     spec.inputs[2] = floats(BERTH_SHAPE(filters));
     return spec;
 }
@@ -56,10 +76,12 @@ test_case random_case(uint64_t seed, short_text *name) {
     uint64_t state = seed;
     test_case spec = pick(&state, 0, 4) == 0 ? random_product(&state) : random_convolution(&state);
     *name = (short_text){""};
-    bt_text_append(name->text, sizeof name->text, "seed %llx, %s by %s, strides %dx%d",
+    bt_text_append(name->text, sizeof name->text,
+                   "seed %llx, %s by %s, strides %dx%d, dilation %dx%d, padding %d",
                    (unsigned long long)seed, bt_shape_text(&spec.inputs[0].shape).text,
                    bt_shape_text(&spec.inputs[1].shape).text, (int)spec.strides[0],
-                   (int)spec.strides[1]);
+                   (int)spec.strides[1], (int)spec.dilation[0], (int)spec.dilation[1],
+                   (int)spec.padding);
     spec.name = name->text;
     return spec;
 }

@@ -20,6 +20,13 @@ static float draw_float(const input_spec *spec, uint64_t *state, uint32_t index,
     float smooth =
         side * (random_between(state, 0.02F, 0.48F) + (float)(random_bits(state) % 2) / 2);
     switch (spec->fill) {
+    case FILL_WIDE:
+        return smooth + side * (float)(random_bits(state) % 8);
+    case FILL_BETWEEN:
+        return random_between(state, (float)spec->low, (float)spec->high);
+    case FILL_HALVES:
+        return (float)spec->low +
+               (float)(random_bits(state) % (uint32_t)(2 * (spec->high - spec->low))) / 2;
     case FILL_POSITIVE:
         return random_between(state, 0.5F, 1.5F);
     case FILL_DISTINCT:
@@ -45,6 +52,8 @@ static void *draw_input(const input_spec *spec, uint64_t *state) {
             ((float *)data)[i] = draw_float(spec, state, i, count);
         } else if (spec->fill == FILL_COUNTER) {
             ((int32_t *)data)[i] = i == 0 ? spec->low : spec->high;
+        } else if (spec->fill == FILL_TENS) {
+            ((int32_t *)data)[i] = spec->low + 10 * (int32_t)i;
         } else if (spec->dtype == BERTH_UINT8) {
             ((uint8_t *)data)[i] = (uint8_t)random_bits(state);
         } else {

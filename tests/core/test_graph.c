@@ -32,7 +32,7 @@ static void bad_shapes_are_refused_with_their_sizes(void **state) {
         berth_op_matmul(graph, INPUT_OF(2, 3), INPUT_OF(3, 5), INPUT_OF(4), BERTH_TRANSPOSE_NONE),
         "a bias of shape 5, but got 4");
     EXPECT_REFUSED(berth_op_conv2d(graph, INPUT_OF(1, 4, 4, 3), INPUT_OF(3, 3, 2, 8), NULL, NULL),
-                   "a kernel of shape 3x3x3x8, but got 3x3x2x8");
+                   "the kernel 3x3x2x8 does not fit images of 3 channels");
     EXPECT_REFUSED(berth_op_max_pool2d(graph, INPUT_OF(4, 4), 2, 2, NULL), "pooling needs images");
     EXPECT_REFUSED(berth_op_sum(graph, INPUT_OF(2, 3), 1, 2), "axes 1 to 2");
     EXPECT_REFUSED(berth_op_softmax(graph, floats(graph, BERTH_SCALAR)), "at least one axis");
@@ -125,11 +125,10 @@ static void a_gradient_that_would_be_wrong_is_refused(void **state) {
 
     graph = make_graph(*state);
     weight = INPUT_OF(3);
-    loss =
-        berth_op_gather(graph, weight, berth_graph_input(graph, "row", BERTH_INT32, BERTH_SHAPE(1)),
-                        BERTH_FLOAT32, 1);
+    loss = berth_op_label_match(graph, weight,
+                                berth_graph_input(graph, "label", BERTH_INT32, BERTH_SCALAR));
     EXPECT_FAILURE(*state, berth_graph_gradients(graph, loss, &weight, 1, &gradient),
-                   BERTH_ERROR_UNSUPPORTED, "gather has no gradient");
+                   BERTH_ERROR_UNSUPPORTED, "label_match has no gradient");
     berth_graph_destroy(graph);
 
     graph = make_graph(*state);

@@ -1,4 +1,5 @@
-/* Gathers rows and converts their elements, which is how a batch is read from a data set. */
+/* Gathers rows and converts their elements, which is how a batch is read from a data set,
+ * and sends the gradient back to the rows. */
 #include <string.h>
 
 #include "backends/cpu/kernels.h"
@@ -71,4 +72,29 @@ void bt_cpu_gather(const cpu_task *task) {
         int64_t rows = task->op->outputs[0].shape.dims[0];
         bt_parallel_for(task, rows, count / rows, gather_rows);
     }
+}
+
+/* Each thread has its own rows of the table, and adds to them in the order of the indices. */
+VECTORIZED static void scatter_rows(const cpu_task *task, int64_t begin, int64_t end) {
+    const int32_t *indices = task->inputs[1];
+    float *dtable = task->outputs[0];
+    float scale = task->op->attributes.gather_grad.scale;
+    int64_t count = type_count(&task->op->inputs[1]);
+    int64_t width = type_count(&task->op->inputs[0]) / count;
+    memset(dtable + begin * width, 0, (size_t)((end - begin) * width) * sizeof(float));
+    for (int64_t i = 0; i < count; i++) {
+        if (indices[i] >= begin && indices[i] < end) {
+            const float *restrict dy = (const float *)task->inputs[0] + i * width;
+            float *restrict row = dtable + indices[i] * width;
+            for (int64_t column = 0; column < width; column++) {
+                row[column] += dy[column] * scale;
+            }
+        }
+    }
+}
+
+void bt_cpu_gather_grad(const cpu_task *task) {
+    int64_t rows = task->op->attributes.gather_grad.rows;
+    int64_t elements = type_count(&task->op->inputs[0]) + type_count(&task->op->outputs[0]);
+    bt_parallel_for(task, rows, elements / rows, scatter_rows);
 }

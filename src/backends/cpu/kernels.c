@@ -10,10 +10,14 @@
 
 static const cpu_kernel *const kernels[OP_COUNT] = {
     [OP_FILL] = PLAIN(OP_FILL),
+    [OP_ARGMAX] = PLAIN(OP_ARGMAX),
     [OP_LABEL_MATCH] = PLAIN(OP_LABEL_MATCH),
+    [OP_LABEL_IN_TOP] = PLAIN(OP_LABEL_IN_TOP),
     [OP_ADVANCE] = PLAIN(OP_ADVANCE),
     [OP_BATCH_INDICES] = PLAIN(OP_BATCH_INDICES),
-    [OP_ADAM_RATE] = PLAIN(OP_ADAM_RATE),
+    [OP_SCHEDULE] = PLAIN(OP_SCHEDULE),
+    [OP_RATES] = PLAIN(OP_RATES),
+    [OP_RESET] = PLAIN(OP_RESET),
 #if BERTH_WITH_ONEDNN
     [OP_MATMUL] = &bt_onednn_matmul,
     [OP_CONV] = &bt_onednn_convolution,
@@ -27,13 +31,19 @@ static const cpu_kernel *const kernels[OP_COUNT] = {
 #endif
     [OP_CAST] = VECTOR(bt_cpu_gather),
     [OP_GATHER] = VECTOR(bt_cpu_gather),
+    [OP_GATHER_GRAD] = VECTOR(bt_cpu_gather_grad),
+    [OP_COPY] = VECTOR(bt_cpu_copy),
+    [OP_CONCATENATE] = VECTOR(bt_cpu_copy),
     [OP_UNARY] = VECTOR(bt_cpu_unary),
     [OP_UNARY_GRAD] = VECTOR(bt_cpu_unary_grad),
     [OP_BINARY] = VECTOR(bt_cpu_binary),
     [OP_REDUCE] = VECTOR(bt_cpu_reduce, .scratch_bytes = bt_cpu_column_scratch),
+    [OP_REDUCE_MAX] = VECTOR(bt_cpu_reduce_max),
     [OP_EXPAND] = VECTOR(bt_cpu_expand),
     [OP_MAX_POOL] = VECTOR(bt_cpu_max_pool),
     [OP_MAX_POOL_GRAD] = VECTOR(bt_cpu_max_pool_grad),
+    [OP_RESAMPLE] = VECTOR(bt_cpu_resample),
+    [OP_RESAMPLE_GRAD] = VECTOR(bt_cpu_resample_grad),
     [OP_MOMENTS] = VECTOR(bt_cpu_moments, .scratch_bytes = bt_cpu_column_scratch),
     [OP_BATCH_NORM] = VECTOR(bt_cpu_batch_norm, .scratch_bytes = bt_cpu_batch_norm_scratch),
     [OP_BATCH_NORM_SUMS] = VECTOR(bt_cpu_batch_norm_sums, .scratch_bytes = bt_cpu_column_scratch),
@@ -41,12 +51,13 @@ static const cpu_kernel *const kernels[OP_COUNT] = {
         VECTOR(bt_cpu_batch_norm_grad, .scratch_bytes = bt_cpu_batch_norm_scratch),
     [OP_SOFTMAX] = VECTOR(bt_cpu_softmax),
     [OP_SOFTMAX_GRAD] = VECTOR(bt_cpu_softmax_grad),
+    [OP_LOG_SOFTMAX] = VECTOR(bt_cpu_log_softmax),
     [OP_CROSS_ENTROPY] = VECTOR(bt_cpu_cross_entropy),
     [OP_CROSS_ENTROPY_GRAD] = VECTOR(bt_cpu_cross_entropy_grad),
     [OP_DROPOUT] = VECTOR(bt_cpu_dropout),
+    [OP_RANDOM] = VECTOR(bt_cpu_random),
     [OP_BLEND] = VECTOR(bt_cpu_blend),
-    [OP_SGD] = VECTOR(bt_cpu_sgd),
-    [OP_ADAM] = VECTOR(bt_cpu_adam),
+    [OP_UPDATE] = VECTOR(bt_cpu_update),
 };
 
 const cpu_kernel *bt_cpu_kernel(op_kind kind) {

@@ -5,15 +5,35 @@
 
 #include "backends/cpu/parallel.h"
 
-/* elementwise.c */
+/* The choice of function stays outside the loop, so that each loop can be vectorized. */
+#define EACH(statement) \
+    for (int64_t i = begin; i < end; i++) { \
+        statement; \
+    } \
+    break
+
+static inline float keep_if(bool condition, float value) {
+    return condition ? value : 0;
+}
+
+/* unary.c */
 void bt_cpu_unary(const cpu_task *task);
 void bt_cpu_unary_grad(const cpu_task *task);
+
+/* elementwise.c */
 void bt_cpu_binary(const cpu_task *task);
 void bt_cpu_expand(const cpu_task *task);
+
+/* random.c */
 void bt_cpu_dropout(const cpu_task *task);
+void bt_cpu_random(const cpu_task *task);
+
+/* copy.c: a concatenation is a copy of each part. */
+void bt_cpu_copy(const cpu_task *task);
 
 /* convert.c: a cast is a gather of every row. */
 void bt_cpu_gather(const cpu_task *task);
+void bt_cpu_gather_grad(const cpu_task *task);
 
 /* columns.c */
 int64_t bt_cpu_column_scratch(const operation *op);
@@ -29,16 +49,21 @@ void bt_cpu_batch_norm_grad(const cpu_task *task);
 /* pool.c */
 void bt_cpu_max_pool(const cpu_task *task);
 void bt_cpu_max_pool_grad(const cpu_task *task);
+void bt_cpu_reduce_max(const cpu_task *task);
+
+/* resample.c */
+void bt_cpu_resample(const cpu_task *task);
+void bt_cpu_resample_grad(const cpu_task *task);
 
 /* softmax.c */
 void bt_cpu_softmax(const cpu_task *task);
 void bt_cpu_softmax_grad(const cpu_task *task);
+void bt_cpu_log_softmax(const cpu_task *task);
 void bt_cpu_cross_entropy(const cpu_task *task);
 void bt_cpu_cross_entropy_grad(const cpu_task *task);
 
 /* update.c */
 void bt_cpu_blend(const cpu_task *task);
-void bt_cpu_sgd(const cpu_task *task);
-void bt_cpu_adam(const cpu_task *task);
+void bt_cpu_update(const cpu_task *task);
 
 #endif

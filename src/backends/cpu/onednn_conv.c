@@ -34,13 +34,18 @@ typedef struct {
 static berth_status describe_layouts(conv_state *self, const operation *op, bt_error *error) {
     const window_attributes *w = &op->attributes.window;
     dnnl_dims_t source = {w->images, w->channels, w->y.input, w->x.input};
-    dnnl_dims_t weights = {w->filters, w->channels, w->y.size, w->x.size};
+    dnnl_dims_t plain = {w->filters, w->channels, w->y.size, w->x.size};
+    dnnl_dims_t grouped = {w->groups, w->filters / w->groups, w->channels / w->groups, w->y.size,
+                           w->x.size};
+    const dnnl_dim_t *weights = w->groups > 1 ? grouped : plain;
+    int rank = w->groups > 1 ? 5 : 4;
     dnnl_dims_t destination = {w->images, w->filters, w->y.output, w->x.output};
     dnnl_dims_t bias = {w->filters};
     CHECK(bt_onednn_layout_create(&self->layouts.source, 4, source, dnnl_nhwc));
     CHECK(bt_onednn_layout_create(&self->layouts.destination, 4, destination, dnnl_nhwc));
-    CHECK(bt_onednn_layout_create(&self->layouts.weights, 4, weights, dnnl_format_tag_any));
-    CHECK(bt_onednn_layout_create(&self->keras_weights, 4, weights, dnnl_hwio));
+    CHECK(bt_onednn_layout_create(&self->layouts.weights, rank, weights, dnnl_format_tag_any));
+    CHECK(bt_onednn_layout_create(&self->keras_weights, rank, weights,
+                                  w->groups > 1 ? dnnl_hwigo : dnnl_hwio));
     if (op->input_count > PRODUCT_BIAS) {
         CHECK(bt_onednn_layout_create(&self->layouts.bias, 1, bias, dnnl_x));
     }

@@ -1,4 +1,4 @@
-/* Max pooling and its gradient, vectorized across channels. */
+/* Max pooling, its gradient and the maximum over axes, vectorized across channels. */
 #include <math.h>
 #include <string.h>
 
@@ -114,4 +114,27 @@ VECTORIZED static void unpool_images(const cpu_task *task, int64_t begin, int64_
 void bt_cpu_max_pool_grad(const cpu_task *task) {
     int64_t images = task->op->attributes.window.images;
     bt_parallel_for(task, images, type_count(&task->op->outputs[0]) / images, unpool_images);
+}
+
+VECTORIZED static void find_maxima(const cpu_task *task, int64_t begin, int64_t end) {
+    const reduce_attributes shape = task->op->attributes.reduce;
+    while (begin < end) {
+        int64_t column = begin % shape.inner;
+        int64_t count = min_of(end - begin, shape.inner - column);
+        const float *x = (const float *)task->inputs[0] + (begin - column) * shape.length + column;
+        float *restrict best = (float *)task->outputs[0] + begin;
+        memcpy(best, x, (size_t)count * sizeof(float));
+        for (int64_t row = 1; row < shape.length; row++) {
+            const float *cell = x + row * shape.inner;
+            for (int64_t c = 0; c < count; c++) {
+                best[c] = beats(cell[c], best[c]) ? cell[c] : best[c];
+            }
+        }
+        begin += count;
+    }
+}
+
+void bt_cpu_reduce_max(const cpu_task *task) {
+    const reduce_attributes *shape = &task->op->attributes.reduce;
+    bt_parallel_for(task, shape->outer * shape->inner, shape->length, find_maxima);
 }

@@ -62,6 +62,32 @@ void bt_cpu_softmax_grad(const cpu_task *task) {
     for_each_row(task, 2, softmax_grad_rows);
 }
 
+/* log(sum(exp(x - peak))) */
+static float log_sum_exp(const float *x, int64_t count, float peak) {
+    double total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        total += expf(x[i] - peak);
+    }
+    return logf((float)total);
+}
+
+static void log_softmax_rows(const cpu_task *task, int64_t begin, int64_t end) {
+    int64_t classes = type_columns(&task->op->inputs[0]);
+    for (int64_t row = begin; row < end; row++) {
+        const float *x = (const float *)task->inputs[0] + row * classes;
+        float *restrict y = (float *)task->outputs[0] + row * classes;
+        float peak = largest(x, classes);
+        float normalizer = log_sum_exp(x, classes, peak);
+        for (int64_t i = 0; i < classes; i++) {
+            y[i] = x[i] - peak - normalizer;
+        }
+    }
+}
+
+void bt_cpu_log_softmax(const cpu_task *task) {
+    for_each_row(task, SLOW_ELEMENT_COST, log_softmax_rows);
+}
+
 static void cross_entropy_rows(const cpu_task *task, int64_t begin, int64_t end) {
     int64_t classes = type_columns(&task->op->inputs[0]);
     const int32_t *labels = task->inputs[1];
@@ -69,12 +95,8 @@ static void cross_entropy_rows(const cpu_task *task, int64_t begin, int64_t end)
     for (int64_t row = begin; row < end; row++) {
         const float *x = (const float *)task->inputs[0] + row * classes;
         float peak = largest(x, classes);
-        double total = 0;
-        for (int64_t i = 0; i < classes; i++) {
-            total += expf(x[i] - peak);
-        }
         bool valid = labels[row] >= 0 && labels[row] < classes;
-        losses[row] = valid ? logf((float)total) - (x[labels[row]] - peak) : NAN;
+        losses[row] = valid ? log_sum_exp(x, classes, peak) - (x[labels[row]] - peak) : NAN;
     }
 }
 

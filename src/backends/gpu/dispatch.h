@@ -8,6 +8,7 @@
 /* The files in shaders/kernels/. */
 #define KERNEL_LIST(X) \
     X(GEMM, gemm) \
+    X(DEPTHWISE, depthwise) \
     X(COLUMNS, columns) \
     X(ROWS, rows) \
     X(UNARY, unary) \
@@ -15,21 +16,28 @@
     X(FILL, fill) \
     X(EXPAND, expand) \
     X(GATHER, gather) \
+    X(SORT, sort) \
+    X(SCATTER, scatter) \
+    X(COPY, copy) \
     X(MAX_POOL, max_pool) \
+    X(RESAMPLE, resample) \
     X(BATCH_NORM, batch_norm) \
     X(DROPOUT, dropout) \
+    X(DRAW, draw) \
     X(BATCH_INDICES, batch_indices) \
     X(ADVANCE, advance) \
     X(BLEND, blend) \
+    X(SCHEDULE, schedule) \
+    X(RATES, rates) \
     X(UPDATE, update) \
-    X(ADAM_RATE, adam_rate)
+    X(RESET, reset)
 
 #define KERNEL_ENUMERATOR(NAME, name) KERNEL_##NAME,
 typedef enum { KERNEL_LIST(KERNEL_ENUMERATOR) KERNEL_COUNT } gpu_kernel;
 
 const char *bt_gpu_kernel_name(gpu_kernel kernel);
 
-enum { MAX_CONSTANTS = 8, MAX_BINDINGS = 8, MAX_PARAMETER_BYTES = 128 };
+enum { MAX_CONSTANTS = 9, MAX_BINDINGS = 8, MAX_PARAMETER_BYTES = 128 };
 
 /* The least that the kernels need. Vulkan guarantees both. */
 enum { MIN_GROUP_THREADS = 128, MIN_SHARED_BYTES = 16384 };

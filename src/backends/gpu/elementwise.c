@@ -3,54 +3,6 @@
 
 _Static_assert(sizeof(binary_parameters) <= MAX_PARAMETER_BYTES, "too many push constants");
 
-static int64_t output_count(const lowering *self) {
-    return type_count(&self->op->outputs[0]);
-}
-
-berth_status bt_gpu_fill(lowering *self) {
-    fill_parameters parameters = {(uint)output_count(self), self->op->attributes.fill.value};
-    launch request = {
-        {.kernel = KERNEL_FILL}, PARAMETERS(parameters), .bindings = {WRITES(self->outputs[0])}};
-    return bt_gpu_emit_items(self, output_count(self), request);
-}
-
-berth_status bt_gpu_gather(lowering *self) {
-    static const uint codes[] = {[BERTH_FLOAT32] = ELEMENT_FLOAT32,
-                                 [BERTH_INT32] = ELEMENT_INT32,
-                                 [BERTH_UINT8] = ELEMENT_UINT8};
-    const tensor_type *table = &self->op->inputs[0];
-    bool indexed = self->op->kind == OP_GATHER;
-    int64_t rows = indexed ? table->shape.dims[0] : 1;
-    int64_t row_bytes = type_bytes(table) / rows;
-    int64_t window_rows =
-        max_of((self->limits->max_binding_bytes - TENSOR_ALIGNMENT) / row_bytes, 1);
-    /* An int32 index reaches no further. */
-    rows = min_of(rows, (int64_t)INT32_MAX + 1);
-    for (int64_t first = 0; first < rows; first += window_rows) {
-        int64_t taken = min_of(window_rows, rows - first);
-        int64_t skew_bytes = first * row_bytes % TENSOR_ALIGNMENT;
-        buffer_span window = {self->inputs[0].buffer,
-                              self->inputs[0].offset + first * row_bytes - skew_bytes,
-                              skew_bytes + taken * row_bytes};
-        gather_parameters parameters = {
-            .count = (uint)output_count(self),
-            .width = bt_gpu_divisor(row_bytes / (int64_t)berth_dtype_size(table->dtype)),
-            .table_rows = (uint)rows,
-            .first_row = (uint)first,
-            .window_rows = (uint)taken,
-            .skew = (uint)((uint64_t)skew_bytes / berth_dtype_size(table->dtype)),
-            .scale = self->op->attributes.convert.scale,
-        };
-        launch request = {
-            {KERNEL_GATHER, {0, codes[table->dtype], codes[self->op->outputs[0].dtype], indexed}},
-            PARAMETERS(parameters),
-            .bindings = {READS(window), bt_gpu_optional(self, 1), WRITES(self->outputs[0])},
-        };
-        TRY(bt_gpu_emit_items(self, output_count(self), request));
-    }
-    return BERTH_OK;
-}
-
 #define UNARY_CODE(NAME, name, from_output) [UNARY_##NAME] = FUNCTION_##NAME,
 
 berth_status bt_gpu_unary(lowering *self) {
@@ -130,6 +82,61 @@ berth_status bt_gpu_max_pool(lowering *self) {
     };
     launch request = {
         {KERNEL_MAX_POOL, {0, gradient}},
+        PARAMETERS(parameters),
+        .bindings = {READS(self->inputs[0]), bt_gpu_optional(self, 1), WRITES(self->outputs[0])},
+    };
+    return bt_gpu_emit_items(self, output_count(self), request);
+}
+
+/* The cells that one thread visits. */
+static int64_t resample_trips(const resample_attributes *map, bool gradient) {
+    if (map->kind == RESAMPLE_AVERAGE) {
+        return gradient ? min_of(divide_up(map->cells.size, map->cells.stride), map->cells.output)
+                        : min_of(map->cells.size, map->cells.input);
+    }
+    if (!gradient) {
+        return 2;
+    }
+    return map->kind == RESAMPLE_ENLARGE ? 2 * map->cells.output / map->cells.input
+                                         : map->cells.output;
+}
+
+berth_status bt_gpu_resample(lowering *self) {
+    static const uint maps[] = {[RESAMPLE_AVERAGE] = MAP_AVERAGE,
+                                [RESAMPLE_ENLARGE] = MAP_ENLARGE,
+                                [RESAMPLE_TRANSLATE] = MAP_TRANSLATE};
+    static const uint edges[] = {[BERTH_FILL_REFLECT] = EDGE_REFLECT,
+                                 [BERTH_FILL_WRAP] = EDGE_WRAP,
+                                 [BERTH_FILL_NEAREST] = EDGE_NEAREST,
+                                 [BERTH_FILL_CONSTANT] = EDGE_CONSTANT};
+    const resample_attributes *map = &self->op->attributes.resample;
+    const window_axis *cells = &map->cells;
+    const berth_shape *grid = &self->op->outputs[0].shape;
+    bool gradient = self->op->kind == OP_RESAMPLE_GRAD;
+    if (resample_trips(map, gradient) > MAX_TRIPS) {
+        return FAIL(self->error, BERTH_ERROR_UNSUPPORTED,
+                    "one of its results draws on more than %d cells along an axis; take two "
+                    "smaller steps, or pin its layer to the CPU",
+                    MAX_TRIPS);
+    }
+    resample_parameters parameters = {
+        .count = (uint)output_count(self),
+        .inner = bt_gpu_divisor(bt_shape_product(grid, map->axis + 1, grid->rank)),
+        .cells = bt_gpu_divisor(grid->dims[map->axis]),
+        .slices_in_image = bt_gpu_divisor(bt_shape_product(grid, 1, map->axis)),
+        .offset_column = (uint)map->axis - 1,
+        .inputs = (int)cells->input,
+        .outputs = (int)cells->output,
+        .size = (int)cells->size,
+        .stride =
+            (int)(map->kind == RESAMPLE_AVERAGE ? cells->stride : cells->output / cells->input),
+        .before = (int)cells->before,
+        .fill_value = map->fill_value,
+    };
+    launch request = {
+        {KERNEL_RESAMPLE,
+         {0, maps[map->kind], gradient, map->interpolation == BERTH_BILINEAR,
+          edges[map->fill_mode]}},
         PARAMETERS(parameters),
         .bindings = {READS(self->inputs[0]), bt_gpu_optional(self, 1), WRITES(self->outputs[0])},
     };

@@ -41,6 +41,10 @@ typedef struct {
 #define WRITES(to) ((gpu_binding){.span = (to), .written = true})
 #define UNUSED ((gpu_binding){.span.bytes = -1})
 
+static inline int64_t output_count(const lowering *self) {
+    return type_count(&self->op->outputs[0]);
+}
+
 /* An input that the op may lack. */
 gpu_binding bt_gpu_optional(const lowering *self, int input);
 
@@ -62,7 +66,7 @@ typedef struct {
     uint32_t term;
     float scale;
     buffer_span x;
-    buffer_span mean; /* For every term but TERM_VALUE. */
+    buffer_span mean; /* For TERM_DEVIATION and the terms after it. */
     buffer_span bias; /* If it has bytes, it is added to the sums, over and over along `inner`. */
     buffer_span result;
 } column_sum;
@@ -79,21 +83,31 @@ berth_status bt_gpu_moments(lowering *self);
 berth_status bt_gpu_batch_norm_sums(lowering *self);
 berth_status bt_gpu_rows(lowering *self);
 
-/* elementwise.c */
+/* data.c */
 berth_status bt_gpu_fill(lowering *self);
 berth_status bt_gpu_gather(lowering *self);
+berth_status bt_gpu_gather_grad(lowering *self);
+berth_status bt_gpu_copy(lowering *self);
+
+/* elementwise.c */
 berth_status bt_gpu_unary(lowering *self);
 berth_status bt_gpu_binary(lowering *self);
 berth_status bt_gpu_expand(lowering *self);
 berth_status bt_gpu_max_pool(lowering *self);
+berth_status bt_gpu_resample(lowering *self);
 berth_status bt_gpu_batch_norm(lowering *self);
 
 /* state.c */
 berth_status bt_gpu_advance(lowering *self);
 berth_status bt_gpu_batch_indices(lowering *self);
 berth_status bt_gpu_dropout(lowering *self);
+berth_status bt_gpu_random(lowering *self);
 berth_status bt_gpu_blend(lowering *self);
+
+/* optimizers.c */
+berth_status bt_gpu_schedule(lowering *self);
+berth_status bt_gpu_rates(lowering *self);
 berth_status bt_gpu_update(lowering *self);
-berth_status bt_gpu_adam_rate(lowering *self);
+berth_status bt_gpu_reset(lowering *self);
 
 #endif

@@ -53,12 +53,12 @@ static berth_status emit_pass(lowering *self, column_sum *sum) {
         {KERNEL_COLUMNS, {(uint)threads, sum->term}},
         PARAMETERS(parameters),
         .groups = column_tiles * splits,
-        .bindings = {READS(sum->x), sum->term == TERM_VALUE ? UNUSED : READS(sum->mean),
+        .bindings = {READS(sum->x), sum->term >= TERM_DEVIATION ? READS(sum->mean) : UNUSED,
                      product ? READS(self->inputs[NORM_VARIANCE]) : UNUSED,
                      product ? READS(self->inputs[NORM_GRAD_DY]) : UNUSED,
                      parameters.bias_length > 0 ? READS(sum->bias) : UNUSED, WRITES(result)},
     };
-    sum->term = TERM_VALUE;
+    sum->term = sum->term == TERM_MAXIMUM ? TERM_MAXIMUM : TERM_VALUE;
     sum->x = result;
     sum->rows = last ? 0 : splits;
     return bt_gpu_emit(self, &request);
@@ -73,9 +73,11 @@ berth_status bt_gpu_sum_columns(lowering *self, column_sum sum) {
 
 berth_status bt_gpu_reduce(lowering *self) {
     const reduce_attributes *shape = &self->op->attributes.reduce;
+    uint term = self->op->kind == OP_REDUCE_MAX ? TERM_MAXIMUM : TERM_VALUE;
     return bt_gpu_sum_columns(self, (column_sum){.outer = shape->outer,
                                                  .rows = shape->length,
                                                  .inner = shape->inner,
+                                                 .term = term,
                                                  .scale = shape->scale,
                                                  .x = self->inputs[0],
                                                  .result = self->outputs[0]});
@@ -121,9 +123,12 @@ berth_status bt_gpu_rows(lowering *self) {
     } uses[OP_COUNT] = {
         [OP_SOFTMAX] = {ROWS_SOFTMAX, NONE, NONE},
         [OP_SOFTMAX_GRAD] = {ROWS_SOFTMAX_GRAD, NONE, 1},
+        [OP_LOG_SOFTMAX] = {ROWS_LOG_SOFTMAX, NONE, NONE},
+        [OP_ARGMAX] = {ROWS_ARGMAX, NONE, NONE},
         [OP_CROSS_ENTROPY] = {ROWS_CROSS_ENTROPY, 1, NONE},
         [OP_CROSS_ENTROPY_GRAD] = {ROWS_CROSS_ENTROPY_GRAD, 1, 2},
         [OP_LABEL_MATCH] = {ROWS_LABEL_MATCH, 1, NONE},
+        [OP_LABEL_IN_TOP] = {ROWS_LABEL_IN_TOP, 1, NONE},
     };
     op_kind kind = self->op->kind;
     int64_t rows = type_rows(&self->op->inputs[0]);
@@ -135,7 +140,8 @@ berth_status bt_gpu_rows(lowering *self) {
                     "it has more than %d classes; pin its layer to the CPU",
                     (int)(MAX_TRIPS / PASSES * lanes));
     }
-    rows_parameters parameters = {(uint)rows, (uint)classes, (uint)ceil_log2(lanes)};
+    rows_parameters parameters = {(uint)rows, (uint)classes, (uint)ceil_log2(lanes),
+                                  kind == OP_LABEL_IN_TOP ? (uint)self->op->attributes.top.k : 0};
     launch request = {
         {KERNEL_ROWS, {(uint)threads, uses[kind].mode}},
         PARAMETERS(parameters),

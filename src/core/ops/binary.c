@@ -9,6 +9,11 @@ static const char *binary_name(const operation *op) {
     return names[op->attributes.binary.function];
 }
 
+static bool compares(const operation *op) {
+    binary_function function = op->attributes.binary.function;
+    return function == BINARY_GREATER || function == BINARY_EQUAL;
+}
+
 /* The size along `axis` once `shape` is padded in front to `rank` axes. */
 static int64_t padded_size(const berth_shape *shape, int64_t rank, int64_t axis) {
     int64_t own_axis = axis - (rank - shape->rank);
@@ -27,7 +32,8 @@ static berth_status infer_binary(operation *op, bt_error *error) {
             return FAIL_ARGUMENT(error,
                                  "cannot %s shapes %s and %s; counted from the end, each pair of "
                                  "sizes must be equal or have a 1",
-                                 binary_name(op), bt_shape_text(a).text, bt_shape_text(b).text);
+                                 compares(op) ? "compare" : binary_name(op), bt_shape_text(a).text,
+                                 bt_shape_text(b).text);
         }
         result->dims[axis] = max_of(a_size, b_size);
     }
@@ -105,6 +111,9 @@ static berth_tensor *full_gradient(const gradient_call *call, int input) {
 }
 
 static berth_tensor *binary_gradient(gradient_call *call, int input) {
+    if (compares(&call->node->op)) {
+        return NULL;
+    }
     return bt_sum_to_shape(call->graph, full_gradient(call, input),
                            call->node->op.inputs[input].shape);
 }
@@ -131,4 +140,12 @@ berth_tensor *berth_op_multiply(berth_graph *graph, berth_tensor *a, berth_tenso
 
 berth_tensor *berth_op_divide(berth_graph *graph, berth_tensor *a, berth_tensor *b) {
     return ADD_OP(graph, OP_BINARY, &(op_attributes){.binary = {BINARY_DIVIDE}}, a, b);
+}
+
+berth_tensor *berth_op_greater(berth_graph *graph, berth_tensor *a, berth_tensor *b) {
+    return ADD_OP(graph, OP_BINARY, &(op_attributes){.binary = {BINARY_GREATER}}, a, b);
+}
+
+berth_tensor *berth_op_equal(berth_graph *graph, berth_tensor *a, berth_tensor *b) {
+    return ADD_OP(graph, OP_BINARY, &(op_attributes){.binary = {BINARY_EQUAL}}, a, b);
 }

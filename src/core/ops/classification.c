@@ -24,10 +24,51 @@ berth_tensor *berth_op_softmax(berth_graph *graph, berth_tensor *x) {
     return ADD_OP(graph, OP_SOFTMAX, NULL, x);
 }
 
-static berth_status infer_labelled(operation *op, bt_error *error) {
+static berth_tensor *log_softmax_gradient(gradient_call *call, int input) {
+    berth_graph *graph = call->graph;
+    berth_tensor *dy = call->output_gradients[0];
+    berth_shape column = call->node->op.inputs[input].shape;
+    column.dims[column.rank - 1] = 1;
+    berth_tensor *total = bt_sum_to_shape(graph, dy, column);
+    berth_tensor *softmax = berth_op_exp(graph, call->node->outputs[0]);
+    return berth_op_subtract(graph, dy, berth_op_multiply(graph, softmax, total));
+}
+
+const op_descriptor bt_op_log_softmax = {
+    .output_count = 1,
+    .infer = infer_softmax,
+    .gradient = log_softmax_gradient,
+    .flops_per_element = 5,
+};
+
+berth_tensor *berth_op_log_softmax(berth_graph *graph, berth_tensor *x) {
+    return ADD_OP(graph, OP_LOG_SOFTMAX, NULL, x);
+}
+
+static berth_status infer_one_a_row(operation *op, bt_error *error) {
     TRY(bt_expect_last_axis(op, error));
     const berth_shape *scores = &op->inputs[0].shape;
     op->outputs[0].shape = bt_shape_drop(scores, scores->rank - 1, scores->rank);
+    return BERTH_OK;
+}
+
+static berth_status infer_argmax(operation *op, bt_error *error) {
+    op->outputs[0].dtype = BERTH_INT32;
+    return infer_one_a_row(op, error);
+}
+
+const op_descriptor bt_op_argmax = {
+    .output_count = 1,
+    .infer = infer_argmax,
+    .flops_per_element = 1,
+};
+
+berth_tensor *berth_op_argmax(berth_graph *graph, berth_tensor *x) {
+    return ADD_OP(graph, OP_ARGMAX, NULL, x);
+}
+
+static berth_status infer_labelled(operation *op, bt_error *error) {
+    TRY(infer_one_a_row(op, error));
     return bt_expect_shape(op, 1, "labels", op->outputs[0].shape, error);
 }
 
@@ -71,4 +112,20 @@ const op_descriptor bt_op_label_match = {
 
 berth_tensor *berth_op_label_match(berth_graph *graph, berth_tensor *scores, berth_tensor *labels) {
     return ADD_OP(graph, OP_LABEL_MATCH, NULL, scores, labels);
+}
+
+const op_descriptor bt_op_label_in_top = {
+    .output_count = 1,
+    .int32_inputs = INPUT_BIT(1),
+    .infer = infer_labelled,
+    .flops_per_element = 1,
+    .index_limit = class_count,
+};
+
+berth_tensor *berth_op_label_in_top(berth_graph *graph, berth_tensor *scores, berth_tensor *labels,
+                                    int32_t k) {
+    if (k < 1) {
+        bt_graph_refuse(graph, "no label can be in the top %d; use a k of 1 or more", k);
+    }
+    return ADD_OP(graph, OP_LABEL_IN_TOP, &(op_attributes){.top = {k}}, scores, labels);
 }

@@ -1,16 +1,14 @@
 /* Counters, and the ops that differ from step to step because they read one. */
-#include "core/ops/descriptor.h"
+#include <math.h>
 
-static berth_status expect_counter(const operation *op, int input, bt_error *error) {
-    return bt_expect_shape(op, input, "a counter", BERTH_SHAPE(2), error);
-}
+#include "core/ops/descriptor.h"
 
 static berth_status infer_advance(operation *op, bt_error *error) {
     if (op->attributes.advance.amount < 0 || op->attributes.advance.period < 1) {
         return FAIL_ARGUMENT(error, "a counter cannot advance by %d with a period of %d",
                              op->attributes.advance.amount, op->attributes.advance.period);
     }
-    return expect_counter(op, 0, error);
+    return bt_expect_counter(op, 0, error);
 }
 
 const op_descriptor bt_op_advance = {
@@ -33,7 +31,7 @@ static berth_status infer_batch_indices(operation *op, bt_error *error) {
                              batch->rows);
     }
     op->outputs[0] = (tensor_type){BERTH_INT32, BERTH_SHAPE(batch->count)};
-    return expect_counter(op, 0, error);
+    return bt_expect_counter(op, 0, error);
 }
 
 const op_descriptor bt_op_batch_indices = {
@@ -49,7 +47,7 @@ berth_tensor *berth_op_batch_indices(berth_graph *graph, berth_tensor *counter, 
 }
 
 static berth_status infer_dropout(operation *op, bt_error *error) {
-    return expect_counter(op, 1, error);
+    return bt_expect_counter(op, 1, error);
 }
 
 /* Drawing the mask again is cheaper than keeping it. */
@@ -76,4 +74,40 @@ berth_tensor *berth_op_dropout(berth_graph *graph, berth_tensor *x, berth_tensor
     op_attributes attributes = {
         .dropout = {seed, (uint32_t)(rate * 0x1p32), (float)(1 / (1 - rate))}};
     return ADD_OP(graph, OP_DROPOUT, &attributes, x, counter);
+}
+
+static berth_status infer_random(operation *op, bt_error *error) {
+    op->outputs[0].shape = op->attributes.random.shape;
+    return bt_expect_counter(op, 0, error);
+}
+
+static const char *random_name(const operation *op) {
+    return op->attributes.random.normal ? "random_normal" : "random_uniform";
+}
+
+const op_descriptor bt_op_random = {
+    .output_count = 1,
+    .int32_inputs = INPUT_BIT(0),
+    .infer = infer_random,
+    .flops_per_element = 2,
+    .function_name = random_name,
+};
+
+berth_tensor *berth_op_random_uniform(berth_graph *graph, berth_shape shape, berth_tensor *counter,
+                                      double low, double high, uint64_t seed) {
+    if (!(low <= high && isfinite(high - low))) {
+        bt_graph_refuse(graph, "cannot draw from %g to %g; give finite bounds, the lower first",
+                        low, high);
+    }
+    op_attributes attributes = {.random = {shape, seed, false, (float)low, (float)(high - low)}};
+    return ADD_OP(graph, OP_RANDOM, &attributes, counter);
+}
+
+berth_tensor *berth_op_random_normal(berth_graph *graph, berth_shape shape, berth_tensor *counter,
+                                     double mean, double deviation, uint64_t seed) {
+    if (!(deviation >= 0)) {
+        bt_graph_refuse(graph, "a standard deviation is 0 or more, but got %g", deviation);
+    }
+    op_attributes attributes = {.random = {shape, seed, true, (float)mean, (float)deviation}};
+    return ADD_OP(graph, OP_RANDOM, &attributes, counter);
 }

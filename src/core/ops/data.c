@@ -91,13 +91,34 @@ static int64_t table_rows(const operation *op) {
     return op->inputs[0].shape.dims[0];
 }
 
+static berth_tensor *gather_gradient(gradient_call *call, int input) {
+    (void)input;
+    const operation *op = &call->node->op;
+    op_attributes attributes = {.gather_grad = {table_rows(op), op->attributes.convert.scale}};
+    return ADD_OP(call->graph, OP_GATHER_GRAD, &attributes, call->output_gradients[0],
+                  call->node->inputs[1]);
+}
+
 const op_descriptor bt_op_gather = {
     .output_count = 1,
     .untyped_inputs = INPUT_BIT(0),
     .int32_inputs = INPUT_BIT(1),
     .infer = infer_gather,
+    .gradient = gather_gradient,
     .bytes = gather_bytes,
     .index_limit = table_rows,
+};
+
+static berth_status infer_gather_grad(operation *op, bt_error *error) {
+    op->outputs[0].shape.dims[0] = op->attributes.gather_grad.rows;
+    return bt_shape_check(&op->outputs[0].shape, error);
+}
+
+const op_descriptor bt_op_gather_grad = {
+    .output_count = 1,
+    .int32_inputs = INPUT_BIT(1),
+    .infer = infer_gather_grad,
+    .flops_per_element = 1,
 };
 
 berth_tensor *berth_op_gather(berth_graph *graph, berth_tensor *table, berth_tensor *indices,

@@ -92,3 +92,18 @@ berth_status bt_expect_last_axis(const operation *op, bt_error *error) {
     return FAIL_ARGUMENT(error, "%s needs a tensor with at least one axis, but got a scalar",
                          bt_operation_name(op));
 }
+
+berth_status bt_expect_counter(const operation *op, int input, bt_error *error) {
+    return bt_expect_shape(op, input, "a counter", BERTH_SHAPE(2), error);
+}
+
+bool bt_accepts_images(berth_graph *graph, const berth_tensor *x, const char *subject) {
+    if (!bt_graph_accepts(graph, x)) {
+        return false;
+    }
+    if (x->type.shape.rank != 4) {
+        bt_graph_refuse(graph, "%s needs images of batch x height x width x channels, but got %s",
+                        subject, bt_shape_text(&x->type.shape).text);
+    }
+    return bt_graph_usable(graph);
+}

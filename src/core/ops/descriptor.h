@@ -59,6 +59,11 @@ berth_status bt_expect_shape(const operation *op, int input, const char *role, b
 /* Fails if the first input is a scalar, for ops that work along its last axis. */
 berth_status bt_expect_last_axis(const operation *op, bt_error *error);
 
+berth_status bt_expect_counter(const operation *op, int input, bt_error *error);
+
+/* Whether the graph accepts `x`, and it is a batch of images. `subject` is what needs them. */
+bool bt_accepts_images(berth_graph *graph, const berth_tensor *x, const char *subject);
+
 /* Sums away the axes along which `shape` was broadcast to give the shape of `x`. */
 berth_tensor *bt_sum_to_shape(berth_graph *graph, berth_tensor *x, berth_shape shape);
 

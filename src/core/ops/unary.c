@@ -81,3 +81,41 @@ berth_tensor *berth_op_clip(berth_graph *graph, berth_tensor *x, double low, dou
     }
     return add_unary(graph, x, UNARY_CLIP, low, high);
 }
+
+berth_tensor *berth_op_relu6(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_RELU6, 0, 0);
+}
+
+berth_tensor *berth_op_leaky_relu(berth_graph *graph, berth_tensor *x, double slope) {
+    return add_unary(graph, x, UNARY_LEAKY_RELU, slope, 0);
+}
+
+berth_tensor *berth_op_elu(berth_graph *graph, berth_tensor *x, double alpha) {
+    return add_unary(graph, x, UNARY_ELU, alpha, 0);
+}
+
+berth_tensor *berth_op_selu(berth_graph *graph, berth_tensor *x) {
+    const double scale = 1.0507009873554805;
+    const double alpha = 1.6732632423543772;
+    return add_unary(graph, x, UNARY_SELU, scale * alpha, scale);
+}
+
+berth_tensor *berth_op_gelu(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_GELU, 0, 0);
+}
+
+berth_tensor *berth_op_silu(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_SILU, 0, 0);
+}
+
+berth_tensor *berth_op_softplus(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_SOFTPLUS, 0, 0);
+}
+
+berth_tensor *berth_op_hard_sigmoid(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_HARD_SIGMOID, 0, 0);
+}
+
+berth_tensor *berth_op_hard_silu(berth_graph *graph, berth_tensor *x) {
+    return add_unary(graph, x, UNARY_HARD_SILU, 0, 0);
+}

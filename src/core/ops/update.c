@@ -1,4 +1,6 @@
 /* Ops that change float variables in place: blending, and the optimizers' steps. */
+#include "core/ops/update.h"
+
 #include "core/ops/descriptor.h"
 
 static berth_status infer_blend(operation *op, bt_error *error) {
@@ -18,35 +20,141 @@ berth_status berth_op_blend(berth_graph *graph, berth_tensor *variable, berth_te
     return berth_graph_status(graph);
 }
 
-static berth_status infer_optimizer(operation *op, bt_error *error) {
-    berth_shape weight = op->inputs[UPDATE_WEIGHT].shape;
-    TRY(bt_expect_shape(op, UPDATE_GRADIENT, "a gradient", weight, error));
-    for (int input = UPDATE_MOMENTUM; input < op->input_count; input++) {
-        TRY(bt_expect_shape(op, input, "state", weight, error));
+static const struct {
+    const char *name;
+    double flops_per_element;
+} methods[METHOD_COUNT] = {
+    [METHOD_SGD] = {"sgd", 2},
+    [METHOD_ADAM] = {"adam", 12},
+    [METHOD_RMSPROP] = {"rmsprop", 9},
+    [METHOD_ADAGRAD] = {"adagrad", 7},
+    [METHOD_ADADELTA] = {"adadelta", 16},
+};
+
+static int take_place(state_places *places, bool kept) {
+    return kept ? UPDATE_STATE + places->count++ : MAX_INPUTS - 1;
+}
+
+state_places bt_state_places(const update_settings *settings) {
+    update_method method = settings->method;
+    bool adam = method == METHOD_ADAM;
+    bool rmsprop = method == METHOD_RMSPROP;
+    state_places places = {0};
+    places.momentum =
+        take_place(&places, adam || (method == METHOD_SGD && settings->momentum != 0));
+    places.squares = take_place(&places, method != METHOD_SGD);
+    if (rmsprop) {
+        places.momentum = take_place(&places, settings->momentum != 0);
     }
-    return bt_expect_shape(op, UPDATE_RATE, "a rate", BERTH_SCALAR, error);
+    places.extra =
+        take_place(&places, (adam && settings->amsgrad) || (rmsprop && settings->centered) ||
+                                method == METHOD_ADADELTA);
+    return places;
 }
 
-const op_descriptor bt_op_sgd = {
-    .updated_inputs = INPUT_BIT(UPDATE_WEIGHT) | INPUT_BIT(UPDATE_MOMENTUM),
-    .infer = infer_optimizer,
-    .flops_per_element = 2,
-};
+/* If not, the learning rate itself serves, and a step has one op fewer. */
+static bool needs_step_rates(const update_settings *settings) {
+    return settings->method == METHOD_ADAM || settings->weight_decay != 0 ||
+           settings->accumulation_steps != 1;
+}
 
-const op_descriptor bt_op_adam = {
-    .updated_inputs = INPUT_BIT(UPDATE_WEIGHT) | INPUT_BIT(UPDATE_MOMENTUM) |
-                      INPUT_BIT(UPDATE_SQUARES) | INPUT_BIT(UPDATE_PEAK),
-    .infer = infer_optimizer,
-    .flops_per_element = 12,
-};
-
-static berth_status infer_adam_rate(operation *op, bt_error *error) {
+static berth_status infer_step_rates(operation *op, bt_error *error) {
+    op->outputs[0].shape = BERTH_SHAPE(RATES_COUNT);
+    if (op->attributes.update.accumulation_steps < 1) {
+        return FAIL_ARGUMENT(error, "gradients accumulate over 1 step or more, but got %d",
+                             op->attributes.update.accumulation_steps);
+    }
     TRY(bt_expect_shape(op, 0, "a learning rate", BERTH_SCALAR, error));
-    return bt_expect_shape(op, 1, "a counter", BERTH_SHAPE(2), error);
+    return bt_expect_counter(op, 1, error);
 }
 
-const op_descriptor bt_op_adam_rate = {
+const op_descriptor bt_op_rates = {
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1),
-    .infer = infer_adam_rate,
+    .infer = infer_step_rates,
 };
+
+berth_tensor *bt_op_step_rates(berth_graph *graph, const update_settings *settings,
+                               berth_tensor *learning_rate, berth_tensor *iterations) {
+    if (!needs_step_rates(settings)) {
+        return learning_rate;
+    }
+    return ADD_OP(graph, OP_RATES, &(op_attributes){.update = *settings}, learning_rate,
+                  iterations);
+}
+
+static berth_status expect_rates(const operation *op, int input, bt_error *error) {
+    return bt_expect_shape(op, input, "the step's rates", BERTH_SHAPE(RATES_COUNT), error);
+}
+
+static berth_status infer_update(operation *op, bt_error *error) {
+    berth_shape weight = op->inputs[UPDATE_WEIGHT].shape;
+    TRY(bt_expect_shape(op, UPDATE_GRADIENT, "a gradient", weight, error));
+    for (int input = UPDATE_STATE; input < op->input_count; input++) {
+        TRY(bt_expect_shape(op, input, "state", weight, error));
+    }
+    bool bare = op->inputs[UPDATE_RATES].shape.rank == 0;
+    return bare && !needs_step_rates(&op->attributes.update)
+               ? BERTH_OK
+               : expect_rates(op, UPDATE_RATES, error);
+}
+
+static const char *method_name(const operation *op) {
+    return methods[op->attributes.update.method].name;
+}
+
+static double update_flops(const operation *op) {
+    return methods[op->attributes.update.method].flops_per_element *
+           (double)type_count(&op->inputs[UPDATE_WEIGHT]);
+}
+
+const op_descriptor bt_op_update = {
+    .updated_inputs = ~(INPUT_BIT(UPDATE_GRADIENT) | INPUT_BIT(UPDATE_RATES)),
+    .infer = infer_update,
+    .flops = update_flops,
+    .function_name = method_name,
+};
+
+/* Files an update under the layer that uses the variable, so that it runs where the variable is. */
+static void add_in_own_layer(berth_graph *graph, op_kind kind, const op_attributes *attributes,
+                             berth_tensor *const *inputs, int count) {
+    if (!bt_graph_accepts(graph, inputs[0])) {
+        return;
+    }
+    graph_layer *outer_layer = graph->layer;
+    graph_layer *own_layer = inputs[0]->storage->layer;
+    graph->layer = own_layer != NULL ? own_layer : outer_layer;
+    bt_graph_add_node(graph, kind, attributes, inputs, count);
+    graph->layer = outer_layer;
+}
+
+void bt_op_update_weight(berth_graph *graph, const update_settings *settings, berth_tensor *rates,
+                         berth_tensor *weight, berth_tensor *gradient, berth_tensor *const *state,
+                         int state_count) {
+    int kept = bt_state_places(settings).count;
+    if (state_count != kept) {
+        bt_graph_refuse(graph, "%s keeps %d variables for each weight, but got %d",
+                        methods[settings->method].name, kept, state_count);
+        return;
+    }
+    berth_tensor *inputs[MAX_INPUTS] = {weight, gradient, rates};
+    for (int i = 0; i < state_count; i++) {
+        inputs[UPDATE_STATE + i] = state[i];
+    }
+    add_in_own_layer(graph, OP_UPDATE, &(op_attributes){.update = *settings}, inputs,
+                     UPDATE_STATE + state_count);
+}
+
+static berth_status infer_reset(operation *op, bt_error *error) {
+    return expect_rates(op, 1, error);
+}
+
+const op_descriptor bt_op_reset = {.updated_inputs = INPUT_BIT(0), .infer = infer_reset};
+
+void bt_op_reset_accumulator(berth_graph *graph, berth_tensor *rates, berth_tensor *accumulator) {
+    /* A bare learning rate means that every iteration updates. */
+    if (bt_graph_accepts(graph, rates) && rates->type.shape.rank == 0) {
+        rates = berth_op_fill(graph, BERTH_SHAPE(RATES_COUNT), 1);
+    }
+    add_in_own_layer(graph, OP_RESET, NULL, (berth_tensor *const[]){accumulator, rates}, 2);
+}

@@ -51,79 +51,25 @@ void bt_reference_gather(const cpu_task *task) {
     }
 }
 
-static double apply(const unary_attributes *unary, double x) {
-    switch (unary->function) {
-    case UNARY_RELU:
-        return x < 0 ? 0 : x;
-    case UNARY_SIGMOID:
-        return 1 / (1 + exp(-x));
-    case UNARY_TANH:
-        return tanh(x);
-    case UNARY_EXP:
-        return exp(x);
-    case UNARY_LOG:
-        return log(x);
-    case UNARY_SQRT:
-        return sqrt(x);
-    case UNARY_SQUARE:
-        return x * x;
-    case UNARY_ABS:
-        return fabs(x);
-    case UNARY_AFFINE:
-        return unary->alpha * x + unary->beta;
-    case UNARY_CLIP:
-        return isnan(x) ? x : fmin(fmax(x, unary->alpha), unary->beta);
-    case UNARY_COUNT:
-        break;
-    }
-    return NAN;
-}
-
-void bt_reference_unary(const cpu_task *task) {
-    const float *x = task->inputs[0];
-    float *y = task->outputs[0];
-    int64_t count = type_count(&task->op->outputs[0]);
-    for (int64_t i = 0; i < count; i++) {
-        y[i] = (float)apply(&task->op->attributes.unary, x[i]);
-    }
-}
-
-/* `at` is the function's output or its input, as UNARY_LIST says. */
-static double derivative(const unary_attributes *unary, double at) {
-    switch (unary->function) {
-    case UNARY_RELU:
-        return at > 0;
-    case UNARY_SIGMOID:
-        return at * (1 - at);
-    case UNARY_TANH:
-        return 1 - at * at;
-    case UNARY_EXP:
-        return at;
-    case UNARY_LOG:
-        return 1 / at;
-    case UNARY_SQRT:
-        return 0.5 / at;
-    case UNARY_SQUARE:
-        return 2 * at;
-    case UNARY_ABS:
-        return (at > 0) - (at < 0);
-    case UNARY_AFFINE:
-        return unary->alpha;
-    case UNARY_CLIP:
-        return at >= unary->alpha && at <= unary->beta;
-    case UNARY_COUNT:
-        break;
-    }
-    return NAN;
-}
-
-void bt_reference_unary_grad(const cpu_task *task) {
-    const float *at = task->inputs[0];
-    const float *dy = task->inputs[1];
-    float *dx = task->outputs[0];
-    int64_t count = type_count(&task->op->outputs[0]);
-    for (int64_t i = 0; i < count; i++) {
-        dx[i] = (float)(dy[i] * derivative(&task->op->attributes.unary, at[i]));
+void bt_reference_gather_grad(const cpu_task *task) {
+    const float *dy = task->inputs[0];
+    const int32_t *indices = task->inputs[1];
+    float *dtable = task->outputs[0];
+    int64_t rows = task->op->attributes.gather_grad.rows;
+    int64_t width = type_count(&task->op->outputs[0]) / rows;
+    int64_t count = type_count(&task->op->inputs[1]);
+    for (int64_t row = 0; row < rows; row++) {
+        int64_t first = 0;
+        while (first < count && indices[first] != row) {
+            first++;
+        }
+        for (int64_t column = 0; column < width; column++) {
+            double sum = 0;
+            for (int64_t i = first; i < count; i++) {
+                sum += indices[i] == row ? dy[i * width + column] : 0;
+            }
+            dtable[row * width + column] = (float)(sum * task->op->attributes.gather_grad.scale);
+        }
     }
 }
 
@@ -148,10 +94,9 @@ void bt_reference_binary(const cpu_task *task) {
     for (int64_t i = 0; i < count; i++) {
         double a = broadcast_element(task, 0, i);
         double b = broadcast_element(task, 1, i);
-        const double results[BINARY_COUNT] = {[BINARY_ADD] = a + b,
-                                              [BINARY_SUBTRACT] = a - b,
-                                              [BINARY_MULTIPLY] = a * b,
-                                              [BINARY_DIVIDE] = a / b};
+        const double results[BINARY_COUNT] = {
+            [BINARY_ADD] = a + b,    [BINARY_SUBTRACT] = a - b, [BINARY_MULTIPLY] = a * b,
+            [BINARY_DIVIDE] = a / b, [BINARY_GREATER] = a > b,  [BINARY_EQUAL] = a == b};
         y[i] = (float)results[task->op->attributes.binary.function];
     }
 }
@@ -164,5 +109,28 @@ void bt_reference_dropout(const cpu_task *task) {
     for (int64_t i = 0; i < count; i++) {
         uint32_t bits = random_draw(dropout->seed, task->inputs[1], i / 4).word[i % 4];
         y[i] = bits < dropout->threshold ? 0 : x[i] * dropout->scale;
+    }
+}
+
+/* A multiple of 2^-24 from 0 up to but not including 1. */
+static double uniform(const cpu_task *task, int64_t i) {
+    uint64_t seed = task->op->attributes.random.seed;
+    return (random_draw(seed, task->inputs[0], i / 4).word[i % 4] >> 8) * 0x1p-24;
+}
+
+/* Box and Muller's method, in which two neighbours share a radius and an angle. */
+static double normal(const cpu_task *task, int64_t i) {
+    double radius = sqrt(-2 * log(1 - uniform(task, i / 2 * 2)));
+    double angle = 2 * PI * uniform(task, i / 2 * 2 + 1);
+    return radius * (i % 2 == 0 ? cos(angle) : sin(angle));
+}
+
+void bt_reference_random(const cpu_task *task) {
+    const random_attributes *random = &task->op->attributes.random;
+    float *y = task->outputs[0];
+    int64_t count = type_count(&task->op->outputs[0]);
+    for (int64_t i = 0; i < count; i++) {
+        double drawn = random->normal ? normal(task, i) : uniform(task, i);
+        y[i] = (float)(random->offset + random->scale * drawn);
     }
 }

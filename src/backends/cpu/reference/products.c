@@ -58,20 +58,30 @@ static int64_t pixel_reading(const window_attributes *w, int64_t input, int64_t 
     return (image * w->y.output + y / w->y.stride) * w->x.output + x / w->x.stride;
 }
 
+static int64_t group_channels(const window_attributes *w) {
+    return w->channels / w->groups;
+}
+
+static int64_t group_filters(const window_attributes *w) {
+    return w->filters / w->groups;
+}
+
 void bt_reference_conv2d(const cpu_task *task) {
     const window_attributes *w = &task->op->attributes.window;
     const float *x = task->inputs[0];
     const float *kernel = task->inputs[1];
     const float *bias = task->inputs[PRODUCT_BIAS];
     float *y = task->outputs[0];
+    int64_t depth = group_channels(w);
     for (int64_t output = 0; output < output_pixels(w); output++) {
         for (int64_t f = 0; f < w->filters; f++) {
+            int64_t first_channel = f / group_filters(w) * depth;
             double sum = bias != NULL ? bias[f] : 0;
             for (int64_t tap = 0; tap < taps(w); tap++) {
                 int64_t input = pixel_read(w, output, tap);
-                for (int64_t c = 0; input >= 0 && c < w->channels; c++) {
-                    sum += (double)x[input * w->channels + c] *
-                           kernel[(tap * w->channels + c) * w->filters + f];
+                for (int64_t c = 0; input >= 0 && c < depth; c++) {
+                    sum += (double)x[input * w->channels + first_channel + c] *
+                           kernel[(tap * depth + c) * w->filters + f];
                 }
             }
             y[output * w->filters + f] = (float)sum;
@@ -84,14 +94,17 @@ void bt_reference_conv2d_input_grad(const cpu_task *task) {
     const float *dy = task->inputs[0];
     const float *kernel = task->inputs[1];
     float *dx = task->outputs[0];
+    int64_t depth = group_channels(w);
     for (int64_t input = 0; input < input_pixels(w); input++) {
         for (int64_t c = 0; c < w->channels; c++) {
+            int64_t first_filter = c / depth * group_filters(w);
+            int64_t end_filter = first_filter + group_filters(w);
             double sum = 0;
             for (int64_t tap = 0; tap < taps(w); tap++) {
                 int64_t output = pixel_reading(w, input, tap);
-                for (int64_t f = 0; output >= 0 && f < w->filters; f++) {
-                    sum += (double)dy[output * w->filters + f] *
-                           kernel[(tap * w->channels + c) * w->filters + f];
+                const float *weights = kernel + (tap * depth + c % depth) * w->filters;
+                for (int64_t f = first_filter; output >= 0 && f < end_filter; f++) {
+                    sum += (double)dy[output * w->filters + f] * weights[f];
                 }
             }
             dx[input * w->channels + c] = (float)sum;
@@ -104,17 +117,20 @@ void bt_reference_conv2d_kernel_grad(const cpu_task *task) {
     const float *x = task->inputs[0];
     const float *dy = task->inputs[1];
     float *dkernel = task->outputs[0];
+    int64_t depth = group_channels(w);
     for (int64_t tap = 0; tap < taps(w); tap++) {
-        for (int64_t c = 0; c < w->channels; c++) {
+        for (int64_t c = 0; c < depth; c++) {
             for (int64_t f = 0; f < w->filters; f++) {
+                int64_t channel = f / group_filters(w) * depth + c;
                 double sum = 0;
                 for (int64_t output = 0; output < output_pixels(w); output++) {
                     int64_t input = pixel_read(w, output, tap);
                     if (input >= 0) {
-                        sum += (double)x[input * w->channels + c] * dy[output * w->filters + f];
+                        sum +=
+                            (double)x[input * w->channels + channel] * dy[output * w->filters + f];
                     }
                 }
-                dkernel[(tap * w->channels + c) * w->filters + f] = (float)sum;
+                dkernel[(tap * depth + c) * w->filters + f] = (float)sum;
             }
         }
     }

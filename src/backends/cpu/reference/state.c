@@ -1,6 +1,4 @@
-/* Reference: counters, and the updates of variables. */
-#include <math.h>
-
+/* Reference: counters, and blending into variables. */
 #include "backends/cpu/reference/reference.h"
 #include "base/random.h"
 
@@ -33,59 +31,5 @@ void bt_reference_blend(const cpu_task *task) {
     int64_t count = type_count(&task->op->inputs[0]);
     for (int64_t i = 0; i < count; i++) {
         variable[i] = (float)((keep == 0 ? 0 : keep * variable[i]) + take * value[i]);
-    }
-}
-
-void bt_reference_sgd(const cpu_task *task) {
-    float *weight = task->inputs[UPDATE_WEIGHT];
-    const float *gradient = task->inputs[UPDATE_GRADIENT];
-    float *velocity = task->inputs[UPDATE_MOMENTUM];
-    double rate = *(const float *)task->inputs[UPDATE_RATE];
-    double momentum = task->op->attributes.sgd.momentum;
-    int64_t count = type_count(&task->op->inputs[UPDATE_WEIGHT]);
-    for (int64_t i = 0; i < count; i++) {
-        double descent = -rate * gradient[i];
-        double change = descent;
-        if (velocity != NULL) {
-            velocity[i] = (float)(momentum * velocity[i] + descent);
-            change =
-                task->op->attributes.sgd.nesterov ? momentum * velocity[i] + descent : velocity[i];
-        }
-        weight[i] = (float)(weight[i] + change);
-    }
-}
-
-/* 1 - beta^step, where Keras rounds both beta and the power to float. */
-static double bias_correction(double beta, double step) {
-    return 1 - (double)(float)pow((float)beta, step);
-}
-
-void bt_reference_adam_rate(const cpu_task *task) {
-    const adam_attributes *adam = &task->op->attributes.adam;
-    const uint32_t *counter = task->inputs[1];
-    double step = (double)counter[1] * INT32_MAX + counter[0] + 1;
-    double learning_rate = *(const float *)task->inputs[0];
-    *(float *)task->outputs[0] = (float)(learning_rate * sqrt(bias_correction(adam->beta_2, step)) /
-                                         bias_correction(adam->beta_1, step));
-}
-
-void bt_reference_adam(const cpu_task *task) {
-    const adam_attributes *adam = &task->op->attributes.adam;
-    float *weight = task->inputs[UPDATE_WEIGHT];
-    const float *gradient = task->inputs[UPDATE_GRADIENT];
-    float *mean = task->inputs[UPDATE_MOMENTUM];
-    float *squares = task->inputs[UPDATE_SQUARES];
-    float *peak = task->inputs[UPDATE_PEAK];
-    double rate = *(const float *)task->inputs[UPDATE_RATE];
-    int64_t count = type_count(&task->op->inputs[UPDATE_WEIGHT]);
-    for (int64_t i = 0; i < count; i++) {
-        double g = gradient[i];
-        mean[i] = (float)(mean[i] + (g - mean[i]) * (1 - adam->beta_1));
-        squares[i] = (float)(squares[i] + (g * g - squares[i]) * (1 - adam->beta_2));
-        if (peak != NULL) {
-            peak[i] = fmaxf(peak[i], squares[i]);
-        }
-        double scale = peak != NULL ? peak[i] : squares[i];
-        weight[i] = (float)(weight[i] - rate * mean[i] / (sqrt(scale) + adam->epsilon));
     }
 }

@@ -18,6 +18,22 @@ void bt_reference_reduce(const cpu_task *task) {
     }
 }
 
+void bt_reference_reduce_max(const cpu_task *task) {
+    const reduce_attributes *shape = &task->op->attributes.reduce;
+    const float *x = task->inputs[0];
+    float *y = task->outputs[0];
+    for (int64_t outer = 0; outer < shape->outer; outer++) {
+        for (int64_t inner = 0; inner < shape->inner; inner++) {
+            float peak = -INFINITY;
+            for (int64_t i = 0; i < shape->length; i++) {
+                float value = x[(outer * shape->length + i) * shape->inner + inner];
+                peak = value > peak || isnan(value) ? value : peak;
+            }
+            y[outer * shape->inner + inner] = peak;
+        }
+    }
+}
+
 void bt_reference_expand(const cpu_task *task) {
     const reduce_attributes *shape = &task->op->attributes.reduce;
     const float *x = task->inputs[0];

@@ -1,0 +1,149 @@
+/* Linear maps along one axis of images, vectorized across all that follows the axis. */
+#include <math.h>
+#include <string.h>
+
+#include "backends/cpu/kernels.h"
+#include "base/numbers.h"
+
+/* The cells that one output reads: `count` of them, `step` apart. One that is outside the image
+ * stands for the fill value. */
+typedef struct {
+    int64_t first;
+    int64_t step;
+    int64_t count;
+    float first_weight;
+    float other_weight;
+} taps;
+
+/* The tensors are outer x cells x inner. A slice is one place along `outer`. */
+typedef struct {
+    resample_attributes map;
+    int64_t inner;
+    int64_t slices_in_image;
+    const float *offsets;
+} resampler;
+
+static resampler resampler_of(const cpu_task *task) {
+    const berth_shape *shape = &task->op->inputs[0].shape;
+    int axis = task->op->attributes.resample.axis;
+    return (resampler){task->op->attributes.resample,
+                       bt_shape_product(shape, axis + 1, shape->rank),
+                       bt_shape_product(shape, 1, axis), task->inputs[1]};
+}
+
+static inline int64_t wrap(int64_t cell, int64_t period) {
+    return (cell % period + period) % period;
+}
+
+static inline int64_t fold(berth_fill_mode mode, int64_t cell, int64_t size) {
+    if (mode == BERTH_FILL_CONSTANT || (cell >= 0 && cell < size)) {
+        return cell;
+    }
+    if (mode == BERTH_FILL_REFLECT) {
+        return min_of(wrap(cell, 2 * size), wrap(-cell - 1, 2 * size));
+    }
+    return mode == BERTH_FILL_WRAP ? wrap(cell, size) : clamp_to(cell, 0, size - 1);
+}
+
+/* For the point that lies `fraction` of the way from `cell` to the next. */
+static inline taps interpolate(const resample_attributes *map, int64_t cell, float fraction) {
+    int64_t left = fold(map->fill_mode, cell, map->cells.input);
+    int64_t right = fold(map->fill_mode, cell + 1, map->cells.input);
+    if (fraction == 0) {
+        return (taps){left, .count = 1, .first_weight = 1};
+    }
+    if (map->fill_mode == BERTH_FILL_WRAP && right < left) {
+        return (taps){cell < 0 ? left : right, .count = 1, .first_weight = 1};
+    }
+    if (map->interpolation == BERTH_NEAREST) {
+        /* A tie is rounded away from zero, after folding. */
+        bool onward = fraction > 0.5F || (fraction == 0.5F && right > left && left >= 0);
+        return (taps){onward ? right : left, .count = 1, .first_weight = 1};
+    }
+    return (taps){left, right - left, 2, 1 - fraction, fraction};
+}
+
+static inline taps find_taps(const resampler *self, int64_t slice, int64_t output) {
+    const window_axis *cells = &self->map.cells;
+    if (self->map.kind == RESAMPLE_AVERAGE) {
+        int64_t start = output * cells->stride - cells->before;
+        int64_t count = min_of(start + cells->size, cells->input) - max_of(start, 0);
+        return (taps){max_of(start, 0), 1, count, 1 / (float)count, 1 / (float)count};
+    }
+    /* The point is a whole cell and a shift, so that a large image loses no precision. */
+    int64_t cell = output;
+    float shift = 0;
+    if (self->map.kind == RESAMPLE_ENLARGE) {
+        int64_t factor = cells->output / cells->input;
+        cell = output / factor;
+        shift = ((float)(output % factor) + 0.5F) / (float)factor - 0.5F;
+    } else {
+        shift = -self->offsets[slice / self->slices_in_image * 2 + self->map.axis - 1];
+    }
+    float whole = floorf(shift);
+    return interpolate(&self->map, cell + saturate_to_int32(whole), shift - whole);
+}
+
+static inline void add_scaled(float *restrict y, const float *restrict x, float weight,
+                              int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        y[i] += weight * x[i];
+    }
+}
+
+VECTORIZED static void resample_rows(const cpu_task *task, int64_t begin, int64_t end) {
+    const resampler self = resampler_of(task);
+    const window_axis *cells = &self.map.cells;
+    for (int64_t row = begin; row < end; row++) {
+        int64_t slice = row / cells->output;
+        const float *x = (const float *)task->inputs[0] + slice * cells->input * self.inner;
+        float *y = (float *)task->outputs[0] + row * self.inner;
+        memset(y, 0, (size_t)self.inner * sizeof(float));
+        taps read = find_taps(&self, slice, row % cells->output);
+        for (int64_t tap = 0; tap < read.count; tap++) {
+            int64_t cell = read.first + tap * read.step;
+            float weight = tap == 0 ? read.first_weight : read.other_weight;
+            if (cell >= 0 && cell < cells->input) {
+                add_scaled(y, x + cell * self.inner, weight, self.inner);
+                continue;
+            }
+            for (int64_t i = 0; i < self.inner; i++) {
+                y[i] += weight * self.map.fill_value;
+            }
+        }
+    }
+}
+
+void bt_cpu_resample(const cpu_task *task) {
+    int64_t rows = type_count(&task->op->outputs[0]) / resampler_of(task).inner;
+    int64_t elements = type_count(&task->op->inputs[0]) + type_count(&task->op->outputs[0]);
+    bt_parallel_for(task, rows, elements / rows + SLOW_ELEMENT_COST, resample_rows);
+}
+
+VECTORIZED static void transpose_slices(const cpu_task *task, int64_t begin, int64_t end) {
+    const resampler self = resampler_of(task);
+    const window_axis *cells = &self.map.cells;
+    const float *dy = (const float *)task->inputs[0] + begin * cells->output * self.inner;
+    for (int64_t slice = begin; slice < end; slice++) {
+        float *dx = (float *)task->outputs[0] + slice * cells->input * self.inner;
+        memset(dx, 0, (size_t)(cells->input * self.inner) * sizeof(float));
+        for (int64_t output = 0; output < cells->output; output++, dy += self.inner) {
+            taps read = find_taps(&self, slice, output);
+            for (int64_t tap = 0; tap < read.count; tap++) {
+                int64_t cell = read.first + tap * read.step;
+                float weight = tap == 0 ? read.first_weight : read.other_weight;
+                if (cell >= 0 && cell < cells->input) {
+                    add_scaled(dx + cell * self.inner, dy, weight, self.inner);
+                }
+            }
+        }
+    }
+}
+
+/* Several outputs may read one cell, so each thread takes whole slices. */
+void bt_cpu_resample_grad(const cpu_task *task) {
+    const operation *op = task->op;
+    int64_t slices = bt_shape_product(&op->inputs[0].shape, 0, op->attributes.resample.axis);
+    int64_t elements = type_count(&op->inputs[0]) + type_count(&op->outputs[0]);
+    bt_parallel_for(task, slices, elements / slices, transpose_slices);
+}
