@@ -75,6 +75,7 @@ static const test_case cases[] = {
     {"gather from a large float table",
      one_op,
      {FLOATS(6001, 121), INTS(0, 6001, 300)},
+     FORWARD,
      CONVERT(GATHER, FLOAT32, 1)},
     {"gather one", one_op, {FLOATS(1), INTS(0, 1, 1)}, CONVERT(GATHER, FLOAT32, 1)},
     {"gather repeated rows",
