@@ -153,7 +153,7 @@ typedef struct {
     bool amsgrad;
     bool centered;
     /* 1 or more. Only the last of each so many iterations changes anything, and bias corrections
-     * and schedules count those. */
+     * count those. */
     int32_t accumulation_steps;
 } update_settings;
 

@@ -1,29 +1,6 @@
 /* The reference against answers worked out on paper. Every backend is held to the reference, so
  * these are what pins down conventions: layouts, padding, ties and Keras's arithmetic. */
-#include "core/graph.h"
-#include "support/support.h"
-
-static const float counting[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
-
-#define EXPECT_RESULT(graph, tensor, ...) \
-    expect_result(graph, tensor, (const float[]){__VA_ARGS__}, \
-                  COUNT_OF(((const float[]){__VA_ARGS__})))
-
-static void expect_result(berth_graph *graph, berth_tensor *tensor, const float *expected,
-                          size_t count) {
-    float actual[16];
-    assert_int_equal(berth_shape_count(berth_tensor_shape(tensor)), count);
-    compute(graph, tensor, "reference", actual);
-    EXPECT_CLOSE(actual, expected, count, 1e-6);
-}
-
-static berth_tensor *integers(berth_graph *graph, berth_shape shape, const int32_t *values) {
-    berth_variable *variable =
-        make_variable(graph->context, "integers", BERTH_INT32, shape, values);
-    berth_tensor *tensor = berth_graph_variable(graph, variable);
-    berth_variable_destroy(variable);
-    return tensor;
-}
+#include "backends/answers.h"
 
 static void matmul_is_row_major(void **state) {
     berth_graph *graph = make_graph(*state);
@@ -69,10 +46,8 @@ static void pooling_ignores_padding_and_favours_the_first_of_a_tie(void **state)
     berth_window_options window = berth_window_defaults();
     window.padding = BERTH_PADDING_SAME;
     berth_tensor *pooled = berth_op_max_pool2d(graph, image, 2, 2, &window);
-    berth_tensor *gradient = NULL;
-    berth_graph_gradients(graph, berth_op_sum(graph, pooled, 0, -1), &image, 1, &gradient);
     EXPECT_RESULT(graph, pooled, -2, -5);
-    EXPECT_RESULT(graph, gradient, 1, 0, 1);
+    EXPECT_RESULT(graph, gradient_of(graph, pooled, image), 1, 0, 1);
     berth_graph_destroy(graph);
 }
 
@@ -111,6 +86,108 @@ static void broadcasting_and_reducing_follow_numpy(void **state) {
     EXPECT_RESULT(graph, berth_op_mean(graph, cube, -2, -1), 3.5F, 9.5F);
     berth_tensor *indices = integers(graph, BERTH_SHAPE(2), (const int32_t[]){2, 0});
     EXPECT_RESULT(graph, berth_op_gather(graph, row, indices, BERTH_FLOAT32, 0.5), 1.5F, 0.5F);
+    berth_graph_destroy(graph);
+}
+
+static void activations_have_tensorflows_values(void **state) {
+    berth_graph *graph = make_graph(*state);
+    berth_tensor *x = constant(graph, BERTH_SHAPE(3), (const float[]){-3, 0, 3});
+    EXPECT_RESULT(graph, berth_op_elu(graph, x, 0.5), -0.47510648F, 0, 3);
+    EXPECT_RESULT(graph, berth_op_selu(graph, x), -1.6705687F, 0, 3.152103F);
+    EXPECT_RESULT(graph, berth_op_gelu(graph, x), -0.0040497F, 0, 2.9959502F);
+    EXPECT_RESULT(graph, berth_op_silu(graph, x), -0.14227763F, 0, 2.8577223F);
+    EXPECT_RESULT(graph, berth_op_softplus(graph, x), 0.04858735F, 0.6931472F, 3.0485873F);
+    EXPECT_RESULT(graph, berth_op_softplus(graph, berth_op_fill(graph, BERTH_SCALAR, -50)),
+                  1.9287499e-22F);
+    x = constant(graph, BERTH_SHAPE(3), (const float[]){-4, 1.5F, 7});
+    EXPECT_RESULT(graph, berth_op_relu6(graph, x), 0, 1.5F, 6);
+    EXPECT_RESULT(graph, berth_op_leaky_relu(graph, x, 0.25), -1, 1.5F, 7);
+    EXPECT_RESULT(graph, berth_op_hard_sigmoid(graph, x), 0, 0.75F, 1);
+    EXPECT_RESULT(graph, berth_op_hard_silu(graph, x), 0, 1.125F, 7);
+    berth_graph_destroy(graph);
+}
+
+static void kinks_have_tensorflows_gradients(void **state) {
+    berth_graph *graph = make_graph(*state);
+    berth_tensor *x = constant(graph, BERTH_SHAPE(4), (const float[]){-3, 0, 3, 6});
+    EXPECT_RESULT(graph, gradient_of(graph, berth_op_relu6(graph, x), x), 0, 0, 1, 0);
+    EXPECT_RESULT(graph, gradient_of(graph, berth_op_leaky_relu(graph, x, 0.2), x), 0.2F, 0.2F, 1,
+                  1);
+    EXPECT_RESULT(graph, gradient_of(graph, berth_op_elu(graph, x, 0.5), x), 0.02489353F, 0.5F, 1,
+                  1);
+    EXPECT_RESULT(graph, gradient_of(graph, berth_op_selu(graph, x), x), 0.08753061F, 1.050701F,
+                  1.050701F, 1.050701F);
+    EXPECT_RESULT(graph, gradient_of(graph, berth_op_hard_sigmoid(graph, x), x), 0, 1.0F / 6, 0, 0);
+    EXPECT_RESULT(graph, gradient_of(graph, berth_op_hard_silu(graph, x), x), 0, 0.5F, 1, 1);
+    berth_graph_destroy(graph);
+}
+
+static void ties_share_a_maximum_and_all_count_as_in_the_top(void **state) {
+    berth_graph *graph = make_graph(*state);
+    berth_tensor *x = constant(graph, BERTH_SHAPE(2, 3), (const float[]){1, 5, 5, 4, 2, 2});
+    berth_tensor *labels = integers(graph, BERTH_SHAPE(2), (const int32_t[]){2, 2});
+    berth_tensor *two = berth_op_fill(graph, BERTH_SCALAR, 2);
+    EXPECT_RESULT(graph, berth_op_max(graph, x, 1, 1), 5, 4);
+    EXPECT_RESULT(graph, gradient_of(graph, berth_op_max(graph, x, 1, 1), x), 0, 0.5F, 0.5F, 1, 0,
+                  0);
+    EXPECT_RESULT(graph, berth_op_cast(graph, berth_op_argmax(graph, x), BERTH_FLOAT32, 1), 1, 0);
+    EXPECT_RESULT(graph, berth_op_label_in_top(graph, x, labels, 1), 1, 0);
+    EXPECT_RESULT(graph, berth_op_label_in_top(graph, x, labels, 2), 1, 1);
+    EXPECT_RESULT(graph, berth_op_greater(graph, x, two), 0, 1, 1, 1, 0, 0);
+    EXPECT_RESULT(graph, berth_op_equal(graph, x, two), 0, 0, 0, 0, 1, 1);
+    berth_graph_destroy(graph);
+}
+
+static void elements_move_as_in_numpy(void **state) {
+    berth_graph *graph = make_graph(*state);
+    berth_tensor *cube = constant(graph, BERTH_SHAPE(2, 3, 2), counting);
+    berth_tensor *rows = constant(graph, BERTH_SHAPE(2, 3), counting);
+    berth_tensor *parts[] = {rows, constant(graph, BERTH_SHAPE(2, 1), counting + 8)};
+    berth_tensor *image = constant(graph, BERTH_SHAPE(1, 2, 3, 1), counting);
+    EXPECT_RESULT(graph, berth_op_permute(graph, cube, (const int[]){1, 2, 0}, 3), 1, 7, 2, 8, 3, 9,
+                  4, 10, 5, 11, 6, 12);
+    EXPECT_RESULT(graph, berth_op_reverse(graph, cube, 1), 5, 6, 3, 4, 1, 2, 11, 12, 9, 10, 7, 8);
+    EXPECT_RESULT(graph, berth_op_pad(graph, rows, -1, -1, 2), 2, 3, 0, 0, 5, 6, 0, 0);
+    EXPECT_RESULT(graph, berth_op_pad2d(graph, image, (const int64_t[]){1, 0, 0, -1}), 0, 0, 1, 2,
+                  4, 5);
+    EXPECT_RESULT(graph, berth_op_concatenate(graph, parts, 2, 1), 1, 2, 3, 9, 4, 5, 6, 10);
+    berth_tensor *singles[9];
+    for (size_t i = 0; i < COUNT_OF(singles); i++) {
+        singles[i] = constant(graph, BERTH_SHAPE(1), counting + i);
+    }
+    EXPECT_RESULT(graph, berth_op_concatenate(graph, singles, COUNT_OF(singles), 0), 1, 2, 3, 4, 5,
+                  6, 7, 8, 9);
+    berth_graph_destroy(graph);
+}
+
+static void a_repeated_row_sums_its_gradients(void **state) {
+    berth_graph *graph = make_graph(*state);
+    berth_tensor *table = constant(graph, BERTH_SHAPE(3), counting);
+    berth_tensor *indices = integers(graph, BERTH_SHAPE(5), (const int32_t[]){2, 0, 2, -1, 3});
+    berth_tensor *rows = berth_op_gather(graph, table, indices, BERTH_FLOAT32, 0.5);
+    EXPECT_RESULT(graph, gradient_of(graph, rows, table), 0.5F, 0, 1);
+    berth_graph_destroy(graph);
+}
+
+static void random_numbers_have_their_distributions_moments(void **state) {
+    berth_graph *graph = make_graph(*state);
+    berth_shape column = BERTH_SHAPE(100000, 1);
+    berth_tensor *counter = integers(graph, BERTH_SHAPE(2), (const int32_t[]){7, 0});
+    berth_tensor *drawn[] = {berth_op_random_uniform(graph, column, counter, -1, 5, 1),
+                             berth_op_random_normal(graph, column, counter, 2, sqrt(3), 1)};
+    const double fourth_moments[] = {81.0 / 5, 27};
+    for (size_t i = 0; i < COUNT_OF(drawn); i++) {
+        berth_tensor *power = berth_op_affine(graph, drawn[i], 1, -2);
+        float moments[3];
+        for (size_t order = 0; order < COUNT_OF(moments); order++) {
+            compute(graph, berth_op_mean(graph, power, 0, -1), "reference", &moments[order]);
+            power = berth_op_square(graph, power);
+        }
+        /* About four standard errors each. */
+        EXPECT_NEAR(moments[0], 0, 0.022);
+        EXPECT_NEAR(moments[1], 3, 0.055);
+        EXPECT_NEAR(moments[2], fourth_moments[i], 1.1);
+    }
     berth_graph_destroy(graph);
 }
 
@@ -178,6 +255,12 @@ int main(void) {
         CONTEXT_TEST(variance_is_biased_and_epsilon_is_under_the_root),
         CONTEXT_TEST(classes_are_scored_along_the_last_axis),
         CONTEXT_TEST(broadcasting_and_reducing_follow_numpy),
+        CONTEXT_TEST(activations_have_tensorflows_values),
+        CONTEXT_TEST(kinks_have_tensorflows_gradients),
+        CONTEXT_TEST(ties_share_a_maximum_and_all_count_as_in_the_top),
+        CONTEXT_TEST(elements_move_as_in_numpy),
+        CONTEXT_TEST(a_repeated_row_sums_its_gradients),
+        CONTEXT_TEST(random_numbers_have_their_distributions_moments),
         CONTEXT_TEST(optimizers_follow_keras),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

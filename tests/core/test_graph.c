@@ -38,6 +38,44 @@ static void bad_shapes_are_refused_with_their_sizes(void **state) {
     EXPECT_REFUSED(berth_op_softmax(graph, floats(graph, BERTH_SCALAR)), "at least one axis");
 }
 
+static void bad_axes_and_edges_are_refused_with_their_values(void **state) {
+    EXPECT_REFUSED(berth_op_reverse(graph, INPUT_OF(2, 3), -3), "the shape 2x3 has no axis -3");
+    EXPECT_REFUSED(berth_op_permute(graph, INPUT_OF(2, 3), (const int[]){0}, 1),
+                   "lists all its axes, but got 1");
+    EXPECT_REFUSED(berth_op_permute(graph, INPUT_OF(2, 3), (const int[]){1, -1}, 2), "has 1 twice");
+    EXPECT_REFUSED(berth_op_pad(graph, INPUT_OF(2, 3), 1, -1, -2),
+                   "edges of -1 and -2 leave nothing of axis 1, whose size is 3");
+    EXPECT_REFUSED(berth_op_pad(graph, INPUT_OF(2), 0, INT64_MIN, INT64_MIN), "leave nothing");
+    EXPECT_REFUSED(berth_op_pad(graph, INPUT_OF(2), 0, INT64_MAX, INT64_MAX), "more than 2^40");
+    EXPECT_REFUSED(
+        berth_op_concatenate(graph, (berth_tensor *[]){INPUT_OF(2, 3), INPUT_OF(4, 5)}, 2, -1),
+        "cannot concatenate 2x3 and 4x5 along axis 1");
+    EXPECT_REFUSED(berth_op_concatenate(graph, NULL, 0, 0), "nothing to concatenate");
+    EXPECT_REFUSED(berth_op_greater(graph, INPUT_OF(2), INPUT_OF(3)),
+                   "cannot compare shapes 2 and 3");
+}
+
+static void what_does_not_fit_an_image_is_refused_with_a_remedy(void **state) {
+    berth_window_options causal = berth_window_defaults();
+    causal.padding = BERTH_PADDING_CAUSAL;
+    EXPECT_REFUSED(berth_op_average_pool2d(graph, INPUT_OF(1, 4, 4, 1), 2, 2, &causal),
+                   "pooling cannot be causal");
+    EXPECT_REFUSED(berth_op_conv2d(graph, INPUT_OF(1, 4, 4, 6), INPUT_OF(3, 3, 2, 8), NULL, NULL),
+                   "makes 3 groups of 2 channels; its filters must be a multiple of the groups");
+    EXPECT_REFUSED(
+        berth_op_conv2d_transpose(graph, INPUT_OF(1, 4, 4, 2), INPUT_OF(3, 3, 5, 2), 7, 6, NULL),
+        "cannot turn 1x4x4x2 into 1x7x6x5, which the kernel 3x3x5x2 would convolve to 1x5x4x2; "
+        "change the output's size");
+    EXPECT_REFUSED(
+        berth_op_conv2d_transpose(graph, INPUT_OF(1, 4, 4, 2), INPUT_OF(3, 3, 2, 5), 6, 6, NULL),
+        "change the kernel's last axis");
+    EXPECT_REFUSED(berth_op_upsample2d(graph, INPUT_OF(1, 4, 4, 1), 2, 0, BERTH_NEAREST),
+                   "from 1 to 32768, but got 0");
+    EXPECT_REFUSED(berth_op_translate2d(graph, INPUT_OF(3, 4, 4, 1), INPUT_OF(2), BERTH_NEAREST,
+                                        BERTH_FILL_WRAP, 0),
+                   "offsets of shape 3x2, but got 2");
+}
+
 static void bad_arguments_are_refused_by_name(void **state) {
     EXPECT_REFUSED(berth_op_relu(graph, NULL), "a tensor is NULL");
     EXPECT_REFUSED(berth_graph_input(graph, "x", (berth_dtype)9, BERTH_SCALAR),
@@ -148,15 +186,39 @@ static void ops_have_unique_names_under_their_layers(void **state) {
     berth_graph_destroy(graph);
 }
 
+/* So many that every bucket holds several. */
+static void a_large_graph_keeps_its_layers_variables_and_names_apart(void **state) {
+    enum { LAYERS = 3 * GRAPH_BUCKETS };
+    berth_graph *graph = make_graph(*state);
+    berth_tensor *weights[LAYERS];
+    for (int i = 0; i < 2 * LAYERS; i++) {
+        short_text name = {""};
+        bt_text_append(name.text, sizeof name.text, "layer_%d", i % LAYERS);
+        berth_graph_set_layer(graph, name.text);
+        if (i < LAYERS) {
+            weights[i] = constant(graph, BERTH_SCALAR, NULL);
+        }
+        berth_tensor *weight = weights[i % LAYERS];
+        assert_ptr_equal(berth_graph_variable(graph, weight->variable), weight);
+        bt_text_append(name.text, sizeof name.text, "/relu%s", i < LAYERS ? "" : "_1");
+        assert_string_equal(berth_tensor_name(berth_op_relu(graph, weight)), name.text);
+    }
+    assert_int_equal(graph->layers.count, LAYERS);
+    berth_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(bad_shapes_are_refused_with_their_sizes),
+        CONTEXT_TEST(bad_axes_and_edges_are_refused_with_their_values),
+        CONTEXT_TEST(what_does_not_fit_an_image_is_refused_with_a_remedy),
         CONTEXT_TEST(bad_arguments_are_refused_by_name),
         CONTEXT_TEST(the_first_mistake_is_kept_and_names_its_layer),
         CONTEXT_TEST(only_the_gradients_asked_for_are_built),
         CONTEXT_TEST(batch_norm_has_gradients_for_its_own_moments_when_they_are_asked_for),
         CONTEXT_TEST(a_gradient_that_would_be_wrong_is_refused),
         CONTEXT_TEST(ops_have_unique_names_under_their_layers),
+        CONTEXT_TEST(a_large_graph_keeps_its_layers_variables_and_names_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

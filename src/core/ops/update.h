@@ -6,7 +6,9 @@
 #include "core/graph.h"
 
 /* The scalar learning rate at the counter `iterations`. A piecewise schedule has n ascending int32
- * `boundaries` and n + 1 `values`; the others take NULL for both. */
+ * `boundaries` and n + 1 `values`; the others take NULL for both. The schedule moves on once in
+ * `accumulation_steps` iterations. Keras's see every iteration even while gradients accumulate, so
+ * 1 matches them. */
 berth_tensor *bt_op_scheduled_rate(berth_graph *graph, const schedule_settings *schedule,
                                    int32_t accumulation_steps, berth_tensor *iterations,
                                    berth_tensor *boundaries, berth_tensor *values);
