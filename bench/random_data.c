@@ -35,7 +35,7 @@ static void *fill_array(berth_array *array, int64_t rows, berth_shape sample, ui
 
 outcome make_random_data(random_data *self, berth_context *context, const workload *chosen,
                          const berth_model *model, int64_t batch_size) {
-    berth_shape output = berth_model_output_shape(model);
+    berth_shape output = berth_model_output_shape(model, 0);
     int64_t sample_bytes =
         berth_shape_count(chosen->input_shape) * (chosen->classifies ? 1 : (int64_t)sizeof(float));
     int64_t batches = MAX_BYTES / sample_bytes / batch_size;

@@ -15,6 +15,7 @@ endif()
 
 add_library(berth_test_support STATIC
   support/support.c support/samples.c
+  ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
 add_library(berth_test_allocations OBJECT support/allocations.c)
 foreach(target berth_test_support berth_test_allocations)

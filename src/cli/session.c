@@ -17,7 +17,8 @@ static outcome compile_model(session *self, const workload *chosen) {
     berth_status status = berth_model_compile(self->model, optimizer, loss,
                                               self->metrics == NULL ? chosen->metric() : NULL);
     for (size_t i = 0; status == BERTH_OK && i < metrics.count; i++) {
-        status = berth_model_add_metric(self->model, berth_config_create(metrics.items[i]));
+        status = berth_model_add_metric(self->model, BERTH_EVERY_OUTPUT,
+                                        berth_config_create(metrics.items[i]));
     }
     return check(self->context, status);
 }

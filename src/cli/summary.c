@@ -36,7 +36,7 @@ static outcome summarize(session *self) {
     const berth_summary *summary = NULL;
     STEP(check(self->context, berth_model_summary(self->model, self->batch_size, &summary)));
     if (self->json) {
-        return print_document(summary_value(summary, berth_model_input_shape(self->model)));
+        return print_document(summary_value(summary, berth_model_input_shape(self->model, 0)));
     }
     fputs(summary->text, stdout);
     return EXIT_DONE;

@@ -30,17 +30,17 @@ static void warn_of_bad_validation(const berth_scores *scores) {
     }
 }
 
-static bool on_progress(void *user, const berth_progress *progress) {
+static berth_status on_progress(void *user, berth_model *model, const berth_progress *progress) {
     training *self = user;
     show_progress(&self->display, progress);
     if (!isfinite(progress->scores->values[0])) {
         self->diverged = *progress;
-        return false;
+        return berth_model_stop(model, NULL);
     }
     if (!self->session.quiet) {
         warn_of_bad_validation(progress->scores);
     }
-    return true;
+    return BERTH_OK;
 }
 
 static outcome fit(training *self) {
@@ -52,8 +52,10 @@ static outcome fit(training *self) {
     options.batch_size = self->session.batch_size;
     options.shuffle = !self->no_shuffle;
     options.validation = self->data.validation;
-    options.on_progress = on_progress;
-    options.user = self;
+    berth_callback callback = berth_callback_defaults();
+    callback.user = self;
+    callback.on_progress = callback.on_epoch_end = on_progress;
+    berth_model_add_callback(self->session.model, &callback);
     self->display = open_progress(self->session.quiet);
     berth_model_set_seed(self->session.model, self->seed);
     berth_status status = berth_model_fit(self->session.model, self->data.training, &options);

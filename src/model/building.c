@@ -60,7 +60,8 @@ berth_value *berth_layer_apply(berth_layer *layer, berth_value *const *inputs, s
     berth_value *output = NULL;
     if (layer != NULL && bt_model_check_idle(layer->model) == BERTH_OK) {
         berth_status status = expect_form(layer->model, false, __func__);
-        status = status != BERTH_OK ? status : bt_layer_connect(layer, inputs, count, mode, &output);
+        status =
+            status != BERTH_OK ? status : bt_layer_connect(layer, inputs, count, mode, &output);
         bt_model_record(layer->model, SETUP_LAYERS, status);
     }
     return output;
@@ -78,8 +79,8 @@ berth_value *berth_model_apply(berth_model *model, berth_config *layer, berth_va
 
 berth_value *berth_model_input(berth_model *model, const char *name, berth_shape shape) {
     berth_config *input = berth_input(shape);
-    return berth_model_merge(model, name == NULL ? input : berth_set_text(input, "name", name), NULL,
-                             0);
+    return berth_model_merge(model, name == NULL ? input : berth_set_text(input, "name", name),
+                             NULL, 0);
 }
 
 static berth_status finish(berth_model *model, berth_value *const *outputs, size_t count) {

@@ -36,8 +36,10 @@ void bt_forward_call(forward_pass *self, const berth_call *call, forward_scope s
     }
     enter_layer(self, scope.path);
     if (config->model == NULL && bt_graph_usable(graph)) {
-        layer_call use = {graph,          call->layer,  config,     inputs, call->input_count,
-                          scope.training, scope.shared, scope.seed, self->root->step_counter, false};
+        layer_call use = {graph,        call->layer,       config,
+                          inputs,       call->input_count, scope.training,
+                          scope.shared, scope.seed,        self->root->step_counter,
+                          false};
         outputs[0] = ((const layer_methods *)config->class->methods)->call(&use, inputs[0]);
         self->drew_random |= use.drew_random;
     }

@@ -141,12 +141,14 @@ static berth_status find_or_add_pin(berth_model *model, const char *layer, model
     return BERTH_OK;
 }
 
-/* Each failed pin is kept under its layer's name, so that pinning another layer does not hide it. */
+/* Each failed pin is kept under its layer's name, so that pinning another layer does not hide it.
+ */
 berth_status berth_model_pin(berth_model *model, const char *layer, const char *device_name) {
     TRY(bt_model_check_idle(model));
     TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
     model_pin *pin = NULL;
-    TRY(bt_model_record(model, SETUP_PIN, find_or_add_pin(model, layer == NULL ? "" : layer, &pin)));
+    TRY(bt_model_record(model, SETUP_PIN,
+                        find_or_add_pin(model, layer == NULL ? "" : layer, &pin)));
     bool withdrawn = device_name == NULL && pin->mistake.status != BERTH_OK &&
                      berth_model_find_layer(model, pin->layer) == NULL;
     berth_status status = withdrawn ? BERTH_OK : set_pin(model, pin, device_name);

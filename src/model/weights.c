@@ -6,7 +6,8 @@ berth_status bt_model_list_weights(berth_model *model, berth_layer *layer) {
     const berth_model *inner = layer->config->model;
     size_t count = inner != NULL ? inner->weights.count : layer->weight_count;
     for (size_t i = 0; i < count; i++) {
-        if (!LIST_PUSH(model->weights, inner != NULL ? inner->weights.items[i] : &layer->weights[i])) {
+        if (!LIST_PUSH(model->weights,
+                       inner != NULL ? inner->weights.items[i] : &layer->weights[i])) {
             return FAIL_MEMORY(&model->context->error);
         }
     }

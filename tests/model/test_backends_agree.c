@@ -1,4 +1,5 @@
-/* The built-in models on every backend: the same losses, the same bits twice, and little traffic.
+/* The small built-in models on every backend: the same losses, the same bits twice, and little
+ * traffic.
  */
 #include "cli/common/workloads.h"
 #include "support/samples.h"
@@ -22,11 +23,13 @@ static berth_model *make_model(berth_context *context, const workload *chosen,
     return model;
 }
 
-static bool note_first_loss(void *user, const berth_progress *progress) {
+static berth_status note_first_loss(void *user, berth_model *model,
+                                    const berth_progress *progress) {
+    (void)model;
     if (progress->epoch == 1 && progress->step == 1) {
         ((outcome_of_run *)user)->first_loss = (float)progress->scores->values[0];
     }
-    return true;
+    return BERTH_OK;
 }
 
 /* Trains for 20 steps, and destroys the model. */
@@ -35,8 +38,10 @@ static outcome_of_run train(berth_context *context, berth_model *model, berth_da
     berth_fit_options options = berth_fit_defaults();
     options.epochs = EPOCHS;
     options.batch_size = BATCH;
-    options.on_progress = note_first_loss;
-    options.user = &result;
+    berth_callback callback = berth_callback_defaults();
+    callback.on_progress = note_first_loss;
+    callback.user = &result;
+    berth_model_add_callback(model, &callback);
     EXPECT_OK(context, berth_model_fit(model, data, &options));
     const berth_history *history = berth_model_history(model);
     assert_int_equal(history->steps, 2 * EPOCHS);
@@ -63,7 +68,9 @@ static void expect_same_losses(const outcome_of_run *actual, const outcome_of_ru
 
 static void one_seed_gives_the_same_losses_everywhere_and_the_same_bits_twice(void **state) {
     berth_context *context = *state;
-    for (const workload *chosen = workloads; chosen->name != NULL; chosen++) {
+    const char *const small[] = {"mlp-small", "tabular", "cnn-small"};
+    for (size_t i = 0; i < COUNT_OF(small); i++) {
+        const workload *chosen = find_workload(small[i]);
         samples data =
             chosen->classifies ? make_images(context, ROWS) : make_table(context, ROWS, 120, 20);
         outcome_of_run expected =

@@ -16,9 +16,11 @@ static void the_built_in_models_have_their_sizes(void **state) {
         const char *name;
         int64_t parameters;
         double flops;
-    } sizes[] = {{"mlp-small", 101770, 0.052e9},
-                 {"tabular", 67988, 0.0107e9},
-                 {"cnn-small", 585958, 1.00e9}};
+    } sizes[] = {{"mlp-small", 101770, 0.052e9}, {"tabular", 67988, 0.0107e9},
+                 {"cnn-small", 585958, 1.00e9},  {"mlp-deep", 18411530, 54.9e9},
+                 {"mlp-wide", 53600266, 20.1e9}, {"cnn-medium", 3274634, 84.0e9},
+                 {"squeezenet", 729034, 9.92e9}, {"vgg13", 9570506, 87.4e9},
+                 {"vgg19", 38947914, 159e9},     {"resnet50", 23608202, 15.0e9}};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         const workload *chosen = find_workload(sizes[i].name);
         berth_model *model = create_workload(context, chosen);
@@ -149,7 +151,8 @@ static void other_mistakes_hold_until_they_are_put_right(void **state) {
     berth_model_compile(model, berth_sgd(-1), berth_mean_squared_error(), NULL);
     EXPECT_FAILURE(context, berth_model_summary(model, 1, &summary), BERTH_ERROR_ARGUMENT,
                    "optimizer: learning_rate is -1");
-    berth_model_compile(model, berth_sgd(1), berth_mean_squared_error(), berth_accuracy());
+    berth_model_compile(model, berth_sgd(1), berth_mean_squared_error(),
+                        berth_sparse_top_k_accuracy(2));
     EXPECT_FAILURE(context, berth_model_summary(model, 1, &summary), BERTH_ERROR_ARGUMENT,
                    "accuracy takes class numbers");
     berth_model_compile(model, berth_sgd(1), berth_mean_squared_error(), NULL);
@@ -160,10 +163,14 @@ static void other_mistakes_hold_until_they_are_put_right(void **state) {
     berth_model_set_device(model, "cpu");
 
     berth_model_pin(model, "dens", "cpu");
+    berth_model_pin(model, "other", "cpu");
     berth_model_pin(model, "dense", "cpu");
     EXPECT_FAILURE(context, berth_model_summary(model, 1, &summary), BERTH_ERROR_ARGUMENT,
                    "no such layer; the model has dense");
     berth_model_pin(model, "dens", NULL);
+    EXPECT_FAILURE(context, berth_model_status(model), BERTH_ERROR_ARGUMENT,
+                   "cannot pin \"other\"");
+    berth_model_pin(model, "other", NULL);
     assert_int_equal(summarize(context, model, 1)->parameters, 10);
     berth_variable *kernel = NULL;
     EXPECT_OK(context, berth_model_weight(model, 0, &kernel));

@@ -11,7 +11,7 @@ static berth_model *make_model(berth_context *context, const char *device_name) 
     berth_model_add(model, berth_dense(2, BERTH_LINEAR));
     berth_model_compile(model, berth_adam(1e-3), berth_mean_squared_error(),
                         berth_root_mean_squared_error());
-    berth_model_add_metric(model, berth_set_text(berth_config_create("rmse"), "name", "again"));
+    berth_model_add_metric(model, 0, berth_set_text(berth_config_create("rmse"), "name", "again"));
     berth_model_set_device(model, device_name);
     return model;
 }

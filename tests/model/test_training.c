@@ -204,39 +204,6 @@ static void data_that_does_not_fit_is_refused_before_any_step(void **state) {
     berth_model_destroy(model);
 }
 
-typedef struct {
-    berth_model *model;
-    berth_status recompiling;
-    float prediction;
-} callback_state;
-
-static bool stop_after_two_epochs(void *user, const berth_progress *progress) {
-    callback_state *self = user;
-    self->recompiling =
-        berth_model_compile(self->model, berth_sgd(1), berth_mean_squared_error(), NULL);
-    berth_model_predict(self->model, FLOATS(BERTH_SHAPE(1), 4), 1, &self->prediction,
-                        sizeof(float));
-    return !(progress->epoch == 2 && progress->epoch_ended);
-}
-
-static void a_callback_can_predict_and_stop_but_not_change_the_model(void **state) {
-    berth_context *context = *state;
-    samples data = make_table(context, 10, 1, 1);
-    callback_state seen = {make_line(context, 0)};
-    berth_fit_options options = berth_fit_defaults();
-    options.epochs = 100;
-    options.batch_size = 3;
-    options.on_progress = stop_after_two_epochs;
-    options.user = &seen;
-    EXPECT_OK(context, berth_model_fit(seen.model, data.dataset, &options));
-    assert_int_equal(berth_model_history(seen.model)->epoch_count, 2);
-    assert_int_equal(berth_model_history(seen.model)->steps, 8);
-    assert_int_equal(seen.recompiling, BERTH_ERROR_ARGUMENT);
-    assert_true(seen.prediction == 8);
-    berth_model_destroy(seen.model);
-    free_samples(&data);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(a_step_descends_the_mean_loss_and_weights_follow_the_device),
@@ -246,7 +213,6 @@ int main(void) {
         CONTEXT_TEST(dropout_draws_a_new_mask_each_training_step_and_none_otherwise),
         CONTEXT_TEST(crossentropy_takes_softmax_logits_or_probabilities),
         CONTEXT_TEST(data_that_does_not_fit_is_refused_before_any_step),
-        CONTEXT_TEST(a_callback_can_predict_and_stop_but_not_change_the_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

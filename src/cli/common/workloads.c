@@ -1,35 +1,10 @@
-/* Builds the built-in models, through the public API. */
+/* The table of the built-in models, with how each is trained. */
 #include "cli/common/workloads.h"
 
 #include <stdio.h>
 #include <string.h>
 
-static void add_mlp_small(berth_model *model) {
-    berth_model_add(model, berth_flatten());
-    berth_model_add(model, berth_dense(128, BERTH_RELU));
-    berth_model_add(model, berth_dense(10, BERTH_SOFTMAX));
-}
-
-static void add_tabular(berth_model *model) {
-    berth_model_add(model, berth_dense(256, BERTH_LINEAR));
-    berth_model_add(model, berth_batch_normalization());
-    berth_model_add(model, berth_activation(BERTH_RELU));
-    berth_model_add(model, berth_dropout(0.2));
-    berth_model_add(model, berth_dense(128, BERTH_LINEAR));
-    berth_model_add(model, berth_batch_normalization());
-    berth_model_add(model, berth_activation(BERTH_RELU));
-    berth_model_add(model, berth_dense(20, BERTH_TANH));
-}
-
-static void add_cnn_small(berth_model *model) {
-    berth_model_add(model, berth_conv2d(32, 3, BERTH_RELU));
-    berth_model_add(model, berth_max_pooling2d(2));
-    berth_model_add(model, berth_conv2d(32, 2, BERTH_RELU));
-    berth_model_add(model, berth_max_pooling2d(2));
-    berth_model_add(model, berth_flatten());
-    berth_model_add(model, berth_dense(500, BERTH_RELU));
-    berth_model_add(model, berth_dense(10, BERTH_SOFTMAX));
-}
+#include "cli/common/networks.h"
 
 static berth_config *plain_adam(void) {
     return berth_adam(0.001);
@@ -47,16 +22,23 @@ static berth_config *long_memory_adam(void) {
     true, layers, plain_adam, berth_sparse_categorical_crossentropy, berth_accuracy
 
 const workload workloads[] = {
-    {"mlp-small", {3, {28, 28, 1}}, 128, CLASSIFIER(add_mlp_small)},
+    {"mlp-small", {3, {28, 28, 1}}, 128, CLASSIFIER(build_mlp_small)},
     {"tabular",
      {1, {120}},
      32,
      false,
-     add_tabular,
+     build_tabular,
      long_memory_adam,
      berth_mean_squared_error,
      berth_root_mean_squared_error},
-    {"cnn-small", {3, {28, 28, 1}}, 128, CLASSIFIER(add_cnn_small)},
+    {"cnn-small", {3, {28, 28, 1}}, 128, CLASSIFIER(build_cnn_small)},
+    {"mlp-deep", {3, {28, 28, 1}}, 512, CLASSIFIER(build_mlp_deep)},
+    {"mlp-wide", {3, {28, 28, 1}}, 64, CLASSIFIER(build_mlp_wide)},
+    {"cnn-medium", {3, {28, 28, 1}}, 1024, CLASSIFIER(build_cnn_medium)},
+    {"squeezenet", {3, {32, 32, 3}}, 32, CLASSIFIER(build_squeezenet)},
+    {"vgg13", {3, {32, 32, 3}}, 64, CLASSIFIER(build_vgg13)},
+    {"vgg19", {3, {32, 32, 3}}, 64, CLASSIFIER(build_vgg19)},
+    {"resnet50", {3, {32, 32, 3}}, 32, CLASSIFIER(build_resnet50)},
     {0},
 };
 
@@ -83,8 +65,7 @@ outcome require_workload(const char *name, const workload **found) {
 }
 
 berth_model *create_workload(berth_context *context, const workload *chosen) {
-    berth_model *model = berth_sequential(context, chosen->input_shape);
-    chosen->add_layers(model);
+    berth_model *model = chosen->build(context, chosen->input_shape);
     berth_model_compile(model, chosen->optimizer(), chosen->loss(), chosen->metric());
     return model;
 }

@@ -9,7 +9,7 @@ typedef struct {
     berth_shape input_shape;
     int64_t batch_size;
     bool classifies; /* If so its samples are images of bytes; if not, rows of floats. */
-    void (*add_layers)(berth_model *model);
+    berth_model *(*build)(berth_context *context, berth_shape input);
     berth_config *(*optimizer)(void);
     berth_config *(*loss)(void);
     berth_config *(*metric)(void);

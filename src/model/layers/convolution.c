@@ -34,7 +34,8 @@ berth_tensor *bt_as_images(berth_graph *graph, berth_tensor *x) {
     if (shape->rank == 4) {
         return x;
     }
-    return berth_op_reshape(graph, x, BERTH_SHAPE(shape->dims[0], 1, shape->dims[1], shape->dims[2]));
+    return berth_op_reshape(graph, x,
+                            BERTH_SHAPE(shape->dims[0], 1, shape->dims[1], shape->dims[2]));
 }
 
 berth_tensor *bt_from_images(layer_call *call, berth_tensor *images) {
@@ -97,7 +98,8 @@ static berth_tensor *depthwise_kernel(layer_call *call, const berth_tensor *x,
 
 static berth_tensor *call_depthwise(layer_call *call, berth_tensor *x) {
     layer_window window;
-    berth_tensor *kernel = read_window(call, x, &window) ? depthwise_kernel(call, x, &window) : NULL;
+    berth_tensor *kernel =
+        read_window(call, x, &window) ? depthwise_kernel(call, x, &window) : NULL;
     if (kernel == NULL) {
         return NULL;
     }
@@ -107,7 +109,8 @@ static berth_tensor *call_depthwise(layer_call *call, berth_tensor *x) {
 
 static berth_tensor *call_separable(layer_call *call, berth_tensor *x) {
     layer_window window;
-    berth_tensor *kernel = read_window(call, x, &window) ? depthwise_kernel(call, x, &window) : NULL;
+    berth_tensor *kernel =
+        read_window(call, x, &window) ? depthwise_kernel(call, x, &window) : NULL;
     if (kernel == NULL) {
         return NULL;
     }
@@ -139,7 +142,8 @@ static berth_tensor *call_transpose(layer_call *call, berth_tensor *x) {
         return NULL;
     }
     int64_t filters = option_integer(call->config, "filters");
-    berth_shape shape = BERTH_SHAPE(window.size[0], window.size[1], filters, type_columns(&x->type));
+    berth_shape shape =
+        BERTH_SHAPE(window.size[0], window.size[1], filters, type_columns(&x->type));
     berth_tensor *kernel = bt_layer_weight(call, (weight_spec){"kernel", .shape = shape});
     berth_tensor *bias = bt_layer_bias(call, filters);
     berth_tensor *y = berth_op_conv2d_transpose(graph, x, kernel, transposed_size(call, &window, 0),

@@ -64,10 +64,10 @@ static double ratio(double part, double whole) {
 
 /* The counts at one threshold. */
 typedef struct {
-    double hits;      /* True positives. */
-    double claims;    /* Those, with the false ones. */
+    double hits;   /* True positives. */
+    double claims; /* Those, with the false ones. */
     double recall;
-    double fall_out;  /* The share of the negatives that lie above it. */
+    double fall_out; /* The share of the negatives that lie above it. */
     double precision;
 } operating_point;
 

@@ -39,9 +39,10 @@ static berth_tensor *huber_errors(comparison *self, const berth_config *config) 
  * when saturated. */
 static berth_tensor *logits_of(const comparison *self, const berth_config *config) {
     const graph_node *node = self->output->producer;
-    bool squashed = node != NULL &&
-                    (node->op.kind == OP_SOFTMAX ||
-                     (node->op.kind == OP_UNARY && node->op.attributes.unary.function == UNARY_SIGMOID));
+    bool squashed =
+        node != NULL &&
+        (node->op.kind == OP_SOFTMAX ||
+         (node->op.kind == OP_UNARY && node->op.attributes.unary.function == UNARY_SIGMOID));
     if (squashed) {
         return node->inputs[0];
     }

@@ -33,7 +33,8 @@ static berth_tensor *top_choices(comparison *self, const berth_config *config) {
 
 static berth_tensor *binary_choices(comparison *self, const berth_config *config) {
     berth_graph *graph = self->graph;
-    berth_tensor *threshold = berth_op_fill(graph, BERTH_SCALAR, option_number(config, "threshold"));
+    berth_tensor *threshold =
+        berth_op_fill(graph, BERTH_SCALAR, option_number(config, "threshold"));
     return berth_op_equal(graph, self->targets, berth_op_greater(graph, self->output, threshold));
 }
 

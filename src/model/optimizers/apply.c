@@ -96,8 +96,8 @@ static void add_updates(berth_optimizer *self, berth_graph *graph, weight_step *
         if (divisor != NULL) {
             part->gradient = berth_op_divide(graph, part->gradient, divisor);
         }
-        bt_op_update_weight(graph, &self->settings, rates, part->weight, part->gradient, part->state,
-                            part->state_count);
+        bt_op_update_weight(graph, &self->settings, rates, part->weight, part->gradient,
+                            part->state, part->state_count);
         if (part->accumulator != NULL) {
             bt_op_reset_accumulator(graph, rates, part->accumulator);
         }

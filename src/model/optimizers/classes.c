@@ -27,7 +27,8 @@ berth_status bt_optimizer_configure(berth_optimizer *self) {
     bt_error *error = &self->context->error;
     TRY(bt_config_check(config, BERTH_CONFIG_OPTIMIZER, error));
     if (option_is_set(config, "clipnorm") + option_is_set(config, "global_clipnorm") +
-            option_is_set(config, "clipvalue") > 1) {
+            option_is_set(config, "clipvalue") >
+        1) {
         return FAIL_ARGUMENT(error, "set only one of clipnorm, global_clipnorm and clipvalue");
     }
     if (optimizer_schedule(self) != NULL) {

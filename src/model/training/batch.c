@@ -139,7 +139,8 @@ berth_status berth_model_predict_many(berth_model *model, const berth_array *inp
         TRY(run_batch(model, spec, first, &ran));
         for (size_t o = 0; o < output_count; o++) {
             const berth_tensor *output = ran->outputs[o];
-            float *place = outputs[o].values + first * (type_count(&output->type) / spec.batch_size);
+            float *place =
+                outputs[o].values + first * (type_count(&output->type) / spec.batch_size);
             TRY(berth_program_read(ran->program, output, place, (size_t)type_bytes(&output->type)));
         }
     }
@@ -148,5 +149,6 @@ berth_status berth_model_predict_many(berth_model *model, const berth_array *inp
 
 berth_status berth_model_predict(berth_model *model, const berth_array *x, int64_t batch_size,
                                  float *outputs, size_t bytes) {
-    return berth_model_predict_many(model, x, 1, batch_size, &(berth_predictions){outputs, bytes}, 1);
+    return berth_model_predict_many(model, x, 1, batch_size, &(berth_predictions){outputs, bytes},
+                                    1);
 }

@@ -113,7 +113,8 @@ static berth_status check_target(const berth_model *model, size_t output, const 
                                      "sparse_categorical_crossentropy"
                                    : " values";
         return FAIL_DATA(
-            model, "each target in %s has the shape %s, but for an output of shape %s, %s needs %s%s",
+            model,
+            "each target in %s has the shape %s, but for an output of shape %s, %s needs %s%s",
             name, bt_shape_text(&sample).text, bt_shape_text(shape).text,
             goals->view.loss != NULL ? goals->view.loss->class->short_name : "its metric",
             classes && wanted.rank == 0 ? "one" : bt_shape_text(&wanted).text,
@@ -127,7 +128,8 @@ static berth_status check_weights(const berth_model *model, size_t output,
                                   const berth_array *weights, const char *name) {
     const berth_shape *shape = &model->outputs.items[output]->shape;
     berth_shape sample = bt_shape_drop(&weights->shape, 0, 1);
-    berth_shape places = shape->rank == 0 ? *shape : bt_shape_drop(shape, shape->rank - 1, shape->rank);
+    berth_shape places =
+        shape->rank == 0 ? *shape : bt_shape_drop(shape, shape->rank - 1, shape->rank);
     if (berth_shape_count(sample) != 1 && !sample_fits(&sample, &places)) {
         return FAIL_DATA(model,
                          "each sample of %s is %s, but an output of shape %s takes one weight, or "
@@ -177,7 +179,8 @@ berth_status bt_check_class_weights(const berth_model *model, const berth_sample
     int64_t width = shape->rank == 0 ? 1 : shape->dims[shape->rank - 1];
     int64_t classes = width == 1 ? 2 : width;
     if (weights == NULL || count != (size_t)classes) {
-        return FAIL_ARGUMENT(error, "the model has %" PRId64 " classes, but there are %zu class weights",
+        return FAIL_ARGUMENT(error,
+                             "the model has %" PRId64 " classes, but there are %zu class weights",
                              classes, weights == NULL ? 0 : count);
     }
     for (size_t i = 0; i < count; i++) {

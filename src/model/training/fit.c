@@ -114,7 +114,8 @@ static berth_status run_window(fit_state *self, int64_t count, double *values) {
     return BERTH_OK;
 }
 
-/* With a hook for every batch the windows are single steps, and `on_progress` keeps its own pace. */
+/* With a hook for every batch the windows are single steps, and `on_progress` keeps its own pace.
+ */
 static berth_status after_window(fit_state *self, bool last) {
     TRY(call_hooks(self, HOOK_BATCH_END));
     double now = bt_os_now();
@@ -184,13 +185,13 @@ static berth_status read_options(fit_state *self, const berth_fit_options *given
     berth_fit_options *options = &self->options;
     TRY(bt_options_read(options, sizeof *options, given, error));
     if (options->epochs < 1 || options->max_steps < 0) {
-        return FAIL_ARGUMENT(error,
-                             "epochs (%" PRId64 ") must be 1 or more, and max_steps (%" PRId64
-                             ") 0 or more",
-                             options->epochs, options->max_steps);
+        return FAIL_ARGUMENT(
+            error, "epochs (%" PRId64 ") must be 1 or more, and max_steps (%" PRId64 ") 0 or more",
+            options->epochs, options->max_steps);
     }
     if (!(options->validation_split >= 0 && options->validation_split < 1)) {
-        return FAIL_ARGUMENT(error, "validation_split is %g, but must be at least 0 and less than 1",
+        return FAIL_ARGUMENT(error,
+                             "validation_split is %g, but must be at least 0 and less than 1",
                              options->validation_split);
     }
     if (options->validation_split > 0 && options->validation != NULL) {
@@ -205,7 +206,8 @@ static berth_status split_data(fit_state *self, const berth_dataset **data) {
     int64_t kept = (int64_t)floor((double)rows * (1 - self->options.validation_split));
     if (kept < 1 || kept == rows) {
         return FAIL_ARGUMENT(&self->model->context->error,
-                             "a validation split of %g of %" PRId64 " samples leaves one part empty",
+                             "a validation split of %g of %" PRId64
+                             " samples leaves one part empty",
                              self->options.validation_split, rows);
     }
     TRY(bt_dataset_slice(*data, (*data)->name, 0, kept, &self->parts[0]));
@@ -221,7 +223,8 @@ static void warn_if_frozen(const berth_model *model) {
         trains |= weight_is_trained(model->weights.items[i]);
     }
     if (!trains) {
-        bt_context_log(model->context, BERTH_LOG_WARNING, "none of the model's weights is trainable");
+        bt_context_log(model->context, BERTH_LOG_WARNING,
+                       "none of the model's weights is trainable");
     }
 }
 

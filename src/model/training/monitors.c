@@ -130,8 +130,9 @@ static berth_status judge_epoch(void *user, berth_model *model, const berth_prog
         return BERTH_OK;
     }
     short_text reason = {""};
-    bt_text_append(reason.text, sizeof reason.text, "%.100s has not improved for %" PRId64 " epoch%s",
-                   watch->name, watch->idle, watch->idle == 1 ? "" : "s");
+    bt_text_append(reason.text, sizeof reason.text,
+                   "%.100s has not improved for %" PRId64 " epoch%s", watch->name, watch->idle,
+                   watch->idle == 1 ? "" : "s");
     return berth_model_stop(model, reason.text);
 }
 
@@ -145,6 +146,9 @@ static berth_status end_stopping(void *user, berth_model *model, const berth_pro
 
 static berth_status set_up_stopping(early_stopping *self, const berth_early_stopping_options *given,
                                     bt_error *error) {
+    if (self == NULL) {
+        return FAIL_MEMORY(error);
+    }
     berth_early_stopping_options *options = &self->options;
     *options = berth_early_stopping_defaults();
     TRY(bt_options_read(options, sizeof *options, given, error));
@@ -157,7 +161,7 @@ berth_status berth_model_add_early_stopping(berth_model *model,
     TRY(bt_model_check_idle(model));
     bt_error *error = &model->context->error;
     early_stopping *self = calloc(1, sizeof *self);
-    return attach(model, self == NULL ? FAIL_MEMORY(error) : set_up_stopping(self, options, error),
+    return attach(model, set_up_stopping(self, options, error),
                   (berth_callback){.user = self,
                                    .on_train_begin = begin_stopping,
                                    .on_epoch_end = judge_epoch,
@@ -182,8 +186,9 @@ static void release_plateau(void *user) {
 static berth_status begin_plateau(void *user, berth_model *model, const berth_progress *progress) {
     plateau *self = user;
     if (bt_option(berth_optimizer_config(model->optimizer), "learning_rate")->config != NULL) {
-        return FAIL_ARGUMENT(&model->context->error,
-                             "a learning rate that follows a schedule cannot be reduced on a plateau");
+        return FAIL_ARGUMENT(
+            &model->context->error,
+            "a learning rate that follows a schedule cannot be reduced on a plateau");
     }
     self->cooling = 0;
     return start_monitor(&self->watch, progress->scores, &model->context->error);
@@ -218,6 +223,9 @@ static berth_status judge_plateau(void *user, berth_model *model, const berth_pr
 
 static berth_status set_up_plateau(plateau *self, const berth_plateau_options *given,
                                    bt_error *error) {
+    if (self == NULL) {
+        return FAIL_MEMORY(error);
+    }
     berth_plateau_options *options = &self->options;
     *options = berth_plateau_defaults();
     TRY(bt_options_read(options, sizeof *options, given, error));
@@ -237,7 +245,7 @@ berth_status berth_model_add_reduce_lr_on_plateau(berth_model *model,
     TRY(bt_model_check_idle(model));
     bt_error *error = &model->context->error;
     plateau *self = calloc(1, sizeof *self);
-    return attach(model, self == NULL ? FAIL_MEMORY(error) : set_up_plateau(self, options, error),
+    return attach(model, set_up_plateau(self, options, error),
                   (berth_callback){.user = self,
                                    .on_train_begin = begin_plateau,
                                    .on_epoch_end = judge_plateau,

@@ -40,11 +40,11 @@ berth_status bt_pass_create(berth_model *model, const pass_spec *spec, pass *sel
                         .batch_size = self->batch_size,
                         .home = spec->home,
                         .samples = &spec->data->samples,
-.tables = spec->data->tables,
+                        .tables = spec->data->tables,
                         .cursor = self->cursor,
                         .shuffle = spec->shuffle,
-.class_weights = spec->class_weights,
-.class_count = spec->class_count};
+                        .class_weights = spec->class_weights,
+                        .class_count = spec->class_count};
     TRY(bt_step_create(model, wanted, &self->full));
     wanted.name = training ? "train, last batch" : "evaluate, last batch";
     wanted.batch_size = self->rows % self->batch_size;

@@ -33,8 +33,8 @@ short_text bt_column_name(const berth_samples *samples, size_t column, const cha
 berth_array bt_array_rows(const berth_array *array, int64_t first, int64_t rows) {
     berth_array part = *array;
     int64_t row_elements = bt_shape_product(&array->shape, 1, array->shape.rank);
-    part.data = (const char *)array->data +
-                (size_t)(first * row_elements) * berth_dtype_size(array->dtype);
+    part.data =
+        (const char *)array->data + (size_t)(first * row_elements) * berth_dtype_size(array->dtype);
     part.shape.dims[0] = rows;
     return part;
 }

@@ -39,7 +39,8 @@ int64_t berth_scores_find(const berth_scores *scores, const char *name) {
 }
 
 static bool is_taken(const score_set *self, const char *name) {
-    return berth_scores_find(&(berth_scores){.count = self->count, .names = self->names}, name) >= 0;
+    return berth_scores_find(&(berth_scores){.count = self->count, .names = self->names}, name) >=
+           0;
 }
 
 /* As in Keras: a weighted twin is marked as such, and any other twin is numbered. */
@@ -165,7 +166,8 @@ void bt_scores_clear(const score_set *self) {
 }
 
 static double conclude(const model_score *score, const float *totals, int64_t samples) {
-    const objective_methods *methods = score->role < SCORE_METRIC ? NULL : objective_of(score->config);
+    const objective_methods *methods =
+        score->role < SCORE_METRIC ? NULL : objective_of(score->config);
     if (methods != NULL && methods->conclude != NULL) {
         return methods->conclude(score->config, totals);
     }

@@ -57,10 +57,9 @@ static void add_metric(const model_score *score, comparison *batch) {
                                       : sum_terms(batch, score->config, weights, 1));
     if (score->weight != NULL) {
         accumulate(graph, score->weight,
-                   weights == NULL
-                       ? berth_op_fill(graph, BERTH_SCALAR, (double)batch_size(batch))
-                       : bt_scaled_sum(graph, weights, 0, weights->type.shape.rank,
-                                       1 / (double)weights->type.shape.dims[1]));
+                   weights == NULL ? berth_op_fill(graph, BERTH_SCALAR, (double)batch_size(batch))
+                                   : bt_scaled_sum(graph, weights, 0, weights->type.shape.rank,
+                                                   1 / (double)weights->type.shape.dims[1]));
     }
 }
 
@@ -79,7 +78,8 @@ berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, berth_t
         if (own_score) {
             accumulate(graph, scores->items[next++].total, loss);
         }
-        total = add_term(graph, total, scale_term(graph, loss, scores->outputs[o].view.loss_weight));
+        total =
+            add_term(graph, total, scale_term(graph, loss, scores->outputs[o].view.loss_weight));
     }
     bt_step_enter_part(model, graph, scores->names[0]);
     total = add_term(graph, total, penalty);

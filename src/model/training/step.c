@@ -91,7 +91,8 @@ static void add_nodes(const berth_model *model, step *self) {
     }
     if (pass.drew_random) {
         bt_step_enter_part(model, graph, training ? "optimizer" : "input");
-        berth_op_advance(graph, berth_graph_variable(graph, model->step_counter), 1, COUNTER_PERIOD);
+        berth_op_advance(graph, berth_graph_variable(graph, model->step_counter), 1,
+                         COUNTER_PERIOD);
     }
 }
 

@@ -16,7 +16,8 @@ static berth_tensor *read_column(const batch_reader *self, size_t column, berth_
     const step_spec *spec = &self->step->spec;
     berth_graph *graph = self->step->graph;
     berth_shape shape = bt_shape_prepend(&sample, spec->batch_size);
-    const char *name = bt_region_copy(&graph->memory, bt_column_name(&self->layout, column, "").text);
+    const char *name =
+        bt_region_copy(&graph->memory, bt_column_name(&self->layout, column, "").text);
     if (spec->tables != NULL) {
         graph->stem = name;
         berth_tensor *table = berth_graph_variable(graph, spec->tables[column]);
@@ -65,7 +66,8 @@ static berth_tensor *weigh_classes(const batch_reader *self, berth_tensor *targe
     return berth_op_reshape(graph, weights, BERTH_SHAPE(spec->batch_size, places, 1));
 }
 
-static void read_targets(const batch_reader *self, size_t output, size_t target, comparison *batch) {
+static void read_targets(const batch_reader *self, size_t output, size_t target,
+                         comparison *batch) {
     const berth_samples *layout = &self->layout;
     bool classes = self->model->scores.outputs[output].targets == TARGET_CLASSES;
     batch->targets =
@@ -98,7 +100,8 @@ void bt_step_read_batch(const berth_model *model, step *self, berth_tensor **inp
     batch_reader reader = {model, self, .layout.input_count = model->inputs.count};
     if (scored) {
         reader.layout.target_count = model->scores.target_count;
-        reader.layout.weight_count = self->spec.samples == NULL ? 0 : self->spec.samples->weight_count;
+        reader.layout.weight_count =
+            self->spec.samples == NULL ? 0 : self->spec.samples->weight_count;
     }
     self->column_count = column_count(&reader.layout);
     self->columns = tensor_list(self->graph, self->column_count);
