@@ -15,6 +15,7 @@ endif()
 
 add_library(berth_test_support STATIC
   support/support.c support/samples.c
+  ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
 add_library(berth_test_allocations OBJECT support/allocations.c)
 foreach(target berth_test_support berth_test_allocations)
@@ -55,8 +56,8 @@ function(berth_test name)
     ENVIRONMENT "BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1;OMP_WAIT_POLICY=passive")
 endfunction()
 
-berth_test_program(conformance conformance/main.c conformance/cases.c conformance/trial.c
-                   conformance/random_case.c)
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.c)
+berth_test_program(conformance ${conformance_sources})
 foreach(subject gradients ${backends})
   berth_test(conformance/${subject} conformance ${subject})
 endforeach()
