@@ -65,9 +65,10 @@ BERTH_API berth_config *berth_sparse_top_k_accuracy(int64_t k);
 BERTH_API berth_config *berth_top_k_accuracy(int64_t k);
 /** The metric `RootMeanSquaredError`. */
 BERTH_API berth_config *berth_root_mean_squared_error(void);
-/** The metric `Precision`: `thresholds`, which is one number (none, for 0.5). */
+/** The metric `Precision`: `thresholds`, which is one number (none, for 0.5), and `class_id`
+ * (none), the one place of the last axis to score. */
 BERTH_API berth_config *berth_precision(void);
-/** The metric `Recall`, with the same option. */
+/** The metric `Recall`, with the same options. */
 BERTH_API berth_config *berth_recall(void);
 /** The metric `AUC`: `num_thresholds` (200), `curve` ("ROC", or "PR"), `summation_method`
  * ("interpolation"; or "minoring" or "majoring"), `from_logits` (false). */

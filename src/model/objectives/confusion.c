@@ -34,23 +34,42 @@ static berth_tensor *make_thresholds(berth_graph *graph, const berth_config *con
     return bt_constant(graph, "thresholds", BERTH_FLOAT32, BERTH_SHAPE(count), values);
 }
 
+/* Only the place `class_id` of the last axis, if that is set. */
+static berth_tensor *chosen_class(comparison *self, const berth_config *config, berth_tensor *x) {
+    if (!option_is_set(config, "class_id")) {
+        return x;
+    }
+    int64_t chosen = option_integer(config, "class_id");
+    int64_t classes = type_columns(&self->output->type);
+    if (chosen >= classes) {
+        bt_graph_refuse(self->graph, "class_id is %d, but the output has %d classes", (int)chosen,
+                        (int)classes);
+    }
+    x = berth_op_reshape(self->graph, x, self->output->type.shape);
+    return berth_op_pad(self->graph, x, -1, -chosen, chosen + 1 - classes);
+}
+
 static berth_tensor *count_above(comparison *self, const berth_config *config,
                                  berth_tensor *weights) {
     berth_graph *graph = self->graph;
-    const berth_shape *shape = &self->output->type.shape;
-    int64_t count = type_count(&self->output->type);
+    berth_tensor *output = chosen_class(self, config, self->output);
+    if (output == NULL) {
+        return NULL;
+    }
+    const berth_shape *shape = &output->type.shape;
+    int64_t count = type_count(&output->type);
     int64_t places = weights != NULL ? weights->type.shape.dims[1] : 1;
     berth_shape grid = BERTH_SHAPE(shape->dims[0], places, count / shape->dims[0] / places);
 
     berth_tensor *sides[2];
-    berth_tensor *targets = berth_op_reshape(graph, self->targets, grid);
+    berth_tensor *targets = berth_op_reshape(graph, chosen_class(self, config, self->targets), grid);
     sides[1] = berth_op_equal(graph, targets, berth_op_fill(graph, BERTH_SCALAR, 0));
     sides[0] = berth_op_affine(graph, sides[1], -1, 1);
     for (size_t i = 0; i < COUNT_OF(sides); i++) {
         sides[i] = weights == NULL ? sides[i] : berth_op_multiply(graph, sides[i], weights);
         sides[i] = berth_op_reshape(graph, sides[i], BERTH_SHAPE(1, count));
     }
-    berth_tensor *scores = berth_op_reshape(graph, self->output, BERTH_SHAPE(count, 1));
+    berth_tensor *scores = berth_op_reshape(graph, output, BERTH_SHAPE(count, 1));
     scores = option_flag(config, "from_logits") ? berth_op_sigmoid(graph, scores) : scores;
     berth_tensor *above = berth_op_greater(graph, scores, make_thresholds(graph, config));
     berth_tensor *both = berth_op_concatenate(graph, sides, COUNT_OF(sides), 0);
@@ -123,6 +142,7 @@ static const char *const summations[] = {[SUM_INTERPOLATION] = "interpolation",
 
 static const option threshold_options[] = {
     {"thresholds", OPTION_NUMBER, NONE_AT_FIRST, SHARE_RANGE},
+    {"class_id", OPTION_INTEGER, NONE_AT_FIRST, .low = 0, .limit = 0x1p31},
     {0},
 };
 
