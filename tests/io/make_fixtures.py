@@ -37,12 +37,14 @@ def graph(optimizer):
     x = layers.GlobalAveragePooling2D()(layers.LeakyReLU(0.1)(x))
     left, right = fork(shared(x))
     x = shared(chain(weightless(layers.Add()([left, vector]))))
-    if VERSION < (3, 0) or VERSION >= (3, 16):
-        x = layers.Dropout(0.5)(x, training=False)
-    # The call that older Keras 3 marks as never training: if believed, it would change the step.
+    # Keras 3.0 to 3.15 record `training` in a call, and then ignore it.
     x = layers.BatchNormalization()(x, **({"training": False} if VERSION == (3, 3) else {}))
     x, last = fork(x)
-    kind = layers.Dense(3, "softmax", name="kind")(layers.Concatenate()([x, right]))
+    x = layers.Concatenate()([x, right])
+    if VERSION != (3, 3):
+        # It comes last because Keras 3.16 passes `training` on to every later layer.
+        x = layers.Dropout(0.5)(x, training=False)
+    kind = layers.Dense(3, "softmax", name="kind")(x)
 
     model = keras.Model([image, vector], {"kind": kind, "fork": last})
     model.compile(
@@ -74,7 +76,7 @@ def chain(optimizer):
     model.compile(
         optimizer,
         keras.losses.binary_crossentropy,
-        metrics=["acc", keras.metrics.AUC(name="auc")],
+        metrics=["acc", keras.metrics.AUC(), keras.metrics.Precision(0.4, class_id=1)],
         weighted_metrics=["mae"],
     )
     return model, [x], one_hot(2)
@@ -111,6 +113,7 @@ def save_small(model, name):
 
 
 def write(make, optimizer, label, *extensions):
+    keras.backend.clear_session()
     keras.utils.set_random_seed(1)
     model, x, y = make(optimizer)
     inputs = x if len(x) > 1 else x[0]

@@ -16,6 +16,7 @@ typedef struct {
 static void all_that_is_unsupported_is_listed_in_one_message(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     static const alteration changes[] = {
+        {"\"trainable\"", "\"lawful\"", "the model: lawful is true, but Berth has no such option"},
         {"channels_last", "channels_first",
          "layer \"stem_conv\" (Conv2D): data_format is \"channels_first\", but must be"},
         {"\"valid\"", "\"full\"", "layer \"stem_conv\" (Conv2D): padding is \"full\""},
@@ -107,7 +108,7 @@ static void a_config_that_is_damaged_or_does_not_fit_is_named(void **state) {
         {"[\"image\", 0, 0]", "[\"kind\", 0, 0]", "no path leads from the inputs"},
         {"[\"kind\", 0, 0]", "[\"kind\", 1, 0]", "refers to a call that is not there"},
         {"[null, null, null, 2]", "[null, 0, null, 2]", "has a size of 0"},
-        {"\"filters\": 3", "\"filters\": 4", "fit"},
+        {"\"filters\": 3", "\"filters\": 4", "its kernel is 4x3"},
     };
     expect_each(((workspace *)*state)->context, zip_file, "config.json", changes, COUNT_OF(changes),
                 BERTH_ERROR_DATA);

@@ -112,18 +112,21 @@ static void a_failed_save_leaves_the_old_file_and_no_other(void **state) {
     berth_model_destroy(model);
 }
 
-static void a_model_that_is_nested_twice_is_not_saved(void **state) {
+static void what_a_file_cannot_hold_is_not_saved(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     berth_model *inner = berth_sequential(context, BERTH_SHAPE(2));
     berth_model_add(inner, berth_dense(2, BERTH_RELU));
     berth_model *model = berth_sequential(context, BERTH_SHAPE(2));
-    berth_model_add(model, berth_nested(inner));
-    berth_model_add(model, berth_set_text(berth_nested(inner), "name", "again"));
+    berth_model_add(model, berth_set_text(berth_nested(inner), "activity_regularizer", "l2"));
     EXPECT_FAILURE(context, berth_model_save(model, "m.keras"), BERTH_ERROR_UNSUPPORTED,
-                   "layer \"again\" is a model that is also nested elsewhere");
-    assert_int_equal(count_files(), 0);
+                   "is a model with an activity_regularizer");
     berth_model_destroy(inner);
     berth_model_destroy(model);
+    model = berth_sequential(context, BERTH_SHAPE(2));
+    berth_model_add(model, berth_set_text(berth_flatten(), "name", "\xFF"));
+    EXPECT_FAILURE(context, berth_model_save(model, "m.keras"), BERTH_ERROR_DATA, "not UTF-8");
+    berth_model_destroy(model);
+    assert_int_equal(count_files(), 0);
 }
 
 static void arrays_are_saved_through_links_with_the_old_mode(void **state) {
@@ -277,7 +280,7 @@ int main(void) {
         FILE_TEST(a_loaded_model_trains_on_bit_for_bit),
         FILE_TEST(a_changed_byte_or_a_later_format_is_refused),
         FILE_TEST(a_failed_save_leaves_the_old_file_and_no_other),
-        FILE_TEST(a_model_that_is_nested_twice_is_not_saved),
+        FILE_TEST(what_a_file_cannot_hold_is_not_saved),
         FILE_TEST(arrays_are_saved_through_links_with_the_old_mode),
         FILE_TEST(checking_a_path_leaves_no_trace),
         FILE_TEST(checkpoints_are_named_for_their_epochs_and_kept_if_best),

@@ -5,6 +5,9 @@
  */
 enum { MAX_LAYERS = 10000 };
 
+/* As deep as libberth lets models nest. */
+enum { MAX_NESTING = 32 };
+
 /* Keras 2 allowed "/" in a name. Keras 3 does not, and Berth uses it in paths. */
 static void set_name(loader *self, blueprint *layer) {
     char *name =
@@ -110,6 +113,24 @@ static berth_status imply_input(loader *self, const json_t *entry, const json_t 
     return read_shape(self, sizes, &input->shape);
 }
 
+/* A model's dtype is only a default, which each of its layers states again. */
+static void check_model_options(loader *self, json_t *options) {
+    static const char *const known[] = {"name",   "trainable",    "dtype",        "build_input_shape",
+                                        "layers", "input_layers", "output_layers"};
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(options, key, value) {
+        bool is_known = json_is_null(value);
+        for (size_t i = 0; i < COUNT_OF(known); i++) {
+            is_known = is_known || same(key, known[i]);
+        }
+        if (!is_known) {
+            bt_keras_refuse(self, "%.100s is %s, but Berth has no such option", key,
+                            bt_keras_value_text(value).text);
+        }
+    }
+}
+
 static berth_status read_model(loader *self, json_t *entry, const char *prefix, int depth,
                                blueprint *model) {
     json_t *options = json_object_get(entry, "config");
@@ -128,6 +149,7 @@ static berth_status read_model(loader *self, json_t *entry, const char *prefix, 
     bool sequential = same(bt_keras_text(entry, "class_name"), "Sequential");
     const json_t *first = json_array_get(entries, 0);
     size_t implied = sequential && !same(bt_keras_text(first, "class_name"), "InputLayer");
+    check_model_options(self, options);
     model->frozen = json_is_false(json_object_get(options, "trainable"));
     model->config =
         bt_keras_own_config(self, berth_config_create(sequential ? "Sequential" : "Functional"));

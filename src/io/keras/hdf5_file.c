@@ -39,6 +39,9 @@ static berth_status run(hdf5_file *self, bool writing, hdf5_task task, void *use
     H5E_END_TRY
     pthread_mutex_unlock(&library_lock);
     errno = self->bytes->error;
+    if (errno == ENOMEM) {
+        return FAIL_MEMORY(self);
+    }
     return errno != 0 ? FAIL_ERRNO(self, writing ? "write" : "read") : status;
 }
 
@@ -83,9 +86,9 @@ berth_status bt_hdf5_take(hdf5_file *self, const char *name, hid_t type, void *d
     return BERTH_OK;
 }
 
-static bool read_padded_texts(hid_t attribute, hid_t type, size_t count, json_t *texts) {
+static bool read_padded_texts(storage *bytes, hid_t attribute, hid_t type, size_t count, json_t *texts) {
     size_t size = H5Tget_size(type);
-    char *padded = calloc(count, size);
+    char *padded = bt_storage_allocate(bytes, count, size);
     bool done = padded != NULL && H5Aread(attribute, type, padded) >= 0;
     for (size_t i = 0; done && i < count; i++) {
         const char *text = padded + i * size;
@@ -95,8 +98,8 @@ static bool read_padded_texts(hid_t attribute, hid_t type, size_t count, json_t 
     return done;
 }
 
-static bool read_variable_texts(hid_t attribute, hid_t type, size_t count, json_t *texts) {
-    char **pointers = calloc(count, sizeof *pointers);
+static bool read_variable_texts(storage *bytes, hid_t attribute, hid_t type, size_t count, json_t *texts) {
+    char **pointers = bt_storage_allocate(bytes, count, sizeof *pointers);
     bool read = pointers != NULL && H5Aread(attribute, type, pointers) >= 0;
     bool done = read;
     for (size_t i = 0; read && i < count; i++) {
@@ -117,8 +120,8 @@ static bool read_attribute(const hdf5_file *self, hid_t attribute, json_t *texts
     if (count > 0 && size > 0 && (uint64_t)count <= self->bytes->size / size &&
         H5Tget_class(type) == H5T_STRING) {
         done = H5Tis_variable_str(type) > 0
-                   ? read_variable_texts(attribute, type, (size_t)count, texts)
-                   : read_padded_texts(attribute, type, (size_t)count, texts);
+                   ? read_variable_texts(self->bytes, attribute, type, (size_t)count, texts)
+                   : read_padded_texts(self->bytes, attribute, type, (size_t)count, texts);
     }
     H5Sclose(space);
     H5Tclose(type);

@@ -6,9 +6,6 @@
 
 #include "io/text.h"
 
-/* Models within models. Keras's own applications have none, and transfer learning has one. */
-enum { MAX_NESTING = 16 };
-
 #define OPTIMIZER_GROUP "optimizer/vars"
 
 /* Room for a path to the deepest layer. */

@@ -52,7 +52,6 @@ static const struct {
     {"ignore_class", "null"},
     {"from_sorted_ids", "false"},
     {"top_k", "null"},
-    {"class_id", "null"},
     {"thresholds", "null"},
     {"multi_label", "false"},
     {"num_labels", NULL},

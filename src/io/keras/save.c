@@ -17,7 +17,6 @@ typedef struct {
     const char *path;
     berth_model *model;
     text_entry texts[TEXT_COUNT];
-    json_t *nested; /* The addresses of the nested models so far. */
     berth_variable **trained;
     size_t trained_count;
 } saver;
@@ -36,31 +35,17 @@ static berth_status write_variable(hdf5_file *file, const char *name, berth_vari
     return status;
 }
 
-static berth_status write_model(saver *self, hdf5_file *file, berth_model *model,
-                                const char *prefix, int depth);
+static berth_status write_model(saver *self, hdf5_file *file, berth_model *model, const char *prefix);
 
-/* Keras could share weights between two layers only by making them one. */
-static berth_status check_nesting(saver *self, const berth_layer *layer, int depth) {
-    brief_text address = bt_io_format("%p", (void *)berth_layer_model(layer));
-    if (json_object_get(self->nested, address.text) != NULL) {
-        return FAIL_AS(self, BERTH_ERROR_UNSUPPORTED,
-                       "layer \"%.100s\" is a model that is also nested elsewhere, which cannot be "
-                       "saved; make one layer of it, and call that twice",
-                       berth_layer_name(layer));
-    }
-    if (depth > MAX_NESTING) {
-        return FAIL_AS(self, BERTH_ERROR_UNSUPPORTED, "models are nested more than %d deep",
-                       MAX_NESTING);
-    }
-    return json_object_set_new(self->nested, address.text, json_true()) == 0 ? BERTH_OK
-                                                                             : FAIL_MEMORY(self);
-}
-
-static berth_status write_layer(saver *self, hdf5_file *file, berth_layer *layer, const char *group,
-                                int depth) {
+static berth_status write_layer(saver *self, hdf5_file *file, berth_layer *layer, const char *group) {
     if (berth_layer_model(layer) != NULL) {
-        TRY(check_nesting(self, layer, depth + 1));
-        return write_model(self, file, berth_layer_model(layer), group, depth + 1);
+        if (berth_config_find(berth_layer_config(layer), "activity_regularizer")->config != NULL) {
+            return FAIL_AS(self, BERTH_ERROR_UNSUPPORTED,
+                           "layer \"%.100s\" is a model with an activity_regularizer, which Keras "
+                           "does not save; give that to its last layer",
+                           berth_layer_name(layer));
+        }
+        return write_model(self, file, berth_layer_model(layer), group);
     }
     TRY(bt_hdf5_add_group(file, bt_keras_path("%svars", group).text));
     for (size_t i = 0; i < berth_layer_weight_count(layer); i++) {
@@ -75,7 +60,7 @@ static berth_status write_layer(saver *self, hdf5_file *file, berth_layer *layer
 }
 
 static berth_status write_model(saver *self, hdf5_file *file, berth_model *model,
-                                const char *prefix, int depth) {
+                                const char *prefix) {
     TRY(bt_hdf5_add_group(file, bt_keras_path("%svars", prefix).text));
     json_t *counts = json_object();
     berth_status status = BERTH_OK;
@@ -84,7 +69,7 @@ static berth_status write_model(saver *self, hdf5_file *file, berth_model *model
         brief_text name;
         status = bt_keras_name_group(counts, bt_keras_layer_class(layer), 1, &name)
                      ? write_layer(self, file, layer,
-                                   bt_keras_path("%slayers/%s/", prefix, name.text).text, depth)
+                                   bt_keras_path("%slayers/%s/", prefix, name.text).text)
                      : FAIL_MEMORY(self);
     }
     json_decref(counts);
@@ -117,12 +102,11 @@ static berth_status write_state(const saver *self, hdf5_file *file, berth_optimi
 
 static berth_status write_arrays(hdf5_file *file, void *user) {
     saver *self = user;
-    self->nested = json_object();
     self->trained = calloc(berth_model_weight_count(self->model) + 1, sizeof *self->trained);
-    if (self->nested == NULL || self->trained == NULL) {
+    if (self->trained == NULL) {
         return FAIL_MEMORY(self);
     }
-    TRY(write_model(self, file, self->model, "", 0));
+    TRY(write_model(self, file, self->model, ""));
     berth_optimizer *optimizer = berth_model_optimizer(self->model);
     return optimizer == NULL ? BERTH_OK : write_state(self, file, optimizer);
 }
@@ -179,7 +163,6 @@ berth_status berth_model_save(berth_model *model, const char *path) {
     for (size_t i = 0; i < TEXT_COUNT; i++) {
         free(self.texts[i].text);
     }
-    json_decref(self.nested);
     free(self.trained);
     return status;
 }

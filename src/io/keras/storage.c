@@ -37,6 +37,12 @@ bool bt_storage_read(storage *self, uint64_t offset, void *data, size_t bytes) {
     return true;
 }
 
+void *bt_storage_allocate(storage *self, size_t count, size_t size) {
+    void *memory = calloc(count, size);
+    self->error = memory == NULL ? ENOMEM : self->error;
+    return memory;
+}
+
 typedef struct {
     H5FD_t base;
     storage *bytes;
@@ -48,7 +54,10 @@ static H5FD_t *open_file(const char *name, unsigned flags, hid_t access, haddr_t
     (void)flags;
     (void)limit;
     storage *const *bytes = H5Pget_driver_info(access);
-    driver_file *file = bytes == NULL ? NULL : calloc(1, sizeof *file);
+    if (bytes == NULL) {
+        return NULL;
+    }
+    driver_file *file = bt_storage_allocate(*bytes, 1, sizeof *file);
     if (file != NULL) {
         file->bytes = *bytes;
     }

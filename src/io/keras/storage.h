@@ -18,6 +18,9 @@ typedef struct {
 /* Reads bytes that lie within the storage, or returns false and sets `error`. */
 bool bt_storage_read(storage *self, uint64_t offset, void *data, size_t bytes);
 
+/* calloc(), with a failure noted in `error`, lest it be taken for damage. */
+void *bt_storage_allocate(storage *self, size_t count, size_t size);
+
 /* Registers an HDF5 file driver whose information is a `storage *`, and which ignores names. */
 hid_t bt_storage_register_driver(void);
 
