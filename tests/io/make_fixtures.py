@@ -39,7 +39,7 @@ def graph(optimizer):
     x = shared(chain(weightless(layers.Add()([left, vector]))))
     # Keras 3.0 to 3.15 record `training` in a call, and then ignore it.
     x = layers.BatchNormalization()(x, **({"training": False} if VERSION == (3, 3) else {}))
-    x, last = fork(x)
+    x, last = fork(layers.ELU()(x))
     x = layers.Concatenate()([x, right])
     if VERSION != (3, 3):
         # It comes last because Keras 3.16 passes `training` on to every later layer.

@@ -41,7 +41,7 @@ static void expect_predictions(berth_model *model, const batch *x, const json_t 
     EXPECT_OK(berth_model_context(model),
               berth_model_predict_many(model, x->arrays, x->count, ROWS, room, expected.count));
     for (size_t i = 0; i < expected.count; i++) {
-        EXPECT_CLOSE(actual[i], expected.values[i], expected.sizes[i], 1e-4);
+        EXPECT_CLOSE(actual[i], expected.values[i], expected.sizes[i], 1e-5);
     }
 }
 

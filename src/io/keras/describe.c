@@ -162,6 +162,8 @@ static json_t *describe_layer(const berth_layer *layer) {
     }
     if (is_class(config, "Normalization")) {
         options = shape_statistics(options, layer);
+    } else if (is_class(config, "SpatialDropout2D")) {
+        json_object_del(options, "trainable"); /* Keras 3.16 refuses it for this class alone. */
     }
     return object_of(modules[BERTH_CONFIG_LAYER], berth_config_class(config),
                      put(options, "name", json_string(name)));
