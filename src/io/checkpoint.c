@@ -166,11 +166,13 @@ berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
                                         const berth_checkpoint_options *options) {
     berth_context *context = berth_model_context(model);
     berth_checkpoint_options settings = berth_checkpoint_defaults();
-    TRY(bt_io_read_options(context, &settings, sizeof settings, options));
-    if (path == NULL || settings.monitor == NULL || settings.direction < BERTH_DIRECTION_AUTO ||
+    if (bt_io_read_options(context, &settings, sizeof settings, options) != BERTH_OK ||
+        path == NULL || settings.monitor == NULL || settings.direction < BERTH_DIRECTION_AUTO ||
         settings.direction > BERTH_DIRECTION_UP) {
-        return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
-                                  "a checkpoint needs a path, a monitor and a berth_direction");
+        static const setup_failure misuse = {
+            BERTH_ERROR_ARGUMENT, "a checkpoint needs a path, and options from "
+                                  "berth_checkpoint_defaults() with a monitor and a direction"};
+        return bt_io_fail_callback(model, &misuse);
     }
     checkpoint *self = malloc(sizeof *self);
     if (self != NULL) {
@@ -183,7 +185,7 @@ berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
     }
     if (self == NULL || self->path == NULL || self->monitor == NULL) {
         release(self);
-        return berth_context_fail(context, BERTH_ERROR_MEMORY, NULL);
+        return bt_io_fail_callback(model, &bt_io_no_memory);
     }
     berth_callback callback = berth_callback_defaults();
     callback.user = self;

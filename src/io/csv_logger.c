@@ -75,12 +75,12 @@ static berth_status log_row(void *user, berth_model *model, const berth_progress
 berth_status berth_model_add_csv_logger(berth_model *model, const char *path, bool append) {
     berth_context *context = berth_model_context(model);
     if (path == NULL) {
-        return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
-                                  "berth_model_add_csv_logger: path is NULL");
+        static const setup_failure misuse = {BERTH_ERROR_ARGUMENT, "a CSV logger needs a path"};
+        return bt_io_fail_callback(model, &misuse);
     }
     csv_logger *self = malloc(sizeof *self + strlen(path) + 1);
     if (self == NULL) {
-        return berth_context_fail(context, BERTH_ERROR_MEMORY, NULL);
+        return bt_io_fail_callback(model, &bt_io_no_memory);
     }
     *self = (csv_logger){context, append};
     memcpy(self->path, path, strlen(path) + 1);

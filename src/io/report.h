@@ -38,6 +38,16 @@ void bt_io_make_printable(char *text);
         } \
     } while (0)
 
+typedef struct {
+    berth_status status;
+    const char *message;
+} setup_failure;
+
+/* Reports that a callback could not be made, now and again at each fit. `failure` is borrowed. */
+berth_status bt_io_fail_callback(berth_model *model, const setup_failure *failure);
+
+extern const setup_failure bt_io_no_memory;
+
 /* Copies a caller's options struct, which begins with its size, over the defaults in `options`.
  * `given` may be NULL, or shorter than `size` because it was compiled against older headers. */
 berth_status bt_io_read_options(berth_context *context, void *options, size_t size,

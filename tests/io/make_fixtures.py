@@ -12,6 +12,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import h5py
 import keras
 import numpy as np
 from keras import layers, optimizers
@@ -97,6 +98,15 @@ def flat(arrays):
     return [[float(f"{value:.8g}") for value in np.ravel(array)] for array in arrays]
 
 
+def backdate(path):
+    """Imitates Keras 2.0.5, whose Adadelta has no step count and takes weights by their names."""
+    with h5py.File(path, "r+") as file:
+        file.attrs["keras_version"] = "2.0.5"
+        group = file["optimizer_weights"]
+        names = list(group.attrs["weight_names"])[1:]
+        group.attrs["weight_names"] = sorted(names, key=lambda name: ("accum_var" in name, name))
+
+
 def save_small(model, name):
     if name.endswith(".json"):
         (FOLDER / f"{name}.gz").write_bytes(gzip.compress(model.to_json().encode(), mtime=0))
@@ -104,6 +114,8 @@ def save_small(model, name):
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / name
         model.save(str(path))
+        if "as_2_0_5" in name:
+            backdate(path)
         if name.endswith(".h5"):
             (FOLDER / f"{name}.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
             return
@@ -139,6 +151,7 @@ def main():
         write(graph, optimizers.legacy.Adam(), "legacy_adam", "h5")
         write(chain, optimizers.SGD(), "sgd", "keras")
         write(chain, optimizers.legacy.Adadelta(), "legacy_adadelta", "h5")
+        write(chain, optimizers.legacy.Adadelta(), "as_2_0_5", "h5")
     elif VERSION == (2, 15):
         write(graph, optimizers.RMSprop(momentum=0.5, centered=True), "rmsprop", "keras", "h5")
         write(chain, optimizers.AdamW(decay), "adamw", "keras", "h5", "json")

@@ -176,6 +176,22 @@ static void truncated_files_fail_and_hdf5_stays_quiet(void **state) {
     assert_int_equal(complaints, 1);
 }
 
+/* The second half of an object's header in HDF5's heap of strings is its size. */
+static void a_damaged_string_does_not_reach_hdf5(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    fetch(legacy_file);
+    contents file = read_file(legacy_file);
+    char *text = file.bytes + 8;
+    while (strncmp(text, "{\"class_name\": \"Sequential\"", 27) != 0) {
+        assert_true(++text < file.bytes + file.size);
+    }
+    text[-5] = 0x7F;
+    write_file(legacy_file, file.bytes, file.size);
+    free(file.bytes);
+    EXPECT_FAILURE(context, try_load(context, legacy_file), BERTH_ERROR_DATA,
+                   "the attribute model_config of / cannot be read");
+}
+
 static const char bias[] = "model_weights/dense/dense/bias:0";
 
 /* Opens a new copy of the .h5 fixture, without the last layer's bias of two values. */
@@ -285,6 +301,7 @@ int main(void) {
         FILE_TEST(other_files_are_told_apart),
         FILE_TEST(an_entry_may_not_inflate_beyond_the_models_needs),
         FILE_TEST(truncated_files_fail_and_hdf5_stays_quiet),
+        FILE_TEST(a_damaged_string_does_not_reach_hdf5),
         FILE_TEST(links_are_never_followed),
         FILE_TEST(an_array_must_be_in_the_file_itself),
         FILE_TEST(running_out_of_memory_is_reported_as_that),

@@ -235,6 +235,10 @@ static void callbacks_that_cannot_work_fail_before_any_step(void **state) {
                                : berth_model_add_checkpoint(model, cases[i].path, &options));
         EXPECT_FAILURE(context, fit(model, 1, 0), cases[i].status, cases[i].complaint);
     }
+    berth_model_clear_callbacks(model);
+    EXPECT_FAILURE(context, berth_model_add_checkpoint(model, NULL, NULL), BERTH_ERROR_ARGUMENT,
+                   "needs a path");
+    EXPECT_FAILURE(context, fit(model, 1, 0), BERTH_ERROR_ARGUMENT, "needs a path");
     int64_t iterations = -1;
     EXPECT_OK(context, berth_optimizer_iterations(berth_model_optimizer(model), &iterations));
     assert_int_equal(iterations, 0);

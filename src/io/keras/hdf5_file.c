@@ -1,13 +1,18 @@
-/* Opens HDF5 files quietly, and moves arrays and text in and out of them. */
+/* Opens HDF5 files quietly, and moves arrays in and out of them. */
 #include "io/keras/hdf5_file.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* HDF5 may have been built without a lock of its own. */
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* After some damage HDF5 loses track of its own memory. At exit it then complains on stderr, unless
+ * its error handler is off. */
+static void silence_hdf5(void) {
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
 
 static berth_status open_and_run(hdf5_file *self, hid_t access, bool writing, hdf5_task task,
                                  void *user) {
@@ -37,6 +42,10 @@ static berth_status run(hdf5_file *self, bool writing, hdf5_task task, void *use
         H5FDunregister(driver);
     }
     H5E_END_TRY
+    static bool silenced;
+    if (status == BERTH_ERROR_DATA && !silenced) {
+        silenced = atexit(silence_hdf5) == 0;
+    }
     pthread_mutex_unlock(&library_lock);
     errno = self->bytes->error;
     if (errno == ENOMEM) {
@@ -84,60 +93,6 @@ berth_status bt_hdf5_take(hdf5_file *self, const char *name, hid_t type, void *d
     }
     json_object_del(self->arrays, name);
     return BERTH_OK;
-}
-
-static bool read_padded_texts(storage *bytes, hid_t attribute, hid_t type, size_t count, json_t *texts) {
-    size_t size = H5Tget_size(type);
-    char *padded = bt_storage_allocate(bytes, count, size);
-    bool done = padded != NULL && H5Aread(attribute, type, padded) >= 0;
-    for (size_t i = 0; done && i < count; i++) {
-        const char *text = padded + i * size;
-        done = json_array_append_new(texts, json_stringn_nocheck(text, strnlen(text, size))) == 0;
-    }
-    free(padded);
-    return done;
-}
-
-static bool read_variable_texts(storage *bytes, hid_t attribute, hid_t type, size_t count, json_t *texts) {
-    char **pointers = bt_storage_allocate(bytes, count, sizeof *pointers);
-    bool read = pointers != NULL && H5Aread(attribute, type, pointers) >= 0;
-    bool done = read;
-    for (size_t i = 0; read && i < count; i++) {
-        done = done && json_array_append_new(texts, json_string_nocheck(pointers[i])) == 0;
-        H5free_memory(pointers[i]);
-    }
-    free(pointers);
-    return done;
-}
-
-/* An empty list has the type of NumPy's empty arrays, which is not text. */
-static bool read_attribute(const hdf5_file *self, hid_t attribute, json_t *texts) {
-    hid_t type = H5Aget_type(attribute);
-    hid_t space = H5Aget_space(attribute);
-    hssize_t count = H5Sget_simple_extent_npoints(space);
-    size_t size = H5Tget_size(type);
-    bool done = count == 0;
-    if (count > 0 && size > 0 && (uint64_t)count <= self->bytes->size / size &&
-        H5Tget_class(type) == H5T_STRING) {
-        done = H5Tis_variable_str(type) > 0
-                   ? read_variable_texts(self->bytes, attribute, type, (size_t)count, texts)
-                   : read_padded_texts(self->bytes, attribute, type, (size_t)count, texts);
-    }
-    H5Sclose(space);
-    H5Tclose(type);
-    return done;
-}
-
-berth_status bt_hdf5_read_texts(hdf5_file *self, const char *group, const char *attribute,
-                                json_t *texts) {
-    if (H5Aexists_by_name(self->id, group, attribute, H5P_DEFAULT) <= 0) {
-        return BERTH_OK;
-    }
-    hid_t opened = H5Aopen_by_name(self->id, group, attribute, H5P_DEFAULT, H5P_DEFAULT);
-    bool done = read_attribute(self, opened, texts);
-    H5Aclose(opened);
-    return done ? BERTH_OK
-                : FAIL_DAMAGED(self, "the attribute %s of %s cannot be read", attribute, group);
 }
 
 /* Keras's files hold no times, and so one model always gives the same bytes. */
