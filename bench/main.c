@@ -68,9 +68,8 @@ static outcome plan_results(benchmark *self) {
     if (self->batch_sizes != NULL) {
         STEP(split_commas("--batch-size", self->batch_sizes, &sizes));
     }
-    for (bool all = self->models.count == 0; all && workloads[self->models.count].name != NULL;) {
-        self->models.items[self->models.count] = (char *)workloads[self->models.count].name;
-        self->models.count++;
+    if (self->models.count == 0) {
+        self->models = (word_list){{"mlp-small", "tabular", "cnn-small"}, 3};
     }
     size_t per_model = sizes.count > 0 ? sizes.count : 1;
     self->result_count = self->models.count * per_model;
@@ -126,7 +125,7 @@ int main(int argc, char **argv) {
     const command_line line = {
         "berth-bench [MODEL...] [OPTIONS]",
         "Times whole training steps on random data, on each device in turn.\n"
-        "MODEL is mlp-small, tabular or cnn-small; the default is all three.",
+        "MODEL is a built-in one, such as resnet50; the default is mlp-small, tabular and cnn-small.",
         flags, COUNT_OF(flags)};
     outcome result = parse_flags(&line, argc - 1, argv + 1, &self.models);
     if (result == EXIT_DONE) {

@@ -31,5 +31,6 @@
 #include "berth/program.h"
 #include "berth/tensor.h"
 #include "berth/training.h"
+#include "berth/verify.h"
 
 #endif

@@ -7,5 +7,8 @@
 outcome run_devices(int argc, char **argv);
 outcome run_summary(int argc, char **argv);
 outcome run_train(int argc, char **argv);
+outcome run_evaluate(int argc, char **argv);
+outcome run_predict(int argc, char **argv);
+outcome run_verify(int argc, char **argv);
 
 #endif

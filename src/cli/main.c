@@ -4,6 +4,18 @@
 
 #include "cli/commands.h"
 
+#if BERTH_WITH_IO
+#define WITH_IO(command) command
+#else
+#define WITH_IO(command) refuse_files
+
+static outcome refuse_files(int argc, char **argv) {
+    (void)argc;
+    (void)argv;
+    return BAD_INPUT("this build cannot read files; configure Berth with -DBERTH_IO=ON");
+}
+#endif
+
 static const struct {
     const char *name;
     const char *help;
@@ -11,9 +23,10 @@ static const struct {
 } commands[] = {
     {"devices", "list the devices, and say why any that you expect is missing", run_devices},
     {"summary", "show a model's layers, parameters, FLOPs and planned memory", run_summary},
-#if BERTH_WITH_IO
-    {"train", "train a model, and show where each op ran and what was moved", run_train},
-#endif
+    {"train", "train a model, and show where each op ran and what was moved", WITH_IO(run_train)},
+    {"evaluate", "show a model's loss and metrics on a data set", WITH_IO(run_evaluate)},
+    {"predict", "write a model's outputs to a file", WITH_IO(run_predict)},
+    {"verify", "check each op of a step against the reference", WITH_IO(run_verify)},
 };
 
 static void print_usage(FILE *stream) {
@@ -45,9 +58,6 @@ static outcome run(int argc, char **argv) {
         if (strcmp(argv[1], commands[i].name) == 0) {
             return commands[i].run(argc - 2, argv + 2);
         }
-    }
-    if (strcmp(argv[1], "train") == 0) {
-        return BAD_INPUT("this build cannot read files; configure Berth with -DBERTH_IO=ON");
     }
     return BAD_INPUT("unknown command \"%s\"; berth --help lists the commands", argv[1]);
 }

@@ -88,16 +88,7 @@ outcome print_report(const berth_history *history, const berth_ledger *ledger) {
 static json_t *history_value(const berth_history *history) {
     json_t *epochs = json_array();
     for (size_t e = 0; e < history->epoch_count; e++) {
-        const berth_scores *scores = history->epochs[e];
-        json_t *epoch = json_object();
-        for (size_t i = 0; i < scores->count; i++) {
-            if (json_object_set_new(epoch, scores->names[i], number_value(scores->values[i])) !=
-                0) {
-                json_decref(epoch);
-                epoch = NULL;
-            }
-        }
-        epochs = append_value(epochs, epoch);
+        epochs = append_value(epochs, scores_value(history->epochs[e]));
     }
     return epochs;
 }

@@ -7,46 +7,85 @@
 #include "cli/common/flags.h"
 #include "cli/common/workloads.h"
 
+/* What a command does with its model, and so which of a file's training settings it needs. */
+typedef enum {
+    USE_PREDICT,
+    USE_EVALUATE,
+    USE_TRAIN,
+    USE_DESCRIBE /* As it would train if it can, or else as it would predict. */
+} model_use;
+
 typedef struct {
     word_list arguments;
     char *device;
     word_list places;
-    int64_t batch_size; /* The workload's own once the session is open, unless a flag gave one. */
+    int64_t batch_size; /* The model's own once it is open, unless a flag gave one. */
     int64_t threads;
     char *optimizer;
     double learning_rate; /* NaN keeps the optimizer's own. */
     char *loss;
+    bool from_logits;
     char *metrics;
+    word_list input_shape_texts;
     bool deterministic;
     bool json;
     bool quiet;
 
     berth_context *context;
     berth_model *model;
+    const workload *built_in; /* NULL for a file. */
+    /* For sizes that a file leaves open: from the flag, or else from the data. */
+    berth_shape input_shapes[MAX_WORDS];
+    size_t input_shape_count;
 } session;
 
 #define SESSION_DEFAULTS \
     { .learning_rate = NAN }
 
+#define MODEL_HELP \
+    "MODEL is a .keras or .h5 file, Keras's to_json() output, or a built-in model: mlp-small,\n" \
+    "tabular, cnn-small, mlp-deep, mlp-wide, cnn-medium, squeezenet, vgg13, vgg19 or resnet50."
+
+// clang-format off
 #define SESSION_FLAGS(self) \
     {"--device", "NAME", "auto (default), cpu, gpu, vulkan, opencl, or one such as vulkan:1", \
      .text = &(self)->device}, \
-        {"--place", "LAYER=DEVICE", "run one layer on another device; may repeat", \
-         .words = &(self)->places}, \
-        {"--batch-size", "N", "samples in a step (default: the model's own)", \
-         .count = &(self)->batch_size}, \
-        {"--optimizer", "NAME", "adam or sgd, in place of the model's own", \
-         .text = &(self)->optimizer}, \
-        {"--learning-rate", "X", "in place of the optimizer's own", \
-         .number = &(self)->learning_rate}, \
-        {"--loss", "NAME", "sparse_categorical_crossentropy or mse", .text = &(self)->loss}, \
-        {"--metrics", "LIST", "accuracy, rmse or none, with commas between", \
-         .text = &(self)->metrics}, \
-        {"--deterministic", NULL, "make no choice by timing", .on = &(self)->deterministic}, \
-        THREADS_FLAG(&(self)->threads), JSON_FLAG(&(self)->json), QUIET_FLAG(&(self)->quiet)
+    {"--place", "LAYER=DEVICE", "run one layer on another device; may repeat", \
+     .words = &(self)->places}, \
+    {"--batch-size", "N", "samples in a step (default: a built-in model's own, or 32)", \
+     .count = &(self)->batch_size}, \
+    {"--input-shape", "AxBxC", "one sample's, where a file leaves sizes open; may repeat", \
+     .words = &(self)->input_shape_texts}, \
+    {"--deterministic", NULL, "make no choice by timing", .on = &(self)->deterministic}, \
+    THREADS_FLAG(&(self)->threads), JSON_FLAG(&(self)->json), QUIET_FLAG(&(self)->quiet)
 
-/* Call close_session() whether or not it succeeds. */
+#define SCORE_FLAGS(self) \
+    {"--loss", "NAME", "such as mse, in place of the model's own; or a list, one an output", \
+     .text = &(self)->loss}, \
+    {"--from-logits", NULL, "the cross-entropy that --loss names is given logits", \
+     .on = &(self)->from_logits}, \
+    {"--metrics", "LIST", "such as accuracy,mae or none, in place of the model's own", \
+     .text = &(self)->metrics}
+
+#define TRAINING_FLAGS(self) \
+    {"--optimizer", "NAME", "sgd, adam, adamw, rmsprop, adagrad or adadelta, started afresh", \
+     .text = &(self)->optimizer}, \
+    {"--learning-rate", "X", "in place of the optimizer's own", .number = &(self)->learning_rate}, \
+    SCORE_FLAGS(self)
+// clang-format on
+
+/* Checks the arguments and makes the context. Call close_session() whether or not it succeeds. */
 outcome open_session(session *self);
+
+/* Builds or loads the model, compiles it and places it. */
+outcome open_model(session *self, model_use use);
+
 void close_session(session *self);
+
+/* Prints "warning: ..." to standard error, unless the session is quiet. */
+__attribute__((format(printf, 2, 3))) void warn(const session *self, const char *format, ...);
+
+/* training_flags.c: sets the optimizer, losses and metrics that flags or a built-in model give. */
+outcome apply_training_flags(session *self, model_use use);
 
 #endif

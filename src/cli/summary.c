@@ -5,14 +5,6 @@
 #include "cli/common/json.h"
 #include "cli/session.h"
 
-static json_t *shape_value(berth_shape shape) {
-    json_t *sizes = json_array();
-    for (int64_t axis = 0; axis < shape.rank; axis++) {
-        sizes = append_value(sizes, json_integer(shape.dims[axis]));
-    }
-    return sizes;
-}
-
 static json_t *summary_value(const berth_summary *summary, berth_shape input_shape) {
     json_t *layers = json_array();
     for (size_t i = 0; i < summary->layer_count; i++) {
@@ -33,6 +25,7 @@ static json_t *summary_value(const berth_summary *summary, berth_shape input_sha
 
 static outcome summarize(session *self) {
     STEP(open_session(self));
+    STEP(open_model(self, USE_DESCRIBE));
     const berth_summary *summary = NULL;
     STEP(check(self->context, berth_model_summary(self->model, self->batch_size, &summary)));
     if (self->json) {
@@ -44,11 +37,11 @@ static outcome summarize(session *self) {
 
 outcome run_summary(int argc, char **argv) {
     session self = SESSION_DEFAULTS;
-    const flag flags[] = {SESSION_FLAGS(&self)};
+    const flag flags[] = {TRAINING_FLAGS(&self), SESSION_FLAGS(&self)};
     const command_line line = {
         "berth summary MODEL [OPTIONS]",
         "Shows a model's layers and parameters, and the FLOPs and memory of a "
-        "training step.\nMODEL is mlp-small, tabular or cnn-small.",
+        "training step.\n" MODEL_HELP,
         flags, COUNT_OF(flags)};
     STEP(parse_flags(&line, argc, argv, &self.arguments));
     outcome result = summarize(&self);

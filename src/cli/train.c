@@ -1,13 +1,8 @@
 /* berth train: fits a model to data, and reports where the work ran. */
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
-
 #include "cli/commands.h"
 #include "cli/data.h"
 #include "cli/progress.h"
 #include "cli/report.h"
-#include "cli/session.h"
 
 typedef struct {
     session session;
@@ -15,35 +10,41 @@ typedef struct {
     int64_t epochs;
     int64_t steps;
     uint64_t seed;
+    bool has_seed;
     bool no_shuffle;
+    char *out;
+    char *checkpoint;
     progress_display display;
-    berth_progress diverged; /* Where the loss stopped being finite, if its epoch is not 0. */
     berth_ledger *ledger;
 } training;
 
-static void warn_of_bad_validation(const berth_scores *scores) {
-    for (size_t i = 0; i < scores->count; i++) {
-        if (strcmp(scores->names[i], "val_loss") == 0 && !isfinite(scores->values[i])) {
-            fputs("warning: val_loss is NaN or infinite; look for NaN in the validation data\n",
-                  stderr);
-        }
-    }
-}
-
-static berth_status on_progress(void *user, berth_model *model, const berth_progress *progress) {
+static berth_status show(void *user, berth_model *model, const berth_progress *progress) {
+    (void)model;
     training *self = user;
+    const berth_scores *scores = progress->scores;
     show_progress(&self->display, progress);
-    if (!isfinite(progress->scores->values[0])) {
-        self->diverged = *progress;
-        return berth_model_stop(model, NULL);
-    }
-    if (!self->session.quiet) {
-        warn_of_bad_validation(progress->scores);
+    int64_t index = berth_scores_find(scores, "val_loss");
+    if (index >= 0 && isfinite(scores->values[0]) && !isfinite(scores->values[index])) {
+        warn(&self->session, "val_loss is NaN or infinite; look for NaN in the validation data");
     }
     return BERTH_OK;
 }
 
+static outcome add_callbacks(training *self) {
+    berth_model *model = self->session.model;
+    berth_callback display = berth_callback_defaults();
+    display.user = self;
+    display.on_progress = show;
+    display.on_epoch_end = show;
+    berth_model_add_callback(model, &display);
+    berth_model_add_terminate_on_nan(model);
+    return self->checkpoint == NULL
+               ? EXIT_DONE
+               : check(self->session.context, berth_model_add_checkpoint(model, self->checkpoint, NULL));
+}
+
 static outcome fit(training *self) {
+    berth_model *model = self->session.model;
     berth_fit_options options = berth_fit_defaults();
     /* With only --steps, there are as many epochs as those steps take. */
     options.epochs = self->steps > 0 ? INT64_MAX : 1;
@@ -52,29 +53,44 @@ static outcome fit(training *self) {
     options.batch_size = self->session.batch_size;
     options.shuffle = !self->no_shuffle;
     options.validation = self->data.validation;
-    berth_callback callback = berth_callback_defaults();
-    callback.user = self;
-    callback.on_progress = callback.on_epoch_end = on_progress;
-    berth_model_add_callback(self->session.model, &callback);
+    options.validation_split = isnan(self->data.validation_split) ? 0 : self->data.validation_split;
+    if (self->has_seed) {
+        berth_model_set_seed(model, self->seed);
+    }
+    STEP(add_callbacks(self));
     self->display = open_progress(self->session.quiet);
-    berth_model_set_seed(self->session.model, self->seed);
-    berth_status status = berth_model_fit(self->session.model, self->data.training, &options);
+    berth_status status = berth_model_fit(model, self->data.training, &options);
     close_progress(&self->display);
     STEP(check(self->session.context, status));
-    if (self->diverged.epoch > 0) {
-        return FAILED("the loss is NaN or infinite by step %" PRId64 " of epoch %" PRId64
-                      "; look for NaN in the data, scale the inputs, or lower --learning-rate",
-                      self->diverged.step, self->diverged.epoch);
+    const char *diverged = berth_model_history(model)->stop_reason;
+    if (diverged != NULL) {
+        return FAILED("%s; look for NaN in the data, scale the inputs, or lower --learning-rate",
+                      diverged);
     }
     return EXIT_DONE;
 }
 
+static outcome check_model_name(const char *option, const char *path) {
+    if (path == NULL || has_extension(path, ".keras")) {
+        return EXIT_DONE;
+    }
+    return BAD_INPUT("%s writes Keras's format, and so needs a name that ends in .keras, not \"%s\"",
+                     option, path);
+}
+
 static outcome train(training *self) {
     session *shared = &self->session;
-    STEP(open_session(shared));
-    STEP(open_data(&self->data, shared->context, shared->model));
+    STEP(check_model_name("--out", self->out));
+    STEP(check_model_name("--checkpoint", self->checkpoint));
+    STEP(open_with_data(&self->data, shared, USE_TRAIN));
+    berth_context *context = shared->context;
+    STEP(self->out == NULL ? EXIT_DONE : check(context, berth_path_check_writable(context, self->out)));
     STEP(fit(self));
-    STEP(check(shared->context, berth_ledger_create(shared->context, &self->ledger)));
+    STEP(check(context, berth_ledger_create(context, &self->ledger)));
+    /* The path was good before training, so a failure now is not the user's. */
+    if (self->out != NULL && berth_model_save(shared->model, self->out) != BERTH_OK) {
+        return FAILED("%s", berth_error_message(context));
+    }
     const berth_history *history = berth_model_history(shared->model);
     return shared->json ? print_report_json(history, self->ledger)
                         : print_report(history, self->ledger);
@@ -84,16 +100,20 @@ outcome run_train(int argc, char **argv) {
     training self = {.session = SESSION_DEFAULTS, .data = DATA_DEFAULTS};
     const flag flags[] = {
         DATA_FLAGS(&self.data),
+        VALIDATION_FLAGS(&self.data),
         {"--epochs", "N", "passes over the data (default: 1, or as --steps needs)",
          .count = &self.epochs},
         {"--steps", "N", "end after this many steps in all", .count = &self.steps},
-        {"--seed", "N", "for weights, order and dropout (default: 0)", .seed = &self.seed},
+        {"--seed", "N", "for weights, order and dropout (default: a file's own, or 0)", .seed = &self.seed, .given = &self.has_seed},
         {"--no-shuffle", NULL, "take the samples in their stored order", .on = &self.no_shuffle},
+        {"--out", "FILE.keras", "save the model, with its optimizer's state", .text = &self.out},
+        {"--checkpoint", "FILE.keras", "save it after each epoch", .text = &self.checkpoint},
+        TRAINING_FLAGS(&self.session),
         SESSION_FLAGS(&self.session),
     };
     const command_line line = {"berth train MODEL (--data FOLDER | --x FILE --y FILE) [OPTIONS]",
                                "Trains a model, then shows where each op ran and what was moved.\n"
-                               "MODEL is mlp-small, tabular or cnn-small.",
+                               MODEL_HELP,
                                flags, COUNT_OF(flags)};
     STEP(parse_flags(&line, argc, argv, &self.session.arguments));
     outcome result = train(&self);

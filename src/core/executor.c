@@ -22,7 +22,8 @@ berth_status bt_program_prepare(berth_program *program) {
     return BERTH_OK;
 }
 
-static void note_changes(berth_program *program) {
+berth_status bt_program_begin_run(berth_program *program) {
+    TRY(bt_program_prepare(program));
     for (size_t i = 0; i < program->plan.slots.count; i++) {
         const slot *next = program->plan.slots.items[i];
         if (next->persistent && next->written) {
@@ -30,6 +31,7 @@ static void note_changes(berth_program *program) {
             program->ports[next->tensor->index].has_value = true;
         }
     }
+    return BERTH_OK;
 }
 
 berth_status berth_program_run(berth_program *program, int64_t steps) {
@@ -39,8 +41,7 @@ berth_status berth_program_run(berth_program *program, int64_t steps) {
     if (steps < 1) {
         return FAIL_ARGUMENT(&program->context->error, "cannot run %" PRId64 " steps", steps);
     }
-    TRY(bt_program_prepare(program));
-    note_changes(program);
+    TRY(bt_program_begin_run(program));
     /* With one stage nothing comes between two steps, so they can be queued in bursts. */
     int64_t stride = program->stage_count <= 1 ? steps : 1;
     for (int64_t step = 0; step < steps; step += stride) {

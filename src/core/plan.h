@@ -63,6 +63,7 @@ typedef struct {
     size_t output_count;
     const char *device_name;
     const site *home; /* If set it overrides the name, so that related programs stay together. */
+    bool stepwise;    /* Whether each action is a stage of its own, so that it can be looked at. */
 } plan_request;
 
 /* Fills in a zeroed plan, which needs bt_plan_free() whether or not this succeeds. */

@@ -170,7 +170,7 @@ static device *action_device(const action *step) {
     return step->node == NULL ? NULL : step->site->device;
 }
 
-static berth_status record_stages(berth_program *self) {
+static berth_status record_stages(berth_program *self, bool stepwise) {
     const action *steps = self->plan.actions.items;
     size_t count = self->plan.actions.count;
     self->stages = allocate(self, count, sizeof *self->stages);
@@ -181,7 +181,7 @@ static berth_status record_stages(berth_program *self) {
     TRY(register_ops(self, &row));
     size_t begin = 0;
     for (size_t end = 1; end <= count; end++) {
-        if (end < count && action_device(&steps[end]) == action_device(&steps[begin])) {
+        if (!stepwise && end < count && action_device(&steps[end]) == action_device(&steps[begin])) {
             continue;
         }
         stage *next = &self->stages[self->stage_count++];
@@ -198,7 +198,7 @@ static berth_status build(berth_program *self, const plan_request *request) {
     TRY(bt_plan_make(&self->plan, request));
     TRY(create_ports(self));
     TRY(allocate_memory(self));
-    TRY(record_stages(self));
+    TRY(record_stages(self, request->stepwise));
     bt_context_log(self->context, BERTH_LOG_INFO, "%s runs on %s in %s: %s", request->graph->name,
                    self->plan.home.device->info.id,
                    bt_bytes_text((uint64_t)self->plan.memory_bytes).text,
@@ -233,7 +233,7 @@ berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outpu
     REQUIRE(graph->context, program);
     berth_program_options settings = berth_program_defaults();
     TRY(bt_options_read(&settings, sizeof settings, options, &graph->context->error));
-    plan_request request = {graph, outputs, output_count, settings.device, NULL};
+    plan_request request = {graph, outputs, output_count, .device_name = settings.device};
     return bt_program_create(&request, program);
 }
 

@@ -34,6 +34,9 @@ berth_status bt_program_create(const plan_request *request, berth_program **prog
  * that first uploads can be kept out of the figures for steps. */
 berth_status bt_program_prepare(berth_program *program);
 
+/* The same, and notes that the variables which a run updates are about to change. */
+berth_status bt_program_begin_run(berth_program *program);
+
 /* The variable behind a tensor that outlasts a run. */
 static inline berth_variable *program_variable(const berth_program *program,
                                                const berth_tensor *tensor) {

@@ -243,6 +243,10 @@ void bt_variable_changed_on(berth_variable *variable, const device *target) {
     drop_unwanted_replicas(variable);
 }
 
+bool bt_variable_is_zeros(const berth_variable *variable) {
+    return variable->host == NULL && current_replica(variable) == NULL;
+}
+
 void bt_variable_clear(berth_variable *variable) {
     bt_variable_changed_on(variable, NULL);
 }

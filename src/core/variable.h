@@ -49,10 +49,13 @@ berth_status bt_variable_fetch(berth_variable *variable, device *target);
 /* Notes that `target` is changing its replica, which outdates the others. */
 void bt_variable_changed_on(berth_variable *variable, const device *target);
 
+/* Whether the value is known to be zeros without reading it. */
+bool bt_variable_is_zeros(const berth_variable *variable);
+
 /* Sets the value to zeros. No data moves. */
 void bt_variable_clear(berth_variable *variable);
 
-/* Sets the value to `data`, which came from malloc() and is now the variable's. */
+/* Sets the value to `data`, which came from malloc() and is now the variable's, or is NULL. */
 void bt_variable_adopt(berth_variable *variable, void *data);
 
 enum { MAX_READ_TOGETHER = 32 };

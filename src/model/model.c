@@ -96,6 +96,7 @@ void berth_model_destroy(berth_model *model) {
     berth_config_destroy(model->config);
     berth_variable_destroy(model->step_counter);
     bt_region_free(&model->summary_memory);
+    bt_region_free(&model->verification_memory);
     bt_region_free(&model->memory);
     bt_context_release(model->context);
     free(model);
@@ -142,6 +143,10 @@ berth_status bt_model_check(berth_model *model, step_mode mode) {
         return FAIL_ARGUMENT(error, "a callback may evaluate its model only outside an epoch");
     }
     return mode == STEP_TRAIN ? bt_model_check_idle(model) : BERTH_OK;
+}
+
+step_mode bt_model_usual_mode(const berth_model *model) {
+    return model->optimizer != NULL && model->scores.count > 0 ? STEP_TRAIN : STEP_PREDICT;
 }
 
 berth_context *berth_model_context(const berth_model *model) {

@@ -93,6 +93,7 @@ struct berth_model {
     uint64_t cached_revision;
     struct fit_record *history;
     region summary_memory;
+    region verification_memory;
 };
 
 /* model.c */
@@ -104,6 +105,9 @@ bool bt_model_is_sequential(const berth_model *model);
 
 /* Fails if the model is NULL, unfinished or holds a mistake, or if it cannot now do such steps. */
 berth_status bt_model_check(berth_model *model, step_mode mode);
+
+/* Training if the model is compiled, and otherwise predicting. */
+step_mode bt_model_usual_mode(const berth_model *model);
 
 /* Fails if the model is NULL, or is in the middle of a fit whose callback is calling. */
 berth_status bt_model_check_idle(const berth_model *model);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum { HELP_COLUMN = 26 };
 
@@ -75,6 +76,11 @@ outcome split_commas(const char *name, char *text, word_list *words) {
     return EXIT_DONE;
 }
 
+bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot != NULL && strcasecmp(dot, extension) == 0;
+}
+
 static outcome store_value(const flag *entry, char *value) {
     if (entry->words != NULL) {
         return add_word(entry->words, value);
@@ -107,6 +113,9 @@ static outcome parse_flag(const command_line *line, int argc, char **argv, int *
         const flag *entry = &line->flags[i];
         if (strlen(entry->name) != length || strncmp(entry->name, argument, length) != 0) {
             continue;
+        }
+        if (entry->given != NULL) {
+            *entry->given = true;
         }
         if (entry->on != NULL) {
             *entry->on = true;

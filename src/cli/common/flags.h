@@ -24,6 +24,7 @@ typedef struct {
     uint64_t *seed;
     double *number; /* Finite. It may be written as a fraction, such as 1/255. */
     int64_t limit;
+    bool *given; /* If it is not NULL, it is set once the flag is seen. */
 } flag;
 
 typedef struct {
@@ -42,6 +43,9 @@ outcome parse_count(const char *name, const char *text, int64_t limit, int64_t *
 
 /* Cuts a comma list into words, in place. */
 outcome split_commas(const char *name, char *text, word_list *words);
+
+/* Whether a path ends in an extension such as ".npy", in any case. */
+bool has_extension(const char *path, const char *extension);
 
 #define THREADS_FLAG(destination) \
     { "--threads", "N", "CPU threads (default: one a core)", .count = (destination), .limit = 1024 }

@@ -34,6 +34,27 @@ json_t *append_value(json_t *array, json_t *value) {
     return array;
 }
 
+json_t *shape_value(berth_shape shape) {
+    json_t *sizes = json_array();
+    for (int64_t axis = 0; axis < shape.rank; axis++) {
+        sizes = append_value(sizes, json_integer(shape.dims[axis]));
+    }
+    return sizes;
+}
+
+json_t *scores_value(const berth_scores *scores) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < scores->count; i++) {
+        json_t *key = text_value(scores->names[i]);
+        if (json_object_set_new(object, json_string_value(key), number_value(scores->values[i])) != 0) {
+            json_decref(object);
+            object = NULL;
+        }
+        json_decref(key);
+    }
+    return object;
+}
+
 json_t *devices_value(const berth_device_info *const *list, size_t count) {
     json_t *devices = json_array();
     for (size_t i = 0; i < count; i++) {

@@ -16,6 +16,12 @@ json_t *number_value(double number);
  * out of memory anywhere in a document leaves no document, and not a shorter one. */
 json_t *append_value(json_t *array, json_t *value);
 
+/* An array of the sizes. */
+json_t *shape_value(berth_shape shape);
+
+/* An object with a number for each score. */
+json_t *scores_value(const berth_scores *scores);
+
 /* An array with an object for each device. */
 json_t *devices_value(const berth_device_info *const *list, size_t count);
 

@@ -69,13 +69,8 @@ static berth_status find_step(berth_model *model, step_spec spec, const step **f
 /* Queues one step on a batch of the samples, starting at `first`. */
 static berth_status run_batch(berth_model *model, step_spec spec, int64_t first, const step **ran) {
     TRY(find_step(model, spec, ran));
-    const step *self = *ran;
-    for (size_t c = 0; c < self->column_count; c++) {
-        berth_array rows = bt_array_rows(bt_column(spec.samples, c), first, spec.batch_size);
-        TRY(berth_program_write(self->program, self->columns[c], rows.data,
-                                (size_t)type_bytes(&self->columns[c]->type)));
-    }
-    return berth_program_run(self->program, 1);
+    TRY(bt_step_write(*ran, spec.samples, first));
+    return berth_program_run((*ran)->program, 1);
 }
 
 berth_status berth_model_train_on_samples(berth_model *model, const berth_samples *samples,

@@ -3,6 +3,7 @@
 
 #include "model/forward.h"
 #include "model/graph_parts.h"
+#include "model/training/samples.h"
 
 void bt_step_enter_part(const berth_model *model, berth_graph *graph, const char *name) {
     bool taken = berth_model_find_layer(model, name) != NULL;
@@ -102,7 +103,7 @@ berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_
     add_nodes(model, self);
     *request = (plan_request){self->graph, self->outputs,
                               spec.mode == STEP_PREDICT ? model->outputs.count : 0, model->device,
-                              spec.home};
+                              spec.home, spec.stepwise};
     return berth_graph_status(self->graph);
 }
 
@@ -113,6 +114,15 @@ berth_status bt_step_create(berth_model *model, step_spec spec, step *self) {
     /* After the program, so that a model too large for the device is refused before it is filled.
      */
     return bt_model_initialize(model);
+}
+
+berth_status bt_step_write(const step *self, const berth_samples *samples, int64_t first) {
+    for (size_t c = 0; c < self->column_count; c++) {
+        berth_array rows = bt_array_rows(bt_column(samples, c), first, self->spec.batch_size);
+        TRY(berth_program_write(self->program, self->columns[c], rows.data,
+                                (size_t)type_bytes(&self->columns[c]->type)));
+    }
+    return BERTH_OK;
 }
 
 void bt_step_free(step *self) {

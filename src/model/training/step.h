@@ -14,6 +14,7 @@ typedef struct {
     const char *name;
     int64_t batch_size;
     const site *home; /* NULL leaves it to the model's device setting. */
+    bool stepwise;    /* As in a plan_request. */
 
     /* The types of the columns. NULL stands for floats, and no sample weights. */
     const berth_samples *samples;
@@ -42,6 +43,9 @@ berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_
 
 /* Builds the graph and compiles it. */
 berth_status bt_step_create(berth_model *model, step_spec spec, step *self);
+
+/* Writes a batch of the samples, from row `first` on, to a step that has no tables. */
+berth_status bt_step_write(const step *self, const berth_samples *samples, int64_t first);
 
 /* Leaves the step zeroed. */
 void bt_step_free(step *self);

@@ -1,0 +1,97 @@
+/* Compiles a session's model: a flag comes first, then the built-in model's or the file's own. */
+#include <string.h>
+
+#include "cli/session.h"
+
+static bool has_loss(const berth_model *model) {
+    bool found = false;
+    for (size_t o = 0; o < berth_model_output_count(model); o++) {
+        const berth_objectives *goals = berth_model_objectives(model, o);
+        found |= goals != NULL && goals->loss != NULL;
+    }
+    return found;
+}
+
+static outcome set_losses(session *self) {
+    if (self->loss == NULL && self->from_logits) {
+        return BAD_INPUT("--from-logits goes with --loss");
+    }
+    if (self->loss == NULL) {
+        return self->built_in == NULL
+                   ? EXIT_DONE
+                   : check(self->context,
+                           berth_model_set_loss(self->model, 0, self->built_in->loss(), 1));
+    }
+    word_list names = {0};
+    STEP(split_commas("--loss", self->loss, &names));
+    size_t outputs = berth_model_output_count(self->model);
+    if (names.count != 1 && names.count != outputs) {
+        return BAD_INPUT("--loss lists %zu losses, but the model has %zu output%s", names.count,
+                         outputs, outputs == 1 ? "" : "s");
+    }
+    for (size_t o = 0; o < outputs; o++) {
+        berth_config *loss = berth_config_create(names.items[o % names.count]);
+        if (self->from_logits && (names.count == 1 || berth_config_find(loss, "from_logits"))) {
+            berth_set_flag(loss, "from_logits", true);
+        }
+        STEP(check(self->context, berth_model_set_loss(self->model, o, loss, 1)));
+    }
+    return EXIT_DONE;
+}
+
+static outcome add_metric(const session *self, berth_config *metric) {
+    return check(self->context, berth_model_add_metric(self->model, BERTH_EVERY_OUTPUT, metric));
+}
+
+static outcome set_metrics(session *self) {
+    if (self->metrics == NULL) {
+        return self->built_in == NULL ? EXIT_DONE : add_metric(self, self->built_in->metric());
+    }
+    word_list names = {0};
+    if (strcmp(self->metrics, "none") != 0) {
+        STEP(split_commas("--metrics", self->metrics, &names));
+    }
+    for (size_t i = 0; i < names.count; i++) {
+        STEP(add_metric(self, berth_config_create(names.items[i])));
+    }
+    return EXIT_DONE;
+}
+
+static berth_config *choose_optimizer(const session *self) {
+    if (self->optimizer != NULL) {
+        return berth_config_create(self->optimizer);
+    }
+    if (self->built_in != NULL) {
+        return self->built_in->optimizer();
+    }
+    warn(self, "%s has no optimizer, so rmsprop is used, as in Keras; --optimizer names another",
+         self->arguments.items[0]);
+    return berth_config_create("rmsprop");
+}
+
+static outcome set_optimizer(const session *self) {
+    if (berth_model_optimizer(self->model) == NULL) {
+        STEP(check(self->context, berth_model_set_optimizer(self->model, choose_optimizer(self))));
+    }
+    if (isnan(self->learning_rate)) {
+        return EXIT_DONE;
+    }
+    berth_optimizer *optimizer = berth_model_optimizer(self->model);
+    if (berth_config_find(berth_optimizer_config(optimizer), "learning_rate")->config != NULL) {
+        return BAD_INPUT("the file's learning rate follows a schedule; to replace it, give "
+                         "--optimizer as well as --learning-rate");
+    }
+    return check(self->context, berth_optimizer_set_learning_rate(optimizer, self->learning_rate));
+}
+
+outcome apply_training_flags(session *self, model_use use) {
+    STEP(set_losses(self));
+    STEP(set_metrics(self));
+    if (has_loss(self->model)) {
+        return use == USE_EVALUATE ? EXIT_DONE : set_optimizer(self);
+    }
+    if (use == USE_DESCRIBE) {
+        return EXIT_DONE;
+    }
+    return BAD_INPUT("%s has no loss; name one, as in --loss mse", self->arguments.items[0]);
+}

@@ -1,0 +1,42 @@
+/* Saves and restores the variables that a plan updates. */
+#include "core/snapshot.h"
+
+#include <stdlib.h>
+
+static berth_status save(variable_snapshot *self, berth_variable *variable) {
+    saved_value saved = {variable, NULL};
+    berth_status status = BERTH_OK;
+    if (!bt_variable_is_zeros(variable)) {
+        saved.value = malloc((size_t)type_bytes(&variable->type));
+        status = saved.value == NULL ? FAIL_MEMORY(&variable->context->error)
+                                     : bt_variables_read(&variable, 1, saved.value);
+    }
+    if (status == BERTH_OK && !LIST_PUSH(*self, saved)) {
+        status = FAIL_MEMORY(&variable->context->error);
+    }
+    if (status != BERTH_OK) {
+        free(saved.value);
+        return status;
+    }
+    bt_variable_retain(variable);
+    return BERTH_OK;
+}
+
+berth_status bt_snapshot_take(variable_snapshot *self, const plan *layout) {
+    for (size_t i = 0; i < layout->tensor_count; i++) {
+        const berth_tensor *tensor = layout->graph->tensors.items[i];
+        if (tensor->last_update != NULL) {
+            TRY(save(self, tensor->variable));
+        }
+    }
+    return BERTH_OK;
+}
+
+void bt_snapshot_restore(variable_snapshot *self) {
+    for (size_t i = 0; i < self->count; i++) {
+        bt_variable_adopt(self->items[i].variable, self->items[i].value);
+        berth_variable_destroy(self->items[i].variable);
+    }
+    free(self->items);
+    *self = (variable_snapshot){0};
+}

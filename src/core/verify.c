@@ -1,0 +1,127 @@
+/* Steps through a program, copying out each op's operands before and after it runs. */
+#include "core/verify.h"
+
+#include <math.h>
+
+#include "core/snapshot.h"
+
+typedef struct {
+    berth_program *program;
+    device *reference;
+    region *memory; /* For the result. */
+    berth_verification *result;
+    berth_op_check *checks;
+    const berth_op_check **list;
+} inspection;
+
+static berth_status download(const slot *from, region *memory, void **values) {
+    berth_context *context = from->device->context;
+    *values = bt_region_alloc(memory, (size_t)from->bytes, 1);
+    if (*values == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
+    transfer move = {.from = {from->device, from->span}, .to = host_endpoint(*values, from->bytes)};
+    TRY(bt_transfer_register(context, "operands to verify", &move));
+    return bt_transfer_run(context, &move, 1);
+}
+
+/* `values` is NULL for an operand that was not copied. */
+static bool is_finite(const tensor_type *type, const float *values) {
+    int64_t count = values == NULL || type->dtype != BERTH_FLOAT32 ? 0 : type_count(type);
+    bool finite = true;
+    for (int64_t i = 0; i < count; i++) {
+        finite &= isfinite(values[i]) != 0;
+    }
+    return finite;
+}
+
+static void look_for_nan(const inspection *self, const graph_node *node,
+                         const operand_values *before, const operand_values *after,
+                         const berth_op_check *check) {
+    const operation *op = &node->op;
+    bool finite = true;
+    for (int i = 0; i < op->input_count; i++) {
+        finite &= is_finite(&op->inputs[i], after->inputs[i]);
+    }
+    for (int i = 0; i < op->output_count; i++) {
+        finite &= is_finite(&op->outputs[i], after->outputs[i]);
+    }
+    self->result->first_nan = finite ? NULL : check;
+    for (int i = op->input_count; !finite && i-- > 0;) {
+        if (!is_finite(&op->inputs[i], before->inputs[i])) {
+            self->result->nan_input = bt_region_copy(self->memory, node->inputs[i]->storage->name);
+        }
+    }
+}
+
+static berth_status inspect_op(inspection *self, const action *step, stage *run, region *operands) {
+    const graph_node *node = step->node;
+    const operation *op = &node->op;
+    operand_values before = {0};
+    operand_values after = {0};
+    for (int i = 0; i < op->input_count; i++) {
+        TRY(download(step->inputs[i], operands, &before.inputs[i]));
+    }
+    TRY(bt_segment_run(&run->ops, 1));
+    for (int i = 0; i < op->input_count; i++) {
+        TRY(bt_operation_updates(op, i) ? download(step->inputs[i], operands, &after.inputs[i])
+                                        : BERTH_OK);
+    }
+    for (int i = 0; i < op->output_count; i++) {
+        TRY(download(step->outputs[i], operands, &after.outputs[i]));
+    }
+    berth_verification *result = self->result;
+    berth_op_check *check = &self->checks[result->op_count];
+    *check = (berth_op_check){
+        .name = bt_region_copy(self->memory, node->name),
+        .layer = bt_region_copy(self->memory, node->layer == NULL ? "" : node->layer->name),
+        .device = step->site->device->info.id,
+        .kernel = bt_region_copy(self->memory, step->kernel.name)};
+    TRY(bt_check_op(self->reference, op, &before, &after, check));
+    self->list[result->op_count++] = check;
+    if (!check->matches && result->first_mismatch == NULL) {
+        result->first_mismatch = check;
+    }
+    if (result->first_nan == NULL) {
+        look_for_nan(self, node, &before, &after, check);
+    }
+    return BERTH_OK;
+}
+
+static berth_status inspect(inspection *self) {
+    berth_program *program = self->program;
+    TRY(bt_program_begin_run(program));
+    for (size_t i = 0; i < program->stage_count; i++) {
+        const action *step = &program->plan.actions.items[i];
+        stage *run = &program->stages[i];
+        region operands = {0};
+        berth_status status = step->node == NULL
+                                  ? bt_transfer_run(program->context, run->moves, run->move_count)
+                                  : inspect_op(self, step, run, &operands);
+        bt_region_free(&operands);
+        TRY(status);
+    }
+    return bt_region_status(self->memory, &program->context->error);
+}
+
+berth_status bt_program_verify(berth_program *program, region *memory, berth_verification *result) {
+    berth_context *context = program->context;
+    site reference;
+    TRY(bt_select_named(context, "reference", &reference));
+    TRY(bt_device_open(reference.device));
+    inspection state = {program,
+                        reference.device,
+                        memory,
+                        result,
+                        bt_region_alloc(memory, program->stage_count, sizeof(berth_op_check)),
+                        bt_region_alloc(memory, program->stage_count, sizeof(berth_op_check *))};
+    if (state.checks == NULL || state.list == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
+    result->ops = state.list;
+    variable_snapshot saved = {0};
+    berth_status status = bt_snapshot_take(&saved, &program->plan);
+    status = status != BERTH_OK ? status : inspect(&state);
+    bt_snapshot_restore(&saved);
+    return status;
+}

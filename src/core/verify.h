@@ -1,0 +1,25 @@
+/* Checks a program's ops against the reference, each on the inputs that its device gave it. */
+#ifndef BERTH_CORE_VERIFY_H
+#define BERTH_CORE_VERIFY_H
+
+#include "berth/verify.h"
+#include "core/program.h"
+
+/* Runs a program that was made `stepwise` once, and undoes its updates. All that `result` points
+ * at comes from `memory`. */
+berth_status bt_program_verify(berth_program *program, region *memory, berth_verification *result);
+
+/* check_op.c */
+
+/* An op's operands in host memory. Its results are its outputs, and the inputs that it updates. */
+typedef struct {
+    void *inputs[MAX_INPUTS];
+    void *outputs[MAX_OUTPUTS];
+} operand_values;
+
+/* Compares what a device made of `before` with what the reference makes of it. `after` holds only
+ * the results. It sets the check's error, allowance and verdict. */
+berth_status bt_check_op(device *reference, const operation *op, const operand_values *before,
+                         const operand_values *after, berth_op_check *check);
+
+#endif

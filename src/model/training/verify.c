@@ -1,0 +1,50 @@
+/* Verifies one of a model's steps. */
+#include "core/verify.h"
+
+#include "base/numbers.h"
+#include "model/model.h"
+#include "model/training/samples.h"
+
+static berth_status choose_samples(berth_model *model, const berth_samples *given, step_spec *spec,
+                                   region *memory, berth_samples *samples) {
+    bool scored = spec->mode != STEP_PREDICT;
+    TRY(bt_check_batch_size(model, spec->batch_size));
+    if (given == NULL) {
+        return bt_samples_make_up(model, spec->batch_size, scored, memory, samples);
+    }
+    TRY(bt_samples_read(samples, given, &model->context->error));
+    spec->batch_size = min_of(spec->batch_size, sample_count(samples));
+    TRY(bt_check_inputs(model, samples, ""));
+    return scored ? bt_check_targets(model, samples, "") : BERTH_OK;
+}
+
+static berth_status verify(berth_model *model, const berth_samples *given, step_spec spec,
+                           region *memory, step *run, berth_verification *result) {
+    berth_samples samples;
+    TRY(choose_samples(model, given, &spec, memory, &samples));
+    spec.samples = &samples;
+    TRY(bt_step_create(model, spec, run));
+    TRY(bt_step_write(run, &samples, 0));
+    result->batch_size = spec.batch_size;
+    return bt_program_verify(run->program, &model->verification_memory, result);
+}
+
+berth_status berth_model_verify(berth_model *model, const berth_samples *samples,
+                                int64_t batch_size, const berth_verification **result) {
+    TRY(bt_model_check(model, STEP_PREDICT));
+    REQUIRE(model->context, result);
+    *result = NULL;
+    bt_region_free(&model->verification_memory);
+    berth_verification *made = bt_region_alloc(&model->verification_memory, 1, sizeof *made);
+    if (made == NULL) {
+        return FAIL_MEMORY(&model->context->error);
+    }
+    step_spec spec = {bt_model_usual_mode(model), "verify", batch_size, .stepwise = true};
+    region memory = {0};
+    step run = {0};
+    berth_status status = verify(model, samples, spec, &memory, &run, made);
+    bt_step_free(&run);
+    bt_region_free(&memory);
+    *result = status == BERTH_OK ? made : NULL;
+    return status;
+}
