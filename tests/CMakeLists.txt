@@ -83,6 +83,10 @@ foreach(source ${test_sources})
   berth_test(${name} ${target})
 endforeach()
 
+if(BERTH_WITH_IO)
+  add_subdirectory(keras)
+endif()
+
 add_executable(test_headers test_headers.cpp)
 berth_configure(test_headers)
 set_target_properties(test_headers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -42,6 +42,17 @@ require_packages() {
     apt-get install -qq -y --no-install-recommends "${missing[@]}" > /dev/null
 }
 
+# Makes a Python environment in a folder, unless it was already made from these requirements.
+require_venv() {
+  local folder=$1 requirements=$2
+  if ! cmp -s "$requirements" "$folder/requirements.txt"; then
+    heading "Installing $requirements into $folder"
+    python3 -m venv --clear "$folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
+    cp "$requirements" "$folder/requirements.txt"
+  fi
+}
+
 # Configures a folder with every part required, so that one that is missing is an error.
 # Further arguments go to CMake, and may turn parts off again.
 configure() {

@@ -1,0 +1,16 @@
+"""The committed cases: a function that makes each, by name."""
+
+from cases import forms, layers, objectives, optimizers
+
+CASES = {
+    f"{prefix}_{name}": make
+    for prefix, table in {
+        "layer": layers.LAYERS,
+        "loss": objectives.LOSSES,
+        "metric": objectives.METRICS,
+        "optimizer": optimizers.OPTIMIZERS,
+        "model": forms.MODELS,
+        "fit": forms.FITS,
+    }.items()
+    for name, make in table.items()
+}
