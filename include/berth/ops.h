@@ -127,8 +127,7 @@ BERTH_API berth_tensor *berth_op_matmul(berth_graph *graph, berth_tensor *a, ber
 typedef enum berth_padding {
     BERTH_PADDING_VALID = 0, /**< It stays inside. */
     BERTH_PADDING_SAME = 1,  /**< The output is the input over the stride; an odd cell goes last. */
-    BERTH_PADDING_CAUSAL =
-        2 /**< A convolution's window ends at its own cell, and never looks ahead. */
+    BERTH_PADDING_CAUSAL = 2 /**< A convolution's window ends at its own cell. */
 } berth_padding;
 
 /** How a window moves over an image. Each pair is vertical, then horizontal. */

@@ -90,8 +90,8 @@ static void expect_cut_traffic(berth_context *context, const char *home, const c
                      10 * sample_bytes);
     assert_int_equal(find_transfer(context, "dense_1/matmul_gradient", away, home).bytes,
                      128 * sample_bytes);
-    assert_int_equal(find_transfer(context, "optimizer/adam_rate", home, away).bytes,
-                     sizeof(float) * 2 * EPOCHS);
+    assert_int_equal(find_transfer(context, "optimizer/rates", home, away).bytes,
+                     sizeof(float) * 3 * 2 * EPOCHS);
 
     berth_ledger *book = NULL;
     EXPECT_OK(context, berth_ledger_create(context, &book));

@@ -227,6 +227,14 @@ const op_descriptor bt_op_concatenate = {
     .gradient = copy_gradient,
 };
 
+static berth_tensor *join(berth_graph *graph, berth_tensor *const *parts, int count, int axis) {
+    if (count == 1) {
+        return parts[0];
+    }
+    op_attributes attributes = {.concatenate = {axis}};
+    return node_output(bt_graph_add_node(graph, OP_CONCATENATE, &attributes, parts, count));
+}
+
 berth_tensor *berth_op_concatenate(berth_graph *graph, berth_tensor *const *parts, size_t count,
                                    int axis) {
     if (parts == NULL || count == 0) {
@@ -242,15 +250,11 @@ berth_tensor *berth_op_concatenate(berth_graph *graph, berth_tensor *const *part
         return NULL;
     }
     /* More parts than a node has inputs make a tree, so that each is copied only a few times. */
-    op_attributes attributes = {.concatenate = {axis}};
     while (count > 1) {
         size_t joined = 0;
         for (size_t first = 0; first < count; first += MAX_INPUTS) {
             int taken = (int)min_of((int64_t)(count - first), MAX_INPUTS);
-            level[joined++] =
-                taken == 1 ? parts[first]
-                           : node_output(bt_graph_add_node(graph, OP_CONCATENATE, &attributes,
-                                                           parts + first, taken));
+            level[joined++] = join(graph, parts + first, taken, axis);
         }
         parts = level;
         count = joined;

@@ -31,25 +31,24 @@ static const struct {
     [METHOD_ADADELTA] = {"adadelta", 16},
 };
 
-static int take_place(state_places *places, bool kept) {
-    return kept ? UPDATE_STATE + places->count++ : MAX_INPUTS - 1;
-}
-
 state_places bt_state_places(const update_settings *settings) {
-    update_method method = settings->method;
-    bool adam = method == METHOD_ADAM;
-    bool rmsprop = method == METHOD_RMSPROP;
-    state_places places = {0};
-    places.momentum =
-        take_place(&places, adam || (method == METHOD_SGD && settings->momentum != 0));
-    places.squares = take_place(&places, method != METHOD_SGD);
-    if (rmsprop) {
-        places.momentum = take_place(&places, settings->momentum != 0);
+    enum { ABSENT = MAX_INPUTS - 1, FIRST = UPDATE_STATE, SECOND, THIRD };
+    bool moves = settings->momentum != 0;
+    switch (settings->method) {
+    case METHOD_SGD:
+        return (state_places){moves ? FIRST : ABSENT, ABSENT, ABSENT, moves};
+    case METHOD_ADAM:
+        return (state_places){FIRST, SECOND, settings->amsgrad ? THIRD : ABSENT,
+                              2 + settings->amsgrad};
+    case METHOD_RMSPROP:
+        return (state_places){moves ? SECOND : ABSENT, FIRST,
+                              settings->centered ? SECOND + moves : ABSENT,
+                              1 + moves + settings->centered};
+    case METHOD_ADAGRAD:
+        return (state_places){ABSENT, FIRST, ABSENT, 1};
+    default:
+        return (state_places){ABSENT, FIRST, SECOND, 2};
     }
-    places.extra =
-        take_place(&places, (adam && settings->amsgrad) || (rmsprop && settings->centered) ||
-                                method == METHOD_ADADELTA);
-    return places;
 }
 
 /* If not, the learning rate itself serves, and a step has one op fewer. */
