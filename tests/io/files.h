@@ -31,7 +31,8 @@ contents read_file(const char *path);
 void write_file(const char *path, const void *data, size_t size);
 void expect_text(const char *path, const char *text);
 
-/* Copies a file of tests/io/fixtures, or the one with ".gz" after its name, to the test's folder. */
+/* Copies a file of tests/io/fixtures, or the one with ".gz" after its name, to the test's folder.
+ */
 void fetch(const char *name);
 
 contents read_entry(const char *path, const char *name);

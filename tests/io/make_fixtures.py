@@ -26,7 +26,9 @@ def graph(optimizer):
     entry = keras.Input((3,))
     hidden = layers.BatchNormalization(momentum=0.5)(entry)
     hidden = layers.Dense(3, trainable=False)(hidden)
-    fork = keras.Model(entry, [layers.Dense(3, "tanh")(hidden), layers.PReLU()(hidden)], name="fork")
+    fork = keras.Model(
+        entry, [layers.Dense(3, "tanh")(hidden), layers.PReLU()(hidden)], name="fork"
+    )
     weightless = keras.Sequential([layers.Activation("swish")])
     chain = keras.Sequential([keras.Input((3,)), layers.Dense(3, kernel_regularizer="l2")])
     shared = layers.Dense(3, "tanh")

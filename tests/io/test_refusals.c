@@ -26,9 +26,10 @@ static void all_that_is_unsupported_is_listed_in_one_message(void **state) {
         {"{\"name\": \"float32\"}", "{\"name\": \"mixed_float16\"}", "dtype is \"mixed_float16\""},
         {"\"LeakyReLU\"", "\"Lambda\"", "(Lambda): Berth never runs code"},
         {"\"PReLU\"", "\"LSTM\"", "layer \"fork/p_re_lu\" (LSTM): Berth has no such class"},
-        {"\"keras.layers\", \"class_name\": \"Add\"", "\"keras.src.ops.numpy\", \"class_name\": \"Add\"",
-         "layer \"add\" (Add): it is an op"},
-        {"\"keras.layers\", \"class_name\": \"Concatenate\"", "\"mine\", \"class_name\": \"Concatenate\"",
+        {"\"keras.layers\", \"class_name\": \"Add\"",
+         "\"keras.src.ops.numpy\", \"class_name\": \"Add\"", "layer \"add\" (Add): it is an op"},
+        {"\"keras.layers\", \"class_name\": \"Concatenate\"",
+         "\"mine\", \"class_name\": \"Concatenate\"",
          "(Concatenate): it is not one of Keras's own classes"},
         {"\"training\": false", "\"scale\": 2", "(Dropout): it is called with the argument scale"},
         {"\"use_ema\": false", "\"use_ema\": true", "the optimizer Adam: use_ema is true"},
@@ -100,7 +101,8 @@ static void a_config_that_is_damaged_or_does_not_fit_is_named(void **state) {
         {"{", "{{", "config.json is not JSON"},
         {"\"kernel_size\": [2, 2]", "\"kernel_size\": [1, 2]",
          "has the shape (2, 2, 2, 3), but the kernel of layer \"stem_conv\" has (1, 2, 2, 3)"},
-        {"\"use_bias\": true", "\"use_bias\": false", "no layer has a place for layers/conv2d/vars/1"},
+        {"\"use_bias\": true", "\"use_bias\": false",
+         "no layer has a place for layers/conv2d/vars/1"},
         {"\"Activation\", \"config\": {", "\"Dense\", \"config\": {\"units\": 3, ",
          "layers/sequential/layers/dense/vars/0 is missing"},
         {"[\"image\", 0, 0]", "[\"mirage\", 0, 0]", "call 0 of \"mirage\", which is not there"},
@@ -195,7 +197,8 @@ static berth_status load_with_bias(berth_context *context, hid_t creation, hsize
                                    const float *values) {
     hid_t file = open_without_bias();
     hid_t space = H5Screate_simple(1, &size, NULL);
-    hid_t array = H5Dcreate2(file, bias, H5T_NATIVE_FLOAT, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    hid_t array =
+        H5Dcreate2(file, bias, H5T_NATIVE_FLOAT, space, H5P_DEFAULT, creation, H5P_DEFAULT);
     assert_true(array >= 0);
     assert_true(values == NULL ||
                 H5Dwrite(array, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0);
@@ -211,7 +214,8 @@ static void links_are_never_followed(void **state) {
     assert_int_equal(rename(legacy_file, "other.h5"), 0);
     hid_t file = open_without_bias();
     H5Lcreate_external("other.h5", bias, file, bias, H5P_DEFAULT, H5P_DEFAULT);
-    EXPECT_FAILURE(context, close_and_load(context, file), BERTH_ERROR_UNSUPPORTED, "external link");
+    EXPECT_FAILURE(context, close_and_load(context, file), BERTH_ERROR_UNSUPPORTED,
+                   "external link");
     file = open_without_bias();
     H5Lcreate_soft("bias:0", file, bias, H5P_DEFAULT, H5P_DEFAULT);
     EXPECT_FAILURE(context, close_and_load(context, file), BERTH_ERROR_UNSUPPORTED, "soft link");
@@ -233,8 +237,8 @@ static void an_array_must_be_in_the_file_itself(void **state) {
     const hsize_t size = COUNT_OF(values);
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_external(creation, "secret", 0, sizeof values);
-    EXPECT_FAILURE(context, load_with_bias(context, creation, size, values), BERTH_ERROR_UNSUPPORTED,
-                   "has external storage");
+    EXPECT_FAILURE(context, load_with_bias(context, creation, size, values),
+                   BERTH_ERROR_UNSUPPORTED, "has external storage");
 
     creation = H5Pcreate(H5P_DATASET_CREATE);
     hid_t space = H5Screate_simple(1, &size, NULL);
@@ -251,7 +255,8 @@ static void an_array_must_be_in_the_file_itself(void **state) {
     EXPECT_FAILURE(context, load_with_bias(context, creation, size, NULL), BERTH_ERROR_UNSUPPORTED,
                    "needs a filter plugin");
 
-    EXPECT_FAILURE(context, load_with_bias(context, H5Pcreate(H5P_DATASET_CREATE), 1ULL << 38, NULL),
+    EXPECT_FAILURE(context,
+                   load_with_bias(context, H5Pcreate(H5P_DATASET_CREATE), 1ULL << 38, NULL),
                    BERTH_ERROR_DATA, "claims more than the file holds");
 }
 

@@ -155,8 +155,10 @@ static void checking_a_path_leaves_no_trace(void **state) {
     write_file("old", "old", 3);
     EXPECT_OK(context, berth_path_check_writable(context, "old"));
     EXPECT_OK(context, berth_path_check_writable(context, "new"));
-    static const char *const cases[][2] = {
-        {"absent/m", "No such file"}, {"", "No such file"}, {"old/m", "Not a dir"}, {".", "folder"}};
+    static const char *const cases[][2] = {{"absent/m", "No such file"},
+                                           {"", "No such file"},
+                                           {"old/m", "Not a dir"},
+                                           {".", "folder"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         EXPECT_FAILURE(context, berth_path_check_writable(context, cases[i][0]), BERTH_ERROR_DATA,
                        cases[i][1]);
@@ -242,7 +244,8 @@ static void callbacks_that_cannot_work_fail_before_any_step(void **state) {
 static void the_csv_log_has_the_columns_of_keras_and_no_formulas(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     berth_model *model = make_model(context, berth_sgd(0.05));
-    berth_model_add_metric(model, 0, berth_set_text(berth_mean_squared_error(), "name", "=A(\"b\",1)"));
+    berth_model_add_metric(model, 0,
+                           berth_set_text(berth_mean_squared_error(), "name", "=A(\"b\",1)"));
     berth_model_add_csv_logger(model, "fresh.csv", false);
     berth_model_add_csv_logger(model, "all.csv", true);
     EXPECT_OK(context, fit(model, 2, 0.25));

@@ -19,7 +19,8 @@ static void read_batch(const json_t *lists, const berth_model *model, bool input
     for (size_t i = 0; i < self->count; i++) {
         self->sizes[i] = json_array_size(json_array_get(lists, i));
         for (size_t k = 0; k < self->sizes[i]; k++) {
-            self->values[i][k] = (float)json_number_value(json_array_get(json_array_get(lists, i), k));
+            self->values[i][k] =
+                (float)json_number_value(json_array_get(json_array_get(lists, i), k));
         }
         berth_shape sample =
             inputs ? berth_model_input_shape(model, i) : berth_model_output_shape(model, i);
@@ -175,7 +176,8 @@ static void state_that_does_not_match_is_left_out_with_a_warning(void **state) {
     fetch(name);
     edit(name, "config.json", "\"trainable\": false", "\"trainable\": true");
     berth_model *model = load(self->context, name, fixture_options());
-    assert_non_null(strstr(self->warnings, "its state has 45 arrays, but the trainable weights need 51"));
+    assert_non_null(
+        strstr(self->warnings, "its state has 45 arrays, but the trainable weights need 51"));
     int64_t iterations = -1;
     EXPECT_OK(self->context, berth_optimizer_iterations(berth_model_optimizer(model), &iterations));
     assert_int_equal(iterations, 0);

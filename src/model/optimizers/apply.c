@@ -68,8 +68,7 @@ static berth_tensor *add_rates(const berth_optimizer *self, berth_graph *graph,
     berth_tensor *rate = berth_graph_variable(graph, self->learning_rate);
     const berth_config *schedule = optimizer_schedule(self);
     if (schedule != NULL) {
-        berth_tensor *now =
-            bt_schedule_rate(graph, schedule, self->settings.accumulation_steps, iterations);
+        berth_tensor *now = bt_schedule_rate(graph, schedule, iterations);
         berth_op_blend(graph, rate, now, 0, 1);
         rate = now;
     }

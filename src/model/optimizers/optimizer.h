@@ -31,7 +31,7 @@ berth_status bt_optimizer_configure(berth_optimizer *self);
 /* schedules.c */
 berth_status bt_schedule_check(const berth_config *schedule, bt_error *error);
 berth_tensor *bt_schedule_rate(berth_graph *graph, const berth_config *schedule,
-                               int32_t accumulation_steps, berth_tensor *iterations);
+                               berth_tensor *iterations);
 
 /* optimizer.c: finds a weight's state, and makes what it lacks. */
 berth_status bt_optimizer_find_state(berth_optimizer *self, berth_variable *weight,

@@ -33,7 +33,7 @@ static berth_tensor *listed(berth_graph *graph, const berth_config *schedule, co
 }
 
 berth_tensor *bt_schedule_rate(berth_graph *graph, const berth_config *schedule,
-                               int32_t accumulation_steps, berth_tensor *iterations) {
+                               berth_tensor *iterations) {
     schedule_settings settings = {
         .kind = (schedule_kind)schedule->class->variant,
         .initial_rate = option_number(schedule, "initial_learning_rate"),
@@ -47,8 +47,7 @@ berth_tensor *bt_schedule_rate(berth_graph *graph, const berth_config *schedule,
     };
     berth_tensor *boundaries = listed(graph, schedule, "boundaries", BERTH_INT32);
     berth_tensor *values = listed(graph, schedule, "values", BERTH_FLOAT32);
-    return bt_op_scheduled_rate(graph, &settings, accumulation_steps, iterations, boundaries,
-                                values);
+    return bt_op_scheduled_rate(graph, &settings, 1, iterations, boundaries, values);
 }
 
 /* Keras takes steps that are not whole, as a count of samples over a batch size gives. */
