@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "keras/case_file.h"
-#include "model/config.h"
+#include "model/config/config.h"
 
 static const char *folder;
 
@@ -65,8 +65,8 @@ static void everything_has_a_case(void **state) {
         close_case(&file);
     }
     int missing = 0;
-    for (const config_class *const *class = bt_config_classes; *class != NULL; class ++) {
-        missing += count_if_missing(seen, (*class)->name);
+    for (size_t i = 0; bt_config_class_at(i) != NULL; i++) {
+        missing += count_if_missing(seen, bt_config_class_at(i)->name);
     }
     for (berth_activation_function function = 0, known = true; known; function++) {
         berth_config *layer = berth_activation(function);

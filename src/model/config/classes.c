@@ -30,6 +30,17 @@ FAMILY_LIST(FAMILY_DECLARATION)
 #define FAMILY_ENTRY(name) bt_##name##_classes,
 static const config_class *const families[] = {FAMILY_LIST(FAMILY_ENTRY)};
 
+const config_class *bt_config_class_at(size_t index) {
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        for (const config_class *next = families[i]; next->name != NULL; next++) {
+            if (index-- == 0) {
+                return next;
+            }
+        }
+    }
+    return NULL;
+}
+
 const config_class *bt_config_class_named(const char *name) {
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         for (const config_class *next = families[i]; next->name != NULL; next++) {

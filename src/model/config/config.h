@@ -61,6 +61,9 @@ typedef struct {
     const char *alias;
 } config_class;
 
+/* Every class in turn, or NULL after the last. */
+const config_class *bt_config_class_at(size_t index);
+
 /* The class that answers to a name, or NULL. */
 const config_class *bt_config_class_named(const char *name);
 
