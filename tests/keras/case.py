@@ -17,6 +17,10 @@ tf.get_logger().setLevel("ERROR")
 # Float32 rounds a weight by 6e-8 of itself in each step, which is 6e-5 of a change this small.
 LEAST_CHANGE = 1e-3
 
+# For a model with several outputs and a short last batch. Keras weighs each output's loss by the
+# size of its batch, as Berth does, but loses that size when TensorFlow traces the step.
+UNEVEN_BATCHES = {"run_eagerly": True}
+
 
 def numbers(shape):
     return np.random.normal(size=shape).round(1).astype("float32")
@@ -109,6 +113,7 @@ class Case:
         """Fits the model, and returns its scores and the change in each weight."""
         before = self.model.get_weights()
         history = self.fit()
+        history.pop("learning_rate", None)  # ReduceLROnPlateau notes it there, but it is no score.
         changes = []
         for weight, old in zip(self.model.weights, before, strict=True):
             change = (weight.numpy() - old).astype("float32")

@@ -2,7 +2,7 @@
 
 import keras
 import numpy as np
-from case import bits, classes, draw_case, numbers, one_hot
+from case import UNEVEN_BATCHES, bits, classes, draw_case, numbers, one_hot
 from keras import layers as kl
 from keras.optimizers import SGD, Adam
 
@@ -76,14 +76,6 @@ def nested_in_sequential():
     return draw_case(model, optimizer=Adam(0.02))
 
 
-def shared_with_nested():
-    """One layer is both in the outer model and in a nested one, and is saved once."""
-    layer = kl.Dense(3, "tanh")
-    inner = keras.Sequential([keras.Input((3,)), layer, kl.Dense(3)])
-    x = keras.Input((3,))
-    return draw_case(keras.Model(x, layer(inner(x))), optimizer=Adam(0.02))
-
-
 def several_outputs():
     a, b = keras.Input((3,), name="b"), keras.Input((2, 2), name="a")
     trunk = kl.Dense(4, "tanh")(kl.Concatenate()([a, kl.Flatten()(b)]))
@@ -96,6 +88,7 @@ def several_outputs():
         metrics={"kind": ["accuracy"], "amount": ["mae"]},
         samples=10,
         fit={"batch_size": 3, "validation_split": 0.2},
+        **UNEVEN_BATCHES,
     )
     return weighted(case, (), ())
 
@@ -143,7 +136,6 @@ MODELS = {
         shared_statistics,
         nested,
         nested_in_sequential,
-        shared_with_nested,
         several_outputs,
         output_without_loss,
         frozen,

@@ -2,7 +2,7 @@
 
 import keras
 import numpy as np
-from case import draw_case, unwrap
+from case import UNEVEN_BATCHES, draw_case, unwrap
 from keras import initializers, regularizers
 from keras import layers as kl
 
@@ -300,5 +300,6 @@ LAYERS = {
         kl.Activation("sigmoid", activity_regularizer=regularizers.L2(0.1)),
         samples=5,
         fit={"batch_size": 3},
+        **UNEVEN_BATCHES,
     ),
 }

@@ -2,7 +2,7 @@
 
 import keras
 import numpy as np
-from case import bits, classes, draw_case, numbers, one_hot, shares, unwrap
+from case import UNEVEN_BATCHES, bits, classes, draw_case, numbers, one_hot, shares, unwrap
 from keras import layers as kl
 from keras import losses, metrics
 
@@ -20,6 +20,11 @@ def flat(draw):
 def column(draw):
     """Draws class numbers with a last axis of size 1."""
     return lambda shape: draw(shape)[..., None]
+
+
+def distributions(shape):
+    """Soft targets. TensorFlow's gradient for logits is wrong unless each row sums to 1."""
+    return 0.75 * one_hot(shape) + 0.25 * one_hot(shape)
 
 
 def dense(units, activation=None):
@@ -75,7 +80,8 @@ def clipped():
 def reductions():
     rows = [(dense(2), losses.MeanSquaredError(reduction), numbers) for reduction in REDUCTIONS]
     rows += [(dense(3, "softmax"), SPARSE(reduction=each), classes) for each in REDUCTIONS]
-    case = heads(*rows, shape=(2, 3), samples=7, optimizer=keras.optimizers.SGD(0.02))
+    optimizer = keras.optimizers.SGD(0.02)
+    case = heads(*rows, shape=(2, 3), samples=7, optimizer=optimizer, **UNEVEN_BATCHES)
     return weighted(case, *[(2,)] * len(rows))
 
 
@@ -89,7 +95,7 @@ LOSSES = {
     "categorical_crossentropy": lambda: heads(
         (dense(4, "softmax"), "categorical_crossentropy", one_hot),
         (dense(4), CATEGORICAL(from_logits=True, label_smoothing=0.2), one_hot),
-        (dense(4), CATEGORICAL(from_logits=True), shares),
+        (dense(4), CATEGORICAL(from_logits=True), distributions),
         (mixed(4, "softmax"), CATEGORICAL(label_smoothing=0.1), one_hot),
     ),
     "binary_crossentropy": lambda: heads(
