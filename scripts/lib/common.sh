@@ -5,7 +5,7 @@
 # shellcheck disable=SC2034 # The scripts that source this file use it.
 build_packages=(
   gcc g++ libc6-dev cmake ninja-build python3
-  libdnnl-dev zlib1g-dev libjansson-dev libcmocka-dev
+  libdnnl-dev zlib1g-dev libzip-dev libhdf5-dev libjansson-dev libcmocka-dev
   libvulkan-dev glslang-tools mesa-vulkan-drivers ocl-icd-opencl-dev pocl-opencl-icd
   dataset-fashion-mnist
 )
@@ -40,6 +40,17 @@ require_packages() {
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq -y --no-install-recommends "${missing[@]}" > /dev/null
+}
+
+# Makes a Python environment in a folder, unless it was already made from these requirements.
+require_venv() {
+  local folder=$1 requirements=$2
+  if ! cmp -s "$requirements" "$folder/requirements.txt"; then
+    heading "Installing $requirements into $folder"
+    python3 -m venv --clear "$folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
+    cp "$requirements" "$folder/requirements.txt"
+  fi
 }
 
 # Configures a folder with every part required, so that one that is missing is an error.
