@@ -125,7 +125,8 @@ int main(int argc, char **argv) {
     const command_line line = {
         "berth-bench [MODEL...] [OPTIONS]",
         "Times whole training steps on random data, on each device in turn.\n"
-        "MODEL is a built-in one, such as resnet50; the default is mlp-small, tabular and cnn-small.",
+        "MODEL is a built-in one, such as resnet50; the default is mlp-small, tabular and "
+        "cnn-small.",
         flags, COUNT_OF(flags)};
     outcome result = parse_flags(&line, argc - 1, argv + 1, &self.models);
     if (result == EXIT_DONE) {

@@ -25,6 +25,11 @@ BERTH_API void berth_array_destroy(berth_array *array);
 BERTH_API berth_status berth_array_save(berth_context *context, const char *path,
                                         const berth_array *array);
 
+/** Writes an array as CSV, with a line for each index of its first axis. The header calls the
+ * columns `name` if there is one, and otherwise `name` + "_0", `name` + "_1" and so on. */
+BERTH_API berth_status berth_array_save_csv(berth_context *context, const char *path,
+                                            const berth_array *array, const char *name);
+
 /** The arrays of a data set on disk. */
 typedef struct berth_data_files {
     berth_array *x;

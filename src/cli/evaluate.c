@@ -28,10 +28,10 @@ outcome run_evaluate(int argc, char **argv) {
     session shared = SESSION_DEFAULTS;
     data_source data = DATA_DEFAULTS;
     const flag flags[] = {DATA_FLAGS(&data), SCORE_FLAGS(&shared), SESSION_FLAGS(&shared)};
-    const command_line line = {
-        "berth evaluate MODEL (--data FOLDER | --x FILE --y FILE) [OPTIONS]",
-        "Shows a model's loss and metrics. A folder's test part is used if it has one.\n" MODEL_HELP,
-        flags, COUNT_OF(flags)};
+    const command_line line = {"berth evaluate MODEL (--data FOLDER | --x FILE --y FILE) [OPTIONS]",
+                               "Shows a model's loss and metrics. A folder's test part is used if "
+                               "it has one.\n" MODEL_HELP,
+                               flags, COUNT_OF(flags)};
     STEP(parse_flags(&line, argc, argv, &shared.arguments));
     outcome result = evaluate(&shared, &data);
     close_data(&data);

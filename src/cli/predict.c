@@ -70,9 +70,10 @@ static outcome write_output(const prediction *self, size_t output) {
         warn(&self->session, "%zu of the values in %s are NaN or infinite", lost, path);
     }
     const berth_array *array = &self->arrays[output];
-    return check(context, has_extension(path, ".csv")
-                              ? berth_array_save_csv(context, path, array, output_name(self, output))
-                              : berth_array_save(context, path, array));
+    return check(context,
+                 has_extension(path, ".csv")
+                     ? berth_array_save_csv(context, path, array, output_name(self, output))
+                     : berth_array_save(context, path, array));
 }
 
 static outcome report(const prediction *self) {
@@ -85,9 +86,10 @@ static outcome report(const prediction *self) {
     }
     json_t *outputs = json_array();
     for (size_t o = 0; o < self->paths.count; o++) {
-        outputs = append_value(outputs, json_pack("{so so so}", "name", text_value(output_name(self, o)),
-                                                  "file", text_value(self->paths.items[o]), "shape",
-                                                  shape_value(self->arrays[o].shape)));
+        outputs =
+            append_value(outputs, json_pack("{so so so}", "name", text_value(output_name(self, o)),
+                                            "file", text_value(self->paths.items[o]), "shape",
+                                            shape_value(self->arrays[o].shape)));
     }
     return print_document(json_pack("{so}", "outputs", outputs));
 }

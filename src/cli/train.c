@@ -40,7 +40,8 @@ static outcome add_callbacks(training *self) {
     berth_model_add_terminate_on_nan(model);
     return self->checkpoint == NULL
                ? EXIT_DONE
-               : check(self->session.context, berth_model_add_checkpoint(model, self->checkpoint, NULL));
+               : check(self->session.context,
+                       berth_model_add_checkpoint(model, self->checkpoint, NULL));
 }
 
 static outcome fit(training *self) {
@@ -74,8 +75,9 @@ static outcome check_model_name(const char *option, const char *path) {
     if (path == NULL || has_extension(path, ".keras")) {
         return EXIT_DONE;
     }
-    return BAD_INPUT("%s writes Keras's format, and so needs a name that ends in .keras, not \"%s\"",
-                     option, path);
+    return BAD_INPUT(
+        "%s writes Keras's format, and so needs a name that ends in .keras, not \"%s\"", option,
+        path);
 }
 
 static outcome train(training *self) {
@@ -84,7 +86,8 @@ static outcome train(training *self) {
     STEP(check_model_name("--checkpoint", self->checkpoint));
     STEP(open_with_data(&self->data, shared, USE_TRAIN));
     berth_context *context = shared->context;
-    STEP(self->out == NULL ? EXIT_DONE : check(context, berth_path_check_writable(context, self->out)));
+    STEP(self->out == NULL ? EXIT_DONE
+                           : check(context, berth_path_check_writable(context, self->out)));
     STEP(fit(self));
     STEP(check(context, berth_ledger_create(context, &self->ledger)));
     /* The path was good before training, so a failure now is not the user's. */
@@ -104,17 +107,18 @@ outcome run_train(int argc, char **argv) {
         {"--epochs", "N", "passes over the data (default: 1, or as --steps needs)",
          .count = &self.epochs},
         {"--steps", "N", "end after this many steps in all", .count = &self.steps},
-        {"--seed", "N", "for weights, order and dropout (default: a file's own, or 0)", .seed = &self.seed, .given = &self.has_seed},
+        {"--seed", "N", "for weights, order and dropout (default: a file's own, or 0)",
+         .seed = &self.seed, .given = &self.has_seed},
         {"--no-shuffle", NULL, "take the samples in their stored order", .on = &self.no_shuffle},
         {"--out", "FILE.keras", "save the model, with its optimizer's state", .text = &self.out},
         {"--checkpoint", "FILE.keras", "save it after each epoch", .text = &self.checkpoint},
         TRAINING_FLAGS(&self.session),
         SESSION_FLAGS(&self.session),
     };
-    const command_line line = {"berth train MODEL (--data FOLDER | --x FILE --y FILE) [OPTIONS]",
-                               "Trains a model, then shows where each op ran and what was moved.\n"
-                               MODEL_HELP,
-                               flags, COUNT_OF(flags)};
+    const command_line line = {
+        "berth train MODEL (--data FOLDER | --x FILE --y FILE) [OPTIONS]",
+        "Trains a model, then shows where each op ran and what was moved.\n" MODEL_HELP, flags,
+        COUNT_OF(flags)};
     STEP(parse_flags(&line, argc, argv, &self.session.arguments));
     outcome result = train(&self);
     berth_ledger_destroy(self.ledger);

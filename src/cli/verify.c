@@ -17,7 +17,8 @@ static outcome shrink_batch(session *shared) {
     const berth_summary *summary = NULL;
     STEP(check(shared->context, berth_model_summary(shared->model, shared->batch_size, &summary)));
     if (summary->flops > affordable_flops) {
-        int64_t affordable = (int64_t)((double)shared->batch_size * affordable_flops / summary->flops);
+        int64_t affordable =
+            (int64_t)((double)shared->batch_size * affordable_flops / summary->flops);
         shared->batch_size = affordable > SMALLEST_BATCH ? affordable : SMALLEST_BATCH;
     }
     return EXIT_DONE;
@@ -31,11 +32,11 @@ static outcome print_json(const berth_verification *result) {
     json_t *ops = json_array();
     for (size_t i = 0; i < result->op_count; i++) {
         const berth_op_check *op = result->ops[i];
-        ops = append_value(ops, json_pack("{so so ss ss so so sb}", "name", text_value(op->name),
-                                          "layer", text_value(op->layer), "device", op->device,
-                                          "kernel", op->kernel, "error", number_value(op->error),
-                                          "allowed", number_value(op->allowed), "matches",
-                                          op->matches));
+        ops = append_value(ops,
+                           json_pack("{so so ss ss so so sb}", "name", text_value(op->name),
+                                     "layer", text_value(op->layer), "device", op->device, "kernel",
+                                     op->kernel, "error", number_value(op->error), "allowed",
+                                     number_value(op->allowed), "matches", op->matches));
     }
     return print_document(json_pack(
         "{sb sI so so so so}", "matches", result->first_mismatch == NULL, "batch_size",
@@ -77,8 +78,9 @@ static outcome verify(session *shared, data_source *data) {
     STEP(batch_given ? EXIT_DONE : shrink_batch(shared));
     berth_samples samples = samples_of(&data->x, &data->y);
     const berth_verification *result = NULL;
-    STEP(check(shared->context, berth_model_verify(shared->model, data->x.count > 0 ? &samples : NULL,
-                                                   shared->batch_size, &result)));
+    STEP(check(shared->context,
+               berth_model_verify(shared->model, data->x.count > 0 ? &samples : NULL,
+                                  shared->batch_size, &result)));
     STEP(shared->json ? print_json(result) : print_text(result));
     fflush(stdout);
     const berth_op_check *wrong = result->first_mismatch;
@@ -97,7 +99,8 @@ outcome run_verify(int argc, char **argv) {
     const command_line line = {
         "berth verify MODEL [OPTIONS]",
         "Takes one step, and checks each op against plain loops on the device's own inputs to it.\n"
-        "It uses the first batch of the data, or made-up samples, and fewer for a large model.\n" MODEL_HELP,
+        "It uses the first batch of the data, or made-up samples, and fewer for a large "
+        "model.\n" MODEL_HELP,
         flags, COUNT_OF(flags)};
     STEP(parse_flags(&line, argc, argv, &shared.arguments));
     outcome result = verify(&shared, &data);

@@ -61,7 +61,8 @@ static berth_status compute(device *reference, const operation *op, const operan
         size_t bytes = (size_t)type_bytes(&op->inputs[i]);
         void *copy = updated || perturbed ? bt_region_alloc(memory, bytes, 1) : NULL;
         allocated = copy != NULL || !(updated || perturbed);
-        result->inputs[i] = copy == NULL ? before->inputs[i] : memcpy(copy, before->inputs[i], bytes);
+        result->inputs[i] =
+            copy == NULL ? before->inputs[i] : memcpy(copy, before->inputs[i], bytes);
         if (perturbed && allocated) {
             perturb(copy, type_count(&op->inputs[i]), round);
         }
@@ -96,8 +97,8 @@ static double distance(const tensor_type *type, const void *a, const void *b) {
 typedef struct {
     int operand;
     const tensor_type *type;
-    double size;    /* Of the reference's result, or of its change. */
-    double error;   /* These two are not yet divided by that. */
+    double size;  /* Of the reference's result, or of its change. */
+    double error; /* These two are not yet divided by that. */
     double allowed;
 } result_check;
 

@@ -181,7 +181,8 @@ static berth_status record_stages(berth_program *self, bool stepwise) {
     TRY(register_ops(self, &row));
     size_t begin = 0;
     for (size_t end = 1; end <= count; end++) {
-        if (!stepwise && end < count && action_device(&steps[end]) == action_device(&steps[begin])) {
+        if (!stepwise && end < count &&
+            action_device(&steps[end]) == action_device(&steps[begin])) {
             continue;
         }
         stage *next = &self->stages[self->stage_count++];

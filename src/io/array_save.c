@@ -1,4 +1,6 @@
-/* Writes an array as an NPY file of version 1. */
+/* Writes an array as an NPY file of version 1, or as CSV. */
+#include <float.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,20 +34,64 @@ static berth_status write_npy(draft *file, const berth_array *array) {
     return bt_draft_commit(file);
 }
 
-berth_status berth_array_save(berth_context *context, const char *path, const berth_array *array) {
+static void write_element(FILE *stream, const berth_array *array, int64_t index) {
+    if (array->dtype == BERTH_FLOAT32) {
+        fprintf(stream, "%.*g", FLT_DECIMAL_DIG, (double)((const float *)array->data)[index]);
+    } else if (array->dtype == BERTH_INT32) {
+        fprintf(stream, "%" PRId32, ((const int32_t *)array->data)[index]);
+    } else {
+        fprintf(stream, "%d", ((const uint8_t *)array->data)[index]);
+    }
+}
+
+static berth_status write_csv(draft *file, const berth_array *array, const char *name) {
+    FILE *stream = fdopen(file->descriptor, "w");
+    if (stream == NULL) {
+        return FAIL_ERRNO(file, "write");
+    }
+    file->descriptor = -1;
+    int64_t count = berth_shape_count(array->shape);
+    int64_t width = array->shape.rank == 0 ? 1 : count / array->shape.dims[0];
+    for (int64_t column = 0; column < width; column++) {
+        bt_io_write_cell(stream, "", name,
+                         width == 1 ? "" : bt_io_format("_%" PRId64, column).text);
+        fputc(column + 1 < width ? ',' : '\n', stream);
+    }
+    locale_t earlier = bt_io_enter_c_locale();
+    for (int64_t i = 0; i < count; i++) {
+        write_element(stream, array, i);
+        fputc((i + 1) % width != 0 ? ',' : '\n', stream);
+    }
+    bt_io_leave_c_locale(earlier);
+    bool failed = ferror(stream) != 0;
+    return fclose(stream) != 0 || failed ? FAIL_ERRNO(file, "write") : bt_draft_commit(file);
+}
+
+/* `name` is NULL for an NPY file. */
+static berth_status save(berth_context *context, const char *path, const berth_array *array,
+                         const char *name) {
     if (path == NULL || array == NULL || array->data == NULL) {
         return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
-                                  "berth_array_save: an argument is NULL");
+                                  "the path or the array to save is NULL");
     }
     if (berth_dtype_size(array->dtype) == 0 || berth_shape_count(array->shape) < 0) {
         return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
-                                  "berth_array_save: the array's type or shape is not valid");
+                                  "the type or shape of the array to save is not valid");
     }
     draft file;
     berth_status status = bt_draft_open(&file, context, path);
     if (status == BERTH_OK) {
-        status = write_npy(&file, array);
+        status = name == NULL ? write_npy(&file, array) : write_csv(&file, array, name);
     }
     bt_draft_close(&file);
     return status;
+}
+
+berth_status berth_array_save(berth_context *context, const char *path, const berth_array *array) {
+    return save(context, path, array, NULL);
+}
+
+berth_status berth_array_save_csv(berth_context *context, const char *path,
+                                  const berth_array *array, const char *name) {
+    return save(context, path, array, name != NULL ? name : "value");
 }

@@ -24,21 +24,6 @@ static int64_t next_column(const berth_scores *scores, int64_t previous) {
     return next;
 }
 
-/* Names come from model files. A spreadsheet would run one that begins like a formula, unless an
- * apostrophe comes first. */
-static void write_name(FILE *file, const char *prefix, const char *name) {
-    const char *quote = strpbrk(name, ",;\"\t\r\n") != NULL ? "\"" : "";
-    bool is_formula = prefix[0] == '\0' && strspn(name, "=+-@ \t\r\n") > 0;
-    fprintf(file, ",%s%s", quote, is_formula ? "'" : prefix);
-    for (; *name != '\0'; name++) {
-        if (*name == '"') {
-            fputc('"', file);
-        }
-        fputc(*name, file);
-    }
-    fputs(quote, file);
-}
-
 /* Without validation, Keras still has a val_ column for each score, which it fills with NA. */
 static void write_row(FILE *file, const berth_progress *progress, bool is_header) {
     const berth_scores *scores = progress->scores;
@@ -47,7 +32,8 @@ static void write_row(FILE *file, const berth_progress *progress, bool is_header
     for (int round = 0; round < rounds; round++) {
         for (int64_t i = next_column(scores, -1); i >= 0; i = next_column(scores, i)) {
             if (is_header) {
-                write_name(file, round == 0 ? "" : "val_", scores->names[i]);
+                fputc(',', file);
+                bt_io_write_cell(file, round == 0 ? "" : "val_", scores->names[i], "");
             } else {
                 fprintf(file, ",%s", round == 0 ? bt_io_number_text(scores->values[i]).text : "NA");
             }

@@ -53,3 +53,16 @@ brief_text bt_io_shape_text(berth_shape shape) {
     }
     return bt_io_format("(%s%s)", sizes.text, shape.rank == 1 ? "," : "");
 }
+
+void bt_io_write_cell(FILE *file, const char *prefix, const char *name, const char *suffix) {
+    const char *quote = strpbrk(name, ",;\"\t\r\n") != NULL ? "\"" : "";
+    bool is_formula = prefix[0] == '\0' && strspn(name, "=+-@ \t\r\n") > 0;
+    fprintf(file, "%s%s", quote, is_formula ? "'" : prefix);
+    for (; *name != '\0'; name++) {
+        if (*name == '"') {
+            fputc('"', file);
+        }
+        fputc(*name, file);
+    }
+    fprintf(file, "%s%s", suffix, quote);
+}

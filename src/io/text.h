@@ -1,8 +1,9 @@
-/* Numbers and shapes as Python writes them, whatever the process's locale. */
+/* Numbers, shapes and CSV cells as Python writes them, whatever the process's locale. */
 #ifndef BERTH_IO_TEXT_H
 #define BERTH_IO_TEXT_H
 
 #include <locale.h>
+#include <stdio.h>
 
 #include "io/report.h"
 
@@ -23,5 +24,9 @@ brief_text bt_io_number_text(double value);
 
 /* A tuple, such as "(3, 4)" or "(3,)". */
 brief_text bt_io_shape_text(berth_shape shape);
+
+/* Writes one cell of a CSV file: `name` between two plain texts. A name may come from a model file,
+ * so it is quoted as it needs, and kept from being read as a spreadsheet's formula. */
+void bt_io_write_cell(FILE *file, const char *prefix, const char *name, const char *suffix);
 
 #endif

@@ -12,7 +12,8 @@ berth_config *berth_nested(berth_model *inner) {
         return config;
     }
     if (inner == NULL) {
-        bt_error_set(&config->mistake, BERTH_ERROR_ARGUMENT, "the model to nest is NULL");
+        /* That is what making a model gives when memory runs out. */
+        bt_error_set(&config->mistake, BERTH_ERROR_MEMORY, "the model to nest is NULL");
     } else if (bt_model_check(inner, STEP_PREDICT) != BERTH_OK) {
         config->mistake = inner->context->error;
     } else {

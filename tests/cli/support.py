@@ -1,5 +1,6 @@
 """Runs the programs, and writes the files that they read."""
 
+import ast
 import gzip
 import json
 import os
@@ -22,6 +23,15 @@ def write_npy(path, code, shape, values):
     body = struct.pack(f"<{len(values)}{code}", *values)
     path.write_bytes(b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header + body)
     return path
+
+
+def read_npy(path):
+    """The shape and the values of a float32 file."""
+    data = path.read_bytes()
+    start = 10 + struct.unpack("<H", data[8:10])[0]
+    header = ast.literal_eval(data[10:start].decode())
+    assert header["descr"] == "<f4"
+    return header["shape"], struct.unpack(f"<{(len(data) - start) // 4}f", data[start:])
 
 
 def fashion_bytes(name, header, count):
@@ -57,6 +67,9 @@ class ProgramTest(unittest.TestCase):
         self.assertEqual(result.stdout, "")
         self.assertRegex(result.stderr.splitlines()[-1], "^error: ")
         self.assertIn(message, result.stderr)
+
+    def without_drivers(self):
+        return {name: str(self.folder / "none") for name in ("VK_ICD_FILENAMES", "OCL_ICD_VENDORS")}
 
     def images(self, count, part="train", prefix="--"):
         """The flags for the first images of Fashion-MNIST, with labels in int64 as is usual."""

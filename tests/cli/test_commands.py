@@ -14,9 +14,7 @@ class Devices(ProgramTest):
         self.assertTrue(all(device["name"] and device["kind"] for device in devices))
 
     def test_a_missing_driver_is_named_with_its_package(self):
-        missing = {
-            name: str(self.folder / "none") for name in ("VK_ICD_FILENAMES", "OCL_ICD_VENDORS")
-        }
+        missing = self.without_drivers()
         found = self.run_json("devices", environment=missing)
         self.assertEqual([device["id"] for device in found["devices"]], ["cpu"])
         remedies = {problem["backend"]: problem["remedy"] for problem in found["problems"]}

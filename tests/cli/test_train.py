@@ -132,7 +132,7 @@ class Refusing(ProgramTest):
             ("--scale needs a number", "--scale", "1/0"),
             ("--steps needs a value", "--steps"),
             ("unknown option --epoch", "--epoch", "2"),
-            ("use adam, sgd", "--optimizer", "lion"),
+            ("use sgd, adam", "--optimizer", "lion"),
             ("leaves one part empty", "--validation-split", "0.99"),
             ("not both", "--data", FASHION),
         ]:
@@ -153,9 +153,7 @@ class Refusing(ProgramTest):
         self.assertIn("warning: val_loss is NaN", result.stderr)
 
     def test_with_no_gpu_driver_the_cpu_trains(self):
-        missing = {
-            name: str(self.folder / "none") for name in ("VK_ICD_FILENAMES", "OCL_ICD_VENDORS")
-        }
+        missing = self.without_drivers()
         command = ("train", "cnn-small", *self.images(128), *SCALE)
         report = self.run_json(*command, environment=missing)
         self.assertEqual(report["devices"], ["cpu"])

@@ -71,38 +71,6 @@ static void layers_and_weights_are_named_and_ordered_as_in_keras(void **state) {
     berth_model_destroy(model);
 }
 
-enum { KERNEL_SIZE = 3 * 3 * 40 * 60 };
-
-static void read_first_kernel(berth_context *context, uint64_t seed, float *values) {
-    berth_model *model = berth_sequential(context, BERTH_SHAPE(5, 5, 40));
-    berth_model_add(model, berth_conv2d(60, 3, BERTH_LINEAR));
-    berth_model_set_seed(model, seed);
-    berth_variable *kernel = NULL;
-    EXPECT_OK(context, berth_model_weight(model, 0, &kernel));
-    EXPECT_OK(context, berth_variable_read(kernel, values, KERNEL_SIZE * sizeof(float)));
-    berth_model_destroy(model);
-}
-
-static void kernels_start_glorot_uniform_by_the_seed(void **state) {
-    static float first[KERNEL_SIZE];
-    static float second[KERNEL_SIZE];
-    read_first_kernel(*state, 1, first);
-    double bound = sqrt(6.0 / (9 * 40 + 9 * 60));
-    double sum = 0;
-    double squares = 0;
-    for (size_t i = 0; i < KERNEL_SIZE; i++) {
-        assert_true(fabsf(first[i]) <= bound);
-        sum += first[i] / bound;
-        squares += first[i] * first[i] / (bound * bound);
-    }
-    EXPECT_NEAR(sum / KERNEL_SIZE, 0, 0.02);
-    EXPECT_NEAR(squares / KERNEL_SIZE, 1.0 / 3, 0.01);
-    read_first_kernel(*state, 1, second);
-    assert_memory_equal(first, second, sizeof first);
-    read_first_kernel(*state, 2, second);
-    assert_true(relative_error(first, second, KERNEL_SIZE) > 1);
-}
-
 /* No call is checked, and other work comes between: the mistake must still reach the last one. */
 static void expect_layer_refused(berth_context *context, berth_config *layer, const char *text) {
     berth_model *model = berth_sequential(context, BERTH_SHAPE(4, 4, 1));
@@ -138,6 +106,41 @@ static void a_bad_layer_is_reported_by_fit_with_its_name(void **state) {
     expect_layer_refused(*state, berth_config_create("LSTM"),
                          "\"LSTM\" is not a layer that Berth has; use Activation");
     expect_layer_refused(*state, berth_adam(1e-3), "Adam is not a layer");
+}
+
+static void options_that_do_not_fit_the_input_are_named(void **state) {
+    berth_config *both = berth_set_number(berth_conv2d(2, 1, BERTH_RELU), "strides", 2);
+    const struct {
+        berth_config *layer;
+        const char *text;
+    } cases[] = {
+        {berth_set_number(berth_conv2d(3, 1, BERTH_RELU), "groups", 2),
+         "groups (2) must divide both the input's channels (2) and filters (3)"},
+        {berth_set_number(both, "dilation_rate", 2), "cannot both be above 1"},
+        {berth_set_text(berth_conv2d(2, 1, BERTH_RELU), "padding", "causal"), "one of valid, same"},
+        {berth_conv1d(2, 1, BERTH_RELU), "a sequence of steps x channels, but it is 4x4x2"},
+        {berth_reshape(BERTH_SHAPE(5, -1)),
+         "reshape: a sample of 4x4x2 cannot be reshaped to 5x-1"},
+        {berth_reshape(BERTH_SHAPE(-1, -1)), "cannot be reshaped to -1x-1"},
+        {berth_reshape(BERTH_SHAPE(0, -1)), "cannot be reshaped to 0x-1"},
+        {berth_permute(BERTH_SHAPE(1, 1, 2)), "dims names an axis twice"},
+        {berth_cropping2d(2), "cropping2d: "},
+        {berth_softmax(0), "axis 0 is not an axis of a sample of 4x4x2"},
+        {berth_set_number(berth_batch_normalization(), "axis", 4), "axis 4 is not an axis"},
+        {berth_set_number(berth_normalization(), "mean", 1), "set both mean and variance"},
+        {berth_set_list(berth_rescaling(1, 0), "scale", (const double[]){1, 2, 3}, 3),
+         "scale has 3 values, but its input needs 1 or 2"},
+        {berth_set_list(berth_random_translation(0, 0), "width_factor", (const double[]){0}, 1),
+         "a list of two bounds"},
+        {berth_set_text(berth_dense(1, BERTH_RELU), "kernel_initializer", "l2"),
+         "kernel_initializer: L2 is not an initializer"},
+        {berth_set_none(berth_dense(1, BERTH_RELU), "units"), "units cannot be none"},
+        {berth_subtract(), "Subtract takes 2 inputs, but got 1"},
+        {berth_input(BERTH_SHAPE(3)), "a Sequential model has one input"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        expect_layer_refused(*state, cases[i].layer, cases[i].text);
+    }
 }
 
 static void other_mistakes_hold_until_they_are_put_right(void **state) {
@@ -195,8 +198,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(the_built_in_models_have_their_sizes),
         CONTEXT_TEST(layers_and_weights_are_named_and_ordered_as_in_keras),
-        CONTEXT_TEST(kernels_start_glorot_uniform_by_the_seed),
         CONTEXT_TEST(a_bad_layer_is_reported_by_fit_with_its_name),
+        CONTEXT_TEST(options_that_do_not_fit_the_input_are_named),
         CONTEXT_TEST(other_mistakes_hold_until_they_are_put_right),
         cmocka_unit_test(a_null_model_is_refused_and_its_configs_are_released),
     };

@@ -2,16 +2,30 @@
 #include "support/samples.h"
 #include "support/support.h"
 
+static berth_model *make_branches(berth_context *context) {
+    berth_model *model = berth_functional(context);
+    berth_value *x = berth_model_input(model, NULL, BERTH_SHAPE(4, 4, 1));
+    berth_value *sides[] = {x, berth_model_apply(model, berth_prelu(), x)};
+    x = berth_model_merge(model, berth_add(), sides, 2);
+    berth_model_set_outputs(model, &x, 1);
+    return model;
+}
+
 static berth_model *make_model(berth_context *context, const char *device_name) {
     berth_model *model = berth_sequential(context, BERTH_SHAPE(4, 4, 1));
+    berth_model *inner = make_branches(context);
+    berth_model_add(model, berth_nested(inner));
+    berth_model_destroy(inner);
     berth_model_add(model, berth_set_text(berth_conv2d(2, 3, BERTH_RELU), "name", "first"));
     berth_model_add(model, berth_batch_normalization());
     berth_model_add(model, berth_flatten());
     berth_model_add(model, berth_dropout(0.1));
     berth_model_add(model, berth_dense(2, BERTH_LINEAR));
-    berth_model_compile(model, berth_adam(1e-3), berth_mean_squared_error(),
-                        berth_root_mean_squared_error());
-    berth_model_add_metric(model, 0, berth_set_text(berth_config_create("rmse"), "name", "again"));
+    berth_model_compile(
+        model, berth_set_config(berth_adagrad(1), "learning_rate", berth_cosine_decay(1e-3, 9)),
+        berth_mean_squared_error(), berth_root_mean_squared_error());
+    berth_model_add_metric(model, 0, berth_auc());
+    berth_model_add_early_stopping(model, NULL);
     berth_model_set_device(model, device_name);
     return model;
 }
@@ -26,6 +40,7 @@ static berth_status use_everything(berth_context *context, const samples *table,
     float outputs[3 * 2];
     berth_fit_options options = berth_fit_defaults();
     options.batch_size = 2;
+    options.validation_split = 0.3;
     berth_status status =
         model == NULL ? BERTH_ERROR_MEMORY : berth_model_summary(model, 2, &summary);
     status = status != BERTH_OK ? status

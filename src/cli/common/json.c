@@ -46,7 +46,8 @@ json_t *scores_value(const berth_scores *scores) {
     json_t *object = json_object();
     for (size_t i = 0; i < scores->count; i++) {
         json_t *key = text_value(scores->names[i]);
-        if (json_object_set_new(object, json_string_value(key), number_value(scores->values[i])) != 0) {
+        if (json_object_set_new(object, json_string_value(key), number_value(scores->values[i])) !=
+            0) {
             json_decref(object);
             object = NULL;
         }

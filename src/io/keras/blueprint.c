@@ -115,8 +115,9 @@ static berth_status imply_input(loader *self, const json_t *entry, const json_t 
 
 /* A model's dtype is only a default, which each of its layers states again. */
 static void check_model_options(loader *self, json_t *options) {
-    static const char *const known[] = {"name",   "trainable",    "dtype",        "build_input_shape",
-                                        "layers", "input_layers", "output_layers"};
+    static const char *const known[] = {
+        "name",   "trainable",    "dtype",        "build_input_shape",
+        "layers", "input_layers", "output_layers"};
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach(options, key, value) {

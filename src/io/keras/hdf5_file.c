@@ -86,7 +86,8 @@ berth_status bt_hdf5_take(hdf5_file *self, const char *name, hid_t type, void *d
     return BERTH_OK;
 }
 
-static bool read_padded_texts(storage *bytes, hid_t attribute, hid_t type, size_t count, json_t *texts) {
+static bool read_padded_texts(storage *bytes, hid_t attribute, hid_t type, size_t count,
+                              json_t *texts) {
     size_t size = H5Tget_size(type);
     char *padded = bt_storage_allocate(bytes, count, size);
     bool done = padded != NULL && H5Aread(attribute, type, padded) >= 0;
@@ -98,7 +99,8 @@ static bool read_padded_texts(storage *bytes, hid_t attribute, hid_t type, size_
     return done;
 }
 
-static bool read_variable_texts(storage *bytes, hid_t attribute, hid_t type, size_t count, json_t *texts) {
+static bool read_variable_texts(storage *bytes, hid_t attribute, hid_t type, size_t count,
+                                json_t *texts) {
     char **pointers = bt_storage_allocate(bytes, count, sizeof *pointers);
     bool read = pointers != NULL && H5Aread(attribute, type, pointers) >= 0;
     bool done = read;

@@ -35,9 +35,11 @@ static berth_status write_variable(hdf5_file *file, const char *name, berth_vari
     return status;
 }
 
-static berth_status write_model(saver *self, hdf5_file *file, berth_model *model, const char *prefix);
+static berth_status write_model(saver *self, hdf5_file *file, berth_model *model,
+                                const char *prefix);
 
-static berth_status write_layer(saver *self, hdf5_file *file, berth_layer *layer, const char *group) {
+static berth_status write_layer(saver *self, hdf5_file *file, berth_layer *layer,
+                                const char *group) {
     if (berth_layer_model(layer) != NULL) {
         if (berth_config_find(berth_layer_config(layer), "activity_regularizer")->config != NULL) {
             return FAIL_AS(self, BERTH_ERROR_UNSUPPORTED,

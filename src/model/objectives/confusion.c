@@ -62,7 +62,8 @@ static berth_tensor *count_above(comparison *self, const berth_config *config,
     berth_shape grid = BERTH_SHAPE(shape->dims[0], places, count / shape->dims[0] / places);
 
     berth_tensor *sides[2];
-    berth_tensor *targets = berth_op_reshape(graph, chosen_class(self, config, self->targets), grid);
+    berth_tensor *targets =
+        berth_op_reshape(graph, chosen_class(self, config, self->targets), grid);
     sides[1] = berth_op_equal(graph, targets, berth_op_fill(graph, BERTH_SCALAR, 0));
     sides[0] = berth_op_affine(graph, sides[1], -1, 1);
     for (size_t i = 0; i < COUNT_OF(sides); i++) {

@@ -48,7 +48,8 @@ berth_status bt_samples_make_up(const berth_model *model, int64_t rows, bool wit
         const berth_shape *output = &model->outputs.items[o]->shape;
         berth_shape target = bt_target_shape(model, o);
         if (goals->scored) {
-            TRY(make_array(&arrays[inputs + samples->target_count++], bt_shape_prepend(&target, rows),
+            TRY(make_array(&arrays[inputs + samples->target_count++],
+                           bt_shape_prepend(&target, rows),
                            goals->targets == TARGET_CLASSES ? output->dims[output->rank - 1] : 0,
                            inputs + o, memory, error));
         }

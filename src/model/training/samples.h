@@ -30,7 +30,7 @@ berth_samples bt_samples_of(const berth_array *x, const berth_array *y);
 
 /* Random samples that fit the model, whose arrays come from `memory`. */
 berth_status bt_samples_make_up(const berth_model *model, int64_t rows, bool with_targets,
-region *memory, berth_samples *samples);
+                                region *memory, berth_samples *samples);
 
 berth_status bt_check_batch_size(const berth_model *model, int64_t batch_size);
 

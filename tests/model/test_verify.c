@@ -1,0 +1,131 @@
+/* Verifying a step: a sound device passes, a planted fault is named, and nothing changes. */
+#include "cli/common/workloads.h"
+#include "support/samples.h"
+#include "support/support.h"
+
+static const berth_verification *verify(berth_context *context, berth_model *model,
+                                        const berth_samples *batch) {
+    const berth_verification *result = NULL;
+    EXPECT_OK(context, berth_model_verify(model, batch, 8, &result));
+    return result;
+}
+
+static double last_loss(berth_context *context, const char *device_name, bool verifying) {
+    samples table = make_table(context, 8, 120, 20);
+    berth_model *model = create_workload(context, find_workload("tabular"));
+    berth_model_set_device(model, device_name);
+    berth_model_pin(model, "dense_1", "cpu");
+    const berth_scores *scores = NULL;
+    for (int step = 0; step < 3; step++) {
+        if (verifying) {
+            const berth_verification *result = verify(context, model, NULL);
+            assert_true(result->op_count > 50 && result->first_nan == NULL);
+            EXPECT(result->first_mismatch == NULL, "%s differs", result->first_mismatch->name);
+        }
+        EXPECT_OK(context, berth_model_train_on_batch(model, &table.x, &table.y, &scores));
+    }
+    double loss = scores->values[0];
+    berth_model_destroy(model);
+    free_samples(&table);
+    return loss;
+}
+
+/* The model has biases before BatchNormalization, whose gradients are nothing but rounding. */
+static void every_backend_passes_and_training_goes_on_as_if_nothing_had_run(void **state) {
+    for (const char *const *name = test_backends; *name != NULL; name++) {
+        assert_true(last_loss(*state, *name, true) == last_loss(*state, *name, false));
+    }
+}
+
+/* A driver whose ops of one name leave a result, or a change, a thousandth too large. */
+static struct {
+    const backend *real;
+    const char *op_name;
+    void *segment;
+    buffer_span result;
+} fault;
+
+static berth_status note_segment(void *handle, const bound_operation *ops, size_t count,
+                                 void **recorded, bt_error *error) {
+    TRY(fault.real->create_segment(handle, ops, count, recorded, error));
+    if (fault.segment == NULL && strcmp(bt_operation_name(ops->op), fault.op_name) == 0) {
+        fault.segment = *recorded;
+        fault.result = ops->op->output_count > 0 ? ops->outputs[0] : ops->inputs[0];
+    }
+    return BERTH_OK;
+}
+
+static berth_status submit_badly(void *handle, void *recorded, int repeats, bool timed,
+                                 ticket number, bt_error *error) {
+    if (recorded != fault.segment) {
+        return fault.real->submit(handle, recorded, repeats, timed, number, error);
+    }
+    float *values = (float *)((char *)fault.result.buffer + fault.result.offset);
+    size_t count = (size_t)fault.result.bytes / sizeof(float);
+    float *before = test_memory(count, sizeof(float));
+    if (strcmp(fault.op_name, "adam") == 0) {
+        memcpy(before, values, count * sizeof(float));
+    }
+    berth_status status = fault.real->submit(handle, recorded, repeats, timed, number, error);
+    for (size_t i = 0; i < count; i++) {
+        values[i] += (values[i] - before[i]) / 1000;
+    }
+    free(before);
+    return status;
+}
+
+static void a_planted_wrong_kernel_is_the_only_one_named(void **state) {
+    berth_context *context = *state;
+    const char *const cases[][2] = {{"conv2d", "conv2d/conv2d"},
+                                    {"max_pool_grad", "max_pooling2d_1/max_pool_gradient"},
+                                    {"adam", "conv2d/kernel_update"}};
+    site cpu;
+    EXPECT_OK(context, bt_select_named(context, "cpu", &cpu));
+    fault.real = cpu.device->backend;
+    static backend faulty;
+    faulty = *fault.real;
+    faulty.create_segment = note_segment;
+    faulty.submit = submit_badly;
+    cpu.device->backend = &faulty;
+    berth_model *model = create_workload(context, find_workload("cnn-small"));
+    berth_model_set_device(model, "cpu");
+    for (size_t c = 0; c < COUNT_OF(cases); c++) {
+        fault.op_name = cases[c][0];
+        fault.segment = NULL;
+        const berth_verification *result = verify(context, model, NULL);
+        EXPECT(result->first_mismatch != NULL, "a wrong %s passed", fault.op_name);
+        assert_string_equal(result->first_mismatch->name, cases[c][1]);
+        EXPECT_NEAR(result->first_mismatch->error, 1e-3, 1e-4);
+        for (size_t i = 0; i < result->op_count; i++) {
+            assert_true(result->ops[i]->matches || result->ops[i] == result->first_mismatch);
+        }
+    }
+    berth_model_destroy(model);
+}
+
+static void the_first_op_to_give_a_nan_is_named_with_its_source(void **state) {
+    berth_model *model = berth_sequential(*state, BERTH_SHAPE(1));
+    berth_model_add(model, berth_relu());
+    berth_model_add(model, berth_rescaling(1e30, 0));
+    berth_model_add(model, berth_relu());
+    float value = 1e30F;
+    berth_array x = {&value, BERTH_FLOAT32, BERTH_SHAPE(1)};
+    berth_samples batch = {sizeof batch, 1, &x};
+    const berth_verification *result = verify(*state, model, &batch);
+    assert_true(result->first_mismatch == NULL && result->nan_input == NULL);
+    assert_string_equal(result->first_nan->layer, "rescaling");
+    value = NAN;
+    result = verify(*state, model, &batch);
+    assert_string_equal(result->first_nan->layer, "re_lu");
+    assert_string_equal(result->nan_input, "x");
+    berth_model_destroy(model);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CONTEXT_TEST(every_backend_passes_and_training_goes_on_as_if_nothing_had_run),
+        CONTEXT_TEST(a_planted_wrong_kernel_is_the_only_one_named),
+        CONTEXT_TEST(the_first_op_to_give_a_nan_is_named_with_its_source),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
