@@ -15,7 +15,8 @@ typedef struct berth_op_check {
     const char *device;
     const char *kernel;
     /** |device - reference| / |reference| over its worst result. For an update the divisor is the
-     * size of the change. It is infinite if only one of the two has a NaN or an infinity. */
+     * size of the change. It is infinite if only one of the two has a NaN or an infinity.
+     * It is NaN for an op that was given one of those: no answer is then wrong. */
     double error;
     /** What that may be: 2e-5 or, where terms cancel, as far as the reference's own result moves
      * when the inputs change by 2e-5. */

@@ -22,7 +22,7 @@ PRINTF_LIKE(3) void bt_error_set(bt_error *error, berth_status status, const cha
 PRINTF_LIKE(2) void bt_error_prefix(bt_error *error, const char *format, ...);
 
 /* Describes a failure and yields its status: `return FAIL(error, status, "...")`. */
-#define FAIL(error, status, ...) (bt_error_set(error, status, __VA_ARGS__), (status))
+#define FAIL(error, status, ...) (bt_error_set(error, status, __VA_ARGS__), (berth_status)(status))
 #define FAIL_ARGUMENT(error, ...) FAIL(error, BERTH_ERROR_ARGUMENT, __VA_ARGS__)
 #define FAIL_MEMORY(error) FAIL(error, BERTH_ERROR_MEMORY, "out of host memory")
 

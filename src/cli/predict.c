@@ -64,7 +64,7 @@ static outcome write_output(const prediction *self, size_t output) {
     const berth_predictions *room = &self->room[output];
     size_t lost = 0;
     for (size_t i = 0; i < room->bytes / sizeof(float); i++) {
-        lost += !isfinite(room->values[i]);
+        lost += isfinite(room->values[i]) ? 0 : 1;
     }
     if (lost > 0) {
         warn(&self->session, "%zu of the values in %s are NaN or infinite", lost, path);

@@ -54,8 +54,8 @@ static outcome print_text(const berth_verification *result) {
         TABLE_ADD_ALL(&rows, op->name, op->device, op->kernel);
         table_add(&rows, "%.1e", op->error);
         table_add(&rows, "%.1e", op->allowed);
-        table_add(&rows, op->matches ? "ok" : "DIFFERS");
-        matching += op->matches;
+        table_add(&rows, "%s", isnan(op->error) ? "given NaN" : (op->matches ? "ok" : "DIFFERS"));
+        matching += op->matches && !isnan(op->error);
     }
     STEP(table_print(&rows));
     printf("\n%zu of %zu ops match the reference, at batch %" PRId64 ".\n", matching,

@@ -35,23 +35,38 @@ static bool is_finite(const tensor_type *type, const float *values) {
     return finite;
 }
 
-static void look_for_nan(const inspection *self, const graph_node *node,
-                         const operand_values *before, const operand_values *after,
-                         const berth_op_check *check) {
-    const operation *op = &node->op;
-    bool finite = true;
-    for (int i = 0; i < op->input_count; i++) {
-        finite &= is_finite(&op->inputs[i], after->inputs[i]);
-    }
-    for (int i = 0; i < op->output_count; i++) {
-        finite &= is_finite(&op->outputs[i], after->outputs[i]);
-    }
-    self->result->first_nan = finite ? NULL : check;
-    for (int i = op->input_count; !finite && i-- > 0;) {
-        if (!is_finite(&op->inputs[i], before->inputs[i])) {
-            self->result->nan_input = bt_region_copy(self->memory, node->inputs[i]->storage->name);
+/* The first input that holds a NaN or an infinity, or NULL. */
+static const berth_tensor *spoiled_input(const graph_node *node, const operand_values *values) {
+    for (int i = 0; i < node->op.input_count; i++) {
+        if (!is_finite(&node->op.inputs[i], values->inputs[i])) {
+            return node->inputs[i]->storage;
         }
     }
+    return NULL;
+}
+
+static berth_status judge(inspection *self, const graph_node *node, const operand_values *before,
+                          const operand_values *after, berth_op_check *check) {
+    berth_verification *result = self->result;
+    const berth_tensor *spoiled = spoiled_input(node, before);
+    if (spoiled == NULL) {
+        TRY(bt_check_op(self->reference, &node->op, before, after, check));
+    } else {
+        check->error = check->allowed = NAN;
+        check->matches = true;
+    }
+    if (!check->matches && result->first_mismatch == NULL) {
+        result->first_mismatch = check;
+    }
+    bool finite = spoiled_input(node, after) == NULL;
+    for (int i = 0; i < node->op.output_count; i++) {
+        finite &= is_finite(&node->op.outputs[i], after->outputs[i]);
+    }
+    if (!finite && result->first_nan == NULL) {
+        result->first_nan = check;
+        result->nan_input = spoiled == NULL ? NULL : bt_region_copy(self->memory, spoiled->name);
+    }
+    return BERTH_OK;
 }
 
 static berth_status inspect_op(inspection *self, const action *step, stage *run, region *operands) {
@@ -77,15 +92,8 @@ static berth_status inspect_op(inspection *self, const action *step, stage *run,
         .layer = bt_region_copy(self->memory, node->layer == NULL ? "" : node->layer->name),
         .device = step->site->device->info.id,
         .kernel = bt_region_copy(self->memory, step->kernel.name)};
-    TRY(bt_check_op(self->reference, op, &before, &after, check));
     self->list[result->op_count++] = check;
-    if (!check->matches && result->first_mismatch == NULL) {
-        result->first_mismatch = check;
-    }
-    if (result->first_nan == NULL) {
-        look_for_nan(self, node, &before, &after, check);
-    }
-    return BERTH_OK;
+    return judge(self, node, &before, &after, check);
 }
 
 static berth_status inspect(inspection *self) {

@@ -25,7 +25,6 @@ static berth_model *make_model(berth_context *context, const char *device_name) 
         model, berth_set_config(berth_adagrad(1), "learning_rate", berth_cosine_decay(1e-3, 9)),
         berth_mean_squared_error(), berth_root_mean_squared_error());
     berth_model_add_metric(model, 0, berth_auc());
-    berth_model_add_early_stopping(model, NULL);
     berth_model_set_device(model, device_name);
     return model;
 }
@@ -34,6 +33,7 @@ static berth_status use_everything(berth_context *context, const samples *table,
                                    const char *device_name) {
     berth_model *model = make_model(context, device_name);
     berth_model_pin(model, "dense", "reference");
+    berth_model_add_early_stopping(model, NULL);
     berth_dataset *data = NULL;
     berth_ledger *book = NULL;
     const berth_summary *summary = NULL;
