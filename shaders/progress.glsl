@@ -9,14 +9,15 @@ STRUCT(progress) {
 FUNCTION progress find_progress(uint count, uint laps, uint steps) {
     uint low = laps * 0x7FFFFFFFu + count;
     uint high = mul_hi(laps, 0x7FFFFFFFu) + (low < count ? 1u : 0u);
-    uint left_over = high % steps;
-    for (uint bit = 0u; bit < 32u; bit++) {
-        left_over = (left_over << 1) | (low >> 31);
-        low = (low << 1) | (left_over >= steps ? 1u : 0u);
-        left_over -= left_over >= steps ? steps : 0u;
+    progress done = {0u, high / steps, high % steps};
+    for (uint bit = 0x80000000u; bit != 0u; bit >>= 1) {
+        done.left_over = 2u * done.left_over + min(low & bit, 1u);
+        if (done.left_over >= steps) {
+            done.left_over -= steps;
+            done.updates_low |= bit;
+        }
     }
-    progress result = {low, high / steps, left_over};
-    return result;
+    return done;
 }
 
 FUNCTION float updates_made(progress done) {

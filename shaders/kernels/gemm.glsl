@@ -35,7 +35,10 @@ FUNCTION uint a_index(gemm_parameters s, uint part, uint m, uint k) {
 }
 
 FUNCTION uint b_index(gemm_parameters s, uint part, uint k, uint n) {
-    return PASS == PASS_DENSE && TRANSPOSE_B != 0u ? n * s.k + k : factor_index(s, part, k, n);
+    if (PASS == PASS_DENSE) {
+        return TRANSPOSE_B != 0u ? n * s.k + k : k * s.n + n;
+    }
+    return factor_index(s, part, k, n);
 }
 
 /* Neighbouring threads load along whichever axis is contiguous in memory. These give the place in

@@ -7,6 +7,7 @@ CONSTANT(1, MODE);
 
 #define MATCHES (MODE == ROWS_LABEL_MATCH || MODE == ROWS_LABEL_IN_TOP)
 #define ONE_RESULT_A_ROW (MATCHES || MODE == ROWS_ARGMAX || MODE == ROWS_CROSS_ENTROPY)
+#define NEEDS_DY (MODE == ROWS_SOFTMAX_GRAD || MODE == ROWS_CROSS_ENTROPY_GRAD)
 #define NEEDS_PEAK (MODE != ROWS_SOFTMAX_GRAD && MODE != ROWS_LABEL_IN_TOP)
 #define NEEDS_SUM (MODE != ROWS_ARGMAX && MODE != ROWS_LABEL_MATCH)
 #define NEEDS_EXPONENTIALS (NEEDS_PEAK && NEEDS_SUM)
@@ -116,8 +117,7 @@ KERNEL(rows_parameters, BUFFERS, SHARED) {
         result[row] = row_result(p, found);
     }
     for (uint i = lane; !ONE_RESULT_A_ROW && i < end; i += lanes) {
-        bool has_dy = MODE == ROWS_SOFTMAX_GRAD || MODE == ROWS_CROSS_ENTROPY_GRAD;
-        float upstream = has_dy ? dy[MODE == ROWS_SOFTMAX_GRAD ? first + i : row] : 0.0f;
+        float upstream = NEEDS_DY ? dy[MODE == ROWS_SOFTMAX_GRAD ? first + i : row] : 0.0f;
         result[first + i] = BITS_OF_FLOAT(element_result(p, found, i, x[first + i], upstream));
     }
 }

@@ -6,6 +6,8 @@ CONSTANT(4, NESTEROV);
 CONSTANT(5, DECAYS);
 CONSTANT(6, ACCUMULATES);
 
+#define SGD_WITH_MOMENTUM (RULE == RULE_SGD && HAS_MOMENTUM != 0u)
+
 #define BUFFERS(INPUT, OUTPUT) \
     OUTPUT(0, float, weight) \
     INPUT(1, float, gradient) \
@@ -16,13 +18,14 @@ CONSTANT(6, ACCUMULATES);
 
 KERNEL(update_parameters, BUFFERS, NO_SHARED) {
     uint i = ITEM;
-    if (i >= p.count || (ACCUMULATES != 0u && rates[STEP_IS_DUE] == 0.0f)) {
+    bool waits = ACCUMULATES != 0u && rates[STEP_IS_DUE] == 0.0f;
+    if (i >= p.count || waits) {
         return;
     }
     float g = gradient[i];
     float rate = rates[STEP_RATE];
     float change = g * rate;
-    if (RULE == RULE_SGD && HAS_MOMENTUM != 0u) {
+    if (SGD_WITH_MOMENTUM) {
         float velocity = momentum[i] * p.momentum - change;
         momentum[i] = velocity;
         change = NESTEROV != 0u ? change - velocity * p.momentum : -velocity;
