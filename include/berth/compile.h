@@ -1,7 +1,7 @@
 /** @file
  * How a model trains: the configs of optimizers, schedules, losses and metrics, and setting them.
  *
- * A mistake in any of these calls is reported again by the calls that train or evaluate, until
+ * A mistake in any of these calls is reported again by the calls that use the model, until
  * berth_model_compile() succeeds.
  */
 #ifndef BERTH_COMPILE_H
