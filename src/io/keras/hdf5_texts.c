@@ -4,7 +4,8 @@
 
 #include "io/keras/hdf5_file.h"
 
-static bool read_padded_texts(storage *bytes, hid_t attribute, hid_t type, size_t count, json_t *texts) {
+static bool read_padded_texts(storage *bytes, hid_t attribute, hid_t type, size_t count,
+                              json_t *texts) {
     size_t size = H5Tget_size(type);
     char *padded = bt_storage_allocate(bytes, count, size);
     bool done = padded != NULL && H5Aread(attribute, type, padded) >= 0;

@@ -59,11 +59,10 @@ typedef struct {
     config_list weighted_metrics;
 } planned_objectives;
 
-/* A weight of the model, and the array that holds its value. */
 typedef struct {
     berth_layer *layer;
     size_t index;
-    const char *array; /* Kept only for a .h5 file. */
+    const char *name; /* In a .h5 file's list of the layer's weights, or NULL. */
 } stored_weight;
 
 /* Versions of Keras at which files changed, as 10000 * major + 100 * minor + patch. */

@@ -58,12 +58,7 @@ static berth_status read_piece(berth_optimizer *optimizer, hdf5_file *file, cons
 }
 
 static int compare_names(const void *first, const void *second) {
-    const char *names[] = {((const stored_weight *)first)->array,
-                           ((const stored_weight *)second)->array};
-    for (size_t i = 0; i < COUNT_OF(names); i++) { /* Skip "model_weights/<layer>". */
-        names[i] = strchr(strchr(names[i], '/') + 1, '/');
-    }
-    return strcmp(names[0], names[1]);
+    return strcmp(((const stored_weight *)first)->name, ((const stored_weight *)second)->name);
 }
 
 /* Moves the trained weights to the front of the list, in the optimizer's order, and counts them. */
@@ -74,7 +69,7 @@ static size_t select_trained(loader *self) {
             self->weights[count++] = self->weights[i];
         }
     }
-    if (self->version < KERAS_UNSORTED_STATE && count > 0 && self->weights[0].array != NULL) {
+    if (self->version < KERAS_UNSORTED_STATE && count > 0 && self->weights[0].name != NULL) {
         qsort(self->weights, count, sizeof *self->weights, compare_names);
     }
     return count;

@@ -120,11 +120,11 @@ static void list_weights(loader *self, const blueprint *layer) {
 }
 
 /* The four weights of a BatchNormalization have one shape, so only names can show a wrong order. */
-static berth_status check_role(const loader *self, const stored_weight *weight) {
+static berth_status check_role(const loader *self, const stored_weight *weight, const char *array) {
     const char *name = berth_layer_weight_info(weight->layer, weight->index).name;
-    if (begins_with(name, "moving_") != begins_with(strrchr(weight->array, '/'), "/moving_")) {
-        return FAIL_MISFIT(self, "%s is where the %s of layer \"%.100s\" should be", weight->array,
-                           name, berth_layer_name(weight->layer));
+    if (begins_with(name, "moving_") != begins_with(strrchr(array, '/'), "/moving_")) {
+        return FAIL_MISFIT(self, "%s is where the %s of layer \"%.100s\" should be", array, name,
+                           berth_layer_name(weight->layer));
     }
     return BERTH_OK;
 }
@@ -147,9 +147,10 @@ static berth_status read_legacy_layer(loader *self, hdf5_file *file, const bluep
         for (stored_weight *weight = weights; weight < weights + count; weight++) {
             bool early = in_order || berth_layer_weight_info(weight->layer, weight->index).trained;
             if (early == (round == 0)) {
-                weight->array = json_string_value(json_array_get(paths, next++));
-                TRY(check_role(self, weight));
-                TRY(read_weight(file, weight, weight->array));
+                const char *array = json_string_value(json_array_get(paths, next++));
+                weight->name = array + strlen(group.text);
+                TRY(check_role(self, weight, array));
+                TRY(read_weight(file, weight, array));
             }
         }
     }
