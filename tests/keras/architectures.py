@@ -130,10 +130,11 @@ def shared(x, depth):
 
 
 def nested(x, depth):
+    """None is called with training=False, which Keras 3.16 lets leak into all later layers."""
     start = keras.Input(x.shape[1:])
     inner = keras.Model(start, chain(start, depth + 1))
     inner.trainable = pick(True, True, False)
-    return inner(x, **pick({}, {}, {"training": False}))
+    return inner(x)
 
 
 def chain(x, depth=0):

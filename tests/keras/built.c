@@ -23,13 +23,14 @@ static berth_model *build_block(berth_context *context) {
 }
 
 static berth_model *build_model(berth_context *context) {
-    berth_model *model = berth_functional(context);
+    berth_config *config = berth_set_text(berth_config_create("Functional"), "name", "built");
+    berth_model *model = berth_model_create(context, config);
     berth_model *block = build_block(context);
     berth_value *image = berth_model_input(model, "image", BERTH_SHAPE(6, 5, 2));
     berth_value *ids = berth_model_input(model, "ids", BERTH_SHAPE(3));
     berth_value *features = berth_model_apply(model, berth_nested(block), image);
     berth_model_destroy(block);
-    berth_value *words = berth_model_apply(model, berth_embedding(5, 4), ids);
+    berth_value *words = berth_model_apply(model, berth_embedding(24, 4), ids);
     words = berth_model_apply(model, berth_global_max_pooling1d(), words);
 
     berth_config *dense = berth_dense(4, BERTH_TANH);

@@ -55,6 +55,22 @@ static int count_if_missing(const json_t *seen, const char *name) {
     return 1;
 }
 
+/* Keras 3 never writes "swish" or "hard_swish", the older names of two others. */
+static int count_missing_activations(const json_t *seen) {
+    int missing = 0;
+    bool known = true;
+    for (berth_activation_function function = BERTH_LINEAR; known; function++) {
+        berth_config *layer = berth_activation(function);
+        known = berth_config_mistake(layer) == NULL;
+        const char *name = known ? berth_config_find(layer, "activation")->text : NULL;
+        if (name != NULL && strstr(name, "swish") == NULL) {
+            missing += count_if_missing(seen, name);
+        }
+        berth_config_destroy(layer);
+    }
+    return missing;
+}
+
 static void everything_has_a_case(void **state) {
     json_t *seen = json_object();
     json_t *names = list_cases(folder);
@@ -64,17 +80,9 @@ static void everything_has_a_case(void **state) {
         note_model(seen, file.model);
         close_case(&file);
     }
-    int missing = 0;
+    int missing = count_missing_activations(seen);
     for (size_t i = 0; bt_config_class_at(i) != NULL; i++) {
         missing += count_if_missing(seen, bt_config_class_at(i)->name);
-    }
-    for (berth_activation_function function = 0, known = true; known; function++) {
-        berth_config *layer = berth_activation(function);
-        known = berth_config_mistake(layer) == NULL;
-        if (known) {
-            missing += count_if_missing(seen, berth_config_find(layer, "activation")->text);
-        }
-        berth_config_destroy(layer);
     }
     json_decref(names);
     json_decref(seen);

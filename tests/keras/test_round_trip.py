@@ -45,18 +45,19 @@ def twin_of_built():
         ],
         name="block",
     )
-    words = kl.GlobalMaxPooling1D()(kl.Embedding(5, 4)(ids))
+    words = kl.GlobalMaxPooling1D()(kl.Embedding(24, 4)(ids))
     shared = kl.Dense(4, "tanh", kernel_regularizer=keras.regularizers.L1L2(0.01, 0.02))
     joined = kl.Concatenate()([shared(block(image)), shared(words)])
     outputs = [kl.Dense(3, "softmax", name="kind")(joined), kl.Dense(2, name="amount")(joined)]
-    model = keras.Model([image, ids], outputs)
+    model = keras.Model([image, ids], outputs, name="built")
     model.compile(
         keras.optimizers.AdamW(keras.optimizers.schedules.CosineDecay(0.02, 20), 0.1),
         [keras.losses.SparseCategoricalCrossentropy(), keras.losses.Huber(0.5)],
         loss_weights=[1.0, 0.3],
         metrics=[["accuracy"], [keras.metrics.RootMeanSquaredError()]],
     )
-    inputs = [numbers((8, 6, 5, 2)), classes((8, 3, 5))]
+    # No id repeats, since TensorFlow would square the gradient of each repeat on its own.
+    inputs = [numbers((8, 6, 5, 2)), np.random.permutation(24).reshape(8, 3).astype("int32")]
     return Case(model, inputs, [classes((8, 3)), numbers((8, 2))], batch_size=4)
 
 
@@ -85,9 +86,13 @@ class RoundTripTest(LiveTest):
             return keras.saving.load_model(self.folder / f"{name}.keras")
 
     def check_saved(self, case, name):
-        """`case.model` has had, in Keras, the training that the saved model had in Berth."""
+        """Gives `case.model`, in Keras, the training that the saved model had in Berth."""
         unbroken, loaded = case.model, self.load(name)
+        # Tracing takes longer than these few steps, but some cases need XLA.
         loaded.jit_compile = unbroken.jit_compile
+        loaded.run_eagerly = unbroken.run_eagerly = not unbroken.jit_compile
+        case.fit()
+        self.assertEqual(described(loaded), described(unbroken))
         for i, output in enumerate(case.predict(loaded)):
             berths = np.load(self.folder / f"{name}.{i}.npy")
             self.assert_close("prediction", f"output {i}", berths, output)
@@ -110,10 +115,7 @@ class RoundTripTest(LiveTest):
         self.run_program("compare", "cpu", FIXTURES, self.folder)
         for name, make in CASES.items():
             with self.subTest(name):
-                case = build(make, name)
-                case.fit()
-                self.assertEqual(described(self.load(name)), described(case.model))
-                self.check_saved(case, name)
+                self.check_saved(build(make, name), name)
 
     def test_a_model_built_in_c(self):
         for backend in BACKENDS:
@@ -122,5 +124,4 @@ class RoundTripTest(LiveTest):
                 case.write_record(self.folder / "built.json")
                 self.run_program("built", backend, self.folder)
                 case.model.set_weights(self.load("untrained").get_weights())
-                case.fit()
                 self.check_saved(case, "trained")

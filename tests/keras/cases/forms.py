@@ -127,6 +127,15 @@ def nested_in_inference():
     return draw_case(keras.Model(x, kl.Dense(2)(base(x, training=False))), **BATCHES_OF_4)
 
 
+def called_in_training():
+    """Predictions use their batch's statistics too. In Keras they would also move the moving
+    ones, but for this momentum."""
+    x = keras.Input((3,))
+    layer = kl.BatchNormalization(momentum=1.0)
+    model = keras.Model(x, layer(kl.Dense(3, use_bias=False)(x), training=True))
+    return draw_case(model, fit={"batch_size": 4, "epochs": 4})
+
+
 MODELS = {
     make.__name__: make
     for make in (
@@ -141,6 +150,7 @@ MODELS = {
         frozen,
         frozen_nested,
         nested_in_inference,
+        called_in_training,
     )
 }
 
