@@ -298,7 +298,6 @@ STRUCT(rates_parameters) {
 #define CURVE_PIECEWISE 2
 
 STRUCT(schedule_parameters) {
-    uint accumulation_steps;
     uint boundary_count;
     uint staircase;
     float initial_rate;

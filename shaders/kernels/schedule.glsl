@@ -34,7 +34,7 @@ KERNEL(schedule_parameters, BUFFERS, NO_SHARED) {
     if (ITEM != 0u) {
         return;
     }
-    progress done = find_progress(counter[0], counter[1], p.accumulation_steps);
+    progress done = find_progress(counter[0], counter[1], 1u);
     if (CURVE == CURVE_EXPONENTIAL) {
         rate[0] = exponential_decay(p, updates_made(done));
     } else if (CURVE == CURVE_COSINE) {

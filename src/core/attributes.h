@@ -220,10 +220,7 @@ typedef union {
         float keep;
         float take;
     } blend;
-    struct {
-        schedule_settings settings;
-        int32_t accumulation_steps;
-    } schedule;
+    schedule_settings schedule;
     update_settings update;
 } op_attributes;
 

@@ -6,10 +6,9 @@ static berth_tensor *counter_at(berth_graph *graph, int32_t iterations) {
     return integers(graph, BERTH_SHAPE(2), (const int32_t[]){iterations, 0});
 }
 
-static berth_tensor *rate_at(berth_graph *graph, schedule_settings schedule,
-                             int32_t accumulation_steps, int32_t iterations) {
+static berth_tensor *rate_at(berth_graph *graph, schedule_settings schedule, int32_t iterations) {
     bool piecewise = schedule.kind == SCHEDULE_PIECEWISE;
-    return bt_op_scheduled_rate(graph, &schedule, accumulation_steps, counter_at(graph, iterations),
+    return bt_op_scheduled_rate(graph, &schedule, counter_at(graph, iterations),
                                 piecewise ? integers(graph, BERTH_SHAPE(2), (const int32_t[]){3, 9})
                                           : NULL,
                                 piecewise ? constant(graph, BERTH_SHAPE(3), counting) : NULL);
@@ -18,25 +17,25 @@ static berth_tensor *rate_at(berth_graph *graph, schedule_settings schedule,
 static void schedules_follow_keras(void **state) {
     berth_graph *graph = make_graph(*state);
     schedule_settings halving = {SCHEDULE_EXPONENTIAL, 8, 10, .decay_rate = 0.5};
-    EXPECT_RESULT(graph, rate_at(graph, halving, 1, 15), 2.8284271F);
-    EXPECT_RESULT(graph, rate_at(graph, halving, 2, 41), 2);
+    EXPECT_RESULT(graph, rate_at(graph, halving, 15), 2.8284271F);
+    EXPECT_RESULT(graph, rate_at(graph, halving, 20), 2);
     halving.staircase = true;
-    EXPECT_RESULT(graph, rate_at(graph, halving, 1, 19), 4);
-    EXPECT_RESULT(graph, rate_at(graph, halving, 1, 20), 2);
+    EXPECT_RESULT(graph, rate_at(graph, halving, 19), 4);
+    EXPECT_RESULT(graph, rate_at(graph, halving, 20), 2);
 
     schedule_settings cosine = {SCHEDULE_COSINE, 8, 30, .alpha = 0.5};
-    EXPECT_RESULT(graph, rate_at(graph, cosine, 1, 10), 7);
-    EXPECT_RESULT(graph, rate_at(graph, cosine, 1, 45), 4);
+    EXPECT_RESULT(graph, rate_at(graph, cosine, 10), 7);
+    EXPECT_RESULT(graph, rate_at(graph, cosine, 45), 4);
     cosine.warms_up = true;
     cosine.warmup_target = 16;
     cosine.warmup_steps = 4;
-    EXPECT_RESULT(graph, rate_at(graph, cosine, 1, 1), 10);
-    EXPECT_RESULT(graph, rate_at(graph, cosine, 1, 14), 14);
+    EXPECT_RESULT(graph, rate_at(graph, cosine, 1), 10);
+    EXPECT_RESULT(graph, rate_at(graph, cosine, 14), 14);
 
     schedule_settings pieces = {SCHEDULE_PIECEWISE};
-    EXPECT_RESULT(graph, rate_at(graph, pieces, 1, 3), 1);
-    EXPECT_RESULT(graph, rate_at(graph, pieces, 1, 4), 2);
-    EXPECT_RESULT(graph, rate_at(graph, pieces, 1, 10), 3);
+    EXPECT_RESULT(graph, rate_at(graph, pieces, 3), 1);
+    EXPECT_RESULT(graph, rate_at(graph, pieces, 4), 2);
+    EXPECT_RESULT(graph, rate_at(graph, pieces, 10), 3);
     berth_graph_destroy(graph);
 }
 

@@ -22,8 +22,8 @@ static void reset(const test_case *self, berth_graph *graph, berth_tensor **in,
 #define METHOD(method, ...) SETTINGS(method, 1, .rho = 0.875, .epsilon = 1e-2, __VA_ARGS__)
 #define BETAS(first, second) .beta_1 = (first), .beta_2 = (second)
 #define RATES(steps, beta_1, beta_2) .op = OP_RATES, SETTINGS(ADAM, steps, BETAS(beta_1, beta_2))
-#define SCHEDULE(kind, steps, ...) \
-    FORWARD, .op = OP_SCHEDULE, .attributes.schedule = {{SCHEDULE_##kind, 0.1, __VA_ARGS__}, steps}
+#define SCHEDULE(kind, ...) \
+    FORWARD, .op = OP_SCHEDULE, .attributes.schedule = {SCHEDULE_##kind, 0.1, __VA_ARGS__}
 #define WARM_UP .warms_up = true, .warmup_target = 0.7, .warmup_steps = 30
 
 /* The inputs of a step before its state. */
@@ -106,47 +106,44 @@ static const test_case cases[] = {
     {"exponential decay",
      one_op,
      {COUNTER(1234, 0)},
-     SCHEDULE(EXPONENTIAL, 1, 100, .decay_rate = 0.5)},
+     SCHEDULE(EXPONENTIAL, 100, .decay_rate = 0.5)},
     {"exponential decay, slow",
      one_op,
      {COUNTER(5, 1)},
-     SCHEDULE(EXPONENTIAL, 3, 100, .decay_rate = 0.9999999)},
+     SCHEDULE(EXPONENTIAL, 100, .decay_rate = 0.9999999)},
     {"exponential decay to 0",
      one_op,
      {COUNTER(1, 0)},
-     SCHEDULE(EXPONENTIAL, 1, 1e6, .decay_rate = 0)},
+     SCHEDULE(EXPONENTIAL, 1e6, .decay_rate = 0)},
     {"exponential decay before a stair",
      one_op,
      {COUNTER(122, 0)},
-     SCHEDULE(EXPONENTIAL, 1, 41, .decay_rate = 0.5, .staircase = true)},
+     SCHEDULE(EXPONENTIAL, 41, .decay_rate = 0.5, .staircase = true)},
     {"exponential decay on a stair",
      one_op,
      {COUNTER(41, 0)},
-     SCHEDULE(EXPONENTIAL, 1, 41, .decay_rate = 0.5, .staircase = true)},
-    {"cosine decay", one_op, {COUNTER(37, 0)}, SCHEDULE(COSINE, 2, 100, .alpha = 0.25)},
-    {"cosine decay near its end", one_op, {COUNTER(9999, 0)}, SCHEDULE(COSINE, 1, 10000)},
-    {"cosine decay past its end",
-     one_op,
-     {COUNTER(170, 0)},
-     SCHEDULE(COSINE, 1, 100, .alpha = 0.25)},
-    {"cosine decay, warming up", one_op, {COUNTER(17, 0)}, SCHEDULE(COSINE, 1, 100, WARM_UP)},
-    {"cosine decay, warmed up", one_op, {COUNTER(117, 0)}, SCHEDULE(COSINE, 1, 100, WARM_UP)},
+     SCHEDULE(EXPONENTIAL, 41, .decay_rate = 0.5, .staircase = true)},
+    {"cosine decay", one_op, {COUNTER(37, 0)}, SCHEDULE(COSINE, 100, .alpha = 0.25)},
+    {"cosine decay near its end", one_op, {COUNTER(9999, 0)}, SCHEDULE(COSINE, 10000)},
+    {"cosine decay past its end", one_op, {COUNTER(170, 0)}, SCHEDULE(COSINE, 100, .alpha = 0.25)},
+    {"cosine decay, warming up", one_op, {COUNTER(17, 0)}, SCHEDULE(COSINE, 100, WARM_UP)},
+    {"cosine decay, warmed up", one_op, {COUNTER(117, 0)}, SCHEDULE(COSINE, 100, WARM_UP)},
     {"piecewise, first",
      one_op,
      {COUNTER(0, 0), BOUNDARIES(0, 1), FLOATS(2)},
-     SCHEDULE(PIECEWISE, 1, 0)},
+     SCHEDULE(PIECEWISE, 0)},
     {"piecewise, on a boundary",
      one_op,
-     {COUNTER(41, 0), BOUNDARIES(-10, 7), FLOATS(8)},
-     SCHEDULE(PIECEWISE, 2, 0)},
+     {COUNTER(20, 0), BOUNDARIES(-10, 7), FLOATS(8)},
+     SCHEDULE(PIECEWISE, 0)},
     {"piecewise, past a boundary",
      one_op,
      {COUNTER(21, 0), BOUNDARIES(-10, 7), FLOATS(8)},
-     SCHEDULE(PIECEWISE, 1, 0)},
+     SCHEDULE(PIECEWISE, 0)},
     {"piecewise, after 2^32 steps",
      one_op,
      {COUNTER(2, 2), BOUNDARIES(10, LONG), FLOATS(LONG + 1)},
-     SCHEDULE(PIECEWISE, 1, 0)},
+     SCHEDULE(PIECEWISE, 0)},
 };
 
 const case_table optimizer_cases = {cases, COUNT_OF(cases)};

@@ -17,9 +17,8 @@ berth_status bt_gpu_schedule(lowering *self) {
     static const uint curves[] = {[SCHEDULE_EXPONENTIAL] = CURVE_EXPONENTIAL,
                                   [SCHEDULE_COSINE] = CURVE_COSINE,
                                   [SCHEDULE_PIECEWISE] = CURVE_PIECEWISE};
-    const schedule_settings *schedule = &self->op->attributes.schedule.settings;
+    const schedule_settings *schedule = &self->op->attributes.schedule;
     schedule_parameters parameters = {
-        .accumulation_steps = (uint)self->op->attributes.schedule.accumulation_steps,
         .boundary_count = self->op->input_count > 1 ? (uint)type_count(&self->op->inputs[1]) : 0,
         .staircase = schedule->staircase,
         .initial_rate = (float)schedule->initial_rate,

@@ -3,13 +3,9 @@
 #include "core/ops/update.h"
 
 static berth_status infer_schedule(operation *op, bt_error *error) {
-    const schedule_settings *schedule = &op->attributes.schedule.settings;
+    const schedule_settings *schedule = &op->attributes.schedule;
     op->outputs[0].shape = BERTH_SCALAR;
     TRY(bt_expect_counter(op, 0, error));
-    if (op->attributes.schedule.accumulation_steps < 1) {
-        return FAIL_ARGUMENT(error, "a schedule moves on every 1 or more iterations, but got %d",
-                             op->attributes.schedule.accumulation_steps);
-    }
     if (schedule->kind == SCHEDULE_PIECEWISE) {
         int64_t count = type_count(&op->inputs[1]);
         TRY(bt_expect_shape(op, 1, "boundaries", BERTH_SHAPE(count), error));
@@ -33,9 +29,9 @@ const op_descriptor bt_op_schedule = {
 };
 
 berth_tensor *bt_op_scheduled_rate(berth_graph *graph, const schedule_settings *schedule,
-                                   int32_t accumulation_steps, berth_tensor *iterations,
-                                   berth_tensor *boundaries, berth_tensor *values) {
-    op_attributes attributes = {.schedule = {*schedule, accumulation_steps}};
+                                   berth_tensor *iterations, berth_tensor *boundaries,
+                                   berth_tensor *values) {
+    op_attributes attributes = {.schedule = *schedule};
     return schedule->kind == SCHEDULE_PIECEWISE
                ? ADD_OP(graph, OP_SCHEDULE, &attributes, iterations, boundaries, values)
                : ADD_OP(graph, OP_SCHEDULE, &attributes, iterations);

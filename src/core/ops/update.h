@@ -6,12 +6,10 @@
 #include "core/graph.h"
 
 /* The scalar learning rate at the counter `iterations`. A piecewise schedule has n ascending int32
- * `boundaries` and n + 1 `values`; the others take NULL for both. The schedule moves on once in
- * `accumulation_steps` iterations. Keras's see every iteration even while gradients accumulate, so
- * 1 matches them. */
+ * `boundaries` and n + 1 `values`; the others take NULL for both. */
 berth_tensor *bt_op_scheduled_rate(berth_graph *graph, const schedule_settings *schedule,
-                                   int32_t accumulation_steps, berth_tensor *iterations,
-                                   berth_tensor *boundaries, berth_tensor *values);
+                                   berth_tensor *iterations, berth_tensor *boundaries,
+                                   berth_tensor *values);
 
 /* What all the updates of one iteration share, for the two builders below. */
 berth_tensor *bt_op_step_rates(berth_graph *graph, const update_settings *settings,

@@ -47,7 +47,7 @@ berth_tensor *bt_schedule_rate(berth_graph *graph, const berth_config *schedule,
     };
     berth_tensor *boundaries = listed(graph, schedule, "boundaries", BERTH_INT32);
     berth_tensor *values = listed(graph, schedule, "values", BERTH_FLOAT32);
-    return bt_op_scheduled_rate(graph, &settings, 1, iterations, boundaries, values);
+    return bt_op_scheduled_rate(graph, &settings, iterations, boundaries, values);
 }
 
 /* Keras takes steps that are not whole, as a count of samples over a batch size gives. */

@@ -40,8 +40,8 @@ static double piecewise_constant(const cpu_task *task, int64_t step) {
 }
 
 void bt_reference_schedule(const cpu_task *task) {
-    const schedule_settings *schedule = &task->op->attributes.schedule.settings;
-    int64_t step = iterations(task->inputs[0]) / task->op->attributes.schedule.accumulation_steps;
+    const schedule_settings *schedule = &task->op->attributes.schedule;
+    int64_t step = iterations(task->inputs[0]);
     float *rate = task->outputs[0];
     if (schedule->kind == SCHEDULE_EXPONENTIAL) {
         *rate = (float)exponential_decay(schedule, (double)step);
