@@ -33,7 +33,7 @@ OPTIMIZERS = {
     "adadelta": lambda: trained_by(Adadelta(1.0, rho=0.8, epsilon=1e-4)),
     # Each bound is one that some gradients pass and others do not.
     "clipnorm": lambda: trained_by(SGD(0.1, clipnorm=0.7)),
-    "global_clipnorm": lambda: trained_by(SGD(0.1, global_clipnorm=1.5)),
+    "global_clipnorm": lambda: trained_by(SGD(0.1, global_clipnorm=1.0)),
     "clipvalue": lambda: trained_by(Adam(0.02, clipvalue=0.2)),
     "accumulation": lambda: trained_by(Adam(0.05, gradient_accumulation_steps=2)),
     "accumulation_with_all": lambda: trained_by(
