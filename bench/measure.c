@@ -79,7 +79,7 @@ static outcome enter_all(contest *self) {
     const workload *chosen = result->workload;
     for (size_t i = 0; i < settings->device_count; i++) {
         berth_model *model = self->models[i] = create_workload(settings->context, chosen);
-        berth_model_set_input_scale(model, chosen->classifies ? 1.0 / 255 : 1);
+        berth_model_set_input_scale(model, 0, chosen->classifies ? 1.0 / 255 : 1);
         berth_model_set_device(model, settings->devices[i]->id);
         const berth_summary *summary = NULL;
         STEP(check(settings->context, berth_model_summary(model, result->batch_size, &summary)));

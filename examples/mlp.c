@@ -16,7 +16,7 @@ int main(int argc, char **argv) {
     berth_model_add(model, berth_flatten());
     berth_model_add(model, berth_dense(128, BERTH_RELU));
     berth_model_add(model, berth_dense(10, BERTH_SOFTMAX));
-    berth_model_set_input_scale(model, 1.0 / 255);
+    berth_model_set_input_scale(model, 0, 1.0 / 255);
     berth_model_compile(model, berth_adam(1e-3), berth_sparse_categorical_crossentropy(),
                         berth_accuracy());
 

@@ -1,10 +1,39 @@
 // The public headers as C++17: they compile, and their functions link with C names.
+#include <cstddef>
 #include <cstdio>
+#include <iterator>
 
 #include "berth/berth.h"
 #include "berth/io.h"
 
 static_assert(BERTH_SHAPE(28, 28, 1).rank == 3 && BERTH_SCALAR.rank == 0);
+
+// A struct's `size` tells its versions apart only if a new field cannot fit in padding at its end.
+// Each is listed with its last field, and the build counts the structs in the headers.
+#define ENDS_WITH(type, field) (offsetof(type, field) + sizeof(type::field) == sizeof(type))
+constexpr bool unpadded[] = {
+    ENDS_WITH(berth_callback, release),
+    ENDS_WITH(berth_checkpoint_options, monitor),
+    ENDS_WITH(berth_context_options, log_user),
+    ENDS_WITH(berth_early_stopping_options, start_from_epoch),
+    ENDS_WITH(berth_fit_options, cancellation),
+    ENDS_WITH(berth_load_options, input_count),
+    ENDS_WITH(berth_plateau_options, min_lr),
+    ENDS_WITH(berth_position, epochs),
+    ENDS_WITH(berth_program_options, device),
+    ENDS_WITH(berth_samples, weights),
+    ENDS_WITH(berth_window_options, dilation),
+};
+
+constexpr bool all_unpadded() {
+    bool all = true;
+    for (const bool one : unpadded) {
+        all = all && one;
+    }
+    return all;
+}
+static_assert(all_unpadded(), "a struct ends in padding, or has a new last field");
+static_assert(std::size(unpadded) == SIZED_STRUCTS, "a struct with a size is not listed");
 
 int main() {
     berth_context *context = nullptr;

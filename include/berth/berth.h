@@ -11,6 +11,7 @@
  * - **Ownership.** What a `_create` call makes, its `_destroy` call releases, in any order.
  *   Every `_destroy` accepts NULL. Strings and arrays are copied unless a comment says borrowed.
  * - **Growth.** An options struct begins with its size and comes from a `_defaults` function.
+ *   It ends without padding, so any field that is added changes that size.
  *   A struct that Berth hands out by pointer may gain fields at its end: never allocate one.
  */
 #ifndef BERTH_BERTH_H

@@ -23,8 +23,8 @@ typedef struct berth_progress {
 
 /** Runs on the thread that called fit, between two steps. It may read and write weights, predict,
  * save, set the learning rate and call berth_model_stop(); outside an epoch it may also evaluate.
- * It must not train, change or destroy the model or its data. Any status but BERTH_OK ends the fit
- * at once with that status, so give the cause to berth_context_fail(). */
+ * It must not train, change or destroy the model, a model nested in it, or its data. Any status
+ * but BERTH_OK ends the fit at once with that status, so give the cause to berth_context_fail(). */
 typedef berth_status (*berth_hook)(void *user, berth_model *model, const berth_progress *progress);
 
 /** Hooks, any of which may be NULL. */
@@ -48,7 +48,8 @@ static inline berth_callback berth_callback_defaults(void) {
 }
 
 /** Adds a copy of `callback` to all the model's later fits. Callbacks run in the order in which
- * they were added. A failure is reported again by fit, until the callbacks are cleared. */
+ * they were added. A failure is reported again by fit, until the callbacks are cleared or the
+ * mistake is forgotten. */
 BERTH_API berth_status berth_model_add_callback(berth_model *model, const berth_callback *callback);
 
 /** Removes every callback. */
@@ -65,23 +66,38 @@ typedef enum berth_direction {
     BERTH_DIRECTION_UP = 2
 } berth_direction;
 
+/** 1 if the score at `index` should go up, and -1 if it should go down. */
+static inline double berth_direction_sign(berth_direction direction, const berth_scores *scores,
+                                          size_t index) {
+    bool up = direction == BERTH_DIRECTION_AUTO ? scores->higher_is_better[index]
+                                                : direction == BERTH_DIRECTION_UP;
+    return up ? 1 : -1;
+}
+
 /** Keras's EarlyStopping. */
 typedef struct berth_early_stopping_options {
     size_t size;         /**< Set by berth_early_stopping_defaults(). */
     const char *monitor; /**< By default "val_loss". A fit that lacks it fails before it starts. */
-    int64_t direction;   /**< A berth_direction. */
-    int64_t patience;    /**< Epochs without a gain before it stops; by default 0. */
-    double min_delta;    /**< The least change that is a gain; by default 0. */
-    bool has_baseline;   /**< If so, only a gain that also beats `baseline` renews the patience. */
-    double baseline;
-    int64_t start_from_epoch;  /**< Epochs to ignore at first; by default 0. */
+    berth_direction direction; /**< By default BERTH_DIRECTION_AUTO. */
+    int64_t patience;          /**< Epochs without a gain before it stops; by default 0. */
+    double min_delta;          /**< The least change that is a gain; by default 0. */
     bool restore_best_weights; /**< At the end of the fit; by default false. */
+    bool has_baseline; /**< If so, only a gain that also beats `baseline` renews the patience. */
+    double baseline;
+    int64_t start_from_epoch; /**< Epochs to ignore at first; by default 0. */
 } berth_early_stopping_options;
 
 /** The default options for early stopping. */
 static inline berth_early_stopping_options berth_early_stopping_defaults(void) {
-    berth_early_stopping_options options = {
-        sizeof(berth_early_stopping_options), "val_loss", 0, 0, 0, false, 0, 0, false};
+    berth_early_stopping_options options = {sizeof(berth_early_stopping_options),
+                                            "val_loss",
+                                            BERTH_DIRECTION_AUTO,
+                                            0,
+                                            0,
+                                            false,
+                                            false,
+                                            0,
+                                            0};
     return options;
 }
 
@@ -91,20 +107,20 @@ BERTH_API berth_status berth_model_add_early_stopping(berth_model *model,
 
 /** Keras's ReduceLROnPlateau. */
 typedef struct berth_plateau_options {
-    size_t size;         /**< Set by berth_plateau_defaults(). */
-    const char *monitor; /**< By default "val_loss". */
-    int64_t direction;   /**< A berth_direction. */
-    int64_t patience;    /**< Epochs without a gain before it acts; by default 10. */
-    double min_delta;    /**< The least change that is a gain; by default 1e-4. */
-    double factor;       /**< What the learning rate is multiplied by; by default 0.1. */
-    int64_t cooldown;    /**< Epochs to wait after that; by default 0. */
-    double min_lr;       /**< The lowest rate; by default 0. */
+    size_t size;               /**< Set by berth_plateau_defaults(). */
+    const char *monitor;       /**< By default "val_loss". */
+    berth_direction direction; /**< By default BERTH_DIRECTION_AUTO. */
+    int64_t patience;          /**< Epochs without a gain before it acts; by default 10. */
+    double min_delta;          /**< The least change that is a gain; by default 1e-4. */
+    double factor;             /**< What the learning rate is multiplied by; by default 0.1. */
+    int64_t cooldown;          /**< Epochs to wait after that; by default 0. */
+    double min_lr;             /**< The lowest rate; by default 0. */
 } berth_plateau_options;
 
 /** The default options for reducing the learning rate. */
 static inline berth_plateau_options berth_plateau_defaults(void) {
     berth_plateau_options options = {
-        sizeof(berth_plateau_options), "val_loss", 0, 10, 1e-4, 0.1, 0, 0};
+        sizeof(berth_plateau_options), "val_loss", BERTH_DIRECTION_AUTO, 10, 1e-4, 0.1, 0, 0};
     return options;
 }
 

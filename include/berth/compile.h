@@ -1,8 +1,8 @@
 /** @file
  * How a model trains: the configs of optimizers, schedules, losses and metrics, and setting them.
  *
- * A mistake in any of these calls is reported again by the calls that use the model, until
- * berth_model_compile() succeeds.
+ * A refused call changes nothing. It is reported again by the calls that train or evaluate, until
+ * it succeeds for the same output or berth_model_compile() does; see also berth/model.h.
  */
 #ifndef BERTH_COMPILE_H
 #define BERTH_COMPILE_H
@@ -102,6 +102,12 @@ BERTH_API berth_status berth_model_add_weighted_metric(berth_model *model, size_
 /** The model's optimizer, which the model owns until it is replaced, or NULL. */
 BERTH_API berth_optimizer *berth_model_optimizer(const berth_model *model);
 
+/** Whether the optimizer is an Adam or AdamW that has taken steps, and a weight that it has never
+ * updated is now trainable. Its step count would make that weight's steps several times too large,
+ * so the next training first clears the count and the state, and logs a warning. Until then a saved
+ * file has neither. The learning rate is kept, and a schedule starts again. */
+BERTH_API bool berth_model_optimizer_is_outdated(const berth_model *model);
+
 /** What one output is scored by. */
 typedef struct berth_objectives {
     const berth_config *loss; /**< May be NULL. */
@@ -112,7 +118,8 @@ typedef struct berth_objectives {
     const berth_config *const *weighted_metrics;
 } berth_objectives;
 
-/** An output's loss and metrics, or NULL if it has none. The model owns them until they change. */
+/** An output's loss and metrics, or NULL if it has none. The model owns them until those of any
+ * output change. */
 BERTH_API const berth_objectives *berth_model_objectives(const berth_model *model, size_t output);
 
 BERTH_END_DECLARATIONS

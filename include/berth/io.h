@@ -88,13 +88,14 @@ BERTH_API berth_status berth_path_check_writable(berth_context *context, const c
 typedef struct berth_checkpoint_options {
     size_t size;         /**< Set by berth_checkpoint_defaults(). */
     bool save_best_only; /**< Whether to save only when `monitor` improves; by default false. */
-    const char *monitor; /**< By default "val_loss". */
-    int64_t direction;   /**< A berth_direction. */
+    berth_direction direction; /**< By default BERTH_DIRECTION_AUTO. */
+    const char *monitor;       /**< By default "val_loss". */
 } berth_checkpoint_options;
 
 /** The default checkpoint options. */
 static inline berth_checkpoint_options berth_checkpoint_defaults(void) {
-    berth_checkpoint_options options = {sizeof(berth_checkpoint_options), false, "val_loss", 0};
+    berth_checkpoint_options options = {sizeof(berth_checkpoint_options), false,
+                                        BERTH_DIRECTION_AUTO, "val_loss"};
     return options;
 }
 

@@ -2,8 +2,13 @@
  * Keras-style models: building them, choosing their devices, and looking inside.
  *
  * The calls that set a model up return a status, but need not be checked: a mistake is reported
- * again by the first call that uses the model. A mistake in its layers is final. Any other is put
- * right by making the call again with good arguments.
+ * again by the calls that depend on what was refused.
+ *
+ * - A mistake in the layers of a model that is still being built is final. Once it is compiled, is
+ *   nested or has its outputs, such a call is refused and logged, and the model stays as it was.
+ * - A refused setting changes nothing. It is put right by making the call again with good
+ *   arguments, or given up with berth_model_forget_mistakes(). It never stands in the way of saving
+ *   or of the weights, and only a scale, a device or a pin stands in the way of predicting.
  */
 #ifndef BERTH_MODEL_H
 #define BERTH_MODEL_H
@@ -37,12 +42,28 @@ BERTH_API berth_status berth_model_add(berth_model *model, berth_config *layer);
 
 /** The config of a layer that is the whole of `inner`, a finished model of the same context. The
  * two models share those weights, and `inner` can still be used by itself. The layer has the inner
- * model's name unless it is given another. */
+ * model's name unless it is given another. If `inner` is NULL, as after a failed load, the outer
+ * model's mistake quotes the context's last error. */
 BERTH_API berth_config *berth_nested(berth_model *inner);
 
-/** BERTH_OK, or the first mistake made in setting the model up, which also becomes the context's
- * error message. */
+/** Makes a model whose outputs are those of the named layers, out of the inputs and layers that
+ * lead to them: Keras's `Model(model.input, model.get_layer(name).output)`. A layer that is called
+ * several times gives its first call's. The layers must be the model's own, not a nested one's.
+ *
+ * The part has copies of the weights, so either model can be trained or destroyed alone. It keeps
+ * the names, the frozen layers, the seed, the input scales and the device, and is not compiled. One
+ * layer of a Sequential model gives a Sequential part, to which layers can be added; any other part
+ * is Functional. After a failure `*part` is NULL, and `model` is as it was. */
+BERTH_API berth_status berth_model_extract(berth_model *model, const char *const *layers,
+                                           size_t count, berth_model **part);
+
+/** BERTH_OK, or a mistake in setting the model up that has not been put right, which also becomes
+ * the context's error message. */
 BERTH_API berth_status berth_model_status(berth_model *model);
+
+/** Gives up every refused setting, so that the model goes on with those that it has. It fails for a
+ * mistake in the layers. */
+BERTH_API berth_status berth_model_forget_mistakes(berth_model *model);
 
 /** The model's context. */
 BERTH_API berth_context *berth_model_context(const berth_model *model);
@@ -54,9 +75,13 @@ BERTH_API const berth_config *berth_model_config(const berth_model *model);
  * not yet in use. One seed gives the same of each on every device. */
 BERTH_API berth_status berth_model_set_seed(berth_model *model, uint64_t seed);
 
-/** Multiplies every input but an Embedding's ids by `scale`, by default 1, on the device. With
- * 1.0 / 255, images can stay bytes. It describes the data, and so is not saved with the model. */
-BERTH_API berth_status berth_model_set_input_scale(berth_model *model, double scale);
+/** Stands for all of a model's inputs, apart from any that hold an Embedding's ids. */
+#define BERTH_EVERY_INPUT SIZE_MAX
+
+/** Multiplies an input's data by `scale`, by default 1, on the device. With 1.0 / 255, images can
+ * stay bytes. It describes the data, and so is not saved, and only the outermost model's applies.
+ * If a nested model has one, the outer model refuses to run until its own are set, if only to 1. */
+BERTH_API berth_status berth_model_set_input_scale(berth_model *model, size_t input, double scale);
 
 /** Names the device that the model runs on from now on (see berth/context.h). The weights and
  * the optimizer's state follow. */
@@ -98,7 +123,8 @@ BERTH_API const berth_config *berth_layer_config(const berth_layer *layer);
 /** The model that the layer is, or NULL if it is not a nested one. The layer keeps it alive. */
 BERTH_API berth_model *berth_layer_model(const berth_layer *layer);
 
-/** Freezes or thaws a layer, or every layer of a nested model, for all later training. */
+/** Freezes or thaws a layer, or every layer of a nested model, for all later training. Thawing
+ * can start the optimizer afresh: see berth_model_optimizer_is_outdated(). */
 BERTH_API berth_status berth_layer_set_trainable(berth_layer *layer, bool trainable);
 
 /** The same for every layer of a model. */

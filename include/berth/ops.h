@@ -132,16 +132,16 @@ typedef enum berth_padding {
 
 /** How a window moves over an image. Each pair is vertical, then horizontal. */
 typedef struct berth_window_options {
-    size_t size;         /**< Set by berth_window_defaults(). */
-    int64_t strides[2];  /**< 0 means 1 for a convolution, and the window's size for pooling. */
-    int64_t dilation[2]; /**< The distance between a kernel's taps. Pooling needs 1. */
-    int64_t padding;     /**< A berth_padding. */
+    size_t size;           /**< Set by berth_window_defaults(). */
+    berth_padding padding; /**< By default BERTH_PADDING_VALID. */
+    int64_t strides[2];    /**< 0 means 1 for a convolution, and the window's size for pooling. */
+    int64_t dilation[2];   /**< The distance between a kernel's taps. Pooling needs 1. */
 } berth_window_options;
 
 /** The default window options. */
 static inline berth_window_options berth_window_defaults(void) {
     berth_window_options options = {
-        sizeof(berth_window_options), {0, 0}, {1, 1}, BERTH_PADDING_VALID};
+        sizeof(berth_window_options), BERTH_PADDING_VALID, {0, 0}, {1, 1}};
     return options;
 }
 

@@ -91,7 +91,8 @@ outcome open_with_data(data_source *self, session *shared, model_use use) {
     }
     STEP(open_model(shared, use));
     if (!isnan(self->scale)) {
-        STEP(check(context, berth_model_set_input_scale(shared->model, self->scale)));
+        STEP(check(context,
+                   berth_model_set_input_scale(shared->model, BERTH_EVERY_INPUT, self->scale)));
     }
     STEP(make_dataset(context, NULL, &self->x, &self->y, &self->training));
     return make_dataset(context, "val_", &self->val_x, &self->val_y, &self->validation);

@@ -12,7 +12,7 @@ typedef struct {
     char *path; /* With its fields. */
     char *monitor;
     bool save_best_only;
-    int64_t direction;
+    berth_direction direction;
     double best; /* NaN until a save. As in Keras, it lasts from one fit to the next. */
 } checkpoint;
 
@@ -139,10 +139,9 @@ static berth_status save(void *user, berth_model *model, const berth_progress *p
     }
     if (self->save_best_only) {
         TRY(find_score(self, scores, self->monitor, &score));
-        bool up = self->direction == BERTH_DIRECTION_AUTO ? scores->higher_is_better[score]
-                                                          : self->direction == BERTH_DIRECTION_UP;
+        double sign = berth_direction_sign(self->direction, scores, score);
         double value = scores->values[score];
-        if (isnan(value) || (up ? value <= self->best : value >= self->best)) {
+        if (isnan(value) || sign * value <= sign * self->best) {
             return BERTH_OK;
         }
     }
@@ -167,8 +166,8 @@ berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
     berth_context *context = berth_model_context(model);
     berth_checkpoint_options settings = berth_checkpoint_defaults();
     if (bt_io_read_options(context, &settings, sizeof settings, options) != BERTH_OK ||
-        path == NULL || settings.monitor == NULL || settings.direction < BERTH_DIRECTION_AUTO ||
-        settings.direction > BERTH_DIRECTION_UP) {
+        path == NULL || settings.monitor == NULL ||
+        (unsigned)settings.direction > BERTH_DIRECTION_UP) {
         static const setup_failure misuse = {
             BERTH_ERROR_ARGUMENT, "a checkpoint needs a path, and options from "
                                   "berth_checkpoint_defaults() with a monitor and a direction"};

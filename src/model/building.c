@@ -1,8 +1,21 @@
-/* The calls that build Sequential and Functional models. A mistake in any of them is final. */
+/* The calls that build Sequential and Functional models. A mistake in any of them is final,
+ * unless the model was finished before it. */
 #include "model/building.h"
 
+/* Fails if the model cannot be built on. A finished model is as good as it was, so it does not keep
+ * the refusal; the log gets it, in case the caller does not look. */
+static berth_status begin_building(berth_model *model) {
+    TRY(bt_model_check_idle(model));
+    TRY(bt_model_report(model, SETUP_LAYERS));
+    berth_status status = bt_model_check_open(model);
+    if (status != BERTH_OK) {
+        bt_context_log(model->context, BERTH_LOG_WARNING, "a call was refused: %s",
+                       model->context->error.message);
+    }
+    return status;
+}
+
 static berth_status expect_form(berth_model *model, bool sequential, const char *function) {
-    TRY(bt_model_check_open(model));
     if (bt_model_is_sequential(model) != sequential) {
         return FAIL_ARGUMENT(&model->context->error, "%s() is not for a %s model", function,
                              model->config->class->name);
@@ -35,7 +48,7 @@ static berth_status append(berth_model *model, berth_config **config) {
 }
 
 berth_status berth_model_add(berth_model *model, berth_config *layer) {
-    berth_status status = bt_model_check_idle(model);
+    berth_status status = begin_building(model);
     if (status == BERTH_OK) {
         status = bt_model_record(model, SETUP_LAYERS, append(model, &layer));
     }
@@ -45,7 +58,7 @@ berth_status berth_model_add(berth_model *model, berth_config *layer) {
 
 berth_layer *berth_model_new_layer(berth_model *model, berth_config *layer) {
     berth_layer *made = NULL;
-    berth_status status = bt_model_check_idle(model);
+    berth_status status = begin_building(model);
     if (status == BERTH_OK) {
         status = expect_form(model, false, __func__);
         status = status != BERTH_OK ? status : bt_model_make_layer(model, &layer, &made);
@@ -55,15 +68,35 @@ berth_layer *berth_model_new_layer(berth_model *model, berth_config *layer) {
     return status == BERTH_OK ? made : NULL;
 }
 
+/* The model that a call is meant to extend, and so the one that a mistake in it spoils. If the
+ * layer is another's, that is the model of its inputs. */
+static berth_model *model_to_extend(const berth_layer *layer, berth_value *const *inputs,
+                                    size_t count) {
+    berth_model *own = layer->model;
+    bool may_be_own = !own->sealed && !bt_model_is_sequential(own);
+    for (size_t i = 0; !may_be_own && inputs != NULL && i < count; i++) {
+        if (inputs[i] != NULL && inputs[i]->call->view.layer->model != own) {
+            return inputs[i]->call->view.layer->model;
+        }
+    }
+    return own;
+}
+
 berth_value *berth_layer_apply(berth_layer *layer, berth_value *const *inputs, size_t count,
                                berth_call_mode mode) {
+    berth_model *model = layer == NULL ? NULL : model_to_extend(layer, inputs, count);
     berth_value *output = NULL;
-    if (layer != NULL && bt_model_check_idle(layer->model) == BERTH_OK) {
-        berth_status status = expect_form(layer->model, false, __func__);
-        status =
-            status != BERTH_OK ? status : bt_layer_connect(layer, inputs, count, mode, &output);
-        bt_model_record(layer->model, SETUP_LAYERS, status);
+    if (model == NULL || begin_building(model) != BERTH_OK ||
+        expect_form(model, false, __func__) != BERTH_OK) {
+        return NULL;
     }
+    berth_status status = model == layer->model
+                              ? bt_layer_connect(layer, inputs, count, mode, &output)
+                              : FAIL_ARGUMENT(&model->context->error,
+                                              "%s belongs to another model; nest that model, or "
+                                              "the part that berth_model_extract() gives",
+                                              layer->name);
+    bt_model_record(model, SETUP_LAYERS, status);
     return output;
 }
 
@@ -107,6 +140,6 @@ static berth_status finish(berth_model *model, berth_value *const *outputs, size
 
 berth_status berth_model_set_outputs(berth_model *model, berth_value *const *outputs,
                                      size_t count) {
-    TRY(bt_model_check_idle(model));
+    TRY(begin_building(model));
     return bt_model_record(model, SETUP_LAYERS, finish(model, outputs, count));
 }

@@ -1,4 +1,4 @@
-/* A model's lifetime, its mistakes, and looking at its parts. */
+/* A model's lifetime, whether it is ready for use, and looking at its parts. */
 #include "model/model.h"
 
 #include <stdlib.h>
@@ -22,13 +22,6 @@ void bt_model_drop_steps(berth_model *model) {
     }
 }
 
-berth_status bt_model_record(berth_model *model, setup_call call, berth_status status) {
-    model->mistakes[call] = model->context->error;
-    model->mistakes[call].status = status;
-    bt_model_drop_steps(model);
-    return status;
-}
-
 static berth_status set_up(berth_model *model) {
     TRY(bt_config_check(model->config, BERTH_CONFIG_MODEL, &model->context->error));
     return bt_counter_create(model->context, "random_steps", &model->step_counter);
@@ -44,7 +37,6 @@ berth_model *berth_model_create(berth_context *context, berth_config *config) {
     model->context = bt_context_retain(context);
     model->references = 1;
     model->config = config;
-    model->input_scale = 1;
     bt_model_record(model, SETUP_LAYERS, set_up(model));
     return model;
 }
@@ -92,6 +84,7 @@ void berth_model_destroy(berth_model *model) {
     free(model->inputs.items);
     free(model->outputs.items);
     free(model->weights.items);
+    free(model->placed_mistakes.items);
     free(model->device);
     berth_config_destroy(model->config);
     berth_variable_destroy(model->step_counter);
@@ -106,34 +99,47 @@ berth_status bt_model_check_idle(const berth_model *model) {
     if (model == NULL) {
         return BERTH_ERROR_ARGUMENT;
     }
-    if (model->fit != NULL) {
-        return FAIL_ARGUMENT(&model->context->error,
-                             "a callback may not train or change its own model");
+    if (model->fits > 0) {
+        return FAIL_ARGUMENT(
+            &model->context->error,
+            "a callback may not train or change its own model, or one nested in it");
     }
     return BERTH_OK;
 }
 
-berth_status berth_model_status(berth_model *model) {
-    if (model == NULL) {
-        return BERTH_ERROR_ARGUMENT;
+static void count_fits(berth_model *model, int change) {
+    model->fits += change;
+    for (size_t i = 0; i < model->layers.count; i++) {
+        berth_model *inner = model->layers.items[i]->config->model;
+        if (inner != NULL) {
+            count_fits(inner, change);
+        }
     }
-    for (int call = 0; call < SETUP_COUNT; call++) {
-        TRY(bt_context_report(model->context, &model->mistakes[call]));
-    }
-    for (size_t i = 0; i < model->pins.count; i++) {
-        TRY(bt_context_report(model->context, &model->pins.items[i].mistake));
+}
+
+void bt_model_set_fit(berth_model *model, struct fit_state *fit) {
+    count_fits(model, (fit != NULL) - (model->fit != NULL));
+    model->fit = fit;
+}
+
+berth_status bt_model_check_built(berth_model *model) {
+    TRY(bt_model_report(model, SETUP_LAYERS));
+    if (model->outputs.count == 0) {
+        return FAIL_ARGUMENT(&model->context->error, "the model has no output; %s",
+                             bt_model_is_sequential(model) ? "add a berth_input() first"
+                                                           : "call berth_model_set_outputs()");
     }
     return BERTH_OK;
 }
 
 berth_status bt_model_check(berth_model *model, step_mode mode) {
-    TRY(berth_model_status(model));
+    static const setup_call needs[] = {[STEP_PREDICT] = NEEDED_TO_PREDICT,
+                                       [STEP_EVALUATE] = NEEDED_TO_EVALUATE,
+                                       [STEP_TRAIN] = NEEDED_TO_TRAIN};
+    TRY(bt_model_report(model, needs[mode]));
+    TRY(bt_model_check_built(model));
+    TRY(bt_model_check_scales(model));
     bt_error *error = &model->context->error;
-    if (model->outputs.count == 0) {
-        return FAIL_ARGUMENT(error, "the model has no output; %s",
-                             bt_model_is_sequential(model) ? "add a berth_input() first"
-                                                           : "call berth_model_set_outputs()");
-    }
     bool lacks_loss = mode != STEP_PREDICT && model->scores.count == 0;
     if (lacks_loss || (mode == STEP_TRAIN && model->optimizer == NULL)) {
         return FAIL_ARGUMENT(error, "the model has no %s; call berth_model_compile() first",
@@ -200,6 +206,17 @@ berth_layer *berth_model_find_layer(const berth_model *model, const char *name) 
         }
     }
     return NULL;
+}
+
+berth_status bt_model_fail_to_find(const berth_model *model, const char *verb, const char *name) {
+    bt_error *error = &model->context->error;
+    bt_error_set(error, BERTH_ERROR_ARGUMENT, "cannot %s \"%.100s\": there is no such layer", verb,
+                 name);
+    for (size_t i = 0; i < model->layers.count; i++) {
+        bt_text_append(error->message, sizeof error->message, "%s%s",
+                       i == 0 ? "; the model has " : ", ", model->layers.items[i]->name);
+    }
+    return BERTH_ERROR_ARGUMENT;
 }
 
 const char *berth_layer_name(const berth_layer *layer) {

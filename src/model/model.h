@@ -21,6 +21,7 @@ typedef struct model_call {
 /* What the layers next to an input make of its data. */
 typedef struct {
     berth_value *value;
+    double scale;     /* That which was set for this input alone, or 0. */
     bool scaled;      /* Whether one rescales it. */
     int64_t id_limit; /* If one takes it as ids, the first that is out of range; or else 0. */
 } model_input;
@@ -42,16 +43,35 @@ typedef struct {
     bt_error mistake;
 } model_pin;
 
-/* The setting-up calls that can fail. Each keeps its latest outcome, for the call that runs. */
+/* The setting-up calls that can fail. Each keeps its latest outcome, for the calls that depend on
+ * it. A use of the model depends on all of them up to a last one. */
 typedef enum {
     SETUP_LAYERS,
-    SETUP_COMPILE,
     SETUP_SCALE,
     SETUP_DEVICE,
     SETUP_PIN,
+    SETUP_COMPILE,
+    SETUP_LOSS,
+    SETUP_METRIC,
+    SETUP_OPTIMIZER,
     SETUP_CALLBACKS,
-    SETUP_COUNT
+    SETUP_COUNT,
+
+    NEEDED_TO_PREDICT = SETUP_PIN,
+    NEEDED_TO_EVALUATE = SETUP_METRIC,
+    NEEDED_TO_TRAIN = SETUP_OPTIMIZER,
+    NEEDED_TO_FIT = SETUP_CALLBACKS
 } setup_call;
+
+/* The value of both BERTH_EVERY_INPUT and BERTH_EVERY_OUTPUT. */
+#define EVERY_PLACE SIZE_MAX
+
+/* A mistake in setting up one input or output, which setting up another does not put right. */
+typedef struct {
+    setup_call call;
+    size_t place;
+    bt_error error;
+} placed_mistake;
 
 struct berth_model {
     berth_context *context;
@@ -59,6 +79,7 @@ struct berth_model {
     berth_config *config;
     region memory;
     bt_error mistakes[SETUP_COUNT];
+    LIST(placed_mistake) placed_mistakes;
 
     LIST(berth_layer *) owned;  /* Every layer that was made. */
     LIST(berth_layer *) layers; /* Those that Keras would list, in its order. */
@@ -74,8 +95,7 @@ struct berth_model {
 
     uint64_t seed;
     bool has_seed;
-    double input_scale;
-    bool has_input_scale;
+    double common_scale; /* That which was set for every input, or 0. */
     bool warned_of_bytes;
     char *device;
     LIST(model_pin) pins;
@@ -87,6 +107,7 @@ struct berth_model {
     berth_variable *step_counter; /* The steps that drew random numbers. */
     int32_t epochs_begun;         /* Over all fits, so that each epoch has its own order. */
     struct fit_state *fit;        /* While it is being trained. */
+    int fits;                     /* Those under way, of it and of the models that it is in. */
     bool in_epoch;
 
     step cached_steps[CACHED_STEPS]; /* Those that take arrays, most recently used first. */
@@ -103,20 +124,53 @@ berth_model *bt_model_retain(berth_model *model);
 
 bool bt_model_is_sequential(const berth_model *model);
 
-/* Fails if the model is NULL, unfinished or holds a mistake, or if it cannot now do such steps. */
+/* Fails if the model is NULL or unfinished, or has a mistake in its layers. */
+berth_status bt_model_check_built(berth_model *model);
+
+/* Also fails if it cannot now do such steps, or holds a mistake that they depend on. */
 berth_status bt_model_check(berth_model *model, step_mode mode);
 
 /* Training if the model is compiled, and otherwise predicting. */
 step_mode bt_model_usual_mode(const berth_model *model);
 
-/* Fails if the model is NULL, or is in the middle of a fit whose callback is calling. */
+/* Fails if the model is NULL, or is part of a fit whose callback is calling. */
 berth_status bt_model_check_idle(const berth_model *model);
+
+/* Marks the model, and those nested in it, as part of `fit`; or, given NULL, ends that. */
+void bt_model_set_fit(berth_model *model, struct fit_state *fit);
+
+/* Fails with a message that lists the model's layers. */
+berth_status bt_model_fail_to_find(const berth_model *model, const char *verb, const char *name);
+
+/* Drops the cached programs, because a setting that they were built with has changed. */
+void bt_model_drop_steps(berth_model *model);
+
+/* mistakes.c */
 
 /* Keeps the outcome of a setting-up call, drops the programs that it outdates, and returns it. */
 berth_status bt_model_record(berth_model *model, setup_call call, berth_status status);
 
-/* Drops the cached programs, because a setting that they were built with has changed. */
-void bt_model_drop_steps(berth_model *model);
+/* The same for a call that sets up one of `count` inputs or outputs, or EVERY_PLACE. */
+berth_status bt_model_record_at(berth_model *model, setup_call call, size_t place, size_t count,
+                                berth_status status);
+
+/* A mistake in that call which has not been put right, or NULL. */
+const bt_error *bt_model_mistake(const berth_model *model, setup_call call);
+
+/* Fails if the model is NULL, or holds a mistake in any call up to `last`. */
+berth_status bt_model_report(berth_model *model, setup_call last);
+
+/* input_scale.c */
+
+/* The scale that was set for an input, or 0; and that by which its data is multiplied. */
+double bt_model_given_scale(const berth_model *model, size_t input);
+double bt_model_scale(const berth_model *model, size_t input);
+
+/* Fails if a nested model has a scale, and the model does not say what takes its place. */
+berth_status bt_model_check_scales(const berth_model *model);
+
+/* optimizers/thawing.c: readies the optimizer for the weights that are now trainable. */
+berth_status bt_model_begin_training(berth_model *model);
 
 /* order.c: drops what leads to no output, and lists a Functional model's layers as Keras would. */
 berth_status bt_model_order(berth_model *model);

@@ -6,15 +6,17 @@
 /* Not a class that a name can give, since it needs its model. */
 static const config_class nested_class = {BERTH_CONFIG_LAYER, "Model", "model"};
 
+static const char no_model[] = "the model to nest is NULL";
+
 berth_config *berth_nested(berth_model *inner) {
     berth_config *config = bt_config_create(&nested_class);
     if (config->mistake.status != BERTH_OK) {
         return config;
     }
     if (inner == NULL) {
-        /* That is what making a model gives when memory runs out. */
-        bt_error_set(&config->mistake, BERTH_ERROR_MEMORY, "the model to nest is NULL");
-    } else if (bt_model_check(inner, STEP_PREDICT) != BERTH_OK) {
+        bt_error_set(&config->mistake, BERTH_ERROR_ARGUMENT, "%s", no_model);
+    } else if (bt_model_check_built(inner) != BERTH_OK ||
+               bt_model_report(inner, SETUP_SCALE) != BERTH_OK) {
         config->mistake = inner->context->error;
     } else {
         config->model = bt_model_retain(inner);
@@ -101,7 +103,8 @@ berth_status bt_model_check_open(berth_model *model) {
     if (model->sealed) {
         return FAIL_ARGUMENT(
             &model->context->error,
-            "its layers cannot change once the model is compiled, is nested or has its outputs");
+            "its layers cannot change once the model is compiled, is nested or has its outputs; "
+            "nest it, or use berth_model_extract()");
     }
     return BERTH_OK;
 }
@@ -109,6 +112,12 @@ berth_status bt_model_check_open(berth_model *model) {
 berth_status bt_model_make_layer(berth_model *model, berth_config **config, berth_layer **made) {
     bt_error *error = &model->context->error;
     TRY(bt_model_check_open(model));
+    /* A model is NULL because the call that should have made it failed, which is the real cause. */
+    if (*config != NULL && strcmp((*config)->mistake.message, no_model) == 0 &&
+        error->status != BERTH_OK) {
+        bt_error_prefix(error, "%s, after this error", no_model);
+        return error->status;
+    }
     berth_status status = bt_config_check(*config, BERTH_CONFIG_LAYER, error);
     if (berth_config_kind_of(*config) != BERTH_CONFIG_LAYER) {
         return status != BERTH_OK ? status : BERTH_ERROR_ARGUMENT;

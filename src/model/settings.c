@@ -1,6 +1,5 @@
-/* The settings that say where a model runs, and with which random numbers and input scale. */
+/* The settings that say where a model runs, and with which random numbers. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,19 +42,6 @@ berth_status berth_model_set_position(berth_model *model, const berth_position *
     TRY(bt_counter_write(model->step_counter, wanted.random_steps));
     model->epochs_begun = (int32_t)wanted.epochs;
     return berth_model_set_seed(model, wanted.seed);
-}
-
-berth_status berth_model_set_input_scale(berth_model *model, double scale) {
-    TRY(bt_model_check_idle(model));
-    if (!(fabs(scale) >= FLT_MIN && fabs(scale) <= FLT_MAX)) {
-        return bt_model_record(model, SETUP_SCALE,
-                               FAIL_ARGUMENT(&model->context->error,
-                                             "an input scale is finite and not zero, but got %g",
-                                             scale));
-    }
-    model->input_scale = scale;
-    model->has_input_scale = true;
-    return bt_model_record(model, SETUP_SCALE, BERTH_OK);
 }
 
 /* Checks a device's name, and keeps a copy of it in place of the old one. */
@@ -109,13 +95,7 @@ void bt_model_drop_pins(berth_model *model) {
 static berth_status set_pin(berth_model *model, model_pin *pin, const char *device_name) {
     bt_error *error = &model->context->error;
     if (berth_model_find_layer(model, pin->layer) == NULL) {
-        bt_error_set(error, BERTH_ERROR_ARGUMENT, "cannot pin \"%.100s\": there is no such layer",
-                     pin->layer);
-        for (size_t i = 0; i < model->layers.count; i++) {
-            bt_text_append(error->message, sizeof error->message, "%s%s",
-                           i == 0 ? "; the model has " : ", ", model->layers.items[i]->name);
-        }
-        return BERTH_ERROR_ARGUMENT;
+        return bt_model_fail_to_find(model, "pin", pin->layer);
     }
     berth_status status = replace_device(model->context, device_name, &pin->device);
     if (status != BERTH_OK) {

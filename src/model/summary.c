@@ -119,6 +119,7 @@ static berth_status summarize(berth_model *model, int64_t batch_size, step *plan
 
 berth_status berth_model_summary(berth_model *model, int64_t batch_size,
                                  const berth_summary **summary) {
+    TRY(bt_model_report(model, NEEDED_TO_TRAIN));
     TRY(bt_model_check(model, STEP_PREDICT));
     REQUIRE(model->context, summary);
     *summary = NULL;

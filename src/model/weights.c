@@ -54,7 +54,7 @@ berth_status berth_model_weight(berth_model *model, size_t index, berth_variable
     *weight = NULL;
     /* No later mistake may put trained weights out of reach. */
     if (index >= model->weights.count || !model->weights.items[index]->initialized) {
-        TRY(bt_model_check(model, STEP_PREDICT));
+        TRY(bt_model_check_built(model));
         if (index >= model->weights.count) {
             return FAIL_ARGUMENT(&model->context->error,
                                  "there is no weight %zu: the model has %zu", index,
@@ -106,18 +106,36 @@ berth_status berth_layer_set_weight(berth_layer *layer, size_t index, const void
     return BERTH_OK;
 }
 
-berth_status berth_layer_set_trainable(berth_layer *layer, bool trainable) {
-    TRY(bt_model_check_idle(layer == NULL ? NULL : layer->model));
+/* Checked for all nested models first, so that a refusal changes none of them. */
+static berth_status check_all_idle(const berth_model *model) {
+    TRY(bt_model_check_idle(model));
+    for (size_t i = 0; i < model->owned.count; i++) {
+        const berth_model *inner = model->owned.items[i]->config->model;
+        TRY(inner == NULL ? BERTH_OK : check_all_idle(inner));
+    }
+    return BERTH_OK;
+}
+
+static void set_trainable(berth_layer *layer, bool trainable) {
     berth_set_flag(layer->config, "trainable", trainable);
     layer->model->revision++;
-    berth_model *inner = layer->config->model;
-    return inner == NULL ? BERTH_OK : berth_model_set_trainable(inner, trainable);
+    const berth_model *inner = layer->config->model;
+    for (size_t i = 0; inner != NULL && i < inner->owned.count; i++) {
+        set_trainable(inner->owned.items[i], trainable);
+    }
+}
+
+berth_status berth_layer_set_trainable(berth_layer *layer, bool trainable) {
+    TRY(bt_model_check_idle(layer == NULL ? NULL : layer->model));
+    TRY(layer->config->model == NULL ? BERTH_OK : check_all_idle(layer->config->model));
+    set_trainable(layer, trainable);
+    return BERTH_OK;
 }
 
 berth_status berth_model_set_trainable(berth_model *model, bool trainable) {
-    TRY(bt_model_check_idle(model));
+    TRY(check_all_idle(model));
     for (size_t i = 0; i < model->owned.count; i++) {
-        TRY(berth_layer_set_trainable(model->owned.items[i], trainable));
+        set_trainable(model->owned.items[i], trainable);
     }
     return BERTH_OK;
 }

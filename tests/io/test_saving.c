@@ -230,7 +230,7 @@ static void callbacks_that_cannot_work_fail_before_any_step(void **state) {
     };
     berth_model *model = make_model(context, berth_sgd(0.05));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        berth_checkpoint_options options = {sizeof options, true, cases[i].monitor};
+        berth_checkpoint_options options = {sizeof options, true, .monitor = cases[i].monitor};
         berth_model_clear_callbacks(model);
         EXPECT_OK(context, cases[i].monitor == NULL
                                ? berth_model_add_csv_logger(model, cases[i].path, false)

@@ -18,7 +18,7 @@ static berth_model *make_model(berth_context *context, const workload *chosen,
                                const char *device_name) {
     berth_model *model = create_workload(context, chosen);
     berth_model_set_seed(model, 42);
-    berth_model_set_input_scale(model, chosen->classifies ? 1.0 / 255 : 1);
+    berth_model_set_input_scale(model, 0, chosen->classifies ? 1.0 / 255 : 1);
     EXPECT_OK(context, berth_model_set_device(model, device_name));
     return model;
 }

@@ -49,6 +49,10 @@ static berth_status use_everything(berth_context *context, const samples *table,
     status = status != BERTH_OK ? status
                                 : berth_model_predict(model, &table->x, 3, outputs, sizeof outputs);
     status = status != BERTH_OK ? status : berth_ledger_create(context, &book);
+    berth_model *part = NULL;
+    status = status != BERTH_OK ? status
+                                : berth_model_extract(model, &(const char *){"first"}, 1, &part);
+    berth_model_destroy(part);
     berth_ledger_destroy(book);
     berth_dataset_destroy(data);
     berth_model_destroy(model);

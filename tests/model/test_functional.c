@@ -182,7 +182,7 @@ static void ids_are_checked_through_reshapes_and_nesting_and_are_never_scaled(vo
     berth_model_add(model, berth_flatten());
     berth_model_add(model, berth_nested(inner));
     berth_model_destroy(inner);
-    berth_model_set_input_scale(model, 0.5);
+    berth_model_set_input_scale(model, BERTH_EVERY_INPUT, 0.5);
     float outputs[2];
     EXPECT_OK(context, berth_model_predict(model, &FLOATS(BERTH_SHAPE(1, 2), 2, 1), 1, outputs,
                                            sizeof outputs));
@@ -228,8 +228,9 @@ static void mistakes_in_connecting_layers_are_named(void **state) {
     berth_model_add(model, berth_nested(other));
     berth_model_add(model, berth_set_text(berth_nested(other), "name", "again"));
     expect_mistake(model, "again: a model can be nested only once");
-    berth_model_add(other, berth_nested(other));
-    expect_mistake(other, "cannot change once the model is compiled, is nested");
+    EXPECT_FAILURE(context, berth_model_add(other, berth_nested(other)), BERTH_ERROR_ARGUMENT,
+                   "cannot change once the model is compiled, is nested");
+    berth_model_destroy(other);
 }
 
 /* Each level calls the one below twice, so that a few lines describe billions of calls. */

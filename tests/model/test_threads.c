@@ -21,7 +21,7 @@ static void *train(void *argument) {
     berth_context_create(&options, &context);
     berth_model *model = create_workload(context, find_workload("cnn-small"));
     berth_model_set_device(model, "cpu");
-    berth_model_set_input_scale(model, 1.0 / 255);
+    berth_model_set_input_scale(model, 0, 1.0 / 255);
     const berth_scores *scores = NULL;
     for (int step = 0; step < 3; step++) {
         berth_status status =

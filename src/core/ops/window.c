@@ -40,8 +40,8 @@ static berth_status resolve_window(window_attributes *window, const berth_shape 
                                    bt_error *error) {
     berth_window_options options = berth_window_defaults();
     TRY(bt_options_read(&options, sizeof options, given, error));
-    if (options.padding < BERTH_PADDING_VALID || options.padding > BERTH_PADDING_CAUSAL) {
-        return FAIL_ARGUMENT(error, "%" PRId64 " is not a berth_padding", options.padding);
+    if ((unsigned)options.padding > BERTH_PADDING_CAUSAL) {
+        return FAIL_ARGUMENT(error, "%d is not a berth_padding", (int)options.padding);
     }
     if (pooling && options.padding == BERTH_PADDING_CAUSAL) {
         return FAIL_ARGUMENT(error, "pooling cannot be causal; use padding \"valid\" or \"same\"");

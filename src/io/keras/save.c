@@ -80,7 +80,8 @@ static berth_status write_model(saver *self, hdf5_file *file, berth_model *model
 
 static berth_status write_state(const saver *self, hdf5_file *file, berth_optimizer *optimizer) {
     int64_t iterations = 0;
-    TRY(berth_optimizer_iterations(optimizer, &iterations));
+    bool afresh = berth_model_optimizer_is_outdated(self->model);
+    TRY(afresh ? BERTH_OK : berth_optimizer_iterations(optimizer, &iterations));
     TRY(bt_hdf5_add_array(file, OPTIMIZER_GROUP "/0", H5T_NATIVE_INT64, BERTH_SCALAR, &iterations));
     size_t scalars = 1;
     if (!bt_keras_has_schedule(optimizer)) {
@@ -90,7 +91,7 @@ static berth_status write_state(const saver *self, hdf5_file *file, berth_optimi
                               &(float){(float)rate}));
         scalars++;
     }
-    state_order order = bt_keras_state_order(optimizer, self->trained_count, true);
+    state_order order = bt_keras_state_order(optimizer, afresh ? 0 : self->trained_count, true);
     for (size_t weight = 0; weight < order.weights; weight++) {
         for (size_t piece = 0; piece < order.pieces; piece++) {
             berth_variable *state = NULL;
@@ -127,6 +128,7 @@ static berth_status set_text(saver *self, size_t index, const char *name, json_t
 
 static berth_status write_texts(saver *self) {
     berth_position position = berth_position_defaults();
+    /* This fails for a mistake in the layers, the only kind that stands in the way of saving. */
     TRY(berth_model_position(self->model, &position));
     TRY(set_text(self, METADATA, METADATA_ENTRY,
                  json_pack("{s:s}", "keras_version", KERAS_VERSION)));
@@ -142,7 +144,6 @@ static berth_status write_texts(saver *self) {
 /* The draft first holds the HDF5 file alone. libzip reads that through the descriptor, and puts the
  * archive under the draft's name. */
 static berth_status save(saver *self, draft *file) {
-    TRY(berth_model_status(self->model));
     TRY(write_texts(self));
     storage weights = {.descriptor = file->descriptor};
     TRY(bt_hdf5_write(self->context, self->path, &weights, write_arrays, self));

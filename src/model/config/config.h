@@ -57,7 +57,7 @@ typedef struct {
     const char *short_name; /* Such as "max_pooling2d", after which its instances are named. */
     const option *tables[MAX_OPTION_TABLES];
     const void *methods; /* What its kind needs, such as a layer_methods. */
-    int variant;         /* Tells apart the classes that share their methods. */
+    int64_t variant;     /* Tells apart the classes that share their methods. */
     const char *alias;
 } config_class;
 
@@ -96,8 +96,8 @@ void bt_config_store(berth_config *config, option_value *value, berth_option vie
 /* Gives an option its default. */
 void bt_config_reset(berth_config *config, option_value *value);
 
-/* Sets a choice by its index. */
-berth_config *bt_set_choice(berth_config *config, const char *name, int index);
+/* Sets a choice by its index, which must be below `count`. */
+berth_config *bt_set_choice(berth_config *config, const char *name, int index, int count);
 
 /* Sets a list to the sizes of a shape. */
 berth_config *bt_set_sizes(berth_config *config, const char *name, berth_shape sizes);

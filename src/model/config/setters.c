@@ -1,4 +1,5 @@
 /* Sets a config's options, checking each value against its class's table. */
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,10 +154,12 @@ berth_config *berth_set_flag(berth_config *config, const char *name, bool value)
     return config;
 }
 
-/* Stores the choice that has the text `word`, or, if that is NULL, the number `index`. */
-static void store_choice(berth_config *config, option_value *value, const char *word, int index) {
+/* Stores the choice that has the text `word`, or, if that is NULL, the number `index`. Only the
+ * first `count` are considered. */
+static void store_choice(berth_config *config, option_value *value, const char *word, int index,
+                         int count) {
     const char *const *choices = value->spec->choices;
-    for (int i = 0; choices[i] != NULL; i++) {
+    for (int i = 0; i < count && choices[i] != NULL; i++) {
         if (word != NULL ? strcmp(choices[i], word) == 0 : i == index) {
             berth_option view = {.type = BERTH_OPTION_TEXT, .number = i, .text = choices[i]};
             bt_config_store(config, value, view);
@@ -168,16 +171,16 @@ static void store_choice(berth_config *config, option_value *value, const char *
     } else {
         REFUSE(config, "%s is %d", value->spec->name, index);
     }
-    for (int i = 0; choices[i] != NULL; i++) {
+    for (int i = 0; i < count && choices[i] != NULL; i++) {
         bt_text_append(config->mistake.message, sizeof config->mistake.message, "%s%s",
                        i == 0 ? ", but must be one of " : ", ", choices[i]);
     }
 }
 
-berth_config *bt_set_choice(berth_config *config, const char *name, int index) {
+berth_config *bt_set_choice(berth_config *config, const char *name, int index, int count) {
     option_value *value = find_option(config, name, TYPE_BIT(OPTION_CHOICE), __func__);
     if (value != NULL) {
-        store_choice(config, value, NULL, index);
+        store_choice(config, value, NULL, index, count);
     }
     return config;
 }
@@ -225,7 +228,7 @@ berth_config *berth_set_text(berth_config *config, const char *name, const char 
     option_value *found =
         find_option(config, name, TYPE_BIT(OPTION_CHOICE) | TYPE_BIT(OPTION_CONFIG), __func__);
     if (found != NULL && found->spec->type == OPTION_CHOICE) {
-        store_choice(config, found, value, 0);
+        store_choice(config, found, value, 0, INT_MAX);
     } else if (found != NULL) {
         store_config(config, found, berth_config_create(value));
     }
@@ -252,7 +255,7 @@ void bt_config_reset(berth_config *config, option_value *value) {
     } else if (spec->type == OPTION_FLAG) {
         store_flag(config, value, spec->initial != 0);
     } else if (spec->type == OPTION_CHOICE) {
-        store_choice(config, value, NULL, (int)spec->initial);
+        store_choice(config, value, NULL, (int)spec->initial, INT_MAX);
     } else if (spec->type == OPTION_CONFIG) {
         store_config(config, value, berth_config_create(spec->initial_class));
     } else {

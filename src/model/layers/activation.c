@@ -1,7 +1,8 @@
 /* The activation functions, and the layers that are only one of them. */
 #include "model/layers/layer.h"
 
-enum { SWISH = BERTH_LOG_SOFTMAX + 1, HARD_SWISH };
+/* Keras's other names for two of the functions, which can be given only as text. */
+enum { FUNCTION_COUNT = BERTH_LOG_SOFTMAX + 1, SWISH = FUNCTION_COUNT, HARD_SWISH };
 
 const char *const bt_activation_names[] = {
     [BERTH_LINEAR] = "linear",
@@ -151,8 +152,12 @@ const config_class bt_activation_classes[] = {
     {0},
 };
 
+berth_config *bt_set_activation(berth_config *config, berth_activation_function activation) {
+    return bt_set_choice(config, "activation", (int)activation, FUNCTION_COUNT);
+}
+
 berth_config *berth_activation(berth_activation_function activation) {
-    return bt_set_choice(berth_config_create("Activation"), "activation", (int)activation);
+    return bt_set_activation(berth_config_create("Activation"), activation);
 }
 
 berth_config *berth_relu(void) {

@@ -25,7 +25,7 @@ layer_window bt_layer_window(const layer_call *call, const char *size_option) {
     read_pair(call, size_option, window.size);
     read_pair(call, "strides", window.options.strides);
     read_pair(call, "dilation_rate", window.options.dilation);
-    window.options.padding = option_integer(call->config, "padding");
+    window.options.padding = (berth_padding)option_integer(call->config, "padding");
     return window;
 }
 
@@ -53,7 +53,7 @@ static bool read_window(layer_call *call, const berth_tensor *x, layer_window *w
         max_of(options->dilation[0], options->dilation[1]) > 1) {
         bt_graph_refuse(call->graph, "strides and dilation_rate cannot both be above 1");
     }
-    return bt_layer_expect_spatial(call, x, call->config->class->variant);
+    return bt_layer_expect_spatial(call, x, (int)call->config->class->variant);
 }
 
 static berth_tensor *call_convolution(layer_call *call, berth_tensor *x) {
@@ -212,7 +212,7 @@ static berth_config *create(const char *class_name, int64_t kernel_size,
                             berth_activation_function activation) {
     berth_config *config = berth_config_create(class_name);
     berth_set_number(config, "kernel_size", (double)kernel_size);
-    return bt_set_choice(config, "activation", (int)activation);
+    return bt_set_activation(config, activation);
 }
 
 berth_config *berth_conv1d(int64_t filters, int64_t kernel_size,

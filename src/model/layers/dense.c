@@ -76,7 +76,7 @@ const config_class bt_dense_classes[] = {
 
 berth_config *berth_dense(int64_t units, berth_activation_function activation) {
     berth_config *config = berth_set_number(berth_config_create("Dense"), "units", (double)units);
-    return bt_set_choice(config, "activation", (int)activation);
+    return bt_set_activation(config, activation);
 }
 
 berth_config *berth_embedding(int64_t input_dim, int64_t output_dim) {

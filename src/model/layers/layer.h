@@ -107,6 +107,7 @@ berth_tensor *bt_layer_counter(layer_call *call);
 
 /* activation.c: `x` after the layer's activation. */
 berth_tensor *bt_activate(layer_call *call, berth_tensor *x);
+berth_config *bt_set_activation(berth_config *config, berth_activation_function activation);
 extern const char *const bt_activation_names[];
 
 /* dense.c: the options of a layer that ends in a bias and an activation, and that bias or NULL. */

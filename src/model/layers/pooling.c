@@ -6,7 +6,7 @@ typedef berth_tensor *(*window_op)(berth_graph *, berth_tensor *, int64_t, int64
 typedef berth_tensor *(*reduction_op)(berth_graph *, berth_tensor *, int, int);
 
 static berth_tensor *pool_windows(layer_call *call, berth_tensor *x, window_op pool) {
-    if (!bt_layer_expect_spatial(call, x, call->config->class->variant)) {
+    if (!bt_layer_expect_spatial(call, x, (int)call->config->class->variant)) {
         return NULL;
     }
     layer_window window = bt_layer_window(call, "pool_size");
@@ -24,7 +24,7 @@ static berth_tensor *call_average(layer_call *call, berth_tensor *x) {
 }
 
 static berth_tensor *pool_all(layer_call *call, berth_tensor *x, reduction_op reduce) {
-    int dimensions = call->config->class->variant;
+    int dimensions = (int)call->config->class->variant;
     if (!bt_layer_expect_spatial(call, x, dimensions)) {
         return NULL;
     }

@@ -53,7 +53,7 @@ static berth_tensor *call_permute(layer_call *call, berth_tensor *x) {
 
 /* The variant is 1 to pad, and -1 to crop. */
 static berth_tensor *call_edges(layer_call *call, berth_tensor *x) {
-    int sign = call->config->class->variant;
+    int sign = (int)call->config->class->variant;
     const double *given = bt_option(call->config, sign > 0 ? "padding" : "cropping")->numbers;
     int64_t edges[4];
     for (size_t i = 0; i < COUNT_OF(edges); i++) {

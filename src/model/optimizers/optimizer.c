@@ -108,8 +108,12 @@ berth_status berth_optimizer_iterations(berth_optimizer *optimizer, int64_t *ite
 }
 
 berth_status berth_optimizer_set_iterations(berth_optimizer *optimizer, int64_t iterations) {
-    return optimizer == NULL ? BERTH_ERROR_ARGUMENT
-                             : bt_counter_write(optimizer->iterations, iterations);
+    if (optimizer == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    TRY(bt_counter_write(optimizer->iterations, iterations));
+    optimizer->count_was_set = iterations > 0;
+    return BERTH_OK;
 }
 
 const char *berth_optimizer_state_name(const berth_optimizer *optimizer, size_t index) {
@@ -174,6 +178,7 @@ berth_status berth_optimizer_state(berth_optimizer *optimizer, berth_variable *w
     }
     weight_state *found = NULL;
     TRY(bt_optimizer_find_state(optimizer, weight, &found));
+    found->joined |= !optimizer->has_trained;
     *state = found->state[index];
     return BERTH_OK;
 }

@@ -12,6 +12,7 @@ enum { MAX_STATE = 4 };
 typedef struct {
     berth_variable *weight;
     berth_variable *state[MAX_STATE];
+    bool joined; /* Whether it has been trained, or its state may have been restored. */
 } weight_state;
 
 struct berth_optimizer {
@@ -22,6 +23,11 @@ struct berth_optimizer {
     berth_variable *learning_rate; /* With a schedule, the latest step's. */
     berth_variable *iterations;    /* A counter. */
     LIST(weight_state) weights;
+
+    /* For thawing.c. */
+    bool count_was_set; /* To more than 0. */
+    bool has_trained;
+    uint64_t model_revision; /* When it last did. */
 };
 
 /* classes.c: checks the config's options against each other, and fills in the settings and the

@@ -69,6 +69,7 @@ static berth_status find_step(berth_model *model, step_spec spec, const step **f
 /* Queues one step on a batch of the samples, starting at `first`. */
 static berth_status run_batch(berth_model *model, step_spec spec, int64_t first, const step **ran) {
     TRY(find_step(model, spec, ran));
+    TRY(spec.mode == STEP_TRAIN ? bt_model_begin_training(model) : BERTH_OK);
     TRY(bt_step_write(*ran, spec.samples, first));
     return berth_program_run((*ran)->program, 1);
 }

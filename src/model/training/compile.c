@@ -4,11 +4,10 @@
 
 #include "model/model.h"
 
-void bt_model_uncompile(berth_model *model) {
-    bt_model_drop_steps(model);
-    bt_scores_free(&model->scores);
-    for (size_t o = 0; model->scores.outputs != NULL && o < model->outputs.count; o++) {
-        output_goals *goals = &model->scores.outputs[o];
+static void free_goals(const berth_model *model, score_set *scores) {
+    bt_scores_free(scores);
+    for (size_t o = 0; scores->outputs != NULL && o < model->outputs.count; o++) {
+        output_goals *goals = &scores->outputs[o];
         berth_config_destroy((berth_config *)goals->view.loss);
         for (int weighted = 0; weighted < 2; weighted++) {
             for (size_t i = 0; i < goals->metrics[weighted].count; i++) {
@@ -17,8 +16,13 @@ void bt_model_uncompile(berth_model *model) {
             free(goals->metrics[weighted].items);
         }
     }
-    free(model->scores.outputs);
-    model->scores = (score_set){0};
+    free(scores->outputs);
+    *scores = (score_set){0};
+}
+
+void bt_model_uncompile(berth_model *model) {
+    bt_model_drop_steps(model);
+    free_goals(model, &model->scores);
     berth_optimizer_destroy(model->optimizer);
     model->optimizer = NULL;
 }
@@ -71,22 +75,6 @@ static berth_status settle(berth_model *model) {
     return bt_scores_build(model);
 }
 
-/* Opens a change to the goals of `output`, and gives the outputs that it stands for. */
-static berth_status open_goals(berth_model *model, size_t output, size_t *begin, size_t *end) {
-    bt_error *error = &model->context->error;
-    if (output != BERTH_EVERY_OUTPUT && output >= model->outputs.count) {
-        return FAIL_ARGUMENT(error, "there is no output %zu: the model has %zu", output,
-                             model->outputs.count);
-    }
-    *begin = output == BERTH_EVERY_OUTPUT ? 0 : output;
-    *end = output == BERTH_EVERY_OUTPUT ? model->outputs.count : output + 1;
-    bt_scores_free(&model->scores);
-    if (model->scores.outputs == NULL) {
-        model->scores.outputs = calloc(model->outputs.count, sizeof *model->scores.outputs);
-    }
-    return model->scores.outputs != NULL ? BERTH_OK : FAIL_MEMORY(error);
-}
-
 static void refresh_view(output_goals *goals) {
     berth_objectives *view = &goals->view;
     view->metric_count = goals->metrics[0].count;
@@ -96,82 +84,131 @@ static void refresh_view(output_goals *goals) {
     goals->scored = view->loss != NULL || view->metric_count + view->weighted_metric_count > 0;
 }
 
-static berth_status set_loss(berth_model *model, size_t output, const berth_config *loss,
-                             double weight) {
-    bt_error *error = &model->context->error;
-    TRY(loss == NULL ? BERTH_OK : bt_config_check(loss, BERTH_CONFIG_LOSS, error));
-    if (!(fabs(weight) < 1e38)) {
-        return FAIL_ARGUMENT(error, "a loss's weight must be finite, but is %g", weight);
-    }
-    size_t begin = 0;
-    size_t end = 0;
-    TRY(open_goals(model, output, &begin, &end));
-    for (size_t o = begin; o < end; o++) {
-        output_goals *goals = &model->scores.outputs[o];
-        berth_config_destroy((berth_config *)goals->view.loss);
-        goals->view.loss = berth_config_copy(loss);
-        goals->view.loss_weight = weight;
-        refresh_view(goals);
-        TRY(loss == NULL ? BERTH_OK : bt_config_check(goals->view.loss, BERTH_CONFIG_LOSS, error));
-    }
-    return settle(model);
+static berth_status put_loss(output_goals *goals, const berth_config *loss, double weight,
+                             bt_error *error) {
+    berth_config_destroy((berth_config *)goals->view.loss);
+    goals->view.loss = berth_config_copy(loss);
+    goals->view.loss_weight = weight;
+    refresh_view(goals);
+    return loss == NULL ? BERTH_OK : bt_config_check(goals->view.loss, BERTH_CONFIG_LOSS, error);
 }
 
-static berth_status add_metric(berth_model *model, size_t output, const berth_config *metric,
-                               bool weighted) {
-    bt_error *error = &model->context->error;
-    TRY(bt_config_check(metric, BERTH_CONFIG_METRIC, error));
-    size_t begin = 0;
-    size_t end = 0;
-    TRY(open_goals(model, output, &begin, &end));
-    for (size_t o = begin; o < end; o++) {
-        output_goals *goals = &model->scores.outputs[o];
-        const berth_config **added = LIST_ADD(goals->metrics[weighted]);
-        if (added == NULL) {
-            return FAIL_MEMORY(error);
+static berth_status put_metric(output_goals *goals, const berth_config *metric, bool weighted,
+                               bt_error *error) {
+    const berth_config **added = LIST_ADD(goals->metrics[weighted]);
+    if (added == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    *added = berth_config_copy(metric);
+    refresh_view(goals);
+    return bt_config_check(*added, BERTH_CONFIG_METRIC, error);
+}
+
+static berth_status copy_goals(output_goals *goals, const output_goals *from, bt_error *error) {
+    TRY(put_loss(goals, from->view.loss, from->view.loss_weight, error));
+    for (int weighted = 0; weighted < 2; weighted++) {
+        for (size_t i = 0; i < from->metrics[weighted].count; i++) {
+            TRY(put_metric(goals, from->metrics[weighted].items[i], weighted, error));
         }
-        *added = berth_config_copy(metric);
-        refresh_view(goals);
-        TRY(bt_config_check(*added, BERTH_CONFIG_METRIC, error));
     }
-    return settle(model);
-}
-
-static berth_status set_optimizer(berth_model *model, const berth_config *config) {
-    berth_optimizer *made = NULL;
-    TRY(berth_optimizer_create(model->context, berth_config_copy(config), &made));
-    berth_optimizer_destroy(model->optimizer);
-    model->optimizer = made;
     return BERTH_OK;
 }
 
-/* Fails if the model cannot be changed, and leaves any earlier mistake as it is. */
-static berth_status begin_change(berth_model *model, bool afresh) {
-    TRY(bt_model_check_idle(model));
-    TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
-    if (!afresh) {
-        TRY(bt_context_report(model->context, &model->mistakes[SETUP_COMPILE]));
+/* A change to the goals of one output, or of every one. */
+typedef struct {
+    size_t output;
+    bool afresh; /* Whether it drops all earlier goals. */
+    bool sets_loss;
+    const berth_config *loss;
+    double loss_weight;
+    bool adds_metric;
+    const berth_config *metric;
+    bool weighted;
+} goal_change;
+
+static berth_status draft_goals(berth_model *model, const output_goals *earlier,
+                                const goal_change *change) {
+    bt_error *error = &model->context->error;
+    model->scores.outputs = calloc(model->outputs.count, sizeof *model->scores.outputs);
+    if (model->scores.outputs == NULL) {
+        return FAIL_MEMORY(error);
     }
+    for (size_t o = 0; o < model->outputs.count; o++) {
+        output_goals *goals = &model->scores.outputs[o];
+        TRY(earlier == NULL || change->afresh ? BERTH_OK : copy_goals(goals, &earlier[o], error));
+        bool chosen = change->output == BERTH_EVERY_OUTPUT || change->output == o;
+        if (chosen && change->sets_loss) {
+            TRY(put_loss(goals, change->loss, change->loss_weight, error));
+        }
+        if (chosen && change->adds_metric) {
+            TRY(put_metric(goals, change->metric, change->weighted, error));
+        }
+    }
+    return settle(model);
+}
+
+static berth_status check_outputs(const berth_model *model) {
     if (model->outputs.count == 0) {
-        return bt_model_record(model, SETUP_COMPILE,
-                               FAIL_ARGUMENT(&model->context->error,
-                                             "give the model its outputs before compiling it"));
+        return FAIL_ARGUMENT(&model->context->error,
+                             "give the model its outputs before compiling it");
     }
+    return BERTH_OK;
+}
+
+/* Works on a copy of the goals, so that a refusal leaves them as they were. */
+static berth_status change_goals(berth_model *model, goal_change change) {
+    bt_error *error = &model->context->error;
+    TRY(check_outputs(model));
+    if (change.output != BERTH_EVERY_OUTPUT && change.output >= model->outputs.count) {
+        return FAIL_ARGUMENT(error, "there is no output %zu: the model has %zu", change.output,
+                             model->outputs.count);
+    }
+    if (!(fabs(change.loss_weight) < 1e38)) {
+        return FAIL_ARGUMENT(error, "a loss's weight must be finite, but is %g",
+                             change.loss_weight);
+    }
+    score_set earlier = model->scores;
+    model->scores = (score_set){0};
+    berth_status status = draft_goals(model, earlier.outputs, &change);
+    if (status != BERTH_OK) {
+        free_goals(model, &model->scores);
+        model->scores = earlier;
+        return status;
+    }
+    free_goals(model, &earlier);
     model->sealed = true;
     return BERTH_OK;
 }
 
+static berth_status begin_change(berth_model *model) {
+    TRY(bt_model_check_idle(model));
+    return bt_model_report(model, SETUP_LAYERS);
+}
+
 static berth_status compile(berth_model *model, const berth_config *optimizer,
                             const berth_config *loss, const berth_config *metric) {
-    bt_model_uncompile(model);
-    TRY(optimizer == NULL ? BERTH_OK : set_optimizer(model, optimizer));
-    TRY(set_loss(model, BERTH_EVERY_OUTPUT, loss, 1));
-    return metric == NULL ? BERTH_OK : add_metric(model, BERTH_EVERY_OUTPUT, metric, false);
+    berth_optimizer *made = NULL;
+    if (optimizer != NULL) {
+        TRY(berth_optimizer_create(model->context, berth_config_copy(optimizer), &made));
+    }
+    goal_change change = {BERTH_EVERY_OUTPUT, .afresh = true,   .sets_loss = true,
+                          .loss = loss,       .loss_weight = 1, .adds_metric = metric != NULL,
+                          .metric = metric};
+    berth_status status = change_goals(model, change);
+    if (status != BERTH_OK) {
+        berth_optimizer_destroy(made);
+        return status;
+    }
+    berth_optimizer_destroy(model->optimizer);
+    model->optimizer = made;
+    bt_model_record(model, SETUP_LOSS, BERTH_OK);
+    bt_model_record(model, SETUP_METRIC, BERTH_OK);
+    return bt_model_record(model, SETUP_OPTIMIZER, BERTH_OK);
 }
 
 berth_status berth_model_compile(berth_model *model, berth_config *optimizer, berth_config *loss,
                                  berth_config *metric) {
-    berth_status status = begin_change(model, true);
+    berth_status status = begin_change(model);
     if (status == BERTH_OK) {
         status = bt_model_record(model, SETUP_COMPILE, compile(model, optimizer, loss, metric));
     }
@@ -181,10 +218,20 @@ berth_status berth_model_compile(berth_model *model, berth_config *optimizer, be
     return status;
 }
 
+static berth_status set_optimizer(berth_model *model, const berth_config *config) {
+    TRY(check_outputs(model));
+    berth_optimizer *made = NULL;
+    TRY(berth_optimizer_create(model->context, berth_config_copy(config), &made));
+    berth_optimizer_destroy(model->optimizer);
+    model->optimizer = made;
+    model->sealed = true;
+    return BERTH_OK;
+}
+
 berth_status berth_model_set_optimizer(berth_model *model, berth_config *optimizer) {
-    berth_status status = begin_change(model, false);
+    berth_status status = begin_change(model);
     if (status == BERTH_OK) {
-        status = bt_model_record(model, SETUP_COMPILE, set_optimizer(model, optimizer));
+        status = bt_model_record(model, SETUP_OPTIMIZER, set_optimizer(model, optimizer));
     }
     berth_config_destroy(optimizer);
     return status;
@@ -192,19 +239,35 @@ berth_status berth_model_set_optimizer(berth_model *model, berth_config *optimiz
 
 berth_status berth_model_set_loss(berth_model *model, size_t output, berth_config *loss,
                                   double weight) {
-    berth_status status = begin_change(model, false);
+    berth_status status = begin_change(model);
     if (status == BERTH_OK) {
-        status = bt_model_record(model, SETUP_COMPILE, set_loss(model, output, loss, weight));
+        goal_change change = {output, .sets_loss = true, .loss = loss, .loss_weight = weight};
+        status = bt_model_record_at(model, SETUP_LOSS, output, model->outputs.count,
+                                    change_goals(model, change));
     }
     berth_config_destroy(loss);
     return status;
 }
 
+/* A later metric may be the refused one put right, or another, so the log says what happened. */
+static berth_status add_metric(berth_model *model, goal_change change) {
+    const bt_error *mistake = bt_model_mistake(model, SETUP_METRIC);
+    bt_error earlier = mistake == NULL ? (bt_error){BERTH_OK} : *mistake;
+    TRY(bt_model_record_at(model, SETUP_METRIC, change.output, model->outputs.count,
+                           change_goals(model, change)));
+    if (earlier.status != BERTH_OK && bt_model_mistake(model, SETUP_METRIC) == NULL) {
+        bt_context_log(model->context, BERTH_LOG_WARNING, "a refused metric is left out: %s",
+                       earlier.message);
+    }
+    return BERTH_OK;
+}
+
 static berth_status take_metric(berth_model *model, size_t output, berth_config *metric,
                                 bool weighted) {
-    berth_status status = begin_change(model, false);
+    berth_status status = begin_change(model);
     if (status == BERTH_OK) {
-        status = bt_model_record(model, SETUP_COMPILE, add_metric(model, output, metric, weighted));
+        status = add_metric(model, (goal_change){output, .adds_metric = true, .metric = metric,
+                                                 .weighted = weighted});
     }
     berth_config_destroy(metric);
     return status;

@@ -77,7 +77,7 @@ static berth_status check_input(berth_model *model, const berth_samples *samples
         return check_numbers(model, x, bt_column_name(samples, index, prefix).text, input->id_limit,
                              "id", "embeddings");
     }
-    if (x->dtype == BERTH_UINT8 && !input->scaled && !model->has_input_scale &&
+    if (x->dtype == BERTH_UINT8 && !input->scaled && bt_model_given_scale(model, index) == 0 &&
         !model->warned_of_bytes) {
         model->warned_of_bytes = true;
         bt_context_log(

@@ -259,7 +259,8 @@ static berth_status fit(fit_state *self, const berth_dataset *data,
                         const berth_fit_options *given) {
     TRY(read_options(self, given));
     TRY(prepare(self, data));
-    self->model->fit = self;
+    TRY(bt_model_begin_training(self->model));
+    bt_model_set_fit(self->model, self);
     self->epoch_start = bt_os_now();
     self->progress = (berth_progress){.epochs = self->options.epochs,
                                       .steps_per_epoch = self->training.steps,
@@ -274,11 +275,12 @@ static berth_status fit(fit_state *self, const berth_dataset *data,
 
 berth_status berth_model_fit(berth_model *model, berth_dataset *data,
                              const berth_fit_options *options) {
+    TRY(bt_model_report(model, NEEDED_TO_FIT));
     TRY(bt_model_check(model, STEP_TRAIN));
     fit_state state = {
         .model = model, .options = berth_fit_defaults(), .start_time = bt_os_now(), .window = 1};
     berth_status status = fit(&state, data, options);
-    model->fit = NULL;
+    bt_model_set_fit(model, NULL);
     model->in_epoch = false;
     bt_pass_free(&state.validation);
     bt_pass_free(&state.training);

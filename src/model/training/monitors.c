@@ -16,14 +16,14 @@ typedef struct {
     int64_t idle; /* Epochs since the last gain that counted. */
 } monitor;
 
-static berth_status open_monitor(monitor *self, const char *name, int64_t direction,
+static berth_status open_monitor(monitor *self, const char *name, berth_direction direction,
                                  double min_delta, int64_t patience, bt_error *error) {
-    if (name == NULL || direction < 0 || direction > BERTH_DIRECTION_UP || !isfinite(min_delta) ||
+    if (name == NULL || (unsigned)direction > BERTH_DIRECTION_UP || !isfinite(min_delta) ||
         patience < 0) {
         return FAIL_ARGUMENT(error, "a callback needs a monitor, a berth_direction, a finite "
                                     "min_delta and a patience of 0 or more");
     }
-    *self = (monitor){bt_text_copy(name), (berth_direction)direction, .min_delta = fabs(min_delta)};
+    *self = (monitor){bt_text_copy(name), direction, .min_delta = fabs(min_delta)};
     return self->name != NULL ? BERTH_OK : FAIL_MEMORY(error);
 }
 
@@ -37,10 +37,8 @@ static berth_status start_monitor(monitor *self, const berth_scores *scores, bt_
         }
         return BERTH_ERROR_ARGUMENT;
     }
-    bool rising = self->asked == BERTH_DIRECTION_AUTO ? scores->higher_is_better[index]
-                                                      : self->asked == BERTH_DIRECTION_UP;
     self->index = (size_t)index;
-    self->sign = rising ? 1 : -1;
+    self->sign = berth_direction_sign(self->asked, scores, self->index);
     self->best = -INFINITY;
     self->idle = 0;
     return BERTH_OK;

@@ -38,7 +38,7 @@ static berth_tensor *read_column(const batch_reader *self, size_t column, berth_
 static berth_tensor *read_input(const batch_reader *self, size_t index) {
     const model_input *input = &self->model->inputs.items[index];
     const berth_value *value = input->value;
-    double scale = input->id_limit > 0 ? 1 : self->model->input_scale;
+    double scale = bt_model_scale(self->model, index);
     if (input->id_limit == 0 && !bt_input_is_whole(value->call->view.layer->config)) {
         return read_column(self, index, value->shape, BERTH_FLOAT32, scale);
     }

@@ -31,6 +31,7 @@ static berth_status verify(berth_model *model, const berth_samples *given, step_
 
 berth_status berth_model_verify(berth_model *model, const berth_samples *samples,
                                 int64_t batch_size, const berth_verification **result) {
+    TRY(bt_model_report(model, NEEDED_TO_TRAIN));
     TRY(bt_model_check(model, STEP_PREDICT));
     REQUIRE(model->context, result);
     *result = NULL;
