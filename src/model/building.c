@@ -2,20 +2,7 @@
  * unless the model was finished before it. */
 #include "model/building.h"
 
-/* Fails if the model cannot be built on. A finished model is as good as it was, so it does not keep
- * the refusal; the log gets it, in case the caller does not look. */
-static berth_status begin_building(berth_model *model) {
-    TRY(bt_model_check_idle(model));
-    TRY(bt_model_report(model, SETUP_LAYERS));
-    berth_status status = bt_model_check_open(model);
-    if (status != BERTH_OK) {
-        bt_context_log(model->context, BERTH_LOG_WARNING, "a call was refused: %s",
-                       model->context->error.message);
-    }
-    return status;
-}
-
-static berth_status expect_form(berth_model *model, bool sequential, const char *function) {
+static berth_status expect_form(const berth_model *model, bool sequential, const char *function) {
     if (bt_model_is_sequential(model) != sequential) {
         return FAIL_ARGUMENT(&model->context->error, "%s() is not for a %s model", function,
                              model->config->class->name);
@@ -23,9 +10,27 @@ static berth_status expect_form(berth_model *model, bool sequential, const char 
     return BERTH_OK;
 }
 
+/* Fails if `function` cannot build on the model. One that is finished, or whose weights are in use
+ * as after a load, is as good as it was and does not keep the refusal. The log gets that, in case
+ * the caller does not look. */
+static berth_status begin_building(berth_model *model, bool sequential, const char *function) {
+    TRY(bt_model_check_idle(model));
+    TRY(bt_model_report(model, SETUP_LAYERS));
+    berth_status status = bt_model_check_open(model);
+    status = status != BERTH_OK ? status : expect_form(model, sequential, function);
+    if (status == BERTH_OK) {
+        return BERTH_OK;
+    }
+    if (!model->sealed && (model->weights.count == 0 || !model->weights.items[0]->initialized)) {
+        return bt_model_record(model, SETUP_LAYERS, status);
+    }
+    bt_context_log(model->context, BERTH_LOG_WARNING, "a call was refused: %s",
+                   model->context->error.message);
+    return status;
+}
+
 static berth_status append(berth_model *model, berth_config **config) {
     bt_error *error = &model->context->error;
-    TRY(expect_form(model, true, "berth_model_add"));
     berth_layer *layer = NULL;
     TRY(bt_model_make_layer(model, config, &layer));
     bool first = model->outputs.count == 0;
@@ -48,7 +53,7 @@ static berth_status append(berth_model *model, berth_config **config) {
 }
 
 berth_status berth_model_add(berth_model *model, berth_config *layer) {
-    berth_status status = begin_building(model);
+    berth_status status = begin_building(model, true, __func__);
     if (status == BERTH_OK) {
         status = bt_model_record(model, SETUP_LAYERS, append(model, &layer));
     }
@@ -58,11 +63,9 @@ berth_status berth_model_add(berth_model *model, berth_config *layer) {
 
 berth_layer *berth_model_new_layer(berth_model *model, berth_config *layer) {
     berth_layer *made = NULL;
-    berth_status status = begin_building(model);
+    berth_status status = begin_building(model, false, __func__);
     if (status == BERTH_OK) {
-        status = expect_form(model, false, __func__);
-        status = status != BERTH_OK ? status : bt_model_make_layer(model, &layer, &made);
-        bt_model_record(model, SETUP_LAYERS, status);
+        status = bt_model_record(model, SETUP_LAYERS, bt_model_make_layer(model, &layer, &made));
     }
     berth_config_destroy(layer);
     return status == BERTH_OK ? made : NULL;
@@ -86,8 +89,7 @@ berth_value *berth_layer_apply(berth_layer *layer, berth_value *const *inputs, s
                                berth_call_mode mode) {
     berth_model *model = layer == NULL ? NULL : model_to_extend(layer, inputs, count);
     berth_value *output = NULL;
-    if (model == NULL || begin_building(model) != BERTH_OK ||
-        expect_form(model, false, __func__) != BERTH_OK) {
+    if (model == NULL || begin_building(model, false, __func__) != BERTH_OK) {
         return NULL;
     }
     berth_status status = model == layer->model
@@ -118,7 +120,6 @@ berth_value *berth_model_input(berth_model *model, const char *name, berth_shape
 
 static berth_status finish(berth_model *model, berth_value *const *outputs, size_t count) {
     bt_error *error = &model->context->error;
-    TRY(expect_form(model, false, "berth_model_set_outputs"));
     if (outputs == NULL || count == 0) {
         return FAIL_ARGUMENT(error, "a model needs at least one output");
     }
@@ -140,6 +141,6 @@ static berth_status finish(berth_model *model, berth_value *const *outputs, size
 
 berth_status berth_model_set_outputs(berth_model *model, berth_value *const *outputs,
                                      size_t count) {
-    TRY(begin_building(model));
+    TRY(begin_building(model, false, __func__));
     return bt_model_record(model, SETUP_LAYERS, finish(model, outputs, count));
 }

@@ -75,11 +75,11 @@ typedef struct {
 
 struct berth_model {
     berth_context *context;
+    LIST(placed_mistake) placed_mistakes;
+    bt_error mistakes[SETUP_COUNT];
     int references; /* The application's, and one for each config that nests it. */
     berth_config *config;
     region memory;
-    bt_error mistakes[SETUP_COUNT];
-    LIST(placed_mistake) placed_mistakes;
 
     LIST(berth_layer *) owned;  /* Every layer that was made. */
     LIST(berth_layer *) layers; /* Those that Keras would list, in its order. */
@@ -94,8 +94,8 @@ struct berth_model {
     uint64_t revision; /* Counts the times that its layers were frozen or thawed. */
 
     uint64_t seed;
-    bool has_seed;
     double common_scale; /* That which was set for every input, or 0. */
+    bool has_seed;
     bool warned_of_bytes;
     char *device;
     LIST(model_pin) pins;
@@ -105,8 +105,8 @@ struct berth_model {
     LIST(berth_callback) callbacks;
 
     berth_variable *step_counter; /* The steps that drew random numbers. */
-    int32_t epochs_begun;         /* Over all fits, so that each epoch has its own order. */
     struct fit_state *fit;        /* While it is being trained. */
+    int32_t epochs_begun;         /* Over all fits, so that each epoch has its own order. */
     int fits;                     /* Those under way, of it and of the models that it is in. */
     bool in_epoch;
 

@@ -119,7 +119,7 @@ berth_status bt_model_make_layer(berth_model *model, berth_config **config, bert
         return error->status;
     }
     berth_status status = bt_config_check(*config, BERTH_CONFIG_LAYER, error);
-    if (berth_config_kind_of(*config) != BERTH_CONFIG_LAYER) {
+    if (*config == NULL || berth_config_kind_of(*config) != BERTH_CONFIG_LAYER) {
         return status != BERTH_OK ? status : BERTH_ERROR_ARGUMENT;
     }
     const char *name = choose_name(model, *config);

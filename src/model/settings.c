@@ -127,8 +127,9 @@ berth_status berth_model_pin(berth_model *model, const char *layer, const char *
     TRY(bt_model_check_idle(model));
     TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
     model_pin *pin = NULL;
-    TRY(bt_model_record(model, SETUP_PIN,
-                        find_or_add_pin(model, layer == NULL ? "" : layer, &pin)));
+    berth_status found = find_or_add_pin(model, layer == NULL ? "" : layer, &pin);
+    bt_model_record(model, SETUP_PIN, found);
+    TRY(found);
     bool withdrawn = device_name == NULL && pin->mistake.status != BERTH_OK &&
                      berth_model_find_layer(model, pin->layer) == NULL;
     berth_status status = withdrawn ? BERTH_OK : set_pin(model, pin, device_name);

@@ -126,7 +126,10 @@ static void set_trainable(berth_layer *layer, bool trainable) {
 }
 
 berth_status berth_layer_set_trainable(berth_layer *layer, bool trainable) {
-    TRY(bt_model_check_idle(layer == NULL ? NULL : layer->model));
+    if (layer == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    TRY(bt_model_check_idle(layer->model));
     TRY(layer->config->model == NULL ? BERTH_OK : check_all_idle(layer->config->model));
     set_trainable(layer, trainable);
     return BERTH_OK;

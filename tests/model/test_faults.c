@@ -62,12 +62,15 @@ static berth_status use_everything(berth_context *context, const samples *table,
 static void each_allocation_in_turn_can_fail(void **state) {
     samples table = make_table(*state, 3, 16, 2);
     berth_status status = BERTH_ERROR_MEMORY;
+    /* Threads add no allocation of Berth's, and waking them for tiny ops takes most of the time. */
+    berth_context_options options = berth_context_defaults();
+    options.threads = 1;
     int64_t failing = 0;
     while (status != BERTH_OK) {
         allocation_count = 0;
         failing_allocation = ++failing;
         berth_context *context = NULL;
-        status = berth_context_create(NULL, &context);
+        status = berth_context_create(&options, &context);
         status = status != BERTH_OK ? status : use_everything(context, &table, "cpu");
         failing_allocation = 0;
         EXPECT(status == (allocation_count >= failing ? BERTH_ERROR_MEMORY : BERTH_OK),

@@ -73,6 +73,17 @@ static void borrowing_a_layer_is_the_mistake_of_the_borrower(void **state) {
     berth_model_destroy(base);
 }
 
+static void weights_in_use_survive_a_call_for_the_other_form_of_model(void **state) {
+    berth_model *model = berth_sequential(*state, BERTH_SHAPE(1));
+    berth_model_add(model, berth_dense(1, BERTH_LINEAR));
+    berth_layer_set_weight(berth_model_layer(model, 0), 0, &(float){3}, sizeof(float));
+    berth_value *end = berth_model_output_value(model, 0);
+    EXPECT_FAILURE(*state, berth_model_set_outputs(model, &end, 1), BERTH_ERROR_ARGUMENT,
+                   "not for a Sequential model");
+    EXPECT_OK(*state, berth_model_status(model));
+    berth_model_destroy(model);
+}
+
 static void a_refused_metric_is_put_right_by_a_good_one(void **state) {
     trained self = train(*state);
     berth_model_add_metric(self.model, 0, berth_config_create("f1"));
@@ -132,6 +143,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(a_finished_model_keeps_no_refusal_of_a_layer),
         CONTEXT_TEST(borrowing_a_layer_is_the_mistake_of_the_borrower),
+        CONTEXT_TEST(weights_in_use_survive_a_call_for_the_other_form_of_model),
         CONTEXT_TEST(a_refused_metric_is_put_right_by_a_good_one),
         CONTEXT_TEST(refused_settings_change_nothing_and_can_be_forgotten),
         CONTEXT_TEST(setting_one_output_hides_no_mistake_in_another),

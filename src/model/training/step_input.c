@@ -109,7 +109,8 @@ void bt_step_read_batch(const berth_model *model, step *self, berth_tensor **inp
         return;
     }
     bt_step_enter_part(model, self->graph, "input");
-    reader.indices = self->spec.tables == NULL ? NULL : next_rows(model, self);
+    bool gathers = self->spec.tables != NULL && self->spec.samples != NULL;
+    reader.indices = gathers ? next_rows(model, self) : NULL;
     for (size_t i = 0; i < model->inputs.count; i++) {
         inputs[i] = read_input(&reader, i);
     }
