@@ -51,6 +51,37 @@ BERTH_API berth_value *berth_layer_apply(berth_layer *layer, berth_value *const 
 BERTH_API berth_status berth_model_set_outputs(berth_model *model, berth_value *const *outputs,
                                                size_t count);
 
+/** Makes a dictionary of the inputs, as `Model({"body": b, "title": t}, ...)` does, and copies the
+ * keys. They must be in sorted order, by strcmp(), since that is the order that Keras gives the
+ * inputs. Call it after berth_model_set_outputs() and before compiling. A mistake in it is final.
+ */
+BERTH_API berth_status berth_model_set_input_keys(berth_model *model, const char *const *keys,
+                                                  size_t count);
+
+/** The same for the outputs. */
+BERTH_API berth_status berth_model_set_output_keys(berth_model *model, const char *const *keys,
+                                                   size_t count);
+
+/** Whether the inputs are a dictionary. */
+BERTH_API bool berth_model_has_input_keys(const berth_model *model);
+
+/** Whether the outputs are a dictionary. */
+BERTH_API bool berth_model_has_output_keys(const berth_model *model);
+
+/** An input's key or else its layer's name, in a model of any form; or NULL after the last. The
+ * model owns the string. */
+BERTH_API const char *berth_model_input_name(const berth_model *model, size_t input);
+
+/** The same for an output, whose scores are named after it. Without keys, the outputs of one layer
+ * share a name. */
+BERTH_API const char *berth_model_output_name(const berth_model *model, size_t output);
+
+/** The index of the input of that name, or -1. */
+BERTH_API int64_t berth_model_find_input(const berth_model *model, const char *name);
+
+/** The index of the first output of that name, or -1. */
+BERTH_API int64_t berth_model_find_output(const berth_model *model, const char *name);
+
 /** One call of a layer: Keras's node. Its model owns it. */
 typedef struct berth_call {
     berth_layer *layer;
@@ -71,7 +102,7 @@ BERTH_API const berth_call *berth_value_call(const berth_value *value);
 /** Which of that call's outputs it is. */
 BERTH_API size_t berth_value_index(const berth_value *value);
 
-/** The shape of one sample of it. */
+/** The shape of one sample of it. If `value` is NULL, its rank is -1. */
 BERTH_API berth_shape berth_value_shape(const berth_value *value);
 
 /** One of a model's inputs, or NULL after the last. */

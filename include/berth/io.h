@@ -57,11 +57,14 @@ typedef struct berth_load_options {
      * open, and a file that leaves any open is refused without it. */
     const berth_shape *input_shapes;
     size_t input_count;
+    /** The berth_model_input_name() that each shape is for, or NULL if they are in order. With
+     * names, an input that leaves no size open needs no shape. */
+    const char *const *input_names;
 } berth_load_options;
 
 /** The default load options. */
 static inline berth_load_options berth_load_defaults(void) {
-    berth_load_options options = {sizeof(berth_load_options), true, true, true, NULL, 0};
+    berth_load_options options = {sizeof(berth_load_options), true, true, true, NULL, 0, NULL};
     return options;
 }
 
@@ -77,8 +80,8 @@ BERTH_API berth_status berth_model_load_memory(berth_context *context, const voi
                                                size_t bytes, const berth_load_options *options,
                                                berth_model **model);
 
-/** Writes a `.keras` file for Keras 3, with the optimizer's state. A failure leaves any old file
- * whole. */
+/** Writes a `.keras` file for Keras 3, with the optimizer's state. `path` must end in ".keras",
+ * since Keras goes by the name. A failure leaves any old file whole. */
 BERTH_API berth_status berth_model_save(berth_model *model, const char *path);
 
 /** Fails unless a save could now write to `path`. It leaves no trace, and changes no old file. */

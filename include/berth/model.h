@@ -73,10 +73,10 @@ BERTH_API size_t berth_model_input_count(const berth_model *model);
 /** The number of outputs. */
 BERTH_API size_t berth_model_output_count(const berth_model *model);
 
-/** The shape of one sample at an input. */
+/** The shape of one sample at an input. If there is none, its rank is -1. */
 BERTH_API berth_shape berth_model_input_shape(const berth_model *model, size_t input);
 
-/** The shape of one sample at an output. */
+/** The shape of one sample at an output. If there is none, its rank is -1. */
 BERTH_API berth_shape berth_model_output_shape(const berth_model *model, size_t output);
 
 /** The number of layers. As in Keras, a Functional model's inputs count, and a Sequential model's

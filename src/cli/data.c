@@ -1,6 +1,10 @@
 /* Loads the files that the flags name, and makes data sets of them. */
 #include "cli/data.h"
 
+#include <string.h>
+
+#include "cli/names.h"
+
 static outcome check_flags(const data_source *self, model_use use) {
     bool has_x = self->x.paths.count > 0;
     bool has_y = self->y.paths.count > 0;
@@ -25,7 +29,9 @@ static outcome check_flags(const data_source *self, model_use use) {
 }
 
 /* The folder's array, which may be NULL, serves unless the flag names files. */
-static outcome load_list(berth_context *context, array_list *list, const berth_array *from_folder) {
+static outcome load_list(berth_context *context, const char *option, array_list *list,
+                         const berth_array *from_folder) {
+    STEP(split_names(option, &list->paths, &list->names));
     for (size_t i = 0; i < list->paths.count; i++) {
         STEP(check(context, berth_array_load(context, list->paths.items[i], &list->loaded[i])));
         list->arrays[list->count++] = *list->loaded[i];
@@ -42,10 +48,10 @@ static outcome load_files(data_source *self, berth_context *context) {
         STEP(check(context, berth_data_files_load(context, self->folder, &self->from_folder)));
         folder = self->from_folder;
     }
-    STEP(load_list(context, &self->x, folder->x));
-    STEP(load_list(context, &self->y, folder->y));
-    STEP(load_list(context, &self->val_x, folder->test_x));
-    STEP(load_list(context, &self->val_y, folder->test_y));
+    STEP(load_list(context, "--x", &self->x, folder->x));
+    STEP(load_list(context, "--y", &self->y, folder->y));
+    STEP(load_list(context, "--val-x", &self->val_x, folder->test_x));
+    STEP(load_list(context, "--val-y", &self->val_y, folder->test_y));
     if (self->val_x.count > 0 && !isnan(self->validation_split)) {
         return BAD_INPUT(
             "--validation-split cannot be used with data that has its own validation set");
@@ -71,6 +77,7 @@ static outcome make_dataset(berth_context *context, const char *name, const arra
 }
 
 static void suggest_shapes(const array_list *x, session *shared) {
+    shared->input_shape_names = x->names;
     for (size_t i = 0; i < x->count; i++) {
         const berth_shape *whole = &x->arrays[i].shape;
         berth_shape *sample = &shared->input_shapes[shared->input_shape_count++];
@@ -79,6 +86,48 @@ static void suggest_shapes(const array_list *x, session *shared) {
             sample->dims[sample->rank++] = whole->dims[axis];
         }
     }
+}
+
+static outcome arrange(const session *shared, const char *option, repetition each,
+                       array_list *list) {
+    size_t order[MAX_WORDS];
+    STEP(order_by_name(shared, option, each, &list->names, list->paths.count, order));
+    for (size_t i = 0; i < list->paths.count; i++) {
+        list->arrays[i] = *list->loaded[order[i]];
+    }
+    return EXIT_DONE;
+}
+
+/* Whether no layer with weights comes before a value. */
+static bool is_raw(const berth_value *value) {
+    const berth_call *call = berth_value_call(value);
+    while (call->input_count > 0 && berth_layer_weight_count(call->layer) == 0 &&
+           berth_model_weight_count(berth_layer_model(call->layer)) == 0) {
+        call = berth_value_call(call->inputs[0]);
+    }
+    return call->input_count == 0;
+}
+
+/* A Rescaling layer that takes the model's data, or NULL. */
+static const berth_layer *find_rescaling(const berth_model *model) {
+    for (size_t i = 0; i < berth_model_layer_count(model); i++) {
+        const berth_layer *layer = berth_model_layer(model, i);
+        bool rescales = strcmp(berth_config_class(berth_layer_config(layer)), "Rescaling") == 0;
+        const berth_layer *found = rescales ? layer : find_rescaling(berth_layer_model(layer));
+        if (found != NULL && is_raw(berth_layer_call(layer, 0)->inputs[0])) {
+            return found;
+        }
+    }
+    return NULL;
+}
+
+static outcome set_scale(const session *shared, double scale) {
+    const berth_layer *rescaling = find_rescaling(shared->model);
+    if (rescaling != NULL && scale != 1) {
+        warn(shared, "the inputs are scaled twice: by --scale, and by the Rescaling layer \"%s\"",
+             berth_layer_name(rescaling));
+    }
+    return check(shared->context, berth_model_set_input_scale(shared->model, scale));
 }
 
 outcome open_with_data(data_source *self, session *shared, model_use use) {
@@ -90,9 +139,11 @@ outcome open_with_data(data_source *self, session *shared, model_use use) {
         suggest_shapes(&self->x, shared);
     }
     STEP(open_model(shared, use));
-    if (!isnan(self->scale)) {
-        STEP(check(context, berth_model_set_input_scale(shared->model, self->scale)));
-    }
+    STEP(arrange(shared, "--x", EACH_INPUT, &self->x));
+    STEP(arrange(shared, "--y", EACH_TARGET, &self->y));
+    STEP(arrange(shared, "--val-x", EACH_INPUT, &self->val_x));
+    STEP(arrange(shared, "--val-y", EACH_TARGET, &self->val_y));
+    STEP(isnan(self->scale) ? EXIT_DONE : set_scale(shared, self->scale));
     STEP(make_dataset(context, NULL, &self->x, &self->y, &self->training));
     return make_dataset(context, "val_", &self->val_x, &self->val_y, &self->validation);
 }

@@ -8,8 +8,9 @@
 /* The files that one flag names, and their contents. */
 typedef struct {
     word_list paths;
+    word_list names; /* Those of NAME=FILE, or none. */
     berth_array *loaded[MAX_WORDS];
-    berth_array arrays[MAX_WORDS]; /* Views of those, or of a folder's. */
+    berth_array arrays[MAX_WORDS]; /* Views of those or of a folder's, in the model's order. */
     size_t count;
 } array_list;
 
@@ -32,7 +33,7 @@ typedef struct {
 
 // clang-format off
 #define INPUT_FLAGS(self) \
-    {"--x", "FILE", "samples, as NPY or IDX, gzipped or not; repeat it for each input", \
+    {"--x", "FILE", "samples, as NPY or IDX; for each input, in order or as NAME=FILE", \
      .words = &(self)->x.paths}, \
     {"--scale", "X", "multiply the inputs, as in --scale 1/255", .number = &(self)->scale}
 
@@ -40,7 +41,7 @@ typedef struct {
     {"--data", "FOLDER", "IDX files named as MNIST's are, with any test part", \
      .text = &(self)->folder}, \
     INPUT_FLAGS(self), \
-    {"--y", "FILE", "the targets; repeat it for each output", .words = &(self)->y.paths}
+    {"--y", "FILE", "the targets; for each output, in order or as NAME=FILE", .words = &(self)->y.paths}
 
 #define VALIDATION_FLAGS(self) \
     {"--val-x", "FILE", "validation samples", .words = &(self)->val_x.paths}, \

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/common/json.h"
 #include "cli/data.h"
+#include "cli/names.h"
 
 typedef struct {
     session session;
@@ -17,8 +18,19 @@ typedef struct {
 } prediction;
 
 static const char *output_name(const prediction *self, size_t output) {
-    const berth_value *value = berth_model_output_value(self->session.model, output);
-    return berth_layer_name(berth_value_call(value)->layer);
+    return berth_model_output_name(self->session.model, output);
+}
+
+static outcome arrange_paths(prediction *self) {
+    word_list given = self->paths;
+    word_list names = {0};
+    size_t order[MAX_WORDS];
+    STEP(split_names("--out", &given, &names));
+    STEP(order_by_name(&self->session, "--out", EACH_OUTPUT, &names, given.count, order));
+    for (size_t o = 0; o < given.count; o++) {
+        self->paths.items[o] = given.items[order[o]];
+    }
+    return EXIT_DONE;
 }
 
 static outcome check_paths(const prediction *self) {
@@ -98,6 +110,7 @@ static outcome predict(prediction *self) {
     session *shared = &self->session;
     const array_list *x = &self->data.x;
     STEP(open_with_data(&self->data, shared, USE_PREDICT));
+    STEP(arrange_paths(self));
     STEP(check_paths(self));
     for (size_t o = 0; o < self->paths.count; o++) {
         STEP(make_room(self, o, x->arrays[0].shape.rank > 0 ? x->arrays[0].shape.dims[0] : 1));
@@ -115,7 +128,8 @@ outcome run_predict(int argc, char **argv) {
     prediction self = {.session = SESSION_DEFAULTS, .data = DATA_DEFAULTS};
     const flag flags[] = {
         INPUT_FLAGS(&self.data),
-        {"--out", "FILE", "a .npy or .csv file; repeat it for each output", .words = &self.paths},
+        {"--out", "FILE", "a .npy or .csv file; for each output, in order or as NAME=FILE",
+         .words = &self.paths},
         SESSION_FLAGS(&self.session),
     };
     const command_line line = {"berth predict MODEL --x FILE --out FILE [OPTIONS]",

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "berth/io.h"
+#include "cli/names.h"
 
 /* Keras's. */
 enum { DEFAULT_BATCH_SIZE = 32 };
@@ -54,39 +54,13 @@ outcome open_session(session *self) {
     if (self->built_in != NULL && self->input_shape_texts.count > 0) {
         return BAD_INPUT("--input-shape is for files that leave sizes open, and %s has none", name);
     }
+    STEP(split_names("--input-shape", &self->input_shape_texts, &self->input_shape_names));
     for (size_t i = 0; i < self->input_shape_texts.count; i++) {
         STEP(parse_shape(self->input_shape_texts.items[i], &self->input_shapes[i]));
     }
     self->input_shape_count = self->input_shape_texts.count;
     return open_context(self->threads, self->quiet, &self->context);
 }
-
-#if BERTH_WITH_IO
-static outcome load_model(session *self, model_use use) {
-    const char *path = self->arguments.items[0];
-    berth_load_options options = berth_load_defaults();
-    options.optimizer = use >= USE_TRAIN && self->optimizer == NULL;
-    options.losses = use >= USE_EVALUATE && self->loss == NULL;
-    options.metrics = use >= USE_EVALUATE && self->metrics == NULL;
-    options.input_shapes = self->input_shape_count > 0 ? self->input_shapes : NULL;
-    options.input_count = self->input_shape_count;
-    berth_status status = berth_model_load(self->context, path, &options, &self->model);
-    if (status == BERTH_ERROR_UNSUPPORTED && use == USE_DESCRIBE) {
-        options.optimizer = options.losses = options.metrics = false;
-        status = berth_model_load(self->context, path, &options, &self->model);
-        if (status == BERTH_OK) {
-            warn(self, "Berth does not support how %s is trained; berth train lists why", path);
-        }
-    }
-    return check(self->context, status);
-}
-#else
-static outcome load_model(session *self, model_use use) {
-    (void)use;
-    return BAD_INPUT("this build cannot read %s; configure Berth with -DBERTH_IO=ON",
-                     self->arguments.items[0]);
-}
-#endif
 
 static outcome place_model(session *self) {
     STEP(check(self->context, berth_model_set_device(self->model, self->device)));

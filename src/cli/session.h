@@ -37,6 +37,7 @@ typedef struct {
     /* For sizes that a file leaves open: from the flag, or else from the data. */
     berth_shape input_shapes[MAX_WORDS];
     size_t input_shape_count;
+    word_list input_shape_names; /* Empty if the shapes are in order. */
 } session;
 
 #define SESSION_DEFAULTS \
@@ -54,7 +55,7 @@ typedef struct {
      .words = &(self)->places}, \
     {"--batch-size", "N", "samples in a step (default: a built-in model's own, or 32)", \
      .count = &(self)->batch_size}, \
-    {"--input-shape", "AxBxC", "one sample's, where a file leaves sizes open; may repeat", \
+    {"--input-shape", "AxBxC", "one sample's, if a file leaves sizes open; or NAME=AxBxC", \
      .words = &(self)->input_shape_texts}, \
     {"--deterministic", NULL, "make no choice by timing", .on = &(self)->deterministic}, \
     THREADS_FLAG(&(self)->threads), JSON_FLAG(&(self)->json), QUIET_FLAG(&(self)->quiet)
@@ -84,6 +85,9 @@ void close_session(session *self);
 
 /* Prints "warning: ..." to standard error, unless the session is quiet. */
 __attribute__((format(printf, 2, 3))) void warn(const session *self, const char *format, ...);
+
+/* load.c: loads the file, with those of its training settings that `use` needs. */
+outcome load_model(session *self, model_use use);
 
 /* training_flags.c: sets the optimizer, losses and metrics that flags or a built-in model give. */
 outcome apply_training_flags(session *self, model_use use);

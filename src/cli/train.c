@@ -1,4 +1,6 @@
 /* berth train: fits a model to data, and reports where the work ran. */
+#include <string.h>
+
 #include "cli/commands.h"
 #include "cli/data.h"
 #include "cli/progress.h"
@@ -72,7 +74,8 @@ static outcome fit(training *self) {
 }
 
 static outcome check_model_name(const char *option, const char *path) {
-    if (path == NULL || has_extension(path, ".keras")) {
+    const char *ending = path == NULL ? ".keras" : strrchr(path, '.');
+    if (ending != NULL && strcmp(ending, ".keras") == 0) {
         return EXIT_DONE;
     }
     return BAD_INPUT(

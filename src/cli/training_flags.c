@@ -12,6 +12,17 @@ static bool has_loss(const berth_model *model) {
     return found;
 }
 
+/* The metrics that an output has by now are the file's, and may want other targets than `loss`. */
+static outcome set_loss(const session *self, size_t output, berth_config *loss) {
+    static const char clash[] = "the metric ";
+    berth_status status = berth_model_set_loss(self->model, output, loss, 1);
+    const char *message = berth_error_message(self->context);
+    if (status == BERTH_ERROR_ARGUMENT && strncmp(message, clash, strlen(clash)) == 0) {
+        return BAD_INPUT("%s; that metric is the file's own, and --metrics replaces it", message);
+    }
+    return check(self->context, status);
+}
+
 static outcome set_losses(session *self) {
     if (self->loss == NULL && self->from_logits) {
         return BAD_INPUT("--from-logits goes with --loss");
@@ -34,7 +45,7 @@ static outcome set_losses(session *self) {
         if (self->from_logits && (names.count == 1 || berth_config_find(loss, "from_logits"))) {
             berth_set_flag(loss, "from_logits", true);
         }
-        STEP(check(self->context, berth_model_set_loss(self->model, o, loss, 1)));
+        STEP(set_loss(self, o, loss));
     }
     return EXIT_DONE;
 }
@@ -52,7 +63,8 @@ static outcome set_metrics(session *self) {
         STEP(split_commas("--metrics", self->metrics, &names));
     }
     for (size_t i = 0; i < names.count; i++) {
-        STEP(add_metric(self, berth_config_create(names.items[i])));
+        const char *name = names.items[i];
+        STEP(add_metric(self, berth_set_text(berth_config_create(name), "name", name)));
     }
     return EXIT_DONE;
 }

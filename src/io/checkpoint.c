@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "io/draft.h"
+#include "io/keras/save.h"
 #include "io/text.h"
 
 typedef struct {
@@ -124,6 +125,7 @@ static berth_status check(void *user, berth_model *model, const berth_progress *
     first.epoch = 1;
     char path[PATH_BYTES];
     TRY(expand(self, &first, path));
+    TRY(bt_keras_check_name(self->context, path));
     return berth_path_check_writable(self->context, path);
 }
 

@@ -227,5 +227,5 @@ size_t berth_value_index(const berth_value *value) {
 }
 
 berth_shape berth_value_shape(const berth_value *value) {
-    return value == NULL ? BERTH_SCALAR : value->shape;
+    return value == NULL ? (berth_shape){.rank = -1} : value->shape;
 }

@@ -65,6 +65,8 @@ struct berth_model {
     LIST(model_call *) calls;   /* Each after those that it takes values from. */
     LIST(model_input) inputs;
     LIST(berth_value *) outputs;
+    const char **input_keys; /* Each is NULL, or has one for each. */
+    const char **output_keys;
     LIST(layer_weight *) weights; /* In Keras's order, with those of nested models. */
     size_t value_count;
     size_t expanded_calls;

@@ -46,6 +46,7 @@ class Saved(ProgramTest):
         result = self.run_program(*command, self.folder / "absent" / "m.keras", status=2)
         self.assertNotIn("Epoch", result.stderr)
         self.assert_refused("ends in .keras", *command, self.folder / "m.h5")
+        self.assert_refused("ends in .keras", *command, self.folder / "m.KERAS")
         model = self.folder / "m.keras"
         model.write_text("old")
         write_npy(command[3], "f", (4, 120), [math.nan] * 480)
@@ -98,6 +99,110 @@ class Described(ProgramTest):
         self.assert_refused("steps", "summary", path)
         summary = self.run_json("summary", path, "--input-shape", "7x1", "--input-shape", 1)
         self.assertEqual((summary["input_shape"], summary["batch_size"]), ([7, 1], 32))
+
+    def write_keyed(self, **compiling):
+        """The same with dictionaries, whose sorted keys reverse both orders."""
+        path, _, steps, _, offset = self.write_model()
+        model = json.loads(path.read_text())
+        model["config"]["input_layers"] = {"title": ["steps", 0, 0], "body": ["offset", 0, 0]}
+        model["config"]["output_layers"] = {"z": ["=sum", 0, 0], "a": ["dense", 0, 0]}
+        path.write_text(json.dumps(model | {"compile_config": compiling}))
+        return path, "--x", f"title={steps}", "--x", f"body={offset}"
+
+    def test_files_may_be_given_by_name(self):
+        model = self.write_keyed(loss={"z": "mae"})
+        sums, rest = self.folder / "sums.csv", self.folder / "rest.npy"
+        self.run_json("predict", *model, "--out", f"z={sums}", "--out", f"a={rest}")
+        self.assertEqual(sums.read_text(), "z\n5.5\n-2.75\n")
+        steps, offset = self.folder / "steps.npy", self.folder / "offset.npy"
+        self.assertEqual(self.run_json("evaluate", *model, "--y", f"z={offset}"), {"loss": 4})
+
+        other = write_npy(self.folder / "y=1.npy", "f", (2, 2), [0, 1, 2, 3])
+        data = (*model[1:], "--y", f"z={offset}", "--y", f"a={other}")
+        held_out = [word.replace("--", "--val-", 1) for word in data]
+        options = ("--loss", "mae", "--optimizer", "sgd", "--learning-rate", 0)
+        (scores,) = self.run_json("train", model[0], *data, *held_out, *options)["history"]
+        self.assertEqual((scores["z_loss"], scores["val_z_loss"]), (4, 4))
+
+        in_order = ("--x", offset, "--x", steps, "--y", other, "--y", offset, "--loss", "mae")
+        result = self.run_program("evaluate", model[0], *in_order)
+        self.assertIn("z_loss: 4\n", result.stdout)
+        self.assertIn("--x go by the sorted keys (body, title)", result.stderr)
+
+    def test_mistakes_in_names_are_refused(self):
+        path, *x = self.write_keyed(loss="mae")
+        y = self.folder / "offset.npy"
+        for message, *flags in [
+            ('no input "steps"; it has: body, title', "--x", f"steps={y}", "--y", y),
+            ('"title" is named twice', *x[:2], *x[:2], "--y", y),
+            ("--x body=FILE is missing", *x[:2], "--y", y),
+            ("give every --x a name", *x[:2], "--x", y, "--y", y),
+            ('--y names "dense", but the model takes it for: a, z', *x, "--y", f"dense={y}"),
+            ('--y names "z" twice', *x, "--y", f"z={y}", "--y", f"z={y}"),
+        ]:
+            with self.subTest(message):
+                self.assert_refused(message, "evaluate", path, *flags)
+
+    def test_a_summary_lists_the_inputs_and_outputs_in_order(self):
+        command = ("summary", self.write_keyed()[0], "--input-shape", "title=7x1")
+        lines = self.run_program(*command).stdout.splitlines()
+        self.assertEqual(
+            lines[-2:],
+            ["Inputs, in order: body (1), title (7x1)", "Outputs, in order: a (2), z (1)"],
+        )
+        summary = self.run_json(*command)
+        self.assertEqual(summary["inputs"][1], {"name": "title", "shape": [7, 1]})
+        self.assertEqual([output["name"] for output in summary["outputs"]], ["a", "z"])
+
+    def test_remedies_name_flags(self):
+        model = self.write_keyed(optimizer="lion", loss="poisson", metrics={"z": ["hinge"]})
+        message = '"title" leaves a size open; give one sample\'s shape with --input-shape'
+        self.assert_refused(message, "summary", model[0])
+        data = (*model, "--y", self.folder / "offset.npy")
+        refusal = self.run_program("train", *data, status=2).stderr
+        for flag in ("--optimizer NAME", "--loss NAME", "--metrics LIST"):
+            self.assertIn(f"give {flag}", refusal)
+        self.write_keyed(loss={"a": "mse"}, metrics={"a": ["categorical_accuracy"]})
+        losses = ("--loss", "sparse_categorical_crossentropy,mae")
+        self.assert_refused("the file's own, and --metrics", "evaluate", *data, *losses)
+        unbuilt = self.write_chain(layer("Dense", "dense", units=1))
+        self.assert_refused("the model's input has no shape; give", "summary", unbuilt)
+
+    def write_chain(self, *layers):
+        path = self.folder / "chain.json"
+        path.write_text(json.dumps({"class_name": "Sequential", "config": {"layers": layers}}))
+        return path
+
+    def test_scaling_twice_draws_a_warning(self):
+        rescaling, dense = layer("Rescaling", "unit", scale=0.5), layer("Dense", "d", units=2)
+        nested = layer("Sequential", "inner", layers=[rescaling])
+        x = write_npy(self.folder / "x.npy", "B", (1, 2), [3, 4])
+        for layers, scale, warns in [
+            ((layer("Flatten", "flat"), rescaling, dense), SCALE, True),
+            ((nested, dense), SCALE, True),
+            ((rescaling, dense), (), False),
+            ((dense, rescaling), SCALE, False),
+        ]:
+            command = ("predict", self.write_chain(*layers), "--x", x, *scale)
+            result = self.run_program(*command, "--out", self.folder / "p.npy")
+            self.assertEqual("scaled twice" in result.stderr, warns, layers)
+
+    def test_a_metric_is_named_as_it_was_typed(self):
+        chain = self.write_chain(layer("Dense", "d", units=1, activation="sigmoid"))
+        x = write_npy(self.folder / "x.npy", "f", (2, 1), [0, 1])
+        command = (
+            "evaluate",
+            chain,
+            "--x",
+            x,
+            "--y",
+            x,
+            "--loss",
+            "mse",
+            "--metrics",
+            "AUC,recall",
+        )
+        self.assertEqual(list(self.run_json(*command)), ["loss", "AUC", "recall"])
 
     def test_all_that_is_unsupported_is_listed(self):
         extra = [layer("LSTM", f"memory_{i}", "steps", units=2) for i in range(40)]

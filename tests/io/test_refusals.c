@@ -23,12 +23,15 @@ static void all_that_is_unsupported_is_listed_in_one_message(void **state) {
         {"\"groups\"", "\"novelty\"", "novelty is 1, but Berth has no such option"},
         {"\"kernel_constraint\": null", "\"kernel_constraint\": {\"class_name\": \"MaxNorm\"}",
          "kernel_constraint is MaxNorm, but must be null"},
-        {"GlorotUniform", "Orthogonal", "kernel_initializer: Orthogonal: Berth has no such class"},
+        {"\"activation\": \"linear\"", "\"activation\": {\"class_name\": \"ELU\"}",
+         "activation is the object ELU; use a separate layer"},
+        {"\"use_bias\": true", "\"use_bias\": \"yes\"", "use_bias cannot be \"yes\""},
         {"{\"name\": \"float32\"}", "{\"name\": \"mixed_float16\"}", "dtype is \"mixed_float16\""},
         {"\"LeakyReLU\"", "\"Lambda\"", "(Lambda): Berth never runs code"},
         {"\"PReLU\"", "\"LSTM\"", "layer \"fork/p_re_lu\" (LSTM): Berth has no such class"},
         {"\"keras.layers\", \"class_name\": \"Add\"",
-         "\"keras.src.ops.numpy\", \"class_name\": \"Add\"", "layer \"add\" (Add): it is an op"},
+         "\"keras.src.ops.numpy\", \"class_name\": \"Add\"",
+         "layer \"add\" (Add): it comes from arithmetic"},
         {"\"keras.layers\", \"class_name\": \"Concatenate\"",
          "\"mine\", \"class_name\": \"Concatenate\"",
          "(Concatenate): it is not one of Keras's own classes"},
@@ -55,7 +58,10 @@ static void what_is_not_loaded_need_not_be_supported(void **state) {
     fetch(zip_file);
     edit(zip_file, "config.json", "\"Adam\"", "\"Lion\"");
     edit(zip_file, "config.json", "\"accuracy\"", "\"hinge\"");
-    EXPECT_FAILURE(context, try_load(context, zip_file), BERTH_ERROR_UNSUPPORTED, "load options");
+    EXPECT_FAILURE(context, try_load(context, zip_file), BERTH_ERROR_UNSUPPORTED,
+                   "load option optimizer = false");
+    assert_non_null(strstr(berth_error_message(context), "load option metrics = false"));
+    assert_null(strstr(berth_error_message(context), "load option losses"));
     berth_load_options options = fixture_options();
     options.optimizer = false;
     options.metrics = false;
@@ -74,6 +80,53 @@ static void expect_each(berth_context *context, const char *path, const char *en
         edit(path, entry, changes[i].old, changes[i].replacement);
         EXPECT_FAILURE(context, try_load(context, path), status, changes[i].complaint);
     }
+}
+
+static void an_initializer_must_be_supported_only_if_it_will_run(void **state) {
+    workspace *self = *state;
+    static const alteration changes[] = {
+        {"GlorotUniform", "Orthogonal", "kernel_initializer is Orthogonal"},
+        {"\"Zeros\", \"config\": {}", "\"Constant\", \"config\": {\"value\": [[1, 2], [3, 4]]}",
+         "bias_initializer is Constant"},
+    };
+    fetch(zip_file);
+    berth_load_options options = fixture_options();
+    berth_model *model = NULL;
+    EXPECT_OK(self->context, berth_model_load(self->context, zip_file, &options, &model));
+    EXPECT_OK(self->context, berth_model_save(model, "copy.keras"));
+    berth_model_destroy(model);
+    contents expected = read_file("copy.keras");
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        fetch(zip_file);
+        edit(zip_file, "config.json", changes[i].old, changes[i].replacement);
+        EXPECT_OK(self->context, berth_model_load(self->context, zip_file, &options, &model));
+        assert_non_null(strstr(self->warnings, changes[i].complaint));
+        EXPECT_OK(self->context, berth_model_save(model, "copy.keras"));
+        berth_model_destroy(model);
+        contents actual = read_file("copy.keras");
+        assert_int_equal(actual.size, expected.size);
+        assert_memory_equal(actual.bytes, expected.bytes, expected.size);
+        free(actual.bytes);
+
+        contents config = read_entry(zip_file, "config.json");
+        write_file("model.json", config.bytes, config.size);
+        free(config.bytes);
+        EXPECT_FAILURE(self->context, try_load(self->context, "model.json"),
+                       BERTH_ERROR_UNSUPPORTED, "_initializer: ");
+    }
+    free(expected.bytes);
+
+    fetch(legacy_file);
+    contents file = read_file(legacy_file);
+    for (char *name = file.bytes; name < file.bytes + file.size; name++) {
+        if (strncmp(name, "GlorotUniform", strlen("GlorotUniform")) == 0) {
+            name[0] = 'X';
+        }
+    }
+    write_file(legacy_file, file.bytes, file.size);
+    free(file.bytes);
+    EXPECT_OK(self->context, try_load(self->context, legacy_file));
+    assert_non_null(strstr(self->warnings, "is XlorotUniform"));
 }
 
 static void what_old_keras_defined_otherwise_is_refused(void **state) {
@@ -300,6 +353,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(all_that_is_unsupported_is_listed_in_one_message),
         FILE_TEST(what_is_not_loaded_need_not_be_supported),
+        FILE_TEST(an_initializer_must_be_supported_only_if_it_will_run),
         FILE_TEST(what_old_keras_defined_otherwise_is_refused),
         FILE_TEST(a_layer_of_two_models_is_refused),
         FILE_TEST(a_config_that_is_damaged_or_does_not_fit_is_named),

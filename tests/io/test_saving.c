@@ -129,6 +129,23 @@ static void what_a_file_cannot_hold_is_not_saved(void **state) {
     assert_int_equal(count_files(), 0);
 }
 
+static void a_name_that_keras_would_not_read_is_refused(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    static const char *const names[] = {"a.h5", "a.hdf5", "a.KERAS", "a.keras.bak", "keras"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        berth_model *model = make_model(context, berth_sgd(0.01));
+        EXPECT_FAILURE(context, berth_model_save(model, names[i]), BERTH_ERROR_ARGUMENT,
+                       "give a name that ends in .keras");
+        berth_model_add_checkpoint(model, names[i], NULL);
+        EXPECT_FAILURE(context, fit(model, 1, 0), BERTH_ERROR_ARGUMENT, "ends in .keras");
+        int64_t steps = -1;
+        EXPECT_OK(context, berth_optimizer_iterations(berth_model_optimizer(model), &steps));
+        assert_int_equal(steps, 0);
+        berth_model_destroy(model);
+    }
+    assert_int_equal(count_files(), 0);
+}
+
 static void arrays_are_saved_through_links_with_the_old_mode(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     static const int32_t values[] = {1, -2, 3, 4, 5, 6};
@@ -178,23 +195,23 @@ static double score(const berth_model *model, size_t epoch, const char *name) {
 static void checkpoints_are_named_for_their_epochs_and_kept_if_best(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     berth_model *model = make_model(context, berth_sgd(0.05));
-    berth_model_add_checkpoint(model, "{{{epoch:02d}}}-{val_loss:.3f}", NULL);
+    berth_model_add_checkpoint(model, "{{{epoch:02d}}}-{val_loss:.3f}.keras", NULL);
     berth_checkpoint_options best = berth_checkpoint_defaults();
     best.save_best_only = true;
-    berth_model_add_checkpoint(model, "down{epoch}", &best);
+    berth_model_add_checkpoint(model, "down{epoch}.keras", &best);
     best.direction = BERTH_DIRECTION_UP;
-    berth_model_add_checkpoint(model, "up{epoch}", &best);
+    berth_model_add_checkpoint(model, "up{epoch}.keras", &best);
     EXPECT_OK(context, fit(model, 4, 0.25));
     double least = INFINITY;
     double most = -INFINITY;
     for (size_t epoch = 0; epoch < 4; epoch++) {
         double loss = score(model, epoch, "val_loss");
         char path[100];
-        snprintf(path, sizeof path, "{0%zu}-%.3f", epoch + 1, loss);
+        snprintf(path, sizeof path, "{0%zu}-%.3f.keras", epoch + 1, loss);
         EXPECT_OK(context, try_load(context, path));
-        snprintf(path, sizeof path, "down%zu", epoch + 1);
+        snprintf(path, sizeof path, "down%zu.keras", epoch + 1);
         assert_int_equal(access(path, F_OK) == 0, loss < least);
-        snprintf(path, sizeof path, "up%zu", epoch + 1);
+        snprintf(path, sizeof path, "up%zu.keras", epoch + 1);
         assert_int_equal(access(path, F_OK) == 0, loss > most);
         least = fmin(least, loss);
         most = fmax(most, loss);
@@ -225,7 +242,7 @@ static void callbacks_that_cannot_work_fail_before_any_step(void **state) {
         {"{accuracy}", "loss", BERTH_ERROR_ARGUMENT, "needs the score \"accuracy\""},
         {"{loss:d}", "loss", BERTH_ERROR_ARGUMENT, "\"d\" is not a format for loss"},
         {"{epoch", "loss", BERTH_ERROR_ARGUMENT, "a brace has no partner"},
-        {"absent/m", "loss", BERTH_ERROR_DATA, "absent/m: cannot write it"},
+        {"absent/m.keras", "loss", BERTH_ERROR_DATA, "absent/m.keras: cannot write it"},
         {"absent/log", NULL, BERTH_ERROR_DATA, "absent/log: cannot write it"},
     };
     berth_model *model = make_model(context, berth_sgd(0.05));
@@ -288,6 +305,7 @@ int main(void) {
         FILE_TEST(a_changed_byte_or_a_later_format_is_refused),
         FILE_TEST(a_failed_save_leaves_the_old_file_and_no_other),
         FILE_TEST(what_a_file_cannot_hold_is_not_saved),
+        FILE_TEST(a_name_that_keras_would_not_read_is_refused),
         FILE_TEST(arrays_are_saved_through_links_with_the_old_mode),
         FILE_TEST(checking_a_path_leaves_no_trace),
         FILE_TEST(checkpoints_are_named_for_their_epochs_and_kept_if_best),

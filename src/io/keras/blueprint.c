@@ -168,6 +168,19 @@ static berth_status read_model(loader *self, json_t *entry, const char *prefix, 
     return sequential ? BERTH_OK : bt_keras_read_calls(self, model, options, prefix);
 }
 
+const char *bt_keras_input_name(const blueprint *model, size_t input) {
+    bool sequential = is_class(model, "Sequential");
+    if (input >= (sequential ? 1 : model->inputs.count)) {
+        return NULL;
+    }
+    if (model->inputs.keys != NULL) {
+        return model->inputs.keys[input];
+    }
+    const blueprint *layer = sequential ? model->layers : model->inputs.items[input].layer;
+    const char *name = berth_config_name(layer->config);
+    return name != NULL ? name : "input_layer";
+}
+
 berth_status bt_keras_read_blueprint(loader *self, json_t *root) {
     const char *class_name = bt_keras_text(root, "class_name");
     if (class_name[0] == '\0') {

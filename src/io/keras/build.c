@@ -1,23 +1,22 @@
 /* Builds a model from its blueprint. */
 #include "io/keras/loader.h"
 
-/* Shapes for the sizes that a model's inputs leave open. */
+/* Shapes for the sizes that a model's inputs leave open. A rank of -1 stands for none. */
 typedef struct {
     const berth_shape *items;
     size_t count;
 } shape_list;
 
 /* As in data, an axis of size 1 may be left off the end of the given shape. */
-static berth_status close_shape(const loader *self, const blueprint *input,
-                                const berth_shape *given, berth_shape *shape) {
-    if (given == NULL) {
+static berth_status close_shape(const loader *self, const char *input, const berth_shape *given,
+                                berth_shape *shape) {
+    if (given == NULL || given->rank == -1) {
         return FAIL_AS(self, BERTH_ERROR_ARGUMENT,
-                       "the input \"%.100s\" leaves a size open; give one sample's shape for each "
-                       "input, in the load option input_shapes",
-                       input->name);
+                       "%s %s; give one sample's shape with the load option input_shapes", input,
+                       shape->rank < 0 ? "has no shape" : "leaves a size open");
     }
     if (berth_shape_count(*given) < 0) {
-        return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "input_shapes holds a shape that is not valid");
+        return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "the shape given for %s is not valid", input);
     }
     if (shape->rank < 0) {
         *shape = *given;
@@ -25,8 +24,8 @@ static berth_status close_shape(const loader *self, const blueprint *input,
     if (given->rank != shape->rank &&
         (given->rank != shape->rank - 1 || shape->dims[given->rank] != 1)) {
         return FAIL_AS(self, BERTH_ERROR_ARGUMENT,
-                       "a sample of the input \"%.100s\" has %d axes, but is given the shape %s",
-                       input->name, (int)shape->rank, bt_io_shape_text(*given).text);
+                       "a sample of %s has %d axes, but is given the shape %s", input,
+                       (int)shape->rank, bt_io_shape_text(*given).text);
     }
     for (int64_t axis = 0; axis < given->rank; axis++) {
         shape->dims[axis] = shape->dims[axis] == 0 ? given->dims[axis] : shape->dims[axis];
@@ -34,8 +33,8 @@ static berth_status close_shape(const loader *self, const blueprint *input,
     return BERTH_OK;
 }
 
-static berth_status shape_input(const loader *self, const blueprint *input, shape_list given,
-                                size_t index) {
+static berth_status shape_input(const loader *self, const blueprint *model, const blueprint *input,
+                                shape_list given, size_t index) {
     if (!is_class(input, "InputLayer") || input->built != NULL) {
         return FAIL_DAMAGED(self, "\"%.100s\" cannot be input %zu", input->name, index);
     }
@@ -51,7 +50,12 @@ static berth_status shape_input(const loader *self, const blueprint *input, shap
         berth_set_list(input->config, "open_axes", values, open_count);
     }
     if (open_count > 0 || shape.rank < 0) {
-        TRY(close_shape(self, input, index < given.count ? &given.items[index] : NULL, &shape));
+        brief_text subject = {"the model's input"};
+        if (input->name[0] != '\0') {
+            subject = bt_io_format("the input \"%.100s\"", bt_keras_input_name(model, index));
+        }
+        TRY(close_shape(self, subject.text, index < given.count ? &given.items[index] : NULL,
+                        &shape));
     }
     for (int64_t axis = 0; axis < shape.rank; axis++) {
         values[axis] = (double)shape.dims[axis];
@@ -83,7 +87,7 @@ static berth_status make_config(loader *self, blueprint *layer, shape_list input
 
 static berth_status build_sequential(loader *self, blueprint *plan, shape_list shapes,
                                      berth_model *model) {
-    TRY(shape_input(self, &plan->layers[0], shapes, 0));
+    TRY(shape_input(self, plan, &plan->layers[0], shapes, 0));
     for (size_t i = 0; i < plan->layer_count; i++) {
         berth_shape shape = berth_model_output_shape(model, 0);
         berth_config *config = NULL;
@@ -165,7 +169,7 @@ static berth_status build_functional(loader *self, blueprint *plan, shape_list s
                                      berth_model *model) {
     for (size_t i = 0; i < plan->inputs.count; i++) {
         blueprint *input = plan->inputs.items[i].layer;
-        TRY(shape_input(self, input, shapes, i));
+        TRY(shape_input(self, plan, input, shapes, i));
         berth_value *value = berth_model_merge(model, berth_config_copy(input->config), NULL, 0);
         TRY(check(self, model));
         input->built = berth_value_call(value)->layer;
@@ -181,6 +185,12 @@ static berth_status build_functional(loader *self, blueprint *plan, shape_list s
         return FAIL_MEMORY(self);
     }
     berth_model_set_outputs(model, outputs, plan->outputs.count);
+    if (plan->inputs.keys != NULL) {
+        berth_model_set_input_keys(model, plan->inputs.keys, plan->inputs.count);
+    }
+    if (plan->outputs.keys != NULL) {
+        berth_model_set_output_keys(model, plan->outputs.keys, plan->outputs.count);
+    }
     TRY(check(self, model));
     if (berth_model_layer_count(model) != plan->layer_count) {
         return FAIL_DAMAGED(self, "a layer of \"%.100s\" leads to no output", plan->name);
@@ -198,9 +208,46 @@ static berth_status build_model(loader *self, blueprint *plan, shape_list shapes
                                         : build_functional(self, plan, shapes, *model);
 }
 
+static berth_status find_input(const loader *self, const char *name, size_t *index) {
+    brief_text listed = {""};
+    const char *next = NULL;
+    for (*index = 0; (next = bt_keras_input_name(&self->plan, *index)) != NULL; ++*index) {
+        if (name != NULL && same(next, name)) {
+            return BERTH_OK;
+        }
+        listed = bt_io_format("%s%s%s", listed.text, *index > 0 ? ", " : "", next);
+    }
+    return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "it has no input \"%.100s\"; it has: %s",
+                   name != NULL ? name : "", listed.text);
+}
+
+/* Puts shapes that come with names in the order of the inputs. */
+static berth_status order_shapes(loader *self, shape_list *shapes) {
+    size_t count = is_class(&self->plan, "Sequential") ? 1 : self->plan.inputs.count;
+    berth_shape *ordered = bt_keras_allocate(self, count, sizeof *ordered);
+    if (ordered == NULL) {
+        return FAIL_MEMORY(self);
+    }
+    for (size_t i = 0; i < count; i++) {
+        ordered[i].rank = -1;
+    }
+    for (size_t i = 0; i < shapes->count; i++) {
+        const char *name = self->options.input_names[i];
+        size_t index = 0;
+        TRY(find_input(self, name, &index));
+        if (ordered[index].rank != -1) {
+            return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "the input \"%.100s\" is named twice", name);
+        }
+        ordered[index] = shapes->items[i];
+    }
+    *shapes = (shape_list){ordered, count};
+    return BERTH_OK;
+}
+
 berth_status bt_keras_build(loader *self) {
     const berth_load_options *options = &self->options;
     shape_list given = {options->input_shapes, options->input_shapes ? options->input_count : 0};
+    TRY(options->input_names != NULL ? order_shapes(self, &given) : BERTH_OK);
     return build_model(self, &self->plan, given, &self->model);
 }
 

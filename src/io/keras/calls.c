@@ -11,10 +11,27 @@ typedef struct {
     json_t *places; /* The index of each layer, by name. */
 } wiring;
 
+/* Whether a list or a dictionary holds the `leaves` itself, with nothing between. */
+static bool is_flat(json_t *structure, const char *const *keys, const json_t *leaves) {
+    size_t count = keys != NULL ? json_object_size(structure) : json_array_size(structure);
+    bool flat = count == json_array_size(leaves);
+    for (size_t i = 0; flat && i < count; i++) {
+        flat = json_array_get(leaves, i) ==
+               (keys != NULL ? json_object_get(structure, keys[i]) : json_array_get(structure, i));
+    }
+    return flat;
+}
+
+static const char **read_keys(loader *self, json_t *structure, const json_t *leaves) {
+    const char **keys = json_is_object(structure) ? bt_keras_sorted_keys(self, structure) : NULL;
+    return keys != NULL && is_flat(structure, keys, leaves) ? keys : NULL;
+}
+
 static berth_status read_sources(const wiring *self, json_t *structure, source_list *sources) {
     loader *file = self->loader;
     json_t *leaves = bt_keras_flatten(file, structure, true);
     sources->items = bt_keras_allocate(file, json_array_size(leaves), sizeof *sources->items);
+    sources->keys = read_keys(file, structure, leaves);
     if (file->exhausted) {
         return FAIL_MEMORY(file);
     }
@@ -40,6 +57,40 @@ static berth_status read_sources(const wiring *self, json_t *structure, source_l
     return sources->count > 0 || file->refusal_count > 0
                ? BERTH_OK
                : FAIL_DAMAGED(file, "%s has an empty list of tensors", file->subject.text);
+}
+
+/* Reads a model's "input_layers" or "output_layers". */
+static berth_status read_ends(const wiring *self, json_t *config, const char *entry,
+                              source_list *sources) {
+    json_t *structure = json_object_get(config, entry);
+    TRY(read_sources(self, structure, sources));
+    const json_t *leaves = bt_keras_flatten(self->loader, structure, true);
+    if (sources->keys == NULL && leaves != NULL && json_array_get(leaves, 0) != structure &&
+        !is_flat(structure, NULL, leaves)) {
+        WARN(self->loader, "%s nests its %s; Berth has them, and saves them, as one list",
+             self->loader->subject.text, entry);
+    }
+    return BERTH_OK;
+}
+
+/* A model that is called with a dictionary takes from it by the names of its inputs. */
+static void order_by_name(loader *self, const blueprint *model, source_list *given) {
+    source *ordered = bt_keras_allocate(self, given->count, sizeof *ordered);
+    size_t count = 0;
+    const char *name = NULL;
+    while (ordered != NULL && (name = bt_keras_input_name(model, count)) != NULL) {
+        size_t i = 0;
+        while (i < given->count && !same(given->keys[i], name)) {
+            i++;
+        }
+        if (i == given->count || count == given->count) {
+            return; /* Keras then goes by the order too. */
+        }
+        ordered[count++] = given->items[i];
+    }
+    if (count == given->count) {
+        *given = (source_list){count, ordered};
+    }
 }
 
 /* Keras 3.0 to 3.15 wrote each layer's default for `training` into its calls, and when the model
@@ -96,7 +147,11 @@ static berth_status read_call(const wiring *self, const blueprint *layer, json_t
             bt_keras_refuse(file, "it is called with the argument %.100s", key);
         }
     }
-    return read_sources(self, inputs, &call->inputs);
+    TRY(read_sources(self, inputs, &call->inputs));
+    if (layer->layer_count > 0 && call->inputs.keys != NULL) {
+        order_by_name(file, layer, &call->inputs);
+    }
+    return BERTH_OK;
 }
 
 static berth_status read_layer_calls(const wiring *self, blueprint *layer, const json_t *nodes) {
@@ -165,9 +220,8 @@ berth_status bt_keras_read_calls(loader *self, blueprint *model, json_t *config,
         }
     }
     self->subject = bt_io_format("the model \"%.100s\"", model->name);
-    model->output_structure = json_object_get(config, "output_layers");
-    TRY(read_sources(&state, json_object_get(config, "input_layers"), &model->inputs));
-    TRY(read_sources(&state, model->output_structure, &model->outputs));
+    TRY(read_ends(&state, config, "input_layers", &model->inputs));
+    TRY(read_ends(&state, config, "output_layers", &model->outputs));
     for (size_t i = 0; i < model->layer_count; i++) {
         if (model->layers[i].layer_count > 0) {
             count_from_zero(self, model, &model->layers[i]);

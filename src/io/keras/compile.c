@@ -11,17 +11,8 @@ static const char *output_name(const blueprint *model, size_t output) {
 }
 
 /* The output's key if the outputs are a dictionary, or "". */
-static const char *output_key(loader *self, size_t output) {
-    json_t *structure = self->plan.output_structure;
-    const json_t *wanted = json_array_get(bt_keras_flatten(self, structure, true), output);
-    const char *key = NULL;
-    json_t *reference = NULL;
-    json_object_foreach(structure, key, reference) {
-        if (reference == wanted) {
-            return key;
-        }
-    }
-    return "";
+static const char *output_key(const blueprint *model, size_t output) {
+    return model->outputs.keys != NULL ? model->outputs.keys[output] : "";
 }
 
 /* Keys are those of the outputs' dictionary, or else the names of their layers. */
@@ -29,7 +20,7 @@ static void share_by_key(loader *self, const json_t *dictionary, json_t **shares
     for (int by_name = 0; by_name < 2; by_name++) {
         size_t used = 0;
         for (size_t i = 0; i < output_count(&self->plan); i++) {
-            const char *key = by_name ? output_name(&self->plan, i) : output_key(self, i);
+            const char *key = by_name ? output_name(&self->plan, i) : output_key(&self->plan, i);
             shares[i] = json_object_get(dictionary, key);
             used += shares[i] != NULL;
         }
@@ -89,8 +80,12 @@ static void read_losses(loader *self, const json_t *config) {
     }
 }
 
-/* With several outputs, Keras 2 wrote into a metric's name the prefix that its score gets. */
+/* Keras 3 names a metric that is given as text with that very text. With several outputs, Keras 2
+ * wrote into a metric's name the prefix that its score gets. */
 static const char *metric_name(const loader *self, const json_t *metric, size_t output) {
+    if (json_is_string(metric) && self->version >= KERAS_3) {
+        return json_string_value(metric);
+    }
     const char *name = bt_keras_text(json_object_get(metric, "config"), "name");
     brief_text prefix = bt_io_format("%s_", output_name(&self->plan, output));
     bool has_prefix =
@@ -146,19 +141,25 @@ berth_status bt_keras_read_compile(loader *self, json_t *config) {
     if (self->exhausted) {
         return FAIL_MEMORY(self);
     }
-    size_t layer_refusals = self->refusal_count;
-    if (self->options.optimizer) {
-        read_optimizer(self, config);
-    }
-    if (self->options.losses) {
-        read_losses(self, config);
-    }
-    if (self->options.metrics) {
-        read_all_metrics(self, config);
-    }
-    if (layer_refusals == 0 && self->refusal_count > 0) {
-        self->subject = (brief_text){"the layers are all supported"};
-        bt_keras_refuse(self, "the load options can leave out the optimizer, losses and metrics");
+    const struct {
+        const char *option;
+        bool wanted;
+        void (*read)(loader *self, const json_t *config);
+    } parts[] = {
+        {"optimizer", self->options.optimizer, read_optimizer},
+        {"losses", self->options.losses, read_losses},
+        {"metrics", self->options.metrics, read_all_metrics},
+    };
+    bool layers_supported = self->refusal_count == 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        size_t earlier = self->refusal_count;
+        if (parts[i].wanted) {
+            parts[i].read(self, config);
+        }
+        if (layers_supported && self->refusal_count > earlier) {
+            self->subject = bt_io_format("to do without the file's %s", parts[i].option);
+            bt_keras_refuse(self, "give the load option %s = false", parts[i].option);
+        }
     }
     return BERTH_OK;
 }

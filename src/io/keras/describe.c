@@ -3,6 +3,9 @@
 #include "io/keras/describe.h"
 
 #include <string.h>
+#include <strings.h>
+
+#include "io/keras/layout.h"
 
 static const char *const modules[] = {
     [BERTH_CONFIG_LAYER] = "keras.layers",
@@ -193,6 +196,28 @@ static json_t *unless_single(json_t *list) {
     return item;
 }
 
+/* A dictionary of a list's items, under the names of a model's inputs or of its outputs. */
+static json_t *with_keys(json_t *list, const berth_model *model,
+                         const char *(*name_at)(const berth_model *, size_t)) {
+    json_t *dictionary = list == NULL ? NULL : json_object();
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        dictionary = put(dictionary, name_at(model, i), json_incref(json_array_get(list, i)));
+    }
+    json_decref(list);
+    return dictionary;
+}
+
+/* Gives a list with an item for each input the form that the model's inputs have. */
+static json_t *like_inputs(json_t *list, const berth_model *model) {
+    return berth_model_has_input_keys(model) ? with_keys(list, model, berth_model_input_name)
+                                             : unless_single(list);
+}
+
+static json_t *like_outputs(json_t *list, const berth_model *model) {
+    return berth_model_has_output_keys(model) ? with_keys(list, model, berth_model_output_name)
+                                              : unless_single(list);
+}
+
 static json_t *describe_call(const berth_call *call) {
     static const char *const merging_classes[] = {"Add", "Average", "Concatenate", "Multiply"};
     json_t *tensors = json_array();
@@ -211,8 +236,8 @@ static json_t *describe_call(const berth_call *call) {
     if (call->mode != BERTH_CALL_AS_MODEL) {
         keywords = put(keywords, "training", json_boolean(call->mode == BERTH_CALL_TRAINING));
     }
-    return json_pack("{s:[o], s:o}", "args", merges ? tensors : unless_single(tensors), "kwargs",
-                     keywords);
+    tensors = merges ? tensors : like_inputs(tensors, berth_layer_model(call->layer));
+    return json_pack("{s:[o], s:o}", "args", tensors, "kwargs", keywords);
 }
 
 static json_t *describe_wired_layer(const berth_layer *layer) {
@@ -239,8 +264,8 @@ static json_t *describe_functional(const berth_model *model, json_t *options) {
         outputs = append(outputs, describe_reference(berth_model_output_value(model, i), true));
     }
     options = put(options, "layers", layers);
-    options = put(options, "input_layers", unless_single(inputs));
-    options = put(options, "output_layers", unless_single(outputs));
+    options = put(options, "input_layers", like_inputs(inputs, model));
+    options = put(options, "output_layers", like_outputs(outputs, model));
     return put(object_of("keras.src.models.functional", "Functional", options), "registered_name",
                json_string("Functional"));
 }
@@ -259,12 +284,40 @@ static json_t *describe_model(const berth_model *model, const char *name, bool t
                json_pack("{s:o}", "input_shape", describe_batch_shape(input)));
 }
 
-/* Keras resolves "accuracy" only as text. It has no metric for Huber or for smoothed class numbers,
- * but takes the loss as one. */
-static json_t *describe_metric(const berth_config *metric) {
-    const char *name = berth_config_name(metric);
+static bool takes_classes(const berth_config *const *configs, size_t count) {
+    bool found = false;
+    for (size_t i = 0; i < count; i++) {
+        found = found || strstr(berth_config_class(configs[i]), "Sparse") != NULL;
+    }
+    return found;
+}
+
+/* Keras resolves "accuracy" only as text, so under another name it is the class it stands for. */
+static json_t *describe_accuracy(const berth_model *model, size_t output, const char *name) {
+    if (strcasecmp(name, "accuracy") == 0 || strcasecmp(name, "acc") == 0) {
+        return json_string(name);
+    }
+    const berth_objectives *goals = berth_model_objectives(model, output);
+    berth_shape shape = berth_model_output_shape(model, output);
+    const char *class_name = "CategoricalAccuracy";
+    if (shape.rank == 0 || shape.dims[shape.rank - 1] == 1) {
+        class_name = "BinaryAccuracy";
+    } else if (takes_classes(&goals->loss, 1) ||
+               takes_classes(goals->metrics, goals->metric_count) ||
+               takes_classes(goals->weighted_metrics, goals->weighted_metric_count)) {
+        class_name = "SparseCategoricalAccuracy";
+    }
+    return object_of(modules[BERTH_CONFIG_METRIC], class_name, json_pack("{s:s}", "name", name));
+}
+
+/* The name is always written, since Keras would number an unnamed metric within its process. It has
+ * no metric for Huber or for smoothed class numbers, but takes the loss as one. */
+static json_t *describe_metric(const berth_model *model, size_t output,
+                               const berth_config *metric) {
+    brief_text usual = bt_keras_snake_case(berth_config_class(metric));
+    const char *name = berth_config_name(metric) != NULL ? berth_config_name(metric) : usual.text;
     if (is_class(metric, "accuracy")) {
-        return json_string(name != NULL && strcmp(name, "acc") == 0 ? name : "accuracy");
+        return describe_accuracy(model, output, name);
     }
     json_t *options = describe_options(metric);
     json_object_del(options, "reduction");
@@ -272,16 +325,29 @@ static json_t *describe_metric(const berth_config *metric) {
         is_class(metric, "Huber") || (is_class(metric, "SparseCategoricalCrossentropy") &&
                                       json_object_get(options, "label_smoothing"));
     return object_of(modules[is_loss ? BERTH_CONFIG_LOSS : BERTH_CONFIG_METRIC],
-                     berth_config_class(metric),
-                     name == NULL ? options : put(options, "name", json_string(name)));
+                     berth_config_class(metric), put(options, "name", json_string(name)));
 }
 
-static json_t *describe_metrics(const berth_config *const *metrics, size_t count) {
+static json_t *describe_metrics(const berth_model *model, size_t output,
+                                const berth_config *const *metrics, size_t count) {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++) {
-        list = append(list, describe_metric(metrics[i]));
+        list = append(list, describe_metric(model, output, metrics[i]));
     }
     return list;
+}
+
+/* Given any metrics argument, even of empty lists, Keras wants targets for every key. */
+static json_t *unless_empty(json_t *lists, const berth_model *model) {
+    bool empty = lists != NULL;
+    for (size_t i = 0; i < json_array_size(lists); i++) {
+        empty = empty && json_array_size(json_array_get(lists, i)) == 0;
+    }
+    if (!empty) {
+        return like_outputs(lists, model);
+    }
+    json_decref(lists);
+    return json_null();
 }
 
 static json_t *describe_compile(const berth_model *model) {
@@ -295,13 +361,14 @@ static json_t *describe_compile(const berth_model *model) {
         output = output != NULL ? output : &none;
         losses = append(losses, output->loss != NULL ? describe_config(output->loss) : json_null());
         weights = append(weights, json_real(output->loss != NULL ? output->loss_weight : 1));
-        plain = append(plain, describe_metrics(output->metrics, output->metric_count));
-        weighted = append(
-            weighted, describe_metrics(output->weighted_metrics, output->weighted_metric_count));
+        plain = append(plain, describe_metrics(model, i, output->metrics, output->metric_count));
+        weighted = append(weighted, describe_metrics(model, i, output->weighted_metrics,
+                                                     output->weighted_metric_count));
     }
-    json_t *compile = json_pack("{s:o, s:o, s:o, s:o}", "loss", unless_single(losses),
-                                "loss_weights", unless_single(weights), "metrics",
-                                unless_single(plain), "weighted_metrics", unless_single(weighted));
+    json_t *compile =
+        json_pack("{s:o, s:o, s:o, s:o}", "loss", like_outputs(losses, model), "loss_weights",
+                  like_outputs(weights, model), "metrics", unless_empty(plain, model),
+                  "weighted_metrics", unless_empty(weighted, model));
     const berth_optimizer *optimizer = berth_model_optimizer(model);
     return optimizer == NULL
                ? compile

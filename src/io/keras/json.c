@@ -70,22 +70,27 @@ static int compare_keys(const void *first, const void *second) {
     return strcmp(*(const char *const *)first, *(const char *const *)second);
 }
 
+const char **bt_keras_sorted_keys(loader *self, json_t *dictionary) {
+    const char **keys = bt_keras_allocate(self, json_object_size(dictionary), sizeof *keys);
+    if (keys == NULL) {
+        return NULL;
+    }
+    size_t count = 0;
+    for (void *at = json_object_iter(dictionary); at; at = json_object_iter_next(dictionary, at)) {
+        keys[count++] = json_object_iter_key(at);
+    }
+    qsort(keys, count, sizeof *keys, compare_keys);
+    return keys;
+}
+
 static void gather(loader *self, json_t *value, bool references, json_t *leaves) {
     if (json_is_array(value) && !(references && json_is_string(json_array_get(value, 0)))) {
         for (size_t i = 0; i < json_array_size(value); i++) {
             gather(self, json_array_get(value, i), references, leaves);
         }
     } else if (json_is_object(value) && json_object_get(value, "class_name") == NULL) {
-        const char **keys = bt_keras_allocate(self, json_object_size(value), sizeof *keys);
-        if (keys == NULL) {
-            return;
-        }
-        size_t count = 0;
-        for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at)) {
-            keys[count++] = json_object_iter_key(at);
-        }
-        qsort(keys, count, sizeof *keys, compare_keys);
-        for (size_t i = 0; i < count; i++) {
+        const char **keys = bt_keras_sorted_keys(self, value);
+        for (size_t i = 0; keys != NULL && i < json_object_size(value); i++) {
             gather(self, json_object_get(value, keys[i]), references, leaves);
         }
     } else if (value != NULL) {

@@ -18,8 +18,7 @@ static bool is_lower(char letter) {
     return letter >= 'a' && letter <= 'z';
 }
 
-/* "Conv2DTranspose" gives "conv2d_transpose", and "PReLU" gives "p_re_lu". */
-static brief_text snake_case(const char *name) {
+brief_text bt_keras_snake_case(const char *name) {
     brief_text result = {""};
     size_t length = 0;
     for (size_t i = 0; name[i] != '\0' && length + 2 < sizeof result.text; i++) {
@@ -35,7 +34,7 @@ static brief_text snake_case(const char *name) {
 bool bt_keras_name_group(json_t *counts, const char *class_name, json_int_t step,
                          brief_text *name) {
     json_int_t earlier = json_integer_value(json_object_get(counts, class_name));
-    *name = snake_case(class_name);
+    *name = bt_keras_snake_case(class_name);
     if (earlier > 0) {
         *name = bt_io_format("%s_%" JSON_INTEGER_FORMAT, name->text, earlier);
     }

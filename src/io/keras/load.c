@@ -94,6 +94,7 @@ static berth_status read_json_attribute(loader *self, hdf5_file *file, const cha
 
 static berth_status load_legacy(hdf5_file *file, void *user) {
     loader *self = user;
+    self->has_weights = true;
     json_t *root = NULL;
     json_t *compile = NULL;
     json_t *version = NULL;
@@ -164,6 +165,7 @@ static berth_status load_arrays(hdf5_file *file, void *user) {
 
 static berth_status load_archive(loader *self, archive *zip, const storage *bytes) {
     TRY(bt_archive_open(zip, bytes));
+    self->has_weights = true;
     berth_position position = berth_position_defaults();
     TRY(bt_archive_has(zip, BERTH_ENTRY) ? read_position(self, zip, &position) : BERTH_OK);
     json_t *root = NULL;

@@ -65,12 +65,6 @@ void bt_keras_release(loader *self) {
 }
 
 void bt_keras_refuse(loader *self, const char *format, ...) {
-    if (self->refusal_count++ == 0) {
-        self->refusals = open_memstream(&self->refusal_text, &self->refusal_bytes);
-        if (self->refusals != NULL) {
-            fprintf(self->refusals, "%s: the model uses what Berth does not support:", self->path);
-        }
-    }
     char line[1024];
     int length = snprintf(line, sizeof line, "%s: ", self->subject.text);
     va_list arguments;
@@ -80,6 +74,16 @@ void bt_keras_refuse(loader *self, const char *format, ...) {
     bt_io_make_printable(line);
     /* A config tells that memory ran out only in the words of its mistake. */
     self->exhausted |= strstr(line, ": out of host memory") != NULL;
+    if (self->lenient) {
+        self->excused = true;
+        return;
+    }
+    if (self->refusal_count++ == 0) {
+        self->refusals = open_memstream(&self->refusal_text, &self->refusal_bytes);
+        if (self->refusals != NULL) {
+            fprintf(self->refusals, "%s: the model uses what Berth does not support:", self->path);
+        }
+    }
     self->exhausted |= self->refusals == NULL || fprintf(self->refusals, "\n  %s", line) < 0;
 }
 

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     size_t count;
     source *items;
+    const char **keys; /* If the file has them in a plain dictionary, or else NULL. */
 } source_list;
 
 typedef struct {
@@ -40,7 +41,6 @@ struct blueprint {
     blueprint *layers;
     source_list inputs;
     source_list outputs;
-    json_t *output_structure; /* The outputs as the file nests them, with any keys. */
     bool frozen;
 
     berth_layer *built;
@@ -81,6 +81,7 @@ typedef struct {
     struct possession *possessions;
     bool exhausted; /* Whether memory ran out. */
 
+    bool has_weights; /* Whether the file holds them, so that no initializer will run. */
     int version;
     bool version_guessed;
     bool multi_backend; /* Keras up to 2.3, other than the one within TensorFlow. */
@@ -93,6 +94,9 @@ typedef struct {
     json_t *shared_ids;
     size_t layer_count;
     bool warned_of_modes;
+    bool warned_of_initializers;
+    bool lenient; /* While it is set, a refusal only sets `excused`. */
+    bool excused;
 
     blueprint plan;
     berth_config *optimizer;
@@ -132,6 +136,9 @@ json_t *bt_keras_flatten(loader *self, json_t *value, bool references);
 /* A value in a few words. Numbers that are equal have the same text. */
 brief_text bt_keras_value_text(const json_t *value);
 
+/* A dictionary's keys in that order, or NULL if memory ran out. */
+const char **bt_keras_sorted_keys(loader *self, json_t *dictionary);
+
 bool bt_keras_has_key(json_t *value, const char *key);
 
 /* The text under a key, or "". */
@@ -159,6 +166,9 @@ berth_config *bt_keras_read_config(loader *self, json_t *object, berth_config_ki
 
 /* blueprint.c. Fills in `plan`. */
 berth_status bt_keras_read_blueprint(loader *self, json_t *root);
+
+/* What berth_model_input_name() will give for a model's input, or NULL after the last. */
+const char *bt_keras_input_name(const blueprint *model, size_t input);
 
 /* calls.c. Fills in a Functional model's inputs, outputs and calls, once its layers are read. */
 berth_status bt_keras_read_calls(loader *self, blueprint *model, json_t *config,

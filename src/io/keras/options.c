@@ -172,11 +172,33 @@ static void set_option(loader *self, berth_config *config, const char *name, jso
         set_text(self, config, name, json_string_value(value));
     } else if (json_is_array(value)) {
         set_list(self, config, name, value);
+    } else if (json_is_object(value) && same(name, "activation")) {
+        bt_keras_refuse(self, "activation is the object %s; use a separate layer for it",
+                        bt_keras_value_text(value).text);
     } else if (json_is_object(value)) {
         set_inner_config(self, config, name, value);
     } else {
         berth_set_none(config, name);
     }
+}
+
+/* The reader of a file called no setter, and so is not told of one. */
+static void refuse_value(loader *self, const char *name, const json_t *value, const char *mistake) {
+    if (strstr(mistake, "berth_set_") != NULL) {
+        bt_keras_refuse(self, "%s cannot be %s", name, bt_keras_value_text(value).text);
+    } else {
+        bt_keras_refuse(self, "%s", mistake);
+    }
+}
+
+static void warn_of_initializer(loader *self, const char *name, const json_t *value) {
+    if (!self->warned_of_initializers) {
+        WARN(self,
+             "%s: %s is %s, which Berth does not support as it is; the file's weights are used, "
+             "and a saved model has the default in place of each such initializer",
+             self->subject.text, name, bt_keras_value_text(value).text);
+    }
+    self->warned_of_initializers = true;
 }
 
 /* A config keeps only its first mistake, so each option is tried on a copy. Takes over `config`. */
@@ -187,13 +209,24 @@ static berth_config *read_option(loader *self, berth_config *config, const char 
         check_harmless(self, config, name, value);
         return config;
     }
+    const char *ending = strrchr(name, '_');
+    bool dispensable =
+        self->has_weights && !self->lenient && ending != NULL && same(ending, "_initializer");
+    self->lenient |= dispensable;
     berth_config *trial = berth_config_copy(config);
     if (berth_config_mistake(trial) == NULL) {
         set_option(self, trial, name, value);
     }
     bool failed = berth_config_mistake(trial) != NULL;
     if (failed) {
-        bt_keras_refuse(self, "%s", berth_config_mistake(trial));
+        refuse_value(self, name, value, berth_config_mistake(trial));
+    }
+    if (dispensable) {
+        failed = self->excused;
+        self->lenient = self->excused = false;
+        if (failed) {
+            warn_of_initializer(self, name, value);
+        }
     }
     berth_config_destroy(failed ? trial : config);
     return failed ? config : trial;
@@ -223,7 +256,8 @@ static const char *objection(const json_t *object, const berth_config *config,
         return "Berth never runs code from a file; use layers in its place";
     }
     if (begins_with(module, "keras.src.ops") || begins_with(module, "keras.ops")) {
-        return "it is an op on tensors; use a layer in its place";
+        return "it comes from arithmetic on tensors or from keras.ops, and is not a layer; write "
+               "it with layers, such as Add()([x, y]) for x + y";
     }
     if (json_object_get(object, "module") != NULL && !same(module, "keras") &&
         !begins_with(module, "keras.")) {

@@ -1,6 +1,9 @@
 /* Saves a model as a .keras file. Its arrays go through memory one at a time. */
+#include "io/keras/save.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "io/keras/archive.h"
@@ -150,12 +153,24 @@ static berth_status save(saver *self, draft *file) {
     return bt_draft_commit(file);
 }
 
+berth_status bt_keras_check_name(berth_context *context, const char *path) {
+    const char *ending = strrchr(path, '.');
+    if (ending != NULL && strcmp(ending, ".keras") == 0) {
+        return BERTH_OK;
+    }
+    bt_io_report(context, path, BERTH_ERROR_ARGUMENT,
+                 "Berth writes only the .keras format, which Keras does not read under this name; "
+                 "give a name that ends in .keras");
+    return BERTH_ERROR_ARGUMENT;
+}
+
 berth_status berth_model_save(berth_model *model, const char *path) {
     saver self = {berth_model_context(model), path, model};
     if (model == NULL || path == NULL) {
         return berth_context_fail(self.context, BERTH_ERROR_ARGUMENT,
                                   "berth_model_save: an argument is NULL");
     }
+    TRY(bt_keras_check_name(self.context, path));
     draft file;
     berth_status status = bt_draft_open(&file, self.context, path);
     if (status == BERTH_OK) {

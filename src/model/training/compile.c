@@ -37,7 +37,8 @@ static berth_status check_objective(berth_model *model, size_t output, const ber
     if (methods->compares_classes && (shape->rank == 0 || shape->dims[shape->rank - 1] < 2)) {
         return FAIL_ARGUMENT(
             error, "%s needs a score for each of 2 or more classes, but the output %s is %s",
-            config->class->short_name, bt_output_name(model, output), bt_shape_text(shape).text);
+            config->class->short_name, berth_model_output_name(model, output),
+            bt_shape_text(shape).text);
     }
     *first = *first != NULL ? *first : config;
     target_kind chosen = model->scores.outputs[output].targets = objective_of(*first)->targets;

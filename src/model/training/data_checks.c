@@ -71,7 +71,7 @@ static berth_status check_input(berth_model *model, const berth_samples *samples
         return FAIL_DATA(model, "each sample of %s is %s, but the model takes %s at %s",
                          bt_column_name(samples, index, prefix).text, bt_shape_text(&sample).text,
                          bt_shape_text(&input->value->shape).text,
-                         input->value->call->view.layer->name);
+                         berth_model_input_name(model, index));
     }
     if (input->id_limit > 0) {
         return check_numbers(model, x, bt_column_name(samples, index, prefix).text, input->id_limit,

@@ -4,10 +4,6 @@
 #include "base/numbers.h"
 #include "model/model.h"
 
-const char *bt_output_name(const berth_model *model, size_t output) {
-    return model->outputs.items[output]->call->view.layer->name;
-}
-
 berth_shape bt_target_shape(const berth_model *model, size_t output) {
     berth_shape shape = model->outputs.items[output]->shape;
     bool classes = model->scores.outputs[output].targets == TARGET_CLASSES;
@@ -52,7 +48,8 @@ static const char *choose_name(berth_model *model, const model_score *score) {
     const berth_config *config = score->config;
     const char *own = config->name != NULL ? config->name : config->class->short_name;
     own = score->role == SCORE_LOSS ? "loss" : own;
-    const char *output = model->outputs.count > 1 ? bt_output_name(model, score->output) : "";
+    const char *output =
+        model->outputs.count > 1 ? berth_model_output_name(model, score->output) : "";
     const char *joint = model->outputs.count > 1 ? "_" : "";
     const char *stem = bt_region_format(&self->memory, "%s%s%s", output, joint, own);
     if (score->role == SCORE_WEIGHTED_METRIC && is_taken(self, stem)) {

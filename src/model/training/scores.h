@@ -54,9 +54,6 @@ berth_status bt_scores_read(const score_set *self, int64_t samples, double *valu
  * may be NULL, is what regularizers add. Returns the total loss times the size of the batch. */
 berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, berth_tensor *penalty);
 
-/* The name of an output's layer. */
-const char *bt_output_name(const berth_model *model, size_t output);
-
 /* The shape of one sample's targets. */
 berth_shape bt_target_shape(const berth_model *model, size_t output);
 
