@@ -17,7 +17,7 @@ constexpr bool unpadded[] = {
     ENDS_WITH(berth_context_options, log_user),
     ENDS_WITH(berth_early_stopping_options, start_from_epoch),
     ENDS_WITH(berth_fit_options, cancellation),
-    ENDS_WITH(berth_load_options, input_count),
+    ENDS_WITH(berth_load_options, input_names),
     ENDS_WITH(berth_plateau_options, min_lr),
     ENDS_WITH(berth_position, epochs),
     ENDS_WITH(berth_program_options, device),

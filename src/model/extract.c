@@ -126,6 +126,29 @@ static berth_status copy_settings(const copier *self) {
     return berth_model_set_device(made, source->device);
 }
 
+/* The outputs of a part are new, and keep their keys only if the whole model is copied. */
+static berth_status copy_keys(copier *self) {
+    const berth_model *source = self->part.source;
+    berth_model *made = self->made;
+    if (source->output_keys != NULL && !self->part.drops_inputs) {
+        TRY(berth_model_set_output_keys(made, source->output_keys, source->outputs.count));
+    }
+    if (source->input_keys == NULL) {
+        return BERTH_OK;
+    }
+    const char **keys = bt_region_alloc(&self->memory, made->inputs.count, sizeof(const char *));
+    if (keys == NULL) {
+        return FAIL_MEMORY(&made->context->error);
+    }
+    for (size_t i = 0; i < source->inputs.count; i++) {
+        const berth_value *input = self->values[source->inputs.items[i].value->number];
+        if (input != NULL) {
+            keys[input->source] = source->input_keys[i];
+        }
+    }
+    return berth_model_set_input_keys(made, keys, made->inputs.count);
+}
+
 static berth_status fill(copier *self) {
     const berth_model *source = self->part.source;
     self->needed = bt_region_alloc(&self->memory, source->value_count, sizeof(bool));
@@ -147,6 +170,7 @@ static berth_status fill(copier *self) {
                 ? FAIL_MEMORY(&source->context->error)
                 : berth_model_set_outputs(self->made, outputs, self->part.output_count));
     }
+    TRY(copy_keys(self));
     return copy_settings(self);
 }
 
