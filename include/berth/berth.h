@@ -21,6 +21,7 @@
 #include "berth/compile.h"
 #include "berth/config.h"
 #include "berth/context.h"
+#include "berth/explain.h"
 #include "berth/functional.h"
 #include "berth/graph.h"
 #include "berth/layers.h"

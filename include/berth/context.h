@@ -40,11 +40,15 @@ typedef struct berth_context_options {
     int64_t threads;        /**< CPU threads. 0 takes OpenMP's default, normally one a core. */
     berth_log_callback log; /**< NULL drops the messages: Berth never prints. */
     void *log_user;         /**< Passed to `log`. */
+    /** Where what Berth measures of the devices is kept. NULL takes `BERTH_CACHE_DIR`, or else
+     * "berth" in the user's cache folder. "off", here or there, keeps nothing. */
+    const char *cache_folder;
+    bool deterministic; /**< If so, no choice depends on a time that was measured. */
 } berth_context_options;
 
 /** The default context options. */
 static inline berth_context_options berth_context_defaults(void) {
-    berth_context_options options = {sizeof(berth_context_options), 0, NULL, NULL};
+    berth_context_options options = {sizeof(berth_context_options), 0, NULL, NULL, NULL, false};
     return options;
 }
 
@@ -85,6 +89,9 @@ typedef struct berth_device_info {
     uint64_t memory_bytes; /**< Its memory in all, or 0 if that is not known. */
     berth_device_kind kind;
     int32_t threads; /**< The threads that Berth uses on the CPU; 0 on other devices. */
+    /** The same for all devices that are one card seen through several APIs or drivers, such as
+     * "pci 0000:03:00.0"; or "" if the driver does not tell. */
+    const char *card;
 } berth_device_info;
 
 /** Why a device that one might expect is not usable. */

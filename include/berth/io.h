@@ -6,6 +6,8 @@
 #define BERTH_IO_H
 
 #include "berth/callbacks.h"
+#include "berth/explain.h"
+#include "berth/ledger.h"
 
 BERTH_BEGIN_DECLARATIONS
 
@@ -108,6 +110,17 @@ BERTH_API berth_status berth_model_add_checkpoint(berth_model *model, const char
  * starts the file afresh. */
 BERTH_API berth_status berth_model_add_csv_logger(berth_model *model, const char *path,
                                                   bool append);
+
+/** Writes a ledger's events as Chrome's trace JSON, which Perfetto opens. See
+ * berth_ledger_set_tracing(). */
+BERTH_API berth_status berth_trace_save(berth_context *context, const char *path,
+                                        const berth_ledger *ledger);
+
+/** Writes one self-contained HTML page about a model: its latest fit if it has had one, the ops and
+ * transfers in `ledger`, and `explanation`. Either of those may be NULL. */
+BERTH_API berth_status berth_report_save(berth_model *model, const char *path,
+                                         const berth_ledger *ledger,
+                                         const berth_explanation *explanation);
 
 BERTH_END_DECLARATIONS
 

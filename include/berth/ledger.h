@@ -40,6 +40,29 @@ typedef struct berth_transfer_record {
     double seconds; /**< In all, by the host's clock, apart from waiting for earlier work. */
 } berth_transfer_record;
 
+/** What an event is. Later versions may add kinds. */
+typedef enum berth_event_kind {
+    BERTH_EVENT_PHASE = 1, /**< The host's work, such as "compile train". Phases may nest. */
+    BERTH_EVENT_STEPS = 2, /**< One submission to a device: one or more runs of a program's ops. */
+    BERTH_EVENT_OP = 3,    /**< An op of a timed run, inside that run's event. */
+    BERTH_EVENT_TRANSFER = 4 /**< A copy of one tensor. */
+} berth_event_kind;
+
+/** Something that happened while the ledger was tracing. */
+typedef struct berth_event {
+    berth_event_kind kind;
+    const char *name;   /**< The phase's, the program's, the op's or the tensor's. */
+    const char *device; /**< Where it ran, or where a transfer came from; or "host". */
+    const char *detail; /**< An op's kernel, where a transfer went, or "". */
+    /** Seconds since tracing began, by the host's clock. A device gives only the length of each op,
+     * so ops are laid end to end within their run. */
+    double start;
+    double seconds;
+    int64_t runs;   /**< For steps. */
+    uint64_t bytes; /**< For a transfer. */
+    bool warm_up;   /**< Whether it is, or is in, a program's first run, which may be compiling. */
+} berth_event;
+
 /** A copy of a context's ledger. */
 typedef struct berth_ledger {
     size_t op_count;
@@ -51,6 +74,9 @@ typedef struct berth_ledger {
     int64_t host_waits;
     uint64_t transfer_bytes;    /**< The sum over `transfers`. */
     uint64_t peak_memory_bytes; /**< The most that Berth held at once, over all devices. */
+    size_t event_count;
+    const berth_event *const *events; /**< In the order in which they ended. */
+    int64_t dropped_events;           /**< Those after the first 200,000. */
 } berth_ledger;
 
 /** Waits for queued work and copies all that was recorded since the last reset. */
@@ -58,6 +84,10 @@ BERTH_API berth_status berth_ledger_create(berth_context *context, berth_ledger 
 
 /** Releases the copy and all its strings. */
 BERTH_API void berth_ledger_destroy(berth_ledger *copy);
+
+/** Starts or stops recording events. While it does, the host waits for each submission, and each
+ * program's first 16 runs are timed op by op, so small steps on a GPU are somewhat slower. */
+BERTH_API berth_status berth_ledger_set_tracing(berth_context *context, bool tracing);
 
 /** Waits for queued work and starts the context's records afresh. */
 BERTH_API berth_status berth_ledger_reset(berth_context *context);

@@ -35,6 +35,8 @@ typedef struct {
     int tile; /* The one matrix tile to use, counted from 1. */
     bool no_timestamps;
     bool separate_buffers; /* A buffer for each tensor, so that checkers see an overrun. */
+    void *simulation;      /* For a backend that a test has put in a context's table. */
+    double (*clock)(void *simulation); /* In place of the host's clock. */
 } test_switches;
 
 typedef struct {
@@ -137,7 +139,8 @@ typedef struct {
 
 enum { CPU_BACKEND, VULKAN_BACKEND, OPENCL_BACKEND, REFERENCE_BACKEND, BACKEND_COUNT };
 
-/* In order of preference among devices of one kind. backends/registry.c defines it. */
+/* In order of preference among devices of one kind. backends/registry.c defines it, and each
+ * context starts with a copy. */
 extern const backend_entry bt_backends[BACKEND_COUNT];
 
 #endif

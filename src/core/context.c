@@ -23,6 +23,7 @@ static const char *read_environment(berth_context *context, const char *name) {
 
 static berth_status set_up(berth_context *context, const berth_context_options *options) {
     context->references = 1;
+    memcpy(context->backends, bt_backends, sizeof context->backends);
     context->options = berth_context_defaults();
     TRY(bt_options_read(&context->options, sizeof context->options, options, &context->error));
     if (context->options.threads < 0 || context->options.threads > MAX_THREADS) {
@@ -74,7 +75,7 @@ void bt_context_release(berth_context *context) {
     for (size_t i = 0; i < BACKEND_COUNT; i++) {
         if (context->drivers[i].driver != NULL) {
             bt_os_lock_loaders();
-            bt_backends[i].functions->unload(context->drivers[i].driver);
+            context->backends[i].functions->unload(context->drivers[i].driver);
             bt_os_unlock_loaders();
         }
     }
@@ -114,6 +115,11 @@ void berth_context_warn(const berth_context *context, const char *message) {
     if (context != NULL && context->options.log != NULL && message != NULL) {
         context->options.log(context->options.log_user, BERTH_LOG_WARNING, message);
     }
+}
+
+double bt_context_now(const berth_context *context) {
+    const test_switches *switches = &context->settings.switches;
+    return switches->clock != NULL ? switches->clock(switches->simulation) : bt_os_now();
 }
 
 berth_status bt_context_report(berth_context *context, const bt_error *stored) {

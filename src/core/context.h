@@ -14,6 +14,7 @@ struct berth_context {
     region memory;
     const char *default_device;  /* BERTH_DEVICE, or NULL. */
     const char *visible_devices; /* BERTH_VISIBLE_DEVICES, or NULL. */
+    backend_entry backends[BACKEND_COUNT];
     struct {
         bool loaded;
         void *driver;
@@ -38,6 +39,9 @@ struct berth_context {
 
 berth_context *bt_context_retain(berth_context *context);
 void bt_context_release(berth_context *context);
+
+/* Seconds on the clock by which the context measures all its work. */
+double bt_context_now(const berth_context *context);
 
 /* Returns a stored error's status and, if it is a failure, makes it the context's message. */
 berth_status bt_context_report(berth_context *context, const bt_error *stored);

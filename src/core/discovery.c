@@ -52,7 +52,7 @@ berth_status bt_survey_add_problem(device_survey *survey, const char *cause, con
     if (problem == NULL || !LIST_PUSH(context->problems, problem)) {
         return FAIL_MEMORY(&context->error);
     }
-    problem->backend = bt_backends[survey->backend_index].name;
+    problem->backend = context->backends[survey->backend_index].name;
     problem->cause = bt_region_copy(&context->memory, cause);
     problem->remedy = bt_region_copy(&context->memory, remedy);
     return bt_region_status(&context->memory, &context->error);
@@ -68,7 +68,7 @@ static berth_status report_hidden(device_survey *survey, const char *name) {
 berth_status bt_survey_add_device(device_survey *survey, int index, const berth_device_info *info) {
     berth_context *context = survey->context;
     region *memory = &context->memory;
-    const backend_entry *entry = &bt_backends[survey->backend_index];
+    const backend_entry *entry = &context->backends[survey->backend_index];
     const char *id =
         entry->numbered ? bt_region_format(memory, "%s:%d", entry->name, index) : entry->name;
     TRY(bt_region_status(memory, &context->error));
@@ -86,12 +86,13 @@ berth_status bt_survey_add_device(device_survey *survey, int index, const berth_
     added->info = *info;
     added->info.id = id;
     added->info.name = bt_region_copy(memory, info->name);
+    added->info.card = bt_region_copy(memory, info->card != NULL ? info->card : "");
     added->info.driver = bt_region_copy(memory, info->driver);
     return bt_region_status(memory, &context->error);
 }
 
 static berth_status load_driver(berth_context *context, size_t backend_index) {
-    const backend_entry *entry = &bt_backends[backend_index];
+    const backend_entry *entry = &context->backends[backend_index];
     device_survey survey = {context, backend_index};
     if (entry->functions == NULL) {
         short_text remedy;
@@ -123,7 +124,7 @@ berth_status bt_discover(berth_context *context, size_t backend_index) {
 
 berth_status bt_discover_all(berth_context *context) {
     for (size_t i = 0; i < BACKEND_COUNT; i++) {
-        if (bt_backends[i].listed) {
+        if (context->backends[i].listed) {
             TRY(bt_discover(context, i));
         }
     }
@@ -139,7 +140,7 @@ static berth_status make_device_list(berth_context *context) {
     }
     /* In the backends' order, whichever was loaded first. */
     for (size_t b = 0; b < BACKEND_COUNT; b++) {
-        for (size_t i = 0; bt_backends[b].listed && i < context->devices.count; i++) {
+        for (size_t i = 0; context->backends[b].listed && i < context->devices.count; i++) {
             if (context->devices.items[i]->backend_index == b) {
                 infos[list->device_count++] = &context->devices.items[i]->info;
             }

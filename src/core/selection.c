@@ -34,7 +34,8 @@ static bool is_real_gpu(const device *candidate) {
 static device *best_device(const berth_context *context, size_t backend_index) {
     device *best = NULL;
     for (size_t b = 0; b < BACKEND_COUNT; b++) {
-        bool wanted = backend_index == ANY_BACKEND ? bt_backends[b].listed : b == backend_index;
+        bool wanted =
+            backend_index == ANY_BACKEND ? context->backends[b].listed : b == backend_index;
         for (size_t i = 0; wanted && i < context->devices.count; i++) {
             device *candidate = context->devices.items[i];
             if (candidate->backend_index == b &&
@@ -61,7 +62,7 @@ static berth_status fail_missing(berth_context *context, const char *name, size_
     for (size_t i = 0; i < context->problems.count; i++) {
         const berth_device_problem *problem = context->problems.items[i];
         if (backend_index == ANY_BACKEND ||
-            strcmp(problem->backend, bt_backends[backend_index].name) == 0) {
+            strcmp(problem->backend, context->backends[backend_index].name) == 0) {
             bt_text_append(error->message, sizeof error->message, "; %s: %s", problem->cause,
                            problem->remedy);
         }
@@ -72,7 +73,7 @@ static berth_status fail_missing(berth_context *context, const char *name, size_
 static berth_status find_in_backend(berth_context *context, const char *name, size_t backend_index,
                                     device **found) {
     TRY(bt_discover(context, backend_index));
-    if (strcmp(name, bt_backends[backend_index].name) == 0) {
+    if (strcmp(name, context->backends[backend_index].name) == 0) {
         *found = best_device(context, backend_index);
     }
     for (size_t i = 0; i < context->devices.count; i++) {
@@ -97,8 +98,8 @@ static berth_status find_by_name(berth_context *context, const char *name, devic
     }
     size_t length = strcspn(name, ":");
     for (size_t b = 0; b < BACKEND_COUNT; b++) {
-        if (strlen(bt_backends[b].name) == length &&
-            strncmp(name, bt_backends[b].name, length) == 0) {
+        if (strlen(context->backends[b].name) == length &&
+            strncmp(name, context->backends[b].name, length) == 0) {
             return find_in_backend(context, name, b, found);
         }
     }

@@ -1,5 +1,4 @@
 /* Moves data between the host and devices, and enters every move in the ledger. */
-#include "base/os.h"
 #include "core/context.h"
 
 /* A copy up to this size is queued behind the device's work, so that one wait serves both. A
@@ -47,7 +46,7 @@ static berth_status run_copies(device *self, copy_direction direction, const tra
         }
     }
     ticket earlier_work = self->submitted;
-    double start = bt_os_now();
+    double start = bt_context_now(self->context);
     for (size_t i = 0; i < count; i++) {
         berth_status status = issue_copy(&moves[i], direction);
         if (status != BERTH_OK) {
@@ -55,12 +54,12 @@ static berth_status run_copies(device *self, copy_direction direction, const tra
             return status;
         }
     }
-    double issued = bt_os_now();
+    double issued = bt_context_now(self->context);
     TRY(bt_device_reach(self, earlier_work));
-    double reached = bt_os_now();
+    double reached = bt_context_now(self->context);
     self->context->ledger.host_waits += !self->capabilities.host_memory;
     TRY(bt_device_reach(self, self->submitted));
-    *seconds += (issued - start) + (bt_os_now() - reached);
+    *seconds += (issued - start) + (bt_context_now(self->context) - reached);
     return BERTH_OK;
 }
 

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "base/os.h"
 #include "model/training/dataset.h"
 #include "model/training/history.h"
 #include "model/training/hooks.h"
@@ -58,7 +57,7 @@ static berth_status check_cancellation(const fit_state *self) {
 }
 
 static berth_status call_hooks(fit_state *self, hook_kind kind) {
-    self->progress.seconds = bt_os_now() - self->epoch_start;
+    self->progress.seconds = bt_context_now(self->model->context) - self->epoch_start;
     self->progress.step_seconds = self->model->history->view.step_seconds;
     return bt_hooks_call(self->model, kind, &self->progress);
 }
@@ -88,12 +87,12 @@ static berth_status run_window(fit_state *self, int64_t count, double *values) {
     const ledger *book = &self->model->context->ledger;
     berth_history *view = &self->model->history->view;
     const ledger before = *book;
-    double start = bt_os_now();
+    double start = bt_context_now(self->model->context);
     TRY(bt_pass_run(&self->training, self->progress.step, count));
     self->progress.step += count;
     int64_t samples = min_of(self->progress.step * self->training.batch_size, self->training.rows);
     TRY(bt_scores_read(&self->model->scores, samples, values));
-    double seconds = bt_os_now() - start;
+    double seconds = bt_context_now(self->model->context) - start;
 
     if (view->steps == 0) {
         view->startup_seconds = start + seconds - self->start_time;
@@ -118,7 +117,7 @@ static berth_status run_window(fit_state *self, int64_t count, double *values) {
  */
 static berth_status after_window(fit_state *self, bool last) {
     TRY(call_hooks(self, HOOK_BATCH_END));
-    double now = bt_os_now();
+    double now = bt_context_now(self->model->context);
     if (!last && now - self->progress_time < window_seconds &&
         bt_hooks_exist(self->model, HOOK_BATCH_END)) {
         return BERTH_OK;
@@ -164,7 +163,7 @@ static berth_status run_epoch(fit_state *self) {
     double *values = NULL;
     TRY(check_cancellation(self));
     TRY(bt_history_add_epoch(model, &scores, &values));
-    self->epoch_start = bt_os_now();
+    self->epoch_start = bt_context_now(self->model->context);
     self->progress.epoch++;
     self->progress.step = 0;
     self->progress.scores = scores;
@@ -260,7 +259,7 @@ static berth_status fit(fit_state *self, const berth_dataset *data,
     TRY(read_options(self, given));
     TRY(prepare(self, data));
     self->model->fit = self;
-    self->epoch_start = bt_os_now();
+    self->epoch_start = bt_context_now(self->model->context);
     self->progress = (berth_progress){.epochs = self->options.epochs,
                                       .steps_per_epoch = self->training.steps,
                                       .scores = &self->model->history->blank};
@@ -275,8 +274,10 @@ static berth_status fit(fit_state *self, const berth_dataset *data,
 berth_status berth_model_fit(berth_model *model, berth_dataset *data,
                              const berth_fit_options *options) {
     TRY(bt_model_check(model, STEP_TRAIN));
-    fit_state state = {
-        .model = model, .options = berth_fit_defaults(), .start_time = bt_os_now(), .window = 1};
+    fit_state state = {.model = model,
+                       .options = berth_fit_defaults(),
+                       .start_time = bt_context_now(model->context),
+                       .window = 1};
     berth_status status = fit(&state, data, options);
     model->fit = NULL;
     model->in_epoch = false;

@@ -1,0 +1,117 @@
+/** @file
+ * Why a model is as fast as it is on each device, and where it should run.
+ */
+#ifndef BERTH_EXPLAIN_H
+#define BERTH_EXPLAIN_H
+
+#include "berth/model.h"
+
+BERTH_BEGIN_DECLARATIONS
+
+/** Where a figure comes from. */
+typedef enum berth_source {
+    BERTH_UNKNOWN = 0,   /**< There is none, and its value is 0. */
+    BERTH_PREDICTED = 1, /**< From the device's cost model. */
+    BERTH_MEASURED = 2   /**< From running it on that device. */
+} berth_source;
+
+/** "unknown", "predicted" or "measured". The string is static. */
+BERTH_API const char *berth_source_name(berth_source source);
+
+/** A time. This struct never grows. */
+typedef struct berth_figure {
+    double seconds;
+    berth_source source;
+} berth_figure;
+
+/** One op of a step. */
+typedef struct berth_op_cost {
+    const char *name;
+    const char *layer;
+    const char *device;
+    const char *reason; /**< Why it runs there. */
+    const char *kernel;
+    double flops;
+    double bytes;
+    berth_figure time;  /**< Without its launch. */
+    bool compute_bound; /**< Whether to judge it by FLOP/s, and not by bytes a second. */
+} berth_op_cost;
+
+/** The step at another batch size. This struct never grows. */
+typedef struct berth_sweep_point {
+    int64_t batch_size;
+    berth_figure step; /**< Unknown where the step does not fit. */
+} berth_sweep_point;
+
+/** One way to run the step: on one device as far as it can, or cut across several. */
+typedef struct berth_route {
+    const char *name;                /**< Such as "vulkan:0", or "vulkan:0 with cpu". */
+    const berth_device_info *device; /**< The main one, or NULL if its driver is not loaded. */
+    const char
+        *problem; /**< Why the step cannot run this way, or NULL. If so there are no figures. */
+
+    berth_figure step;
+    /** The next five are found separately from `step`, and so add up to it only roughly. */
+    berth_figure compute;
+    berth_figure transfers; /**< Bytes on their way between devices, or to and from the host. */
+    berth_figure launch;    /**< Starting kernels, whatever they then do. */
+    berth_figure waiting;   /**< The delay of each wait for a device, beyond its work. */
+    berth_figure input;     /**< Picking and converting the batch. */
+    berth_figure startup;   /**< Once: opening the device, compiling, and uploading. */
+    uint64_t memory_bytes;
+
+    size_t op_count;
+    const berth_op_cost *const *ops; /**< The costliest first. */
+    size_t point_count;
+    const berth_sweep_point *points; /**< By rising batch size, this one's included. */
+} berth_route;
+
+/** How much work berth_model_explain() may do. */
+typedef enum berth_effort {
+    BERTH_EFFORT_RECALL = 0,  /**< None: it uses what is known, and loads no driver. */
+    BERTH_EFFORT_PREDICT = 1, /**< It calibrates the devices that it has no model of. */
+    BERTH_EFFORT_MEASURE = 2  /**< It also times the real step on each, if that is quick enough. */
+} berth_effort;
+
+/** Settings for berth_model_explain(). */
+typedef struct berth_explain_options {
+    size_t size;        /**< Set by berth_explain_defaults(). */
+    int64_t batch_size; /**< By default 32. */
+    int64_t steps;  /**< The length of the job, which start-up counts against; by default 1000. */
+    int64_t effort; /**< A berth_effort; by default BERTH_EFFORT_MEASURE. */
+    double
+        max_seconds; /**< A route that would take longer to time is only predicted; by default 5. */
+    bool recalibrate; /**< Whether to ignore and replace cached cost models; by default false. */
+} berth_explain_options;
+
+/** The default options for explaining. */
+static inline berth_explain_options berth_explain_defaults(void) {
+    berth_explain_options options = {sizeof(berth_explain_options), 32, 1000,
+                                     BERTH_EFFORT_MEASURE,          5,  false};
+    return options;
+}
+
+/** The outcome of berth_model_explain(). */
+typedef struct berth_explanation {
+    const char *text; /**< All of the following that matters most, to print. */
+    const char
+        *verdict; /**< One line: which device is faster, by how much, why, and from when not. */
+    int64_t batch_size;
+    size_t route_count;
+    const berth_route *const *routes; /**< The fastest step first. */
+    const berth_route *chosen; /**< The one that the model would take, or NULL if none can. */
+    const char *reason;        /**< Why that one. */
+    size_t note_count;
+    const char *const
+        *notes; /**< Further findings, such as a slow link or an op that falls back. */
+} berth_explanation;
+
+/** Explains a training step if the model is compiled, or else a prediction, on made-up samples.
+ * `options` may be NULL. Weights, optimizer state, random numbers and the ledger are left as they
+ * were. The model owns the result until this is called again. */
+BERTH_API berth_status berth_model_explain(berth_model *model, const berth_explain_options *options,
+                                           const berth_explanation **explanation);
+
+BERTH_END_DECLARATIONS
+
+#endif
