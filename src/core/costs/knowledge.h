@@ -1,0 +1,38 @@
+/* What has been measured of the devices, in this context or in an earlier process. */
+#ifndef BERTH_CORE_COSTS_KNOWLEDGE_H
+#define BERTH_CORE_COSTS_KNOWLEDGE_H
+
+#include "core/context.h"
+#include "core/costs/model.h"
+
+/* Tells a device, its driver and its number of threads from any other. */
+uint64_t bt_device_identity(const device *self);
+
+/* The device's calibrated model, or NULL if it has none yet. */
+const cost_model *bt_costs_recall(device *self);
+
+/* Measures the device afresh, which opens it, and keeps the result. */
+berth_status bt_costs_calibrate(device *self);
+
+/* calibration.c: the measuring itself. */
+berth_status bt_calibrate(device *self, cost_model *costs);
+
+enum { MAX_STEP_RECORDS = 8 };
+
+/* The measured time of a step that is placed in one way. */
+typedef struct {
+    uint64_t placement; /* A hash of each op's device, or 0 for an empty record. */
+    double seconds;
+    char name[48];
+} step_record;
+
+/* Those of one graph, newest first. */
+typedef struct step_records {
+    uint64_t graph;
+    step_record items[MAX_STEP_RECORDS];
+} step_records;
+
+step_records bt_steps_recall(berth_context *context, uint64_t graph);
+void bt_steps_remember(berth_context *context, uint64_t graph, const step_record *record);
+
+#endif

@@ -1,0 +1,237 @@
+/* Decides which nodes are needed, and on which device each one runs. */
+#include <string.h>
+
+#include "core/ops/descriptor.h"
+#include "core/placement/survey.h"
+
+/* Loading the GPU drivers alone takes about this long. */
+static const double driver_seconds = 0.05;
+
+/* A node is needed if it updates a variable, or leads to an output or to a node that does.
+ * Needed nodes start at the home site. */
+static berth_status find_needed(plan *self) {
+    const berth_graph *graph = self->graph;
+    bool *used = bt_region_alloc(&self->memory, self->tensor_count, sizeof(bool));
+    self->sites = bt_region_alloc(&self->memory, graph->nodes.count, sizeof(site *));
+    if (used == NULL || self->sites == NULL) {
+        return FAIL_MEMORY(&graph->context->error);
+    }
+    for (size_t n = graph->nodes.count; n-- > 0;) {
+        const graph_node *node = graph->nodes.items[n];
+        const op_descriptor *descriptor = bt_op_descriptor(node->op.kind);
+        bool needed = descriptor->updated_inputs != 0;
+        for (int i = 0; i < node->op.output_count; i++) {
+            size_t index = node->outputs[i]->index;
+            needed |= used[index] || self->is_output[index];
+        }
+        if (!needed || descriptor->is_view) {
+            continue;
+        }
+        for (int i = 0; i < node->op.input_count; i++) {
+            used[node->inputs[i]->storage->index] = true;
+        }
+        self->sites[n] = &self->home;
+        self->flops += bt_operation_flops(&node->op);
+    }
+    return BERTH_OK;
+}
+
+static berth_status set_site(plan *self, const graph_node *node, device *where, const char *reason) {
+    site *made = bt_region_alloc(&self->memory, 1, sizeof *made);
+    if (made == NULL) {
+        return FAIL_MEMORY(&self->graph->context->error);
+    }
+    made->device = where;
+    bt_text_append(made->reason.text, sizeof made->reason.text, "%s", reason);
+    self->sites[node->index] = made;
+    return BERTH_OK;
+}
+
+/* A pin to "auto" leaves the layer to go with the rest. */
+static berth_status apply_pin(plan *self, const graph_layer *layer) {
+    const berth_graph *graph = self->graph;
+    berth_context *context = graph->context;
+    if (!layer->entered) {
+        return FAIL_ARGUMENT(&context->error, "cannot pin \"%s\": the graph %s has no such layer",
+                             layer->name, graph->name);
+    }
+    site pinned;
+    berth_status status = bt_select_named(context, layer->pin, &pinned);
+    if (status != BERTH_OK) {
+        bt_error_prefix(&context->error, "cannot pin %s", layer->name);
+        return status;
+    }
+    for (size_t n = 0; pinned.device != NULL && n < graph->nodes.count; n++) {
+        if (graph->nodes.items[n]->layer == layer && self->sites[n] != NULL) {
+            TRY(set_site(self, graph->nodes.items[n], pinned.device, PINNED_REASON));
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_plan_pin(plan *self) {
+    TRY(find_needed(self));
+    for (size_t i = 0; i < self->graph->layers.count; i++) {
+        if (self->graph->layers.items[i]->pin != NULL) {
+            TRY(apply_pin(self, self->graph->layers.items[i]));
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status take_route(plan *self, const survey *options, const route *taken) {
+    const placement_problem *problem = &options->problem;
+    self->home.device = problem->places[taken->main].device;
+    for (size_t t = 0; t < problem->task_count; t++) {
+        const task *next = &problem->tasks[t];
+        const char *reason = bt_task_reason(options, taken, next, &self->memory);
+        if (reason != NULL) {
+            TRY(set_site(self, next->node, problem->places[taken->assignment[next->group]].device, reason));
+        }
+    }
+    if (taken->fallbacks > 0) {
+        bt_context_log(self->graph->context, BERTH_LOG_WARNING,
+                       "%s declines %zu of the ops of %s, so it runs on %s; the ledger has the cost",
+                       self->home.device->info.id, taken->fallbacks, self->graph->name, taken->name.text);
+    }
+    return bt_region_status(&self->memory, &self->graph->context->error);
+}
+
+static bool is_tiny_job(const plan *self, const plan_request *request) {
+    const cost_model typical = bt_nominal_costs(BERTH_DEVICE_CPU);
+    double seconds = 0;
+    for (size_t n = 0; n < self->graph->nodes.count; n++) {
+        if (self->sites[n] != NULL) {
+            op_work work = bt_op_work(&self->graph->nodes.items[n]->op);
+            seconds += typical.launch + bt_work_seconds(&typical, &work);
+        }
+    }
+    return seconds * request_steps(request) < driver_seconds;
+}
+
+berth_status bt_plan_obvious_home(const plan *self, const plan_request *request,
+                                  berth_effort effort, site *home) {
+    berth_context *context = self->graph->context;
+    device *eligible[MAX_PLACES];
+    size_t count = 0;
+    *home = (site){0};
+    TRY(bt_eligible_devices(context, BERTH_EFFORT_RECALL, eligible, &count));
+    bool has_cpu = count > 0 && eligible[0]->backend_index == CPU_BACKEND;
+    if (has_cpu && is_tiny_job(self, request)) {
+        *home = (site){eligible[0], {"auto: the whole job takes less than loading a GPU's driver"}};
+        return BERTH_OK;
+    }
+    TRY(bt_eligible_devices(context, effort, eligible, &count));
+    if (count == 1) {
+        *home = (site){eligible[0], {""}};
+        bt_text_append(home->reason.text, sizeof home->reason.text, "auto: there is no %s",
+                       has_cpu ? "hardware GPU" : "other device");
+    }
+    return count > 0 ? BERTH_OK : bt_fail_without_devices(context);
+}
+
+static berth_status choose(plan *self, const plan_request *request, survey *options) {
+    berth_effort effort = request->dry ? BERTH_EFFORT_PREDICT : BERTH_EFFORT_MEASURE;
+    TRY(bt_plan_obvious_home(self, request, effort, &self->home));
+    if (self->home.device != NULL) {
+        return BERTH_OK;
+    }
+    route *chosen = NULL;
+    TRY(bt_survey_open(options, self, request, (survey_options){effort, .may_cut = true}));
+    TRY(bt_survey_choose(options, effort, &chosen));
+    self->home.reason = bt_choice_reason(options, chosen);
+    return take_route(self, options, chosen);
+}
+
+/* The leader's site for the node of that name or, failing that, for the first of its layer. */
+static const site *leader_site(const plan *leader, const graph_node *node) {
+    const site *found = NULL;
+    for (size_t a = 0; a < leader->actions.count; a++) {
+        const action *other = &leader->actions.items[a];
+        if (other->node == NULL) {
+            continue;
+        }
+        if (strcmp(other->node->name, node->name) == 0) {
+            return other->site;
+        }
+        if (found == NULL && node->layer != NULL && other->node->layer != NULL &&
+            strcmp(other->node->layer->name, node->layer->name) == 0) {
+            found = other->site;
+        }
+    }
+    return found != NULL ? found : &leader->home;
+}
+
+static berth_status follow(plan *self, const plan *leader) {
+    self->home = leader->home;
+    self->may_fall_back = leader->may_fall_back;
+    bool is_cut = false;
+    for (size_t a = 0; a < leader->actions.count; a++) {
+        const site *other = leader->actions.items[a].site;
+        is_cut |= other != NULL && other != &leader->home && strcmp(other->reason.text, PINNED_REASON) != 0;
+    }
+    for (size_t n = 0; is_cut && n < self->graph->nodes.count; n++) {
+        const graph_node *node = self->graph->nodes.items[n];
+        const site *there = self->sites[n] == &self->home ? leader_site(leader, node) : &leader->home;
+        if (there != &leader->home) {
+            TRY(set_site(self, node, there->device, there->reason.text));
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status obey(plan *self, const plan_request *request) {
+    self->home = *request->home;
+    for (size_t n = 0; request->placed != NULL && n < self->graph->nodes.count; n++) {
+        if (self->sites[n] != NULL && request->placed[n] != self->home.device) {
+            TRY(set_site(self, self->graph->nodes.items[n], request->placed[n], "a trial"));
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_plan_place(plan *self, const plan_request *request) {
+    if (request->leader != NULL) {
+        return follow(self, request->leader);
+    }
+    if (request->home != NULL) {
+        return obey(self, request);
+    }
+    TRY(bt_select_named(self->graph->context, request->device_name, &self->home));
+    self->is_named = self->home.device != NULL;
+    self->may_fall_back = !self->is_named || request->allow_fallback;
+    if (self->is_named) {
+        return BERTH_OK;
+    }
+    survey options = {0};
+    berth_status status = choose(self, request, &options);
+    bt_survey_close(&options);
+    return status;
+}
+
+static berth_status fall_back(plan *self, const plan_request *request, survey *options) {
+    berth_context *context = self->graph->context;
+    TRY(bt_discover_all(context));
+    TRY(bt_survey_open(options, self, request, (survey_options){.named = self->home.device}));
+    const route *taken = bt_route_on(options, self->home.device);
+    bool changed = true;
+    while (changed) {
+        TRY(bt_survey_ask(options, taken->places | PLACE_BIT(taken->main), &changed));
+    }
+    if (taken->obstacle != NULL) {
+        return FAIL(&context->error, taken->obstacle_status, "%s", taken->obstacle);
+    }
+    return take_route(self, options, taken);
+}
+
+berth_status bt_plan_fall_back(plan *self, const plan_request *request) {
+    for (size_t n = 0; n < self->graph->nodes.count; n++) {
+        if (self->sites[n] != NULL && strcmp(self->sites[n]->reason.text, PINNED_REASON) != 0) {
+            self->sites[n] = &self->home;
+        }
+    }
+    survey options = {0};
+    berth_status status = fall_back(self, request, &options);
+    bt_survey_close(&options);
+    return status;
+}

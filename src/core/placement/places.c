@@ -1,0 +1,166 @@
+/* Gathers the devices of a survey, with their cost models and what they say of each op. */
+#include <math.h>
+
+#include "base/cache.h"
+#include "core/costs/knowledge.h"
+#include "core/placement/survey.h"
+
+/* Drivers, the desktop and kernels' scratch memory need the rest. */
+static const double usable_memory = 0.9;
+
+static bool is_listed(const device *candidate) {
+    return candidate->context->backends[candidate->backend_index].listed;
+}
+
+berth_status bt_eligible_devices(berth_context *context, berth_effort effort,
+                                 device *found[MAX_PLACES], size_t *count) {
+    TRY(effort == BERTH_EFFORT_RECALL ? bt_discover(context, CPU_BACKEND) : bt_discover_all(context));
+    bool has_cpu = false;
+    *count = 0;
+    /* The CPU's backend comes first, so it is known by the time a software device is reached. */
+    for (size_t b = 0; b < BACKEND_COUNT; b++) {
+        for (size_t i = 0; i < context->devices.count && *count < MAX_PLACES / 2; i++) {
+            device *next = context->devices.items[i];
+            if (next->backend_index == b && is_listed(next) && next->lost.status == BERTH_OK &&
+                !(has_cpu && next->info.kind == BERTH_DEVICE_SOFTWARE)) {
+                has_cpu |= b == CPU_BACKEND;
+                found[(*count)++] = next;
+            }
+        }
+    }
+    return BERTH_OK;
+}
+
+/* A device that cannot be calibrated is left out, unless it is `needed`. */
+static berth_status add_place(placement_problem *self, device *next, survey_options options,
+                              bool eligible, bool needed) {
+    berth_context *context = next->context;
+    for (size_t p = 0; p < self->place_count; p++) {
+        if (self->places[p].device == next) {
+            return BERTH_OK;
+        }
+    }
+    if (self->place_count == MAX_PLACES) {
+        return needed ? FAIL(&context->error, BERTH_ERROR_UNSUPPORTED,
+                             "a step cannot be placed on more than %d devices", MAX_PLACES)
+                      : BERTH_OK;
+    }
+    bool timed = !context->options.deterministic;
+    if (timed && options.effort > BERTH_EFFORT_RECALL && is_listed(next) &&
+        (options.recalibrate || bt_costs_recall(next) == NULL)) {
+        berth_status status = bt_costs_calibrate(next);
+        if (status != BERTH_OK && !needed && next->backend_index != CPU_BACKEND) {
+            bt_context_log(context, BERTH_LOG_WARNING, "%s is left out: %s", next->info.id,
+                           context->error.message);
+            return BERTH_OK;
+        }
+        TRY(status);
+    }
+    const cost_model *known = timed ? bt_costs_recall(next) : NULL;
+    double memory = (double)next->info.memory_bytes;
+    self->places[self->place_count++] =
+        (place){next, known != NULL ? *known : bt_nominal_costs(next->info.kind),
+                .calibrated = known != NULL, .eligible = eligible,
+                .capacity = memory > 0 ? memory * usable_memory : INFINITY};
+    return BERTH_OK;
+}
+
+static berth_status gather_places(placement_problem *self, survey_options options) {
+    const berth_graph *graph = self->layout->graph;
+    berth_context *context = graph->context;
+    device *eligible[MAX_PLACES];
+    size_t count = 0;
+    TRY(bt_eligible_devices(context, options.effort, eligible, &count));
+    for (size_t i = 0; i < count; i++) {
+        TRY(add_place(self, eligible[i], options, true, eligible[i] == options.named));
+    }
+    TRY(options.named == NULL ? BERTH_OK : add_place(self, options.named, options, false, true));
+    for (size_t n = 0; n < graph->nodes.count; n++) {
+        const site *pinned = self->layout->sites[n];
+        if (pinned != NULL && pinned != &self->layout->home) {
+            TRY(add_place(self, pinned->device, options, false, true));
+        }
+    }
+    for (size_t i = 0; options.every_device && i < context->devices.count; i++) {
+        device *next = context->devices.items[i];
+        if (is_listed(next) && next->info.kind == BERTH_DEVICE_SOFTWARE) {
+            TRY(add_place(self, next, options, false, false));
+        }
+    }
+    return BERTH_OK;
+}
+
+/* A data set's length and type are left out, since they hardly change a step. */
+static uint64_t signature_of(const placement_problem *problem) {
+    uint64_t hash = HASH_START;
+    for (size_t t = 0; t < problem->task_count; t++) {
+        const task *next = &problem->tasks[t];
+        const operation *op = &next->node->op;
+        const double facts[] = {next->work.kind, bt_operation_flops(op), op->input_count,
+                                op->output_count > 0 ? (double)type_count(&op->outputs[0]) : 0};
+        hash = bt_hash(hash, facts, sizeof facts);
+    }
+    return hash;
+}
+
+berth_status bt_survey_open(survey *self, const plan *layout, const plan_request *request,
+                            survey_options options) {
+    placement_problem *problem = &self->problem;
+    self->request = request;
+    self->may_cut = options.may_cut;
+    problem->layout = layout;
+    problem->steps = request_steps(request);
+    TRY(gather_places(problem, options));
+    TRY(bt_problem_build(problem));
+    self->signature = signature_of(problem);
+    size_t groups = problem->group_count;
+    self->prices = bt_region_alloc(&problem->memory, groups * problem->place_count, sizeof(double));
+    uint8_t *assignments = bt_region_alloc(&problem->memory, groups * (problem->place_count + 2), 1);
+    if (self->prices == NULL || assignments == NULL) {
+        return FAIL_MEMORY(&layout->graph->context->error);
+    }
+    for (size_t r = 0; r <= problem->place_count; r++) {
+        self->routes[r].assignment = assignments + r * groups;
+    }
+    self->spare = assignments + (problem->place_count + 1) * groups;
+    return bt_survey_find_routes(self);
+}
+
+void bt_survey_close(survey *self) {
+    bt_problem_free(&self->problem);
+}
+
+/* A place that cannot be opened declines everything, and so drops out of every route. */
+static berth_status ask(placement_problem *self, size_t where) {
+    device *asked = self->places[where].device;
+    bt_error *error = &asked->context->error;
+    berth_status opened = bt_device_open(asked);
+    const char *failure = opened == BERTH_OK ? NULL : bt_region_copy(&self->memory, error->message);
+    self->places[where].asked = true;
+    self->places[where].failure = failure;
+    for (size_t t = 0; t < self->task_count; t++) {
+        kernel_choice choice = {0};
+        berth_status status = failure != NULL ? BERTH_ERROR_UNSUPPORTED
+                                              : asked->backend->choose_kernel(
+                                                    asked->handle, &self->tasks[t].node->op, &choice, error);
+        answer *said = &self->tasks[t].answers[where];
+        if (status == BERTH_ERROR_UNSUPPORTED) {
+            said->refusal = failure != NULL ? failure : bt_region_copy(&self->memory, error->message);
+        } else {
+            TRY(status);
+            *said = (answer){choice.dispatches, bt_region_copy(&self->memory, choice.name), NULL};
+        }
+    }
+    return bt_region_status(&self->memory, error);
+}
+
+berth_status bt_survey_ask(survey *self, unsigned places, bool *changed) {
+    *changed = false;
+    for (size_t p = 0; p < self->problem.place_count; p++) {
+        if ((places & PLACE_BIT(p)) != 0 && !self->problem.places[p].asked) {
+            TRY(ask(&self->problem, p));
+            *changed = true;
+        }
+    }
+    return *changed ? bt_survey_find_routes(self) : BERTH_OK;
+}

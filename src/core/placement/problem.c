@@ -1,0 +1,214 @@
+/* Works out a step's tasks, groups and flows from its graph. */
+#include "core/placement/problem.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/variable.h"
+
+/* What is known of each tensor while the tasks are walked. */
+typedef struct {
+    size_t flow;    /* From 1, or 0 before it has one. */
+    size_t holder;  /* The same for the first task that must stay with it. */
+    double touched; /* The bytes that the step had touched when it last used this one. */
+} tensor_note;
+
+static void *allocate(placement_problem *self, size_t count, size_t item_size) {
+    return bt_region_alloc(&self->memory, count, item_size);
+}
+
+static const device *pin_of(const placement_problem *self, const task *next) {
+    const site *pinned = self->layout->sites[next->node->index];
+    return pinned == &self->layout->home ? NULL : pinned->device;
+}
+
+/* Until the groups are numbered, a task's `group` leads to an earlier task of the same one. */
+static size_t find_leader(task *tasks, size_t index) {
+    while (tasks[index].group != index) {
+        index = tasks[index].group = tasks[tasks[index].group].group;
+    }
+    return index;
+}
+
+static void stay_with(placement_problem *self, tensor_note *note, size_t index) {
+    if (note->holder == 0) {
+        note->holder = index + 1;
+    }
+    size_t a = find_leader(self->tasks, note->holder - 1);
+    size_t b = find_leader(self->tasks, index);
+    self->tasks[a > b ? a : b].group = a > b ? b : a;
+}
+
+/* A counter is copied to its readers. A weight, or a sum, is too large or too busy for that. */
+static bool binds(const graph_node *node, int input) {
+    const berth_tensor *storage = node->inputs[input]->storage;
+    bool is_weight = storage->type.dtype == BERTH_FLOAT32 && storage->last_update != NULL;
+    return is_weight || bt_operation_updates(&node->op, input);
+}
+
+static void join_tasks(placement_problem *self, tensor_note *notes) {
+    for (size_t t = 0; t < self->task_count; t++) {
+        const graph_node *node = self->tasks[t].node;
+        if (pin_of(self, &self->tasks[t]) != NULL) {
+            continue;
+        }
+        for (int i = 0; i < node->op.input_count; i++) {
+            if (binds(node, i)) {
+                stay_with(self, &notes[node->inputs[i]->storage->index], t);
+            }
+        }
+        if (node->gradient_of != NULL) {
+            stay_with(self, &notes[node->gradient_of->index], t);
+        }
+    }
+}
+
+static void number_groups(placement_problem *self) {
+    for (size_t t = 0; t < self->task_count; t++) {
+        task *next = &self->tasks[t];
+        /* An earlier task has its number by now, which is also its leader's. */
+        next->group = next->group == t ? self->group_count++ : self->tasks[next->group].group;
+        task_group *group = &self->groups[next->group];
+        group->pin = pin_of(self, next);
+        group->weight = group->weight != NULL ? group->weight : next->node->gradient_of;
+        group->heavy |= is_product(&next->work) || group->weight != NULL;
+    }
+}
+
+static unsigned resident_places(const placement_problem *self, const berth_variable *variable) {
+    unsigned places = 0;
+    for (size_t p = 0; variable != NULL && p < self->place_count; p++) {
+        const place *next = &self->places[p];
+        if (bt_variable_is_current_on(variable, next->device) ||
+            (variable->borrowed && next->costs.is_host)) {
+            places |= PLACE_BIT(p);
+        }
+    }
+    return places;
+}
+
+static flow *flow_of(placement_problem *self, tensor_note *notes, const berth_tensor *tensor,
+                     size_t t) {
+    tensor_note *note = &notes[tensor->index];
+    if (note->flow == 0) {
+        flow *added = &self->flows[self->flow_count];
+        *added = (flow){tensor, (double)type_bytes(&tensor->type), NO_GROUP, .first_task = t,
+                        .resident = resident_places(self, tensor->variable)};
+        self->traffic += added->bytes;
+        note->flow = ++self->flow_count;
+    }
+    self->flows[note->flow - 1].last_task = t;
+    return &self->flows[note->flow - 1];
+}
+
+static bool touch(placement_problem *self, flow *next, size_t group, bool owns) {
+    bool known = next->owner == group;
+    for (size_t i = 0; i < next->readers.count && !known; i++) {
+        known = next->readers.items[i] == group;
+    }
+    next->owner = owns ? group : next->owner;
+    return known || (LIST_PUSH(self->groups[group].flows, (size_t)(next - self->flows)) &&
+                     (owns || LIST_PUSH(next->readers, group)));
+}
+
+static int operand_count(const graph_node *node) {
+    return node->op.input_count + node->op.output_count;
+}
+
+static const berth_tensor *operand(const graph_node *node, int index) {
+    int inputs = node->op.input_count;
+    return index < inputs ? node->inputs[index]->storage : node->outputs[index - inputs];
+}
+
+static bool trace_flows(placement_problem *self, tensor_note *notes) {
+    for (size_t t = 0; t < self->task_count; t++) {
+        const graph_node *node = self->tasks[t].node;
+        for (int i = 0; i < operand_count(node); i++) {
+            bool owns = i >= node->op.input_count || bt_operation_updates(&node->op, i);
+            if (!touch(self, flow_of(self, notes, operand(node, i), t), self->tasks[t].group, owns)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* Walks two steps, so that what was last used in the step before has its distance too. A result
+ * goes to memory that was lately freed, and so is as near as its own op is large. */
+static void measure_distances(placement_problem *self, tensor_note *notes) {
+    double touched = 0;
+    for (size_t turn = 0; turn < 2 * self->task_count; turn++) {
+        task *next = &self->tasks[turn % self->task_count];
+        const graph_node *node = next->node;
+        double own = bt_operation_bytes(&node->op);
+        touched += own;
+        for (int i = 0; i < operand_count(node); i++) {
+            const berth_tensor *tensor = operand(node, i);
+            bool is_input = i < node->op.input_count;
+            double distance = is_input ? touched - notes[tensor->index].touched : own;
+            double passes = is_input && bt_operation_updates(&node->op, i) ? 2 : 1;
+            if (turn >= self->task_count) {
+                bt_work_add_distance(&next->work, passes * (double)type_bytes(&tensor->type),
+                                     fmin(distance, self->traffic));
+            }
+            notes[tensor->index].touched = touched;
+        }
+    }
+}
+
+static bool list_tasks(placement_problem *self) {
+    const berth_graph *graph = self->layout->graph;
+    answer *answers = allocate(self, graph->nodes.count * self->place_count, sizeof *answers);
+    bool kinds[WORK_KINDS] = {false};
+    double kind_count = 0;
+    for (size_t n = 0; answers != NULL && n < graph->nodes.count; n++) {
+        if (self->layout->sites[n] == NULL) {
+            continue;
+        }
+        const graph_node *node = graph->nodes.items[n];
+        task *added = &self->tasks[self->task_count];
+        *added = (task){node, self->task_count++, bt_op_work(&node->op), answers};
+        for (size_t p = 0; p < self->place_count; p++) {
+            *answers++ = (answer){1, "", NULL};
+        }
+        kind_count += !kinds[added->work.kind];
+        kinds[added->work.kind] = true;
+    }
+    for (size_t p = 0; p < self->place_count; p++) {
+        place *next = &self->places[p];
+        next->startup = (next->device->handle == NULL ? next->costs.open : 0) +
+                        next->costs.compile * kind_count;
+    }
+    return answers != NULL;
+}
+
+berth_status bt_problem_build(placement_problem *self) {
+    const berth_graph *graph = self->layout->graph;
+    size_t nodes = graph->nodes.count;
+    tensor_note *notes = allocate(self, self->layout->tensor_count, sizeof *notes);
+    self->tasks = allocate(self, nodes, sizeof *self->tasks);
+    self->groups = allocate(self, nodes, sizeof *self->groups);
+    self->flows = allocate(self, self->layout->tensor_count, sizeof *self->flows);
+    self->live = allocate(self, nodes + 1, sizeof *self->live);
+    if (notes == NULL || self->tasks == NULL || self->groups == NULL || self->flows == NULL ||
+        self->live == NULL || !list_tasks(self)) {
+        return FAIL_MEMORY(&graph->context->error);
+    }
+    join_tasks(self, notes);
+    number_groups(self);
+    if (!trace_flows(self, notes)) {
+        return FAIL_MEMORY(&graph->context->error);
+    }
+    measure_distances(self, notes);
+    return BERTH_OK;
+}
+
+void bt_problem_free(placement_problem *self) {
+    for (size_t g = 0; g < self->group_count; g++) {
+        free(self->groups[g].flows.items);
+    }
+    for (size_t f = 0; f < self->flow_count; f++) {
+        free(self->flows[f].readers.items);
+    }
+    bt_region_free(&self->memory);
+}

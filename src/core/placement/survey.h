@@ -1,0 +1,104 @@
+/* A survey of the routes that a step could take: on each device, and cut across them. */
+#ifndef BERTH_CORE_PLACEMENT_SURVEY_H
+#define BERTH_CORE_PLACEMENT_SURVEY_H
+
+#include "berth/explain.h"
+#include "core/placement/problem.h"
+
+typedef struct {
+    uint8_t *assignment;
+    size_t main;     /* The place that it is based on, or that has most of its work. */
+    unsigned places; /* All that it uses. */
+    bool is_cut;     /* Whether it is the free search's, and not based on one place. */
+    size_t fallbacks; /* The ops that its main place declines. */
+    short_text name;
+    const char *obstacle; /* Why it cannot be taken, or NULL. */
+    berth_status obstacle_status;
+
+    estimate predicted;
+    double measured; /* A step's seconds, or 0. */
+    /* Only once it is timed op by op: */
+    estimate parts;
+    double *task_seconds;
+} route;
+
+typedef struct {
+    berth_effort effort;
+    bool every_device; /* Software ones too, and not only those that "auto" may use. */
+    bool recalibrate;
+    bool may_cut; /* Whether to search for a cut across the eligible places. */
+    device *named; /* Surveyed whatever it is; may be NULL. */
+} survey_options;
+
+typedef struct {
+    placement_problem problem;
+    const plan_request *request;
+    uint64_t signature; /* The same for graphs whose steps must take the same time. */
+    double *prices; /* These two are room for a search. */
+    uint8_t *spare;
+    bool may_cut;
+    route routes[MAX_PLACES + 1];
+    size_t route_count;
+} survey;
+
+/* places.c */
+
+/* The devices that "auto" may use, after loading the drivers unless the effort is to recall. */
+berth_status bt_eligible_devices(berth_context *context, berth_effort effort,
+                                 device *found[MAX_PLACES], size_t *count);
+
+/* Fills in a zeroed survey of a plan whose pins are applied, up to its predicted routes. It needs
+ * bt_survey_close() whether or not this succeeds. */
+berth_status bt_survey_open(survey *self, const plan *layout, const plan_request *request,
+                            survey_options options);
+void bt_survey_close(survey *self);
+
+/* Opens each of some places and asks it about every op, unless that was done. If any was new, the
+ * routes are worked out again. */
+berth_status bt_survey_ask(survey *self, unsigned places, bool *changed);
+
+/* routes.c */
+berth_status bt_survey_find_routes(survey *self);
+
+/* The route that is based on a device, or NULL. */
+route *bt_route_on(survey *self, const device *main);
+
+/* Whether "auto" may take it. */
+bool bt_route_is_eligible(const survey *self, const route *next);
+
+static inline double route_step(const route *next) {
+    return next->measured > 0 ? next->measured : step_seconds(&next->predicted);
+}
+
+static inline double route_job(const survey *self, const route *next) {
+    return next->predicted.startup + self->problem.steps * route_step(next);
+}
+
+/* The eligible route with the shortest job, apart from `other`; or NULL. */
+route *bt_best_route(survey *self, const route *other);
+
+/* reasons.c: why a task is where a route has it. It is NULL for one at the main place. */
+const char *bt_task_reason(const survey *self, const route *taken, const task *next, region *memory);
+
+/* Why "auto" takes a route. */
+short_text bt_choice_reason(survey *self, const route *taken);
+
+/* Such as "0.21 ms" or "3.4 s". */
+short_text bt_seconds_text(double seconds);
+
+/* trial.c */
+
+/* Sets the measured times of the routes that were timed before. */
+void bt_survey_recall(survey *self);
+
+/* What timing a route would take, roughly. */
+double bt_trial_seconds(const route *next);
+
+/* Times the real step, and leaves all variables and the ledger as they were. A route that fails
+ * gets an obstacle, which is not an error. */
+berth_status bt_route_time(survey *self, route *next, bool by_op);
+
+/* choose.c: finds the best route, timing those that are close if the job repays that. */
+berth_status bt_survey_choose(survey *self, berth_effort effort, route **chosen);
+
+#endif
