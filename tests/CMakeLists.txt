@@ -26,6 +26,12 @@ foreach(target berth_test_support berth_test_allocations)
     $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
 endforeach()
 
+# Benchmarks link it too, so it does without cmocka. A program that does needs berth_objects.
+add_library(berth_simulator STATIC simulator/simulator.c simulator/timing.c)
+berth_configure(berth_simulator)
+target_include_directories(berth_simulator PUBLIC
+  ${CMAKE_CURRENT_SOURCE_DIR} $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
+
 add_library(berth_test_sanitizers OBJECT support/sanitizers.c)
 berth_configure(berth_test_sanitizers)
 if(BERTH_SANITIZE)
@@ -38,7 +44,8 @@ function(berth_test_program target)
   add_executable(${target} ${ARGN} ${sanitizer_support})
   berth_configure(${target})
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(${target} PRIVATE berth_objects berth_test_allocations berth_test_support)
+  target_link_libraries(${target} PRIVATE
+    berth_objects berth_simulator berth_test_allocations berth_test_support)
   if(BERTH_WITH_OPENCL)
     target_include_directories(${target} SYSTEM PRIVATE ${BERTH_OPENCL_INCLUDE_DIR})
   endif()
