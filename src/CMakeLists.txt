@@ -1,7 +1,7 @@
 # libberth and libberth-io. A source file is part of a library by being in one of its folders.
 
 file(GLOB sources CONFIGURE_DEPENDS
-  base/*.c core/*.c core/ops/*.c model/*.c model/*/*.c
+  base/*.c core/*.c core/*/*.c model/*.c model/*/*.c
   backends/*.c backends/cpu/*.c backends/cpu/reference/*.c backends/gpu/*.c)
 if(NOT BERTH_WITH_ONEDNN)
   list(FILTER sources EXCLUDE REGEX "/onednn_[a-z_]+\\.c$")

@@ -60,7 +60,7 @@ function(berth_test name)
     TIMEOUT 1500
     FAIL_REGULAR_EXPRESSION
       "Validation (Error|Warning|Performance);VUID-;SYNC-HAZARD;Sanitizer;runtime error"
-    ENVIRONMENT "BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1;OMP_WAIT_POLICY=passive")
+    ENVIRONMENT "BERTH_CACHE_DIR=off;BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1;OMP_WAIT_POLICY=passive")
 endfunction()
 
 file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.c)

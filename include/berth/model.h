@@ -62,6 +62,10 @@ BERTH_API berth_status berth_model_set_input_scale(berth_model *model, double sc
  * the optimizer's state follow. */
 BERTH_API berth_status berth_model_set_device(berth_model *model, const char *device_name);
 
+/** Says whether an op that the named device declines may run on another. By default that is an
+ * error. A fallback is logged as a warning, and the ledger has its transfers. */
+BERTH_API berth_status berth_model_set_fallback(berth_model *model, bool allowed);
+
 /** Runs one layer, with its gradients and updates, on a device. A layer of a nested model is named
  * as in "base/conv2d". NULL removes the pin, or withdraws one that failed. */
 BERTH_API berth_status berth_model_pin(berth_model *model, const char *layer,

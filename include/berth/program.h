@@ -15,16 +15,19 @@ typedef struct berth_program berth_program;
 typedef struct berth_program_options {
     size_t size;        /**< Set by berth_program_defaults(). */
     const char *device; /**< Where ops run unless their layer is pinned. NULL is "auto". */
+    bool allow_fallback; /**< Whether an op that a named device declines may run on another. */
+    /** How often it will run, which "auto" weighs against start-up. 0 stands for 1000. */
+    int64_t expected_runs;
 } berth_program_options;
 
 /** The default program options. */
 static inline berth_program_options berth_program_defaults(void) {
-    berth_program_options options = {sizeof(berth_program_options), NULL};
+    berth_program_options options = {sizeof(berth_program_options), NULL, false, 0};
     return options;
 }
 
 /** Compiles the ops that `outputs` and the graph's updates of variables need. `options` may be
- * NULL. A device that cannot run one of its ops is an error: nothing falls back. */
+ * NULL. "auto" may time the program on several devices, which changes no variable. */
 BERTH_API berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outputs,
                                             size_t output_count,
                                             const berth_program_options *options,

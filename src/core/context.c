@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cache.h"
 #include "base/os.h"
 
 /* More than any machine has cores. OpenMP ends the process if it cannot start its threads. */
@@ -33,6 +34,7 @@ static berth_status set_up(berth_context *context, const berth_context_options *
     context->settings.threads = (int)context->options.threads;
     context->default_device = read_environment(context, "BERTH_DEVICE");
     context->visible_devices = read_environment(context, "BERTH_VISIBLE_DEVICES");
+    context->cache_folder = bt_cache_folder(context->options.cache_folder, &context->memory);
     return bt_region_status(&context->memory, &context->error);
 }
 

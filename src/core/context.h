@@ -14,6 +14,7 @@ struct berth_context {
     region memory;
     const char *default_device;  /* BERTH_DEVICE, or NULL. */
     const char *visible_devices; /* BERTH_VISIBLE_DEVICES, or NULL. */
+    const char *cache_folder;    /* NULL if nothing is cached. */
     backend_entry backends[BACKEND_COUNT];
     struct {
         bool loaded;
@@ -23,6 +24,7 @@ struct berth_context {
     LIST(device *) devices; /* The visible ones of the drivers loaded so far. */
     LIST(const berth_device_problem *) problems;
     berth_device_list *device_list;
+    struct step_records *steps; /* Measured times; see costs/knowledge.h. */
     ledger ledger;
 };
 
@@ -64,7 +66,7 @@ berth_status bt_discover_all(berth_context *context);
 /* Resolves a device's name. `found->device` is NULL if the name leaves the choice to Berth. */
 berth_status bt_select_named(berth_context *context, const char *name, site *found);
 
-/* The same, but an open choice is made, for a step of `flops`. */
-berth_status bt_select(berth_context *context, const char *name, double flops, site *found);
+/* Fails with all that is known of why there is no device to choose from. */
+berth_status bt_fail_without_devices(berth_context *context);
 
 #endif

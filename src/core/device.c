@@ -12,6 +12,7 @@ berth_status bt_device_open(device *self) {
     if (self->handle != NULL) {
         return bt_context_report(context, &self->lost);
     }
+    double start = bt_context_now(context);
     berth_status status = self->backend->open(context->drivers[self->backend_index].driver,
                                               self->index, &context->settings, &self->handle,
                                               &self->capabilities, &context->error);
@@ -20,6 +21,7 @@ berth_status bt_device_open(device *self) {
         bt_device_close(self);
         return status;
     }
+    self->open_seconds = bt_context_now(context) - start;
     if (context->settings.switches.max_buffer_bytes > 0) {
         self->capabilities.max_buffer_bytes = context->settings.switches.max_buffer_bytes;
     }

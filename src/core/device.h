@@ -14,8 +14,10 @@ typedef struct {
     size_t backend_index;
     int index;
     berth_device_info info;
+    struct cost_model *costs; /* NULL until it is calibrated, or found in the cache. */
 
     void *handle; /* NULL until it is opened. */
+    double open_seconds;
     device_capabilities capabilities;
     ticket submitted;
     ticket completed;

@@ -70,9 +70,13 @@ static void differentiate_node(berth_graph *graph, const graph_node *node, tenso
         }
         const char *subject = input->variable != NULL ? bt_name_leaf(input->name) : node->stem;
         graph->stem = bt_region_format(&graph->memory, "%s_gradient", subject);
+        size_t first_added = graph->nodes.count;
         berth_tensor *part = bt_op_descriptor(node->op.kind)->gradient(&call, i);
         if (part != NULL) {
             accumulate(graph, &states[input->index], part);
+        }
+        for (size_t n = first_added; input->variable != NULL && n < graph->nodes.count; n++) {
+            graph->nodes.items[n]->gradient_of = input;
         }
     }
 }

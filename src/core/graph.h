@@ -10,6 +10,7 @@ typedef struct graph_layer {
     const char *name;
     const char *pin; /* A device's name, or NULL. */
     bool entered;    /* False while only a pin has named it. */
+    bool reads_batch; /* Whether its time counts as input, and not as compute. */
     struct graph_layer *next_in_bucket;
 } graph_layer;
 
@@ -21,6 +22,7 @@ typedef struct graph_node {
     const char *stem; /* The name without its layer and without the number that makes it unique. */
     size_t namesakes; /* That number: how many earlier nodes of its layer have its stem. */
     graph_layer *layer; /* May be NULL. */
+    const berth_tensor *gradient_of; /* The variable whose gradient it helps to make, or NULL. */
     struct graph_node *next_in_bucket;
     berth_tensor *inputs[MAX_INPUTS];
     berth_tensor *outputs[MAX_OUTPUTS];
@@ -82,6 +84,10 @@ graph_node *bt_graph_add_node(berth_graph *graph, op_kind kind, const op_attribu
 
 static inline berth_tensor *node_output(const graph_node *node) {
     return node == NULL ? NULL : node->outputs[0];
+}
+
+static inline bool node_reads_batch(const graph_node *node) {
+    return node->layer != NULL && node->layer->reads_batch;
 }
 
 /* Adds a node with the listed inputs. */

@@ -15,6 +15,7 @@ typedef struct {
     region memory;
     LIST(op_row) ops;
     LIST(berth_transfer_record) transfers;
+    bool is_scratch;    /* Whether it stands in while Berth times something for itself. */
     int64_t generation; /* The number of resets. */
     int64_t dispatches;
     int64_t host_waits;

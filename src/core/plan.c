@@ -19,14 +19,37 @@ static berth_status mark_outputs(plan *self, const plan_request *request) {
     return BERTH_OK;
 }
 
-berth_status bt_plan_make(plan *self, const plan_request *request) {
+berth_status bt_plan_begin(plan *self, const plan_request *request) {
     TRY(berth_graph_status(request->graph));
     self->graph = request->graph;
     self->graph->references++;
     self->tensor_count = self->graph->tensors.count;
     TRY(mark_outputs(self, request));
+    return bt_plan_pin(self);
+}
+
+/* Devices nearly always run what they are given, so they are first asked by scheduling. */
+static berth_status schedule(plan *self, const plan_request *request) {
+    berth_status status = bt_plan_schedule(self);
+    if (status != BERTH_ERROR_UNSUPPORTED) {
+        return status;
+    }
+    if (!self->may_fall_back) {
+        bt_error *error = &self->graph->context->error;
+        bt_text_append(error->message, sizeof error->message, "%s",
+                       self->is_named ? "; allow fallback, or choose another device" : "");
+        return status;
+    }
+    self->actions.count = 0;
+    self->slots.count = 0;
+    TRY(bt_plan_fall_back(self, request));
+    return bt_plan_schedule(self);
+}
+
+berth_status bt_plan_make(plan *self, const plan_request *request) {
+    TRY(bt_plan_begin(self, request));
     TRY(bt_plan_place(self, request));
-    TRY(bt_plan_schedule(self));
+    TRY(schedule(self, request));
     return bt_plan_memory(self);
 }
 

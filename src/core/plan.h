@@ -42,12 +42,16 @@ typedef struct {
     int64_t bytes;
 } arena;
 
+#define PINNED_REASON "its layer is pinned"
+
 typedef struct {
     berth_graph *graph;
     region memory;
     size_t tensor_count; /* The graph may grow later; the plan covers these. */
     bool *is_output;     /* By tensor, for tensors that own their storage. */
     site home;           /* Where ops run unless they are pinned. */
+    bool is_named;       /* Whether the application chose it. */
+    bool may_fall_back;  /* Whether an op that it declines may go elsewhere. */
     const site **sites;  /* By node. NULL for one that is not needed, or is only a view. */
     LIST(action) actions;
     LIST(slot *) slots;
@@ -62,17 +66,37 @@ typedef struct {
     berth_tensor *const *outputs;
     size_t output_count;
     const char *device_name;
-    const site *home; /* If set it overrides the name, so that related programs stay together. */
-    bool stepwise;    /* Whether each action is a stage of its own, so that it can be looked at. */
+    int64_t steps; /* How often it will run, or 0 if that is not known. */
+    bool allow_fallback;
+    bool stepwise; /* Whether each action is a stage of its own, so that it can be looked at. */
+    bool dry;      /* Whether it will never run, so that a choice is not worth a trial. */
+
+    /* Either of these overrides the name. A plan follows its leader op by op, so that weights stay
+     * where they are. `home` is one device, from which `placed`, by node, may make exceptions. */
+    const plan *leader;
+    const site *home;
+    device *const *placed;
 } plan_request;
+
+static inline double request_steps(const plan_request *request) {
+    const double usual_steps = 1000;
+    return request->steps > 0 ? (double)request->steps : usual_steps;
+}
 
 /* Fills in a zeroed plan, which needs bt_plan_free() whether or not this succeeds. */
 berth_status bt_plan_make(plan *self, const plan_request *request);
 void bt_plan_free(plan *self);
 
+/* Only the first passes: it finds the needed nodes, and gives those that are pinned a site. */
+berth_status bt_plan_begin(plan *self, const plan_request *request);
+
 /* The passes, in order. */
+berth_status bt_plan_pin(plan *self);
 berth_status bt_plan_place(plan *self, const plan_request *request);
 berth_status bt_plan_schedule(plan *self);
 berth_status bt_plan_memory(plan *self);
+
+/* Places a plan again, after its home has declined an op. */
+berth_status bt_plan_fall_back(plan *self, const plan_request *request);
 
 #endif

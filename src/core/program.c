@@ -200,10 +200,12 @@ static berth_status build(berth_program *self, const plan_request *request) {
     TRY(create_ports(self));
     TRY(allocate_memory(self));
     TRY(record_stages(self, request->stepwise));
-    bt_context_log(self->context, BERTH_LOG_INFO, "%s runs on %s in %s: %s", request->graph->name,
-                   self->plan.home.device->info.id,
-                   bt_bytes_text((uint64_t)self->plan.memory_bytes).text,
-                   self->plan.home.reason.text);
+    if (!self->context->ledger.is_scratch) {
+        bt_context_log(self->context, BERTH_LOG_INFO, "%s runs on %s in %s: %s",
+                       request->graph->name, self->plan.home.device->info.id,
+                       bt_bytes_text((uint64_t)self->plan.memory_bytes).text,
+                       self->plan.home.reason.text);
+    }
     return BERTH_OK;
 }
 
@@ -234,7 +236,7 @@ berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outpu
     REQUIRE(graph->context, program);
     berth_program_options settings = berth_program_defaults();
     TRY(bt_options_read(&settings, sizeof settings, options, &graph->context->error));
-    plan_request request = {graph, outputs, output_count, .device_name = settings.device};
+    plan_request request = {graph, outputs, output_count, .device_name = settings.device, .steps = settings.expected_runs, .allow_fallback = settings.allow_fallback};
     return bt_program_create(&request, program);
 }
 

@@ -1,14 +1,7 @@
-/* Turns a device's name into a device, and holds the rule for "auto". */
-#include <stdio.h>
+/* Turns a device's name into a device. */
 #include <string.h>
 
 #include "core/context.h"
-
-/* The size of step, in FLOPs, from which "auto" prefers each kind of GPU to the CPU. They are
- * rules of thumb, not measurements: a discrete card must repay tens of launches of about 10 us
- * each, and an integrated one is only a few times faster than the cores beside it. */
-static const double discrete_threshold = 0.25e9;
-static const double integrated_threshold = 10e9;
 
 enum { ANY_BACKEND = BACKEND_COUNT };
 
@@ -129,39 +122,8 @@ berth_status bt_select_named(berth_context *context, const char *name, site *fou
     return status;
 }
 
-static berth_status choose(site *found, device *chosen, double flops, const char *why) {
-    found->device = chosen;
-    snprintf(found->reason.text, sizeof found->reason.text, "auto: a step is %.3g GFLOP, %s",
-             flops * 1e-9, why);
-    return BERTH_OK;
-}
-
-berth_status bt_select(berth_context *context, const char *name, double flops, site *found) {
-    TRY(bt_select_named(context, name, found));
-    if (found->device != NULL) {
-        return BERTH_OK;
-    }
-    /* A small step is settled before any GPU driver is loaded. */
-    TRY(bt_discover(context, CPU_BACKEND));
-    device *cpu = best_device(context, CPU_BACKEND);
-    if (cpu != NULL && flops < discrete_threshold) {
-        return choose(found, cpu, flops, "too small to repay a GPU's launches");
-    }
-    TRY(bt_discover_all(context));
-    device *best = best_device(context, ANY_BACKEND);
-    if (best == NULL) {
-        return fail_missing(context, "auto", ANY_BACKEND);
-    }
-    if (cpu == NULL) {
-        return choose(found, best, flops, "and the CPU is hidden");
-    }
-    if (!is_real_gpu(best)) {
-        return choose(found, cpu, flops, "but there is no hardware GPU");
-    }
-    if (best->info.kind == BERTH_DEVICE_INTEGRATED_GPU && flops < integrated_threshold) {
-        return choose(found, cpu, flops, "too small for an integrated GPU");
-    }
-    return choose(found, best, flops, "enough for this GPU");
+berth_status bt_fail_without_devices(berth_context *context) {
+    return fail_missing(context, "auto", ANY_BACKEND);
 }
 
 berth_status berth_context_find_device(berth_context *context, const char *name,

@@ -1,4 +1,4 @@
-/* Saves and restores the variables that a plan updates. */
+/* Saves and restores the variables of a plan. */
 #include "core/snapshot.h"
 
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 static berth_status save(variable_snapshot *self, berth_variable *variable) {
     saved_value saved = {variable, NULL};
     berth_status status = BERTH_OK;
-    if (!bt_variable_is_zeros(variable)) {
+    if (!variable->borrowed && !bt_variable_is_zeros(variable)) {
         saved.value = malloc((size_t)type_bytes(&variable->type));
         status = saved.value == NULL ? FAIL_MEMORY(&variable->context->error)
                                      : bt_variables_read(&variable, 1, saved.value);
@@ -25,7 +25,7 @@ static berth_status save(variable_snapshot *self, berth_variable *variable) {
 berth_status bt_snapshot_take(variable_snapshot *self, const plan *layout) {
     for (size_t i = 0; i < layout->tensor_count; i++) {
         const berth_tensor *tensor = layout->graph->tensors.items[i];
-        if (tensor->last_update != NULL) {
+        if (tensor->variable != NULL) {
             TRY(save(self, tensor->variable));
         }
     }
@@ -34,7 +34,11 @@ berth_status bt_snapshot_take(variable_snapshot *self, const plan *layout) {
 
 void bt_snapshot_restore(variable_snapshot *self) {
     for (size_t i = 0; i < self->count; i++) {
-        bt_variable_adopt(self->items[i].variable, self->items[i].value);
+        if (self->items[i].variable->borrowed) {
+            bt_variable_drop_copies(self->items[i].variable);
+        } else {
+            bt_variable_adopt(self->items[i].variable, self->items[i].value);
+        }
         berth_variable_destroy(self->items[i].variable);
     }
     free(self->items);

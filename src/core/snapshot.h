@@ -1,4 +1,5 @@
-/* Copies of the variables that a program updates, so that trial runs can be undone. */
+/* Copies of a program's variables, so that a trial can be undone and leaves nothing on its device.
+ */
 #ifndef BERTH_CORE_SNAPSHOT_H
 #define BERTH_CORE_SNAPSHOT_H
 
@@ -6,7 +7,7 @@
 
 typedef struct {
     berth_variable *variable;
-    void *value; /* NULL for zeros. */
+    void *value; /* NULL for zeros, and for borrowed memory. */
 } saved_value;
 
 typedef LIST(saved_value) variable_snapshot;

@@ -243,6 +243,19 @@ void bt_variable_changed_on(berth_variable *variable, const device *target) {
     drop_unwanted_replicas(variable);
 }
 
+bool bt_variable_is_current_on(const berth_variable *variable, const device *target) {
+    const replica *found = find_replica(variable, target);
+    return found != NULL && found->current;
+}
+
+void bt_variable_drop_copies(berth_variable *variable) {
+    for (size_t i = 0; i < variable->replicas.count; i++) {
+        replica *copy = &variable->replicas.items[i];
+        copy->current &= copy->programs > 0;
+    }
+    drop_unwanted_replicas(variable);
+}
+
 bool bt_variable_is_zeros(const berth_variable *variable) {
     return variable->host == NULL && current_replica(variable) == NULL;
 }

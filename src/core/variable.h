@@ -49,6 +49,11 @@ berth_status bt_variable_fetch(berth_variable *variable, device *target);
 /* Notes that `target` is changing its replica, which outdates the others. */
 void bt_variable_changed_on(berth_variable *variable, const device *target);
 
+bool bt_variable_is_current_on(const berth_variable *variable, const device *target);
+
+/* Frees the copies of borrowed memory that no program is using. */
+void bt_variable_drop_copies(berth_variable *variable);
+
 /* Whether the value is known to be zeros without reading it. */
 bool bt_variable_is_zeros(const berth_variable *variable);
 

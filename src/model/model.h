@@ -78,6 +78,7 @@ struct berth_model {
     bool has_input_scale;
     bool warned_of_bytes;
     char *device;
+    bool allows_fallback;
     LIST(model_pin) pins;
 
     berth_optimizer *optimizer;
@@ -94,6 +95,7 @@ struct berth_model {
     struct fit_record *history;
     region summary_memory;
     region verification_memory;
+    region explanation_memory;
 };
 
 /* model.c */

@@ -80,6 +80,13 @@ berth_status berth_model_set_device(berth_model *model, const char *device_name)
                            replace_device(model->context, device_name, &model->device));
 }
 
+berth_status berth_model_set_fallback(berth_model *model, bool allowed) {
+    TRY(bt_model_check_idle(model));
+    model->allows_fallback = allowed;
+    bt_model_drop_steps(model);
+    return BERTH_OK;
+}
+
 bool bt_path_within(const char *path, const char *name) {
     size_t length = strlen(name);
     return strncmp(path, name, length) == 0 &&

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "core/context.h"
 #include "core/ops/update.h"
 #include "core/variable.h"
 

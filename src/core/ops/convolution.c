@@ -52,11 +52,24 @@ static double conv_flops(const operation *op) {
     return 2.0 * bt_window_taps(op) * (double)kernel_shape(&op->attributes.window).dims[2];
 }
 
+static matmul_sizes conv_product(const operation *op) {
+    const window_attributes *window = &op->attributes.window;
+    int64_t channels = window->channels / window->groups;
+    if (window->groups > 1 && channels == 1) {
+        return (matmul_sizes){0};
+    }
+    berth_shape result = bt_window_output_shape(window);
+    return (matmul_sizes){.m = bt_shape_product(&result, 0, 3) * window->groups,
+                          .n = window->filters / window->groups,
+                          .k = window->y.size * window->x.size * channels};
+}
+
 const op_descriptor bt_op_conv2d = {
     .output_count = 1,
     .infer = infer_forward,
     .gradient = conv_gradient,
     .flops = conv_flops,
+    .product = conv_product,
 };
 
 const op_descriptor bt_op_conv2d_input_grad = {
@@ -64,12 +77,14 @@ const op_descriptor bt_op_conv2d_input_grad = {
     .infer = infer_input_grad,
     .gradient = transpose_gradient,
     .flops = conv_flops,
+    .product = conv_product,
 };
 
 const op_descriptor bt_op_conv2d_kernel_grad = {
     .output_count = 1,
     .infer = infer_kernel_grad,
     .flops = conv_flops,
+    .product = conv_product,
 };
 
 static bool accepts_operands(berth_graph *graph, const berth_tensor *x,

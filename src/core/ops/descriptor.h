@@ -37,6 +37,13 @@ typedef struct {
     /* Memory traffic in one run, if that is not every operand once. */
     double (*bytes)(const operation *op);
 
+    /* For an op that is a matrix product, or is like one: its sizes. A convolution and its two
+     * gradients all give those of the convolution, and zeros if it is depthwise. */
+    matmul_sizes (*product)(const operation *op);
+
+    /* Whether each element takes an exponential or the like. */
+    bool (*is_transcendental)(const operation *op);
+
     /* For an op whose second input holds indices: the first value that is out of range. */
     int64_t (*index_limit)(const operation *op);
 

@@ -66,6 +66,7 @@ const op_descriptor bt_op_matmul = {
     .infer = infer_matmul,
     .gradient = matmul_gradient,
     .flops = matmul_flops,
+    .product = bt_matmul_sizes,
 };
 
 berth_tensor *berth_op_matmul(berth_graph *graph, berth_tensor *a, berth_tensor *b,

@@ -98,6 +98,10 @@ double bt_trial_seconds(const route *next);
  * gets an obstacle, which is not an error. */
 berth_status bt_route_time(survey *self, route *next, bool by_op);
 
+/* place.c: the device that "auto" takes with no survey, or a site without one. */
+berth_status bt_plan_obvious_home(const plan *self, const plan_request *request,
+                                  berth_effort effort, site *home);
+
 /* choose.c: finds the best route, timing those that are close if the job repays that. */
 berth_status bt_survey_choose(survey *self, berth_effort effort, route **chosen);
 

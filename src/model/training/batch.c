@@ -31,7 +31,7 @@ static berth_status make_step(berth_model *model, step_spec spec, step *made) {
         const step *other = &model->cached_steps[i];
         if (other->program != NULL && other->spec.mode == spec.mode &&
             other->spec.batch_size > spec.batch_size) {
-            spec.home = &other->program->plan.home;
+            spec.leader = &other->program->plan;
         }
     }
     berth_status status = bt_step_create(model, spec, made);

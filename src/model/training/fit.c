@@ -236,6 +236,7 @@ static berth_status prepare(fit_state *self, const berth_dataset *data) {
                       .data = data,
                       .batch_size = options->batch_size,
                       .max_steps = options->max_steps,
+                      .epochs = options->epochs,
                       .shuffle = options->shuffle,
                       .first_lap = model->epochs_begun,
                       .class_weights = options->class_weights,
@@ -243,7 +244,7 @@ static berth_status prepare(fit_state *self, const berth_dataset *data) {
     TRY(bt_pass_create(model, &spec, &self->training));
     if (options->validation != NULL) {
         spec = (pass_spec){STEP_EVALUATE, options->validation, options->batch_size,
-                           .home = &self->training.full.program->plan.home};
+                           .leader = &self->training.full.program->plan};
         TRY(bt_pass_create(model, &spec, &self->validation));
     }
     if (options->max_steps > 0) {

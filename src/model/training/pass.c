@@ -24,6 +24,11 @@ static berth_status check_data(berth_model *model, const pass_spec *spec) {
     return bt_check_class_weights(model, &data->samples, spec->class_weights, spec->class_count);
 }
 
+static int64_t job_steps(const pass_spec *spec, int64_t epoch_steps) {
+    int64_t steps = min_of(max_of(spec->epochs, 1), INT64_MAX / epoch_steps) * epoch_steps;
+    return spec->max_steps > 0 ? min_of(steps, spec->max_steps) : steps;
+}
+
 berth_status bt_pass_create(berth_model *model, const pass_spec *spec, pass *self) {
     *self = (pass){0};
     TRY(check_data(model, spec));
@@ -38,7 +43,8 @@ berth_status bt_pass_create(berth_model *model, const pass_spec *spec, pass *sel
     step_spec wanted = {.mode = spec->mode,
                         .name = training ? "train" : "evaluate",
                         .batch_size = self->batch_size,
-                        .home = spec->home,
+                        .leader = spec->leader,
+ .steps = job_steps(spec, self->steps),
                         .samples = &spec->data->samples,
                         .tables = spec->data->tables,
                         .cursor = self->cursor,
@@ -48,7 +54,7 @@ berth_status bt_pass_create(berth_model *model, const pass_spec *spec, pass *sel
     TRY(bt_step_create(model, wanted, &self->full));
     wanted.name = training ? "train, last batch" : "evaluate, last batch";
     wanted.batch_size = self->rows % self->batch_size;
-    wanted.home = &self->full.program->plan.home;
+    wanted.leader = &self->full.program->plan;
     if (wanted.batch_size > 0 && (spec->max_steps == 0 || spec->max_steps >= self->steps)) {
         TRY(bt_step_create(model, wanted, &self->last));
     }

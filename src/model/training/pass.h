@@ -20,7 +20,8 @@ typedef struct {
     int64_t max_steps; /* 0 for no limit. */
     bool shuffle;
     int32_t first_lap;
-    const site *home;
+    int64_t epochs;
+    const plan *leader;
     const double *class_weights;
     size_t class_count;
 } pass_spec;

@@ -103,7 +103,7 @@ berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_
     add_nodes(model, self);
     *request = (plan_request){
         self->graph,   self->outputs, spec.mode == STEP_PREDICT ? model->outputs.count : 0,
-        model->device, spec.home,     spec.stepwise};
+        model->device, .steps = spec.steps, .allow_fallback = model->allows_fallback, .stepwise = spec.stepwise, .dry = spec.dry, .leader = spec.leader};
     return berth_graph_status(self->graph);
 }
 

@@ -13,8 +13,10 @@ typedef struct {
     step_mode mode;
     const char *name;
     int64_t batch_size;
-    const site *home; /* NULL leaves it to the model's device setting. */
-    bool stepwise;    /* As in a plan_request. */
+    const plan *leader; /* These four are as in a plan_request. */
+    int64_t steps;
+    bool stepwise;
+    bool dry;
 
     /* The types of the columns. NULL stands for floats, and no sample weights. */
     const berth_samples *samples;

@@ -109,6 +109,9 @@ void bt_step_read_batch(const berth_model *model, step *self, berth_tensor **inp
         return;
     }
     bt_step_enter_part(model, self->graph, "input");
+    if (bt_graph_usable(self->graph)) {
+        self->graph->layer->reads_batch = true;
+    }
     reader.indices = self->spec.tables == NULL ? NULL : next_rows(model, self);
     for (size_t i = 0; i < model->inputs.count; i++) {
         inputs[i] = read_input(&reader, i);

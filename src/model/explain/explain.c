@@ -1,0 +1,144 @@
+/* berth_model_explain(): surveys a step, times what it can afford to, and has it put into words. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/explain/explainer.h"
+#include "model/training/history.h"
+#include "model/training/samples.h"
+
+const char *berth_source_name(berth_source source) {
+    return source == BERTH_MEASURED ? "measured"
+                                    : (source == BERTH_PREDICTED ? "predicted" : "unknown");
+}
+
+static berth_status read_settings(explainer *self, const berth_explain_options *given) {
+    bt_error *error = &self->model->context->error;
+    berth_explain_options *settings = &self->settings;
+    *settings = berth_explain_defaults();
+    TRY(bt_options_read(settings, sizeof *settings, given, error));
+    if (settings->effort < BERTH_EFFORT_RECALL || settings->effort > BERTH_EFFORT_MEASURE) {
+        return FAIL_ARGUMENT(error, "%" PRId64 " is not a berth_effort", settings->effort);
+    }
+    if (settings->steps < 1 || !(settings->max_seconds >= 0)) {
+        return FAIL_ARGUMENT(error,
+                             "steps (%" PRId64 ") must be 1 or more, and max_seconds (%g) 0 or more",
+                             settings->steps, settings->max_seconds);
+    }
+    return bt_check_batch_size(self->model, settings->batch_size);
+}
+
+static berth_status ask_devices(explainer *self) {
+    survey *options = &self->own.options;
+    unsigned places = 0;
+    for (size_t p = 0; p < options->problem.place_count; p++) {
+        bool is_open = options->problem.places[p].device->handle != NULL;
+        places |= is_open || self->scope.effort > BERTH_EFFORT_RECALL ? PLACE_BIT(p) : 0;
+    }
+    bool changed = false;
+    return bt_survey_ask(options, places, &changed);
+}
+
+/* The latest fit is a better measurement than any trial, if it took this very route. */
+static void learn_from_fit(explainer *self) {
+    enum { FEWEST_STEPS = 8 };
+    const fit_record *fit = self->model->history;
+    survey *options = &self->own.options;
+    if (fit == NULL || fit->view.steps < FEWEST_STEPS || fit->steps_apart ||
+        fit->signature != bt_plan_signature(&self->own.layout)) {
+        return;
+    }
+    for (size_t r = 0; r < options->route_count; r++) {
+        if (bt_route_key(options, &options->routes[r]) == fit->placement) {
+            bt_route_remember(options, &options->routes[r], fit->view.step_seconds);
+        }
+    }
+}
+
+static berth_status time_routes(explainer *self) {
+    survey *options = &self->own.options;
+    for (size_t r = 0; self->scope.effort == BERTH_EFFORT_MEASURE && r < options->route_count; r++) {
+        route *next = &options->routes[r];
+        if (next->obstacle == NULL && bt_trial_seconds(next) <= self->settings.max_seconds) {
+            TRY(bt_route_time(options, next, true));
+        }
+    }
+    return BERTH_OK;
+}
+
+/* The route that a fit would take now. `home` has the device if the application named one. */
+static berth_status find_chosen(explainer *self, site home, const route **chosen) {
+    survey *options = &self->own.options;
+    bool may_fall_back = home.device == NULL || self->model->allows_fallback;
+    if (home.device == NULL) {
+        TRY(bt_plan_obvious_home(&self->own.layout, &self->own.request, self->scope.effort, &home));
+    }
+    *chosen = home.device != NULL ? bt_route_on(options, home.device) : bt_best_route(options, NULL);
+    const char *reason = home.reason.text;
+    if (*chosen == NULL) {
+        reason = "no device can run the step";
+    } else if ((*chosen)->obstacle != NULL) {
+        reason = (*chosen)->obstacle;
+        *chosen = NULL;
+    } else if ((*chosen)->fallbacks > 0 && !may_fall_back) {
+        reason = "the named device declines an op, and fallback is not allowed";
+        *chosen = NULL;
+    } else if (home.device == NULL) {
+        home.reason = bt_choice_reason(options, *chosen);
+    }
+    self->result->reason = bt_region_copy(self->memory, reason);
+    return BERTH_OK;
+}
+
+static berth_status explain(explainer *self, const berth_explain_options *given) {
+    berth_context *context = self->model->context;
+    TRY(read_settings(self, given));
+    site named;
+    TRY(bt_select_named(context, self->model->device, &named));
+    berth_effort effort = (berth_effort)self->settings.effort;
+    self->scope = (survey_options){effort, .every_device = effort == BERTH_EFFORT_MEASURE,
+                                   .recalibrate = self->settings.recalibrate, .may_cut = true,
+                                   .named = named.device};
+    self->result->batch_size = self->settings.batch_size;
+    TRY(bt_study_open(&self->own, self, self->settings.batch_size, self->scope));
+    TRY(ask_devices(self));
+
+    /* A deterministic choice is made before anything is measured. */
+    const route *chosen = NULL;
+    TRY(find_chosen(self, named, &chosen));
+    learn_from_fit(self);
+    TRY(time_routes(self));
+    TRY(context->options.deterministic ? BERTH_OK : find_chosen(self, named, &chosen));
+
+    TRY(bt_gather_findings(self, chosen));
+    TRY(bt_sweep_batch_sizes(self));
+    bt_write_verdict(self);
+    bt_write_notes(self);
+    TRY(bt_region_status(self->memory, &context->error));
+    bt_write_text(self);
+    return bt_region_status(self->memory, &context->error);
+}
+
+berth_status berth_model_explain(berth_model *model, const berth_explain_options *options,
+                                 const berth_explanation **explanation) {
+    TRY(bt_model_check(model, STEP_PREDICT));
+    REQUIRE(model->context, explanation);
+    *explanation = NULL;
+    TRY(bt_model_check_idle(model));
+    region *memory = &model->explanation_memory;
+    bt_region_free(memory);
+    explainer *self = calloc(1, sizeof *self);
+    berth_explanation *result = bt_region_alloc(memory, 1, sizeof *result);
+    if (self == NULL || result == NULL) {
+        free(self);
+        return FAIL_MEMORY(&model->context->error);
+    }
+    self->model = model;
+    self->memory = memory;
+    self->result = result;
+    berth_status status = explain(self, options);
+    bt_study_close(&self->own);
+    free(self);
+    *explanation = status == BERTH_OK ? result : NULL;
+    return status;
+}

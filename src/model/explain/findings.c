@@ -1,0 +1,141 @@
+/* Turns a survey's routes into the public figures, each with its source. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/explain/explainer.h"
+
+static berth_figure figure(double seconds, berth_source source) {
+    return (berth_figure){source == BERTH_UNKNOWN ? 0 : seconds, source};
+}
+
+static int by_falling_time(const void *left, const void *right) {
+    const berth_op_cost *a = *(const berth_op_cost *const *)left;
+    const berth_op_cost *b = *(const berth_op_cost *const *)right;
+    int order = (a->time.seconds < b->time.seconds) - (a->time.seconds > b->time.seconds);
+    return order != 0 ? order : (a > b) - (a < b);
+}
+
+static void list_ops(const explainer *self, finding *next, bool is_chosen, berth_source modelled) {
+    const survey *options = &self->own.options;
+    const placement_problem *problem = &options->problem;
+    const route *source = next->source;
+    berth_op_cost *costs = bt_region_alloc(self->memory, problem->task_count, sizeof *costs);
+    const berth_op_cost **list =
+        bt_region_alloc(self->memory, problem->task_count, sizeof(berth_op_cost *));
+    if (costs == NULL || list == NULL) {
+        self->memory->exhausted = true;
+        return;
+    }
+    const char *usual = is_chosen ? self->result->reason : "it is this route's main device";
+    for (size_t t = 0; t < problem->task_count; t++) {
+        const task *member = &problem->tasks[t];
+        const graph_node *node = member->node;
+        size_t where = source->assignment[member->group];
+        const char *reason = bt_task_reason(options, source, member, self->memory);
+        costs[t] = (berth_op_cost){
+            .name = bt_region_copy(self->memory, node->name),
+            .layer = bt_region_copy(self->memory, node->layer == NULL ? "" : node->layer->name),
+            .device = problem->places[where].device->info.id,
+            .reason = reason != NULL ? reason : usual,
+            .kernel = bt_region_copy(self->memory, member->answers[where].kernel),
+            .flops = bt_operation_flops(&node->op),
+            .bytes = bt_operation_bytes(&node->op),
+            .time = source->task_seconds != NULL
+                        ? figure(source->task_seconds[t], BERTH_MEASURED)
+                        : figure(bt_work_seconds(&problem->places[where].costs, &member->work), modelled),
+            .compute_bound = is_product(&member->work)};
+        list[t] = &costs[t];
+    }
+    qsort((void *)list, problem->task_count, sizeof(berth_op_cost *), by_falling_time);
+    next->view.ops = list;
+    next->view.op_count = problem->task_count;
+}
+
+static void describe_route(const explainer *self, finding *next, bool is_chosen) {
+    const placement_problem *problem = &self->own.options.problem;
+    const route *source = next->source;
+    berth_route *view = &next->view;
+    view->name = bt_region_copy(self->memory, source->name.text);
+    view->device = &problem->places[source->main].device->info;
+    if (source->obstacle != NULL) {
+        view->problem = bt_region_copy(self->memory, source->obstacle);
+        return;
+    }
+    berth_source modelled =
+        bt_route_is_calibrated(&self->own.options, source) ? BERTH_PREDICTED : BERTH_UNKNOWN;
+    bool by_op = source->task_seconds != NULL;
+    const estimate *parts = by_op ? &source->parts : &source->predicted;
+    berth_source timed = by_op ? BERTH_MEASURED : modelled;
+    view->step = figure(route_step(source), source->measured > 0 ? BERTH_MEASURED : modelled);
+    view->compute = figure(parts->compute, timed);
+    view->input = figure(parts->input, timed);
+    view->transfers = figure(parts->transfers, timed);
+    view->launch = figure(parts->launch, modelled);
+    view->waiting = figure(parts->waiting, modelled);
+    view->startup = figure(parts->startup, modelled);
+    for (size_t p = 0; p < problem->place_count; p++) {
+        view->memory_bytes += (uint64_t)bt_peak_memory(problem, source->assignment, p);
+    }
+    list_ops(self, next, is_chosen, modelled);
+}
+
+/* Whether a route's name begins with that of a backend whose driver is not loaded. */
+static bool is_out_of_sight(const berth_context *context, const char *name) {
+    for (size_t b = 0; b < BACKEND_COUNT; b++) {
+        const char *backend_name = context->backends[b].name;
+        if (!context->drivers[b].loaded && context->backends[b].listed &&
+            strncmp(name, backend_name, strlen(backend_name)) == 0) {
+            return strchr(name, ' ') == NULL;
+        }
+    }
+    return false;
+}
+
+static void add_remembered(explainer *self) {
+    berth_context *context = self->model->context;
+    step_records known = bt_steps_recall(context, self->own.options.signature);
+    for (size_t i = 0; i < MAX_STEP_RECORDS && self->own.layout.pin_count == 0; i++) {
+        const step_record *record = &known.items[i];
+        if (record->placement != 0 && is_out_of_sight(context, record->name)) {
+            self->findings[self->count++].view =
+                (berth_route){bt_region_copy(self->memory, record->name),
+                              .step = figure(record->seconds, BERTH_MEASURED)};
+        }
+    }
+}
+
+static int by_rising_step(const void *left, const void *right) {
+    const finding *a = left;
+    const finding *b = right;
+    double first = has_figures(a) ? a->view.step.seconds : INFINITY;
+    double second = has_figures(b) ? b->view.step.seconds : INFINITY;
+    return first != second ? (first > second) - (first < second) : strcmp(a->view.name, b->view.name);
+}
+
+berth_status bt_gather_findings(explainer *self, const route *chosen) {
+    bt_error *error = &self->model->context->error;
+    const survey *options = &self->own.options;
+    self->findings = bt_region_alloc(self->memory, MAX_FINDINGS, sizeof *self->findings);
+    const berth_route **list = bt_region_alloc(self->memory, MAX_FINDINGS, sizeof(berth_route *));
+    if (self->findings == NULL || list == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    for (size_t r = 0; r < options->route_count; r++) {
+        finding *next = &self->findings[self->count++];
+        next->source = &options->routes[r];
+        describe_route(self, next, next->source == chosen);
+    }
+    add_remembered(self);
+    TRY(bt_region_status(self->memory, error));
+    qsort(self->findings, self->count, sizeof *self->findings, by_rising_step);
+    for (size_t i = 0; i < self->count; i++) {
+        list[i] = &self->findings[i].view;
+        if (chosen != NULL && self->findings[i].source == chosen) {
+            self->result->chosen = list[i];
+        }
+    }
+    self->result->routes = list;
+    self->result->route_count = self->count;
+    return BERTH_OK;
+}

@@ -1,0 +1,62 @@
+/* Builds the step that fit would run, without needing any data, and surveys it. */
+#include "model/explain/explainer.h"
+#include "model/training/samples.h"
+
+static berth_status add_variable(study *self, berth_context *context, const char *name,
+                                 tensor_type type) {
+    TRY(bt_variable_create(context, name, type, &self->variables[self->variable_count]));
+    self->variable_count++;
+    return BERTH_OK;
+}
+
+static berth_status add_tables(study *self, berth_context *context, step_spec *spec) {
+    size_t count = column_count(spec->samples);
+    self->variables = bt_region_alloc(&self->memory, count + 1, sizeof(berth_variable *));
+    if (self->variables == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
+    for (size_t c = 0; c < count; c++) {
+        const berth_array *column = bt_column(spec->samples, c);
+        TRY(add_variable(self, context, bt_column_name(spec->samples, c, "").text,
+                         (tensor_type){column->dtype, column->shape}));
+    }
+    TRY(add_variable(self, context, "input/cursor", (tensor_type){BERTH_INT32, BERTH_SHAPE(2)}));
+    spec->tables = self->variables;
+    spec->cursor = self->variables[count];
+    spec->shuffle = true;
+    return BERTH_OK;
+}
+
+berth_status bt_study_open(study *self, const explainer *owner, int64_t batch_size,
+                           survey_options scope) {
+    berth_model *model = owner->model;
+    step_mode mode = bt_model_usual_mode(model);
+    bool training = mode == STEP_TRAIN;
+    berth_samples samples;
+    TRY(bt_samples_outline(model, batch_size, training, &self->memory, &samples));
+    step_spec spec = {mode, training ? "train" : "predict", batch_size,
+                      .steps = owner->settings.steps, .samples = &samples};
+    TRY(training ? add_tables(self, model->context, &spec) : BERTH_OK);
+    TRY(bt_step_build(model, spec, &self->built, &self->request));
+    TRY(bt_plan_begin(&self->layout, &self->request));
+    return bt_survey_open(&self->options, &self->layout, &self->request, scope);
+}
+
+void bt_study_close(study *self) {
+    bt_survey_close(&self->options);
+    bt_plan_free(&self->layout);
+    bt_step_free(&self->built);
+    for (size_t i = 0; i < self->variable_count; i++) {
+        berth_variable_destroy(self->variables[i]);
+    }
+    bt_region_free(&self->memory);
+}
+
+bool bt_route_is_calibrated(const survey *options, const route *next) {
+    for (size_t p = 0; p < options->problem.place_count; p++) {
+        if ((next->places & PLACE_BIT(p)) != 0 && !options->problem.places[p].calibrated) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,107 @@
+/* Predicts each route's step at other batch sizes, scaled to agree with what was measured. */
+#include <stdlib.h>
+
+#include "model/explain/explainer.h"
+
+/* The sizes are the powers of two up to here, or to a few times the model's own, and that one. */
+enum { USUAL_LARGEST_BATCH = 4096, OWN_MULTIPLE = 4, MAX_POINTS = 40 };
+
+static size_t list_sizes(int64_t own, int64_t sizes[MAX_POINTS]) {
+    size_t count = 0;
+    for (int64_t size = 1; size <= USUAL_LARGEST_BATCH || size <= OWN_MULTIPLE * own; size *= 2) {
+        if (size > own && size / 2 < own) {
+            sizes[count++] = own;
+        }
+        sizes[count++] = size;
+    }
+    return count;
+}
+
+/* The route of another study that is the same but for its batch size, or NULL. */
+static const route *counterpart(const explainer *self, survey *other, const route *own) {
+    if (own->is_cut) {
+        const route *last = &other->routes[other->route_count - 1];
+        return last->is_cut ? last : NULL;
+    }
+    return bt_route_on(other, self->own.options.problem.places[own->main].device);
+}
+
+static bool is_swept(const explainer *self, const finding *next) {
+    return has_figures(next) && next->source != NULL &&
+           bt_route_is_calibrated(&self->own.options, next->source);
+}
+
+static berth_status survey_size(const explainer *self, study *other, int64_t batch_size) {
+    survey_options scope = self->scope;
+    scope.effort = BERTH_EFFORT_RECALL;
+    scope.may_cut = false;
+    unsigned declining = 0;
+    for (size_t r = 0; r < self->own.options.route_count; r++) {
+        const route *next = &self->own.options.routes[r];
+        scope.may_cut |= next->is_cut;
+        declining |= next->fallbacks > 0 ? PLACE_BIT(next->main) : 0;
+    }
+    TRY(bt_study_open(other, self, batch_size, scope));
+    /* Asking a device about every op is slow, and matters only if it declines some. */
+    bool changed = false;
+    return bt_survey_ask(&other->options, declining, &changed);
+}
+
+/* Sets one point of every route. A batch too large to build leaves them unknown. */
+static berth_status predict_size(const explainer *self, berth_sweep_point *points, size_t stride) {
+    study *other = calloc(1, sizeof *other);
+    if (other == NULL) {
+        return FAIL_MEMORY(&self->model->context->error);
+    }
+    berth_status status = survey_size(self, other, points->batch_size);
+    for (size_t i = 0; status == BERTH_OK && i < self->count; i++) {
+        const finding *next = &self->findings[i];
+        const route *same = is_swept(self, next) ? counterpart(self, &other->options, next->source) : NULL;
+        if (same != NULL && same->obstacle == NULL) {
+            bool is_own = points->batch_size == self->settings.batch_size;
+            points[i * stride].step = same->measured > 0 && !is_own
+                                          ? (berth_figure){same->measured, BERTH_MEASURED}
+                                          : (berth_figure){step_seconds(&same->predicted), BERTH_PREDICTED};
+        }
+    }
+    bt_study_close(other);
+    free(other);
+    return status == BERTH_ERROR_MEMORY ? status : BERTH_OK;
+}
+
+static void anchor(finding *next, berth_sweep_point *points, size_t count, size_t own) {
+    double predicted = points[own].step.seconds;
+    for (size_t p = 0; predicted > 0 && p < count; p++) {
+        if (points[p].step.source == BERTH_PREDICTED) {
+            points[p].step.seconds *= next->view.step.seconds / predicted;
+        }
+    }
+    points[own].step = next->view.step;
+    next->view.points = predicted > 0 ? points : &points[own];
+    next->view.point_count = predicted > 0 ? count : 1;
+}
+
+berth_status bt_sweep_batch_sizes(explainer *self) {
+    int64_t sizes[MAX_POINTS];
+    size_t count = list_sizes(self->settings.batch_size, sizes);
+    berth_sweep_point *points = bt_region_alloc(self->memory, self->count * count, sizeof *points);
+    if (points == NULL) {
+        return FAIL_MEMORY(&self->model->context->error);
+    }
+    bool any = false;
+    size_t own = 0;
+    for (size_t i = 0; i < self->count * count; i++) {
+        points[i].batch_size = sizes[i % count];
+        own = sizes[i % count] == self->settings.batch_size ? i % count : own;
+        any |= is_swept(self, &self->findings[i / count]);
+    }
+    for (size_t p = 0; any && p < count; p++) {
+        TRY(predict_size(self, &points[p], count));
+    }
+    for (size_t i = 0; i < self->count; i++) {
+        if (has_figures(&self->findings[i])) {
+            anchor(&self->findings[i], &points[i * count], count, own);
+        }
+    }
+    return BERTH_OK;
+}
