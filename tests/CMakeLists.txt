@@ -124,3 +124,14 @@ foreach(name ${cli_tests})
     BERTH_PROGRAMS=$<TARGET_FILE_DIR:berth_cli> BERTH_BACKENDS=${backend_list}
     BERTH_FASHION_MNIST=${BERTH_FASHION_MNIST})
 endforeach()
+
+if(BERTH_WITH_OPENCL)
+  add_library(mock_opencl MODULE cli/mock_opencl.c)
+  berth_configure(mock_opencl)
+  set_target_properties(mock_opencl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_include_directories(mock_opencl PRIVATE
+    $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_include_directories(mock_opencl SYSTEM PRIVATE ${BERTH_OPENCL_INCLUDE_DIR})
+  set_property(TEST cli/commands APPEND PROPERTY ENVIRONMENT
+    BERTH_MOCK_OPENCL=$<TARGET_FILE:mock_opencl>)
+endif()

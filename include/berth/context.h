@@ -96,9 +96,12 @@ typedef struct berth_device_info {
 
 /** Why a device that one might expect is not usable. */
 typedef struct berth_device_problem {
-    const char *backend; /**< "cpu", "vulkan" or "opencl". */
+    const char *backend; /**< "cpu", "vulkan" or "opencl"; or "gpu" if no one API is at fault. */
     const char *cause;
     const char *remedy;
+    /** The kind of problem, such as "no_permission". Unlike the texts, it is the same in every
+     * version. docs/commands.md lists the codes. */
+    const char *code;
 } berth_device_problem;
 
 /** The result of looking for devices. */

@@ -1,4 +1,4 @@
-/* Everything that the library asks of the operating system. */
+/* What the library asks of the operating system, apart from the facts in machine.h. */
 #ifndef BERTH_BASE_OS_H
 #define BERTH_BASE_OS_H
 

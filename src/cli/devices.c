@@ -1,10 +1,36 @@
 /* berth devices: what was found, and why anything expected was not. */
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/commands.h"
 #include "cli/common/flags.h"
 #include "cli/common/json.h"
 #include "cli/common/table.h"
+
+/* The first device from `start` on that is on a card, or the number of devices. */
+static size_t find_route(const berth_device_list *list, const char *card, size_t start) {
+    while (start < list->device_count && strcmp(list->devices[start]->card, card) != 0) {
+        start++;
+    }
+    return start;
+}
+
+static void print_shared_cards(const berth_device_list *list) {
+    for (size_t i = 0; i < list->device_count; i++) {
+        const char *card = list->devices[i]->card;
+        size_t next = find_route(list, card, i + 1);
+        if (card[0] == '\0' || find_route(list, card, 0) < i || next == list->device_count) {
+            continue;
+        }
+        printf("\n%s", list->devices[i]->id);
+        while (next < list->device_count) {
+            const char *id = list->devices[next]->id;
+            next = find_route(list, card, next + 1);
+            printf("%s%s", next < list->device_count ? ", " : " and ", id);
+        }
+        printf(" are one card (%s).\n", card);
+    }
+}
 
 static outcome print_devices(const berth_device_list *list) {
     table rows = {.alignment = "llrll"};
@@ -23,6 +49,7 @@ static outcome print_devices(const berth_device_list *list) {
         }
     }
     STEP(table_print(&rows));
+    print_shared_cards(list);
     if (any_software) {
         puts("\nA software device runs a GPU API on the CPU. It is for testing, and is slower than "
              "cpu.");
@@ -38,9 +65,10 @@ static json_t *device_list_value(const berth_device_list *list) {
     json_t *problems = json_array();
     for (size_t i = 0; i < list->problem_count; i++) {
         const berth_device_problem *problem = list->problems[i];
-        problems = append_value(problems, json_pack("{ss so so}", "backend", problem->backend,
-                                                    "cause", text_value(problem->cause), "remedy",
-                                                    text_value(problem->remedy)));
+        problems =
+            append_value(problems, json_pack("{ss ss so so}", "backend", problem->backend, "code",
+                                             problem->code, "cause", text_value(problem->cause),
+                                             "remedy", text_value(problem->remedy)));
     }
     return json_pack("{so so}", "devices", devices_value(list->devices, list->device_count),
                      "problems", problems);

@@ -8,6 +8,7 @@
 #ifndef BERTH_CORE_BACKEND_H
 #define BERTH_CORE_BACKEND_H
 
+#include "core/card.h"
 #include "core/operation.h"
 
 /* Enough to keep a device busy between waits that are tens of steps apart. */
@@ -49,7 +50,38 @@ typedef struct device_survey device_survey;
 
 /* Reports the backend's device number `index`. The core fills in `info->id`. */
 berth_status bt_survey_add_device(device_survey *survey, int index, const berth_device_info *info);
-berth_status bt_survey_add_problem(device_survey *survey, const char *cause, const char *remedy);
+
+/* The same for a GPU API's device, of which the core fills in `info->card` too. */
+berth_status bt_survey_add_gpu(device_survey *survey, int index, const berth_device_info *info,
+                               const card_identity *card);
+
+/* Reports a GPU API's device that is below Berth's minimum. */
+berth_status bt_survey_reject_gpu(device_survey *survey, berth_device_kind kind,
+                                  const card_identity *card, const char *cause, const char *remedy);
+
+/* The codes of docs/commands.md. Those from PROBLEM_NO_KERNEL_DRIVER on are the doctor's alone. */
+typedef enum {
+    PROBLEM_NOT_BUILT,
+    PROBLEM_SLOW_BUILD,
+    PROBLEM_HIDDEN,
+    PROBLEM_NO_LOADER,
+    PROBLEM_NO_DRIVER,
+    PROBLEM_NO_DEVICE,
+    PROBLEM_BELOW_MINIMUM,
+    PROBLEM_DRIVER_SETTING,
+    PROBLEM_NO_KERNEL_DRIVER,
+    PROBLEM_NO_DEVICE_NODE,
+    PROBLEM_NO_PERMISSION,
+    PROBLEM_GPU_WITHOUT_DRIVER,
+    PROBLEM_WSL_WITHOUT_GPU,
+    PROBLEM_WSL_WITHOUT_DRIVER,
+    PROBLEM_NO_MOLTENVK,
+    PROBLEM_SOFTWARE_ONLY,
+    PROBLEM_COUNT
+} problem_code;
+
+berth_status bt_survey_add_problem(device_survey *survey, problem_code code, const char *cause,
+                                   const char *remedy);
 
 typedef struct {
     int64_t max_buffer_bytes;

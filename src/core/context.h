@@ -3,6 +3,7 @@
 #define BERTH_CORE_CONTEXT_H
 
 #include "core/device.h"
+#include "core/doctor.h"
 #include "core/ledger.h"
 
 struct berth_context {
@@ -21,7 +22,8 @@ struct berth_context {
         bt_error failure;
     } drivers[BACKEND_COUNT];
     LIST(device *) devices; /* The visible ones of the drivers loaded so far. */
-    LIST(const berth_device_problem *) problems;
+    LIST(const berth_device_problem *) problems; /* All, of which `device_list` has a choice. */
+    LIST(sighting) sightings;
     berth_device_list *device_list;
     ledger ledger;
 };

@@ -46,13 +46,15 @@ static bool is_visible(const berth_context *context, const backend_entry *entry,
     return false;
 }
 
-berth_status bt_survey_add_problem(device_survey *survey, const char *cause, const char *remedy) {
+berth_status bt_survey_add_problem(device_survey *survey, problem_code code, const char *cause,
+                                   const char *remedy) {
     berth_context *context = survey->context;
     berth_device_problem *problem = bt_region_alloc(&context->memory, 1, sizeof *problem);
     if (problem == NULL || !LIST_PUSH(context->problems, problem)) {
         return FAIL_MEMORY(&context->error);
     }
     problem->backend = context->backends[survey->backend_index].name;
+    problem->code = bt_problem_name(code);
     problem->cause = bt_region_copy(&context->memory, cause);
     problem->remedy = bt_region_copy(&context->memory, remedy);
     return bt_region_status(&context->memory, &context->error);
@@ -62,7 +64,8 @@ static berth_status report_hidden(device_survey *survey, const char *name) {
     short_text cause;
     snprintf(cause.text, sizeof cause.text, "%s is hidden by BERTH_VISIBLE_DEVICES=%s", name,
              survey->context->visible_devices);
-    return bt_survey_add_problem(survey, cause.text, "add it to that variable, or unset it");
+    return bt_survey_add_problem(survey, PROBLEM_HIDDEN, cause.text,
+                                 "add it to that variable, or unset it");
 }
 
 berth_status bt_survey_add_device(device_survey *survey, int index, const berth_device_info *info) {
@@ -91,6 +94,54 @@ berth_status bt_survey_add_device(device_survey *survey, int index, const berth_
     return bt_region_status(memory, &context->error);
 }
 
+/* Two routes to a card may know different keys, which a third can link, so all share what they know
+ * until none learns any more. Then each has the card's best key. */
+static berth_status name_cards(berth_context *context) {
+    sighting *all = context->sightings.items;
+    size_t count = context->sightings.count;
+    for (bool learned = true; learned;) {
+        learned = false;
+        for (size_t i = 0; i < count * count; i++) {
+            learned |= bt_card_learn(&all[i / count].card, &all[i % count].card);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *text = bt_card_text(&all[i].card);
+        if (all[i].info != NULL && strcmp(all[i].info->card, text) != 0) {
+            all[i].info->card = bt_region_copy(&context->memory, text);
+        }
+    }
+    return bt_region_status(&context->memory, &context->error);
+}
+
+/* A software device is no card, whatever its driver says: PoCL claims a vendor of GPUs. */
+static berth_status add_sighting(berth_context *context, berth_device_kind kind, sighting seen) {
+    seen.software = kind == BERTH_DEVICE_SOFTWARE;
+    if (seen.software) {
+        seen.card = (card_identity){0};
+    }
+    return LIST_PUSH(context->sightings, seen) ? name_cards(context) : FAIL_MEMORY(&context->error);
+}
+
+berth_status bt_survey_add_gpu(device_survey *survey, int index, const berth_device_info *info,
+                               const card_identity *card) {
+    berth_context *context = survey->context;
+    size_t place = context->devices.count;
+    TRY(bt_survey_add_device(survey, index, info));
+    berth_device_info *added =
+        place < context->devices.count ? &context->devices.items[place]->info : NULL;
+    return add_sighting(context, info->kind, (sighting){*card, .info = added});
+}
+
+berth_status bt_survey_reject_gpu(device_survey *survey, berth_device_kind kind,
+                                  const card_identity *card, const char *cause,
+                                  const char *remedy) {
+    berth_context *context = survey->context;
+    TRY(bt_survey_add_problem(survey, PROBLEM_BELOW_MINIMUM, cause, remedy));
+    const berth_device_problem *added = context->problems.items[context->problems.count - 1];
+    return add_sighting(context, kind, (sighting){*card, .shortfall = added});
+}
+
 static berth_status load_driver(berth_context *context, size_t backend_index) {
     const backend_entry *entry = &context->backends[backend_index];
     device_survey survey = {context, backend_index};
@@ -98,8 +149,8 @@ static berth_status load_driver(berth_context *context, size_t backend_index) {
         short_text remedy;
         snprintf(remedy.text, sizeof remedy.text, "configure Berth with -D%s=ON",
                  entry->build_option);
-        return bt_survey_add_problem(&survey, "this build of Berth leaves the backend out",
-                                     remedy.text);
+        return bt_survey_add_problem(&survey, PROBLEM_NOT_BUILT,
+                                     "this build of Berth leaves the backend out", remedy.text);
     }
     if (!is_visible(context, entry, NULL)) {
         return report_hidden(&survey, entry->name);
@@ -131,6 +182,24 @@ berth_status bt_discover_all(berth_context *context) {
     return BERTH_OK;
 }
 
+static berth_status diagnose(berth_context *context, berth_device_list *list) {
+    machine_facts machine;
+    bt_machine_inspect("", &machine);
+    evidence known = {.machine = &machine,
+                      .sightings = context->sightings.items,
+                      .sighting_count = context->sightings.count,
+                      .problems = context->problems.items,
+                      .problem_count = context->problems.count};
+    /* A backend that a test has put in the table knows nothing of this machine. */
+    for (size_t b = 0; b < BACKEND_COUNT; b++) {
+        const backend_entry *entry = &context->backends[b];
+        known.searched[b] = entry->numbered && entry->functions != NULL &&
+                            entry->functions == bt_backends[b].functions &&
+                            is_visible(context, entry, NULL);
+    }
+    return bt_diagnose(&known, &context->memory, list, &context->error);
+}
+
 static berth_status make_device_list(berth_context *context) {
     const berth_device_info **infos =
         bt_region_alloc(&context->memory, context->devices.count, sizeof(berth_device_info *));
@@ -147,8 +216,7 @@ static berth_status make_device_list(berth_context *context) {
         }
     }
     list->devices = infos;
-    list->problems = context->problems.items;
-    list->problem_count = context->problems.count;
+    TRY(diagnose(context, list));
     context->device_list = list;
     return BERTH_OK;
 }

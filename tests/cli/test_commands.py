@@ -1,5 +1,6 @@
 """berth devices, berth summary and berth-bench."""
 
+import os
 import sys
 
 from support import BACKENDS, ProgramTest
@@ -8,6 +9,12 @@ PACKAGES = {"vulkan": "mesa-vulkan-drivers", "opencl": "pocl-opencl-icd"}
 
 
 class Devices(ProgramTest):
+    @staticmethod
+    def remedies(found, code):
+        return {
+            each["backend"]: each["remedy"] for each in found["problems"] if each["code"] == code
+        }
+
     def test_every_backend_has_a_device(self):
         devices = self.run_json("devices")["devices"]
         self.assertEqual({device["id"].split(":")[0] for device in devices}, set(BACKENDS))
@@ -17,16 +24,45 @@ class Devices(ProgramTest):
         missing = self.without_drivers()
         found = self.run_json("devices", environment=missing)
         self.assertEqual([device["id"] for device in found["devices"]], ["cpu"])
-        remedies = {problem["backend"]: problem["remedy"] for problem in found["problems"]}
+        remedies = self.remedies(found, "no_driver")
         text = self.run_program("devices", environment=missing).stdout
         for backend in BACKENDS[1:]:
             self.assertIn(PACKAGES[backend], remedies[backend])
             self.assertIn(PACKAGES[backend], text)
 
+    if "vulkan" in BACKENDS:
+        # OpenCL's loader cannot be taken away like this, because Debian's oneDNN links to it.
+        def test_a_missing_loader_is_told_from_a_missing_driver(self):
+            # The search for a library ends at the first file of its name, even an empty one.
+            (self.folder / "libvulkan.so.1").touch()
+            path = f"{self.folder}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+            missing = self.without_drivers() | {"LD_LIBRARY_PATH": path}
+            found = self.run_json("devices", environment=missing)
+            self.assertIn("libvulkan1", self.remedies(found, "no_loader")["vulkan"])
+            self.assertNotIn("vulkan", self.remedies(found, "no_driver"))
+
+    if "opencl" in BACKENDS:
+
+        def test_each_way_to_name_a_card_is_read_and_routes_to_one_are_joined(self):
+            (self.folder / "mock.icd").write_text(os.environ["BERTH_MOCK_OPENCL"] + "\n")
+            mock = {"OCL_ICD_VENDORS": str(self.folder), "BERTH_VISIBLE_DEVICES": "opencl"}
+            found = self.run_json("devices", environment=mock)
+            self.assertEqual(
+                [device["card"] for device in found["devices"]],
+                [*["pci 0000:c3:02.1"] * 3, "pci 0001:65:04.2", "luid 3031323334353637", ""],
+            )
+            self.assertIn("opencl", self.remedies(found, "below_minimum"))
+            lines = self.run_program("devices", environment=mock).stdout.splitlines()
+            self.assertEqual(
+                [line for line in lines if "one card" in line],
+                ["opencl:0, opencl:1 and opencl:2 are one card (pci 0000:c3:02.1)."],
+            )
+
     def test_hidden_devices_are_said_to_be_hidden(self):
         hidden = {"BERTH_VISIBLE_DEVICES": 'vulkan:99, "\udcff'}
         found = self.run_json("devices", environment=hidden)
         self.assertEqual(found["devices"], [])
+        self.assertEqual(found["problems"][0]["code"], "hidden")
         self.assertEqual(
             found["problems"][0]["cause"], 'cpu is hidden by BERTH_VISIBLE_DEVICES=vulkan:99, "?'
         )

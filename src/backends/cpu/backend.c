@@ -46,7 +46,7 @@ static berth_status load_cpu(const backend_settings *settings, device_survey *su
     return report_device(survey, bt_onednn_version().text, threads);
 #else
     TRY(report_device(survey, "built-in kernels", threads));
-    return bt_survey_add_problem(survey,
+    return bt_survey_add_problem(survey, PROBLEM_SLOW_BUILD,
                                  "this build lacks oneDNN, so products and convolutions are slow",
                                  "install libdnnl-dev and configure Berth with -DBERTH_ONEDNN=ON");
 #endif

@@ -91,6 +91,9 @@ berth_status bt_opencl_check(cl_int result, const char *call, bt_error *error);
         TRY(bt_opencl_check(created, "cl" #name, error)); \
     } while (0)
 
+/* identity.c */
+card_identity bt_opencl_identify(const opencl_api *cl, cl_device_id handle);
+
 /* platform.c */
 berth_status bt_opencl_load(const backend_settings *settings, device_survey *survey, void **driver,
                             bt_error *error);

@@ -79,16 +79,30 @@ static berth_status report_adapter(const opencl_api *cl, opencl_adapter *adapter
     berth_device_kind kind = read_kind(cl, adapter);
     adapter->limits = read_limits(cl, adapter);
     adapter->limits.few_registers = kind == BERTH_DEVICE_SOFTWARE;
+    card_identity card = bt_opencl_identify(cl, adapter->handle);
     short_text text;
     const char *lacking = shortfall(cl, adapter);
     if (lacking != NULL) {
         snprintf(text.text, sizeof text.text, "%.100s lacks %s", name, lacking);
-        return bt_survey_add_problem(survey, text.text, "try a newer driver, or Vulkan");
+        return bt_survey_reject_gpu(survey, kind, &card, text.text,
+                                    "try a newer driver, or Vulkan");
     }
     snprintf(text.text, sizeof text.text, "%.90s %.90s", platform_name, version);
     berth_device_info info = {
         .name = name, .driver = text.text, .memory_bytes = memory_bytes, .kind = kind};
-    return bt_survey_add_device(survey, index, &info);
+    return bt_survey_add_gpu(survey, index, &info, &card);
+}
+
+static berth_status report_empty_platform(const char *name, device_survey *survey) {
+    if (strcmp(name, "rusticl") == 0) {
+        return bt_survey_add_problem(
+            survey, PROBLEM_DRIVER_SETTING,
+            "the OpenCL driver rusticl shows only the GPUs that RUSTICL_ENABLE names, and has none",
+            "set RUSTICL_ENABLE=radeonsi for AMD GPUs, or iris for Intel's");
+    }
+    short_text cause;
+    snprintf(cause.text, sizeof cause.text, "the OpenCL driver %.100s found no device", name);
+    return bt_survey_add_problem(survey, PROBLEM_NO_DEVICE, cause.text, install_driver);
 }
 
 static berth_status report_platform(opencl_driver *self, cl_platform_id platform,
@@ -100,13 +114,7 @@ static berth_status report_platform(opencl_driver *self, cl_platform_id platform
     if (self->cl.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_PLATFORM_DEVICES, handles,
                               &count) != CL_SUCCESS ||
         count == 0) {
-        short_text cause;
-        snprintf(cause.text, sizeof cause.text, "the OpenCL driver %.100s found no device", name);
-        return bt_survey_add_problem(
-            survey, cause.text,
-            strcmp(name, "rusticl") == 0
-                ? "set RUSTICL_ENABLE=radeonsi for AMD GPUs, or iris for Intel's"
-                : install_driver);
+        return report_empty_platform(name, survey);
     }
     for (cl_uint i = 0; i < count && i < MAX_PLATFORM_DEVICES; i++) {
         opencl_adapter *adapter = LIST_ADD(self->adapters);
@@ -128,13 +136,15 @@ static berth_status start_driver(opencl_driver *self, device_survey *survey, bt_
     if (!(library != NULL OPENCL_FUNCTIONS(LOAD_FUNCTION))) {
         char remedy[sizeof install_driver + 64];
         snprintf(remedy, sizeof remedy, "install ocl-icd-libopencl1; then %s", install_driver);
-        return bt_survey_add_problem(
-            survey, "an OpenCL 1.2 loader, libOpenCL.so.1, is not installed", remedy);
+        return bt_survey_add_problem(survey, PROBLEM_NO_LOADER,
+                                     "an OpenCL 1.2 loader, libOpenCL.so.1, is not installed",
+                                     remedy);
     }
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
     if (self->cl.GetPlatformIDs(MAX_PLATFORMS, platforms, &count) != CL_SUCCESS || count == 0) {
-        return bt_survey_add_problem(survey, "the OpenCL loader found no driver", install_driver);
+        return bt_survey_add_problem(survey, PROBLEM_NO_DRIVER, "the OpenCL loader found no driver",
+                                     install_driver);
     }
     for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++) {
         TRY(report_platform(self, platforms[i], survey, error));

@@ -61,9 +61,36 @@ static bool choose_queue(const vulkan_api *vk, vulkan_adapter *adapter) {
     return best > 0;
 }
 
+/* Fills in a chain of structures, or leaves it as it is before Vulkan 1.1. */
+static void read_properties(const vulkan_api *vk, const vulkan_adapter *adapter, void *chain) {
+    VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                       .pNext = chain};
+    if (vk->GetPhysicalDeviceProperties2 != NULL &&
+        adapter->properties.apiVersion >= VK_API_VERSION_1_1) {
+        vk->GetPhysicalDeviceProperties2(adapter->handle, &all);
+    }
+}
+
+static card_identity identify(const vulkan_api *vk, const vulkan_adapter *adapter,
+                              bool has_address) {
+    VkPhysicalDevicePCIBusInfoPropertiesEXT address = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT};
+    VkPhysicalDeviceIDProperties ids = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES,
+                                        .pNext = has_address ? &address : NULL};
+    read_properties(vk, adapter, &ids);
+    card_identity card = {.vendor = adapter->properties.vendorID};
+    bt_card_set_address(&card, address.pciDomain, address.pciBus, address.pciDevice,
+                        address.pciFunction);
+    if (ids.deviceLUIDValid) {
+        bt_card_set_bytes(&card, CARD_LUID, ids.deviceLUID);
+    }
+    bt_card_set_bytes(&card, CARD_UUID, ids.deviceUUID);
+    return card;
+}
+
 /* Reads what takes an extension or Vulkan 1.1 to ask for. */
 static berth_status read_details(const vulkan_api *vk, vulkan_adapter *adapter, short_text *driver,
-                                 bt_error *error) {
+                                 card_identity *card, bt_error *error) {
     uint32_t count = 0;
     vk->EnumerateDeviceExtensionProperties(adapter->handle, NULL, &count, NULL);
     VkExtensionProperties *extensions = calloc((size_t)count + 1, sizeof *extensions);
@@ -73,19 +100,17 @@ static berth_status read_details(const vulkan_api *vk, vulkan_adapter *adapter, 
     vk->EnumerateDeviceExtensionProperties(adapter->handle, NULL, &count, extensions);
     adapter->portability_subset = lists(extensions, count, "VK_KHR_portability_subset");
     bool names_driver = lists(extensions, count, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME);
+    bool has_address = lists(extensions, count, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME);
     free(extensions);
+    *card = identify(vk, adapter, has_address);
 
     VkPhysicalDeviceDriverProperties names = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
     VkPhysicalDeviceMaintenance3Properties sizes = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES, names_driver ? &names : NULL,
         .maxMemoryAllocationSize = GUARANTEED_ALLOCATION_BYTES};
-    VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
-                                       .pNext = &sizes};
     uint32_t version = adapter->properties.apiVersion;
-    if (vk->GetPhysicalDeviceProperties2 != NULL && version >= VK_API_VERSION_1_1) {
-        vk->GetPhysicalDeviceProperties2(adapter->handle, &all);
-    }
+    read_properties(vk, adapter, &sizes);
     adapter->max_allocation_bytes = sizes.maxMemoryAllocationSize < INT64_MAX
                                         ? (int64_t)sizes.maxMemoryAllocationSize
                                         : INT64_MAX;
@@ -114,19 +139,21 @@ static berth_status report_adapter(const vulkan_api *vk, vulkan_adapter *adapter
     vk->GetPhysicalDeviceProperties(adapter->handle, &adapter->properties);
     vk->GetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
     const VkPhysicalDeviceProperties *properties = &adapter->properties;
+    short_text driver;
+    card_identity card;
+    TRY(read_details(vk, adapter, &driver, &card, error));
+    berth_device_info info = {.name = properties->deviceName,
+                              .driver = driver.text,
+                              .kind = kind_of(properties->deviceType)};
     if (!choose_queue(vk, adapter) ||
         properties->limits.maxPerStageDescriptorStorageBuffers < MAX_BINDINGS) {
         short_text cause;
         snprintf(cause.text, sizeof cause.text,
                  "%.100s lacks a compute queue, or %d storage buffers in a shader",
                  properties->deviceName, MAX_BINDINGS);
-        return bt_survey_add_problem(survey, cause.text, "try a newer driver, or OpenCL");
+        return bt_survey_reject_gpu(survey, info.kind, &card, cause.text,
+                                    "try a newer driver, or OpenCL");
     }
-    short_text driver;
-    TRY(read_details(vk, adapter, &driver, error));
-    berth_device_info info = {.name = properties->deviceName,
-                              .driver = driver.text,
-                              .kind = kind_of(properties->deviceType)};
     for (uint32_t i = 0; i < adapter->memory.memoryHeapCount; i++) {
         const VkMemoryHeap *heap = &adapter->memory.memoryHeaps[i];
         if ((heap->flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0 &&
@@ -134,7 +161,7 @@ static berth_status report_adapter(const vulkan_api *vk, vulkan_adapter *adapter
             info.memory_bytes = heap->size;
         }
     }
-    return bt_survey_add_device(survey, index, &info);
+    return bt_survey_add_gpu(survey, index, &info, &card);
 }
 
 static berth_status report_adapters(vulkan_driver *self, device_survey *survey, bt_error *error) {
@@ -142,7 +169,8 @@ static berth_status report_adapters(vulkan_driver *self, device_survey *survey, 
     VkPhysicalDevice handles[MAX_ADAPTERS];
     uint32_t count = MAX_ADAPTERS;
     if (self->vk.EnumeratePhysicalDevices(self->instance, &count, handles) < 0 || count == 0) {
-        return bt_survey_add_problem(survey, "the installed Vulkan drivers found no device",
+        return bt_survey_add_problem(survey, PROBLEM_NO_DEVICE,
+                                     "the installed Vulkan drivers found no device",
                                      install_driver);
     }
     self->adapters = calloc(count, sizeof *self->adapters);
@@ -165,13 +193,14 @@ static berth_status start_driver(vulkan_driver *self, device_survey *survey, bt_
     if (library == NULL || !bt_os_find_function(library, "vkGetInstanceProcAddr", &find)) {
         short_text remedy;
         snprintf(remedy.text, sizeof remedy.text, "install libvulkan1; then %s", install_driver);
-        return bt_survey_add_problem(survey, "the Vulkan loader, libvulkan.so.1, is not installed",
+        return bt_survey_add_problem(survey, PROBLEM_NO_LOADER,
+                                     "the Vulkan loader, libvulkan.so.1, is not installed",
                                      remedy.text);
     }
     VkResult result = create_instance(find, &self->instance);
     if (result != VK_SUCCESS) {
         self->instance = VK_NULL_HANDLE;
-        return bt_survey_add_problem(survey,
+        return bt_survey_add_problem(survey, PROBLEM_NO_DRIVER,
                                      result == VK_ERROR_INCOMPATIBLE_DRIVER
                                          ? "the Vulkan loader found no driver"
                                          : bt_vulkan_result_text(result),

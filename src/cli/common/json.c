@@ -60,11 +60,12 @@ json_t *devices_value(const berth_device_info *const *list, size_t count) {
     json_t *devices = json_array();
     for (size_t i = 0; i < count; i++) {
         const berth_device_info *info = list[i];
-        devices = append_value(
-            devices, json_pack("{ss so ss so sI si}", "id", info->id, "name",
-                               text_value(info->name), "kind", berth_device_kind_name(info->kind),
-                               "driver", text_value(info->driver), "memory_bytes",
-                               (json_int_t)info->memory_bytes, "threads", (int)info->threads));
+        devices = append_value(devices, json_pack("{ss so ss so sI si ss}", "id", info->id, "name",
+                                                  text_value(info->name), "kind",
+                                                  berth_device_kind_name(info->kind), "driver",
+                                                  text_value(info->driver), "memory_bytes",
+                                                  (json_int_t)info->memory_bytes, "threads",
+                                                  (int)info->threads, "card", info->card));
     }
     return devices;
 }
