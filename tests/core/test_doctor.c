@@ -35,10 +35,10 @@ typedef struct {
     const char *files[14];
     const char *environment[4];
     found_device found[3];
-    const char *reported[2]; /* The code of Vulkan's problem and of OpenCL's, if they have one. */
     bool without_opencl;
-    const char *codes;    /* All that the doctor must give, in order. */
-    const char *words[2]; /* What its causes and remedies must include. */
+    const char *reported[2]; /* The code of Vulkan's problem and of OpenCL's, if they have one. */
+    const char *codes;       /* All that the doctor must give, in order. */
+    const char *words[2];    /* What its causes and remedies must include. */
 } patient;
 
 static const patient patients[] = {
@@ -54,7 +54,7 @@ static const patient patients[] = {
      {RADEON, "dev/dri/renderD129=", "dev/kfd!"},
      {"OCL_ICD_VENDORS=x"},
      {{AMD, 3}, {SOFTWARE}},
-     {NULL, "no_loader"},
+     .reported = {NULL, "no_loader"},
      .codes = ""},
     {"a GPU whose driver gives no address",
      {RADEON, "dev/dri/renderD129="},
