@@ -34,6 +34,16 @@ berth_status bt_program_begin_run(berth_program *program) {
     return BERTH_OK;
 }
 
+static berth_status run_transfers(berth_context *context, stage *next) {
+    size_t first_event = context->ledger.trace.events.count;
+    TRY(bt_transfer_run(context, next->moves, next->move_count));
+    if (!next->has_moved) {
+        bt_trace_mark_warm_up(&context->ledger.trace, first_event);
+        next->has_moved = true;
+    }
+    return BERTH_OK;
+}
+
 berth_status berth_program_run(berth_program *program, int64_t steps) {
     if (program == NULL) {
         return BERTH_ERROR_ARGUMENT;
@@ -49,7 +59,7 @@ berth_status berth_program_run(berth_program *program, int64_t steps) {
             stage *next = &program->stages[i];
             TRY(next->ops.device != NULL
                     ? bt_segment_run(&next->ops, stride)
-                    : bt_transfer_run(program->context, next->moves, next->move_count));
+                    : run_transfers(program->context, next));
         }
     }
     return BERTH_OK;

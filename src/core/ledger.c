@@ -17,6 +17,7 @@ void bt_ledger_free(ledger *book) {
     free(book->ops.items);
     free(book->transfers.items);
     bt_region_free(&book->memory);
+    bt_trace_clear(&book->trace, 0);
 }
 
 static berth_op_record copy_op(region *memory, berth_op_record op) {
@@ -148,7 +149,8 @@ static berth_status fill_snapshot(snapshot *copy, const ledger *book, bt_error *
             move_list[copy->view.transfer_count++] = &moves[i];
         }
     }
-    return bt_region_status(memory, error);
+    TRY(bt_region_status(memory, error));
+    return bt_trace_copy(&book->trace, memory, &copy->view, error);
 }
 
 berth_status berth_ledger_create(berth_context *context, berth_ledger **result) {
@@ -175,6 +177,19 @@ void berth_ledger_destroy(berth_ledger *copy) {
     }
 }
 
+berth_status berth_ledger_set_tracing(berth_context *context, bool tracing) {
+    if (context == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    settle_devices(context);
+    event_log *record = &context->ledger.trace;
+    if (!record->on && record->events.count == 0) {
+        record->origin = bt_context_now(context);
+    }
+    record->on = tracing;
+    return BERTH_OK;
+}
+
 berth_status berth_ledger_reset(berth_context *context) {
     if (context == NULL) {
         return BERTH_ERROR_ARGUMENT;
@@ -199,5 +214,6 @@ berth_status berth_ledger_reset(berth_context *context) {
     book->host_waits = 0;
     book->transfer_bytes = 0;
     book->peak_memory_bytes = book->memory_bytes;
+    bt_trace_clear(&book->trace, bt_context_now(context));
     return BERTH_OK;
 }

@@ -2,8 +2,7 @@
 #ifndef BERTH_CORE_LEDGER_H
 #define BERTH_CORE_LEDGER_H
 
-#include "base/memory.h"
-#include "berth/ledger.h"
+#include "core/trace.h"
 
 typedef struct {
     berth_op_record record;
@@ -21,6 +20,7 @@ typedef struct {
     int64_t transfer_bytes;
     int64_t memory_bytes;
     int64_t peak_memory_bytes;
+    event_log trace;
 } ledger;
 
 void bt_ledger_free(ledger *book);

@@ -214,7 +214,9 @@ berth_status bt_program_create(const plan_request *request, berth_program **prog
         return FAIL_MEMORY(&context->error);
     }
     (*program)->context = context;
+    double start = bt_context_now(context);
     berth_status status = build(*program, request);
+    bt_trace_phase(context, start, "compile %s", request->graph->name);
     if (status != BERTH_OK) {
         berth_program_destroy(*program);
         *program = NULL;

@@ -11,6 +11,7 @@ typedef struct {
     segment ops;
     transfer *moves;
     size_t move_count;
+    bool has_moved;
 } stage;
 
 /* An input or an output. Each is a variable that the program owns. */

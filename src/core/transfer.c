@@ -63,6 +63,28 @@ static berth_status run_copies(device *self, copy_direction direction, const tra
     return BERTH_OK;
 }
 
+/* Copies that have just ended share their time by their sizes, and are traced end to end. */
+static void record_group(berth_context *context, const transfer *moves, size_t count,
+                         double seconds) {
+    ledger *book = &context->ledger;
+    int64_t total_bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        total_bytes += moves[i].from.span.bytes;
+    }
+    double start = book->trace.on ? bt_context_now(context) - seconds : 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t bytes = moves[i].from.span.bytes;
+        double share = seconds * (double)bytes / (double)total_bytes;
+        bt_ledger_add_transfer(book, moves[i].row, bytes, share);
+        if (book->trace.on) {
+            const berth_transfer_record *row = &book->transfers.items[moves[i].row];
+            bt_trace_add(&book->trace, (berth_event){BERTH_EVENT_TRANSFER, row->tensor, row->from,
+                                                     row->to, start, share, .bytes = (uint64_t)bytes});
+            start += share;
+        }
+    }
+}
+
 static berth_status run_group(berth_context *context, const transfer *moves, size_t count) {
     const endpoint *from = &moves[0].from;
     const endpoint *to = &moves[0].to;
@@ -75,15 +97,7 @@ static berth_status run_group(berth_context *context, const transfer *moves, siz
     if (upload) {
         TRY(run_copies(to->device, COPY_TO_DEVICE, moves, count, &seconds));
     }
-    int64_t total_bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        total_bytes += moves[i].from.span.bytes;
-    }
-    for (size_t i = 0; i < count; i++) {
-        int64_t bytes = moves[i].from.span.bytes;
-        bt_ledger_add_transfer(&context->ledger, moves[i].row, bytes,
-                               seconds * (double)bytes / (double)total_bytes);
-    }
+    record_group(context, moves, count, seconds);
     return BERTH_OK;
 }
 

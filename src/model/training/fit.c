@@ -171,9 +171,12 @@ static berth_status run_epoch(fit_state *self) {
     model->in_epoch = true;
     TRY(train_epoch(self, values));
     if (self->options.validation != NULL) {
+        double start = bt_context_now(model->context);
         TRY(validate(self, values + scores->count));
+        bt_trace_phase(model->context, start, "validate");
         scores->count *= 2;
     }
+    bt_trace_phase(model->context, self->epoch_start, "epoch %" PRId64, self->progress.epoch);
     model->in_epoch = false;
     self->progress.epoch_ended = true;
     return call_hooks(self, HOOK_EPOCH_END);
