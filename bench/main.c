@@ -92,7 +92,7 @@ static outcome plan_results(benchmark *self) {
 static outcome run(benchmark *self) {
     bench_settings *settings = &self->settings;
     STEP(plan_results(self));
-    STEP(open_context(settings->threads, settings->quiet, &settings->context));
+    STEP(open_context(settings->threads, false, settings->quiet, &settings->context));
     STEP(choose_devices(self));
     if (settings->peer_command != NULL) {
         const berth_device_info *cpu = NULL;

@@ -14,7 +14,7 @@ if(BERTH_WITH_OPENCL)
 endif()
 
 add_library(berth_test_support STATIC
-  support/support.c support/samples.c
+  support/support.c support/samples.c support/machine.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
 add_library(berth_test_allocations OBJECT support/allocations.c)
@@ -32,6 +32,13 @@ berth_configure(berth_simulator)
 target_include_directories(berth_simulator PUBLIC
   ${CMAKE_CURRENT_SOURCE_DIR} $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
 
+file(GLOB placement_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/placement/*.c)
+add_executable(bench-placement ${placement_sources}
+  ${PROJECT_SOURCE_DIR}/bench/random_data.c ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
+  ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
+berth_configure(bench-placement)
+target_link_libraries(bench-placement PRIVATE berth_objects berth_simulator)
+
 add_library(berth_test_sanitizers OBJECT support/sanitizers.c)
 berth_configure(berth_test_sanitizers)
 if(BERTH_SANITIZE)
@@ -45,7 +52,7 @@ function(berth_test_program target)
   berth_configure(${target})
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${target} PRIVATE
-    berth_objects berth_simulator berth_test_allocations berth_test_support)
+    berth_objects berth_test_allocations berth_test_support berth_simulator)
   if(BERTH_WITH_OPENCL)
     target_include_directories(${target} SYSTEM PRIVATE ${BERTH_OPENCL_INCLUDE_DIR})
   endif()

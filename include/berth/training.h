@@ -85,6 +85,9 @@ typedef struct berth_fit_options {
     int64_t batch_size;        /**< By default 32. */
     int64_t max_steps;         /**< Ends training after this many steps in all. 0 sets no limit. */
     bool shuffle;              /**< Whether each epoch has a new order; by default true. */
+    /** Whether to stop before a step that would make a weight or a score NaN or infinite, with the
+     * op that first does so named in the history's `stop_reason`. It slows training. */
+    bool find_nan;
     berth_dataset *validation; /**< Evaluated after each epoch, or NULL. */
     double validation_split;   /**< Or the share of the samples, from the end, to use for that. */
     /** A weight for the samples of each class, in training only; or NULL. It needs a model with
@@ -96,7 +99,7 @@ typedef struct berth_fit_options {
 
 /** The default fit options. */
 static inline berth_fit_options berth_fit_defaults(void) {
-    berth_fit_options options = {sizeof(berth_fit_options), 1, 32, 0, true, NULL, 0, NULL, 0, NULL};
+    berth_fit_options options = {sizeof(berth_fit_options), 1, 32, 0, true, false, NULL, 0, NULL, 0, NULL};
     return options;
 }
 
@@ -105,7 +108,7 @@ typedef struct berth_history {
     size_t epoch_count; /**< One that was cut short counts. */
     const berth_scores *const *epochs;
     size_t device_count;
-    const char *const *devices; /**< The model's device, then those of pinned layers. */
+    const char *const *devices; /**< The model's main device, then any others that it used. */
     const char *reason;         /**< Why the first of them was used. */
     int64_t batch_size;         /**< No more than the number of samples. */
     int64_t steps;
@@ -115,7 +118,7 @@ typedef struct berth_history {
     double dispatches_per_step;
     double host_waits_per_step;
     double transfer_bytes_per_step;
-    const char *stop_reason; /**< Why a callback ended it, or NULL if none did. */
+    const char *stop_reason; /**< Why a callback or `find_nan` ended it, or else NULL. */
 } berth_history;
 
 /** Trains a compiled model. Shuffling, scaling and metrics run on the device, and many steps are

@@ -26,6 +26,7 @@ static const struct {
     {"train", "train a model, and show where each op ran and what was moved", WITH_IO(run_train)},
     {"evaluate", "show a model's loss and metrics on a data set", WITH_IO(run_evaluate)},
     {"predict", "write a model's outputs to a file", WITH_IO(run_predict)},
+    {"explain", "say where a model would run, what each choice costs, and why", run_explain},
     {"verify", "check each op of a step against the reference", WITH_IO(run_verify)},
 };
 

@@ -61,12 +61,12 @@ static outcome print_transfers(const berth_ledger *ledger) {
     return table_print(&rows);
 }
 
-outcome print_report(const berth_history *history, const berth_ledger *ledger) {
+outcome print_report(const berth_history *history, const berth_ledger *ledger, const char *verdict) {
     STEP(print_ops(ledger));
     STEP(print_transfers(ledger));
     printf("\nDevice:    %s (%s)", history->devices[0], history->reason);
     for (size_t i = 1; i < history->device_count; i++) {
-        printf("%s%s", i == 1 ? ", with layers pinned to " : " and ", history->devices[i]);
+        printf("%s%s", i == 1 ? ", with some ops on " : " and ", history->devices[i]);
     }
     printf("\nSteps:     %" PRId64 " of %" PRId64
            " samples, %.3f ms each, after %.0f ms of start-up\n",
@@ -81,7 +81,7 @@ outcome print_report(const berth_history *history, const berth_ledger *ledger) {
     for (size_t i = 0; i < last->count; i++) {
         printf("%s %s %.4g", i == 0 ? "" : ",", last->names[i], last->values[i]);
     }
-    putchar('\n');
+    printf("\nVerdict:   %s\n", verdict);
     return EXIT_DONE;
 }
 
@@ -100,9 +100,9 @@ static json_t *ops_value(const berth_ledger *ledger) {
         if (is_training_op(op)) {
             ops = append_value(
                 ops,
-                json_pack("{so so ss ss ss ss sf sf sf sI sI ss}", "name", text_value(op->name),
+                json_pack("{so so ss ss so ss sf sf sf sI sI ss}", "name", text_value(op->name),
                           "layer", text_value(op->layer), "op", op->op, "device", op->device,
-                          "reason", op->reason, "kernel", op->kernel, "ms", op->seconds * 1e3,
+                          "reason", text_value(op->reason), "kernel", op->kernel, "ms", op->seconds * 1e3,
                           "flops", op->flops, "bytes", op->bytes, "runs", (json_int_t)op->runs,
                           "sampled_runs", (json_int_t)op->samples, "clock", op->clock));
         }
@@ -122,7 +122,7 @@ static json_t *transfers_value(const berth_ledger *ledger) {
     return moves;
 }
 
-outcome print_report_json(const berth_history *history, const berth_ledger *ledger) {
+outcome print_report_json(const berth_history *history, const berth_ledger *ledger, const char *verdict) {
     json_t *devices = json_array();
     for (size_t i = 0; i < history->device_count; i++) {
         devices = append_value(devices, text_value(history->devices[i]));
@@ -131,7 +131,7 @@ outcome print_report_json(const berth_history *history, const berth_ledger *ledg
         json_pack("{sf sf sf}", "dispatches", history->dispatches_per_step, "host_waits",
                   history->host_waits_per_step, "transfer_bytes", history->transfer_bytes_per_step);
     return print_document(json_pack(
-        "{so ss sI sI sf sf sI so so so so}", "devices", devices, "reason", history->reason,
+        "{so so so sI sI sf sf sI so so so so}", "devices", devices, "reason", text_value(history->reason), "verdict", text_value(verdict),
         "batch_size", (json_int_t)history->batch_size, "steps", (json_int_t)history->steps,
         "startup_ms", history->startup_seconds * 1e3, "step_ms", history->step_seconds * 1e3,
         "peak_memory_bytes", (json_int_t)ledger->peak_memory_bytes, "history",

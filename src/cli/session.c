@@ -58,7 +58,7 @@ outcome open_session(session *self) {
         STEP(parse_shape(self->input_shape_texts.items[i], &self->input_shapes[i]));
     }
     self->input_shape_count = self->input_shape_texts.count;
-    return open_context(self->threads, self->quiet, &self->context);
+    return open_context(self->threads, self->deterministic, self->quiet, &self->context);
 }
 
 #if BERTH_WITH_IO
@@ -90,6 +90,7 @@ static outcome load_model(session *self, model_use use) {
 
 static outcome place_model(session *self) {
     STEP(check(self->context, berth_model_set_device(self->model, self->device)));
+    STEP(check(self->context, berth_model_set_fallback(self->model, self->allow_fallback)));
     for (size_t i = 0; i < self->places.count; i++) {
         char *layer = self->places.items[i];
         char *equals = strrchr(layer, '=');

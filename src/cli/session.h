@@ -27,6 +27,7 @@ typedef struct {
     bool from_logits;
     char *metrics;
     word_list input_shape_texts;
+    bool allow_fallback;
     bool deterministic;
     bool json;
     bool quiet;
@@ -52,6 +53,8 @@ typedef struct {
      .text = &(self)->device}, \
     {"--place", "LAYER=DEVICE", "run one layer on another device; may repeat", \
      .words = &(self)->places}, \
+    {"--allow-fallback", NULL, "run an op that the named device declines on another", \
+     .on = &(self)->allow_fallback}, \
     {"--batch-size", "N", "samples in a step (default: a built-in model's own, or 32)", \
      .count = &(self)->batch_size}, \
     {"--input-shape", "AxBxC", "one sample's, where a file leaves sizes open; may repeat", \

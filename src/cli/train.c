@@ -3,6 +3,7 @@
 #include "cli/data.h"
 #include "cli/progress.h"
 #include "cli/report.h"
+#include "cli/verdict.h"
 
 typedef struct {
     session session;
@@ -12,6 +13,7 @@ typedef struct {
     uint64_t seed;
     bool has_seed;
     bool no_shuffle;
+    bool find_nan;
     char *out;
     char *checkpoint;
     progress_display display;
@@ -53,6 +55,7 @@ static outcome fit(training *self) {
     options.max_steps = self->steps;
     options.batch_size = self->session.batch_size;
     options.shuffle = !self->no_shuffle;
+    options.find_nan = self->find_nan;
     options.validation = self->data.validation;
     options.validation_split = isnan(self->data.validation_split) ? 0 : self->data.validation_split;
     if (self->has_seed) {
@@ -65,8 +68,8 @@ static outcome fit(training *self) {
     STEP(check(self->session.context, status));
     const char *diverged = berth_model_history(model)->stop_reason;
     if (diverged != NULL) {
-        return FAILED("%s; look for NaN in the data, scale the inputs, or lower --learning-rate",
-                      diverged);
+        return FAILED("%s; look for NaN in the data, scale the inputs, or lower --learning-rate%s",
+                      diverged, self->find_nan ? "" : " (--find-nan names the op)");
     }
     return EXIT_DONE;
 }
@@ -88,15 +91,19 @@ static outcome train(training *self) {
     berth_context *context = shared->context;
     STEP(self->out == NULL ? EXIT_DONE
                            : check(context, berth_path_check_writable(context, self->out)));
+    bool warned = false;
+    STEP(warn_of_slow_device(shared, &warned));
     STEP(fit(self));
     STEP(check(context, berth_ledger_create(context, &self->ledger)));
     /* The path was good before training, so a failure now is not the user's. */
     if (self->out != NULL && berth_model_save(shared->model, self->out) != BERTH_OK) {
         return FAILED("%s", berth_error_message(context));
     }
+    const char *verdict = NULL;
+    STEP(find_verdict(shared, warned, &verdict));
     const berth_history *history = berth_model_history(shared->model);
-    return shared->json ? print_report_json(history, self->ledger)
-                        : print_report(history, self->ledger);
+    return shared->json ? print_report_json(history, self->ledger, verdict)
+                        : print_report(history, self->ledger, verdict);
 }
 
 outcome run_train(int argc, char **argv) {
@@ -110,6 +117,7 @@ outcome run_train(int argc, char **argv) {
         {"--seed", "N", "for weights, order and dropout (default: a file's own, or 0)",
          .seed = &self.seed, .given = &self.has_seed},
         {"--no-shuffle", NULL, "take the samples in their stored order", .on = &self.no_shuffle},
+        {"--find-nan", NULL, "stop at the first op that gives NaN or infinity, and name it", .on = &self.find_nan},
         {"--out", "FILE.keras", "save the model, with its optimizer's state", .text = &self.out},
         {"--checkpoint", "FILE.keras", "save it after each epoch", .text = &self.checkpoint},
         TRAINING_FLAGS(&self.session),

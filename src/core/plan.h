@@ -53,6 +53,7 @@ typedef struct {
     bool is_named;       /* Whether the application chose it. */
     bool may_fall_back;  /* Whether an op that it declines may go elsewhere. */
     const site **sites;  /* By node. NULL for one that is not needed, or is only a view. */
+    size_t pin_count;    /* The nodes whose layers are pinned. */
     LIST(action) actions;
     LIST(slot *) slots;
     LIST(arena) arenas;

@@ -2,6 +2,7 @@
 #include "core/shape.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static const struct {
     const char *name;
@@ -104,4 +105,13 @@ short_text bt_shape_text(const berth_shape *shape) {
                        shape->dims[axis]);
     }
     return result;
+}
+
+bool bt_values_are_finite(const tensor_type *type, const void *values) {
+    int64_t count = values == NULL || type->dtype != BERTH_FLOAT32 ? 0 : type_count(type);
+    bool finite = true;
+    for (int64_t i = 0; i < count; i++) {
+        finite &= isfinite(((const float *)values)[i]) != 0;
+    }
+    return finite;
 }

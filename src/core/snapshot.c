@@ -32,15 +32,32 @@ berth_status bt_snapshot_take(variable_snapshot *self, const plan *layout) {
     return BERTH_OK;
 }
 
-void bt_snapshot_restore(variable_snapshot *self) {
+bool bt_snapshot_is_finite(const variable_snapshot *self) {
+    bool finite = true;
     for (size_t i = 0; i < self->count; i++) {
-        if (self->items[i].variable->borrowed) {
-            bt_variable_drop_copies(self->items[i].variable);
-        } else {
-            bt_variable_adopt(self->items[i].variable, self->items[i].value);
-        }
+        finite &= bt_values_are_finite(&self->items[i].variable->type, self->items[i].value);
+    }
+    return finite;
+}
+
+void bt_snapshot_discard(variable_snapshot *self) {
+    for (size_t i = 0; i < self->count; i++) {
+        free(self->items[i].value);
         berth_variable_destroy(self->items[i].variable);
     }
     free(self->items);
     *self = (variable_snapshot){0};
+}
+
+void bt_snapshot_restore(variable_snapshot *self) {
+    for (size_t i = 0; i < self->count; i++) {
+        saved_value *saved = &self->items[i];
+        if (saved->variable->borrowed) {
+            bt_variable_drop_copies(saved->variable);
+        } else {
+            bt_variable_adopt(saved->variable, saved->value);
+            saved->value = NULL;
+        }
+    }
+    bt_snapshot_discard(self);
 }

@@ -12,8 +12,13 @@ typedef struct {
 
 typedef LIST(saved_value) variable_snapshot;
 
-/* Fills in an empty snapshot, which needs bt_snapshot_restore() whether or not this succeeds. */
+/* Fills in an empty snapshot, which must be restored or discarded whether or not this succeeds. */
 berth_status bt_snapshot_take(variable_snapshot *self, const plan *layout);
+
+bool bt_snapshot_is_finite(const variable_snapshot *self);
+
+/* Empties the snapshot, and leaves the variables as they are. */
+void bt_snapshot_discard(variable_snapshot *self);
 
 /* Gives the variables their values back, on the host, and empties the snapshot. It cannot fail. */
 void bt_snapshot_restore(variable_snapshot *self);

@@ -6,13 +6,15 @@
 #include "core/snapshot.h"
 
 typedef struct {
-    berth_program *program;
     device *reference;
     region *memory; /* For the result. */
     berth_verification *result;
     berth_op_check *checks;
     const berth_op_check **list;
 } inspection;
+
+/* Runs one op and looks at it. What it downloads goes in `operands`, which is then freed. */
+typedef berth_status op_visitor(void *user, const action *step, stage *run, region *operands);
 
 static berth_status download(const slot *from, region *memory, void **values) {
     berth_context *context = from->device->context;
@@ -25,24 +27,36 @@ static berth_status download(const slot *from, region *memory, void **values) {
     return bt_transfer_run(context, &move, 1);
 }
 
-/* `values` is NULL for an operand that was not copied. */
-static bool is_finite(const tensor_type *type, const float *values) {
-    int64_t count = values == NULL || type->dtype != BERTH_FLOAT32 ? 0 : type_count(type);
-    bool finite = true;
-    for (int64_t i = 0; i < count; i++) {
-        finite &= isfinite(values[i]) != 0;
-    }
-    return finite;
-}
-
 /* The first input that holds a NaN or an infinity, or NULL. */
 static const berth_tensor *spoiled_input(const graph_node *node, const operand_values *values) {
     for (int i = 0; i < node->op.input_count; i++) {
-        if (!is_finite(&node->op.inputs[i], values->inputs[i])) {
+        if (!bt_values_are_finite(&node->op.inputs[i], values->inputs[i])) {
             return node->inputs[i]->storage;
         }
     }
     return NULL;
+}
+
+static bool has_finite_results(const graph_node *node, const operand_values *after) {
+    bool finite = spoiled_input(node, after) == NULL;
+    for (int i = 0; i < node->op.output_count; i++) {
+        finite &= bt_values_are_finite(&node->op.outputs[i], after->outputs[i]);
+    }
+    return finite;
+}
+
+static berth_status run_for_results(const action *step, stage *run, region *operands,
+                                    operand_values *after) {
+    const operation *op = &step->node->op;
+    TRY(bt_segment_run(&run->ops, 1));
+    for (int i = 0; i < op->input_count; i++) {
+        TRY(bt_operation_updates(op, i) ? download(step->inputs[i], operands, &after->inputs[i])
+                                        : BERTH_OK);
+    }
+    for (int i = 0; i < op->output_count; i++) {
+        TRY(download(step->outputs[i], operands, &after->outputs[i]));
+    }
+    return BERTH_OK;
 }
 
 static berth_status judge(inspection *self, const graph_node *node, const operand_values *before,
@@ -58,18 +72,15 @@ static berth_status judge(inspection *self, const graph_node *node, const operan
     if (!check->matches && result->first_mismatch == NULL) {
         result->first_mismatch = check;
     }
-    bool finite = spoiled_input(node, after) == NULL;
-    for (int i = 0; i < node->op.output_count; i++) {
-        finite &= is_finite(&node->op.outputs[i], after->outputs[i]);
-    }
-    if (!finite && result->first_nan == NULL) {
+    if (result->first_nan == NULL && !has_finite_results(node, after)) {
         result->first_nan = check;
         result->nan_input = spoiled == NULL ? NULL : bt_region_copy(self->memory, spoiled->name);
     }
     return BERTH_OK;
 }
 
-static berth_status inspect_op(inspection *self, const action *step, stage *run, region *operands) {
+static berth_status inspect_op(void *user, const action *step, stage *run, region *operands) {
+    inspection *self = user;
     const graph_node *node = step->node;
     const operation *op = &node->op;
     operand_values before = {0};
@@ -77,14 +88,7 @@ static berth_status inspect_op(inspection *self, const action *step, stage *run,
     for (int i = 0; i < op->input_count; i++) {
         TRY(download(step->inputs[i], operands, &before.inputs[i]));
     }
-    TRY(bt_segment_run(&run->ops, 1));
-    for (int i = 0; i < op->input_count; i++) {
-        TRY(bt_operation_updates(op, i) ? download(step->inputs[i], operands, &after.inputs[i])
-                                        : BERTH_OK);
-    }
-    for (int i = 0; i < op->output_count; i++) {
-        TRY(download(step->outputs[i], operands, &after.outputs[i]));
-    }
+    TRY(run_for_results(step, run, operands, &after));
     berth_verification *result = self->result;
     berth_op_check *check = &self->checks[result->op_count];
     *check = (berth_op_check){
@@ -96,8 +100,7 @@ static berth_status inspect_op(inspection *self, const action *step, stage *run,
     return judge(self, node, &before, &after, check);
 }
 
-static berth_status inspect(inspection *self) {
-    berth_program *program = self->program;
+static berth_status visit_ops(berth_program *program, op_visitor *visit, void *user) {
     TRY(bt_program_begin_run(program));
     for (size_t i = 0; i < program->stage_count; i++) {
         const action *step = &program->plan.actions.items[i];
@@ -105,11 +108,19 @@ static berth_status inspect(inspection *self) {
         region operands = {0};
         berth_status status = step->node == NULL
                                   ? bt_transfer_run(program->context, run->moves, run->move_count)
-                                  : inspect_op(self, step, run, &operands);
+                                  : visit(user, step, run, &operands);
         bt_region_free(&operands);
         TRY(status);
     }
-    return bt_region_status(self->memory, &program->context->error);
+    return BERTH_OK;
+}
+
+static berth_status visit_and_undo(berth_program *program, op_visitor *visit, void *user) {
+    variable_snapshot saved = {0};
+    berth_status status = bt_snapshot_take(&saved, &program->plan);
+    status = status != BERTH_OK ? status : visit_ops(program, visit, user);
+    bt_snapshot_restore(&saved);
+    return status;
 }
 
 berth_status bt_program_verify(berth_program *program, region *memory, berth_verification *result) {
@@ -117,8 +128,7 @@ berth_status bt_program_verify(berth_program *program, region *memory, berth_ver
     site reference;
     TRY(bt_select_named(context, "reference", &reference));
     TRY(bt_device_open(reference.device));
-    inspection state = {program,
-                        reference.device,
+    inspection state = {reference.device,
                         memory,
                         result,
                         bt_region_alloc(memory, program->stage_count, sizeof(berth_op_check)),
@@ -127,9 +137,32 @@ berth_status bt_program_verify(berth_program *program, region *memory, berth_ver
         return FAIL_MEMORY(&context->error);
     }
     result->ops = state.list;
-    variable_snapshot saved = {0};
-    berth_status status = bt_snapshot_take(&saved, &program->plan);
-    status = status != BERTH_OK ? status : inspect(&state);
-    bt_snapshot_restore(&saved);
-    return status;
+    TRY(visit_and_undo(program, inspect_op, &state));
+    return bt_region_status(memory, &context->error);
+}
+
+/* Inputs can be whole data sets, so they are fetched only for the op that is to blame. */
+static berth_status look_for_nan(void *user, const action *step, stage *run, region *operands) {
+    nan_origin *found = user;
+    const graph_node *node = step->node;
+    operand_values values = {0};
+    if (found->node != NULL) {
+        return BERTH_OK;
+    }
+    TRY(run_for_results(step, run, operands, &values));
+    if (has_finite_results(node, &values)) {
+        return BERTH_OK;
+    }
+    for (int i = 0; i < node->op.input_count; i++) {
+        values.inputs[i] = NULL;
+        TRY(bt_operation_updates(&node->op, i) ? BERTH_OK
+                                               : download(step->inputs[i], operands, &values.inputs[i]));
+    }
+    *found = (nan_origin){node, step->site->device, spoiled_input(node, &values)};
+    return BERTH_OK;
+}
+
+berth_status bt_program_find_nan(berth_program *program, nan_origin *found) {
+    *found = (nan_origin){0};
+    return visit_and_undo(program, look_for_nan, found);
 }

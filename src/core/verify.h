@@ -9,6 +9,15 @@
  * at comes from `memory`. */
 berth_status bt_program_verify(berth_program *program, region *memory, berth_verification *result);
 
+typedef struct {
+    const graph_node *node; /* NULL if all results were finite. */
+    const device *device;
+    const berth_tensor *input; /* One that already held a NaN or an infinity, or NULL. */
+} nan_origin;
+
+/* The same, but it only looks for the first op with a result that is not finite. */
+berth_status bt_program_find_nan(berth_program *program, nan_origin *found);
+
 /* check_op.c */
 
 /* An op's operands in host memory. Its results are its outputs, and the inputs that it updates. */

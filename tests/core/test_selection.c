@@ -1,4 +1,4 @@
-/* Device names and the rule for "auto", on made-up machines. */
+/* Device names, on made-up machines. */
 #include "support/support.h"
 
 /* Stands in for loading a GPU backend, as if it had found one device of each of `kinds`. */
@@ -21,32 +21,23 @@ static void each_name_selects_what_the_manual_says(void **state) {
     static const struct {
         const char *vulkan;
         const char *opencl;
-        const char *visible;
         const char *name;
-        double flops;
         const char *expected;
     } cases[] = {
-        {"sd", "d", NULL, "auto", 0.05e9, "cpu"},
-        {"sd", "d", NULL, "auto", 1e9, "vulkan:1"},
-        {"i", "d", NULL, NULL, 1e9, "opencl:0"},
-        {"i", "", NULL, "auto", 1e9, "cpu"},
-        {"i", "", NULL, "auto", 20e9, "vulkan:0"},
-        {"s", "s", NULL, "auto", 1e12, "cpu"},
-        {"s", "s", "vulkan,opencl", "auto", 1, "vulkan:0"},
-        {"si", "", NULL, "gpu", 1, "vulkan:1"},
-        {"sid", "d", NULL, "vulkan", 1, "vulkan:2"},
-        {"sd", "", NULL, "vulkan:0", 1, "vulkan:0"},
-        {"d", "s", NULL, "opencl", 1, "opencl:0"},
-        {"d", "d", NULL, "cpu", 1e12, "cpu"},
+        {"si", "", "gpu", "vulkan:1"},
+        {"i", "d", "gpu", "opencl:0"},
+        {"sid", "d", "vulkan", "vulkan:2"},
+        {"sd", "", "vulkan:0", "vulkan:0"},
+        {"d", "s", "opencl", "opencl:0"},
+        {"d", "d", "cpu", "cpu"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         berth_context *context = NULL;
         assert_int_equal(berth_context_create(NULL, &context), BERTH_OK);
-        context->visible_devices = cases[i].visible;
         pretend(context, VULKAN_BACKEND, cases[i].vulkan);
         pretend(context, OPENCL_BACKEND, cases[i].opencl);
         site found;
-        EXPECT_OK(context, bt_select(context, cases[i].name, cases[i].flops, &found));
+        EXPECT_OK(context, bt_select_named(context, cases[i].name, &found));
         assert_string_equal(found.device->info.id, cases[i].expected);
         berth_context_destroy(context);
     }
@@ -67,11 +58,14 @@ static void a_missing_device_is_an_error_that_says_what_there_is(void **state) {
                    BERTH_ERROR_UNSUPPORTED, "several devices");
 }
 
-static void the_cpu_and_small_steps_load_no_gpu_driver(void **state) {
+static void the_cpu_and_tiny_jobs_load_no_gpu_driver(void **state) {
     berth_context *context = *state;
-    site found;
-    EXPECT_OK(context, bt_select(context, "cpu", 1e12, &found));
-    EXPECT_OK(context, bt_select(context, "auto", 1e6, &found));
+    berth_graph *graph = make_graph(context);
+    berth_tensor *x = constant(graph, BERTH_SHAPE(1), (const float[]){-1});
+    float result = 0;
+    compute(graph, berth_op_abs(graph, x), "cpu", &result);
+    compute(graph, berth_op_abs(graph, x), "auto", &result);
+    berth_graph_destroy(graph);
     assert_false(context->drivers[VULKAN_BACKEND].loaded ||
                  context->drivers[OPENCL_BACKEND].loaded);
 }
@@ -80,13 +74,13 @@ static void the_environment_names_a_device_unless_the_caller_does(void **state) 
     berth_context *context = *state;
     context->default_device = "reference";
     site found;
-    EXPECT_OK(context, bt_select(context, NULL, 1, &found));
+    EXPECT_OK(context, bt_select_named(context, NULL, &found));
     assert_string_equal(found.device->info.id, "reference");
     assert_string_equal(found.reason.text, "named by BERTH_DEVICE");
-    EXPECT_OK(context, bt_select(context, "cpu", 1, &found));
+    EXPECT_OK(context, bt_select_named(context, "cpu", &found));
     assert_string_equal(found.device->info.id, "cpu");
     context->default_device = "tpu";
-    EXPECT_FAILURE(context, bt_select(context, NULL, 1, &found), BERTH_ERROR_NO_DEVICE,
+    EXPECT_FAILURE(context, bt_select_named(context, NULL, &found), BERTH_ERROR_NO_DEVICE,
                    "BERTH_DEVICE: unknown device");
 }
 
@@ -94,7 +88,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_name_selects_what_the_manual_says),
         CONTEXT_TEST(a_missing_device_is_an_error_that_says_what_there_is),
-        CONTEXT_TEST(the_cpu_and_small_steps_load_no_gpu_driver),
+        CONTEXT_TEST(the_cpu_and_tiny_jobs_load_no_gpu_driver),
         CONTEXT_TEST(the_environment_names_a_device_unless_the_caller_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,6 +37,9 @@ _Noreturn void stop_test(const char *file, int line, const char *message);
            "expected %s to fail with %s and \"%s\", but the message is \"%s\"", #call, #status, \
            text, berth_error_message(context))
 
+#define EXPECT_TEXT(text, part) \
+    EXPECT(strstr(text, part) != NULL, "\"%s\" is not in \"%s\"", part, text)
+
 #define EXPECT_CLOSE(actual, expected, count, tolerance) \
     EXPECT(relative_error(actual, expected, count) <= (tolerance), \
            "%s is off by %g; its first value is %.9g, and %.9g was expected", #actual, \

@@ -29,7 +29,7 @@ __attribute__((format(printf, 1, 2))) void report_error(const char *format, ...)
 outcome check(const berth_context *context, berth_status status);
 
 /* Makes a context whose warnings go to standard error, unless `quiet`. */
-outcome open_context(int64_t threads, bool quiet, berth_context **context);
+outcome open_context(int64_t threads, bool deterministic, bool quiet, berth_context **context);
 
 /* Flushes standard output, and turns an outcome into main's result. */
 int exit_status(outcome result);

@@ -26,6 +26,8 @@ typedef struct {
     stopwatch watch;
     double compile_seconds; /* Over all the ops of all the probes. */
     size_t compiled_ops;
+    double usual_seconds; /* The same for their median times, and for their least. */
+    double least_seconds;
     op_work work[MAX_SAMPLES];
     double seconds[MAX_SAMPLES];
     size_t sample_count;
@@ -46,7 +48,7 @@ static berth_status begin_probe(calibration *self) {
     return berth_graph_create(self->device->context, "probe", &self->current.graph);
 }
 
-/* Compiles the probe, and gives the median time of each of its ops. */
+/* Compiles the probe, and gives the least time of each of its ops. */
 static berth_status time_probe(calibration *self, double seconds[CHAIN_LENGTH]) {
     const site home = {.device = self->device};
     plan_request request = {self->current.graph, self->current.outputs, self->current.output_count,
@@ -63,7 +65,9 @@ static berth_status time_probe(calibration *self, double seconds[CHAIN_LENGTH]) 
     self->compiled_ops += layout->actions.count;
     for (size_t i = 0; i < layout->actions.count; i++) {
         double idle = self->costs->idle * layout->actions.items[i].kernel.dispatches;
-        seconds[i] = fmax(bt_median(times + i * REPEATS, REPEATS) - idle, shortest_seconds);
+        self->usual_seconds += bt_median(times + i * REPEATS, REPEATS);
+        self->least_seconds += times[i * REPEATS];
+        seconds[i] = fmax(times[i * REPEATS] - idle, shortest_seconds);
     }
     return BERTH_OK;
 }
@@ -252,7 +256,7 @@ static berth_status calibrate(calibration *self) {
     return BERTH_OK;
 }
 
-berth_status bt_calibrate(device *self, cost_model *costs) {
+berth_status bt_calibrate(device *self, cost_model *costs, bool *unsteady) {
     calibration *state = calloc(1, sizeof *state);
     if (state == NULL) {
         return FAIL_MEMORY(&self->context->error);
@@ -260,6 +264,7 @@ berth_status bt_calibrate(device *self, cost_model *costs) {
     state->device = self;
     state->costs = costs;
     berth_status status = calibrate(state);
+    *unsteady = is_unsteady(state->usual_seconds, state->least_seconds);
     end_probe(state);
     free(state);
     return status;

@@ -13,10 +13,35 @@ enum { STEP_FILES = 256, STEPS_IN_CONTEXT = 16 };
 
 uint64_t bt_device_identity(const device *self) {
     const berth_device_info *info = &self->info;
-    const char *const texts[] = {info->id, info->name, info->driver, info->card};
+    const char *const texts[] = {info->id, info->name, info->driver};
     uint64_t hash = bt_hash(HASH_START, &info->threads, sizeof info->threads);
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         hash = bt_hash_text(hash, texts[i]);
+    }
+    return hash;
+}
+
+/* A data set's length and type are left out, since they hardly change a step. */
+uint64_t bt_plan_signature(const plan *layout) {
+    uint64_t hash = HASH_START;
+    for (size_t n = 0; n < layout->graph->nodes.count; n++) {
+        const operation *op = &layout->graph->nodes.items[n]->op;
+        if (layout->sites[n] != NULL) {
+            const double facts[] = {bt_op_work(op).kind, bt_operation_flops(op), op->input_count,
+                                    op->output_count > 0 ? (double)type_count(&op->outputs[0]) : 0};
+            hash = bt_hash(hash, facts, sizeof facts);
+        }
+    }
+    return hash;
+}
+
+uint64_t bt_plan_placement(const plan *layout) {
+    uint64_t hash = HASH_START;
+    for (size_t n = 0; n < layout->graph->nodes.count; n++) {
+        if (layout->sites[n] != NULL) {
+            uint64_t identity = bt_device_identity(layout->sites[n]->device);
+            hash = bt_hash(hash, &identity, sizeof identity);
+        }
     }
     return hash;
 }
@@ -52,13 +77,14 @@ berth_status bt_costs_calibrate(device *self) {
     berth_context *context = self->context;
     cost_model costs;
     rehearsal scratch = bt_rehearsal_begin(context);
-    berth_status status = bt_calibrate(self, &costs);
+    bool unsteady = false;
+    berth_status status = bt_calibrate(self, &costs, &unsteady);
     bt_rehearsal_end(context, &scratch, "calibrate", self->info.id);
     TRY(status);
-    bt_context_log(context, BERTH_LOG_INFO, "calibrated %s in %.2f s", self->info.id,
-                   bt_context_now(context) - scratch.start);
+    bt_context_log(context, BERTH_LOG_INFO, "calibrated %s in %.2f s%s", self->info.id,
+                   bt_context_now(context) - scratch.start, unsteady ? ", but too unsteadily to cache" : "");
     uint64_t identity = bt_device_identity(self);
-    bt_cache_write(context->cache_folder, file_name("device", identity).text, identity, &costs,
+    bt_cache_write(unsteady ? NULL : context->cache_folder, file_name("device", identity).text, identity, &costs,
                    sizeof costs);
     keep_costs(self, &costs);
     return self->costs != NULL ? BERTH_OK : FAIL_MEMORY(&context->error);
@@ -79,7 +105,7 @@ step_records bt_steps_recall(berth_context *context, uint64_t graph) {
     return found;
 }
 
-void bt_steps_remember(berth_context *context, uint64_t graph, const step_record *record) {
+void bt_steps_remember(berth_context *context, uint64_t graph, const step_record *record, bool lasting) {
     step_records records = bt_steps_recall(context, graph);
     size_t older = 0;
     while (older + 1 < MAX_STEP_RECORDS && strcmp(records.items[older].name, record->name) != 0) {
@@ -87,7 +113,7 @@ void bt_steps_remember(berth_context *context, uint64_t graph, const step_record
     }
     memmove(&records.items[1], &records.items[0], older * sizeof *record);
     records.items[0] = *record;
-    bt_cache_write(context->cache_folder, file_name("steps", graph % STEP_FILES).text, graph,
+    bt_cache_write(lasting ? context->cache_folder : NULL, file_name("steps", graph % STEP_FILES).text, graph,
                    &records, sizeof records);
     if (context->steps == NULL) {
         context->steps = bt_region_alloc(&context->memory, STEPS_IN_CONTEXT, sizeof records);

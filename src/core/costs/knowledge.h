@@ -2,8 +2,8 @@
 #ifndef BERTH_CORE_COSTS_KNOWLEDGE_H
 #define BERTH_CORE_COSTS_KNOWLEDGE_H
 
-#include "core/context.h"
 #include "core/costs/model.h"
+#include "core/plan.h"
 
 /* Tells a device, its driver and its number of threads from any other. */
 uint64_t bt_device_identity(const device *self);
@@ -15,13 +15,19 @@ const cost_model *bt_costs_recall(device *self);
 berth_status bt_costs_calibrate(device *self);
 
 /* calibration.c: the measuring itself. */
-berth_status bt_calibrate(device *self, cost_model *costs);
+berth_status bt_calibrate(device *self, cost_model *costs, bool *unsteady);
+
+/* The same for plans whose steps must take the same time on the same devices. */
+uint64_t bt_plan_signature(const plan *layout);
+
+/* A hash of the identity of each op's device, in order. */
+uint64_t bt_plan_placement(const plan *layout);
 
 enum { MAX_STEP_RECORDS = 8 };
 
 /* The measured time of a step that is placed in one way. */
 typedef struct {
-    uint64_t placement; /* A hash of each op's device, or 0 for an empty record. */
+    uint64_t placement; /* As from bt_plan_placement(), or 0 for an empty record. */
     double seconds;
     char name[48];
 } step_record;
@@ -33,6 +39,8 @@ typedef struct step_records {
 } step_records;
 
 step_records bt_steps_recall(berth_context *context, uint64_t graph);
-void bt_steps_remember(berth_context *context, uint64_t graph, const step_record *record);
+
+/* Keeps it in the context and, if it is `lasting`, in the cache. */
+void bt_steps_remember(berth_context *context, uint64_t graph, const step_record *record, bool lasting);
 
 #endif

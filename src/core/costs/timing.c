@@ -25,7 +25,7 @@ void bt_rehearsal_end(berth_context *context, const rehearsal *self, const char 
     bt_ledger_free(&context->ledger);
     context->ledger = self->real;
     context->ledger.memory_bytes = memory_bytes;
-    (void)what; (void)where; //TRACE
+    bt_trace_phase(context, self->start, "%s %s", what, where);
 }
 
 static berth_status move_ports(const stopwatch *self, bool outputs) {

@@ -34,7 +34,14 @@ berth_status bt_stopwatch_runs(const stopwatch *self, int64_t runs, double *seco
 /* One run, with the time of each action's op in `seconds[action * stride]`. */
 berth_status bt_stopwatch_ops(const stopwatch *self, double *seconds, size_t stride);
 
-/* Reorders the values. */
+/* Sorts the values. */
 double bt_median(double *values, size_t count);
+
+/* Other work on the machine only ever adds time, and unevenly. What was timed during it is used,
+ * for want of better, but is not cached. */
+static inline bool is_unsteady(double usual_seconds, double least_seconds) {
+    const double ordinary_spread = 1.3;
+    return usual_seconds > ordinary_spread * least_seconds;
+}
 
 #endif

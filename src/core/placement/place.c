@@ -64,6 +64,7 @@ static berth_status apply_pin(plan *self, const graph_layer *layer) {
     for (size_t n = 0; pinned.device != NULL && n < graph->nodes.count; n++) {
         if (graph->nodes.items[n]->layer == layer && self->sites[n] != NULL) {
             TRY(set_site(self, graph->nodes.items[n], pinned.device, PINNED_REASON));
+            self->pin_count++;
         }
     }
     return BERTH_OK;

@@ -1,7 +1,6 @@
 /* Gathers the devices of a survey, with their cost models and what they say of each op. */
 #include <math.h>
 
-#include "base/cache.h"
 #include "core/costs/knowledge.h"
 #include "core/placement/survey.h"
 
@@ -90,19 +89,6 @@ static berth_status gather_places(placement_problem *self, survey_options option
     return BERTH_OK;
 }
 
-/* A data set's length and type are left out, since they hardly change a step. */
-static uint64_t signature_of(const placement_problem *problem) {
-    uint64_t hash = HASH_START;
-    for (size_t t = 0; t < problem->task_count; t++) {
-        const task *next = &problem->tasks[t];
-        const operation *op = &next->node->op;
-        const double facts[] = {next->work.kind, bt_operation_flops(op), op->input_count,
-                                op->output_count > 0 ? (double)type_count(&op->outputs[0]) : 0};
-        hash = bt_hash(hash, facts, sizeof facts);
-    }
-    return hash;
-}
-
 berth_status bt_survey_open(survey *self, const plan *layout, const plan_request *request,
                             survey_options options) {
     placement_problem *problem = &self->problem;
@@ -112,7 +98,7 @@ berth_status bt_survey_open(survey *self, const plan *layout, const plan_request
     problem->steps = request_steps(request);
     TRY(gather_places(problem, options));
     TRY(bt_problem_build(problem));
-    self->signature = signature_of(problem);
+    self->signature = bt_plan_signature(layout);
     size_t groups = problem->group_count;
     self->prices = bt_region_alloc(&problem->memory, groups * problem->place_count, sizeof(double));
     uint8_t *assignments = bt_region_alloc(&problem->memory, groups * (problem->place_count + 2), 1);

@@ -17,6 +17,7 @@ typedef struct {
 
     estimate predicted;
     double measured; /* A step's seconds, or 0. */
+    bool unsteady;   /* Whether its trial's times varied much. */
     /* Only once it is timed op by op: */
     estimate parts;
     double *task_seconds;
@@ -33,7 +34,7 @@ typedef struct {
 typedef struct {
     placement_problem problem;
     const plan_request *request;
-    uint64_t signature; /* The same for graphs whose steps must take the same time. */
+    uint64_t signature;
     double *prices; /* These two are room for a search. */
     uint8_t *spare;
     bool may_cut;
@@ -90,6 +91,12 @@ short_text bt_seconds_text(double seconds);
 
 /* Sets the measured times of the routes that were timed before. */
 void bt_survey_recall(survey *self);
+
+/* What bt_plan_placement() gives for a plan that takes the route. */
+uint64_t bt_route_key(const survey *self, const route *next);
+
+/* Sets the measured time of a route, and keeps it for later surveys. */
+void bt_route_remember(const survey *self, route *next, double seconds);
 
 /* What timing a route would take, roughly. */
 double bt_trial_seconds(const route *next);

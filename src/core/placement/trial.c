@@ -16,7 +16,7 @@ enum { MAX_WINDOWS = 5, MAX_WINDOW_RUNS = 512 };
 /* Steps this long in all are enough, however few. */
 static const double enough_seconds = 0.5;
 
-static uint64_t placement_key(const survey *self, const route *next) {
+uint64_t bt_route_key(const survey *self, const route *next) {
     const placement_problem *problem = &self->problem;
     uint64_t identities[MAX_PLACES];
     for (size_t p = 0; p < problem->place_count; p++) {
@@ -36,13 +36,20 @@ void bt_survey_recall(survey *self) {
     }
     step_records known = bt_steps_recall(context, self->signature);
     for (size_t r = 0; known.items[0].placement != 0 && r < self->route_count; r++) {
-        uint64_t key = placement_key(self, &self->routes[r]);
+        uint64_t key = bt_route_key(self, &self->routes[r]);
         for (size_t i = MAX_STEP_RECORDS; i-- > 0;) {
             if (known.items[i].placement == key) {
                 self->routes[r].measured = known.items[i].seconds;
             }
         }
     }
+}
+
+void bt_route_remember(const survey *self, route *next, double seconds) {
+    next->measured = seconds;
+    step_record record = {bt_route_key(self, next), seconds, ""};
+    snprintf(record.name, sizeof record.name, "%.47s", next->name.text);
+    bt_steps_remember(self->problem.layout->graph->context, self->signature, &record, !next->unsteady);
 }
 
 static size_t window_count(double step) {
@@ -55,14 +62,14 @@ double bt_trial_seconds(const route *next) {
     return next->predicted.startup + 2 * step + (double)window_count(step) * fmax(step, window_seconds);
 }
 
-/* The ledger's time for copies includes their round trips, but not the waits that come before. */
+/* The ledger's time for copies includes their round trips, which the model tells apart. */
 static void split_copies(route *next, const ledger *book, double runs) {
-    double seconds = 0;
+    double seconds = next->parts.waiting;
     for (size_t i = 0; i < book->transfers.count; i++) {
         seconds += book->transfers.items[i].seconds / runs;
     }
-    next->parts.transfers = fmin(seconds, next->predicted.transfers);
-    next->parts.waiting = seconds - next->parts.transfers;
+    next->parts.waiting = fmin(seconds, next->predicted.waiting);
+    next->parts.transfers = seconds - next->parts.waiting;
 }
 
 static void add_op_times(const survey *self, route *next, const berth_program *program,
@@ -101,10 +108,11 @@ static berth_status measure(survey *self, route *next, const stopwatch *watch, d
         TRY(bt_stopwatch_runs(watch, runs, &times[windows]));
     } while (++windows < window_count(times[0]));
     next->measured = fmax(bt_median(times, windows), 1e-9);
+    next->unsteady = is_unsteady(next->measured, times[0]);
     if (samples != NULL) {
         next->parts = (estimate){.startup = next->predicted.startup};
-        split_copies(next, &context->ledger, (double)windows * (double)(runs + 1));
         add_op_times(self, next, watch->program, samples, windows);
+        split_copies(next, &context->ledger, (double)windows * (double)(runs + 1));
     }
     return BERTH_OK;
 }
@@ -156,8 +164,6 @@ berth_status bt_route_time(survey *self, route *next, bool by_op) {
                        next->obstacle);
         return bt_region_status(&problem->memory, &context->error);
     }
-    step_record record = {placement_key(self, next), next->measured, ""};
-    snprintf(record.name, sizeof record.name, "%.47s", next->name.text);
-    bt_steps_remember(context, self->signature, &record);
+    bt_route_remember(self, next, next->measured);
     return BERTH_OK;
 }

@@ -70,8 +70,20 @@ static const char *note_untimed(const explainer *self, const finding *next) {
                             next->view.name, ceil(bt_trial_seconds(next->source)));
 }
 
+static const char *note_unsteady(const explainer *self, const finding *next) {
+    const double ordinary_gap = 1.5;
+    const route *source = next->source;
+    bool unexplained = source->task_seconds != NULL && next->view.launch.source != BERTH_UNKNOWN &&
+                       source->measured > ordinary_gap * step_seconds(&source->parts);
+    if (!source->unsteady && !unexplained) {
+        return NULL;
+    }
+    return bt_region_format(self->memory, "Times on %s varied from step to step, as they do when other work shares it.",
+                            next->view.name);
+}
+
 static const char *(*const writers[])(const explainer *, const finding *) = {
-    note_problem, note_fallback, note_pins, note_link, note_untimed,
+    note_problem, note_fallback, note_pins, note_link, note_untimed, note_unsteady,
 };
 
 void bt_write_notes(explainer *self) {

@@ -14,6 +14,10 @@ static bool is_cpu(const finding *next) {
     return next->view.device != NULL && next->view.device->kind == BERTH_DEVICE_CPU;
 }
 
+static bool is_software(const berth_route *view) {
+    return view->device != NULL && view->device->kind == BERTH_DEVICE_SOFTWARE;
+}
+
 static bool is_named(const explainer *self, const finding *next) {
     return next->source != NULL && !next->source->is_cut && self->scope.named != NULL &&
            next->view.device == &self->scope.named->info;
@@ -45,7 +49,7 @@ static double parts_of(const berth_route *view) {
 static const char *describe_cause(const explainer *self) {
     const berth_route *slow = &self->loser->view;
     const berth_route *fast = &self->winner->view;
-    if (slow->device != NULL && slow->device->kind == BERTH_DEVICE_SOFTWARE) {
+    if (is_software(slow)) {
         return bt_region_format(self->memory, ": %s is software on the CPU, not a GPU", slow->device->id);
     }
     if (slow->compute.source == BERTH_UNKNOWN) {
@@ -78,9 +82,11 @@ static const char *describe_cause(const explainer *self) {
     if (!(slow->compute.seconds > fast->compute.seconds && fast->compute.seconds > 0)) {
         return "";
     }
-    double gigaflops = self->own.layout.flops * 1e-9;
-    return bt_region_format(self->memory, ": it computes at %.0f GFLOP/s, against %.0f",
-                            gigaflops / fast->compute.seconds, gigaflops / slow->compute.seconds);
+    double rate = self->own.layout.flops * 1e-9 / fast->compute.seconds;
+    double slow_rate = self->own.layout.flops * 1e-9 / slow->compute.seconds;
+    int decimals = slow_rate < 10 ? 2 : 0;
+    return bt_region_format(self->memory, ": it computes at %.*f GFLOP/s, against %.*f", decimals, rate,
+                            decimals, slow_rate);
 }
 
 static bool wins_at(const berth_route *slow, const berth_route *fast, size_t point) {
@@ -104,7 +110,7 @@ static const char *describe_win(const explainer *self, const char *side, size_t 
 static const char *describe_crossover(const explainer *self) {
     const berth_route *slow = &self->loser->view;
     const berth_route *fast = &self->winner->view;
-    if (slow->point_count < 2 || fast->point_count < 2) {
+    if (slow->point_count < 2 || fast->point_count < 2 || is_software(slow)) {
         return "";
     }
     size_t own = 0;

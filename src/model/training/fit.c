@@ -6,6 +6,7 @@
 #include "model/training/dataset.h"
 #include "model/training/history.h"
 #include "model/training/hooks.h"
+#include "model/training/nan_search.h"
 
 /* Often enough for a progress bar, and rarely enough that the wait costs a GPU nothing. */
 static const double window_seconds = 0.25;
@@ -68,18 +69,34 @@ static int64_t steps_within(double seconds, double step_seconds, int64_t limit) 
 
 static int64_t next_window(const fit_state *self) {
     const berth_history *view = &self->model->history->view;
-    bool cancellable = self->options.cancellation != NULL;
+    bool bounded = self->options.cancellation != NULL || self->options.find_nan;
     if (bt_hooks_exist(self->model, HOOK_BATCH_END)) {
         return 1;
     }
-    if (!cancellable && !bt_hooks_exist(self->model, HOOK_PROGRESS)) {
+    if (!bounded && !bt_hooks_exist(self->model, HOOK_PROGRESS)) {
         return INT64_MAX;
     }
     if (view->steps == 1) {
-        return steps_within(cancellable ? window_seconds : first_window_seconds, view->step_seconds,
+        return steps_within(bounded ? window_seconds : first_window_seconds, view->step_seconds,
                             FIRST_WINDOW_STEPS);
     }
     return steps_within(window_seconds, view->step_seconds, MAX_WINDOW_STEPS);
+}
+
+/* Ends the fit before a step that gives a NaN, if it is to look for one. */
+static berth_status run_steps(fit_state *self, int64_t *count) {
+    fit_record *record = self->model->history;
+    record->steps_apart |= self->options.find_nan || bt_hooks_exist(self->model, HOOK_BATCH_END);
+    if (!self->options.find_nan) {
+        return bt_pass_run(&self->training, self->progress.step, *count);
+    }
+    const char *cause = NULL;
+    TRY(bt_pass_run_watched(&self->training, self->progress.step, count, &record->memory, &cause));
+    if (cause != NULL) {
+        record->view.stop_reason = bt_region_format(&record->memory, "in step %" PRId64 ", %s",
+                                                    record->view.steps + *count + 1, cause);
+    }
+    return bt_region_status(&record->memory, &self->model->context->error);
 }
 
 /* Runs a window of steps, reads the scores so far, and does the accounts. */
@@ -88,12 +105,16 @@ static berth_status run_window(fit_state *self, int64_t count, double *values) {
     berth_history *view = &self->model->history->view;
     const ledger before = *book;
     double start = bt_context_now(self->model->context);
-    TRY(bt_pass_run(&self->training, self->progress.step, count));
+    TRY(run_steps(self, &count));
     self->progress.step += count;
     int64_t samples = min_of(self->progress.step * self->training.batch_size, self->training.rows);
     TRY(bt_scores_read(&self->model->scores, samples, values));
     double seconds = bt_context_now(self->model->context) - start;
 
+    view->epoch_count = (size_t)self->progress.epoch;
+    if (count == 0) {
+        return BERTH_OK;
+    }
     if (view->steps == 0) {
         view->startup_seconds = start + seconds - self->start_time;
         view->step_seconds = seconds;
@@ -102,7 +123,6 @@ static berth_status run_window(fit_state *self, int64_t count, double *values) {
         view->step_seconds = self->seconds / (double)(view->steps + count - 1);
     }
     view->steps += count;
-    view->epoch_count = (size_t)self->progress.epoch;
     self->window = next_window(self);
     self->dispatches += book->dispatches - before.dispatches;
     self->host_waits += book->host_waits - before.host_waits;

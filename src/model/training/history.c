@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/costs/knowledge.h"
+
 void bt_model_drop_history(berth_model *model) {
     fit_record *record = model->history;
     if (record != NULL) {
@@ -52,6 +54,8 @@ static bool fill(fit_record *record, const berth_model *model, const pass *train
     for (size_t i = 0; filled && i < layout->slots.count; i++) {
         filled = note_device(record, layout->slots.items[i]->device);
     }
+    record->signature = bt_plan_signature(layout);
+    record->placement = bt_plan_placement(layout);
     record->view =
         (berth_history){.device_count = record->devices.count,
                         .devices = record->devices.items,

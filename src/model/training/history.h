@@ -9,6 +9,9 @@ typedef struct fit_record {
     region memory;
     LIST(const berth_scores *) epochs;
     LIST(const char *) devices;
+    uint64_t signature; /* These two tell its step's time from others; see costs/knowledge.h. */
+    uint64_t placement;
+    bool steps_apart;   /* Whether it stopped between steps, so that they were slower than usual. */
     berth_scores blank; /* Every name that an epoch ends with, and NaNs. */
 } fit_record;
 

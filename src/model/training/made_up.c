@@ -3,13 +3,14 @@
 #include "model/model.h"
 #include "model/training/samples.h"
 
-/* Whole numbers below `limit` or, if that is 0, floats from 0 to 1, which suit every loss. */
+/* Whole numbers below `limit` or, if that is 0, floats from 0 to 1, which suit every loss. Without
+ * `memory` it has no data. */
 static berth_status make_array(berth_array *array, berth_shape shape, int64_t limit, uint64_t seed,
                                region *memory, bt_error *error) {
     TRY(bt_shape_check(&shape, error));
-    int64_t count = berth_shape_count(shape);
-    void *data = bt_region_alloc(memory, (size_t)count, sizeof(float));
-    if (data == NULL) {
+    int64_t count = memory == NULL ? 0 : berth_shape_count(shape);
+    void *data = memory == NULL ? NULL : bt_region_alloc(memory, (size_t)count, sizeof(float));
+    if (memory != NULL && data == NULL) {
         return FAIL_MEMORY(error);
     }
     const int32_t counter[2] = {0, 0};
@@ -26,8 +27,8 @@ static berth_status make_array(berth_array *array, berth_shape shape, int64_t li
     return BERTH_OK;
 }
 
-berth_status bt_samples_make_up(const berth_model *model, int64_t rows, bool with_targets,
-                                region *memory, berth_samples *samples) {
+static berth_status make_samples(const berth_model *model, int64_t rows, bool with_targets,
+ region *memory, region *data, berth_samples *samples) {
     enum { BYTE_VALUES = 256 };
     bt_error *error = &model->context->error;
     size_t inputs = model->inputs.count;
@@ -40,7 +41,7 @@ berth_status bt_samples_make_up(const berth_model *model, int64_t rows, bool wit
         const model_input *input = &model->inputs.items[i];
         bool whole = bt_input_is_whole(input->value->call->view.layer->config);
         int64_t limit = input->id_limit > 0 ? input->id_limit : (whole ? BYTE_VALUES : 0);
-        TRY(make_array(&arrays[i], bt_shape_prepend(&input->value->shape, rows), limit, i, memory,
+        TRY(make_array(&arrays[i], bt_shape_prepend(&input->value->shape, rows), limit, i, data,
                        error));
     }
     for (size_t o = 0; with_targets && o < model->outputs.count; o++) {
@@ -51,8 +52,18 @@ berth_status bt_samples_make_up(const berth_model *model, int64_t rows, bool wit
             TRY(make_array(&arrays[inputs + samples->target_count++],
                            bt_shape_prepend(&target, rows),
                            goals->targets == TARGET_CLASSES ? output->dims[output->rank - 1] : 0,
-                           inputs + o, memory, error));
+                           inputs + o, data, error));
         }
     }
     return BERTH_OK;
+}
+
+berth_status bt_samples_outline(const berth_model *model, int64_t rows, bool with_targets,
+                                region *memory, berth_samples *samples) {
+    return make_samples(model, rows, with_targets, memory, NULL, samples);
+}
+
+berth_status bt_samples_make_up(const berth_model *model, int64_t rows, bool with_targets,
+                                region *memory, berth_samples *samples) {
+    return make_samples(model, rows, with_targets, memory, memory, samples);
 }

@@ -28,6 +28,10 @@ berth_status bt_samples_read(berth_samples *samples, const berth_samples *given,
 /* The struct for one input and one target. */
 berth_samples bt_samples_of(const berth_array *x, const berth_array *y);
 
+/* The types and shapes of samples that fit the model, with no data. */
+berth_status bt_samples_outline(const berth_model *model, int64_t rows, bool with_targets,
+                                region *memory, berth_samples *samples);
+
 /* Random samples that fit the model, whose arrays come from `memory`. */
 berth_status bt_samples_make_up(const berth_model *model, int64_t rows, bool with_targets,
                                 region *memory, berth_samples *samples);

@@ -1,0 +1,70 @@
+/* A fit that is to find the first NaN names its op and its step, and stops before that step. */
+#include "cli/common/workloads.h"
+#include "support/samples.h"
+#include "support/support.h"
+
+enum { ROWS = 100, INPUTS = 120, OUTPUTS = 20, BATCH = 16 };
+
+static const berth_history *fit(berth_context *context, berth_model *model, const samples *data, bool find_nan) {
+    berth_fit_options options = berth_fit_defaults();
+    options.epochs = 3;
+    options.batch_size = BATCH;
+    options.shuffle = false;
+    options.find_nan = find_nan;
+    EXPECT_OK(context, berth_model_fit(model, data->dataset, &options));
+    return berth_model_history(model);
+}
+
+static berth_model *make_model(berth_context *context, const char *device_name) {
+    berth_model *model = create_workload(context, find_workload("tabular"));
+    EXPECT_OK(context, berth_model_set_device(model, device_name));
+    return model;
+}
+
+static void expect_origin(berth_context *context, const char *device_name, int64_t row, float value,
+                          const char *op, const char *cause) {
+    samples data = make_table(context, ROWS, INPUTS, OUTPUTS);
+    ((float *)data.y.data)[row * OUTPUTS] = value;
+    berth_model *model = make_model(context, device_name);
+    const berth_history *history = fit(context, model, &data, true);
+    assert_non_null(history->stop_reason);
+    EXPECT_TEXT(history->stop_reason, op);
+    EXPECT_TEXT(history->stop_reason, cause);
+    assert_int_equal(history->steps, row / BATCH);
+    float outputs[ROWS * OUTPUTS];
+    EXPECT_OK(context, berth_model_predict(model, &data.x, ROWS, outputs, sizeof outputs));
+    assert_true(bt_values_are_finite(&(tensor_type){BERTH_FLOAT32, data.y.shape}, outputs));
+    berth_model_destroy(model);
+    free_samples(&data);
+}
+
+static void it_tells_bad_data_from_an_overflow(void **state) {
+    for (const char *const *name = test_backends; *name != NULL; name++) {
+        expect_origin(*state, *name, 0, NAN, "in step 1, input/y on ", "already in y");
+        expect_origin(*state, *name, 50, 1e30F, "in step 4, loss/square on ", "from finite inputs");
+        expect_origin(*state, *name, ROWS - 1, INFINITY, "in step 7, input/y on ", "already in y");
+    }
+}
+
+static void looking_changes_no_healthy_fit(void **state) {
+    berth_context *context = *state;
+    samples data = make_table(context, ROWS, INPUTS, OUTPUTS);
+    double losses[2];
+    for (int watched = 0; watched < 2; watched++) {
+        berth_model *model = make_model(context, "cpu");
+        const berth_history *history = fit(context, model, &data, watched);
+        assert_null(history->stop_reason);
+        losses[watched] = history->epochs[2]->values[0];
+        berth_model_destroy(model);
+    }
+    assert_true(losses[0] > 0 && losses[0] == losses[1]);
+    free_samples(&data);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CONTEXT_TEST(it_tells_bad_data_from_an_overflow),
+        CONTEXT_TEST(looking_changes_no_healthy_fit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

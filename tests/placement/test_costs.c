@@ -1,0 +1,117 @@
+/* Calibration: it finds a device's figures, and its cache can be in any state. */
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/costs/knowledge.h"
+#include "support/machine.h"
+
+static void it_finds_the_figures_of_each_simulated_gpu(void **state) {
+    (void)state;
+    const sim_profile gpus[] = {sim_discrete, sim_integrated, sim_external};
+    for (size_t g = 0; g < COUNT_OF(gpus); g++) {
+        test_machine *machine = machine_with(gpus[g]);
+        site found;
+        EXPECT_OK(machine->context, bt_select_named(machine->context, "sim:0", &found));
+        EXPECT_OK(machine->context, bt_costs_calibrate(found.device));
+        const cost_model *costs = bt_costs_recall(found.device);
+        EXPECT_NEAR(costs->launch / gpus[g].launch_seconds, 1, 0.1);
+        EXPECT_NEAR(costs->wait / gpus[g].wait_seconds, 1, 0.1);
+        EXPECT_NEAR(costs->upload * gpus[g].link_rate, 1, 0.1);
+        EXPECT_NEAR(costs->download * gpus[g].link_rate, 1, 0.1);
+        EXPECT(bt_context_now(machine->context) < 1, "it took %g s", bt_context_now(machine->context));
+        machine_stop(machine);
+    }
+}
+
+/* Trains on "auto" in a new context, and says whether that calibrated the GPU. */
+static bool calibrates(const char *folder, sim_profile gpu) {
+    berth_context_options options = berth_context_defaults();
+    options.cache_folder = folder;
+    test_machine *machine = machine_start((sim_machine){&sim_cpu, {gpu}, 1}, &options);
+    test_job job = job_start(machine, "cnn-small", 0);
+    assert_string_equal(job_run(&job, "auto", 500)->devices[0], "sim:0");
+    assert_null(strstr(machine->log, "warning: sim"));
+    bool calibrated = strstr(machine->log, "calibrated sim:0") != NULL;
+    job_stop(&job);
+    machine_stop(machine);
+    return calibrated;
+}
+
+static int for_each_file(const char *folder, void (*act)(const char *path)) {
+    DIR *listing = opendir(folder);
+    EXPECT(listing != NULL, "cannot list %s", folder);
+    int count = 0;
+    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
+        char path[512];
+        snprintf(path, sizeof path, "%s/%s", folder, entry->d_name);
+        if (entry->d_name[0] != '.') {
+            act(path);
+            count++;
+        }
+    }
+    closedir(listing);
+    return count;
+}
+
+static void change_a_byte(const char *path) {
+    FILE *file = fopen(path, "r+b");
+    EXPECT(file != NULL && fseek(file, 40, SEEK_SET) == 0, "cannot open %s", path);
+    int byte = fgetc(file);
+    EXPECT(fseek(file, 40, SEEK_SET) == 0 && fputc(byte ^ 1, file) != EOF, "cannot change %s", path);
+    fclose(file);
+}
+
+static void cut_short(const char *path) {
+    assert_int_equal(truncate(path, 20), 0);
+}
+
+static void erase(const char *path) {
+    assert_int_equal(remove(path), 0);
+}
+
+/* Even root cannot rename a file over a folder. */
+static void make_unwritable(const char *path) {
+    erase(path);
+    assert_int_equal(mkdir(path, S_IRWXU), 0);
+}
+
+static void the_cache_saves_a_calibration_and_is_never_an_error(void **state) {
+    (void)state;
+    char parent[] = "cache-XXXXXX";
+    assert_non_null(mkdtemp(parent));
+    char folder[32];
+    snprintf(folder, sizeof folder, "%s/missing", parent);
+    assert_true(calibrates(folder, sim_discrete));
+    assert_false(calibrates(folder, sim_discrete));
+    void (*const damages[])(const char *) = {change_a_byte, cut_short};
+    for (size_t i = 0; i < COUNT_OF(damages); i++) {
+        assert_true(for_each_file(folder, damages[i]) > 0);
+        assert_true(calibrates(folder, sim_discrete));
+        assert_false(calibrates(folder, sim_discrete));
+    }
+    int files = for_each_file(folder, make_unwritable);
+    assert_true(calibrates(folder, sim_discrete));
+    assert_int_equal(for_each_file(folder, erase), files);
+
+    assert_true(calibrates(folder, sim_discrete));
+    sim_profile upgraded = sim_discrete; /* Its rates are part of its driver's name. */
+    upgraded.launch_seconds /= 2;
+    assert_true(calibrates(folder, upgraded));
+    for_each_file(folder, erase);
+    erase(folder);
+    erase(parent);
+
+    assert_true(calibrates("/dev/null/berth", sim_discrete));
+    assert_true(calibrates("off", sim_discrete));
+    assert_int_not_equal(access("off", F_OK), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(it_finds_the_figures_of_each_simulated_gpu),
+        cmocka_unit_test(the_cache_saves_a_calibration_and_is_never_an_error),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

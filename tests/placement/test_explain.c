@@ -1,0 +1,171 @@
+/* berth_model_explain() on simulated machines, whose true times a fit can check. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "support/machine.h"
+
+static const berth_explanation *explain(const test_job *job, const char *device_name, berth_effort effort) {
+    berth_explain_options options = berth_explain_defaults();
+    options.batch_size = job->batch_size;
+    options.effort = effort;
+    const berth_explanation *result = NULL;
+    EXPECT_OK(job->context, berth_model_set_device(job->model, device_name));
+    EXPECT_OK(job->context, berth_model_explain(job->model, &options, &result));
+    EXPECT_TEXT(result->text, result->verdict);
+    return result;
+}
+
+static double sum_of_parts(const berth_route *route) {
+    return route->compute.seconds + route->launch.seconds + route->transfers.seconds +
+           route->waiting.seconds + route->input.seconds;
+}
+
+static void expect_true_figures(sim_profile gpu, const char *name) {
+    test_machine *machine = machine_with(gpu);
+    test_job job = job_start(machine, name, 0);
+    EXPECT_OK(job.context, berth_model_set_fallback(job.model, true));
+    const berth_explanation *result = explain(&job, NULL, BERTH_EFFORT_MEASURE);
+    assert_true(result->route_count >= 2);
+    for (size_t r = 0; r < result->route_count; r++) {
+        const berth_route *route = result->routes[r];
+        assert_int_equal(route->step.source, BERTH_MEASURED);
+        EXPECT_NEAR(sum_of_parts(route) / route->step.seconds, 1, 0.1);
+        EXPECT(route->ops[0]->time.seconds >= route->ops[1]->time.seconds, "the ops are out of order");
+        const char *device_name = route == result->chosen ? "auto" : route->device->id;
+        EXPECT_NEAR(job_run(&job, device_name, 1000)->step_seconds / route->step.seconds, 1, 0.1);
+    }
+    job_stop(&job);
+    machine_stop(machine);
+}
+
+static void the_parts_add_up_to_the_step_that_a_fit_takes(void **state) {
+    (void)state;
+    sim_profile partial = sim_external;
+    partial.unsupported = OP_BIT(OP_MAX_POOL);
+    const sim_profile gpus[] = {sim_discrete, sim_integrated, sim_external, partial};
+    for (size_t g = 0; g < COUNT_OF(gpus); g++) {
+        expect_true_figures(gpus[g], "tabular");
+        expect_true_figures(gpus[g], "cnn-small");
+    }
+}
+
+static bool gpu_wins(const test_machine *machine, int64_t batch_size) {
+    test_job job = job_start(machine, "mlp-small", batch_size);
+    double cpu = job_run(&job, "cpu", 100)->step_seconds;
+    double gpu = job_run(&job, "sim:0", 100)->step_seconds;
+    job_stop(&job);
+    return gpu < cpu;
+}
+
+static void the_verdict_names_the_cause_and_the_true_crossover(void **state) {
+    (void)state;
+    test_machine *machine = machine_with(sim_external);
+    test_job job = job_start(machine, "mlp-small", 0);
+    const berth_explanation *result = explain(&job, NULL, BERTH_EFFORT_MEASURE);
+    print_message("%s", result->text);
+    EXPECT_TEXT(result->verdict, "x faster than sim:0 at batch 128 (measured): ");
+    EXPECT_TEXT(result->verdict, "% of the sim:0 step is launch overhead. sim:0 wins from batch ");
+    assert_string_equal(result->chosen->name, "cpu");
+    int64_t crossover = strtoll(strstr(result->verdict, "from batch ") + strlen("from batch "), NULL, 10);
+    assert_true(gpu_wins(machine, crossover));
+    assert_false(gpu_wins(machine, crossover / 2));
+    job_stop(&job);
+    machine_stop(machine);
+}
+
+static void expect_note(sim_profile gpu, const char *device_name, const char *note) {
+    test_machine *machine = machine_with(gpu);
+    test_job job = job_start(machine, "cnn-small", 0);
+    const berth_explanation *result = explain(&job, device_name, BERTH_EFFORT_MEASURE);
+    print_message("%s", result->text);
+    assert_int_equal(result->note_count, note != NULL);
+    EXPECT_TEXT(result->text, note != NULL ? note : "GFLOP/s, against");
+    job_stop(&job);
+    machine_stop(machine);
+}
+
+static void a_planted_slow_link_fallback_or_lack_of_memory_is_named(void **state) {
+    (void)state;
+    expect_note(sim_discrete, NULL, NULL);
+    sim_profile gpu = sim_discrete;
+    gpu.link_rate = 0.4e9;
+    expect_note(gpu, NULL, "sim:0 has a slow link: 0.4 GB/s");
+    gpu = sim_discrete;
+    gpu.unsupported = OP_BIT(OP_MAX_POOL);
+    expect_note(gpu, NULL, "max_pooling2d/max_pool (");
+    expect_note(gpu, "sim:0", "fallback is not allowed");
+    gpu = sim_discrete;
+    gpu.memory_bytes = 16 << 20;
+    expect_note(gpu, "sim:0", "The step cannot run on sim:0: the step needs");
+}
+
+static void each_effort_says_where_its_figures_come_from(void **state) {
+    (void)state;
+    test_machine *machine = machine_with(sim_discrete);
+    test_job job = job_start(machine, "cnn-small", 0);
+    const berth_explanation *result = explain(&job, "cpu", BERTH_EFFORT_RECALL);
+    assert_int_equal(result->route_count, 1);
+    assert_int_equal(result->routes[0]->step.source, BERTH_UNKNOWN);
+
+    double fitted = job_run(&job, "cpu", 20)->step_seconds;
+    result = explain(&job, "cpu", BERTH_EFFORT_RECALL);
+    assert_true(result->routes[0]->step.seconds == fitted);
+    EXPECT_TEXT(result->verdict, "(measured), and no other device has been timed");
+    assert_false(machine->context->drivers[VULKAN_BACKEND].loaded);
+
+    result = explain(&job, "cpu", BERTH_EFFORT_PREDICT);
+    assert_int_equal(result->routes[0]->step.source, BERTH_PREDICTED);
+    assert_int_equal(result->routes[0]->ops[0]->time.source, BERTH_PREDICTED);
+    EXPECT_TEXT(result->verdict, "faster than cpu at batch 128 (partly predicted)");
+    assert_ptr_equal(result->chosen, result->routes[1]);
+    job_stop(&job);
+    machine_stop(machine);
+}
+
+static double loss_after(berth_context *context, bool explains) {
+    test_job job = {context, create_workload(context, find_workload("tabular")),
+                    make_table(context, 40, 120, 20), 16};
+    job_run(&job, "cpu", 4);
+    if (explains) {
+        assert_int_equal(explain(&job, "cpu", BERTH_EFFORT_MEASURE)->chosen->compute.source, BERTH_MEASURED);
+    }
+    double loss = job_run(&job, "cpu", 3)->epochs[0]->values[0];
+    job_stop(&job);
+    return loss;
+}
+
+static void explaining_changes_nothing_in_later_training(void **state) {
+    berth_context *context = *state;
+    context->visible_devices = "cpu";
+    assert_true(loss_after(context, true) == loss_after(context, false));
+}
+
+static void a_model_that_is_not_compiled_is_explained_as_it_predicts(void **state) {
+    (void)state;
+    test_machine *machine = machine_with(sim_external);
+    const workload *chosen = find_workload("mlp-small");
+    test_job job = {machine->context, chosen->build(machine->context, chosen->input_shape), .batch_size = 100};
+    const berth_explanation *result = explain(&job, NULL, BERTH_EFFORT_MEASURE);
+    EXPECT_TEXT(result->verdict, "% of the sim:0 step is waiting");
+    EXPECT_NEAR(sum_of_parts(result->routes[1]) / result->routes[1]->step.seconds, 1, 0.1);
+
+    berth_explain_options options = berth_explain_defaults();
+    options.effort = 3;
+    EXPECT_FAILURE(job.context, berth_model_explain(job.model, &options, &result), BERTH_ERROR_ARGUMENT,
+                   "3 is not a berth_effort");
+    assert_null(result);
+    berth_model_destroy(job.model);
+    machine_stop(machine);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_parts_add_up_to_the_step_that_a_fit_takes),
+        cmocka_unit_test(the_verdict_names_the_cause_and_the_true_crossover),
+        cmocka_unit_test(a_planted_slow_link_fallback_or_lack_of_memory_is_named),
+        cmocka_unit_test(each_effort_says_where_its_figures_come_from),
+        CONTEXT_TEST(explaining_changes_nothing_in_later_training),
+        cmocka_unit_test(a_model_that_is_not_compiled_is_explained_as_it_predicts),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
