@@ -34,8 +34,9 @@ static outcome compare(subject *self, subject_spec spec) {
         STEP(fit_subject(self, "auto", JOB_STEPS, round_seconds, &history));
         ratios[pair] = history->step_seconds / named;
     }
-    printf("%-10s %-7s %-9s %-9s %5.2f  %s\n", spec.workload, spec.visible == NULL ? "visible" : "hidden", best,
-           history->devices[0], bt_median(ratios, PAIRS), history->reason);
+    printf("%-10s %-7s %-9s %-9s %5.2f  %s\n", spec.workload,
+           spec.visible == NULL ? "visible" : "hidden", best, history->devices[0],
+           bt_median(ratios, PAIRS), history->reason);
     return EXIT_DONE;
 }
 
@@ -45,7 +46,8 @@ outcome time_auto(const char *folder) {
     for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
         subject next = {0};
         const char *visible = i < COUNT_OF(names) ? NULL : "vulkan,opencl";
-        outcome result = compare(&next, (subject_spec){names[i % COUNT_OF(names)], folder, visible});
+        outcome result =
+            compare(&next, (subject_spec){names[i % COUNT_OF(names)], folder, visible});
         close_subject(&next);
         STEP(result);
     }

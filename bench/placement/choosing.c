@@ -35,7 +35,9 @@ static outcome time_placing(subject_spec spec, size_t runs, double *median) {
         step built = {0};
         plan layout = {0};
         outcome result = open_subject(&next, spec);
-        result = result != EXIT_DONE ? result : check(next.context, place(&next, &built, &layout, &times[run]));
+        result = result != EXIT_DONE
+                     ? result
+                     : check(next.context, place(&next, &built, &layout, &times[run]));
         bt_plan_free(&layout);
         bt_step_free(&built);
         close_subject(&next);
@@ -58,13 +60,16 @@ static outcome report(subject_spec spec, const char *folder, const char *machine
 outcome time_choosing(const char *folder) {
     printf("%-10s %-32s %8s %8s\n", "Model", "Devices", "Cold ms", "Warm ms");
     for (const workload *next = workloads; next->name != NULL; next++) {
-        STEP(report((subject_spec){next->name, .gpu = &sim_discrete}, folder, "CPU, simulated discrete GPU"));
+        STEP(report((subject_spec){next->name, .gpu = &sim_discrete}, folder,
+                    "CPU, simulated discrete GPU"));
     }
-    STEP(report((subject_spec){"resnet50", .gpu = &sim_integrated}, folder, "CPU, simulated integrated GPU"));
+    STEP(report((subject_spec){"resnet50", .gpu = &sim_integrated}, folder,
+                "CPU, simulated integrated GPU"));
     const char *const names[] = {"mlp-small", "tabular", "cnn-small"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         STEP(report((subject_spec){names[i]}, folder, "this machine's"));
-        STEP(report((subject_spec){names[i], .visible = "vulkan,opencl"}, folder, "this machine's, without the CPU"));
+        STEP(report((subject_spec){names[i], .visible = "vulkan,opencl"}, folder,
+                    "this machine's, without the CPU"));
     }
     return EXIT_DONE;
 }

@@ -36,7 +36,8 @@ static outcome add_up(subject *self, const char *name, double *share) {
     const berth_route *route = NULL;
     STEP(explain(self, BERTH_EFFORT_MEASURE, &route));
     *share = (route->compute.seconds + route->launch.seconds + route->transfers.seconds +
-              route->waiting.seconds + route->input.seconds) / route->step.seconds;
+              route->waiting.seconds + route->input.seconds) /
+             route->step.seconds;
     return EXIT_DONE;
 }
 

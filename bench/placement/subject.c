@@ -15,7 +15,8 @@ outcome open_subject(subject *self, subject_spec spec) {
     STEP(require_workload(spec.workload, &self->workload));
     self->model = create_workload(self->context, self->workload);
     STEP(check(self->context, berth_model_status(self->model)));
-    return make_random_data(&self->data, self->context, self->workload, self->model, self->workload->batch_size);
+    return make_random_data(&self->data, self->context, self->workload, self->model,
+                            self->workload->batch_size);
 }
 
 void close_subject(subject *self) {
@@ -45,7 +46,8 @@ outcome fit_subject(const subject *self, const char *device_name, int64_t job_st
     timer.on_progress = stop_in_time;
     berth_model_add_callback(self->model, &timer);
     berth_model_set_device(self->model, device_name);
-    outcome result = check(self->context, berth_model_fit(self->model, self->data.dataset, &options));
+    outcome result =
+        check(self->context, berth_model_fit(self->model, self->data.dataset, &options));
     berth_model_clear_callbacks(self->model);
     *history = berth_model_history(self->model);
     return result;

@@ -1,4 +1,5 @@
-/* What the parts of bench-placement share: a built-in model with random data, in its own context. */
+/* What the parts of bench-placement share: a built-in model with random data, in its own context.
+ */
 #ifndef BERTH_BENCH_PLACEMENT_SUBJECT_H
 #define BERTH_BENCH_PLACEMENT_SUBJECT_H
 

@@ -80,11 +80,11 @@ BERTH_API void berth_cancellation_destroy(berth_cancellation *cancellation);
 
 /** Settings for berth_model_fit(). berth/callbacks.h has the ways to watch and steer it. */
 typedef struct berth_fit_options {
-    size_t size;               /**< Set by berth_fit_defaults(). */
-    int64_t epochs;            /**< Passes over the data; by default 1. */
-    int64_t batch_size;        /**< By default 32. */
-    int64_t max_steps;         /**< Ends training after this many steps in all. 0 sets no limit. */
-    bool shuffle;              /**< Whether each epoch has a new order; by default true. */
+    size_t size;        /**< Set by berth_fit_defaults(). */
+    int64_t epochs;     /**< Passes over the data; by default 1. */
+    int64_t batch_size; /**< By default 32. */
+    int64_t max_steps;  /**< Ends training after this many steps in all. 0 sets no limit. */
+    bool shuffle;       /**< Whether each epoch has a new order; by default true. */
     /** Whether to stop before a step that would make a weight or a score NaN or infinite, with the
      * op that first does so named in the history's `stop_reason`. It slows training. */
     bool find_nan;
@@ -99,7 +99,8 @@ typedef struct berth_fit_options {
 
 /** The default fit options. */
 static inline berth_fit_options berth_fit_defaults(void) {
-    berth_fit_options options = {sizeof(berth_fit_options), 1, 32, 0, true, false, NULL, 0, NULL, 0, NULL};
+    berth_fit_options options = {
+        sizeof(berth_fit_options), 1, 32, 0, true, false, NULL, 0, NULL, 0, NULL};
     return options;
 }
 

@@ -53,7 +53,8 @@ static uint64_t checksum(uint64_t key, int64_t written, const void *data, size_t
 }
 
 static bool join(char path[PATH_BYTES], const char *folder, const char *name, const char *ending) {
-    return folder != NULL && snprintf(path, PATH_BYTES, "%s/%s%s", folder, name, ending) < PATH_BYTES;
+    return folder != NULL &&
+           snprintf(path, PATH_BYTES, "%s/%s%s", folder, name, ending) < PATH_BYTES;
 }
 
 bool bt_cache_read(const char *folder, const char *name, uint64_t key, void *data, size_t bytes) {

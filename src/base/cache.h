@@ -1,5 +1,5 @@
-/* Small records that outlive the process. Each can be worked out again, so a folder that is missing,
- * damaged or read-only is never an error: a record is simply not found, or not kept. */
+/* Small records that outlive the process. Each can be worked out again, so a folder that is
+ * missing, damaged or read-only is never an error: a record is simply not found, or not kept. */
 #ifndef BERTH_BASE_CACHE_H
 #define BERTH_BASE_CACHE_H
 

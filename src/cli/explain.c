@@ -12,7 +12,8 @@ static json_t *optional_text(const char *text) {
 
 static json_t *figure_value(berth_figure figure) {
     return json_pack("{so ss}", "ms",
-                     figure.source == BERTH_UNKNOWN ? json_null() : number_value(figure.seconds * 1e3),
+                     figure.source == BERTH_UNKNOWN ? json_null()
+                                                    : number_value(figure.seconds * 1e3),
                      "source", berth_source_name(figure.source));
 }
 
@@ -20,11 +21,12 @@ static json_t *ops_value(const berth_route *route) {
     json_t *ops = json_array();
     for (size_t i = 0; i < route->op_count; i++) {
         const berth_op_cost *op = route->ops[i];
-        ops = append_value(ops, json_pack("{so so ss so ss sf sf so sb}", "name", text_value(op->name),
-                                          "layer", text_value(op->layer), "device", op->device, "reason",
-                                          text_value(op->reason), "kernel", op->kernel, "flops", op->flops,
-                                          "bytes", op->bytes, "time", figure_value(op->time),
-                                          "compute_bound", op->compute_bound));
+        ops = append_value(ops,
+                           json_pack("{so so ss so ss sf sf so sb}", "name", text_value(op->name),
+                                     "layer", text_value(op->layer), "device", op->device, "reason",
+                                     text_value(op->reason), "kernel", op->kernel, "flops",
+                                     op->flops, "bytes", op->bytes, "time", figure_value(op->time),
+                                     "compute_bound", op->compute_bound));
     }
     return ops;
 }
@@ -32,16 +34,18 @@ static json_t *ops_value(const berth_route *route) {
 static json_t *route_value(const berth_route *route) {
     json_t *points = json_array();
     for (size_t i = 0; i < route->point_count; i++) {
-        points = append_value(points, json_pack("{sI so}", "batch_size", (json_int_t)route->points[i].batch_size,
-                                                "step", figure_value(route->points[i].step)));
+        points = append_value(points, json_pack("{sI so}", "batch_size",
+                                                (json_int_t)route->points[i].batch_size, "step",
+                                                figure_value(route->points[i].step)));
     }
-    return json_pack("{ss so so so so so so so so so sI so so}", "name", route->name, "kind",
-                     optional_text(route->device == NULL ? NULL : berth_device_kind_name(route->device->kind)),
-                     "problem", optional_text(route->problem), "step", figure_value(route->step), "compute",
-                     figure_value(route->compute), "launch", figure_value(route->launch), "transfers",
-                     figure_value(route->transfers), "waiting", figure_value(route->waiting), "input",
-                     figure_value(route->input), "startup", figure_value(route->startup), "memory_bytes",
-                     (json_int_t)route->memory_bytes, "batch_sizes", points, "ops", ops_value(route));
+    return json_pack(
+        "{ss so so so so so so so so so sI so so}", "name", route->name, "kind",
+        optional_text(route->device == NULL ? NULL : berth_device_kind_name(route->device->kind)),
+        "problem", optional_text(route->problem), "step", figure_value(route->step), "compute",
+        figure_value(route->compute), "launch", figure_value(route->launch), "transfers",
+        figure_value(route->transfers), "waiting", figure_value(route->waiting), "input",
+        figure_value(route->input), "startup", figure_value(route->startup), "memory_bytes",
+        (json_int_t)route->memory_bytes, "batch_sizes", points, "ops", ops_value(route));
 }
 
 static outcome print_json(const berth_explanation *result) {
@@ -53,10 +57,11 @@ static outcome print_json(const berth_explanation *result) {
     for (size_t i = 0; i < result->note_count; i++) {
         notes = append_value(notes, text_value(result->notes[i]));
     }
-    return print_document(json_pack("{so so sI so so so}", "verdict", text_value(result->verdict), "notes", notes,
-                                    "batch_size", (json_int_t)result->batch_size, "chosen",
-                                    optional_text(result->chosen == NULL ? NULL : result->chosen->name),
-                                    "reason", text_value(result->reason), "routes", routes));
+    return print_document(
+        json_pack("{so so sI so so so}", "verdict", text_value(result->verdict), "notes", notes,
+                  "batch_size", (json_int_t)result->batch_size, "chosen",
+                  optional_text(result->chosen == NULL ? NULL : result->chosen->name), "reason",
+                  text_value(result->reason), "routes", routes));
 }
 
 static outcome explain(session *self, berth_explain_options *options) {

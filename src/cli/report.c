@@ -61,7 +61,8 @@ static outcome print_transfers(const berth_ledger *ledger) {
     return table_print(&rows);
 }
 
-outcome print_report(const berth_history *history, const berth_ledger *ledger, const char *verdict) {
+outcome print_report(const berth_history *history, const berth_ledger *ledger,
+                     const char *verdict) {
     STEP(print_ops(ledger));
     STEP(print_transfers(ledger));
     printf("\nDevice:    %s (%s)", history->devices[0], history->reason);
@@ -99,12 +100,12 @@ static json_t *ops_value(const berth_ledger *ledger) {
         const berth_op_record *op = ledger->ops[i];
         if (is_training_op(op)) {
             ops = append_value(
-                ops,
-                json_pack("{so so ss ss so ss sf sf sf sI sI ss}", "name", text_value(op->name),
-                          "layer", text_value(op->layer), "op", op->op, "device", op->device,
-                          "reason", text_value(op->reason), "kernel", op->kernel, "ms", op->seconds * 1e3,
-                          "flops", op->flops, "bytes", op->bytes, "runs", (json_int_t)op->runs,
-                          "sampled_runs", (json_int_t)op->samples, "clock", op->clock));
+                ops, json_pack("{so so ss ss so ss sf sf sf sI sI ss}", "name",
+                               text_value(op->name), "layer", text_value(op->layer), "op", op->op,
+                               "device", op->device, "reason", text_value(op->reason), "kernel",
+                               op->kernel, "ms", op->seconds * 1e3, "flops", op->flops, "bytes",
+                               op->bytes, "runs", (json_int_t)op->runs, "sampled_runs",
+                               (json_int_t)op->samples, "clock", op->clock));
         }
     }
     return ops;
@@ -122,7 +123,8 @@ static json_t *transfers_value(const berth_ledger *ledger) {
     return moves;
 }
 
-outcome print_report_json(const berth_history *history, const berth_ledger *ledger, const char *verdict) {
+outcome print_report_json(const berth_history *history, const berth_ledger *ledger,
+                          const char *verdict) {
     json_t *devices = json_array();
     for (size_t i = 0; i < history->device_count; i++) {
         devices = append_value(devices, text_value(history->devices[i]));
@@ -131,10 +133,10 @@ outcome print_report_json(const berth_history *history, const berth_ledger *ledg
         json_pack("{sf sf sf}", "dispatches", history->dispatches_per_step, "host_waits",
                   history->host_waits_per_step, "transfer_bytes", history->transfer_bytes_per_step);
     return print_document(json_pack(
-        "{so so so sI sI sf sf sI so so so so}", "devices", devices, "reason", text_value(history->reason), "verdict", text_value(verdict),
-        "batch_size", (json_int_t)history->batch_size, "steps", (json_int_t)history->steps,
-        "startup_ms", history->startup_seconds * 1e3, "step_ms", history->step_seconds * 1e3,
-        "peak_memory_bytes", (json_int_t)ledger->peak_memory_bytes, "history",
-        history_value(history), "per_step", per_step, "ops", ops_value(ledger), "transfers",
-        transfers_value(ledger)));
+        "{so so so sI sI sf sf sI so so so so}", "devices", devices, "reason",
+        text_value(history->reason), "verdict", text_value(verdict), "batch_size",
+        (json_int_t)history->batch_size, "steps", (json_int_t)history->steps, "startup_ms",
+        history->startup_seconds * 1e3, "step_ms", history->step_seconds * 1e3, "peak_memory_bytes",
+        (json_int_t)ledger->peak_memory_bytes, "history", history_value(history), "per_step",
+        per_step, "ops", ops_value(ledger), "transfers", transfers_value(ledger)));
 }

@@ -5,6 +5,7 @@
 #include "cli/common/program.h"
 
 outcome print_report(const berth_history *history, const berth_ledger *ledger, const char *verdict);
-outcome print_report_json(const berth_history *history, const berth_ledger *ledger, const char *verdict);
+outcome print_report_json(const berth_history *history, const berth_ledger *ledger,
+                          const char *verdict);
 
 #endif

@@ -55,7 +55,8 @@ outcome find_verdict(const session *self, bool warned, const char **verdict) {
     bool looks = named != NULL && named->kind != BERTH_DEVICE_CPU &&
                  history->step_seconds * (double)history->steps >= long_job_seconds;
     const berth_explanation *result = NULL;
-    STEP(explain(self, history->batch_size, looks ? BERTH_EFFORT_PREDICT : BERTH_EFFORT_RECALL, &result));
+    STEP(explain(self, history->batch_size, looks ? BERTH_EFFORT_PREDICT : BERTH_EFFORT_RECALL,
+                 &result));
     *verdict = result->verdict;
     if (named != NULL && !warned) {
         warn_if_slow(self, result);

@@ -8,8 +8,8 @@
 /* A group of nodes that is named, and can be pinned, together. */
 typedef struct graph_layer {
     const char *name;
-    const char *pin; /* A device's name, or NULL. */
-    bool entered;    /* False while only a pin has named it. */
+    const char *pin;  /* A device's name, or NULL. */
+    bool entered;     /* False while only a pin has named it. */
     bool reads_batch; /* Whether its time counts as input, and not as compute. */
     struct graph_layer *next_in_bucket;
 } graph_layer;
@@ -21,7 +21,7 @@ typedef struct graph_node {
     const char *name;
     const char *stem; /* The name without its layer and without the number that makes it unique. */
     size_t namesakes; /* That number: how many earlier nodes of its layer have its stem. */
-    graph_layer *layer; /* May be NULL. */
+    graph_layer *layer;              /* May be NULL. */
     const berth_tensor *gradient_of; /* The variable whose gradient it helps to make, or NULL. */
     struct graph_node *next_in_bucket;
     berth_tensor *inputs[MAX_INPUTS];

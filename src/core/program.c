@@ -238,7 +238,12 @@ berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outpu
     REQUIRE(graph->context, program);
     berth_program_options settings = berth_program_defaults();
     TRY(bt_options_read(&settings, sizeof settings, options, &graph->context->error));
-    plan_request request = {graph, outputs, output_count, .device_name = settings.device, .steps = settings.expected_runs, .allow_fallback = settings.allow_fallback};
+    plan_request request = {graph,
+                            outputs,
+                            output_count,
+                            .device_name = settings.device,
+                            .steps = settings.expected_runs,
+                            .allow_fallback = settings.allow_fallback};
     return bt_program_create(&request, program);
 }
 

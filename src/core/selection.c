@@ -43,7 +43,8 @@ static device *best_device(const berth_context *context, size_t backend_index) {
 /* Fails with what there is instead, and with what is known of why. */
 static berth_status fail_missing(berth_context *context, const char *name, size_t backend_index) {
     bt_error *error = &context->error;
-    const berth_device_list *all = NULL; /* It adds the causes that only all drivers together show. */
+    const berth_device_list *all =
+        NULL; /* It adds the causes that only all drivers together show. */
     TRY(backend_index == ANY_BACKEND ? berth_context_devices(context, &all) : BERTH_OK);
     bt_error_set(error, BERTH_ERROR_NO_DEVICE, "the device \"%.100s\" is not available", name);
     for (size_t i = 0; i < context->devices.count; i++) {
@@ -55,7 +56,8 @@ static berth_status fail_missing(berth_context *context, const char *name, size_
         }
     }
     for (size_t i = 0; i < (all != NULL ? all->problem_count : context->problems.count); i++) {
-        const berth_device_problem *problem = all != NULL ? all->problems[i] : context->problems.items[i];
+        const berth_device_problem *problem =
+            all != NULL ? all->problems[i] : context->problems.items[i];
         if (backend_index == ANY_BACKEND ||
             strcmp(problem->backend, context->backends[backend_index].name) == 0) {
             bt_text_append(error->message, sizeof error->message, "; %s: %s", problem->cause,

@@ -49,7 +49,8 @@ void bt_trace_mark_warm_up(event_log *self, size_t first) {
     }
 }
 
-berth_status bt_trace_copy(const event_log *self, region *memory, berth_ledger *view, bt_error *error) {
+berth_status bt_trace_copy(const event_log *self, region *memory, berth_ledger *view,
+                           bt_error *error) {
     size_t count = self->events.count;
     berth_event *events = bt_region_alloc(memory, count, sizeof *events);
     const berth_event **list = bt_region_alloc(memory, count, sizeof(berth_event *));

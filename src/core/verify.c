@@ -128,9 +128,7 @@ berth_status bt_program_verify(berth_program *program, region *memory, berth_ver
     site reference;
     TRY(bt_select_named(context, "reference", &reference));
     TRY(bt_device_open(reference.device));
-    inspection state = {reference.device,
-                        memory,
-                        result,
+    inspection state = {reference.device, memory, result,
                         bt_region_alloc(memory, program->stage_count, sizeof(berth_op_check)),
                         bt_region_alloc(memory, program->stage_count, sizeof(berth_op_check *))};
     if (state.checks == NULL || state.list == NULL) {
@@ -155,8 +153,9 @@ static berth_status look_for_nan(void *user, const action *step, stage *run, reg
     }
     for (int i = 0; i < node->op.input_count; i++) {
         values.inputs[i] = NULL;
-        TRY(bt_operation_updates(&node->op, i) ? BERTH_OK
-                                               : download(step->inputs[i], operands, &values.inputs[i]));
+        TRY(bt_operation_updates(&node->op, i)
+                ? BERTH_OK
+                : download(step->inputs[i], operands, &values.inputs[i]));
     }
     *found = (nan_origin){node, step->site->device, spoiled_input(node, &values)};
     return BERTH_OK;

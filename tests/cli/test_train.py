@@ -154,7 +154,7 @@ class Refusing(ProgramTest):
 
     def test_with_no_gpu_driver_the_cpu_trains(self):
         missing = self.without_drivers()
-        command = ("train", "cnn-small", *self.images(128), *SCALE)
+        command = ("train", "cnn-small", *self.images(128), *SCALE, "--steps", 20)
         report = self.run_json(*command, environment=missing)
         self.assertEqual(report["devices"], ["cpu"])
         self.assertIn("no hardware GPU", report["reason"])

@@ -24,12 +24,9 @@ static void each_name_selects_what_the_manual_says(void **state) {
         const char *name;
         const char *expected;
     } cases[] = {
-        {"si", "", "gpu", "vulkan:1"},
-        {"i", "d", "gpu", "opencl:0"},
-        {"sid", "d", "vulkan", "vulkan:2"},
-        {"sd", "", "vulkan:0", "vulkan:0"},
-        {"d", "s", "opencl", "opencl:0"},
-        {"d", "d", "cpu", "cpu"},
+        {"si", "", "gpu", "vulkan:1"},      {"i", "d", "gpu", "opencl:0"},
+        {"sid", "d", "vulkan", "vulkan:2"}, {"sd", "", "vulkan:0", "vulkan:0"},
+        {"d", "s", "opencl", "opencl:0"},   {"d", "d", "cpu", "cpu"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         berth_context *context = NULL;

@@ -5,7 +5,8 @@
 
 enum { ROWS = 100, INPUTS = 120, OUTPUTS = 20, BATCH = 16 };
 
-static const berth_history *fit(berth_context *context, berth_model *model, const samples *data, bool find_nan) {
+static const berth_history *fit(berth_context *context, berth_model *model, const samples *data,
+                                bool find_nan) {
     berth_fit_options options = berth_fit_defaults();
     options.epochs = 3;
     options.batch_size = BATCH;

@@ -13,7 +13,8 @@ static void expect_near_the_best(const test_machine *machine, const char *name, 
                   history->device_count > 1 ? " and more" : "", history->reason);
     double best = job_run(&job, "cpu", FEW_STEPS)->step_seconds;
     berth_status status = job_try(&job, "sim:0", FEW_STEPS);
-    EXPECT(status == BERTH_OK || status == BERTH_ERROR_MEMORY, "%s", berth_error_message(job.context));
+    EXPECT(status == BERTH_OK || status == BERTH_ERROR_MEMORY, "%s",
+           berth_error_message(job.context));
     if (status == BERTH_OK) {
         best = fmin(best, berth_model_history(job.model)->step_seconds);
     }
@@ -34,8 +35,8 @@ static void it_is_within_a_tenth_of_the_best_device_on_every_workload(void **sta
     }
 }
 
-static void expect_choice(test_machine *machine, const char *name, int64_t steps, const char *device_name,
-                          const char *reason) {
+static void expect_choice(test_machine *machine, const char *name, int64_t steps,
+                          const char *device_name, const char *reason) {
     test_job job = job_start(machine, name, 0);
     const berth_history *history = job_run(&job, "auto", steps);
     assert_string_equal(history->devices[0], device_name);
@@ -104,9 +105,9 @@ static void a_gpu_that_fails_is_left_out_with_a_warning(void **state) {
 static void a_model_that_overflows_the_gpu_is_cut_and_still_beats_the_cpu(void **state) {
     (void)state;
     sim_profile small = sim_discrete;
-    small.memory_bytes = 160 << 20;
+    small.memory_bytes = 96 << 20;
     test_machine *machine = machine_with(small);
-    test_job job = job_start(machine, "cnn-medium", 256);
+    test_job job = job_start(machine, "cnn-small", 512);
     assert_int_equal(job_try(&job, "sim:0", 1), BERTH_ERROR_MEMORY);
     const berth_history *history = job_run(&job, "auto", LONG_JOB);
     assert_int_equal(history->device_count, 2);
@@ -170,7 +171,8 @@ static void trials_leave_no_mark_on_training_or_on_the_ledger(void **state) {
     double named = loss_after("sim:1", reason, &runs[0]);
     double chosen = loss_after("auto", reason, &runs[1]);
     EXPECT_TEXT(reason, "(measured)");
-    EXPECT(named > 0 && chosen == named, "the loss is %.9g after trials, and %.9g without", chosen, named);
+    EXPECT(named > 0 && chosen == named, "the loss is %.9g after trials, and %.9g without", chosen,
+           named);
     assert_int_equal(runs[0], runs[1]);
 }
 

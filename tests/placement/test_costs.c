@@ -16,11 +16,12 @@ static void it_finds_the_figures_of_each_simulated_gpu(void **state) {
         EXPECT_OK(machine->context, bt_select_named(machine->context, "sim:0", &found));
         EXPECT_OK(machine->context, bt_costs_calibrate(found.device));
         const cost_model *costs = bt_costs_recall(found.device);
-        EXPECT_NEAR(costs->launch / gpus[g].launch_seconds, 1, 0.1);
-        EXPECT_NEAR(costs->wait / gpus[g].wait_seconds, 1, 0.1);
+        EXPECT_NEAR(costs->launch / gpus[g].launch_seconds, 1, 0.02);
+        EXPECT_NEAR(costs->wait / (gpus[g].launch_seconds + gpus[g].wait_seconds), 1, 0.1);
         EXPECT_NEAR(costs->upload * gpus[g].link_rate, 1, 0.1);
         EXPECT_NEAR(costs->download * gpus[g].link_rate, 1, 0.1);
-        EXPECT(bt_context_now(machine->context) < 1, "it took %g s", bt_context_now(machine->context));
+        EXPECT(bt_context_now(machine->context) < 1, "it took %g s",
+               bt_context_now(machine->context));
         machine_stop(machine);
     }
 }
@@ -59,7 +60,8 @@ static void change_a_byte(const char *path) {
     FILE *file = fopen(path, "r+b");
     EXPECT(file != NULL && fseek(file, 40, SEEK_SET) == 0, "cannot open %s", path);
     int byte = fgetc(file);
-    EXPECT(fseek(file, 40, SEEK_SET) == 0 && fputc(byte ^ 1, file) != EOF, "cannot change %s", path);
+    EXPECT(fseek(file, 40, SEEK_SET) == 0 && fputc(byte ^ 1, file) != EOF, "cannot change %s",
+           path);
     fclose(file);
 }
 

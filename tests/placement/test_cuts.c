@@ -54,7 +54,8 @@ static void a_weight_stays_with_its_gradient_and_its_update(void **state) {
     berth_ledger *book = ledger_of(&job);
     assert_string_equal(find_op(book, "conv2d/kernel_update")->device, "cpu");
     assert_string_equal(find_op(book, "conv2d/conv2d")->device, "cpu");
-    EXPECT_TEXT(find_op(book, "conv2d/conv2d")->reason, "it shares conv2d/kernel with");
+    EXPECT_TEXT(find_op(book, "conv2d/conv2d")->reason,
+                "its weights stay with conv2d/kernel_gradient");
     assert_string_equal(find_op(book, "dense/matmul")->device, "sim:0");
     assert_int_equal(find_transfer(job.context, "conv2d/kernel", "cpu", "sim").count, 0);
     berth_ledger_destroy(book);
@@ -67,8 +68,9 @@ static void a_cheap_op_between_two_that_fall_back_goes_with_them(void **state) {
     test_machine *machine = machine_with(declining(OP_SOFTMAX));
     berth_context *context = machine->context;
     berth_graph *graph = make_graph(context);
-    berth_tensor *x = berth_graph_input(graph, "x", BERTH_FLOAT32, BERTH_SHAPE(256, 256));
-    berth_tensor *y = berth_op_softmax(graph, berth_op_matmul(graph, x, x, NULL, BERTH_TRANSPOSE_NONE));
+    berth_tensor *x = constant(graph, BERTH_SHAPE(256, 256), NULL);
+    berth_tensor *y =
+        berth_op_softmax(graph, berth_op_matmul(graph, x, x, NULL, BERTH_TRANSPOSE_NONE));
     y = berth_op_softmax(graph, berth_op_relu(graph, y));
     y = berth_op_matmul(graph, y, x, NULL, BERTH_TRANSPOSE_NONE);
     berth_program_options options = berth_program_defaults();
@@ -76,6 +78,7 @@ static void a_cheap_op_between_two_that_fall_back_goes_with_them(void **state) {
     options.allow_fallback = true;
     berth_program *program = NULL;
     EXPECT_OK(context, berth_program_create(graph, &y, 1, &options, &program));
+    EXPECT_OK(context, berth_program_run(program, 1));
     berth_ledger *book = ledger_of(&(test_job){context});
     const char *const expected[] = {"sim:0", "cpu", "cpu", "cpu", "sim:0"};
     assert_int_equal(book->op_count, COUNT_OF(expected));
@@ -110,7 +113,8 @@ static void two_routes_to_one_card_never_share_a_step(void **state) {
 }
 
 static double loss_with(sim_profile gpu, size_t device_count) {
-    test_machine *machine = machine_start((sim_machine){&sim_cpu, {gpu}, 1, .computes = true}, NULL);
+    test_machine *machine =
+        machine_start((sim_machine){&sim_cpu, {gpu}, 1, .computes = true}, NULL);
     test_job job = {machine->context, create_workload(machine->context, find_workload("tabular")),
                     make_table(machine->context, 40, 120, 20), 16};
     EXPECT_OK(job.context, berth_model_set_fallback(job.model, true));
@@ -128,7 +132,8 @@ static void a_fallback_changes_no_result_even_with_a_short_last_batch(void **sta
     const op_kind kinds[] = {OP_DROPOUT, OP_UPDATE, OP_GATHER, OP_MATMUL, OP_ADVANCE, OP_BLEND};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         double cut = loss_with(declining(kinds[i]), 2);
-        EXPECT(whole > 0 && cut == whole, "without %s the loss is %.9g, not %.9g", bt_op_name(kinds[i]), cut, whole);
+        EXPECT(whole > 0 && cut == whole, "without %s the loss is %.9g, not %.9g",
+               bt_op_name(kinds[i]), cut, whole);
     }
 }
 

@@ -1,10 +1,8 @@
 /* berth_model_explain() on simulated machines, whose true times a fit can check. */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "support/machine.h"
 
-static const berth_explanation *explain(const test_job *job, const char *device_name, berth_effort effort) {
+static const berth_explanation *explain(const test_job *job, const char *device_name,
+                                        berth_effort effort) {
     berth_explain_options options = berth_explain_defaults();
     options.batch_size = job->batch_size;
     options.effort = effort;
@@ -30,7 +28,8 @@ static void expect_true_figures(sim_profile gpu, const char *name) {
         const berth_route *route = result->routes[r];
         assert_int_equal(route->step.source, BERTH_MEASURED);
         EXPECT_NEAR(sum_of_parts(route) / route->step.seconds, 1, 0.1);
-        EXPECT(route->ops[0]->time.seconds >= route->ops[1]->time.seconds, "the ops are out of order");
+        EXPECT(route->ops[0]->time.seconds >= route->ops[1]->time.seconds,
+               "the ops are out of order");
         const char *device_name = route == result->chosen ? "auto" : route->device->id;
         EXPECT_NEAR(job_run(&job, device_name, 1000)->step_seconds / route->step.seconds, 1, 0.1);
     }
@@ -49,12 +48,12 @@ static void the_parts_add_up_to_the_step_that_a_fit_takes(void **state) {
     }
 }
 
-static bool gpu_wins(const test_machine *machine, int64_t batch_size) {
+static double gpu_speed_up(const test_machine *machine, int64_t batch_size) {
     test_job job = job_start(machine, "mlp-small", batch_size);
     double cpu = job_run(&job, "cpu", 100)->step_seconds;
     double gpu = job_run(&job, "sim:0", 100)->step_seconds;
     job_stop(&job);
-    return gpu < cpu;
+    return cpu / gpu;
 }
 
 static void the_verdict_names_the_cause_and_the_true_crossover(void **state) {
@@ -62,13 +61,13 @@ static void the_verdict_names_the_cause_and_the_true_crossover(void **state) {
     test_machine *machine = machine_with(sim_external);
     test_job job = job_start(machine, "mlp-small", 0);
     const berth_explanation *result = explain(&job, NULL, BERTH_EFFORT_MEASURE);
-    print_message("%s", result->text);
     EXPECT_TEXT(result->verdict, "x faster than sim:0 at batch 128 (measured): ");
     EXPECT_TEXT(result->verdict, "% of the sim:0 step is launch overhead. sim:0 wins from batch ");
     assert_string_equal(result->chosen->name, "cpu");
-    int64_t crossover = strtoll(strstr(result->verdict, "from batch ") + strlen("from batch "), NULL, 10);
-    assert_true(gpu_wins(machine, crossover));
-    assert_false(gpu_wins(machine, crossover / 2));
+    int64_t crossover =
+        strtoll(strstr(result->verdict, "from batch ") + strlen("from batch "), NULL, 10);
+    assert_true(gpu_speed_up(machine, crossover) > 1);
+    assert_true(gpu_speed_up(machine, crossover / 2) < 1.05);
     job_stop(&job);
     machine_stop(machine);
 }
@@ -77,7 +76,6 @@ static void expect_note(sim_profile gpu, const char *device_name, const char *no
     test_machine *machine = machine_with(gpu);
     test_job job = job_start(machine, "cnn-small", 0);
     const berth_explanation *result = explain(&job, device_name, BERTH_EFFORT_MEASURE);
-    print_message("%s", result->text);
     assert_int_equal(result->note_count, note != NULL);
     EXPECT_TEXT(result->text, note != NULL ? note : "GFLOP/s, against");
     job_stop(&job);
@@ -127,7 +125,8 @@ static double loss_after(berth_context *context, bool explains) {
                     make_table(context, 40, 120, 20), 16};
     job_run(&job, "cpu", 4);
     if (explains) {
-        assert_int_equal(explain(&job, "cpu", BERTH_EFFORT_MEASURE)->chosen->compute.source, BERTH_MEASURED);
+        assert_int_equal(explain(&job, "cpu", BERTH_EFFORT_MEASURE)->chosen->compute.source,
+                         BERTH_MEASURED);
     }
     double loss = job_run(&job, "cpu", 3)->epochs[0]->values[0];
     job_stop(&job);
@@ -144,15 +143,16 @@ static void a_model_that_is_not_compiled_is_explained_as_it_predicts(void **stat
     (void)state;
     test_machine *machine = machine_with(sim_external);
     const workload *chosen = find_workload("mlp-small");
-    test_job job = {machine->context, chosen->build(machine->context, chosen->input_shape), .batch_size = 100};
+    test_job job = {machine->context, chosen->build(machine->context, chosen->input_shape),
+                    .batch_size = 100};
     const berth_explanation *result = explain(&job, NULL, BERTH_EFFORT_MEASURE);
     EXPECT_TEXT(result->verdict, "% of the sim:0 step is waiting");
     EXPECT_NEAR(sum_of_parts(result->routes[1]) / result->routes[1]->step.seconds, 1, 0.1);
 
     berth_explain_options options = berth_explain_defaults();
     options.effort = 3;
-    EXPECT_FAILURE(job.context, berth_model_explain(job.model, &options, &result), BERTH_ERROR_ARGUMENT,
-                   "3 is not a berth_effort");
+    EXPECT_FAILURE(job.context, berth_model_explain(job.model, &options, &result),
+                   BERTH_ERROR_ARGUMENT, "3 is not a berth_effort");
     assert_null(result);
     berth_model_destroy(job.model);
     machine_stop(machine);

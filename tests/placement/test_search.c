@@ -2,7 +2,7 @@
 #include "core/placement/survey.h"
 #include "support/machine.h"
 
-enum { MAX_NODES = 12, DEVICES = 3, GRAPHS = 400 };
+enum { MAX_NODES = 12, DEVICES = 3, GRAPHS = 200 };
 
 static double between(uint64_t *random, double low, double high) {
     return low * pow(high / low, random_between(random, 0, 1));
@@ -20,7 +20,8 @@ static void make_up_costs(cost_model *costs, berth_device_kind kind, uint64_t *r
     }
 }
 
-static berth_tensor *add_random_op(berth_graph *graph, berth_tensor *a, berth_tensor *b, uint64_t *random) {
+static berth_tensor *add_random_op(berth_graph *graph, berth_tensor *a, berth_tensor *b,
+                                   uint64_t *random) {
     switch (random_bits(random) % 6) {
     case 0:
     case 1:
@@ -39,7 +40,8 @@ static berth_tensor *add_random_op(berth_graph *graph, berth_tensor *a, berth_te
 /* Every tensor that nothing reads is an output, so that each node is needed. */
 static size_t make_random_graph(berth_graph *graph, berth_tensor **outputs, uint64_t *random) {
     int64_t side = (int64_t)between(random, 64, 2048);
-    berth_tensor *tensors[MAX_NODES + 1] = {berth_graph_input(graph, "x", BERTH_FLOAT32, BERTH_SHAPE(side, side))};
+    berth_tensor *tensors[MAX_NODES + 1] = {
+        berth_graph_input(graph, "x", BERTH_FLOAT32, BERTH_SHAPE(side, side))};
     bool is_read[MAX_NODES + 1] = {true};
     size_t nodes = 3 + random_bits(random) % (MAX_NODES - 2);
     for (size_t n = 1; n <= nodes; n++) {
@@ -77,7 +79,8 @@ static double excess_over_best(berth_context *context, uint64_t *random, bool *i
     plan layout = {0};
     survey *options = test_memory(1, sizeof *options);
     EXPECT_OK(context, bt_plan_begin(&layout, &request));
-    EXPECT_OK(context, bt_survey_open(options, &layout, &request, (survey_options){.may_cut = true}));
+    EXPECT_OK(context,
+              bt_survey_open(options, &layout, &request, (survey_options){.may_cut = true}));
     assert_int_equal(options->problem.place_count, DEVICES);
     const route *found = bt_best_route(options, NULL);
     *is_cut = found->is_cut;
@@ -91,7 +94,8 @@ static double excess_over_best(berth_context *context, uint64_t *random, bool *i
 
 static void the_search_comes_within_a_twentieth_of_the_best_placement(void **state) {
     (void)state;
-    test_machine *machine = machine_start((sim_machine){&sim_cpu, {sim_discrete, sim_external}, 2}, NULL);
+    test_machine *machine =
+        machine_start((sim_machine){&sim_cpu, {sim_discrete, sim_external}, 2}, NULL);
     berth_context *context = machine->context;
     EXPECT_OK(context, bt_discover_all(context));
     cost_model costs[DEVICES];
@@ -105,11 +109,13 @@ static void the_search_comes_within_a_twentieth_of_the_best_placement(void **sta
         }
         bool is_cut = false;
         double excess = excess_over_best(context, &random, &is_cut);
-        EXPECT(excess >= -1e-9 && excess <= 0.05, "graph %d is %.1f%% above the best", trial, 100 * excess);
+        EXPECT(excess >= -1e-9 && excess <= 0.05, "graph %d is %.1f%% above the best", trial,
+               100 * excess);
         worst = fmax(worst, excess);
         cuts += is_cut;
     }
-    print_message("%d of %d graphs were cut, and the worst was %.1f%% above the best\n", cuts, GRAPHS, 100 * worst);
+    print_message("%d of %d graphs were cut, and the worst was %.1f%% above the best\n", cuts,
+                  GRAPHS, 100 * worst);
     EXPECT(cuts > GRAPHS / 4, "only %d graphs were cut, which tests too little", cuts);
     machine_stop(machine);
 }

@@ -3,7 +3,8 @@
 
 static void keep_line(void *user, berth_log_level level, const char *message) {
     test_machine *self = user;
-    bt_text_append(self->log, sizeof self->log, "%s%s\n", level == BERTH_LOG_WARNING ? "warning: " : "", message);
+    bt_text_append(self->log, sizeof self->log, "%s%s\n",
+                   level == BERTH_LOG_WARNING ? "warning: " : "", message);
 }
 
 test_machine *machine_start(sim_machine parts, const berth_context_options *options) {
@@ -30,7 +31,8 @@ void machine_stop(test_machine *self) {
 
 static berth_array zeros(berth_dtype dtype, berth_shape sample, int64_t rows) {
     berth_shape shape = bt_shape_prepend(&sample, rows);
-    return (berth_array){test_memory((size_t)berth_shape_count(shape), berth_dtype_size(dtype)), dtype, shape};
+    return (berth_array){test_memory((size_t)berth_shape_count(shape), berth_dtype_size(dtype)),
+                         dtype, shape};
 }
 
 test_job job_start(const test_machine *machine, const char *workload_name, int64_t batch_size) {
@@ -42,10 +44,13 @@ test_job job_start(const test_machine *machine, const char *workload_name, int64
     EXPECT_OK(self.context, berth_model_status(self.model));
     int64_t batches = EPOCH_BYTES / (berth_shape_count(chosen->input_shape) * self.batch_size) + 1;
     int64_t rows = self.batch_size * (batches < MOST_BATCHES ? batches : MOST_BATCHES);
-    self.data.x = zeros(chosen->classifies ? BERTH_UINT8 : BERTH_FLOAT32, chosen->input_shape, rows);
-    self.data.y = chosen->classifies ? zeros(BERTH_UINT8, BERTH_SCALAR, rows)
-                                     : zeros(BERTH_FLOAT32, berth_model_output_shape(self.model, 0), rows);
-    EXPECT_OK(self.context, berth_dataset_create(self.context, NULL, &self.data.x, &self.data.y, &self.data.dataset));
+    self.data.x =
+        zeros(chosen->classifies ? BERTH_UINT8 : BERTH_FLOAT32, chosen->input_shape, rows);
+    self.data.y = chosen->classifies
+                      ? zeros(BERTH_UINT8, BERTH_SCALAR, rows)
+                      : zeros(BERTH_FLOAT32, berth_model_output_shape(self.model, 0), rows);
+    EXPECT_OK(self.context, berth_dataset_create(self.context, NULL, &self.data.x, &self.data.y,
+                                                 &self.data.dataset));
     return self;
 }
 

@@ -81,6 +81,17 @@ static berth_status try_probe(calibration *self, double seconds[CHAIN_LENGTH], b
     return refused && self->device->lost.status == BERTH_OK ? BERTH_OK : status;
 }
 
+/* The least time that so many runs take in all. */
+static berth_status time_runs(const calibration *self, int64_t runs, double *seconds) {
+    *seconds = INFINITY;
+    for (size_t repeat = 0; repeat < REPEATS; repeat++) {
+        double each = 0;
+        TRY(bt_stopwatch_runs(&self->watch, runs, &each));
+        *seconds = fmin(*seconds, each * (double)runs);
+    }
+    return BERTH_OK;
+}
+
 static berth_status measure_launch(calibration *self) {
     double seconds[CHAIN_LENGTH];
     bool ran = false;
@@ -91,12 +102,14 @@ static berth_status measure_launch(calibration *self) {
         return BERTH_OK;
     }
     self->costs->idle = bt_median(seconds, CHAIN_LENGTH);
-    TRY(bt_stopwatch_runs(&self->watch, 1, &seconds[0]));
-    int64_t runs = clamp_to((int64_t)(4 * probe_seconds / fmax(seconds[0], 1e-6)), 2, 256);
-    for (size_t repeat = 0; repeat < REPEATS; repeat++) {
-        TRY(bt_stopwatch_runs(&self->watch, runs, &seconds[repeat]));
-    }
-    self->costs->launch = bt_median(seconds, REPEATS) / CHAIN_LENGTH;
+    /* Both times end with one wait, which their difference leaves out. */
+    double once = 0;
+    double often = 0;
+    TRY(time_runs(self, 1, &once));
+    int64_t runs = clamp_to((int64_t)(4 * probe_seconds / fmax(once, 1e-6)), 4, 256);
+    TRY(time_runs(self, runs, &often));
+    self->costs->launch =
+        fmax(often - once, shortest_seconds) / (double)((runs - 1) * CHAIN_LENGTH);
     return BERTH_OK;
 }
 
@@ -117,7 +130,8 @@ static berth_status time_copies(calibration *self, const memory_block *block, vo
     cost_model *costs = self->costs;
     double up = 0;
     double down = 0;
-    for (int64_t bytes = block->bytes >> 20; bytes <= block->bytes && up < probe_seconds; bytes <<= 4) {
+    for (int64_t bytes = block->bytes >> 20; bytes <= block->bytes && up < probe_seconds;
+         bytes <<= 4) {
         endpoint there = {self->device, {block->buffer, 0, bytes}};
         TRY(time_copy(self, host_endpoint(host, bytes), there, &up));
         TRY(time_copy(self, there, host_endpoint(host, bytes), &down));
@@ -152,7 +166,8 @@ static berth_status measure_memory(calibration *self) {
             bt_probe_memory(&self->current, bytes);
             TRY(try_probe(self, seconds, &ran));
         }
-        rate = ran ? seconds[0] / bt_operation_bytes(&self->current.graph->nodes.items[0]->op) : rate;
+        rate =
+            ran ? seconds[0] / bt_operation_bytes(&self->current.graph->nodes.items[0]->op) : rate;
         self->costs->memory[level] = rate;
     }
     return BERTH_OK;
@@ -165,8 +180,8 @@ static berth_status choose_scale(calibration *self, probe_scale *scale) {
     double rate = self->costs->rates[OP_MATMUL][AMOUNT_FLOPS];
     double seconds[CHAIN_LENGTH] = {0};
     bool ran = true;
-    for (int64_t side = SMALLEST_SIDE; ran && side <= LARGEST_SIDE && seconds[0] < probe_seconds / 4;
-         side *= 2) {
+    for (int64_t side = SMALLEST_SIDE;
+         ran && side <= LARGEST_SIDE && seconds[0] < probe_seconds / 4; side *= 2) {
         TRY(begin_probe(self));
         bt_probe_square(&self->current, side);
         TRY(try_probe(self, seconds, &ran));

@@ -65,9 +65,9 @@ static void keep_costs(device *self, const cost_model *costs) {
 const cost_model *bt_costs_recall(device *self) {
     uint64_t identity = bt_device_identity(self);
     cost_model costs;
-    if (self->costs == NULL && bt_cache_read(self->context->cache_folder,
-                                             file_name("device", identity).text, identity, &costs,
-                                             sizeof costs)) {
+    if (self->costs == NULL &&
+        bt_cache_read(self->context->cache_folder, file_name("device", identity).text, identity,
+                      &costs, sizeof costs)) {
         keep_costs(self, &costs);
     }
     return self->costs;
@@ -82,10 +82,11 @@ berth_status bt_costs_calibrate(device *self) {
     bt_rehearsal_end(context, &scratch, "calibrate", self->info.id);
     TRY(status);
     bt_context_log(context, BERTH_LOG_INFO, "calibrated %s in %.2f s%s", self->info.id,
-                   bt_context_now(context) - scratch.start, unsteady ? ", but too unsteadily to cache" : "");
+                   bt_context_now(context) - scratch.start,
+                   unsteady ? ", but too unsteadily to cache" : "");
     uint64_t identity = bt_device_identity(self);
-    bt_cache_write(unsteady ? NULL : context->cache_folder, file_name("device", identity).text, identity, &costs,
-                   sizeof costs);
+    bt_cache_write(unsteady ? NULL : context->cache_folder, file_name("device", identity).text,
+                   identity, &costs, sizeof costs);
     keep_costs(self, &costs);
     return self->costs != NULL ? BERTH_OK : FAIL_MEMORY(&context->error);
 }
@@ -105,7 +106,8 @@ step_records bt_steps_recall(berth_context *context, uint64_t graph) {
     return found;
 }
 
-void bt_steps_remember(berth_context *context, uint64_t graph, const step_record *record, bool lasting) {
+void bt_steps_remember(berth_context *context, uint64_t graph, const step_record *record,
+                       bool lasting) {
     step_records records = bt_steps_recall(context, graph);
     size_t older = 0;
     while (older + 1 < MAX_STEP_RECORDS && strcmp(records.items[older].name, record->name) != 0) {
@@ -113,8 +115,8 @@ void bt_steps_remember(berth_context *context, uint64_t graph, const step_record
     }
     memmove(&records.items[1], &records.items[0], older * sizeof *record);
     records.items[0] = *record;
-    bt_cache_write(lasting ? context->cache_folder : NULL, file_name("steps", graph % STEP_FILES).text, graph,
-                   &records, sizeof records);
+    bt_cache_write(lasting ? context->cache_folder : NULL,
+                   file_name("steps", graph % STEP_FILES).text, graph, &records, sizeof records);
     if (context->steps == NULL) {
         context->steps = bt_region_alloc(&context->memory, STEPS_IN_CONTEXT, sizeof records);
     }

@@ -41,6 +41,7 @@ typedef struct step_records {
 step_records bt_steps_recall(berth_context *context, uint64_t graph);
 
 /* Keeps it in the context and, if it is `lasting`, in the cache. */
-void bt_steps_remember(berth_context *context, uint64_t graph, const step_record *record, bool lasting);
+void bt_steps_remember(berth_context *context, uint64_t graph, const step_record *record,
+                       bool lasting);
 
 #endif

@@ -64,7 +64,8 @@ void bt_work_add_distance(op_work *work, double bytes, double distance) {
     const double *sizes = bt_memory_level_bytes;
     bytes = fmin(bytes, work->fetched[0]);
     int level = distance > sizes[1] ? 1 : 0;
-    double share = log(fmax(distance, sizes[0]) / sizes[level]) / log(sizes[level + 1] / sizes[level]);
+    double share =
+        log(fmax(distance, sizes[0]) / sizes[level]) / log(sizes[level + 1] / sizes[level]);
     work->fetched[0] -= bytes;
     work->fetched[level] += bytes * (1 - fmin(share, 1));
     work->fetched[level + 1] += bytes * fmin(share, 1);

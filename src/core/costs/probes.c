@@ -47,9 +47,9 @@ typedef struct {
 } product_shape;
 
 static const product_shape products[] = {
-    {8, 1, 0, 32, 32},     {32, 1, 0, 160, 192},  {96, 1, 0, 640, 160}, {384, 1, 0, 768, 768},
+    {8, 1, 0, 32, 32},      {32, 1, 0, 160, 192},  {96, 1, 0, 640, 160}, {384, 1, 0, 768, 768},
     {48, 1, 0, 1536, 1536}, {256, 1, 0, 1024, 16}, {1, 4, 3, 16, 16},    {8, 20, 3, 48, 80},
-    {8, 6, 3, 192, 192},   {24, 2, 3, 320, 320},  {48, 24, 3, 2, 32},   {24, 6, 1, 320, 128},
+    {8, 6, 3, 192, 192},    {24, 2, 3, 320, 320},  {48, 24, 3, 2, 32},   {24, 6, 1, 320, 128},
     {32, 12, 3, 16, 32},
 };
 
@@ -59,15 +59,17 @@ static const double usual_flops = 3e8;
 /* Widths grow and shrink in whole vectors, and not at all if they stand for narrow tensors. */
 static int64_t scale_width(int64_t width, double factor) {
     enum { VECTOR = 16 };
-    return width <= 2 * (int64_t)VECTOR ? width : round_up((int64_t)((double)width * factor) + 1, VECTOR);
+    return width <= 2 * (int64_t)VECTOR ? width
+                                        : round_up((int64_t)((double)width * factor) + 1, VECTOR);
 }
 
 static void add_product(probe *self, product_shape shape, probe_scale scale) {
     double ratio = scale.flops / usual_flops;
     int64_t inputs = scale_width(shape.inputs, pow(ratio, 0.25));
     int64_t outputs = scale_width(shape.outputs, pow(ratio, 0.25));
-    int64_t batch = shape.batch * shape.side <= 8 ? shape.batch
-                                                  : (int64_t)ceil((double)shape.batch * sqrt(ratio));
+    int64_t batch = shape.batch * shape.side <= 8
+                        ? shape.batch
+                        : (int64_t)ceil((double)shape.batch * sqrt(ratio));
     if (shape.window == 0) {
         berth_tensor *x = FLOATS(batch, inputs);
         berth_tensor *kernel = FLOATS(inputs, outputs);
@@ -100,7 +102,8 @@ static void add_normalization(probe *self, berth_tensor *x) {
     berth_op_moments(self->graph, x, &mean, &variance);
     berth_tensor *gamma = FLOATS(CHANNELS);
     berth_tensor *beta = FLOATS(CHANNELS);
-    differentiate(self, berth_op_batch_norm(self->graph, x, mean, variance, gamma, beta, 1), x, NULL);
+    differentiate(self, berth_op_batch_norm(self->graph, x, mean, variance, gamma, beta, 1), x,
+                  NULL);
 }
 
 static void add_pooling(probe *self, berth_tensor *x) {

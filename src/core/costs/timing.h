@@ -20,7 +20,7 @@ void bt_rehearsal_end(berth_context *context, const rehearsal *self, const char 
  * and reads its outputs after. */
 typedef struct {
     berth_program *program;
-    void *host;   /* Twice the room for the largest input or output, or NULL if none is moved. */
+    void *host; /* Twice the room for the largest input or output, or NULL if none is moved. */
     int64_t half;
 } stopwatch;
 

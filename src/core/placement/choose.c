@@ -13,7 +13,8 @@ static const double largest_share = 0.5;
 
 static bool is_close(const survey *self, const route *next, const route *best) {
     double margin = next->measured > 0 && best->measured > 0 ? 1 : close_ratio;
-    return bt_route_is_eligible(self, next) && route_job(self, next) <= margin * route_job(self, best);
+    return bt_route_is_eligible(self, next) &&
+           route_job(self, next) <= margin * route_job(self, best);
 }
 
 /* Only a device that may be chosen is opened. What it then says may bring others into reach. */

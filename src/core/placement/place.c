@@ -36,7 +36,8 @@ static berth_status find_needed(plan *self) {
     return BERTH_OK;
 }
 
-static berth_status set_site(plan *self, const graph_node *node, device *where, const char *reason) {
+static berth_status set_site(plan *self, const graph_node *node, device *where,
+                             const char *reason) {
     site *made = bt_region_alloc(&self->memory, 1, sizeof *made);
     if (made == NULL) {
         return FAIL_MEMORY(&self->graph->context->error);
@@ -87,13 +88,15 @@ static berth_status take_route(plan *self, const survey *options, const route *t
         const task *next = &problem->tasks[t];
         const char *reason = bt_task_reason(options, taken, next, &self->memory);
         if (reason != NULL) {
-            TRY(set_site(self, next->node, problem->places[taken->assignment[next->group]].device, reason));
+            TRY(set_site(self, next->node, problem->places[taken->assignment[next->group]].device,
+                         reason));
         }
     }
     if (taken->fallbacks > 0) {
-        bt_context_log(self->graph->context, BERTH_LOG_WARNING,
-                       "%s declines %zu of the ops of %s, so it runs on %s; the ledger has the cost",
-                       self->home.device->info.id, taken->fallbacks, self->graph->name, taken->name.text);
+        bt_context_log(
+            self->graph->context, BERTH_LOG_WARNING,
+            "%s declines %zu of the ops of %s, so it runs on %s; the ledger has the cost",
+            self->home.device->info.id, taken->fallbacks, self->graph->name, taken->name.text);
     }
     return bt_region_status(&self->memory, &self->graph->context->error);
 }
@@ -169,11 +172,13 @@ static berth_status follow(plan *self, const plan *leader) {
     bool is_cut = false;
     for (size_t a = 0; a < leader->actions.count; a++) {
         const site *other = leader->actions.items[a].site;
-        is_cut |= other != NULL && other != &leader->home && strcmp(other->reason.text, PINNED_REASON) != 0;
+        is_cut |= other != NULL && other != &leader->home &&
+                  strcmp(other->reason.text, PINNED_REASON) != 0;
     }
     for (size_t n = 0; is_cut && n < self->graph->nodes.count; n++) {
         const graph_node *node = self->graph->nodes.items[n];
-        const site *there = self->sites[n] == &self->home ? leader_site(leader, node) : &leader->home;
+        const site *there =
+            self->sites[n] == &self->home ? leader_site(leader, node) : &leader->home;
         if (there != &leader->home) {
             TRY(set_site(self, node, there->device, there->reason.text));
         }

@@ -13,7 +13,8 @@ static bool is_listed(const device *candidate) {
 
 berth_status bt_eligible_devices(berth_context *context, berth_effort effort,
                                  device *found[MAX_PLACES], size_t *count) {
-    TRY(effort == BERTH_EFFORT_RECALL ? bt_discover(context, CPU_BACKEND) : bt_discover_all(context));
+    TRY(effort == BERTH_EFFORT_RECALL ? bt_discover(context, CPU_BACKEND)
+                                      : bt_discover_all(context));
     bool has_cpu = false;
     *count = 0;
     /* The CPU's backend comes first, so it is known by the time a software device is reached. */
@@ -70,6 +71,10 @@ static berth_status gather_places(placement_problem *self, survey_options option
     device *eligible[MAX_PLACES];
     size_t count = 0;
     TRY(bt_eligible_devices(context, options.effort, eligible, &count));
+    self->places = bt_region_alloc(&self->memory, MAX_PLACES, sizeof *self->places);
+    if (self->places == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
     for (size_t i = 0; i < count; i++) {
         TRY(add_place(self, eligible[i], options, true, eligible[i] == options.named));
     }
@@ -101,7 +106,8 @@ berth_status bt_survey_open(survey *self, const plan *layout, const plan_request
     self->signature = bt_plan_signature(layout);
     size_t groups = problem->group_count;
     self->prices = bt_region_alloc(&problem->memory, groups * problem->place_count, sizeof(double));
-    uint8_t *assignments = bt_region_alloc(&problem->memory, groups * (problem->place_count + 2), 1);
+    uint8_t *assignments =
+        bt_region_alloc(&problem->memory, groups * (problem->place_count + 2), 1);
     if (self->prices == NULL || assignments == NULL) {
         return FAIL_MEMORY(&layout->graph->context->error);
     }
@@ -126,12 +132,14 @@ static berth_status ask(placement_problem *self, size_t where) {
     self->places[where].failure = failure;
     for (size_t t = 0; t < self->task_count; t++) {
         kernel_choice choice = {0};
-        berth_status status = failure != NULL ? BERTH_ERROR_UNSUPPORTED
-                                              : asked->backend->choose_kernel(
-                                                    asked->handle, &self->tasks[t].node->op, &choice, error);
+        berth_status status =
+            failure != NULL ? BERTH_ERROR_UNSUPPORTED
+                            : asked->backend->choose_kernel(asked->handle, &self->tasks[t].node->op,
+                                                            &choice, error);
         answer *said = &self->tasks[t].answers[where];
         if (status == BERTH_ERROR_UNSUPPORTED) {
-            said->refusal = failure != NULL ? failure : bt_region_copy(&self->memory, error->message);
+            said->refusal =
+                failure != NULL ? failure : bt_region_copy(&self->memory, error->message);
         } else {
             TRY(status);
             *said = (answer){choice.dispatches, bt_region_copy(&self->memory, choice.name), NULL};

@@ -125,7 +125,8 @@ static bool trace_flows(placement_problem *self, tensor_note *notes) {
         const graph_node *node = self->tasks[t].node;
         for (int i = 0; i < operand_count(node); i++) {
             bool owns = i >= node->op.input_count || bt_operation_updates(&node->op, i);
-            if (!touch(self, flow_of(self, notes, operand(node, i), t), self->tasks[t].group, owns)) {
+            if (!touch(self, flow_of(self, notes, operand(node, i), t), self->tasks[t].group,
+                       owns)) {
                 return false;
             }
         }

@@ -14,12 +14,12 @@ enum { MAX_PLACES = 16 };
 typedef struct {
     device *device;
     cost_model costs;
-    bool calibrated; /* If not, its costs are those of a typical device of its kind. */
-    bool eligible;   /* Whether "auto", or a fallback, may use it. */
-    bool asked;      /* Whether it has said how it would run each op. */
+    bool calibrated;     /* If not, its costs are those of a typical device of its kind. */
+    bool eligible;       /* Whether "auto", or a fallback, may use it. */
+    bool asked;          /* Whether it has said how it would run each op. */
     const char *failure; /* Why it could not be opened, or NULL. */
-    double startup;  /* Opening it if need be, and compiling. */
-    double capacity; /* The bytes that a step may take there. */
+    double startup;      /* Opening it if need be, and compiling. */
+    double capacity;     /* The bytes that a step may take there. */
 } place;
 
 /* What a place has said of an op. Until it is asked, it runs each in one dispatch. */
@@ -58,8 +58,8 @@ typedef struct {
 typedef struct {
     const plan *layout;
     region memory;
-    double steps; /* The length of the job. */
-    place places[MAX_PLACES];
+    double steps;  /* The length of the job. */
+    place *places; /* Room for MAX_PLACES. */
     size_t place_count;
     task *tasks;
     size_t task_count;

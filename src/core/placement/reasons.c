@@ -35,12 +35,12 @@ const char *bt_task_reason(const survey *self, const route *taken, const task *n
         return NULL;
     }
     if (next->answers[taken->main].refusal != NULL) {
-        return bt_region_format(memory, "%s declines it: %s", main, next->answers[taken->main].refusal);
+        return bt_region_format(memory, "%s declines it: %s", main,
+                                next->answers[taken->main].refusal);
     }
     const task *declined = declined_member(problem, next->group, taken->main);
     if (declined != NULL) {
-        return bt_region_format(memory, "it shares %s with %s, which %s declines",
-                                group->weight != NULL ? group->weight->name : "a variable",
+        return bt_region_format(memory, "its weights stay with %s, which %s declines",
                                 declined->node->name, main);
     }
     for (size_t p = 0; taken->is_cut && p < problem->place_count; p++) {
@@ -76,8 +76,9 @@ short_text bt_choice_reason(survey *self, const route *taken) {
         bt_text_append(reason.text, sizeof reason.text, "the step can run in no other way");
     } else if (route_step(taken) <= route_step(rival)) {
         bt_text_append(reason.text, sizeof reason.text, "a step takes %s, and %s on %s (%s)",
-                       bt_seconds_text(route_step(taken)).text, bt_seconds_text(route_step(rival)).text,
-                       rival->name.text, basis(self, taken, rival));
+                       bt_seconds_text(route_step(taken)).text,
+                       bt_seconds_text(route_step(rival)).text, rival->name.text,
+                       basis(self, taken, rival));
     } else {
         bt_text_append(reason.text, sizeof reason.text,
                        "the job is too short to repay the %s that %s is predicted to take to start",

@@ -20,7 +20,8 @@ static void set_prices(const survey *self, unsigned open) {
     for (size_t g = 0; g < problem->group_count; g++) {
         const device *pin = problem->groups[g].pin;
         for (size_t p = 0; p < problem->place_count; p++) {
-            bool allowed = pin != NULL ? pin == problem->places[p].device : (open & PLACE_BIT(p)) != 0;
+            bool allowed =
+                pin != NULL ? pin == problem->places[p].device : (open & PLACE_BIT(p)) != 0;
             prices_of(self, g)[p] = allowed ? 0 : INFINITY;
         }
     }
@@ -34,13 +35,15 @@ static void set_prices(const survey *self, unsigned open) {
 
 /* Two routes to one card share its memory and its arithmetic, so a step never uses both. */
 static bool same_card(const place *a, const place *b) {
-    return a->device->info.card[0] != '\0' && strcmp(a->device->info.card, b->device->info.card) == 0;
+    return a->device->info.card[0] != '\0' &&
+           strcmp(a->device->info.card, b->device->info.card) == 0;
 }
 
 /* `places` with one more, unless they already reach its card. */
 static unsigned with_place(const placement_problem *problem, unsigned places, size_t added) {
     for (size_t p = 0; p < problem->place_count; p++) {
-        if ((places & PLACE_BIT(p)) != 0 && same_card(&problem->places[p], &problem->places[added])) {
+        if ((places & PLACE_BIT(p)) != 0 &&
+            same_card(&problem->places[p], &problem->places[added])) {
             return places;
         }
     }
@@ -82,9 +85,11 @@ static void report_stranded(survey *self, route *next, size_t group) {
         const task *member = &problem->tasks[t];
         for (size_t p = 0; member->group == group && p < problem->place_count; p++) {
             const device *there = problem->places[p].device;
-            if ((pin != NULL ? there == pin : p == next->main) && member->answers[p].refusal != NULL) {
-                next->obstacle = bt_region_format(&problem->memory, "%s cannot run %s: %s", there->info.id,
-                                                  member->node->name, member->answers[p].refusal);
+            if ((pin != NULL ? there == pin : p == next->main) &&
+                member->answers[p].refusal != NULL) {
+                next->obstacle =
+                    bt_region_format(&problem->memory, "%s cannot run %s: %s", there->info.id,
+                                     member->node->name, member->answers[p].refusal);
             }
         }
     }
@@ -95,12 +100,13 @@ static void check_memory(survey *self, route *next) {
     placement_problem *problem = &self->problem;
     for (size_t p = 0; p < problem->place_count && next->obstacle == NULL; p++) {
         const place *there = &problem->places[p];
-        double needed = problem->traffic > there->capacity ? bt_peak_memory(problem, next->assignment, p) : 0;
+        double needed =
+            problem->traffic > there->capacity ? bt_peak_memory(problem, next->assignment, p) : 0;
         if (needed > there->capacity) {
-            next->obstacle = bt_region_format(
-                &problem->memory, "the step needs %s on %s, which can give %s",
-                bt_bytes_text((uint64_t)needed).text, there->device->info.id,
-                bt_bytes_text((uint64_t)there->capacity).text);
+            next->obstacle =
+                bt_region_format(&problem->memory, "the step needs %s on %s, which can give %s",
+                                 bt_bytes_text((uint64_t)needed).text, there->device->info.id,
+                                 bt_bytes_text((uint64_t)there->capacity).text);
             next->obstacle_status = BERTH_ERROR_MEMORY;
         }
     }
@@ -111,7 +117,8 @@ static void finish(survey *self, route *next) {
     next->places = bt_places_used(problem, next->assignment);
     next->predicted = bt_estimate(problem, next->assignment);
     const char *joint = " with ";
-    bt_text_append(next->name.text, sizeof next->name.text, "%s", problem->places[next->main].device->info.id);
+    bt_text_append(next->name.text, sizeof next->name.text, "%s",
+                   problem->places[next->main].device->info.id);
     for (size_t p = 0; p < problem->place_count; p++) {
         if (p != next->main && (next->places & PLACE_BIT(p)) != 0 && next->obstacle == NULL) {
             bt_text_append(next->name.text, sizeof next->name.text, "%s%s", joint,
@@ -121,8 +128,8 @@ static void finish(survey *self, route *next) {
     }
     for (size_t t = 0; t < problem->task_count; t++) {
         const task *member = &problem->tasks[t];
-        next->fallbacks +=
-            member->answers[next->main].refusal != NULL && problem->groups[member->group].pin == NULL;
+        next->fallbacks += member->answers[next->main].refusal != NULL &&
+                           problem->groups[member->group].pin == NULL;
     }
     check_memory(self, next);
 }
@@ -134,8 +141,9 @@ static void hold_at(const survey *self, size_t main) {
         double *prices = prices_of(self, g);
         for (size_t p = 0; p < self->problem.place_count && !isinf(prices[main]); p++) {
             if (p != main) {
-                prices[p] = self->problem.groups[g].heavy ? INFINITY
-                                                          : fmax(prices[p], prices[main]) * reluctance;
+                prices[p] = self->problem.groups[g].heavy
+                                ? INFINITY
+                                : fmax(prices[p], prices[main]) * reluctance;
             }
         }
     }
@@ -162,8 +170,9 @@ static berth_status find_based_route(survey *self, size_t main, route *next) {
 
 static double predicted_job(const placement_problem *problem, const uint8_t *assignment) {
     estimate parts = bt_estimate(problem, assignment);
-    return bt_overflow(problem, assignment) > 0 ? INFINITY
-                                                : parts.startup + problem->steps * step_seconds(&parts);
+    return bt_overflow(problem, assignment) > 0
+               ? INFINITY
+               : parts.startup + problem->steps * step_seconds(&parts);
 }
 
 /* The eligible places by the time of their own routes, so that each card gets its faster one. */
@@ -174,7 +183,9 @@ static size_t rank_places(const survey *self, size_t order[MAX_PLACES]) {
             continue;
         }
         size_t at = count++;
-        for (; at > 0 && route_job(self, &self->routes[p]) < route_job(self, &self->routes[order[at - 1]]); at--) {
+        for (; at > 0 &&
+               route_job(self, &self->routes[p]) < route_job(self, &self->routes[order[at - 1]]);
+             at--) {
             order[at] = order[at - 1];
         }
         order[at] = p;

@@ -51,7 +51,8 @@ static double copies_around(const search *self, const task_group *group) {
 static void count_in(search *self, size_t group, size_t where, bool arriving) {
     const task_group *members = &self->problem->groups[group];
     for (size_t i = 0; i < members->flows.count; i++) {
-        uint32_t *count = &self->readers[members->flows.items[i] * self->problem->place_count + where];
+        uint32_t *count =
+            &self->readers[members->flows.items[i] * self->problem->place_count + where];
         *count = arriving ? *count + 1 : *count - 1;
     }
     self->residents[where] = arriving ? self->residents[where] + 1 : self->residents[where] - 1;
@@ -174,8 +175,8 @@ berth_status bt_search(const placement_problem *self, const double *prices, uint
         .moved = bt_region_alloc(&memory, groups + 1, sizeof(size_t)),
     };
     state.assignment = assignment;
-    bool ready =
-        state.earlier != NULL && state.readers != NULL && state.losses != NULL && state.moved != NULL;
+    bool ready = state.earlier != NULL && state.readers != NULL && state.losses != NULL &&
+                 state.moved != NULL;
     if (ready && groups > 0) {
         improve(&state);
     }

@@ -7,9 +7,9 @@
 
 typedef struct {
     uint8_t *assignment;
-    size_t main;     /* The place that it is based on, or that has most of its work. */
-    unsigned places; /* All that it uses. */
-    bool is_cut;     /* Whether it is the free search's, and not based on one place. */
+    size_t main;      /* The place that it is based on, or that has most of its work. */
+    unsigned places;  /* All that it uses. */
+    bool is_cut;      /* Whether it is the free search's, and not based on one place. */
     size_t fallbacks; /* The ops that its main place declines. */
     short_text name;
     const char *obstacle; /* Why it cannot be taken, or NULL. */
@@ -27,7 +27,7 @@ typedef struct {
     berth_effort effort;
     bool every_device; /* Software ones too, and not only those that "auto" may use. */
     bool recalibrate;
-    bool may_cut; /* Whether to search for a cut across the eligible places. */
+    bool may_cut;  /* Whether to search for a cut across the eligible places. */
     device *named; /* Surveyed whatever it is; may be NULL. */
 } survey_options;
 
@@ -79,7 +79,8 @@ static inline double route_job(const survey *self, const route *next) {
 route *bt_best_route(survey *self, const route *other);
 
 /* reasons.c: why a task is where a route has it. It is NULL for one at the main place. */
-const char *bt_task_reason(const survey *self, const route *taken, const task *next, region *memory);
+const char *bt_task_reason(const survey *self, const route *taken, const task *next,
+                           region *memory);
 
 /* Why "auto" takes a route. */
 short_text bt_choice_reason(survey *self, const route *taken);

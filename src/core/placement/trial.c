@@ -49,7 +49,8 @@ void bt_route_remember(const survey *self, route *next, double seconds) {
     next->measured = seconds;
     step_record record = {bt_route_key(self, next), seconds, ""};
     snprintf(record.name, sizeof record.name, "%.47s", next->name.text);
-    bt_steps_remember(self->problem.layout->graph->context, self->signature, &record, !next->unsteady);
+    bt_steps_remember(self->problem.layout->graph->context, self->signature, &record,
+                      !next->unsteady);
 }
 
 static size_t window_count(double step) {
@@ -59,7 +60,8 @@ static size_t window_count(double step) {
 double bt_trial_seconds(const route *next) {
     double step = step_seconds(&next->predicted);
     /* A first run, which also touches its memory for the first time, and then the windows. */
-    return next->predicted.startup + 2 * step + (double)window_count(step) * fmax(step, window_seconds);
+    return next->predicted.startup + 2 * step +
+           (double)window_count(step) * fmax(step, window_seconds);
 }
 
 /* The ledger's time for copies includes their round trips, which the model tells apart. */
@@ -88,7 +90,8 @@ static void add_op_times(const survey *self, route *next, const berth_program *p
         *(node_reads_batch(actions[a].node) ? &next->parts.input : &next->parts.compute) +=
             next->task_seconds[t++];
         next->parts.launch += costs->launch * actions[a].kernel.dispatches;
-        bool drains = a + 1 < count ? actions[a + 1].node == NULL : program->stage_count > 1;
+        bool drains = a + 1 < count ? actions[a + 1].node == NULL
+                                    : program->stage_count > 1 || self->request->output_count > 0;
         next->parts.waiting += drains ? costs->wait : 0;
     }
 }

@@ -1,7 +1,5 @@
 /* berth_model_explain(): surveys a step, times what it can afford to, and has it put into words. */
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "model/explain/explainer.h"
 #include "model/training/history.h"
@@ -21,9 +19,9 @@ static berth_status read_settings(explainer *self, const berth_explain_options *
         return FAIL_ARGUMENT(error, "%" PRId64 " is not a berth_effort", settings->effort);
     }
     if (settings->steps < 1 || !(settings->max_seconds >= 0)) {
-        return FAIL_ARGUMENT(error,
-                             "steps (%" PRId64 ") must be 1 or more, and max_seconds (%g) 0 or more",
-                             settings->steps, settings->max_seconds);
+        return FAIL_ARGUMENT(
+            error, "steps (%" PRId64 ") must be 1 or more, and max_seconds (%g) 0 or more",
+            settings->steps, settings->max_seconds);
     }
     return bt_check_batch_size(self->model, settings->batch_size);
 }
@@ -57,7 +55,8 @@ static void learn_from_fit(explainer *self) {
 
 static berth_status time_routes(explainer *self) {
     survey *options = &self->own.options;
-    for (size_t r = 0; self->scope.effort == BERTH_EFFORT_MEASURE && r < options->route_count; r++) {
+    for (size_t r = 0; self->scope.effort == BERTH_EFFORT_MEASURE && r < options->route_count;
+         r++) {
         route *next = &options->routes[r];
         if (next->obstacle == NULL && bt_trial_seconds(next) <= self->settings.max_seconds) {
             TRY(bt_route_time(options, next, true));
@@ -73,7 +72,8 @@ static berth_status find_chosen(explainer *self, site home, const route **chosen
     if (home.device == NULL) {
         TRY(bt_plan_obvious_home(&self->own.layout, &self->own.request, self->scope.effort, &home));
     }
-    *chosen = home.device != NULL ? bt_route_on(options, home.device) : bt_best_route(options, NULL);
+    *chosen =
+        home.device != NULL ? bt_route_on(options, home.device) : bt_best_route(options, NULL);
     const char *reason = home.reason.text;
     if (*chosen == NULL) {
         reason = "no device can run the step";
@@ -127,18 +127,11 @@ berth_status berth_model_explain(berth_model *model, const berth_explain_options
     TRY(bt_model_check_idle(model));
     region *memory = &model->explanation_memory;
     bt_region_free(memory);
-    explainer *self = calloc(1, sizeof *self);
-    berth_explanation *result = bt_region_alloc(memory, 1, sizeof *result);
-    if (self == NULL || result == NULL) {
-        free(self);
-        return FAIL_MEMORY(&model->context->error);
-    }
-    self->model = model;
-    self->memory = memory;
-    self->result = result;
-    berth_status status = explain(self, options);
-    bt_study_close(&self->own);
-    free(self);
-    *explanation = status == BERTH_OK ? result : NULL;
+    explainer self = {model, .memory = memory,
+                      .result = bt_region_alloc(memory, 1, sizeof(berth_explanation))};
+    berth_status status =
+        self.result == NULL ? FAIL_MEMORY(&model->context->error) : explain(&self, options);
+    bt_study_close(&self.own);
+    *explanation = status == BERTH_OK ? self.result : NULL;
     return status;
 }

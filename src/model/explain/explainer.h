@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     berth_route view;
     const route *source; /* NULL for one that is only remembered from an earlier run. */
+    berth_sweep_point *points;
 } finding;
 
 enum { MAX_FINDINGS = MAX_PLACES + 1 + MAX_STEP_RECORDS };
@@ -50,11 +51,20 @@ void bt_study_close(study *self);
 /* Whether all its devices have been calibrated, so that its prediction means something. */
 bool bt_route_is_calibrated(const survey *options, const route *next);
 
-/* findings.c */
+/* findings.c: lists the routes, and picks the winner and the loser. */
 berth_status bt_gather_findings(explainer *self, const route *chosen);
 
 /* sweep.c: gives each finding its step at other batch sizes. */
 berth_status bt_sweep_batch_sizes(explainer *self);
+
+/* The points of the model's own batch size, and of the nearest at which the loser wins, looking
+ * upward first. If there is no such point the two are the same. */
+typedef struct {
+    size_t own;
+    size_t point;
+} crossover;
+
+crossover bt_find_crossover(const explainer *self);
 
 /* verdict.c, notes.c and text.c. Running out of memory marks the region. */
 void bt_write_verdict(explainer *self);

@@ -43,7 +43,8 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
             .bytes = bt_operation_bytes(&node->op),
             .time = source->task_seconds != NULL
                         ? figure(source->task_seconds[t], BERTH_MEASURED)
-                        : figure(bt_work_seconds(&problem->places[where].costs, &member->work), modelled),
+                        : figure(bt_work_seconds(&problem->places[where].costs, &member->work),
+                                 modelled),
             .compute_bound = is_product(&member->work)};
         list[t] = &costs[t];
     }
@@ -110,7 +111,32 @@ static int by_rising_step(const void *left, const void *right) {
     const finding *b = right;
     double first = has_figures(a) ? a->view.step.seconds : INFINITY;
     double second = has_figures(b) ? b->view.step.seconds : INFINITY;
-    return first != second ? (first > second) - (first < second) : strcmp(a->view.name, b->view.name);
+    return first != second ? (first > second) - (first < second)
+                           : strcmp(a->view.name, b->view.name);
+}
+
+static bool is_cpu(const finding *next) {
+    return next->view.device != NULL && next->view.device->kind == BERTH_DEVICE_CPU;
+}
+
+static bool is_named(const explainer *self, const finding *next) {
+    return next->source != NULL && !next->source->is_cut && self->scope.named != NULL &&
+           next->view.device == &self->scope.named->info;
+}
+
+/* People ask about the device that they named, or else about their GPU against their CPU. */
+static void choose_pair(explainer *self) {
+    self->winner = self->count > 0 && has_figures(&self->findings[0]) ? &self->findings[0] : NULL;
+    int best_interest = 0;
+    for (size_t i = 1; i < self->count && has_figures(&self->findings[i]); i++) {
+        const finding *next = &self->findings[i];
+        int interest =
+            is_named(self, next) ? 3 : (is_cpu(next) != is_cpu(&self->findings[0]) ? 2 : 1);
+        if (interest > best_interest) {
+            best_interest = interest;
+            self->loser = next;
+        }
+    }
 }
 
 berth_status bt_gather_findings(explainer *self, const route *chosen) {
@@ -137,5 +163,6 @@ berth_status bt_gather_findings(explainer *self, const route *chosen) {
     }
     self->result->routes = list;
     self->result->route_count = self->count;
+    choose_pair(self);
     return BERTH_OK;
 }

@@ -20,20 +20,22 @@ static const char *crossing_cost(const explainer *self, const berth_route *view)
     }
     return bt_region_format(self->memory, ", and crossing between devices takes %s a step (%s)",
                             bt_seconds_text(view->transfers.seconds + view->waiting.seconds).text,
-                            view->transfers.source == BERTH_MEASURED ? "partly predicted" : "predicted");
+                            view->transfers.source == BERTH_MEASURED ? "partly predicted"
+                                                                     : "predicted");
 }
 
 static const char *note_fallback(const explainer *self, const finding *next) {
     const placement_problem *problem = &self->own.options.problem;
     const route *source = next->source;
-    for (size_t t = 0; source->obstacle == NULL && !source->is_cut && t < problem->task_count; t++) {
+    for (size_t t = 0; source->obstacle == NULL && !source->is_cut && t < problem->task_count;
+         t++) {
         const task *member = &problem->tasks[t];
         const char *refusal = member->answers[source->main].refusal;
         if (refusal != NULL && problem->groups[member->group].pin == NULL) {
             return bt_region_format(
-                self->memory, "%s declines %zu op%s%s (%s). The fallback is %s%s.", next->view.device->id,
-                source->fallbacks, source->fallbacks == 1 ? ", " : "s, the first being ",
-                member->node->name, refusal,
+                self->memory, "%s declines %zu op%s%s (%s). The fallback is %s%s.",
+                next->view.device->id, source->fallbacks,
+                source->fallbacks == 1 ? ", " : "s, the first being ", member->node->name, refusal,
                 problem->places[source->assignment[member->group]].device->info.id,
                 crossing_cost(self, &next->view));
         }
@@ -46,7 +48,8 @@ static const char *note_pins(const explainer *self, const finding *next) {
     if (self->own.layout.pin_count == 0 || !crosses || &next->view != self->result->chosen) {
         return NULL;
     }
-    return bt_region_format(self->memory, "Pinned layers cut the step%s.", crossing_cost(self, &next->view));
+    return bt_region_format(self->memory, "Pinned layers cut the step%s.",
+                            crossing_cost(self, &next->view));
 }
 
 static const char *note_link(const explainer *self, const finding *next) {
@@ -56,10 +59,11 @@ static const char *note_link(const explainer *self, const finding *next) {
         there->device->info.kind != BERTH_DEVICE_DISCRETE_GPU) {
         return NULL;
     }
-    return bt_region_format(self->memory,
-                            "%s has a slow link: %.2g GB/s (measured), where a full PCIe slot gives 6 "
-                            "or more. Unless it is external, check its slot and any riser.",
-                            there->device->info.id, rate * 1e-9);
+    return bt_region_format(
+        self->memory,
+        "%s has a slow link: %.2g GB/s (measured), where a full PCIe slot gives 6 "
+        "or more. Unless it is external, check its slot and any riser.",
+        there->device->info.id, rate * 1e-9);
 }
 
 static const char *note_untimed(const explainer *self, const finding *next) {
@@ -78,8 +82,9 @@ static const char *note_unsteady(const explainer *self, const finding *next) {
     if (!source->unsteady && !unexplained) {
         return NULL;
     }
-    return bt_region_format(self->memory, "Times on %s varied from step to step, as they do when other work shares it.",
-                            next->view.name);
+    return bt_region_format(
+        self->memory, "Times on %s varied from step to step, as they do when other work shares it.",
+        next->view.name);
 }
 
 static const char *(*const writers[])(const explainer *, const finding *) = {
@@ -87,7 +92,8 @@ static const char *(*const writers[])(const explainer *, const finding *) = {
 };
 
 void bt_write_notes(explainer *self) {
-    const char **notes = bt_region_alloc(self->memory, self->count * COUNT_OF(writers), sizeof(char *));
+    const char **notes =
+        bt_region_alloc(self->memory, self->count * COUNT_OF(writers), sizeof(char *));
     self->memory->exhausted |= notes == NULL;
     for (size_t w = 0; notes != NULL && w < COUNT_OF(writers); w++) {
         for (size_t i = 0; i < self->count; i++) {

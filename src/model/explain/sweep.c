@@ -1,10 +1,13 @@
 /* Predicts each route's step at other batch sizes, scaled to agree with what was measured. */
-#include <stdlib.h>
+#include <math.h>
 
 #include "model/explain/explainer.h"
 
 /* The sizes are the powers of two up to here, or to a few times the model's own, and that one. */
 enum { USUAL_LARGEST_BATCH = 4096, OWN_MULTIPLE = 4, MAX_POINTS = 40 };
+
+/* A smaller lead than this is not called a win. */
+static const double least_lead = 1.05;
 
 static size_t list_sizes(int64_t own, int64_t sizes[MAX_POINTS]) {
     size_t count = 0;
@@ -18,9 +21,9 @@ static size_t list_sizes(int64_t own, int64_t sizes[MAX_POINTS]) {
 }
 
 /* The route of another study that is the same but for its batch size, or NULL. */
-static const route *counterpart(const explainer *self, survey *other, const route *own) {
+static route *counterpart(const explainer *self, survey *other, const route *own) {
     if (own->is_cut) {
-        const route *last = &other->routes[other->route_count - 1];
+        route *last = &other->routes[other->route_count - 1];
         return last->is_cut ? last : NULL;
     }
     return bt_route_on(other, self->own.options.problem.places[own->main].device);
@@ -49,23 +52,21 @@ static berth_status survey_size(const explainer *self, study *other, int64_t bat
 
 /* Sets one point of every route. A batch too large to build leaves them unknown. */
 static berth_status predict_size(const explainer *self, berth_sweep_point *points, size_t stride) {
-    study *other = calloc(1, sizeof *other);
-    if (other == NULL) {
-        return FAIL_MEMORY(&self->model->context->error);
-    }
-    berth_status status = survey_size(self, other, points->batch_size);
+    study other = {0};
+    berth_status status = survey_size(self, &other, points->batch_size);
     for (size_t i = 0; status == BERTH_OK && i < self->count; i++) {
         const finding *next = &self->findings[i];
-        const route *same = is_swept(self, next) ? counterpart(self, &other->options, next->source) : NULL;
+        const route *same =
+            is_swept(self, next) ? counterpart(self, &other.options, next->source) : NULL;
         if (same != NULL && same->obstacle == NULL) {
             bool is_own = points->batch_size == self->settings.batch_size;
-            points[i * stride].step = same->measured > 0 && !is_own
-                                          ? (berth_figure){same->measured, BERTH_MEASURED}
-                                          : (berth_figure){step_seconds(&same->predicted), BERTH_PREDICTED};
+            points[i * stride].step =
+                same->measured > 0 && !is_own
+                    ? (berth_figure){same->measured, BERTH_MEASURED}
+                    : (berth_figure){step_seconds(&same->predicted), BERTH_PREDICTED};
         }
     }
-    bt_study_close(other);
-    free(other);
+    bt_study_close(&other);
     return status == BERTH_ERROR_MEMORY ? status : BERTH_OK;
 }
 
@@ -77,8 +78,77 @@ static void anchor(finding *next, berth_sweep_point *points, size_t count, size_
         }
     }
     points[own].step = next->view.step;
-    next->view.points = predicted > 0 ? points : &points[own];
+    next->points = predicted > 0 ? points : &points[own];
+    next->view.points = next->points;
     next->view.point_count = predicted > 0 ? count : 1;
+}
+
+static bool wins_at(const berth_route *slow, const berth_route *fast, size_t point) {
+    berth_figure own = slow->points[point].step;
+    berth_figure other = fast->points[point].step;
+    return own.source != BERTH_UNKNOWN &&
+           (other.source == BERTH_UNKNOWN || own.seconds * least_lead < other.seconds);
+}
+
+crossover bt_find_crossover(const explainer *self) {
+    const berth_route *slow = &self->loser->view;
+    const berth_route *fast = &self->winner->view;
+    size_t own = 0;
+    while (slow->points[own].batch_size != self->settings.batch_size) {
+        own++;
+    }
+    for (size_t point = own + 1; point < slow->point_count; point++) {
+        if (wins_at(slow, fast, point)) {
+            return (crossover){own, point};
+        }
+    }
+    for (size_t point = own; point-- > 0;) {
+        if (wins_at(slow, fast, point)) {
+            return (crossover){own, point};
+        }
+    }
+    return (crossover){own, own};
+}
+
+/* Times the winner and the loser at one point, if `*budget` has room for that. */
+static berth_status time_pair(const explainer *self, study *other, size_t point, double *budget) {
+    const finding *pair[] = {self->winner, self->loser};
+    route *same[COUNT_OF(pair)];
+    TRY(survey_size(self, other, pair[0]->points[point].batch_size));
+    for (size_t i = 0; i < COUNT_OF(pair); i++) {
+        same[i] = counterpart(self, &other->options, pair[i]->source);
+        *budget -=
+            same[i] == NULL || same[i]->obstacle != NULL ? INFINITY : bt_trial_seconds(same[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(pair) && *budget >= 0; i++) {
+        TRY(bt_route_time(&other->options, same[i], false));
+        pair[i]->points[point].step = same[i]->obstacle != NULL
+                                          ? (berth_figure){0}
+                                          : (berth_figure){same[i]->measured, BERTH_MEASURED};
+    }
+    return BERTH_OK;
+}
+
+/* Two routes are closest at their crossover, where a small error moves it. So it is timed, and
+ * then the size before it, until both stand. */
+static berth_status confirm_crossover(const explainer *self) {
+    double budget = self->settings.max_seconds;
+    bool timed[MAX_POINTS] = {false};
+    while (budget >= 0) {
+        crossover found = bt_find_crossover(self);
+        size_t before = found.point > found.own ? found.point - 1 : found.point + 1;
+        size_t point = timed[found.point] ? before : found.point;
+        if (point == found.own || timed[point] ||
+            self->winner->points[point].step.source == BERTH_UNKNOWN) {
+            break;
+        }
+        timed[point] = true;
+        study other = {0};
+        berth_status status = time_pair(self, &other, point, &budget);
+        bt_study_close(&other);
+        TRY(status);
+    }
+    return BERTH_OK;
 }
 
 berth_status bt_sweep_batch_sizes(explainer *self) {
@@ -103,5 +173,7 @@ berth_status bt_sweep_batch_sizes(explainer *self) {
             anchor(&self->findings[i], &points[i * count], count, own);
         }
     }
-    return BERTH_OK;
+    bool confirms = self->scope.effort == BERTH_EFFORT_MEASURE && self->loser != NULL &&
+                    self->loser->view.point_count > 1 && self->winner->view.point_count > 1;
+    return confirms ? confirm_crossover(self) : BERTH_OK;
 }

@@ -20,8 +20,8 @@ static short_text milliseconds(berth_figure figure) {
     double value = figure.seconds * 1e3;
     if (figure.source != BERTH_UNKNOWN) {
         int decimals = value >= 100 || value == 0 ? 0 : (value >= 10 ? 1 : (value >= 1 ? 2 : 3));
-        snprintf(result.text, sizeof result.text, "%s%.*f", figure.source == BERTH_PREDICTED ? "~" : "",
-                 decimals, value);
+        snprintf(result.text, sizeof result.text, "%s%.*f",
+                 figure.source == BERTH_PREDICTED ? "~" : "", decimals, value);
     }
     return result;
 }
@@ -31,8 +31,8 @@ static void write_routes(const berth_explanation *result, const page *out) {
     for (size_t i = 0; i < result->route_count; i++) {
         width = (int)max_of(width, (int64_t)strlen(result->routes[i]->name));
     }
-    WRITE(out, "%-*s %9s %9s %9s %9s %9s %9s %9s  %s\n", width, "Route", "Step", "Compute", "Launch",
-          "Transfers", "Waiting", "Input", "Start-up", "Device");
+    WRITE(out, "%-*s %9s %9s %9s %9s %9s %9s %9s  %s\n", width, "Route", "Step", "Compute",
+          "Launch", "Transfers", "Waiting", "Input", "Start-up", "Device");
     for (size_t i = 0; i < result->route_count; i++) {
         const berth_route *next = result->routes[i];
         const berth_figure cells[] = {next->step,    next->compute, next->launch, next->transfers,
@@ -41,7 +41,8 @@ static void write_routes(const berth_explanation *result, const page *out) {
         for (size_t c = 0; c < COUNT_OF(cells); c++) {
             WRITE(out, " %9s", milliseconds(cells[c]).text);
         }
-        WRITE(out, "  %s\n", next->device == NULL ? "not loaded" : berth_device_kind_name(next->device->kind));
+        WRITE(out, "  %s\n",
+              next->device == NULL ? "not loaded" : berth_device_kind_name(next->device->kind));
     }
     WRITE(out, "Times are in ms. ~ marks a prediction, and the rest was measured.\n");
 }
@@ -98,8 +99,8 @@ void bt_write_text(explainer *self) {
     write_ops(self->loser, &out);
     if (result->chosen != NULL) {
         WRITE(&out, "\n%" PRId64 " steps of %s would run on %s (%s).\n", self->settings.steps,
-              self->own.built.spec.mode == STEP_TRAIN ? "training" : "prediction", result->chosen->name,
-              result->reason);
+              self->own.built.spec.mode == STEP_TRAIN ? "training" : "prediction",
+              result->chosen->name, result->reason);
     } else {
         WRITE(&out, "\nIt would not run: %s.\n", result->reason);
     }

@@ -10,31 +10,8 @@ static const double draw_ratio = 1.1;
 /* An overhead is the cause if it is this much of the slower step. */
 static const double telling_share = 0.3;
 
-static bool is_cpu(const finding *next) {
-    return next->view.device != NULL && next->view.device->kind == BERTH_DEVICE_CPU;
-}
-
 static bool is_software(const berth_route *view) {
     return view->device != NULL && view->device->kind == BERTH_DEVICE_SOFTWARE;
-}
-
-static bool is_named(const explainer *self, const finding *next) {
-    return next->source != NULL && !next->source->is_cut && self->scope.named != NULL &&
-           next->view.device == &self->scope.named->info;
-}
-
-/* People ask about the device that they named, or else about their GPU against their CPU. */
-static void choose_pair(explainer *self) {
-    self->winner = self->count > 0 && has_figures(&self->findings[0]) ? &self->findings[0] : NULL;
-    int best_interest = 0;
-    for (size_t i = 1; i < self->count && has_figures(&self->findings[i]); i++) {
-        const finding *next = &self->findings[i];
-        int interest = is_named(self, next) ? 3 : (is_cpu(next) != is_cpu(&self->findings[0]) ? 2 : 1);
-        if (interest > best_interest) {
-            best_interest = interest;
-            self->loser = next;
-        }
-    }
 }
 
 static const char *basis(berth_figure a, berth_figure b) {
@@ -50,7 +27,8 @@ static const char *describe_cause(const explainer *self) {
     const berth_route *slow = &self->loser->view;
     const berth_route *fast = &self->winner->view;
     if (is_software(slow)) {
-        return bt_region_format(self->memory, ": %s is software on the CPU, not a GPU", slow->device->id);
+        return bt_region_format(self->memory, ": %s is software on the CPU, not a GPU",
+                                slow->device->id);
     }
     if (slow->compute.source == BERTH_UNKNOWN) {
         return "";
@@ -58,10 +36,9 @@ static const char *describe_cause(const explainer *self) {
     size_t declined = self->loser->source->fallbacks;
     double crossing = slow->transfers.seconds + slow->waiting.seconds;
     if (declined > 0 && crossing >= telling_share * parts_of(slow)) {
-        return bt_region_format(self->memory,
-                                ": %s declines %zu op%s, and %.0f%% of its step is transfers and waiting",
-                                slow->device->id, declined, declined == 1 ? "" : "s",
-                                100 * crossing / parts_of(slow));
+        return bt_region_format(
+            self->memory, ": %s declines %zu op%s, and %.0f%% of its step is transfers and waiting",
+            slow->device->id, declined, declined == 1 ? "" : "s", 100 * crossing / parts_of(slow));
     }
     const struct {
         const char *name;
@@ -85,22 +62,17 @@ static const char *describe_cause(const explainer *self) {
     double rate = self->own.layout.flops * 1e-9 / fast->compute.seconds;
     double slow_rate = self->own.layout.flops * 1e-9 / slow->compute.seconds;
     int decimals = slow_rate < 10 ? 2 : 0;
-    return bt_region_format(self->memory, ": it computes at %.*f GFLOP/s, against %.*f", decimals, rate,
-                            decimals, slow_rate);
-}
-
-static bool wins_at(const berth_route *slow, const berth_route *fast, size_t point) {
-    berth_figure own = slow->points[point].step;
-    berth_figure other = fast->points[point].step;
-    return own.source != BERTH_UNKNOWN && (other.source == BERTH_UNKNOWN || own.seconds < other.seconds);
+    return bt_region_format(self->memory, ": it computes at %.*f GFLOP/s, against %.*f", decimals,
+                            rate, decimals, slow_rate);
 }
 
 static const char *describe_win(const explainer *self, const char *side, size_t point) {
     const berth_route *slow = &self->loser->view;
     const berth_route *fast = &self->winner->view;
     if (fast->points[point].step.source == BERTH_UNKNOWN) {
-        return bt_region_format(self->memory, " %s does not fit a batch of %" PRId64 ", and %s does.",
-                                fast->name, slow->points[point].batch_size, slow->name);
+        return bt_region_format(self->memory,
+                                " %s does not fit a batch of %" PRId64 ", and %s does.", fast->name,
+                                slow->points[point].batch_size, slow->name);
     }
     return bt_region_format(self->memory, " %s wins %s batch %" PRId64 " (%s).", slow->name, side,
                             slow->points[point].batch_size,
@@ -113,22 +85,13 @@ static const char *describe_crossover(const explainer *self) {
     if (slow->point_count < 2 || fast->point_count < 2 || is_software(slow)) {
         return "";
     }
-    size_t own = 0;
-    while (slow->points[own].batch_size != self->settings.batch_size) {
-        own++;
+    crossover found = bt_find_crossover(self);
+    if (found.point != found.own) {
+        return describe_win(self, found.point > found.own ? "from" : "up to", found.point);
     }
-    for (size_t point = own + 1; point < slow->point_count; point++) {
-        if (wins_at(slow, fast, point)) {
-            return describe_win(self, "from", point);
-        }
-    }
-    for (size_t point = own; point-- > 0;) {
-        if (wins_at(slow, fast, point)) {
-            return describe_win(self, "up to", point);
-        }
-    }
-    return bt_region_format(self->memory, " %s wins at no batch size up to %" PRId64 " (predicted).",
-                            slow->name, slow->points[slow->point_count - 1].batch_size);
+    return bt_region_format(self->memory,
+                            " %s wins at no batch size up to %" PRId64 " (predicted).", slow->name,
+                            slow->points[slow->point_count - 1].batch_size);
 }
 
 static const char *compare(const explainer *self) {
@@ -136,28 +99,30 @@ static const char *compare(const explainer *self) {
     const berth_route *fast = &self->winner->view;
     double ratio = slow->step.seconds / fast->step.seconds;
     if (ratio < draw_ratio) {
-        return bt_region_format(self->memory, "%s and %s are about as fast at batch %" PRId64 " (%s).",
-                                fast->name, slow->name, self->settings.batch_size,
-                                basis(fast->step, slow->step));
+        return bt_region_format(
+            self->memory, "%s and %s are about as fast at batch %" PRId64 " (%s).", fast->name,
+            slow->name, self->settings.batch_size, basis(fast->step, slow->step));
     }
-    return bt_region_format(self->memory, "%s is %.*fx faster than %s at batch %" PRId64 " (%s)%s.%s",
-                            fast->name, ratio < 10 ? 1 : 0, ratio, slow->name, self->settings.batch_size,
-                            basis(fast->step, slow->step), describe_cause(self), describe_crossover(self));
+    return bt_region_format(
+        self->memory, "%s is %.*fx faster than %s at batch %" PRId64 " (%s)%s.%s", fast->name,
+        ratio < 10 ? 1 : 0, ratio, slow->name, self->settings.batch_size,
+        basis(fast->step, slow->step), describe_cause(self), describe_crossover(self));
 }
 
 void bt_write_verdict(explainer *self) {
-    choose_pair(self);
     bool looked = self->scope.effort > BERTH_EFFORT_RECALL;
     if (self->winner == NULL) {
-        self->result->verdict = self->result->chosen == NULL ? "The step cannot run as it is set up."
-                                                             : "The step has not been timed on any device.";
+        self->result->verdict = self->result->chosen == NULL
+                                    ? "The step cannot run as it is set up."
+                                    : "The step has not been timed on any device.";
     } else if (self->loser == NULL) {
         const berth_route *only = &self->winner->view;
-        self->result->verdict = bt_region_format(
-            self->memory, "%s takes %s a step at batch %" PRId64 " (%s), and %s.", only->name,
-            bt_seconds_text(only->step.seconds).text, self->settings.batch_size,
-            berth_source_name(only->step.source),
-            looked ? "there is no other device to compare it with" : "no other device has been timed");
+        self->result->verdict =
+            bt_region_format(self->memory, "%s takes %s a step at batch %" PRId64 " (%s), and %s.",
+                             only->name, bt_seconds_text(only->step.seconds).text,
+                             self->settings.batch_size, berth_source_name(only->step.source),
+                             looked ? "there is no other device to compare it with"
+                                    : "no other device has been timed");
     } else {
         self->result->verdict = compare(self);
     }

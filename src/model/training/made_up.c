@@ -28,7 +28,7 @@ static berth_status make_array(berth_array *array, berth_shape shape, int64_t li
 }
 
 static berth_status make_samples(const berth_model *model, int64_t rows, bool with_targets,
- region *memory, region *data, berth_samples *samples) {
+                                 region *memory, region *data, berth_samples *samples) {
     enum { BYTE_VALUES = 256 };
     bt_error *error = &model->context->error;
     size_t inputs = model->inputs.count;

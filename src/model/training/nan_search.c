@@ -15,15 +15,17 @@ static berth_status inspect_step(nan_search *self, int64_t number, const char **
     const plan *layout = &(is_last ? self->run->last : self->run->full).program->plan;
     berth_program **twin = &self->twins[is_last];
     if (*twin == NULL) {
-        TRY(bt_program_create(&(plan_request){layout->graph, .stepwise = true, .leader = layout}, twin));
+        TRY(bt_program_create(&(plan_request){layout->graph, .stepwise = true, .leader = layout},
+                              twin));
     }
     nan_origin found;
     TRY(bt_program_find_nan(*twin, &found));
     if (found.node != NULL) {
-        *cause = bt_region_format(self->memory, "%s on %s is the first op to give NaN or infinity, %s%s",
-                                  found.node->name, found.device->info.id,
-                                  found.input != NULL ? "which was already in " : "from finite inputs",
-                                  found.input != NULL ? found.input->name : "");
+        *cause =
+            bt_region_format(self->memory, "%s on %s is the first op to give NaN or infinity, %s%s",
+                             found.node->name, found.device->info.id,
+                             found.input != NULL ? "which was already in " : "from finite inputs",
+                             found.input != NULL ? found.input->name : "");
     }
     return bt_region_status(self->memory, &layout->graph->context->error);
 }

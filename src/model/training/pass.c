@@ -44,7 +44,7 @@ berth_status bt_pass_create(berth_model *model, const pass_spec *spec, pass *sel
                         .name = training ? "train" : "evaluate",
                         .batch_size = self->batch_size,
                         .leader = spec->leader,
- .steps = job_steps(spec, self->steps),
+                        .steps = job_steps(spec, self->steps),
                         .samples = &spec->data->samples,
                         .tables = spec->data->tables,
                         .cursor = self->cursor,

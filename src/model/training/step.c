@@ -101,9 +101,15 @@ berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_
     *self = (step){.spec = spec};
     TRY(berth_graph_create(model->context, spec.name, &self->graph));
     add_nodes(model, self);
-    *request = (plan_request){
-        self->graph,   self->outputs, spec.mode == STEP_PREDICT ? model->outputs.count : 0,
-        model->device, .steps = spec.steps, .allow_fallback = model->allows_fallback, .stepwise = spec.stepwise, .dry = spec.dry, .leader = spec.leader};
+    *request = (plan_request){self->graph,
+                              self->outputs,
+                              spec.mode == STEP_PREDICT ? model->outputs.count : 0,
+                              model->device,
+                              .steps = spec.steps,
+                              .allow_fallback = model->allows_fallback,
+                              .stepwise = spec.stepwise,
+                              .dry = spec.dry,
+                              .leader = spec.leader};
     return berth_graph_status(self->graph);
 }
 

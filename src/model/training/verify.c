@@ -39,7 +39,8 @@ berth_status berth_model_verify(berth_model *model, const berth_samples *samples
     if (made == NULL) {
         return FAIL_MEMORY(&model->context->error);
     }
-    step_spec spec = {bt_model_usual_mode(model), "verify", batch_size, .stepwise = true, .dry = true};
+    step_spec spec = {bt_model_usual_mode(model), "verify", batch_size, .stepwise = true,
+                      .dry = true};
     region memory = {0};
     step run = {0};
     berth_status status = verify(model, samples, spec, &memory, &run, made);

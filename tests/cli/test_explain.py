@@ -1,0 +1,46 @@
+"""berth explain, and what berth train says of its device."""
+
+from support import BACKENDS, ProgramTest, write_npy
+
+PARTS = ("compute", "launch", "transfers", "waiting", "input")
+
+
+class Explain(ProgramTest):
+    def test_every_device_gets_figures_that_name_their_source(self):
+        report = self.run_json("explain", "tabular", "--seconds", 600)
+        backends = {route["name"].split(":")[0] for route in report["routes"]}
+        self.assertEqual(backends, set(BACKENDS))
+        steps = [route["step"]["ms"] for route in report["routes"]]
+        self.assertEqual(steps, sorted(steps))
+        self.assertIn(report["routes"][0]["name"], report["verdict"])
+        for route in report["routes"]:
+            self.assertEqual(route["step"]["source"], "measured")
+            self.assertEqual(route["compute"]["source"], "measured")
+            self.assertTrue(all(route[part]["ms"] >= 0 for part in PARTS))
+            self.assertIn("dense/matmul", [op["name"] for op in route["ops"]])
+            self.assertIn({"batch_size": 32, "step": route["step"]}, route["batch_sizes"])
+
+    def test_a_step_that_is_not_timed_is_marked_as_predicted(self):
+        alone = {"BERTH_VISIBLE_DEVICES": "cpu"}
+        text = self.run_program("explain", "vgg19", "--seconds", 0, environment=alone).stdout
+        self.assertIn("(predicted), and there is no other device", text)
+        self.assertRegex(text, r"\ncpu +~\d")
+        self.assertIn("cpu was not timed", text)
+        self.assert_refused("max_seconds (-1)", "explain", "tabular", "--seconds", -1)
+
+    def test_train_compares_its_device_with_one_that_an_earlier_run_timed(self):
+        cache = {"BERTH_CACHE_DIR": str(self.folder / "cache")}
+        command = ("train", "tabular", *self.table(64), "--steps", 40, "--device")
+        first = self.run_program(*command, "cpu", environment=cache)
+        self.assertRegex(first.stdout, r"Verdict: +cpu takes .* no other device has been timed")
+        for backend in BACKENDS[1:]:
+            result = self.run_program(*command, backend, environment=cache)
+            self.assertRegex(result.stdout, r"Verdict: .* at batch 32 \(measured\)")
+
+    def test_find_nan_names_the_step_and_the_op(self):
+        data = self.table(64)
+        write_npy(data[1], "f", (64, 120), [0.0] * (64 * 120 - 1) + [float("nan")])
+        command = ("train", "tabular", *data, "--no-shuffle")
+        self.assertIn("--find-nan names the op", self.run_program(*command, status=1).stderr)
+        result = self.run_program(*command, "--find-nan", status=1)
+        self.assertIn("in step 2, input/x on cpu is the first op to give NaN", result.stderr)
