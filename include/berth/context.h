@@ -40,15 +40,15 @@ typedef struct berth_context_options {
     int64_t threads;        /**< CPU threads. 0 takes OpenMP's default, normally one a core. */
     berth_log_callback log; /**< NULL drops the messages: Berth never prints. */
     void *log_user;         /**< Passed to `log`. */
+    bool deterministic; /**< If so, no choice depends on a time that was measured. */
     /** Where what Berth measures of the devices is kept. NULL takes `BERTH_CACHE_DIR`, or else
      * "berth" in the user's cache folder. "off", here or there, keeps nothing. */
     const char *cache_folder;
-    bool deterministic; /**< If so, no choice depends on a time that was measured. */
 } berth_context_options;
 
 /** The default context options. */
 static inline berth_context_options berth_context_defaults(void) {
-    berth_context_options options = {sizeof(berth_context_options), 0, NULL, NULL, NULL, false};
+    berth_context_options options = {sizeof(berth_context_options), 0, NULL, NULL, false, NULL};
     return options;
 }
 

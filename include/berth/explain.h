@@ -47,8 +47,7 @@ typedef struct berth_sweep_point {
 typedef struct berth_route {
     const char *name;                /**< Such as "vulkan:0", or "vulkan:0 with cpu". */
     const berth_device_info *device; /**< The main one, or NULL if its driver is not loaded. */
-    const char
-        *problem; /**< Why the step cannot run this way, or NULL. If so there are no figures. */
+    const char *problem; /**< Why it cannot be taken, or NULL. */
 
     berth_figure step;
     /** The next five are found separately from `step`, and so add up to it only roughly. */
@@ -70,7 +69,7 @@ typedef struct berth_route {
 typedef enum berth_effort {
     BERTH_EFFORT_RECALL = 0,  /**< None: it uses what is known, and loads no driver. */
     BERTH_EFFORT_PREDICT = 1, /**< It calibrates the devices that it has no model of. */
-    BERTH_EFFORT_MEASURE = 2  /**< It also times the real step on each, if that is quick enough. */
+    BERTH_EFFORT_MEASURE = 2  /**< It also times the real step on each, software included. */
 } berth_effort;
 
 /** Settings for berth_model_explain(). */
@@ -78,35 +77,34 @@ typedef struct berth_explain_options {
     size_t size;        /**< Set by berth_explain_defaults(). */
     int64_t batch_size; /**< By default 32. */
     int64_t steps;  /**< The length of the job, which start-up counts against; by default 1000. */
-    int64_t effort; /**< A berth_effort; by default BERTH_EFFORT_MEASURE. */
-    double
-        max_seconds; /**< A route that would take longer to time is only predicted; by default 5. */
+    berth_effort effort; /**< By default BERTH_EFFORT_MEASURE. */
     bool recalibrate; /**< Whether to ignore and replace cached cost models; by default false. */
+    /** A route that would take longer than this to time is only predicted; by default 5. */
+    double max_seconds;
 } berth_explain_options;
 
 /** The default options for explaining. */
 static inline berth_explain_options berth_explain_defaults(void) {
     berth_explain_options options = {sizeof(berth_explain_options), 32, 1000,
-                                     BERTH_EFFORT_MEASURE,          5,  false};
+                                     BERTH_EFFORT_MEASURE,          false, 5};
     return options;
 }
 
 /** The outcome of berth_model_explain(). */
 typedef struct berth_explanation {
     const char *text; /**< All of the following that matters most, to print. */
-    const char
-        *verdict; /**< One line: which device is faster, by how much, why, and from when not. */
+    /** One line: which device is faster, by how much, why, and from which batch size it is not. */
+    const char *verdict;
     int64_t batch_size;
     size_t route_count;
     const berth_route *const *routes; /**< The fastest step first. */
     const berth_route *chosen; /**< The one that the model would take, or NULL if none can. */
     const char *reason;        /**< Why that one. */
     size_t note_count;
-    const char *const
-        *notes; /**< Further findings, such as a slow link or an op that falls back. */
+    const char *const *notes; /**< Further findings, such as a slow link or a fallback. */
 } berth_explanation;
 
-/** Explains a training step if the model is compiled, or else a prediction, on made-up samples.
+/** Explains a training step if the model is compiled, or else a prediction, on samples of zeros.
  * `options` may be NULL. Weights, optimizer state, random numbers and the ledger are left as they
  * were. The model owns the result until this is called again. */
 BERTH_API berth_status berth_model_explain(berth_model *model, const berth_explain_options *options,

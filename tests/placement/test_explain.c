@@ -150,7 +150,7 @@ static void a_model_that_is_not_compiled_is_explained_as_it_predicts(void **stat
     EXPECT_NEAR(sum_of_parts(result->routes[1]) / result->routes[1]->step.seconds, 1, 0.1);
 
     berth_explain_options options = berth_explain_defaults();
-    options.effort = 3;
+    options.effort = BERTH_EFFORT_MEASURE + 1;
     EXPECT_FAILURE(job.context, berth_model_explain(job.model, &options, &result),
                    BERTH_ERROR_ARGUMENT, "3 is not a berth_effort");
     assert_null(result);

@@ -15,8 +15,8 @@ static berth_status read_settings(explainer *self, const berth_explain_options *
     berth_explain_options *settings = &self->settings;
     *settings = berth_explain_defaults();
     TRY(bt_options_read(settings, sizeof *settings, given, error));
-    if (settings->effort < BERTH_EFFORT_RECALL || settings->effort > BERTH_EFFORT_MEASURE) {
-        return FAIL_ARGUMENT(error, "%" PRId64 " is not a berth_effort", settings->effort);
+    if ((unsigned)settings->effort > BERTH_EFFORT_MEASURE) {
+        return FAIL_ARGUMENT(error, "%d is not a berth_effort", (int)settings->effort);
     }
     if (settings->steps < 1 || !(settings->max_seconds >= 0)) {
         return FAIL_ARGUMENT(
@@ -95,7 +95,7 @@ static berth_status explain(explainer *self, const berth_explain_options *given)
     TRY(read_settings(self, given));
     site named;
     TRY(bt_select_named(context, self->model->device, &named));
-    berth_effort effort = (berth_effort)self->settings.effort;
+    berth_effort effort = self->settings.effort;
     self->scope = (survey_options){effort, .every_device = effort == BERTH_EFFORT_MEASURE,
                                    .recalibrate = self->settings.recalibrate, .may_cut = true,
                                    .named = named.device};
