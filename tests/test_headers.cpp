@@ -14,13 +14,14 @@ static_assert(BERTH_SHAPE(28, 28, 1).rank == 3 && BERTH_SCALAR.rank == 0);
 constexpr bool unpadded[] = {
     ENDS_WITH(berth_callback, release),
     ENDS_WITH(berth_checkpoint_options, monitor),
-    ENDS_WITH(berth_context_options, log_user),
+    ENDS_WITH(berth_context_options, cache_folder),
     ENDS_WITH(berth_early_stopping_options, start_from_epoch),
+    ENDS_WITH(berth_explain_options, max_seconds),
     ENDS_WITH(berth_fit_options, cancellation),
     ENDS_WITH(berth_load_options, input_names),
     ENDS_WITH(berth_plateau_options, min_lr),
     ENDS_WITH(berth_position, epochs),
-    ENDS_WITH(berth_program_options, device),
+    ENDS_WITH(berth_program_options, expected_runs),
     ENDS_WITH(berth_samples, weights),
     ENDS_WITH(berth_window_options, dilation),
 };

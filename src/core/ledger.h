@@ -2,8 +2,7 @@
 #ifndef BERTH_CORE_LEDGER_H
 #define BERTH_CORE_LEDGER_H
 
-#include "base/memory.h"
-#include "berth/ledger.h"
+#include "core/trace.h"
 
 typedef struct {
     berth_op_record record;
@@ -15,12 +14,14 @@ typedef struct {
     region memory;
     LIST(op_row) ops;
     LIST(berth_transfer_record) transfers;
+    bool is_scratch;    /* Whether it stands in while Berth times something for itself. */
     int64_t generation; /* The number of resets. */
     int64_t dispatches;
     int64_t host_waits;
     int64_t transfer_bytes;
     int64_t memory_bytes;
     int64_t peak_memory_bytes;
+    event_log trace;
 } ledger;
 
 void bt_ledger_free(ledger *book);

@@ -1,5 +1,4 @@
 /* Moves data between the host and devices, and enters every move in the ledger. */
-#include "base/os.h"
 #include "core/context.h"
 
 /* A copy up to this size is queued behind the device's work, so that one wait serves both. A
@@ -47,7 +46,7 @@ static berth_status run_copies(device *self, copy_direction direction, const tra
         }
     }
     ticket earlier_work = self->submitted;
-    double start = bt_os_now();
+    double start = bt_context_now(self->context);
     for (size_t i = 0; i < count; i++) {
         berth_status status = issue_copy(&moves[i], direction);
         if (status != BERTH_OK) {
@@ -55,13 +54,36 @@ static berth_status run_copies(device *self, copy_direction direction, const tra
             return status;
         }
     }
-    double issued = bt_os_now();
+    double issued = bt_context_now(self->context);
     TRY(bt_device_reach(self, earlier_work));
-    double reached = bt_os_now();
+    double reached = bt_context_now(self->context);
     self->context->ledger.host_waits += !self->capabilities.host_memory;
     TRY(bt_device_reach(self, self->submitted));
-    *seconds += (issued - start) + (bt_os_now() - reached);
+    *seconds += (issued - start) + (bt_context_now(self->context) - reached);
     return BERTH_OK;
+}
+
+/* Copies that have just ended share their time by their sizes, and are traced end to end. */
+static void record_group(berth_context *context, const transfer *moves, size_t count,
+                         double seconds) {
+    ledger *book = &context->ledger;
+    int64_t total_bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        total_bytes += moves[i].from.span.bytes;
+    }
+    double start = book->trace.on ? bt_context_now(context) - seconds : 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t bytes = moves[i].from.span.bytes;
+        double share = seconds * (double)bytes / (double)total_bytes;
+        bt_ledger_add_transfer(book, moves[i].row, bytes, share);
+        if (book->trace.on) {
+            const berth_transfer_record *row = &book->transfers.items[moves[i].row];
+            bt_trace_add(&book->trace,
+                         (berth_event){BERTH_EVENT_TRANSFER, row->tensor, row->from, row->to, start,
+                                       share, .bytes = (uint64_t)bytes});
+            start += share;
+        }
+    }
 }
 
 static berth_status run_group(berth_context *context, const transfer *moves, size_t count) {
@@ -76,15 +98,7 @@ static berth_status run_group(berth_context *context, const transfer *moves, siz
     if (upload) {
         TRY(run_copies(to->device, COPY_TO_DEVICE, moves, count, &seconds));
     }
-    int64_t total_bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        total_bytes += moves[i].from.span.bytes;
-    }
-    for (size_t i = 0; i < count; i++) {
-        int64_t bytes = moves[i].from.span.bytes;
-        bt_ledger_add_transfer(&context->ledger, moves[i].row, bytes,
-                               seconds * (double)bytes / (double)total_bytes);
-    }
+    record_group(context, moves, count, seconds);
     return BERTH_OK;
 }
 

@@ -100,6 +100,7 @@ struct berth_model {
     bool has_seed;
     bool warned_of_bytes;
     char *device;
+    bool allows_fallback;
     LIST(model_pin) pins;
 
     berth_optimizer *optimizer;
@@ -117,6 +118,7 @@ struct berth_model {
     struct fit_record *history;
     region summary_memory;
     region verification_memory;
+    region explanation_memory;
 };
 
 /* model.c */

@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "base/os.h"
 #include "model/training/dataset.h"
 #include "model/training/history.h"
 #include "model/training/hooks.h"
+#include "model/training/nan_search.h"
 
 /* Often enough for a progress bar, and rarely enough that the wait costs a GPU nothing. */
 static const double window_seconds = 0.25;
@@ -58,7 +58,7 @@ static berth_status check_cancellation(const fit_state *self) {
 }
 
 static berth_status call_hooks(fit_state *self, hook_kind kind) {
-    self->progress.seconds = bt_os_now() - self->epoch_start;
+    self->progress.seconds = bt_context_now(self->model->context) - self->epoch_start;
     self->progress.step_seconds = self->model->history->view.step_seconds;
     return bt_hooks_call(self->model, kind, &self->progress);
 }
@@ -69,18 +69,34 @@ static int64_t steps_within(double seconds, double step_seconds, int64_t limit) 
 
 static int64_t next_window(const fit_state *self) {
     const berth_history *view = &self->model->history->view;
-    bool cancellable = self->options.cancellation != NULL;
+    bool bounded = self->options.cancellation != NULL || self->options.find_nan;
     if (bt_hooks_exist(self->model, HOOK_BATCH_END)) {
         return 1;
     }
-    if (!cancellable && !bt_hooks_exist(self->model, HOOK_PROGRESS)) {
+    if (!bounded && !bt_hooks_exist(self->model, HOOK_PROGRESS)) {
         return INT64_MAX;
     }
     if (view->steps == 1) {
-        return steps_within(cancellable ? window_seconds : first_window_seconds, view->step_seconds,
+        return steps_within(bounded ? window_seconds : first_window_seconds, view->step_seconds,
                             FIRST_WINDOW_STEPS);
     }
     return steps_within(window_seconds, view->step_seconds, MAX_WINDOW_STEPS);
+}
+
+/* Ends the fit before a step that gives a NaN, if it is to look for one. */
+static berth_status run_steps(fit_state *self, int64_t *count) {
+    fit_record *record = self->model->history;
+    record->steps_apart |= self->options.find_nan || bt_hooks_exist(self->model, HOOK_BATCH_END);
+    if (!self->options.find_nan) {
+        return bt_pass_run(&self->training, self->progress.step, *count);
+    }
+    const char *cause = NULL;
+    TRY(bt_pass_run_watched(&self->training, self->progress.step, count, &record->memory, &cause));
+    if (cause != NULL) {
+        record->view.stop_reason = bt_region_format(&record->memory, "in step %" PRId64 ", %s",
+                                                    record->view.steps + *count + 1, cause);
+    }
+    return bt_region_status(&record->memory, &self->model->context->error);
 }
 
 /* Runs a window of steps, reads the scores so far, and does the accounts. */
@@ -88,13 +104,17 @@ static berth_status run_window(fit_state *self, int64_t count, double *values) {
     const ledger *book = &self->model->context->ledger;
     berth_history *view = &self->model->history->view;
     const ledger before = *book;
-    double start = bt_os_now();
-    TRY(bt_pass_run(&self->training, self->progress.step, count));
+    double start = bt_context_now(self->model->context);
+    TRY(run_steps(self, &count));
     self->progress.step += count;
     int64_t samples = min_of(self->progress.step * self->training.batch_size, self->training.rows);
     TRY(bt_scores_read(&self->model->scores, samples, values));
-    double seconds = bt_os_now() - start;
+    double seconds = bt_context_now(self->model->context) - start;
 
+    view->epoch_count = (size_t)self->progress.epoch;
+    if (count == 0) {
+        return BERTH_OK;
+    }
     if (view->steps == 0) {
         view->startup_seconds = start + seconds - self->start_time;
         view->step_seconds = seconds;
@@ -103,7 +123,6 @@ static berth_status run_window(fit_state *self, int64_t count, double *values) {
         view->step_seconds = self->seconds / (double)(view->steps + count - 1);
     }
     view->steps += count;
-    view->epoch_count = (size_t)self->progress.epoch;
     self->window = next_window(self);
     self->dispatches += book->dispatches - before.dispatches;
     self->host_waits += book->host_waits - before.host_waits;
@@ -118,7 +137,7 @@ static berth_status run_window(fit_state *self, int64_t count, double *values) {
  */
 static berth_status after_window(fit_state *self, bool last) {
     TRY(call_hooks(self, HOOK_BATCH_END));
-    double now = bt_os_now();
+    double now = bt_context_now(self->model->context);
     if (!last && now - self->progress_time < window_seconds &&
         bt_hooks_exist(self->model, HOOK_BATCH_END)) {
         return BERTH_OK;
@@ -164,7 +183,7 @@ static berth_status run_epoch(fit_state *self) {
     double *values = NULL;
     TRY(check_cancellation(self));
     TRY(bt_history_add_epoch(model, &scores, &values));
-    self->epoch_start = bt_os_now();
+    self->epoch_start = bt_context_now(self->model->context);
     self->progress.epoch++;
     self->progress.step = 0;
     self->progress.scores = scores;
@@ -172,9 +191,12 @@ static berth_status run_epoch(fit_state *self) {
     model->in_epoch = true;
     TRY(train_epoch(self, values));
     if (self->options.validation != NULL) {
+        double start = bt_context_now(model->context);
         TRY(validate(self, values + scores->count));
+        bt_trace_phase(model->context, start, "validate");
         scores->count *= 2;
     }
+    bt_trace_phase(model->context, self->epoch_start, "epoch %" PRId64, self->progress.epoch);
     model->in_epoch = false;
     self->progress.epoch_ended = true;
     return call_hooks(self, HOOK_EPOCH_END);
@@ -237,6 +259,7 @@ static berth_status prepare(fit_state *self, const berth_dataset *data) {
                       .data = data,
                       .batch_size = options->batch_size,
                       .max_steps = options->max_steps,
+                      .epochs = options->epochs,
                       .shuffle = options->shuffle,
                       .first_lap = model->epochs_begun,
                       .class_weights = options->class_weights,
@@ -244,7 +267,7 @@ static berth_status prepare(fit_state *self, const berth_dataset *data) {
     TRY(bt_pass_create(model, &spec, &self->training));
     if (options->validation != NULL) {
         spec = (pass_spec){STEP_EVALUATE, options->validation, options->batch_size,
-                           .home = &self->training.full.program->plan.home};
+                           .leader = &self->training.full.program->plan};
         TRY(bt_pass_create(model, &spec, &self->validation));
     }
     if (options->max_steps > 0) {
@@ -261,7 +284,7 @@ static berth_status fit(fit_state *self, const berth_dataset *data,
     TRY(prepare(self, data));
     TRY(bt_model_begin_training(self->model));
     bt_model_set_fit(self->model, self);
-    self->epoch_start = bt_os_now();
+    self->epoch_start = bt_context_now(self->model->context);
     self->progress = (berth_progress){.epochs = self->options.epochs,
                                       .steps_per_epoch = self->training.steps,
                                       .scores = &self->model->history->blank};
@@ -277,8 +300,10 @@ berth_status berth_model_fit(berth_model *model, berth_dataset *data,
                              const berth_fit_options *options) {
     TRY(bt_model_report(model, NEEDED_TO_FIT));
     TRY(bt_model_check(model, STEP_TRAIN));
-    fit_state state = {
-        .model = model, .options = berth_fit_defaults(), .start_time = bt_os_now(), .window = 1};
+    fit_state state = {.model = model,
+                       .options = berth_fit_defaults(),
+                       .start_time = bt_context_now(model->context),
+                       .window = 1};
     berth_status status = fit(&state, data, options);
     bt_model_set_fit(model, NULL);
     model->in_epoch = false;
