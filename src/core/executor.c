@@ -57,9 +57,8 @@ berth_status berth_program_run(berth_program *program, int64_t steps) {
     for (int64_t step = 0; step < steps; step += stride) {
         for (size_t i = 0; i < program->stage_count; i++) {
             stage *next = &program->stages[i];
-            TRY(next->ops.device != NULL
-                    ? bt_segment_run(&next->ops, stride)
-                    : run_transfers(program->context, next));
+            TRY(next->ops.device != NULL ? bt_segment_run(&next->ops, stride)
+                                         : run_transfers(program->context, next));
         }
     }
     return BERTH_OK;

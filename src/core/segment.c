@@ -1,4 +1,6 @@
 /* Submits recorded segments in bursts, and samples the times of their ops. */
+#include <math.h>
+
 #include "base/numbers.h"
 #include "core/context.h"
 
@@ -46,7 +48,7 @@ static void trace_ops(const segment *self, const berth_event *run) {
         const berth_op_record *op = &book->ops.items[self->first_row + i].record;
         event.name = op->name;
         event.detail = op->kernel;
-        event.seconds = self->seconds[i] * scale;
+        event.seconds = fmin(self->seconds[i] * scale, run->start + run->seconds - event.start);
         bt_trace_add(&book->trace, event);
         event.start += event.seconds;
     }

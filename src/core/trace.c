@@ -49,7 +49,8 @@ void bt_trace_mark_warm_up(event_log *self, size_t first) {
     }
 }
 
-berth_status bt_trace_copy(const event_log *self, region *memory, berth_ledger *view, bt_error *error) {
+berth_status bt_trace_copy(const event_log *self, region *memory, berth_ledger *view,
+                           bt_error *error) {
     size_t count = self->events.count;
     berth_event *events = bt_region_alloc(memory, count, sizeof *events);
     const berth_event **list = bt_region_alloc(memory, count, sizeof(berth_event *));
@@ -62,7 +63,10 @@ berth_status bt_trace_copy(const event_log *self, region *memory, berth_ledger *
         event->name = bt_region_copy(memory, event->name);
         event->device = bt_region_copy(memory, event->device);
         event->detail = bt_region_copy(memory, event->detail);
+        /* By way of its end, so that events which touch still do so exactly. */
+        double end = event->start + event->seconds - self->origin;
         event->start -= self->origin;
+        event->seconds = end - event->start;
         list[i] = event;
     }
     view->event_count = count;

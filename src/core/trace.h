@@ -27,6 +27,7 @@ PRINTF_LIKE(3) void bt_trace_phase(berth_context *context, double start, const c
 void bt_trace_mark_warm_up(event_log *self, size_t first);
 
 /* Gives `view` copies of the events, which `memory` owns. */
-berth_status bt_trace_copy(const event_log *self, region *memory, berth_ledger *view, bt_error *error);
+berth_status bt_trace_copy(const event_log *self, region *memory, berth_ledger *view,
+                           bt_error *error);
 
 #endif

@@ -78,8 +78,9 @@ static void record_group(berth_context *context, const transfer *moves, size_t c
         bt_ledger_add_transfer(book, moves[i].row, bytes, share);
         if (book->trace.on) {
             const berth_transfer_record *row = &book->transfers.items[moves[i].row];
-            bt_trace_add(&book->trace, (berth_event){BERTH_EVENT_TRANSFER, row->tensor, row->from,
-                                                     row->to, start, share, .bytes = (uint64_t)bytes});
+            bt_trace_add(&book->trace,
+                         (berth_event){BERTH_EVENT_TRANSFER, row->tensor, row->from, row->to, start,
+                                       share, .bytes = (uint64_t)bytes});
             start += share;
         }
     }

@@ -2,8 +2,6 @@
 #include "support/samples.h"
 #include "support/support.h"
 
-static const double rounding = 1e-9;
-
 /* A program with one op on `near`, and then two on `far`. */
 static berth_program *make_chain(berth_context *context, const char *near, const char *far) {
     berth_graph *graph = make_graph(context);
@@ -35,7 +33,7 @@ static double end_of(const berth_event *event) {
 }
 
 static bool holds(const berth_event *outer, const berth_event *inner) {
-    return outer->start <= inner->start + rounding && end_of(inner) <= end_of(outer) + rounding;
+    return outer->start <= inner->start && end_of(inner) <= end_of(outer);
 }
 
 static const berth_event *find_event(const berth_ledger *copy, const char *name) {
@@ -84,8 +82,9 @@ static void every_run_is_recorded_and_the_first_ones_hold_their_ops(void **state
             const berth_event *event = copy->events[i];
             assert_int_equal(event->warm_up, runs == 0);
             assert_string_equal(event->device, copy->ops[0]->device);
-            assert_true(i == 0 || end_of(copy->events[i - 1]) <= end_of(event) + rounding);
+            assert_true(i == 0 || end_of(copy->events[i - 1]) <= end_of(event));
             if (event->kind == BERTH_EVENT_OP) {
+                assert_true(i == first_op || end_of(copy->events[i - 1]) == event->start);
                 assert_string_equal(event->name, copy->ops[i - first_op]->name);
                 assert_string_equal(event->detail, copy->ops[i - first_op]->kernel);
                 continue;
@@ -121,8 +120,8 @@ static void a_transfer_lies_between_the_runs_that_it_joins(void **state) {
             assert_string_equal(move->detail, events[5]->device);
             assert_int_equal(move->bytes, 5 * sizeof(float));
             assert_int_equal(move->warm_up, run == 0);
-            assert_true(end_of(events[1]) <= move->start + rounding);
-            assert_true(end_of(move) <= events[5]->start + rounding);
+            assert_true(end_of(events[1]) <= move->start);
+            assert_true(end_of(move) <= events[5]->start);
         }
         berth_ledger_destroy(copy);
         berth_program_destroy(program);
@@ -179,7 +178,7 @@ static void a_fit_has_phases_that_hold_its_steps(void **state) {
     assert_true(holds(epoch, find_event(copy, "train")));
     assert_true(holds(epoch, find_event(copy, "validate")));
     assert_true(holds(find_event(copy, "validate"), find_event(copy, "evaluate")));
-    assert_true(end_of(epoch) <= find_event(copy, "epoch 2")->start + rounding);
+    assert_true(end_of(epoch) <= find_event(copy, "epoch 2")->start);
     berth_ledger_destroy(copy);
     berth_model_destroy(model);
     free_samples(&data);
