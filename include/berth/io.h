@@ -116,8 +116,8 @@ BERTH_API berth_status berth_model_add_csv_logger(berth_model *model, const char
 BERTH_API berth_status berth_trace_save(berth_context *context, const char *path,
                                         const berth_ledger *ledger);
 
-/** Writes one self-contained HTML page about a model: its latest fit if it has had one, the ops and
- * transfers in `ledger`, and `explanation`. Either of those may be NULL. */
+/** Writes one self-contained HTML page about a model: its latest fit if it has had one, the
+ * transfers and one step's ops in `ledger`, and `explanation`. Either of those may be NULL. */
 BERTH_API berth_status berth_report_save(berth_model *model, const char *path,
                                          const berth_ledger *ledger,
                                          const berth_explanation *explanation);

@@ -44,27 +44,25 @@ static void write_element(FILE *stream, const berth_array *array, int64_t index)
     }
 }
 
-static berth_status write_csv(draft *file, const berth_array *array, const char *name) {
-    FILE *stream = fdopen(file->descriptor, "w");
-    if (stream == NULL) {
-        return FAIL_ERRNO(file, "write");
-    }
-    file->descriptor = -1;
+typedef struct {
+    const berth_array *array;
+    const char *name;
+} named_array;
+
+static void print_csv(FILE *stream, void *subject) {
+    const named_array *table = subject;
+    const berth_array *array = table->array;
     int64_t count = berth_shape_count(array->shape);
     int64_t width = array->shape.rank == 0 ? 1 : count / array->shape.dims[0];
     for (int64_t column = 0; column < width; column++) {
-        bt_io_write_cell(stream, "", name,
+        bt_io_write_cell(stream, "", table->name,
                          width == 1 ? "" : bt_io_format("_%" PRId64, column).text);
         fputc(column + 1 < width ? ',' : '\n', stream);
     }
-    locale_t earlier = bt_io_enter_c_locale();
     for (int64_t i = 0; i < count; i++) {
         write_element(stream, array, i);
         fputc((i + 1) % width != 0 ? ',' : '\n', stream);
     }
-    bt_io_leave_c_locale(earlier);
-    bool failed = ferror(stream) != 0;
-    return fclose(stream) != 0 || failed ? FAIL_ERRNO(file, "write") : bt_draft_commit(file);
 }
 
 /* `name` is NULL for an NPY file. */
@@ -78,10 +76,13 @@ static berth_status save(berth_context *context, const char *path, const berth_a
         return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
                                   "the type or shape of the array to save is not valid");
     }
+    if (name != NULL) {
+        return bt_io_save_text(context, path, print_csv, &(named_array){array, name});
+    }
     draft file;
     berth_status status = bt_draft_open(&file, context, path);
     if (status == BERTH_OK) {
-        status = name == NULL ? write_npy(&file, array) : write_csv(&file, array, name);
+        status = write_npy(&file, array);
     }
     bt_draft_close(&file);
     return status;

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/text.h"
+
 /* With the final slash. */
 static int folder_length(const char *path) {
     const char *slash = strrchr(path, '/');
@@ -94,6 +96,30 @@ void bt_draft_close(draft *self) {
     if (self->temporary[0] != '\0') {
         unlink(self->temporary);
     }
+}
+
+static berth_status fill(draft *self, void (*print)(FILE *stream, void *subject), void *subject) {
+    FILE *stream = fdopen(self->descriptor, "w");
+    if (stream == NULL) {
+        return FAIL_ERRNO(self, "write");
+    }
+    self->descriptor = -1;
+    locale_t earlier = bt_io_enter_c_locale();
+    print(stream, subject);
+    bt_io_leave_c_locale(earlier);
+    bool failed = ferror(stream) != 0;
+    return fclose(stream) != 0 || failed ? FAIL_ERRNO(self, "write") : bt_draft_commit(self);
+}
+
+berth_status bt_io_save_text(berth_context *context, const char *path,
+                             void (*print)(FILE *stream, void *subject), void *subject) {
+    draft file;
+    berth_status status = bt_draft_open(&file, context, path);
+    if (status == BERTH_OK) {
+        status = fill(&file, print, subject);
+    }
+    bt_draft_close(&file);
+    return status;
 }
 
 berth_status berth_path_check_writable(berth_context *context, const char *path) {

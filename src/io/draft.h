@@ -2,6 +2,8 @@
 #ifndef BERTH_IO_DRAFT_H
 #define BERTH_IO_DRAFT_H
 
+#include <stdio.h>
+
 #include "io/report.h"
 
 enum { PATH_BYTES = 4096 };
@@ -26,5 +28,9 @@ berth_status bt_draft_commit(draft *self);
 
 /* Removes the draft unless it was committed. */
 void bt_draft_close(draft *self);
+
+/* Replaces a file with what `print` writes, in the C locale. It need not check for errors. */
+berth_status bt_io_save_text(berth_context *context, const char *path,
+                             void (*print)(FILE *stream, void *subject), void *subject);
 
 #endif

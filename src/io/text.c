@@ -54,6 +54,38 @@ brief_text bt_io_shape_text(berth_shape shape) {
     return bt_io_format("(%s%s)", sizes.text, shape.rank == 1 ? "," : "");
 }
 
+size_t bt_io_character_length(const char *text) {
+    /* Table 3-7 of the Unicode Standard, which rules out surrogates and overlong forms. */
+    static const struct {
+        uint8_t last_lead;
+        uint8_t length;
+        uint8_t low; /* This and `high` bound the second byte. */
+        uint8_t high;
+    } forms[] = {{0x7F, 1},
+                 {0xC1, 0},
+                 {0xDF, 2, 0x80, 0xBF},
+                 {0xE0, 3, 0xA0, 0xBF},
+                 {0xEC, 3, 0x80, 0xBF},
+                 {0xED, 3, 0x80, 0x9F},
+                 {0xEF, 3, 0x80, 0xBF},
+                 {0xF0, 4, 0x90, 0xBF},
+                 {0xF3, 4, 0x80, 0xBF},
+                 {0xF4, 4, 0x80, 0x8F},
+                 {0xFF, 0}};
+    const uint8_t *bytes = (const uint8_t *)text;
+    size_t form = 0;
+    while (bytes[0] > forms[form].last_lead) {
+        form++;
+    }
+    for (size_t i = 1; i < forms[form].length; i++) {
+        if (i == 1 ? bytes[i] < forms[form].low || bytes[i] > forms[form].high
+                   : (bytes[i] & 0xC0) != 0x80) {
+            return 0;
+        }
+    }
+    return forms[form].length;
+}
+
 void bt_io_write_cell(FILE *file, const char *prefix, const char *name, const char *suffix) {
     const char *quote = strpbrk(name, ",;\"\t\r\n") != NULL ? "\"" : "";
     bool is_formula = prefix[0] == '\0' && strspn(name, "=+-@ \t\r\n") > 0;

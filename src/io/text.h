@@ -25,6 +25,9 @@ brief_text bt_io_number_text(double value);
 /* A tuple, such as "(3, 4)" or "(3,)". */
 brief_text bt_io_shape_text(berth_shape shape);
 
+/* The bytes in the UTF-8 character at the start of `text`, or 0 if there is no valid one. */
+size_t bt_io_character_length(const char *text);
+
 /* Writes one cell of a CSV file: `name` between two plain texts. A name may come from a model file,
  * so it is quoted as it needs, and kept from being read as a spreadsheet's formula. */
 void bt_io_write_cell(FILE *file, const char *prefix, const char *name, const char *suffix);
