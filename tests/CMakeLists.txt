@@ -106,7 +106,7 @@ set_tests_properties(examples/graph PROPERTIES PASS_REGULAR_EXPRESSION "slope 3.
 list(JOIN backends "," backend_list)
 set(cli_tests commands)
 if(BERTH_WITH_IO)
-  list(APPEND cli_tests train files verify)
+  list(APPEND cli_tests train files reports verify)
   berth_test(examples/mlp example_mlp ${BERTH_FASHION_MNIST})
   set_tests_properties(examples/mlp PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy 0.8[6-9]")
 endif()

@@ -14,6 +14,8 @@ typedef struct {
     bool no_shuffle;
     char *out;
     char *checkpoint;
+    char *trace;
+    char *report;
     progress_display display;
     berth_ledger *ledger;
 } training;
@@ -62,11 +64,33 @@ static outcome fit(training *self) {
     self->display = open_progress(self->session.quiet);
     berth_status status = berth_model_fit(model, self->data.training, &options);
     close_progress(&self->display);
-    STEP(check(self->session.context, status));
-    const char *diverged = berth_model_history(model)->stop_reason;
-    if (diverged != NULL) {
-        return FAILED("%s; look for NaN in the data, scale the inputs, or lower --learning-rate",
-                      diverged);
+    return check(self->session.context, status);
+}
+
+static berth_status save_report(training *self) {
+    berth_model *model = self->session.model;
+    const berth_history *history = berth_model_history(model);
+    berth_explain_options options = berth_explain_defaults();
+    options.batch_size = history->batch_size;
+    options.steps = history->steps;
+    const berth_explanation *explanation = NULL;
+    if (berth_model_explain(model, &options, &explanation) != BERTH_OK) {
+        warn(&self->session, "the report does not compare devices: %s",
+             berth_error_message(self->session.context));
+        explanation = NULL;
+    }
+    return berth_report_save(model, self->report, self->ledger, explanation);
+}
+
+/* A model that diverged is not worth keeping, but its trace and its report are. The paths were good
+ * before training, so a failure now is not the user's. */
+static outcome save_files(training *self, bool diverged) {
+    berth_context *context = self->session.context;
+    if ((self->out != NULL && !diverged &&
+         berth_model_save(self->session.model, self->out) != BERTH_OK) ||
+        (self->trace != NULL && berth_trace_save(context, self->trace, self->ledger) != BERTH_OK) ||
+        (self->report != NULL && save_report(self) != BERTH_OK)) {
+        return FAILED("%s", berth_error_message(context));
     }
     return EXIT_DONE;
 }
@@ -86,15 +110,20 @@ static outcome train(training *self) {
     STEP(check_model_name("--checkpoint", self->checkpoint));
     STEP(open_with_data(&self->data, shared, USE_TRAIN));
     berth_context *context = shared->context;
-    STEP(self->out == NULL ? EXIT_DONE
-                           : check(context, berth_path_check_writable(context, self->out)));
+    const char *paths[] = {self->out, self->trace, self->report};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        STEP(paths[i] == NULL ? EXIT_DONE
+                              : check(context, berth_path_check_writable(context, paths[i])));
+    }
+    STEP(check(context, berth_ledger_set_tracing(context, self->trace != NULL)));
     STEP(fit(self));
     STEP(check(context, berth_ledger_create(context, &self->ledger)));
-    /* The path was good before training, so a failure now is not the user's. */
-    if (self->out != NULL && berth_model_save(shared->model, self->out) != BERTH_OK) {
-        return FAILED("%s", berth_error_message(context));
-    }
     const berth_history *history = berth_model_history(shared->model);
+    STEP(save_files(self, history->stop_reason != NULL));
+    if (history->stop_reason != NULL) {
+        return FAILED("%s; look for NaN in the data, scale the inputs, or lower --learning-rate",
+                      history->stop_reason);
+    }
     return shared->json ? print_report_json(history, self->ledger)
                         : print_report(history, self->ledger);
 }
@@ -112,6 +141,9 @@ outcome run_train(int argc, char **argv) {
         {"--no-shuffle", NULL, "take the samples in their stored order", .on = &self.no_shuffle},
         {"--out", "FILE.keras", "save the model, with its optimizer's state", .text = &self.out},
         {"--checkpoint", "FILE.keras", "save it after each epoch", .text = &self.checkpoint},
+        {"--trace", "FILE.json", "write a timeline that Perfetto opens", .text = &self.trace},
+        {"--report", "FILE.html", "write a page of curves, times and placement",
+         .text = &self.report},
         TRAINING_FLAGS(&self.session),
         SESSION_FLAGS(&self.session),
     };
