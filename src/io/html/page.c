@@ -35,8 +35,9 @@ void bt_html_place(const page *self, const char *name) {
 /* `info` is NULL if it is not known. */
 static void add_place(page *self, const char *name, const berth_device_info *info) {
     size_t index = find_place(self, name);
-    self->place_count += index == self->place_count;
-    self->places[index].name = name;
+    if (index == self->place_count) {
+        self->places[self->place_count++].name = name;
+    }
     self->places[index].software |= info != NULL && info->kind == BERTH_DEVICE_SOFTWARE;
 }
 
@@ -57,7 +58,8 @@ static bool gather_places(page *self) {
     if (self->places == NULL) {
         return false;
     }
-    add_place(self, "cpu", NULL); /* So that it has the same colour in every report. */
+    self->place_count = 1;
+    self->places[0].name = "cpu"; /* So that it has the same colour in every report. */
     for (size_t i = 0; i < devices; i++) {
         add_used_device(self, self->history->devices[i]);
     }

@@ -41,8 +41,8 @@ void bt_html_sweep(const page *self) {
     }
     bt_html(self->stream,
             "<section id='sweep'><h2>Step time by batch size</h2><p>Filled points are measured, "
-            "and hollow ones predicted. Both axes are logarithmic. A line ends where the step no "
-            "longer fits.</p><figure class='card'><figcaption>");
+            "and hollow ones predicted. Both axes are logarithmic. A batch size that does not "
+            "fit is left out.</p><figure class='card'><figcaption>");
     for (size_t r = 0; r < route_count; r++) {
         if (self->explanation->routes[r]->point_count > 0) {
             bt_html(self->stream, "<span>");
