@@ -14,7 +14,7 @@ if(BERTH_WITH_OPENCL)
 endif()
 
 add_library(berth_test_support STATIC
-  support/support.c support/samples.c
+  support/support.c support/samples.c support/machine.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
 add_library(berth_test_allocations OBJECT support/allocations.c)
@@ -25,6 +25,19 @@ foreach(target berth_test_support berth_test_allocations)
   target_include_directories(${target} PUBLIC
     $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
 endforeach()
+
+# Benchmarks link it too, so it does without cmocka. A program that does needs berth_objects.
+add_library(berth_simulator STATIC simulator/simulator.c simulator/timing.c)
+berth_configure(berth_simulator)
+target_include_directories(berth_simulator PUBLIC
+  ${CMAKE_CURRENT_SOURCE_DIR} $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
+
+file(GLOB placement_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/placement/*.c)
+add_executable(bench-placement ${placement_sources}
+  ${PROJECT_SOURCE_DIR}/bench/random_data.c ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
+  ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
+berth_configure(bench-placement)
+target_link_libraries(bench-placement PRIVATE berth_objects berth_simulator)
 
 add_library(berth_test_sanitizers OBJECT support/sanitizers.c)
 berth_configure(berth_test_sanitizers)
@@ -38,7 +51,8 @@ function(berth_test_program target)
   add_executable(${target} ${ARGN} ${sanitizer_support})
   berth_configure(${target})
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(${target} PRIVATE berth_objects berth_test_allocations berth_test_support)
+  target_link_libraries(${target} PRIVATE
+    berth_objects berth_test_allocations berth_test_support berth_simulator)
   if(BERTH_WITH_OPENCL)
     target_include_directories(${target} SYSTEM PRIVATE ${BERTH_OPENCL_INCLUDE_DIR})
   endif()
@@ -53,7 +67,7 @@ function(berth_test name)
     TIMEOUT 1500
     FAIL_REGULAR_EXPRESSION
       "Validation (Error|Warning|Performance);VUID-;SYNC-HAZARD;Sanitizer;runtime error"
-    ENVIRONMENT "BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1;OMP_WAIT_POLICY=passive")
+    ENVIRONMENT "BERTH_CACHE_DIR=off;BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1;OMP_WAIT_POLICY=passive")
 endfunction()
 
 file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.c)
@@ -117,3 +131,14 @@ foreach(name ${cli_tests})
     BERTH_PROGRAMS=$<TARGET_FILE_DIR:berth_cli> BERTH_BACKENDS=${backend_list}
     BERTH_FASHION_MNIST=${BERTH_FASHION_MNIST})
 endforeach()
+
+if(BERTH_WITH_OPENCL)
+  add_library(mock_opencl MODULE cli/mock_opencl.c)
+  berth_configure(mock_opencl)
+  set_target_properties(mock_opencl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_include_directories(mock_opencl PRIVATE
+    $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_include_directories(mock_opencl SYSTEM PRIVATE ${BERTH_OPENCL_INCLUDE_DIR})
+  set_property(TEST cli/commands APPEND PROPERTY ENVIRONMENT
+    BERTH_MOCK_OPENCL=$<TARGET_FILE:mock_opencl>)
+endif()
