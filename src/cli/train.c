@@ -20,6 +20,7 @@ typedef struct {
     char *report;
     progress_display display;
     berth_ledger *ledger;
+    const berth_explanation *explanation; /* The report's, or NULL. */
 } training;
 
 static berth_status show(void *user, berth_model *model, const berth_progress *progress) {
@@ -75,14 +76,13 @@ static berth_status save_report(training *self) {
     const berth_history *history = berth_model_history(model);
     berth_explain_options options = berth_explain_defaults();
     options.batch_size = history->batch_size;
-    options.steps = history->steps;
-    const berth_explanation *explanation = NULL;
-    if (berth_model_explain(model, &options, &explanation) != BERTH_OK) {
+    options.steps = history->steps > 0 ? history->steps : 1;
+    if (berth_model_explain(model, &options, &self->explanation) != BERTH_OK) {
         warn(&self->session, "the report does not compare devices: %s",
              berth_error_message(self->session.context));
-        explanation = NULL;
+        self->explanation = NULL;
     }
-    return berth_report_save(model, self->report, self->ledger, explanation);
+    return berth_report_save(model, self->report, self->ledger, self->explanation);
 }
 
 /* A model that diverged is not worth keeping, but its trace and its report are. The paths were good
@@ -130,7 +130,7 @@ static outcome train(training *self) {
                       history->stop_reason, self->find_nan ? "" : " (--find-nan names the op)");
     }
     const char *verdict = NULL;
-    STEP(find_verdict(shared, warned, &verdict));
+    STEP(find_verdict(shared, self->explanation, warned, &verdict));
     return shared->json ? print_report_json(history, self->ledger, verdict)
                         : print_report(history, self->ledger, verdict);
 }

@@ -48,14 +48,18 @@ outcome warn_of_slow_device(const session *self, bool *warned) {
     return EXIT_DONE;
 }
 
-outcome find_verdict(const session *self, bool warned, const char **verdict) {
+outcome find_verdict(const session *self, const berth_explanation *known, bool warned,
+                     const char **verdict) {
     const berth_history *history = berth_model_history(self->model);
     const berth_device_info *named = named_device(self);
     /* Someone who names the CPU may be keeping clear of a GPU's driver. */
     bool looks = named != NULL && named->kind != BERTH_DEVICE_CPU &&
                  history->step_seconds * (double)history->steps >= long_job_seconds;
-    const berth_explanation *result = NULL;
-    STEP(explain(self, history->batch_size, looks ? BERTH_EFFORT_PREDICT : BERTH_EFFORT_RECALL, &result));
+    const berth_explanation *result = known;
+    if (result == NULL) {
+        STEP(explain(self, history->batch_size, looks ? BERTH_EFFORT_PREDICT : BERTH_EFFORT_RECALL,
+                     &result));
+    }
     *verdict = result->verdict;
     if (named != NULL && !warned) {
         warn_if_slow(self, result);

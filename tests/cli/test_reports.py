@@ -82,7 +82,7 @@ class Reports(ProgramTest):
         self.assertEqual(tracks[far_track][-1]["args"]["warm_up"], False)
 
         text = Page(self.report).text
-        self.assertNotEqual(text["verdict"].strip(), "")
+        self.assertIn(result["verdict"], text["verdict"])
         self.assertIn("At batch size 32", text["routes"])
         self.assertIn("batch size", text["sweep"])
         self.assertIn(
@@ -121,6 +121,13 @@ class Reports(ProgramTest):
         self.assertIn("Stopped early", text["fit"])
         self.assertIn("training NaN at epoch 1", text["curves"])
         self.assertFalse(model.exists())
+
+        self.assert_refused(
+            "step 1", "train", "tabular", *data, *self.files, "--find-nan", status=1
+        )
+        text = Page(self.report).text
+        self.assertIn("Stopped early: in step 1", text["fit"])
+        self.assertIn("routes", text)
 
     def test_paths_are_checked_before_training(self):
         data, model = self.table(8), self.folder / "m.keras"

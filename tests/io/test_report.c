@@ -26,7 +26,7 @@ static const berth_sweep_point points[] = {{8, {1e-3, BERTH_MEASURED}},
                                            {128, {1e-1, BERTH_PREDICTED}},
                                            {512}};
 
-static const berth_route fast = {"cpu",
+static const berth_route fast = {"cpu with vulkan:7",
                                  &processor,
                                  .step = {4e-3, BERTH_MEASURED},
                                  .compute = {3e-3, BERTH_MEASURED},
@@ -160,7 +160,8 @@ static void names_in_a_report_stay_text(void **state) {
 static void figures_say_where_they_come_from(void **state) {
     berth_model *model = make_model(((workspace *)*state)->context, "sum");
     char *page = report(model, NULL, &explanation);
-    EXPECT_IN_ORDER(page, "At batch size 1,024", "cpu</span> <mark class='chosen'>",
+    EXPECT_IN_ORDER(page, "At batch size 1,024",
+                    "<mark>partly software</mark> <mark class='chosen'>",
                     "4\u00A0ms <small>measured", "Compute", "bar measured'><rect width='75.00%'",
                     "Transfers", "unknown", "Launch", "bar predicted", "1\u00A0ms <small>predicted",
                     "vulkan:7</span> <mark>software", "10\u00A0ms <small>predicted", "2.5\u00D7",
@@ -168,7 +169,7 @@ static void figures_say_where_they_come_from(void **state) {
     EXPECT_IN_ORDER(page, "id='sweep'",
                     "<line class='measured' x1='0.00%' y1='100.00%' x2='50.00%'",
                     "<line class='predicted' x1='50.00%' y1='50.00%' x2='100.00%' y2='0.00%'",
-                    "<circle class='predicted'", "cpu at batch 128: 100\u00A0ms, predicted");
+                    "<circle class='predicted'", "vulkan:7 at batch 128: 100\u00A0ms, predicted");
     assert_int_equal(count_of(page, "at batch 512"), 0);
     EXPECT_IN_ORDER(page, "id='model'", ">a <", "and another", "4\u00A0ms <small>predicted");
     EXPECT_IN_ORDER(page, "id='ops'", "Time <small>measured", "a/matmul", "3\u00A0ms</td>", "75.0%",

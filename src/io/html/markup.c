@@ -90,7 +90,8 @@ brief_text bt_html_bytes(double bytes) {
     for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++) {
         bytes /= 1024;
     }
-    return bt_io_format("%s\u00A0%s", bt_html_number(bytes).text, units[unit]);
+    return bt_io_format("%s\u00A0%s", bt_html_number(unit == 0 ? round(bytes) : bytes).text,
+                        units[unit]);
 }
 
 brief_text bt_html_count(double count) {

@@ -27,8 +27,9 @@ void bt_html_place(const page *self, const char *name) {
     size_t index = find_place(self, name);
     bt_html(self->stream, "<span class='place %s'>%s</span>", bt_html_colour(self, name).text,
             name);
-    if (index < self->place_count && self->places[index].software) {
-        bt_html(self->stream, " <mark>software</mark>");
+    const place *found = index < self->place_count ? &self->places[index] : NULL;
+    if (found != NULL && (found->software || found->partly_software)) {
+        bt_html(self->stream, " <mark>%ssoftware</mark>", found->software ? "" : "partly ");
     }
 }
 
@@ -47,6 +48,24 @@ static void add_used_device(page *self, const char *id) {
         const berth_device_info *info = NULL;
         berth_context_find_device(self->context, id, &info);
         add_place(self, id, info);
+    }
+}
+
+static void add_routes(page *self, const berth_explanation *explanation) {
+    for (size_t i = 0; i < explanation->route_count; i++) {
+        const berth_route *route = explanation->routes[i];
+        add_place(self, route->name, route->device);
+        if (route->device != NULL) {
+            add_place(self, route->device->id, route->device);
+        }
+    }
+    for (size_t i = 0; i < explanation->route_count; i++) {
+        const berth_route *route = explanation->routes[i];
+        place *whole = &self->places[find_place(self, route->name)];
+        for (size_t op = 0; op < route->op_count; op++) {
+            size_t part = find_place(self, route->ops[op]->device);
+            whole->partly_software |= part < self->place_count && self->places[part].software;
+        }
     }
 }
 
@@ -74,12 +93,8 @@ static bool gather_places(page *self) {
         add_used_device(self, self->transfers[i].from);
         add_used_device(self, self->transfers[i].to);
     }
-    for (size_t i = 0; i < routes; i++) {
-        const berth_route *route = self->explanation->routes[i];
-        add_place(self, route->name, route->device);
-        if (route->device != NULL) {
-            add_place(self, route->device->id, route->device);
-        }
+    if (self->explanation != NULL) {
+        add_routes(self, self->explanation);
     }
     return true;
 }

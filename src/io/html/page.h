@@ -9,6 +9,7 @@
 typedef struct {
     const char *name;
     bool software;
+    bool partly_software; /* For a route that has some ops on a software device. */
 } place;
 
 typedef struct {

@@ -19,20 +19,8 @@ static void put_tile(FILE *stream, const char *name, brief_text value, brief_tex
             value.text, remark.text);
 }
 
-static void put_fit(const page *self, const berth_history *fit) {
+static void put_tiles(const page *self, const berth_history *fit) {
     FILE *stream = self->stream;
-    bt_html(stream, "<section id='fit'><h2>Training</h2><p>On ");
-    for (size_t i = 0; i < fit->device_count; i++) {
-        bt_html(stream, "%s", i == 0 ? "" : i == 1 ? ", with parts on " : " and ");
-        bt_html_place(self, fit->devices[i]);
-        if (i == 0) {
-            bt_html(stream, " (%s)", fit->reason);
-        }
-    }
-    bt_html(stream, ".</p>\n");
-    if (fit->stop_reason != NULL) {
-        bt_html(stream, "<p class='alert'>Stopped early: %s.</p>\n", fit->stop_reason);
-    }
     bool traced = self->ledger != NULL && self->ledger->event_count > 0;
     bt_html(stream, "<dl class='tiles'>\n");
     put_tile(stream, "Step", bt_html_seconds(fit->step_seconds),
@@ -48,14 +36,34 @@ static void put_fit(const page *self, const berth_history *fit) {
         put_tile(stream, "Memory", bt_html_bytes((double)self->ledger->peak_memory_bytes),
                  (brief_text){"at its peak, measured"});
     }
-    bt_html(stream, "</dl></section>\n");
+    bt_html(stream, "</dl>");
+}
+
+static void put_fit(const page *self, const berth_history *fit) {
+    FILE *stream = self->stream;
+    bt_html(stream, "<section id='fit'><h2>Training</h2><p>On ");
+    for (size_t i = 0; i < fit->device_count; i++) {
+        bt_html(stream, "%s", i == 0 ? "" : i == 1 ? ", with parts on " : " and ");
+        bt_html_place(self, fit->devices[i]);
+        if (i == 0) {
+            bt_html(stream, " (%s)", fit->reason);
+        }
+    }
+    bt_html(stream, ".</p>\n");
+    if (fit->stop_reason != NULL) {
+        bt_html(stream, "<p class='alert'>Stopped early: %s.</p>\n", fit->stop_reason);
+    }
+    if (fit->steps > 0) {
+        put_tiles(self, fit);
+    }
+    bt_html(stream, "</section>\n");
 }
 
 void bt_html_summary(const page *self) {
     if (self->explanation != NULL) {
         put_verdict(self, self->explanation);
     }
-    if (self->history != NULL && self->history->steps > 0) {
+    if (self->history != NULL) {
         put_fit(self, self->history);
     }
 }
