@@ -2,11 +2,13 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/os.h"
 #include "bench/placement/subject.h"
 #include "core/costs/timing.h"
 
 /* A model whose steps are slow gets fewer pairs, so that they end in about this time. */
-static const double model_seconds = 12;
+static const double model_seconds = 20;
+enum { FEWEST_PAIRS = 3 };
 
 static outcome explain(const subject *self, berth_effort effort, const berth_route **route) {
     berth_explain_options options = berth_explain_defaults();
@@ -46,6 +48,7 @@ static outcome report(const char *name) {
     double steps[PAIRS];
     double shares[PAIRS];
     size_t pairs = 0;
+    double start = bt_os_now();
     do {
         subject next = {0};
         double predicted = 0;
@@ -55,7 +58,7 @@ static outcome report(const char *name) {
         close_subject(&next);
         STEP(result);
         ratios[pairs] = predicted / steps[pairs];
-    } while (++pairs < PAIRS && 5 * steps[0] * (double)pairs < model_seconds);
+    } while (++pairs < PAIRS && (pairs < FEWEST_PAIRS || bt_os_now() - start < model_seconds));
     printf("%-10s %5zu %10.2f %10.2f %10.2f\n", name, pairs, bt_median(steps, pairs) * 1e3,
            bt_median(ratios, pairs), bt_median(shares, pairs));
     return EXIT_DONE;

@@ -48,7 +48,7 @@ static berth_status begin_probe(calibration *self) {
     return berth_graph_create(self->device->context, "probe", &self->current.graph);
 }
 
-/* Compiles the probe, and gives the least time of each of its ops. */
+/* Compiles the probe, and gives the median time of each of its ops. */
 static berth_status time_probe(calibration *self, double seconds[CHAIN_LENGTH]) {
     const site home = {.device = self->device};
     plan_request request = {self->current.graph, self->current.outputs, self->current.output_count,
@@ -65,9 +65,10 @@ static berth_status time_probe(calibration *self, double seconds[CHAIN_LENGTH]) 
     self->compiled_ops += layout->actions.count;
     for (size_t i = 0; i < layout->actions.count; i++) {
         double idle = self->costs->idle * layout->actions.items[i].kernel.dispatches;
-        self->usual_seconds += bt_median(times + i * REPEATS, REPEATS);
+        double usual = bt_median(times + i * REPEATS, REPEATS);
+        self->usual_seconds += usual;
         self->least_seconds += times[i * REPEATS];
-        seconds[i] = fmax(times[i * REPEATS] - idle, shortest_seconds);
+        seconds[i] = fmax(usual - idle, shortest_seconds);
     }
     return BERTH_OK;
 }
@@ -156,7 +157,7 @@ static berth_status measure_link(calibration *self) {
 
 /* A level that would take too long, or does not fit, is taken to be as fast as the one before. */
 static berth_status measure_memory(calibration *self) {
-    double rate = self->costs->rates[OP_BLEND][AMOUNT_BYTES];
+    double rate = self->costs->rates[OP_UNARY][AMOUNT_BYTES];
     for (int level = 0; level < MEMORY_LEVELS; level++) {
         double bytes = bt_memory_level_bytes[level];
         double seconds[CHAIN_LENGTH];

@@ -180,8 +180,7 @@ void bt_probe_square(probe *self, int64_t side) {
 
 void bt_probe_memory(probe *self, double bytes) {
     int64_t count = (int64_t)(bytes / (2 * sizeof(float)));
-    berth_tensor *variable = FLOATS(count);
-    berth_op_blend(self->graph, variable, FLOATS(count), 1, 1);
+    keep(self, berth_op_relu(self->graph, FLOATS(count)));
 }
 
 void bt_probe_chain(probe *self, int length) {

@@ -25,7 +25,7 @@ bool bt_probe_ops(probe *self, size_t index, probe_scale scale);
 /* A product of two square matrices. */
 void bt_probe_square(probe *self, int64_t side);
 
-/* An update that reads and writes `bytes` of memory, with hardly any arithmetic. */
+/* An op that reads and writes `bytes` of memory, with hardly any arithmetic. */
 void bt_probe_memory(probe *self, double bytes);
 
 /* So many ops on one number, each of which needs the one before. */

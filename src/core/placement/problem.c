@@ -135,7 +135,8 @@ static bool trace_flows(placement_problem *self, tensor_note *notes) {
 }
 
 /* Walks two steps, so that what was last used in the step before has its distance too. A result
- * goes to memory that was lately freed, and so is as near as its own op is large. */
+ * goes to memory that was lately freed, and so is as near as its own op is large. An update
+ * writes where it has just read, and so fetches only once. */
 static void measure_distances(placement_problem *self, tensor_note *notes) {
     double touched = 0;
     for (size_t turn = 0; turn < 2 * self->task_count; turn++) {
@@ -147,9 +148,8 @@ static void measure_distances(placement_problem *self, tensor_note *notes) {
             const berth_tensor *tensor = operand(node, i);
             bool is_input = i < node->op.input_count;
             double distance = is_input ? touched - notes[tensor->index].touched : own;
-            double passes = is_input && bt_operation_updates(&node->op, i) ? 2 : 1;
             if (turn >= self->task_count) {
-                bt_work_add_distance(&next->work, passes * (double)type_bytes(&tensor->type),
+                bt_work_add_distance(&next->work, (double)type_bytes(&tensor->type),
                                      fmin(distance, self->traffic));
             }
             notes[tensor->index].touched = touched;
