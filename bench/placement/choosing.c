@@ -16,16 +16,33 @@ static berth_status open_devices(berth_context *context) {
     return BERTH_OK;
 }
 
-static berth_status place(const subject *self, step *built, plan *layout, double *seconds) {
-    TRY(open_devices(self->context));
+static berth_status place(const plan_request *request, double *seconds) {
+    berth_context *context = request->graph->context;
+    plan layout = {0};
+    double start = bt_context_now(context);
+    berth_status status = bt_plan_begin(&layout, request);
+    status = status != BERTH_OK ? status : bt_plan_place(&layout, request);
+    *seconds = bt_context_now(context) - start;
+    bt_plan_free(&layout);
+    return status;
+}
+
+/* With no cache it places twice and forgets the first, which leaves the kernels compiled. */
+static berth_status place_step(const subject *self, step *built, double *seconds) {
+    berth_context *context = self->context;
+    TRY(open_devices(context));
     step_spec spec = {STEP_TRAIN, "train", self->workload->batch_size, .steps = JOB_STEPS};
     plan_request request;
     TRY(bt_step_build(self->model, spec, built, &request));
-    double start = bt_context_now(self->context);
-    TRY(bt_plan_begin(layout, &request));
-    TRY(bt_plan_place(layout, &request));
-    *seconds = bt_context_now(self->context) - start;
-    return BERTH_OK;
+    TRY(place(&request, seconds));
+    if (context->cache_folder != NULL) {
+        return BERTH_OK;
+    }
+    context->steps = NULL;
+    for (size_t i = 0; i < context->devices.count; i++) {
+        context->devices.items[i]->costs = NULL;
+    }
+    return place(&request, seconds);
 }
 
 static outcome time_placing(subject_spec spec, size_t runs, double *median) {
@@ -33,12 +50,9 @@ static outcome time_placing(subject_spec spec, size_t runs, double *median) {
     for (size_t run = 0; run < runs; run++) {
         subject next = {0};
         step built = {0};
-        plan layout = {0};
         outcome result = open_subject(&next, spec);
-        result = result != EXIT_DONE
-                     ? result
-                     : check(next.context, place(&next, &built, &layout, &times[run]));
-        bt_plan_free(&layout);
+        result = result != EXIT_DONE ? result
+                                     : check(next.context, place_step(&next, &built, &times[run]));
         bt_step_free(&built);
         close_subject(&next);
         STEP(result);

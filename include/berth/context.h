@@ -40,7 +40,7 @@ typedef struct berth_context_options {
     int64_t threads;        /**< CPU threads. 0 takes OpenMP's default, normally one a core. */
     berth_log_callback log; /**< NULL drops the messages: Berth never prints. */
     void *log_user;         /**< Passed to `log`. */
-    bool deterministic; /**< If so, no choice depends on a time that was measured. */
+    bool deterministic;     /**< If so, no choice depends on a time that was measured. */
     /** Where what Berth measures of the devices is kept. NULL takes `BERTH_CACHE_DIR`, or else
      * "berth" in the user's cache folder. "off", here or there, keeps nothing. */
     const char *cache_folder;

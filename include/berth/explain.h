@@ -47,7 +47,7 @@ typedef struct berth_sweep_point {
 typedef struct berth_route {
     const char *name;                /**< Such as "vulkan:0", or "vulkan:0 with cpu". */
     const berth_device_info *device; /**< The main one, or NULL if its driver is not loaded. */
-    const char *problem; /**< Why it cannot be taken, or NULL. */
+    const char *problem;             /**< Why it cannot be taken, or NULL. */
 
     berth_figure step;
     /** The next five are found separately from `step`, and so add up to it only roughly. */
@@ -76,16 +76,16 @@ typedef enum berth_effort {
 typedef struct berth_explain_options {
     size_t size;        /**< Set by berth_explain_defaults(). */
     int64_t batch_size; /**< By default 32. */
-    int64_t steps;  /**< The length of the job, which start-up counts against; by default 1000. */
+    int64_t steps; /**< The length of the job, which start-up counts against; by default 1000. */
     berth_effort effort; /**< By default BERTH_EFFORT_MEASURE. */
-    bool recalibrate; /**< Whether to ignore and replace cached cost models; by default false. */
+    bool recalibrate;    /**< Whether to ignore and replace cached cost models; by default false. */
     /** A route that would take longer than this to time is only predicted; by default 5. */
     double max_seconds;
 } berth_explain_options;
 
 /** The default options for explaining. */
 static inline berth_explain_options berth_explain_defaults(void) {
-    berth_explain_options options = {sizeof(berth_explain_options), 32, 1000,
+    berth_explain_options options = {sizeof(berth_explain_options), 32,    1000,
                                      BERTH_EFFORT_MEASURE,          false, 5};
     return options;
 }

@@ -127,7 +127,8 @@ static outcome set_scale(const session *shared, double scale) {
         warn(shared, "the inputs are scaled twice: by --scale, and by the Rescaling layer \"%s\"",
              berth_layer_name(rescaling));
     }
-    return check(shared->context, berth_model_set_input_scale(shared->model, BERTH_EVERY_INPUT, scale));
+    return check(shared->context,
+                 berth_model_set_input_scale(shared->model, BERTH_EVERY_INPUT, scale));
 }
 
 outcome open_with_data(data_source *self, session *shared, model_use use) {
