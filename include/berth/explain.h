@@ -40,7 +40,8 @@ typedef struct berth_op_cost {
 /** The step at another batch size. This struct never grows. */
 typedef struct berth_sweep_point {
     int64_t batch_size;
-    berth_figure step; /**< Unknown where the step does not fit. */
+    berth_figure step;
+    berth_status problem; /**< Why there is no figure, such as BERTH_ERROR_MEMORY; or BERTH_OK. */
 } berth_sweep_point;
 
 /** One way to run the step: on one device as far as it can, or cut across several. */
@@ -67,7 +68,7 @@ typedef struct berth_route {
 
 /** How much work berth_model_explain() may do. */
 typedef enum berth_effort {
-    BERTH_EFFORT_RECALL = 0,  /**< None: it uses what is known, and loads no driver. */
+    BERTH_EFFORT_RECALL = 0,  /**< It loads no driver, and only caches the latest fit's time. */
     BERTH_EFFORT_PREDICT = 1, /**< It calibrates the devices that it has no model of. */
     BERTH_EFFORT_MEASURE = 2  /**< It also times the real step on each, software included. */
 } berth_effort;

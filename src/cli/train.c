@@ -149,7 +149,7 @@ outcome run_train(int argc, char **argv) {
         {"--seed", "N", "for weights, order and dropout (default: a file's own, or 0)",
          .seed = &self.seed, .given = &self.has_seed},
         {"--no-shuffle", NULL, "take the samples in their stored order", .on = &self.no_shuffle},
-        {"--find-nan", NULL, "stop at the first op that gives NaN or infinity, and name it",
+        {"--find-nan", NULL, "name the first op that gives NaN or infinity in training",
          .on = &self.find_nan},
         {"--out", "FILE.keras", "save the model, with its optimizer's state", .text = &self.out},
         {"--checkpoint", "FILE.keras", "save it after each epoch", .text = &self.checkpoint},

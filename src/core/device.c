@@ -54,6 +54,7 @@ berth_status bt_block_create(device *owner, int64_t bytes, memory_block **block)
         return status;
     }
     (*block)->bytes = bytes;
+    owner->held_bytes += bytes;
     bt_ledger_add_memory(&context->ledger, bytes);
     return BERTH_OK;
 }
@@ -97,6 +98,7 @@ void bt_block_release(memory_block *block) {
         bt_device_settle(owner);
         owner->backend->destroy_buffer(owner->handle, block->buffer);
     }
+    block->device->held_bytes -= block->bytes;
     bt_ledger_add_memory(&owner->context->ledger, -block->bytes);
     free(block);
 }

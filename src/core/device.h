@@ -19,6 +19,7 @@ typedef struct {
     void *handle; /* NULL until it is opened. */
     double open_seconds;
     device_capabilities capabilities;
+    int64_t held_bytes; /* In all its blocks. */
     ticket submitted;
     ticket completed;
     segment *sampled;         /* Those with timings to read after the next wait. */

@@ -47,13 +47,14 @@ typedef struct {
 typedef struct {
     berth_graph *graph;
     region memory;
-    size_t tensor_count; /* The graph may grow later; the plan covers these. */
-    bool *is_output;     /* By tensor, for tensors that own their storage. */
-    site home;           /* Where ops run unless they are pinned. */
-    bool is_named;       /* Whether the application chose it. */
-    bool may_fall_back;  /* Whether an op that it declines may go elsewhere. */
-    const site **sites;  /* By node. NULL for one that is not needed, or is only a view. */
-    size_t pin_count;    /* The nodes whose layers are pinned. */
+    size_t tensor_count;   /* The graph may grow later; the plan covers these. */
+    bool *is_output;       /* By tensor, for tensors that own their storage. */
+    site home;             /* Where ops run unless they are pinned. */
+    bool is_named;         /* Whether the application chose it. */
+    bool suits_any_length; /* Whether a job of another length would have the same home. */
+    bool may_fall_back;    /* Whether an op that it declines may go elsewhere. */
+    const site **sites;    /* By node. NULL for one that is not needed, or is only a view. */
+    size_t pin_count;      /* The nodes whose layers are pinned. */
     LIST(action) actions;
     LIST(slot *) slots;
     LIST(arena) arenas;

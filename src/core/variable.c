@@ -248,6 +248,15 @@ bool bt_variable_is_current_on(const berth_variable *variable, const device *tar
     return found != NULL && found->current;
 }
 
+bool bt_variable_is_away(const berth_variable *variable) {
+    bool away = variable->host == NULL && current_replica(variable) != NULL;
+    for (size_t i = 0; i < variable->replicas.count; i++) {
+        const replica *copy = &variable->replicas.items[i];
+        away &= !copy->current || !copy->place.device->capabilities.host_memory;
+    }
+    return away;
+}
+
 void bt_variable_drop_copies(berth_variable *variable) {
     for (size_t i = 0; i < variable->replicas.count; i++) {
         replica *copy = &variable->replicas.items[i];

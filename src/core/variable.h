@@ -51,6 +51,9 @@ void bt_variable_changed_on(berth_variable *variable, const device *target);
 
 bool bt_variable_is_current_on(const berth_variable *variable, const device *target);
 
+/* Whether the host can reach the value only by a copy from a device. */
+bool bt_variable_is_away(const berth_variable *variable);
+
 /* Frees the copies of borrowed memory that no program is using. */
 void bt_variable_drop_copies(berth_variable *variable);
 

@@ -115,6 +115,7 @@ struct berth_model {
 
     step cached_steps[CACHED_STEPS]; /* Those that take arrays, most recently used first. */
     uint64_t cached_revision;
+    int64_t predicted_batches; /* Since it was last trained. */
     struct fit_record *history;
     region summary_memory;
     region verification_memory;
@@ -200,6 +201,10 @@ void bt_model_drop_pins(berth_model *model);
 bool bt_path_within(const char *path, const char *name);
 
 /* training/ */
+
+/* Tells the cached steps that the weights are about to be trained on a device. */
+void bt_model_note_training(berth_model *model, const device *home);
+
 void bt_model_uncompile(berth_model *model);
 void bt_model_drop_history(berth_model *model);
 void bt_model_drop_callbacks(berth_model *model);

@@ -1,6 +1,7 @@
 /* What "auto" chooses on simulated machines. Their clock is virtual, so the times are exact. */
 #include <stdio.h>
 
+#include "model/training/history.h"
 #include "support/machine.h"
 
 enum { LONG_JOB = 2000, FEW_STEPS = 200 };
@@ -60,8 +61,8 @@ static void close_routes_are_timed_once(void **state) {
     test_machine *machine = machine_start((sim_machine){&sim_cpu, {twin, sim_discrete}, 2}, NULL);
     expect_choice(machine, "cnn-small", LONG_JOB, "sim:1", "on sim:0 (measured)");
     test_job job = job_start(machine, "cnn-small", 0);
-    double step = job_run(&job, "auto", LONG_JOB)->step_seconds;
-    EXPECT(berth_model_history(job.model)->startup_seconds < 10 * step, "it was timed again");
+    double each = job_run(&job, "auto", LONG_JOB)->step_seconds;
+    EXPECT(berth_model_history(job.model)->startup_seconds < 10 * each, "it was timed again");
     job_stop(&job);
     machine_stop(machine);
 }
@@ -121,6 +122,69 @@ static void a_model_that_overflows_the_gpu_is_cut_and_still_beats_the_cpu(void *
     berth_ledger_destroy(book);
     assert_true(explained > 0);
     assert_true(cut < job_run(&job, "cpu", FEW_STEPS)->step_seconds);
+    job_stop(&job);
+    machine_stop(machine);
+}
+
+static const char *predicting_device(const test_job *job, int64_t rows, int calls) {
+    berth_array x = job->data.x;
+    x.shape.dims[0] = rows;
+    size_t bytes = (size_t)rows * 10 * sizeof(float);
+    float *outputs = test_memory(bytes, 1);
+    for (int call = 0; call < calls; call++) {
+        EXPECT_OK(job->context, berth_model_predict(job->model, &x, rows, outputs, bytes));
+    }
+    free(outputs);
+    return job->model->cached_steps[0].program->plan.home.device->info.id;
+}
+
+static void a_prediction_leaves_the_weights_only_when_many_would_repay_it(void **state) {
+    (void)state;
+    test_machine *machine = machine_with(sim_external);
+    test_job job = job_start(machine, "cnn-small", 0);
+    assert_string_equal(predicting_device(&job, 1, 1), "cpu");
+    for (int round = 0; round < 2; round++) {
+        assert_string_equal(job_run(&job, "auto", LONG_JOB)->devices[0], "sim:0");
+        assert_string_equal(predicting_device(&job, 1, 1), "sim:0");
+        assert_string_equal(predicting_device(&job, 1024, 1), "sim:0");
+        assert_string_equal(predicting_device(&job, 1, 300), "cpu");
+    }
+    job_stop(&job);
+    machine_stop(machine);
+}
+
+static void what_does_not_fit_beside_the_training_step_goes_elsewhere(void **state) {
+    (void)state;
+    sim_profile small = sim_discrete;
+    small.memory_bytes = 80 << 20;
+    test_machine *machine = machine_with(small);
+    test_job job = job_start(machine, "cnn-small", 0);
+    test_job other = job_start(machine, "cnn-small", 60000);
+    berth_fit_options options = berth_fit_defaults();
+    options.epochs = 2;
+    options.batch_size = job.batch_size;
+    options.validation = other.data.dataset;
+    EXPECT_OK(job.context, berth_model_fit(job.model, job.data.dataset, &options));
+    assert_string_equal(berth_model_history(job.model)->devices[0], "sim:0");
+    EXPECT_TEXT(machine->log, "warning: evaluate cannot follow train");
+    job_stop(&other);
+    job_stop(&job);
+    machine_stop(machine);
+}
+
+static void one_disturbed_fit_does_not_rule_a_device_out(void **state) {
+    (void)state;
+    test_machine *machine = machine_with(sim_discrete);
+    test_job job = job_start(machine, "cnn-small", 0);
+    job_run(&job, "auto", LONG_JOB);
+    job.model->history->view.step_seconds *= 100;
+    berth_explain_options options = berth_explain_defaults();
+    options.batch_size = job.batch_size;
+    options.effort = BERTH_EFFORT_RECALL;
+    const berth_explanation *result = NULL;
+    EXPECT_OK(job.context, berth_model_explain(job.model, &options, &result));
+    assert_string_equal(result->routes[0]->name, "cpu");
+    assert_string_equal(job_run(&job, "auto", LONG_JOB)->devices[0], "sim:0");
     job_stop(&job);
     machine_stop(machine);
 }
@@ -185,6 +249,9 @@ int main(void) {
         cmocka_unit_test(software_is_a_candidate_only_without_the_cpu),
         cmocka_unit_test(a_gpu_that_fails_is_left_out_with_a_warning),
         cmocka_unit_test(a_model_that_overflows_the_gpu_is_cut_and_still_beats_the_cpu),
+        cmocka_unit_test(a_prediction_leaves_the_weights_only_when_many_would_repay_it),
+        cmocka_unit_test(what_does_not_fit_beside_the_training_step_goes_elsewhere),
+        cmocka_unit_test(one_disturbed_fit_does_not_rule_a_device_out),
         cmocka_unit_test(a_deterministic_choice_measures_nothing),
         cmocka_unit_test(trials_leave_no_mark_on_training_or_on_the_ledger),
     };

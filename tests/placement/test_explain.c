@@ -97,6 +97,20 @@ static void a_planted_slow_link_fallback_or_lack_of_memory_is_named(void **state
     expect_note(gpu, "sim:0", "The step cannot run on sim:0: the step needs");
 }
 
+static void routes_have_names_of_their_own_and_a_step_that_fits_is_never_said_not_to(void **state) {
+    (void)state;
+    test_machine *machine = machine_with(sim_discrete);
+    test_job job = job_start(machine, "cnn-small", 0);
+    EXPECT_OK(job.context, berth_model_pin(job.model, "dense", "cpu"));
+    const berth_explanation *result = explain(&job, NULL, BERTH_EFFORT_MEASURE);
+    assert_int_equal(result->route_count, 3);
+    EXPECT_TEXT(result->text, "sim:0 split with cpu");
+    EXPECT_TEXT(result->text, "sim:0 with cpu");
+    assert_null(strstr(result->verdict, "does not fit"));
+    job_stop(&job);
+    machine_stop(machine);
+}
+
 static void each_effort_says_where_its_figures_come_from(void **state) {
     (void)state;
     test_machine *machine = machine_with(sim_discrete);
@@ -163,6 +177,7 @@ int main(void) {
         cmocka_unit_test(the_parts_add_up_to_the_step_that_a_fit_takes),
         cmocka_unit_test(the_verdict_names_the_cause_and_the_true_crossover),
         cmocka_unit_test(a_planted_slow_link_fallback_or_lack_of_memory_is_named),
+        cmocka_unit_test(routes_have_names_of_their_own_and_a_step_that_fits_is_never_said_not_to),
         cmocka_unit_test(each_effort_says_where_its_figures_come_from),
         CONTEXT_TEST(explaining_changes_nothing_in_later_training),
         cmocka_unit_test(a_model_that_is_not_compiled_is_explained_as_it_predicts),

@@ -8,6 +8,7 @@
 typedef struct {
     const char *name;
     berth_device_kind kind;
+    bool fails_to_open;
     double flops;       /* A second, at the peak. */
     double memory_rate; /* Bytes a second. */
     uint64_t memory_bytes;
@@ -19,7 +20,6 @@ typedef struct {
     uint64_t unsupported; /* A bit for each op_kind, declined by choose_kernel with a reason. */
     uint64_t wrong;       /* A bit for each op_kind whose float results are off by 1%. */
     int64_t fail_after;   /* If above 0, that submission loses the device. */
-    bool fails_to_open;
 } sim_profile;
 
 extern const sim_profile sim_discrete;

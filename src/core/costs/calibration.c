@@ -160,7 +160,7 @@ static berth_status measure_memory(calibration *self) {
     double rate = self->costs->rates[OP_UNARY][AMOUNT_BYTES];
     for (int level = 0; level < MEMORY_LEVELS; level++) {
         double bytes = bt_memory_level_bytes[level];
-        double seconds[CHAIN_LENGTH];
+        double seconds[CHAIN_LENGTH] = {0};
         bool ran = false;
         if (level == 0 || rate * bytes < 8 * probe_seconds) {
             TRY(begin_probe(self));
@@ -212,7 +212,7 @@ static berth_status sample_ops(calibration *self, probe_scale scale) {
         if (!bt_probe_ops(&self->current, index, scale)) {
             return BERTH_OK;
         }
-        double seconds[CHAIN_LENGTH];
+        double seconds[CHAIN_LENGTH] = {0};
         bool ran = false;
         TRY(try_probe(self, seconds, &ran));
         if (ran) {
@@ -258,7 +258,7 @@ static berth_status calibrate(calibration *self) {
     TRY(bt_device_open(self->device));
     costs->open = self->device->open_seconds;
     costs->is_host = self->device->capabilities.host_memory;
-    probe_scale scale;
+    probe_scale scale = {0};
     TRY(measure_launch(self));
     TRY(measure_link(self));
     TRY(measure_memory(self));

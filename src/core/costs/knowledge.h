@@ -29,7 +29,8 @@ enum { MAX_STEP_RECORDS = 8 };
 typedef struct {
     uint64_t placement; /* As from bt_plan_placement(), or 0 for an empty record. */
     double seconds;
-    char name[48];
+    char name[47];
+    bool from_trial; /* If not it is from a fit, which anything may have disturbed. */
 } step_record;
 
 /* Those of one graph, newest first. */

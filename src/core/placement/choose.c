@@ -33,7 +33,7 @@ static berth_status ask_contenders(survey *self) {
 }
 
 static berth_status time_contenders(survey *self, const route *best) {
-    bool close[MAX_PLACES + 1];
+    bool close[MAX_PLACES + 1] = {false};
     size_t count = 0;
     double cost = 0;
     for (size_t r = 0; r < self->route_count; r++) {

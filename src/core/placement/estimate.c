@@ -45,7 +45,7 @@ void bt_add_copies(const placement_problem *self, const flow *next, size_t sourc
             add_download(from, next->bytes, parts);
         }
     }
-    for (size_t p = 0; users >> p != 0; p++) {
+    for (size_t p = 0; p < self->place_count; p++) {
         const cost_model *to = &self->places[p].costs;
         if ((users & PLACE_BIT(p)) == 0) {
             continue;

@@ -3,6 +3,7 @@
 
 #include "core/ops/descriptor.h"
 #include "core/placement/survey.h"
+#include "core/variable.h"
 
 /* Loading the GPU drivers alone takes about this long. */
 static const double driver_seconds = 0.05;
@@ -101,8 +102,15 @@ static berth_status take_route(plan *self, const survey *options, const route *t
     return bt_region_status(&self->memory, &self->graph->context->error);
 }
 
+/* With weights on a GPU no job is tiny, since it would begin by fetching them. */
 static bool is_tiny_job(const plan *self, const plan_request *request) {
     const cost_model typical = bt_nominal_costs(BERTH_DEVICE_CPU);
+    for (size_t i = 0; i < self->tensor_count; i++) {
+        const berth_variable *variable = self->graph->tensors.items[i]->variable;
+        if (variable != NULL && bt_variable_is_away(variable)) {
+            return false;
+        }
+    }
     double seconds = 0;
     for (size_t n = 0; n < self->graph->nodes.count; n++) {
         if (self->sites[n] != NULL) {
@@ -138,6 +146,7 @@ static berth_status choose(plan *self, const plan_request *request, survey *opti
     berth_effort effort = request->dry ? BERTH_EFFORT_PREDICT : BERTH_EFFORT_MEASURE;
     TRY(bt_plan_obvious_home(self, request, effort, &self->home));
     if (self->home.device != NULL) {
+        self->suits_any_length = !is_tiny_job(self, request);
         return BERTH_OK;
     }
     route *chosen = NULL;
@@ -168,7 +177,14 @@ static const site *leader_site(const plan *leader, const graph_node *node) {
 
 static berth_status follow(plan *self, const plan *leader) {
     self->home = leader->home;
+    self->is_named = leader->is_named;
     self->may_fall_back = leader->may_fall_back;
+    self->suits_any_length = leader->suits_any_length;
+    if (!leader->is_named) {
+        self->home.reason = (short_text){""};
+        bt_text_append(self->home.reason.text, sizeof self->home.reason.text, "auto: it follows %s",
+                       leader->graph->name);
+    }
     bool is_cut = false;
     for (size_t a = 0; a < leader->actions.count; a++) {
         const site *other = leader->actions.items[a].site;
@@ -205,6 +221,7 @@ berth_status bt_plan_place(plan *self, const plan_request *request) {
     }
     TRY(bt_select_named(self->graph->context, request->device_name, &self->home));
     self->is_named = self->home.device != NULL;
+    self->suits_any_length = self->is_named;
     self->may_fall_back = !self->is_named || request->allow_fallback;
     if (self->is_named) {
         return BERTH_OK;

@@ -139,7 +139,7 @@ static bool trace_flows(placement_problem *self, tensor_note *notes) {
  * writes where it has just read, and so fetches only once. */
 static void measure_distances(placement_problem *self, tensor_note *notes) {
     double touched = 0;
-    for (size_t turn = 0; turn < 2 * self->task_count; turn++) {
+    for (size_t turn = 0; self->task_count > 0 && turn < 2 * self->task_count; turn++) {
         task *next = &self->tasks[turn % self->task_count];
         const graph_node *node = next->node;
         double own = bt_operation_bytes(&node->op);
@@ -183,6 +183,18 @@ static bool list_tasks(placement_problem *self) {
     return answers != NULL;
 }
 
+/* What a device holds for anything but this step is not the step's to use. */
+static void deduct_held_memory(placement_problem *self) {
+    for (size_t p = 0; p < self->place_count; p++) {
+        place *next = &self->places[p];
+        double held = (double)next->device->held_bytes;
+        for (size_t f = 0; f < self->flow_count; f++) {
+            held -= (self->flows[f].resident & PLACE_BIT(p)) != 0 ? self->flows[f].bytes : 0;
+        }
+        next->capacity = fmax(next->capacity - fmax(held, 0), 0);
+    }
+}
+
 berth_status bt_problem_build(placement_problem *self) {
     const berth_graph *graph = self->layout->graph;
     size_t nodes = graph->nodes.count;
@@ -201,6 +213,7 @@ berth_status bt_problem_build(placement_problem *self) {
         return FAIL_MEMORY(&graph->context->error);
     }
     measure_distances(self, notes);
+    deduct_held_memory(self);
     return BERTH_OK;
 }
 

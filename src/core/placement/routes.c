@@ -116,7 +116,7 @@ static void finish(survey *self, route *next) {
     const placement_problem *problem = &self->problem;
     next->places = bt_places_used(problem, next->assignment);
     next->predicted = bt_estimate(problem, next->assignment);
-    const char *joint = " with ";
+    const char *joint = next->is_cut ? " split with " : " with ";
     bt_text_append(next->name.text, sizeof next->name.text, "%s",
                    problem->places[next->main].device->info.id);
     for (size_t p = 0; p < problem->place_count; p++) {

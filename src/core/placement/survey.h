@@ -97,7 +97,7 @@ void bt_survey_recall(survey *self);
 uint64_t bt_route_key(const survey *self, const route *next);
 
 /* Sets the measured time of a route, and keeps it for later surveys. */
-void bt_route_remember(const survey *self, route *next, double seconds);
+void bt_route_remember(const survey *self, route *next, double seconds, bool from_trial);
 
 /* What timing a route would take, roughly. */
 double bt_trial_seconds(const route *next);

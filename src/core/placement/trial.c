@@ -29,6 +29,13 @@ uint64_t bt_route_key(const survey *self, const route *next) {
     return hash;
 }
 
+/* A route that was slow once would never be taken again, and so never be timed again. */
+static bool is_credible(const survey *self, const route *next, const step_record *record) {
+    const double largest_error = 2;
+    return record->from_trial || !self->problem.places[next->main].calibrated ||
+           record->seconds <= largest_error * step_seconds(&next->predicted);
+}
+
 void bt_survey_recall(survey *self) {
     berth_context *context = self->problem.layout->graph->context;
     if (context->options.deterministic) {
@@ -38,17 +45,18 @@ void bt_survey_recall(survey *self) {
     for (size_t r = 0; known.items[0].placement != 0 && r < self->route_count; r++) {
         uint64_t key = bt_route_key(self, &self->routes[r]);
         for (size_t i = MAX_STEP_RECORDS; i-- > 0;) {
-            if (known.items[i].placement == key) {
+            if (known.items[i].placement == key &&
+                is_credible(self, &self->routes[r], &known.items[i])) {
                 self->routes[r].measured = known.items[i].seconds;
             }
         }
     }
 }
 
-void bt_route_remember(const survey *self, route *next, double seconds) {
+void bt_route_remember(const survey *self, route *next, double seconds, bool from_trial) {
     next->measured = seconds;
-    step_record record = {bt_route_key(self, next), seconds, ""};
-    snprintf(record.name, sizeof record.name, "%.47s", next->name.text);
+    step_record record = {bt_route_key(self, next), seconds, "", from_trial};
+    snprintf(record.name, sizeof record.name, "%.46s", next->name.text);
     bt_steps_remember(self->problem.layout->graph->context, self->signature, &record,
                       !next->unsteady);
 }
@@ -167,6 +175,6 @@ berth_status bt_route_time(survey *self, route *next, bool by_op) {
                        next->obstacle);
         return bt_region_status(&problem->memory, &context->error);
     }
-    bt_route_remember(self, next, next->measured);
+    bt_route_remember(self, next, next->measured, true);
     return BERTH_OK;
 }

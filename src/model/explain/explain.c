@@ -37,7 +37,7 @@ static berth_status ask_devices(explainer *self) {
     return bt_survey_ask(options, places, &changed);
 }
 
-/* The latest fit is a better measurement than any trial, if it took this very route. */
+/* The latest fit is a measurement of the route that it took. */
 static void learn_from_fit(explainer *self) {
     enum { FEWEST_STEPS = 8 };
     const fit_record *fit = self->model->history;
@@ -48,7 +48,7 @@ static void learn_from_fit(explainer *self) {
     }
     for (size_t r = 0; r < options->route_count; r++) {
         if (bt_route_key(options, &options->routes[r]) == fit->placement) {
-            bt_route_remember(options, &options->routes[r], fit->view.step_seconds);
+            bt_route_remember(options, &options->routes[r], fit->view.step_seconds, false);
         }
     }
 }

@@ -85,8 +85,8 @@ static void describe_route(const explainer *self, finding *next, bool is_chosen)
 static bool is_out_of_sight(const berth_context *context, const char *name) {
     for (size_t b = 0; b < BACKEND_COUNT; b++) {
         const char *backend_name = context->backends[b].name;
-        if (!context->drivers[b].loaded && context->backends[b].listed &&
-            strncmp(name, backend_name, strlen(backend_name)) == 0) {
+        if (!context->drivers[b].loaded && context->visible_devices == NULL &&
+            context->backends[b].listed && strncmp(name, backend_name, strlen(backend_name)) == 0) {
             return strchr(name, ' ') == NULL;
         }
     }

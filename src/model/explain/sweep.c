@@ -20,11 +20,12 @@ static size_t list_sizes(int64_t own, int64_t sizes[MAX_POINTS]) {
     return count;
 }
 
-/* The route of another study that is the same but for its batch size, or NULL. */
+/* The route of another study that is the same but for its batch size, or NULL. Where a cut no
+ * longer pays, that is the route on its main device. */
 static route *counterpart(const explainer *self, survey *other, const route *own) {
-    if (own->is_cut) {
-        route *last = &other->routes[other->route_count - 1];
-        return last->is_cut ? last : NULL;
+    route *last = &other->routes[other->route_count - 1];
+    if (own->is_cut && last->is_cut) {
+        return last;
     }
     return bt_route_on(other, self->own.options.problem.places[own->main].device);
 }
@@ -58,7 +59,9 @@ static berth_status predict_size(const explainer *self, berth_sweep_point *point
         const finding *next = &self->findings[i];
         const route *same =
             is_swept(self, next) ? counterpart(self, &other.options, next->source) : NULL;
-        if (same != NULL && same->obstacle == NULL) {
+        if (same != NULL && same->obstacle != NULL) {
+            points[i * stride].problem = same->obstacle_status;
+        } else if (same != NULL) {
             bool is_own = points->batch_size == self->settings.batch_size;
             points[i * stride].step =
                 same->measured > 0 && !is_own
@@ -85,9 +88,9 @@ static void anchor(finding *next, berth_sweep_point *points, size_t count, size_
 
 static bool wins_at(const berth_route *slow, const berth_route *fast, size_t point) {
     berth_figure own = slow->points[point].step;
-    berth_figure other = fast->points[point].step;
+    const berth_sweep_point *other = &fast->points[point];
     return own.source != BERTH_UNKNOWN &&
-           (other.source == BERTH_UNKNOWN || own.seconds * least_lead < other.seconds);
+           (other->problem == BERTH_ERROR_MEMORY || own.seconds * least_lead < other->step.seconds);
 }
 
 crossover bt_find_crossover(const explainer *self) {
@@ -117,11 +120,15 @@ static berth_status time_pair(const explainer *self, study *other, size_t point,
     TRY(survey_size(self, other, pair[0]->points[point].batch_size));
     for (size_t i = 0; i < COUNT_OF(pair); i++) {
         same[i] = counterpart(self, &other->options, pair[i]->source);
-        *budget -=
-            same[i] == NULL || same[i]->obstacle != NULL ? INFINITY : bt_trial_seconds(same[i]);
+        if (same[i] == NULL || same[i]->obstacle != NULL) {
+            return BERTH_OK;
+        }
+        *budget -= bt_trial_seconds(same[i]);
     }
     for (size_t i = 0; i < COUNT_OF(pair) && *budget >= 0; i++) {
         TRY(bt_route_time(&other->options, same[i], false));
+        pair[i]->points[point].problem =
+            same[i]->obstacle != NULL ? same[i]->obstacle_status : BERTH_OK;
         pair[i]->points[point].step = same[i]->obstacle != NULL
                                           ? (berth_figure){0}
                                           : (berth_figure){same[i]->measured, BERTH_MEASURED};

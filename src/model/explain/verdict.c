@@ -89,9 +89,8 @@ static const char *describe_crossover(const explainer *self) {
     if (found.point != found.own) {
         return describe_win(self, found.point > found.own ? "from" : "up to", found.point);
     }
-    return bt_region_format(self->memory,
-                            " %s wins at no batch size up to %" PRId64 " (predicted).", slow->name,
-                            slow->points[slow->point_count - 1].batch_size);
+    return bt_region_format(self->memory, " %s stays slower up to batch %" PRId64 " (predicted).",
+                            slow->name, slow->points[slow->point_count - 1].batch_size);
 }
 
 static const char *compare(const explainer *self) {
@@ -105,7 +104,7 @@ static const char *compare(const explainer *self) {
     }
     return bt_region_format(
         self->memory, "%s is %.*fx faster than %s at batch %" PRId64 " (%s)%s.%s", fast->name,
-        ratio < 10 ? 1 : 0, ratio, slow->name, self->settings.batch_size,
+        ratio < 9.95 ? 1 : 0, ratio, slow->name, self->settings.batch_size,
         basis(fast->step, slow->step), describe_cause(self), describe_crossover(self));
 }
 

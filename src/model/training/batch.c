@@ -7,10 +7,28 @@
 #include "model/model.h"
 #include "model/training/samples.h"
 
+/* A prediction is placed for as many batches as have come since training, so that one between two
+ * training steps stays with the weights. It is placed again once there are so many times more. */
+enum { OUTGROWN = 16 };
+
+void bt_model_note_training(berth_model *model, const device *home) {
+    model->predicted_batches = 0;
+    for (size_t i = 0; i < CACHED_STEPS; i++) {
+        step *cached = &model->cached_steps[i];
+        if (cached->program != NULL && cached->spec.mode == STEP_PREDICT &&
+            cached->program->plan.home.device != home) {
+            bt_step_free(cached);
+        }
+    }
+}
+
 static bool serves(const step *cached, const step_spec *spec) {
     if (cached->program == NULL || cached->spec.mode != spec->mode ||
         cached->spec.batch_size != spec->batch_size ||
         cached->column_count != column_count(spec->samples)) {
+        return false;
+    }
+    if (!cached->program->plan.suits_any_length && spec->steps > OUTGROWN * cached->spec.steps) {
         return false;
     }
     for (size_t c = 0; c < cached->column_count; c++) {
@@ -26,10 +44,11 @@ static bool serves(const step *cached, const step_spec *spec) {
 }
 
 static berth_status make_step(berth_model *model, step_spec spec, step *made) {
-    /* A smaller batch follows a larger one, so that the weights do not move back and forth. */
+    /* A smaller training batch follows a larger one, so that the weights do not move back and
+     * forth. */
     for (size_t i = 0; i < CACHED_STEPS; i++) {
         const step *other = &model->cached_steps[i];
-        if (other->program != NULL && other->spec.mode == spec.mode &&
+        if (other->program != NULL && spec.mode == STEP_TRAIN && other->spec.mode == STEP_TRAIN &&
             other->spec.batch_size > spec.batch_size) {
             spec.leader = &other->program->plan;
         }
@@ -85,6 +104,7 @@ berth_status berth_model_train_on_samples(berth_model *model, const berth_sample
     step_spec spec = {STEP_TRAIN, "train_on_batch", sample_count(&batch), .samples = &batch};
     const step *ran = NULL;
     TRY(run_batch(model, spec, 0, &ran));
+    bt_model_note_training(model, ran->program->plan.home.device);
     if (scores != NULL) {
         TRY(bt_scores_read(&model->scores, spec.batch_size, model->scores.values));
         *scores = &model->scores.latest;
@@ -129,9 +149,15 @@ berth_status berth_model_predict_many(berth_model *model, const berth_array *inp
     TRY(bt_check_inputs(model, &x, ""));
     int64_t rows = sample_count(&x);
     TRY(check_room(model, rows, outputs, output_count));
+    model->predicted_batches += divide_up(rows, batch_size);
+    const step *ran = NULL;
     for (int64_t first = 0; first < rows; first += batch_size) {
-        step_spec spec = {STEP_PREDICT, "predict", min_of(batch_size, rows - first), .samples = &x};
-        const step *ran = NULL;
+        step_spec spec = {STEP_PREDICT,
+                          "predict",
+                          min_of(batch_size, rows - first),
+                          .samples = &x,
+                          .leader = ran == NULL ? NULL : &ran->program->plan,
+                          .steps = model->predicted_batches};
         TRY(run_batch(model, spec, first, &ran));
         for (size_t o = 0; o < output_count; o++) {
             const berth_tensor *output = ran->outputs[o];

@@ -86,7 +86,8 @@ static int64_t next_window(const fit_state *self) {
 /* Ends the fit before a step that gives a NaN, if it is to look for one. */
 static berth_status run_steps(fit_state *self, int64_t *count) {
     fit_record *record = self->model->history;
-    record->steps_apart |= self->options.find_nan || bt_hooks_exist(self->model, HOOK_BATCH_END);
+    record->steps_apart |= self->options.find_nan || self->model->context->ledger.trace.on ||
+                           bt_hooks_exist(self->model, HOOK_BATCH_END);
     if (!self->options.find_nan) {
         return bt_pass_run(&self->training, self->progress.step, *count);
     }
@@ -274,6 +275,7 @@ static berth_status prepare(fit_state *self, const berth_dataset *data) {
         options->epochs =
             min_of(options->epochs, divide_up(options->max_steps, self->training.steps));
     }
+    bt_model_note_training(model, self->training.full.program->plan.home.device);
     warn_if_frozen(model);
     return bt_history_start(model, &self->training, options->validation != NULL);
 }
