@@ -26,17 +26,26 @@ static void add_upload(const cost_model *to, double bytes, estimate *parts) {
 
 static void add_first_upload(const placement_problem *self, const flow *next, size_t where,
                              estimate *parts) {
-    if ((next->resident & PLACE_BIT(where)) == 0) {
-        const cost_model *to = &self->places[where].costs;
-        parts->startup += to->wait + to->upload * next->bytes;
+    if ((next->resident & PLACE_BIT(where)) != 0) {
+        return;
+    }
+    const cost_model *to = &self->places[where].costs;
+    parts->startup += to->wait + to->upload * next->bytes;
+    for (size_t p = 0; next->is_away && p < self->place_count; p++) {
+        if ((next->resident & PLACE_BIT(p)) != 0) {
+            const cost_model *from = &self->places[p].costs;
+            parts->startup += from->wait + from->download * next->bytes;
+            return;
+        }
     }
 }
 
 void bt_add_copies(const placement_problem *self, const flow *next, size_t source, unsigned users,
                    estimate *parts) {
     bool is_variable = next->tensor->variable != NULL;
-    const cost_model *from = next->owner == NO_GROUP ? NULL : &self->places[source].costs;
-    if (from != NULL) {
+    bool is_owned = next->owner != NO_GROUP;
+    const cost_model *from = &self->places[source].costs;
+    if (is_owned) {
         users &= ~PLACE_BIT(source);
         if (is_variable) {
             add_first_upload(self, next, source, parts);
@@ -50,11 +59,11 @@ void bt_add_copies(const placement_problem *self, const flow *next, size_t sourc
         if ((users & PLACE_BIT(p)) == 0) {
             continue;
         }
-        if (from == NULL && is_variable) {
+        if (!is_owned && is_variable) {
             add_first_upload(self, next, p, parts);
             continue;
         }
-        bool downloads = from != NULL && !from->is_host;
+        bool downloads = is_owned && !from->is_host;
         if (downloads) {
             add_download(from, next->bytes, parts);
         }

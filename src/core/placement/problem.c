@@ -92,8 +92,13 @@ static flow *flow_of(placement_problem *self, tensor_note *notes, const berth_te
     tensor_note *note = &notes[tensor->index];
     if (note->flow == 0) {
         flow *added = &self->flows[self->flow_count];
-        *added = (flow){tensor, (double)type_bytes(&tensor->type), NO_GROUP, .first_task = t,
-                        .resident = resident_places(self, tensor->variable)};
+        *added =
+            (flow){tensor,
+                   (double)type_bytes(&tensor->type),
+                   NO_GROUP,
+                   .first_task = t,
+                   .resident = resident_places(self, tensor->variable),
+                   .is_away = tensor->variable != NULL && bt_variable_is_away(tensor->variable)};
         self->traffic += added->bytes;
         note->flow = ++self->flow_count;
     }

@@ -53,6 +53,7 @@ typedef struct {
     size_t first_task;
     size_t last_task;
     unsigned resident; /* The places that need no first upload of it. */
+    bool is_away;      /* Whether that must begin with a download from one of them. */
 } flow;
 
 typedef struct {
