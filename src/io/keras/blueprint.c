@@ -33,8 +33,9 @@ static berth_status read_shape(loader *self, const json_t *sizes, berth_shape *s
         const json_t *size = json_array_get(sizes, (size_t)axis + 1);
         shape->dims[axis] = json_integer_value(size);
         if (shape->dims[axis] < 1 && !json_is_null(size)) {
-            return FAIL_DAMAGED(self, "%s has a size of %s", self->subject.text,
-                                bt_keras_value_text(size).text);
+            return FAIL_DAMAGED(
+                self, "%s has a size of %s, which is not a positive integer with no point",
+                self->subject.text, bt_keras_value_text(size).text);
         }
     }
     return BERTH_OK;
