@@ -6,15 +6,14 @@
 /* Not a class that a name can give, since it needs its model. */
 static const config_class nested_class = {BERTH_CONFIG_LAYER, "Model", "model"};
 
-static const char no_model[] = "the model to nest is NULL";
-
 berth_config *berth_nested(berth_model *inner) {
     berth_config *config = bt_config_create(&nested_class);
     if (config->mistake.status != BERTH_OK) {
         return config;
     }
     if (inner == NULL) {
-        bt_error_set(&config->mistake, BERTH_ERROR_ARGUMENT, "%s", no_model);
+        bt_error_set(&config->mistake, BERTH_ERROR_ARGUMENT, "the model to nest is NULL");
+        config->lacks_model = true;
     } else if (bt_model_check_built(inner) != BERTH_OK ||
                bt_model_report(inner, SETUP_SCALE) != BERTH_OK) {
         config->mistake = inner->context->error;
@@ -113,9 +112,8 @@ berth_status bt_model_make_layer(berth_model *model, berth_config **config, bert
     bt_error *error = &model->context->error;
     TRY(bt_model_check_open(model));
     /* A model is NULL because the call that should have made it failed, which is the real cause. */
-    if (*config != NULL && strcmp((*config)->mistake.message, no_model) == 0 &&
-        error->status != BERTH_OK) {
-        bt_error_prefix(error, "%s, after this error", no_model);
+    if (*config != NULL && (*config)->lacks_model && error->status != BERTH_OK) {
+        bt_error_prefix(error, "%s, after this error", (*config)->mistake.message);
         return error->status;
     }
     berth_status status = bt_config_check(*config, BERTH_CONFIG_LAYER, error);

@@ -81,6 +81,7 @@ struct berth_config {
     char *name;                /* NULL unless one was set. */
     berth_model *model;        /* The model that a nested layer is, which it keeps alive. */
     bt_error mistake;          /* The first one. */
+    bool lacks_model; /* Whether that is for want of one, which an earlier error explains. */
     size_t count;
     option_value values[];
 };

@@ -16,7 +16,13 @@ const config_class bt_input_classes[] = {
 };
 
 berth_config *berth_input(berth_shape shape) {
-    return bt_set_sizes(berth_config_create("InputLayer"), "shape", shape);
+    berth_config *config = berth_config_create("InputLayer");
+    if (shape.rank == berth_value_shape(NULL).rank && config->mistake.status == BERTH_OK) {
+        bt_error_set(&config->mistake, BERTH_ERROR_ARGUMENT,
+                     "the input's shape is that of a missing model or value");
+        config->lacks_model = true;
+    }
+    return bt_set_sizes(config, "shape", shape);
 }
 
 bool bt_is_input(const berth_config *config) {
