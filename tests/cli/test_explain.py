@@ -35,7 +35,8 @@ class Explain(ProgramTest):
         self.assertRegex(first.stdout, r"Verdict: +cpu takes .* no other device has been timed")
         for backend in BACKENDS[1:]:
             result = self.run_program(*command, backend, environment=cache)
-            self.assertRegex(result.stdout, r"Verdict: .* at batch 32 \(measured\)")
+            self.assertRegex(result.stdout, r"Verdict: .*cpu.* at batch 32 \(measured\)")
+            self.assertNotIn("no other device", result.stdout)
 
     def test_find_nan_names_the_step_and_the_op(self):
         data = self.table(64)
