@@ -6,10 +6,6 @@
 #include "cli/common/json.h"
 #include "cli/session.h"
 
-static json_t *optional_text(const char *text) {
-    return text == NULL ? json_null() : text_value(text);
-}
-
 static json_t *figure_value(berth_figure figure) {
     return json_pack("{so ss}", "ms",
                      figure.source == BERTH_UNKNOWN ? json_null()

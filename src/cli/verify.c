@@ -38,11 +38,11 @@ static outcome print_json(const berth_verification *result) {
                                      op->kernel, "error", number_value(op->error), "allowed",
                                      number_value(op->allowed), "matches", op->matches));
     }
-    return print_document(json_pack(
-        "{sb sI so so so so}", "matches", result->first_mismatch == NULL, "batch_size",
-        (json_int_t)result->batch_size, "first_mismatch", name_value(result->first_mismatch),
-        "first_nan", name_value(result->first_nan), "nan_input",
-        result->nan_input == NULL ? json_null() : text_value(result->nan_input), "ops", ops));
+    return print_document(
+        json_pack("{sb sI so so so so}", "matches", result->first_mismatch == NULL, "batch_size",
+                  (json_int_t)result->batch_size, "first_mismatch",
+                  name_value(result->first_mismatch), "first_nan", name_value(result->first_nan),
+                  "nan_input", optional_text(result->nan_input), "ops", ops));
 }
 
 static outcome print_text(const berth_verification *result) {

@@ -88,6 +88,10 @@ bool bt_operation_updates(const operation *op, int input);
 double bt_operation_flops(const operation *op);
 double bt_operation_bytes(const operation *op);
 
+/* Whether a unary op's function, or for a gradient its derivative, takes an exponential or the
+ * like. */
+bool bt_unary_is_transcendental(const operation *op);
+
 /* A matrix product is m x k times k x n. */
 typedef struct {
     int64_t m;

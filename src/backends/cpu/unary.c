@@ -76,28 +76,9 @@ VECTORIZED static void unary_range(const cpu_task *task, int64_t begin, int64_t 
     }
 }
 
-/* Whether the function, or for a gradient its derivative, calls libm. */
-static bool is_slow(const operation *op) {
-    switch (op->attributes.unary.function) {
-    case UNARY_SIGMOID:
-    case UNARY_TANH:
-    case UNARY_EXP:
-    case UNARY_LOG:
-    case UNARY_SELU:
-        return op->kind == OP_UNARY;
-    case UNARY_ELU:
-    case UNARY_GELU:
-    case UNARY_SILU:
-    case UNARY_SOFTPLUS:
-        return true;
-    default:
-        return false;
-    }
-}
-
 static void for_each_element(const cpu_task *task, range_function body) {
     bt_parallel_for(task, type_count(&task->op->outputs[0]),
-                    is_slow(task->op) ? SLOW_ELEMENT_COST : 1, body);
+                    bt_unary_is_transcendental(task->op) ? SLOW_ELEMENT_COST : 1, body);
 }
 
 void bt_cpu_unary(const cpu_task *task) {

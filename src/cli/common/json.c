@@ -22,6 +22,10 @@ json_t *text_value(const char *text) {
     return value;
 }
 
+json_t *optional_text(const char *text) {
+    return text == NULL ? json_null() : text_value(text);
+}
+
 json_t *number_value(double number) {
     return isfinite(number) ? json_real(number) : json_null();
 }

@@ -9,6 +9,9 @@
 /* A string. If the text is not UTF-8, as a driver's may not be, its other bytes become '?'. */
 json_t *text_value(const char *text);
 
+/* The same, or null for NULL. */
+json_t *optional_text(const char *text);
+
 /* A number, or null for an infinity or a NaN. */
 json_t *number_value(double number);
 

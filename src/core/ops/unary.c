@@ -24,14 +24,15 @@ static berth_tensor *unary_gradient(gradient_call *call, int input) {
     return ADD_OP(call->graph, OP_UNARY_GRAD, &node->op.attributes, point, dy);
 }
 
-static bool is_transcendental(const operation *op) {
+bool bt_unary_is_transcendental(const operation *op) {
     switch (op->attributes.unary.function) {
     case UNARY_SIGMOID:
     case UNARY_TANH:
     case UNARY_EXP:
     case UNARY_LOG:
-    case UNARY_ELU:
     case UNARY_SELU:
+        return op->kind == OP_UNARY;
+    case UNARY_ELU:
     case UNARY_GELU:
     case UNARY_SILU:
     case UNARY_SOFTPLUS:
@@ -45,7 +46,7 @@ const op_descriptor bt_op_unary = {
     .output_count = 1,
     .gradient = unary_gradient,
     .flops_per_element = 1,
-    .is_transcendental = is_transcendental,
+    .is_transcendental = bt_unary_is_transcendental,
     .function_name = unary_name,
 };
 

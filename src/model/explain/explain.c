@@ -43,7 +43,7 @@ static void learn_from_fit(explainer *self) {
     const fit_record *fit = self->model->history;
     survey *options = &self->own.options;
     if (fit == NULL || fit->view.steps < FEWEST_STEPS || fit->steps_apart ||
-        fit->signature != bt_plan_signature(&self->own.layout)) {
+        fit->signature != options->signature) {
         return;
     }
     for (size_t r = 0; r < options->route_count; r++) {
