@@ -57,6 +57,7 @@ void bt_context_log(const berth_context *context, berth_log_level level, const c
 typedef struct {
     device *device;
     short_text reason;
+    bool is_pinned;
 } site;
 
 /* Loads one backend's driver and records what it found, unless that was done before. */

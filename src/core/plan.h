@@ -42,8 +42,6 @@ typedef struct {
     int64_t bytes;
 } arena;
 
-#define PINNED_REASON "its layer is pinned"
-
 typedef struct {
     berth_graph *graph;
     region memory;
@@ -74,7 +72,8 @@ typedef struct {
     bool dry;      /* Whether it will never run, so that a choice is not worth a trial. */
 
     /* Either of these overrides the name. A plan follows its leader op by op, so that weights stay
-     * where they are. `home` is one device, from which `placed`, by node, may make exceptions. */
+     * where they are, unless "auto" placed the leader and left no room for this plan's data set.
+     * `home` is one device, from which `placed`, by node, may make exceptions. */
     const plan *leader;
     const site *home;
     device *const *placed;

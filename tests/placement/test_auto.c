@@ -153,23 +153,45 @@ static void a_prediction_leaves_the_weights_only_when_many_would_repay_it(void *
     machine_stop(machine);
 }
 
-static void what_does_not_fit_beside_the_training_step_goes_elsewhere(void **state) {
-    (void)state;
+/* Trains on the GPU of 80 MiB, with a short last batch, and validates on so many images. */
+static void expect_validation_on(int64_t rows, const char *device_name, const char *warning) {
     sim_profile small = sim_discrete;
     small.memory_bytes = 80 << 20;
     test_machine *machine = machine_with(small);
     test_job job = job_start(machine, "cnn-small", 0);
-    test_job other = job_start(machine, "cnn-small", 60000);
+    test_job other = job_start(machine, "cnn-small", rows);
     berth_fit_options options = berth_fit_defaults();
     options.epochs = 2;
-    options.batch_size = job.batch_size;
+    options.batch_size = job.batch_size - 1;
     options.validation = other.data.dataset;
     EXPECT_OK(job.context, berth_model_fit(job.model, job.data.dataset, &options));
-    assert_string_equal(berth_model_history(job.model)->devices[0], "sim:0");
-    EXPECT_TEXT(machine->log, "warning: evaluate cannot follow train");
+    berth_ledger *book = NULL;
+    EXPECT_OK(job.context, berth_ledger_create(job.context, &book));
+    size_t checked[2] = {0, 0};
+    for (size_t i = 0; i < book->op_count; i++) {
+        const berth_op_record *op = book->ops[i];
+        bool trains = strncmp(op->program, "train", strlen("train")) == 0;
+        if (trains || strcmp(op->name, "input/x") == 0) {
+            assert_string_equal(op->device, trains ? "sim:0" : device_name);
+            checked[trains]++;
+        }
+    }
+    assert_true(checked[0] > 0 && checked[1] > 0);
+    berth_ledger_destroy(book);
+    if (warning != NULL) {
+        EXPECT_TEXT(machine->log, warning);
+    } else {
+        assert_null(strstr(machine->log, "cannot follow"));
+    }
     job_stop(&other);
     job_stop(&job);
     machine_stop(machine);
+}
+
+static void what_does_not_fit_beside_the_training_step_goes_elsewhere(void **state) {
+    (void)state;
+    expect_validation_on(1000, "sim:0", NULL);
+    expect_validation_on(60000, "cpu", "warning: evaluate cannot follow train: its data needs ");
 }
 
 static void one_disturbed_fit_does_not_rule_a_device_out(void **state) {

@@ -1,6 +1,4 @@
 /* Decides which nodes are needed, and on which device each one runs. */
-#include <string.h>
-
 #include "core/ops/descriptor.h"
 #include "core/placement/survey.h"
 #include "core/variable.h"
@@ -37,16 +35,23 @@ static berth_status find_needed(plan *self) {
     return BERTH_OK;
 }
 
-static berth_status set_site(plan *self, const graph_node *node, device *where,
-                             const char *reason) {
+berth_status bt_plan_set_site(plan *self, const graph_node *node, const site *where) {
     site *made = bt_region_alloc(&self->memory, 1, sizeof *made);
     if (made == NULL) {
         return FAIL_MEMORY(&self->graph->context->error);
     }
-    made->device = where;
-    bt_text_append(made->reason.text, sizeof made->reason.text, "%s", reason);
+    *made = *where;
     self->sites[node->index] = made;
     return BERTH_OK;
+}
+
+/* Undoes all placing but the pins. */
+static void send_home(plan *self) {
+    for (size_t n = 0; n < self->graph->nodes.count; n++) {
+        if (self->sites[n] != NULL && !self->sites[n]->is_pinned) {
+            self->sites[n] = &self->home;
+        }
+    }
 }
 
 /* A pin to "auto" leaves the layer to go with the rest. */
@@ -63,9 +68,10 @@ static berth_status apply_pin(plan *self, const graph_layer *layer) {
         bt_error_prefix(&context->error, "cannot pin %s", layer->name);
         return status;
     }
+    pinned = (site){pinned.device, {PINNED_REASON}, .is_pinned = true};
     for (size_t n = 0; pinned.device != NULL && n < graph->nodes.count; n++) {
         if (graph->nodes.items[n]->layer == layer && self->sites[n] != NULL) {
-            TRY(set_site(self, graph->nodes.items[n], pinned.device, PINNED_REASON));
+            TRY(bt_plan_set_site(self, graph->nodes.items[n], &pinned));
             self->pin_count++;
         }
     }
@@ -88,9 +94,10 @@ static berth_status take_route(plan *self, const survey *options, const route *t
     for (size_t t = 0; t < problem->task_count; t++) {
         const task *next = &problem->tasks[t];
         const char *reason = bt_task_reason(options, taken, next, &self->memory);
-        if (reason != NULL) {
-            TRY(set_site(self, next->node, problem->places[taken->assignment[next->group]].device,
-                         reason));
+        if (reason != NULL && !self->sites[next->node->index]->is_pinned) {
+            site there = {problem->places[taken->assignment[next->group]].device};
+            bt_text_append(there.reason.text, sizeof there.reason.text, "%s", reason);
+            TRY(bt_plan_set_site(self, next->node, &there));
         }
     }
     if (taken->fallbacks > 0) {
@@ -121,11 +128,11 @@ static bool is_tiny_job(const plan *self, const plan_request *request) {
     return seconds * request_steps(request) < driver_seconds;
 }
 
-berth_status bt_plan_obvious_home(const plan *self, const plan_request *request,
-                                  berth_effort effort, site *home) {
+berth_status bt_plan_obvious_home(plan *self, const plan_request *request, berth_effort effort) {
     berth_context *context = self->graph->context;
     device *eligible[MAX_PLACES];
     size_t count = 0;
+    site *home = &self->home;
     *home = (site){0};
     TRY(bt_eligible_devices(context, BERTH_EFFORT_RECALL, eligible, &count));
     bool has_cpu = count > 0 && eligible[0]->backend_index == CPU_BACKEND;
@@ -135,18 +142,18 @@ berth_status bt_plan_obvious_home(const plan *self, const plan_request *request,
     }
     TRY(bt_eligible_devices(context, effort, eligible, &count));
     if (count == 1) {
-        *home = (site){eligible[0], {""}};
+        home->device = eligible[0];
         bt_text_append(home->reason.text, sizeof home->reason.text, "auto: there is no %s",
                        has_cpu ? "hardware GPU" : "other device");
+        self->suits_any_length = true;
     }
     return count > 0 ? BERTH_OK : bt_fail_without_devices(context);
 }
 
 static berth_status choose(plan *self, const plan_request *request, survey *options) {
     berth_effort effort = request->dry ? BERTH_EFFORT_PREDICT : BERTH_EFFORT_MEASURE;
-    TRY(bt_plan_obvious_home(self, request, effort, &self->home));
+    TRY(bt_plan_obvious_home(self, request, effort));
     if (self->home.device != NULL) {
-        self->suits_any_length = !is_tiny_job(self, request);
         return BERTH_OK;
     }
     route *chosen = NULL;
@@ -156,57 +163,12 @@ static berth_status choose(plan *self, const plan_request *request, survey *opti
     return take_route(self, options, chosen);
 }
 
-/* The leader's site for the node of that name or, failing that, for the first of its layer. */
-static const site *leader_site(const plan *leader, const graph_node *node) {
-    const site *found = NULL;
-    for (size_t a = 0; a < leader->actions.count; a++) {
-        const action *other = &leader->actions.items[a];
-        if (other->node == NULL) {
-            continue;
-        }
-        if (strcmp(other->node->name, node->name) == 0) {
-            return other->site;
-        }
-        if (found == NULL && node->layer != NULL && other->node->layer != NULL &&
-            strcmp(other->node->layer->name, node->layer->name) == 0) {
-            found = other->site;
-        }
-    }
-    return found != NULL ? found : &leader->home;
-}
-
-static berth_status follow(plan *self, const plan *leader) {
-    self->home = leader->home;
-    self->is_named = leader->is_named;
-    self->may_fall_back = leader->may_fall_back;
-    self->suits_any_length = leader->suits_any_length;
-    if (!leader->is_named) {
-        self->home.reason = (short_text){""};
-        bt_text_append(self->home.reason.text, sizeof self->home.reason.text, "auto: it follows %s",
-                       leader->graph->name);
-    }
-    bool is_cut = false;
-    for (size_t a = 0; a < leader->actions.count; a++) {
-        const site *other = leader->actions.items[a].site;
-        is_cut |= other != NULL && other != &leader->home &&
-                  strcmp(other->reason.text, PINNED_REASON) != 0;
-    }
-    for (size_t n = 0; is_cut && n < self->graph->nodes.count; n++) {
-        const graph_node *node = self->graph->nodes.items[n];
-        const site *there =
-            self->sites[n] == &self->home ? leader_site(leader, node) : &leader->home;
-        if (there != &leader->home) {
-            TRY(set_site(self, node, there->device, there->reason.text));
-        }
-    }
-    return BERTH_OK;
-}
-
 static berth_status obey(plan *self, const plan_request *request) {
     self->home = *request->home;
     for (size_t n = 0; request->placed != NULL && n < self->graph->nodes.count; n++) {
         if (self->sites[n] != NULL && request->placed[n] != self->home.device) {
-            TRY(set_site(self, self->graph->nodes.items[n], request->placed[n], "a trial"));
+            TRY(bt_plan_set_site(self, self->graph->nodes.items[n],
+                                 &(site){request->placed[n], {"a trial"}}));
         }
     }
     return BERTH_OK;
@@ -214,7 +176,11 @@ static berth_status obey(plan *self, const plan_request *request) {
 
 berth_status bt_plan_place(plan *self, const plan_request *request) {
     if (request->leader != NULL) {
-        return follow(self, request->leader);
+        TRY(bt_plan_follow(self, request->leader));
+        if (self->is_named || bt_plan_fits_beside(self, request->leader)) {
+            return BERTH_OK;
+        }
+        send_home(self);
     }
     if (request->home != NULL) {
         return obey(self, request);
@@ -248,11 +214,7 @@ static berth_status fall_back(plan *self, const plan_request *request, survey *o
 }
 
 berth_status bt_plan_fall_back(plan *self, const plan_request *request) {
-    for (size_t n = 0; n < self->graph->nodes.count; n++) {
-        if (self->sites[n] != NULL && strcmp(self->sites[n]->reason.text, PINNED_REASON) != 0) {
-            self->sites[n] = &self->home;
-        }
-    }
+    send_home(self);
     survey options = {0};
     berth_status status = fall_back(self, request, &options);
     bt_survey_close(&options);

@@ -7,6 +7,10 @@
 /* Drivers, the desktop and kernels' scratch memory need the rest. */
 static const double usable_memory = 0.9;
 
+double bt_usable_memory(const device *self) {
+    return self->info.memory_bytes > 0 ? (double)self->info.memory_bytes * usable_memory : INFINITY;
+}
+
 static bool is_listed(const device *candidate) {
     return candidate->context->backends[candidate->backend_index].listed;
 }
@@ -57,11 +61,9 @@ static berth_status add_place(placement_problem *self, device *next, survey_opti
         TRY(status);
     }
     const cost_model *known = timed ? bt_costs_recall(next) : NULL;
-    double memory = (double)next->info.memory_bytes;
-    self->places[self->place_count++] =
-        (place){next, known != NULL ? *known : bt_nominal_costs(next->info.kind),
-                .calibrated = known != NULL, .eligible = eligible,
-                .capacity = memory > 0 ? memory * usable_memory : INFINITY};
+    self->places[self->place_count++] = (place){
+        next, known != NULL ? *known : bt_nominal_costs(next->info.kind),
+        .calibrated = known != NULL, .eligible = eligible, .capacity = bt_usable_memory(next)};
     return BERTH_OK;
 }
 

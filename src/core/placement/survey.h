@@ -5,6 +5,8 @@
 #include "berth/explain.h"
 #include "core/placement/problem.h"
 
+#define PINNED_REASON "its layer is pinned"
+
 typedef struct {
     uint8_t *assignment;
     size_t main;      /* The place that it is based on, or that has most of its work. */
@@ -43,6 +45,9 @@ typedef struct {
 } survey;
 
 /* places.c */
+
+/* The bytes that all programs together may take on a device. */
+double bt_usable_memory(const device *self);
 
 /* The devices that "auto" may use, after loading the drivers unless the effort is to recall. */
 berth_status bt_eligible_devices(berth_context *context, berth_effort effort,
@@ -106,9 +111,19 @@ double bt_trial_seconds(const route *next);
  * gets an obstacle, which is not an error. */
 berth_status bt_route_time(survey *self, route *next, bool by_op);
 
-/* place.c: the device that "auto" takes with no survey, or a site without one. */
-berth_status bt_plan_obvious_home(const plan *self, const plan_request *request,
-                                  berth_effort effort, site *home);
+/* place.c */
+
+/* Gives a node a copy of a site. */
+berth_status bt_plan_set_site(plan *self, const graph_node *node, const site *where);
+
+/* Sets the home that "auto" takes with no survey, or one without a device if it needs a survey. */
+berth_status bt_plan_obvious_home(plan *self, const plan_request *request, berth_effort effort);
+
+/* follow.c */
+berth_status bt_plan_follow(plan *self, const plan *leader);
+
+/* Whether the devices have room for a plan that has followed its leader. If not it warns. */
+bool bt_plan_fits_beside(const plan *self, const plan *leader);
 
 /* choose.c: finds the best route, timing those that are close if the job repays that. */
 berth_status bt_survey_choose(survey *self, berth_effort effort, route **chosen);

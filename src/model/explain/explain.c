@@ -70,7 +70,8 @@ static berth_status find_chosen(explainer *self, site home, const route **chosen
     survey *options = &self->own.options;
     bool may_fall_back = home.device == NULL || self->model->allows_fallback;
     if (home.device == NULL) {
-        TRY(bt_plan_obvious_home(&self->own.layout, &self->own.request, self->scope.effort, &home));
+        TRY(bt_plan_obvious_home(&self->own.layout, &self->own.request, self->scope.effort));
+        home = self->own.layout.home;
     }
     *chosen =
         home.device != NULL ? bt_route_on(options, home.device) : bt_best_route(options, NULL);

@@ -116,15 +116,7 @@ berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_
 berth_status bt_step_create(berth_model *model, step_spec spec, step *self) {
     plan_request request;
     TRY(bt_step_build(model, spec, self, &request));
-    berth_status status = bt_program_create(&request, &self->program);
-    /* Validation data, say, may not fit beside the training step that "auto" placed. */
-    if (status == BERTH_ERROR_MEMORY && spec.leader != NULL && !spec.leader->is_named) {
-        bt_context_log(model->context, BERTH_LOG_WARNING, "%s cannot follow %s: %s", spec.name,
-                       spec.leader->graph->name, model->context->error.message);
-        request.leader = NULL;
-        status = bt_program_create(&request, &self->program);
-    }
-    TRY(status);
+    TRY(bt_program_create(&request, &self->program));
     /* After the program, so that a model too large for the device is refused before it is filled.
      */
     return bt_model_initialize(model);
