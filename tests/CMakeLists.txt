@@ -106,6 +106,7 @@ foreach(source ${test_sources})
   endif()
   berth_test(${name} ${target})
 endforeach()
+target_sources(test_cli_verdict PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/verdict.c)
 
 if(BERTH_WITH_IO)
   add_subdirectory(keras)

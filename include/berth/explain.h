@@ -4,7 +4,7 @@
 #ifndef BERTH_EXPLAIN_H
 #define BERTH_EXPLAIN_H
 
-#include "berth/model.h"
+#include "berth/training.h"
 
 BERTH_BEGIN_DECLARATIONS
 
@@ -49,6 +49,10 @@ typedef struct berth_route {
     const char *name;                /**< Such as "vulkan:0", or "vulkan:0 with cpu". */
     const berth_device_info *device; /**< The main one, or NULL if its driver is not loaded. */
     const char *problem;             /**< Why it cannot be taken, or NULL. */
+    size_t device_count;
+    const char *const *devices; /**< The main one's id, then those of any others that it uses. */
+    bool is_cut;                /**< Whether it uses more than one. */
+    bool is_split;              /**< Whether a search cut it, and not only pins and fallbacks. */
 
     berth_figure step;
     /** The next five are found separately from `step`, and so add up to it only roughly. */
@@ -73,6 +77,16 @@ typedef enum berth_effort {
     BERTH_EFFORT_MEASURE = 2  /**< It also times the real step on each, software included. */
 } berth_effort;
 
+/** The step to explain. */
+typedef enum berth_subject {
+    BERTH_SUBJECT_USUAL = 0, /**< Training if the model is compiled, and otherwise prediction. */
+    BERTH_SUBJECT_TRAINING = 1,
+    BERTH_SUBJECT_PREDICTION = 2,
+    /** The latest fit's, placed as it was. It needs that fit's data set as `data`, and takes the
+     * batch size and the number of steps from the fit. */
+    BERTH_SUBJECT_FIT = 3
+} berth_subject;
+
 /** Settings for berth_model_explain(). */
 typedef struct berth_explain_options {
     size_t size;        /**< Set by berth_explain_defaults(). */
@@ -82,32 +96,58 @@ typedef struct berth_explain_options {
     bool recalibrate;    /**< Whether to ignore and replace cached cost models; by default false. */
     /** A route that would take longer than this to time is only predicted; by default 5. */
     double max_seconds;
+    berth_subject subject; /**< By default BERTH_SUBJECT_USUAL. */
+    bool sweep;            /**< Whether to work out other batch sizes too; by default true. */
+    /** By default true. If not, whatever the effort, a GPU whose driver is not loaded has only the
+     * time that an earlier run left in the cache. */
+    bool load_drivers;
+    /** The step runs on it, and in training its memory and its upload count. Its copies on devices
+     * are freed. By default NULL, which stands for one batch of zeros. */
+    berth_dataset *data;
 } berth_explain_options;
 
 /** The default options for explaining. */
 static inline berth_explain_options berth_explain_defaults(void) {
-    berth_explain_options options = {sizeof(berth_explain_options), 32,    1000,
-                                     BERTH_EFFORT_MEASURE,          false, 5};
+    berth_explain_options options = {sizeof(berth_explain_options),
+                                     32,
+                                     1000,
+                                     BERTH_EFFORT_MEASURE,
+                                     false,
+                                     5,
+                                     BERTH_SUBJECT_USUAL,
+                                     true,
+                                     true,
+                                     NULL};
     return options;
 }
+
+/** A further finding, such as a slow link or a fallback. */
+typedef struct berth_note {
+    /** Its kind, such as "slow_link". Unlike the text, it is the same in every version.
+     * docs/placement.md lists the codes. */
+    const char *code;
+    const char *text;
+    const berth_route *route; /**< The one that it is about, or NULL. */
+} berth_note;
 
 /** The outcome of berth_model_explain(). */
 typedef struct berth_explanation {
     const char *text; /**< All of the following that matters most, to print. */
     /** One line: which device is faster, by how much, why, and from which batch size it is not. */
     const char *verdict;
-    int64_t batch_size;
+    berth_subject subject; /**< Never BERTH_SUBJECT_USUAL. */
+    int64_t batch_size;    /**< No more than the data has samples. */
     size_t route_count;
     const berth_route *const *routes; /**< The fastest step first. */
-    const berth_route *chosen; /**< The one that the model would take, or NULL if none can. */
-    const char *reason;        /**< Why that one. */
+    /** The one that the fit took, or that the model would take; or NULL if none can. */
+    const berth_route *chosen;
+    const char *reason; /**< Why that one. */
     size_t note_count;
-    const char *const *notes; /**< Further findings, such as a slow link or a fallback. */
+    const berth_note *const *notes;
 } berth_explanation;
 
-/** Explains a training step if the model is compiled, or else a prediction, on samples of zeros.
- * `options` may be NULL. Weights, optimizer state, random numbers and the ledger are left as they
- * were. The model owns the result until this is called again. */
+/** Explains a step of the model. `options` may be NULL. Weights, optimizer state, random numbers
+ * and the ledger are left as they were. The model owns the result until this is called again. */
 BERTH_API berth_status berth_model_explain(berth_model *model, const berth_explain_options *options,
                                            const berth_explanation **explanation);
 

@@ -120,11 +120,25 @@ BERTH_API berth_status berth_model_add_csv_logger(berth_model *model, const char
 BERTH_API berth_status berth_trace_save(berth_context *context, const char *path,
                                         const berth_ledger *ledger);
 
-/** Writes one self-contained HTML page about a model: its latest fit if it has had one, the
- * transfers and one step's ops in `ledger`, and `explanation`. Either of those may be NULL. */
+/** What a report shows beside the model. Each pointer may be NULL, and is so by default. */
+typedef struct berth_report_options {
+    size_t size;                /**< Set by berth_report_defaults(). */
+    const berth_ledger *ledger; /**< For the transfers, and one step's ops. */
+    const berth_explanation *explanation;
+    const char *title;   /**< In place of the model's name. */
+    const char *failure; /**< The error that ended the run, which then heads the page. */
+} berth_report_options;
+
+/** The default report options. */
+static inline berth_report_options berth_report_defaults(void) {
+    berth_report_options options = {sizeof(berth_report_options), NULL, NULL, NULL, NULL};
+    return options;
+}
+
+/** Writes one self-contained HTML page about a model, with its latest fit if it has had one.
+ * `options` may be NULL. */
 BERTH_API berth_status berth_report_save(berth_model *model, const char *path,
-                                         const berth_ledger *ledger,
-                                         const berth_explanation *explanation);
+                                         const berth_report_options *options);
 
 BERTH_END_DECLARATIONS
 

@@ -86,7 +86,8 @@ typedef struct berth_fit_options {
     int64_t max_steps;  /**< Ends training after this many steps in all. 0 sets no limit. */
     bool shuffle;       /**< Whether each epoch has a new order; by default true. */
     /** Whether to stop before a step that would make a weight or a score NaN or infinite, with the
-     * op that first does so named in the history's `stop_reason`. It slows training. */
+     * op that first does so named in the history's `stop_reason`. Validation is searched too, and a
+     * NaN there ends the fit with its epoch. It slows training. */
     bool find_nan;
     berth_dataset *validation; /**< Evaluated after each epoch, or NULL. */
     double validation_split;   /**< Or the share of the samples, from the end, to use for that. */

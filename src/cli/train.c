@@ -1,4 +1,5 @@
 /* berth train: fits a model to data, and reports where the work ran. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/commands.h"
@@ -22,8 +23,12 @@ typedef struct {
     char *report;
     progress_display display;
     berth_ledger *ledger;
-    const berth_explanation *explanation; /* The report's, or NULL. */
+    device_review review;
 } training;
+
+static const char *nan_hint(const training *self) {
+    return self->find_nan ? "" : " (--find-nan names the op)";
+}
 
 static berth_status show(void *user, berth_model *model, const berth_progress *progress) {
     (void)model;
@@ -32,7 +37,8 @@ static berth_status show(void *user, berth_model *model, const berth_progress *p
     show_progress(&self->display, progress);
     int64_t index = berth_scores_find(scores, "val_loss");
     if (index >= 0 && isfinite(scores->values[0]) && !isfinite(scores->values[index])) {
-        warn(&self->session, "val_loss is NaN or infinite; look for NaN in the validation data");
+        warn(&self->session, "val_loss is NaN or infinite; look for NaN in the validation data%s",
+             nan_hint(self));
     }
     return BERTH_OK;
 }
@@ -51,7 +57,7 @@ static outcome add_callbacks(training *self) {
                        berth_model_add_checkpoint(model, self->checkpoint, NULL));
 }
 
-static outcome fit(training *self) {
+static berth_status fit(training *self) {
     berth_model *model = self->session.model;
     berth_fit_options options = berth_fit_defaults();
     /* With only --steps, there are as many epochs as those steps take. */
@@ -66,38 +72,58 @@ static outcome fit(training *self) {
     if (self->has_seed) {
         berth_model_set_seed(model, self->seed);
     }
-    STEP(add_callbacks(self));
     self->display = open_progress(self->session.quiet);
     berth_status status = berth_model_fit(model, self->data.training, &options);
     close_progress(&self->display);
-    return check(self->session.context, status);
+    return status;
 }
 
-static berth_status save_report(training *self) {
-    berth_model *model = self->session.model;
-    const berth_history *history = berth_model_history(model);
-    berth_explain_options options = berth_explain_defaults();
-    options.batch_size = history->batch_size;
-    options.steps = history->steps > 0 ? history->steps : 1;
-    if (berth_model_explain(model, &options, &self->explanation) != BERTH_OK) {
-        warn(&self->session, "the report does not compare devices: %s",
-             berth_error_message(self->session.context));
-        self->explanation = NULL;
-    }
-    return berth_report_save(model, self->report, self->ledger, self->explanation);
+/* `failure` is the error that ended the fit, or NULL. */
+static berth_status save_report(training *self, const char *failure) {
+    const session *shared = &self->session;
+    compare_for_report(&self->review, failure != NULL);
+    berth_report_options options = berth_report_defaults();
+    options.ledger = self->ledger;
+    options.explanation = self->review.reported;
+    options.title = shared->built_in != NULL ? shared->built_in->name : NULL;
+    options.failure = failure;
+    return berth_report_save(shared->model, self->report, &options);
 }
 
-/* A model that diverged is not worth keeping, but its trace and its report are. The paths were good
- * before training, so a failure now is not the user's. */
-static outcome save_files(training *self, bool diverged) {
+/* The paths were good before training, so a failure now is not the user's. */
+static outcome check_saved(const training *self, berth_status status) {
+    return status == BERTH_OK ? EXIT_DONE
+                              : FAILED("%s", berth_error_message(self->session.context));
+}
+
+/* A model that diverged or failed is not worth keeping, but its trace and its report are. One file
+ * that cannot be written does not cost the others. */
+static outcome save_files(training *self, bool keeps_model, const char *failure) {
     berth_context *context = self->session.context;
-    if ((self->out != NULL && !diverged &&
-         berth_model_save(self->session.model, self->out) != BERTH_OK) ||
-        (self->trace != NULL && berth_trace_save(context, self->trace, self->ledger) != BERTH_OK) ||
-        (self->report != NULL && save_report(self) != BERTH_OK)) {
-        return FAILED("%s", berth_error_message(context));
+    STEP(check(context, berth_ledger_create(context, &self->ledger)));
+    outcome model = check_saved(self, self->out != NULL && keeps_model
+                                          ? berth_model_save(self->session.model, self->out)
+                                          : BERTH_OK);
+    outcome trace =
+        check_saved(self, self->trace != NULL ? berth_trace_save(context, self->trace, self->ledger)
+                                              : BERTH_OK);
+    outcome report =
+        check_saved(self, self->report != NULL ? save_report(self, failure) : BERTH_OK);
+    return model != EXIT_DONE ? model : (trace != EXIT_DONE ? trace : report);
+}
+
+/* Bad input leaves the files of an earlier run as they are. The error comes last. */
+static outcome fail_after_saving(training *self, berth_status status) {
+    berth_context *context = self->session.context;
+    bool began = berth_model_history(self->session.model) != NULL || status == BERTH_ERROR_MEMORY ||
+                 status == BERTH_ERROR_DEVICE;
+    char *failure = began ? strdup(berth_error_message(context)) : NULL;
+    if (failure != NULL) {
+        save_files(self, false, failure);
+        berth_context_fail(context, status, failure);
+        free(failure);
     }
-    return EXIT_DONE;
+    return check(context, status);
 }
 
 static outcome check_model_name(const char *option, const char *path) {
@@ -122,18 +148,21 @@ static outcome train(training *self) {
                               : check(context, berth_path_check_writable(context, paths[i])));
     }
     STEP(check(context, berth_ledger_set_tracing(context, self->trace != NULL)));
-    bool warned = false;
-    STEP(warn_of_slow_device(shared, &warned));
-    STEP(fit(self));
-    STEP(check(context, berth_ledger_create(context, &self->ledger)));
+    self->review = (device_review){shared, self->data.training};
+    STEP(warn_of_slow_device(&self->review));
+    STEP(add_callbacks(self));
+    berth_status status = fit(self);
+    if (status != BERTH_OK) {
+        return fail_after_saving(self, status);
+    }
     const berth_history *history = berth_model_history(shared->model);
-    STEP(save_files(self, history->stop_reason != NULL));
+    STEP(save_files(self, history->stop_reason == NULL, NULL));
     if (history->stop_reason != NULL) {
         return FAILED("%s; look for NaN in the data, scale the inputs, or lower --learning-rate%s",
-                      history->stop_reason, self->find_nan ? "" : " (--find-nan names the op)");
+                      history->stop_reason, nan_hint(self));
     }
     const char *verdict = NULL;
-    STEP(find_verdict(shared, self->explanation, warned, &verdict));
+    STEP(find_verdict(&self->review, &verdict));
     return shared->json ? print_report_json(history, self->ledger, verdict)
                         : print_report(history, self->ledger, verdict);
 }
@@ -149,8 +178,7 @@ outcome run_train(int argc, char **argv) {
         {"--seed", "N", "for weights, order and dropout (default: a file's own, or 0)",
          .seed = &self.seed, .given = &self.has_seed},
         {"--no-shuffle", NULL, "take the samples in their stored order", .on = &self.no_shuffle},
-        {"--find-nan", NULL, "name the first op that gives NaN or infinity in training",
-         .on = &self.find_nan},
+        {"--find-nan", NULL, "name the first op that gives NaN or infinity", .on = &self.find_nan},
         {"--out", "FILE.keras", "save the model, with its optimizer's state", .text = &self.out},
         {"--checkpoint", "FILE.keras", "save it after each epoch", .text = &self.checkpoint},
         {"--trace", "FILE.json", "write a timeline that Perfetto opens", .text = &self.trace},

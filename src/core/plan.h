@@ -49,6 +49,7 @@ typedef struct {
     bool *is_output;       /* By tensor, for tensors that own their storage. */
     site home;             /* Where ops run unless they are pinned. */
     bool is_named;         /* Whether the application chose it. */
+    bool is_split;         /* Whether a search cut it across devices. */
     bool suits_any_length; /* Whether a job of another length would have the same home. */
     bool may_fall_back;    /* Whether an op that it declines may go elsewhere. */
     const site **sites;    /* By node. NULL for one that is not needed, or is only a view. */

@@ -45,13 +45,14 @@ class ProgramTest(unittest.TestCase):
         self.addCleanup(folder.cleanup)
         self.folder = Path(folder.name)
 
-    def run_program(self, *arguments, status=0, program="berth", environment=None):
+    def run_program(self, *arguments, status=0, program="berth", environment=None, setup=None):
         result = subprocess.run(
             [PROGRAMS / program, *map(str, arguments)],
             capture_output=True,
             text=True,
             env=os.environ | (environment or {}),
             check=False,
+            preexec_fn=setup,
         )
         self.assertEqual(result.returncode, status, result.stderr)
         return result

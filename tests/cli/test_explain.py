@@ -28,6 +28,34 @@ class Explain(ProgramTest):
         self.assertIn("cpu was not timed", text)
         self.assert_refused("max_seconds (-1)", "explain", "tabular", "--seconds", -1)
 
+    def explain_on_cpu(self, *flags):
+        alone = {"BERTH_VISIBLE_DEVICES": "cpu"}
+        return self.run_json("explain", "tabular", "--seconds", 0, *flags, environment=alone)
+
+    def test_notes_have_codes_and_routes_list_their_devices(self):
+        report = self.explain_on_cpu()
+        (note,) = report["notes"]
+        self.assertEqual((note["code"], note["route"]), ("not_timed", "cpu"))
+        self.assertIn("cpu was not timed", note["text"])
+        (route,) = report["routes"]
+        self.assertEqual(route["devices"], ["cpu"])
+        self.assertEqual((route["is_cut"], route["is_split"]), (False, False))
+
+    def test_predict_leaves_out_the_updates(self):
+        for flags, subject in (((), "training"), (("--predict",), "prediction")):
+            report = self.explain_on_cpu(*flags)
+            self.assertEqual(report["subject"], subject)
+            names = [op["name"] for op in report["routes"][0]["ops"]]
+            self.assertEqual("dense/kernel_update" in names, subject == "training")
+        for flags in (("--loss", "mse"), self.table(8)):
+            self.assert_refused("--predict takes no", "explain", "tabular", "--predict", *flags)
+
+    def test_data_is_checked_and_bounds_the_batch(self):
+        data = self.table(8)
+        self.assertEqual(self.explain_on_cpu(*data)["batch_size"], 8)
+        self.assert_refused("--x and --y go together", "explain", "tabular", *data[:2])
+        self.assert_refused("120", "explain", "mlp-small", *data)
+
     def test_train_compares_its_device_with_one_that_an_earlier_run_timed(self):
         cache = {"BERTH_CACHE_DIR": str(self.folder / "cache")}
         command = ("train", "tabular", *self.table(64), "--steps", 40, "--device")
@@ -45,3 +73,8 @@ class Explain(ProgramTest):
         self.assertIn("--find-nan names the op", self.run_program(*command, status=1).stderr)
         result = self.run_program(*command, "--find-nan", status=1)
         self.assertIn("in step 2, input/x on cpu is the first op to give NaN", result.stderr)
+
+        command = (*command, "--validation-split", 0.5)
+        self.assertIn("validation data (--find-nan names", self.run_program(*command).stderr)
+        origin = "in validation step 1 of epoch 1, input/x on cpu"
+        self.assert_refused(origin, *command, "--find-nan", status=1)

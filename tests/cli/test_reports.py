@@ -2,6 +2,8 @@
 
 import json
 import math
+import resource
+import signal
 from collections import defaultdict
 from html.parser import HTMLParser
 
@@ -83,7 +85,8 @@ class Reports(ProgramTest):
 
         text = Page(self.report).text
         self.assertIn(result["verdict"], text["verdict"])
-        self.assertIn("At batch size 32", text["routes"])
+        self.assertIn("tabular: Berth report", text[None])
+        self.assertIn(f"At batch size 32. The fit took reference with {far} (", text["routes"])
         self.assertIn("batch size", text["sweep"])
         self.assertIn(
             f"validation {result['history'][1]['val_loss']:.4g} at epoch 2", text["curves"]
@@ -128,6 +131,40 @@ class Reports(ProgramTest):
         text = Page(self.report).text
         self.assertIn("Stopped early: in step 1", text["fit"])
         self.assertIn("routes", text)
+
+    def test_a_fit_that_fails_still_leaves_both_files(self):
+        def leave_no_room_for_a_checkpoint():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
+
+        command = ("train", "tabular", *self.table(64), "--device", "cpu", *self.files)
+        checkpoint, model = self.folder / "c.keras", self.folder / "m.keras"
+        saving = ("--checkpoint", checkpoint, "--out", model)
+        self.assert_refused(str(checkpoint), *command, *saving, setup=leave_no_room_for_a_checkpoint)
+        self.assertIn("epoch 1", {event["name"] for event in self.read_tracks()["host"]})
+        text = Page(self.report).text
+        self.assertIn(str(checkpoint), text["failure"])
+        self.assertIn("at epoch 1", text["curves"])
+        self.assertIn("dense/matmul", text["ops"])
+        self.assertFalse(model.exists())
+
+    def test_bad_input_leaves_an_earlier_report(self):
+        self.report.write_text("earlier")
+        self.assert_refused("120", "train", "mlp-small", *self.table(8), *self.files)
+        self.assertEqual(self.report.read_text(), "earlier")
+
+    def test_naming_the_cpu_loads_no_driver(self):
+        command = ("train", "tabular", *self.table(64), *self.files, "--device")
+        loads = {"LD_DEBUG": "files"}
+        log = self.run_program(*command, "cpu", environment=loads).stderr
+        self.assertIn("libberth", log)
+        self.assertNotRegex(log, "libvulkan|libpocl")
+        text = Page(self.report).text
+        self.assertIn("The fit took cpu", text["routes"])
+        if len(BACKENDS) > 1:
+            self.assertIn("No driver was loaded", text["verdict"])
+            log = self.run_program(*command, "auto", environment=loads).stderr
+            self.assertRegex(log, "libvulkan|libpocl")
 
     def test_paths_are_checked_before_training(self):
         data, model = self.table(8), self.folder / "m.keras"

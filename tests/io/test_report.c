@@ -28,6 +28,9 @@ static const berth_sweep_point points[] = {{8, {1e-3, BERTH_MEASURED}},
 
 static const berth_route fast = {"cpu with vulkan:7",
                                  &processor,
+                                 .device_count = 2,
+                                 .devices = (const char *const[]){"cpu", "vulkan:7"},
+                                 .is_cut = true,
                                  .step = {4e-3, BERTH_MEASURED},
                                  .compute = {3e-3, BERTH_MEASURED},
                                  .launch = {1e-3, BERTH_PREDICTED},
@@ -40,14 +43,15 @@ static const berth_route *const routes[] = {
     &fast, &(berth_route){"vulkan:7", &emulator, .step = {1e-2, BERTH_PREDICTED}},
     &(berth_route){ODD, .problem = ODD}};
 
-static const berth_explanation explanation = {.verdict = "verdict " ODD,
-                                              .batch_size = 1024,
-                                              .route_count = COUNT_OF(routes),
-                                              .routes = routes,
-                                              .chosen = &fast,
-                                              .reason = ODD,
-                                              .note_count = 1,
-                                              .notes = (const char *const[]){"note " ODD}};
+static const berth_explanation explanation = {
+    .verdict = "verdict " ODD,
+    .batch_size = 1024,
+    .route_count = COUNT_OF(routes),
+    .routes = routes,
+    .chosen = &fast,
+    .reason = ODD,
+    .note_count = 1,
+    .notes = (const berth_note *const[]){&(berth_note){"code", "note " ODD}}};
 
 static berth_config *named(berth_config *layer, const char *name) {
     return berth_set_text(layer, "name", name);
@@ -88,9 +92,17 @@ static berth_ledger *fit(berth_model *model, int64_t epochs) {
     return records;
 }
 
+static berth_status save(berth_model *model, const char *path, const berth_ledger *records,
+                         const berth_explanation *why) {
+    berth_report_options options = berth_report_defaults();
+    options.ledger = records;
+    options.explanation = why;
+    return berth_report_save(model, path, &options);
+}
+
 /* The test frees the result. */
 static char *report(berth_model *model, const berth_ledger *records, const berth_explanation *why) {
-    EXPECT_OK(berth_model_context(model), berth_report_save(model, "r.html", records, why));
+    EXPECT_OK(berth_model_context(model), save(model, "r.html", records, why));
     return read_file("r.html").bytes;
 }
 
@@ -224,20 +236,38 @@ static void curves_take_one_epoch_and_scores_that_are_not_finite(void **state) {
     berth_model_destroy(model);
 }
 
+static void a_title_and_an_error_head_the_page_as_text(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    berth_model *model = make_model(context, "sum");
+    berth_report_options options = berth_report_defaults();
+    options.explanation = &explanation;
+    options.title = "title " ODD;
+    options.failure = "lost " ODD;
+    EXPECT_OK(context, berth_report_save(model, "r.html", &options));
+    char *page = read_file("r.html").bytes;
+    EXPECT_IN_ORDER(page, "<h1>title " ODD_IN_HTML "</h1>", "failed: lost " ODD_IN_HTML,
+                    "verdict ");
+    free(page);
+    options.size++;
+    EXPECT_FAILURE(context, berth_report_save(model, "r.html", &options), BERTH_ERROR_ARGUMENT,
+                   "wrong size");
+    berth_model_destroy(model);
+}
+
 static void a_failure_leaves_the_old_file(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     berth_model *model = make_model(context, "sum");
     berth_ledger *records = fit(model, 1);
     EXPECT_FAILURE(context, berth_trace_save(context, "t", NULL), BERTH_ERROR_ARGUMENT, "NULL");
-    EXPECT_FAILURE(context, berth_report_save(model, NULL, NULL, NULL), BERTH_ERROR_ARGUMENT,
+    EXPECT_FAILURE(context, berth_report_save(model, NULL, NULL), BERTH_ERROR_ARGUMENT,
                    "path is NULL");
     int64_t start = allocation_count;
-    EXPECT_OK(context, berth_report_save(model, "old", records, &explanation));
+    EXPECT_OK(context, save(model, "old", records, &explanation));
     int64_t needed = allocation_count - start;
     write_file("old", "kept", 4);
     for (int64_t doomed = 1; doomed <= needed; doomed++) {
         failing_allocation = allocation_count + doomed;
-        berth_status status = berth_report_save(model, "old", records, &explanation);
+        berth_status status = save(model, "old", records, &explanation);
         failing_allocation = 0;
         assert_int_equal(status, BERTH_ERROR_MEMORY);
     }
@@ -245,7 +275,7 @@ static void a_failure_leaves_the_old_file(void **state) {
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, usual.rlim_max});
-    berth_status statuses[] = {berth_report_save(model, "old", records, &explanation),
+    berth_status statuses[] = {save(model, "old", records, &explanation),
                                berth_trace_save(context, "old", records)};
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_true(statuses[0] == BERTH_ERROR_DATA && statuses[1] == BERTH_ERROR_DATA);
@@ -262,6 +292,7 @@ int main(void) {
         FILE_TEST(figures_say_where_they_come_from),
         FILE_TEST(the_model_is_drawn_with_its_branches_and_transfers),
         FILE_TEST(curves_take_one_epoch_and_scores_that_are_not_finite),
+        FILE_TEST(a_title_and_an_error_head_the_page_as_text),
         FILE_TEST(a_failure_leaves_the_old_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -72,29 +72,35 @@ static void the_verdict_names_the_cause_and_the_true_crossover(void **state) {
     machine_stop(machine);
 }
 
-static void expect_note(sim_profile gpu, const char *device_name, const char *note) {
+static void expect_note(sim_profile gpu, const char *device_name, const char *code,
+                        const char *note) {
     test_machine *machine = machine_with(gpu);
     test_job job = job_start(machine, "cnn-small", 0);
     const berth_explanation *result = explain(&job, device_name, BERTH_EFFORT_MEASURE);
     assert_int_equal(result->note_count, note != NULL);
     EXPECT_TEXT(result->text, note != NULL ? note : "GFLOP/s, against");
+    if (note != NULL) {
+        assert_string_equal(result->notes[0]->code, code);
+        assert_string_equal(result->notes[0]->route->devices[0], "sim:0");
+        EXPECT_TEXT(result->text, result->notes[0]->text);
+    }
     job_stop(&job);
     machine_stop(machine);
 }
 
 static void a_planted_slow_link_fallback_or_lack_of_memory_is_named(void **state) {
     (void)state;
-    expect_note(sim_discrete, NULL, NULL);
+    expect_note(sim_discrete, NULL, NULL, NULL);
     sim_profile gpu = sim_discrete;
     gpu.link_rate = 0.4e9;
-    expect_note(gpu, NULL, "sim:0 has a slow link: 0.4 GB/s");
+    expect_note(gpu, NULL, "slow_link", "sim:0 has a slow link: 0.4 GB/s");
     gpu = sim_discrete;
     gpu.unsupported = OP_BIT(OP_MAX_POOL);
-    expect_note(gpu, NULL, "max_pooling2d/max_pool (");
-    expect_note(gpu, "sim:0", "fallback is not allowed");
+    expect_note(gpu, NULL, "fallback", "max_pooling2d/max_pool (");
+    expect_note(gpu, "sim:0", "fallback", "fallback is not allowed");
     gpu = sim_discrete;
     gpu.memory_bytes = 16 << 20;
-    expect_note(gpu, "sim:0", "The step cannot run on sim:0: the step needs");
+    expect_note(gpu, "sim:0", "no_memory", "The step cannot run on sim:0: the step needs");
 }
 
 static void routes_have_names_of_their_own_and_a_step_that_fits_is_never_said_not_to(void **state) {
@@ -107,6 +113,15 @@ static void routes_have_names_of_their_own_and_a_step_that_fits_is_never_said_no
     EXPECT_TEXT(result->text, "sim:0 split with cpu");
     EXPECT_TEXT(result->text, "sim:0 with cpu");
     assert_null(strstr(result->verdict, "does not fit"));
+    for (size_t r = 0; r < result->route_count; r++) {
+        const berth_route *route = result->routes[r];
+        bool is_whole = strcmp(route->name, "cpu") == 0;
+        assert_int_equal(route->is_cut, !is_whole);
+        assert_int_equal(route->is_split, strstr(route->name, "split") != NULL);
+        assert_int_equal(route->device_count, is_whole ? 1 : 2);
+        assert_string_equal(route->devices[0], route->device->id);
+        assert_string_equal(route->devices[route->device_count - 1], "cpu");
+    }
     job_stop(&job);
     machine_stop(machine);
 }
@@ -172,6 +187,57 @@ static void a_model_that_is_not_compiled_is_explained_as_it_predicts(void **stat
     machine_stop(machine);
 }
 
+static bool has_op(const berth_route *route, const char *name) {
+    bool found = false;
+    for (size_t i = 0; i < route->op_count; i++) {
+        found |= strcmp(route->ops[i]->name, name) == 0;
+    }
+    return found;
+}
+
+static void a_compiled_model_is_explained_as_it_predicts_on_request(void **state) {
+    (void)state;
+    test_machine *machine = machine_with(sim_external);
+    test_job job = job_start(machine, "mlp-small", 0);
+    berth_explain_options options = berth_explain_defaults();
+    const berth_explanation *result = NULL;
+    EXPECT_OK(job.context, berth_model_explain(job.model, &options, &result));
+    assert_int_equal(result->subject, BERTH_SUBJECT_TRAINING);
+    assert_true(has_op(result->chosen, "dense/kernel_update"));
+
+    options.subject = BERTH_SUBJECT_PREDICTION;
+    for (int with_data = 0; with_data < 2; with_data++) {
+        options.data = with_data ? job.data.dataset : NULL;
+        EXPECT_OK(job.context, berth_model_explain(job.model, &options, &result));
+        assert_int_equal(result->subject, BERTH_SUBJECT_PREDICTION);
+        assert_true(has_op(result->chosen, "dense/matmul"));
+        assert_false(has_op(result->chosen, "dense/kernel_update"));
+        EXPECT_TEXT(result->text, "steps of prediction would run on cpu");
+    }
+    job_stop(&job);
+    machine_stop(machine);
+}
+
+static void the_sweep_and_the_drivers_can_be_left_out(void **state) {
+    (void)state;
+    test_machine *machine = machine_with(sim_discrete);
+    test_job job = job_start(machine, "cnn-small", 0);
+    berth_explain_options options = berth_explain_defaults();
+    options.sweep = false;
+    options.load_drivers = false;
+    const berth_explanation *result = NULL;
+    EXPECT_OK(job.context, berth_model_explain(job.model, &options, &result));
+    assert_false(machine->context->drivers[VULKAN_BACKEND].loaded);
+    assert_int_equal(result->route_count, 1);
+    assert_int_equal(result->chosen->compute.source, BERTH_MEASURED);
+    assert_int_equal(result->chosen->point_count, 1);
+    assert_int_equal(result->note_count, 1);
+    assert_string_equal(result->notes[0]->code, "drivers_not_loaded");
+    assert_null(result->notes[0]->route);
+    job_stop(&job);
+    machine_stop(machine);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_parts_add_up_to_the_step_that_a_fit_takes),
@@ -181,6 +247,8 @@ int main(void) {
         cmocka_unit_test(each_effort_says_where_its_figures_come_from),
         CONTEXT_TEST(explaining_changes_nothing_in_later_training),
         cmocka_unit_test(a_model_that_is_not_compiled_is_explained_as_it_predicts),
+        cmocka_unit_test(a_compiled_model_is_explained_as_it_predicts_on_request),
+        cmocka_unit_test(the_sweep_and_the_drivers_can_be_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

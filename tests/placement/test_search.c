@@ -72,7 +72,7 @@ static double brute_force(const placement_problem *problem) {
     return best;
 }
 
-static double excess_over_best(berth_context *context, uint64_t *random, bool *is_cut) {
+static double excess_over_best(berth_context *context, uint64_t *random, bool *is_split) {
     berth_graph *graph = make_graph(context);
     berth_tensor *outputs[MAX_NODES + 1];
     plan_request request = {graph, outputs, make_random_graph(graph, outputs, random)};
@@ -83,7 +83,7 @@ static double excess_over_best(berth_context *context, uint64_t *random, bool *i
               bt_survey_open(options, &layout, &request, (survey_options){.may_cut = true}));
     assert_int_equal(options->problem.place_count, DEVICES);
     const route *found = bt_best_route(options, NULL);
-    *is_cut = found->is_cut;
+    *is_split = found->is_split;
     double excess = route_job(options, found) / brute_force(&options->problem) - 1;
     bt_survey_close(options);
     free(options);
@@ -107,12 +107,12 @@ static void the_search_comes_within_a_twentieth_of_the_best_placement(void **sta
             make_up_costs(&costs[d], context->devices.items[d]->info.kind, &random);
             context->devices.items[d]->costs = &costs[d];
         }
-        bool is_cut = false;
-        double excess = excess_over_best(context, &random, &is_cut);
+        bool is_split = false;
+        double excess = excess_over_best(context, &random, &is_split);
         EXPECT(excess >= -1e-9 && excess <= 0.05, "graph %d is %.1f%% above the best", trial,
                100 * excess);
         worst = fmax(worst, excess);
-        cuts += is_cut;
+        cuts += is_split;
     }
     print_message("%d of %d graphs were cut, and the worst was %.1f%% above the best\n", cuts,
                   GRAPHS, 100 * worst);

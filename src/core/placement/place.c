@@ -91,6 +91,7 @@ berth_status bt_plan_pin(plan *self) {
 static berth_status take_route(plan *self, const survey *options, const route *taken) {
     const placement_problem *problem = &options->problem;
     self->home.device = problem->places[taken->main].device;
+    self->is_split = taken->is_split;
     for (size_t t = 0; t < problem->task_count; t++) {
         const task *next = &problem->tasks[t];
         const char *reason = bt_task_reason(options, taken, next, &self->memory);

@@ -72,7 +72,7 @@ static berth_status gather_places(placement_problem *self, survey_options option
     berth_context *context = graph->context;
     device *eligible[MAX_PLACES];
     size_t count = 0;
-    TRY(bt_eligible_devices(context, options.effort, eligible, &count));
+    TRY(bt_eligible_devices(context, discovery_effort(options), eligible, &count));
     self->places = bt_region_alloc(&self->memory, MAX_PLACES, sizeof *self->places);
     if (self->places == NULL) {
         return FAIL_MEMORY(&context->error);
@@ -86,6 +86,10 @@ static berth_status gather_places(placement_problem *self, survey_options option
         if (pinned != NULL && pinned != &self->layout->home) {
             TRY(add_place(self, pinned->device, options, false, true));
         }
+    }
+    TRY(options.ran == NULL ? BERTH_OK : add_place(self, options.ran->home, options, false, true));
+    for (size_t i = 0; options.ran != NULL && i < options.ran->count; i++) {
+        TRY(add_place(self, options.ran->sites[i].device, options, false, true));
     }
     for (size_t i = 0; options.every_device && i < context->devices.count; i++) {
         device *next = context->devices.items[i];

@@ -43,19 +43,19 @@ const char *bt_task_reason(const survey *self, const route *taken, const task *n
         return bt_region_format(memory, "its weights stay with %s, which %s declines",
                                 declined->node->name, main);
     }
-    for (size_t p = 0; taken->is_cut && p < problem->place_count; p++) {
+    for (size_t p = 0; taken->is_split && p < problem->place_count; p++) {
         const route *whole = &self->routes[p];
         if (p != where && whole->obstacle != NULL && whole->obstacle_status == BERTH_ERROR_MEMORY) {
             return bt_region_format(memory, "%s lacks the memory for the whole step",
                                     problem->places[p].device->info.id);
         }
     }
-    if (taken->is_cut &&
+    if (taken->is_split &&
         bt_task_seconds(problem, next, where) < bt_task_seconds(problem, next, taken->main)) {
         return "it is predicted to be faster here, transfers included";
     }
-    return group->weight != NULL && taken->is_cut ? "it stays with its weight"
-                                                  : "it saves a transfer between its neighbours";
+    return group->weight != NULL && taken->is_split ? "it stays with its weight"
+                                                    : "it saves a transfer between its neighbours";
 }
 
 static const char *basis(const survey *self, const route *a, const route *b) {

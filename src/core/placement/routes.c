@@ -112,15 +112,16 @@ static void check_memory(survey *self, route *next) {
     }
 }
 
-static void finish(survey *self, route *next) {
+void bt_route_describe(survey *self, route *next) {
     const placement_problem *problem = &self->problem;
-    next->places = bt_places_used(problem, next->assignment);
+    next->places =
+        next->obstacle == NULL ? bt_places_used(problem, next->assignment) : PLACE_BIT(next->main);
     next->predicted = bt_estimate(problem, next->assignment);
-    const char *joint = next->is_cut ? " split with " : " with ";
+    const char *joint = next->is_split ? " split with " : " with ";
     bt_text_append(next->name.text, sizeof next->name.text, "%s",
                    problem->places[next->main].device->info.id);
     for (size_t p = 0; p < problem->place_count; p++) {
-        if (p != next->main && (next->places & PLACE_BIT(p)) != 0 && next->obstacle == NULL) {
+        if (p != next->main && (next->places & PLACE_BIT(p)) != 0) {
             bt_text_append(next->name.text, sizeof next->name.text, "%s%s", joint,
                            problem->places[p].device->info.id);
             joint = " and ";
@@ -164,7 +165,7 @@ static berth_status find_based_route(survey *self, size_t main, route *next) {
             TRY(bt_search(problem, self->prices, next->assignment));
         }
     }
-    finish(self, next);
+    bt_route_describe(self, next);
     return BERTH_OK;
 }
 
@@ -241,8 +242,8 @@ static berth_status find_cut(survey *self, route *cut) {
         if (seconds < to_beat) {
             to_beat = seconds;
             memcpy(cut->assignment, self->spare, problem->group_count);
-            *cut = (route){cut->assignment, busiest_place(self, self->spare), .is_cut = true};
-            finish(self, cut);
+            *cut = (route){cut->assignment, busiest_place(self, self->spare), .is_split = true};
+            bt_route_describe(self, cut);
             self->route_count = problem->place_count + 1;
         }
     }

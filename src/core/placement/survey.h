@@ -4,6 +4,7 @@
 
 #include "berth/explain.h"
 #include "core/placement/problem.h"
+#include "core/placement/record.h"
 
 #define PINNED_REASON "its layer is pinned"
 
@@ -11,7 +12,7 @@ typedef struct {
     uint8_t *assignment;
     size_t main;      /* The place that it is based on, or that has most of its work. */
     unsigned places;  /* All that it uses. */
-    bool is_cut;      /* Whether it is the free search's, and not based on one place. */
+    bool is_split;    /* Whether it is the free search's, and not based on one place. */
     size_t fallbacks; /* The ops that its main place declines. */
     short_text name;
     const char *obstacle; /* Why it cannot be taken, or NULL. */
@@ -28,10 +29,17 @@ typedef struct {
 typedef struct {
     berth_effort effort;
     bool every_device; /* Software ones too, and not only those that "auto" may use. */
+    bool loaded_only;  /* Whether to load no driver, whatever the effort. */
     bool recalibrate;
-    bool may_cut;  /* Whether to search for a cut across the eligible places. */
-    device *named; /* Surveyed whatever it is; may be NULL. */
+    bool may_cut;                /* Whether to search for a cut across the eligible places. */
+    device *named;               /* Surveyed whatever it is; may be NULL. */
+    const placement_record *ran; /* The same for its devices. */
 } survey_options;
+
+/* The effort to look for devices with. */
+static inline berth_effort discovery_effort(survey_options options) {
+    return options.loaded_only ? BERTH_EFFORT_RECALL : options.effort;
+}
 
 typedef struct {
     placement_problem problem;
@@ -66,6 +74,9 @@ berth_status bt_survey_ask(survey *self, unsigned places, bool *changed);
 /* routes.c */
 berth_status bt_survey_find_routes(survey *self);
 
+/* Works out the rest of a route that has only its assignment, its main place and its kind. */
+void bt_route_describe(survey *self, route *next);
+
 /* The route that is based on a device, or NULL. */
 route *bt_route_on(survey *self, const device *main);
 
@@ -83,6 +94,13 @@ static inline double route_job(const survey *self, const route *next) {
 /* The eligible route with the shortest job, apart from `other`; or NULL. */
 route *bt_best_route(survey *self, const route *other);
 
+/* record.c */
+bool bt_route_matches(const survey *self, const route *next, const placement_record *record);
+
+/* Puts the placement that the survey was opened with in place of the route of its kind, until the
+ * routes are next worked out. The result is NULL if it is that of another step. */
+route *bt_survey_impose(survey *self, const placement_record *record);
+
 /* reasons.c: why a task is where a route has it. It is NULL for one at the main place. */
 const char *bt_task_reason(const survey *self, const route *taken, const task *next,
                            region *memory);
@@ -97,9 +115,6 @@ short_text bt_seconds_text(double seconds);
 
 /* Sets the measured times of the routes that were timed before. */
 void bt_survey_recall(survey *self);
-
-/* What bt_plan_placement() gives for a plan that takes the route. */
-uint64_t bt_route_key(const survey *self, const route *next);
 
 /* Sets the measured time of a route, and keeps it for later surveys. */
 void bt_route_remember(const survey *self, route *next, double seconds, bool from_trial);

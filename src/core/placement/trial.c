@@ -16,7 +16,8 @@ enum { MAX_WINDOWS = 5, MAX_WINDOW_RUNS = 512 };
 /* Steps this long in all are enough, however few. */
 static const double enough_seconds = 0.5;
 
-uint64_t bt_route_key(const survey *self, const route *next) {
+/* A hash of the identity of each op's device, in order. */
+static uint64_t route_key(const survey *self, const route *next) {
     const placement_problem *problem = &self->problem;
     uint64_t identities[MAX_PLACES];
     for (size_t p = 0; p < problem->place_count; p++) {
@@ -43,7 +44,7 @@ void bt_survey_recall(survey *self) {
     }
     step_records known = bt_steps_recall(context, self->signature);
     for (size_t r = 0; known.items[0].placement != 0 && r < self->route_count; r++) {
-        uint64_t key = bt_route_key(self, &self->routes[r]);
+        uint64_t key = route_key(self, &self->routes[r]);
         for (size_t i = MAX_STEP_RECORDS; i-- > 0;) {
             if (known.items[i].placement == key &&
                 is_credible(self, &self->routes[r], &known.items[i])) {
@@ -55,7 +56,7 @@ void bt_survey_recall(survey *self) {
 
 void bt_route_remember(const survey *self, route *next, double seconds, bool from_trial) {
     next->measured = seconds;
-    step_record record = {bt_route_key(self, next), seconds, "", from_trial};
+    step_record record = {route_key(self, next), seconds, "", from_trial};
     snprintf(record.name, sizeof record.name, "%.46s", next->name.text);
     bt_steps_remember(self->problem.layout->graph->context, self->signature, &record,
                       !next->unsteady);

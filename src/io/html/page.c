@@ -62,8 +62,8 @@ static void add_routes(page *self, const berth_explanation *explanation) {
     for (size_t i = 0; i < explanation->route_count; i++) {
         const berth_route *route = explanation->routes[i];
         place *whole = &self->places[find_place(self, route->name)];
-        for (size_t op = 0; op < route->op_count; op++) {
-            size_t part = find_place(self, route->ops[op]->device);
+        for (size_t d = 0; d < route->device_count; d++) {
+            size_t part = find_place(self, route->devices[d]);
             whole->partly_software |= part < self->place_count && self->places[part].software;
         }
     }
@@ -183,7 +183,7 @@ static void print_page(FILE *stream, void *subject) {
     page *self = subject;
     self->stream = stream;
     const berth_config *config = berth_model_config(self->model);
-    const char *name = berth_config_name(config);
+    const char *name = self->title != NULL ? self->title : berth_config_name(config);
     const char *title = name != NULL ? name : berth_config_class(config);
     const char *suffix = name != NULL ? "" : " model";
     bt_html(stream,
@@ -202,14 +202,18 @@ static void print_page(FILE *stream, void *subject) {
     bt_html(stream, "</body></html>\n");
 }
 
-berth_status berth_report_save(berth_model *model, const char *path, const berth_ledger *ledger,
-                               const berth_explanation *explanation) {
+berth_status berth_report_save(berth_model *model, const char *path,
+                               const berth_report_options *options) {
     TRY(berth_model_status(model));
+    berth_report_options settings = berth_report_defaults();
+    TRY(bt_io_read_options(berth_model_context(model), &settings, sizeof settings, options));
     page self = {.context = berth_model_context(model),
                  .model = model,
                  .history = berth_model_history(model),
-                 .ledger = ledger,
-                 .explanation = explanation};
+                 .ledger = settings.ledger,
+                 .explanation = settings.explanation,
+                 .title = settings.title,
+                 .failure = settings.failure};
     if (path == NULL) {
         return berth_context_fail(self.context, BERTH_ERROR_ARGUMENT,
                                   "berth_report_save: path is NULL");

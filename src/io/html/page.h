@@ -16,9 +16,11 @@ typedef struct {
     berth_context *context;
     FILE *stream;
     const berth_model *model;
-    const berth_history *history; /* This and the next two may be NULL. */
+    const berth_history *history; /* This and the next four may be NULL. */
     const berth_ledger *ledger;
     const berth_explanation *explanation;
+    const char *title;
+    const char *failure;
 
     /* One step, the costliest op first: the ledger's, or else the chosen route's. */
     berth_op_cost *ops;

@@ -64,8 +64,9 @@ void bt_html_routes(const page *self) {
     bt_html(stream, "<section id='routes'><h2>Where a step's time goes</h2><p>At batch size %s. ",
             bt_html_count((double)explanation->batch_size).text);
     if (explanation->chosen != NULL) {
-        bt_html(stream, "The model would take %s (%s). ", explanation->chosen->name,
-                explanation->reason);
+        bt_html(stream, "%s %s (%s). ",
+                explanation->subject == BERTH_SUBJECT_FIT ? "The fit took" : "The model would take",
+                explanation->chosen->name, explanation->reason);
     }
     bt_html(stream, "Hollow bars are predicted. The parts are found apart from the step, and add "
                     "up to it only roughly.</p><div class='cards'>\n");

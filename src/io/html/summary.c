@@ -1,4 +1,4 @@
-/* The top of the report: the verdict, the notes, and the figures of the fit. */
+/* The top of the report: any error, the verdict, the notes, and the figures of the fit. */
 #include "io/html/page.h"
 
 static void put_verdict(const page *self, const berth_explanation *explanation) {
@@ -7,7 +7,7 @@ static void put_verdict(const page *self, const berth_explanation *explanation) 
     if (explanation->note_count > 0) {
         bt_html(stream, "<ul>");
         for (size_t i = 0; i < explanation->note_count; i++) {
-            bt_html(stream, "<li>%s</li>\n", explanation->notes[i]);
+            bt_html(stream, "<li>%s</li>\n", explanation->notes[i]->text);
         }
         bt_html(stream, "</ul>");
     }
@@ -60,6 +60,11 @@ static void put_fit(const page *self, const berth_history *fit) {
 }
 
 void bt_html_summary(const page *self) {
+    if (self->failure != NULL) {
+        bt_html(self->stream,
+                "<section id='failure'><p class='alert'>The run failed: %s.</p></section>\n",
+                self->failure);
+    }
     if (self->explanation != NULL) {
         put_verdict(self, self->explanation);
     }

@@ -1,29 +1,9 @@
 /* berth_model_explain(): surveys a step, times what it can afford to, and has it put into words. */
-#include <inttypes.h>
-
 #include "model/explain/explainer.h"
-#include "model/training/history.h"
-#include "model/training/samples.h"
 
 const char *berth_source_name(berth_source source) {
     return source == BERTH_MEASURED ? "measured"
                                     : (source == BERTH_PREDICTED ? "predicted" : "unknown");
-}
-
-static berth_status read_settings(explainer *self, const berth_explain_options *given) {
-    bt_error *error = &self->model->context->error;
-    berth_explain_options *settings = &self->settings;
-    *settings = berth_explain_defaults();
-    TRY(bt_options_read(settings, sizeof *settings, given, error));
-    if ((unsigned)settings->effort > BERTH_EFFORT_MEASURE) {
-        return FAIL_ARGUMENT(error, "%d is not a berth_effort", (int)settings->effort);
-    }
-    if (settings->steps < 1 || !(settings->max_seconds >= 0)) {
-        return FAIL_ARGUMENT(
-            error, "steps (%" PRId64 ") must be 1 or more, and max_seconds (%g) 0 or more",
-            settings->steps, settings->max_seconds);
-    }
-    return bt_check_batch_size(self->model, settings->batch_size);
 }
 
 static berth_status ask_devices(explainer *self) {
@@ -42,12 +22,11 @@ static void learn_from_fit(explainer *self) {
     enum { FEWEST_STEPS = 8 };
     const fit_record *fit = self->model->history;
     survey *options = &self->own.options;
-    if (fit == NULL || fit->view.steps < FEWEST_STEPS || fit->steps_apart ||
-        fit->signature != options->signature) {
+    if (fit == NULL || fit->view.steps < FEWEST_STEPS || fit->steps_apart) {
         return;
     }
     for (size_t r = 0; r < options->route_count; r++) {
-        if (bt_route_key(options, &options->routes[r]) == fit->placement) {
+        if (bt_route_matches(options, &options->routes[r], &fit->placement)) {
             bt_route_remember(options, &options->routes[r], fit->view.step_seconds, false);
         }
     }
@@ -70,7 +49,8 @@ static berth_status find_chosen(explainer *self, site home, const route **chosen
     survey *options = &self->own.options;
     bool may_fall_back = home.device == NULL || self->model->allows_fallback;
     if (home.device == NULL) {
-        TRY(bt_plan_obvious_home(&self->own.layout, &self->own.request, self->scope.effort));
+        TRY(bt_plan_obvious_home(&self->own.layout, &self->own.request,
+                                 discovery_effort(self->scope)));
         home = self->own.layout.home;
     }
     *chosen =
@@ -91,25 +71,43 @@ static berth_status find_chosen(explainer *self, site home, const route **chosen
     return BERTH_OK;
 }
 
+static berth_status find_taken(explainer *self, const route **chosen) {
+    *chosen = bt_survey_impose(&self->own.options, &self->fit->placement);
+    if (*chosen == NULL) {
+        return FAIL_ARGUMENT(
+            &self->model->context->error,
+            "cannot explain the fit: the model has changed since, or the data is not "
+            "the fit's");
+    }
+    self->result->reason = bt_region_copy(self->memory, self->fit->view.reason);
+    return BERTH_OK;
+}
+
 static berth_status explain(explainer *self, const berth_explain_options *given) {
     berth_context *context = self->model->context;
-    TRY(read_settings(self, given));
+    TRY(bt_settle_subject(self, given));
     site named;
     TRY(bt_select_named(context, self->model->device, &named));
     berth_effort effort = self->settings.effort;
-    self->scope = (survey_options){effort, .every_device = effort == BERTH_EFFORT_MEASURE,
-                                   .recalibrate = self->settings.recalibrate, .may_cut = true,
-                                   .named = named.device};
+    self->scope = (survey_options){effort,
+                                   .every_device = effort == BERTH_EFFORT_MEASURE,
+                                   .loaded_only = !self->settings.load_drivers,
+                                   .recalibrate = self->settings.recalibrate,
+                                   .may_cut = true,
+                                   .named = named.device,
+                                   .ran = self->fit == NULL ? NULL : &self->fit->placement};
+    self->result->subject = self->settings.subject;
     self->result->batch_size = self->settings.batch_size;
     TRY(bt_study_open(&self->own, self, self->settings.batch_size, self->scope));
     TRY(ask_devices(self));
 
     /* A deterministic choice is made before anything is measured. */
     const route *chosen = NULL;
-    TRY(find_chosen(self, named, &chosen));
+    TRY(self->fit != NULL ? find_taken(self, &chosen) : find_chosen(self, named, &chosen));
     learn_from_fit(self);
     TRY(time_routes(self));
-    TRY(context->options.deterministic ? BERTH_OK : find_chosen(self, named, &chosen));
+    bool is_settled = self->fit != NULL || context->options.deterministic;
+    TRY(is_settled ? BERTH_OK : find_chosen(self, named, &chosen));
 
     TRY(bt_gather_findings(self, chosen));
     TRY(bt_sweep_batch_sizes(self));
@@ -133,6 +131,7 @@ berth_status berth_model_explain(berth_model *model, const berth_explain_options
     berth_status status =
         self.result == NULL ? FAIL_MEMORY(&model->context->error) : explain(&self, options);
     bt_study_close(&self.own);
+    berth_dataset_destroy(self.data);
     *explanation = status == BERTH_OK ? self.result : NULL;
     return status;
 }

@@ -4,12 +4,12 @@
 
 #include "core/costs/knowledge.h"
 #include "core/placement/survey.h"
-#include "model/model.h"
+#include "model/training/history.h"
 
-/* The model's step at one batch size, on tables of zeros, with its routes. */
+/* The model's step at one batch size, with its routes. */
 typedef struct {
     region memory;
-    berth_variable **variables; /* The tables, then the cursor. */
+    berth_variable **variables; /* Any tables of zeros, then the cursor. */
     size_t variable_count;
     step built;
     plan_request request;
@@ -28,7 +28,9 @@ enum { MAX_FINDINGS = MAX_PLACES + 1 + MAX_STEP_RECORDS };
 
 typedef struct {
     berth_model *model;
-    berth_explain_options settings;
+    berth_explain_options settings; /* With the subject, batch size and steps settled. */
+    const fit_record *fit;          /* NULL unless it is the subject. */
+    berth_dataset *data;            /* Its own view of the rows in question, or NULL. */
     survey_options scope;
     study own;
     region *memory;    /* For all that the result points at. */
@@ -42,6 +44,9 @@ typedef struct {
 static inline bool has_figures(const finding *next) {
     return next->view.step.source != BERTH_UNKNOWN;
 }
+
+/* subject.c: sets the settings, the fit and the data. */
+berth_status bt_settle_subject(explainer *self, const berth_explain_options *given);
 
 /* study.c. Call bt_study_close() whether or not the first succeeds. */
 berth_status bt_study_open(study *self, const explainer *owner, int64_t batch_size,

@@ -32,7 +32,10 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
         const task *member = &problem->tasks[t];
         const graph_node *node = member->node;
         size_t where = source->assignment[member->group];
-        const char *reason = bt_task_reason(options, source, member, self->memory);
+        const char *reason =
+            is_chosen && self->fit != NULL
+                ? bt_region_copy(self->memory, self->fit->placement.sites[t].reason)
+                : bt_task_reason(options, source, member, self->memory);
         costs[t] = (berth_op_cost){
             .name = bt_region_copy(self->memory, node->name),
             .layer = bt_region_copy(self->memory, node->layer == NULL ? "" : node->layer->name),
@@ -53,12 +56,33 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
     next->view.op_count = problem->task_count;
 }
 
+static void list_devices(const explainer *self, finding *next) {
+    const placement_problem *problem = &self->own.options.problem;
+    const route *source = next->source;
+    const char **ids = bt_region_alloc(self->memory, problem->place_count, sizeof(char *));
+    if (ids == NULL) {
+        self->memory->exhausted = true;
+        return;
+    }
+    berth_route *view = &next->view;
+    ids[view->device_count++] = view->device->id;
+    for (size_t p = 0; p < problem->place_count; p++) {
+        if (p != source->main && (source->places & PLACE_BIT(p)) != 0) {
+            ids[view->device_count++] = problem->places[p].device->info.id;
+        }
+    }
+    view->devices = ids;
+    view->is_cut = view->device_count > 1;
+    view->is_split = source->is_split;
+}
+
 static void describe_route(const explainer *self, finding *next, bool is_chosen) {
     const placement_problem *problem = &self->own.options.problem;
     const route *source = next->source;
     berth_route *view = &next->view;
     view->name = bt_region_copy(self->memory, source->name.text);
     view->device = &problem->places[source->main].device->info;
+    list_devices(self, next);
     if (source->obstacle != NULL) {
         view->problem = bt_region_copy(self->memory, source->obstacle);
         return;
@@ -100,7 +124,7 @@ static void add_remembered(explainer *self) {
         const step_record *record = &known.items[i];
         if (record->placement != 0 && is_out_of_sight(context, record->name)) {
             self->findings[self->count++].view =
-                (berth_route){bt_region_copy(self->memory, record->name),
+                (berth_route){bt_region_copy(self->memory, record->name), .device_count = 1,
                               .step = figure(record->seconds, BERTH_MEASURED)};
         }
     }
@@ -119,19 +143,26 @@ static bool is_cpu(const finding *next) {
     return next->view.device != NULL && next->view.device->kind == BERTH_DEVICE_CPU;
 }
 
-static bool is_named(const explainer *self, const finding *next) {
-    return next->source != NULL && !next->source->is_cut && self->scope.named != NULL &&
+static bool is_in_question(const explainer *self, const finding *next) {
+    if (self->fit != NULL) {
+        return &next->view == self->result->chosen;
+    }
+    return next->source != NULL && !next->source->is_split && self->scope.named != NULL &&
            next->view.device == &self->scope.named->info;
 }
 
-/* People ask about the device that they named, or else about their GPU against their CPU. */
+/* People ask about the route that ran or the device that they named, or else about their GPU
+ * against their CPU. A verdict on a fit is never about other routes alone. */
 static void choose_pair(explainer *self) {
+    if (self->fit != NULL && self->result->chosen->step.source == BERTH_UNKNOWN) {
+        return;
+    }
     self->winner = self->count > 0 && has_figures(&self->findings[0]) ? &self->findings[0] : NULL;
     int best_interest = 0;
     for (size_t i = 1; i < self->count && has_figures(&self->findings[i]); i++) {
         const finding *next = &self->findings[i];
         int interest =
-            is_named(self, next) ? 3 : (is_cpu(next) != is_cpu(&self->findings[0]) ? 2 : 1);
+            is_in_question(self, next) ? 3 : (is_cpu(next) != is_cpu(&self->findings[0]) ? 2 : 1);
         if (interest > best_interest) {
             best_interest = interest;
             self->loser = next;
@@ -156,7 +187,10 @@ berth_status bt_gather_findings(explainer *self, const route *chosen) {
     TRY(bt_region_status(self->memory, error));
     qsort(self->findings, self->count, sizeof *self->findings, by_rising_step);
     for (size_t i = 0; i < self->count; i++) {
-        list[i] = &self->findings[i].view;
+        berth_route *view = &self->findings[i].view;
+        list[i] = view;
+        /* One that is only remembered is named after its one device. */
+        view->devices = view->devices != NULL ? view->devices : &view->name;
         if (chosen != NULL && self->findings[i].source == chosen) {
             self->result->chosen = list[i];
         }

@@ -6,11 +6,21 @@
 /* A card in a slot of its own moves 6 GB/s or more. Thunderbolt, or one lane, stays below this. */
 static const double slow_link_rate = 3e9;
 
-static const char *note_problem(const explainer *self, const finding *next) {
-    return next->view.problem == NULL
-               ? NULL
-               : bt_region_format(self->memory, "The step cannot run on %s: %s.", next->view.name,
-                                  next->view.problem);
+static const char *note_problem(const explainer *self, const finding *next, bool of_memory) {
+    if (next->view.problem == NULL ||
+        of_memory != (next->source->obstacle_status == BERTH_ERROR_MEMORY)) {
+        return NULL;
+    }
+    return bt_region_format(self->memory, "The step cannot run on %s: %s.", next->view.name,
+                            next->view.problem);
+}
+
+static const char *note_memory(const explainer *self, const finding *next) {
+    return note_problem(self, next, true);
+}
+
+static const char *note_failure(const explainer *self, const finding *next) {
+    return note_problem(self, next, false);
 }
 
 /* Such as ", and crossing takes 0.30 ms of the step (measured)". */
@@ -27,7 +37,7 @@ static const char *crossing_cost(const explainer *self, const berth_route *view)
 static const char *note_fallback(const explainer *self, const finding *next) {
     const placement_problem *problem = &self->own.options.problem;
     const route *source = next->source;
-    for (size_t t = 0; source->obstacle == NULL && !source->is_cut && t < problem->task_count;
+    for (size_t t = 0; source->obstacle == NULL && !source->is_split && t < problem->task_count;
          t++) {
         const task *member = &problem->tasks[t];
         const char *refusal = member->answers[source->main].refusal;
@@ -44,8 +54,8 @@ static const char *note_fallback(const explainer *self, const finding *next) {
 }
 
 static const char *note_pins(const explainer *self, const finding *next) {
-    bool crosses = next->source->places != PLACE_BIT(next->source->main);
-    if (self->own.layout.pin_count == 0 || !crosses || &next->view != self->result->chosen) {
+    if (self->own.layout.pin_count == 0 || !next->view.is_cut ||
+        &next->view != self->result->chosen) {
         return NULL;
     }
     return bt_region_format(self->memory, "Pinned layers cut the step%s.",
@@ -55,7 +65,7 @@ static const char *note_pins(const explainer *self, const finding *next) {
 static const char *note_link(const explainer *self, const finding *next) {
     const place *there = &self->own.options.problem.places[next->source->main];
     double rate = 1 / fmax(there->costs.upload, there->costs.download);
-    if (next->source->is_cut || !there->calibrated || rate >= slow_link_rate ||
+    if (next->source->is_split || !there->calibrated || rate >= slow_link_rate ||
         there->device->info.kind != BERTH_DEVICE_DISCRETE_GPU) {
         return NULL;
     }
@@ -87,22 +97,50 @@ static const char *note_unsteady(const explainer *self, const finding *next) {
         next->view.name);
 }
 
-static const char *(*const writers[])(const explainer *, const finding *) = {
-    note_problem, note_fallback, note_pins, note_link, note_untimed, note_unsteady,
+static const struct {
+    const char *code;
+    const char *(*write)(const explainer *self, const finding *next);
+} kinds[] = {
+    {"no_memory", note_memory},  {"cannot_run", note_failure}, {"fallback", note_fallback},
+    {"pinned", note_pins},       {"slow_link", note_link},     {"not_timed", note_untimed},
+    {"unsteady", note_unsteady},
 };
 
+static bool left_drivers_out(const explainer *self) {
+    const berth_context *context = self->model->context;
+    bool left_out = false;
+    for (size_t b = 0; b < BACKEND_COUNT; b++) {
+        left_out |= context->backends[b].listed && !context->drivers[b].loaded;
+    }
+    return left_out && self->scope.effort > BERTH_EFFORT_RECALL;
+}
+
 void bt_write_notes(explainer *self) {
-    const char **notes =
-        bt_region_alloc(self->memory, self->count * COUNT_OF(writers), sizeof(char *));
-    self->memory->exhausted |= notes == NULL;
-    for (size_t w = 0; notes != NULL && w < COUNT_OF(writers); w++) {
+    size_t room = self->count * COUNT_OF(kinds) + 1;
+    berth_note *notes = bt_region_alloc(self->memory, room, sizeof *notes);
+    const berth_note **list = bt_region_alloc(self->memory, room, sizeof(berth_note *));
+    if (notes == NULL || list == NULL) {
+        self->memory->exhausted = true;
+        return;
+    }
+    size_t count = 0;
+    for (size_t k = 0; k < COUNT_OF(kinds); k++) {
         for (size_t i = 0; i < self->count; i++) {
             const finding *next = &self->findings[i];
-            const char *note = next->source == NULL ? NULL : writers[w](self, next);
-            if (note != NULL) {
-                notes[self->result->note_count++] = note;
+            const char *text = next->source == NULL ? NULL : kinds[k].write(self, next);
+            if (text != NULL) {
+                notes[count++] = (berth_note){kinds[k].code, text, &next->view};
             }
         }
     }
-    self->result->notes = notes;
+    if (self->scope.loaded_only && left_drivers_out(self)) {
+        notes[count++] = (berth_note){"drivers_not_loaded",
+                                      "No driver was loaded for this comparison, so GPUs may be "
+                                      "missing from it. berth explain times every device."};
+    }
+    for (size_t i = 0; i < count; i++) {
+        list[i] = &notes[i];
+    }
+    self->result->notes = list;
+    self->result->note_count = count;
 }

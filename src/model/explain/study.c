@@ -1,6 +1,6 @@
-/* Builds the step that fit would run, without needing any data, and surveys it. */
+/* Builds the step that a fit or a prediction would run, and surveys it. */
 #include "model/explain/explainer.h"
-#include "model/training/samples.h"
+#include "model/training/dataset.h"
 
 static berth_status add_variable(study *self, berth_context *context, const char *name,
                                  tensor_type type) {
@@ -9,8 +9,10 @@ static berth_status add_variable(study *self, berth_context *context, const char
     return BERTH_OK;
 }
 
-static berth_status add_tables(study *self, berth_context *context, step_spec *spec) {
-    size_t count = column_count(spec->samples);
+/* Without `data`, the tables are zeros. */
+static berth_status add_tables(study *self, berth_context *context, const berth_dataset *data,
+                               step_spec *spec) {
+    size_t count = data != NULL ? 0 : column_count(spec->samples);
     self->variables = bt_region_alloc(&self->memory, count + 1, sizeof(berth_variable *));
     if (self->variables == NULL) {
         return FAIL_MEMORY(&context->error);
@@ -21,22 +23,35 @@ static berth_status add_tables(study *self, berth_context *context, step_spec *s
                          (tensor_type){column->dtype, column->shape}));
     }
     TRY(add_variable(self, context, "input/cursor", (tensor_type){BERTH_INT32, BERTH_SHAPE(2)}));
-    spec->tables = self->variables;
+    spec->tables = data != NULL ? data->tables : self->variables;
     spec->cursor = self->variables[count];
-    spec->shuffle = true;
     return BERTH_OK;
 }
 
 berth_status bt_study_open(study *self, const explainer *owner, int64_t batch_size,
                            survey_options scope) {
     berth_model *model = owner->model;
-    step_mode mode = bt_model_usual_mode(model);
-    bool training = mode == STEP_TRAIN;
+    bool training = owner->settings.subject != BERTH_SUBJECT_PREDICTION;
+    const berth_dataset *data = owner->data;
     berth_samples samples;
-    TRY(bt_samples_outline(model, batch_size, training, &self->memory, &samples));
-    step_spec spec = {mode, training ? "train" : "predict", batch_size,
-                      .steps = owner->settings.steps, .samples = &samples};
-    TRY(training ? add_tables(self, model->context, &spec) : BERTH_OK);
+    if (data != NULL && batch_size <= sample_count(&data->samples)) {
+        samples = data->samples;
+    } else {
+        data = NULL;
+        TRY(bt_samples_outline(model, batch_size, training, &self->memory, &samples));
+    }
+    step_spec spec = {training ? STEP_TRAIN : STEP_PREDICT,
+                      training ? "train" : "predict",
+                      batch_size,
+                      .steps = owner->settings.steps,
+                      .samples = &samples,
+                      .shuffle = true};
+    if (owner->fit != NULL) {
+        spec.shuffle = owner->fit->shuffle;
+        spec.class_weights = owner->fit->class_weights;
+        spec.class_count = owner->fit->class_count;
+    }
+    TRY(training ? add_tables(self, model->context, data, &spec) : BERTH_OK);
     TRY(bt_step_build(model, spec, &self->built, &self->request));
     TRY(bt_plan_begin(&self->layout, &self->request));
     return bt_survey_open(&self->options, &self->layout, &self->request, scope);

@@ -24,7 +24,7 @@ static size_t list_sizes(int64_t own, int64_t sizes[MAX_POINTS]) {
  * longer pays, that is the route on its main device. */
 static route *counterpart(const explainer *self, survey *other, const route *own) {
     route *last = &other->routes[other->route_count - 1];
-    if (own->is_cut && last->is_cut) {
+    if (own->is_split && last->is_split) {
         return last;
     }
     return bt_route_on(other, self->own.options.problem.places[own->main].device);
@@ -42,7 +42,7 @@ static berth_status survey_size(const explainer *self, study *other, int64_t bat
     unsigned declining = 0;
     for (size_t r = 0; r < self->own.options.route_count; r++) {
         const route *next = &self->own.options.routes[r];
-        scope.may_cut |= next->is_cut;
+        scope.may_cut |= next->is_split;
         declining |= next->fallbacks > 0 ? PLACE_BIT(next->main) : 0;
     }
     TRY(bt_study_open(other, self, batch_size, scope));
@@ -160,7 +160,8 @@ static berth_status confirm_crossover(const explainer *self) {
 
 berth_status bt_sweep_batch_sizes(explainer *self) {
     int64_t sizes[MAX_POINTS];
-    size_t count = list_sizes(self->settings.batch_size, sizes);
+    sizes[0] = self->settings.batch_size;
+    size_t count = self->settings.sweep ? list_sizes(self->settings.batch_size, sizes) : 1;
     berth_sweep_point *points = bt_region_alloc(self->memory, self->count * count, sizeof *points);
     if (points == NULL) {
         return FAIL_MEMORY(&self->model->context->error);
@@ -172,7 +173,7 @@ berth_status bt_sweep_batch_sizes(explainer *self) {
         own = sizes[i % count] == self->settings.batch_size ? i % count : own;
         any |= is_swept(self, &self->findings[i / count]);
     }
-    for (size_t p = 0; any && p < count; p++) {
+    for (size_t p = 0; any && self->settings.sweep && p < count; p++) {
         TRY(predict_size(self, &points[p], count));
     }
     for (size_t i = 0; i < self->count; i++) {

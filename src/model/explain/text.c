@@ -71,7 +71,7 @@ static size_t measure_page(const explainer *self) {
     size_t size = strlen(result->verdict) + strlen(result->reason) +
                   (result->route_count + 2 * (size_t)SHOWN_OPS + 8) * LINE_BYTES;
     for (size_t i = 0; i < result->note_count; i++) {
-        size += strlen(result->notes[i]) + 1;
+        size += strlen(result->notes[i]->text) + 1;
     }
     for (size_t i = 0; i < result->route_count; i++) {
         for (size_t o = 0; o < result->routes[i]->op_count && o < SHOWN_OPS; o++) {
@@ -91,16 +91,17 @@ void bt_write_text(explainer *self) {
     }
     WRITE(&out, "%s\n", result->verdict);
     for (size_t i = 0; i < result->note_count; i++) {
-        WRITE(&out, "%s\n", result->notes[i]);
+        WRITE(&out, "%s\n", result->notes[i]->text);
     }
     WRITE(&out, "\n");
     write_routes(result, &out);
     write_ops(self->winner, &out);
     write_ops(self->loser, &out);
     if (result->chosen != NULL) {
-        WRITE(&out, "\n%" PRId64 " steps of %s would run on %s (%s).\n", self->settings.steps,
-              self->own.built.spec.mode == STEP_TRAIN ? "training" : "prediction",
-              result->chosen->name, result->reason);
+        WRITE(&out, "\n%" PRId64 " steps of %s %s on %s (%s).\n",
+              self->fit != NULL ? self->fit->view.steps : self->settings.steps,
+              result->subject != BERTH_SUBJECT_PREDICTION ? "training" : "prediction",
+              self->fit != NULL ? "ran" : "would run", result->chosen->name, result->reason);
     } else {
         WRITE(&out, "\nIt would not run: %s.\n", result->reason);
     }

@@ -108,20 +108,35 @@ static const char *compare(const explainer *self) {
         basis(fast->step, slow->step), describe_cause(self), describe_crossover(self));
 }
 
+/* Why the winner is compared with nothing. */
+static const char *describe_absence(const explainer *self) {
+    for (size_t i = 0; i < self->count; i++) {
+        const route *other = self->findings[i].source;
+        if (other != NULL && other->obstacle != NULL) {
+            return bt_region_format(self->memory, "the step %s on %s",
+                                    other->obstacle_status == BERTH_ERROR_MEMORY ? "does not fit"
+                                                                                 : "cannot run",
+                                    other->name.text);
+        }
+    }
+    return discovery_effort(self->scope) > BERTH_EFFORT_RECALL
+               ? "there is no other device to compare it with"
+               : "no other device has been timed";
+}
+
 void bt_write_verdict(explainer *self) {
-    bool looked = self->scope.effort > BERTH_EFFORT_RECALL;
-    if (self->winner == NULL) {
-        self->result->verdict = self->result->chosen == NULL
-                                    ? "The step cannot run as it is set up."
-                                    : "The step has not been timed on any device.";
+    const berth_route *chosen = self->result->chosen;
+    if (self->winner == NULL && chosen == NULL) {
+        self->result->verdict = "The step cannot run as it is set up.";
+    } else if (self->winner == NULL) {
+        self->result->verdict = bt_region_format(self->memory, "The step has not been timed on %s.",
+                                                 self->fit != NULL ? chosen->name : "any device");
     } else if (self->loser == NULL) {
         const berth_route *only = &self->winner->view;
-        self->result->verdict =
-            bt_region_format(self->memory, "%s takes %s a step at batch %" PRId64 " (%s), and %s.",
-                             only->name, bt_seconds_text(only->step.seconds).text,
-                             self->settings.batch_size, berth_source_name(only->step.source),
-                             looked ? "there is no other device to compare it with"
-                                    : "no other device has been timed");
+        self->result->verdict = bt_region_format(
+            self->memory, "%s takes %s a step at batch %" PRId64 " (%s), and %s.", only->name,
+            bt_seconds_text(only->step.seconds).text, self->settings.batch_size,
+            berth_source_name(only->step.source), describe_absence(self));
     } else {
         self->result->verdict = compare(self);
     }

@@ -163,6 +163,25 @@ static berth_status train_epoch(fit_state *self, double *values) {
     return BERTH_OK;
 }
 
+/* A NaN ends the fit if it is to look for one. The steps all run, so that the scores are whole. */
+static berth_status run_validation_steps(fit_state *self, int64_t first, int64_t count) {
+    if (!self->options.find_nan || is_stopped(self)) {
+        return bt_pass_run(&self->validation, first, count);
+    }
+    fit_record *record = self->model->history;
+    const char *cause = NULL;
+    int64_t done = count;
+    TRY(bt_pass_run_watched(&self->validation, first, &done, &record->memory, &cause));
+    if (cause == NULL) {
+        return BERTH_OK;
+    }
+    record->view.stop_reason =
+        bt_region_format(&record->memory, "in validation step %" PRId64 " of epoch %" PRId64 ", %s",
+                         first + done + 1, self->progress.epoch, cause);
+    TRY(bt_region_status(&record->memory, &self->model->context->error));
+    return bt_pass_run(&self->validation, first + done, count - done);
+}
+
 /* A step of validation is quicker than one of training, so the same window is short enough. */
 static berth_status validate(fit_state *self, double *values) {
     pass *run = &self->validation;
@@ -173,7 +192,7 @@ static berth_status validate(fit_state *self, double *values) {
             TRY(berth_program_wait(run->full.program));
             TRY(check_cancellation(self));
         }
-        TRY(bt_pass_run(run, done, min_of(window, run->steps - done)));
+        TRY(run_validation_steps(self, done, min_of(window, run->steps - done)));
     }
     return bt_scores_read(&self->model->scores, run->rows, values);
 }

@@ -3,8 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
-
-#include "core/costs/knowledge.h"
+#include <string.h>
 
 void bt_model_drop_history(berth_model *model) {
     fit_record *record = model->history;
@@ -46,6 +45,21 @@ static bool copy_names(fit_record *record, const score_set *scores, size_t count
     return true;
 }
 
+static bool note_step(fit_record *record, const pass *training) {
+    const step_spec *spec = &training->full.spec;
+    record->rows = training->rows;
+    record->shuffle = spec->shuffle;
+    record->class_count = spec->class_count;
+    if (spec->class_count > 0) {
+        record->class_weights = bt_region_alloc(&record->memory, spec->class_count, sizeof(double));
+        if (record->class_weights == NULL) {
+            return false;
+        }
+        memcpy(record->class_weights, spec->class_weights, spec->class_count * sizeof(double));
+    }
+    return bt_record_placement(&record->placement, &training->full.program->plan, &record->memory);
+}
+
 static bool fill(fit_record *record, const berth_model *model, const pass *training,
                  bool validates) {
     const plan *layout = &training->full.program->plan;
@@ -54,8 +68,7 @@ static bool fill(fit_record *record, const berth_model *model, const pass *train
     for (size_t i = 0; filled && i < layout->slots.count; i++) {
         filled = note_device(record, layout->slots.items[i]->device);
     }
-    record->signature = bt_plan_signature(layout);
-    record->placement = bt_plan_placement(layout);
+    filled = filled && note_step(record, training);
     record->view =
         (berth_history){.device_count = record->devices.count,
                         .devices = record->devices.items,

@@ -2,6 +2,7 @@
 #ifndef BERTH_MODEL_TRAINING_HISTORY_H
 #define BERTH_MODEL_TRAINING_HISTORY_H
 
+#include "core/placement/record.h"
 #include "model/training/pass.h"
 
 typedef struct fit_record {
@@ -9,8 +10,11 @@ typedef struct fit_record {
     region memory;
     LIST(const berth_scores *) epochs;
     LIST(const char *) devices;
-    uint64_t signature; /* These two tell its step's time from others; see costs/knowledge.h. */
-    uint64_t placement;
+    placement_record placement; /* Of its full training step. */
+    int64_t rows;               /* These four are what that step was built from. */
+    bool shuffle;
+    double *class_weights;
+    size_t class_count;
     bool steps_apart;   /* Whether it stopped between steps, so that they were slower than usual. */
     berth_scores blank; /* Every name that an epoch ends with, and NaNs. */
 } fit_record;
