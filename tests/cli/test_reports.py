@@ -140,7 +140,9 @@ class Reports(ProgramTest):
         command = ("train", "tabular", *self.table(64), "--device", "cpu", *self.files)
         checkpoint, model = self.folder / "c.keras", self.folder / "m.keras"
         saving = ("--checkpoint", checkpoint, "--out", model)
-        self.assert_refused(str(checkpoint), *command, *saving, setup=leave_no_room_for_a_checkpoint)
+        self.assert_refused(
+            str(checkpoint), *command, *saving, setup=leave_no_room_for_a_checkpoint
+        )
         self.assertIn("epoch 1", {event["name"] for event in self.read_tracks()["host"]})
         text = Page(self.report).text
         self.assertIn(str(checkpoint), text["failure"])

@@ -85,6 +85,19 @@ static void data_that_overflows_the_gpu_changes_the_route(void **state) {
     machine_stop(machine);
 }
 
+static void the_verdict_says_when_the_data_ruled_the_only_gpu_out(void **state) {
+    (void)state;
+    sim_profile small = sim_external;
+    small.memory_bytes = 80 << 20;
+    test_machine *machine = machine_with(small);
+    test_job job = job_start(machine, "tabular", 200000);
+    job.batch_size = BATCH;
+    job_run(&job, "auto", LONG_JOB);
+    EXPECT_TEXT(expect_what_ran(&job)->verdict, "(measured), and the step does not fit on sim:0.");
+    job_stop(&job);
+    machine_stop(machine);
+}
+
 static void a_slow_upload_of_the_data_counts_as_start_up(void **state) {
     (void)state;
     sim_profile riser = sim_discrete;
@@ -208,6 +221,7 @@ static void a_fit_that_cannot_be_rebuilt_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(data_that_overflows_the_gpu_changes_the_route),
+        cmocka_unit_test(the_verdict_says_when_the_data_ruled_the_only_gpu_out),
         cmocka_unit_test(a_slow_upload_of_the_data_counts_as_start_up),
         cmocka_unit_test(a_fit_that_filled_its_gpu_is_not_said_to_overflow_it),
         cmocka_unit_test(pins_fallbacks_class_weights_and_a_split_are_those_of_the_fit),
