@@ -22,6 +22,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 include(cmake/Features.cmake)
 include(cmake/Flags.cmake)
+include(cmake/Vectors.cmake)
 include(cmake/Shaders.cmake)
 
 add_subdirectory(src)

@@ -12,12 +12,12 @@ function(berth_configure target)
   foreach(part OPENMP ONEDNN VULKAN OPENCL IO)
     target_compile_definitions(${target} PRIVATE BERTH_WITH_${part}=${BERTH_WITH_${part}})
   endforeach()
-  # The last three let loops with roots and comparisons be vectorized, and change no result.
+  # The last four let loops with roots and comparisons be vectorized, and change no result.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wno-missing-field-initializers
     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
     $<$<BOOL:${BERTH_WERROR}>:-Werror>
-    -ffp-contract=off -fno-math-errno -fno-trapping-math)
+    -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
   if(BERTH_SANITIZE)
     target_compile_options(${target} PRIVATE
       -fsanitize=${BERTH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

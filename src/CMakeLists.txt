@@ -2,7 +2,8 @@
 
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.c core/*.c core/*/*.c model/*.c model/*/*.c
-  backends/*.c backends/cpu/*.c backends/cpu/reference/*.c backends/gpu/*.c)
+  backends/*.c backends/cpu/*.c backends/cpu/products/*.c
+  backends/cpu/reference/*.c backends/gpu/*.c)
 if(NOT BERTH_WITH_ONEDNN)
   list(FILTER sources EXCLUDE REGEX "/onednn_[a-z_]+\\.c$")
 endif()
@@ -14,6 +15,25 @@ target_include_directories(berth_objects
   PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_include_directories(berth_objects SYSTEM PRIVATE ${berth_generated_dir})
 target_link_libraries(berth_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ "" BERTH_TARGETS_X86_64)
+check_symbol_exists(__aarch64__ "" BERTH_TARGETS_ARM64)
+set(vector_sets baseline)
+if(BERTH_TARGETS_ARM64)
+  berth_vector_set(baseline NEON)
+else()
+  berth_vector_set(baseline portable)
+endif()
+if(BERTH_TARGETS_X86_64)
+  berth_vector_set(avx2 AVX2 -mavx2 -mfma)
+  berth_vector_set(avx512 AVX-512 -mavx512f -mfma)
+  list(APPEND vector_sets avx2 avx512)
+endif()
+foreach(set ${vector_sets})
+  target_link_libraries(berth_objects INTERFACE $<TARGET_OBJECTS:berth_vectors_${set}>)
+  add_dependencies(berth_objects berth_vectors_${set})
+endforeach()
 
 if(BERTH_WITH_OPENMP)
   target_link_libraries(berth_objects PUBLIC OpenMP::OpenMP_C)

@@ -39,6 +39,11 @@ add_executable(bench-placement ${placement_sources}
 berth_configure(bench-placement)
 target_link_libraries(bench-placement PRIVATE berth_objects berth_simulator)
 
+add_executable(bench-kernels
+  ${PROJECT_SOURCE_DIR}/bench/kernels/main.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
+berth_configure(bench-kernels)
+target_link_libraries(bench-kernels PRIVATE berth_objects)
+
 add_library(berth_test_sanitizers OBJECT support/sanitizers.c)
 berth_configure(berth_test_sanitizers)
 if(BERTH_SANITIZE)
@@ -70,14 +75,19 @@ function(berth_test name)
     TIMEOUT 1500
     FAIL_REGULAR_EXPRESSION
       "Validation (Error|Warning|Performance);VUID-;SYNC-HAZARD;Sanitizer;runtime error"
-    ENVIRONMENT "BERTH_CACHE_DIR=off;BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1;OMP_WAIT_POLICY=passive")
+    ENVIRONMENT "BERTH_CACHE_DIR=off;BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1")
 endfunction()
 
 file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.c)
 berth_test_program(conformance ${conformance_sources})
+# The shapes of the AVX-512 kernels, in instructions that any machine has.
+berth_vector_set(wide "emulated AVX-512" -DVECTOR_SHAPES_OF_AVX512 -Wno-psabi)
+target_link_libraries(conformance PRIVATE berth_vectors_wide)
 foreach(subject gradients ${backends})
   berth_test(conformance/${subject} conformance ${subject})
 endforeach()
+
+berth_test(conformance/cpu_methods conformance cpu --methods)
 
 # oneDNN has separate kernels for each instruction set. The bundle runs the machine's best.
 foreach(instructions SSE41 AVX2)

@@ -1,4 +1,6 @@
 /* The operating system's services on POSIX systems. */
+#define _DEFAULT_SOURCE /* NOLINT(bugprone-reserved-identifier): for madvise(). */
+
 #include "base/os.h"
 
 #include <dlfcn.h>
@@ -6,10 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { CACHE_LINE_BYTES = 64 };
+enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 static pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -47,9 +50,20 @@ void bt_os_unlock_loaders(void) {
     pthread_mutex_unlock(&loader_lock);
 }
 
+/* Huge pages spare a large buffer most of its page faults, and a product most of its misses in the
+ * translation cache. The advice covers only whole ones, so it adds nothing to the memory in use. */
 void *bt_os_alloc_aligned(size_t bytes) {
     void *memory = NULL;
-    return posix_memalign(&memory, CACHE_LINE_BYTES, bytes) == 0 ? memory : NULL;
+    size_t huge_bytes = bytes / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    if (posix_memalign(&memory, huge_bytes > 0 ? HUGE_PAGE_BYTES : CACHE_LINE_BYTES, bytes) != 0) {
+        return NULL;
+    }
+#ifdef MADV_HUGEPAGE
+    if (huge_bytes > 0) {
+        madvise(memory, huge_bytes, MADV_HUGEPAGE);
+    }
+#endif
+    return memory;
 }
 
 void bt_os_free_aligned(void *memory) {

@@ -21,6 +21,8 @@ bool bt_os_find_function(void *library, const char *name, void *pointer);
 void bt_os_lock_loaders(void);
 void bt_os_unlock_loaders(void);
 
+enum { CACHE_LINE_BYTES = 64 };
+
 /* Memory aligned to a cache line, for bt_os_free_aligned(); or NULL. */
 void *bt_os_alloc_aligned(size_t bytes);
 void bt_os_free_aligned(void *memory);

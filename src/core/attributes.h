@@ -172,6 +172,24 @@ typedef struct {
     double warmup_steps;
 } schedule_settings;
 
+/* One of the ops in a fused one. Its inputs, but for the one that the part before it feeds, are
+ * those of the whole from `first_input` on. */
+typedef struct {
+    const struct operation *op;
+    int first_input;
+    int fed_input; /* FED_VALUE for the first part. */
+} fused_part;
+
+enum { FED_VALUE = -1, MAX_FUSED_PARTS = 4 };
+
+/* Any op with one output, and then ops that work on that element by element. Only the last may be
+ * an update. */
+typedef struct {
+    const char *name; /* Such as "matmul+relu". */
+    int count;
+    fused_part parts[MAX_FUSED_PARTS];
+} fused_attributes;
+
 typedef union {
     struct {
         berth_shape shape;
@@ -222,6 +240,7 @@ typedef union {
     } blend;
     schedule_settings schedule;
     update_settings update;
+    fused_attributes fused;
 } op_attributes;
 
 #endif

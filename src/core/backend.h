@@ -23,6 +23,16 @@ enum { TENSOR_ALIGNMENT = 256 };
 /* A place in a device's queue. The first is 1. */
 typedef uint64_t ticket;
 
+/* Which kernels the CPU uses for products and convolutions, wherever they apply. */
+typedef enum {
+    CPU_METHOD_BEST,
+    CPU_METHOD_LIBRARY,
+    CPU_METHOD_PATCHES,
+    CPU_METHOD_TAPS,
+    CPU_METHOD_WINOGRAD,
+    CPU_METHOD_COUNT
+} cpu_method;
+
 /* Switches with which tests reach paths that the machine's own devices never take. Zero leaves
  * everything as the device has it. They are not part of the public API. */
 typedef struct {
@@ -34,6 +44,9 @@ typedef struct {
     int64_t compute_units;
     int64_t staging_bytes;
     int tile; /* The one matrix tile to use, counted from 1. */
+    cpu_method method;
+    const struct vector_set *vectors; /* In place of the CPU's best. */
+    bool no_fusion;
     bool no_timestamps;
     bool separate_buffers; /* A buffer for each tensor, so that checkers see an overrun. */
     void *simulation;      /* For a backend that a test has put in a context's table. */
@@ -139,7 +152,8 @@ typedef struct {
     berth_status (*copy)(void *device, copy_direction direction, buffer_span span, void *host,
                          ticket number, bt_error *error);
 
-    /* Says how the device would run an op, or fails with BERTH_ERROR_UNSUPPORTED and why not. */
+    /* Says how the device would run an op, or fails with BERTH_ERROR_UNSUPPORTED and why not.
+     * Declining a fused op is no failure: its parts are then run one by one. */
     berth_status (*choose_kernel)(void *device, const operation *op, kernel_choice *choice,
                                   bt_error *error);
 

@@ -39,6 +39,26 @@ static berth_status run_on_host(device *host, const operation *op, const operand
     return status;
 }
 
+/* Runs a fused op's parts one after another, each into memory of its own but the last. */
+static berth_status run_parts(device *host, const operation *op, const operand_values *values,
+                              region *memory) {
+    const fused_attributes *fused = &op->attributes.fused;
+    void *fed = NULL;
+    for (int p = 0; p < fused->count; p++) {
+        const fused_part *part = &fused->parts[p];
+        operand_values own = {.outputs = {values->outputs[0]}};
+        for (int i = 0; i < part->op->input_count; i++) {
+            int input = bt_part_input(part, i);
+            own.inputs[i] = input == FED_VALUE ? fed : values->inputs[input];
+        }
+        if (p + 1 < fused->count) {
+            fed = own.outputs[0] = bt_region_alloc(memory, (size_t)type_bytes(&part->op->outputs[0]), 1);
+        }
+        TRY(fed == NULL ? FAIL_MEMORY(&host->context->error) : run_on_host(host, part->op, &own));
+    }
+    return BERTH_OK;
+}
+
 /* Each value's change depends only on its bits, so that ties stay ties. */
 static void perturb(float *values, int64_t count, uint32_t round) {
     for (int64_t i = 0; i < count; i++) {
@@ -71,7 +91,11 @@ static berth_status compute(device *reference, const operation *op, const operan
         result->outputs[i] = bt_region_alloc(memory, (size_t)type_bytes(&op->outputs[i]), 1);
         allocated = result->outputs[i] != NULL;
     }
-    return allocated ? run_on_host(reference, op, result) : FAIL_MEMORY(&reference->context->error);
+    if (!allocated) {
+        return FAIL_MEMORY(&reference->context->error);
+    }
+    return op->kind == OP_FUSED ? run_parts(reference, op, result, memory)
+                                : run_on_host(reference, op, result);
 }
 
 /* The norm of a - b, where `b` may be NULL for zeros. Equal infinities and NaNs are no distance. */

@@ -49,7 +49,8 @@
     X(SCHEDULE, schedule)                     /* counter, [boundaries, values] -> learning rate */ \
     X(RATES, rates)                           /* learning rate, counter -> rates */ \
     X(UPDATE, update)                         /* &weight, gradient, rates, [&state, up to 3] */ \
-    X(RESET, reset)                           /* &accumulator, rates */
+    X(RESET, reset)                           /* &accumulator, rates */ \
+    X(FUSED, fused) /* its parts' inputs -> the last one's output; only a plan has these */
 
 #define OP_ENUMERATOR(NAME, name) OP_##NAME,
 typedef enum { OP_LIST(OP_ENUMERATOR) OP_COUNT } op_kind;
@@ -70,7 +71,7 @@ enum {
 
 enum { MAX_INPUTS = 7, MAX_OUTPUTS = 2 };
 
-typedef struct {
+typedef struct operation {
     op_kind kind;
     op_attributes attributes;
     int input_count;
@@ -88,6 +89,12 @@ bool bt_operation_updates(const operation *op, int input);
 double bt_operation_flops(const operation *op);
 double bt_operation_bytes(const operation *op);
 
+/* The first part of a fused op, or any other op itself. Its inputs are the first of the whole's. */
+const operation *bt_leading_op(const operation *op);
+
+/* Which input of a fused op an input of one of its parts is, or FED_VALUE. */
+int bt_part_input(const fused_part *part, int input);
+
 /* Whether a unary op's function, or for a gradient its derivative, takes an exponential or the
  * like. */
 bool bt_unary_is_transcendental(const operation *op);
@@ -100,6 +107,18 @@ typedef struct {
 } matmul_sizes;
 
 matmul_sizes bt_matmul_sizes(const operation *op);
+
+/* The outputs along an axis for which one tap is inside the image, and the input of the first. */
+typedef struct {
+    int64_t first_output;
+    int64_t first_input;
+    int64_t count;
+} tap_reach;
+
+tap_reach bt_tap_reach(const window_axis *axis, int64_t tap);
+
+/* The share of a window's taps, over all outputs, that are not on padding. */
+double bt_window_inside_share(const window_attributes *window);
 
 /* How a binary op steps through its inputs: the output's axes, merged where that changes nothing,
  * with strides of 0 where an input is broadcast. The rank is 1 or more. */

@@ -30,6 +30,7 @@ berth_status bt_plan_begin(plan *self, const plan_request *request) {
 
 /* Devices nearly always run what they are given, so they are first asked by scheduling. */
 static berth_status schedule(plan *self, const plan_request *request) {
+    TRY(bt_plan_fuse(self));
     berth_status status = bt_plan_schedule(self);
     if (status != BERTH_ERROR_UNSUPPORTED) {
         return status;
@@ -43,6 +44,7 @@ static berth_status schedule(plan *self, const plan_request *request) {
     self->actions.count = 0;
     self->slots.count = 0;
     TRY(bt_plan_fall_back(self, request));
+    TRY(bt_plan_fuse(self));
     return bt_plan_schedule(self);
 }
 

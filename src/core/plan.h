@@ -42,6 +42,12 @@ typedef struct {
     int64_t bytes;
 } arena;
 
+/* A node of the graph, or a fused one that the plan made. That has its first part's index. */
+typedef struct {
+    const graph_node *node;
+    const site *site;
+} placed_node;
+
 typedef struct {
     berth_graph *graph;
     region memory;
@@ -54,6 +60,8 @@ typedef struct {
     bool may_fall_back;    /* Whether an op that it declines may go elsewhere. */
     const site **sites;    /* By node. NULL for one that is not needed, or is only a view. */
     size_t pin_count;      /* The nodes whose layers are pinned. */
+    placed_node *order;
+    size_t order_count;
     LIST(action) actions;
     LIST(slot *) slots;
     LIST(arena) arenas;
@@ -95,6 +103,7 @@ berth_status bt_plan_begin(plan *self, const plan_request *request);
 /* The passes, in order. */
 berth_status bt_plan_pin(plan *self);
 berth_status bt_plan_place(plan *self, const plan_request *request);
+berth_status bt_plan_fuse(plan *self);
 berth_status bt_plan_schedule(plan *self);
 berth_status bt_plan_memory(plan *self);
 

@@ -1,4 +1,4 @@
-/* Orders the placed nodes into actions, gives each operand a slot, and inserts a transfer
+/* Turns the ordered nodes into actions, gives each operand a slot, and inserts a transfer
  * wherever a tensor is needed on a device that does not have it. */
 #include "core/plan.h"
 #include "core/variable.h"
@@ -134,10 +134,8 @@ berth_status bt_plan_schedule(plan *self) {
     if (state.copies == NULL) {
         return FAIL_MEMORY(state.error);
     }
-    for (size_t n = 0; n < graph->nodes.count; n++) {
-        if (self->sites[n] != NULL) {
-            TRY(schedule_node(&state, graph->nodes.items[n], self->sites[n]));
-        }
+    for (size_t n = 0; n < self->order_count; n++) {
+        TRY(schedule_node(&state, self->order[n].node, self->order[n].site));
     }
     return BERTH_OK;
 }

@@ -31,9 +31,9 @@ static berth_layer_summary describe_layer(const berth_layer *layer, const plan *
         row.parameters += size;
         row.trainable_parameters += weight_is_trained(weight) ? size : 0;
     }
-    for (size_t i = 0; i < layout->actions.count; i++) {
-        const graph_node *node = layout->actions.items[i].node;
-        if (node != NULL && node->layer != NULL && bt_path_within(node->layer->name, layer->name)) {
+    for (size_t i = 0; i < layout->graph->nodes.count; i++) {
+        const graph_node *node = layout->graph->nodes.items[i];
+        if (layout->sites[i] != NULL && node->layer != NULL && bt_path_within(node->layer->name, layer->name)) {
             row.flops += bt_operation_flops(&node->op);
         }
     }

@@ -4,6 +4,7 @@
  *   conformance DEVICE --small      the same with only the cases that suit a simulator
  *   conformance DEVICE --isolated   those, once, in the way that tracking initialized bytes needs
  *   conformance DEVICE --random     convolutions and products of seeded random sizes
+ *   conformance cpu --methods       products, by each of the CPU's methods and instruction sets
  *   conformance gradients           every gradient against finite differences
  *
  * A run of the table ends by checking that it reached every op, so a new op fails until it has a
@@ -11,6 +12,7 @@
  */
 #include <stdio.h>
 
+#include "backends/cpu/vector/set.h"
 #include "backends/gpu/dispatch.h"
 #include "conformance/trial.h"
 #include "core/ops/descriptor.h"
@@ -45,6 +47,8 @@ static struct {
     berth_context *context;
     trial current;
     coverage reached;
+    int cases_a_team;
+    uint64_t last_seed;
 } suite;
 
 static void note_coverage(const trial *done) {
@@ -96,7 +100,7 @@ static int end_case(void **state) {
 static void every_op_has_a_case(void **state) {
     (void)state;
     for (op_kind kind = 0; kind < OP_COUNT; kind++) {
-        bool needed = suite.device != NULL || bt_op_descriptor(kind)->gradient != NULL;
+        bool needed = (suite.device != NULL && kind != OP_FUSED) || bt_op_descriptor(kind)->gradient != NULL;
         EXPECT(suite.reached.ops[kind] || !needed, "no case passed for %s", bt_op_name(kind));
     }
     for (int function = 0; function < UNARY_COUNT; function++) {
@@ -132,7 +136,7 @@ static int run_group(const char *title, test_switches switches) {
     suite.switches = switches;
     renew_context();
     suite.reached = (coverage){0};
-    bool products_only = switches.tile > 0 && !suite.isolated;
+    bool products_only = (switches.tile > 0 && !suite.isolated) || switches.vectors != NULL;
     size_t room = 1;
     for (const case_table *const *table = case_tables; *table != NULL; table++) {
         room += (*table)->count;
@@ -161,31 +165,60 @@ static int run_group(const char *title, test_switches switches) {
 
 static void random_cases_match(void **state) {
     (void)state;
-    enum { CASES_FOR_EACH_TEAM = 400, LARGEST_TEAM = 3 };
+    enum { LARGEST_TEAM = 3 };
     for (int threads = 1; threads <= LARGEST_TEAM; threads++) {
         renew_context();
         suite.context->settings.threads = threads;
-        for (int i = 0; i < CASES_FOR_EACH_TEAM; i++) {
+        for (int i = 0; i < suite.cases_a_team; i++) {
             short_text name;
-            test_case spec = random_case((uint64_t)threads << 32 | (uint64_t)i, &name);
+            test_case spec = random_case(++suite.last_seed, &name);
             open_trial(&suite.current, suite.context, &spec);
             check_against_reference(&suite.current, suite.device);
             close_trial(&suite.current);
         }
     }
     berth_context_destroy(suite.context);
+    suite.context = NULL;
+}
+
+static int run_random(test_switches switches, int cases_a_team) {
+    suite.switches = switches;
+    suite.cases_a_team = cases_a_team;
+    const struct CMUnitTest tests[] = {cmocka_unit_test(random_cases_match)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
+
+extern const vector_set bt_vectors_wide;
+
+static int run_methods(void) {
+    const vector_set *sets[MAX_VECTOR_SETS + 2] = {&bt_vectors_wide};
+    bt_vector_sets(sets + 1);
+    int failures = 0;
+    for (const vector_set **set = sets; *set != NULL; set++) {
+        for (cpu_method method = CPU_METHOD_PATCHES; method < CPU_METHOD_COUNT; method++) {
+            char title[64];
+            snprintf(title, sizeof title, "%s, method %d", (*set)->name, (int)method);
+            test_switches switches = {.method = method, .vectors = *set, .separate_buffers = true};
+            failures += run_group(title, switches) + run_random(switches, 60);
+        }
+    }
+    return failures;
 }
 
 int main(int argc, char **argv) {
     if (argc == 3 && strcmp(argv[2], "--random") == 0) {
         suite.device = argv[1];
-        const struct CMUnitTest tests[] = {cmocka_unit_test(random_cases_match)};
-        return cmocka_run_group_tests(tests, NULL, NULL);
+        return run_random((test_switches){0}, 150) +
+                   run_random((test_switches){.method = CPU_METHOD_LIBRARY}, 300) != 0;
+    }
+    if (argc == 3 && strcmp(argv[2], "--methods") == 0) {
+        suite.device = argv[1];
+        return run_methods() != 0;
     }
     suite.isolated = argc == 3 && strcmp(argv[2], "--isolated") == 0;
     suite.small_only = suite.isolated || (argc == 3 && strcmp(argv[2], "--small") == 0);
     if (argc != (suite.small_only ? 3 : 2)) {
-        fprintf(stderr, "usage: conformance DEVICE [--small | --isolated | --random], or "
+        fprintf(stderr, "usage: conformance DEVICE [--small | --isolated | --random | --methods], or "
                         "conformance gradients\n");
         return 2;
     }

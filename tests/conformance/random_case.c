@@ -72,9 +72,28 @@ static test_case random_convolution(uint64_t *state) {
     return spec;
 }
 
+/* A convolution that Winograd's method can do, with the channels of any instruction set. */
+static test_case random_dense_convolution(uint64_t *state) {
+    test_case spec = {.build = sliding, .padding = (berth_padding)pick(state, 0, 2)};
+    int64_t taps = pick(state, 2, 5);
+    int64_t least = spec.padding == BERTH_PADDING_VALID ? taps : 1;
+    int64_t lanes = 4 << pick(state, 0, 2);
+    int64_t channels = lanes * pick(state, 1, 3);
+    int64_t filters = lanes * pick(state, 1, 5);
+    int64_t height = least + pick(state, 0, 8);
+    int64_t width = least + pick(state, 0, 8);
+    spec.inputs[0] = floats(BERTH_SHAPE(pick(state, 1, 6), height, width, channels));
+    spec.inputs[1] = floats(BERTH_SHAPE(taps, taps, channels, filters));
+    spec.inputs[2] = floats(BERTH_SHAPE(filters));
+    return spec;
+}
+
 test_case random_case(uint64_t seed, short_text *name) {
     uint64_t state = seed;
-    test_case spec = pick(&state, 0, 4) == 0 ? random_product(&state) : random_convolution(&state);
+    static test_case (*const kinds[])(uint64_t *) = {random_product, random_dense_convolution,
+                                                     random_convolution, random_convolution,
+                                                     random_convolution};
+    test_case spec = kinds[pick(&state, 0, COUNT_OF(kinds) - 1)](&state);
     *name = (short_text){""};
     bt_text_append(name->text, sizeof name->text,
                    "seed %llx, %s by %s, strides %dx%d, dilation %dx%d, padding %d",

@@ -6,26 +6,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/cpu/onednn.h"
-#include "backends/cpu/parallel.h"
+#include "backends/cpu/products/onednn.h"
+#include "backends/cpu/step.h"
+#include "backends/cpu/thread_mode.h"
+#include "backends/cpu/vector/set.h"
 #include "base/os.h"
-
-typedef struct {
-    bool reference;
-    int threads;
-    uint64_t saved_modes[];
-} host_device;
-
-typedef struct {
-    const cpu_kernel *kernel;
-    cpu_task task;
-    double seconds;
-} host_step;
 
 typedef struct {
     size_t count;
     host_step steps[];
 } host_segment;
+
+static const vector_set *vectors_for(const backend_settings *settings) {
+    const vector_set *sets[MAX_VECTOR_SETS + 1];
+    bt_vector_sets(sets);
+    return settings->switches.vectors != NULL ? settings->switches.vectors : sets[0];
+}
 
 static berth_status report_device(device_survey *survey, const char *driver, int threads) {
     short_text name = bt_os_cpu_name();
@@ -41,14 +37,18 @@ static berth_status load_cpu(const backend_settings *settings, device_survey *su
                              bt_error *error) {
     (void)driver;
     (void)error;
-    int threads = bt_parallel_threads(settings->threads);
+    int threads = bt_usual_threads(settings->threads);
+    short_text kernels = {""};
+    bt_text_append(kernels.text, sizeof kernels.text, "%s kernels", vectors_for(settings)->name);
 #if BERTH_WITH_ONEDNN
-    return report_device(survey, bt_onednn_version().text, threads);
+    bt_text_append(kernels.text, sizeof kernels.text, ", %s", bt_onednn_version().text);
+    return report_device(survey, kernels.text, threads);
 #else
-    TRY(report_device(survey, "built-in kernels", threads));
-    return bt_survey_add_problem(survey, PROBLEM_SLOW_BUILD,
-                                 "this build lacks oneDNN, so products and convolutions are slow",
-                                 "install libdnnl-dev and configure Berth with -DBERTH_ONEDNN=ON");
+    TRY(report_device(survey, kernels.text, threads));
+    return bt_survey_add_problem(
+        survey, PROBLEM_SLOW_BUILD,
+        "this build lacks oneDNN, so grouped and depthwise convolutions are slow",
+        "install libdnnl-dev and configure Berth with -DBERTH_ONEDNN=ON");
 #endif
 }
 
@@ -60,14 +60,13 @@ static berth_status load_reference(const backend_settings *settings, device_surv
     return report_device(survey, "plain loops", 1);
 }
 
-static berth_status open_device(bool reference, int threads, void **device,
-                                device_capabilities *capabilities, bt_error *error) {
-    host_device *self = calloc(1, sizeof *self + (size_t)threads * sizeof(uint64_t));
+static berth_status open_device(processor cpu, void **device, device_capabilities *capabilities,
+                                bt_error *error) {
+    processor *self = malloc(sizeof *self);
     if (self == NULL) {
         return FAIL_MEMORY(error);
     }
-    self->reference = reference;
-    self->threads = threads;
+    *self = cpu;
     *device = self;
     uint64_t memory = bt_os_memory_bytes();
     *capabilities = (device_capabilities){
@@ -80,7 +79,11 @@ static berth_status open_cpu(void *driver, int index, const backend_settings *se
                              void **device, device_capabilities *capabilities, bt_error *error) {
     (void)driver;
     (void)index;
-    return open_device(false, bt_parallel_threads(settings->threads), device, capabilities, error);
+    processor cpu = {.threads = bt_usual_threads(settings->threads),
+                     .vectors = vectors_for(settings),
+                     .switches = &settings->switches};
+    TRY(open_device(cpu, device, capabilities, error));
+    return bt_team_create(cpu.threads, VECTOR_WORKSPACE_BYTES, &((processor *)*device)->team, error);
 }
 
 static berth_status open_reference(void *driver, int index, const backend_settings *settings,
@@ -89,7 +92,12 @@ static berth_status open_reference(void *driver, int index, const backend_settin
     (void)driver;
     (void)index;
     (void)settings;
-    return open_device(true, 1, device, capabilities, error);
+    return open_device((processor){.threads = 1}, device, capabilities, error);
+}
+
+static void close_device(void *device) {
+    bt_team_destroy(((processor *)device)->team);
+    free(device);
 }
 
 static berth_status create_buffer(void *device, int64_t bytes, void **buffer, bt_error *error) {
@@ -101,10 +109,6 @@ static berth_status create_buffer(void *device, int64_t bytes, void **buffer, bt
 static void destroy_buffer(void *device, void *buffer) {
     (void)device;
     bt_os_free_aligned(buffer);
-}
-
-static void *address(buffer_span span) {
-    return span.buffer == NULL ? NULL : (char *)span.buffer + span.offset;
 }
 
 static berth_status copy(void *device, copy_direction direction, buffer_span span, void *host,
@@ -123,44 +127,11 @@ static berth_status copy(void *device, copy_direction direction, buffer_span spa
     return BERTH_OK;
 }
 
-/* Picks a step's kernel and lets it prepare. */
-static berth_status prepare_step(const host_device *self, host_step *step, kernel_choice *choice,
-                                 bt_error *error) {
-    const operation *op = step->task.op;
-    const cpu_kernel *kernel =
-        self->reference ? &bt_reference_kernels[op->kind] : bt_cpu_kernel(op->kind);
-    if (kernel->name == NULL) {
-        return FAIL(error, BERTH_ERROR_UNSUPPORTED, "there is no kernel for %s",
-                    bt_op_name(op->kind));
-    }
-    step->kernel = kernel;
-    team_settings callers;
-    step->task.threads = bt_parallel_claim(self->threads, &callers);
-    *choice = (kernel_choice){.dispatches = 1};
-    short_text name;
-    snprintf(name.text, sizeof name.text, "%s", kernel->name);
-    berth_status status = BERTH_OK;
-    if (kernel->prepare != NULL) {
-        status = kernel->prepare(&step->task, &name, &choice->scratch_bytes, error);
-    } else if (kernel->scratch_bytes != NULL) {
-        choice->scratch_bytes = kernel->scratch_bytes(op);
-    }
-    bt_parallel_restore(callers);
-    bt_text_append(choice->name, sizeof choice->name, "%s", name.text);
-    return status;
-}
-
-static void release_step(const host_step *step) {
-    if (step->task.state != NULL) {
-        step->kernel->release(step->task.state);
-    }
-}
-
 static berth_status choose_kernel(void *device, const operation *op, kernel_choice *choice,
                                   bt_error *error) {
-    host_step trial = {.task.op = op};
-    berth_status status = prepare_step(device, &trial, choice, error);
-    release_step(&trial);
+    host_step trial = {0};
+    berth_status status = bt_host_step_prepare(&trial, device, &(bound_operation){op}, choice, error);
+    bt_host_step_release(&trial);
     return status;
 }
 
@@ -173,17 +144,8 @@ static berth_status create_segment(void *device, const bound_operation *ops, siz
     *segment = made;
     made->count = count;
     for (size_t s = 0; s < count; s++) {
-        cpu_task *task = &made->steps[s].task;
-        task->op = ops[s].op;
-        task->scratch = address(ops[s].scratch);
-        for (int i = 0; i < MAX_INPUTS; i++) {
-            task->inputs[i] = address(ops[s].inputs[i]);
-        }
-        for (int i = 0; i < MAX_OUTPUTS; i++) {
-            task->outputs[i] = address(ops[s].outputs[i]);
-        }
         kernel_choice choice;
-        TRY(prepare_step(device, &made->steps[s], &choice, error));
+        TRY(bt_host_step_prepare(&made->steps[s], device, &ops[s], &choice, error));
     }
     return BERTH_OK;
 }
@@ -192,7 +154,7 @@ static void destroy_segment(void *device, void *segment) {
     (void)device;
     host_segment *self = segment;
     for (size_t i = 0; i < self->count; i++) {
-        release_step(&self->steps[i]);
+        bt_host_step_release(&self->steps[i]);
     }
     free(self);
 }
@@ -201,11 +163,7 @@ static berth_status run_steps(host_segment *self, bool timed, bt_error *error) {
     for (size_t i = 0; i < self->count; i++) {
         host_step *step = &self->steps[i];
         double start = timed ? bt_os_now() : 0;
-        if (step->kernel->compute != NULL) {
-            step->kernel->compute(&step->task);
-        } else {
-            TRY(step->kernel->run(&step->task, error));
-        }
+        TRY(bt_host_step_run(step, error));
         if (timed) {
             step->seconds = bt_os_now() - start;
         }
@@ -216,25 +174,13 @@ static berth_status run_steps(host_segment *self, bool timed, bt_error *error) {
 static berth_status submit(void *device, void *segment, int repeats, bool timed, ticket number,
                            bt_error *error) {
     (void)number;
-    host_device *self = device;
-    int threads = ((const host_segment *)segment)->steps[0].task.threads;
-    team_settings callers;
-    int granted = bt_parallel_claim(threads, &callers);
-    if (granted < threads) {
-        bt_parallel_restore(callers);
-        return FAIL_ARGUMENT(
-            error,
-            "the program was compiled for %d threads, but OpenMP gives this caller %d; inside a "
-            "parallel region, use a context whose threads option is 1",
-            threads, granted);
-    }
-    bt_parallel_enter(threads, self->saved_modes);
+    (void)device;
+    thread_mode callers = bt_thread_mode_enter();
     berth_status status = BERTH_OK;
     for (int i = 0; i < repeats && status == BERTH_OK; i++) {
         status = run_steps(segment, timed, error);
     }
-    bt_parallel_leave(threads, self->saved_modes);
-    bt_parallel_restore(callers);
+    bt_thread_mode_leave(callers);
     return status;
 }
 
@@ -260,7 +206,7 @@ static berth_status read_timings(void *device, void *segment, double *seconds, b
 
 #define HOST_BACKEND(load_function, open_function) \
     { \
-        .load = (load_function), .unload = free, .open = (open_function), .close = free, \
+        .load = (load_function), .unload = free, .open = (open_function), .close = close_device, \
         .create_buffer = create_buffer, .destroy_buffer = destroy_buffer, .copy = copy, \
         .choose_kernel = choose_kernel, .create_segment = create_segment, \
         .destroy_segment = destroy_segment, .submit = submit, .wait = wait_for, \

@@ -7,8 +7,8 @@
 /* The vectors in scratch memory. */
 enum { GAIN, SLOPE, SHIFT, VECTOR_COUNT };
 
-int64_t bt_cpu_batch_norm_scratch(const operation *op) {
-    return VECTOR_COUNT * type_columns(&op->inputs[NORM_X]) * (int64_t)sizeof(float);
+int64_t bt_cpu_batch_norm_scratch(const cpu_task *task) {
+    return VECTOR_COUNT * type_columns(&task->op->inputs[NORM_X]) * (int64_t)sizeof(float);
 }
 
 static float *scratch_vector(const cpu_task *task, int which) {
@@ -43,7 +43,7 @@ VECTORIZED static void normalize_rows(const cpu_task *task, int64_t begin, int64
 void bt_cpu_batch_norm(const cpu_task *task) {
     const tensor_type *x = &task->op->inputs[NORM_X];
     compute_gain(task, task->inputs[NORM_GAMMA]);
-    bt_parallel_for(task, type_rows(x), type_columns(x), normalize_rows);
+    bt_parallel_produce(task, type_rows(x), type_columns(x), normalize_rows);
 }
 
 /* The terms by which the batch's own statistics change the gradient. */
@@ -90,5 +90,5 @@ void bt_cpu_batch_norm_grad(const cpu_task *task) {
     if (task->inputs[NORM_GRAD_DGAMMA] != NULL) {
         compute_corrections(task);
     }
-    bt_parallel_for(task, type_rows(x), type_columns(x), gradient_rows);
+    bt_parallel_produce(task, type_rows(x), type_columns(x), gradient_rows);
 }

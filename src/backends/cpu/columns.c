@@ -48,8 +48,8 @@ static column_shape shape_of(const operation *op) {
     return shape;
 }
 
-int64_t bt_cpu_column_scratch(const operation *op) {
-    column_shape shape = shape_of(op);
+int64_t bt_cpu_column_scratch(const cpu_task *task) {
+    column_shape shape = shape_of(task->op);
     return shape.outer * shape.pieces * shape.columns * (int64_t)sizeof(float);
 }
 

@@ -4,6 +4,8 @@
 
 #include "backends/cpu/kernels.h"
 
+enum { ROWS_AHEAD = 4 };
+
 static inline void convert_to_float(const void *table, berth_dtype dtype, int64_t first,
                                     int64_t count, float scale, float *restrict y) {
     if (dtype == BERTH_UINT8) {
@@ -51,11 +53,25 @@ static void cast_range(const cpu_task *task, int64_t begin, int64_t end) {
     convert_run(task, begin, begin, end - begin);
 }
 
+/* Shuffled rows are each a wait for memory, unless their start is asked for early. */
+static void fetch_row(const cpu_task *task, int64_t index, int64_t row_bytes) {
+    enum { FETCHED_BYTES = 1024, LINE_BYTES = 64 };
+    if (index >= 0 && index < task->op->inputs[0].shape.dims[0]) {
+        for (int64_t byte = 0; byte < min_of(row_bytes, FETCHED_BYTES); byte += LINE_BYTES) {
+            __builtin_prefetch((const char *)task->inputs[0] + index * row_bytes + byte);
+        }
+    }
+}
+
 static void gather_rows(const cpu_task *task, int64_t begin, int64_t end) {
     const berth_shape *table = &task->op->inputs[0].shape;
     const int32_t *indices = task->inputs[1];
     int64_t width = bt_shape_product(table, 1, table->rank);
-    for (int64_t row = begin; row < end; row++) {
+    int64_t row_bytes = width * (int64_t)berth_dtype_size(task->op->inputs[0].dtype);
+    for (int64_t row = begin, fetched = begin + 1; row < end; row++) {
+        for (; fetched < min_of(row + ROWS_AHEAD, end); fetched++) {
+            fetch_row(task, indices[fetched], row_bytes);
+        }
         if (indices[row] >= 0 && indices[row] < table->dims[0]) {
             convert_run(task, indices[row] * width, row * width, width);
         } else {

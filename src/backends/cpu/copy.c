@@ -51,14 +51,38 @@ static void copy_range(const cpu_task *task, int64_t begin, int64_t end) {
     }
 }
 
+static void follow_range(const cpu_task *task, int64_t begin, int64_t end) {
+    bt_follow(task, (float *)task->outputs[0] + begin, begin, end - begin);
+}
+
+/* Whether a box is written in order, and so to the whole of a result that has no zeros. */
+static bool is_in_order(const copy_layout *layout) {
+    int64_t stride = 1;
+    for (int64_t axis = layout->box.rank; axis-- > 0; stride *= layout->box.dims[axis]) {
+        if (layout->to.strides[axis] != stride) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void bt_cpu_copy(const cpu_task *task) {
-    if (bt_copy_leaves_zeros(task->op)) {
-        bt_parallel_for(task, type_count(&task->op->outputs[0]), 1, clear_range);
+    int64_t count = type_count(&task->op->outputs[0]);
+    bool has_zeros = bt_copy_leaves_zeros(task->op);
+    if (has_zeros) {
+        bt_parallel_for(task, count, 1, clear_range);
     }
     for (int input = 0; input < task->op->input_count; input++) {
         box_copy copy = {bt_copy_layout(task->op, input), task->inputs[input]};
         cpu_task pass = *task;
         pass.state = &copy;
+        if (task->op->input_count == 1 && !has_zeros && is_in_order(&copy.layout)) {
+            bt_parallel_produce(&pass, count, 1, copy_range);
+            return;
+        }
         bt_parallel_for(&pass, berth_shape_count(copy.layout.box), 1, copy_range);
+    }
+    if (task->follower_count > 0) {
+        bt_parallel_for(task, count, task->follower_count, follow_range);
     }
 }

@@ -4,8 +4,7 @@
 
 /* Inlined with constant steps of 0 or 1, which gives a vector loop for each case. */
 static inline void combine(binary_function function, const float *a, int64_t a_step, const float *b,
-                           int64_t b_step, float *restrict y, int64_t end) {
-    const int64_t begin = 0;
+                           int64_t b_step, float *restrict y, int64_t count) {
     switch (function) {
     case BINARY_ADD:
         EACH(y[i] = a[i * a_step] + b[i * b_step]);
@@ -51,7 +50,17 @@ VECTORIZED static void binary_range(const cpu_task *task, int64_t begin, int64_t
 }
 
 void bt_cpu_binary(const cpu_task *task) {
-    bt_parallel_for(task, type_count(&task->op->outputs[0]), 1, binary_range);
+    bt_parallel_produce(task, type_count(&task->op->outputs[0]), 1, binary_range);
+}
+
+VECTORIZED static void add_to(float *restrict values, const float *restrict other, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] += other[i];
+    }
+}
+
+void bt_cpu_follow_add(const cpu_task *task, float *values, int64_t first, int64_t count) {
+    add_to(values, (const float *)task->inputs[1 - task->fed_input] + first, count);
 }
 
 VECTORIZED static void expand_rows(const cpu_task *task, int64_t begin, int64_t end) {
@@ -72,5 +81,5 @@ VECTORIZED static void expand_rows(const cpu_task *task, int64_t begin, int64_t 
 
 void bt_cpu_expand(const cpu_task *task) {
     const reduce_attributes *shape = &task->op->attributes.reduce;
-    bt_parallel_for(task, shape->outer * shape->length, shape->inner, expand_rows);
+    bt_parallel_produce(task, shape->outer * shape->length, shape->inner, expand_rows);
 }

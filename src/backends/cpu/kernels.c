@@ -1,7 +1,7 @@
 /* Which kernel the "cpu" device uses for each op. */
 #include "backends/cpu/kernels.h"
 
-#include "backends/cpu/onednn.h"
+#include "backends/cpu/products/products.h"
 
 #define VECTOR(...) (&(const cpu_kernel){.name = "vector loop", .compute = __VA_ARGS__})
 
@@ -18,49 +18,41 @@ static const cpu_kernel *const kernels[OP_COUNT] = {
     [OP_SCHEDULE] = PLAIN(OP_SCHEDULE),
     [OP_RATES] = PLAIN(OP_RATES),
     [OP_RESET] = PLAIN(OP_RESET),
-#if BERTH_WITH_ONEDNN
-    [OP_MATMUL] = &bt_onednn_matmul,
-    [OP_CONV] = &bt_onednn_convolution,
-    [OP_CONV_INPUT_GRAD] = &bt_onednn_convolution,
-    [OP_CONV_KERNEL_GRAD] = &bt_onednn_convolution,
-#else
-    [OP_MATMUL] = PLAIN(OP_MATMUL),
-    [OP_CONV] = PLAIN(OP_CONV),
-    [OP_CONV_INPUT_GRAD] = PLAIN(OP_CONV_INPUT_GRAD),
-    [OP_CONV_KERNEL_GRAD] = PLAIN(OP_CONV_KERNEL_GRAD),
-#endif
     [OP_CAST] = VECTOR(bt_cpu_gather),
     [OP_GATHER] = VECTOR(bt_cpu_gather),
     [OP_GATHER_GRAD] = VECTOR(bt_cpu_gather_grad),
-    [OP_COPY] = VECTOR(bt_cpu_copy),
+    [OP_COPY] = VECTOR(bt_cpu_copy, .leads = true),
     [OP_CONCATENATE] = VECTOR(bt_cpu_copy),
-    [OP_UNARY] = VECTOR(bt_cpu_unary),
-    [OP_UNARY_GRAD] = VECTOR(bt_cpu_unary_grad),
-    [OP_BINARY] = VECTOR(bt_cpu_binary),
+    [OP_UNARY] = VECTOR(bt_cpu_unary, .leads = true, .follow = bt_cpu_follow_unary),
+    [OP_UNARY_GRAD] = VECTOR(bt_cpu_unary_grad, .leads = true, .follow = bt_cpu_follow_unary_grad),
+    [OP_BINARY] = VECTOR(bt_cpu_binary, .leads = true, .follow = bt_cpu_follow_add),
     [OP_REDUCE] = VECTOR(bt_cpu_reduce, .scratch_bytes = bt_cpu_column_scratch),
     [OP_REDUCE_MAX] = VECTOR(bt_cpu_reduce_max),
-    [OP_EXPAND] = VECTOR(bt_cpu_expand),
+    [OP_EXPAND] = VECTOR(bt_cpu_expand, .leads = true),
     [OP_MAX_POOL] = VECTOR(bt_cpu_max_pool),
-    [OP_MAX_POOL_GRAD] = VECTOR(bt_cpu_max_pool_grad),
+    [OP_MAX_POOL_GRAD] = VECTOR(bt_cpu_max_pool_grad, .leads = true),
     [OP_RESAMPLE] = VECTOR(bt_cpu_resample),
     [OP_RESAMPLE_GRAD] = VECTOR(bt_cpu_resample_grad),
     [OP_MOMENTS] = VECTOR(bt_cpu_moments, .scratch_bytes = bt_cpu_column_scratch),
-    [OP_BATCH_NORM] = VECTOR(bt_cpu_batch_norm, .scratch_bytes = bt_cpu_batch_norm_scratch),
+    [OP_BATCH_NORM] = VECTOR(bt_cpu_batch_norm, .scratch_bytes = bt_cpu_batch_norm_scratch, .leads = true),
     [OP_BATCH_NORM_SUMS] = VECTOR(bt_cpu_batch_norm_sums, .scratch_bytes = bt_cpu_column_scratch),
     [OP_BATCH_NORM_GRAD] =
-        VECTOR(bt_cpu_batch_norm_grad, .scratch_bytes = bt_cpu_batch_norm_scratch),
+        VECTOR(bt_cpu_batch_norm_grad, .scratch_bytes = bt_cpu_batch_norm_scratch, .leads = true),
     [OP_SOFTMAX] = VECTOR(bt_cpu_softmax),
     [OP_SOFTMAX_GRAD] = VECTOR(bt_cpu_softmax_grad),
     [OP_LOG_SOFTMAX] = VECTOR(bt_cpu_log_softmax),
-    [OP_CROSS_ENTROPY] = VECTOR(bt_cpu_cross_entropy),
+    [OP_CROSS_ENTROPY] = VECTOR(bt_cpu_cross_entropy, .scratch_bytes = bt_cpu_cross_entropy_scratch),
     [OP_CROSS_ENTROPY_GRAD] = VECTOR(bt_cpu_cross_entropy_grad),
-    [OP_DROPOUT] = VECTOR(bt_cpu_dropout),
+    [OP_DROPOUT] = VECTOR(bt_cpu_dropout, .follow = bt_cpu_follow_dropout),
     [OP_RANDOM] = VECTOR(bt_cpu_random),
     [OP_BLEND] = VECTOR(bt_cpu_blend),
-    [OP_UPDATE] = VECTOR(bt_cpu_update),
+    [OP_UPDATE] = VECTOR(bt_cpu_update, .follow = bt_cpu_follow_update),
 };
 
-const cpu_kernel *bt_cpu_kernel(op_kind kind) {
+const cpu_kernel *bt_cpu_kernel(const processor *cpu, const operation *op) {
     static const cpu_kernel none = {0};
-    return kernels[kind] != NULL ? kernels[kind] : &none;
+    if (op->kind >= OP_MATMUL && op->kind <= OP_CONV_KERNEL_GRAD) {
+        return bt_choose_product(cpu, op);
+    }
+    return kernels[op->kind] != NULL ? kernels[op->kind] : &none;
 }

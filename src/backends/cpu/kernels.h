@@ -5,9 +5,10 @@
 
 #include "backends/cpu/parallel.h"
 
-/* The choice of function stays outside the loop, so that each loop can be vectorized. */
+/* The choice of function stays outside the loop, so that each loop can be vectorized. A result may
+ * replace an input, element for element. */
 #define EACH(statement) \
-    for (int64_t i = begin; i < end; i++) { \
+    _Pragma("omp simd") for (int64_t i = 0; i < count; i++) { \
         statement; \
     } \
     break
@@ -19,13 +20,17 @@ static inline float keep_if(bool condition, float value) {
 /* unary.c */
 void bt_cpu_unary(const cpu_task *task);
 void bt_cpu_unary_grad(const cpu_task *task);
+void bt_cpu_follow_unary(const cpu_task *task, float *values, int64_t first, int64_t count);
+void bt_cpu_follow_unary_grad(const cpu_task *task, float *values, int64_t first, int64_t count);
 
 /* elementwise.c */
 void bt_cpu_binary(const cpu_task *task);
+void bt_cpu_follow_add(const cpu_task *task, float *values, int64_t first, int64_t count);
 void bt_cpu_expand(const cpu_task *task);
 
 /* random.c */
 void bt_cpu_dropout(const cpu_task *task);
+void bt_cpu_follow_dropout(const cpu_task *task, float *values, int64_t first, int64_t count);
 void bt_cpu_random(const cpu_task *task);
 
 /* copy.c: a concatenation is a copy of each part. */
@@ -36,13 +41,13 @@ void bt_cpu_gather(const cpu_task *task);
 void bt_cpu_gather_grad(const cpu_task *task);
 
 /* columns.c */
-int64_t bt_cpu_column_scratch(const operation *op);
+int64_t bt_cpu_column_scratch(const cpu_task *task);
 void bt_cpu_reduce(const cpu_task *task);
 void bt_cpu_moments(const cpu_task *task);
 void bt_cpu_batch_norm_sums(const cpu_task *task);
 
 /* batch_norm.c */
-int64_t bt_cpu_batch_norm_scratch(const operation *op);
+int64_t bt_cpu_batch_norm_scratch(const cpu_task *task);
 void bt_cpu_batch_norm(const cpu_task *task);
 void bt_cpu_batch_norm_grad(const cpu_task *task);
 
@@ -59,11 +64,13 @@ void bt_cpu_resample_grad(const cpu_task *task);
 void bt_cpu_softmax(const cpu_task *task);
 void bt_cpu_softmax_grad(const cpu_task *task);
 void bt_cpu_log_softmax(const cpu_task *task);
+int64_t bt_cpu_cross_entropy_scratch(const cpu_task *task);
 void bt_cpu_cross_entropy(const cpu_task *task);
 void bt_cpu_cross_entropy_grad(const cpu_task *task);
 
 /* update.c */
 void bt_cpu_blend(const cpu_task *task);
 void bt_cpu_update(const cpu_task *task);
+void bt_cpu_follow_update(const cpu_task *task, float *values, int64_t first, int64_t count);
 
 #endif

@@ -1,121 +1,96 @@
-/* Runs loops on OpenMP's threads, and sets and restores their floating-point mode. */
+/* Cuts loops into items for a team. */
 #include "backends/cpu/parallel.h"
 
-#include "base/numbers.h"
+#include <string.h>
 
-#ifdef _OPENMP
-#include <omp.h>
-#define TEAM _Pragma("omp parallel num_threads(threads) if (threads > 1)")
-#else
-#define TEAM (void)threads;
-#define omp_get_thread_num() 0
-#define omp_get_num_threads() 1
-#endif
+/* One thread streams this many floats in a few microseconds, which is what it costs to bring half
+ * of them from another core's cache. */
+enum { MIN_SHARED_ELEMENTS = 16384 };
 
-#if defined(__SSE2__)
-#include <xmmintrin.h>
+/* Enough for the others to even out a thread that is late. */
+enum { MAX_ITEMS_A_THREAD = 8 };
 
-/* MXCSR with every exception masked, rounding to nearest, and denormals read and written as 0. */
-static const uint64_t training_mode = 0x9FC0;
+typedef struct {
+    const cpu_task *task;
+    range_function body;
+    int64_t count;
+    int64_t parts;
+    int64_t width; /* The elements of the result that an item makes, if they are followed. */
+} loop;
 
-static uint64_t swap_mode(uint64_t mode) {
-    uint64_t old = _mm_getcsr();
-    _mm_setcsr((unsigned)mode);
-    return old;
-}
-#elif defined(__aarch64__)
-/* FPCR with only flush-to-zero set. */
-static const uint64_t training_mode = 1U << 24;
-
-static uint64_t swap_mode(uint64_t mode) {
-    uint64_t old = 0;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(old));
-    __asm__ volatile("msr fpcr, %0" : : "r"(mode));
-    return old;
-}
-#else
-static const uint64_t training_mode = 0;
-
-static uint64_t swap_mode(uint64_t mode) {
-    return mode;
-}
-#endif
-
-/* A team takes 1 to 2 us to start and join, in which one thread streams about this many floats. */
-enum { MIN_PARALLEL_ELEMENTS = 16384 };
-
-void bt_parallel_for(const cpu_task *task, int64_t count, int64_t item_cost, range_function body) {
-    int threads = task->threads;
-    if (threads == 1 || count < 2 || (double)count * (double)item_cost < MIN_PARALLEL_ELEMENTS) {
-        body(task, 0, count);
+static void run_part(const void *job, int64_t part, const team_member *member) {
+    (void)member;
+    const loop *self = job;
+    /* Single elements are shared out by whole cache lines. */
+    int64_t grain = self->count > 1024 * self->parts ? 16 : 1;
+    interval items = part_of(self->count, grain, self->parts, part);
+    if (self->width == 0) {
+        self->body(self->task, items.begin, items.end);
         return;
     }
-    /* Always the whole team: libgomp ends and restarts threads when a team's size changes. */
-    TEAM {
-        int64_t share = divide_up(count, omp_get_num_threads());
-        int64_t begin = share * omp_get_thread_num();
-        if (begin < count) {
-            body(task, begin, min_of(begin + share, count));
+    int64_t stride = divide_up(FOLLOWED_ELEMENTS, self->width);
+    for (int64_t begin = items.begin; begin < items.end; begin += stride) {
+        int64_t end = min_of(begin + stride, items.end);
+        int64_t first = begin * self->width;
+        self->body(self->task, begin, end);
+        bt_follow(self->task, (float *)self->task->outputs[0] + first, first,
+                  (end - begin) * self->width);
+    }
+}
+
+static void run_loop(loop self, int64_t item_cost) {
+    int threads = self.task->cpu->threads;
+    double shares = (double)self.count * (double)item_cost / MIN_SHARED_ELEMENTS;
+    if (threads == 1 || shares < 1) {
+        self.parts = 1;
+    } else if (2 * shares < threads) {
+        self.parts = (int64_t)(2 * shares);
+    } else {
+        self.parts = threads * clamp_to((int64_t)(shares / threads), 1, MAX_ITEMS_A_THREAD);
+    }
+    self.parts = min_of(self.parts, self.count);
+    bt_team_run(self.task->cpu->team, self.parts, run_part, &self);
+}
+
+void bt_parallel_for(const cpu_task *task, int64_t count, int64_t item_cost, range_function body) {
+    run_loop((loop){task, body, count}, item_cost);
+}
+
+void bt_parallel_produce(const cpu_task *task, int64_t count, int64_t item_cost,
+                         range_function body) {
+    int64_t width = task->follower_count > 0 ? type_count(&task->op->outputs[0]) / count : 0;
+    run_loop((loop){task, body, count, .width = width}, item_cost + width * task->follower_count);
+}
+
+typedef struct {
+    float *parts;
+    int64_t count;
+} part_list;
+
+VECTORIZED static void join_range(const cpu_task *task, int64_t begin, int64_t end) {
+    const part_list *list = task->state;
+    int64_t size = type_count(&task->op->outputs[0]);
+    for (; begin < end; begin += FOLLOWED_ELEMENTS) {
+        int64_t length = min_of(FOLLOWED_ELEMENTS, end - begin);
+        float *sum = list->parts + begin;
+        if (task->outputs[0] != NULL) {
+            sum = memcpy((float *)task->outputs[0] + begin, sum, (size_t)length * sizeof(float));
         }
-    }
-}
-
-#ifdef _OPENMP
-
-int bt_parallel_threads(int requested) {
-    return (int)min_of(requested > 0 ? requested : omp_get_max_threads(), omp_get_thread_limit());
-}
-
-int bt_parallel_claim(int threads, team_settings *old) {
-    *old = (team_settings){omp_get_max_threads(), omp_get_dynamic() != 0};
-    omp_set_dynamic(0);
-    threads = omp_in_parallel() ? 1 : threads;
-    int granted = 1;
-    TEAM {
-        if (omp_get_thread_num() == 0) {
-            granted = omp_get_num_threads();
+        for (int64_t part = 1; part < list->count; part++) {
+            const float *term = list->parts + part * size + begin;
+            for (int64_t i = 0; i < length; i++) {
+                sum[i] += term[i];
+            }
         }
+        bt_follow(task, sum, begin, length);
     }
-    omp_set_num_threads(granted);
-    return granted;
 }
 
-void bt_parallel_restore(team_settings old) {
-    omp_set_num_threads(old.threads);
-    omp_set_dynamic(old.dynamic);
-}
-
-#else
-
-int bt_parallel_threads(int requested) {
-    (void)requested;
-    return 1;
-}
-
-int bt_parallel_claim(int threads, team_settings *old) {
-    (void)threads;
-    *old = (team_settings){1, false};
-    return 1;
-}
-
-void bt_parallel_restore(team_settings old) {
-    (void)old;
-}
-
-#endif
-
-/* libgomp's threads each keep their own mode. LLVM's OpenMP gives a team its caller's mode and
- * undoes the caller's changes when the team ends, so the caller's is set outside it as well. */
-void bt_parallel_enter(int threads, uint64_t *saved) {
-    TEAM {
-        saved[omp_get_thread_num()] = swap_mode(training_mode);
-    }
-    swap_mode(training_mode);
-}
-
-void bt_parallel_leave(int threads, const uint64_t *saved) {
-    TEAM {
-        swap_mode(saved[omp_get_thread_num()]);
-    }
-    swap_mode(saved[0]);
+void bt_join_parts(const cpu_task *task, float *parts, int64_t count) {
+    part_list list = {.count = count};
+    list.parts = parts;
+    cpu_task pass = *task;
+    pass.state = &list;
+    bt_parallel_for(&pass, type_count(&task->op->outputs[0]), count + 2 * (int64_t)task->follower_count,
+                    join_range);
 }

@@ -1,52 +1,17 @@
-/* Max pooling, its gradient and the maximum over axes, vectorized across channels. */
-#include <math.h>
+/* Max pooling, its gradient and the maximum over axes. */
 #include <string.h>
 
 #include "backends/cpu/kernels.h"
-#include "base/numbers.h"
-
-/* The channels whose winners are tracked at a time, on the stack. */
-enum { CHANNEL_RUN = 64 };
-
-/* The input cells that one window covers along an axis. */
-typedef struct {
-    int64_t begin;
-    int64_t end;
-} extent;
-
-static inline extent covered(const window_axis *axis, int64_t output) {
-    int64_t start = output * axis->stride - axis->before;
-    return (extent){max_of(start, 0), min_of(start + axis->size, axis->input)};
-}
+#include "backends/cpu/vector/set.h"
 
 /* A NaN wins, so that it is not lost. */
 static inline bool beats(float value, float best) {
     return (value > best) | (value != value);
 }
 
-VECTORIZED static void pool_rows(const cpu_task *task, int64_t begin, int64_t end) {
-    const window_attributes window = task->op->attributes.window;
-    int64_t channels = window.channels;
+static void pool_rows(const cpu_task *task, int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; row++) {
-        const float *image = (const float *)task->inputs[0] +
-                             row / window.y.output * window.y.input * window.x.input * channels;
-        extent ys = covered(&window.y, row % window.y.output);
-        for (int64_t column = 0; column < window.x.output; column++) {
-            extent xs = covered(&window.x, column);
-            float *restrict best =
-                (float *)task->outputs[0] + (row * window.x.output + column) * channels;
-            for (int64_t c = 0; c < channels; c++) {
-                best[c] = -INFINITY;
-            }
-            for (int64_t y = ys.begin; y < ys.end; y++) {
-                for (int64_t x = xs.begin; x < xs.end; x++) {
-                    const float *cell = image + (y * window.x.input + x) * channels;
-                    for (int64_t c = 0; c < channels; c++) {
-                        best[c] = beats(cell[c], best[c]) ? cell[c] : best[c];
-                    }
-                }
-            }
-        }
+        task->cpu->vectors->pool_row(task, row);
     }
 }
 
@@ -56,57 +21,25 @@ void bt_cpu_max_pool(const cpu_task *task) {
                     window->x.input * window->y.size * window->channels, pool_rows);
 }
 
-/* Adds `count` channels of one window's gradient to the cells that won. */
-static inline void route_gradient(const window_attributes *window, extent ys, extent xs,
-                                  const float *image, const float *dy, float *restrict dx,
-                                  int64_t count) {
-    float best[CHANNEL_RUN];
-    int32_t winner[CHANNEL_RUN];
-    for (int64_t c = 0; c < count; c++) {
-        best[c] = -INFINITY;
-        winner[c] = 0;
-    }
-    int32_t tap = 0;
-    for (int64_t y = ys.begin; y < ys.end; y++) {
-        for (int64_t x = xs.begin; x < xs.end; x++, tap++) {
-            const float *cell = image + (y * window->x.input + x) * window->channels;
-            for (int64_t c = 0; c < count; c++) {
-                bool wins = beats(cell[c], best[c]);
-                winner[c] = wins ? tap : winner[c];
-                best[c] = wins ? cell[c] : best[c];
-            }
-        }
-    }
-    tap = 0;
-    for (int64_t y = ys.begin; y < ys.end; y++) {
-        for (int64_t x = xs.begin; x < xs.end; x++, tap++) {
-            float *cell = dx + (y * window->x.input + x) * window->channels;
-            for (int64_t c = 0; c < count; c++) {
-                float gradient = dy[c];
-                cell[c] += winner[c] == tap ? gradient : 0;
-            }
-        }
-    }
-}
-
-VECTORIZED static void unpool_images(const cpu_task *task, int64_t begin, int64_t end) {
-    const window_attributes window = task->op->attributes.window;
-    int64_t channels = window.channels;
-    int64_t image_size = window.y.input * window.x.input * channels;
-    const float *dy =
-        (const float *)task->inputs[1] + begin * window.y.output * window.x.output * channels;
-    for (int64_t index = begin; index < end; index++) {
-        const float *image = (const float *)task->inputs[0] + index * image_size;
-        float *dx = (float *)task->outputs[0] + index * image_size;
-        memset(dx, 0, (size_t)image_size * sizeof(float));
-        for (int64_t row = 0; row < window.y.output; row++) {
-            for (int64_t column = 0; column < window.x.output; column++, dy += channels) {
-                for (int64_t c = 0; c < channels; c += CHANNEL_RUN) {
-                    route_gradient(&window, covered(&window.y, row), covered(&window.x, column),
-                                   image + c, dy + c, dx + c, min_of(CHANNEL_RUN, channels - c));
-                }
-            }
-        }
+/* Rows are cleared just before their first window, and followed just after their last. */
+static void unpool_images(const cpu_task *task, int64_t begin, int64_t end) {
+    const window_attributes *window = &task->op->attributes.window;
+    const window_axis *y = &window->y;
+    int64_t width = window->x.input * window->channels;
+    float *dx = task->outputs[0];
+    int64_t cleared = begin * y->input * width;
+    int64_t followed = cleared;
+    for (int64_t row = begin * y->output; row < end * y->output; row++) {
+        int64_t image = row / y->output * y->input;
+        int64_t top = row % y->output * y->stride - y->before;
+        int64_t next = row % y->output + 1 == y->output ? y->input : top + y->stride;
+        int64_t needed = (image + clamp_to(max_of(top + y->size, next), 0, y->input)) * width;
+        int64_t finished = (image + clamp_to(next, 0, y->input)) * width;
+        memset(dx + cleared, 0, (size_t)(needed - cleared) * sizeof(float));
+        task->cpu->vectors->unpool_row(task, row);
+        bt_follow(task, dx + followed, followed, finished - followed);
+        cleared = needed;
+        followed = finished;
     }
 }
 

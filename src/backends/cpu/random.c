@@ -1,47 +1,45 @@
 /* Kernels that draw random bits: dropout, and uniform and normal numbers. */
-#include "base/random.h"
-
 #include <math.h>
 
 #include "backends/cpu/kernels.h"
-#include "base/numbers.h"
+#include "backends/cpu/vector/set.h"
 
-/* The elements whose bits are drawn at a time: enough blocks of 4 to fill a few vectors. */
-enum { RUN = 256 };
-
-static inline void draw_run(uint64_t seed, const int32_t *stored, int64_t first,
-                            uint32_t bits[RUN]) {
-    const int32_t counter[2] = {stored[0], stored[1]};
-    for (int64_t block = 0; block < RUN / 4; block++) {
-        random_block drawn = random_draw(seed, counter, first / 4 + block);
-        for (int i = 0; i < 4; i++) {
-            bits[block * 4 + i] = drawn.word[i];
-        }
-    }
-}
+/* The elements whose bits are drawn at a time. */
+enum { RUN = 4 * DRAWN_AT_ONCE };
 
 static void for_each_run(const cpu_task *task, range_function body) {
     bt_parallel_for(task, divide_up(type_count(&task->op->outputs[0]), RUN),
-                    (int64_t)RUN * SLOW_ELEMENT_COST / 4, body);
+                    (int64_t)RUN * 3, body);
 }
 
-VECTORIZED static void dropout_runs(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED static void drop(const cpu_task *task, const float *x, float *y, int64_t first,
+                            int64_t count) {
     const dropout_attributes dropout = task->op->attributes.dropout;
-    int64_t count = type_count(&task->op->outputs[0]);
-    for (int64_t first = begin * RUN; first < end * RUN; first += RUN) {
+    for (int64_t done = 0; done < count;) {
         uint32_t bits[RUN];
-        draw_run(dropout.seed, task->inputs[1], first, bits);
-        const float *restrict x = (const float *)task->inputs[0] + first;
-        float *restrict y = (float *)task->outputs[0] + first;
-        int64_t length = min_of(RUN, count - first);
+        int64_t skipped = (first + done) % 4;
+        int64_t length = min_of(RUN - skipped, count - done);
+        task->cpu->vectors->draw_bits(dropout.seed, task->inputs[1], first + done - skipped, skipped + length, bits);
+#pragma omp simd
         for (int64_t i = 0; i < length; i++) {
-            y[i] = keep_if(bits[i] >= dropout.threshold, x[i] * dropout.scale);
+            y[done + i] = keep_if(bits[skipped + i] >= dropout.threshold, x[done + i] * dropout.scale);
         }
+        done += length;
     }
+}
+
+static void dropout_runs(const cpu_task *task, int64_t begin, int64_t end) {
+    int64_t first = begin * RUN;
+    drop(task, (const float *)task->inputs[0] + first, (float *)task->outputs[0] + first, first,
+         min_of(end * RUN, type_count(&task->op->outputs[0])) - first);
 }
 
 void bt_cpu_dropout(const cpu_task *task) {
     for_each_run(task, dropout_runs);
+}
+
+void bt_cpu_follow_dropout(const cpu_task *task, float *values, int64_t first, int64_t count) {
+    drop(task, values, values, first, count);
 }
 
 /* Box and Muller's method, on a pair of uniform numbers. */
@@ -59,7 +57,7 @@ VECTORIZED static void random_runs(const cpu_task *task, int64_t begin, int64_t 
     for (int64_t first = begin * RUN; first < end * RUN; first += RUN) {
         uint32_t bits[RUN];
         float drawn[RUN];
-        draw_run(random.seed, task->inputs[0], first, bits);
+        task->cpu->vectors->draw_bits(random.seed, task->inputs[0], first, RUN, bits);
         for (int64_t i = 0; i < RUN; i++) {
             drawn[i] = (float)(int32_t)(bits[i] >> 8) * 0x1p-24F;
         }

@@ -1,6 +1,7 @@
 /* Softmax and cross-entropy over the rows of a matrix. */
 #include <math.h>
 
+#include "backends/cpu/exponential.h"
 #include "backends/cpu/kernels.h"
 
 static void for_each_row(const cpu_task *task, int64_t element_cost, range_function body) {
@@ -16,30 +17,57 @@ static float largest(const float *x, int64_t count) {
     return best;
 }
 
-/* y = weight * softmax(x) */
-static void weighted_softmax(const float *x, int64_t count, float weight, float *restrict y) {
-    float peak = largest(x, count);
+/* Short rows would leave vectors empty, so exponentials are taken over a run of whole rows. */
+VECTORIZED static void exponentiate(float *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        values[i] = vector_exp(values[i]);
+    }
+}
+
+/* y = exp(x - the largest of its row) */
+static void shifted_exponentials(const float *x, int64_t rows, int64_t classes, float *restrict y) {
+    for (int64_t first = 0; first < rows * classes; first += classes) {
+        float peak = largest(x + first, classes);
+        for (int64_t i = first; i < first + classes; i++) {
+            y[i] = x[i] - peak;
+        }
+    }
+    exponentiate(y, rows * classes);
+}
+
+static double sum_of(const float *values, int64_t count) {
     double total = 0;
     for (int64_t i = 0; i < count; i++) {
-        y[i] = expf(x[i] - peak);
-        total += y[i];
+        total += values[i];
     }
-    float factor = (float)(weight / total);
+    return total;
+}
+
+static void scale_to_sum(float *values, int64_t count, float wanted) {
+    float factor = (float)(wanted / sum_of(values, count));
     for (int64_t i = 0; i < count; i++) {
-        y[i] *= factor;
+        values[i] *= factor;
     }
+}
+
+/* Leaves those of some rows of the first input in the same rows of `to`, and returns that. */
+static float *exponentials_of_rows(const cpu_task *task, int64_t begin, int64_t end, float *to) {
+    int64_t classes = type_columns(&task->op->inputs[0]);
+    shifted_exponentials((const float *)task->inputs[0] + begin * classes, end - begin, classes,
+                         to + begin * classes);
+    return to;
 }
 
 static void softmax_rows(const cpu_task *task, int64_t begin, int64_t end) {
     int64_t classes = type_columns(&task->op->inputs[0]);
+    float *y = exponentials_of_rows(task, begin, end, task->outputs[0]);
     for (int64_t row = begin; row < end; row++) {
-        weighted_softmax((const float *)task->inputs[0] + row * classes, classes, 1,
-                         (float *)task->outputs[0] + row * classes);
+        scale_to_sum(y + row * classes, classes, 1);
     }
 }
 
 void bt_cpu_softmax(const cpu_task *task) {
-    for_each_row(task, SLOW_ELEMENT_COST, softmax_rows);
+    for_each_row(task, SLOW_ELEMENT_COST / 2, softmax_rows);
 }
 
 static void softmax_grad_rows(const cpu_task *task, int64_t begin, int64_t end) {
@@ -62,22 +90,14 @@ void bt_cpu_softmax_grad(const cpu_task *task) {
     for_each_row(task, 2, softmax_grad_rows);
 }
 
-/* log(sum(exp(x - peak))) */
-static float log_sum_exp(const float *x, int64_t count, float peak) {
-    double total = 0;
-    for (int64_t i = 0; i < count; i++) {
-        total += expf(x[i] - peak);
-    }
-    return logf((float)total);
-}
-
 static void log_softmax_rows(const cpu_task *task, int64_t begin, int64_t end) {
     int64_t classes = type_columns(&task->op->inputs[0]);
+    exponentials_of_rows(task, begin, end, task->outputs[0]);
     for (int64_t row = begin; row < end; row++) {
         const float *x = (const float *)task->inputs[0] + row * classes;
         float *restrict y = (float *)task->outputs[0] + row * classes;
         float peak = largest(x, classes);
-        float normalizer = log_sum_exp(x, classes, peak);
+        float normalizer = logf((float)sum_of(y, classes));
         for (int64_t i = 0; i < classes; i++) {
             y[i] = x[i] - peak - normalizer;
         }
@@ -85,34 +105,40 @@ static void log_softmax_rows(const cpu_task *task, int64_t begin, int64_t end) {
 }
 
 void bt_cpu_log_softmax(const cpu_task *task) {
-    for_each_row(task, SLOW_ELEMENT_COST, log_softmax_rows);
+    for_each_row(task, SLOW_ELEMENT_COST / 2, log_softmax_rows);
 }
 
 static void cross_entropy_rows(const cpu_task *task, int64_t begin, int64_t end) {
     int64_t classes = type_columns(&task->op->inputs[0]);
     const int32_t *labels = task->inputs[1];
     float *losses = task->outputs[0];
+    const float *exponentials = exponentials_of_rows(task, begin, end, task->scratch);
     for (int64_t row = begin; row < end; row++) {
         const float *x = (const float *)task->inputs[0] + row * classes;
         float peak = largest(x, classes);
         bool valid = labels[row] >= 0 && labels[row] < classes;
-        losses[row] = valid ? log_sum_exp(x, classes, peak) - (x[labels[row]] - peak) : NAN;
+        float normalizer = logf((float)sum_of(exponentials + row * classes, classes));
+        losses[row] = valid ? normalizer - (x[labels[row]] - peak) : NAN;
     }
 }
 
+int64_t bt_cpu_cross_entropy_scratch(const cpu_task *task) {
+    return type_bytes(&task->op->inputs[0]);
+}
+
 void bt_cpu_cross_entropy(const cpu_task *task) {
-    for_each_row(task, SLOW_ELEMENT_COST, cross_entropy_rows);
+    for_each_row(task, SLOW_ELEMENT_COST / 2, cross_entropy_rows);
 }
 
 static void cross_entropy_grad_rows(const cpu_task *task, int64_t begin, int64_t end) {
     int64_t classes = type_columns(&task->op->inputs[0]);
     const int32_t *labels = task->inputs[1];
     const float *dlosses = task->inputs[2];
+    exponentials_of_rows(task, begin, end, task->outputs[0]);
     for (int64_t row = begin; row < end; row++) {
         float *dx = (float *)task->outputs[0] + row * classes;
         bool valid = labels[row] >= 0 && labels[row] < classes;
-        weighted_softmax((const float *)task->inputs[0] + row * classes, classes,
-                         valid ? dlosses[row] : NAN, dx);
+        scale_to_sum(dx, classes, valid ? dlosses[row] : NAN);
         if (valid) {
             dx[labels[row]] -= dlosses[row];
         }
@@ -120,5 +146,5 @@ static void cross_entropy_grad_rows(const cpu_task *task, int64_t begin, int64_t
 }
 
 void bt_cpu_cross_entropy_grad(const cpu_task *task) {
-    for_each_row(task, SLOW_ELEMENT_COST, cross_entropy_grad_rows);
+    for_each_row(task, SLOW_ELEMENT_COST / 2, cross_entropy_grad_rows);
 }

@@ -1,6 +1,7 @@
 /* Functions of one element, and their derivatives. */
 #include <math.h>
 
+#include "backends/cpu/exponential.h"
 #include "backends/cpu/kernels.h"
 
 /* Every comparison is written so that a NaN passes through. */
@@ -9,7 +10,7 @@ static inline float clip(float x, float low, float high) {
 }
 
 static inline float sigmoid(float x) {
-    return 1 / (1 + expf(-x));
+    return 1 / (1 + vector_exp(-x));
 }
 
 static inline float normal_distribution(float x) {
@@ -19,7 +20,7 @@ static inline float normal_distribution(float x) {
 
 static inline float normal_density(float x) {
     const float peak = 0.39894228F;
-    return peak * expf(-0.5F * x * x);
+    return peak * vector_exp(-0.5F * x * x);
 }
 
 static inline float silu_slope(float x) {
@@ -27,9 +28,7 @@ static inline float silu_slope(float x) {
     return gate * (1 + x * (1 - gate));
 }
 
-VECTORIZED static void unary_range(const cpu_task *task, int64_t begin, int64_t end) {
-    const float *restrict x = task->inputs[0];
-    float *restrict y = task->outputs[0];
+VECTORIZED static void apply(const cpu_task *task, const float *x, float *y, int64_t count) {
     float alpha = task->op->attributes.unary.alpha;
     float beta = task->op->attributes.unary.beta;
     switch (task->op->attributes.unary.function) {
@@ -38,9 +37,9 @@ VECTORIZED static void unary_range(const cpu_task *task, int64_t begin, int64_t 
     case UNARY_SIGMOID:
         EACH(y[i] = sigmoid(x[i]));
     case UNARY_TANH:
-        EACH(y[i] = tanhf(x[i]));
+        EACH(y[i] = vector_tanh(x[i]));
     case UNARY_EXP:
-        EACH(y[i] = expf(x[i]));
+        EACH(y[i] = vector_exp(x[i]));
     case UNARY_LOG:
         EACH(y[i] = logf(x[i]));
     case UNARY_SQRT:
@@ -58,15 +57,15 @@ VECTORIZED static void unary_range(const cpu_task *task, int64_t begin, int64_t 
     case UNARY_LEAKY_RELU:
         EACH(y[i] = x[i] > 0 ? x[i] : alpha * x[i]);
     case UNARY_ELU:
-        EACH(y[i] = x[i] > 0 ? x[i] : alpha * expm1f(x[i]));
+        EACH(y[i] = x[i] > 0 ? x[i] : alpha * vector_expm1(x[i]));
     case UNARY_SELU:
-        EACH(y[i] = x[i] > 0 ? beta * x[i] : alpha * expm1f(x[i]));
+        EACH(y[i] = x[i] > 0 ? beta * x[i] : alpha * vector_expm1(x[i]));
     case UNARY_GELU:
         EACH(y[i] = x[i] * normal_distribution(x[i]));
     case UNARY_SILU:
         EACH(y[i] = x[i] * sigmoid(x[i]));
     case UNARY_SOFTPLUS:
-        EACH(y[i] = keep_if(x[i] > 0, x[i]) + log1pf(expf(-fabsf(x[i]))));
+        EACH(y[i] = keep_if(x[i] > 0, x[i]) + log1pf(vector_exp(-fabsf(x[i]))));
     case UNARY_HARD_SIGMOID:
         EACH(y[i] = clip(x[i] + 3, 0, 6) / 6);
     case UNARY_HARD_SILU:
@@ -77,18 +76,24 @@ VECTORIZED static void unary_range(const cpu_task *task, int64_t begin, int64_t 
 }
 
 static void for_each_element(const cpu_task *task, range_function body) {
-    bt_parallel_for(task, type_count(&task->op->outputs[0]),
+    bt_parallel_produce(task, type_count(&task->op->outputs[0]),
                     bt_unary_is_transcendental(task->op) ? SLOW_ELEMENT_COST : 1, body);
+}
+
+static void unary_range(const cpu_task *task, int64_t begin, int64_t end) {
+    apply(task, (const float *)task->inputs[0] + begin, (float *)task->outputs[0] + begin, end - begin);
+}
+
+void bt_cpu_follow_unary(const cpu_task *task, float *values, int64_t first, int64_t count) {
+    (void)first;
+    apply(task, values, values, count);
 }
 
 void bt_cpu_unary(const cpu_task *task) {
     for_each_element(task, unary_range);
 }
 
-VECTORIZED static void unary_grad_range(const cpu_task *task, int64_t begin, int64_t end) {
-    const float *restrict at = task->inputs[0];
-    const float *restrict dy = task->inputs[1];
-    float *restrict dx = task->outputs[0];
+VECTORIZED static void apply_slope(const cpu_task *task, const float *at, const float *dy, float *dx, int64_t count) {
     float alpha = task->op->attributes.unary.alpha;
     float beta = task->op->attributes.unary.beta;
     switch (task->op->attributes.unary.function) {
@@ -115,7 +120,7 @@ VECTORIZED static void unary_grad_range(const cpu_task *task, int64_t begin, int
     case UNARY_LEAKY_RELU:
         EACH(dx[i] = dy[i] * (at[i] > 0 ? 1 : alpha));
     case UNARY_ELU:
-        EACH(dx[i] = dy[i] * (at[i] > 0 ? 1 : alpha * expf(at[i])));
+        EACH(dx[i] = dy[i] * (at[i] > 0 ? 1 : alpha * vector_exp(at[i])));
     case UNARY_SELU:
         EACH(dx[i] = dy[i] * (at[i] < 0 ? at[i] + alpha : beta));
     case UNARY_GELU:
@@ -132,6 +137,14 @@ VECTORIZED static void unary_grad_range(const cpu_task *task, int64_t begin, int
     case UNARY_COUNT:
         break;
     }
+}
+
+static void unary_grad_range(const cpu_task *task, int64_t begin, int64_t end) {
+    apply_slope(task, (const float *)task->inputs[0] + begin, (const float *)task->inputs[1] + begin, (float *)task->outputs[0] + begin, end - begin);
+}
+
+void bt_cpu_follow_unary_grad(const cpu_task *task, float *values, int64_t first, int64_t count) {
+    apply_slope(task, (const float *)task->inputs[0] + first, values, values, count);
 }
 
 void bt_cpu_unary_grad(const cpu_task *task) {

@@ -35,17 +35,6 @@ uint64_t bt_plan_signature(const plan *layout) {
     return hash;
 }
 
-uint64_t bt_plan_placement(const plan *layout) {
-    uint64_t hash = HASH_START;
-    for (size_t n = 0; n < layout->graph->nodes.count; n++) {
-        if (layout->sites[n] != NULL) {
-            uint64_t identity = bt_device_identity(layout->sites[n]->device);
-            hash = bt_hash(hash, &identity, sizeof identity);
-        }
-    }
-    return hash;
-}
-
 static short_text file_name(const char *stem, uint64_t number) {
     short_text name;
     snprintf(name.text, sizeof name.text, "%s-%" PRIx64, stem, number);

@@ -20,14 +20,11 @@ berth_status bt_calibrate(device *self, cost_model *costs, bool *unsteady);
 /* The same for plans whose steps must take the same time on the same devices. */
 uint64_t bt_plan_signature(const plan *layout);
 
-/* A hash of the identity of each op's device, in order. */
-uint64_t bt_plan_placement(const plan *layout);
-
 enum { MAX_STEP_RECORDS = 8 };
 
 /* The measured time of a step that is placed in one way. */
 typedef struct {
-    uint64_t placement; /* As from bt_plan_placement(), or 0 for an empty record. */
+    uint64_t placement; /* A hash of each op's device, or 0 for an empty record. */
     double seconds;
     char name[47];
     bool from_trial; /* If not it is from a fit, which anything may have disturbed. */

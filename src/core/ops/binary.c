@@ -118,8 +118,16 @@ static berth_tensor *binary_gradient(gradient_call *call, int input) {
                            call->node->op.inputs[input].shape);
 }
 
+/* A sum of equal shapes is what joins two branches, or two parts of a gradient. */
+static unsigned binary_fed_inputs(const operation *op) {
+    bool joins = op->attributes.binary.function == BINARY_ADD &&
+                 bt_shape_equal(&op->inputs[0].shape, &op->inputs[1].shape);
+    return joins ? INPUT_BIT(0) | INPUT_BIT(1) : 0;
+}
+
 const op_descriptor bt_op_binary = {
     .output_count = 1,
+    .fed_inputs = binary_fed_inputs,
     .infer = infer_binary,
     .gradient = binary_gradient,
     .flops_per_element = 1,

@@ -60,6 +60,7 @@ static berth_tensor *dropout_gradient(gradient_call *call, int input) {
 const op_descriptor bt_op_dropout = {
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1),
+    .fed_inputs = bt_fed_first,
     .infer = infer_dropout,
     .gradient = dropout_gradient,
     .flops_per_element = 1,

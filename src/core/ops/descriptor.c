@@ -24,7 +24,19 @@ const char *bt_operation_name(const operation *op) {
 }
 
 bool bt_operation_updates(const operation *op, int input) {
-    return (bt_op_descriptor(op->kind)->updated_inputs & INPUT_BIT(input)) != 0;
+    const op_descriptor *descriptor = bt_op_descriptor(op->kind);
+    return descriptor->updates != NULL ? descriptor->updates(op, input)
+                                       : (descriptor->updated_inputs & INPUT_BIT(input)) != 0;
+}
+
+unsigned bt_fed_first(const operation *op) {
+    (void)op;
+    return INPUT_BIT(0);
+}
+
+unsigned bt_fed_second(const operation *op) {
+    (void)op;
+    return INPUT_BIT(1);
 }
 
 double bt_operation_flops(const operation *op) {

@@ -21,6 +21,14 @@ typedef struct {
     unsigned int32_inputs;   /* INPUT_BITs of the inputs that are int32, */
     unsigned untyped_inputs; /* and of those of any type. The rest are float32. */
     bool is_view;
+    bool runs_early; /* Whether it runs as soon as it can, and not in the graph's order. */
+
+    /* In place of `updated_inputs`, where that depends on the attributes. */
+    bool (*updates)(const operation *op, int input);
+
+    /* For an op that works element by element: the INPUT_BITs of the inputs that an op before it
+     * could feed, if the two were fused. */
+    unsigned (*fed_inputs)(const operation *op);
 
     /* Checks the inputs' shapes and the attributes, and sets the outputs. They come to it as
      * float32 in the first input's shape, so an op for which that is right can leave it NULL. */
@@ -58,6 +66,10 @@ const op_descriptor *bt_op_descriptor(op_kind kind);
 
 /* Checks an op whose kind, attributes and inputs are set, and fills in its outputs. */
 berth_status bt_operation_infer(operation *op, bt_error *error);
+
+/* Values for `fed_inputs`. */
+unsigned bt_fed_first(const operation *op);
+unsigned bt_fed_second(const operation *op);
 
 /* Fails unless an input has the `expected` shape. `role` is what the message calls the input. */
 berth_status bt_expect_shape(const operation *op, int input, const char *role, berth_shape expected,

@@ -25,6 +25,7 @@ static berth_status infer_schedule(operation *op, bt_error *error) {
 const op_descriptor bt_op_schedule = {
     .output_count = 1,
     .int32_inputs = INPUT_BIT(0) | INPUT_BIT(1),
+    .runs_early = true,
     .infer = infer_schedule,
 };
 

@@ -44,13 +44,16 @@ bool bt_unary_is_transcendental(const operation *op) {
 
 const op_descriptor bt_op_unary = {
     .output_count = 1,
+    .fed_inputs = bt_fed_first,
     .gradient = unary_gradient,
     .flops_per_element = 1,
     .is_transcendental = bt_unary_is_transcendental,
     .function_name = unary_name,
 };
 
-const op_descriptor bt_op_unary_grad = {.output_count = 1, .flops_per_element = 2};
+const op_descriptor bt_op_unary_grad = {
+.output_count = 1, .fed_inputs = bt_fed_second, .flops_per_element = 2,
+};
 
 static berth_tensor *add_unary(berth_graph *graph, berth_tensor *x, unary_function function,
                                double alpha, double beta) {

@@ -70,6 +70,7 @@ static berth_status infer_step_rates(operation *op, bt_error *error) {
 const op_descriptor bt_op_rates = {
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1),
+    .runs_early = true,
     .infer = infer_step_rates,
 };
 
@@ -109,6 +110,8 @@ static double update_flops(const operation *op) {
 
 const op_descriptor bt_op_update = {
     .updated_inputs = ~(INPUT_BIT(UPDATE_GRADIENT) | INPUT_BIT(UPDATE_RATES)),
+    .runs_early = true,
+    .fed_inputs = bt_fed_second,
     .infer = infer_update,
     .flops = update_flops,
     .function_name = method_name,

@@ -84,3 +84,23 @@ double bt_window_taps(const operation *op) {
     return (double)(window->images * window->y.output * window->x.output * window->filters) *
            (double)(window->y.size * window->x.size);
 }
+
+tap_reach bt_tap_reach(const window_axis *axis, int64_t tap) {
+    int64_t start = tap * axis->dilation - axis->before;
+    int64_t first = start >= 0 ? 0 : divide_up(-start, axis->stride);
+    int64_t end = min_of(divide_up(max_of(axis->input - start, 0), axis->stride), axis->output);
+    return end > first ? (tap_reach){first, first * axis->stride + start, end - first}
+                       : (tap_reach){0};
+}
+
+static double inside_share(const window_axis *axis) {
+    int64_t inside = 0;
+    for (int64_t tap = 0; tap < axis->size; tap++) {
+        inside += bt_tap_reach(axis, tap).count;
+    }
+    return (double)inside / ((double)axis->size * (double)axis->output);
+}
+
+double bt_window_inside_share(const window_attributes *window) {
+    return inside_share(&window->y) * inside_share(&window->x);
+}

@@ -7,7 +7,7 @@
 
 #define PI 3.14159265358979323846
 
-/* bt_reference_matmul() and so on. A reshape is a view, so that one is never defined. */
+/* bt_reference_matmul() and so on. Those for a reshape and a fused op are never defined. */
 #define REFERENCE_DECLARATION(NAME, name) void bt_reference_##name(const cpu_task *task);
 OP_LIST(REFERENCE_DECLARATION)
 

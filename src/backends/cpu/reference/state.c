@@ -17,9 +17,10 @@ void bt_reference_batch_indices(const cpu_task *task) {
     uint32_t *indices = task->outputs[0];
     uint32_t rows = (uint32_t)batch->rows;
     for (uint32_t i = 0; i < (uint32_t)batch->count; i++) {
-        uint32_t position = (counter[0] + i) % rows;
-        indices[i] =
-            batch->shuffle ? bt_random_shuffle(batch->seed, counter[1], rows, position) : position;
+        indices[i] = (counter[0] + i) % rows;
+    }
+    if (batch->shuffle) {
+        bt_random_shuffle_all(batch->seed, counter[1], rows, indices, (uint32_t)batch->count);
     }
 }
 

@@ -1,12 +1,12 @@
 /* The only file that knows which version of oneDNN it is built against. */
-#include "backends/cpu/onednn_shim.h"
+#include "backends/cpu/products/onednn_shim.h"
 
 #include <oneapi/dnnl/dnnl_debug.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/cpu/onednn.h"
+#include "backends/cpu/products/onednn.h"
 #include "base/numbers.h"
 
 short_text bt_onednn_version(void) {

@@ -1,6 +1,6 @@
 /* The kernels that call oneDNN. They exist only if BERTH_WITH_ONEDNN is set. */
-#ifndef BERTH_BACKENDS_CPU_ONEDNN_H
-#define BERTH_BACKENDS_CPU_ONEDNN_H
+#ifndef BERTH_BACKENDS_CPU_PRODUCTS_ONEDNN_H
+#define BERTH_BACKENDS_CPU_PRODUCTS_ONEDNN_H
 
 #include "backends/cpu/kernel.h"
 

@@ -1,6 +1,6 @@
 /* One face for the parts of oneDNN's C API that differ between versions 2 and 3. */
-#ifndef BERTH_BACKENDS_CPU_ONEDNN_SHIM_H
-#define BERTH_BACKENDS_CPU_ONEDNN_SHIM_H
+#ifndef BERTH_BACKENDS_CPU_PRODUCTS_ONEDNN_SHIM_H
+#define BERTH_BACKENDS_CPU_PRODUCTS_ONEDNN_SHIM_H
 
 #include <oneapi/dnnl/dnnl.h>
 

@@ -1,0 +1,300 @@
+/* The three passes of a convolution, by oneDNN.
+ *
+ * The batch is cut into pieces, and each is one call on one thread of the team. Images stay NHWC.
+ * Keras's layout for the kernel would select oneDNN's slow im2col path, so oneDNN chooses its own,
+ * and the kernel or its gradient is reordered through scratch memory.
+ */
+#include <stdlib.h>
+
+#include "backends/cpu/products/onednn.h"
+#include "backends/cpu/products/onednn_shim.h"
+#include "backends/cpu/products/products.h"
+
+enum { MAX_ARGUMENTS = 5 };
+
+/* Each piece has a gradient of its own for the kernel, and together they may take this much. */
+static const int64_t most_gradient_bytes = 128 << 20;
+
+typedef struct {
+    dnnl_primitive_t primitive;
+    dnnl_exec_arg_t arguments[MAX_ARGUMENTS];
+    int argument_count;
+} call;
+
+typedef struct {
+    interval images;
+    dnnl_stream_t stream;
+    call convolution;
+    call reorder; /* For a kernel's gradient. Otherwise only the first piece has one. */
+    dnnl_status_t status;
+} piece;
+
+/* The convolution of a piece of some size. */
+typedef struct {
+    onednn_conv_layouts layouts;
+    dnnl_primitive_desc_t forward_hint;
+    dnnl_primitive_desc_t description;
+} variant;
+
+/* Scratch memory holds the kernel in oneDNN's layout, once or for each piece; then each piece's
+ * scratchpad; and then each one's gradient in Keras's layout. */
+typedef struct {
+    dnnl_engine_t engine;
+    dnnl_primitive_attr_t attributes;
+    onednn_layout open_weights;
+    onednn_layout keras_weights;
+    variant variants[2]; /* For the smaller pieces, and for those with one image more. */
+    dnnl_primitive_desc_t reorder;
+    int64_t weight_bytes;
+    int64_t scratchpad_bytes;
+    int64_t piece_count;
+    piece pieces[];
+} conv_state;
+
+#define CHECK(call) TRY(bt_onednn_check(call, "prepare a convolution", error))
+
+static bool is_kernel_grad(const cpu_task *task) {
+    return task->op->kind == OP_CONV_KERNEL_GRAD;
+}
+
+static onednn_layout query(const_dnnl_primitive_desc_t description, dnnl_query_t what) {
+    return dnnl_primitive_desc_query_md(description, what, 0);
+}
+
+static onednn_layout chosen_weights(const cpu_task *task) {
+    const conv_state *self = task->state;
+    return query(self->variants[0].description,
+                 is_kernel_grad(task) ? dnnl_query_diff_weights_md : dnnl_query_weights_md);
+}
+
+static int64_t padded_bytes(onednn_layout layout) {
+    return round_up((int64_t)dnnl_memory_desc_get_size(layout), TENSOR_ALIGNMENT);
+}
+
+/* The second variant must take the weights as the first chose them. */
+static berth_status describe_variant(const cpu_task *task, int index, bt_error *error) {
+    conv_state *self = task->state;
+    variant *made = &self->variants[index];
+    window_attributes w = task->op->attributes.window;
+    w.images = w.images / self->piece_count + index;
+    dnnl_dims_t source = {w.images, w.channels, w.y.input, w.x.input};
+    dnnl_dims_t destination = {w.images, w.filters, w.y.output, w.x.output};
+    dnnl_dims_t bias = {w.filters};
+    CHECK(bt_onednn_layout_create(&made->layouts.source, 4, source, dnnl_nhwc));
+    CHECK(bt_onednn_layout_create(&made->layouts.destination, 4, destination, dnnl_nhwc));
+    if (task->op->input_count > PRODUCT_BIAS) {
+        CHECK(bt_onednn_layout_create(&made->layouts.bias, 1, bias, dnnl_x));
+    }
+    made->layouts.weights = self->open_weights;
+    if (task->op->kind != OP_CONV) {
+        CHECK(bt_onednn_describe_conv(&made->forward_hint, self->engine, OP_CONV, &w, &made->layouts,
+                                      NULL, self->attributes));
+    }
+    made->layouts.weights = index == 0 ? self->open_weights : chosen_weights(task);
+    CHECK(bt_onednn_describe_conv(&made->description, self->engine, task->op->kind, &w,
+                                  &made->layouts, made->forward_hint, self->attributes));
+    self->scratchpad_bytes = max_of(
+        self->scratchpad_bytes, padded_bytes(query(made->description, dnnl_query_scratchpad_md)));
+    return BERTH_OK;
+}
+
+static berth_status describe_calls(const cpu_task *task, bt_error *error) {
+    conv_state *self = task->state;
+    const window_attributes *w = &task->op->attributes.window;
+    dnnl_dims_t plain = {w->filters, w->channels, w->y.size, w->x.size};
+    dnnl_dims_t grouped = {w->groups, w->filters / w->groups, w->channels / w->groups, w->y.size,
+                           w->x.size};
+    const dnnl_dim_t *weights = w->groups > 1 ? grouped : plain;
+    int rank = w->groups > 1 ? 5 : 4;
+    CHECK(bt_onednn_layout_create(&self->open_weights, rank, weights, dnnl_format_tag_any));
+    CHECK(bt_onednn_layout_create(&self->keras_weights, rank, weights,
+                                  w->groups > 1 ? dnnl_hwigo : dnnl_hwio));
+    CHECK(dnnl_engine_create(&self->engine, dnnl_cpu, 0));
+    CHECK(dnnl_primitive_attr_create(&self->attributes));
+    CHECK(dnnl_primitive_attr_set_scratchpad_mode(self->attributes, dnnl_scratchpad_mode_user));
+    TRY(describe_variant(task, 0, error));
+    TRY(w->images % self->piece_count == 0 ? BERTH_OK : describe_variant(task, 1, error));
+    onednn_layout chosen = chosen_weights(task);
+    bool to_keras = is_kernel_grad(task);
+    CHECK(dnnl_reorder_primitive_desc_create(
+        &self->reorder, to_keras ? chosen : self->keras_weights, self->engine,
+        to_keras ? self->keras_weights : chosen, self->engine, self->attributes));
+    self->weight_bytes = padded_bytes(chosen);
+    self->scratchpad_bytes = max_of(self->scratchpad_bytes,
+                                    padded_bytes(query(self->reorder, dnnl_query_scratchpad_md)));
+    return BERTH_OK;
+}
+
+static int64_t scratchpad_offset(const cpu_task *task, int64_t index) {
+    const conv_state *self = task->state;
+    return (is_kernel_grad(task) ? self->piece_count : 1) * self->weight_bytes +
+           index * self->scratchpad_bytes;
+}
+
+static int64_t gradient_offset(const cpu_task *task, int64_t index) {
+    return scratchpad_offset(task, ((const conv_state *)task->state)->piece_count) +
+           (is_kernel_grad(task) ? index * type_bytes(&task->op->outputs[0]) : 0);
+}
+
+typedef struct {
+    int role;
+    onednn_layout layout; /* NULL if the call lacks this argument. */
+    void *address;
+} argument;
+
+static berth_status create_call(const conv_state *self, call *made,
+                                const_dnnl_primitive_desc_t description, const argument *arguments,
+                                size_t count, bt_error *error) {
+    CHECK(dnnl_primitive_create(&made->primitive, description));
+    for (size_t i = 0; i < count; i++) {
+        if (arguments[i].layout != NULL) {
+            dnnl_exec_arg_t *added = &made->arguments[made->argument_count];
+            added->arg = arguments[i].role;
+            CHECK(dnnl_memory_create(&added->memory, arguments[i].layout, self->engine,
+                                     arguments[i].address));
+            made->argument_count++;
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status create_piece(const cpu_task *task, int64_t index, bt_error *error) {
+    conv_state *self = task->state;
+    const window_attributes *w = &task->op->attributes.window;
+    bool input_grad = task->op->kind == OP_CONV_INPUT_GRAD;
+    bool kernel_grad = is_kernel_grad(task);
+    piece *made = &self->pieces[index];
+    made->images = part_of(w->images, 1, self->piece_count, index);
+    const variant *sized = &self->variants[length_of(made->images) - w->images / self->piece_count];
+    float *source = input_grad ? task->outputs[0] : task->inputs[0];
+    float *destination = kernel_grad ? task->inputs[1] : task->inputs[0];
+    destination = task->op->kind == OP_CONV ? task->outputs[0] : destination;
+    char *scratch = task->scratch;
+    char *weights = scratch + (kernel_grad ? index * self->weight_bytes : 0);
+    char *scratchpad = scratch + scratchpad_offset(task, index);
+    const argument convolution[] = {
+        {input_grad ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC, sized->layouts.source,
+         source + made->images.begin * w->y.input * w->x.input * w->channels},
+        {input_grad || kernel_grad ? DNNL_ARG_DIFF_DST : DNNL_ARG_DST, sized->layouts.destination,
+         destination + made->images.begin * w->y.output * w->x.output * w->filters},
+        {kernel_grad ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS, chosen_weights(task), weights},
+        {DNNL_ARG_BIAS, sized->layouts.bias, task->inputs[PRODUCT_BIAS]},
+        {DNNL_ARG_SCRATCHPAD, query(sized->description, dnnl_query_scratchpad_md), scratchpad},
+    };
+    const argument reorder[] = {
+        {kernel_grad ? DNNL_ARG_TO : DNNL_ARG_FROM, self->keras_weights,
+         kernel_grad ? scratch + gradient_offset(task, index) : task->inputs[1]},
+        {kernel_grad ? DNNL_ARG_FROM : DNNL_ARG_TO, chosen_weights(task), weights},
+        {DNNL_ARG_SCRATCHPAD, query(self->reorder, dnnl_query_scratchpad_md), scratchpad},
+    };
+    CHECK(dnnl_stream_create(&made->stream, self->engine, dnnl_stream_default_flags));
+    TRY(create_call(self, &made->convolution, sized->description, convolution,
+                    COUNT_OF(convolution), error));
+    return kernel_grad || index == 0
+               ? create_call(self, &made->reorder, self->reorder, reorder, COUNT_OF(reorder), error)
+               : BERTH_OK;
+}
+
+static int64_t count_pieces(const cpu_task *task) {
+    enum { FEWEST_A_THREAD = 2, MOST_A_THREAD = 64, CACHED_BYTES = 256 << 10 };
+    int64_t threads = bt_useful_threads(task->cpu, bt_operation_flops(task->op) / 2);
+    /* Followers should find a piece still in the cache, and each piece reads the kernel again. */
+    int64_t piece_bytes = max_of(CACHED_BYTES, 4 * type_bytes(&task->op->inputs[1]));
+    int64_t each = type_bytes(&task->op->outputs[0]) / piece_bytes / threads;
+    int64_t pieces = threads * clamp_to(each, threads == 1 ? 1 : FEWEST_A_THREAD, MOST_A_THREAD);
+    if (is_kernel_grad(task)) {
+        pieces = clamp_to(most_gradient_bytes / type_bytes(&task->op->outputs[0]), 1, threads);
+    }
+    return min_of(pieces, task->op->attributes.window.images);
+}
+
+static berth_status prepare_conv(cpu_task *task, kernel_choice *choice, bt_error *error) {
+    int64_t pieces = count_pieces(task);
+    conv_state *self = calloc(1, sizeof *self + (size_t)pieces * sizeof(piece));
+    task->state = self;
+    if (self == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    self->piece_count = pieces;
+    TRY(describe_calls(task, error));
+    bt_text_append(choice->name, sizeof choice->name, " %s",
+                   bt_onednn_implementation(self->variants[0].description));
+    choice->scratch_bytes = gradient_offset(task, pieces);
+    for (int64_t i = 0; task->scratch != NULL && i < pieces; i++) {
+        TRY(create_piece(task, i, error));
+    }
+    return BERTH_OK;
+}
+
+static dnnl_status_t execute(const piece *owner, const call *next) {
+    dnnl_status_t status = dnnl_primitive_execute(next->primitive, owner->stream,
+                                                  next->argument_count, next->arguments);
+    return status != dnnl_success ? status : dnnl_stream_wait(owner->stream);
+}
+
+static void run_piece(const void *job, int64_t item, const team_member *member) {
+    (void)member;
+    const cpu_task *task = job;
+    piece *next = &((conv_state *)task->state)->pieces[item];
+    next->status = execute(next, &next->convolution);
+    if (is_kernel_grad(task)) {
+        next->status = next->status != dnnl_success ? next->status : execute(next, &next->reorder);
+        return;
+    }
+    int64_t image = type_count(&task->op->outputs[0]) / task->op->attributes.window.images;
+    int64_t end = next->images.end * image;
+    for (int64_t first = next->images.begin * image; first < end; first += FOLLOWED_ELEMENTS) {
+        bt_follow(task, (float *)task->outputs[0] + first, first,
+                  min_of(FOLLOWED_ELEMENTS, end - first));
+    }
+}
+
+static berth_status run_conv(const cpu_task *task, bt_error *error) {
+    const conv_state *self = task->state;
+    if (!is_kernel_grad(task)) {
+        TRY(bt_onednn_check(execute(self->pieces, &self->pieces->reorder), "reorder a kernel", error));
+    }
+    bt_team_run(task->cpu->team, self->piece_count, run_piece, task);
+    for (int64_t i = 0; i < self->piece_count; i++) {
+        TRY(bt_onednn_check(self->pieces[i].status, "run a convolution", error));
+    }
+    if (is_kernel_grad(task)) {
+        bt_join_parts(task, (void *)((char *)task->scratch + gradient_offset(task, 0)),
+                      self->piece_count);
+    }
+    return BERTH_OK;
+}
+
+static void release_call(const call *made) {
+    for (int i = 0; i < made->argument_count; i++) {
+        dnnl_memory_destroy(made->arguments[i].memory);
+    }
+    dnnl_primitive_destroy(made->primitive);
+}
+
+/* oneDNN's destroy functions accept NULL. */
+static void release_conv(void *state) {
+    conv_state *self = state;
+    for (int64_t i = 0; i < self->piece_count; i++) {
+        release_call(&self->pieces[i].convolution);
+        release_call(&self->pieces[i].reorder);
+        dnnl_stream_destroy(self->pieces[i].stream);
+    }
+    for (size_t i = 0; i < COUNT_OF(self->variants); i++) {
+        dnnl_primitive_desc_destroy(self->variants[i].description);
+        dnnl_primitive_desc_destroy(self->variants[i].forward_hint);
+        bt_onednn_layout_destroy(self->variants[i].layouts.source);
+        bt_onednn_layout_destroy(self->variants[i].layouts.bias);
+        bt_onednn_layout_destroy(self->variants[i].layouts.destination);
+    }
+    dnnl_primitive_desc_destroy(self->reorder);
+    bt_onednn_layout_destroy(self->open_weights);
+    bt_onednn_layout_destroy(self->keras_weights);
+    dnnl_primitive_attr_destroy(self->attributes);
+    dnnl_engine_destroy(self->engine);
+    free(self);
+}
+
+const cpu_kernel bt_onednn_convolution = {"oneDNN",      .run = run_conv, .prepare = prepare_conv,
+                                          .release = release_conv, .leads = true,
+                                          .feeds_updates = true};

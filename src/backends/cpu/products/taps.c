@@ -1,0 +1,154 @@
+/* A convolution as a matrix product for each tap, over the pixels at which that tap is inside the
+ * image. It suits small maps, where most of a window is padding: on one of 2 x 2, a 3 x 3 window
+ * does 4/9 of the work. */
+#include <string.h>
+
+#include "backends/cpu/products/products.h"
+
+/* A block's results stay in the second cache from one tap to the next. */
+enum { BLOCK_ELEMENTS = 64 << 10 };
+
+/* The inputs and the outputs that a tap joins, as matrices of pixels by channels with no data. */
+typedef struct {
+    matrix inputs;
+    matrix outputs;
+    int64_t pixels; /* In one image. */
+} tap_view;
+
+static tap_view view_of(const window_attributes *w, int64_t tap) {
+    int64_t tap_y = tap / w->x.size;
+    int64_t tap_x = tap % w->x.size;
+    tap_reach ys = bt_tap_reach(&w->y, tap_y);
+    tap_reach xs = bt_tap_reach(&w->x, tap_x);
+    int64_t in_row = w->x.input * w->channels;
+    int64_t out_row = w->x.output * w->filters;
+    return (tap_view){
+        {NULL,
+         ys.first_input * in_row + xs.first_input * w->channels,
+         {{w->x.stride * w->channels, w->y.stride * in_row, w->y.input * in_row},
+          {xs.count, ys.count}},
+         plain_axis(1)},
+        {NULL,
+         ys.first_output * out_row + xs.first_output * w->filters,
+         {{w->filters, out_row, w->y.output * out_row}, {xs.count, ys.count}},
+         plain_axis(1)},
+        ys.count * xs.count};
+}
+
+static matrix with_data(matrix view, void *data) {
+    view.data = data;
+    return view;
+}
+
+static matrix tap_weights(const window_attributes *w, int64_t tap, void *data) {
+    return (matrix){data, tap * w->channels * w->filters, plain_axis(w->filters), plain_axis(1)};
+}
+
+static product describe_gradient(const cpu_task *task, int64_t tap) {
+    const window_attributes *w = &task->op->attributes.window;
+    tap_view view = view_of(w, tap);
+    if (view.pixels == 0) {
+        view.inputs = view.outputs = tap_weights(w, 0, NULL);
+    }
+    return (product){transposed(with_data(view.inputs, task->inputs[0])),
+                     with_data(view.outputs, task->inputs[1]),
+                     tap_weights(w, tap, NULL),
+                     {w->channels, w->filters, w->images * view.pixels}};
+}
+
+static product_list gradient_list(const cpu_task *task) {
+    const window_attributes *w = &task->op->attributes.window;
+    return (product_list){describe_gradient,
+                          w->y.size * w->x.size,
+                          {w->channels, w->filters, w->images * w->y.output * w->x.output}};
+}
+
+/* The other two passes add up the taps in a block of some images by some columns. */
+typedef struct {
+    const cpu_task *task;
+    int64_t pixels; /* Of one image of the result. */
+    int64_t columns;
+    int64_t image_parts;
+    int64_t column_parts;
+} tap_sum;
+
+static void clear_block(const tap_sum *self, interval rows, interval columns) {
+    const float *bias = self->task->inputs[PRODUCT_BIAS];
+    size_t bytes = (size_t)length_of(columns) * sizeof(float);
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        float *to = (float *)self->task->outputs[0] + row * self->columns + columns.begin;
+        if (bias != NULL) {
+            memcpy(to, bias + columns.begin, bytes);
+        } else {
+            memset(to, 0, bytes);
+        }
+    }
+}
+
+static void add_taps(const void *job, int64_t item, const team_member *member) {
+    const tap_sum *self = job;
+    const cpu_task *task = self->task;
+    const window_attributes *w = &task->op->attributes.window;
+    bool forward = task->op->kind == OP_CONV;
+    interval images = part_of(w->images, 1, self->image_parts, item % self->image_parts);
+    interval columns = part_of(self->columns, task->cpu->vectors->panel, self->column_parts,
+                               item / self->image_parts);
+    interval rows = {images.begin * self->pixels, images.end * self->pixels};
+    clear_block(self, rows, columns);
+    for (int64_t tap = 0; tap < w->y.size * w->x.size; tap++) {
+        tap_view view = view_of(w, tap);
+        matrix weights = tap_weights(w, tap, task->inputs[1]);
+        product term = {with_data(forward ? view.inputs : view.outputs, task->inputs[0]),
+                        forward ? weights : transposed(weights),
+                        with_data(forward ? view.outputs : view.inputs, task->outputs[0]),
+                        {w->images * view.pixels, self->columns, forward ? w->channels : w->filters},
+                        .accumulates = true};
+        product_block block = {
+            {images.begin * view.pixels, images.end * view.pixels}, columns, {0, term.size.k}};
+        task->cpu->vectors->multiply(&term, block, member->workspace);
+    }
+    for (int64_t row = rows.begin; task->follower_count > 0 && row < rows.end; row++) {
+        int64_t first = row * self->columns + columns.begin;
+        bt_follow(task, (float *)task->outputs[0] + first, first, length_of(columns));
+    }
+}
+
+/* Each cut halves the longer side of a block, which packs and fetches the least. */
+static tap_sum plan_sum(const cpu_task *task) {
+    const tensor_type *result = &task->op->outputs[0];
+    int64_t images = task->op->attributes.window.images;
+    int64_t panels = divide_up(type_columns(result), task->cpu->vectors->panel);
+    int64_t threads = bt_useful_threads(task->cpu, bt_operation_flops(task->op) / 2);
+    int64_t wanted = round_up(divide_up(type_count(result), BLOCK_ELEMENTS), threads);
+    tap_sum sum = {task, type_rows(result) / images, type_columns(result), 1, 1};
+    while (sum.image_parts * sum.column_parts < wanted) {
+        bool is_tall = type_rows(result) / sum.image_parts > 2 * sum.columns / sum.column_parts;
+        if (sum.image_parts < images && (is_tall || sum.column_parts == panels)) {
+            sum.image_parts = min_of(2 * sum.image_parts, images);
+        } else if (sum.column_parts < panels) {
+            sum.column_parts = min_of(2 * sum.column_parts, panels);
+        } else {
+            break;
+        }
+    }
+    return sum;
+}
+
+static int64_t scratch_bytes(const cpu_task *task) {
+    product_list list = gradient_list(task);
+    return task->op->kind == OP_CONV_KERNEL_GRAD ? bt_staging_bytes(task, &list) : 0;
+}
+
+static void convolve(const cpu_task *task) {
+    if (task->op->kind == OP_CONV_KERNEL_GRAD) {
+        product_list list = gradient_list(task);
+        bt_share_products(task, &list, task->scratch);
+    } else {
+        tap_sum sum = plan_sum(task);
+        bt_team_run(task->cpu->team, sum.image_parts * sum.column_parts, add_taps, &sum);
+    }
+}
+
+const cpu_kernel bt_tap_convolution = {"product for each tap", convolve,
+                                       .scratch_bytes = scratch_bytes, .leads = true,
+                                       .feeds_updates = true};

@@ -1,0 +1,15 @@
+/* The table of one instruction set's functions. */
+#include "backends/cpu/vector/vector.h"
+
+const vector_set IN_SET(bt_vectors) = {
+    .name = VECTOR_SET_NAME,
+    .lanes = LANES,
+    .panel = PANEL,
+    .multiply = IN_SET(bt_multiply),
+    .draw_bits = IN_SET(bt_draw_bits),
+    .pool_row = IN_SET(bt_pool_row),
+    .unpool_row = IN_SET(bt_unpool_row),
+    .winograd_kernel = IN_SET(bt_winograd_kernel),
+    .winograd_convolve = IN_SET(bt_winograd_convolve),
+    .winograd_gradient = IN_SET(bt_winograd_gradient),
+};

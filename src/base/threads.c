@@ -1,0 +1,105 @@
+/* Threads on POSIX systems. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for Linux's affinity calls. */
+
+#include "base/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct os_thread {
+    pthread_t handle;
+};
+
+struct os_bell {
+    pthread_mutex_t lock;
+    pthread_cond_t rung;
+};
+
+os_thread *bt_thread_start(void *(*body)(void *argument), void *argument) {
+    os_thread *thread = malloc(sizeof *thread);
+    if (thread == NULL) {
+        return NULL;
+    }
+    sigset_t all;
+    sigset_t callers;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    int failure = pthread_create(&thread->handle, NULL, body, argument);
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    if (failure != 0) {
+        free(thread);
+        return NULL;
+    }
+    return thread;
+}
+
+void bt_thread_join(os_thread *thread) {
+    pthread_join(thread->handle, NULL);
+    free(thread);
+}
+
+void bt_thread_yield(void) {
+    sched_yield();
+}
+
+void bt_thread_set_cores(const int *cores, size_t count) {
+#ifdef __linux__
+    cpu_set_t allowed;
+    CPU_ZERO(&allowed);
+    for (size_t i = 0; i < count; i++) {
+        CPU_SET((size_t)cores[i], &allowed);
+    }
+    sched_setaffinity(0, sizeof allowed, &allowed);
+#else
+    (void)cores;
+    (void)count;
+#endif
+}
+
+int bt_thread_core_count(void) {
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        return CPU_COUNT(&allowed);
+    }
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 1 ? (int)online : 1;
+}
+
+os_bell *bt_bell_create(void) {
+    os_bell *bell = malloc(sizeof *bell);
+    if (bell != NULL && pthread_mutex_init(&bell->lock, NULL) == 0) {
+        if (pthread_cond_init(&bell->rung, NULL) == 0) {
+            return bell;
+        }
+        pthread_mutex_destroy(&bell->lock);
+    }
+    free(bell);
+    return NULL;
+}
+
+void bt_bell_destroy(os_bell *bell) {
+    if (bell != NULL) {
+        pthread_cond_destroy(&bell->rung);
+        pthread_mutex_destroy(&bell->lock);
+        free(bell);
+    }
+}
+
+void bt_bell_wait(os_bell *bell, bool (*is_wanted)(const void *argument), const void *argument) {
+    pthread_mutex_lock(&bell->lock);
+    while (!is_wanted(argument)) {
+        pthread_cond_wait(&bell->rung, &bell->lock);
+    }
+    pthread_mutex_unlock(&bell->lock);
+}
+
+void bt_bell_ring(os_bell *bell) {
+    pthread_mutex_lock(&bell->lock);
+    pthread_cond_broadcast(&bell->rung);
+    pthread_mutex_unlock(&bell->lock);
+}

@@ -1,0 +1,33 @@
+/* The operating system's threads, and a way for them to sleep until they are wanted. */
+#ifndef BERTH_BASE_THREADS_H
+#define BERTH_BASE_THREADS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct os_thread os_thread;
+
+/* Starts a thread that takes none of the application's signals, or returns NULL. */
+os_thread *bt_thread_start(void *(*body)(void *argument), void *argument);
+void bt_thread_join(os_thread *thread);
+
+/* Lets another thread have this core, if one is waiting for it. */
+void bt_thread_yield(void);
+
+/* Where the system can, lets the calling thread run on just these cores. */
+void bt_thread_set_cores(const int *cores, size_t count);
+
+/* The cores that the calling thread may run on. */
+int bt_thread_core_count(void);
+
+/* What sleeping threads wait at. */
+typedef struct os_bell os_bell;
+
+os_bell *bt_bell_create(void);
+void bt_bell_destroy(os_bell *bell);
+
+/* Sleeps until `is_wanted`, which is asked first and after each ring. */
+void bt_bell_wait(os_bell *bell, bool (*is_wanted)(const void *argument), const void *argument);
+void bt_bell_ring(os_bell *bell);
+
+#endif
