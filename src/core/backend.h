@@ -46,7 +46,6 @@ typedef struct {
     int tile; /* The one matrix tile to use, counted from 1. */
     cpu_method method;
     const struct vector_set *vectors; /* In place of the CPU's best. */
-    bool no_fusion;
     bool no_timestamps;
     bool separate_buffers; /* A buffer for each tensor, so that checkers see an overrun. */
     void *simulation;      /* For a backend that a test has put in a context's table. */
@@ -119,6 +118,7 @@ typedef struct {
     char name[64];
     int64_t scratch_bytes;
     int dispatches;
+    double saving; /* The share of a product's plain cost that this kernel's method avoids. */
 } kernel_choice;
 
 /* An op and its memory. Offsets are multiples of TENSOR_ALIGNMENT, and a buffer always extends

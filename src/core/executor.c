@@ -91,8 +91,8 @@ static berth_status check_tensor(const berth_program *program, const berth_tenso
 /* A kernel cannot report a bad index, so those that come straight from the host are checked. */
 static berth_status check_indices(const berth_program *program, const berth_tensor *input,
                                   const char *data) {
-    for (size_t a = 0; a < program->plan.order_count; a++) {
-        const graph_node *node = program->plan.order[a].node;
+    for (size_t a = 0; a < program->plan.order.count; a++) {
+        const graph_node *node = program->plan.order.items[a].node;
         const op_descriptor *descriptor = bt_op_descriptor(node->op.kind);
         if (descriptor->index_limit == NULL ||
             node->inputs[1]->storage != input) {

@@ -4,19 +4,18 @@
  * is then used while it is in cache, and its memory is free for the next one. Each device decides
  * what it will fuse, so whatever it declines stays as it was.
  */
+#include "core/fusion.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/numbers.h"
 #include "core/ops/descriptor.h"
-#include "core/plan.h"
 
 /* Nodes run in order of `turn`, and within a turn in order of `last_index`. */
 typedef struct {
     placed_node placed;
     size_t turn;
     size_t last_index; /* In the graph, of its last part. */
-    const graph_node *leader;
 } pending_node;
 
 typedef struct {
@@ -27,7 +26,7 @@ typedef struct {
 } tensor_use;
 
 typedef struct {
-    plan *plan;
+    const order_request *request;
     tensor_use *uses; /* By tensor. */
     pending_node *nodes;
     size_t count;
@@ -66,7 +65,7 @@ static bool can_wait(const fuser *self, const pending_node *waiting) {
     const graph_node *node = waiting->placed.node;
     for (int i = 0; i < node->op.input_count; i++) {
         const berth_tensor *input = node->inputs[i]->storage;
-        if (input->last_update != NULL && input->last_update->index > waiting->leader->index &&
+        if (input->last_update != NULL && input->last_update->index > node->index &&
             use_of(self, input)->written >= waiting->turn) {
             return false;
         }
@@ -89,7 +88,7 @@ static bool updates_input_of(const graph_node *follower, const graph_node *node)
 static bool can_follow(const fuser *self, placed_node next, int input, const pending_node *maker) {
     const berth_tensor *value = next.node->inputs[input]->storage;
     const operation *op = &maker->placed.node->op;
-    return use_of(self, value)->readers == 1 && !self->plan->is_output[value->index] &&
+    return use_of(self, value)->readers == 1 && !self->request->layout->is_output[value->index] &&
            op->output_count == 1 && maker->placed.site->device == next.site->device &&
            strcmp(maker->placed.site->reason.text, next.site->reason.text) == 0 &&
            op->input_count + next.node->op.input_count - 1 <= MAX_INPUTS &&
@@ -135,10 +134,16 @@ static graph_node joined(const graph_node *first, const graph_node *next, int fe
     return node;
 }
 
+const char *bt_fused_name(region *memory, const char *name, const graph_node *leader,
+                          const graph_node *next) {
+    return bt_region_format(memory, "%s+%s", name,
+                            next->layer == leader->layer ? bt_name_leaf(next->name) : next->name);
+}
+
 /* Makes a fused node of the two if their device will run it, and otherwise sets nothing. */
 static berth_status fuse(const fuser *self, const pending_node *maker, const graph_node *next,
                          int fed_input, graph_node **result) {
-    region *memory = &self->plan->memory;
+    region *memory = self->request->memory;
     device *place = maker->placed.site->device;
     bt_error *error = &place->context->error;
     const graph_node *first = maker->placed.node;
@@ -147,11 +152,11 @@ static berth_status fuse(const fuser *self, const pending_node *maker, const gra
     bt_error refusal;
     TRY(bt_device_open(place));
     node.op.attributes.fused.name = "a fused op";
-    if (place->backend->choose_kernel(place->handle, &node.op, &choice, &refusal) != BERTH_OK) {
-        return BERTH_OK;
+    berth_status status = place->backend->choose_kernel(place->handle, &node.op, &choice, &refusal);
+    if (status != BERTH_OK) {
+        return status == BERTH_ERROR_UNSUPPORTED ? BERTH_OK : FAIL(error, status, "%s", refusal.message);
     }
-    node.name = bt_region_format(memory, "%s+%s", first->name,
-                                 next->layer == first->layer ? bt_name_leaf(next->name) : next->name);
+    node.name = bt_fused_name(memory, first->name, first, next);
     node.op.attributes.fused.name =
         bt_region_format(memory, "%s+%s", bt_operation_name(&first->op), bt_operation_name(&next->op));
     *result = bt_region_alloc(memory, 1, sizeof node);
@@ -164,8 +169,7 @@ static berth_status fuse(const fuser *self, const pending_node *maker, const gra
 
 static berth_status add_node(fuser *self, placed_node next) {
     const graph_node *node = next.node;
-    bool may_fuse = !self->plan->graph->context->settings.switches.no_fusion;
-    int fed_input = may_fuse ? find_fed_input(self, next) : FED_VALUE;
+    int fed_input = self->request->fuses ? find_fed_input(self, next) : FED_VALUE;
     size_t earliest = earliest_turn(self, node);
     graph_node *fused = NULL;
     pending_node *added = NULL;
@@ -174,11 +178,13 @@ static berth_status add_node(fuser *self, placed_node next) {
         TRY(fuse(self, added, node, fed_input, &fused));
     }
     if (fused != NULL) {
-        *added = (pending_node){{fused, added->placed.site}, earliest, node->index, added->leader};
+        added->placed.node = fused;
+        added->placed.parts[fused->op.attributes.fused.count - 1] = node;
+        *added = (pending_node){added->placed, earliest, node->index};
     } else {
         bool runs_early = bt_op_descriptor(node->op.kind)->runs_early;
         added = &self->nodes[self->count++];
-        *added = (pending_node){next, runs_early ? earliest : node->index + 1, node->index, node};
+        *added = (pending_node){next, runs_early ? earliest : node->index + 1, node->index};
     }
     note_uses(self, added);
     return BERTH_OK;
@@ -193,28 +199,35 @@ static int by_turn(const void *left, const void *right) {
     return (a->last_index > b->last_index) - (a->last_index < b->last_index);
 }
 
-berth_status bt_plan_fuse(plan *self) {
-    const berth_graph *graph = self->graph;
-    fuser state = {self, bt_region_alloc(&self->memory, self->tensor_count, sizeof(tensor_use)),
-                   bt_region_alloc(&self->memory, graph->nodes.count, sizeof(pending_node))};
-    self->order = bt_region_alloc(&self->memory, graph->nodes.count, sizeof *self->order);
-    if (state.uses == NULL || state.nodes == NULL || self->order == NULL) {
-        return FAIL_MEMORY(&graph->context->error);
+static berth_status add_nodes(fuser *self) {
+    const berth_graph *graph = self->request->layout->graph;
+    const site *const *sites = self->request->sites;
+    for (size_t n = 0; n < graph->nodes.count; n++) {
+        const graph_node *node = graph->nodes.items[n];
+        for (int i = 0; sites[n] != NULL && i < node->op.input_count; i++) {
+            use_of(self, node->inputs[i])->readers++;
+        }
     }
     for (size_t n = 0; n < graph->nodes.count; n++) {
         const graph_node *node = graph->nodes.items[n];
-        for (int i = 0; self->sites[n] != NULL && i < node->op.input_count; i++) {
-            use_of(&state, node->inputs[i])->readers++;
-        }
+        TRY(sites[n] == NULL ? BERTH_OK : add_node(self, (placed_node){node, sites[n], {node}}));
     }
-    for (size_t n = 0; n < graph->nodes.count; n++) {
-        if (self->sites[n] != NULL) {
-            TRY(add_node(&state, (placed_node){graph->nodes.items[n], self->sites[n]}));
-        }
+    return BERTH_OK;
+}
+
+berth_status bt_order_nodes(const order_request *request, node_order *order) {
+    const berth_graph *graph = request->layout->graph;
+    region *memory = request->memory;
+    fuser state = {request, bt_region_alloc(memory, request->layout->tensor_count, sizeof(tensor_use)),
+                   bt_region_alloc(memory, graph->nodes.count, sizeof(pending_node))};
+    *order = (node_order){bt_region_alloc(memory, graph->nodes.count, sizeof(placed_node))};
+    if (state.uses == NULL || state.nodes == NULL || order->items == NULL) {
+        return FAIL_MEMORY(&graph->context->error);
     }
+    TRY(add_nodes(&state));
     qsort(state.nodes, state.count, sizeof *state.nodes, by_turn);
-    for (self->order_count = 0; self->order_count < state.count; self->order_count++) {
-        self->order[self->order_count] = state.nodes[self->order_count].placed;
+    for (; order->count < state.count; order->count++) {
+        order->items[order->count] = state.nodes[order->count].placed;
     }
     return BERTH_OK;
 }

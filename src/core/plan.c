@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "core/fusion.h"
+
 static berth_status mark_outputs(plan *self, const plan_request *request) {
     bt_error *error = &self->graph->context->error;
     self->is_output = bt_region_alloc(&self->memory, self->tensor_count, sizeof(bool));
@@ -28,10 +30,14 @@ berth_status bt_plan_begin(plan *self, const plan_request *request) {
     return bt_plan_pin(self);
 }
 
+static berth_status order_and_schedule(plan *self, const plan_request *request) {
+    TRY(bt_order_nodes(&(order_request){self, self->sites, !request->unfused, &self->memory}, &self->order));
+    return bt_plan_schedule(self);
+}
+
 /* Devices nearly always run what they are given, so they are first asked by scheduling. */
 static berth_status schedule(plan *self, const plan_request *request) {
-    TRY(bt_plan_fuse(self));
-    berth_status status = bt_plan_schedule(self);
+    berth_status status = order_and_schedule(self, request);
     if (status != BERTH_ERROR_UNSUPPORTED) {
         return status;
     }
@@ -44,8 +50,7 @@ static berth_status schedule(plan *self, const plan_request *request) {
     self->actions.count = 0;
     self->slots.count = 0;
     TRY(bt_plan_fall_back(self, request));
-    TRY(bt_plan_fuse(self));
-    return bt_plan_schedule(self);
+    return order_and_schedule(self, request);
 }
 
 berth_status bt_plan_make(plan *self, const plan_request *request) {

@@ -46,7 +46,13 @@ typedef struct {
 typedef struct {
     const graph_node *node;
     const site *site;
+    const graph_node *parts[MAX_FUSED_PARTS]; /* The graph's own nodes that it stands for. */
 } placed_node;
+
+typedef struct {
+    placed_node *items;
+    size_t count;
+} node_order;
 
 typedef struct {
     berth_graph *graph;
@@ -60,8 +66,7 @@ typedef struct {
     bool may_fall_back;    /* Whether an op that it declines may go elsewhere. */
     const site **sites;    /* By node. NULL for one that is not needed, or is only a view. */
     size_t pin_count;      /* The nodes whose layers are pinned. */
-    placed_node *order;
-    size_t order_count;
+    node_order order;
     LIST(action) actions;
     LIST(slot *) slots;
     LIST(arena) arenas;
@@ -78,6 +83,7 @@ typedef struct {
     int64_t steps; /* How often it will run, or 0 if that is not known. */
     bool allow_fallback;
     bool stepwise; /* Whether each action is a stage of its own, so that it can be looked at. */
+    bool unfused;
     bool dry;      /* Whether it will never run, so that a choice is not worth a trial. */
 
     /* Either of these overrides the name. A plan follows its leader op by op, so that weights stay
@@ -103,7 +109,6 @@ berth_status bt_plan_begin(plan *self, const plan_request *request);
 /* The passes, in order. */
 berth_status bt_plan_pin(plan *self);
 berth_status bt_plan_place(plan *self, const plan_request *request);
-berth_status bt_plan_fuse(plan *self);
 berth_status bt_plan_schedule(plan *self);
 berth_status bt_plan_memory(plan *self);
 

@@ -134,8 +134,8 @@ berth_status bt_plan_schedule(plan *self) {
     if (state.copies == NULL) {
         return FAIL_MEMORY(state.error);
     }
-    for (size_t n = 0; n < self->order_count; n++) {
-        TRY(schedule_node(&state, self->order[n].node, self->order[n].site));
+    for (size_t n = 0; n < self->order.count; n++) {
+        TRY(schedule_node(&state, self->order.items[n].node, self->order.items[n].site));
     }
     return BERTH_OK;
 }

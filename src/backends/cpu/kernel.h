@@ -35,6 +35,7 @@ typedef struct cpu_kernel {
     void (*compute)(const cpu_task *task);
     berth_status (*run)(const cpu_task *task, bt_error *error);
     int64_t (*scratch_bytes)(const cpu_task *task);
+    double (*saving)(const operation *op); /* As in kernel_choice. */
 
     /* For calls into a library. It sets `task->state` and the size of the scratch memory, and may
      * refine the name. It is called without addresses to plan a step, and with them to record. */

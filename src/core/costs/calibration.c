@@ -52,7 +52,7 @@ static berth_status begin_probe(calibration *self) {
 static berth_status time_probe(calibration *self, double seconds[CHAIN_LENGTH]) {
     const site home = {.device = self->device};
     plan_request request = {self->current.graph, self->current.outputs, self->current.output_count,
-                            .home = &home};
+                            .unfused = true, .home = &home};
     double start = now(self);
     TRY(bt_stopwatch_open(&self->watch, &request, false));
     double opened = now(self);
@@ -198,7 +198,8 @@ static berth_status choose_scale(calibration *self, probe_scale *scale) {
 static void add_samples(calibration *self, const double *seconds) {
     const plan *layout = &self->watch.program->plan;
     for (size_t i = 0; i < layout->actions.count && self->sample_count < MAX_SAMPLES; i++) {
-        op_work work = bt_op_work(&layout->actions.items[i].node->op);
+        const action *timed = &layout->actions.items[i];
+        op_work work = bt_op_work(&timed->node->op, timed->kernel.saving);
         bt_work_add_distance(&work, work.fetched[0], (double)layout->memory_bytes);
         double stall = is_product(&work) ? bt_stall_seconds(self->costs, &work) : 0;
         self->work[self->sample_count] = work;

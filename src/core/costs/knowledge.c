@@ -27,7 +27,7 @@ uint64_t bt_plan_signature(const plan *layout) {
     for (size_t n = 0; n < layout->graph->nodes.count; n++) {
         const operation *op = &layout->graph->nodes.items[n]->op;
         if (layout->sites[n] != NULL) {
-            const double facts[] = {bt_op_work(op).kind, bt_operation_flops(op), op->input_count,
+            const double facts[] = {bt_op_work(op, 0).kind, bt_operation_flops(op), op->input_count,
                                     op->output_count > 0 ? (double)type_count(&op->outputs[0]) : 0};
             hash = bt_hash(hash, facts, sizeof facts);
         }

@@ -37,7 +37,7 @@ cost_model bt_nominal_costs(berth_device_kind kind) {
     return costs;
 }
 
-op_work bt_op_work(const operation *op) {
+op_work bt_op_work(const operation *op, double saving) {
     const op_descriptor *descriptor = bt_op_descriptor(op->kind);
     double bytes = bt_operation_bytes(op);
     op_work work = {(int)op->kind, {[AMOUNT_FIXED] = 1, [AMOUNT_BYTES] = bytes}, {bytes}};
@@ -53,9 +53,9 @@ op_work bt_op_work(const operation *op) {
         return work;
     }
     work.amounts[AMOUNT_BYTES] = (double)size.m * (double)size.n * sizeof(float);
-    work.amounts[AMOUNT_LEFT] = (double)size.m * (double)size.k * sizeof(float);
+    work.amounts[AMOUNT_LEFT] = (double)size.m * (double)size.k * sizeof(float) * (1 - saving);
     work.amounts[AMOUNT_RIGHT] = (double)size.k * (double)size.n * sizeof(float);
-    work.amounts[AMOUNT_FLOPS] = bt_operation_flops(op);
+    work.amounts[AMOUNT_FLOPS] = bt_operation_flops(op) * (1 - saving);
     return work;
 }
 
@@ -82,18 +82,19 @@ double bt_stall_seconds(const cost_model *costs, const op_work *work) {
 /* A product stops to pack its operands. A loop's fetches overlap its arithmetic. */
 double bt_work_seconds(const cost_model *costs, const op_work *work) {
     const double *rates = costs->rates[work->kind];
+    double fixed = rates[AMOUNT_FIXED] * work->amounts[AMOUNT_FIXED];
     double seconds = 0;
     for (int amount = AMOUNT_BYTES; amount < AMOUNT_COUNT; amount++) {
         seconds += rates[amount] * work->amounts[amount];
     }
     if (is_product(work)) {
-        return rates[AMOUNT_FIXED] + seconds + bt_stall_seconds(costs, work);
+        return fixed + seconds + bt_stall_seconds(costs, work);
     }
     double fetching = 0;
     for (int level = 1; level < MEMORY_LEVELS; level++) {
         fetching += work->fetched[level] * costs->memory[level];
     }
-    return rates[AMOUNT_FIXED] + fmax(seconds, fetching);
+    return fixed + fmax(seconds, fetching);
 }
 
 /* Least squares of the relative errors, by descending one coordinate at a time. */

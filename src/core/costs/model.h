@@ -47,8 +47,8 @@ typedef struct cost_model {
 /* A typical device of a kind, for choices that must not depend on timing. */
 cost_model bt_nominal_costs(berth_device_kind kind);
 
-/* An op's work, as if all its operands had just been used. */
-op_work bt_op_work(const operation *op);
+/* An op's work, as if all its operands had just been used. `saving` is its kernel's. */
+op_work bt_op_work(const operation *op, double saving);
 
 /* Moves a share of an op's bytes to where they are if `distance` bytes were touched since. */
 void bt_work_add_distance(op_work *work, double bytes, double distance);

@@ -10,7 +10,7 @@ double bt_task_seconds(const placement_problem *self, const task *next, size_t w
     if (next->answers[where].refusal != NULL) {
         return INFINITY;
     }
-    return bt_work_seconds(costs, &next->work) + costs->launch * next->answers[where].dispatches;
+    return bt_work_seconds(costs, &next->answers[where].work) + costs->launch * next->answers[where].dispatches;
 }
 
 /* The host first waits for the work that makes the tensor, and then for the copy. */
@@ -96,7 +96,7 @@ estimate bt_estimate(const placement_problem *self, const uint8_t *assignment) {
         size_t where = assignment[next->group];
         const cost_model *costs = &self->places[where].costs;
         *(node_reads_batch(next->node) ? &parts.input : &parts.compute) +=
-            bt_work_seconds(costs, &next->work);
+            bt_work_seconds(costs, &next->answers[where].work);
         parts.launch += costs->launch * next->answers[where].dispatches;
     }
     for (size_t f = 0; f < self->flow_count; f++) {

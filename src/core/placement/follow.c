@@ -7,17 +7,17 @@
 /* The leader's site for the node of that name or, failing that, for the first of its layer. */
 static const site *leader_site(const plan *leader, const graph_node *node) {
     const site *found = NULL;
-    for (size_t a = 0; a < leader->actions.count; a++) {
-        const action *other = &leader->actions.items[a];
-        if (other->node == NULL) {
+    for (size_t n = 0; n < leader->graph->nodes.count; n++) {
+        const graph_node *other = leader->graph->nodes.items[n];
+        if (leader->sites[n] == NULL) {
             continue;
         }
-        if (strcmp(other->node->name, node->name) == 0) {
-            return other->site;
+        if (strcmp(other->name, node->name) == 0) {
+            return leader->sites[n];
         }
-        if (found == NULL && node->layer != NULL && other->node->layer != NULL &&
-            strcmp(other->node->layer->name, node->layer->name) == 0) {
-            found = other->site;
+        if (found == NULL && node->layer != NULL && other->layer != NULL &&
+            strcmp(other->layer->name, node->layer->name) == 0) {
+            found = leader->sites[n];
         }
     }
     return found != NULL ? found : &leader->home;

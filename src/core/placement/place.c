@@ -122,7 +122,7 @@ static bool is_tiny_job(const plan *self, const plan_request *request) {
     double seconds = 0;
     for (size_t n = 0; n < self->graph->nodes.count; n++) {
         if (self->sites[n] != NULL) {
-            op_work work = bt_op_work(&self->graph->nodes.items[n]->op);
+            op_work work = bt_op_work(&self->graph->nodes.items[n]->op, 0);
             seconds += typical.launch + bt_work_seconds(&typical, &work);
         }
     }

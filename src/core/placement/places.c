@@ -1,4 +1,4 @@
-/* Gathers the devices of a survey, with their cost models and what they say of each op. */
+/* Gathers the devices of a survey, with their cost models. */
 #include <math.h>
 
 #include "core/costs/knowledge.h"
@@ -121,46 +121,12 @@ berth_status bt_survey_open(survey *self, const plan *layout, const plan_request
         self->routes[r].assignment = assignments + r * groups;
     }
     self->spare = assignments + (problem->place_count + 1) * groups;
-    return bt_survey_find_routes(self);
+    /* Asking the CPU loads no driver, and what it fuses and saves changes its step a great deal. */
+    bool has_cpu = problem->place_count > 0 && problem->places[0].device->backend_index == CPU_BACKEND;
+    bool changed = false;
+    return has_cpu ? bt_survey_ask(self, PLACE_BIT(0), &changed) : bt_survey_find_routes(self);
 }
 
 void bt_survey_close(survey *self) {
     bt_problem_free(&self->problem);
-}
-
-/* A place that cannot be opened declines everything, and so drops out of every route. */
-static berth_status ask(placement_problem *self, size_t where) {
-    device *asked = self->places[where].device;
-    bt_error *error = &asked->context->error;
-    berth_status opened = bt_device_open(asked);
-    const char *failure = opened == BERTH_OK ? NULL : bt_region_copy(&self->memory, error->message);
-    self->places[where].asked = true;
-    self->places[where].failure = failure;
-    for (size_t t = 0; t < self->task_count; t++) {
-        kernel_choice choice = {0};
-        berth_status status =
-            failure != NULL ? BERTH_ERROR_UNSUPPORTED
-                            : asked->backend->choose_kernel(asked->handle, &self->tasks[t].node->op,
-                                                            &choice, error);
-        answer *said = &self->tasks[t].answers[where];
-        if (status == BERTH_ERROR_UNSUPPORTED) {
-            said->refusal =
-                failure != NULL ? failure : bt_region_copy(&self->memory, error->message);
-        } else {
-            TRY(status);
-            *said = (answer){choice.dispatches, bt_region_copy(&self->memory, choice.name), NULL};
-        }
-    }
-    return bt_region_status(&self->memory, error);
-}
-
-berth_status bt_survey_ask(survey *self, unsigned places, bool *changed) {
-    *changed = false;
-    for (size_t p = 0; p < self->problem.place_count; p++) {
-        if ((places & PLACE_BIT(p)) != 0 && !self->problem.places[p].asked) {
-            TRY(ask(&self->problem, p));
-            *changed = true;
-        }
-    }
-    return *changed ? bt_survey_find_routes(self) : BERTH_OK;
 }

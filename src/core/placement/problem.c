@@ -71,7 +71,7 @@ static void number_groups(placement_problem *self) {
         task_group *group = &self->groups[next->group];
         group->pin = pin_of(self, next);
         group->weight = group->weight != NULL ? group->weight : next->node->gradient_of;
-        group->heavy |= is_product(&next->work) || group->weight != NULL;
+        group->heavy |= is_product(&next->answers[0].work) || group->weight != NULL;
     }
 }
 
@@ -139,27 +139,47 @@ static bool trace_flows(placement_problem *self, tensor_note *notes) {
     return true;
 }
 
-/* Walks two steps, so that what was last used in the step before has its distance too. A result
- * goes to memory that was lately freed, and so is as near as its own op is large. An update
- * writes where it has just read, and so fetches only once. */
+/* Walks two steps, so that what was last used in the step before has its distance too. */
 static void measure_distances(placement_problem *self, tensor_note *notes) {
     double touched = 0;
     for (size_t turn = 0; self->task_count > 0 && turn < 2 * self->task_count; turn++) {
         task *next = &self->tasks[turn % self->task_count];
         const graph_node *node = next->node;
-        double own = bt_operation_bytes(&node->op);
-        touched += own;
+        touched += bt_operation_bytes(&node->op);
         for (int i = 0; i < operand_count(node); i++) {
-            const berth_tensor *tensor = operand(node, i);
-            bool is_input = i < node->op.input_count;
-            double distance = is_input ? touched - notes[tensor->index].touched : own;
-            if (turn >= self->task_count) {
-                bt_work_add_distance(&next->work, (double)type_bytes(&tensor->type),
-                                     fmin(distance, self->traffic));
+            tensor_note *note = &notes[operand(node, i)->index];
+            if (i < node->op.input_count) {
+                next->distances[i] = touched - note->touched;
             }
-            notes[tensor->index].touched = touched;
+            note->touched = touched;
         }
     }
+    for (size_t t = 0; t < self->task_count; t++) {
+        op_work work = bt_task_work(self, &self->tasks[t], 0, FED_VALUE);
+        for (size_t p = 0; p < self->place_count; p++) {
+            self->tasks[t].answers[p].work = work;
+        }
+    }
+}
+
+/* A result goes to memory that was lately freed, and so is as near as its own op is large. An update
+ * writes where it has just read, and so fetches only once. */
+op_work bt_task_work(const placement_problem *self, const task *next, double saving, int fed_input) {
+    const graph_node *node = next->node;
+    op_work work = bt_op_work(&node->op, saving);
+    for (int i = 0; i < operand_count(node); i++) {
+        bool is_input = i < node->op.input_count;
+        double distance = is_input ? next->distances[i] : bt_operation_bytes(&node->op);
+        if (fed_input == FED_VALUE || (is_input && i != fed_input)) {
+            bt_work_add_distance(&work, (double)type_bytes(&operand(node, i)->type),
+                                 fmin(distance, self->traffic));
+        }
+    }
+    if (fed_input != FED_VALUE) {
+        work.amounts[AMOUNT_FIXED] = 0;
+        work.amounts[AMOUNT_BYTES] -= (double)type_bytes(&node->op.inputs[fed_input]);
+    }
+    return work;
 }
 
 static bool list_tasks(placement_problem *self) {
@@ -173,12 +193,14 @@ static bool list_tasks(placement_problem *self) {
         }
         const graph_node *node = graph->nodes.items[n];
         task *added = &self->tasks[self->task_count];
-        *added = (task){node, self->task_count++, bt_op_work(&node->op), answers};
+        *added = (task){node, self->task_count++, .answers = answers};
+        self->task_of_node[n] = added;
+        op_work work = bt_op_work(&node->op, 0);
         for (size_t p = 0; p < self->place_count; p++) {
-            *answers++ = (answer){1, "", NULL};
+            *answers++ = (answer){1, "", NULL, work};
         }
-        kind_count += !kinds[added->work.kind];
-        kinds[added->work.kind] = true;
+        kind_count += !kinds[work.kind];
+        kinds[work.kind] = true;
     }
     for (size_t p = 0; p < self->place_count; p++) {
         place *next = &self->places[p];
@@ -205,11 +227,12 @@ berth_status bt_problem_build(placement_problem *self) {
     size_t nodes = graph->nodes.count;
     tensor_note *notes = allocate(self, self->layout->tensor_count, sizeof *notes);
     self->tasks = allocate(self, nodes, sizeof *self->tasks);
+    self->task_of_node = allocate(self, nodes, sizeof(task *));
     self->groups = allocate(self, nodes, sizeof *self->groups);
     self->flows = allocate(self, self->layout->tensor_count, sizeof *self->flows);
     self->live = allocate(self, nodes + 1, sizeof *self->live);
     if (notes == NULL || self->tasks == NULL || self->groups == NULL || self->flows == NULL ||
-        self->live == NULL || !list_tasks(self)) {
+        self->live == NULL || self->task_of_node == NULL || !list_tasks(self)) {
         return FAIL_MEMORY(&graph->context->error);
     }
     join_tasks(self, notes);

@@ -22,17 +22,20 @@ typedef struct {
     double capacity;     /* The bytes that a step may take there. */
 } place;
 
-/* What a place has said of an op. Until it is asked, it runs each in one dispatch. */
+/* What a place has said of an op. Until it is asked, it runs each in one dispatch, by the
+ * plain method and unfused. */
 typedef struct {
     int dispatches;
     const char *kernel;
     const char *refusal; /* NULL unless it declines. */
+    op_work work;
+    const struct task *leader; /* The op that it would be fused after, or NULL. */
 } answer;
 
-typedef struct {
+typedef struct task {
     const graph_node *node;
     size_t group;
-    op_work work;
+    double distances[MAX_INPUTS]; /* The bytes touched since each input last was. */
     answer *answers; /* By place. */
 } task;
 
@@ -64,6 +67,7 @@ typedef struct {
     size_t place_count;
     task *tasks;
     size_t task_count;
+    task **task_of_node;
     task_group *groups;
     size_t group_count;
     flow *flows;
@@ -74,6 +78,11 @@ typedef struct {
 
 /* Fills in the rest of a problem whose layout, steps and places are set. */
 berth_status bt_problem_build(placement_problem *self);
+
+/* An op's work at a place whose kernel avoids the share `saving` of it. If it is fused, it gets the
+ * input `fed_input` for nothing, and its result takes the place of that. */
+op_work bt_task_work(const placement_problem *self, const task *next, double saving, int fed_input);
+
 void bt_problem_free(placement_problem *self);
 
 /* estimate.c. An assignment gives each group's place. */

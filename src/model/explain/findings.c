@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/fusion.h"
 #include "model/explain/explainer.h"
 
 static berth_figure figure(double seconds, berth_source source) {
@@ -14,6 +15,16 @@ static int by_falling_time(const void *left, const void *right) {
     const berth_op_cost *b = *(const berth_op_cost *const *)right;
     int order = (a->time.seconds < b->time.seconds) - (a->time.seconds > b->time.seconds);
     return order != 0 ? order : (a > b) - (a < b);
+}
+
+/* The value that passes between two fused ops is neither written nor read. */
+static void add_follower(region *memory, berth_op_cost *fused, const berth_op_cost *follower,
+                         const task *member, size_t where) {
+    const graph_node *leader = member->answers[where].leader->node;
+    fused->name = bt_fused_name(memory, fused->name, leader, member->node);
+    fused->flops += follower->flops;
+    fused->bytes += follower->bytes - 2 * (double)type_bytes(&leader->op.outputs[0]);
+    fused->time.seconds += follower->time.seconds;
 }
 
 static void list_ops(const explainer *self, finding *next, bool is_chosen, berth_source modelled) {
@@ -28,10 +39,12 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
         return;
     }
     const char *usual = is_chosen ? self->result->reason : "it is this route's main device";
+    size_t count = 0;
     for (size_t t = 0; t < problem->task_count; t++) {
         const task *member = &problem->tasks[t];
         const graph_node *node = member->node;
         size_t where = source->assignment[member->group];
+        const answer *said = &member->answers[where];
         const char *reason =
             is_chosen && self->fit != NULL
                 ? bt_region_copy(self->memory, self->fit->placement.sites[t].reason)
@@ -41,19 +54,23 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
             .layer = bt_region_copy(self->memory, node->layer == NULL ? "" : node->layer->name),
             .device = problem->places[where].device->info.id,
             .reason = reason != NULL ? reason : usual,
-            .kernel = bt_region_copy(self->memory, member->answers[where].kernel),
+            .kernel = bt_region_copy(self->memory, said->kernel),
             .flops = bt_operation_flops(&node->op),
             .bytes = bt_operation_bytes(&node->op),
             .time = source->task_seconds != NULL
                         ? figure(source->task_seconds[t], BERTH_MEASURED)
-                        : figure(bt_work_seconds(&problem->places[where].costs, &member->work),
+                        : figure(bt_work_seconds(&problem->places[where].costs, &said->work),
                                  modelled),
-            .compute_bound = is_product(&member->work)};
-        list[t] = &costs[t];
+            .compute_bound = is_product(&said->work)};
+        if (said->leader != NULL && source->assignment[said->leader->group] == where) {
+            add_follower(self->memory, &costs[said->leader - problem->tasks], &costs[t], member, where);
+        } else {
+            list[count++] = &costs[t];
+        }
     }
-    qsort((void *)list, problem->task_count, sizeof(berth_op_cost *), by_falling_time);
+    qsort((void *)list, count, sizeof(berth_op_cost *), by_falling_time);
     next->view.ops = list;
-    next->view.op_count = problem->task_count;
+    next->view.op_count = count;
 }
 
 static void list_devices(const explainer *self, finding *next) {

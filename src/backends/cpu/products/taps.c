@@ -149,6 +149,10 @@ static void convolve(const cpu_task *task) {
     }
 }
 
+static double saving(const operation *op) {
+    return 1 - bt_window_inside_share(&op->attributes.window);
+}
+
 const cpu_kernel bt_tap_convolution = {"product for each tap", convolve,
-                                       .scratch_bytes = scratch_bytes, .leads = true,
+                                       .scratch_bytes = scratch_bytes, .saving = saving, .leads = true,
                                        .feeds_updates = true};

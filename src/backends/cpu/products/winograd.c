@@ -176,5 +176,9 @@ static void convolve(const cpu_task *task) {
     }
 }
 
-const cpu_kernel bt_winograd_convolution = {"Winograd", convolve, .scratch_bytes = scratch_bytes,
+static double saving(const operation *op) {
+    return 1 - 2 * bt_winograd_cost(&op->attributes.window) / bt_operation_flops(op);
+}
+
+const cpu_kernel bt_winograd_convolution = {"Winograd", convolve, .scratch_bytes = scratch_bytes, .saving = saving,
                                             .leads = true, .feeds_updates = true};
