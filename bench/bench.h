@@ -1,50 +1,65 @@
-/* What the files of berth-bench share: its settings and its results. */
+/* What the files of berth-bench share: its settings, and what it is to time.
+ *
+ * The first process never calls into a device. Each model on each device runs in a child of its
+ * own, so that its start-up and its peak memory owe nothing to what ran before.
+ */
 #ifndef BERTH_BENCH_BENCH_H
 #define BERTH_BENCH_BENCH_H
 
 #include "cli/common/flags.h"
-#include "cli/common/workloads.h"
+#include "cli/common/json.h"
 
-enum { MAX_DEVICES = 32, MAX_ROUNDS = 99 };
+enum { MAX_DEVICES = 32, MAX_PEERS = 32, MAX_PROCESSES = 16 };
 
+/* Long against a scheduler's time slice, and short enough for several rounds. */
+#define ROUND_SECONDS 0.4
+
+/* A new model's first steps. Adam's moments take some 800 steps to decay into denormals. */
+enum { EARLY_STEPS = 200 };
+
+/* The command line. A number is 0 if its flag was not given and has no default. */
 typedef struct {
-    berth_context *context;
-    const berth_device_info *devices[MAX_DEVICES];
-    size_t device_count;
+    word_list models;
+    word_list devices;
+    word_list peers;
+    int64_t batch_sizes[MAX_WORDS];
+    size_t batch_size_count;
+    int64_t input_size;
+    berth_shape input_shapes[MAX_WORDS];
+    size_t input_shape_count;
     int64_t rounds;
-    int64_t threads; /* Those that the CPU device uses, which the peer gets too. */
-    char *peer_command;
+    double hold_seconds;
+    double limit_seconds; /* For one result, on top of `hold_seconds`. */
+    int64_t late_steps;
+    int64_t processes;
+    int64_t threads;
+    bool predict;
     bool quiet;
 } bench_settings;
 
-/* The timing of one device, or of the peer, on one model at one batch size. */
+/* One model at one batch size. */
 typedef struct {
-    const berth_device_info *device; /* NULL for the peer. */
-    char peer_name[96];
-    int64_t steps_per_round;
-    int64_t rounds;
-    double round_ms[MAX_ROUNDS]; /* The mean step of each round; sorted once all have run. */
-    double step_ms;              /* Their median. */
-    double startup_ms;
-    double dispatches;
-    double host_waits;
-    double transfer_bytes;
-} timing;
-
-/* One model at one batch size: a timing for each device, and then the peer's. */
-typedef struct {
-    const workload *workload;
+    const char *model; /* A built-in one's name, or a path. */
     int64_t batch_size;
+    int64_t parameters;
     double flops;
-    timing timings[MAX_DEVICES + 1];
-    size_t timing_count;
-} comparison;
+    json_t *input_shape;
+} bench_job;
 
-/* measure.c: fills in a comparison whose workload and batch size are set. */
-outcome measure(const bench_settings *settings, comparison *result);
+typedef struct {
+    const char *id;
+    const char *kind;
+    double peak_flops; /* A second, in a large matrix product; or 0 if that failed. */
+} bench_device;
 
-/* results.c */
-outcome print_results(const bench_settings *settings, const comparison *results, size_t count);
-outcome print_results_json(const bench_settings *settings, const comparison *results, size_t count);
+/* The jobs and devices point into `survey`. */
+typedef struct {
+    json_t *survey;
+    bench_device devices[MAX_DEVICES];
+    size_t device_count;
+    int64_t threads; /* Those that the CPU device uses, which the peers get too. */
+    bench_job *jobs;
+    size_t job_count;
+} bench_plan;
 
 #endif

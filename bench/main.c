@@ -1,138 +1,116 @@
 /* berth-bench: the time of a training step on each device, side by side. */
-#include <stdlib.h>
-#include <string.h>
+#include <inttypes.h>
 
-#include "bench.h"
+#include "cli/common/workloads.h"
+#include "comparison.h"
+#include "contest.h"
+#include "files.h"
+#include "options.h"
+#include "peak.h"
+#include "report.h"
+#include "result.h"
+#include "survey.h"
 
-enum { DEFAULT_ROUNDS = 5 };
+/* A run that is expected to take this long says so first. */
+static const double long_run_seconds = 60;
 
 typedef struct {
-    bench_settings settings;
-    word_list models;
-    char *devices;
-    char *batch_sizes;
-    bool json;
-    comparison *results;
-    size_t result_count;
+    bench_options options;
+    bench_plan plan;
+    json_t *results;
+    json_t *document;
+    json_t *old_document;
+    bool failed; /* Whether a device or a peer failed. The others' results are still given. */
 } benchmark;
 
-static outcome add_device(bench_settings *settings, const berth_device_info *device) {
-    for (size_t i = 0; i < settings->device_count; i++) {
-        if (settings->devices[i] == device) {
-            return EXIT_DONE;
-        }
+static outcome check_sizes_apply(const bench_settings *settings) {
+    bool has_file = false;
+    bool has_images = false;
+    for (size_t i = 0; i < settings->models.count; i++) {
+        const workload *built_in = find_workload(settings->models.items[i]);
+        has_file |= built_in == NULL;
+        has_images |= built_in != NULL && built_in->input_shape.rank == 3;
     }
-    if (settings->device_count == MAX_DEVICES) {
-        return BAD_INPUT("at most %d devices can be compared at once", MAX_DEVICES);
+    if (settings->input_size > 0 && !has_images) {
+        return BAD_INPUT("--input-size is for the built-in image models; a file that leaves sizes "
+                         "open takes --input-shape");
     }
-    settings->devices[settings->device_count++] = device;
-    return EXIT_DONE;
-}
-
-static outcome add_listed_devices(bench_settings *settings, bool with_software) {
-    const berth_device_list *list = NULL;
-    STEP(check(settings->context, berth_context_devices(settings->context, &list)));
-    for (size_t i = 0; i < list->device_count; i++) {
-        if (with_software || list->devices[i]->kind != BERTH_DEVICE_SOFTWARE) {
-            STEP(add_device(settings, list->devices[i]));
-        }
+    if (settings->input_shape_count > 0 && !has_file) {
+        return BAD_INPUT("--input-shape is for files that leave sizes open; the built-in image "
+                         "models take --input-size");
     }
     return EXIT_DONE;
 }
 
-/* "auto" is what BERTH_DEVICE names, or else the CPU and every real GPU. */
-static outcome choose_devices(benchmark *self) {
-    bench_settings *settings = &self->settings;
-    word_list names = {.items = {"auto"}, .count = self->devices == NULL ? 1 : 0};
-    if (self->devices != NULL) {
-        STEP(split_commas("--device", self->devices, &names));
+static void announce_length(const bench_settings *settings, const bench_plan *plan) {
+    double seconds = 0;
+    for (size_t i = 0; i < plan->job_count; i++) {
+        seconds += estimate_contest(settings, plan, &plan->jobs[i]);
     }
-    for (size_t i = 0; i < names.count; i++) {
-        bool all = strcmp(names.items[i], "all") == 0;
-        const berth_device_info *device = NULL;
-        if (!all) {
-            STEP(check(settings->context,
-                       berth_context_find_device(settings->context, names.items[i], &device)));
-        }
-        STEP(device != NULL ? add_device(settings, device) : add_listed_devices(settings, all));
+    if (seconds >= long_run_seconds && !settings->quiet) {
+        fprintf(stderr,
+                "this will take %.1f minutes or more; no one result will take more than %g s\n",
+                seconds / 60, settings->limit_seconds + settings->hold_seconds);
     }
-    if (settings->device_count == 0) {
-        return BAD_INPUT("there is no device to time; see berth devices, or use --device all");
-    }
-    return EXIT_DONE;
 }
 
-/* Lists every pair of a model and a batch size, so that a mistake is found before any timing. */
-static outcome plan_results(benchmark *self) {
-    word_list sizes = {0};
-    if (self->batch_sizes != NULL) {
-        STEP(split_commas("--batch-size", self->batch_sizes, &sizes));
+static outcome measure(benchmark *self) {
+    const bench_settings *settings = &self->options.settings;
+    bench_plan *plan = &self->plan;
+    STEP(make_plan(settings, plan));
+    STEP(check_sizes_apply(settings));
+    for (size_t i = 0; i < plan->device_count; i++) {
+        bench_device *device = &plan->devices[i];
+        self->failed |= measure_peak(settings, device->id, &device->peak_flops) != EXIT_DONE;
     }
-    if (self->models.count == 0) {
-        self->models = (word_list){{"mlp-small", "tabular", "cnn-small"}, 3};
-    }
-    size_t per_model = sizes.count > 0 ? sizes.count : 1;
-    self->result_count = self->models.count * per_model;
-    self->results = calloc(self->result_count + 1, sizeof *self->results);
-    if (self->results == NULL) {
-        return FAILED("out of memory");
-    }
-    for (size_t i = 0; i < self->result_count; i++) {
-        comparison *next = &self->results[i];
-        STEP(require_workload(self->models.items[i / per_model], &next->workload));
-        next->batch_size = next->workload->batch_size;
-        if (sizes.count > 0) {
-            STEP(parse_count("--batch-size", sizes.items[i % per_model], INT32_MAX,
-                             &next->batch_size));
+    announce_length(settings, plan);
+    self->results = json_array();
+    for (size_t i = 0; i < plan->job_count; i++) {
+        const bench_job *job = &plan->jobs[i];
+        if (!settings->quiet) {
+            fprintf(stderr, "timing %s at batch %" PRId64 "\n", job->model, job->batch_size);
         }
+        STEP(run_contest(settings, plan, job, self->results, &self->failed));
     }
-    return EXIT_DONE;
+    self->document = document_value(plan, self->results);
+    return self->document != NULL ? EXIT_DONE : FAILED("out of memory");
+}
+
+static outcome show(const benchmark *self, bool measured) {
+    if (self->options.json) {
+        return print_document(json_incref(self->document));
+    }
+    STEP(measured ? print_report(self->document) : EXIT_DONE);
+    if (self->old_document == NULL) {
+        return EXIT_DONE;
+    }
+    fputs(measured ? "\n" : "", stdout);
+    return print_comparison(self->document);
 }
 
 static outcome run(benchmark *self) {
-    bench_settings *settings = &self->settings;
-    STEP(plan_results(self));
-    STEP(open_context(settings->threads, false, settings->quiet, &settings->context));
-    STEP(choose_devices(self));
-    if (settings->peer_command != NULL) {
-        const berth_device_info *cpu = NULL;
-        STEP(check(settings->context, berth_context_find_device(settings->context, "cpu", &cpu)));
-        settings->threads = cpu->threads;
-    }
-    for (size_t i = 0; i < self->result_count; i++) {
-        STEP(measure(settings, &self->results[i]));
-    }
-    return (self->json ? print_results_json : print_results)(settings, self->results,
-                                                             self->result_count);
+    const bench_options *options = &self->options;
+    const word_list *models = &options->settings.models;
+    STEP(options->out != NULL ? check_results_path(options->out) : EXIT_DONE);
+    bool compares = options->old_results != NULL;
+    STEP(compares ? load_results(options->old_results, &self->old_document) : EXIT_DONE);
+    bool measures = !compares || models->count != 1 || !holds_results(models->items[0]);
+    STEP(measures ? measure(self) : load_results(models->items[0], &self->document));
+    STEP(compares ? add_comparison(self->document, self->old_document) : EXIT_DONE);
+    outcome saved = options->out != NULL ? save_results(options->out, self->document) : EXIT_DONE;
+    STEP(show(self, measures));
+    return self->failed ? EXIT_FAILED : saved;
 }
 
 int main(int argc, char **argv) {
-    benchmark self = {.settings.rounds = DEFAULT_ROUNDS};
-    const flag flags[] = {
-        {"--device", "LIST", "devices, or all (default: the CPU and every real GPU)",
-         .text = &self.devices},
-        {"--batch-size", "LIST", "batch sizes (default: each model's own)",
-         .text = &self.batch_sizes},
-        {"--rounds", "N", "timed rounds of about 0.4 s (default: 5)",
-         .count = &self.settings.rounds, .limit = MAX_ROUNDS},
-        {"--peer", "COMMAND",
-         "also time another trainer, such as \"python3 bench/peers/pytorch.py\"",
-         .text = &self.settings.peer_command},
-        THREADS_FLAG(&self.settings.threads),
-        JSON_FLAG(&self.json),
-        QUIET_FLAG(&self.settings.quiet),
-    };
-    const command_line line = {
-        "berth-bench [MODEL...] [OPTIONS]",
-        "Times whole training steps on random data, on each device in turn.\n"
-        "MODEL is a built-in one, such as resnet50; the default is mlp-small, tabular and "
-        "cnn-small.",
-        flags, COUNT_OF(flags)};
-    outcome result = parse_flags(&line, argc - 1, argv + 1, &self.models);
+    benchmark self = {0};
+    outcome result = parse_options(argc, argv, &self.options);
     if (result == EXIT_DONE) {
         result = run(&self);
     }
-    free(self.results);
-    berth_context_destroy(self.settings.context);
+    json_decref(self.document);
+    json_decref(self.old_document);
+    json_decref(self.results);
+    free_plan(&self.plan);
     return exit_status(result);
 }

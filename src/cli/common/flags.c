@@ -41,6 +41,22 @@ outcome parse_count(const char *name, const char *text, int64_t limit, int64_t *
     return EXIT_DONE;
 }
 
+outcome parse_sample_shape(char *text, berth_shape *shape) {
+    *shape = (berth_shape){0};
+    for (char *size = text; size != NULL; shape->rank++) {
+        char *next = strpbrk(size, "x,");
+        if (next != NULL) {
+            *next++ = '\0';
+        }
+        if (shape->rank == BERTH_MAX_RANK - 1) {
+            return BAD_INPUT("--input-shape may have %d sizes at most", BERTH_MAX_RANK - 1);
+        }
+        STEP(parse_count("each size of --input-shape", size, INT32_MAX, &shape->dims[shape->rank]));
+        size = next;
+    }
+    return EXIT_DONE;
+}
+
 static outcome parse_number(const char *name, const char *text, double *number) {
     char *end = NULL;
     *number = strtod(text, &end);

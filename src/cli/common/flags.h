@@ -41,6 +41,9 @@ outcome parse_flags(const command_line *line, int argc, char **argv, word_list *
 /* Reads a whole number from 1 to `limit`. `name` is the flag to blame. */
 outcome parse_count(const char *name, const char *text, int64_t limit, int64_t *count);
 
+/* Reads the value of --input-shape, such as "32x32x3", and cuts it up in place. */
+outcome parse_sample_shape(char *text, berth_shape *shape);
+
 /* Cuts a comma list into words, in place. */
 outcome split_commas(const char *name, char *text, word_list *words);
 

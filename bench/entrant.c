@@ -1,0 +1,170 @@
+/* The parent's side of the exchange with a worker. */
+#include "entrant.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* For a worker to end by itself. A driver or Python can take some seconds to unload. */
+static const double farewell_seconds = 10;
+
+bool entrant_is_running(const entrant *self) {
+    return self->problem[0] == '\0';
+}
+
+double entrant_seconds_left(const entrant *self) {
+    const bench_settings *settings = self->task.settings;
+    return settings->limit_seconds + settings->hold_seconds - self->spent_seconds;
+}
+
+int64_t entrant_steps_in(const entrant *self, double seconds) {
+    double steps = fmin(seconds * 1e3 / self->latest_ms, (double)self->step_limit);
+    return steps > 1 ? (int64_t)steps : 1;
+}
+
+void entrant_give_up(entrant *self, bool failed, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(self->problem, sizeof self->problem, format, arguments);
+    va_end(arguments);
+    self->failed = failed;
+    for (size_t i = 0; i < self->process_count; i++) {
+        child_finish(&self->processes[i], 0);
+    }
+}
+
+static void give_up_on_silence(entrant *self, child *process) {
+    child_finish(process, clock_seconds() + farewell_seconds);
+    if (process->signal_number != 0) {
+        entrant_give_up(self, true, "it ended with a signal: %s",
+                        strsignal(process->signal_number));
+    } else {
+        entrant_give_up(self, true, "it ended without answering, with status %d",
+                        process->exit_code);
+    }
+}
+
+/* The next line of one of its processes, or NULL. The wait counts against the time limit. */
+static const char *receive(entrant *self, child *process) {
+    if (!entrant_is_running(self)) {
+        return NULL;
+    }
+    const char *line = NULL;
+    double start = clock_seconds();
+    reply_status status = child_receive(process, start + entrant_seconds_left(self), &line);
+    self->spent_seconds += clock_seconds() - start;
+    if (status == REPLY_LATE) {
+        entrant_give_up(self, false, "it was stopped after %g s; --time-limit allows longer",
+                        self->task.settings->limit_seconds);
+    } else if (status == REPLY_ENDED) {
+        give_up_on_silence(self, process);
+    }
+    return status == REPLY_CAME ? line : NULL;
+}
+
+static void pause_all(const entrant *self, bool paused) {
+    for (size_t i = 0; i < self->process_count; i++) {
+        child_pause(&self->processes[i], paused);
+    }
+}
+
+/* A peer that does not build Berth's very model would make the comparison worthless. */
+static void read_greeting(entrant *self, const char *line) {
+    json_t *object = json_loads(line, 0, NULL);
+    const char *name = json_string_value(json_object_get(object, "name"));
+    json_t *parameters = json_object_get(object, "parameters");
+    json_t *startup = json_object_get(object, "startup_ms");
+    if (self->task.device == NULL) {
+        json_object_set_new(self->figures, "peer", text_value(name != NULL ? name : line));
+    }
+    if (json_is_number(startup)) {
+        json_object_set(self->figures, "startup_ms", startup);
+    }
+    if (parameters != NULL && json_number_value(parameters) != (double)self->task.job->parameters) {
+        entrant_give_up(self, true, "its model has %.0f parameters, and Berth's has %" PRId64,
+                        json_number_value(parameters), self->task.job->parameters);
+    }
+    json_decref(object);
+}
+
+void entrant_start(entrant *self) {
+    self->figures = json_object();
+    for (size_t i = 0; i < self->process_count && entrant_is_running(self); i++) {
+        if (child_start(&self->processes[i], run_worker, &self->task) != EXIT_DONE) {
+            entrant_give_up(self, true, "it could not be started");
+        }
+    }
+    for (size_t i = 0; i < self->process_count; i++) {
+        const char *line = receive(self, &self->processes[i]);
+        if (line != NULL) {
+            read_greeting(self, line);
+        }
+    }
+    pause_all(self, true);
+}
+
+void entrant_take_turn(entrant *self, int64_t steps) {
+    if (!entrant_is_running(self)) {
+        return;
+    }
+    for (size_t i = 0; i < self->process_count; i++) {
+        child_send(&self->processes[i], steps);
+    }
+    pause_all(self, false);
+    self->latest_ms = 0;
+    self->latest_steps = steps;
+    for (size_t i = 0; i < self->process_count; i++) {
+        const char *line = receive(self, &self->processes[i]);
+        if (line == NULL) {
+            return;
+        }
+        char *end = NULL;
+        double step_ms = strtod(line, &end);
+        if (*end != '\0' || !isfinite(step_ms) || step_ms <= 0) {
+            entrant_give_up(self, true, "it answered \"%.200s\", which is not a time", line);
+        }
+        self->latest_ms = fmax(self->latest_ms, step_ms);
+    }
+    pause_all(self, true);
+}
+
+void entrant_keep_turn(entrant *self) {
+    if (!entrant_is_running(self)) {
+        return;
+    }
+    double *rounds = realloc(self->round_ms, (self->round_count + 1) * sizeof(double));
+    if (rounds == NULL) {
+        entrant_give_up(self, true, "out of memory");
+        return;
+    }
+    self->round_ms = rounds;
+    rounds[self->round_count++] = self->latest_ms;
+}
+
+static void finish_process(entrant *self, child *process) {
+    double deadline = clock_seconds() + farewell_seconds;
+    child_end_input(process);
+    const char *line = NULL;
+    if (self->task.device != NULL && child_receive(process, deadline, &line) == REPLY_CAME) {
+        json_object_update_new(self->figures, json_loads(line, 0, NULL));
+    }
+    child_finish(process, deadline);
+    if (process->peak_resident_bytes > self->peak_resident_bytes) {
+        self->peak_resident_bytes = process->peak_resident_bytes;
+    }
+}
+
+void entrant_finish(entrant *self) {
+    for (size_t i = 0; i < self->process_count; i++) {
+        if (self->processes[i].process > 0) {
+            finish_process(self, &self->processes[i]);
+        }
+    }
+}
+
+void entrant_free(entrant *self) {
+    json_decref(self->figures);
+    free(self->round_ms);
+}

@@ -1,0 +1,201 @@
+/* Writes and reads files of results. */
+#include "files.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/common/flags.h"
+#include "result.h"
+
+enum { SIGNIFICANT_DIGITS = 10 };
+
+typedef enum { OF_RESULT, OF_STEP, OF_DEVICE, OF_MACHINE, SOURCE_COUNT } column_source;
+
+/* Each row has the machine and its device, so rows from several files can be put together. */
+static const struct {
+    column_source source;
+    const char *key;
+    const char *heading; /* NULL if it is the key. */
+} columns[] = {
+    {OF_RESULT, "model"},
+    {OF_RESULT, "device"},
+    {OF_RESULT, "label"},
+    {OF_RESULT, "kind"},
+    {OF_RESULT, "batch_size"},
+    {OF_RESULT, "task"},
+    {OF_RESULT, "input_shape"},
+    {OF_RESULT, "parameters"},
+    {OF_RESULT, "flops"},
+    {OF_RESULT, "step_ms"},
+    {OF_RESULT, "min_step_ms"},
+    {OF_RESULT, "max_step_ms"},
+    {OF_RESULT, "rounds"},
+    {OF_RESULT, "steps_per_round"},
+    {OF_RESULT, "samples_per_second"},
+    {OF_RESULT, "gflops"},
+    {OF_RESULT, "peak_share"},
+    {OF_RESULT, "speedup"},
+    {OF_RESULT, "baseline"},
+    {OF_RESULT, "slowdown"},
+    {OF_RESULT, "transfer_share"},
+    {OF_RESULT, "busy_share"},
+    {OF_RESULT, "startup_ms"},
+    {OF_RESULT, "peak_memory_bytes"},
+    {OF_RESULT, "peak_resident_bytes"},
+    {OF_STEP, "dispatches"},
+    {OF_STEP, "host_waits"},
+    {OF_STEP, "transfer_bytes"},
+    {OF_RESULT, "peer"},
+    {OF_RESULT, "problem"},
+    {OF_DEVICE, "name", "device_name"},
+    {OF_DEVICE, "driver"},
+    {OF_DEVICE, "threads"},
+    {OF_DEVICE, "matmul_gflops"},
+    {OF_MACHINE, "berth"},
+    {OF_MACHINE, "system"},
+    {OF_MACHINE, "release"},
+    {OF_MACHINE, "architecture"},
+    {OF_MACHINE, "processors"},
+};
+
+/* Text that a spreadsheet would take for a formula gets an apostrophe in front. */
+static void write_text(FILE *file, const char *text) {
+    const char *quote = strpbrk(text, ",\"\r\n") != NULL ? "\"" : "";
+    fprintf(file, "%s%s", quote, strspn(text, "=+-@ \t\r\n") > 0 ? "'" : "");
+    for (; *text != '\0'; text++) {
+        if (*text == '"') {
+            fputc('"', file);
+        }
+        fputc(*text, file);
+    }
+    fputs(quote, file);
+}
+
+static void write_cell(FILE *file, const json_t *value) {
+    if (json_is_string(value)) {
+        write_text(file, json_string_value(value));
+    } else if (json_is_integer(value)) {
+        fprintf(file, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    } else if (json_is_real(value)) {
+        fprintf(file, "%.*g", SIGNIFICANT_DIGITS, json_real_value(value));
+    }
+    for (size_t axis = 0; axis < json_array_size(value); axis++) {
+        fputs(axis > 0 ? "x" : "", file);
+        write_cell(file, json_array_get(value, axis));
+    }
+}
+
+static const json_t *find_device(const json_t *machine, const char *id) {
+    const json_t *devices = json_object_get(machine, "devices");
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        if (strcmp(text_at(json_array_get(devices, i), "id"), id) == 0) {
+            return json_array_get(devices, i);
+        }
+    }
+    return NULL;
+}
+
+static void write_csv(FILE *file, const json_t *document) {
+    for (size_t c = 0; c < COUNT_OF(columns); c++) {
+        fputs(columns[c].heading != NULL ? columns[c].heading : columns[c].key, file);
+        fputc(c + 1 < COUNT_OF(columns) ? ',' : '\n', file);
+    }
+    const json_t *machine = json_object_get(document, "machine");
+    const json_t *results = json_object_get(document, "results");
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *result = json_array_get(results, i);
+        const json_t *sources[SOURCE_COUNT] = {[OF_RESULT] = result,
+                                               [OF_STEP] = json_object_get(result, "per_step"),
+                                               [OF_DEVICE] =
+                                                   find_device(machine, text_at(result, "device")),
+                                               [OF_MACHINE] = machine};
+        for (size_t c = 0; c < COUNT_OF(columns); c++) {
+            write_cell(file, json_object_get(sources[columns[c].source], columns[c].key));
+            fputc(c + 1 < COUNT_OF(columns) ? ',' : '\n', file);
+        }
+    }
+}
+
+/* Opens a new file beside `path`, which takes its place once it is whole. */
+static FILE *open_draft(const char *path, char draft[PATH_MAX]) {
+    struct stat old;
+    if (stat(path, &old) == 0 && S_ISDIR(old.st_mode)) {
+        errno = EISDIR;
+        return NULL;
+    }
+    if (snprintf(draft, PATH_MAX, "%s.%ld.tmp", path, (long)getpid()) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return NULL;
+    }
+    return fopen(draft, "wx");
+}
+
+outcome check_results_path(const char *path) {
+    if (!has_extension(path, ".json") && !has_extension(path, ".csv")) {
+        return BAD_INPUT("--out needs a name that ends in .json or .csv, not \"%s\"", path);
+    }
+    char draft[PATH_MAX];
+    FILE *file = open_draft(path, draft);
+    if (file == NULL) {
+        return BAD_INPUT("cannot write %s: %s", path, strerror(errno));
+    }
+    fclose(file);
+    remove(draft);
+    return EXIT_DONE;
+}
+
+outcome save_results(const char *path, const json_t *document) {
+    char draft[PATH_MAX];
+    FILE *file = open_draft(path, draft);
+    if (file == NULL) {
+        return FAILED("cannot write %s: %s", path, strerror(errno));
+    }
+    bool whole = true;
+    if (has_extension(path, ".csv")) {
+        write_csv(file, document);
+    } else {
+        size_t format = JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS);
+        whole = json_dumpf(document, file, format) == 0;
+        fputc('\n', file);
+    }
+    whole &= !ferror(file);
+    if (fclose(file) == 0 && whole && rename(draft, path) == 0) {
+        return EXIT_DONE;
+    }
+    int failure = errno;
+    remove(draft);
+    return FAILED("cannot write %s: %s", path, strerror(failure));
+}
+
+static bool are_results(const json_t *document) {
+    const json_t *results = json_object_get(document, "results");
+    bool valid = json_is_array(results) && json_is_object(json_object_get(document, "machine"));
+    for (size_t i = 0; valid && i < json_array_size(results); i++) {
+        const json_t *result = json_array_get(results, i);
+        valid = text_at(result, "model")[0] != '\0' && text_at(result, "label")[0] != '\0' &&
+                number_at(result, "batch_size") >= 1;
+    }
+    return valid;
+}
+
+outcome load_results(const char *path, json_t **document) {
+    FILE *file = fopen(path, "rb");
+    if (file == NULL) {
+        return BAD_INPUT("cannot read %s: %s", path, strerror(errno));
+    }
+    *document = json_loadf(file, 0, NULL);
+    fclose(file);
+    return are_results(*document)
+               ? EXIT_DONE
+               : BAD_INPUT("%s is not the JSON that berth-bench --out FILE.json writes", path);
+}
+
+bool holds_results(const char *path) {
+    json_t *document = has_extension(path, ".json") ? json_load_file(path, 0, NULL) : NULL;
+    bool valid = are_results(document);
+    json_decref(document);
+    return valid;
+}

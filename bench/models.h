@@ -1,0 +1,13 @@
+/* The model that a word of the command line names: a built-in one, or a Keras file. */
+#ifndef BERTH_BENCH_MODELS_H
+#define BERTH_BENCH_MODELS_H
+
+#include "bench.h"
+#include "cli/common/workloads.h"
+
+/* Builds or loads a model, ready to train or, with --predict, with no loss. The caller destroys
+ * `*model` whether or not it succeeds. */
+outcome open_named_model(const bench_settings *settings, berth_context *context, const char *name,
+                         berth_model **model);
+
+#endif

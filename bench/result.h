@@ -1,0 +1,22 @@
+/* The results as JSON, from which the tables and the files are all made. */
+#ifndef BERTH_BENCH_RESULT_H
+#define BERTH_BENCH_RESULT_H
+
+#include "entrant.h"
+
+/* One finished entrant's figures, with its speed-up over `baseline`. */
+json_t *result_value(const entrant *self, const entrant *baseline);
+
+/* The whole document: the machine, the results and the crossovers. */
+json_t *document_value(const bench_plan *plan, json_t *results);
+
+/* A member of an object, or NaN if it is not a number. */
+double number_at(const json_t *object, const char *key);
+
+/* A member of an object, or "" if it is not a string. */
+const char *text_at(const json_t *object, const char *key);
+
+/* Whether two results are of one model, input and entrant, at any batch sizes. */
+bool same_series(const json_t *a, const json_t *b);
+
+#endif
