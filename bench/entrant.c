@@ -151,7 +151,8 @@ static void finish_process(entrant *self, child *process) {
         json_object_update_new(self->figures, json_loads(line, 0, NULL));
     }
     child_finish(process, deadline);
-    if (process->peak_resident_bytes > self->peak_resident_bytes) {
+    /* The peak of a shell that was killed lacks that of the command which it ran. */
+    if (process->signal_number == 0 && process->peak_resident_bytes > self->peak_resident_bytes) {
         self->peak_resident_bytes = process->peak_resident_bytes;
     }
 }

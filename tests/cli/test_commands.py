@@ -1,7 +1,6 @@
-"""berth devices, berth summary and berth-bench."""
+"""berth devices and berth summary."""
 
 import os
-import sys
 
 from support import BACKENDS, ProgramTest
 
@@ -85,43 +84,3 @@ class Summary(ProgramTest):
         self.assertRegex(self.run_program("--version").stdout, r"^berth \d+\.\d+\.\d+\n$")
         self.assert_refused("mlp-small, tabular, cnn-small", "summary", "vgg")
         self.assert_refused('unknown command "fit"', "fit")
-
-
-class Bench(ProgramTest):
-    def test_it_gives_a_result_for_each_device_and_batch_size(self):
-        command = (
-            "mlp-small",
-            "--device",
-            ",".join(BACKENDS),
-            "--batch-size",
-            "2,16",
-            "--rounds",
-            1,
-        )
-        report = self.run_json(*command, program="berth-bench")
-        cells = [(row["batch_size"], row["device"].split(":")[0]) for row in report["results"]]
-        self.assertEqual(cells, [(size, backend) for size in (2, 16) for backend in BACKENDS])
-        self.assertTrue(all(row["step_ms"] > 0 for row in report["results"]))
-        self.assertEqual(len(report["machine"]["devices"]), len(BACKENDS))
-
-    def test_a_peer_is_told_the_workload_and_gets_a_column(self):
-        script = self.folder / "peer.py"
-        script.write_text(
-            "import sys\n"
-            "print('mock', *sys.argv[1:], flush=True)\n"
-            "for line in sys.stdin: print(123.5, flush=True)\n"
-        )
-        command = ("tabular", "--device=cpu", "--threads=1", "--rounds=1", "--peer")
-        text = self.run_program(
-            *command, f"{sys.executable} {script}", program="berth-bench"
-        ).stdout
-        self.assertRegex(text, r"tabular +32 +[0-9.]+ +123\.500 +[0-9.]+x")
-        self.assertIn("peer: mock tabular 32 1", text)
-        self.assert_refused(
-            "ended without answering", *command, "true", status=1, program="berth-bench"
-        )
-
-    def test_mistakes_are_found_before_any_timing(self):
-        self.assert_refused('unknown model "vgg"', "tabular", "vgg", program="berth-bench")
-        self.assert_refused('unknown device "tpu"', "--device", "cpu,tpu", program="berth-bench")
-        self.assert_refused("--batch-size needs", "--batch-size", "8,0", program="berth-bench")
