@@ -1,109 +1,235 @@
-"""A PyTorch eager training loop on the CPU, as a peer for berth-bench.
+"""A hand-written PyTorch training loop, as a peer for berth-bench.
 
-    berth-bench --device cpu --peer "python3 bench/peers/pytorch.py"
-
-The loop has every advantage that eager mode offers: channels-last images, fused Adam, denormals
-flushed, batches that are already floats, no shuffling and no metric. bench/peer.h has the protocol.
+It has channels-last images, fused Adam, denormals flushed and batches that are already floats on
+the device. It does not shuffle, and computes no metric.
 """
 
-import sys
+import argparse
+import itertools
+import math
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
+import networks
 import torch
-from torch import nn
+from protocol import Channel, Job, parse_job
+from torch import Tensor, nn
 
-BATCHES = 32
-WARM_UP_STEPS = 10
+Batch = tuple[Tensor, Tensor]
+Step = Callable[[Tensor, Tensor], None]
+Shape = tuple[int, ...]
 
-
-@dataclass
-class Workload:
-    """A model, with what it takes to train it."""
-
-    model: nn.Module
-    sample_shape: tuple[int, ...]
-    outputs: int
-    classifies: bool
-    adam: dict[str, Any]
+# Capture needs lazy set-up to be over. PyTorch's notes on CUDA graphs take three steps for that.
+STEPS_BEFORE_CAPTURE = 3
 
 
-def mlp_small() -> Workload:
-    model = nn.Sequential(nn.Linear(784, 128), nn.ReLU(inplace=True), nn.Linear(128, 10))
-    return Workload(model, (784,), 10, True, {"eps": 1e-7})
+class Flatten(nn.Module):  # type: ignore[misc]
+    """Flattens in the order of the memory, which copies nothing."""
+
+    def __init__(self, channels_last: bool) -> None:
+        super().__init__()
+        self.channels_last = channels_last
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x.permute(0, 2, 3, 1) if self.channels_last else x).flatten(1)
 
 
-def tabular() -> Workload:
-    model = nn.Sequential(
-        nn.Linear(120, 256),
-        nn.BatchNorm1d(256, eps=1e-3, momentum=0.01),
-        nn.ReLU(inplace=True),
-        nn.Dropout(0.2),
-        nn.Linear(256, 128),
-        nn.BatchNorm1d(128, eps=1e-3, momentum=0.01),
-        nn.ReLU(inplace=True),
-        nn.Linear(128, 20),
-        nn.Tanh(),
-    )
-    adam = {"betas": (0.99987, 0.9999985), "eps": 1e-12, "amsgrad": True}
-    return Workload(model, (120,), 20, False, adam)
+class Fork(nn.Module):  # type: ignore[misc]
+    """Two chains on one input."""
+
+    def __init__(self, left: nn.Module, right: nn.Module, adds: bool) -> None:
+        super().__init__()
+        self.left, self.right, self.adds = left, right, adds
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.adds:
+            return self.right(x).add_(self.left(x))
+        return torch.cat((self.left(x), self.right(x)), 1)
 
 
-def cnn_small() -> Workload:
-    model = nn.Sequential(
-        nn.Conv2d(1, 32, 3),
-        nn.ReLU(inplace=True),
-        nn.MaxPool2d(2),
-        nn.Conv2d(32, 32, 2),
-        nn.ReLU(inplace=True),
-        nn.MaxPool2d(2),
-        nn.Flatten(),
-        nn.Linear(1152, 500),
-        nn.ReLU(inplace=True),
-        nn.Linear(500, 10),
-    )
-    return Workload(
-        model.to(memory_format=torch.channels_last), (1, 28, 28), 10, True, {"eps": 1e-7}
-    )
+def activated(module: nn.Module, activation: str | None) -> list[nn.Module]:
+    if activation is None:
+        return [module]
+    return [module, nn.Tanh() if activation == "tanh" else nn.ReLU(inplace=True)]
 
 
-WORKLOADS = {"mlp-small": mlp_small, "tabular": tabular, "cnn-small": cnn_small}
+def make_layer(layer: networks.Layer, shape: Shape, last: bool) -> tuple[list[nn.Module], Shape]:
+    """A layer's modules and the shape that they give. Shapes are in Keras's order."""
+    *sides, channels = shape
+    match layer:
+        case networks.Dense(units, activation):
+            linear = activated(nn.Linear(math.prod(shape), units), activation)
+            return [Flatten(last), *linear] if sides else linear, (units,)
+        case networks.Conv(filters, size, padding, stride, activation):
+            sides = [(side + 2 * padding - size) // stride + 1 for side in sides]
+            convolution = nn.Conv2d(channels, filters, size, stride, padding)
+            return activated(convolution, activation), (*sides, filters)
+        case networks.Pool(size, padding, same):
+            sides = [(side + 2 * padding - size + same) // 2 + 1 for side in sides]
+            return [nn.MaxPool2d(size, 2, padding, ceil_mode=same)], (*sides, channels)
+        case networks.Norm(epsilon):
+            norm = nn.BatchNorm2d if sides else nn.BatchNorm1d
+            return [norm(channels, eps=epsilon, momentum=0.01)], shape
+        case networks.Relu():
+            return [nn.ReLU(inplace=True)], shape
+        case networks.Dropout(rate):
+            return [nn.Dropout(rate)], shape
+        case networks.Average():
+            return [nn.AdaptiveAvgPool2d(1), nn.Flatten()], (channels,)
+        case networks.Fork(left, right, adds):
+            first, first_shape = make_chain(left, shape, last)
+            second, shape = make_chain(right, shape, last)
+            joined = shape if adds else (*shape[:-1], first_shape[-1] + shape[-1])
+            return [Fork(first, second, adds)], joined
 
 
-def random_batch(workload: Workload, size: int) -> tuple[torch.Tensor, torch.Tensor]:
-    x = torch.rand(size, *workload.sample_shape)
+def make_chain(layers: list[networks.Layer], shape: Shape, last: bool) -> tuple[nn.Module, Shape]:
+    modules: list[nn.Module] = []
+    for layer in layers:
+        added, shape = make_layer(layer, shape, last)
+        modules += added
+    return nn.Sequential(*modules), shape
+
+
+def count_parameters(model: nn.Module) -> int:
+    """Counts as Keras does, with the moving means and variances."""
+    tensors = itertools.chain(model.parameters(), model.buffers())
+    return sum(tensor.numel() for tensor in tensors if tensor.is_floating_point())
+
+
+def fed_shape(workload: networks.Workload) -> Shape:
+    """A sample's shape, already flat if the first layer would flatten it."""
+    return workload.sample_shape if workload.convolves else (math.prod(workload.sample_shape),)
+
+
+def random_batch(job: Job, options: argparse.Namespace) -> Batch:
+    x = torch.rand(job.batch_size, *fed_shape(job.workload), device=options.device)
     if x.dim() == 4:
-        x = x.to(memory_format=torch.channels_last)
-    if workload.classifies:
-        return x, torch.randint(workload.outputs, (size,))
-    return 2 * x - 1, 2 * torch.rand(size, workload.outputs) - 1
+        x = x.permute(0, 3, 1, 2)
+        x = x.contiguous() if options.channels_first else x
+    if job.workload.classifies:
+        return x, torch.randint(job.workload.outputs, (job.batch_size,), device=options.device)
+    return 2 * x - 1, torch.rand(job.batch_size, job.workload.outputs, device=options.device)
+
+
+def make_step(model: nn.Module, workload: networks.Workload, options: argparse.Namespace) -> Step:
+    optimizer = torch.optim.Adam(
+        model.parameters(),
+        lr=workload.learning_rate,
+        betas=workload.betas,
+        eps=workload.epsilon,
+        amsgrad=workload.amsgrad,
+        fused=True,
+        capturable=options.cuda_graph,
+    )
+    criterion = nn.functional.cross_entropy if workload.classifies else nn.functional.mse_loss
+
+    def eager_loss(x: Tensor, y: Tensor) -> Tensor:
+        return criterion(model(x), y)
+
+    loss = eager_loss
+    if options.compile:
+        settings = {"cpp_wrapper": True} if options.cpp_wrapper else None
+        loss = torch.compile(eager_loss, fullgraph=True, dynamic=False, options=settings)
+
+    def step(x: Tensor, y: Tensor) -> None:
+        optimizer.zero_grad(set_to_none=True)
+        loss(x, y).backward()
+        optimizer.step()
+
+    return step
+
+
+def capture(step: Step, batch: Batch) -> Step:
+    """Records the whole step as a CUDA graph, into whose inputs each batch is then copied."""
+    fixed_x, fixed_y = (tensor.clone() for tensor in batch)
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(STEPS_BEFORE_CAPTURE):
+            step(fixed_x, fixed_y)
+    torch.cuda.current_stream().wait_stream(side)
+    graph = torch.cuda.CUDAGraph()
+    # The step drops the old gradients first, so the recorded ones are in the graph's own memory.
+    with torch.cuda.graph(graph):
+        step(fixed_x, fixed_y)
+
+    def replay(x: Tensor, y: Tensor) -> None:
+        fixed_x.copy_(x)
+        fixed_y.copy_(y)
+        graph.replay()
+
+    return replay
+
+
+def prepare_cuda(tf32: bool) -> None:
+    """Lets cuDNN time its algorithms, and sets TF32, which by default is on for convolutions."""
+    backends: Any = torch.backends
+    backends.cudnn.benchmark = True
+    if hasattr(backends.cudnn, "conv"):
+        precision = "tf32" if tf32 else "ieee"
+        backends.cuda.matmul.fp32_precision = backends.cudnn.conv.fp32_precision = precision
+    else:  # Before PyTorch 2.9.
+        backends.cuda.matmul.allow_tf32 = backends.cudnn.allow_tf32 = tf32
+
+
+def describe(options: argparse.Namespace) -> str:
+    words = [f"PyTorch {torch.__version__}", "torch.compile" if options.compile else "eager"]
+    words += ["C++ wrapper"] * options.cpp_wrapper + ["channels first"] * options.channels_first
+    if options.device == "cpu":
+        return ", ".join([*words, f"threads: {torch.get_num_threads()}"])
+    words += ["CUDA graph"] * options.cuda_graph
+    return ", ".join([*words, torch.cuda.get_device_name(), f"TF32 {options.tf32}"])
+
+
+def parse_options() -> tuple[Job, argparse.Namespace]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    parser.add_argument("--compile", action="store_true", help="use torch.compile")
+    parser.add_argument("--cpp-wrapper", action="store_true", help="and call its kernels from C++")
+    parser.add_argument("--channels-first", action="store_true", help="PyTorch's default layout")
+    parser.add_argument("--cuda-graph", action="store_true", help="replay the step as one graph")
+    parser.add_argument("--tf32", choices=("off", "on"), default="off", help="Berth has no TF32")
+    job, options = parse_job(parser)
+    if options.cpp_wrapper and not options.compile:
+        parser.error("--cpp-wrapper goes with --compile")
+    if options.device != "cuda" and (options.cuda_graph or options.tf32 == "on"):
+        parser.error("--cuda-graph and --tf32 go with --device cuda")
+    if options.device == "cuda" and not torch.cuda.is_available():
+        parser.error(f"PyTorch {torch.__version__} finds no CUDA device")
+    return job, options
 
 
 def main() -> None:
-    if len(sys.argv) != 4 or sys.argv[1] not in WORKLOADS:
-        sys.exit(f"usage: {sys.argv[0]} {'|'.join(WORKLOADS)} BATCH_SIZE THREADS")
+    job, options = parse_options()
+    channel = Channel()
     torch.set_flush_denormal(True)
-    torch.set_num_threads(int(sys.argv[3]))
+    torch.set_num_threads(job.threads)
     torch.manual_seed(0)
-    workload = WORKLOADS[sys.argv[1]]()
-    batches = [random_batch(workload, int(sys.argv[2])) for _ in range(BATCHES)]
-    loss = nn.functional.cross_entropy if workload.classifies else nn.functional.mse_loss
-    optimizer = torch.optim.Adam(workload.model.parameters(), lr=1e-3, fused=True, **workload.adam)
+    if options.device == "cuda":
+        prepare_cuda(options.tf32 == "on")
+    batches = itertools.cycle([random_batch(job, options) for _ in range(job.batch_count)])
 
-    def mean_step_ms(steps: int) -> float:
-        start = time.perf_counter()
-        for step in range(steps):
-            x, y = batches[step % BATCHES]
-            optimizer.zero_grad(set_to_none=True)
-            loss(workload.model(x), y).backward()
-            optimizer.step()
-        return (time.perf_counter() - start) * 1e3 / steps
+    def now() -> float:
+        if options.device == "cuda":
+            torch.cuda.synchronize()
+        return time.perf_counter()
 
-    mean_step_ms(WARM_UP_STEPS)
-    print(f"PyTorch {torch.__version__}, eager, threads: {torch.get_num_threads()}", flush=True)
-    for line in sys.stdin:
-        print(mean_step_ms(int(line)), flush=True)
+    start = now()
+    model, _ = make_chain(job.workload.layers, fed_shape(job.workload), not options.channels_first)
+    layout = torch.contiguous_format if options.channels_first else torch.channels_last
+    model = model.to(options.device, memory_format=layout)
+    step = make_step(model, job.workload, options)
+    if options.cuda_graph:
+        step = capture(step, next(batches))
+    step(*next(batches))
+    channel.announce(describe(options), count_parameters(model), now() - start)
+    for steps in channel.requests():
+        start = now()
+        for x, y in itertools.islice(batches, steps):
+            step(x, y)
+        channel.answer(now() - start, steps)
 
 
 if __name__ == "__main__":
