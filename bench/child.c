@@ -152,16 +152,19 @@ reply_status child_receive(child *self, double deadline, const char **line) {
     }
 }
 
-void child_pause(const child *self, bool paused) {
-    if (self->process > 0) {
+/* A needless SIGCONT could cancel the stop that a tracer, such as a leak checker, is waiting for.
+ */
+void child_pause(child *self, bool paused) {
+    if (self->process > 0 && self->paused != paused) {
+        self->paused = paused;
         kill(-self->process, paused ? SIGSTOP : SIGCONT);
     }
 }
 
 void child_end_input(child *self) {
+    child_pause(self, false);
     close(self->requests);
     self->requests = -1;
-    child_pause(self, false);
 }
 
 /* The child is not collected here, so its number cannot yet be reused. */
@@ -208,7 +211,7 @@ outcome child_ask(const char *task, child_main run, const void *argument, double
     const char *line = NULL;
     reply_status status = child_receive(&asked, deadline, &line);
     *answer = status == REPLY_CAME ? json_loads(line, JSON_DECODE_ANY, NULL) : NULL;
-    child_finish(&asked, deadline);
+    child_finish(&asked, fmin(deadline, clock_seconds() + FAREWELL_SECONDS));
     if (*answer != NULL) {
         return EXIT_DONE;
     }

@@ -10,6 +10,9 @@
 
 #include "cli/common/json.h"
 
+/* For a child to end by itself. A driver or Python can take some seconds to unload. */
+#define FAREWELL_SECONDS 10.0
+
 /* It must not move between child_start() and child_finish(). */
 typedef struct child {
     pid_t process; /* 0 unless it was started and is not yet finished. */
@@ -18,6 +21,7 @@ typedef struct child {
     char *received; /* What has come and was not yet returned, after the line that was. */
     size_t received_bytes;
     size_t returned_bytes;
+    bool paused;
     struct child *next;
     /* These are set by child_finish(). */
     int exit_code; /* -1 if a signal ended it. */
@@ -43,7 +47,7 @@ void child_send(const child *self, int64_t number);
 reply_status child_receive(child *self, double deadline, const char **line);
 
 /* Stops every thread of the child, or lets them go on. An idle pool's threads would spin. */
-void child_pause(const child *self, bool paused);
+void child_pause(child *self, bool paused);
 
 /* Ends the child's input, after which it may still send lines. */
 void child_end_input(child *self);

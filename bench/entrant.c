@@ -7,9 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* For a worker to end by itself. A driver or Python can take some seconds to unload. */
-static const double farewell_seconds = 10;
-
 bool entrant_is_running(const entrant *self) {
     return self->problem[0] == '\0';
 }
@@ -36,7 +33,7 @@ void entrant_give_up(entrant *self, bool failed, const char *format, ...) {
 }
 
 static void give_up_on_silence(entrant *self, child *process) {
-    child_finish(process, clock_seconds() + farewell_seconds);
+    child_finish(process, clock_seconds() + FAREWELL_SECONDS);
     if (process->signal_number != 0) {
         entrant_give_up(self, true, "it ended with a signal: %s",
                         strsignal(process->signal_number));
@@ -64,7 +61,7 @@ static const char *receive(entrant *self, child *process) {
     return status == REPLY_CAME ? line : NULL;
 }
 
-static void pause_all(const entrant *self, bool paused) {
+static void pause_all(entrant *self, bool paused) {
     for (size_t i = 0; i < self->process_count; i++) {
         child_pause(&self->processes[i], paused);
     }
@@ -144,7 +141,7 @@ void entrant_keep_turn(entrant *self) {
 }
 
 static void finish_process(entrant *self, child *process) {
-    double deadline = clock_seconds() + farewell_seconds;
+    double deadline = clock_seconds() + FAREWELL_SECONDS;
     child_end_input(process);
     const char *line = NULL;
     if (self->task.device != NULL && child_receive(process, deadline, &line) == REPLY_CAME) {

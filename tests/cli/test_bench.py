@@ -182,7 +182,7 @@ class Peers(BenchTest):
     def test_failures_are_named_and_the_other_results_are_kept(self):
         peers = {
             "ended without answering, with status 3": self.peer("sys.exit(3)"),
-            "ended with a signal": self.peer("os.kill(os.getpgrp(), 9)"),
+            "ended with a signal": "--peer=kill -9 $$; true",
             'answered "nan", which is not a time': self.peer("'nan'"),
             "has 5 parameters, and Berth's has 67988": self.peer(1, "'{\"parameters\": 5}'"),
         }
