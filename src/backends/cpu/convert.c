@@ -4,7 +4,7 @@
 
 #include "backends/cpu/kernels.h"
 
-enum { ROWS_AHEAD = 4 };
+enum { ROWS_AHEAD = 8 };
 
 static inline void convert_to_float(const void *table, berth_dtype dtype, int64_t first,
                                     int64_t count, float scale, float *restrict y) {
@@ -54,38 +54,65 @@ static void cast_range(const cpu_task *task, int64_t begin, int64_t end) {
 }
 
 /* Shuffled rows are each a wait for memory, unless their start is asked for early. */
-static void fetch_row(const cpu_task *task, int64_t index, int64_t row_bytes) {
+static void fetch_row(const cpu_task *task, int64_t first, int64_t count) {
     enum { FETCHED_BYTES = 1024, LINE_BYTES = 64 };
-    if (index >= 0 && index < task->op->inputs[0].shape.dims[0]) {
-        for (int64_t byte = 0; byte < min_of(row_bytes, FETCHED_BYTES); byte += LINE_BYTES) {
-            __builtin_prefetch((const char *)task->inputs[0] + index * row_bytes + byte);
+    int64_t size = (int64_t)berth_dtype_size(task->op->inputs[0].dtype);
+    for (int64_t byte = 0; byte < min_of(count * size, FETCHED_BYTES); byte += LINE_BYTES) {
+        __builtin_prefetch((const char *)task->inputs[0] + first * size + byte);
+    }
+}
+
+static int64_t row_width(const cpu_task *task) {
+    const berth_shape *table = &task->op->inputs[0].shape;
+    return bt_shape_product(table, 1, table->rank);
+}
+
+static void gather_block(const cpu_task *task, interval rows, interval columns) {
+    const int32_t *indices = task->inputs[1];
+    uint64_t limit = (uint64_t)task->op->inputs[0].shape.dims[0];
+    int64_t width = row_width(task);
+    int64_t count = length_of(columns);
+    for (int64_t row = rows.begin, fetched = row + 1; row < rows.end; row++) {
+        for (; fetched < min_of(row + ROWS_AHEAD, rows.end); fetched++) {
+            if ((uint64_t)indices[fetched] < limit) {
+                fetch_row(task, indices[fetched] * width + columns.begin, count);
+            }
+        }
+        int64_t place = row * width + columns.begin;
+        if ((uint64_t)indices[row] < limit) {
+            convert_run(task, indices[row] * width + columns.begin, place, count);
+        } else {
+            memset((float *)task->outputs[0] + place, 0, (size_t)count * sizeof(float));
         }
     }
 }
 
 static void gather_rows(const cpu_task *task, int64_t begin, int64_t end) {
-    const berth_shape *table = &task->op->inputs[0].shape;
-    const int32_t *indices = task->inputs[1];
-    int64_t width = bt_shape_product(table, 1, table->rank);
-    int64_t row_bytes = width * (int64_t)berth_dtype_size(task->op->inputs[0].dtype);
-    for (int64_t row = begin, fetched = begin + 1; row < end; row++) {
-        for (; fetched < min_of(row + ROWS_AHEAD, end); fetched++) {
-            fetch_row(task, indices[fetched], row_bytes);
-        }
-        if (indices[row] >= 0 && indices[row] < table->dims[0]) {
-            convert_run(task, indices[row] * width, row * width, width);
-        } else {
-            memset((float *)task->outputs[0] + row * width, 0, (size_t)width * sizeof(float));
-        }
+    gather_block(task, (interval){begin, end}, (interval){0, row_width(task)});
+}
+
+static void gather_columns(const cpu_task *task, int64_t begin, int64_t end) {
+    enum { LINE_FLOATS = 16 };
+    interval rows = {0, type_count(&task->op->inputs[1])};
+    for (int64_t part = begin; part < end; part++) {
+        gather_block(task, rows, part_of(row_width(task), LINE_FLOATS, task->cpu->threads, part));
     }
 }
 
+/* A dense layer shares a small batch of long rows out by columns. If the batch is gathered in the
+ * same way, none of it has to cross from one core's cache to another's. */
 void bt_cpu_gather(const cpu_task *task) {
+    enum { LONG_PART = 256 };
     int64_t count = type_count(&task->op->outputs[0]);
+    int64_t threads = task->cpu->threads;
     if (task->inputs[1] == NULL) {
         bt_parallel_for(task, count, 1, cast_range);
+        return;
+    }
+    int64_t rows = type_count(&task->op->inputs[1]);
+    if (count / rows / threads >= max_of(rows, LONG_PART)) {
+        bt_parallel_for(task, threads, count / threads, gather_columns);
     } else {
-        int64_t rows = task->op->outputs[0].shape.dims[0];
         bt_parallel_for(task, rows, count / rows, gather_rows);
     }
 }

@@ -1,5 +1,7 @@
 /* Picks the kernel for a product or a convolution, by the class of its shape. oneDNN has whatever
  * falls in no class. bench/kernels/ times each class against it. */
+#include <math.h>
+
 #include "backends/cpu/products/onednn.h"
 #include "backends/cpu/products/products.h"
 
@@ -14,11 +16,17 @@
 /* A kernel of Berth's own must be expected to gain this much. */
 static const double least_gain = 1.2;
 
-/* A product is skinny or small if one of its three sizes is at most this. */
-enum { SKINNY_SIZE = 512 };
+/* Rows of this many floats, or a multiple, fall in the same few cache sets. Where a thread's block
+ * has a side below the second size, sgemm reads them in place, and so at half its speed. */
+enum { ALIASED_ROW = 512, UNPACKED_SIDE = 400 };
 
-/* Channels are few if they do not fill a vector of AVX-512. */
-enum { FEW_CHANNELS = 15 };
+/* A gradient of weights over at most so many samples costs little more than its update, which is
+ * done from the cache only by Berth's own kernel. A narrow one is in the cache anyway. */
+enum { SHORT_SUM = 128, WIDE_ROW = 64 };
+
+/* With fewer channels, a tap's sums are too short to repay loading and storing them: on a
+ * small map, and on a large one. */
+enum { SOME_CHANNELS = 32, MANY_CHANNELS = 64 };
 
 /* A map is small if the batch has at most this many pixels, since the kernel's traffic then counts
  * as much as the arithmetic. */
@@ -29,9 +37,12 @@ enum { MAX_PADDING_GROWTH = 4 };
 
 static const cpu_kernel *choose_matmul(const processor *cpu, const operation *op) {
     const cpu_kernel *library = LIBRARY_MATMUL;
-    matmul_sizes size = bt_matmul_product(&(cpu_task){op}, 0).size;
-    bool is_skinny = min_of(size.k, min_of(size.m, size.n)) <= SKINNY_SIZE;
-    bool is_own = cpu->switches->method == CPU_METHOD_BEST ? is_skinny : cpu->switches->method != CPU_METHOD_LIBRARY;
+    product whole = bt_matmul_product(&(cpu_task){op}, 0);
+    double side = fmin((double)whole.size.m, sqrt((double)whole.size.m * (double)whole.size.n / cpu->threads));
+    bool is_aliased = is_contiguous(&whole.b.columns) && whole.size.n % ALIASED_ROW == 0 && side < UNPACKED_SIDE;
+    bool is_short_gradient = !is_contiguous(&whole.a.columns) && whole.size.k <= SHORT_SUM &&
+                             whole.size.n >= WIDE_ROW;
+    bool is_own = cpu->switches->method == CPU_METHOD_BEST ? is_aliased || is_short_gradient : cpu->switches->method != CPU_METHOD_LIBRARY;
     return is_own || library == NULL ? &bt_tiled_matmul : library;
 }
 
@@ -53,28 +64,29 @@ static const cpu_kernel *asked_for(const processor *cpu, const operation *op) {
 static const cpu_kernel *choose_convolution(const processor *cpu, const operation *op) {
     const window_attributes *w = &op->attributes.window;
     const cpu_kernel *library = LIBRARY_CONVOLUTION;
-    if (w->groups > 1 || (cpu->switches->method == CPU_METHOD_LIBRARY && library != NULL)) {
+    cpu_method method = cpu->switches->method;
+    if (bt_is_pointwise(w) && method <= CPU_METHOD_LIBRARY) {
+        return choose_matmul(cpu, op);
+    }
+    if (w->groups > 1 || (method == CPU_METHOD_LIBRARY && library != NULL)) {
         return library != NULL ? library : &bt_reference_kernels[op->kind];
     }
-    if (cpu->switches->method > CPU_METHOD_LIBRARY) {
+    if (method > CPU_METHOD_LIBRARY) {
         return asked_for(cpu, op);
-    }
-    if (bt_is_pointwise(w)) {
-        return choose_matmul(cpu, op);
     }
     double all = bt_operation_flops(op) / 2;
     double inside = all * bt_window_inside_share(w);
     if (bt_winograd_fits(cpu, w) && bt_winograd_cost(w) * least_gain <= inside) {
         return &bt_winograd_convolution;
     }
-    if (w->channels <= FEW_CHANNELS && patches_fit(op)) {
-        return &bt_patch_convolution;
-    }
     bool is_small = inside * least_gain <= all || w->images * w->y.output * w->x.output <= FEW_PIXELS;
-    if (w->channels > FEW_CHANNELS && is_small) {
+    bool is_strided = w->y.stride * w->x.stride > 1;
+    int64_t narrowest = min_of(w->channels, w->filters);
+    if ((is_small && narrowest >= SOME_CHANNELS) || (is_strided && narrowest >= MANY_CHANNELS)) {
         return &bt_tap_convolution;
     }
-    if (library != NULL) {
+    /* oneDNN is given whole images, so with fewer of them than threads it would leave some idle. */
+    if (library != NULL && (w->images >= cpu->threads || !patches_fit(op))) {
         return library;
     }
     return patches_fit(op) ? &bt_patch_convolution : &bt_tap_convolution;

@@ -4,8 +4,8 @@
 
 #include "backends/cpu/products/products.h"
 
-/* About 2 us of one core, below which handing an item over costs what it saves. */
-static const double smallest_item = 1e5;
+/* About 1 us of one core, below which handing an item over costs what it saves. */
+static const double smallest_item = 6e4;
 
 /* Once each thread has an item, more of them even out a thread that is late. They are made while
  * each is at least this large, and while all the repeated work is below this share. */
@@ -19,13 +19,27 @@ static const double a_cost = 5;
 static const double b_cost = 7;
 static const double sum_cost = 12;
 
+/* A core's prefetcher runs on past the end of its part of a row, into lines that another core has.
+ * This is what that costs for each row of each tensor. */
+static const double row_end_cost = 300;
+
+/* Weights that fit the cores' own caches stay with the thread that updates them, which has whole
+ * rows. This is what it costs for each of them to cut across those rows. */
+static const double crossing_cost = 8;
+enum { CACHED_WEIGHTS = 128 << 10 };
+
 enum { ALONG_ROWS, ALONG_COLUMNS, ALONG_DEPTH, DIRECTIONS };
 
 /* Sums are cut at multiples of this. */
 enum { DEPTH_GRAIN = 32 };
 
+/* A weight and Adam's moments, each of which is both read and written. */
+enum { UPDATED_TENSORS = 6 };
+
 typedef struct {
     int64_t parts[DIRECTIONS];
+    int64_t tensors; /* Of the shape of c, that are written. */
+    bool keeps_rows_of_b;
     bool is_staged; /* Whether blocks are written to the staging memory. */
 } product_grid;
 
@@ -33,13 +47,15 @@ int64_t bt_useful_threads(const processor *cpu, double multiply_adds) {
     return (int64_t)fmax(fmin(multiply_adds / smallest_item, cpu->threads), 1);
 }
 
-static double repeated_work(matmul_sizes size, const int64_t parts[DIRECTIONS]) {
+static double repeated_work(matmul_sizes size, const product_grid *grid) {
+    const int64_t *parts = grid->parts;
     double m = (double)size.m;
     double n = (double)size.n;
     double k = (double)size.k;
     double sums = parts[ALONG_DEPTH] == 1 ? 0 : (double)parts[ALONG_DEPTH];
-    return (double)(parts[ALONG_ROWS] - 1) * k * n * b_cost +
-           (double)(parts[ALONG_COLUMNS] - 1) * m * k * a_cost + sums * m * n * sum_cost +
+    bool crosses = grid->keeps_rows_of_b && parts[ALONG_ROWS] * parts[ALONG_COLUMNS] > 1;
+    return (crosses ? k * n * crossing_cost : 0) + (double)(parts[ALONG_ROWS] - 1) * k * n * b_cost +
+           (double)(parts[ALONG_COLUMNS] - 1) * (m * k * a_cost + (k + m * (double)grid->tensors) * row_end_cost) + sums * m * n * sum_cost +
            (sums > 0 ? smallest_item : 0);
 }
 
@@ -51,7 +67,7 @@ static bool cut(product_grid *grid, matmul_sizes size, int64_t panel, int64_t fa
     for (int along = 0; along < DIRECTIONS; along++) {
         product_grid trial = *grid;
         trial.parts[along] *= factor;
-        double repeated = repeated_work(size, trial.parts);
+        double repeated = repeated_work(size, &trial);
         if (trial.parts[along] <= most[along] && repeated < limit) {
             limit = repeated;
             best = along;
@@ -69,10 +85,12 @@ static int64_t block_count(const product_grid *grid) {
 
 static product_grid choose_grid(const cpu_task *task, const product_list *list) {
     matmul_sizes size = list->largest;
-    double work = (double)size.m * (double)size.n * (double)size.k;
+    double work = (double)size.m * (double)round_up(size.n, task->cpu->vectors->lanes) * (double)size.k;
     int64_t panel = task->cpu->vectors->panel;
     int64_t threads = bt_useful_threads(task->cpu, work * (double)list->count);
-    product_grid grid = {{1, 1, 1}};
+    product_grid grid = {{1, 1, 1}, feeds_update(task) ? UPDATED_TENSORS : 1};
+    product first = list->describe(task, 0);
+    grid.keeps_rows_of_b = is_contiguous(&first.a.columns) && is_contiguous(&first.b.columns) && size.k * size.n <= CACHED_WEIGHTS * threads;
     /* Several products may differ in size, so each is shared out unless they are many. */
     int64_t wanted = list->count > 4 * threads ? 1 : threads;
     for (int64_t factor = 2; wanted > 1; factor++) {
@@ -83,8 +101,9 @@ static product_grid choose_grid(const cpu_task *task, const product_list *list) 
             }
         }
     }
-    double limit = repeated_work(size, grid.parts) + spare_share * work;
-    while (threads > 1 && 2 * block_count(&grid) * list->count <= MAX_ITEMS_A_THREAD * threads &&
+    double limit = repeated_work(size, &grid) + spare_share * work;
+    /* A library does best with the largest blocks. */
+    while (threads > 1 && list->library == NULL && 2 * block_count(&grid) * list->count <= MAX_ITEMS_A_THREAD * threads &&
            work / (double)(2 * block_count(&grid)) >= smallest_spare_item &&
            cut(&grid, size, panel, 2, limit)) {
     }

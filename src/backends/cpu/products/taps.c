@@ -5,8 +5,9 @@
 
 #include "backends/cpu/products/products.h"
 
-/* A block's results stay in the second cache from one tap to the next. */
-enum { BLOCK_ELEMENTS = 64 << 10 };
+/* A block's results stay in the second cache from one tap to the next, unless that would leave
+ * it rows too short to be fetched well. */
+enum { BLOCK_ELEMENTS = 64 << 10, NARROW_BLOCK = 256 };
 
 /* The inputs and the outputs that a tap joins, as matrices of pixels by channels with no data. */
 typedef struct {
@@ -125,7 +126,7 @@ static tap_sum plan_sum(const cpu_task *task) {
         bool is_tall = type_rows(result) / sum.image_parts > 2 * sum.columns / sum.column_parts;
         if (sum.image_parts < images && (is_tall || sum.column_parts == panels)) {
             sum.image_parts = min_of(2 * sum.image_parts, images);
-        } else if (sum.column_parts < panels) {
+        } else if (sum.column_parts < panels && (sum.image_parts * sum.column_parts < threads || sum.columns / sum.column_parts > NARROW_BLOCK)) {
             sum.column_parts = min_of(2 * sum.column_parts, panels);
         } else {
             break;

@@ -94,6 +94,8 @@ static void plan_gradient(winograd_job *job, int64_t threads) {
     int64_t rounds = divide_up(tile_count(&job->shape), GRADIENT_TILES);
     int64_t spare = threads == 1 ? 1 : clamp_to(rounds / (4 * threads), 1, GRADIENT_ITEMS_A_THREAD);
     job->tile_parts = min_of(divide_up(threads * spare, blocks), rounds);
+    int64_t lacking = divide_up(threads, blocks * job->tile_parts);
+    job->filter_parts = min_of(job->filter_parts * lacking, divide_up(w->filters, task->cpu->vectors->panel));
     bool is_staged = job->tile_parts > 1 || task->follower_count > 0;
     job->shared_floats = is_staged ? job->tile_parts * type_count(&task->op->outputs[0]) : 0;
     int64_t channels = min_of(w->channels, GRADIENT_BLOCK);

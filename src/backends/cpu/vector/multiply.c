@@ -7,7 +7,7 @@
 #include "backends/cpu/vector/vector.h"
 
 enum {
-    BLOCK_FLOATS = 48 << 10, /* Of b. Two of them fit the smallest second cache of recent cores. */
+    BLOCK_FLOATS = 32 << 10, /* Of b. It, the next one and their neighbours fit 512 KiB of cache. */
     USUAL_DEPTH = 256,
     MAX_COLUMNS = 1024,
     MAX_ROWS = 1020,
@@ -18,6 +18,9 @@ enum {
 
     /* Rows this near each other are as good as packed. */
     NEAR_STRIDE = 64,
+
+    /* So are this many rows that are far apart, unless they fall in the same few cache sets. */
+    SHORT_DEPTH = 128,
 
     /* A tensor that is no larger is taken to be in a cache already. */
     NEAR_FLOATS = 192 << 10,
@@ -105,7 +108,9 @@ static void choose_blocks(multiplier *self) {
     bool near = whole->b.rows.strides[0] <= NEAR_STRIDE;
     bool streams = in_place && !near && rows <= STRIP_ROWS && whole->c.data != NULL;
     self->packs_b = !streams && !(in_place && near);
-    self->packs_a = is_contiguous(&whole->a.rows) && whole->a.columns.strides[0] > NEAR_STRIDE;
+    int64_t a_stride = whole->a.columns.strides[0];
+    self->packs_a = is_contiguous(&whole->a.rows) && a_stride > NEAR_STRIDE &&
+                    (depth > SHORT_DEPTH || a_stride % (2 * (int64_t)NEAR_STRIDE) == 0 || whole->size.m * whole->size.k > NEAR_FLOATS);
     self->fetches_a = (self->packs_a || is_contiguous(&whole->a.columns)) && whole->size.m * whole->size.k > NEAR_FLOATS;
     self->fetches_b = self->packs_b && whole->size.k * whole->size.n > NEAR_FLOATS;
     int64_t deepest = whole->c.data == NULL ? MAX_DEPTH : (streams ? STREAMED_DEPTH : USUAL_DEPTH);

@@ -7,7 +7,7 @@
 #endif
 
 /* Each word is the low half of a wide lane, and the high half is ignored. */
-enum { WIDE_LANES = LANES / 2, GROUPS_AT_ONCE = 2 };
+enum { WIDE_LANES = LANES / 2, GROUPS_AT_ONCE = LANES == 16 ? 2 : 4 };
 typedef uint64_t words __attribute__((vector_size(sizeof(vector))));
 
 /* Compilers do not see that x86 has an instruction for this. */
@@ -25,11 +25,11 @@ INLINE words widening_product(words a, uint32_t factor) {
 #endif
 }
 
-INLINE void mix(words word[4], uint64_t low_key, uint64_t high_key) {
+INLINE void mix(words word[4], const words keys[2]) {
     words first = widening_product(word[0], PHILOX_FIRST_FACTOR);
     words second = widening_product(word[2], PHILOX_SECOND_FACTOR);
-    word[0] = (second >> 32) ^ (word[1] ^ low_key);
-    word[2] = (first >> 32) ^ (word[3] ^ high_key);
+    word[0] = (second >> 32) ^ (word[1] ^ keys[0]);
+    word[2] = (first >> 32) ^ (word[3] ^ keys[1]);
     word[1] = second;
     word[3] = first;
 }
@@ -51,6 +51,11 @@ void IN_SET(bt_draw_bits)(uint64_t seed, const int32_t counter[2], int64_t first
         blocks[lane] = (uint64_t)(first / 4 + lane);
     }
     const words laps[2] = {(words){0} + (uint32_t)counter[0], (words){0} + (uint32_t)counter[1]};
+    words keys[PHILOX_ROUNDS][2];
+    for (uint64_t round = 0; round < PHILOX_ROUNDS; round++) {
+        keys[round][0] = (words){0} + (seed + round * PHILOX_LOW_KEY_STEP);
+        keys[round][1] = (words){0} + ((seed >> 32) + round * PHILOX_HIGH_KEY_STEP);
+    }
     for (const uint32_t *end = bits + count; bits < end;) {
         words word[GROUPS_AT_ONCE][4];
         UNROLLED for (int g = 0; g < GROUPS_AT_ONCE; g++, blocks += WIDE_LANES) {
@@ -61,8 +66,7 @@ void IN_SET(bt_draw_bits)(uint64_t seed, const int32_t counter[2], int64_t first
         }
         for (uint64_t round = 0; round < PHILOX_ROUNDS; round++) {
             UNROLLED for (int g = 0; g < GROUPS_AT_ONCE; g++) {
-                mix(word[g], seed + round * PHILOX_LOW_KEY_STEP,
-                    (seed >> 32) + round * PHILOX_HIGH_KEY_STEP);
+                mix(word[g], keys[round]);
             }
         }
         UNROLLED for (int g = 0; g < GROUPS_AT_ONCE; g++, bits += (ptrdiff_t)4 * WIDE_LANES) {
