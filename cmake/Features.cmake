@@ -61,8 +61,16 @@ else()
   set(berth_extras OFF)
 endif()
 
-berth_feature(OPENMP "CPU threads" "OpenMP_C_FOUND" "a compiler with OpenMP")
-berth_feature(ONEDNN "oneDNN kernels" "TARGET berth_external::dnnl" "libdnnl-dev")
+berth_feature(OPENMP "OpenMP" "OpenMP_C_FOUND" "a compiler with OpenMP")
+# Berth calls oneDNN from its own threads, and only OpenMP can tell it to start no more.
+set(berth_dnnl_uses_openmp "")
+if(EXISTS "${BERTH_DNNL_INCLUDE_DIR}/oneapi/dnnl/dnnl_config.h")
+  file(STRINGS ${BERTH_DNNL_INCLUDE_DIR}/oneapi/dnnl/dnnl_config.h berth_dnnl_uses_openmp
+       REGEX "^#define DNNL_CPU_(THREADING_)?RUNTIME DNNL_RUNTIME_OMP")
+endif()
+berth_feature(ONEDNN "oneDNN kernels"
+              "TARGET berth_external::dnnl AND (BERTH_WITH_OPENMP OR NOT berth_dnnl_uses_openmp)"
+              "libdnnl-dev, with BERTH_OPENMP on")
 berth_feature(VULKAN "Vulkan backend" "BERTH_VULKAN_INCLUDE_DIR AND BERTH_GLSLANG"
               "libvulkan-dev and glslang-tools")
 berth_feature(OPENCL "OpenCL backend" "BERTH_OPENCL_INCLUDE_DIR" "ocl-icd-opencl-dev")

@@ -3,8 +3,8 @@
  *   bench-kernels [--all] [CLASS]
  *
  * Each pass of each shape is run in turns by oneDNN and by the kernel that Berth chooses, on the
- * same threads. With --all, every other method takes turns too. Operands are as far from the core as
- * they are in a training step, since a buffer larger than the caches is written before each run.
+ * same threads. With --all, every other method takes turns too. Operands are as far from the core
+ * as they are in a training step, since a buffer larger than the caches is written before each run.
  */
 #include <math.h>
 #include <stdio.h>
@@ -28,32 +28,32 @@ typedef struct {
 } layer_shape;
 
 static const layer_shape shapes[] = {
-    {"dense", 32, 1, 0, 120, 256},        {"dense", 128, 1, 0, 784, 128},
-    {"dense", 128, 1, 0, 500, 10},        {"dense", 100, 1, 0, 300, 300},
-    {"dense", 1, 1, 0, 2048, 1000},       {"dense", 16, 1, 0, 3000, 2000},
-    {"dense", 64, 1, 0, 4096, 4096},      {"dense", 128, 1, 0, 1152, 500},
-    {"dense", 256, 1, 0, 2048, 2048},     {"dense", 512, 1, 0, 2048, 4096},
-    {"dense", 1024, 1, 0, 3136, 1024},    {"dense", 1500, 1, 0, 1500, 1500},
-    {"dense", 64, 1, 0, 512, 512},        {"dense", 32, 1, 0, 1024, 1536},
-    {"pointwise", 32, 16, 1, 128, 16},    {"pointwise", 32, 8, 1, 64, 256},
-    {"pointwise", 32, 2, 1, 1024, 256},   {"pointwise", 32, 2, 1, 256, 1024},
-    {"pointwise", 32, 1, 1, 512, 2048},   {"pointwise", 32, 1, 1, 2048, 512},
-    {"pointwise", 8, 56, 1, 144, 24},     {"pointwise", 8, 14, 1, 512, 512},
-    {"few channels", 128, 26, 3, 1, 32},  {"few channels", 64, 32, 3, 3, 64},
+    {"dense", 32, 1, 0, 120, 256},         {"dense", 128, 1, 0, 784, 128},
+    {"dense", 128, 1, 0, 500, 10},         {"dense", 100, 1, 0, 300, 300},
+    {"dense", 1, 1, 0, 2048, 1000},        {"dense", 16, 1, 0, 3000, 2000},
+    {"dense", 64, 1, 0, 4096, 4096},       {"dense", 128, 1, 0, 1152, 500},
+    {"dense", 256, 1, 0, 2048, 2048},      {"dense", 512, 1, 0, 2048, 4096},
+    {"dense", 1024, 1, 0, 3136, 1024},     {"dense", 1500, 1, 0, 1500, 1500},
+    {"dense", 64, 1, 0, 512, 512},         {"dense", 32, 1, 0, 1024, 1536},
+    {"pointwise", 32, 16, 1, 128, 16},     {"pointwise", 32, 8, 1, 64, 256},
+    {"pointwise", 32, 2, 1, 1024, 256},    {"pointwise", 32, 2, 1, 256, 1024},
+    {"pointwise", 32, 1, 1, 512, 2048},    {"pointwise", 32, 1, 1, 2048, 512},
+    {"pointwise", 8, 56, 1, 144, 24},      {"pointwise", 8, 14, 1, 512, 512},
+    {"few channels", 128, 26, 3, 1, 32},   {"few channels", 64, 32, 3, 3, 64},
     {"few channels", 32, 32, 7, 3, 64, 2}, {"few channels", 64, 14, 5, 6, 16},
-    {"one image", 1, 224, 7, 3, 64, 2},   {"one image", 1, 224, 3, 3, 64},
-    {"one image", 1, 64, 3, 50, 50},
-    {"small maps", 32, 1, 3, 512, 512},   {"small maps", 64, 2, 3, 512, 512},
-    {"small maps", 32, 2, 3, 256, 256},   {"small maps", 32, 4, 3, 100, 100},
-    {"strided", 32, 4, 1, 512, 1024, 2},  {"strided", 32, 8, 3, 128, 256, 2},
-    {"strided", 32, 32, 3, 64, 128, 2},   {"strided", 64, 28, 3, 32, 64, 2},
-    {"strided", 64, 16, 4, 64, 64, 2},    {"strided", 16, 56, 1, 256, 128, 2},
-    {"Winograd", 64, 32, 3, 64, 64},      {"Winograd", 64, 8, 3, 256, 256},
-    {"Winograd", 64, 4, 3, 512, 512},     {"Winograd", 32, 4, 3, 128, 128},
-    {"Winograd", 32, 16, 3, 16, 64},      {"Winograd", 32, 8, 3, 48, 192},
-    {"Winograd", 32, 14, 3, 32, 32},      {"Winograd", 256, 14, 5, 32, 64},
-    {"Winograd", 32, 28, 3, 16, 16},      {"other", 128, 12, 2, 32, 32},
-    {"other", 16, 28, 7, 32, 32},         {"other", 32, 16, 3, 50, 50},
+    {"one image", 1, 224, 7, 3, 64, 2},    {"one image", 1, 224, 3, 3, 64},
+    {"one image", 1, 64, 3, 50, 50},       {"small maps", 32, 1, 3, 512, 512},
+    {"small maps", 64, 2, 3, 512, 512},    {"small maps", 32, 2, 3, 256, 256},
+    {"small maps", 32, 4, 3, 100, 100},    {"strided", 32, 4, 1, 512, 1024, 2},
+    {"strided", 32, 8, 3, 128, 256, 2},    {"strided", 32, 32, 3, 64, 128, 2},
+    {"strided", 64, 28, 3, 32, 64, 2},     {"strided", 64, 16, 4, 64, 64, 2},
+    {"strided", 16, 56, 1, 256, 128, 2},   {"Winograd", 64, 32, 3, 64, 64},
+    {"Winograd", 64, 8, 3, 256, 256},      {"Winograd", 64, 4, 3, 512, 512},
+    {"Winograd", 32, 4, 3, 128, 128},      {"Winograd", 32, 16, 3, 16, 64},
+    {"Winograd", 32, 8, 3, 48, 192},       {"Winograd", 32, 14, 3, 32, 32},
+    {"Winograd", 256, 14, 5, 32, 64},      {"Winograd", 32, 28, 3, 16, 16},
+    {"other", 128, 12, 2, 32, 32},         {"other", 16, 28, 7, 32, 32},
+    {"other", 32, 16, 3, 50, 50},
 };
 
 enum { KERNEL_PASS = 2, PASSES = 3, ROUNDS = 9, EVICTING_BYTES = 64 << 20 };
@@ -72,7 +72,10 @@ static berth_tensor *random_tensor(berth_context *context, berth_graph *graph, b
         values[i] = (float)((uint32_t)i * 2654435761U >> 8) * 0x1p-32F;
     }
     berth_variable *variable = NULL;
-    require(context, berth_variable_create(context, "operand", &(berth_array){.data = values, .dtype = BERTH_FLOAT32, .shape = shape}, &variable));
+    require(context,
+            berth_variable_create(
+                context, "operand",
+                &(berth_array){.data = values, .dtype = BERTH_FLOAT32, .shape = shape}, &variable));
     free(values);
     berth_tensor *tensor = berth_graph_variable(graph, variable);
     berth_variable_destroy(variable);
@@ -99,9 +102,10 @@ static stopwatch open_pass(berth_context *context, const layer_shape *shape, int
         random_tensor(context, graph,
                       dense ? BERTH_SHAPE(shape->batch, shape->inputs)
                             : BERTH_SHAPE(shape->batch, shape->side, shape->side, shape->inputs)),
-        random_tensor(context, graph,
-                      dense ? BERTH_SHAPE(shape->inputs, shape->outputs)
-                            : BERTH_SHAPE(shape->window, shape->window, shape->inputs, shape->outputs))};
+        random_tensor(
+            context, graph,
+            dense ? BERTH_SHAPE(shape->inputs, shape->outputs)
+                  : BERTH_SHAPE(shape->window, shape->window, shape->inputs, shape->outputs))};
     berth_window_options options = berth_window_defaults();
     options.padding = BERTH_PADDING_SAME;
     options.strides[0] = options.strides[1] = shape->stride;
@@ -112,12 +116,15 @@ static stopwatch open_pass(berth_context *context, const layer_shape *shape, int
     require(context, bt_graph_backpropagate(graph, results, &seed, 1, operands, 2, results + 1));
     berth_tensor *followed =
         pass == 0 ? berth_op_relu(graph, results[0])
-                  : ADD_OP(graph, OP_UNARY_GRAD, &(op_attributes){.unary = {UNARY_RELU}}, operands[0], results[1]);
+                  : ADD_OP(graph, OP_UNARY_GRAD, &(op_attributes){.unary = {UNARY_RELU}},
+                           operands[0], results[1]);
     if (pass == KERNEL_PASS) {
         add_adam(context, graph, operands[1], results[pass]);
     }
     stopwatch watch;
-    require(context, bt_stopwatch_open(&watch, &(plan_request){graph, &followed, pass != KERNEL_PASS, "cpu"}, false));
+    require(context,
+            bt_stopwatch_open(&watch, &(plan_request){graph, &followed, pass != KERNEL_PASS, "cpu"},
+                              false));
     berth_graph_destroy(graph);
     return watch;
 }
@@ -159,8 +166,8 @@ static double time_pass(berth_context *context, const layer_shape *shape, int pa
                    (int)shape->outputs, (int)shape->window, (int)shape->stride);
     const plan *chosen = &watches[CPU_METHOD_BEST].program->plan;
     double ratio = bt_median(ratios, ROUNDS);
-    printf("%-38s %-8s %-22s %5.2f", name.text, pass_names[pass], chosen->actions.items[0].kernel.name,
-           ratio);
+    printf("%-38s %-8s %-22s %5.2f", name.text, pass_names[pass],
+           chosen->actions.items[0].kernel.name, ratio);
     for (int method = 0; method < methods; method++) {
         printf(" %8.0f", chosen->flops / bt_median(seconds[method], ROUNDS) * 1e-9);
     }
@@ -178,8 +185,8 @@ int main(int argc, char **argv) {
     require(NULL, berth_context_create(NULL, &context));
     char *evicting = calloc(EVICTING_BYTES, 1);
     require(NULL, evicting == NULL ? BERTH_ERROR_MEMORY : BERTH_OK);
-    printf("%-38s %-8s %-22s %5s %8s %8s%s   (GFLOP/s of the plain sums)\n", "Layer", "Pass", "Chosen",
-           "Gain", "Chosen", "oneDNN", all ? "  Patches     Taps Winograd" : "");
+    printf("%-38s %-8s %-22s %5s %8s %8s%s   (GFLOP/s of the plain sums)\n", "Layer", "Pass",
+           "Chosen", "Gain", "Chosen", "oneDNN", all ? "  Patches     Taps Winograd" : "");
     double logarithms = 0;
     int count = 0;
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {

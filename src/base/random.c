@@ -37,7 +37,8 @@ static inline uint32_t permute(uint32_t position, random_block keys, uint32_t ha
 }
 
 /* Applying the network again until a value is back in range restricts it to a permutation of the
- * rows. Each pass takes all the values that are still out, since they do not wait for each other. */
+ * rows. Each pass takes all the values that are still out, since they do not wait for each other.
+ */
 void bt_random_shuffle_all(uint64_t seed, uint32_t lap, uint32_t rows, uint32_t *positions,
                            uint32_t count) {
     enum { RUN = 128 };

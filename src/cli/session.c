@@ -23,22 +23,6 @@ void warn(const session *self, const char *format, ...) {
     va_end(arguments);
 }
 
-static outcome parse_shape(char *text, berth_shape *shape) {
-    *shape = (berth_shape){0};
-    for (char *size = text; size != NULL; shape->rank++) {
-        char *next = strpbrk(size, "x,");
-        if (next != NULL) {
-            *next++ = '\0';
-        }
-        if (shape->rank == BERTH_MAX_RANK - 1) {
-            return BAD_INPUT("--input-shape may have %d sizes at most", BERTH_MAX_RANK - 1);
-        }
-        STEP(parse_count("each size of --input-shape", size, INT32_MAX, &shape->dims[shape->rank]));
-        size = next;
-    }
-    return EXIT_DONE;
-}
-
 outcome open_session(session *self) {
     if (self->arguments.count == 0) {
         return BAD_INPUT("name a model, such as mlp-small or a .keras file; --help says more");
@@ -56,7 +40,7 @@ outcome open_session(session *self) {
     }
     STEP(split_names("--input-shape", &self->input_shape_texts, &self->input_shape_names));
     for (size_t i = 0; i < self->input_shape_texts.count; i++) {
-        STEP(parse_shape(self->input_shape_texts.items[i], &self->input_shapes[i]));
+        STEP(parse_sample_shape(self->input_shape_texts.items[i], &self->input_shapes[i]));
     }
     self->input_shape_count = self->input_shape_texts.count;
     return open_context(self->threads, self->deterministic, self->quiet, &self->context);

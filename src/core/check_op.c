@@ -52,7 +52,8 @@ static berth_status run_parts(device *host, const operation *op, const operand_v
             own.inputs[i] = input == FED_VALUE ? fed : values->inputs[input];
         }
         if (p + 1 < fused->count) {
-            fed = own.outputs[0] = bt_region_alloc(memory, (size_t)type_bytes(&part->op->outputs[0]), 1);
+            fed = own.outputs[0] =
+                bt_region_alloc(memory, (size_t)type_bytes(&part->op->outputs[0]), 1);
         }
         TRY(fed == NULL ? FAIL_MEMORY(&host->context->error) : run_on_host(host, part->op, &own));
     }

@@ -94,8 +94,7 @@ static berth_status check_indices(const berth_program *program, const berth_tens
     for (size_t a = 0; a < program->plan.order.count; a++) {
         const graph_node *node = program->plan.order.items[a].node;
         const op_descriptor *descriptor = bt_op_descriptor(node->op.kind);
-        if (descriptor->index_limit == NULL ||
-            node->inputs[1]->storage != input) {
+        if (descriptor->index_limit == NULL || node->inputs[1]->storage != input) {
             continue;
         }
         int64_t limit = descriptor->index_limit(&node->op);

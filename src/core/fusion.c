@@ -154,11 +154,12 @@ static berth_status fuse(const fuser *self, const pending_node *maker, const gra
     node.op.attributes.fused.name = "a fused op";
     berth_status status = place->backend->choose_kernel(place->handle, &node.op, &choice, &refusal);
     if (status != BERTH_OK) {
-        return status == BERTH_ERROR_UNSUPPORTED ? BERTH_OK : FAIL(error, status, "%s", refusal.message);
+        return status == BERTH_ERROR_UNSUPPORTED ? BERTH_OK
+                                                 : FAIL(error, status, "%s", refusal.message);
     }
     node.name = bt_fused_name(memory, first->name, first, next);
-    node.op.attributes.fused.name =
-        bt_region_format(memory, "%s+%s", bt_operation_name(&first->op), bt_operation_name(&next->op));
+    node.op.attributes.fused.name = bt_region_format(memory, "%s+%s", bt_operation_name(&first->op),
+                                                     bt_operation_name(&next->op));
     *result = bt_region_alloc(memory, 1, sizeof node);
     if (*result == NULL) {
         return FAIL_MEMORY(error);
@@ -218,7 +219,8 @@ static berth_status add_nodes(fuser *self) {
 berth_status bt_order_nodes(const order_request *request, node_order *order) {
     const berth_graph *graph = request->layout->graph;
     region *memory = request->memory;
-    fuser state = {request, bt_region_alloc(memory, request->layout->tensor_count, sizeof(tensor_use)),
+    fuser state = {request,
+                   bt_region_alloc(memory, request->layout->tensor_count, sizeof(tensor_use)),
                    bt_region_alloc(memory, graph->nodes.count, sizeof(pending_node))};
     *order = (node_order){bt_region_alloc(memory, graph->nodes.count, sizeof(placed_node))};
     if (state.uses == NULL || state.nodes == NULL || order->items == NULL) {

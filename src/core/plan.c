@@ -31,7 +31,8 @@ berth_status bt_plan_begin(plan *self, const plan_request *request) {
 }
 
 static berth_status order_and_schedule(plan *self, const plan_request *request) {
-    TRY(bt_order_nodes(&(order_request){self, self->sites, !request->unfused, &self->memory}, &self->order));
+    TRY(bt_order_nodes(&(order_request){self, self->sites, !request->unfused, &self->memory},
+                       &self->order));
     return bt_plan_schedule(self);
 }
 

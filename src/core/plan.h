@@ -84,7 +84,7 @@ typedef struct {
     bool allow_fallback;
     bool stepwise; /* Whether each action is a stage of its own, so that it can be looked at. */
     bool unfused;
-    bool dry;      /* Whether it will never run, so that a choice is not worth a trial. */
+    bool dry; /* Whether it will never run, so that a choice is not worth a trial. */
 
     /* Either of these overrides the name. A plan follows its leader op by op, so that weights stay
      * where they are, unless "auto" placed the leader and left no room for this plan's data set.

@@ -33,7 +33,8 @@ static berth_layer_summary describe_layer(const berth_layer *layer, const plan *
     }
     for (size_t i = 0; i < layout->graph->nodes.count; i++) {
         const graph_node *node = layout->graph->nodes.items[i];
-        if (layout->sites[i] != NULL && node->layer != NULL && bt_path_within(node->layer->name, layer->name)) {
+        if (layout->sites[i] != NULL && node->layer != NULL &&
+            bt_path_within(node->layer->name, layer->name)) {
             row.flops += bt_operation_flops(&node->op);
         }
     }

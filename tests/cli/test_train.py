@@ -85,7 +85,7 @@ class Reporting(ProgramTest):
         warning, *epochs = result.stderr.splitlines()
         self.assertIn("1/255", warning)
         self.assertEqual([line[:15] for line in epochs], ["Epoch 1/2 - 3/3", "Epoch 2/2 - 3/3"])
-        self.assertRegex(result.stdout, r"dense/matmul +cpu ")
+        self.assertRegex(result.stdout, r"dense/matmul\+relu +cpu ")
         self.assertRegex(result.stdout, r"loss/total +cpu +host ")
 
     def on_terminal(self, **environment):

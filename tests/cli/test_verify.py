@@ -8,7 +8,7 @@ class Verify(ProgramTest):
         for backend in BACKENDS:
             report = self.run_json("verify", "squeezenet", "--device", backend, "--batch-size", 2)
             self.assertEqual((report["matches"], report["first_mismatch"]), (True, None))
-            self.assertGreater(len(report["ops"]), 200)
+            self.assertGreater(sum(len(op["name"].split("+")) for op in report["ops"]), 200)
             self.assertTrue(all(op["device"].startswith(backend) for op in report["ops"]))
             self.assertTrue(all(op["error"] <= op["allowed"] for op in report["ops"]))
 

@@ -100,7 +100,8 @@ static int end_case(void **state) {
 static void every_op_has_a_case(void **state) {
     (void)state;
     for (op_kind kind = 0; kind < OP_COUNT; kind++) {
-        bool needed = (suite.device != NULL && kind != OP_FUSED) || bt_op_descriptor(kind)->gradient != NULL;
+        bool needed =
+            (suite.device != NULL && kind != OP_FUSED) || bt_op_descriptor(kind)->gradient != NULL;
         EXPECT(suite.reached.ops[kind] || !needed, "no case passed for %s", bt_op_name(kind));
     }
     for (int function = 0; function < UNARY_COUNT; function++) {
@@ -209,7 +210,8 @@ int main(int argc, char **argv) {
     if (argc == 3 && strcmp(argv[2], "--random") == 0) {
         suite.device = argv[1];
         return run_random((test_switches){0}, 150) +
-                   run_random((test_switches){.method = CPU_METHOD_LIBRARY}, 300) != 0;
+                   run_random((test_switches){.method = CPU_METHOD_LIBRARY}, 300) !=
+               0;
     }
     if (argc == 3 && strcmp(argv[2], "--methods") == 0) {
         suite.device = argv[1];
@@ -218,8 +220,9 @@ int main(int argc, char **argv) {
     suite.isolated = argc == 3 && strcmp(argv[2], "--isolated") == 0;
     suite.small_only = suite.isolated || (argc == 3 && strcmp(argv[2], "--small") == 0);
     if (argc != (suite.small_only ? 3 : 2)) {
-        fprintf(stderr, "usage: conformance DEVICE [--small | --isolated | --random | --methods], or "
-                        "conformance gradients\n");
+        fprintf(stderr,
+                "usage: conformance DEVICE [--small | --isolated | --random | --methods], or "
+                "conformance gradients\n");
         return 2;
     }
     if (strcmp(argv[1], "gradients") == 0) {

@@ -50,11 +50,11 @@ static void contexts_on_separate_threads_train_as_one_alone_does(void **state) {
 }
 
 #ifdef _OPENMP
-static void inside_a_parallel_region_a_context_uses_one_thread(void **state) {
+static void inside_a_parallel_region_a_context_has_one_thread_unless_it_asks(void **state) {
     samples data = make_images(*state, ROWS);
     job alone = {&data, 1};
     train(&alone);
-    job jobs[WORKERS] = {{&data, 4}, {&data, 4}};
+    job jobs[WORKERS] = {{&data, 0}, {&data, 0}};
 #pragma omp parallel for num_threads(WORKERS)
     for (int i = 0; i < WORKERS; i++) {
         train(&jobs[i]);
@@ -63,18 +63,25 @@ static void inside_a_parallel_region_a_context_uses_one_thread(void **state) {
     free_samples(&data);
 }
 
-static void a_program_that_cannot_have_its_threads_is_refused_and_stays_usable(void **state) {
+static void a_program_keeps_its_threads_inside_a_parallel_region(void **state) {
     berth_context *context = *state;
     context->settings.threads = 2;
     berth_graph *graph = make_graph(context);
-    berth_tensor *one = berth_op_fill(graph, BERTH_SCALAR, 1);
-    berth_program *program = make_program(graph, &one, 1, "cpu");
-    berth_status status = BERTH_OK;
+    enum { IMAGES = 8, SIDE = 32, CELLS = IMAGES * SIDE * SIDE, CHANNELS = 5 };
+    berth_tensor *y = berth_op_conv2d(
+        graph, berth_op_fill(graph, BERTH_SHAPE(IMAGES, SIDE + 2, SIDE + 2, CHANNELS), 1),
+        berth_op_fill(graph, BERTH_SHAPE(3, 3, CHANNELS, 1), 1), NULL, NULL);
+    berth_program *program = make_program(graph, &y, 1, "cpu");
+    berth_status status = BERTH_ERROR_DEVICE;
 #pragma omp parallel num_threads(WORKERS)
 #pragma omp master
     status = berth_program_run(program, 1);
-    EXPECT_FAILURE(context, status, BERTH_ERROR_ARGUMENT, "compiled for 2 threads");
-    EXPECT_OK(context, berth_program_run(program, 1));
+    EXPECT_OK(context, status);
+    float sums[CELLS];
+    EXPECT_OK(context, berth_program_read(program, y, sums, sizeof sums));
+    for (int i = 0; i < CELLS; i++) {
+        assert_true(sums[i] == 3 * 3 * CHANNELS);
+    }
     berth_program_destroy(program);
     berth_graph_destroy(graph);
 }
@@ -84,8 +91,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(contexts_on_separate_threads_train_as_one_alone_does),
 #ifdef _OPENMP
-        CONTEXT_TEST(inside_a_parallel_region_a_context_uses_one_thread),
-        CONTEXT_TEST(a_program_that_cannot_have_its_threads_is_refused_and_stays_usable),
+        CONTEXT_TEST(inside_a_parallel_region_a_context_has_one_thread_unless_it_asks),
+        CONTEXT_TEST(a_program_keeps_its_threads_inside_a_parallel_region),
 #endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

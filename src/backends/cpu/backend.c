@@ -83,7 +83,8 @@ static berth_status open_cpu(void *driver, int index, const backend_settings *se
                      .vectors = vectors_for(settings),
                      .switches = &settings->switches};
     TRY(open_device(cpu, device, capabilities, error));
-    return bt_team_create(cpu.threads, VECTOR_WORKSPACE_BYTES, &((processor *)*device)->team, error);
+    return bt_team_create(cpu.threads, VECTOR_WORKSPACE_BYTES, &((processor *)*device)->team,
+                          error);
 }
 
 static berth_status open_reference(void *driver, int index, const backend_settings *settings,
@@ -130,7 +131,8 @@ static berth_status copy(void *device, copy_direction direction, buffer_span spa
 static berth_status choose_kernel(void *device, const operation *op, kernel_choice *choice,
                                   bt_error *error) {
     host_step trial = {0};
-    berth_status status = bt_host_step_prepare(&trial, device, &(bound_operation){op}, choice, error);
+    berth_status status =
+        bt_host_step_prepare(&trial, device, &(bound_operation){op}, choice, error);
     bt_host_step_release(&trial);
     return status;
 }

@@ -23,8 +23,8 @@ static inline float power_of_two(uint32_t exponent) {
 }
 
 static inline split_exponential split_exp(float x) {
-    const float limit = 110;           /* Beyond it, exp(x) is 0 or infinity. */
-    const float rounder = 0x1.8p23F;   /* Adding it leaves a whole number in the low bits. */
+    const float limit = 110;             /* Beyond it, exp(x) is 0 or infinity. */
+    const float rounder = 0x1.8p23F;     /* Adding it leaves a whole number in the low bits. */
     const float log2_head = 0x1.62ep-1F; /* So short that its multiples are exact. */
     const float log2_tail = 0x1.0bfbe8p-15F;
     x = x < -limit ? -limit : (x > limit ? limit : x);
@@ -33,8 +33,8 @@ static inline split_exponential split_exp(float x) {
     float r = x - whole * log2_head - whole * log2_tail;
     /* Taylor's series: r is within log(2) / 2, so the first term left out is 2e-8 of the sum. */
     float square = r * r;
-    float rest = (1.0F / 2 + r * (1.0F / 6)) +
-                 square * ((1.0F / 24 + r * (1.0F / 120)) + square * (1.0F / 720 + r * (1.0F / 5040)));
+    float rest = (1.0F / 2 + r * (1.0F / 6)) + square * ((1.0F / 24 + r * (1.0F / 120)) +
+                                                         square * (1.0F / 720 + r * (1.0F / 5040)));
     uint32_t bits = 0;
     memcpy(&bits, &shifted, sizeof bits);
     uint32_t half = bits >> 1;

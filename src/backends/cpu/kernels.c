@@ -34,14 +34,16 @@ static const cpu_kernel *const kernels[OP_COUNT] = {
     [OP_RESAMPLE] = VECTOR(bt_cpu_resample),
     [OP_RESAMPLE_GRAD] = VECTOR(bt_cpu_resample_grad),
     [OP_MOMENTS] = VECTOR(bt_cpu_moments, .scratch_bytes = bt_cpu_column_scratch),
-    [OP_BATCH_NORM] = VECTOR(bt_cpu_batch_norm, .scratch_bytes = bt_cpu_batch_norm_scratch, .leads = true),
+    [OP_BATCH_NORM] =
+        VECTOR(bt_cpu_batch_norm, .scratch_bytes = bt_cpu_batch_norm_scratch, .leads = true),
     [OP_BATCH_NORM_SUMS] = VECTOR(bt_cpu_batch_norm_sums, .scratch_bytes = bt_cpu_column_scratch),
     [OP_BATCH_NORM_GRAD] =
         VECTOR(bt_cpu_batch_norm_grad, .scratch_bytes = bt_cpu_batch_norm_scratch, .leads = true),
     [OP_SOFTMAX] = VECTOR(bt_cpu_softmax),
     [OP_SOFTMAX_GRAD] = VECTOR(bt_cpu_softmax_grad),
     [OP_LOG_SOFTMAX] = VECTOR(bt_cpu_log_softmax),
-    [OP_CROSS_ENTROPY] = VECTOR(bt_cpu_cross_entropy, .scratch_bytes = bt_cpu_cross_entropy_scratch),
+    [OP_CROSS_ENTROPY] =
+        VECTOR(bt_cpu_cross_entropy, .scratch_bytes = bt_cpu_cross_entropy_scratch),
     [OP_CROSS_ENTROPY_GRAD] = VECTOR(bt_cpu_cross_entropy_grad),
     [OP_DROPOUT] = VECTOR(bt_cpu_dropout, .follow = bt_cpu_follow_dropout),
     [OP_RANDOM] = VECTOR(bt_cpu_random),

@@ -91,6 +91,6 @@ void bt_join_parts(const cpu_task *task, float *parts, int64_t count) {
     list.parts = parts;
     cpu_task pass = *task;
     pass.state = &list;
-    bt_parallel_for(&pass, type_count(&task->op->outputs[0]), count + 2 * (int64_t)task->follower_count,
-                    join_range);
+    bt_parallel_for(&pass, type_count(&task->op->outputs[0]),
+                    count + 2 * (int64_t)task->follower_count, join_range);
 }

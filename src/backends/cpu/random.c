@@ -8,8 +8,8 @@
 enum { RUN = 4 * DRAWN_AT_ONCE };
 
 static void for_each_run(const cpu_task *task, range_function body) {
-    bt_parallel_for(task, divide_up(type_count(&task->op->outputs[0]), RUN),
-                    (int64_t)RUN * 3, body);
+    bt_parallel_for(task, divide_up(type_count(&task->op->outputs[0]), RUN), (int64_t)RUN * 3,
+                    body);
 }
 
 VECTORIZED static void drop(const cpu_task *task, const float *x, float *y, int64_t first,
@@ -19,10 +19,12 @@ VECTORIZED static void drop(const cpu_task *task, const float *x, float *y, int6
         uint32_t bits[RUN];
         int64_t skipped = (first + done) % 4;
         int64_t length = min_of(RUN - skipped, count - done);
-        task->cpu->vectors->draw_bits(dropout.seed, task->inputs[1], first + done - skipped, skipped + length, bits);
+        task->cpu->vectors->draw_bits(dropout.seed, task->inputs[1], first + done - skipped,
+                                      skipped + length, bits);
 #pragma omp simd
         for (int64_t i = 0; i < length; i++) {
-            y[done + i] = keep_if(bits[skipped + i] >= dropout.threshold, x[done + i] * dropout.scale);
+            y[done + i] =
+                keep_if(bits[skipped + i] >= dropout.threshold, x[done + i] * dropout.scale);
         }
         done += length;
     }

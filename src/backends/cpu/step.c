@@ -48,7 +48,8 @@ berth_status bt_host_step_prepare(host_step *self, const processor *cpu,
         return FAIL(error, BERTH_ERROR_UNSUPPORTED, "there is no kernel for %s",
                     bt_operation_name(bound->op));
     }
-    *choice = (kernel_choice){.dispatches = 1, .saving = kernel->saving == NULL ? 0 : kernel->saving(task->op)};
+    *choice = (kernel_choice){.dispatches = 1,
+                              .saving = kernel->saving == NULL ? 0 : kernel->saving(task->op)};
     bt_text_append(choice->name, sizeof choice->name, "%s", kernel->name);
     if (kernel->prepare == NULL) {
         choice->scratch_bytes = kernel->scratch_bytes == NULL ? 0 : kernel->scratch_bytes(task);

@@ -138,7 +138,8 @@ void bt_team_run(team *self, int64_t count, item_function *body, const void *job
         uint64_t end = (uint64_t)((count * (i + 1) + self->threads - 1) / self->threads);
         atomic_store_explicit(&self->workers[i].unclaimed, end << 32 | first, memory_order_release);
     }
-    /* A worker that misses this ring sleeps through the job, and the others do its items. */
+    /* Either a worker that is falling asleep sees its items, or this sees the sleeper. */
+    atomic_thread_fence(memory_order_seq_cst);
     if (atomic_load_explicit(&self->sleepers, memory_order_relaxed) > 0) {
         bt_bell_ring(self->bell);
     }

@@ -77,11 +77,12 @@ VECTORIZED static void apply(const cpu_task *task, const float *x, float *y, int
 
 static void for_each_element(const cpu_task *task, range_function body) {
     bt_parallel_produce(task, type_count(&task->op->outputs[0]),
-                    bt_unary_is_transcendental(task->op) ? SLOW_ELEMENT_COST : 1, body);
+                        bt_unary_is_transcendental(task->op) ? SLOW_ELEMENT_COST : 1, body);
 }
 
 static void unary_range(const cpu_task *task, int64_t begin, int64_t end) {
-    apply(task, (const float *)task->inputs[0] + begin, (float *)task->outputs[0] + begin, end - begin);
+    apply(task, (const float *)task->inputs[0] + begin, (float *)task->outputs[0] + begin,
+          end - begin);
 }
 
 void bt_cpu_follow_unary(const cpu_task *task, float *values, int64_t first, int64_t count) {
@@ -93,7 +94,8 @@ void bt_cpu_unary(const cpu_task *task) {
     for_each_element(task, unary_range);
 }
 
-VECTORIZED static void apply_slope(const cpu_task *task, const float *at, const float *dy, float *dx, int64_t count) {
+VECTORIZED static void apply_slope(const cpu_task *task, const float *at, const float *dy,
+                                   float *dx, int64_t count) {
     float alpha = task->op->attributes.unary.alpha;
     float beta = task->op->attributes.unary.beta;
     switch (task->op->attributes.unary.function) {
@@ -140,7 +142,9 @@ VECTORIZED static void apply_slope(const cpu_task *task, const float *at, const 
 }
 
 static void unary_grad_range(const cpu_task *task, int64_t begin, int64_t end) {
-    apply_slope(task, (const float *)task->inputs[0] + begin, (const float *)task->inputs[1] + begin, (float *)task->outputs[0] + begin, end - begin);
+    apply_slope(task, (const float *)task->inputs[0] + begin,
+                (const float *)task->inputs[1] + begin, (float *)task->outputs[0] + begin,
+                end - begin);
 }
 
 void bt_cpu_follow_unary_grad(const cpu_task *task, float *values, int64_t first, int64_t count) {

@@ -38,7 +38,8 @@ static berth_status ask(placement_problem *self, size_t where) {
     asked->asked = true;
     asked->failure = opened == BERTH_OK ? NULL : bt_region_copy(&self->memory, error->message);
     const site there = {.device = asked->device};
-    const site **sites = bt_region_alloc(&self->memory, self->layout->graph->nodes.count, sizeof(site *));
+    const site **sites =
+        bt_region_alloc(&self->memory, self->layout->graph->nodes.count, sizeof(site *));
     if (sites == NULL) {
         return FAIL_MEMORY(error);
     }
@@ -46,7 +47,8 @@ static berth_status ask(placement_problem *self, size_t where) {
         sites[self->tasks[t].node->index] = &there;
     }
     node_order order;
-    TRY(bt_order_nodes(&(order_request){self->layout, sites, opened == BERTH_OK, &self->memory}, &order));
+    TRY(bt_order_nodes(&(order_request){self->layout, sites, opened == BERTH_OK, &self->memory},
+                       &order));
     for (size_t i = 0; i < order.count; i++) {
         TRY(ask_about(self, where, &order.items[i]));
     }

@@ -10,7 +10,8 @@ double bt_task_seconds(const placement_problem *self, const task *next, size_t w
     if (next->answers[where].refusal != NULL) {
         return INFINITY;
     }
-    return bt_work_seconds(costs, &next->answers[where].work) + costs->launch * next->answers[where].dispatches;
+    return bt_work_seconds(costs, &next->answers[where].work) +
+           costs->launch * next->answers[where].dispatches;
 }
 
 /* The host first waits for the work that makes the tensor, and then for the copy. */

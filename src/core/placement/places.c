@@ -122,7 +122,8 @@ berth_status bt_survey_open(survey *self, const plan *layout, const plan_request
     }
     self->spare = assignments + (problem->place_count + 1) * groups;
     /* Asking the CPU loads no driver, and what it fuses and saves changes its step a great deal. */
-    bool has_cpu = problem->place_count > 0 && problem->places[0].device->backend_index == CPU_BACKEND;
+    bool has_cpu =
+        problem->place_count > 0 && problem->places[0].device->backend_index == CPU_BACKEND;
     bool changed = false;
     return has_cpu ? bt_survey_ask(self, PLACE_BIT(0), &changed) : bt_survey_find_routes(self);
 }

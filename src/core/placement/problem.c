@@ -162,9 +162,10 @@ static void measure_distances(placement_problem *self, tensor_note *notes) {
     }
 }
 
-/* A result goes to memory that was lately freed, and so is as near as its own op is large. An update
- * writes where it has just read, and so fetches only once. */
-op_work bt_task_work(const placement_problem *self, const task *next, double saving, int fed_input) {
+/* A result goes to memory that was lately freed, and so is as near as its own op is large. An
+ * update writes where it has just read, and so fetches only once. */
+op_work bt_task_work(const placement_problem *self, const task *next, double saving,
+                     int fed_input) {
     const graph_node *node = next->node;
     op_work work = bt_op_work(&node->op, saving);
     for (int i = 0; i < operand_count(node); i++) {

@@ -36,7 +36,7 @@ typedef struct task {
     const graph_node *node;
     size_t group;
     double distances[MAX_INPUTS]; /* The bytes touched since each input last was. */
-    answer *answers; /* By place. */
+    answer *answers;              /* By place. */
 } task;
 
 /* The ops that touch a weight, with those of its gradient; or any other op alone. */

@@ -57,13 +57,14 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
             .kernel = bt_region_copy(self->memory, said->kernel),
             .flops = bt_operation_flops(&node->op),
             .bytes = bt_operation_bytes(&node->op),
-            .time = source->task_seconds != NULL
-                        ? figure(source->task_seconds[t], BERTH_MEASURED)
-                        : figure(bt_work_seconds(&problem->places[where].costs, &said->work),
-                                 modelled),
+            .time =
+                source->task_seconds != NULL
+                    ? figure(source->task_seconds[t], BERTH_MEASURED)
+                    : figure(bt_work_seconds(&problem->places[where].costs, &said->work), modelled),
             .compute_bound = is_product(&said->work)};
         if (said->leader != NULL && source->assignment[said->leader->group] == where) {
-            add_follower(self->memory, &costs[said->leader - problem->tasks], &costs[t], member, where);
+            add_follower(self->memory, &costs[said->leader - problem->tasks], &costs[t], member,
+                         where);
         } else {
             list[count++] = &costs[t];
         }

@@ -107,8 +107,15 @@ static berth_status draw_values(berth_variable *variable, sampler source, uint64
                     bt_bytes_text(count * sizeof(float)).text);
     }
     const int32_t counter[2] = {0, 0};
-    size_t done = 0;
-    for (int64_t block = 0; done < count; block++) {
+    /* Uniform numbers are never rejected, so their blocks can be drawn side by side. */
+    size_t done = source.kind == UNIFORM ? count / 4 * 4 : 0;
+    for (size_t first = 0; first < done; first += 4) {
+        random_block bits = random_draw(seed, counter, (int64_t)(first / 4));
+        for (size_t i = 0; i < 4; i++) {
+            values[first + i] = (float)(source.centre + centred_unit(bits.word[i]) * source.spread);
+        }
+    }
+    for (int64_t block = (int64_t)(done / 4); done < count; block++) {
         double drawn[4];
         size_t taken = draw_block(source.kind, random_draw(seed, counter, block), drawn);
         for (size_t i = 0; i < taken && done < count; i++) {

@@ -38,11 +38,15 @@ enum { MAX_PADDING_GROWTH = 4 };
 static const cpu_kernel *choose_matmul(const processor *cpu, const operation *op) {
     const cpu_kernel *library = LIBRARY_MATMUL;
     product whole = bt_matmul_product(&(cpu_task){op}, 0);
-    double side = fmin((double)whole.size.m, sqrt((double)whole.size.m * (double)whole.size.n / cpu->threads));
-    bool is_aliased = is_contiguous(&whole.b.columns) && whole.size.n % ALIASED_ROW == 0 && side < UNPACKED_SIDE;
-    bool is_short_gradient = !is_contiguous(&whole.a.columns) && whole.size.k <= SHORT_SUM &&
-                             whole.size.n >= WIDE_ROW;
-    bool is_own = cpu->switches->method == CPU_METHOD_BEST ? is_aliased || is_short_gradient : cpu->switches->method != CPU_METHOD_LIBRARY;
+    double side = fmin((double)whole.size.m,
+                       sqrt((double)whole.size.m * (double)whole.size.n / cpu->threads));
+    bool is_aliased =
+        is_contiguous(&whole.b.columns) && whole.size.n % ALIASED_ROW == 0 && side < UNPACKED_SIDE;
+    bool is_short_gradient =
+        !is_contiguous(&whole.a.columns) && whole.size.k <= SHORT_SUM && whole.size.n >= WIDE_ROW;
+    bool is_own = cpu->switches->method == CPU_METHOD_BEST
+                      ? is_aliased || is_short_gradient
+                      : cpu->switches->method != CPU_METHOD_LIBRARY;
     return is_own || library == NULL ? &bt_tiled_matmul : library;
 }
 
@@ -54,11 +58,12 @@ static bool patches_fit(const operation *op) {
 
 /* A test or a benchmark may ask for a method, which is then used wherever it can be. */
 static const cpu_kernel *asked_for(const processor *cpu, const operation *op) {
-    if (cpu->switches->method == CPU_METHOD_WINOGRAD && bt_winograd_fits(cpu, &op->attributes.window)) {
+    if (cpu->switches->method == CPU_METHOD_WINOGRAD &&
+        bt_winograd_fits(cpu, &op->attributes.window)) {
         return &bt_winograd_convolution;
     }
     return cpu->switches->method == CPU_METHOD_PATCHES && patches_fit(op) ? &bt_patch_convolution
-                                                                : &bt_tap_convolution;
+                                                                          : &bt_tap_convolution;
 }
 
 static const cpu_kernel *choose_convolution(const processor *cpu, const operation *op) {
@@ -79,7 +84,8 @@ static const cpu_kernel *choose_convolution(const processor *cpu, const operatio
     if (bt_winograd_fits(cpu, w) && bt_winograd_cost(w) * least_gain <= inside) {
         return &bt_winograd_convolution;
     }
-    bool is_small = inside * least_gain <= all || w->images * w->y.output * w->x.output <= FEW_PIXELS;
+    bool is_small =
+        inside * least_gain <= all || w->images * w->y.output * w->x.output <= FEW_PIXELS;
     bool is_strided = w->y.stride * w->x.stride > 1;
     int64_t narrowest = min_of(w->channels, w->filters);
     if ((is_small && narrowest >= SOME_CHANNELS) || (is_strided && narrowest >= MANY_CHANNELS)) {

@@ -87,8 +87,8 @@ static berth_status describe_variant(const cpu_task *task, int index, bt_error *
     }
     made->layouts.weights = self->open_weights;
     if (task->op->kind != OP_CONV) {
-        CHECK(bt_onednn_describe_conv(&made->forward_hint, self->engine, OP_CONV, &w, &made->layouts,
-                                      NULL, self->attributes));
+        CHECK(bt_onednn_describe_conv(&made->forward_hint, self->engine, OP_CONV, &w,
+                                      &made->layouts, NULL, self->attributes));
     }
     made->layouts.weights = index == 0 ? self->open_weights : chosen_weights(task);
     CHECK(bt_onednn_describe_conv(&made->description, self->engine, task->op->kind, &w,
@@ -252,7 +252,8 @@ static void run_piece(const void *job, int64_t item, const team_member *member) 
 static berth_status run_conv(const cpu_task *task, bt_error *error) {
     const conv_state *self = task->state;
     if (!is_kernel_grad(task)) {
-        TRY(bt_onednn_check(execute(self->pieces, &self->pieces->reorder), "reorder a kernel", error));
+        TRY(bt_onednn_check(execute(self->pieces, &self->pieces->reorder), "reorder a kernel",
+                            error));
     }
     bt_team_run(task->cpu->team, self->piece_count, run_piece, task);
     for (int64_t i = 0; i < self->piece_count; i++) {
@@ -295,6 +296,6 @@ static void release_conv(void *state) {
     free(self);
 }
 
-const cpu_kernel bt_onednn_convolution = {"oneDNN",      .run = run_conv, .prepare = prepare_conv,
-                                          .release = release_conv, .leads = true,
-                                          .feeds_updates = true};
+const cpu_kernel bt_onednn_convolution = {
+    "oneDNN",      .run = run_conv,      .prepare = prepare_conv, .release = release_conv,
+    .leads = true, .feeds_updates = true};

@@ -59,4 +59,5 @@ static berth_status run_matmul(const cpu_task *task, bt_error *error) {
 }
 
 const cpu_kernel bt_onednn_matmul = {"oneDNN sgemm", .run = run_matmul,
-                                     .scratch_bytes = scratch_bytes, .leads = true, .feeds_updates = true};
+                                     .scratch_bytes = scratch_bytes, .leads = true,
+                                     .feeds_updates = true};

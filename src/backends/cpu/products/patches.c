@@ -1,5 +1,6 @@
 /* A convolution as one matrix product, which reads its patches straight from the images. It suits
- * few channels, since a sum then runs across the taps. Images that need padding are copied first. */
+ * few channels, since a sum then runs across the taps. Images that need padding are copied first.
+ */
 #include <string.h>
 
 #include "backends/cpu/products/products.h"
@@ -27,7 +28,8 @@ static void pad_rows(const cpu_task *task, int64_t begin, int64_t end) {
     int64_t length = padded_length(&w->x) * w->channels;
     int64_t inside = w->x.input * w->channels;
     for (int64_t row = begin; row < end; row++) {
-        float *to = memset((float *)task->scratch + row * length, 0, (size_t)length * sizeof(float));
+        float *to =
+            memset((float *)task->scratch + row * length, 0, (size_t)length * sizeof(float));
         int64_t y = row % height - w->y.before;
         if (y >= 0 && y < w->y.input) {
             memcpy(to + w->x.before * w->channels,
@@ -45,12 +47,16 @@ static product describe(const cpu_task *task, int64_t index) {
         bt_padded_elements(w) > 0 ? task->scratch : task->inputs[0],
         .rows = {{w->x.stride * w->channels, w->y.stride * row, padded_length(&w->y) * row},
                  {w->x.output, w->y.output}},
-        .columns = {{1, w->x.dilation * w->channels, w->y.dilation * row}, {w->channels, w->x.size}}};
+        .columns = {{1, w->x.dilation * w->channels, w->y.dilation * row},
+                    {w->channels, w->x.size}}};
     matrix by_filters = {task->inputs[1], 0, plain_axis(w->filters), plain_axis(1)};
     int64_t pixels = w->images * w->y.output * w->x.output;
     int64_t cells = w->y.size * w->x.size * w->channels;
     if (task->op->kind == OP_CONV) {
-        return (product){patches, by_filters, by_filters, {pixels, w->filters, cells},
+        return (product){patches,
+                         by_filters,
+                         by_filters,
+                         {pixels, w->filters, cells},
                          task->inputs[PRODUCT_BIAS]};
     }
     return (product){transposed(patches), by_filters, by_filters, {cells, w->filters, pixels}};

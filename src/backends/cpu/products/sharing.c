@@ -54,13 +54,16 @@ static double repeated_work(matmul_sizes size, const product_grid *grid) {
     double k = (double)size.k;
     double sums = parts[ALONG_DEPTH] == 1 ? 0 : (double)parts[ALONG_DEPTH];
     bool crosses = grid->keeps_rows_of_b && parts[ALONG_ROWS] * parts[ALONG_COLUMNS] > 1;
-    return (crosses ? k * n * crossing_cost : 0) + (double)(parts[ALONG_ROWS] - 1) * k * n * b_cost +
-           (double)(parts[ALONG_COLUMNS] - 1) * (m * k * a_cost + (k + m * (double)grid->tensors) * row_end_cost) + sums * m * n * sum_cost +
-           (sums > 0 ? smallest_item : 0);
+    return (crosses ? k * n * crossing_cost : 0) +
+           (double)(parts[ALONG_ROWS] - 1) * k * n * b_cost +
+           (double)(parts[ALONG_COLUMNS] - 1) *
+               (m * k * a_cost + (k + m * (double)grid->tensors) * row_end_cost) +
+           sums * m * n * sum_cost + (sums > 0 ? smallest_item : 0);
 }
 
 /* Multiplies the parts along the best direction by `factor`, unless that repeats over `limit`. */
-static bool cut(product_grid *grid, matmul_sizes size, int64_t panel, int64_t factor, double limit) {
+static bool cut(product_grid *grid, matmul_sizes size, int64_t panel, int64_t factor,
+                double limit) {
     const int64_t most[DIRECTIONS] = {size.m / STRIP_ROWS, divide_up(size.n, panel),
                                       size.k / DEPTH_GRAIN};
     int best = DIRECTIONS;
@@ -85,12 +88,14 @@ static int64_t block_count(const product_grid *grid) {
 
 static product_grid choose_grid(const cpu_task *task, const product_list *list) {
     matmul_sizes size = list->largest;
-    double work = (double)size.m * (double)round_up(size.n, task->cpu->vectors->lanes) * (double)size.k;
+    double work =
+        (double)size.m * (double)round_up(size.n, task->cpu->vectors->lanes) * (double)size.k;
     int64_t panel = task->cpu->vectors->panel;
     int64_t threads = bt_useful_threads(task->cpu, work * (double)list->count);
     product_grid grid = {{1, 1, 1}, feeds_update(task) ? UPDATED_TENSORS : 1};
     product first = list->describe(task, 0);
-    grid.keeps_rows_of_b = is_contiguous(&first.a.columns) && is_contiguous(&first.b.columns) && size.k * size.n <= CACHED_WEIGHTS * threads;
+    grid.keeps_rows_of_b = is_contiguous(&first.a.columns) && is_contiguous(&first.b.columns) &&
+                           size.k * size.n <= CACHED_WEIGHTS * threads;
     /* Several products may differ in size, so each is shared out unless they are many. */
     int64_t wanted = list->count > 4 * threads ? 1 : threads;
     for (int64_t factor = 2; wanted > 1; factor++) {
@@ -103,7 +108,8 @@ static product_grid choose_grid(const cpu_task *task, const product_list *list) 
     }
     double limit = repeated_work(size, &grid) + spare_share * work;
     /* A library does best with the largest blocks. */
-    while (threads > 1 && list->library == NULL && 2 * block_count(&grid) * list->count <= MAX_ITEMS_A_THREAD * threads &&
+    while (threads > 1 && list->library == NULL &&
+           2 * block_count(&grid) * list->count <= MAX_ITEMS_A_THREAD * threads &&
            work / (double)(2 * block_count(&grid)) >= smallest_spare_item &&
            cut(&grid, size, panel, 2, limit)) {
     }
@@ -133,12 +139,13 @@ static void run_block(const void *job, int64_t item, const team_member *member) 
     product whole = self->list->describe(task, item % self->list->count);
     item /= self->list->count;
     int64_t sum = item / parts[ALONG_COLUMNS] / parts[ALONG_ROWS];
-    product_block block = {
-        part_of(whole.size.m, 2, parts[ALONG_ROWS], item / parts[ALONG_COLUMNS] % parts[ALONG_ROWS]),
-        part_of(whole.size.n, task->cpu->vectors->panel, parts[ALONG_COLUMNS],
-                item % parts[ALONG_COLUMNS]),
-        part_of(whole.size.k, DEPTH_GRAIN / 4, parts[ALONG_DEPTH], sum)};
-    whole.c.data = self->grid.is_staged ? self->staging + sum * type_count(&task->op->outputs[0]) : task->outputs[0];
+    product_block block = {part_of(whole.size.m, 2, parts[ALONG_ROWS],
+                                   item / parts[ALONG_COLUMNS] % parts[ALONG_ROWS]),
+                           part_of(whole.size.n, task->cpu->vectors->panel, parts[ALONG_COLUMNS],
+                                   item % parts[ALONG_COLUMNS]),
+                           part_of(whole.size.k, DEPTH_GRAIN / 4, parts[ALONG_DEPTH], sum)};
+    whole.c.data = self->grid.is_staged ? self->staging + sum * type_count(&task->op->outputs[0])
+                                        : task->outputs[0];
     whole.bias = sum == 0 ? whole.bias : NULL;
     whole.followed = task->follower_count > 0 && parts[ALONG_DEPTH] == 1 ? task : NULL;
     if (self->list->library == NULL) {

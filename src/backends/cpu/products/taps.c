@@ -23,17 +23,16 @@ static tap_view view_of(const window_attributes *w, int64_t tap) {
     tap_reach xs = bt_tap_reach(&w->x, tap_x);
     int64_t in_row = w->x.input * w->channels;
     int64_t out_row = w->x.output * w->filters;
-    return (tap_view){
-        {NULL,
-         ys.first_input * in_row + xs.first_input * w->channels,
-         {{w->x.stride * w->channels, w->y.stride * in_row, w->y.input * in_row},
-          {xs.count, ys.count}},
-         plain_axis(1)},
-        {NULL,
-         ys.first_output * out_row + xs.first_output * w->filters,
-         {{w->filters, out_row, w->y.output * out_row}, {xs.count, ys.count}},
-         plain_axis(1)},
-        ys.count * xs.count};
+    return (tap_view){{NULL,
+                       ys.first_input * in_row + xs.first_input * w->channels,
+                       {{w->x.stride * w->channels, w->y.stride * in_row, w->y.input * in_row},
+                        {xs.count, ys.count}},
+                       plain_axis(1)},
+                      {NULL,
+                       ys.first_output * out_row + xs.first_output * w->filters,
+                       {{w->filters, out_row, w->y.output * out_row}, {xs.count, ys.count}},
+                       plain_axis(1)},
+                      ys.count * xs.count};
 }
 
 static matrix with_data(matrix view, void *data) {
@@ -99,11 +98,12 @@ static void add_taps(const void *job, int64_t item, const team_member *member) {
     for (int64_t tap = 0; tap < w->y.size * w->x.size; tap++) {
         tap_view view = view_of(w, tap);
         matrix weights = tap_weights(w, tap, task->inputs[1]);
-        product term = {with_data(forward ? view.inputs : view.outputs, task->inputs[0]),
-                        forward ? weights : transposed(weights),
-                        with_data(forward ? view.outputs : view.inputs, task->outputs[0]),
-                        {w->images * view.pixels, self->columns, forward ? w->channels : w->filters},
-                        .accumulates = true};
+        product term = {
+            with_data(forward ? view.inputs : view.outputs, task->inputs[0]),
+            forward ? weights : transposed(weights),
+            with_data(forward ? view.outputs : view.inputs, task->outputs[0]),
+            {w->images * view.pixels, self->columns, forward ? w->channels : w->filters},
+            .accumulates = true};
         product_block block = {
             {images.begin * view.pixels, images.end * view.pixels}, columns, {0, term.size.k}};
         task->cpu->vectors->multiply(&term, block, member->workspace);
@@ -126,7 +126,8 @@ static tap_sum plan_sum(const cpu_task *task) {
         bool is_tall = type_rows(result) / sum.image_parts > 2 * sum.columns / sum.column_parts;
         if (sum.image_parts < images && (is_tall || sum.column_parts == panels)) {
             sum.image_parts = min_of(2 * sum.image_parts, images);
-        } else if (sum.column_parts < panels && (sum.image_parts * sum.column_parts < threads || sum.columns / sum.column_parts > NARROW_BLOCK)) {
+        } else if (sum.column_parts < panels && (sum.image_parts * sum.column_parts < threads ||
+                                                 sum.columns / sum.column_parts > NARROW_BLOCK)) {
             sum.column_parts = min_of(2 * sum.column_parts, panels);
         } else {
             break;
@@ -154,6 +155,6 @@ static double saving(const operation *op) {
     return 1 - bt_window_inside_share(&op->attributes.window);
 }
 
-const cpu_kernel bt_tap_convolution = {"product for each tap", convolve,
-                                       .scratch_bytes = scratch_bytes, .saving = saving, .leads = true,
-                                       .feeds_updates = true};
+const cpu_kernel bt_tap_convolution = {
+    "product for each tap", convolve,      .scratch_bytes = scratch_bytes,
+    .saving = saving,       .leads = true, .feeds_updates = true};

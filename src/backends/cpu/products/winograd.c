@@ -5,14 +5,16 @@
 /* A block has more tiles the larger the kernel, which each block fetches again. */
 enum { FEWEST_TILES = 24, MOST_TILES = 96, WEIGHTS_FOR_EACH_TILE = 1400 };
 
-/* The tiles that a kernel's gradient sums at a time, and the most channels or filters in a block. */
+/* The tiles that a kernel's gradient sums at a time, and the most channels or filters in a block.
+ */
 enum { GRADIENT_TILES = 64, GRADIENT_BLOCK = 128 };
 
 /* Where the tiles are many, so are the items, for evening out a thread that is late. */
 enum { GRADIENT_ITEMS_A_THREAD = 4 };
 
 static bool is_dense(const window_axis *axis) {
-    return axis->stride == 1 && axis->dilation == 1 && axis->size >= 2 && axis->size < WINOGRAD_SIDE;
+    return axis->stride == 1 && axis->dilation == 1 && axis->size >= 2 &&
+           axis->size < WINOGRAD_SIDE;
 }
 
 bool bt_winograd_fits(const processor *cpu, const window_attributes *window) {
@@ -27,14 +29,17 @@ static window_axis reversed(window_axis axis) {
 }
 
 static winograd_shape shape_of(const window_attributes *window, op_kind kind) {
-    winograd_shape shape = {*window, kind == OP_CONV_INPUT_GRAD, WINOGRAD_SIDE + 1 - window->x.size};
+    winograd_shape shape = {*window, kind == OP_CONV_INPUT_GRAD,
+                            WINOGRAD_SIDE + 1 - window->x.size};
     if (shape.flips) {
-        shape.window = (window_attributes){window->images,      window->filters, window->channels, 1,
-                                           reversed(window->y), reversed(window->x)};
+        shape.window =
+            (window_attributes){window->images,      window->filters,    window->channels, 1,
+                                reversed(window->y), reversed(window->x)};
     }
     shape.tiles_across = divide_up(shape.window.x.output, shape.step);
     shape.tiles_down = divide_up(shape.window.y.output, shape.step);
-    int64_t tiles = round_up(window->channels * window->filters / WEIGHTS_FOR_EACH_TILE, STRIP_ROWS);
+    int64_t tiles =
+        round_up(window->channels * window->filters / WEIGHTS_FOR_EACH_TILE, STRIP_ROWS);
     shape.tiles_at_once =
         kind == OP_CONV_KERNEL_GRAD ? GRADIENT_TILES : clamp_to(tiles, FEWEST_TILES, MOST_TILES);
     return shape;
@@ -95,7 +100,8 @@ static void plan_gradient(winograd_job *job, int64_t threads) {
     int64_t spare = threads == 1 ? 1 : clamp_to(rounds / (4 * threads), 1, GRADIENT_ITEMS_A_THREAD);
     job->tile_parts = min_of(divide_up(threads * spare, blocks), rounds);
     int64_t lacking = divide_up(threads, blocks * job->tile_parts);
-    job->filter_parts = min_of(job->filter_parts * lacking, divide_up(w->filters, task->cpu->vectors->panel));
+    job->filter_parts =
+        min_of(job->filter_parts * lacking, divide_up(w->filters, task->cpu->vectors->panel));
     bool is_staged = job->tile_parts > 1 || task->follower_count > 0;
     job->shared_floats = is_staged ? job->tile_parts * type_count(&task->op->outputs[0]) : 0;
     int64_t channels = min_of(w->channels, GRADIENT_BLOCK);
@@ -123,7 +129,8 @@ static int64_t scratch_bytes(const cpu_task *task) {
 }
 
 static interval kernel_block(int64_t count, int64_t index) {
-    return (interval){index * WINOGRAD_KERNEL_BLOCK, min_of((index + 1) * WINOGRAD_KERNEL_BLOCK, count)};
+    return (interval){index * WINOGRAD_KERNEL_BLOCK,
+                      min_of((index + 1) * WINOGRAD_KERNEL_BLOCK, count)};
 }
 
 /* Blocks are taken in the order in which the kernel is stored. */
@@ -182,5 +189,6 @@ static double saving(const operation *op) {
     return 1 - 2 * bt_winograd_cost(&op->attributes.window) / bt_operation_flops(op);
 }
 
-const cpu_kernel bt_winograd_convolution = {"Winograd", convolve, .scratch_bytes = scratch_bytes, .saving = saving,
-                                            .leads = true, .feeds_updates = true};
+const cpu_kernel bt_winograd_convolution = {
+    "Winograd",       convolve,      .scratch_bytes = scratch_bytes,
+    .saving = saving, .leads = true, .feeds_updates = true};

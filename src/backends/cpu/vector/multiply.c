@@ -64,7 +64,7 @@ typedef struct {
     int followed_count;
 
     product_block now;
-    const float *a; /* The block of a, whose elements the tables in `room` find. */
+    const float *a;   /* The block of a, whose elements the tables in `room` find. */
     interval pending; /* The elements of c that are finished but have not been followed. */
 } multiplier;
 
@@ -103,19 +103,22 @@ static void choose_blocks(multiplier *self) {
     int64_t rows = length_of(self->all.rows);
     int64_t columns = length_of(self->all.columns);
     int64_t depth = length_of(self->all.depth);
-    bool in_place = is_plain(&whole->b.rows) && is_contiguous(&whole->b.columns) &&
-                    columns % LANES == 0;
+    bool in_place =
+        is_plain(&whole->b.rows) && is_contiguous(&whole->b.columns) && columns % LANES == 0;
     bool near = whole->b.rows.strides[0] <= NEAR_STRIDE;
     bool streams = in_place && !near && rows <= STRIP_ROWS && whole->c.data != NULL;
     self->packs_b = !streams && !(in_place && near);
     int64_t a_stride = whole->a.columns.strides[0];
     self->packs_a = is_contiguous(&whole->a.rows) && a_stride > NEAR_STRIDE &&
-                    (depth > SHORT_DEPTH || a_stride % (2 * (int64_t)NEAR_STRIDE) == 0 || whole->size.m * whole->size.k > NEAR_FLOATS);
-    self->fetches_a = (self->packs_a || is_contiguous(&whole->a.columns)) && whole->size.m * whole->size.k > NEAR_FLOATS;
+                    (depth > SHORT_DEPTH || a_stride % (2 * (int64_t)NEAR_STRIDE) == 0 ||
+                     whole->size.m * whole->size.k > NEAR_FLOATS);
+    self->fetches_a = (self->packs_a || is_contiguous(&whole->a.columns)) &&
+                      whole->size.m * whole->size.k > NEAR_FLOATS;
     self->fetches_b = self->packs_b && whole->size.k * whole->size.n > NEAR_FLOATS;
     int64_t deepest = whole->c.data == NULL ? MAX_DEPTH : (streams ? STREAMED_DEPTH : USUAL_DEPTH);
     self->depth_at_once = max_of(even_blocks(depth, deepest, LINE_FLOATS), 1);
-    int64_t widest = clamp_to(BLOCK_FLOATS / self->depth_at_once / PANEL * PANEL, PANEL, MAX_COLUMNS);
+    int64_t widest =
+        clamp_to(BLOCK_FLOATS / self->depth_at_once / PANEL * PANEL, PANEL, MAX_COLUMNS);
     self->columns_at_once = even_blocks(columns, widest, PANEL);
     int64_t tallest = self->packs_a ? PACKED_A_FLOATS / self->depth_at_once : MAX_ROWS;
     self->rows_at_once =
@@ -179,8 +182,8 @@ static interval block_from(int64_t begin, int64_t size, interval all) {
 }
 
 /* Lists the runs of memory in a block of a matrix that is contiguous along one axis. */
-static lookahead runs_of(const multiplier *self, const matrix *whole, interval rows, interval columns,
-                         const float **runs) {
+static lookahead runs_of(const multiplier *self, const matrix *whole, interval rows,
+                         interval columns, const float **runs) {
     bool by_rows = is_contiguous(&whole->columns);
     interval across = by_rows ? rows : columns;
     interval along = by_rows ? columns : rows;
@@ -208,7 +211,8 @@ static void list_coming(const multiplier *self, lookahead *a, lookahead *b) {
     }
 }
 
-static inline void fetch_run(const multiplier *self, strip *next, const float *run, int64_t length) {
+static inline void fetch_run(const multiplier *self, strip *next, const float *run,
+                             int64_t length) {
     int64_t count = min_of(divide_up(length, LINE_FLOATS), MAX_LINES_AHEAD - next->ahead_count);
     const float **lines = self->room->lines + next->ahead_count;
     for (int64_t i = 0; i < count; i++) {

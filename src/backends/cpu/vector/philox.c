@@ -35,7 +35,8 @@ INLINE void mix(words word[4], const words keys[2]) {
 }
 
 INLINE void store_blocks(const words word[4], uint32_t *bits) {
-    words halves[2] = {(word[0] & UINT32_MAX) | word[1] << 32, (word[2] & UINT32_MAX) | word[3] << 32};
+    words halves[2] = {(word[0] & UINT32_MAX) | word[1] << 32,
+                       (word[2] & UINT32_MAX) | word[3] << 32};
     uint64_t blocks[WIDE_LANES][2];
     UNROLLED for (int lane = 0; lane < WIDE_LANES; lane++) {
         blocks[lane][0] = halves[0][lane];

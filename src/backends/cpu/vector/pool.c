@@ -47,8 +47,8 @@ INLINE vector find_largest(const float *x, patch cells, int64_t count, mask *win
     return best;
 }
 
-INLINE void pool_channels(const float *x, const float *dy, float *result, patch cells, bool is_gradient,
-                          int64_t count) {
+INLINE void pool_channels(const float *x, const float *dy, float *result, patch cells,
+                          bool is_gradient, int64_t count) {
     mask winners;
     vector best = find_largest(x, cells, count, &winners);
     if (!is_gradient) {
@@ -74,8 +74,7 @@ INLINE void pool_window(const cpu_task *task, patch cells, int64_t output, bool 
         pool_channels(x + c, dy + c, result + c, cells, is_gradient, LANES);
     }
     if (c < cells.column_step) {
-        pool_channels(x + c, dy + c, result + c, cells, is_gradient,
-                      cells.column_step - c);
+        pool_channels(x + c, dy + c, result + c, cells, is_gradient, cells.column_step - c);
     }
 }
 
@@ -86,11 +85,13 @@ INLINE void pool_windows(const cpu_task *task, int64_t row, bool is_gradient) {
     int64_t top = (row / w.y.output * w.y.input + ys.begin) * row_step;
     for (int64_t column = 0; column < w.x.output; column++) {
         interval xs = covered(&w.x, column);
-        patch cells = {top + xs.begin * w.channels, length_of(ys), length_of(xs), row_step, w.channels};
+        patch cells = {top + xs.begin * w.channels, length_of(ys), length_of(xs), row_step,
+                       w.channels};
         int64_t output = (row * w.x.output + column) * w.channels;
         /* The usual window, for which the loops over cells vanish. */
         if (cells.rows == 2 && cells.columns == 2) {
-            pool_window(task, (patch){cells.first, 2, 2, row_step, w.channels}, output, is_gradient);
+            pool_window(task, (patch){cells.first, 2, 2, row_step, w.channels}, output,
+                        is_gradient);
         } else {
             pool_window(task, cells, output, is_gradient);
         }

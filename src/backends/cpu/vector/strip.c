@@ -17,7 +17,8 @@ typedef struct {
     bool accumulates;
 } destination;
 
-INLINE void multiply_panel(const strip *self, const float *b, destination to, fetcher *fetch, int rows, int vectors) {
+INLINE void multiply_panel(const strip *self, const float *b, destination to, fetcher *fetch,
+                           int rows, int vectors) {
     vector sums[STRIP_ROWS][PANEL_VECTORS];
     const float *a[STRIP_ROWS];
     UNROLLED for (int i = 0; i < rows; i++) {
@@ -77,7 +78,8 @@ INLINE void multiply_whole_panels(const strip *self, fetcher *fetch, int64_t pan
     }
 }
 
-INLINE void multiply_narrow_panel(const strip *self, const float *b, destination to, fetcher *fetch, int rows, int64_t vectors) {
+INLINE void multiply_narrow_panel(const strip *self, const float *b, destination to, fetcher *fetch,
+                                  int rows, int64_t vectors) {
     UNROLLED for (int count = 1; count <= PANEL_VECTORS; count++) {
         if (vectors == count) {
             multiply_panel(self, b, to, fetch, rows, count);
@@ -94,7 +96,8 @@ INLINE void multiply_last_panel(const strip *self, fetcher *fetch, int64_t panel
     float *const tile_rows[STRIP_ROWS] = {tile[0], tile[1], tile[2], tile[3], tile[4], tile[5]};
     bool ragged = columns % LANES != 0;
     multiply_narrow_panel(self, self->b + panel * self->b_panel,
-                          ragged ? (destination){tile_rows} : to, fetch, rows, divide_up(columns, LANES));
+                          ragged ? (destination){tile_rows} : to, fetch, rows,
+                          divide_up(columns, LANES));
     for (int i = 0; ragged && i < rows; i++) {
         float *c = to.rows[i] + to.offset;
         const float *base = to.accumulates ? c : bias;

@@ -92,7 +92,8 @@ INLINE void spread_tile(float *const *cells, int64_t offset, float *planes, int6
         spread(row, rows[y]);
     }
     UNROLLED for (int x = 0; x < SIDE; x++) {
-        vector column[SIDE] = {rows[0][x], rows[1][x], rows[2][x], rows[3][x], rows[4][x], rows[5][x]};
+        vector column[SIDE] = {rows[0][x], rows[1][x], rows[2][x],
+                               rows[3][x], rows[4][x], rows[5][x]};
         vector values[SIDE];
         spread(column, values);
         UNROLLED for (int y = 0; y < SIDE; y++) {

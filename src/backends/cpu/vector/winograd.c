@@ -46,7 +46,8 @@ typedef struct {
 
 static tiled_images inputs_of(const winograd_shape *shape, float *data) {
     const window_attributes *w = &shape->window;
-    return (tiled_images){data, w->y.input, w->x.input, w->channels, -w->y.before, -w->x.before, SIDE};
+    return (tiled_images){data,         w->y.input,   w->x.input, w->channels,
+                          -w->y.before, -w->x.before, SIDE};
 }
 
 static tiled_images outputs_of(const winograd_shape *shape, float *data) {
@@ -60,9 +61,11 @@ typedef struct {
     int64_t x;
 } tile_corner;
 
-static tile_corner corner_of(const winograd_shape *shape, const tiled_images *images, int64_t tile) {
+static tile_corner corner_of(const winograd_shape *shape, const tiled_images *images,
+                             int64_t tile) {
     int64_t row = tile / shape->tiles_across;
-    return (tile_corner){row / shape->tiles_down, images->top + row % shape->tiles_down * shape->step,
+    return (tile_corner){row / shape->tiles_down,
+                         images->top + row % shape->tiles_down * shape->step,
                          images->left + tile % shape->tiles_across * shape->step};
 }
 
@@ -172,7 +175,8 @@ static void pack_taps(const winograd_shape *shape, winograd_block block, const f
         rows[c] = (block.channels.begin + c) * w->filters + block.filters.begin;
     }
     for (int64_t tap = 0; tap < count; tap++) {
-        const float *from = kernel + (shape->flips ? count - 1 - tap : tap) * w->channels * w->filters;
+        const float *from =
+            kernel + (shape->flips ? count - 1 - tap : tap) * w->channels * w->filters;
         taps[tap] = room + tap * winograd_plane(channels, filters, PANEL);
         if (shape->flips) {
             from += block.filters.begin * w->channels + block.channels.begin;
@@ -210,7 +214,8 @@ static void follow_tiles(const winograd_shape *shape, winograd_block block, cons
         int64_t width = min_of(images->side, images->width - corner.x);
         for (int64_t y = corner.y; y < min_of(corner.y + images->side, images->height); y++) {
             for (int64_t x = 0; x < (adjoins ? 1 : width); x++) {
-                int64_t first = cell_place(images, corner.image, y, corner.x + x) + block.filters.begin;
+                int64_t first =
+                    cell_place(images, corner.image, y, corner.x + x) + block.filters.begin;
                 bt_follow(task, images->data + first, first,
                           length_of(block.filters) * (adjoins ? width : 1));
             }
@@ -244,8 +249,8 @@ static void combine_taps(const winograd_shape *shape, winograd_block block, cons
     const window_attributes *w = &shape->window;
     float *taps[WINOGRAD_PLANES];
     for (int64_t tap = 0; tap < w->y.size * w->x.size; tap++) {
-        taps[tap] =
-            gradient + (tap * w->channels + block.channels.begin) * w->filters + block.filters.begin;
+        taps[tap] = gradient + (tap * w->channels + block.channels.begin) * w->filters +
+                    block.filters.begin;
     }
     for (int64_t c = 0; c < length_of(block.channels); c++) {
         for (int64_t f = 0; f < length_of(block.filters); f += LANES) {
@@ -270,9 +275,12 @@ void IN_SET(bt_winograd_gradient)(const winograd_shape *shape, winograd_block bl
         interval tiles = {block.tiles.begin + some.begin, block.tiles.begin + some.end};
         transform_tiles(shape, &x, tiles, block.channels, &inputs);
         transform_tiles(shape, &dy, tiles, block.filters, &outputs);
-        multiply_planes(&(plane_product){&inputs, &outputs, &sums,
+        multiply_planes(&(plane_product){&inputs,
+                                         &outputs,
+                                         &sums,
                                          {channels, filters, length_of(tiles)},
-                                         .turns_a = true, .accumulates = round > 0});
+                                         .turns_a = true,
+                                         .accumulates = round > 0});
     }
     combine_taps(shape, block, &sums, gradient);
 }

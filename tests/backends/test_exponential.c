@@ -1,0 +1,48 @@
+/* The CPU's own exponential and its kin, against libm in double, value by value. */
+#include <float.h>
+
+#include "backends/cpu/exponential.h"
+#include "support/support.h"
+
+static void expect_accurate(const char *name, float x, float actual, double expected) {
+    const double most_roundings = 3;
+    bool is_close =
+        fabs(actual - expected) <= most_roundings * FLT_EPSILON * fabs(expected) + FLT_MIN;
+    EXPECT(is_close || actual == (float)expected || (isnan(actual) && isnan(expected)),
+           "%s(%a) is %a, not %a", name, (double)x, (double)actual, expected);
+}
+
+static void check_at(float x) {
+    expect_accurate("exp", x, vector_exp(x), exp((double)x));
+    expect_accurate("tanh", x, vector_tanh(x), tanh((double)x));
+    if (!(x > 80)) {
+        expect_accurate("expm1", x, vector_expm1(x), expm1((double)x));
+    }
+}
+
+static void floats_of_every_size_are_within_a_few_roundings(void **state) {
+    (void)state;
+    enum { STRIDE = 1009 };
+    for (uint64_t pattern = 0; pattern <= UINT32_MAX; pattern += STRIDE) {
+        uint32_t bits = (uint32_t)pattern;
+        float x = 0;
+        memcpy(&x, &bits, sizeof x);
+        check_at(x);
+    }
+}
+
+static void the_ends_of_the_range_are_exact(void **state) {
+    (void)state;
+    assert_true(vector_exp(0) == 1 && vector_exp(-INFINITY) == 0 && isinf(vector_exp(INFINITY)));
+    assert_true(isfinite(vector_exp(88.72F)) && isinf(vector_exp(88.73F)));
+    assert_true(vector_expm1(0) == 0 && vector_expm1(-INFINITY) == -1);
+    assert_true(vector_tanh(0) == 0 && vector_tanh(INFINITY) == 1 && vector_tanh(-INFINITY) == -1);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(floats_of_every_size_are_within_a_few_roundings),
+        cmocka_unit_test(the_ends_of_the_range_are_exact),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
