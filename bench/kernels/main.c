@@ -1,10 +1,10 @@
 /* Times the CPU's kernels for products and convolutions against oneDNN, class by class.
  *
- *   bench-kernels [--all] [CLASS]
+ *   bench-kernels [--all] [GROUP]
  *
  * Each pass of each shape is run in turns by oneDNN and by the kernel that Berth chooses, on the
- * same threads. With --all, every other method takes turns too. Operands are as far from the core
- * as they are in a training step, since a buffer larger than the caches is written before each run.
+ * same threads and with the same op fused after it. With --all, every other method takes turns too.
+ * The last lines sum up each kernel over the passes for which it was chosen.
  */
 #include <math.h>
 #include <stdio.h>
@@ -18,7 +18,7 @@
 
 /* A window of 0 makes it a dense layer. Convolutions have "same" padding. */
 typedef struct {
-    const char *class_name;
+    const char *group;
     int64_t batch;
     int64_t side;
     int64_t window;
@@ -129,7 +129,8 @@ static stopwatch open_pass(berth_context *context, const layer_shape *shape, int
     return watch;
 }
 
-/* A layer that is small on its own is taken to be from a model that fits the caches. */
+/* A layer that is small on its own is taken to be from a model that fits the caches. Any other
+ * finds its operands as far away as it would in a step. */
 static double time_run(const stopwatch *watch, char *evicting) {
     enum { CACHED_BYTES = 4 << 20, CACHED_RUNS = 8 };
     berth_context *context = watch->program->context;
@@ -143,9 +144,26 @@ static double time_run(const stopwatch *watch, char *evicting) {
     return seconds;
 }
 
-/* Prints a row, and returns the chosen kernel's speed over oneDNN's. */
-static double time_pass(berth_context *context, const layer_shape *shape, int pass, int methods,
-                        char *evicting) {
+/* A kernel's speed over oneDNN's, in the passes for which it was chosen. */
+typedef struct {
+    kernel_choice kernel;
+    int passes;
+    double logarithms;
+    double least;
+    double most;
+} kernel_gain;
+
+static void add_gain(kernel_gain *gains, const kernel_choice *kernel, double ratio) {
+    while (gains->passes > 0 && strcmp(gains->kernel.name, kernel->name) != 0) {
+        gains++;
+    }
+    *gains = (kernel_gain){*kernel, gains->passes + 1, gains->logarithms + log(ratio),
+                           gains->passes > 0 ? fmin(gains->least, ratio) : ratio,
+                           fmax(gains->most, ratio)};
+}
+
+static void time_pass(berth_context *context, const layer_shape *shape, int pass, int methods,
+                      char *evicting, kernel_gain *gains) {
     static const char *const pass_names[PASSES] = {"forward", "input", "kernel"};
     stopwatch watches[CPU_METHOD_COUNT];
     double seconds[CPU_METHOD_COUNT][ROUNDS];
@@ -172,10 +190,10 @@ static double time_pass(berth_context *context, const layer_shape *shape, int pa
         printf(" %8.0f", chosen->flops / bt_median(seconds[method], ROUNDS) * 1e-9);
     }
     printf("\n");
+    add_gain(gains, &chosen->actions.items[0].kernel, ratio);
     for (int method = 0; method < methods; method++) {
         bt_stopwatch_close(&watches[method]);
     }
-    return ratio;
 }
 
 int main(int argc, char **argv) {
@@ -187,22 +205,17 @@ int main(int argc, char **argv) {
     require(NULL, evicting == NULL ? BERTH_ERROR_MEMORY : BERTH_OK);
     printf("%-38s %-8s %-22s %5s %8s %8s%s   (GFLOP/s of the plain sums)\n", "Layer", "Pass",
            "Chosen", "Gain", "Chosen", "oneDNN", all ? "  Patches     Taps Winograd" : "");
-    double logarithms = 0;
-    int count = 0;
-    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
-        const char *class_name = shapes[i].class_name;
-        if (only != NULL && strcmp(only, class_name) != 0) {
-            continue;
+    static kernel_gain gains[COUNT_OF(shapes) * PASSES + 1];
+    for (size_t i = 0; i < COUNT_OF(shapes) * PASSES; i++) {
+        if (only == NULL || strcmp(only, shapes[i / PASSES].group) == 0) {
+            time_pass(context, &shapes[i / PASSES], (int)(i % PASSES),
+                      all ? CPU_METHOD_COUNT : CPU_METHOD_LIBRARY + 1, evicting, gains);
         }
-        for (int pass = 0; pass < PASSES; pass++, count++) {
-            logarithms += log(time_pass(context, &shapes[i], pass,
-                                        all ? CPU_METHOD_COUNT : CPU_METHOD_LIBRARY + 1, evicting));
-        }
-        if (i + 1 == COUNT_OF(shapes) || strcmp(shapes[i + 1].class_name, class_name) != 0) {
-            printf("%s: a geometric mean of %.2f\n\n", class_name, exp(logarithms / count));
-            logarithms = 0;
-            count = 0;
-        }
+    }
+    printf("\n%-22s %6s %14s %6s %6s\n", "Kernel", "Passes", "Geometric mean", "Least", "Most");
+    for (const kernel_gain *next = gains; next->passes > 0; next++) {
+        printf("%-22s %6d %14.2f %6.2f %6.2f\n", next->kernel.name, next->passes,
+               exp(next->logarithms / next->passes), next->least, next->most);
     }
     free(evicting);
     berth_context_destroy(context);

@@ -37,7 +37,7 @@ typedef void (*berth_log_callback)(void *user, berth_log_level level, const char
 /** Settings for a context. */
 typedef struct berth_context_options {
     size_t size;            /**< Set by berth_context_defaults(). */
-    int64_t threads;        /**< CPU threads. 0 takes OpenMP's default, normally one a core. */
+    int64_t threads;        /**< CPU threads. 0 takes OMP_NUM_THREADS, or one a core. */
     berth_log_callback log; /**< NULL drops the messages: Berth never prints. */
     void *log_user;         /**< Passed to `log`. */
     bool deterministic;     /**< If so, no choice depends on a time that was measured. */

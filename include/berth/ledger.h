@@ -14,16 +14,17 @@ BERTH_BEGIN_DECLARATIONS
 /** One op of a program. */
 typedef struct berth_op_record {
     const char *program; /**< The graph's name. A model's are in berth/training.h. */
-    const char *name;    /**< Unique in its program, such as "dense/matmul". */
-    const char *layer;   /**< The layer that it belongs to, or "". */
-    const char *op;      /**< What it computes, such as "matmul". */
-    const char *device;  /**< Where it ran, such as "vulkan:0". */
-    const char *reason;  /**< Why it ran there. */
-    const char *kernel;  /**< The code that the backend chose. */
-    const char *clock;   /**< "device timestamps" or "host clock". */
-    int64_t program_id;  /**< Tells programs apart. Only those alike in every op share one. */
-    double flops;        /**< Arithmetic in one run. */
-    double bytes;        /**< Device memory read and written in one run. */
+    const char
+        *name; /**< Unique in its program: "dense/matmul", or if fused "dense/matmul+relu". */
+    const char *layer;  /**< The layer that it, or its first part, belongs to; or "". */
+    const char *op;     /**< What it computes, such as "matmul" or "matmul+relu". */
+    const char *device; /**< Where it ran, such as "vulkan:0". */
+    const char *reason; /**< Why it ran there. */
+    const char *kernel; /**< The code that the backend chose. */
+    const char *clock;  /**< "device timestamps" or "host clock". */
+    int64_t program_id; /**< Tells programs apart. Only those alike in every op share one. */
+    double flops;       /**< Arithmetic in one run. */
+    double bytes;       /**< Device memory read and written in one run. */
     int64_t runs;
     /** How many runs were timed. A first run counts only until there is a second. */
     int64_t samples;

@@ -26,6 +26,11 @@ os_thread *bt_thread_start(void *(*body)(void *argument), void *argument) {
     sigset_t all;
     sigset_t callers;
     sigfillset(&all);
+    /* These come from a thread's own faults, and a crash handler must still see them. */
+    const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+    for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++) {
+        sigdelset(&all, faults[i]);
+    }
     pthread_sigmask(SIG_SETMASK, &all, &callers);
     int failure = pthread_create(&thread->handle, NULL, body, argument);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);

@@ -46,6 +46,7 @@ typedef struct {
     int tile; /* The one matrix tile to use, counted from 1. */
     cpu_method method;
     const struct vector_set *vectors; /* In place of the CPU's best. */
+    bool shares_all;                  /* Whether even the smallest product gets every thread. */
     bool no_timestamps;
     bool separate_buffers; /* A buffer for each tensor, so that checkers see an overrun. */
     void *simulation;      /* For a backend that a test has put in a context's table. */

@@ -166,10 +166,10 @@ static int run_group(const char *title, test_switches switches) {
 
 static void random_cases_match(void **state) {
     (void)state;
-    enum { LARGEST_TEAM = 3 };
-    for (int threads = 1; threads <= LARGEST_TEAM; threads++) {
+    static const int teams[] = {1, 2, 7};
+    for (size_t size = 0; size < COUNT_OF(teams); size++) {
         renew_context();
-        suite.context->settings.threads = threads;
+        suite.context->settings.threads = teams[size];
         for (int i = 0; i < suite.cases_a_team; i++) {
             short_text name;
             test_case spec = random_case(++suite.last_seed, &name);
@@ -184,6 +184,7 @@ static void random_cases_match(void **state) {
 
 static int run_random(test_switches switches, int cases_a_team) {
     suite.switches = switches;
+    suite.switches.shares_all = true;
     suite.cases_a_team = cases_a_team;
     const struct CMUnitTest tests[] = {cmocka_unit_test(random_cases_match)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,7 @@ static berth_program *make_chain(berth_context *context, const char *near, const
     berth_graph_set_layer(graph, "near");
     berth_tensor *ones = berth_op_fill(graph, BERTH_SHAPE(5), 1);
     berth_graph_set_layer(graph, "far");
-    berth_tensor *result = berth_op_add(graph, berth_op_affine(graph, ones, 2, 1), ones);
+    berth_tensor *result = berth_op_multiply(graph, berth_op_affine(graph, ones, 2, 1), ones);
     berth_graph_pin(graph, "far", far);
     berth_program *program = make_program(graph, &result, 1, near);
     berth_graph_destroy(graph);
@@ -141,7 +141,7 @@ static void ops_are_shrunk_to_fit_their_run(void **state) {
     EXPECT_OK(context, berth_program_run(program, 1));
     berth_ledger *copy = copy_ledger(context);
     assert_true(copy->ops[0]->seconds > 0);
-    assert_true(end_of(find_event(copy, "far/add")) == 0);
+    assert_true(end_of(find_event(copy, "far/multiply")) == 0);
     berth_ledger_destroy(copy);
     berth_program_destroy(program);
 }

@@ -30,6 +30,16 @@ static inline interval part_of(int64_t count, int64_t grain, int64_t parts, int6
                       min_of(grains * (index + 1) / parts * grain, count)};
 }
 
+/* A job whose items need scratch memory has as many places for it as can be in use at once. */
+static inline int64_t scratch_places(const cpu_task *task, int64_t items) {
+    return min_of(items, task->cpu->threads);
+}
+
+static inline int64_t scratch_place(const cpu_task *task, int64_t items, int64_t item,
+                                    const team_member *member) {
+    return items < task->cpu->threads ? item : member->index;
+}
+
 /* Does the items from `begin` up to but not including `end`. */
 typedef void (*range_function)(const cpu_task *task, int64_t begin, int64_t end);
 

@@ -20,6 +20,8 @@ static const uint64_t one_off_the_end = (uint64_t)1 << 32;
 
 typedef struct {
     alignas(CACHE_LINE_BYTES) _Atomic uint64_t unclaimed;
+    atomic_bool sleeps;
+    os_bell *bell;
     team_member member;
     team *team;
     os_thread *thread; /* NULL for the caller's. */
@@ -30,9 +32,8 @@ struct team {
     item_function *body;
     const void *job;
     int threads;
-    os_bell *bell;
+    atomic_int active; /* The workers that were given items. A stale value only hides some. */
     atomic_bool stopping;
-    atomic_int sleepers;
     alignas(CACHE_LINE_BYTES) _Atomic int64_t unfinished;
     worker workers[];
 };
@@ -56,8 +57,9 @@ static bool claim(worker *from, bool owns, int64_t *item) {
 
 static void work(worker *self) {
     team *all = self->team;
-    for (int turn = 0; turn < all->threads; turn++) {
-        worker *from = &all->workers[(self->member.index + turn) % all->threads];
+    int active = atomic_load_explicit(&all->active, memory_order_relaxed);
+    for (int turn = 0; turn < active; turn++) {
+        worker *from = turn == 0 ? self : &all->workers[(self->member.index + turn) % active];
         int64_t done = 0;
         for (int64_t item = 0; claim(from, turn == 0, &item); done++) {
             all->body(all->job, item, &self->member);
@@ -110,9 +112,9 @@ static void *serve(void *argument) {
     bt_thread_unbind();
     while (!atomic_load(&all->stopping)) {
         if (!await(is_wanted, self, awake_seconds)) {
-            atomic_fetch_add(&all->sleepers, 1);
-            bt_bell_wait(all->bell, is_wanted, self);
-            atomic_fetch_sub(&all->sleepers, 1);
+            atomic_store(&self->sleeps, true);
+            bt_bell_wait(self->bell, is_wanted, self);
+            atomic_store(&self->sleeps, false);
         }
         work(self);
     }
@@ -124,7 +126,7 @@ static bool is_finished(const void *argument) {
 }
 
 void bt_team_run(team *self, int64_t count, item_function *body, const void *job) {
-    if (count == 1 || self->threads == 1) {
+    if (count <= 1 || self->threads == 1) {
         for (int64_t item = 0; item < count; item++) {
             body(job, item, &self->workers[0].member);
         }
@@ -133,15 +135,19 @@ void bt_team_run(team *self, int64_t count, item_function *body, const void *job
     self->body = body;
     self->job = job;
     atomic_store_explicit(&self->unfinished, count, memory_order_relaxed);
-    for (int i = self->threads; i-- > 0;) {
-        uint64_t first = (uint64_t)((count * i + self->threads - 1) / self->threads);
-        uint64_t end = (uint64_t)((count * (i + 1) + self->threads - 1) / self->threads);
+    int active = count < self->threads ? (int)count : self->threads;
+    atomic_store_explicit(&self->active, active, memory_order_relaxed);
+    for (int i = active; i-- > 0;) {
+        uint64_t first = (uint64_t)(count * i / active);
+        uint64_t end = (uint64_t)(count * (i + 1) / active);
         atomic_store_explicit(&self->workers[i].unclaimed, end << 32 | first, memory_order_release);
     }
     /* Either a worker that is falling asleep sees its items, or this sees the sleeper. */
     atomic_thread_fence(memory_order_seq_cst);
-    if (atomic_load_explicit(&self->sleepers, memory_order_relaxed) > 0) {
-        bt_bell_ring(self->bell);
+    for (int i = 1; i < active; i++) {
+        if (atomic_load_explicit(&self->workers[i].sleeps, memory_order_relaxed)) {
+            bt_bell_ring(self->workers[i].bell);
+        }
     }
     work(&self->workers[0]);
     while (!await(is_finished, self, awake_seconds)) {
@@ -157,12 +163,12 @@ berth_status bt_team_create(int threads, size_t workspace_bytes, team **result, 
     }
     *result = memset(self, 0, bytes);
     self->threads = threads;
-    self->bell = bt_bell_create();
     for (int i = 0; i < threads; i++) {
         worker *next = &self->workers[i];
         next->member = (team_member){i, bt_os_alloc_aligned(workspace_bytes)};
         next->team = self;
-        if (self->bell == NULL || next->member.workspace == NULL) {
+        next->bell = bt_bell_create();
+        if (next->bell == NULL || next->member.workspace == NULL) {
             return FAIL_MEMORY(error);
         }
         if (i > 0 && (next->thread = bt_thread_start(serve, next)) == NULL) {
@@ -178,15 +184,13 @@ void bt_team_destroy(team *self) {
         return;
     }
     atomic_store(&self->stopping, true);
-    if (self->bell != NULL) {
-        bt_bell_ring(self->bell);
-    }
     for (int i = 0; i < self->threads; i++) {
         if (self->workers[i].thread != NULL) {
+            bt_bell_ring(self->workers[i].bell);
             bt_thread_join(self->workers[i].thread);
         }
         bt_os_free_aligned(self->workers[i].member.workspace);
+        bt_bell_destroy(self->workers[i].bell);
     }
-    bt_bell_destroy(self->bell);
     bt_os_free_aligned(self);
 }

@@ -91,8 +91,10 @@ static const cpu_kernel *choose_convolution(const processor *cpu, const operatio
     if ((is_small && narrowest >= SOME_CHANNELS) || (is_strided && narrowest >= MANY_CHANNELS)) {
         return &bt_tap_convolution;
     }
-    /* oneDNN is given whole images, so with fewer of them than threads it would leave some idle. */
-    if (library != NULL && (w->images >= cpu->threads || !patches_fit(op))) {
+    /* oneDNN's gradients are shared out by whole images, so few of them would leave threads idle.
+     */
+    bool starves = op->kind != OP_CONV && 2 * w->images <= cpu->threads;
+    if (library != NULL && !(starves && (patches_fit(op) || narrowest >= SOME_CHANNELS))) {
         return library;
     }
     return patches_fit(op) ? &bt_patch_convolution : &bt_tap_convolution;

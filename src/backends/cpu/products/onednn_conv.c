@@ -1,19 +1,17 @@
 /* The three passes of a convolution, by oneDNN.
  *
- * The batch is cut into pieces, and each is one call on one thread of the team. Images stay NHWC.
+ * The work is cut into pieces, and each is one call on one thread of the team. Images stay NHWC.
  * Keras's layout for the kernel would select oneDNN's slow im2col path, so oneDNN chooses its own,
  * and the kernel or its gradient is reordered through scratch memory.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "backends/cpu/products/onednn.h"
 #include "backends/cpu/products/onednn_shim.h"
 #include "backends/cpu/products/products.h"
 
 enum { MAX_ARGUMENTS = 5 };
-
-/* Each piece has a gradient of its own for the kernel, and together they may take this much. */
-static const int64_t most_gradient_bytes = 128 << 20;
 
 typedef struct {
     dnnl_primitive_t primitive;
@@ -22,28 +20,28 @@ typedef struct {
 } call;
 
 typedef struct {
-    interval images;
+    onednn_conv_layouts layouts;
+    dnnl_primitive_desc_t forward_hint;
+    dnnl_primitive_desc_t description;
+} described_shape;
+
+typedef struct {
+    conv_piece cut;
+    const described_shape *shape; /* Its own, or that of an earlier piece which is like it. */
+    described_shape own;
     dnnl_stream_t stream;
     call convolution;
     call reorder; /* For a kernel's gradient. Otherwise only the first piece has one. */
     dnnl_status_t status;
 } piece;
 
-/* The convolution of a piece of some size. */
-typedef struct {
-    onednn_conv_layouts layouts;
-    dnnl_primitive_desc_t forward_hint;
-    dnnl_primitive_desc_t description;
-} variant;
-
-/* Scratch memory holds the kernel in oneDNN's layout, once or for each piece; then each piece's
- * scratchpad; and then each one's gradient in Keras's layout. */
+/* Scratch memory holds the kernel in oneDNN's layout, once or for each piece; then the threads'
+ * scratchpads; and then each piece's gradient in Keras's layout. */
 typedef struct {
     dnnl_engine_t engine;
     dnnl_primitive_attr_t attributes;
     onednn_layout open_weights;
     onednn_layout keras_weights;
-    variant variants[2]; /* For the smaller pieces, and for those with one image more. */
     dnnl_primitive_desc_t reorder;
     int64_t weight_bytes;
     int64_t scratchpad_bytes;
@@ -63,7 +61,7 @@ static onednn_layout query(const_dnnl_primitive_desc_t description, dnnl_query_t
 
 static onednn_layout chosen_weights(const cpu_task *task) {
     const conv_state *self = task->state;
-    return query(self->variants[0].description,
+    return query(self->pieces[0].own.description,
                  is_kernel_grad(task) ? dnnl_query_diff_weights_md : dnnl_query_weights_md);
 }
 
@@ -71,12 +69,20 @@ static int64_t padded_bytes(onednn_layout layout) {
     return round_up((int64_t)dnnl_memory_desc_get_size(layout), TENSOR_ALIGNMENT);
 }
 
-/* The second variant must take the weights as the first chose them. */
-static berth_status describe_variant(const cpu_task *task, int index, bt_error *error) {
+/* Later pieces must take the weights as the first chose them. */
+static berth_status describe_piece(const cpu_task *task, int64_t index, bt_error *error) {
     conv_state *self = task->state;
-    variant *made = &self->variants[index];
-    window_attributes w = task->op->attributes.window;
-    w.images = w.images / self->piece_count + index;
+    piece *next = &self->pieces[index];
+    next->cut = bt_conv_piece(task->op, self->piece_count, index);
+    const window_attributes w = next->cut.window;
+    for (const piece *earlier = self->pieces; earlier < next; earlier++) {
+        if (memcmp(&earlier->cut.window, &w, sizeof w) == 0) {
+            next->shape = earlier->shape;
+            return BERTH_OK;
+        }
+    }
+    described_shape *made = &next->own;
+    next->shape = made;
     dnnl_dims_t source = {w.images, w.channels, w.y.input, w.x.input};
     dnnl_dims_t destination = {w.images, w.filters, w.y.output, w.x.output};
     dnnl_dims_t bias = {w.filters};
@@ -112,8 +118,9 @@ static berth_status describe_calls(const cpu_task *task, bt_error *error) {
     CHECK(dnnl_engine_create(&self->engine, dnnl_cpu, 0));
     CHECK(dnnl_primitive_attr_create(&self->attributes));
     CHECK(dnnl_primitive_attr_set_scratchpad_mode(self->attributes, dnnl_scratchpad_mode_user));
-    TRY(describe_variant(task, 0, error));
-    TRY(w->images % self->piece_count == 0 ? BERTH_OK : describe_variant(task, 1, error));
+    for (int64_t i = 0; i < self->piece_count; i++) {
+        TRY(describe_piece(task, i, error));
+    }
     onednn_layout chosen = chosen_weights(task);
     bool to_keras = is_kernel_grad(task);
     CHECK(dnnl_reorder_primitive_desc_create(
@@ -132,7 +139,8 @@ static int64_t scratchpad_offset(const cpu_task *task, int64_t index) {
 }
 
 static int64_t gradient_offset(const cpu_task *task, int64_t index) {
-    return scratchpad_offset(task, ((const conv_state *)task->state)->piece_count) +
+    int64_t pieces = ((const conv_state *)task->state)->piece_count;
+    return scratchpad_offset(task, scratch_places(task, pieces)) +
            (is_kernel_grad(task) ? index * type_bytes(&task->op->outputs[0]) : 0);
 }
 
@@ -160,23 +168,21 @@ static berth_status create_call(const conv_state *self, call *made,
 
 static berth_status create_piece(const cpu_task *task, int64_t index, bt_error *error) {
     conv_state *self = task->state;
-    const window_attributes *w = &task->op->attributes.window;
     bool input_grad = task->op->kind == OP_CONV_INPUT_GRAD;
     bool kernel_grad = is_kernel_grad(task);
     piece *made = &self->pieces[index];
-    made->images = part_of(w->images, 1, self->piece_count, index);
-    const variant *sized = &self->variants[length_of(made->images) - w->images / self->piece_count];
+    const described_shape *sized = made->shape;
     float *source = input_grad ? task->outputs[0] : task->inputs[0];
     float *destination = kernel_grad ? task->inputs[1] : task->inputs[0];
     destination = task->op->kind == OP_CONV ? task->outputs[0] : destination;
     char *scratch = task->scratch;
     char *weights = scratch + (kernel_grad ? index * self->weight_bytes : 0);
-    char *scratchpad = scratch + scratchpad_offset(task, index);
+    char *scratchpad = scratch + scratchpad_offset(task, 0);
     const argument convolution[] = {
         {input_grad ? DNNL_ARG_DIFF_SRC : DNNL_ARG_SRC, sized->layouts.source,
-         source + made->images.begin * w->y.input * w->x.input * w->channels},
+         source + made->cut.first_input},
         {input_grad || kernel_grad ? DNNL_ARG_DIFF_DST : DNNL_ARG_DST, sized->layouts.destination,
-         destination + made->images.begin * w->y.output * w->x.output * w->filters},
+         destination + made->cut.first_output},
         {kernel_grad ? DNNL_ARG_DIFF_WEIGHTS : DNNL_ARG_WEIGHTS, chosen_weights(task), weights},
         {DNNL_ARG_BIAS, sized->layouts.bias, task->inputs[PRODUCT_BIAS]},
         {DNNL_ARG_SCRATCHPAD, query(sized->description, dnnl_query_scratchpad_md), scratchpad},
@@ -195,21 +201,8 @@ static berth_status create_piece(const cpu_task *task, int64_t index, bt_error *
                : BERTH_OK;
 }
 
-static int64_t count_pieces(const cpu_task *task) {
-    enum { FEWEST_A_THREAD = 2, MOST_A_THREAD = 64, CACHED_BYTES = 256 << 10 };
-    int64_t threads = bt_useful_threads(task->cpu, bt_operation_flops(task->op) / 2);
-    /* Followers should find a piece still in the cache, and each piece reads the kernel again. */
-    int64_t piece_bytes = max_of(CACHED_BYTES, 4 * type_bytes(&task->op->inputs[1]));
-    int64_t each = type_bytes(&task->op->outputs[0]) / piece_bytes / threads;
-    int64_t pieces = threads * clamp_to(each, threads == 1 ? 1 : FEWEST_A_THREAD, MOST_A_THREAD);
-    if (is_kernel_grad(task)) {
-        pieces = clamp_to(most_gradient_bytes / type_bytes(&task->op->outputs[0]), 1, threads);
-    }
-    return min_of(pieces, task->op->attributes.window.images);
-}
-
 static berth_status prepare_conv(cpu_task *task, kernel_choice *choice, bt_error *error) {
-    int64_t pieces = count_pieces(task);
+    int64_t pieces = bt_conv_piece_count(task);
     conv_state *self = calloc(1, sizeof *self + (size_t)pieces * sizeof(piece));
     task->state = self;
     if (self == NULL) {
@@ -218,7 +211,7 @@ static berth_status prepare_conv(cpu_task *task, kernel_choice *choice, bt_error
     self->piece_count = pieces;
     TRY(describe_calls(task, error));
     bt_text_append(choice->name, sizeof choice->name, " %s",
-                   bt_onednn_implementation(self->variants[0].description));
+                   bt_onednn_implementation(self->pieces[0].own.description));
     choice->scratch_bytes = gradient_offset(task, pieces);
     for (int64_t i = 0; task->scratch != NULL && i < pieces; i++) {
         TRY(create_piece(task, i, error));
@@ -226,24 +219,36 @@ static berth_status prepare_conv(cpu_task *task, kernel_choice *choice, bt_error
     return BERTH_OK;
 }
 
-static dnnl_status_t execute(const piece *owner, const call *next) {
-    dnnl_status_t status = dnnl_primitive_execute(next->primitive, owner->stream,
-                                                  next->argument_count, next->arguments);
+/* A call's last argument is its scratchpad. */
+static dnnl_status_t execute(const cpu_task *task, const piece *owner, const call *next,
+                             int64_t place) {
+    dnnl_status_t status =
+        dnnl_memory_set_data_handle(next->arguments[next->argument_count - 1].memory,
+                                    (char *)task->scratch + scratchpad_offset(task, place));
+    if (status == dnnl_success) {
+        status = dnnl_primitive_execute(next->primitive, owner->stream, next->argument_count,
+                                        next->arguments);
+    }
     return status != dnnl_success ? status : dnnl_stream_wait(owner->stream);
 }
 
 static void run_piece(const void *job, int64_t item, const team_member *member) {
-    (void)member;
     const cpu_task *task = job;
-    piece *next = &((conv_state *)task->state)->pieces[item];
-    next->status = execute(next, &next->convolution);
+    conv_state *self = task->state;
+    piece *next = &self->pieces[item];
+    int64_t place = scratch_place(task, self->piece_count, item, member);
+    next->status = execute(task, next, &next->convolution, place);
     if (is_kernel_grad(task)) {
-        next->status = next->status != dnnl_success ? next->status : execute(next, &next->reorder);
+        next->status = next->status != dnnl_success ? next->status
+                                                    : execute(task, next, &next->reorder, place);
         return;
     }
-    int64_t image = type_count(&task->op->outputs[0]) / task->op->attributes.window.images;
-    int64_t end = next->images.end * image;
-    for (int64_t first = next->images.begin * image; first < end; first += FOLLOWED_ELEMENTS) {
+    const window_attributes *w = &next->cut.window;
+    bool forward = task->op->kind == OP_CONV;
+    int64_t begin = forward ? next->cut.first_output : next->cut.first_input;
+    int64_t end = begin + w->images * (forward ? w->y.output * w->x.output * w->filters
+                                               : w->y.input * w->x.input * w->channels);
+    for (int64_t first = begin; first < end; first += FOLLOWED_ELEMENTS) {
         bt_follow(task, (float *)task->outputs[0] + first, first,
                   min_of(FOLLOWED_ELEMENTS, end - first));
     }
@@ -252,8 +257,8 @@ static void run_piece(const void *job, int64_t item, const team_member *member) 
 static berth_status run_conv(const cpu_task *task, bt_error *error) {
     const conv_state *self = task->state;
     if (!is_kernel_grad(task)) {
-        TRY(bt_onednn_check(execute(self->pieces, &self->pieces->reorder), "reorder a kernel",
-                            error));
+        TRY(bt_onednn_check(execute(task, self->pieces, &self->pieces->reorder, 0),
+                            "reorder a kernel", error));
     }
     bt_team_run(task->cpu->team, self->piece_count, run_piece, task);
     for (int64_t i = 0; i < self->piece_count; i++) {
@@ -280,13 +285,11 @@ static void release_conv(void *state) {
         release_call(&self->pieces[i].convolution);
         release_call(&self->pieces[i].reorder);
         dnnl_stream_destroy(self->pieces[i].stream);
-    }
-    for (size_t i = 0; i < COUNT_OF(self->variants); i++) {
-        dnnl_primitive_desc_destroy(self->variants[i].description);
-        dnnl_primitive_desc_destroy(self->variants[i].forward_hint);
-        bt_onednn_layout_destroy(self->variants[i].layouts.source);
-        bt_onednn_layout_destroy(self->variants[i].layouts.bias);
-        bt_onednn_layout_destroy(self->variants[i].layouts.destination);
+        dnnl_primitive_desc_destroy(self->pieces[i].own.description);
+        dnnl_primitive_desc_destroy(self->pieces[i].own.forward_hint);
+        bt_onednn_layout_destroy(self->pieces[i].own.layouts.source);
+        bt_onednn_layout_destroy(self->pieces[i].own.layouts.bias);
+        bt_onednn_layout_destroy(self->pieces[i].own.layouts.destination);
     }
     dnnl_primitive_desc_destroy(self->reorder);
     bt_onednn_layout_destroy(self->open_weights);

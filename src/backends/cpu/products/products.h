@@ -27,6 +27,18 @@ bool bt_winograd_fits(const processor *cpu, const window_attributes *window);
 /* Its work, as the multiply-adds of a plain product that would take as long. */
 double bt_winograd_cost(const window_attributes *window);
 
+/* pieces.c */
+
+/* A part of a convolution that is a convolution itself: some images, or a band of one image. */
+typedef struct {
+    window_attributes window;
+    int64_t first_input; /* Where it begins in the images, and in the results. */
+    int64_t first_output;
+} conv_piece;
+
+int64_t bt_conv_piece_count(const cpu_task *task);
+conv_piece bt_conv_piece(const operation *op, int64_t count, int64_t index);
+
 /* sharing.c */
 
 /* Products that make up a task's result between them. Each c comes without its data. */

@@ -44,7 +44,9 @@ typedef struct {
 } product_grid;
 
 int64_t bt_useful_threads(const processor *cpu, double multiply_adds) {
-    return (int64_t)fmax(fmin(multiply_adds / smallest_item, cpu->threads), 1);
+    return cpu->switches->shares_all
+               ? cpu->threads
+               : (int64_t)fmax(fmin(multiply_adds / smallest_item, cpu->threads), 1);
 }
 
 static double repeated_work(matmul_sizes size, const product_grid *grid) {

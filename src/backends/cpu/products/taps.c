@@ -13,6 +13,7 @@ enum { BLOCK_ELEMENTS = 64 << 10, NARROW_BLOCK = 256 };
 typedef struct {
     matrix inputs;
     matrix outputs;
+    tap_reach ys;
     int64_t pixels; /* In one image. */
 } tap_view;
 
@@ -32,6 +33,7 @@ static tap_view view_of(const window_attributes *w, int64_t tap) {
                        ys.first_output * out_row + xs.first_output * w->filters,
                        {{w->filters, out_row, w->y.output * out_row}, {xs.count, ys.count}},
                        plain_axis(1)},
+                      ys,
                       ys.count * xs.count};
 }
 
@@ -63,14 +65,24 @@ static product_list gradient_list(const cpu_task *task) {
                           {w->channels, w->filters, w->images * w->y.output * w->x.output}};
 }
 
-/* The other two passes add up the taps in a block of some images by some columns. */
+/* The other two passes add up the taps in a block of the result: some lines of its images, counted
+ * through the batch, by some columns. */
 typedef struct {
     const cpu_task *task;
-    int64_t pixels; /* Of one image of the result. */
     int64_t columns;
-    int64_t image_parts;
+    int64_t line_parts;
     int64_t column_parts;
 } tap_sum;
+
+/* The pixels of a tap that come before a line of the result. */
+static int64_t pixels_before(const operation *op, const tap_view *view, int64_t line) {
+    bool forward = op->kind == OP_CONV;
+    int64_t height = op->outputs[0].shape.dims[1];
+    int64_t past = line % height - (forward ? view->ys.first_output : view->ys.first_input);
+    int64_t lines = divide_up(max_of(past, 0), forward ? 1 : op->attributes.window.y.stride);
+    return line / height * view->pixels +
+           min_of(lines, view->ys.count) * view->outputs.rows.counts[0];
+}
 
 static void clear_block(const tap_sum *self, interval rows, interval columns) {
     const float *bias = self->task->inputs[PRODUCT_BIAS];
@@ -90,10 +102,11 @@ static void add_taps(const void *job, int64_t item, const team_member *member) {
     const cpu_task *task = self->task;
     const window_attributes *w = &task->op->attributes.window;
     bool forward = task->op->kind == OP_CONV;
-    interval images = part_of(w->images, 1, self->image_parts, item % self->image_parts);
+    const int64_t *dims = task->op->outputs[0].shape.dims;
+    interval lines = part_of(dims[0] * dims[1], 1, self->line_parts, item % self->line_parts);
     interval columns = part_of(self->columns, task->cpu->vectors->panel, self->column_parts,
-                               item / self->image_parts);
-    interval rows = {images.begin * self->pixels, images.end * self->pixels};
+                               item / self->line_parts);
+    interval rows = {lines.begin * dims[2], lines.end * dims[2]};
     clear_block(self, rows, columns);
     for (int64_t tap = 0; tap < w->y.size * w->x.size; tap++) {
         tap_view view = view_of(w, tap);
@@ -104,8 +117,10 @@ static void add_taps(const void *job, int64_t item, const team_member *member) {
             with_data(forward ? view.outputs : view.inputs, task->outputs[0]),
             {w->images * view.pixels, self->columns, forward ? w->channels : w->filters},
             .accumulates = true};
-        product_block block = {
-            {images.begin * view.pixels, images.end * view.pixels}, columns, {0, term.size.k}};
+        product_block block = {{pixels_before(task->op, &view, lines.begin),
+                                pixels_before(task->op, &view, lines.end)},
+                               columns,
+                               {0, term.size.k}};
         task->cpu->vectors->multiply(&term, block, member->workspace);
     }
     for (int64_t row = rows.begin; task->follower_count > 0 && row < rows.end; row++) {
@@ -117,16 +132,16 @@ static void add_taps(const void *job, int64_t item, const team_member *member) {
 /* Each cut halves the longer side of a block, which packs and fetches the least. */
 static tap_sum plan_sum(const cpu_task *task) {
     const tensor_type *result = &task->op->outputs[0];
-    int64_t images = task->op->attributes.window.images;
+    int64_t lines = result->shape.dims[0] * result->shape.dims[1];
     int64_t panels = divide_up(type_columns(result), task->cpu->vectors->panel);
     int64_t threads = bt_useful_threads(task->cpu, bt_operation_flops(task->op) / 2);
     int64_t wanted = round_up(divide_up(type_count(result), BLOCK_ELEMENTS), threads);
-    tap_sum sum = {task, type_rows(result) / images, type_columns(result), 1, 1};
-    while (sum.image_parts * sum.column_parts < wanted) {
-        bool is_tall = type_rows(result) / sum.image_parts > 2 * sum.columns / sum.column_parts;
-        if (sum.image_parts < images && (is_tall || sum.column_parts == panels)) {
-            sum.image_parts = min_of(2 * sum.image_parts, images);
-        } else if (sum.column_parts < panels && (sum.image_parts * sum.column_parts < threads ||
+    tap_sum sum = {task, type_columns(result), 1, 1};
+    while (sum.line_parts * sum.column_parts < wanted) {
+        bool is_tall = type_rows(result) / sum.line_parts > 2 * sum.columns / sum.column_parts;
+        if (sum.line_parts < lines && (is_tall || sum.column_parts == panels)) {
+            sum.line_parts = min_of(2 * sum.line_parts, lines);
+        } else if (sum.column_parts < panels && (sum.line_parts * sum.column_parts < threads ||
                                                  sum.columns / sum.column_parts > NARROW_BLOCK)) {
             sum.column_parts = min_of(2 * sum.column_parts, panels);
         } else {
@@ -147,7 +162,7 @@ static void convolve(const cpu_task *task) {
         bt_share_products(task, &list, task->scratch);
     } else {
         tap_sum sum = plan_sum(task);
-        bt_team_run(task->cpu->team, sum.image_parts * sum.column_parts, add_taps, &sum);
+        bt_team_run(task->cpu->team, sum.line_parts * sum.column_parts, add_taps, &sum);
     }
 }
 

@@ -123,9 +123,14 @@ static winograd_job plan_job(const cpu_task *task) {
     return job;
 }
 
+static int64_t block_count(const winograd_job *job) {
+    return job->tile_parts * job->channel_parts * job->filter_parts;
+}
+
 static int64_t scratch_bytes(const cpu_task *task) {
     winograd_job job = plan_job(task);
-    return (job.shared_floats + task->cpu->threads * job.own_floats) * (int64_t)sizeof(float);
+    return (job.shared_floats + scratch_places(task, block_count(&job)) * job.own_floats) *
+           (int64_t)sizeof(float);
 }
 
 static interval kernel_block(int64_t count, int64_t index) {
@@ -158,7 +163,8 @@ static void run_block(const void *job, int64_t item, const team_member *member) 
                 item / self->filter_parts % self->channel_parts),
         part_of(w->filters, vectors->panel, self->filter_parts, item % self->filter_parts)};
     float *shared = task->scratch;
-    float *own = shared + self->shared_floats + member->index * self->own_floats;
+    float *own = shared + self->shared_floats +
+                 scratch_place(task, block_count(self), item, member) * self->own_floats;
     if (task->op->kind != OP_CONV_KERNEL_GRAD) {
         vectors->winograd_convolve(&self->shape, block, task, shared, own);
     } else if (self->shared_floats > 0) {
@@ -178,8 +184,7 @@ static void convolve(const cpu_task *task) {
                          divide_up(w->filters, WINOGRAD_KERNEL_BLOCK);
         bt_team_run(task->cpu->team, blocks, transform_kernel, &job);
     }
-    bt_team_run(task->cpu->team, job.tile_parts * job.channel_parts * job.filter_parts, run_block,
-                &job);
+    bt_team_run(task->cpu->team, block_count(&job), run_block, &job);
     if (is_gradient && job.shared_floats > 0) {
         bt_join_parts(task, task->scratch, job.tile_parts);
     }
