@@ -94,6 +94,9 @@ static void warm_up(const contest *self, entrant *next) {
     int64_t aging = next->control != NULL ? self->settings->late_steps : 0;
     double least =
         least_step_seconds(self->job, next->task.device) * (double)(FEWEST_STEPS + aging);
+    /* Winograd's method does a step in as little as a quarter of its FLOPs. */
+    const double most_gain = 4;
+    least /= most_gain;
     if (least > self->settings->limit_seconds) {
         entrant_give_up(next, false, "it would take %.3g s or more; --time-limit allows longer",
                         least);

@@ -49,7 +49,7 @@ static void announce_length(const bench_settings *settings, const bench_plan *pl
     }
     if (seconds >= long_run_seconds && !settings->quiet) {
         fprintf(stderr,
-                "this will take %.1f minutes or more; no one result will take more than %g s\n",
+                "this will take about %.1f minutes; no one result will take more than %g s\n",
                 seconds / 60, settings->limit_seconds + settings->hold_seconds);
     }
 }

@@ -25,6 +25,7 @@ typedef struct {
     int64_t inputs;
     int64_t outputs;
     int64_t stride;
+    int64_t gaps; /* Between taps. */
 } layer_shape;
 
 static const layer_shape shapes[] = {
@@ -47,13 +48,14 @@ static const layer_shape shapes[] = {
     {"small maps", 32, 4, 3, 100, 100},    {"strided", 32, 4, 1, 512, 1024, 2},
     {"strided", 32, 8, 3, 128, 256, 2},    {"strided", 32, 32, 3, 64, 128, 2},
     {"strided", 64, 28, 3, 32, 64, 2},     {"strided", 64, 16, 4, 64, 64, 2},
-    {"strided", 16, 56, 1, 256, 128, 2},   {"Winograd", 64, 32, 3, 64, 64},
-    {"Winograd", 64, 8, 3, 256, 256},      {"Winograd", 64, 4, 3, 512, 512},
-    {"Winograd", 32, 4, 3, 128, 128},      {"Winograd", 32, 16, 3, 16, 64},
-    {"Winograd", 32, 8, 3, 48, 192},       {"Winograd", 32, 14, 3, 32, 32},
-    {"Winograd", 256, 14, 5, 32, 64},      {"Winograd", 32, 28, 3, 16, 16},
-    {"other", 128, 12, 2, 32, 32},         {"other", 16, 28, 7, 32, 32},
-    {"other", 32, 16, 3, 50, 50},
+    {"strided", 16, 56, 1, 256, 128, 2},   {"wide", 8, 64, 3, 32, 32, 1, 1},
+    {"wide", 8, 48, 3, 64, 64, 1, 3},      {"wide", 8, 32, 9, 32, 32},
+    {"Winograd", 64, 32, 3, 64, 64},       {"Winograd", 64, 8, 3, 256, 256},
+    {"Winograd", 64, 4, 3, 512, 512},      {"Winograd", 32, 4, 3, 128, 128},
+    {"Winograd", 32, 16, 3, 16, 64},       {"Winograd", 32, 8, 3, 48, 192},
+    {"Winograd", 32, 14, 3, 32, 32},       {"Winograd", 256, 14, 5, 32, 64},
+    {"Winograd", 32, 28, 3, 16, 16},       {"other", 128, 12, 2, 32, 32},
+    {"other", 16, 28, 7, 32, 32},          {"other", 32, 16, 3, 50, 50},
 };
 
 enum { KERNEL_PASS = 2, PASSES = 3, ROUNDS = 9, EVICTING_BYTES = 64 << 20 };
@@ -109,6 +111,7 @@ static stopwatch open_pass(berth_context *context, const layer_shape *shape, int
     berth_window_options options = berth_window_defaults();
     options.padding = BERTH_PADDING_SAME;
     options.strides[0] = options.strides[1] = shape->stride;
+    options.dilation[0] = options.dilation[1] = 1 + shape->gaps;
     berth_tensor *results[PASSES] = {
         dense ? berth_op_matmul(graph, operands[0], operands[1], NULL, BERTH_TRANSPOSE_NONE)
               : berth_op_conv2d(graph, operands[0], operands[1], NULL, &options)};

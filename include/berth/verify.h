@@ -30,7 +30,8 @@ typedef struct berth_verification {
     size_t op_count;
     const berth_op_check *const *ops;     /**< In the order in which they ran. */
     const berth_op_check *first_mismatch; /**< NULL if every op matches. */
-    const berth_op_check *first_nan;      /**< The first to give a NaN or an infinity, or NULL. */
+    const berth_op_check *first_nan; /**< The first op, or part of a fused one, to give a NaN or an
+                                        infinity; or NULL. */
     const char *nan_input; /**< A tensor in which that op was already given one, or NULL. */
 } berth_verification;
 

@@ -39,25 +39,9 @@ static berth_status run_on_host(device *host, const operation *op, const operand
     return status;
 }
 
-/* Runs a fused op's parts one after another, each into memory of its own but the last. */
-static berth_status run_parts(device *host, const operation *op, const operand_values *values,
-                              region *memory) {
-    const fused_attributes *fused = &op->attributes.fused;
-    void *fed = NULL;
-    for (int p = 0; p < fused->count; p++) {
-        const fused_part *part = &fused->parts[p];
-        operand_values own = {.outputs = {values->outputs[0]}};
-        for (int i = 0; i < part->op->input_count; i++) {
-            int input = bt_part_input(part, i);
-            own.inputs[i] = input == FED_VALUE ? fed : values->inputs[input];
-        }
-        if (p + 1 < fused->count) {
-            fed = own.outputs[0] =
-                bt_region_alloc(memory, (size_t)type_bytes(&part->op->outputs[0]), 1);
-        }
-        TRY(fed == NULL ? FAIL_MEMORY(&host->context->error) : run_on_host(host, part->op, &own));
-    }
-    return BERTH_OK;
+/* From -1 to 1. */
+static double signed_draw(uint32_t key, uint32_t round) {
+    return random_philox((random_block){{key, round}}, 0).word[0] * 0x1p-31 - 1;
 }
 
 /* Each value's change depends only on its bits, so that ties stay ties. */
@@ -65,9 +49,64 @@ static void perturb(float *values, int64_t count, uint32_t round) {
     for (int64_t i = 0; i < count; i++) {
         uint32_t bits = 0;
         memcpy(&bits, &values[i], sizeof bits);
-        uint32_t draw = random_philox((random_block){{bits, round}}, 0).word[0];
-        values[i] *= (float)(1 + tolerance * (draw * 0x1p-31 - 1));
+        values[i] *= (float)(1 + tolerance * signed_draw(bits, round));
     }
+}
+
+/* Adds noise of the tolerance, relative to the whole tensor. A value that passes between two parts
+ * of a fused op may be that far off, as it might if they were checked apart. */
+static void blur(float *values, int64_t count, uint32_t round) {
+    double squares = 0;
+    for (int64_t i = 0; i < count; i++) {
+        squares += (double)values[i] * values[i];
+    }
+    double size = tolerance * sqrt(squares / (double)count);
+    for (int64_t i = 0; i < count && isfinite(size); i++) {
+        values[i] += (float)(size * signed_draw((uint32_t)i, round));
+    }
+}
+
+/* Runs one part of a fused op on the value `fed`, and unless it is the last replaces that. */
+static berth_status run_part(device *host, const operation *op, int index,
+                             const operand_values *values, region *memory, void **fed) {
+    const fused_part *part = &op->attributes.fused.parts[index];
+    operand_values own = {.outputs = {values->outputs[0]}};
+    for (int i = 0; i < part->op->input_count; i++) {
+        int input = bt_part_input(part, i);
+        own.inputs[i] = input == FED_VALUE ? *fed : values->inputs[input];
+    }
+    if (index + 1 < op->attributes.fused.count) {
+        *fed = own.outputs[0] =
+            bt_region_alloc(memory, (size_t)type_bytes(&part->op->outputs[0]), 1);
+    }
+    return *fed == NULL ? FAIL_MEMORY(&host->context->error) : run_on_host(host, part->op, &own);
+}
+
+static berth_status run_parts(device *host, const operation *op, const operand_values *values,
+                              uint32_t round, region *memory) {
+    void *fed = NULL;
+    for (int part = 0; part < op->attributes.fused.count; part++) {
+        if (fed != NULL && round > 0) {
+            blur(fed, type_count(&bt_leading_op(op)->outputs[0]), round);
+        }
+        TRY(run_part(host, op, part, values, memory, &fed));
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_find_spoiled_part(device *reference, const operation *op,
+                                  const operand_values *before, int *part) {
+    region memory = {0};
+    berth_status status = BERTH_OK;
+    void *fed = NULL;
+    for (*part = 0; *part + 1 < op->attributes.fused.count; ++*part) {
+        status = run_part(reference, op, *part, before, &memory, &fed);
+        if (status != BERTH_OK || !bt_values_are_finite(&bt_leading_op(op)->outputs[0], fed)) {
+            break;
+        }
+    }
+    bt_region_free(&memory);
+    return status;
 }
 
 /* Runs the reference on `before`, changed a little unless `round` is 0. A variable that is updated
@@ -95,7 +134,7 @@ static berth_status compute(device *reference, const operation *op, const operan
     if (!allocated) {
         return FAIL_MEMORY(&reference->context->error);
     }
-    return op->kind == OP_FUSED ? run_parts(reference, op, result, memory)
+    return op->kind == OP_FUSED ? run_parts(reference, op, result, round, memory)
                                 : run_on_host(reference, op, result);
 }
 

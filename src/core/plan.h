@@ -30,6 +30,7 @@ typedef struct slot {
 /* One op, or, if `node` is NULL, a transfer from inputs[0] to outputs[0]. */
 typedef struct {
     const graph_node *node;
+    const graph_node *const *parts; /* The graph's own nodes, of which a fused one has several. */
     const site *site;
     kernel_choice kernel;
     slot *inputs[MAX_INPUTS];

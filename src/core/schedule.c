@@ -104,9 +104,10 @@ static berth_status bind_inputs(scheduler *self, action *next) {
     return BERTH_OK;
 }
 
-static berth_status schedule_node(scheduler *self, const graph_node *node, const site *where) {
-    device *place = where->device;
-    action next = {.node = node, .site = where};
+static berth_status schedule_node(scheduler *self, const placed_node *placed) {
+    const graph_node *node = placed->node;
+    device *place = placed->site->device;
+    action next = {node, placed->parts, placed->site};
     TRY(bt_device_open(place));
     berth_status status =
         place->backend->choose_kernel(place->handle, &node->op, &next.kernel, self->error);
@@ -135,7 +136,7 @@ berth_status bt_plan_schedule(plan *self) {
         return FAIL_MEMORY(state.error);
     }
     for (size_t n = 0; n < self->order.count; n++) {
-        TRY(schedule_node(&state, self->order.items[n].node, self->order.items[n].site));
+        TRY(schedule_node(&state, &self->order.items[n]));
     }
     return BERTH_OK;
 }

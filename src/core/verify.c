@@ -59,8 +59,33 @@ static berth_status run_for_results(const action *step, stage *run, region *oper
     return BERTH_OK;
 }
 
-static berth_status judge(inspection *self, const graph_node *node, const operand_values *before,
+static const char *layer_name(const inspection *self, const graph_node *node) {
+    return bt_region_copy(self->memory, node->layer == NULL ? "" : node->layer->name);
+}
+
+/* A fused op is blamed by the name of the part in which the values went wrong. */
+static berth_status blame(inspection *self, const action *step, const operand_values *before,
+                          const berth_op_check *check) {
+    self->result->first_nan = check;
+    if (step->node->op.kind != OP_FUSED) {
+        return BERTH_OK;
+    }
+    int part = 0;
+    TRY(bt_find_spoiled_part(self->reference, &step->node->op, before, &part));
+    berth_op_check *named = bt_region_alloc(self->memory, 1, sizeof *named);
+    if (named == NULL) {
+        return FAIL_MEMORY(&self->reference->context->error);
+    }
+    *named = *check;
+    named->name = bt_region_copy(self->memory, step->parts[part]->name);
+    named->layer = layer_name(self, step->parts[part]);
+    self->result->first_nan = named;
+    return BERTH_OK;
+}
+
+static berth_status judge(inspection *self, const action *step, const operand_values *before,
                           const operand_values *after, berth_op_check *check) {
+    const graph_node *node = step->node;
     berth_verification *result = self->result;
     const berth_tensor *spoiled = spoiled_input(node, before);
     if (spoiled == NULL) {
@@ -73,7 +98,7 @@ static berth_status judge(inspection *self, const graph_node *node, const operan
         result->first_mismatch = check;
     }
     if (result->first_nan == NULL && !has_finite_results(node, after)) {
-        result->first_nan = check;
+        TRY(blame(self, step, before, check));
         result->nan_input = spoiled == NULL ? NULL : bt_region_copy(self->memory, spoiled->name);
     }
     return BERTH_OK;
@@ -91,13 +116,12 @@ static berth_status inspect_op(void *user, const action *step, stage *run, regio
     TRY(run_for_results(step, run, operands, &after));
     berth_verification *result = self->result;
     berth_op_check *check = &self->checks[result->op_count];
-    *check = (berth_op_check){
-        .name = bt_region_copy(self->memory, node->name),
-        .layer = bt_region_copy(self->memory, node->layer == NULL ? "" : node->layer->name),
-        .device = step->site->device->info.id,
-        .kernel = bt_region_copy(self->memory, step->kernel.name)};
+    *check = (berth_op_check){.name = bt_region_copy(self->memory, node->name),
+                              .layer = layer_name(self, node),
+                              .device = step->site->device->info.id,
+                              .kernel = bt_region_copy(self->memory, step->kernel.name)};
     self->list[result->op_count++] = check;
-    return judge(self, node, &before, &after, check);
+    return judge(self, step, &before, &after, check);
 }
 
 static berth_status visit_ops(berth_program *program, op_visitor *visit, void *user) {

@@ -31,4 +31,9 @@ typedef struct {
 berth_status bt_check_op(device *reference, const operation *op, const operand_values *before,
                          const operand_values *after, berth_op_check *check);
 
+/* Which part of a fused op the reference finds to be the first whose result is not finite. If that
+ * is none of the others, it is the last. */
+berth_status bt_find_spoiled_part(device *reference, const operation *op,
+                                  const operand_values *before, int *part);
+
 #endif

@@ -120,7 +120,7 @@ class Limits(BenchTest):
                 run.terminate()
                 self.assertEqual(alive.read(), "")
             # Every child holds standard error, so it ends only when they all have.
-            self.assertRegex(run.stderr.read(), r"^this will take 20\.\d minutes or more")
+            self.assertRegex(run.stderr.read(), r"^this will take about 20\.\d minutes")
         self.assertEqual(run.returncode, -signal.SIGTERM)
 
 

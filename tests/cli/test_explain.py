@@ -46,7 +46,7 @@ class Explain(ProgramTest):
             report = self.explain_on_cpu(*flags)
             self.assertEqual(report["subject"], subject)
             names = [op["name"] for op in report["routes"][0]["ops"]]
-            self.assertEqual("dense/kernel_update" in names, subject == "training")
+            self.assertEqual("dense/kernel_gradient+kernel_update" in names, subject == "training")
         for flags in (("--loss", "mse"), self.table(8)):
             self.assert_refused("--predict takes no", "explain", "tabular", "--predict", *flags)
 

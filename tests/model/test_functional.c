@@ -89,7 +89,7 @@ static void a_frozen_base_costs_no_gradient_and_trains_once_it_is_thawed(void **
     step_toward_zero(context, model);
     assert_true(factor_of(context, model, "base/inner") == 2);
     assert_true(ran(context, "base/inner/matmul", "reference"));
-    assert_true(ran(context, "head/kernel_gradient", "cpu"));
+    assert_true(ran(context, "head/kernel_gradient+kernel_update", "cpu"));
     assert_false(ran(context, "head/matmul_gradient", "cpu"));
 
     EXPECT_OK(context, berth_layer_set_trainable(berth_model_find_layer(base, "inner"), true));

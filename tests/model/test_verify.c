@@ -19,7 +19,7 @@ static double last_loss(berth_context *context, const char *device_name, bool ve
     for (int step = 0; step < 3; step++) {
         if (verifying) {
             const berth_verification *result = verify(context, model, NULL);
-            assert_true(result->op_count > 50 && result->first_nan == NULL);
+            assert_true(result->op_count > 40 && result->first_nan == NULL);
             EXPECT(result->first_mismatch == NULL, "%s differs", result->first_mismatch->name);
         }
         EXPECT_OK(context, berth_model_train_on_batch(model, &table.x, &table.y, &scores));
@@ -50,7 +50,9 @@ static berth_status note_segment(void *handle, const bound_operation *ops, size_
     TRY(fault.real->create_segment(handle, ops, count, recorded, error));
     if (fault.segment == NULL && strcmp(bt_operation_name(ops->op), fault.op_name) == 0) {
         fault.segment = *recorded;
-        fault.result = ops->op->output_count > 0 ? ops->outputs[0] : ops->inputs[0];
+        /* A wrong gradient that is fused away shows in the state, which begins as zeros. */
+        int updated = ops->op->kind == OP_FUSED ? ops->op->input_count - 1 : 0;
+        fault.result = ops->op->output_count > 0 ? ops->outputs[0] : ops->inputs[updated];
     }
     return BERTH_OK;
 }
@@ -76,9 +78,11 @@ static berth_status submit_badly(void *handle, void *recorded, int repeats, bool
 
 static void a_planted_wrong_kernel_is_the_only_one_named(void **state) {
     berth_context *context = *state;
-    const char *const cases[][2] = {{"conv2d", "conv2d/conv2d"},
-                                    {"max_pool_grad", "max_pooling2d_1/max_pool_gradient"},
-                                    {"adam", "conv2d/kernel_update"}};
+    const char *const cases[][2] = {
+        {"conv2d+relu", "conv2d/conv2d+relu"},
+        {"max_pool_grad+unary_grad", "max_pooling2d_1/max_pool_gradient+conv2d_1/relu_gradient"},
+        {"matmul+adam", "dense_1/kernel_gradient+kernel_update"},
+        {"adam", "dense_1/bias_update"}};
     site cpu;
     EXPECT_OK(context, bt_select_named(context, "cpu", &cpu));
     fault.real = cpu.device->backend;
@@ -100,6 +104,31 @@ static void a_planted_wrong_kernel_is_the_only_one_named(void **state) {
             assert_true(result->ops[i]->matches || result->ops[i] == result->first_mismatch);
         }
     }
+    berth_model_destroy(model);
+}
+
+/* Adam magnifies the rounding of a gradient's smallest elements, and Winograd's method leaves some
+ * where a plain sum has exact zeros. */
+static void an_update_that_magnifies_the_rounding_of_its_gradient_passes(void **state) {
+    enum { BATCH = 8, PIXELS = 64, CHANNELS = 32 };
+    berth_context *context = *state;
+    context->settings.switches.method = CPU_METHOD_WINOGRAD;
+    berth_model *model = berth_sequential(context, BERTH_SHAPE(8, 8, CHANNELS));
+    berth_model_add(model, berth_conv2d(64, 3, BERTH_RELU));
+    berth_model_add(model, berth_flatten());
+    berth_model_add(model, berth_dense(1, BERTH_LINEAR));
+    berth_model_compile(model, berth_adam(1e-3), berth_mean_squared_error(), NULL);
+    berth_model_set_device(model, "cpu");
+    static float one_hot[BATCH * PIXELS][CHANNELS];
+    for (int pixel = 0; pixel < BATCH * PIXELS; pixel++) {
+        one_hot[pixel][pixel * 7 % CHANNELS] = 1;
+    }
+    const float targets[BATCH] = {900, 100, 500, 700, 300, 800, 200, 600};
+    berth_array x = {one_hot, BERTH_FLOAT32, BERTH_SHAPE(BATCH, 8, 8, CHANNELS)};
+    berth_array y = {targets, BERTH_FLOAT32, BERTH_SHAPE(BATCH, 1)};
+    const berth_verification *result =
+        verify(context, model, &(berth_samples){sizeof(berth_samples), 1, &x, 1, &y});
+    EXPECT(result->first_mismatch == NULL, "%s differs", result->first_mismatch->name);
     berth_model_destroy(model);
 }
 
@@ -125,6 +154,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(every_backend_passes_and_training_goes_on_as_if_nothing_had_run),
         CONTEXT_TEST(a_planted_wrong_kernel_is_the_only_one_named),
+        CONTEXT_TEST(an_update_that_magnifies_the_rounding_of_its_gradient_passes),
         CONTEXT_TEST(the_first_op_to_give_a_nan_is_named_with_its_source),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,8 +15,9 @@ static berth_status inspect_step(nan_search *self, int64_t number, const char **
     const plan *layout = &(is_last ? self->run->last : self->run->full).program->plan;
     berth_program **twin = &self->twins[is_last];
     if (*twin == NULL) {
-        TRY(bt_program_create(&(plan_request){layout->graph, .stepwise = true, .leader = layout},
-                              twin));
+        TRY(bt_program_create(
+            &(plan_request){layout->graph, .stepwise = true, .unfused = true, .leader = layout},
+            twin));
     }
     nan_origin found;
     TRY(bt_program_find_nan(*twin, &found));

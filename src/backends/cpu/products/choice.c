@@ -32,6 +32,9 @@ enum { SOME_CHANNELS = 32, MANY_CHANNELS = 64 };
  * as much as the arithmetic. */
 enum { FEW_PIXELS = 1024 };
 
+/* For a window that is wider, or dilated, oneDNN copies every patch out. */
+enum { WIDEST_WINDOW = 7 };
+
 /* How much larger than the images their padded copy may be. */
 enum { MAX_PADDING_GROWTH = 4 };
 
@@ -84,11 +87,16 @@ static const cpu_kernel *choose_convolution(const processor *cpu, const operatio
     if (bt_winograd_fits(cpu, w) && bt_winograd_cost(w) * least_gain <= inside) {
         return &bt_winograd_convolution;
     }
+    int64_t narrowest = min_of(w->channels, w->filters);
     bool is_small =
         inside * least_gain <= all || w->images * w->y.output * w->x.output <= FEW_PIXELS;
+    bool is_wide = w->y.dilation * w->x.dilation > 1 || w->x.size > WIDEST_WINDOW;
+    if (is_wide && !is_small && narrowest >= SOME_CHANNELS && patches_fit(op)) {
+        return &bt_patch_convolution;
+    }
     bool is_strided = w->y.stride * w->x.stride > 1;
-    int64_t narrowest = min_of(w->channels, w->filters);
-    if ((is_small && narrowest >= SOME_CHANNELS) || (is_strided && narrowest >= MANY_CHANNELS)) {
+    if (((is_small || is_wide) && narrowest >= SOME_CHANNELS) ||
+        (is_strided && narrowest >= MANY_CHANNELS)) {
         return &bt_tap_convolution;
     }
     /* oneDNN's gradients are shared out by whole images, so few of them would leave threads idle.

@@ -4,8 +4,8 @@
 
 #include "backends/cpu/products/products.h"
 
-/* About 1 us of one core, below which handing an item over costs what it saves. */
-static const double smallest_item = 6e4;
+/* About 2 us of one core, below which handing an item over costs what it saves. */
+static const double smallest_item = 1e5;
 
 /* Once each thread has an item, more of them even out a thread that is late. They are made while
  * each is at least this large, and while all the repeated work is below this share. */

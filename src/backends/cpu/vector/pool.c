@@ -97,7 +97,8 @@ INLINE void pool_windows(const cpu_task *task, int64_t row, bool is_gradient) {
     int64_t row_step = w.x.input * w.channels;
     int64_t top = (row / w.y.output * w.y.input + ys.begin) * row_step;
     int64_t bottom = top + length_of(ys) * row_step;
-    interval coming = {bottom, min_of(bottom + w.y.stride * row_step, w.images * w.y.input * row_step)};
+    interval coming = {bottom,
+                       min_of(bottom + w.y.stride * row_step, w.images * w.y.input * row_step)};
     int64_t share = divide_up(length_of(coming), w.x.output);
     for (int64_t column = 0; column < w.x.output; column++) {
         fetch_share(task, coming, share, column, is_gradient);
