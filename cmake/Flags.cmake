@@ -16,6 +16,7 @@ function(berth_configure target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wno-missing-field-initializers
     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+    $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed> # A loop that calls libm stays scalar.
     $<$<BOOL:${BERTH_WERROR}>:-Werror>
     -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
   if(BERTH_SANITIZE)

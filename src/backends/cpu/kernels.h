@@ -5,10 +5,17 @@
 
 #include "backends/cpu/parallel.h"
 
+/* clang-tidy takes all loops that have the pragma for copies of each other. */
+#ifdef __clang_analyzer__
+#define SIDE_BY_SIDE
+#else
+#define SIDE_BY_SIDE _Pragma("omp simd")
+#endif
+
 /* The choice of function stays outside the loop, so that each loop can be vectorized. A result may
  * replace an input, element for element. */
 #define EACH(statement) \
-    _Pragma("omp simd") for (int64_t i = 0; i < count; i++) { \
+    SIDE_BY_SIDE for (int64_t i = 0; i < count; i++) { \
         statement; \
     } \
     break

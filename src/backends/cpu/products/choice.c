@@ -90,7 +90,8 @@ static const cpu_kernel *choose_convolution(const processor *cpu, const operatio
     int64_t narrowest = min_of(w->channels, w->filters);
     bool is_small =
         inside * least_gain <= all || w->images * w->y.output * w->x.output <= FEW_PIXELS;
-    bool is_wide = w->y.dilation * w->x.dilation > 1 || w->x.size > WIDEST_WINDOW;
+    bool is_wide = op->kind != OP_CONV_INPUT_GRAD &&
+                   (w->y.dilation * w->x.dilation > 1 || w->x.size > WIDEST_WINDOW);
     if (is_wide && !is_small && narrowest >= SOME_CHANNELS && patches_fit(op)) {
         return &bt_patch_convolution;
     }

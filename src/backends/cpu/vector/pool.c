@@ -78,30 +78,12 @@ INLINE void pool_window(const cpu_task *task, patch cells, int64_t output, bool 
     }
 }
 
-/* Windows walk along several rows at once, in short bursts, which the processor's own prefetcher
- * follows poorly. So each fetches its share of what the next row of windows will need. */
-INLINE void fetch_share(const cpu_task *task, interval coming, int64_t share, int64_t column,
-                        bool is_gradient) {
-    int64_t end = min_of(coming.begin + (column + 1) * share, coming.end);
-    for (int64_t i = coming.begin + column * share; i < end; i += LINE_FLOATS) {
-        __builtin_prefetch((const float *)task->inputs[0] + i, 0, 2);
-        if (is_gradient) {
-            __builtin_prefetch((const float *)task->outputs[0] + i, 1, 2);
-        }
-    }
-}
-
 INLINE void pool_windows(const cpu_task *task, int64_t row, bool is_gradient) {
     const window_attributes w = task->op->attributes.window;
     interval ys = covered(&w.y, row % w.y.output);
     int64_t row_step = w.x.input * w.channels;
     int64_t top = (row / w.y.output * w.y.input + ys.begin) * row_step;
-    int64_t bottom = top + length_of(ys) * row_step;
-    interval coming = {bottom,
-                       min_of(bottom + w.y.stride * row_step, w.images * w.y.input * row_step)};
-    int64_t share = divide_up(length_of(coming), w.x.output);
     for (int64_t column = 0; column < w.x.output; column++) {
-        fetch_share(task, coming, share, column, is_gradient);
         interval xs = covered(&w.x, column);
         patch cells = {top + xs.begin * w.channels, length_of(ys), length_of(xs), row_step,
                        w.channels};

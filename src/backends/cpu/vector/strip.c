@@ -87,27 +87,34 @@ INLINE void multiply_narrow_panel(const strip *self, const float *b, destination
     }
 }
 
+static void add_ragged_row(const float *sums, destination to, float *c, int64_t columns) {
+    static const float zeros[PANEL] = {0};
+    const float *base = to.accumulates ? c : (to.bias != NULL ? to.bias : zeros);
+    int64_t j = 0;
+    for (; j + LANES <= columns; j += LANES) {
+        store(c + j, load(sums + j) + load(base + j));
+    }
+    for (; j < columns; j++) {
+        c[j] = sums[j] + base[j];
+    }
+}
+
 /* Columns that end within a vector are summed on the stack. */
 INLINE void multiply_last_panel(const strip *self, fetcher *fetch, int64_t panel, int rows) {
     int64_t columns = self->columns - panel * PANEL;
     const float *bias = self->bias == NULL ? NULL : self->bias + panel * PANEL;
     destination to = {self->c, panel * self->c_panel, bias, self->accumulates};
-    float tile[STRIP_ROWS][PANEL];
+    const float *b = self->b + panel * self->b_panel;
+    if (columns % LANES == 0) {
+        multiply_narrow_panel(self, b, to, fetch, rows, columns / LANES);
+        return;
+    }
+    float tile[STRIP_ROWS][PANEL] = {{0}};
     float *const tile_rows[STRIP_ROWS] = {tile[0], tile[1], tile[2], tile[3], tile[4], tile[5]};
-    bool ragged = columns % LANES != 0;
-    multiply_narrow_panel(self, self->b + panel * self->b_panel,
-                          ragged ? (destination){tile_rows} : to, fetch, rows,
+    multiply_narrow_panel(self, b, (destination){tile_rows}, fetch, rows,
                           divide_up(columns, LANES));
-    for (int i = 0; ragged && i < rows; i++) {
-        float *c = to.rows[i] + to.offset;
-        const float *base = to.accumulates ? c : bias;
-        int64_t j = 0;
-        for (; j + LANES <= columns; j += LANES) {
-            store(c + j, load(tile[i] + j) + (base == NULL ? (vector){0} : load(base + j)));
-        }
-        for (; j < columns; j++) {
-            c[j] = tile[i][j] + (base == NULL ? 0 : base[j]);
-        }
+    for (int i = 0; i < rows; i++) {
+        add_ragged_row(tile[i], to, to.rows[i] + to.offset, columns);
     }
 }
 

@@ -82,6 +82,9 @@ INLINE float plane_scale(int row, int column) {
 /* Each of these takes a square of vectors, along both axes, to or from one place in the 36 planes.
  * The square's cells are at `cells[y * side + x] + offset`. */
 
+/* The analyser cannot follow that each caller fills in side x side cells.
+ * NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult) */
+
 INLINE void spread_tile(float *const *cells, int64_t offset, float *planes, int64_t plane) {
     vector rows[SIDE][SIDE];
     UNROLLED for (int y = 0; y < SIDE; y++) {
@@ -148,6 +151,8 @@ INLINE void combine_tile(const float *planes, int64_t plane, int side, bool scal
         }
     }
 }
+
+/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
 /* Runs a statement with the constant `side` equal to `value`, which is from 2 to 5. */
 #define WITH_SIDE(value, statement) \
