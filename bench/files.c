@@ -186,11 +186,18 @@ outcome load_results(const char *path, json_t **document) {
     if (file == NULL) {
         return BAD_INPUT("cannot read %s: %s", path, strerror(errno));
     }
-    *document = json_loadf(file, 0, NULL);
+    json_error_t error;
+    *document = json_loadf(file, 0, &error);
     fclose(file);
+    const char *const wanted = "the JSON that berth-bench --out FILE.json writes";
+    if (*document == NULL) {
+        return BAD_INPUT("%s is not %s: line %d: %s", path, wanted, error.line, error.text);
+    }
     return are_results(*document)
                ? EXIT_DONE
-               : BAD_INPUT("%s is not the JSON that berth-bench --out FILE.json writes", path);
+               : BAD_INPUT("%s is not %s: it needs a machine, and results that each have a model, "
+                           "a label and a batch_size that is a number",
+                           path, wanted);
 }
 
 bool holds_results(const char *path) {

@@ -264,7 +264,7 @@ class Mistakes(BenchTest):
             ("cannot write", "--out", self.folder / "none" / "results.json"),
             ("cannot write", "--out", self.folder / "folder.json"),
             ("cannot read", "--compare", self.folder / "none.json"),
-            ("is not the JSON that berth-bench", "--compare", Path(__file__)),
+            ("FILE.json writes: line 1", "--compare", Path(__file__)),
         ]:
             with self.subTest(arguments=arguments):
                 self.refused(message, *arguments)
