@@ -2,13 +2,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/os.h"
 #include "bench/placement/subject.h"
 #include "core/costs/timing.h"
-
-/* A model whose steps are slow gets fewer pairs, so that they end in about this time. */
-static const double model_seconds = 20;
-enum { FEWEST_PAIRS = 3 };
 
 static outcome explain(const subject *self, berth_effort effort, const berth_route **route) {
     berth_explain_options options = berth_explain_defaults();
@@ -47,26 +42,24 @@ static outcome report(const char *name) {
     double ratios[PAIRS];
     double steps[PAIRS];
     double shares[PAIRS];
-    size_t pairs = 0;
-    double start = bt_os_now();
-    do {
+    for (size_t pair = 0; pair < PAIRS; pair++) {
         subject next = {0};
         double predicted = 0;
-        outcome result = time_pair(&next, name, &predicted, &steps[pairs]);
+        outcome result = time_pair(&next, name, &predicted, &steps[pair]);
         close_subject(&next);
-        result = result != EXIT_DONE ? result : add_up(&next, name, &shares[pairs]);
+        result = result != EXIT_DONE ? result : add_up(&next, name, &shares[pair]);
         close_subject(&next);
         STEP(result);
-        ratios[pairs] = predicted / steps[pairs];
-    } while (++pairs < PAIRS && (pairs < FEWEST_PAIRS || bt_os_now() - start < model_seconds));
-    printf("%-10s %5zu %10.2f %10.2f %10.2f\n", name, pairs, bt_median(steps, pairs) * 1e3,
-           bt_median(ratios, pairs), bt_median(shares, pairs));
+        ratios[pair] = predicted / steps[pair];
+    }
+    printf("%-10s %10.2f %10.2f %10.2f\n", name, bt_median(steps, PAIRS) * 1e3,
+           bt_median(ratios, PAIRS), bt_median(shares, PAIRS));
     return EXIT_DONE;
 }
 
 outcome check_predictions(const char *folder) {
     (void)folder;
-    printf("%-10s %5s %10s %10s %10s\n", "Model", "Pairs", "Step ms", "Predicted", "Parts");
+    printf("%-10s %10s %10s %10s\n", "Model", "Step ms", "Predicted", "Parts");
     for (const workload *next = workloads; next->name != NULL; next++) {
         STEP(report(next->name));
     }
