@@ -14,6 +14,17 @@ STRUCT(divisor) {
     uint shift;
 };
 
+/* An ending's code: these bits, and above them the FUNCTION_ code of its function. */
+#define ENDING_ADDS 1u
+#define ENDING_APPLIES 2u
+#define ENDING_DIFFERENTIATES 4u
+#define ENDING_FUNCTION_SHIFT 3u
+
+STRUCT(ending_parameters) {
+    float alpha;
+    float beta;
+};
+
 #define PASS_DENSE 0
 #define PASS_CONV 1
 #define PASS_INPUT_GRAD 2
@@ -64,6 +75,7 @@ STRUCT(columns_parameters) {
     uint bias_length; /* 0 if there is none. */
     float scale;
     float epsilon;
+    ending_parameters ending;
 };
 
 #define ROWS_SOFTMAX 0
@@ -104,8 +116,7 @@ STRUCT(rows_parameters) {
 
 STRUCT(unary_parameters) {
     uint count;
-    float alpha;
-    float beta;
+    ending_parameters ending;
 };
 
 #define FUNCTION_ADD 0

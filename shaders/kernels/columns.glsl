@@ -3,7 +3,10 @@
  * A group's threads form a grid of columns by lanes. Each lane sums every so many rows of one
  * split, and a tree in shared memory then adds the lanes, always in the same order.
  */
+#include "ending.glsl"
+
 CONSTANT(1, TERM);
+CONSTANT(2, ENDING);
 
 FUNCTION float combine(float total, float value) {
     if (TERM != TERM_MAXIMUM) {
@@ -18,7 +21,9 @@ FUNCTION float combine(float total, float value) {
     INPUT(2, float, variance) \
     INPUT(3, float, dy) \
     INPUT(4, float, bias) \
-    OUTPUT(5, float, result)
+    OUTPUT(5, float, result) \
+    INPUT(6, float, addend) \
+    INPUT(7, float, at)
 #define SHARED(ARRAY) ARRAY(float, partial, GROUP_SIZE)
 
 KERNEL(columns_parameters, BUFFERS, SHARED) {
@@ -64,6 +69,6 @@ KERNEL(columns_parameters, BUFFERS, SHARED) {
             total += bias[inner % p.bias_length];
         }
         uint splits = (p.rows + p.split_length - 1u) / p.split_length;
-        result[(outer * splits + split) * p.inner + inner] = total;
+        result[(outer * splits + split) * p.inner + inner] = ENDED(ENDING, p.ending, total, column);
     }
 }

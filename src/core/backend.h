@@ -119,7 +119,8 @@ typedef struct {
     char name[64];
     int64_t scratch_bytes;
     int dispatches;
-    double saving; /* The share of a product's plain cost that this kernel's method avoids. */
+    int alternatives; /* How many candidates there are besides the default. */
+    double saving;    /* The share of a product's plain cost that this kernel's method avoids. */
 } kernel_choice;
 
 /* An op and its memory. Offsets are multiples of TENSOR_ALIGNMENT, and a buffer always extends
@@ -129,6 +130,7 @@ typedef struct {
     buffer_span inputs[MAX_INPUTS];
     buffer_span outputs[MAX_OUTPUTS];
     buffer_span scratch;
+    int candidate; /* As for choose_kernel(). */
 } bound_operation;
 
 /* No function is optional. One that creates something sets its result as soon as there is
@@ -154,9 +156,11 @@ typedef struct {
                          ticket number, bt_error *error);
 
     /* Says how the device would run an op, or fails with BERTH_ERROR_UNSUPPORTED and why not.
-     * Declining a fused op is no failure: its parts are then run one by one. */
-    berth_status (*choose_kernel)(void *device, const operation *op, kernel_choice *choice,
-                                  bt_error *error);
+     * Declining a fused op is no failure: its parts are then run one by one.
+     * Candidate 0 is the device's default. The others, up to its `alternatives`, are ways to the
+     * same result that may be faster, the most promising first, each with a name of its own. */
+    berth_status (*choose_kernel)(void *device, const operation *op, int candidate,
+                                  kernel_choice *choice, bt_error *error);
 
     /* Compiles and records a run of ops. The operations outlive the segment. */
     berth_status (*create_segment)(void *device, const bound_operation *ops, size_t count,

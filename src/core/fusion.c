@@ -152,7 +152,8 @@ static berth_status fuse(const fuser *self, const pending_node *maker, const gra
     bt_error refusal;
     TRY(bt_device_open(place));
     node.op.attributes.fused.name = "a fused op";
-    berth_status status = place->backend->choose_kernel(place->handle, &node.op, &choice, &refusal);
+    berth_status status =
+        place->backend->choose_kernel(place->handle, &node.op, 0, &choice, &refusal);
     if (status != BERTH_OK) {
         return status == BERTH_ERROR_UNSUPPORTED ? BERTH_OK
                                                  : FAIL(error, status, "%s", refusal.message);

@@ -110,7 +110,7 @@ static berth_status schedule_node(scheduler *self, const placed_node *placed) {
     action next = {node, placed->parts, placed->site};
     TRY(bt_device_open(place));
     berth_status status =
-        place->backend->choose_kernel(place->handle, &node->op, &next.kernel, self->error);
+        place->backend->choose_kernel(place->handle, &node->op, 0, &next.kernel, self->error);
     if (status != BERTH_OK) {
         bt_error_prefix(self->error, "%s cannot run %s", place->info.id, node->name);
         return status;

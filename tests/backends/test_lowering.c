@@ -86,7 +86,7 @@ static void a_large_product_gets_the_large_tile_and_no_split(void **state) {
     operation op = matmul(4096, 4096, 4096);
     kernel_choice choice;
     bt_error error;
-    assert_int_equal(bt_gpu_choose_kernel(&discrete, &op, &choice, &error), BERTH_OK);
+    assert_int_equal(bt_gpu_choose_kernel(&discrete, &op, 0, &choice, &error), BERTH_OK);
     assert_string_equal(choice.name, "gemm 128x128");
     assert_int_equal(choice.scratch_bytes, 0);
 }
@@ -120,7 +120,8 @@ static void a_tensor_beyond_one_binding_is_declined_with_both_sizes(void **state
     operation op = matmul(8192, 1, 8192);
     kernel_choice choice;
     bt_error error;
-    assert_int_equal(bt_gpu_choose_kernel(&least, &op, &choice, &error), BERTH_ERROR_UNSUPPORTED);
+    assert_int_equal(bt_gpu_choose_kernel(&least, &op, 0, &choice, &error),
+                     BERTH_ERROR_UNSUPPORTED);
     assert_non_null(strstr(error.message, "256.0 MiB"));
     assert_non_null(strstr(error.message, "128.0 MiB"));
 }

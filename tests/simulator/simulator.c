@@ -242,14 +242,14 @@ static berth_status copy(void *opened, copy_direction direction, buffer_span spa
     return BERTH_OK;
 }
 
-static berth_status choose_kernel(void *opened, const operation *op, kernel_choice *choice,
-                                  bt_error *error) {
+static berth_status choose_kernel(void *opened, const operation *op, int candidate,
+                                  kernel_choice *choice, bt_error *error) {
     const sim_device *self = opened;
     if (has_op(self->profile->unsupported, op)) {
         return FAIL(error, BERTH_ERROR_UNSUPPORTED, "the simulated device has no kernel for %s",
                     bt_op_name(op->kind));
     }
-    TRY(reference()->choose_kernel(self->reference, op, choice, error));
+    TRY(reference()->choose_kernel(self->reference, op, candidate, choice, error));
     snprintf(choice->name, sizeof choice->name, "simulated");
     return BERTH_OK;
 }

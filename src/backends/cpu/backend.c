@@ -128,8 +128,9 @@ static berth_status copy(void *device, copy_direction direction, buffer_span spa
     return BERTH_OK;
 }
 
-static berth_status choose_kernel(void *device, const operation *op, kernel_choice *choice,
-                                  bt_error *error) {
+static berth_status choose_kernel(void *device, const operation *op, int candidate,
+                                  kernel_choice *choice, bt_error *error) {
+    (void)candidate;
     host_step trial = {0};
     berth_status status =
         bt_host_step_prepare(&trial, device, &(bound_operation){op}, choice, error);

@@ -84,7 +84,7 @@ gpu_limits bt_gpu_limits(gpu_limits reported, const test_switches *switches);
 /* The matrix tiles that there are, for tests that force each in turn. */
 int bt_gpu_tile_count(void);
 
-berth_status bt_gpu_choose_kernel(const gpu_limits *limits, const operation *op,
+berth_status bt_gpu_choose_kernel(const gpu_limits *limits, const operation *op, int candidate,
                                   kernel_choice *choice, bt_error *error);
 
 /* Fills an empty list with the ops' dispatches and their barriers. The caller frees its items. */

@@ -3,16 +3,14 @@
 
 _Static_assert(sizeof(binary_parameters) <= MAX_PARAMETER_BYTES, "too many push constants");
 
-#define UNARY_CODE(NAME, name, from_output) [UNARY_##NAME] = FUNCTION_##NAME,
-
 berth_status bt_gpu_unary(lowering *self) {
-    static const uint codes[UNARY_COUNT] = {UNARY_LIST(UNARY_CODE)};
-    const unary_attributes *unary = &self->op->attributes.unary;
-    unary_parameters parameters = {(uint)output_count(self), unary->alpha, unary->beta};
+    op_ending ending = bt_gpu_function_ending(self->op, self->inputs[0]);
+    unary_parameters parameters = {(uint)output_count(self), ending.parameters};
     launch request = {
-        {KERNEL_UNARY, {0, codes[unary->function], self->op->kind == OP_UNARY_GRAD}},
+        {KERNEL_UNARY, {0, ending.code}},
         PARAMETERS(parameters),
-        .bindings = {READS(self->inputs[0]), bt_gpu_optional(self, 1), WRITES(self->outputs[0])},
+        .bindings = {READS(self->inputs[self->op->input_count - 1]), UNUSED, ending.at,
+                     WRITES(self->outputs[0])},
     };
     return bt_gpu_emit_items(self, output_count(self), request);
 }

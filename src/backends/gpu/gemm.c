@@ -135,7 +135,9 @@ static berth_status emit_splits(lowering *self, product job, int64_t split_lengt
                                                  .inner = output_count(self),
                                                  .scale = 1,
                                                  .x = result,
-                                                 .bias = self->inputs[PRODUCT_BIAS],
+                                                 .bias = self->op->input_count > PRODUCT_BIAS
+                                                             ? self->inputs[PRODUCT_BIAS]
+                                                             : (buffer_span){0},
                                                  .result = self->outputs[0]});
 }
 

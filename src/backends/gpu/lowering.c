@@ -51,6 +51,8 @@ static berth_status (*const rules[OP_COUNT])(lowering *) = {
     [OP_RESET] = bt_gpu_reset,
 };
 
+static const bool takes_ending[OP_COUNT] = {0};
+
 #define KERNEL_NAME(NAME, name) [KERNEL_##NAME] = #name,
 
 const char *bt_gpu_kernel_name(gpu_kernel kernel) {
@@ -158,26 +160,29 @@ berth_status bt_gpu_emit_items(lowering *self, int64_t items, launch request) {
 
 static berth_status lower_op(const gpu_limits *limits, const bound_operation *bound,
                              dispatch_list *list, kernel_choice *choice, bt_error *error) {
-    if (rules[bound->op->kind] == NULL) {
+    const operation *op = bt_leading_op(bound->op);
+    if (rules[op->kind] == NULL || (op != bound->op && !takes_ending[op->kind])) {
         return FAIL(error, BERTH_ERROR_UNSUPPORTED, "there is no kernel for %s",
-                    bt_op_name(bound->op->kind));
+                    bt_operation_name(bound->op));
     }
     lowering state = {.limits = limits,
-                      .op = bound->op,
+                      .op = op,
+                      .candidate = bound->candidate,
                       .inputs = bound->inputs,
                       .outputs = bound->outputs,
                       .scratch = bound->scratch,
                       .list = list,
                       .error = error};
-    berth_status status = rules[bound->op->kind](&state);
+    TRY(bt_gpu_find_ending(bound, &state.ending, error));
+    berth_status status = rules[op->kind](&state);
     *choice = state.choice;
     return status;
 }
 
 /* Lowering with no memory bound gives the answer, so the two can never disagree. */
-berth_status bt_gpu_choose_kernel(const gpu_limits *limits, const operation *op,
+berth_status bt_gpu_choose_kernel(const gpu_limits *limits, const operation *op, int candidate,
                                   kernel_choice *choice, bt_error *error) {
-    bound_operation unbound = {.op = op};
+    bound_operation unbound = {.op = op, .candidate = candidate};
     for (int i = 0; i < op->input_count; i++) {
         unbound.inputs[i].bytes = type_bytes(&op->inputs[i]);
     }

@@ -15,9 +15,20 @@ typedef uint32_t uint;
  * reset on real GPUs too. So on every device, no thread is given more than this. */
 enum { MAX_TRIPS = 16384 };
 
+/* The followers of a fused op, which its leader's last kernel applies through shaders/ending.glsl.
+ * An op that is not fused has one that does nothing. */
+typedef struct {
+    uint32_t code;
+    ending_parameters parameters;
+    gpu_binding addend; /* Each is UNUSED if the code does not need it. */
+    gpu_binding at;
+} op_ending;
+
 typedef struct {
     const gpu_limits *limits;
-    const operation *op;
+    const operation *op; /* Of a fused op, its first part. */
+    op_ending ending;
+    int candidate;
     const buffer_span *inputs;
     const buffer_span *outputs;
     buffer_span scratch;
@@ -45,6 +56,15 @@ static inline int64_t output_count(const lowering *self) {
     return type_count(&self->op->outputs[0]);
 }
 
+/* Fails if the followers are not an addition, a function or a derivative, or the first of those
+ * and then one of the others. */
+berth_status bt_gpu_find_ending(const bound_operation *bound, op_ending *ending, bt_error *error);
+
+#define NO_ENDING ((op_ending){.addend = UNUSED, .at = UNUSED})
+
+/* The ending that is only this unary op or gradient. `at` is where a derivative is taken. */
+op_ending bt_gpu_function_ending(const operation *unary, buffer_span at);
+
 /* An input that the op may lack. */
 gpu_binding bt_gpu_optional(const lowering *self, int input);
 
@@ -69,6 +89,7 @@ typedef struct {
     buffer_span mean; /* For TERM_DEVIATION and the terms after it. */
     buffer_span bias; /* If it has bytes, it is added to the sums, over and over along `inner`. */
     buffer_span result;
+    bool ends; /* Whether the op's ending is applied, after the bias. */
 } column_sum;
 
 berth_status bt_gpu_sum_columns(lowering *self, column_sum sum);

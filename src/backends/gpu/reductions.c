@@ -38,6 +38,7 @@ static berth_status emit_pass(lowering *self, column_sum *sum) {
     bool last = splits == 1;
     bool product = sum->term == TERM_NORMALIZED_PRODUCT;
     buffer_span result = last ? sum->result : bt_gpu_scratch(self, columns * splits);
+    op_ending ending = last && sum->ends ? self->ending : NO_ENDING;
     columns_parameters parameters = {
         .columns = (uint)columns,
         .rows = (uint)sum->rows,
@@ -47,16 +48,18 @@ static berth_status emit_pass(lowering *self, column_sum *sum) {
         .lane_shift = (uint)ceil_log2(threads / lanes),
         .bias_length = last ? (uint)((uint64_t)sum->bias.bytes / sizeof(float)) : 0,
         .scale = last ? sum->scale : 1,
+        .ending = ending.parameters,
         .epsilon = product ? self->op->attributes.batch_norm.epsilon : 0,
     };
     launch request = {
-        {KERNEL_COLUMNS, {(uint)threads, sum->term}},
+        {KERNEL_COLUMNS, {(uint)threads, sum->term, ending.code}},
         PARAMETERS(parameters),
         .groups = column_tiles * splits,
         .bindings = {READS(sum->x), sum->term >= TERM_DEVIATION ? READS(sum->mean) : UNUSED,
                      product ? READS(self->inputs[NORM_VARIANCE]) : UNUSED,
                      product ? READS(self->inputs[NORM_GRAD_DY]) : UNUSED,
-                     parameters.bias_length > 0 ? READS(sum->bias) : UNUSED, WRITES(result)},
+                     parameters.bias_length > 0 ? READS(sum->bias) : UNUSED, WRITES(result),
+                     ending.addend, ending.at},
     };
     sum->term = sum->term == TERM_MAXIMUM ? TERM_MAXIMUM : TERM_VALUE;
     sum->x = result;

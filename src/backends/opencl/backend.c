@@ -54,9 +54,10 @@ static void destroy_buffer(void *device, void *buffer) {
     ((const opencl_device *)device)->cl->ReleaseMemObject(buffer);
 }
 
-static berth_status choose_kernel(void *device, const operation *op, kernel_choice *choice,
-                                  bt_error *error) {
-    return bt_gpu_choose_kernel(&((const opencl_device *)device)->limits, op, choice, error);
+static berth_status choose_kernel(void *device, const operation *op, int candidate,
+                                  kernel_choice *choice, bt_error *error) {
+    return bt_gpu_choose_kernel(&((const opencl_device *)device)->limits, op, candidate, choice,
+                                error);
 }
 
 const backend bt_opencl_backend = {

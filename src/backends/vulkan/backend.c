@@ -81,9 +81,10 @@ static void close_device(void *device) {
     free(self);
 }
 
-static berth_status choose_kernel(void *device, const operation *op, kernel_choice *choice,
-                                  bt_error *error) {
-    return bt_gpu_choose_kernel(&((const vulkan_device *)device)->limits, op, choice, error);
+static berth_status choose_kernel(void *device, const operation *op, int candidate,
+                                  kernel_choice *choice, bt_error *error) {
+    return bt_gpu_choose_kernel(&((const vulkan_device *)device)->limits, op, candidate, choice,
+                                error);
 }
 
 const backend bt_vulkan_backend = {

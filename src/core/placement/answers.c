@@ -12,7 +12,7 @@ static berth_status ask_about(placement_problem *self, size_t where, const place
     berth_status status =
         asked->failure != NULL
             ? BERTH_ERROR_UNSUPPORTED
-            : asked->device->backend->choose_kernel(asked->device->handle, op, &choice, error);
+            : asked->device->backend->choose_kernel(asked->device->handle, op, 0, &choice, error);
     if (status == BERTH_ERROR_UNSUPPORTED) {
         leader->answers[where].refusal =
             asked->failure != NULL ? asked->failure : bt_region_copy(&self->memory, error->message);
