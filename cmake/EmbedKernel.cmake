@@ -1,8 +1,13 @@
 # Run at build time: joins one kernel body to a prelude, and writes the result as a C array.
 # Takes FORM (spirv or opencl), KERNEL, SHADER_DIR, GLSLANG and HEADER.
 
+set(environment vulkan1.0)
 if(FORM STREQUAL "spirv")
   set(source "#version 450\n")
+  if(KERNEL MATCHES "_subgroups$")
+    string(APPEND source "#extension GL_KHR_shader_subgroup_shuffle : require\n")
+    set(environment vulkan1.1)
+  endif()
   set(prelude prelude_vulkan.glsl)
 else()
   set(source "")
@@ -27,7 +32,7 @@ file(WRITE ${stem}.txt "${source}")
 
 if(FORM STREQUAL "spirv")
   execute_process(
-    COMMAND ${GLSLANG} -V -S comp --target-env vulkan1.0 -o ${stem}.spv ${stem}.txt
+    COMMAND ${GLSLANG} -V -S comp --target-env ${environment} -o ${stem}.spv ${stem}.txt
     RESULT_VARIABLE failed OUTPUT_VARIABLE log ERROR_VARIABLE log)
   if(failed)
     message(FATAL_ERROR "glslang could not compile ${KERNEL}:\n${log}")

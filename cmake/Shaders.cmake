@@ -3,7 +3,8 @@
 set(berth_shader_dir ${PROJECT_SOURCE_DIR}/shaders)
 set(berth_generated_dir ${PROJECT_BINARY_DIR}/generated)
 file(GLOB berth_kernel_files CONFIGURE_DEPENDS ${berth_shader_dir}/kernels/*.glsl)
-file(GLOB berth_shared_shader_files CONFIGURE_DEPENDS LIST_DIRECTORIES false ${berth_shader_dir}/*)
+file(GLOB berth_shared_shader_files CONFIGURE_DEPENDS LIST_DIRECTORIES false
+  ${berth_shader_dir}/* ${berth_shader_dir}/tasks/* ${berth_shader_dir}/kernels/tasks.glsl)
 
 # Makes <form>_kernels.h, which includes an array <form>_<kernel> for each kernel, and returns
 # the generated files. The form is spirv or opencl.

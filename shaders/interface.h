@@ -60,40 +60,6 @@ STRUCT(gemm_parameters) {
     uint before_x;
 };
 
-#define TERM_VALUE 0
-#define TERM_MAXIMUM 1 /* The largest value, in place of a sum. */
-#define TERM_DEVIATION 2
-#define TERM_NORMALIZED_PRODUCT 3
-
-STRUCT(columns_parameters) {
-    uint columns; /* outer * inner */
-    uint rows;
-    uint inner;
-    uint split_length;
-    uint column_tiles;
-    uint lane_shift;  /* log2 of the columns in a group */
-    uint bias_length; /* 0 if there is none. */
-    float scale;
-    float epsilon;
-    ending_parameters ending;
-};
-
-#define ROWS_SOFTMAX 0
-#define ROWS_SOFTMAX_GRAD 1
-#define ROWS_LOG_SOFTMAX 2
-#define ROWS_ARGMAX 3
-#define ROWS_CROSS_ENTROPY 4 /* This and those after it have labels. */
-#define ROWS_CROSS_ENTROPY_GRAD 5
-#define ROWS_LABEL_MATCH 6
-#define ROWS_LABEL_IN_TOP 7
-
-STRUCT(rows_parameters) {
-    uint rows;
-    uint classes;
-    uint lane_shift; /* log2 of the threads on a row */
-    uint top;
-};
-
 #define FUNCTION_RELU 0
 #define FUNCTION_SIGMOID 1
 #define FUNCTION_TANH 2
@@ -114,11 +80,6 @@ STRUCT(rows_parameters) {
 #define FUNCTION_HARD_SIGMOID 17
 #define FUNCTION_HARD_SILU 18
 
-STRUCT(unary_parameters) {
-    uint count;
-    ending_parameters ending;
-};
-
 #define FUNCTION_ADD 0
 #define FUNCTION_SUBTRACT 1
 #define FUNCTION_MULTIPLY 2
@@ -129,36 +90,10 @@ STRUCT(unary_parameters) {
 STRUCT(binary_parameters) {
     uint count;
     uint function;
+    ending_parameters ending;
     uint dims[8];
     uint a_strides[8];
     uint b_strides[8];
-};
-
-STRUCT(fill_parameters) {
-    uint count;
-    float value;
-};
-
-STRUCT(expand_parameters) {
-    uint count;
-    divisor inner;
-    divisor repeats;
-    float scale;
-};
-
-#define ELEMENT_FLOAT32 0
-#define ELEMENT_INT32 1
-#define ELEMENT_UINT8 2
-
-/* A table larger than one binding is read through windows, one a dispatch. */
-STRUCT(gather_parameters) {
-    uint count;
-    divisor width;
-    uint table_rows;
-    uint first_row;
-    uint window_rows;
-    uint skew; /* The elements between the binding's aligned start and the first row. */
-    float scale;
 };
 
 STRUCT(sort_parameters) {
@@ -210,10 +145,14 @@ STRUCT(resample_parameters) {
     float fill_value;
 };
 
+#define POOL_FORWARD 0
+#define POOL_GRADIENT_BY_CELLS 1
+#define POOL_GRADIENT_BY_BLOCKS 2
+
 STRUCT(max_pool_parameters) {
     uint count;
     divisor channels;
-    divisor grid_width; /* Of the tensor that is written. */
+    divisor grid_width; /* Of the threads. */
     divisor grid_height;
     int input_height;
     int input_width;
@@ -221,29 +160,11 @@ STRUCT(max_pool_parameters) {
     int output_width;
     int size_y;
     int size_x;
-    int stride_y;
-    int stride_x;
+    divisor stride_y;
+    divisor stride_x;
     int before_y;
     int before_x;
-};
-
-#define NORMALIZE 0
-#define NORMALIZE_FIXED_GRAD 1
-#define NORMALIZE_BATCH_GRAD 2
-
-STRUCT(batch_norm_parameters) {
-    uint count;
-    divisor channels;
-    float epsilon;
-    float per_row;
-};
-
-STRUCT(dropout_parameters) {
-    uint count;
-    uint seed_low;
-    uint seed_high;
-    uint threshold;
-    float scale;
+    ending_parameters ending;
 };
 
 STRUCT(draw_parameters) {
@@ -252,71 +173,6 @@ STRUCT(draw_parameters) {
     uint seed_high;
     float offset;
     float scale;
-};
-
-STRUCT(batch_indices_parameters) {
-    uint count;
-    uint rows;
-    uint half_bits; /* 0 for no shuffling. */
-    uint seed_low;
-    uint seed_high;
-};
-
-STRUCT(advance_parameters) {
-    uint amount;
-    uint period;
-};
-
-STRUCT(blend_parameters) {
-    uint count;
-    float keep;
-    float take;
-};
-
-#define RULE_SGD 0
-#define RULE_ADAM 1
-#define RULE_RMSPROP 2
-#define RULE_ADAGRAD 3
-#define RULE_ADADELTA 4
-
-/* The twins of RATES_STEP, RATES_LEARNING and RATES_DUE in the core. */
-#define STEP_RATE 0
-#define LEARNING_RATE 1
-#define STEP_IS_DUE 2
-
-STRUCT(update_parameters) {
-    uint count;
-    float momentum;
-    float rho;
-    float mean_gain;
-    float squares_gain;
-    float epsilon;
-    float weight_decay;
-};
-
-STRUCT(reset_parameters) {
-    uint count;
-};
-
-STRUCT(rates_parameters) {
-    uint accumulation_steps;
-    float log_beta_1;
-    float log_beta_2;
-};
-
-#define CURVE_EXPONENTIAL 0
-#define CURVE_COSINE 1
-#define CURVE_PIECEWISE 2
-
-STRUCT(schedule_parameters) {
-    uint boundary_count;
-    uint staircase;
-    float initial_rate;
-    float peak_rate; /* Where the warm-up ends, or without one the initial rate. */
-    float warmup_steps;
-    float decay_steps;
-    float log_decay_rate;
-    float alpha;
 };
 
 #endif

@@ -6,6 +6,8 @@
 #define CONSTANT(index, name) enum { name = CONSTANT_##index }
 #define UNROLL _Pragma("unroll")
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define COHERENT
+#define BUFFER_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 #define THREAD ((uint)get_local_id(0))
 #define GROUP \
@@ -28,6 +30,15 @@
 #define PASS_BUFFER(index, type, name) , name + name##_offset
 #define PASS_SHARED(type, name, count) , name
 #define NO_SHARED(ARRAY)
+
+#define PASS_ON(index, type, name) , name
+#define WITH_BUFFERS BUFFERS(BODY_INPUT, BODY_OUTPUT)
+#define AND_BUFFERS BUFFERS(PASS_ON, PASS_ON)
+#define WITH_SHARED SHARED(BODY_SHARED)
+#define AND_SHARED SHARED(PASS_SHARED)
+
+#define RESOURCES(parameters, BUFFERS, SHARED)
+#define MAIN KERNEL
 
 #define BODY(parameters, BUFFERS, SHARED) \
     FUNCTION __attribute__((always_inline)) void body( \

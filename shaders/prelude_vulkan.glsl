@@ -6,6 +6,15 @@
 #define CONSTANT(index, name) layout(constant_id = index) const uint name = 1u
 #define UNROLL [[unroll]]
 #define BARRIER() barrier()
+#define COHERENT coherent
+#define BUFFER_BARRIER() \
+    memoryBarrierBuffer(); \
+    barrier()
+
+/* The pipeline asks for full subgroups, so this numbers a group's threads without gaps. */
+#define SUBGROUP_THREAD (gl_SubgroupID * gl_SubgroupSize + gl_SubgroupInvocationID)
+#define SUBGROUP_WIDTH gl_SubgroupSize
+#define SUBGROUP_SWAP(value, gap) subgroupShuffleXor(value, gap)
 
 /* The host gives constant 0 again under this number. */
 layout(local_size_x_id = 15) in;
@@ -41,10 +50,16 @@ uint mul_hi(uint a, uint b) {
 #define DECLARE_SHARED(type, name, count) shared type name[count];
 #define NO_SHARED(ARRAY)
 
-#define KERNEL(parameters, BUFFERS, SHARED) \
+#define WITH_BUFFERS
+#define AND_BUFFERS
+#define WITH_SHARED
+#define AND_SHARED
+
+#define RESOURCES(parameters, BUFFERS, SHARED) \
     layout(std430, push_constant) uniform push_block { \
         parameters p; \
     }; \
     BUFFERS(DECLARE_INPUT, DECLARE_OUTPUT) \
-    SHARED(DECLARE_SHARED) \
-    void main()
+    SHARED(DECLARE_SHARED)
+#define MAIN(parameters, BUFFERS, SHARED) void main()
+#define KERNEL(parameters, BUFFERS, SHARED) RESOURCES(parameters, BUFFERS, SHARED) void main()

@@ -3,7 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.c core/*.c core/*/*.c model/*.c model/*/*.c
   backends/*.c backends/cpu/*.c backends/cpu/products/*.c
-  backends/cpu/reference/*.c backends/gpu/*.c)
+  backends/cpu/reference/*.c backends/gpu/*.c backends/gpu/*/*.c)
 if(NOT BERTH_WITH_ONEDNN)
   list(FILTER sources EXCLUDE REGEX "/onednn_[a-z_]+\\.c$")
 endif()

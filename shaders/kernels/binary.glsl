@@ -1,10 +1,17 @@
-/* Arithmetic on two tensors that are broadcast over RANK merged axes. */
+/* Arithmetic on two tensors that are broadcast over RANK merged axes, where that is more than
+ * the two that a task can step through. */
+#include "arithmetic.glsl"
+#include "ending.glsl"
+
 CONSTANT(1, RANK);
+CONSTANT(2, ENDING);
 
 #define BUFFERS(INPUT, OUTPUT) \
     INPUT(0, float, a) \
     INPUT(1, float, b) \
-    OUTPUT(2, float, result)
+    OUTPUT(2, float, result) \
+    INPUT(3, float, addend) \
+    INPUT(4, float, at)
 
 KERNEL(binary_parameters, BUFFERS, NO_SHARED) {
     uint i = ITEM;
@@ -23,16 +30,5 @@ KERNEL(binary_parameters, BUFFERS, NO_SHARED) {
     }
     float left = a[a_index + rest * p.a_strides[0]];
     float right = b[b_index + rest * p.b_strides[0]];
-    if (p.function == FUNCTION_ADD) {
-        result[i] = left + right;
-    } else if (p.function == FUNCTION_SUBTRACT) {
-        result[i] = left - right;
-    } else if (p.function == FUNCTION_MULTIPLY) {
-        result[i] = left * right;
-    } else if (p.function == FUNCTION_DIVIDE) {
-        result[i] = left / right;
-    } else {
-        bool holds = p.function == FUNCTION_GREATER ? left > right : left == right;
-        result[i] = holds && !is_nan(left) && !is_nan(right) ? 1.0f : 0.0f;
-    }
+    result[i] = ENDED(ENDING, p.ending, calculate(p.function, left, right), i);
 }

@@ -48,6 +48,7 @@ typedef struct {
     const struct vector_set *vectors; /* In place of the CPU's best. */
     bool shares_all;                  /* Whether even the smallest product gets every thread. */
     bool no_timestamps;
+    bool no_subgroups;
     bool separate_buffers; /* A buffer for each tensor, so that checkers see an overrun. */
     void *simulation;      /* For a backend that a test has put in a context's table. */
     double (*clock)(void *simulation); /* In place of the host's clock. */
@@ -99,7 +100,8 @@ berth_status bt_survey_add_problem(device_survey *survey, problem_code code, con
 typedef struct {
     int64_t max_buffer_bytes;
     bool host_memory; /* Its buffers are host memory, and its calls finish before returning. */
-    bool device_timestamps; /* If not, a timed submission waits for each op in turn. */
+    bool device_timestamps; /* If not, a timed submission waits for each dispatch in turn. */
+    bool shares_dispatches; /* Whether light ops that come together are launched together. */
 } device_capabilities;
 
 typedef struct {
@@ -119,9 +121,17 @@ typedef struct {
     char name[64];
     int64_t scratch_bytes;
     int dispatches;
-    int alternatives; /* How many candidates there are besides the default. */
-    double saving;    /* The share of a product's plain cost that this kernel's method avoids. */
+    int light_dispatches; /* Those of them that it may share with other ops. */
+    int alternatives;     /* How many candidates there are besides the default. */
+    double saving; /* The share of a product's plain cost that this kernel's method avoids. */
 } kernel_choice;
+
+/* What an op's launches count for in a prediction. Over the ten workloads, between two and six
+ * light dispatches share one. */
+static inline double choice_launches(const kernel_choice *choice) {
+    const double light_share = 0.25;
+    return choice->dispatches - (1 - light_share) * choice->light_dispatches;
+}
 
 /* An op and its memory. Offsets are multiples of TENSOR_ALIGNMENT, and a buffer always extends
  * to the end of a span's last 4-byte word. */
@@ -130,7 +140,8 @@ typedef struct {
     buffer_span inputs[MAX_INPUTS];
     buffer_span outputs[MAX_OUTPUTS];
     buffer_span scratch;
-    int candidate; /* As for choose_kernel(). */
+    int candidate;    /* As for choose_kernel(). */
+    bool stays_apart; /* Whether it shares no dispatch with the ops before it. */
 } bound_operation;
 
 /* No function is optional. One that creates something sets its result as soon as there is
@@ -162,9 +173,10 @@ typedef struct {
     berth_status (*choose_kernel)(void *device, const operation *op, int candidate,
                                   kernel_choice *choice, bt_error *error);
 
-    /* Compiles and records a run of ops. The operations outlive the segment. */
+    /* Compiles and records a run of ops, and counts the dispatches in one run of it. The operations
+     * outlive the segment. */
     berth_status (*create_segment)(void *device, const bound_operation *ops, size_t count,
-                                   void **segment, bt_error *error);
+                                   void **segment, int64_t *dispatches, bt_error *error);
     void (*destroy_segment)(void *device, void *segment);
 
     /* Queues the segment `repeats` times, allocating nothing. A timed one is not repeated.

@@ -29,7 +29,9 @@ static berth_status run_on_host(device *host, const operation *op, const operand
         bound.outputs[i] = (buffer_span){values->outputs[i], 0, type_bytes(&op->outputs[i])};
     }
     void *recorded = NULL;
-    berth_status status = host->backend->create_segment(host->handle, &bound, 1, &recorded, error);
+    int64_t dispatches = 0;
+    berth_status status =
+        host->backend->create_segment(host->handle, &bound, 1, &recorded, &dispatches, error);
     if (status == BERTH_OK) {
         status = host->backend->submit(host->handle, recorded, 1, false, 0, error);
     }

@@ -1,8 +1,9 @@
 /* Orders a plan's nodes, and fuses those that work element by element into the op before them.
  *
  * Nodes keep the graph's order, but for the optimizer's, which go as early as they can: a gradient
- * is then used while it is in cache, and its memory is free for the next one. Each device decides
- * what it will fuse, so whatever it declines stays as it was.
+ * is then used while it is in cache, and its memory is free for the next one. On a device where ops
+ * share dispatches, those that only change variables go last instead, where they all share one.
+ * Each device decides what it will fuse, so whatever it declines stays as it was.
  */
 #include "core/fusion.h"
 
@@ -25,10 +26,17 @@ typedef struct {
     pending_node *maker;
 } tensor_use;
 
+/* What the nodes that keep their place, and come later in the graph, do with a variable. */
+typedef struct {
+    bool reads;
+    bool updates;
+} later_use;
+
 typedef struct {
     const order_request *request;
     tensor_use *uses; /* By tensor. */
     pending_node *nodes;
+    bool *goes_last; /* By node. */
     size_t count;
 } fuser;
 
@@ -150,7 +158,6 @@ static berth_status fuse(const fuser *self, const pending_node *maker, const gra
     graph_node node = joined(first, next, fed_input);
     kernel_choice choice;
     bt_error refusal;
-    TRY(bt_device_open(place));
     node.op.attributes.fused.name = "a fused op";
     berth_status status =
         place->backend->choose_kernel(place->handle, &node.op, 0, &choice, &refusal);
@@ -171,6 +178,10 @@ static berth_status fuse(const fuser *self, const pending_node *maker, const gra
 
 static berth_status add_node(fuser *self, placed_node next) {
     const graph_node *node = next.node;
+    if (self->goes_last[node->index]) {
+        self->nodes[self->count++] = (pending_node){next, SIZE_MAX, node->index};
+        return BERTH_OK;
+    }
     int fed_input = self->request->fuses ? find_fed_input(self, next) : FED_VALUE;
     size_t earliest = earliest_turn(self, node);
     graph_node *fused = NULL;
@@ -201,6 +212,40 @@ static int by_turn(const void *left, const void *right) {
     return (a->last_index > b->last_index) - (a->last_index < b->last_index);
 }
 
+static bool can_go_last(const graph_node *node, const site *place, const later_use *later) {
+    bool can = node->op.output_count == 0 && place->device->capabilities.shares_dispatches;
+    for (int i = 0; can && i < node->op.input_count; i++) {
+        const later_use *use = &later[node->inputs[i]->storage->index];
+        can = bt_operation_updates(&node->op, i) ? !use->reads : !use->updates;
+    }
+    return can;
+}
+
+static berth_status find_last_nodes(fuser *self) {
+    const plan *layout = self->request->layout;
+    region *memory = self->request->memory;
+    later_use *later = bt_region_alloc(memory, layout->tensor_count, sizeof *later);
+    self->goes_last = bt_region_alloc(memory, layout->graph->nodes.count, sizeof(bool));
+    if (later == NULL || self->goes_last == NULL) {
+        return FAIL_MEMORY(&layout->graph->context->error);
+    }
+    for (size_t n = layout->graph->nodes.count; n-- > 0;) {
+        const graph_node *node = layout->graph->nodes.items[n];
+        const site *place = self->request->sites[n];
+        if (place == NULL) {
+            continue;
+        }
+        TRY(self->request->fuses ? bt_device_open(place->device) : BERTH_OK);
+        self->goes_last[n] = self->request->fuses && can_go_last(node, place, later);
+        for (int i = 0; !self->goes_last[n] && i < node->op.input_count; i++) {
+            later_use *use = &later[node->inputs[i]->storage->index];
+            use->reads = true;
+            use->updates |= bt_operation_updates(&node->op, i);
+        }
+    }
+    return BERTH_OK;
+}
+
 static berth_status add_nodes(fuser *self) {
     const berth_graph *graph = self->request->layout->graph;
     const site *const *sites = self->request->sites;
@@ -227,6 +272,7 @@ berth_status bt_order_nodes(const order_request *request, node_order *order) {
     if (state.uses == NULL || state.nodes == NULL || order->items == NULL) {
         return FAIL_MEMORY(&graph->context->error);
     }
+    TRY(find_last_nodes(&state));
     TRY(add_nodes(&state));
     qsort(state.nodes, state.count, sizeof *state.nodes, by_turn);
     for (; order->count < state.count; order->count++) {

@@ -6,6 +6,10 @@
 #include "core/plan.h"
 #include "core/variable.h"
 
+/* Memory that two tensors share orders the ops that use them, and so can keep those from sharing a
+ * dispatch. Up to this size, which covers losses and a layer's statistics, that is not worth it. */
+enum { UNSHARED_BYTES = 16 << 10 };
+
 /* The slots that have a place, in order of offset. */
 typedef struct {
     slot **items;
@@ -76,6 +80,10 @@ berth_status bt_plan_memory(plan *self) {
     for (size_t i = 0; i < self->slots.count; i++) {
         slot *next = self->slots.items[i];
         if (!next->persistent) {
+            if (next->device->capabilities.shares_dispatches && next->bytes <= UNSHARED_BYTES) {
+                next->first_action = 0;
+                next->last_action = self->actions.count;
+            }
             waiting[count++] = next;
         } else if (next->tensor->variable == NULL || !next->tensor->variable->borrowed) {
             self->memory_bytes += round_up(next->bytes, TENSOR_ALIGNMENT);

@@ -25,6 +25,7 @@ berth_status bt_plan_begin(plan *self, const plan_request *request) {
     TRY(berth_graph_status(request->graph));
     self->graph = request->graph;
     self->graph->references++;
+    self->unfused = request->unfused;
     self->tensor_count = self->graph->tensors.count;
     TRY(mark_outputs(self, request));
     return bt_plan_pin(self);

@@ -65,6 +65,7 @@ typedef struct {
     bool is_split;         /* Whether a search cut it across devices. */
     bool suits_any_length; /* Whether a job of another length would have the same home. */
     bool may_fall_back;    /* Whether an op that it declines may go elsewhere. */
+    bool unfused;          /* Whether each op runs by itself. */
     const site **sites;    /* By node. NULL for one that is not needed, or is only a view. */
     size_t pin_count;      /* The nodes whose layers are pinned. */
     node_order order;

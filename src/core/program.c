@@ -132,10 +132,10 @@ static berth_status record_ops(berth_program *self, segment *ops, const action *
     }
     for (size_t i = 0; i < count; i++) {
         bound[i] = bind_action(&steps[i]);
-        ops->dispatches += steps[i].kernel.dispatches;
+        bound[i].stays_apart = self->plan.unfused;
     }
-    berth_status status =
-        place->backend->create_segment(place->handle, bound, count, &ops->handle, error);
+    berth_status status = place->backend->create_segment(place->handle, bound, count, &ops->handle,
+                                                         &ops->dispatches, error);
     if (status != BERTH_OK) {
         bt_error_prefix(error, "cannot compile %s for %s", self->plan.graph->name, place->info.id);
     }

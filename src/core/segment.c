@@ -100,7 +100,7 @@ static berth_status submit(segment *self, int64_t *steps) {
         self->next_sampled = owner->sampled;
         owner->sampled = self;
         if (!owner->capabilities.device_timestamps && !owner->capabilities.host_memory) {
-            book->host_waits += (int64_t)self->op_count;
+            book->host_waits += self->dispatches;
         }
     }
     self->runs += repeats;

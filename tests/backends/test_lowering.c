@@ -73,11 +73,11 @@ static gpu_dispatch first_dispatch(const gpu_limits *limits, operation op) {
     for (int i = 0; i < op.input_count; i++) {
         bound.inputs[i] = SPAN(0, 0, type_bytes(&op.inputs[i]));
     }
-    dispatch_list list = {0};
+    gpu_schedule list = {0};
     bt_error error;
     EXPECT(bt_gpu_lower(limits, &bound, 1, &list, &error) == BERTH_OK, "%s", error.message);
-    gpu_dispatch first = list.items[0];
-    free(list.items);
+    gpu_dispatch first = list.dispatches.items[0];
+    bt_gpu_free_schedule(&list);
     return first;
 }
 

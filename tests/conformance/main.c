@@ -28,6 +28,7 @@ static const test_switches cramped = {
     .compute_units = 64,
     .staging_bytes = 16 << 10,
     .no_timestamps = true,
+    .no_subgroups = true,
     .separate_buffers = true,
 };
 

@@ -46,8 +46,8 @@ static struct {
 } fault;
 
 static berth_status note_segment(void *handle, const bound_operation *ops, size_t count,
-                                 void **recorded, bt_error *error) {
-    TRY(fault.real->create_segment(handle, ops, count, recorded, error));
+                                 void **recorded, int64_t *dispatches, bt_error *error) {
+    TRY(fault.real->create_segment(handle, ops, count, recorded, dispatches, error));
     if (fault.segment == NULL && strcmp(bt_operation_name(ops->op), fault.op_name) == 0) {
         fault.segment = *recorded;
         /* A wrong gradient that is fused away shows in the state, which begins as zeros. */

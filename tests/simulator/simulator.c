@@ -255,7 +255,7 @@ static berth_status choose_kernel(void *opened, const operation *op, int candida
 }
 
 static berth_status create_segment(void *opened, const bound_operation *ops, size_t count,
-                                   void **recorded, bt_error *error) {
+                                   void **recorded, int64_t *dispatches, bt_error *error) {
     const sim_device *self = opened;
     double start = read_clock(self->owner);
     sim_segment *made = calloc(1, sizeof *made + count * sizeof(sim_step));
@@ -270,9 +270,11 @@ static berth_status create_segment(void *opened, const bound_operation *ops, siz
         step->seconds = sim_op_seconds(self->profile, ops[i].op);
         made->seconds += self->profile->launch_seconds + step->seconds;
         if (self->owner->machine.computes) {
-            TRY(reference()->create_segment(self->reference, &ops[i], 1, &step->reference, error));
+            TRY(reference()->create_segment(self->reference, &ops[i], 1, &step->reference,
+                                            dispatches, error));
         }
     }
+    *dispatches = (int64_t)count;
     set_clock(self->owner, start);
     return BERTH_OK;
 }

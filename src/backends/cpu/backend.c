@@ -139,13 +139,14 @@ static berth_status choose_kernel(void *device, const operation *op, int candida
 }
 
 static berth_status create_segment(void *device, const bound_operation *ops, size_t count,
-                                   void **segment, bt_error *error) {
+                                   void **segment, int64_t *dispatches, bt_error *error) {
     host_segment *made = calloc(1, sizeof *made + count * sizeof(host_step));
     if (made == NULL) {
         return FAIL_MEMORY(error);
     }
     *segment = made;
     made->count = count;
+    *dispatches = (int64_t)count;
     for (size_t s = 0; s < count; s++) {
         kernel_choice choice;
         TRY(bt_host_step_prepare(&made->steps[s], device, &ops[s], &choice, error));

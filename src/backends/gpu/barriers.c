@@ -2,7 +2,7 @@
  * dispatches can overlap. The first dispatch has none, as every segment begins with one. */
 #include "backends/gpu/dispatch.h"
 
-static bool bindings_conflict(const gpu_binding *a, const gpu_binding *b) {
+bool bt_gpu_bindings_conflict(const gpu_binding *a, const gpu_binding *b) {
     return (a->written || b->written) && a->span.buffer == b->span.buffer &&
            a->span.offset < b->span.offset + b->span.bytes &&
            b->span.offset < a->span.offset + a->span.bytes;
@@ -11,7 +11,7 @@ static bool bindings_conflict(const gpu_binding *a, const gpu_binding *b) {
 static bool dispatches_conflict(const gpu_dispatch *a, const gpu_dispatch *b) {
     for (int i = 0; i < a->binding_count; i++) {
         for (int j = 0; j < b->binding_count; j++) {
-            if (bindings_conflict(&a->bindings[i], &b->bindings[j])) {
+            if (bt_gpu_bindings_conflict(&a->bindings[i], &b->bindings[j])) {
                 return true;
             }
         }

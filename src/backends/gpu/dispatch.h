@@ -9,28 +9,15 @@
 #define KERNEL_LIST(X) \
     X(GEMM, gemm) \
     X(DEPTHWISE, depthwise) \
-    X(COLUMNS, columns) \
-    X(ROWS, rows) \
-    X(UNARY, unary) \
     X(BINARY, binary) \
-    X(FILL, fill) \
-    X(EXPAND, expand) \
-    X(GATHER, gather) \
     X(SORT, sort) \
     X(SCATTER, scatter) \
     X(COPY, copy) \
     X(MAX_POOL, max_pool) \
     X(RESAMPLE, resample) \
-    X(BATCH_NORM, batch_norm) \
-    X(DROPOUT, dropout) \
     X(DRAW, draw) \
-    X(BATCH_INDICES, batch_indices) \
-    X(ADVANCE, advance) \
-    X(BLEND, blend) \
-    X(SCHEDULE, schedule) \
-    X(RATES, rates) \
-    X(UPDATE, update) \
-    X(RESET, reset)
+    X(TASKS, tasks) \
+    X(TASKS_SUBGROUPS, tasks_subgroups)
 
 #define KERNEL_ENUMERATOR(NAME, name) KERNEL_##NAME,
 typedef enum { KERNEL_LIST(KERNEL_ENUMERATOR) KERNEL_COUNT } gpu_kernel;
@@ -56,7 +43,6 @@ typedef struct {
 } gpu_binding;
 
 typedef struct {
-    size_t op_index; /* Which of the segment's ops it is part of. */
     size_t parameter_bytes;
     gpu_binding bindings[MAX_BINDINGS];
     gpu_variant variant;
@@ -64,9 +50,23 @@ typedef struct {
     int binding_count;
     uint32_t groups[3];
     bool needs_barrier; /* Whether it conflicts with a dispatch since the last barrier. */
+    bool reads_table;   /* Whether its last binding is a part of the schedule's table. */
 } gpu_dispatch;
 
-typedef LIST(gpu_dispatch) dispatch_list;
+/* The part of a dispatch's time that is put down to one op. */
+typedef struct {
+    size_t dispatch;
+    size_t op;
+    double fraction;
+} time_share;
+
+/* All that a backend needs to record a segment. */
+typedef struct {
+    size_t op_count;
+    LIST(gpu_dispatch) dispatches;
+    LIST(uint32_t) table; /* Unless it is empty, the backend puts it in a buffer of its own. */
+    LIST(time_share) shares;
+} gpu_schedule;
 
 typedef struct {
     int64_t max_threads;
@@ -75,6 +75,7 @@ typedef struct {
     int64_t max_binding_bytes;
     int64_t compute_units;
     bool few_registers; /* A CPU, where a thread's large arrays end up in memory. */
+    bool subgroups;     /* Whether threads can swap values within full subgroups. */
     int forced_tile;    /* From test_switches. */
 } gpu_limits;
 
@@ -87,10 +88,18 @@ int bt_gpu_tile_count(void);
 berth_status bt_gpu_choose_kernel(const gpu_limits *limits, const operation *op, int candidate,
                                   kernel_choice *choice, bt_error *error);
 
-/* Fills an empty list with the ops' dispatches and their barriers. The caller frees its items. */
+/* Fills in a zeroed schedule, which must be freed whether or not this succeeds. */
 berth_status bt_gpu_lower(const gpu_limits *limits, const bound_operation *ops, size_t count,
-                          dispatch_list *list, bt_error *error);
+                          gpu_schedule *schedule, bt_error *error);
+void bt_gpu_free_schedule(gpu_schedule *schedule);
 
+/* Points the dispatches that read the table at the buffer which holds it. */
+void bt_gpu_bind_table(gpu_schedule *schedule, void *buffer);
+
+void bt_gpu_share_times(const gpu_schedule *schedule, const double *dispatch_seconds,
+                        double *op_seconds);
+
+bool bt_gpu_bindings_conflict(const gpu_binding *a, const gpu_binding *b);
 void bt_gpu_place_barriers(gpu_dispatch *dispatches, size_t count);
 
 #endif

@@ -1,15 +1,15 @@
 /* Finds each op's rule, and checks and completes the dispatches that it asks for. */
-#include "backends/gpu/lowering.h"
-
 #include <stdlib.h>
 #include <string.h>
+
+#include "backends/gpu/packer.h"
 
 /* Two wavefronts on AMD and four warps on NVIDIA, and within what Vulkan guarantees. */
 enum { ITEM_GROUP_THREADS = MIN_GROUP_THREADS };
 
 static berth_status (*const rules[OP_COUNT])(lowering *) = {
     [OP_FILL] = bt_gpu_fill,
-    [OP_CAST] = bt_gpu_gather,
+    [OP_CAST] = bt_gpu_cast,
     [OP_GATHER] = bt_gpu_gather,
     [OP_GATHER_GRAD] = bt_gpu_gather_grad,
     [OP_COPY] = bt_gpu_copy,
@@ -51,7 +51,14 @@ static berth_status (*const rules[OP_COUNT])(lowering *) = {
     [OP_RESET] = bt_gpu_reset,
 };
 
-static const bool takes_ending[OP_COUNT] = {0};
+/* The ops whose rules apply an ending, and so can lead a fused op. */
+static const bool takes_ending[OP_COUNT] = {
+    [OP_CAST] = true,       [OP_GATHER] = true,
+    [OP_BINARY] = true,     [OP_REDUCE] = true,
+    [OP_REDUCE_MAX] = true, [OP_EXPAND] = true,
+    [OP_MAX_POOL] = true,   [OP_MAX_POOL_GRAD] = true,
+    [OP_BATCH_NORM] = true, [OP_BATCH_NORM_GRAD] = true,
+};
 
 #define KERNEL_NAME(NAME, name) [KERNEL_##NAME] = #name,
 
@@ -78,6 +85,7 @@ gpu_limits bt_gpu_limits(gpu_limits reported, const test_switches *switches) {
         .compute_units = switches->compute_units > 0 ? switches->compute_units
                                                      : max_of(reported.compute_units, 1),
         .few_registers = reported.few_registers,
+        .subgroups = reported.subgroups && !switches->no_subgroups,
         .forced_tile = switches->tile,
     };
 }
@@ -102,12 +110,12 @@ gpu_binding bt_gpu_optional(const lowering *self, int input) {
     return (gpu_binding){self->inputs[input], bt_operation_updates(self->op, input)};
 }
 
-/* Kernels number their groups in one dimension, which is folded into three to fit the limit. */
-static berth_status fold_groups(const lowering *self, int64_t count, uint32_t groups[3]) {
-    int64_t limit = self->limits->max_groups;
+berth_status bt_gpu_fold_groups(const gpu_limits *limits, int64_t count, uint32_t groups[3],
+                                bt_error *error) {
+    int64_t limit = limits->max_groups;
     int64_t z = divide_up(divide_up(count, limit), limit);
     if (z > limit || count > INT32_MAX) {
-        return FAIL(self->error, BERTH_ERROR_UNSUPPORTED,
+        return FAIL(error, BERTH_ERROR_UNSUPPORTED,
                     "it needs more groups of threads than the device can launch at once");
     }
     int64_t y = divide_up(divide_up(count, z), limit);
@@ -117,20 +125,15 @@ static berth_status fold_groups(const lowering *self, int64_t count, uint32_t gr
     return BERTH_OK;
 }
 
-static berth_status copy_bindings(const lowering *self, const launch *request,
-                                  gpu_dispatch *dispatch) {
-    for (int i = 0; i < MAX_BINDINGS && request->bindings[i].span.bytes != 0; i++) {
-        /* The APIs want something bound even where nothing is read, so the first is repeated. */
-        gpu_binding binding = request->bindings[request->bindings[i].span.bytes < 0 ? 0 : i];
-        binding.span.bytes = round_up(binding.span.bytes, sizeof(uint32_t));
-        if (binding.span.bytes > self->limits->max_binding_bytes) {
-            return FAIL(self->error, BERTH_ERROR_UNSUPPORTED,
-                        "one of its tensors takes %s, and a kernel there can see %s at most; use a "
-                        "smaller batch or another device",
-                        bt_bytes_text((uint64_t)binding.span.bytes).text,
-                        bt_bytes_text((uint64_t)self->limits->max_binding_bytes).text);
-        }
-        dispatch->bindings[dispatch->binding_count++] = binding;
+/* Extends a span to whole words, which is what kernels read. */
+static berth_status fit_binding(const lowering *self, buffer_span *span) {
+    span->bytes = round_up(span->bytes, sizeof(uint32_t));
+    if (span->bytes > self->limits->max_binding_bytes) {
+        return FAIL(self->error, BERTH_ERROR_UNSUPPORTED,
+                    "one of its tensors takes %s, and a kernel there can see %s at most; use a "
+                    "smaller batch or another device",
+                    bt_bytes_text((uint64_t)span->bytes).text,
+                    bt_bytes_text((uint64_t)self->limits->max_binding_bytes).text);
     }
     return BERTH_OK;
 }
@@ -139,17 +142,34 @@ berth_status bt_gpu_emit(lowering *self, const launch *request) {
     gpu_dispatch dispatch = {.variant = request->variant,
                              .parameter_bytes = request->parameter_bytes};
     memcpy(dispatch.parameters, request->parameters, request->parameter_bytes);
-    TRY(copy_bindings(self, request, &dispatch));
-    TRY(fold_groups(self, request->groups, dispatch.groups));
-    if (!LIST_PUSH(*self->list, dispatch)) {
-        return FAIL_MEMORY(self->error);
+    for (int i = 0; i < MAX_BINDINGS && request->bindings[i].span.bytes != 0; i++) {
+        /* The APIs want something bound even where nothing is read, so the first is repeated. */
+        dispatch.bindings[i] = request->bindings[request->bindings[i].span.bytes < 0 ? 0 : i];
+        TRY(fit_binding(self, &dispatch.bindings[i].span));
+        dispatch.binding_count++;
     }
+    TRY(bt_gpu_fold_groups(self->limits, request->groups, dispatch.groups, self->error));
     self->choice.dispatches++;
     if (self->choice.name[0] == '\0') {
         bt_text_append(self->choice.name, sizeof self->choice.name, "%s",
                        bt_gpu_kernel_name(request->variant.kernel));
     }
-    return BERTH_OK;
+    return self->packer == NULL ? BERTH_OK : bt_pack_dispatch(self->packer, &dispatch);
+}
+
+berth_status bt_gpu_emit_task(lowering *self, const char *name, const gpu_task *task) {
+    gpu_task fitted = *task;
+    for (int i = 0; i < TASK_OPERANDS; i++) {
+        TRY(has_operand(task, i) ? fit_binding(self, &fitted.operands[i].binding.span) : BERTH_OK);
+    }
+    uint32_t groups[3];
+    TRY(bt_gpu_fold_groups(self->limits, bt_task_groups(&task->record), groups, self->error));
+    self->choice.dispatches++;
+    self->choice.light_dispatches++;
+    if (self->choice.name[0] == '\0') {
+        bt_text_append(self->choice.name, sizeof self->choice.name, "task: %s", name);
+    }
+    return self->packer == NULL ? BERTH_OK : bt_pack_task(self->packer, &fitted);
 }
 
 berth_status bt_gpu_emit_items(lowering *self, int64_t items, launch request) {
@@ -158,8 +178,8 @@ berth_status bt_gpu_emit_items(lowering *self, int64_t items, launch request) {
     return bt_gpu_emit(self, &request);
 }
 
-static berth_status lower_op(const gpu_limits *limits, const bound_operation *bound,
-                             dispatch_list *list, kernel_choice *choice, bt_error *error) {
+static berth_status lower_op(const gpu_limits *limits, const bound_operation *bound, packer *output,
+                             kernel_choice *choice, bt_error *error) {
     const operation *op = bt_leading_op(bound->op);
     if (rules[op->kind] == NULL || (op != bound->op && !takes_ending[op->kind])) {
         return FAIL(error, BERTH_ERROR_UNSUPPORTED, "there is no kernel for %s",
@@ -171,7 +191,7 @@ static berth_status lower_op(const gpu_limits *limits, const bound_operation *bo
                       .inputs = bound->inputs,
                       .outputs = bound->outputs,
                       .scratch = bound->scratch,
-                      .list = list,
+                      .packer = output,
                       .error = error};
     TRY(bt_gpu_find_ending(bound, &state.ending, error));
     berth_status status = rules[op->kind](&state);
@@ -189,22 +209,25 @@ berth_status bt_gpu_choose_kernel(const gpu_limits *limits, const operation *op,
     for (int i = 0; i < op->output_count; i++) {
         unbound.outputs[i].bytes = type_bytes(&op->outputs[i]);
     }
-    dispatch_list list = {0};
-    berth_status status = lower_op(limits, &unbound, &list, choice, error);
-    free(list.items);
-    return status;
+    return lower_op(limits, &unbound, NULL, choice, error);
+}
+
+static berth_status lower_ops(packer *output, const bound_operation *ops, size_t count) {
+    for (; output->op_index < count; output->op_index++) {
+        const bound_operation *next = &ops[output->op_index];
+        kernel_choice choice;
+        TRY(next->stays_apart ? bt_pack_flush(output) : BERTH_OK);
+        TRY(lower_op(output->limits, next, output, &choice, output->error));
+    }
+    return bt_pack_flush(output);
 }
 
 berth_status bt_gpu_lower(const gpu_limits *limits, const bound_operation *ops, size_t count,
-                          dispatch_list *list, bt_error *error) {
-    for (size_t i = 0; i < count; i++) {
-        size_t first = list->count;
-        kernel_choice choice;
-        TRY(lower_op(limits, &ops[i], list, &choice, error));
-        for (size_t d = first; d < list->count; d++) {
-            list->items[d].op_index = i;
-        }
-    }
-    bt_gpu_place_barriers(list->items, list->count);
-    return BERTH_OK;
+                          gpu_schedule *schedule, bt_error *error) {
+    packer output = {limits, schedule, error};
+    schedule->op_count = count;
+    berth_status status = lower_ops(&output, ops, count);
+    free(output.open.members.items);
+    bt_gpu_place_barriers(schedule->dispatches.items, schedule->dispatches.count);
+    return status;
 }

@@ -32,8 +32,8 @@ typedef struct {
     const buffer_span *inputs;
     const buffer_span *outputs;
     buffer_span scratch;
-    dispatch_list *list;
-    kernel_choice choice; /* A rule may name it. Otherwise it is named after its first kernel. */
+    struct packer *packer; /* NULL when the op is only being asked about. */
+    kernel_choice choice;  /* A rule may name it. Otherwise it is named after its first kernel. */
     bt_error *error;
 } lowering;
 
@@ -73,20 +73,22 @@ berth_status bt_gpu_emit(lowering *self, const launch *request);
 /* Emits a kernel that has a thread for each of `items`, and sets its group size and count. */
 berth_status bt_gpu_emit_items(lowering *self, int64_t items, launch request);
 
+/* Kernels number their groups in one dimension, which is folded into three to fit the limit. */
+berth_status bt_gpu_fold_groups(const gpu_limits *limits, int64_t count, uint32_t groups[3],
+                                bt_error *error);
+
 /* Room for `count` floats that lasts until the op ends. */
 buffer_span bt_gpu_scratch(lowering *self, int64_t count);
 
 divisor bt_gpu_divisor(int64_t value);
 
-/* A sum over the rows of outer x rows x inner, for the columns kernel. */
+/* A sum over the rows of outer x rows x inner. */
 typedef struct {
     int64_t outer;
     int64_t rows;
     int64_t inner;
-    uint32_t term;
     float scale;
     buffer_span x;
-    buffer_span mean; /* For TERM_DEVIATION and the terms after it. */
     buffer_span bias; /* If it has bytes, it is added to the sums, over and over along `inner`. */
     buffer_span result;
     bool ends; /* Whether the op's ending is applied, after the bias. */
@@ -98,34 +100,38 @@ berth_status bt_gpu_sum_columns(lowering *self, column_sum sum);
 berth_status bt_gpu_matmul(lowering *self);
 berth_status bt_gpu_convolution(lowering *self);
 
-/* reductions.c */
+/* data.c */
+berth_status bt_gpu_random(lowering *self);
+berth_status bt_gpu_gather_grad(lowering *self);
+berth_status bt_gpu_copy(lowering *self);
+
+/* images.c */
+berth_status bt_gpu_max_pool(lowering *self);
+berth_status bt_gpu_resample(lowering *self);
+
+/* tasks/elements.c */
+berth_status bt_gpu_fill_output(lowering *self, float value);
+berth_status bt_gpu_fill(lowering *self);
+berth_status bt_gpu_unary(lowering *self);
+berth_status bt_gpu_binary(lowering *self);
+berth_status bt_gpu_expand(lowering *self);
+berth_status bt_gpu_cast(lowering *self);
+berth_status bt_gpu_gather(lowering *self);
+berth_status bt_gpu_batch_norm(lowering *self);
+
+/* tasks/reductions.c */
 berth_status bt_gpu_reduce(lowering *self);
 berth_status bt_gpu_moments(lowering *self);
 berth_status bt_gpu_batch_norm_sums(lowering *self);
 berth_status bt_gpu_rows(lowering *self);
 
-/* data.c */
-berth_status bt_gpu_fill(lowering *self);
-berth_status bt_gpu_gather(lowering *self);
-berth_status bt_gpu_gather_grad(lowering *self);
-berth_status bt_gpu_copy(lowering *self);
-
-/* elementwise.c */
-berth_status bt_gpu_unary(lowering *self);
-berth_status bt_gpu_binary(lowering *self);
-berth_status bt_gpu_expand(lowering *self);
-berth_status bt_gpu_max_pool(lowering *self);
-berth_status bt_gpu_resample(lowering *self);
-berth_status bt_gpu_batch_norm(lowering *self);
-
-/* state.c */
+/* tasks/state.c */
 berth_status bt_gpu_advance(lowering *self);
 berth_status bt_gpu_batch_indices(lowering *self);
 berth_status bt_gpu_dropout(lowering *self);
-berth_status bt_gpu_random(lowering *self);
 berth_status bt_gpu_blend(lowering *self);
 
-/* optimizers.c */
+/* tasks/optimizers.c */
 berth_status bt_gpu_schedule(lowering *self);
 berth_status bt_gpu_rates(lowering *self);
 berth_status bt_gpu_update(lowering *self);

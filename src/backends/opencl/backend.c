@@ -16,7 +16,8 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     self->handle = adapter->handle;
     self->limits = bt_gpu_limits(adapter->limits, &settings->switches);
     *capabilities = (device_capabilities){.max_buffer_bytes = adapter->limits.max_binding_bytes,
-                                          .device_timestamps = true};
+                                          .device_timestamps = true,
+                                          .shares_dispatches = true};
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)adapter->platform, 0};
     CL_CREATE(self->context, CreateContext, properties, 1, &self->handle, NULL, NULL);

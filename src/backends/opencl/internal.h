@@ -114,7 +114,7 @@ void bt_opencl_drop_event(const opencl_device *self, cl_event *event);
 
 /* segment.c */
 berth_status bt_opencl_create_segment(void *device, const bound_operation *ops, size_t count,
-                                      void **segment, bt_error *error);
+                                      void **segment, int64_t *dispatches, bt_error *error);
 void bt_opencl_destroy_segment(void *device, void *segment);
 berth_status bt_opencl_submit(void *device, void *segment, int repeats, bool timed, ticket number,
                               bt_error *error);

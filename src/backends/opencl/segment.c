@@ -4,15 +4,20 @@
 
 #include "backends/opencl/internal.h"
 
+/* A driver may hold back what is queued until it is flushed, and the device would then wait for the
+ * host to queue a whole burst. A flush is a call into the kernel, so it covers many dispatches. */
+enum { FLUSH_DISPATCHES = 64 };
+
 typedef struct {
     cl_kernel kernel;
     cl_event timing; /* From the last timed run. */
 } dispatch_state;
 
 typedef struct {
-    size_t op_count;
-    dispatch_list dispatches;
+    gpu_schedule schedule;
+    cl_mem table;
     dispatch_state *states;
+    double *seconds; /* By dispatch. */
 } opencl_segment;
 
 static berth_status bind_dispatch(opencl_device *self, const gpu_dispatch *dispatch,
@@ -42,21 +47,28 @@ static berth_status bind_dispatch(opencl_device *self, const gpu_dispatch *dispa
 }
 
 berth_status bt_opencl_create_segment(void *device, const bound_operation *ops, size_t count,
-                                      void **segment, bt_error *error) {
+                                      void **segment, int64_t *dispatches, bt_error *error) {
     opencl_device *self = device;
     opencl_segment *made = calloc(1, sizeof *made);
     *segment = made;
     if (made == NULL) {
         return FAIL_MEMORY(error);
     }
-    made->op_count = count;
-    TRY(bt_gpu_lower(&self->limits, ops, count, &made->dispatches, error));
-    made->states = calloc(made->dispatches.count, sizeof *made->states);
-    if (made->states == NULL) {
+    gpu_schedule *schedule = &made->schedule;
+    TRY(bt_gpu_lower(&self->limits, ops, count, schedule, error));
+    *dispatches = (int64_t)schedule->dispatches.count;
+    made->states = calloc(schedule->dispatches.count, sizeof *made->states);
+    made->seconds = calloc(schedule->dispatches.count, sizeof *made->seconds);
+    if (made->states == NULL || made->seconds == NULL) {
         return FAIL_MEMORY(error);
     }
-    for (size_t i = 0; i < made->dispatches.count; i++) {
-        TRY(bind_dispatch(self, &made->dispatches.items[i], &made->states[i], error));
+    if (schedule->table.count > 0) {
+        CL_CREATE(made->table, CreateBuffer, self->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+                  schedule->table.count * sizeof(uint32_t), schedule->table.items);
+        bt_gpu_bind_table(schedule, made->table);
+    }
+    for (size_t i = 0; i < schedule->dispatches.count; i++) {
+        TRY(bind_dispatch(self, &schedule->dispatches.items[i], &made->states[i], error));
     }
     return BERTH_OK;
 }
@@ -64,14 +76,18 @@ berth_status bt_opencl_create_segment(void *device, const bound_operation *ops, 
 void bt_opencl_destroy_segment(void *device, void *segment) {
     const opencl_device *self = device;
     opencl_segment *old = segment;
-    for (size_t i = 0; old->states != NULL && i < old->dispatches.count; i++) {
+    for (size_t i = 0; old->states != NULL && i < old->schedule.dispatches.count; i++) {
         bt_opencl_drop_event(self, &old->states[i].timing);
         if (old->states[i].kernel != NULL) {
             self->cl->ReleaseKernel(old->states[i].kernel);
         }
     }
+    if (old->table != NULL) {
+        self->cl->ReleaseMemObject(old->table);
+    }
     free(old->states);
-    free(old->dispatches.items);
+    free(old->seconds);
+    bt_gpu_free_schedule(&old->schedule);
     free(old);
 }
 
@@ -79,15 +95,19 @@ berth_status bt_opencl_submit(void *device, void *segment, int repeats, bool tim
                               bt_error *error) {
     opencl_device *self = device;
     opencl_segment *recorded = segment;
+    size_t queued = 0;
     for (int repeat = 0; repeat < repeats; repeat++) {
-        for (size_t i = 0; i < recorded->dispatches.count; i++) {
-            const gpu_dispatch *dispatch = &recorded->dispatches.items[i];
+        for (size_t i = 0; i < recorded->schedule.dispatches.count; i++) {
+            const gpu_dispatch *dispatch = &recorded->schedule.dispatches.items[i];
             dispatch_state *state = &recorded->states[i];
             const size_t group[3] = {dispatch->variant.constants[0], 1, 1};
             const size_t grid[3] = {group[0] * dispatch->groups[0], dispatch->groups[1],
                                     dispatch->groups[2]};
             CL_TRY(EnqueueNDRangeKernel, self->queue, state->kernel, 3, NULL, grid, group, 0, NULL,
                    timed ? &state->timing : NULL);
+            if (++queued % FLUSH_DISPATCHES == 0) {
+                CL_TRY(Flush, self->queue);
+            }
         }
     }
     CL_TRY(EnqueueMarkerWithWaitList, self->queue, 0, NULL, ticket_event(self, number));
@@ -98,18 +118,16 @@ berth_status bt_opencl_submit(void *device, void *segment, int repeats, bool tim
 berth_status bt_opencl_read_timings(void *device, void *segment, double *seconds, bt_error *error) {
     const opencl_device *self = device;
     opencl_segment *recorded = segment;
-    for (size_t op = 0; op < recorded->op_count; op++) {
-        seconds[op] = 0;
-    }
-    for (size_t i = 0; i < recorded->dispatches.count; i++) {
+    for (size_t i = 0; i < recorded->schedule.dispatches.count; i++) {
         cl_event *event = &recorded->states[i].timing;
         cl_ulong start = 0;
         cl_ulong end = 0;
         CL_TRY(GetEventProfilingInfo, *event, CL_PROFILING_COMMAND_START, sizeof start, &start,
                NULL);
         CL_TRY(GetEventProfilingInfo, *event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
-        seconds[recorded->dispatches.items[i].op_index] += (double)(end - start) * 1e-9;
+        recorded->seconds[i] = (double)(end - start) * 1e-9;
         bt_opencl_drop_event(self, event);
     }
+    bt_gpu_share_times(&recorded->schedule, recorded->seconds, seconds);
     return BERTH_OK;
 }

@@ -19,7 +19,8 @@ static int64_t assumed_compute_units(VkPhysicalDeviceType type) {
     }
 }
 
-static gpu_limits reported_limits(const VkPhysicalDeviceProperties *properties) {
+static gpu_limits reported_limits(const vulkan_adapter *adapter) {
+    const VkPhysicalDeviceProperties *properties = &adapter->properties;
     const VkPhysicalDeviceLimits *limits = &properties->limits;
     const uint32_t *groups = limits->maxComputeWorkGroupCount;
     return (gpu_limits){
@@ -29,20 +30,33 @@ static gpu_limits reported_limits(const VkPhysicalDeviceProperties *properties) 
         .max_groups = min_of(groups[0], min_of(groups[1], groups[2])),
         .max_binding_bytes = limits->maxStorageBufferRange,
         .compute_units = assumed_compute_units(properties->deviceType),
+        .subgroups = adapter->full_subgroups,
     };
 }
 
 static berth_status create_device(vulkan_device *self, bt_error *error) {
     const vulkan_adapter *adapter = self->adapter;
     const float priority = 0.5F;
-    const char *subset = "VK_KHR_portability_subset";
+    const char *extensions[2];
+    uint32_t extension_count = 0;
+    if (adapter->portability_subset) {
+        extensions[extension_count++] = "VK_KHR_portability_subset";
+    }
+    if (adapter->full_subgroups) {
+        extensions[extension_count++] = VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME;
+    }
+    VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT,
+        .computeFullSubgroups = VK_TRUE};
     VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                      .queueFamilyIndex = adapter->queue_family, .queueCount = 1,
                                      .pQueuePriorities = &priority};
-    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .queueCreateInfoCount = 1,
+    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                               .pNext = adapter->full_subgroups ? &subgroups : NULL,
+                               .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &queue,
-                               .enabledExtensionCount = adapter->portability_subset ? 1 : 0,
-                               .ppEnabledExtensionNames = &subset};
+                               .enabledExtensionCount = extension_count,
+                               .ppEnabledExtensionNames = extensions};
     VK_TRY(CreateDevice, adapter->handle, &info, NULL, &self->handle);
     return BERTH_OK;
 }
@@ -58,10 +72,11 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     }
     self->vk = &owner->vk;
     self->adapter = &owner->adapters[index];
-    self->limits = bt_gpu_limits(reported_limits(&self->adapter->properties), switches);
+    self->limits = bt_gpu_limits(reported_limits(self->adapter), switches);
     self->timestamps = self->adapter->timestamp_bits > 0 && !switches->no_timestamps;
     *capabilities = (device_capabilities){.max_buffer_bytes = self->adapter->max_allocation_bytes,
-                                          .device_timestamps = self->timestamps};
+                                          .device_timestamps = self->timestamps,
+                                          .shares_dispatches = true};
     TRY(create_device(self, error));
     TRY(bt_vulkan_create_layouts(self, error));
     TRY(bt_vulkan_create_queue(self, error));

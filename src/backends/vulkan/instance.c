@@ -88,6 +88,23 @@ static card_identity identify(const vulkan_api *vk, const vulkan_adapter *adapte
     return card;
 }
 
+static bool has_full_subgroups(const vulkan_api *vk, const vulkan_adapter *adapter) {
+    VkPhysicalDeviceSubgroupProperties subgroups = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
+    read_properties(vk, adapter, &subgroups);
+    if ((subgroups.supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) == 0 ||
+        (subgroups.supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) == 0 ||
+        subgroups.subgroupSize > MIN_GROUP_THREADS || vk->GetPhysicalDeviceFeatures2 == NULL) {
+        return false;
+    }
+    VkPhysicalDeviceSubgroupSizeControlFeaturesEXT control = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT};
+    VkPhysicalDeviceFeatures2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                                     .pNext = &control};
+    vk->GetPhysicalDeviceFeatures2(adapter->handle, &all);
+    return control.computeFullSubgroups;
+}
+
 /* Reads what takes an extension or Vulkan 1.1 to ask for. */
 static berth_status read_details(const vulkan_api *vk, vulkan_adapter *adapter, short_text *driver,
                                  card_identity *card, bt_error *error) {
@@ -101,6 +118,9 @@ static berth_status read_details(const vulkan_api *vk, vulkan_adapter *adapter, 
     adapter->portability_subset = lists(extensions, count, "VK_KHR_portability_subset");
     bool names_driver = lists(extensions, count, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME);
     bool has_address = lists(extensions, count, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME);
+    adapter->full_subgroups =
+        lists(extensions, count, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME) &&
+        has_full_subgroups(vk, adapter);
     free(extensions);
     *card = identify(vk, adapter, has_address);
 
@@ -208,6 +228,7 @@ static berth_status start_driver(vulkan_driver *self, device_survey *survey, bt_
     }
     VULKAN_FUNCTIONS(LOAD_FUNCTION)
     LOAD_FUNCTION(GetPhysicalDeviceProperties2)
+    LOAD_FUNCTION(GetPhysicalDeviceFeatures2)
     return report_adapters(self, survey, error);
 }
 

@@ -52,6 +52,7 @@
     X(CmdPipelineBarrier) \
     X(CmdCopyBuffer) \
     X(CmdFillBuffer) \
+    X(CmdUpdateBuffer) \
     X(CmdResetQueryPool) \
     X(CmdWriteTimestamp) \
     X(CreateQueryPool) \
@@ -67,7 +68,8 @@
 
 typedef struct {
     VULKAN_FUNCTIONS(VULKAN_POINTER)
-    VULKAN_POINTER(GetPhysicalDeviceProperties2) /* NULL before Vulkan 1.1. */
+    VULKAN_POINTER(GetPhysicalDeviceProperties2) /* These two are NULL before Vulkan 1.1. */
+    VULKAN_POINTER(GetPhysicalDeviceFeatures2)
 } vulkan_api;
 
 /* What is known of a device before it is opened. */
@@ -79,6 +81,7 @@ typedef struct {
     uint32_t queue_family;
     uint32_t timestamp_bits;
     bool portability_subset;
+    bool full_subgroups; /* Whether it has shuffles, and can be asked to fill each subgroup. */
 } vulkan_adapter;
 
 typedef struct {
@@ -166,7 +169,7 @@ berth_status bt_vulkan_begin(const vulkan_device *self, VkCommandBuffer commands
 
 /* segment.c */
 berth_status bt_vulkan_create_segment(void *device, const bound_operation *ops, size_t count,
-                                      void **segment, bt_error *error);
+                                      void **segment, int64_t *dispatches, bt_error *error);
 void bt_vulkan_destroy_segment(void *device, void *segment);
 berth_status bt_vulkan_submit(void *device, void *segment, int repeats, bool timed, ticket number,
                               bt_error *error);

@@ -53,6 +53,9 @@ static berth_status compile(const vulkan_device *self, const gpu_variant *varian
                   .stage = VK_SHADER_STAGE_COMPUTE_BIT, .pName = "main",
                   .pSpecializationInfo = &constants},
         .layout = self->pipeline_layout};
+    if (variant->kernel == KERNEL_TASKS_SUBGROUPS) {
+        info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
+    }
     VK_TRY(CreateShaderModule, self->handle, &code, NULL, &info.stage.module);
     VkResult result =
         self->vk->CreateComputePipelines(self->handle, VK_NULL_HANDLE, 1, &info, NULL, pipeline);

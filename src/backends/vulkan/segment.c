@@ -1,14 +1,21 @@
 /* Records a segment's dispatches into command buffers once, and replays them.
  *
  * One command buffer has only the barriers that the data needs. For timed runs there is another,
- * with a barrier and a timestamp after each op; or, where the queue has no timestamps, one for
- * each op, which the host submits and times in turn.
+ * with a barrier and a timestamp after each dispatch; or, where the queue has no timestamps, one
+ * for each dispatch, which the host submits and times in turn.
  */
 #include <math.h>
 #include <stdlib.h>
 
 #include "backends/vulkan/internal.h"
+#include "base/numbers.h"
 #include "base/os.h"
+
+/* The most that vkCmdUpdateBuffer takes. */
+enum { MAX_UPDATE_BYTES = 65536 };
+
+/* The places of a segment's command buffers. */
+enum { UPLOAD_COMMANDS, PLAIN_COMMANDS, TIMED_COMMANDS };
 
 typedef struct {
     VkPipeline pipeline;
@@ -17,20 +24,21 @@ typedef struct {
 
 typedef struct {
     region memory;
-    size_t op_count;
-    dispatch_list dispatches;
+    gpu_schedule schedule;
+    void *table;
+    bool table_awaits_upload;
     dispatch_state *states;
     VkDescriptorPool descriptors;
     VkCommandPool pool;
-    VkCommandBuffer *commands; /* The plain one, then the timed ones. */
+    VkCommandBuffer *commands;
     VkQueryPool timestamps;
     uint64_t *ticks;
-    double *host_seconds;
+    double *seconds; /* By dispatch. */
 } vulkan_segment;
 
 static berth_status bind_dispatch(vulkan_device *self, const vulkan_segment *segment, size_t index,
                                   bt_error *error) {
-    const gpu_dispatch *dispatch = &segment->dispatches.items[index];
+    const gpu_dispatch *dispatch = &segment->schedule.dispatches.items[index];
     dispatch_state *state = &segment->states[index];
     TRY(bt_vulkan_pipeline(self, &dispatch->variant, &state->pipeline, error));
     VkDescriptorSetAllocateInfo one = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, NULL,
@@ -54,7 +62,7 @@ static berth_status bind_dispatch(vulkan_device *self, const vulkan_segment *seg
 static void record_dispatch(const vulkan_device *self, const vulkan_segment *segment, size_t index,
                             VkCommandBuffer commands, bool barrier_first) {
     const vulkan_api *vk = self->vk;
-    const gpu_dispatch *dispatch = &segment->dispatches.items[index];
+    const gpu_dispatch *dispatch = &segment->schedule.dispatches.items[index];
     if (barrier_first) {
         VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL,
                                    VK_ACCESS_SHADER_WRITE_BIT,
@@ -71,45 +79,57 @@ static void record_dispatch(const vulkan_device *self, const vulkan_segment *seg
     vk->CmdDispatch(commands, dispatch->groups[0], dispatch->groups[1], dispatch->groups[2]);
 }
 
-/* Records the ops from `begin` up to but not including `end`. */
+/* Records the dispatches from `begin` up to but not including `end`. */
 static berth_status record(const vulkan_device *self, const vulkan_segment *segment,
                            VkCommandBuffer commands, size_t begin, size_t end, bool stamped,
                            bt_error *error) {
     const vulkan_api *vk = self->vk;
-    const dispatch_list *list = &segment->dispatches;
     TRY(bt_vulkan_begin(self, commands, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, error));
     if (stamped) {
-        vk->CmdResetQueryPool(commands, segment->timestamps, 0, (uint32_t)segment->op_count + 1);
+        vk->CmdResetQueryPool(commands, segment->timestamps, 0, (uint32_t)end + 1);
         vk->CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, segment->timestamps,
                               0);
     }
-    bool after_stamp = false;
-    for (size_t i = 0; i < list->count; i++) {
-        size_t op = list->items[i].op_index;
-        if (op < begin || op >= end) {
-            continue;
-        }
-        record_dispatch(self, segment, i, commands, list->items[i].needs_barrier || after_stamp);
-        after_stamp = stamped && (i + 1 == list->count || list->items[i + 1].op_index != op);
-        if (after_stamp) {
+    for (size_t i = begin; i < end; i++) {
+        bool needs_barrier = stamped || segment->schedule.dispatches.items[i].needs_barrier;
+        record_dispatch(self, segment, i, commands, i > begin && needs_barrier);
+        if (stamped) {
             vk->CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT,
-                                  segment->timestamps, (uint32_t)op + 1);
+                                  segment->timestamps, (uint32_t)i + 1);
         }
     }
     VK_TRY(EndCommandBuffer, commands);
     return BERTH_OK;
 }
 
+/* Only the core gives out tickets, so the table goes to the device with the first submission. */
+static berth_status create_table(vulkan_device *self, vulkan_segment *segment, bt_error *error) {
+    const char *words = (const char *)segment->schedule.table.items;
+    int64_t bytes = (int64_t)(segment->schedule.table.count * sizeof(uint32_t));
+    VkCommandBuffer commands = segment->commands[UPLOAD_COMMANDS];
+    TRY(bt_vulkan_create_buffer(self, bytes, &segment->table, error));
+    bt_gpu_bind_table(&segment->schedule, segment->table);
+    TRY(bt_vulkan_begin(self, commands, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, error));
+    for (int64_t done = 0; done < bytes; done += MAX_UPDATE_BYTES) {
+        self->vk->CmdUpdateBuffer(
+            commands, ((const vulkan_buffer *)segment->table)->handle, (VkDeviceSize)done,
+            (VkDeviceSize)min_of(bytes - done, MAX_UPDATE_BYTES), words + done);
+    }
+    VK_TRY(EndCommandBuffer, commands);
+    segment->table_awaits_upload = true;
+    return BERTH_OK;
+}
+
 static berth_status create_pools(const vulkan_device *self, vulkan_segment *segment,
                                  bt_error *error) {
-    uint32_t sets = (uint32_t)segment->dispatches.count;
-    uint32_t buffers = 1 + (self->timestamps ? 1 : (uint32_t)segment->op_count);
+    uint32_t sets = (uint32_t)segment->schedule.dispatches.count;
+    uint32_t buffers = TIMED_COMMANDS + (self->timestamps ? 1 : sets);
     segment->states = bt_region_alloc(&segment->memory, sets, sizeof *segment->states);
     segment->commands = bt_region_alloc(&segment->memory, buffers, sizeof(VkCommandBuffer));
-    segment->ticks = bt_region_alloc(&segment->memory, segment->op_count + 1, sizeof(uint64_t));
-    segment->host_seconds = bt_region_alloc(&segment->memory, segment->op_count, sizeof(double));
+    segment->ticks = bt_region_alloc(&segment->memory, sets + 1, sizeof(uint64_t));
+    segment->seconds = bt_region_alloc(&segment->memory, sets, sizeof(double));
     if (segment->states == NULL || segment->commands == NULL || segment->ticks == NULL ||
-        segment->host_seconds == NULL) {
+        segment->seconds == NULL) {
         return FAIL_MEMORY(error);
     }
     VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, sets * MAX_BINDINGS};
@@ -126,32 +146,34 @@ static berth_status create_pools(const vulkan_device *self, vulkan_segment *segm
     if (self->timestamps) {
         VkQueryPoolCreateInfo queries = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                          .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                         .queryCount = (uint32_t)segment->op_count + 1};
+                                         .queryCount = sets + 1};
         VK_TRY(CreateQueryPool, self->handle, &queries, NULL, &segment->timestamps);
     }
     return BERTH_OK;
 }
 
 berth_status bt_vulkan_create_segment(void *device, const bound_operation *ops, size_t count,
-                                      void **segment, bt_error *error) {
+                                      void **segment, int64_t *dispatches, bt_error *error) {
     vulkan_device *self = device;
     vulkan_segment *made = calloc(1, sizeof *made);
     *segment = made;
     if (made == NULL) {
         return FAIL_MEMORY(error);
     }
-    made->op_count = count;
-    TRY(bt_gpu_lower(&self->limits, ops, count, &made->dispatches, error));
+    TRY(bt_gpu_lower(&self->limits, ops, count, &made->schedule, error));
+    size_t total = made->schedule.dispatches.count;
+    *dispatches = (int64_t)total;
     TRY(create_pools(self, made, error));
-    for (size_t i = 0; i < made->dispatches.count; i++) {
+    TRY(made->schedule.table.count > 0 ? create_table(self, made, error) : BERTH_OK);
+    for (size_t i = 0; i < total; i++) {
         TRY(bind_dispatch(self, made, i, error));
     }
-    TRY(record(self, made, made->commands[0], 0, count, false, error));
+    TRY(record(self, made, made->commands[PLAIN_COMMANDS], 0, total, false, error));
     if (self->timestamps) {
-        return record(self, made, made->commands[1], 0, count, true, error);
+        return record(self, made, made->commands[TIMED_COMMANDS], 0, total, true, error);
     }
-    for (size_t op = 0; op < count; op++) {
-        TRY(record(self, made, made->commands[1 + op], op, op + 1, false, error));
+    for (size_t i = 0; i < total; i++) {
+        TRY(record(self, made, made->commands[TIMED_COMMANDS + i], i, i + 1, false, error));
     }
     return BERTH_OK;
 }
@@ -162,7 +184,10 @@ void bt_vulkan_destroy_segment(void *device, void *segment) {
     self->vk->DestroyCommandPool(self->handle, old->pool, NULL);
     self->vk->DestroyDescriptorPool(self->handle, old->descriptors, NULL);
     self->vk->DestroyQueryPool(self->handle, old->timestamps, NULL);
-    free(old->dispatches.items);
+    if (old->table != NULL) {
+        bt_vulkan_destroy_buffer(device, old->table);
+    }
+    bt_gpu_free_schedule(&old->schedule);
     bt_region_free(&old->memory);
     free(old);
 }
@@ -171,11 +196,12 @@ static berth_status time_on_host(vulkan_device *self, vulkan_segment *segment, t
                                  bt_error *error) {
     bool done = false;
     TRY(bt_vulkan_wait(self, number, INFINITY, &done, error));
-    for (size_t op = 0; op < segment->op_count; op++) {
+    for (size_t i = 0; i < segment->schedule.dispatches.count; i++) {
         double start = bt_os_now();
-        TRY(bt_vulkan_queue_commands(self, &segment->commands[1 + op], 1, number, error));
+        TRY(bt_vulkan_queue_commands(self, &segment->commands[TIMED_COMMANDS + i], 1, number,
+                                     error));
         TRY(bt_vulkan_wait(self, number, INFINITY, &done, error));
-        segment->host_seconds[op] = bt_os_now() - start;
+        segment->seconds[i] = bt_os_now() - start;
     }
     return BERTH_OK;
 }
@@ -184,12 +210,19 @@ berth_status bt_vulkan_submit(void *device, void *segment, int repeats, bool tim
                               bt_error *error) {
     vulkan_device *self = device;
     vulkan_segment *recorded = segment;
+    if (recorded->table_awaits_upload) {
+        /* The next fence covers this too, since a fence waits for all that was queued before it. */
+        VkSubmitInfo upload = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
+                               .pCommandBuffers = &recorded->commands[UPLOAD_COMMANDS]};
+        VK_TRY(QueueSubmit, self->queue, 1, &upload, VK_NULL_HANDLE);
+        recorded->table_awaits_upload = false;
+    }
     if (timed && !self->timestamps) {
         return time_on_host(self, recorded, number, error);
     }
     VkCommandBuffer commands[MAX_REPEATS];
     for (int i = 0; i < repeats; i++) {
-        commands[i] = recorded->commands[timed ? 1 : 0];
+        commands[i] = recorded->commands[timed ? TIMED_COMMANDS : PLAIN_COMMANDS];
     }
     return bt_vulkan_queue_commands(self, commands, (uint32_t)repeats, number, error);
 }
@@ -197,7 +230,7 @@ berth_status bt_vulkan_submit(void *device, void *segment, int repeats, bool tim
 berth_status bt_vulkan_read_timings(void *device, void *segment, double *seconds, bt_error *error) {
     const vulkan_device *self = device;
     const vulkan_segment *recorded = segment;
-    uint32_t count = (uint32_t)recorded->op_count + 1;
+    uint32_t count = (uint32_t)recorded->schedule.dispatches.count + 1;
     if (self->timestamps) {
         VK_TRY(GetQueryPoolResults, self->handle, recorded->timestamps, 0, count,
                count * sizeof(uint64_t), recorded->ticks, sizeof(uint64_t),
@@ -207,9 +240,10 @@ berth_status bt_vulkan_read_timings(void *device, void *segment, double *seconds
     uint32_t bits = self->adapter->timestamp_bits;
     uint64_t mask = bits >= 64 ? UINT64_MAX : ((uint64_t)1 << bits) - 1;
     double tick_seconds = self->adapter->properties.limits.timestampPeriod * 1e-9;
-    for (size_t op = 0; op < recorded->op_count; op++) {
-        uint64_t ticks = (recorded->ticks[op + 1] - recorded->ticks[op]) & mask;
-        seconds[op] = self->timestamps ? (double)ticks * tick_seconds : recorded->host_seconds[op];
+    for (uint32_t i = 1; self->timestamps && i < count; i++) {
+        uint64_t ticks = (recorded->ticks[i] - recorded->ticks[i - 1]) & mask;
+        recorded->seconds[i - 1] = (double)ticks * tick_seconds;
     }
+    bt_gpu_share_times(&recorded->schedule, recorded->seconds, seconds);
     return BERTH_OK;
 }

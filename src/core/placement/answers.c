@@ -20,7 +20,7 @@ static berth_status ask_about(placement_problem *self, size_t where, const place
     }
     TRY(status);
     const char *kernel = bt_region_copy(&self->memory, choice.name);
-    leader->answers[where] = (answer){choice.dispatches, kernel, NULL,
+    leader->answers[where] = (answer){choice_launches(&choice), kernel, NULL,
                                       bt_task_work(self, leader, choice.saving, FED_VALUE)};
     for (int i = 1; op->kind == OP_FUSED && i < op->attributes.fused.count; i++) {
         task *follower = self->task_of_node[next->parts[i]->index];

@@ -11,7 +11,7 @@ double bt_task_seconds(const placement_problem *self, const task *next, size_t w
         return INFINITY;
     }
     return bt_work_seconds(costs, &next->answers[where].work) +
-           costs->launch * next->answers[where].dispatches;
+           costs->launch * next->answers[where].launches;
 }
 
 /* The host first waits for the work that makes the tensor, and then for the copy. */
@@ -98,7 +98,7 @@ estimate bt_estimate(const placement_problem *self, const uint8_t *assignment) {
         const cost_model *costs = &self->places[where].costs;
         *(node_reads_batch(next->node) ? &parts.input : &parts.compute) +=
             bt_work_seconds(costs, &next->answers[where].work);
-        parts.launch += costs->launch * next->answers[where].dispatches;
+        parts.launch += costs->launch * next->answers[where].launches;
     }
     for (size_t f = 0; f < self->flow_count; f++) {
         const flow *next = &self->flows[f];

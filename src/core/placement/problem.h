@@ -25,7 +25,7 @@ typedef struct {
 /* What a place has said of an op. Until it is asked, it runs each in one dispatch, by the
  * plain method and unfused. */
 typedef struct {
-    int dispatches;
+    double launches;
     const char *kernel;
     const char *refusal; /* NULL unless it declines. */
     op_work work;

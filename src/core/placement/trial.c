@@ -94,11 +94,11 @@ static void add_op_times(const survey *self, route *next, const berth_program *p
         }
         size_t t = (size_t)(problem->task_of_node[actions[a].node->index] - problem->tasks);
         const cost_model *costs = &problem->places[next->assignment[problem->tasks[t].group]].costs;
-        double idle = costs->idle * actions[a].kernel.dispatches;
+        double idle = costs->idle * choice_launches(&actions[a].kernel);
         next->task_seconds[t] = fmax(bt_median(samples + a * MAX_WINDOWS, windows) - idle, 0);
         *(node_reads_batch(actions[a].node) ? &next->parts.input : &next->parts.compute) +=
             next->task_seconds[t];
-        next->parts.launch += costs->launch * actions[a].kernel.dispatches;
+        next->parts.launch += costs->launch * choice_launches(&actions[a].kernel);
         bool drains = a + 1 < count ? actions[a + 1].node == NULL
                                     : program->stage_count > 1 || self->request->output_count > 0;
         next->parts.waiting += drains ? costs->wait : 0;

@@ -1,49 +1,8 @@
-/* Lowers the ops that have a thread for each element of their output. */
+/* Lowers the ops that pool or resample images. */
 #include "backends/gpu/lowering.h"
 
-_Static_assert(sizeof(binary_parameters) <= MAX_PARAMETER_BYTES, "too many push constants");
-
-berth_status bt_gpu_unary(lowering *self) {
-    op_ending ending = bt_gpu_function_ending(self->op, self->inputs[0]);
-    unary_parameters parameters = {(uint)output_count(self), ending.parameters};
-    launch request = {
-        {KERNEL_UNARY, {0, ending.code}},
-        PARAMETERS(parameters),
-        .bindings = {READS(self->inputs[self->op->input_count - 1]), UNUSED, ending.at,
-                     WRITES(self->outputs[0])},
-    };
-    return bt_gpu_emit_items(self, output_count(self), request);
-}
-
-#define BINARY_CODE(NAME, name) [BINARY_##NAME] = FUNCTION_##NAME,
-
-berth_status bt_gpu_binary(lowering *self) {
-    static const uint codes[BINARY_COUNT] = {BINARY_LIST(BINARY_CODE)};
-    broadcast_layout layout = bt_broadcast_layout(self->op);
-    binary_parameters parameters = {.count = (uint)output_count(self),
-                                    .function = codes[self->op->attributes.binary.function]};
-    for (int axis = 0; axis < layout.rank; axis++) {
-        parameters.dims[axis] = (uint)layout.dims[axis];
-        parameters.a_strides[axis] = (uint)layout.strides[0][axis];
-        parameters.b_strides[axis] = (uint)layout.strides[1][axis];
-    }
-    launch request = {
-        {KERNEL_BINARY, {0, (uint)layout.rank}},
-        PARAMETERS(parameters),
-        .bindings = {READS(self->inputs[0]), READS(self->inputs[1]), WRITES(self->outputs[0])},
-    };
-    return bt_gpu_emit_items(self, output_count(self), request);
-}
-
-berth_status bt_gpu_expand(lowering *self) {
-    const reduce_attributes *shape = &self->op->attributes.reduce;
-    expand_parameters parameters = {(uint)output_count(self), bt_gpu_divisor(shape->inner),
-                                    bt_gpu_divisor(shape->length), shape->scale};
-    launch request = {{.kernel = KERNEL_EXPAND},
-                      PARAMETERS(parameters),
-                      .bindings = {READS(self->inputs[0]), WRITES(self->outputs[0])}};
-    return bt_gpu_emit_items(self, output_count(self), request);
-}
+/* Larger blocks would leave too few threads. */
+enum { MAX_BLOCK_CELLS = 64 };
 
 /* The cells that one thread reads along an axis: for the gradient, those of every window over it.
  */
@@ -52,9 +11,21 @@ static int64_t cells_read(const window_axis *axis, bool gradient) {
     return windows * min_of(axis->size, axis->input);
 }
 
+/* Whether the gradient can have a thread for each block of stride x stride cells. */
+static bool has_blocks(const window_attributes *w) {
+    return w->y.size <= w->y.stride && w->x.size <= w->x.stride &&
+           min_of(w->y.stride, w->y.input) * min_of(w->x.stride, w->x.input) <= MAX_BLOCK_CELLS;
+}
+
+static int64_t threads_along(const window_axis *axis, uint mode) {
+    if (mode == POOL_GRADIENT_BY_BLOCKS) {
+        return divide_up(axis->input + axis->before, axis->stride);
+    }
+    return mode == POOL_FORWARD ? axis->output : axis->input;
+}
+
 berth_status bt_gpu_max_pool(lowering *self) {
     const window_attributes *w = &self->op->attributes.window;
-    const berth_shape *grid = &self->op->outputs[0].shape;
     bool gradient = self->op->kind == OP_MAX_POOL_GRAD;
     if (cells_read(&w->y, gradient) * cells_read(&w->x, gradient) > MAX_TRIPS) {
         return FAIL(self->error, BERTH_ERROR_UNSUPPORTED,
@@ -62,28 +33,35 @@ berth_status bt_gpu_max_pool(lowering *self) {
                     "or pin its layer to the CPU",
                     MAX_TRIPS);
     }
+    uint gradient_mode = has_blocks(w) ? POOL_GRADIENT_BY_BLOCKS : POOL_GRADIENT_BY_CELLS;
+    uint mode = gradient ? gradient_mode : POOL_FORWARD;
+    int64_t height = threads_along(&w->y, mode);
+    int64_t width = threads_along(&w->x, mode);
+    int64_t threads = w->images * height * width * w->channels;
     max_pool_parameters parameters = {
-        .count = (uint)output_count(self),
+        .count = (uint)threads,
         .channels = bt_gpu_divisor(w->channels),
-        .grid_width = bt_gpu_divisor(grid->dims[2]),
-        .grid_height = bt_gpu_divisor(grid->dims[1]),
+        .grid_width = bt_gpu_divisor(width),
+        .grid_height = bt_gpu_divisor(height),
         .input_height = (int)w->y.input,
         .input_width = (int)w->x.input,
         .output_height = (int)w->y.output,
         .output_width = (int)w->x.output,
         .size_y = (int)w->y.size,
         .size_x = (int)w->x.size,
-        .stride_y = (int)w->y.stride,
-        .stride_x = (int)w->x.stride,
+        .stride_y = bt_gpu_divisor(w->y.stride),
+        .stride_x = bt_gpu_divisor(w->x.stride),
         .before_y = (int)w->y.before,
         .before_x = (int)w->x.before,
+        .ending = self->ending.parameters,
     };
     launch request = {
-        {KERNEL_MAX_POOL, {0, gradient}},
+        {KERNEL_MAX_POOL, {0, mode, self->ending.code}},
         PARAMETERS(parameters),
-        .bindings = {READS(self->inputs[0]), bt_gpu_optional(self, 1), WRITES(self->outputs[0])},
+        .bindings = {READS(self->inputs[0]), bt_gpu_optional(self, 1), WRITES(self->outputs[0]),
+                     self->ending.addend, self->ending.at},
     };
-    return bt_gpu_emit_items(self, output_count(self), request);
+    return bt_gpu_emit_items(self, threads, request);
 }
 
 /* The cells that one thread visits. */
@@ -137,27 +115,6 @@ berth_status bt_gpu_resample(lowering *self) {
           edges[map->fill_mode]}},
         PARAMETERS(parameters),
         .bindings = {READS(self->inputs[0]), bt_gpu_optional(self, 1), WRITES(self->outputs[0])},
-    };
-    return bt_gpu_emit_items(self, output_count(self), request);
-}
-
-berth_status bt_gpu_batch_norm(lowering *self) {
-    const tensor_type *x = &self->op->inputs[NORM_X];
-    const buffer_span *in = self->inputs;
-    batch_norm_parameters parameters = {(uint)output_count(self), bt_gpu_divisor(type_columns(x)),
-                                        self->op->attributes.batch_norm.epsilon,
-                                        (float)(1 / (double)type_rows(x))};
-    bool forward = self->op->kind == OP_BATCH_NORM;
-    uint gradient_mode =
-        self->op->input_count > NORM_GRAD_DGAMMA ? NORMALIZE_BATCH_GRAD : NORMALIZE_FIXED_GRAD;
-    launch request = {
-        {KERNEL_BATCH_NORM, {0, forward ? NORMALIZE : gradient_mode}},
-        PARAMETERS(parameters),
-        .bindings = {READS(in[NORM_X]), READS(in[NORM_MEAN]), READS(in[NORM_VARIANCE]),
-                     forward ? READS(in[NORM_GAMMA]) : READS(in[NORM_GRAD_GAMMA]),
-                     forward ? READS(in[NORM_BETA]) : bt_gpu_optional(self, NORM_GRAD_DBETA),
-                     forward ? UNUSED : READS(in[NORM_GRAD_DY]),
-                     bt_gpu_optional(self, NORM_GRAD_DGAMMA), WRITES(self->outputs[0])},
     };
     return bt_gpu_emit_items(self, output_count(self), request);
 }

@@ -1,0 +1,78 @@
+/* Runs the light ops: all but products, pools and copies. tasks.h describes a task.
+ *
+ * A task that is alone is in the kernel's parameters. Otherwise a table has, for each group, the
+ * place of its first task, and the group runs that strand of tasks with a barrier between them. A
+ * later task reads only what the same group wrote.
+ */
+#include "ending.glsl"
+#include "tasks.h"
+
+CONSTANT(1, KINDS);
+CONSTANT(2, ENDING); /* That of each task that has one, or MIXED_ENDINGS. */
+CONSTANT(3, SLOTS);  /* The bindings that a table's operands are in, or 0 for no table. */
+
+#define BUFFERS(INPUT, OUTPUT) \
+    OUTPUT(0, COHERENT uint, words_0) \
+    OUTPUT(1, COHERENT uint, words_1) \
+    OUTPUT(2, COHERENT uint, words_2) \
+    OUTPUT(3, COHERENT uint, words_3) \
+    OUTPUT(4, COHERENT uint, words_4) \
+    OUTPUT(5, COHERENT uint, words_5) \
+    OUTPUT(6, COHERENT uint, words_6) \
+    OUTPUT(7, COHERENT uint, words_7)
+#define SHARED(ARRAY) ARRAY(float, exchange, 2u * GROUP_SIZE)
+
+RESOURCES(task_record, BUFFERS, SHARED)
+
+/* It keeps a NaN, which max would drop. */
+FUNCTION float larger(float a, float b) {
+    return is_nan(b) || (b > a && !is_nan(a)) ? b : a;
+}
+
+#include "tasks/access.glsl"
+#include "tasks/columns.glsl"
+#include "tasks/elements.glsl"
+#include "tasks/rates.glsl"
+#include "tasks/rows.glsl"
+#include "tasks/state.glsl"
+#include "tasks/update.glsl"
+
+FUNCTION void run_elements(task_record t, box b WITH_BUFFERS) {
+    bool is_first = b.x == 0u && b.y == 0u && b.left < b.right;
+    if (IS(PLAIN_TASKS)) {
+        run_plain(t, b AND_BUFFERS);
+    } else if (IS(TASK_GATHER)) {
+        run_gather(t, b AND_BUFFERS);
+    } else if (IS(TASK_NORMALIZE | TASK_NORMALIZE_GRAD)) {
+        run_normalize(t, b AND_BUFFERS);
+    } else if (IS(TASK_UPDATE | TASK_RESET)) {
+        run_update(t, b AND_BUFFERS);
+    } else if (IS(STATE_TASKS)) {
+        run_state(t, b AND_BUFFERS);
+    } else if (IS(TASK_SCHEDULE) && is_first) {
+        run_schedule(t AND_BUFFERS);
+    } else if (IS(TASK_RATES) && is_first) {
+        run_rates(t AND_BUFFERS);
+    }
+}
+
+#include "tasks/reduce.glsl"
+
+MAIN(task_record, BUFFERS, SHARED) {
+    uint place = TABLED ? words_7[GROUP] : 0u;
+    task_record t = p;
+    do {
+        if (TABLED) {
+            t = read_task(place AND_BUFFERS);
+            place += TASK_WORDS;
+        }
+        box b = find_box(t, GROUP - t.first_group, TASK_THREAD);
+        run_elements(t, b AND_BUFFERS);
+        if ((KINDS & (COLUMN_TASKS | ROW_TASKS)) != 0u) {
+            run_reductions(t, b AND_BUFFERS AND_SHARED);
+        }
+        if (TABLED) {
+            BUFFER_BARRIER();
+        }
+    } while (TABLED && t.continues != 0u);
+}

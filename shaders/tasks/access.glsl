@@ -1,0 +1,133 @@
+/* How a task finds its record, its box and its operands. */
+
+/* Whether the task `t` is of one of these kinds. The kinds that a dispatch lacks compile away. */
+#define IS(kinds) \
+    ((KINDS & (kinds)) != 0u && ((KINDS & ~(kinds)) == 0u || (t.kind & (kinds)) != 0u))
+
+#define OPTION(flag) ((t.options & (flag)) != 0u)
+#define SETTING(number) FLOAT_FROM_BITS(t.settings[number])
+
+#define TABLED (SLOTS != 0u)
+
+/* A task that is alone has each operand in the binding of that number. */
+#define BINDING_OF(operand) (TABLED ? t.operands[operand] >> OPERAND_OFFSET_BITS : TO_UINT(operand))
+#define OFFSET_OF(operand) (TABLED ? t.operands[operand] & ((1u << OPERAND_OFFSET_BITS) - 1u) : 0u)
+
+/* A chain of tests that are the same for a whole group, where an array of bindings would need an
+ * optional feature of Vulkan. */
+#define IN_BINDING(number) ((!TABLED || SLOTS > number) && slot == number)
+#define CHOOSE_BINDING(ACCESS) \
+    if (IN_BINDING(1u)) { \
+        ACCESS(words_1); \
+    } else if (IN_BINDING(2u)) { \
+        ACCESS(words_2); \
+    } else if (IN_BINDING(3u)) { \
+        ACCESS(words_3); \
+    } else if (IN_BINDING(4u)) { \
+        ACCESS(words_4); \
+    } else if (IN_BINDING(5u)) { \
+        ACCESS(words_5); \
+    } else if (IN_BINDING(6u)) { \
+        ACCESS(words_6); \
+    } else if (IN_BINDING(7u)) { \
+        ACCESS(words_7); \
+    } else { \
+        ACCESS(words_0); \
+    }
+#define READ_FROM(words) word = words[index]
+#define WRITE_TO(words) words[index] = word
+
+FUNCTION uint load_word(uint slot, uint index WITH_BUFFERS) {
+    uint word;
+    CHOOSE_BINDING(READ_FROM)
+    return word;
+}
+
+FUNCTION void store_word(uint slot, uint index, uint word WITH_BUFFERS){CHOOSE_BINDING(WRITE_TO)}
+#define LOAD_WORD(operand, i) load_word(BINDING_OF(operand), OFFSET_OF(operand) + (i)AND_BUFFERS)
+#define STORE_WORD(operand, i, word) \
+    store_word(BINDING_OF(operand), OFFSET_OF(operand) + (i), (word)AND_BUFFERS)
+#define LOAD(operand, i) FLOAT_FROM_BITS(LOAD_WORD(operand, i))
+#define STORE(operand, i, value) STORE_WORD(operand, i, BITS_OF_FLOAT(value))
+
+FUNCTION void store_result(task_record t, uint i, float value WITH_BUFFERS) {
+    if (ENDING != 0u && t.ending != 0u) {
+        uint code = ENDING == MIXED_ENDINGS ? t.ending : TO_UINT(ENDING);
+        float addend = (code & ENDING_ADDS) != 0u ? LOAD(ENDING_ADDEND, i) : 0.0f;
+        float at = (code & ENDING_DIFFERENTIATES) != 0u ? LOAD(ENDING_AT, i) : 0.0f;
+        value = end_value(code, t.ending_factors, value, addend, at);
+    }
+    STORE(RESULT, i, value);
+}
+
+/* Applies the task's ending. */
+#define STORE_RESULT(i, value) store_result(t, i, (value)AND_BUFFERS)
+
+FUNCTION divisor make_divisor(uint value, uint multiplier, uint shift) {
+    divisor made = {value, multiplier, shift};
+    return made;
+}
+
+#define DIVISOR(first) \
+    make_divisor(t.settings[first], t.settings[(first) + 1], t.settings[(first) + 2])
+
+FUNCTION task_record read_task(uint place WITH_BUFFERS) {
+    task_record t;
+    t.kind = words_7[place++];
+    t.options = words_7[place++];
+    t.ending = words_7[place++];
+    t.ending_factors.alpha = FLOAT_FROM_BITS(words_7[place++]);
+    t.ending_factors.beta = FLOAT_FROM_BITS(words_7[place++]);
+    t.rows = words_7[place++];
+    t.columns = words_7[place++];
+    t.band_rows = words_7[place++];
+    t.strip_columns = words_7[place++];
+    t.strips.value = words_7[place++];
+    t.strips.multiplier = words_7[place++];
+    t.strips.shift = words_7[place++];
+    t.across_shift = words_7[place++];
+    t.first_group = words_7[place++];
+    t.continues = words_7[place++];
+    UNROLL
+    for (int i = 0; i < TASK_OPERANDS; i++) {
+        t.operands[i] = words_7[place++];
+    }
+    UNROLL
+    for (int i = 0; i < TASK_SETTINGS; i++) {
+        t.settings[i] = words_7[place++];
+    }
+    return t;
+}
+
+/* A group's part of the matrix, and one thread's place in the grid that steps over it. */
+STRUCT(box) {
+    uint band;
+    uint top;
+    uint bottom;
+    uint left;
+    uint right;
+    uint across;
+    uint down;
+    uint x;
+    uint y;
+};
+
+/* A group beyond the last band gets an empty box. */
+FUNCTION box find_box(task_record t, uint group, uint thread) {
+    box b;
+    b.band = quotient(group, t.strips);
+    b.top = min(b.band * t.band_rows, t.rows);
+    b.bottom = min(b.top + t.band_rows, t.rows);
+    b.left = (group - b.band * t.strips.value) * t.strip_columns;
+    b.right = b.top < b.bottom ? min(b.left + t.strip_columns, t.columns) : b.left;
+    b.across = 1u << t.across_shift;
+    b.down = TO_UINT(GROUP_SIZE) >> t.across_shift;
+    b.x = thread & (b.across - 1u);
+    b.y = thread >> t.across_shift;
+    return b;
+}
+
+#define FOR_EACH_COLUMN(column) \
+    for (uint column = b.left + b.x; column < b.right; column += b.across)
+#define FOR_EACH_ROW(row) for (uint row = b.top + b.y; row < b.bottom; row += b.down)
+#define INDEX(row, column) ((row)*t.columns + (column))

@@ -1,0 +1,28 @@
+/* Keeps a bundle of tasks open for as long as the order of reads and writes allows. */
+#include "backends/gpu/packer.h"
+
+berth_status bt_pack_flush(packer *self) {
+    return bt_bundle_flush(&self->open, self->limits, self->schedule, self->error);
+}
+
+berth_status bt_pack_dispatch(packer *self, const gpu_dispatch *dispatch) {
+    gpu_schedule *schedule = self->schedule;
+    TRY(bt_bundle_precedes(&self->open, dispatch) ? bt_pack_flush(self) : BERTH_OK);
+    time_share whole = {schedule->dispatches.count, self->op_index, 1};
+    if (!LIST_PUSH(schedule->shares, whole) || !LIST_PUSH(schedule->dispatches, *dispatch)) {
+        return FAIL_MEMORY(self->error);
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_pack_task(packer *self, const gpu_task *task) {
+    gpu_task own = *task;
+    own.op_index = self->op_index;
+    bool joined = false;
+    TRY(bt_bundle_add(&self->open, self->limits, &own, &joined, self->error));
+    if (joined) {
+        return BERTH_OK;
+    }
+    TRY(bt_pack_flush(self));
+    return bt_bundle_add(&self->open, self->limits, &own, &joined, self->error);
+}

@@ -1,0 +1,20 @@
+/* Puts a segment's dispatches and tasks into as few dispatches as it can. Tasks gather in an open
+ * bundle, which other kernels overtake until one of them needs it to have run. */
+#ifndef BERTH_BACKENDS_GPU_PACKER_H
+#define BERTH_BACKENDS_GPU_PACKER_H
+
+#include "backends/gpu/tasks/bundle.h"
+
+typedef struct packer {
+    const gpu_limits *limits;
+    gpu_schedule *schedule;
+    bt_error *error;
+    size_t op_index; /* Of the op that is being lowered. */
+    task_bundle open;
+} packer;
+
+berth_status bt_pack_dispatch(packer *self, const gpu_dispatch *dispatch);
+berth_status bt_pack_task(packer *self, const gpu_task *task);
+berth_status bt_pack_flush(packer *self);
+
+#endif

@@ -1,0 +1,46 @@
+/* A bundle: the tasks of one dispatch. Those that depend on one another form a strand, which the
+ * same groups run from start to end. Different strands have different groups. */
+#ifndef BERTH_BACKENDS_GPU_TASKS_BUNDLE_H
+#define BERTH_BACKENDS_GPU_TASKS_BUNDLE_H
+
+#include "backends/gpu/tasks/task.h"
+
+typedef struct {
+    gpu_task task;
+    task_record record; /* As it is cut in its strand. */
+    size_t strand;      /* The place of the strand's first member. */
+} bundle_member;
+
+/* The ranges of memory that hold every operand, each to be one binding. */
+typedef struct {
+    buffer_span ranges[TABLE_BINDING];
+    int count;
+} slot_set;
+
+/* All zeros is an empty one. */
+typedef struct {
+    LIST(bundle_member) members;
+    slot_set slots;
+    bool is_full;
+} task_bundle;
+
+/* strands.c */
+
+/* Adds a task that comes after all the members, or leaves `joined` false if it needs a dispatch of
+ * its own. An empty bundle takes any task. */
+berth_status bt_bundle_add(task_bundle *self, const gpu_limits *limits, const gpu_task *task,
+                           bool *joined, bt_error *error);
+
+/* Whether it must run before a dispatch that comes after its members. */
+bool bt_bundle_precedes(const task_bundle *self, const gpu_dispatch *dispatch);
+
+/* The slot that holds a span, or the count of slots. */
+int bt_find_slot(const slot_set *slots, buffer_span span);
+
+/* table.c */
+
+/* Appends the bundle's dispatch, unless it has no members, and empties it. */
+berth_status bt_bundle_flush(task_bundle *self, const gpu_limits *limits, gpu_schedule *schedule,
+                             bt_error *error);
+
+#endif
