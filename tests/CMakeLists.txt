@@ -14,7 +14,7 @@ if(BERTH_WITH_OPENCL)
 endif()
 
 add_library(berth_test_support STATIC
-  support/support.c support/samples.c support/machine.c
+  support/support.c support/samples.c support/machine.c support/folder.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
 add_library(berth_test_allocations OBJECT support/allocations.c)

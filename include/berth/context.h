@@ -41,8 +41,9 @@ typedef struct berth_context_options {
     berth_log_callback log; /**< NULL drops the messages: Berth never prints. */
     void *log_user;         /**< Passed to `log`. */
     bool deterministic;     /**< If so, no choice depends on a time that was measured. */
-    /** Where what Berth measures of the devices is kept. NULL takes `BERTH_CACHE_DIR`, or else
-     * "berth" in the user's cache folder. "off", here or there, keeps nothing. */
+    /** Where compiled kernels, and what Berth measures of the devices, are kept. NULL takes
+     * `BERTH_CACHE_DIR`, or else "berth" in the user's cache folder. "off", here or there, keeps
+     * nothing. */
     const char *cache_folder;
 } berth_context_options;
 

@@ -1,7 +1,9 @@
 /* Keeps records in files, each with a checksum, and writes them by renaming. */
 #include "base/cache.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,10 +11,17 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
+
 /* So that a measurement made while the machine was busy is not trusted for good. */
 enum { LIFETIME_SECONDS = 30 * 24 * 3600 };
 
-enum { PATH_BYTES = 4096 };
+enum { PATH_BYTES = 4096, KEY_DIGITS = 16 };
+
+/* A file takes at least this much of a disk, which bounds the number of small ones. */
+enum { DISK_BLOCK_BYTES = 4096 };
+
+static const char draft_ending[] = ".XXXXXX";
 
 typedef struct {
     int64_t written; /* Seconds since 1970. */
@@ -48,8 +57,9 @@ const char *bt_cache_folder(const char *setting, region *memory) {
 }
 
 static uint64_t checksum(uint64_t key, int64_t written, const void *data, size_t bytes) {
-    uint64_t hash = bt_hash(bt_hash_text(HASH_START, BERTH_VERSION), &key, sizeof key);
-    return bt_hash(bt_hash(hash, &written, sizeof written), data, bytes);
+    const uint64_t facts[] = {key, (uint64_t)written, bytes};
+    return bt_hash(bt_hash(bt_hash_text(HASH_START, BERTH_VERSION), facts, sizeof facts), data,
+                   bytes);
 }
 
 static bool join(char path[PATH_BYTES], const char *folder, const char *name, const char *ending) {
@@ -57,19 +67,31 @@ static bool join(char path[PATH_BYTES], const char *folder, const char *name, co
            snprintf(path, PATH_BYTES, "%s/%s%s", folder, name, ending) < PATH_BYTES;
 }
 
-bool bt_cache_read(const char *folder, const char *name, uint64_t key, void *data, size_t bytes) {
+static bool has_expired(int64_t moment) {
+    return moment <= (int64_t)time(NULL) - LIFETIME_SECONDS;
+}
+
+static int open_record(const char *folder, const char *name) {
     char path[PATH_BYTES];
     /* Without blocking, in case it is a pipe. */
-    int file = join(path, folder, name, "") ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    return join(path, folder, name, "") ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+}
+
+static bool read_record(int file, uint64_t key, record_header *header, void *data, size_t bytes) {
+    return read(file, header, sizeof *header) == (ssize_t)sizeof *header &&
+           read(file, data, bytes) == (ssize_t)bytes &&
+           header->checksum == checksum(key, header->written, data, bytes);
+}
+
+bool bt_cache_read(const char *folder, const char *name, uint64_t key, void *data, size_t bytes) {
+    int file = open_record(folder, name);
     if (file < 0) {
         return false;
     }
     record_header header;
-    bool whole = read(file, &header, sizeof header) == (ssize_t)sizeof header &&
-                 read(file, data, bytes) == (ssize_t)bytes;
+    bool whole = read_record(file, key, &header, data, bytes);
     close(file);
-    return whole && header.checksum == checksum(key, header.written, data, bytes) &&
-           header.written > (int64_t)time(NULL) - LIFETIME_SECONDS;
+    return whole && !has_expired(header.written);
 }
 
 static void make_folders(char *path) {
@@ -80,17 +102,17 @@ static void make_folders(char *path) {
     }
 }
 
-void bt_cache_write(const char *folder, const char *name, uint64_t key, const void *data,
-                    size_t bytes) {
+static bool write_record(const char *folder, const char *name, uint64_t key, const void *data,
+                         size_t bytes) {
     char path[PATH_BYTES];
     char draft[PATH_BYTES];
-    if (!join(path, folder, name, "") || !join(draft, folder, name, ".XXXXXX")) {
-        return;
+    if (!join(path, folder, name, "") || !join(draft, folder, name, draft_ending)) {
+        return false;
     }
     make_folders(path);
     int file = mkstemp(draft);
     if (file < 0) {
-        return;
+        return false;
     }
     record_header header = {.written = (int64_t)time(NULL)};
     header.checksum = checksum(key, header.written, data, bytes);
@@ -98,5 +120,111 @@ void bt_cache_write(const char *folder, const char *name, uint64_t key, const vo
                  write(file, data, bytes) == (ssize_t)bytes;
     if (close(file) != 0 || !whole || rename(draft, path) != 0) {
         unlink(draft);
+        return false;
     }
+    return true;
+}
+
+void bt_cache_write(const char *folder, const char *name, uint64_t key, const void *data,
+                    size_t bytes) {
+    write_record(folder, name, key, data, bytes);
+}
+
+static short_text entry_name(cache_shelf shelf, uint64_t key) {
+    short_text name;
+    snprintf(name.text, sizeof name.text, "%s/%0*" PRIx64, shelf.name, KEY_DIGITS, key);
+    return name;
+}
+
+void *bt_shelf_load(cache_shelf shelf, uint64_t key, size_t *bytes) {
+    *bytes = 0;
+    int file = open_record(shelf.folder, entry_name(shelf, key).text);
+    if (file < 0) {
+        return NULL;
+    }
+    struct stat facts;
+    record_header header;
+    bool plausible = fstat(file, &facts) == 0 && facts.st_size > (off_t)sizeof header &&
+                     facts.st_size <= shelf.max_bytes;
+    size_t length = plausible ? (size_t)facts.st_size - sizeof header : 0;
+    void *data = plausible ? malloc(length) : NULL;
+    if (data != NULL && read_record(file, key, &header, data, length)) {
+        *bytes = length;
+        futimens(file, NULL); /* The time of a file is that of its last use. */
+    } else {
+        free(data);
+        data = NULL;
+    }
+    close(file);
+    return data;
+}
+
+typedef struct {
+    char name[KEY_DIGITS + sizeof draft_ending];
+    int64_t used;
+    int64_t bytes;
+} shelved_file;
+
+/* An entry, or a draft that a killed process left. The folder may be one that holds more. */
+static bool is_ours(const char *name) {
+    const char *rest = name + strspn(name, "0123456789abcdef");
+    return rest == name + KEY_DIGITS &&
+           (rest[0] == '\0' || (rest[0] == '.' && strlen(rest) == strlen(draft_ending)));
+}
+
+static int by_latest_use(const void *left, const void *right) {
+    int64_t a = ((const shelved_file *)left)->used;
+    int64_t b = ((const shelved_file *)right)->used;
+    return (a < b) - (a > b);
+}
+
+/* Leaves at most `room` bytes. Another process may be reading a file that goes, and keeps it. */
+static void clear_out(DIR *listing, int64_t room) {
+    LIST(shelved_file) files = {0};
+    for (const struct dirent *next = readdir(listing); next != NULL; next = readdir(listing)) {
+        struct stat facts;
+        bool counts = is_ours(next->d_name) &&
+                      fstatat(dirfd(listing), next->d_name, &facts, AT_SYMLINK_NOFOLLOW) == 0;
+        shelved_file *added = counts ? LIST_ADD(files) : NULL;
+        if (added != NULL) {
+            bt_text_append(added->name, sizeof added->name, "%s", next->d_name);
+            added->used = (int64_t)facts.st_mtime;
+            added->bytes = round_up(facts.st_size, DISK_BLOCK_BYTES);
+        }
+    }
+    if (files.count > 0) {
+        qsort(files.items, files.count, sizeof *files.items, by_latest_use);
+    }
+    for (size_t i = 0; i < files.count; i++) {
+        if (files.items[i].bytes > room || has_expired(files.items[i].used)) {
+            unlinkat(dirfd(listing), files.items[i].name, 0);
+        } else {
+            room -= files.items[i].bytes;
+        }
+    }
+    free(files.items);
+}
+
+bool bt_shelf_store(cache_shelf shelf, uint64_t key, const void *data, size_t bytes) {
+    char path[PATH_BYTES];
+    int64_t room =
+        shelf.max_bytes - round_up((int64_t)(sizeof(record_header) + bytes), DISK_BLOCK_BYTES);
+    if (bytes == 0 || room < 0 || !join(path, shelf.folder, shelf.name, "")) {
+        return false;
+    }
+    DIR *listing = opendir(path);
+    if (listing != NULL) {
+        clear_out(listing, room);
+        closedir(listing);
+    }
+    return write_record(shelf.folder, entry_name(shelf, key).text, key, data, bytes);
+}
+
+bool bt_shelf_is_writable(cache_shelf shelf) {
+    char path[PATH_BYTES];
+    if (!join(path, shelf.folder, shelf.name, "/")) {
+        return false;
+    }
+    make_folders(path);
+    return access(path, W_OK | X_OK) == 0;
 }

@@ -8,6 +8,7 @@
 #ifndef BERTH_CORE_BACKEND_H
 #define BERTH_CORE_BACKEND_H
 
+#include "base/cache.h"
 #include "core/card.h"
 #include "core/operation.h"
 
@@ -54,8 +55,11 @@ typedef struct {
     double (*clock)(void *simulation); /* In place of the host's clock. */
 } test_switches;
 
+/* They outlive the devices. */
 typedef struct {
-    int threads; /* For the CPU; 0 is the default. */
+    int threads;         /* For the CPU; 0 is the default. */
+    cache_shelf kernels; /* For what a driver has compiled. */
+    bool is_searching;   /* While it is set, most kernels are compiled only to be timed. */
     test_switches switches;
 } backend_settings;
 

@@ -13,6 +13,9 @@
 /* More than any machine has cores. OpenMP ends the process if it cannot start its threads. */
 enum { MAX_THREADS = 1024 };
 
+/* Room for some thousands of compiled kernels, which take up to about 100 KiB each. */
+enum { KERNEL_CACHE_BYTES = 256 << 20 };
+
 const char *berth_version(void) {
     return BERTH_VERSION;
 }
@@ -35,6 +38,7 @@ static berth_status set_up(berth_context *context, const berth_context_options *
     context->default_device = read_environment(context, "BERTH_DEVICE");
     context->visible_devices = read_environment(context, "BERTH_VISIBLE_DEVICES");
     context->cache_folder = bt_cache_folder(context->options.cache_folder, &context->memory);
+    context->settings.kernels = (cache_shelf){context->cache_folder, "kernels", KERNEL_CACHE_BYTES};
     return bt_region_status(&context->memory, &context->error);
 }
 

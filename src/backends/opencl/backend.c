@@ -14,6 +14,9 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     }
     self->cl = &owner->cl;
     self->handle = adapter->handle;
+    self->settings = settings;
+    self->is_software = adapter->is_software;
+    self->compiler = bt_opencl_compiler_identity(self->cl, adapter);
     self->limits = bt_gpu_limits(adapter->limits, &settings->switches);
     *capabilities = (device_capabilities){.max_buffer_bytes = adapter->limits.max_binding_bytes,
                                           .device_timestamps = true,
@@ -35,13 +38,10 @@ static void close_device(void *device) {
         }
         self->cl->ReleaseCommandQueue(self->queue);
     }
-    for (size_t i = 0; i < self->programs.count; i++) {
-        self->cl->ReleaseProgram(self->programs.items[i].handle);
-    }
+    bt_opencl_release_programs(self);
     if (self->context != NULL) {
         self->cl->ReleaseContext(self->context);
     }
-    free(self->programs.items);
     free(self);
 }
 

@@ -1,4 +1,5 @@
-/* Asks an OpenCL driver which card a device is, in each way that its extensions allow. */
+/* Asks an OpenCL driver which card a device is, in each way that its extensions allow, and which
+ * compiler it has. */
 #include <string.h>
 
 #include "backends/opencl/internal.h"
@@ -92,4 +93,22 @@ card_identity bt_opencl_identify(const opencl_api *cl, cl_device_id handle) {
         }
     }
     return card;
+}
+
+uint64_t bt_opencl_compiler_identity(const opencl_api *cl, const opencl_adapter *adapter) {
+    static const cl_platform_info of_platform[] = {CL_PLATFORM_NAME, CL_PLATFORM_VERSION};
+    static const cl_device_info of_device[] = {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION,
+                                               CL_DEVICE_ADDRESS_BITS, CL_DEVICE_EXTENSIONS};
+    uint64_t hash = HASH_START;
+    for (size_t i = 0; i < COUNT_OF(of_platform); i++) {
+        char text[EXTENSION_BYTES] = "";
+        cl->GetPlatformInfo(adapter->platform, of_platform[i], sizeof text - 1, text, NULL);
+        hash = bt_hash_text(hash, text);
+    }
+    for (size_t i = 0; i < COUNT_OF(of_device); i++) {
+        char text[EXTENSION_BYTES] = "";
+        cl->GetDeviceInfo(adapter->handle, of_device[i], sizeof text - 1, text, NULL);
+        hash = bt_hash_text(hash, text);
+    }
+    return hash;
 }

@@ -20,7 +20,9 @@
     X(CreateBuffer) \
     X(ReleaseMemObject) \
     X(CreateProgramWithSource) \
+    X(CreateProgramWithBinary) \
     X(BuildProgram) \
+    X(GetProgramInfo) \
     X(GetProgramBuildInfo) \
     X(ReleaseProgram) \
     X(CreateKernel) \
@@ -50,6 +52,7 @@ typedef struct {
     cl_platform_id platform;
     cl_device_id handle;
     gpu_limits limits;
+    bool is_software;
 } opencl_adapter;
 
 typedef struct {
@@ -60,6 +63,8 @@ typedef struct {
 typedef struct {
     gpu_variant variant;
     cl_program handle;
+    bool is_cached;
+    bool is_used; /* By more than a search for kernels. */
 } opencl_program;
 
 typedef struct {
@@ -69,6 +74,9 @@ typedef struct {
     cl_context context;
     cl_command_queue queue;
     LIST(opencl_program) programs;
+    const backend_settings *settings;
+    bool is_software;
+    uint64_t compiler;                      /* Tells the device and its driver from any other. */
     cl_event events[MAX_TICKETS_IN_FLIGHT]; /* The end of each ticket in flight. */
     ticket retired;
 } opencl_device;
@@ -93,6 +101,7 @@ berth_status bt_opencl_check(cl_int result, const char *call, bt_error *error);
 
 /* identity.c */
 card_identity bt_opencl_identify(const opencl_api *cl, cl_device_id handle);
+uint64_t bt_opencl_compiler_identity(const opencl_api *cl, const opencl_adapter *adapter);
 
 /* platform.c */
 berth_status bt_opencl_load(const backend_settings *settings, device_survey *survey, void **driver,
@@ -102,6 +111,7 @@ void bt_opencl_unload(void *driver);
 /* program.c */
 berth_status bt_opencl_program(opencl_device *self, const gpu_variant *variant, cl_program *program,
                                bt_error *error);
+void bt_opencl_release_programs(opencl_device *self);
 
 /* queue.c */
 berth_status bt_opencl_copy(void *device, copy_direction direction, buffer_span span, void *host,

@@ -72,6 +72,7 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     }
     self->vk = &owner->vk;
     self->adapter = &owner->adapters[index];
+    self->compiled = settings->kernels;
     self->limits = bt_gpu_limits(reported_limits(self->adapter), switches);
     self->timestamps = self->adapter->timestamp_bits > 0 && !switches->no_timestamps;
     *capabilities = (device_capabilities){.max_buffer_bytes = self->adapter->max_allocation_bytes,

@@ -34,6 +34,9 @@
     X(DestroyDescriptorSetLayout) \
     X(CreatePipelineLayout) \
     X(DestroyPipelineLayout) \
+    X(CreatePipelineCache) \
+    X(GetPipelineCacheData) \
+    X(DestroyPipelineCache) \
     X(CreateComputePipelines) \
     X(DestroyPipeline) \
     X(CreateDescriptorPool) \
@@ -120,6 +123,7 @@ typedef struct {
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout pipeline_layout;
     LIST(vulkan_pipeline) pipelines;
+    cache_shelf compiled;
 
     VkCommandPool copy_pool;
     vulkan_flight flights[MAX_TICKETS_IN_FLIGHT];

@@ -1,4 +1,7 @@
-/* Compiles each variant of a kernel when it is first needed, and keeps it for the device. */
+/* Compiles each variant of a kernel when it is first needed, and keeps it for the device.
+ *
+ * On disk each has a pipeline cache of its own. So a process reads only what its model needs,
+ * two processes have nothing to merge, and what is no longer used ages out. */
 #include <stdlib.h>
 
 #include "backends/vulkan/internal.h"
@@ -35,7 +38,7 @@ berth_status bt_vulkan_create_layouts(vulkan_device *self, bt_error *error) {
 }
 
 static berth_status compile(const vulkan_device *self, const gpu_variant *variant,
-                            VkPipeline *pipeline, bt_error *error) {
+                            VkPipelineCache cache, VkPipeline *pipeline, bt_error *error) {
     VkSpecializationMapEntry entries[MAX_CONSTANTS + 1];
     for (uint32_t i = 0; i < MAX_CONSTANTS; i++) {
         entries[i] =
@@ -58,9 +61,56 @@ static berth_status compile(const vulkan_device *self, const gpu_variant *varian
     }
     VK_TRY(CreateShaderModule, self->handle, &code, NULL, &info.stage.module);
     VkResult result =
-        self->vk->CreateComputePipelines(self->handle, VK_NULL_HANDLE, 1, &info, NULL, pipeline);
+        self->vk->CreateComputePipelines(self->handle, cache, 1, &info, NULL, pipeline);
     self->vk->DestroyShaderModule(self->handle, info.stage.module, NULL);
     return bt_vulkan_check(result, "vkCreateComputePipelines", error);
+}
+
+/* Drivers trust what they are given, so all that could make it foreign is in its key. */
+static uint64_t cache_key(const vulkan_device *self, const gpu_variant *variant) {
+    const VkPhysicalDeviceProperties *device = &self->adapter->properties;
+    const uint32_t numbers[] = {device->vendorID, device->deviceID, device->driverVersion,
+                                sizeof(void *)};
+    uint64_t hash = bt_hash(bt_hash_text(HASH_START, device->deviceName), numbers, sizeof numbers);
+    hash = bt_hash(hash, device->pipelineCacheUUID, sizeof device->pipelineCacheUUID);
+    hash = bt_hash(hash, modules[variant->kernel].words, modules[variant->kernel].bytes);
+    return bt_hash(hash, variant->constants, sizeof variant->constants);
+}
+
+/* A driver that could not use what was `loaded` has compiled anew, which changes the size. */
+static void store(const vulkan_device *self, VkPipelineCache cache, uint64_t key, size_t loaded) {
+    size_t bytes = 0;
+    bool is_new = self->vk->GetPipelineCacheData(self->handle, cache, &bytes, NULL) == VK_SUCCESS &&
+                  bytes > 0 && bytes != loaded;
+    void *data = is_new ? calloc(bytes, 1) : NULL;
+    if (data != NULL &&
+        self->vk->GetPipelineCacheData(self->handle, cache, &bytes, data) == VK_SUCCESS) {
+        bt_shelf_store(self->compiled, key, data, bytes);
+    }
+    free(data);
+}
+
+static berth_status compile_with_cache(const vulkan_device *self, const gpu_variant *variant,
+                                       VkPipeline *pipeline, bt_error *error) {
+    if (self->compiled.folder == NULL) {
+        return compile(self, variant, VK_NULL_HANDLE, pipeline, error);
+    }
+    uint64_t key = cache_key(self, variant);
+    size_t bytes = 0;
+    void *data = bt_shelf_load(self->compiled, key, &bytes);
+    VkPipelineCacheCreateInfo info = {VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                      .initialDataSize = bytes, .pInitialData = data};
+    VkPipelineCache cache = VK_NULL_HANDLE;
+    if (self->vk->CreatePipelineCache(self->handle, &info, NULL, &cache) != VK_SUCCESS) {
+        cache = VK_NULL_HANDLE;
+    }
+    berth_status status = compile(self, variant, cache, pipeline, error);
+    if (status == BERTH_OK && cache != VK_NULL_HANDLE) {
+        store(self, cache, key, bytes);
+    }
+    self->vk->DestroyPipelineCache(self->handle, cache, NULL);
+    free(data);
+    return status;
 }
 
 berth_status bt_vulkan_pipeline(vulkan_device *self, const gpu_variant *variant,
@@ -71,7 +121,7 @@ berth_status bt_vulkan_pipeline(vulkan_device *self, const gpu_variant *variant,
             return BERTH_OK;
         }
     }
-    berth_status status = compile(self, variant, pipeline, error);
+    berth_status status = compile_with_cache(self, variant, pipeline, error);
     if (status != BERTH_OK) {
         bt_error_prefix(error, "the kernel %s", bt_gpu_kernel_name(variant->kernel));
         return status;
