@@ -25,41 +25,6 @@ STRUCT(ending_parameters) {
     float beta;
 };
 
-#define PASS_DENSE 0
-#define PASS_CONV 1
-#define PASS_INPUT_GRAD 2
-#define PASS_KERNEL_GRAD 3
-
-/* The length of K that a group holds in shared memory at a time. */
-#define TILE_K 16
-
-/* Keeps the rows of a shared tile in different banks, and still 16-byte aligned. */
-#define TILE_PADDING 4
-
-STRUCT(gemm_parameters) {
-    uint m;
-    uint n;
-    uint k;
-    uint split_length;
-    uint tiles_m;
-    uint tiles_n;
-    uint has_bias;
-    uint groups; /* Of a convolution. Each is a product of the sizes above. */
-    /* A convolution reads a patch of the source image for each pixel of the grid. */
-    divisor grid_height;
-    divisor grid_width;
-    divisor kernel_width;
-    divisor channels;
-    divisor stride_y;
-    divisor stride_x;
-    uint source_height;
-    uint source_width;
-    uint dilation_y;
-    uint dilation_x;
-    uint before_y;
-    uint before_x;
-};
-
 #define FUNCTION_RELU 0
 #define FUNCTION_SIGMOID 1
 #define FUNCTION_TANH 2

@@ -19,6 +19,16 @@
 #define TO_UINT(x) ((uint)(x))
 #define FLOAT_FROM_BITS(x) as_float(x)
 #define BITS_OF_FLOAT(x) as_uint(x)
+#define BIT_LENGTH(x) (32u - clz((uint)(x)))
+
+#define FLOAT4(a, b, c, d) ((float4)(a, b, c, d))
+#define FLOAT16(a, b, c, d) ((float16)(a, b, c, d))
+#define QUAD_OF(sixteen, i) \
+    ((i) < 2u ? ((i) == 0u ? (sixteen).lo.lo : (sixteen).lo.hi) \
+              : ((i) == 2u ? (sixteen).hi.lo : (sixteen).hi.hi))
+#define INPUT_QUADS(index, name)
+#define OUTPUT_QUADS(index, name)
+#define QUAD(name, index) (((__global float4 *)(name))[(index) / 4u])
 
 /* The entry point adds each buffer's offset, owns the shared arrays, and calls the body. */
 #define ENTRY_INPUT(index, type, name) , __global const type *name, ulong name##_offset

@@ -31,6 +31,17 @@ layout(local_size_x_id = 15) in;
 #define BITS_OF_FLOAT(x) floatBitsToUint(x)
 #define fabs(x) abs(x)
 #define rint(x) roundEven(x)
+#define BIT_LENGTH(x) uint(findMSB(x) + 1)
+
+#define float4 vec4
+#define float16 mat4
+#define FLOAT4(a, b, c, d) vec4(a, b, c, d)
+#define FLOAT16(a, b, c, d) mat4(a, b, c, d)
+#define QUAD_OF(sixteen, i) (sixteen)[i]
+/* A second view of a buffer of floats, through which QUAD() reaches four at an aligned index. */
+#define INPUT_QUADS(index, name) DECLARE_INPUT(index, vec4, name##_quads)
+#define OUTPUT_QUADS(index, name) DECLARE_OUTPUT(index, vec4, name##_quads)
+#define QUAD(name, index) name##_quads[(index) / 4u]
 
 uint mul_hi(uint a, uint b) {
     uint high;

@@ -15,6 +15,7 @@ endif()
 
 add_library(berth_test_support STATIC
   support/support.c support/samples.c support/machine.c support/folder.c
+  support/paper_gpu.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
 add_library(berth_test_allocations OBJECT support/allocations.c)
@@ -88,6 +89,14 @@ foreach(subject gradients ${backends})
 endforeach()
 
 berth_test(conformance/cpu_methods conformance cpu --methods)
+
+# The two halves of scripts/shader-stats.
+if(BERTH_WITH_VULKAN)
+  list(FILTER conformance_sources EXCLUDE REGEX "/main\\.c$")
+  berth_test_program(shader_variants shader_stats/variants.c ${conformance_sources})
+  berth_test_program(shader_compile shader_stats/compile.c)
+  target_include_directories(shader_compile SYSTEM PRIVATE ${BERTH_VULKAN_INCLUDE_DIR})
+endif()
 
 # oneDNN has separate kernels for each instruction set. The bundle runs the machine's best.
 foreach(instructions SSE41 AVX2)

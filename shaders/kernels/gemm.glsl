@@ -1,136 +1,233 @@
-/* C = A B, for dense layers and, as an implicit GEMM, for all three passes of a convolution.
+/* C = A B on a GPU, for the matrices that operands.glsl describes.
  *
- * A group computes a TILE_M x TILE_N tile of C over one split of K. It stages TILE_K of A and B at
- * a time in shared memory, and each thread keeps REGISTERS x REGISTERS results. With more than one
- * split, C is a stack of partial results, which the columns kernel adds in a fixed order.
+ * A group computes a TILE_M x TILE_N tile of C, in steps of TILE_K terms. While it multiplies one
+ * step out of shared memory, the next is on its way into registers. Each thread keeps THREAD_M x
+ * THREAD_N results. A small tile has threads to spare, so they form slices that share each step's
+ * terms, and add their results at the end.
  *
- *   pass             A                        B             C
- *   forward          patches of x             kernel        y
- *   input gradient   patches of dy, gathered  kernel, T     dx
- *   kernel gradient  patches of x, T          dy            dkernel
+ * The splits of K take the steps in turn, which keeps them even when some steps are skipped. With
+ * more than one, C is a stack of partial results.
  */
 CONSTANT(1, PASS);
-CONSTANT(2, TRANSPOSE_A); /* Whether A is contiguous along M, not K. */
-CONSTANT(3, TRANSPOSE_B); /* Whether B is contiguous along K, not N. */
-CONSTANT(4, STRIDED);     /* Whether the input gradient must skip what a stride left out. */
-CONSTANT(5, TILE_M);
-CONSTANT(6, TILE_N);
-CONSTANT(7, REGISTERS);
-CONSTANT(8, GROUPED); /* Whether the convolution has groups, whose matrices lie side by side. */
+CONSTANT(2, TRAITS);
+CONSTANT(3, ENDING);
+CONSTANT(4, TILE_M);
+CONSTANT(5, TILE_N);
+CONSTANT(6, TILE_K);
+CONSTANT(7, THREAD_M);
+CONSTANT(8, THREAD_N);
+CONSTANT(9, STAGES); /* With 2 copies of the shared tiles, a step needs one barrier and not two. */
 
-#define A_STRIDE (TILE_M + TILE_PADDING)
-#define B_STRIDE (TILE_N + TILE_PADDING)
-#define A_FLOATS (TILE_K * A_STRIDE)
-#define B_FLOATS (TILE_K * B_STRIDE)
-#define A_LOADS (TILE_M * TILE_K / GROUP_SIZE)
-#define B_LOADS (TILE_N * TILE_K / GROUP_SIZE)
+/* Arrays must also have a size while every constant is still 1, so these round up. */
+#define CEILING(n, by) (((n) + (by)-1u) / (by))
+#define QUADS(floats) CEILING(floats, 4u)
 
-#include "patch.glsl"
+#define LANES_M (TILE_M / THREAD_M)
+#define LANES_N (TILE_N / THREAD_N)
+#define LANES (LANES_M * LANES_N)
+#define SLICES (GROUP_SIZE / LANES)
+#define QUADS_K QUADS(TILE_K)
+#define QUADS_N QUADS(THREAD_N)
 
-FUNCTION uint a_index(gemm_parameters s, uint part, uint m, uint k) {
-    if (PASS == PASS_DENSE) {
-        return TRANSPOSE_A != 0u ? k * s.m + m : m * s.k + k;
-    }
-    return TRANSPOSE_A != 0u ? patch_index(s, part, k, m) : patch_index(s, part, m, k);
+/* 32 neighbouring threads are 4 lanes by 8, so they read at most 128 bytes of either tile at once,
+ * which is one pass over the banks. */
+#define RUN (LANES_N < 8u ? LANES_N : 8u)
+
+#define WIDTH(operand) ((operand) == OPERAND_A ? TILE_M : TILE_N)
+#define LOADS(width) CEILING(QUADS(width) * TILE_K, GROUP_SIZE)
+#define ALL_LOADS (LOADS(TILE_M) + LOADS(TILE_N))
+
+/* An odd number of quads between rows puts those that are written together in different banks. */
+#define PADDED(width) (QUADS(width) + 1u)
+#define STAGE_QUADS (TILE_K * (PADDED(TILE_M) + PADDED(TILE_N)))
+#define TILE_START(operand) ((operand) == OPERAND_A ? 0u : TILE_K * PADDED(TILE_M))
+#define PARTIAL_QUADS (SLICES > 1u ? GROUP_SIZE * 4u : 0u)
+#define SHARED_QUADS (STAGES * STAGE_QUADS > PARTIAL_QUADS ? STAGES * STAGE_QUADS : PARTIAL_QUADS)
+#define SHARED(ARRAY) ARRAY(float4, tiles, SHARED_QUADS)
+
+#include "operands.glsl"
+
+/* A shared tile is made of 4x4 blocks, each of 4 quads that lie as they did in memory: along K or
+ * across it. So every access moves 16 bytes, and transposing is only a choice of registers. */
+FUNCTION uint tile_slot(uint operand, uint block, uint block_k, uint line) {
+    return block +
+           (IS_ALONG_K(operand) ? (line * QUADS_K + block_k) * PADDED(WIDTH(operand))
+                                : (block_k * 4u + line) * QUADS(WIDTH(operand)));
 }
 
-FUNCTION uint b_index(gemm_parameters s, uint part, uint k, uint n) {
-    if (PASS == PASS_DENSE) {
-        return TRANSPOSE_B != 0u ? n * s.k + k : k * s.n + n;
-    }
-    return factor_index(s, part, k, n);
+/* A thread's loads are those of A and then those of B. Neighbouring threads load neighbouring
+ * quads, and all of a thread's loads of one operand are at the same place along K. */
+FUNCTION uint load_operand(uint load) {
+    return load < LOADS(TILE_M) ? OPERAND_A : OPERAND_B;
 }
 
-/* Neighbouring threads load along whichever axis is contiguous in memory. These give the place in
- * a tile of `width` x TILE_K of the element with number `load`. */
-FUNCTION uint place_across(uint load, uint width, bool k_contiguous) {
-    return k_contiguous ? load / TILE_K : load % width;
+FUNCTION uint load_k(uint operand) {
+    return IS_ALONG_K(operand) ? THREAD % QUADS_K * 4u : THREAD / (GROUP_SIZE / TILE_K);
 }
 
-FUNCTION uint place_along_k(uint load, uint width, bool k_contiguous) {
-    return k_contiguous ? load % TILE_K : load / width;
+FUNCTION uint load_outer(uint load) {
+    uint operand = load_operand(load);
+    uint first = IS_ALONG_K(operand) ? THREAD / QUADS_K : THREAD % (GROUP_SIZE / TILE_K) * 4u;
+    return first + (operand == OPERAND_A ? load : load - LOADS(TILE_M)) * (GROUP_SIZE / QUADS_K);
 }
 
-/* A thread's results come in runs of 4, spread over the tile, so that neighbouring threads read
- * neighbouring 16 bytes of shared memory. */
-FUNCTION uint result_place(uint lane, uint i, uint width) {
-    return i / 4u * (width * 4u / REGISTERS) + lane * 4u + i % 4u;
+FUNCTION uint load_slot(uint load) {
+    uint operand = load_operand(load);
+    uint outer = load_outer(load);
+    uint k = load_k(operand);
+    return TILE_START(operand) + tile_slot(operand, outer / 4u, k / 4u, (IS_ALONG_K(operand) ? outer : k) % 4u);
 }
 
-#define BUFFERS(INPUT, OUTPUT) \
-    INPUT(0, float, a) \
-    INPUT(1, float, b) \
-    INPUT(2, float, bias) \
-    OUTPUT(3, float, c)
-#define SHARED(ARRAY) \
-    ARRAY(float, a_tile, A_FLOATS) \
-    ARRAY(float, b_tile, B_FLOATS)
+/* A narrow tile may have fewer quads than there are threads. */
+FUNCTION bool is_staged(uint load) {
+    uint width = WIDTH(load_operand(load));
+    return width * QUADS_K % GROUP_SIZE == 0u || load_outer(load) < width;
+}
 
-KERNEL(gemm_parameters, BUFFERS, SHARED) {
-    uint tile_n = GROUP % p.tiles_n * TILE_N;
-    uint tile_m = GROUP / p.tiles_n % p.tiles_m * TILE_M;
-    uint part = GROUP / p.tiles_n / p.tiles_m % GROUP_COUNT(p);
-    uint split = GROUP / p.tiles_n / p.tiles_m / GROUP_COUNT(p);
-    uint k_begin = split * p.split_length;
-    uint k_end = min(k_begin + p.split_length, p.k);
-    uint lane_n = THREAD % (TILE_N / REGISTERS);
-    uint lane_m = THREAD / (TILE_N / REGISTERS);
+/* A thread's blocks of results are spread over the tile, a block for each lane apart. */
+#define LANE (THREAD % LANES)
+#define LANE_M (LANE / RUN % LANES_M)
+#define LANE_N (LANE % RUN + LANE / (RUN * LANES_M) * RUN)
+#define SLICE (SLICES > 1u ? THREAD / LANES : 0u)
 
-    float sums[REGISTERS * REGISTERS];
+/* Room for 8x8. GLSL cannot copy an array whose size is a specialization constant. */
+STRUCT(results) {
+    float4 quads[16];
+};
+
+/* Adds four terms to each of a thread's results. Its first blocks are at these slots. */
+FUNCTION results add_terms(results sums, uint slot_a, uint slot_b, uint block_k WITH_SHARED) {
+    float4 right[QUADS_N * 4u];
     UNROLL
-    for (uint i = 0u; i < REGISTERS * REGISTERS; i++) {
-        sums[i] = 0.0f;
-    }
-
-    for (uint k_tile = k_begin; k_tile < k_end; k_tile += TILE_K) {
+    for (uint j = 0u; j < QUADS_N; j++) {
+        float4 lines[4];
         UNROLL
-        for (uint i = 0u; i < A_LOADS; i++) {
-            uint m = place_across(i * GROUP_SIZE + THREAD, TILE_M, TRANSPOSE_A == 0u);
-            uint k = place_along_k(i * GROUP_SIZE + THREAD, TILE_M, TRANSPOSE_A == 0u);
-            uint index = a_index(p, part, tile_m + m, k_tile + k);
-            bool exists = tile_m + m < p.m && k_tile + k < k_end && index != ABSENT;
-            float value = a[exists ? index : 0u];
-            a_tile[k * A_STRIDE + m] = exists ? value : 0.0f;
+        for (uint line = 0u; line < 4u; line++) {
+            lines[line] = tiles[slot_b + tile_slot(OPERAND_B, j * LANES_N, block_k, line)];
         }
         UNROLL
-        for (uint i = 0u; i < B_LOADS; i++) {
-            uint n = place_across(i * GROUP_SIZE + THREAD, TILE_N, TRANSPOSE_B != 0u);
-            uint k = place_along_k(i * GROUP_SIZE + THREAD, TILE_N, TRANSPOSE_B != 0u);
-            bool exists = tile_n + n < p.n && k_tile + k < k_end;
-            float value = b[exists ? b_index(p, part, k_tile + k, tile_n + n) : 0u];
-            b_tile[k * B_STRIDE + n] = exists ? value : 0.0f;
+        for (uint k = 0u; k < 4u; k++) {
+            float4 across = FLOAT4(component(lines[0], k), component(lines[1], k),
+                                   component(lines[2], k), component(lines[3], k));
+            right[j * 4u + k] = IS_ALONG_K(OPERAND_B) ? across : lines[k];
+        }
+    }
+    UNROLL
+    for (uint i = 0u; i < THREAD_M; i++) {
+        float4 left = tiles[slot_a + tile_slot(OPERAND_A, i / 4u * LANES_M, block_k, i % 4u)];
+        UNROLL
+        for (uint e = 0u; e < 4u; e++) {
+            uint row = IS_ALONG_K(OPERAND_A) ? i : i / 4u * 4u + e;
+            uint k = IS_ALONG_K(OPERAND_A) ? e : i % 4u;
+            UNROLL
+            for (uint j = 0u; j < QUADS_N; j++) {
+                sums.quads[row * QUADS_N + j] += component(left, e) * right[j * 4u + k];
+            }
+        }
+    }
+    return sums;
+}
+
+FUNCTION void write_results(product_parameters s, assignment job, results sums WITH_BUFFERS) {
+    UNROLL
+    for (uint j = 0u; j < QUADS_N; j++) {
+        uint column = (LANE_N + j * LANES_N) * 4u;
+        float4 shift = read_bias(s, job, column AND_BUFFERS);
+        UNROLL
+        for (uint i = 0u; i < THREAD_M; i++) {
+            place row = result_row(s, job, (LANE_M + i / 4u * LANES_M) * 4u + i % 4u);
+            write_quad(s, job, row, column, sums.quads[i * QUADS_N + j] + shift AND_BUFFERS);
+        }
+    }
+}
+
+/* There are at least 4 slices of one block a thread. Each of the first 4 adds one row of it. */
+FUNCTION void write_slices(product_parameters s, assignment job WITH_BUFFERS WITH_SHARED) {
+    float4 sum = ZERO_QUAD;
+    UNROLL
+    for (uint slice = 0u; slice < SLICES; slice++) {
+        sum += tiles[slice * 4u * LANES + THREAD];
+    }
+    sum += read_bias(s, job, LANE_N * 4u AND_BUFFERS);
+    write_quad(s, job, result_row(s, job, LANE_M * 4u + SLICE), LANE_N * 4u, sum AND_BUFFERS);
+}
+
+MAIN(product_parameters, BUFFERS, SHARED) {
+    assignment job = find_assignment(p);
+    stretch own = own_stretch(p, job);
+    uint k_a = load_k(OPERAND_A);
+    uint k_b = load_k(OPERAND_B);
+    uint slot_a = tile_slot(OPERAND_A, LANE_M, SLICE, 0u);
+    uint slot_b = TILE_START(OPERAND_B) + tile_slot(OPERAND_B, LANE_N, SLICE, 0u);
+    quad_places outer[ALL_LOADS];
+    uint slots[ALL_LOADS];
+    UNROLL
+    for (uint i = 0u; i < ALL_LOADS; i++) {
+        outer[i] = outer_quad(p, job, load_operand(i), load_outer(i));
+        slots[i] = load_slot(i);
+    }
+    results sums;
+    UNROLL
+    for (uint i = 0u; i < 16u; i++) {
+        sums.quads[i] = ZERO_QUAD;
+    }
+
+    /* The first trip only fetches, and the last only multiplies. */
+    uint stage = 0u;
+    uint step = job.split * TILE_K;
+    uint staged = 0u;
+    for (;;) {
+        bool more = step < p.k;
+        arriving_quad fetched[ALL_LOADS];
+        if (more) {
+            if (is_empty_step(p, job, own, step)) {
+                step += p.splits * TILE_K;
+                continue;
+            }
+            quad_places inner_a = inner_quad(p, job, OPERAND_A, step, k_a);
+            quad_places inner_b = inner_quad(p, job, OPERAND_B, step, k_b);
+            UNROLL
+            for (uint i = 0u; i < ALL_LOADS; i++) {
+                fetched[i] = load_operand(i) == OPERAND_A
+                                 ? fetch_quad(p, OPERAND_A, outer[i], inner_a AND_BUFFERS)
+                                 : fetch_quad(p, OPERAND_B, outer[i], inner_b AND_BUFFERS);
+            }
+        }
+        if (staged != 0u) {
+            UNROLL
+            for (uint i = 0u; i < QUADS_K / SLICES; i++) {
+                sums = add_terms(sums, stage + slot_a, stage + slot_b, i * SLICES AND_SHARED);
+            }
+        }
+        if (STAGES == 1u) {
+            BARRIER();
+        }
+        if (!more) {
+            break;
+        }
+        stage = (STAGES - 1u) * STAGE_QUADS - stage;
+        UNROLL
+        for (uint i = 0u; i < ALL_LOADS; i++) {
+            if (is_staged(i)) {
+                tiles[stage + slots[i]] = settle(fetched[i]);
+            }
         }
         BARRIER();
-        for (uint k = 0u; k < TILE_K; k++) {
-            float row[REGISTERS];
-            UNROLL
-            for (uint j = 0u; j < REGISTERS; j++) {
-                row[j] = b_tile[k * B_STRIDE + result_place(lane_n, j, TILE_N)];
-            }
-            UNROLL
-            for (uint i = 0u; i < REGISTERS; i++) {
-                float factor = a_tile[k * A_STRIDE + result_place(lane_m, i, TILE_M)];
-                UNROLL
-                for (uint j = 0u; j < REGISTERS; j++) {
-                    sums[i * REGISTERS + j] += factor * row[j];
-                }
-            }
+        staged = 1u;
+        step += p.splits * TILE_K;
+    }
+
+    if (SLICES > 1u) {
+        UNROLL
+        for (uint i = 0u; i < 4u; i++) {
+            tiles[(SLICE * 4u + i) * LANES + LANE] = sums.quads[i];
         }
         BARRIER();
     }
-
-    UNROLL
-    for (uint j = 0u; j < REGISTERS; j++) {
-        uint n = tile_n + result_place(lane_n, j, TILE_N);
-        bool wanted = n < p.n && k_begin < p.k;
-        float offset = wanted && p.has_bias != 0u ? bias[part * p.n + n] : 0.0f;
-        UNROLL
-        for (uint i = 0u; i < REGISTERS; i++) {
-            uint m = tile_m + result_place(lane_m, i, TILE_M);
-            if (wanted && m < p.m) {
-                c[((split * p.m + m) * GROUP_COUNT(p) + part) * p.n + n] =
-                    sums[i * REGISTERS + j] + offset;
-            }
-        }
+    /* Folding the groups into three axes may have added some. */
+    if (job.split < p.splits && SLICES == 1u) {
+        write_results(p, job, sums AND_BUFFERS);
+    } else if (job.split < p.splits && SLICE < 4u) {
+        write_slices(p, job AND_BUFFERS AND_SHARED);
     }
 }

@@ -34,6 +34,15 @@ typedef enum {
     CPU_METHOD_COUNT
 } cpu_method;
 
+/* The same on a GPU. */
+typedef enum {
+    GPU_FAMILY_BEST,
+    GPU_FAMILY_TILED,
+    GPU_FAMILY_WINOGRAD,
+    GPU_FAMILY_DIRECT,
+    GPU_FAMILY_COUNT
+} gpu_family;
+
 /* Switches with which tests reach paths that the machine's own devices never take. Zero leaves
  * everything as the device has it. They are not part of the public API. */
 typedef struct {
@@ -45,6 +54,7 @@ typedef struct {
     int64_t compute_units;
     int64_t staging_bytes;
     int tile; /* The one matrix tile to use, counted from 1. */
+    gpu_family family;
     cpu_method method;
     const struct vector_set *vectors; /* In place of the CPU's best. */
     bool shares_all;                  /* Whether even the smallest product gets every thread. */

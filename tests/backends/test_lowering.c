@@ -1,6 +1,6 @@
 /* The GPU layer against made-up limits, with no driver. Validation layers miss some hazards, so
  * the barrier logic is tested here directly. */
-#include "backends/gpu/lowering.h"
+#include "backends/gpu/products/products.h"
 #include "core/ops/descriptor.h"
 #include "support/support.h"
 

@@ -2,7 +2,7 @@
 #include "conformance/cases.h"
 
 const case_table *const case_tables[] = {
-    &data_cases,  &elementwise_cases, &statistics_cases, &product_cases,
+    &data_cases,  &elementwise_cases, &statistics_cases, &product_cases, &method_cases,
     &image_cases, &state_cases,       &optimizer_cases,  NULL};
 
 int count_inputs(berth_tensor *const *in) {

@@ -8,7 +8,12 @@
 /* The files in shaders/kernels/. */
 #define KERNEL_LIST(X) \
     X(GEMM, gemm) \
-    X(DEPTHWISE, depthwise) \
+    X(GEMM_SERIAL, gemm_serial) \
+    X(WINOGRAD_OPERANDS, winograd_operands) \
+    X(WINOGRAD_RESULT, winograd_result) \
+    X(DIRECT, direct) \
+    X(DIRECT_GRADIENT, direct_gradient) \
+    X(NARROW, narrow) \
     X(BINARY, binary) \
     X(SORT, sort) \
     X(SCATTER, scatter) \
@@ -24,7 +29,7 @@ typedef enum { KERNEL_LIST(KERNEL_ENUMERATOR) KERNEL_COUNT } gpu_kernel;
 
 const char *bt_gpu_kernel_name(gpu_kernel kernel);
 
-enum { MAX_CONSTANTS = 9, MAX_BINDINGS = 8, MAX_PARAMETER_BYTES = 128 };
+enum { MAX_CONSTANTS = 15, MAX_BINDINGS = 8, MAX_PARAMETER_BYTES = 128 };
 
 /* The least that the kernels need. Vulkan guarantees both. */
 enum { MIN_GROUP_THREADS = 128, MIN_SHARED_BYTES = 16384 };
@@ -77,6 +82,7 @@ typedef struct {
     bool few_registers; /* A CPU, where a thread's large arrays end up in memory. */
     bool subgroups;     /* Whether threads can swap values within full subgroups. */
     int forced_tile;    /* From test_switches. */
+    gpu_family forced_family;
 } gpu_limits;
 
 /* Holds a driver's limits to what the kernels' 32-bit indices allow, and applies the switches. */

@@ -20,10 +20,10 @@ static berth_status (*const rules[OP_COUNT])(lowering *) = {
     [OP_REDUCE] = bt_gpu_reduce,
     [OP_REDUCE_MAX] = bt_gpu_reduce,
     [OP_EXPAND] = bt_gpu_expand,
-    [OP_MATMUL] = bt_gpu_matmul,
-    [OP_CONV] = bt_gpu_convolution,
-    [OP_CONV_INPUT_GRAD] = bt_gpu_convolution,
-    [OP_CONV_KERNEL_GRAD] = bt_gpu_convolution,
+    [OP_MATMUL] = bt_gpu_product,
+    [OP_CONV] = bt_gpu_product,
+    [OP_CONV_INPUT_GRAD] = bt_gpu_product,
+    [OP_CONV_KERNEL_GRAD] = bt_gpu_product,
     [OP_MAX_POOL] = bt_gpu_max_pool,
     [OP_MAX_POOL_GRAD] = bt_gpu_max_pool,
     [OP_RESAMPLE] = bt_gpu_resample,
@@ -58,6 +58,10 @@ static const bool takes_ending[OP_COUNT] = {
     [OP_REDUCE_MAX] = true, [OP_EXPAND] = true,
     [OP_MAX_POOL] = true,   [OP_MAX_POOL_GRAD] = true,
     [OP_BATCH_NORM] = true, [OP_BATCH_NORM_GRAD] = true,
+    [OP_MATMUL] = true,
+    [OP_CONV] = true,
+    [OP_CONV_INPUT_GRAD] = true,
+    [OP_CONV_KERNEL_GRAD] = true,
 };
 
 #define KERNEL_NAME(NAME, name) [KERNEL_##NAME] = #name,
@@ -87,6 +91,7 @@ gpu_limits bt_gpu_limits(gpu_limits reported, const test_switches *switches) {
         .few_registers = reported.few_registers,
         .subgroups = reported.subgroups && !switches->no_subgroups,
         .forced_tile = switches->tile,
+        .forced_family = switches->family,
     };
 }
 

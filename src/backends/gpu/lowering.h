@@ -96,9 +96,8 @@ typedef struct {
 
 berth_status bt_gpu_sum_columns(lowering *self, column_sum sum);
 
-/* gemm.c */
-berth_status bt_gpu_matmul(lowering *self);
-berth_status bt_gpu_convolution(lowering *self);
+/* products/choice.c */
+berth_status bt_gpu_product(lowering *self);
 
 /* data.c */
 berth_status bt_gpu_random(lowering *self);
