@@ -9,10 +9,13 @@
 #include "cli/common/flags.h"
 #include "cli/common/json.h"
 
-enum { MAX_DEVICES = 32, MAX_PEERS = 32, MAX_PROCESSES = 16 };
+enum { MAX_DEVICES = 32, MAX_PEERS = 32, MAX_PROCESSES = 16, MAX_ROUNDS = 999 };
 
 /* Long against a scheduler's time slice, and short enough for several rounds. */
 #define ROUND_SECONDS 0.4
+
+/* What --ops allows on top of the time limit. PoCL takes half a minute over CLBlast's kernels. */
+#define COMPILING_SECONDS 120.0
 
 /* A new model's first steps. Adam's moments take some 800 steps to decay into denormals. */
 enum { EARLY_STEPS = 200 };
@@ -34,6 +37,7 @@ typedef struct {
     int64_t processes;
     int64_t threads;
     bool predict;
+    bool ops;
     bool quiet;
 } bench_settings;
 
@@ -44,6 +48,7 @@ typedef struct {
     int64_t parameters;
     double flops;
     json_t *input_shape;
+    json_t *products; /* Those of its Dense layers, for --ops. */
 } bench_job;
 
 typedef struct {

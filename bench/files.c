@@ -14,12 +14,13 @@ enum { SIGNIFICANT_DIGITS = 10 };
 
 typedef enum { OF_RESULT, OF_STEP, OF_DEVICE, OF_MACHINE, SOURCE_COUNT } column_source;
 
-/* Each row has the machine and its device, so rows from several files can be put together. */
-static const struct {
+typedef struct {
     column_source source;
     const char *key;
     const char *heading; /* NULL if it is the key. */
-} columns[] = {
+} column;
+
+static const column step_columns[] = {
     {OF_RESULT, "model"},
     {OF_RESULT, "device"},
     {OF_RESULT, "label"},
@@ -50,6 +51,25 @@ static const struct {
     {OF_STEP, "transfer_bytes"},
     {OF_RESULT, "peer"},
     {OF_RESULT, "problem"},
+};
+
+/* For --ops. An op's row leaves a product's columns empty, and the other way round. */
+static const column kernel_columns[] = {
+    {OF_RESULT, "model"},       {OF_RESULT, "batch_size"},
+    {OF_RESULT, "device"},      {OF_RESULT, "name"},
+    {OF_RESULT, "op"},          {OF_RESULT, "m"},
+    {OF_RESULT, "n"},           {OF_RESULT, "k"},
+    {OF_RESULT, "transpose"},   {OF_RESULT, "kernel"},
+    {OF_RESULT, "clock"},       {OF_RESULT, "flops"},
+    {OF_RESULT, "bytes"},       {OF_RESULT, "ms"},
+    {OF_RESULT, "gflops"},      {OF_RESULT, "gigabytes_per_second"},
+    {OF_RESULT, "rounds"},      {OF_RESULT, "clblast_gflops"},
+    {OF_RESULT, "speedup"},     {OF_RESULT, "min_speedup"},
+    {OF_RESULT, "max_speedup"}, {OF_RESULT, "difference"},
+};
+
+/* Each row has the machine and its device, so rows from several files can be put together. */
+static const column machine_columns[] = {
     {OF_DEVICE, "name", "device_name"},
     {OF_DEVICE, "driver"},
     {OF_DEVICE, "threads"},
@@ -98,23 +118,38 @@ static const json_t *find_device(const json_t *machine, const char *id) {
     return NULL;
 }
 
-static void write_csv(FILE *file, const json_t *document) {
-    for (size_t c = 0; c < COUNT_OF(columns); c++) {
-        fputs(columns[c].heading != NULL ? columns[c].heading : columns[c].key, file);
-        fputc(c + 1 < COUNT_OF(columns) ? ',' : '\n', file);
+/* Writes the headings if `sources` is NULL. */
+static void write_line(FILE *file, const column *own, size_t count, const json_t *const *sources) {
+    size_t total = count + COUNT_OF(machine_columns);
+    for (size_t c = 0; c < total; c++) {
+        const column *next = c < count ? &own[c] : &machine_columns[c - count];
+        if (sources == NULL) {
+            fputs(next->heading != NULL ? next->heading : next->key, file);
+        } else {
+            write_cell(file, json_object_get(sources[next->source], next->key));
+        }
+        fputc(c + 1 < total ? ',' : '\n', file);
     }
+}
+
+static void write_csv(FILE *file, const json_t *document) {
+    static const char *const lists[] = {"results", "ops", "products"};
+    bool of_steps = json_object_get(document, "results") != NULL;
+    const column *columns = of_steps ? step_columns : kernel_columns;
+    size_t count = of_steps ? COUNT_OF(step_columns) : COUNT_OF(kernel_columns);
+    write_line(file, columns, count, NULL);
     const json_t *machine = json_object_get(document, "machine");
-    const json_t *results = json_object_get(document, "results");
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *result = json_array_get(results, i);
-        const json_t *sources[SOURCE_COUNT] = {[OF_RESULT] = result,
-                                               [OF_STEP] = json_object_get(result, "per_step"),
-                                               [OF_DEVICE] =
-                                                   find_device(machine, text_at(result, "device")),
-                                               [OF_MACHINE] = machine};
-        for (size_t c = 0; c < COUNT_OF(columns); c++) {
-            write_cell(file, json_object_get(sources[columns[c].source], columns[c].key));
-            fputc(c + 1 < COUNT_OF(columns) ? ',' : '\n', file);
+    for (size_t list = 0; list < COUNT_OF(lists); list++) {
+        const json_t *rows = json_object_get(document, lists[list]);
+        for (size_t i = 0; i < json_array_size(rows); i++) {
+            const json_t *row = json_array_get(rows, i);
+            const json_t *sources[SOURCE_COUNT] = {
+                [OF_RESULT] = row,
+                [OF_STEP] = json_object_get(row, "per_step"),
+                [OF_DEVICE] = find_device(machine, text_at(row, "device")),
+                [OF_MACHINE] = machine,
+            };
+            write_line(file, columns, count, sources);
         }
     }
 }

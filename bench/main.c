@@ -5,6 +5,7 @@
 #include "comparison.h"
 #include "contest.h"
 #include "files.h"
+#include "ops/ops.h"
 #include "options.h"
 #include "peak.h"
 #include "report.h"
@@ -54,11 +55,9 @@ static void announce_length(const bench_settings *settings, const bench_plan *pl
     }
 }
 
-static outcome measure(benchmark *self) {
+static outcome measure_steps(benchmark *self) {
     const bench_settings *settings = &self->options.settings;
     bench_plan *plan = &self->plan;
-    STEP(make_plan(settings, plan));
-    STEP(check_sizes_apply(settings));
     for (size_t i = 0; i < plan->device_count; i++) {
         bench_device *device = &plan->devices[i];
         self->failed |= measure_peak(settings, device->id, &device->peak_flops) != EXIT_DONE;
@@ -73,12 +72,43 @@ static outcome measure(benchmark *self) {
         STEP(run_contest(settings, plan, job, self->results, &self->failed));
     }
     self->document = document_value(plan, self->results);
+    return EXIT_DONE;
+}
+
+static outcome measure_ops(benchmark *self) {
+    const bench_settings *settings = &self->options.settings;
+    const bench_plan *plan = &self->plan;
+    json_t *ops = json_array();
+    json_t *products = json_array();
+    for (const bench_device *next = plan->devices; next < plan->devices + plan->device_count;
+         next++) {
+        if (!settings->quiet) {
+            fprintf(stderr, "timing the kernels of %s\n", next->id);
+        }
+        for (size_t i = 0; i < plan->job_count; i++) {
+            self->failed |= time_step_ops(settings, &plan->jobs[i], next, ops) != EXIT_DONE;
+        }
+        time_products(settings, plan, next, products, &self->failed);
+    }
+    self->document =
+        json_pack("{so so so}", "machine", machine_value(plan), "ops", ops, "products", products);
+    return EXIT_DONE;
+}
+
+static outcome measure(benchmark *self) {
+    const bench_settings *settings = &self->options.settings;
+    STEP(make_plan(settings, &self->plan));
+    STEP(check_sizes_apply(settings));
+    STEP(settings->ops ? measure_ops(self) : measure_steps(self));
     return self->document != NULL ? EXIT_DONE : FAILED("out of memory");
 }
 
 static outcome show(const benchmark *self, bool measured) {
     if (self->options.json) {
         return print_document(json_incref(self->document));
+    }
+    if (self->options.settings.ops) {
+        return print_ops_report(self->document);
     }
     STEP(measured ? print_report(self->document) : EXIT_DONE);
     if (self->old_document == NULL) {

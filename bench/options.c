@@ -1,7 +1,7 @@
 /* Reads the flags, and refuses those that do not go together. */
 #include "options.h"
 
-enum { DEFAULT_ROUNDS = 5, MAX_ROUNDS = 999, DEFAULT_LIMIT_SECONDS = 60, MAX_SECONDS = 86400 };
+enum { DEFAULT_ROUNDS = 5, DEFAULT_LIMIT_SECONDS = 60, MAX_SECONDS = 86400 };
 
 enum { MAX_INPUT_SIZE = 16384 };
 
@@ -28,7 +28,8 @@ static outcome check_modes(const bench_settings *settings, const raw_options *ra
     } modes[] = {{"--peer", settings->peers.count > 0},
                  {"--late", settings->late_steps > 0},
                  {"--processes", settings->processes > 0},
-                 {"--predict", settings->predict}};
+                 {"--predict", settings->predict},
+                 {"--ops", settings->ops}};
     const char *chosen = NULL;
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         if (modes[i].given && chosen != NULL) {
@@ -36,9 +37,9 @@ static outcome check_modes(const bench_settings *settings, const raw_options *ra
         }
         chosen = modes[i].given ? modes[i].name : chosen;
     }
-    if (raw->holds && (raw->has_rounds || settings->late_steps > 0)) {
+    if (raw->holds && (raw->has_rounds || settings->late_steps > 0 || settings->ops)) {
         return BAD_INPUT("--seconds and %s do not go together",
-                         raw->has_rounds ? "--rounds" : "--late");
+                         raw->has_rounds ? "--rounds" : chosen);
     }
     if (settings->peers.count > MAX_PEERS) {
         return BAD_INPUT("at most %d peers can be compared at once", MAX_PEERS);
@@ -92,6 +93,8 @@ outcome parse_options(int argc, char **argv, bench_options *options) {
          .number = &settings->limit_seconds},
         {"--predict", NULL, "time calls of predict, by default on one sample",
          .on = &settings->predict},
+        {"--ops", NULL, "time each kernel, and on OpenCL products beside CLBlast's",
+         .on = &settings->ops},
         {"--late", "N", "compare steps after the first N with a new model's",
          .count = &settings->late_steps},
         {"--processes", "N", "compare N processes that train at once with one alone",
@@ -112,5 +115,8 @@ outcome parse_options(int argc, char **argv, bench_options *options) {
         flags, COUNT_OF(flags)};
     STEP(parse_flags(&line, argc - 1, argv + 1, &settings->models));
     STEP(check_modes(settings, &raw));
+    if (settings->ops && options->old_results != NULL) {
+        return BAD_INPUT("--ops and --compare do not go together");
+    }
     return read_lists(settings, &raw);
 }

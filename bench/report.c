@@ -4,7 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/common/table.h"
 #include "result.h"
 
 cell_text shown_text(const json_t *object, const char *key) {
@@ -43,8 +42,8 @@ cell_text shown_speed(const json_t *object) {
     return shown;
 }
 
-static void add_share(table *rows, double share) {
-    if (isnan(share)) {
+void add_share(table *rows, double share) {
+    if (!isfinite(share)) {
         table_add(rows, "-");
     } else {
         table_add(rows, "%.0f%%", share * 100);

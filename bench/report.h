@@ -3,6 +3,7 @@
 #define BERTH_BENCH_REPORT_H
 
 #include "cli/common/json.h"
+#include "cli/common/table.h"
 
 typedef struct {
     char text[256];
@@ -20,6 +21,9 @@ cell_text shown_bytes(const json_t *object, const char *key);
 
 /* The member "speedup", such as "1.25x", or "-". */
 cell_text shown_speed(const json_t *object);
+
+/* Adds a cell such as "25%", or "-". */
+void add_share(table *rows, double share);
 
 /* Prints a line for each of a machine's devices. */
 void print_devices(const json_t *machine, const char *indent);

@@ -35,6 +35,15 @@ static int by_value(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
+double value_at_rank(double *values, size_t count, double rank) {
+    if (count == 0) {
+        return NAN;
+    }
+    qsort(values, count, sizeof(double), by_value);
+    double index = rank * (double)(count - 1);
+    return (values[(size_t)floor(index)] + values[(size_t)ceil(index)]) / 2;
+}
+
 /* The round at a place from 0, the fastest, to 1, the slowest; or NaN if there is a problem. */
 static double round_ms_at(const entrant *self, double place) {
     size_t count = self != NULL && entrant_is_running(self) ? self->round_count : 0;
@@ -43,9 +52,7 @@ static double round_ms_at(const entrant *self, double place) {
         return NAN;
     }
     memcpy(sorted, self->round_ms, count * sizeof(double));
-    qsort(sorted, count, sizeof(double), by_value);
-    double index = place * (double)(count - 1);
-    double value = (sorted[(size_t)floor(index)] + sorted[(size_t)ceil(index)]) / 2;
+    double value = value_at_rank(sorted, count, place);
     free(sorted);
     return value;
 }
@@ -133,7 +140,7 @@ static json_t *crossover_value(const json_t *results, size_t first) {
                      isfinite(faster_from) ? json_integer((json_int_t)faster_from) : json_null());
 }
 
-static json_t *machine_value(const bench_plan *plan) {
+json_t *machine_value(const bench_plan *plan) {
     json_t *devices = json_object_get(plan->survey, "devices");
     for (size_t i = 0; i < plan->device_count; i++) {
         double peak = plan->devices[i].peak_flops;

@@ -7,8 +7,15 @@
 /* One finished entrant's figures, with its speed-up over `baseline`. */
 json_t *result_value(const entrant *self, const entrant *baseline);
 
+/* The system and its devices. */
+json_t *machine_value(const bench_plan *plan);
+
 /* The whole document: the machine, the results and the crossovers. */
 json_t *document_value(const bench_plan *plan, json_t *results);
+
+/* Sorts the values, and gives the one at a rank from 0, the least, to 1; or NaN if there is none.
+ */
+double value_at_rank(double *values, size_t count, double rank);
 
 /* A member of an object, or NaN if it is not a number. */
 double number_at(const json_t *object, const char *key);

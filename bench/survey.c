@@ -7,6 +7,7 @@
 
 #include "child.h"
 #include "models.h"
+#include "ops/ops.h"
 
 /* Keras's. */
 enum { DEFAULT_BATCH_SIZE = 32 };
@@ -86,10 +87,11 @@ static outcome add_jobs(survey *self, size_t index, berth_model **model) {
                                                             : default_batch_size(settings, name);
         const berth_summary *summary = NULL;
         STEP(check(self->context, berth_model_summary(*model, batch_size, &summary)));
-        json_t *job = json_pack("{sI sI sI sf so}", "model", (json_int_t)index, "batch_size",
-                                (json_int_t)batch_size, "parameters",
-                                (json_int_t)summary->parameters, "flops", summary->flops,
-                                "input_shape", shape_value(berth_model_input_shape(*model, 0)));
+        json_t *job = json_pack(
+            "{sI sI sI sf so so}", "model", (json_int_t)index, "batch_size", (json_int_t)batch_size,
+            "parameters", (json_int_t)summary->parameters, "flops", summary->flops, "input_shape",
+            shape_value(berth_model_input_shape(*model, 0)), "products",
+            settings->ops ? dense_products_value(*model, summary) : json_null());
         self->jobs = append_value(self->jobs, job);
     }
     return EXIT_DONE;
@@ -135,11 +137,13 @@ outcome make_plan(const bench_settings *settings, bench_plan *plan) {
     }
     for (; plan->job_count < json_array_size(jobs); plan->job_count++) {
         json_t *job = json_array_get(jobs, plan->job_count);
-        plan->jobs[plan->job_count] = (bench_job){
-            settings->models.items[json_integer_value(json_object_get(job, "model"))],
-            json_integer_value(json_object_get(job, "batch_size")),
-            json_integer_value(json_object_get(job, "parameters")),
-            json_number_value(json_object_get(job, "flops")), json_object_get(job, "input_shape")};
+        plan->jobs[plan->job_count] =
+            (bench_job){settings->models.items[json_integer_value(json_object_get(job, "model"))],
+                        json_integer_value(json_object_get(job, "batch_size")),
+                        json_integer_value(json_object_get(job, "parameters")),
+                        json_number_value(json_object_get(job, "flops")),
+                        json_object_get(job, "input_shape"),
+                        json_object_get(job, "products")};
     }
     return EXIT_DONE;
 }

@@ -96,6 +96,10 @@ if(BERTH_WITH_VULKAN)
   berth_test_program(shader_variants shader_stats/variants.c ${conformance_sources})
   berth_test_program(shader_compile shader_stats/compile.c)
   target_include_directories(shader_compile SYSTEM PRIVATE ${BERTH_VULKAN_INCLUDE_DIR})
+  berth_test(shader_stats ${Python3_EXECUTABLE} -B -m unittest discover --verbose
+             --start-directory ${CMAKE_CURRENT_SOURCE_DIR}/shader_stats)
+  set_property(TEST shader_stats APPEND PROPERTY ENVIRONMENT
+    BERTH_TEST_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR})
 endif()
 
 # oneDNN has separate kernels for each instruction set. The bundle runs the machine's best.
@@ -152,7 +156,7 @@ berth_test(examples/graph example_graph)
 set_tests_properties(examples/graph PROPERTIES PASS_REGULAR_EXPRESSION "slope 3.00, offset -1.00")
 
 list(JOIN backends "," backend_list)
-set(cli_tests bench commands peers)
+set(cli_tests bench bench_ops commands peers)
 if(BERTH_WITH_IO)
   list(APPEND cli_tests bench_files explain files reports train verify)
   berth_test(examples/mlp example_mlp ${BERTH_FASHION_MNIST})
@@ -175,4 +179,11 @@ if(BERTH_WITH_OPENCL)
   target_include_directories(mock_opencl SYSTEM PRIVATE ${BERTH_OPENCL_INCLUDE_DIR})
   set_property(TEST cli/commands APPEND PROPERTY ENVIRONMENT
     BERTH_MOCK_OPENCL=$<TARGET_FILE:mock_opencl>)
+
+  add_library(mock_clblast MODULE cli/mock_clblast.c)
+  berth_configure(mock_clblast)
+  set_target_properties(mock_clblast PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  set_property(TEST cli/bench_ops APPEND PROPERTY ENVIRONMENT
+    BERTH_MOCK_CLBLAST=$<TARGET_FILE:mock_clblast>)
 endif()

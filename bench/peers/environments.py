@@ -1,5 +1,6 @@
 """Installs the peers, each framework in an environment of its own."""
 
+import argparse
 import ctypes.util
 import os
 import shutil
@@ -14,6 +15,7 @@ CONDA_PACKAGES = {"pytorch": [f"pytorch-cpu={TORCH_VERSION}", "numpy", "gperftoo
 PYPI_PACKAGES = {
     "pytorch": [f"torch=={TORCH_VERSION}", "numpy"],
     "keras": ["keras==3.16.0", "tensorflow-cpu==2.22.0", "jax==0.10.2"],
+    "tinygrad": ["tinygrad==0.14.0"],
 }
 
 
@@ -49,3 +51,9 @@ def find_tcmalloc(folder: Path) -> str | None:
     if own.exists() and not set(str(own)) & set(" :"):  # LD_PRELOAD cannot quote these.
         return str(own)
     return ctypes.util.find_library("tcmalloc_minimal") if sys.platform == "linux" else None
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Installs a peer, and prints its interpreter.")
+    parser.add_argument("name", choices=PYPI_PACKAGES)
+    print(require_python(default_folder(), parser.parse_args().name))

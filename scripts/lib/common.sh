@@ -1,13 +1,13 @@
 # shellcheck shell=bash
 # What the scripts share: installing Debian's packages, and building. Source it from the top folder.
 
-# The compiler and libraries, a software driver for each GPU API, and the data set.
+# The compiler and libraries, a software driver for each GPU API, a peer, and the data set.
 # shellcheck disable=SC2034 # The scripts that source this file use it.
 build_packages=(
   gcc g++ libc6-dev cmake ninja-build python3
   libdnnl-dev zlib1g-dev libzip-dev libhdf5-dev libjansson-dev libcmocka-dev
   libvulkan-dev glslang-tools mesa-vulkan-drivers ocl-icd-opencl-dev pocl-opencl-icd
-  dataset-fashion-mnist
+  libclblast1 dataset-fashion-mnist
 )
 
 heading() {

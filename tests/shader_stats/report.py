@@ -40,11 +40,14 @@ class Variant:
         return self.line.split()[0]
 
     @property
+    def values(self) -> list[int]:
+        return [int(word) for word in self.line.partition("\t")[0].split()[1:]]
+
+    @property
     def constants(self) -> dict[str, int]:
         """Those that are not 0."""
-        values = map(int, self.line.partition("\t")[0].split()[1:])
         names = constant_names(self.kernel)
-        return {names.get(i, f"constant_{i}"): value for i, value in enumerate(values) if value}
+        return {names.get(i, f"constant_{i}"): n for i, n in enumerate(self.values) if n}
 
     @property
     def is_large_tile(self) -> bool:
@@ -109,6 +112,11 @@ def run(program: Path, text: str = "", environment: dict[str, str] | None = None
     if done.returncode != 0:
         sys.exit(f"error: {program.name} ended with {done.returncode}\n{done.stderr}")
     return done.stdout
+
+
+def list_variants(programs: Path) -> list[Variant]:
+    variants = [Variant(line) for line in run(programs / "shader_variants").splitlines()]
+    return sorted(variants, key=lambda variant: (variant.kernel, variant.values))
 
 
 def find_driver() -> Path:
@@ -181,7 +189,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def select_variants(options: argparse.Namespace) -> list[Variant]:
-    every = [Variant(line) for line in run(options.programs / "shader_variants").splitlines()]
+    every = list_variants(options.programs)
     if not any(variant.is_large_tile for variant in every):
         sys.exit("error: no variant is a large tile; are the constants still TILE_M and TILE_N?")
 
@@ -199,7 +207,7 @@ def select_variants(options: argparse.Namespace) -> list[Variant]:
     ]
     if not chosen:
         sys.exit("error: no variant matches; --list shows them all")
-    return sorted(chosen, key=lambda v: (v.kernel, [*map(int, v.line.split("\t")[0].split()[1:])]))
+    return chosen
 
 
 def main() -> int:

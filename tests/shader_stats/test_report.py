@@ -1,0 +1,89 @@
+"""How scripts/shader-stats counts a main loop, and that each of its checks can fail."""
+
+import os
+import unittest
+from pathlib import Path
+
+import report
+from main_loop import Assembly
+
+FMA = "v_fmac_f32_e32 v0, v1, v2"
+CLEAN = {"Spilled SGPRs": 0, "Spilled VGPRs": 0, "Scratch size": 0}
+
+
+def listing(*lines):
+    return "\n".join(line if line.endswith(":") else f"\t{line} ; 0" for line in lines)
+
+
+def loop(*body):
+    return ["BB1:", "s_cmp_ge_u32 s1, s2", "s_cbranch_scc1 BB9", *body, "s_branch BB1", "BB9:"]
+
+
+def inner(*body, first="0", limit="16", step="s_add_u32 s4, s4, 2"):
+    head = [f"s_mov_b32 s4, {first}", "BB2:", f"s_cmp_ge_u32 s4, {limit}", "s_cbranch_scc1 BB3"]
+    return [*head, *body, step, "s_branch BB2", "BB3:"]
+
+
+def main_loop(*lines):
+    return Assembly(listing(*lines, "s_endpgm")).main_loop()
+
+
+class MainLoop(unittest.TestCase):
+    def test_waits_and_scalar_instructions_count_and_what_is_outside_does_not(self):
+        body = [FMA, "v_mac_f32_e32 v0, v1, v2", "v_mad_u32_u24 v0, v1, v2, v3", "s_waitcnt 0"]
+        found = main_loop(FMA, *loop(*body, "s_barrier"), FMA)
+        self.assertEqual((found.multiply_adds, found.instructions), (2, 8))
+
+    def test_the_disassemblers_repeats_are_expanded(self):
+        found = main_loop(*loop(FMA, "s_nop 0", "(then repeated 3 times)"))
+        self.assertEqual((found.multiply_adds, found.instructions), (1, 8))
+
+    def test_an_inner_loop_is_weighted_by_its_trips(self):
+        found = main_loop(*loop(*inner(*[FMA] * 10, first="4")))
+        self.assertEqual((found.multiply_adds, found.instructions), (60, 4 + 6 * 14 + 2))
+        self.assertIsNone(found.floor)
+
+    def test_trips_that_are_not_certain_give_the_least_possible_share(self):
+        for doubtful in (
+            inner(*[FMA] * 10, limit="s7"),
+            inner(*[FMA] * 10, first="s7"),
+            inner(*[FMA] * 10, step="s_lshl_b32 s4, s4, 1"),
+            inner(*[FMA] * 10, "s_load_dwordx2 s[4:5], s[0:1], 0"),
+            inner(*[FMA] * 10, "s_cbranch_vccz BB3"),
+        ):
+            found = main_loop(*loop(*doubtful))
+            self.assertEqual(found.multiply_adds, 10)
+            self.assertIsNotNone(found.floor)
+        self.assertEqual(main_loop(*loop(*[FMA] * 99, *inner(FMA, limit="s7"))).share, 1 / 5)
+
+    def test_the_loop_with_the_most_multiply_adds_is_the_main_one(self):
+        self.assertEqual(main_loop(*inner(FMA), *loop(FMA, FMA)).multiply_adds, 2)
+        self.assertIsNone(main_loop(FMA, *loop("s_nop 0")))
+
+
+class Checks(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.programs = Path(os.environ["BERTH_TEST_PROGRAMS"])
+        cls.variants = report.list_variants(cls.programs)
+        cls.large = next(variant for variant in cls.variants if variant.is_large_tile)
+
+    def faults(self, variant, multiply_adds, **statistics):
+        code = listing(*loop(*[FMA] * multiply_adds), "s_endpgm")
+        return report.Compiled(variant, "navi10", CLEAN | statistics, code).faults()
+
+    def test_a_large_tile_needs_three_quarters_and_another_kernel_does_not(self):
+        self.assertEqual(self.faults(self.large, 9), [])
+        self.assertIn("72.7%", self.faults(self.large, 8)[0])
+        self.assertIn("no loop", self.faults(self.large, 0)[0])
+        small = next(variant for variant in self.variants if not variant.is_large_tile)
+        self.assertEqual(self.faults(small, 1), [])
+
+    def test_any_spill_or_scratch_is_a_fault(self):
+        for name in CLEAN:
+            self.assertEqual(len(self.faults(self.large, 9, **{name: 4})), 1)
+
+    def test_every_instruction_that_the_compiler_counts_is_read(self):
+        for each in report.compile_all(self.programs, list(report.FAMILIES), [self.large]):
+            self.assertEqual(len(Assembly(each.assembly).code), each.statistics["Instructions"])
+            self.assertGreaterEqual(each.loop.multiply_adds, report.LARGE_TILE_RESULTS)
