@@ -14,7 +14,7 @@ static_assert(BERTH_SHAPE(28, 28, 1).rank == 3 && BERTH_SCALAR.rank == 0);
 constexpr bool unpadded[] = {
     ENDS_WITH(berth_callback, release),
     ENDS_WITH(berth_checkpoint_options, monitor),
-    ENDS_WITH(berth_context_options, cache_folder),
+    ENDS_WITH(berth_context_options, tuning_seconds),
     ENDS_WITH(berth_early_stopping_options, start_from_epoch),
     ENDS_WITH(berth_explain_options, data),
     ENDS_WITH(berth_fit_options, cancellation),

@@ -33,6 +33,7 @@
 #include "berth/program.h"
 #include "berth/tensor.h"
 #include "berth/training.h"
+#include "berth/tuning.h"
 #include "berth/verify.h"
 
 #endif

@@ -45,11 +45,14 @@ typedef struct berth_context_options {
      * `BERTH_CACHE_DIR`, or else "berth" in the user's cache folder. "off", here or there, keeps
      * nothing. */
     const char *cache_folder;
+    /** A job on a GPU that is long enough to repay it begins with a search for faster kernels, of
+     * at most this length. 0 allows none. See berth/tuning.h. */
+    double tuning_seconds;
 } berth_context_options;
 
 /** The default context options. */
 static inline berth_context_options berth_context_defaults(void) {
-    berth_context_options options = {sizeof(berth_context_options), 0, NULL, NULL, false, NULL};
+    berth_context_options options = {sizeof(berth_context_options), 0, NULL, NULL, false, NULL, 20};
     return options;
 }
 

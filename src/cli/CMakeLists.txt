@@ -7,7 +7,7 @@ target_include_directories(berth_cli_common PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(berth_cli_common PUBLIC berth berth_external::jansson m)
 
 add_executable(berth_cli main.c devices.c explain.c load.c names.c session.c summary.c
-               training_flags.c)
+               training_flags.c tune.c)
 berth_configure(berth_cli)
 set_target_properties(berth_cli PROPERTIES OUTPUT_NAME berth)
 target_link_libraries(berth_cli PRIVATE berth_cli_common)

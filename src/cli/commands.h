@@ -10,6 +10,7 @@ outcome run_train(int argc, char **argv);
 outcome run_evaluate(int argc, char **argv);
 outcome run_predict(int argc, char **argv);
 outcome run_explain(int argc, char **argv);
+outcome run_tune(int argc, char **argv);
 outcome run_verify(int argc, char **argv);
 
 #endif

@@ -28,6 +28,7 @@ static const struct {
     {"predict", "write a model's outputs to a file", WITH_IO(run_predict)},
     {"explain", "say where a model would run, what each choice costs, and why", run_explain},
     {"verify", "check each op of a step against the reference", WITH_IO(run_verify)},
+    {"tune", "search for a GPU's fastest kernels for a model, and cache them", run_tune},
 };
 
 static void print_usage(FILE *stream) {

@@ -130,13 +130,18 @@ typedef enum {
     COPY_ZEROS /* Clears the span, up to the next multiple of 4 bytes. It has no host side. */
 } copy_direction;
 
+enum { KERNEL_NAME_BYTES = 72 };
+
 /* How a device would run an op. */
 typedef struct {
-    char name[64];
+    char name[KERNEL_NAME_BYTES];
     int64_t scratch_bytes;
     int dispatches;
     int light_dispatches; /* Those of them that it may share with other ops. */
-    int alternatives;     /* How many candidates there are besides the default. */
+    /* How many candidates there are besides the default. Only an op with one result, and only
+     * floats that it does not update for inputs, may have any. */
+    int alternatives;
+    uint64_t problem; /* With alternatives: the same for ops whose candidates are the same. */
     double saving; /* The share of a product's plain cost that this kernel's method avoids. */
 } kernel_choice;
 

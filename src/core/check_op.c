@@ -11,8 +11,7 @@
 #include "base/random.h"
 #include "core/verify.h"
 
-/* That of the conformance suite. */
-static const double tolerance = 2e-5;
+const double bt_op_tolerance = 2e-5;
 
 /* One change may happen to move a short result very little, so there are a few. */
 enum { PERTURBATIONS = 3 };
@@ -51,7 +50,7 @@ static void perturb(float *values, int64_t count, uint32_t round) {
     for (int64_t i = 0; i < count; i++) {
         uint32_t bits = 0;
         memcpy(&bits, &values[i], sizeof bits);
-        values[i] *= (float)(1 + tolerance * signed_draw(bits, round));
+        values[i] *= (float)(1 + bt_op_tolerance * signed_draw(bits, round));
     }
 }
 
@@ -62,7 +61,7 @@ static void blur(float *values, int64_t count, uint32_t round) {
     for (int64_t i = 0; i < count; i++) {
         squares += (double)values[i] * values[i];
     }
-    double size = tolerance * sqrt(squares / (double)count);
+    double size = bt_op_tolerance * sqrt(squares / (double)count);
     for (int64_t i = 0; i < count && isfinite(size); i++) {
         values[i] += (float)(size * signed_draw((uint32_t)i, round));
     }
@@ -181,7 +180,7 @@ static result_check measure(int operand, const tensor_type *type, const operand_
     /* A sum is rounded to its own last bit, and devices flush denormals to zero. */
     double rounding = FLT_EPSILON * whole + FLT_MIN * sqrt((double)type_count(type));
     return (result_check){operand, type, size, distance(type, value_of(actual, operand), right),
-                          fmax(tolerance * size, rounding)};
+                          fmax(bt_op_tolerance * size, rounding)};
 }
 
 static bool all_match(const result_check *results, int count) {
@@ -227,7 +226,7 @@ static berth_status judge(device *reference, const operation *op, const operand_
     }
     TRY(widen(reference, op, before, &expected, results, count));
     check->matches = all_match(results, count);
-    check->allowed = tolerance;
+    check->allowed = bt_op_tolerance;
     for (int i = 0; i < count; i++) {
         double size = results[i].size > 0 ? results[i].size : 1;
         double allowed = fmax(results[i].allowed, DBL_MIN) / size;

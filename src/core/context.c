@@ -34,6 +34,10 @@ static berth_status set_up(berth_context *context, const berth_context_options *
         return FAIL_ARGUMENT(&context->error, "threads must be from 0 to %d, but is %" PRId64,
                              MAX_THREADS, context->options.threads);
     }
+    if (!(context->options.tuning_seconds >= 0)) {
+        return FAIL_ARGUMENT(&context->error, "tuning_seconds must be 0 or more, but is %g",
+                             context->options.tuning_seconds);
+    }
     context->settings.threads = (int)context->options.threads;
     context->default_device = read_environment(context, "BERTH_DEVICE");
     context->visible_devices = read_environment(context, "BERTH_VISIBLE_DEVICES");
@@ -77,6 +81,7 @@ void bt_context_release(berth_context *context) {
     }
     for (size_t i = 0; i < context->devices.count; i++) {
         bt_device_close(context->devices.items[i]);
+        free(context->devices.items[i]->choices.items);
     }
     for (size_t i = 0; i < BACKEND_COUNT; i++) {
         if (context->drivers[i].driver != NULL) {

@@ -15,6 +15,7 @@ typedef struct {
     int index;
     berth_device_info info;
     struct cost_model *costs; /* NULL until it is calibrated, or found in the cache. */
+    LIST(struct tuned_choice) choices;
 
     void *handle; /* NULL until it is opened. */
     double open_seconds;

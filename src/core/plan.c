@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/fusion.h"
+#include "core/tuning/search.h"
 
 static berth_status mark_outputs(plan *self, const plan_request *request) {
     bt_error *error = &self->graph->context->error;
@@ -49,8 +50,6 @@ static berth_status schedule(plan *self, const plan_request *request) {
                        self->is_named ? "; allow fallback, or choose another device" : "");
         return status;
     }
-    self->actions.count = 0;
-    self->slots.count = 0;
     TRY(bt_plan_fall_back(self, request));
     return order_and_schedule(self, request);
 }
@@ -59,6 +58,9 @@ berth_status bt_plan_make(plan *self, const plan_request *request) {
     TRY(bt_plan_begin(self, request));
     TRY(bt_plan_place(self, request));
     TRY(schedule(self, request));
+    bool searched = false;
+    TRY(request->dry ? BERTH_OK : bt_tune_for_job(self, request->steps, &searched));
+    TRY(searched ? bt_plan_schedule(self) : BERTH_OK);
     return bt_plan_memory(self);
 }
 

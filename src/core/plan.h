@@ -33,6 +33,7 @@ typedef struct {
     const graph_node *const *parts; /* The graph's own nodes, of which a fused one has several. */
     const site *site;
     kernel_choice kernel;
+    int candidate;
     slot *inputs[MAX_INPUTS];
     slot *outputs[MAX_OUTPUTS];
     slot *scratch;

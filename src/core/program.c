@@ -107,7 +107,7 @@ static berth_status register_ops(berth_program *self, size_t *first_row) {
 }
 
 static bound_operation bind_action(const action *step) {
-    bound_operation bound = {.op = &step->node->op};
+    bound_operation bound = {.op = &step->node->op, .candidate = step->candidate};
     for (int i = 0; i < bound.op->input_count; i++) {
         bound.inputs[i] = step->inputs[i]->span;
     }

@@ -1,6 +1,7 @@
 /* Turns the ordered nodes into actions, gives each operand a slot, and inserts a transfer
  * wherever a tensor is needed on a device that does not have it. */
 #include "core/plan.h"
+#include "core/tuning/choices.h"
 #include "core/variable.h"
 
 typedef struct {
@@ -109,8 +110,7 @@ static berth_status schedule_node(scheduler *self, const placed_node *placed) {
     device *place = placed->site->device;
     action next = {node, placed->parts, placed->site};
     TRY(bt_device_open(place));
-    berth_status status =
-        place->backend->choose_kernel(place->handle, &node->op, 0, &next.kernel, self->error);
+    berth_status status = bt_choose_kernel(place, &node->op, &next.kernel, &next.candidate);
     if (status != BERTH_OK) {
         bt_error_prefix(self->error, "%s cannot run %s", place->info.id, node->name);
         return status;
@@ -130,6 +130,8 @@ static berth_status schedule_node(scheduler *self, const placed_node *placed) {
 
 berth_status bt_plan_schedule(plan *self) {
     const berth_graph *graph = self->graph;
+    self->actions.count = 0;
+    self->slots.count = 0;
     scheduler state = {self, &graph->context->error,
                        bt_region_alloc(&self->memory, self->tensor_count, sizeof(slot *))};
     if (state.copies == NULL) {

@@ -20,6 +20,9 @@ berth_status bt_program_find_nan(berth_program *program, nan_origin *found);
 
 /* check_op.c */
 
+/* How far a result may be from the right one, relative to that, as in the conformance suite. */
+extern const double bt_op_tolerance;
+
 /* An op's operands in host memory. Its results are its outputs, and the inputs that it updates. */
 typedef struct {
     void *inputs[MAX_INPUTS];

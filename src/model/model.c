@@ -90,6 +90,7 @@ void berth_model_destroy(berth_model *model) {
     berth_variable_destroy(model->step_counter);
     bt_region_free(&model->summary_memory);
     bt_region_free(&model->verification_memory);
+    bt_region_free(&model->tuning_memory);
     bt_region_free(&model->explanation_memory);
     bt_region_free(&model->memory);
     bt_context_release(model->context);

@@ -119,6 +119,7 @@ struct berth_model {
     struct fit_record *history;
     region summary_memory;
     region verification_memory;
+    region tuning_memory;
     region explanation_memory;
 };
 

@@ -7,6 +7,8 @@
 static const gpu_limits discrete = {1024, 65536, 65535, INT32_MAX - 3, 40};
 static const gpu_limits least = {MIN_GROUP_THREADS, MIN_SHARED_BYTES, 65535, 128 << 20, 1};
 
+enum { CONSTANT_TILE_M = 4, CONSTANT_TILE_N };
+
 static char buffers[2];
 
 #define SPAN(buffer, offset, bytes) ((buffer_span){&buffers[buffer], offset, bytes})
@@ -103,15 +105,16 @@ static void every_product_stays_within_the_least_limits(void **state) {
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         gpu_dispatch dispatch =
             first_dispatch(&least, matmul(sizes[i][0], sizes[i][1], sizes[i][2]));
-        gemm_parameters parameters;
+        product_parameters parameters;
         memcpy(&parameters, dispatch.parameters, sizeof parameters);
-        assert_true(dispatch.variant.constants[0] <= least.max_threads);
-        assert_true(parameters.split_length <= MAX_TRIPS);
+        const uint32_t *constants = dispatch.variant.constants;
+        assert_true(constants[0] <= least.max_threads);
+        assert_true(divide_up(parameters.k, parameters.splits) <= MAX_TRIPS);
         assert_true(dispatch.groups[0] <= least.max_groups &&
                     dispatch.groups[1] <= least.max_groups);
-        int64_t splits = divide_up(parameters.k, parameters.split_length);
         assert_true((int64_t)dispatch.groups[0] * dispatch.groups[1] * dispatch.groups[2] >=
-                    splits * parameters.tiles_m * parameters.tiles_n);
+                    parameters.splits * divide_up(parameters.m, constants[CONSTANT_TILE_M]) *
+                        divide_up(parameters.n, constants[CONSTANT_TILE_N]));
     }
 }
 

@@ -54,11 +54,12 @@ static void note_candidates(census *self, const gpu_limits *limits, bound_operat
     }
 }
 
-/* Ops that share a dispatch may need a variant that none of them needs alone. */
+/* Ops that share a dispatch may need a variant that none of them needs alone. The last tile is only
+ * for CPUs. */
 static void note_segment(const paper_gpu *gpu, const bound_operation *ops, size_t count) {
     gpu_limits limits = gpu->limits;
     note_lowering(gpu->watcher, &limits, ops, count);
-    for (; limits.forced_tile <= bt_gpu_tile_count(); limits.forced_tile++) {
+    for (; limits.forced_tile < bt_gpu_tile_count(); limits.forced_tile++) {
         for (size_t i = 0; i < count; i++) {
             note_candidates(gpu->watcher, &limits, ops[i]);
         }

@@ -79,7 +79,7 @@ static berth_status report_adapter(const opencl_api *cl, opencl_adapter *adapter
     berth_device_kind kind = read_kind(cl, adapter);
     adapter->limits = read_limits(cl, adapter);
     adapter->is_software = kind == BERTH_DEVICE_SOFTWARE;
-    adapter->limits.few_registers = adapter->is_software;
+    adapter->limits.is_serial = adapter->is_software;
     card_identity card = bt_opencl_identify(cl, adapter->handle);
     short_text text;
     const char *lacking = shortfall(cl, adapter);

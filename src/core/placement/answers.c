@@ -1,6 +1,7 @@
 /* Asks a survey's devices how they would run each op, and which ops they would fuse. */
 #include "core/fusion.h"
 #include "core/placement/survey.h"
+#include "core/tuning/choices.h"
 
 /* A place that cannot be opened declines everything, and so drops out of every route. */
 static berth_status ask_about(placement_problem *self, size_t where, const placed_node *next) {
@@ -9,10 +10,11 @@ static berth_status ask_about(placement_problem *self, size_t where, const place
     const operation *op = &next->node->op;
     task *leader = self->task_of_node[next->node->index];
     kernel_choice choice = {0};
+    int candidate = 0;
     berth_status status =
         asked->failure != NULL
             ? BERTH_ERROR_UNSUPPORTED
-            : asked->device->backend->choose_kernel(asked->device->handle, op, 0, &choice, error);
+            : bt_choose_kernel(asked->device, op, &choice, &candidate);
     if (status == BERTH_ERROR_UNSUPPORTED) {
         leader->answers[where].refusal =
             asked->failure != NULL ? asked->failure : bt_region_copy(&self->memory, error->message);

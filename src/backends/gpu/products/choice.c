@@ -1,6 +1,10 @@
 /* Ranks the ways to run a product or a convolution, and emits the one that was asked for. */
 #include "backends/gpu/products/products.h"
 
+/* The ranking is rough, but not by this much, and a far slower kernel may run long enough for a
+ * driver to reset the GPU. An estimate. */
+static const double MOST_COST_RATIO = 3;
+
 static void (*const families[GPU_FAMILY_COUNT])(const lowering *, candidate_list *) = {
     [GPU_FAMILY_TILED] = bt_gpu_offer_tiled,
     [GPU_FAMILY_WINOGRAD] = bt_gpu_offer_winograd,
@@ -33,15 +37,44 @@ static void gather_candidates(const lowering *self, candidate_list *list) {
     }
 }
 
+static void drop_hopeless(candidate_list *list) {
+    while (list->items[list->count - 1].cost > MOST_COST_RATIO * list->items[0].cost) {
+        list->count--;
+    }
+}
+
+/* A hash of all that the candidates and their kernels depend on. */
+static uint64_t identify(const lowering *self) {
+    const operation *op = self->op;
+    const gpu_limits *limits = self->limits;
+    const int64_t facts[] = {op->kind,
+                             op->input_count,
+                             self->ending.code,
+                             limits->max_threads,
+                             limits->max_shared_bytes,
+                             limits->max_binding_bytes,
+                             limits->compute_units};
+    uint64_t hash = bt_hash(HASH_START, facts, sizeof facts);
+    if (op->kind != OP_MATMUL) {
+        return bt_hash(hash, &op->attributes.window, sizeof op->attributes.window);
+    }
+    matmul_sizes size = bt_matmul_sizes(op);
+    const int64_t shape[] = {size.m, size.n, size.k, op->attributes.matmul.transpose_a,
+                             op->attributes.matmul.transpose_b};
+    return bt_hash(hash, shape, sizeof shape);
+}
+
 berth_status bt_gpu_product(lowering *self) {
     candidate_list list = {0};
     gather_candidates(self, &list);
+    drop_hopeless(&list);
     if (self->candidate < 0 || self->candidate >= list.count) {
         return FAIL(self->error, BERTH_ERROR_UNSUPPORTED,
                     "it has %d candidate kernels, and so none with the number %d", list.count,
                     self->candidate);
     }
     self->choice.alternatives = list.count - 1;
+    self->choice.problem = identify(self);
     const product_candidate *chosen = &list.items[self->candidate];
     return chosen->emit(self, chosen->settings);
 }

@@ -19,7 +19,7 @@ enum {
      * kernel's instructions a cycle, and moves one float. */
     CPU_LAUNCH_CYCLES = 30000,
     CPU_LANES = 2,
-    /* Each thread of the columns kernel adds about this many partial results in one round trip. */
+    /* Each thread of a column sum adds about this many partial results in one round trip. */
     TERMS_A_TRIP = 8,
     INSTRUCTIONS_A_TERM = 6
 };
@@ -27,9 +27,13 @@ enum {
 /* 400 GB/s shared by 40 units. */
 static const double UNIT_FLOATS_A_CYCLE = 1.7;
 
+static double cube(double value) {
+    return value * value * value;
+}
+
 double bt_gpu_cost(const gpu_limits *limits, dispatch_work work) {
     double units = (double)limits->compute_units;
-    if (limits->few_registers) {
+    if (limits->is_serial) {
         return CPU_LAUNCH_CYCLES +
                (work.threads * work.instructions / CPU_LANES + work.floats) / units;
     }
@@ -39,7 +43,7 @@ double bt_gpu_cost(const gpu_limits *limits, dispatch_work work) {
         ceil(work.threads / (units * RESIDENT_THREADS)) *
         (work.instructions * LONE_INSTRUCTION_CYCLES + work.round_trips * MEMORY_LATENCY_CYCLES);
     /* The three overlap, though never fully: the longest dominates, and the others still count. */
-    return LAUNCH_CYCLES + cbrt(pow(issuing, 3) + pow(moving, 3) + pow(waiting, 3));
+    return LAUNCH_CYCLES + cbrt(cube(issuing) + cube(moving) + cube(waiting));
 }
 
 double bt_gpu_cost_of_splits(const gpu_limits *limits, int64_t splits, int64_t count) {

@@ -4,19 +4,22 @@
 #include <math.h>
 
 /* For gemm.glsl, a tile's threads must be a multiple of its k, and either all have their own
- * results or form 4 or more slices, at most k / 4, with 4x4 results a thread. The last fits the
- * least that a device may offer, as do the others of 128 threads. */
+ * results or form 4 or more slices, at most k / 4, with 4x4 results a thread. Those of 128 threads
+ * fit the least that a device may offer. */
 static const tile_shape tiles[] = {
-    {KERNEL_GEMM, 128, 128, 8, 256, 8, 8, 2}, {KERNEL_GEMM, 128, 64, 8, 128, 8, 8, 2},
-    {KERNEL_GEMM, 64, 64, 16, 128, 8, 4, 1},  {KERNEL_GEMM, 128, 32, 16, 128, 8, 4, 1},
-    {KERNEL_GEMM, 32, 32, 32, 256, 4, 4, 1},  {KERNEL_GEMM, 64, 16, 32, 256, 4, 4, 1},
-    {KERNEL_GEMM, 16, 16, 64, 256, 4, 4, 1},  {KERNEL_GEMM, 4, 64, 32, 128, 4, 4, 1},
+    {KERNEL_GEMM, 128, 128, 8, 256, 8, 8, 2},
+    {KERNEL_GEMM, 128, 64, 8, 128, 8, 8, 2},
+    {KERNEL_GEMM, 64, 64, 16, 128, 8, 4, 1},
+    {KERNEL_GEMM, 128, 32, 16, 128, 8, 4, 1},
+    {KERNEL_GEMM, 32, 32, 32, 256, 4, 4, 1},
+    {KERNEL_GEMM, 64, 16, 32, 256, 4, 4, 1},
+    {KERNEL_GEMM, 16, 16, 64, 256, 4, 4, 1},
+    {KERNEL_GEMM, 4, 64, 32, 128, 4, 4, 1},
+    /* A step of B is 32 KiB, which is a core's first cache, and the results fit its second. */
+    {KERNEL_GEMM_SERIAL, 128, 128, 64, 1, 4, 16, 1},
 };
 
-/* A step of B is 32 KiB, which is a core's first cache, and the results fit its second. */
-static const tile_shape serial_tile = {KERNEL_GEMM_SERIAL, 128, 128, 64, 1, 4, 16, 1};
-
-enum { SETTING_TILE, SETTING_SPLITS, SERIAL_TILE = -1 };
+enum { SETTING_TILE, SETTING_SPLITS };
 
 enum {
     /* The terms in one split. That is within MAX_TRIPS even if a compiler leaves the loop over a
@@ -50,7 +53,10 @@ static int64_t slices(const tile_shape *tile) {
     return tile->threads * tile->thread_m * tile->thread_n / (tile->m * tile->n);
 }
 
-static bool tile_fits(const tile_shape *tile, const gpu_limits *limits) {
+static bool tile_suits(const tile_shape *tile, const gpu_limits *limits) {
+    if (limits->is_serial || tile->kernel == KERNEL_GEMM_SERIAL) {
+        return limits->is_serial && tile->kernel == KERNEL_GEMM_SERIAL;
+    }
     int64_t staged = tile->stages * tile->k * (tile->m + tile->n + 8);
     int64_t partial = slices(tile) > 1 ? slices(tile) * tile->m * tile->n : 0;
     return tile->threads <= limits->max_threads &&
@@ -119,7 +125,7 @@ static double tiling_cost(const gpu_limits *limits, const tiled_product *product
     steps = fmax(1, steps * plan->work_share);
     /* The busiest unit decides, once there is a group for each. */
     int64_t units = limits->compute_units;
-    bool serial = tile == &serial_tile;
+    bool serial = tile->kernel == KERNEL_GEMM_SERIAL;
     int64_t groups = round_up(plan->groups, units);
     dispatch_work work = {
         .threads = (double)(groups * tile->threads),
@@ -132,7 +138,7 @@ static double tiling_cost(const gpu_limits *limits, const tiled_product *product
 
 /* All but what depends on the splits. */
 static tiling start_tiling(const tiled_product *product, int number) {
-    const tile_shape *tile = number == SERIAL_TILE ? &serial_tile : &tiles[number];
+    const tile_shape *tile = &tiles[number];
     tiling plan = {tile, product->traits, .work_share = 1};
     if (product->window == NULL) {
         return plan;
@@ -144,6 +150,8 @@ static tiling start_tiling(const tiled_product *product, int number) {
     if (share <= MOST_SHARE_TO_SKIP || product->phases > 1) {
         plan.traits |= TRAIT_SKIPS;
         plan.work_share = share;
+        bool whole = product->pass == PASS_KERNEL_GRAD && product->window->images % tile->k == 0;
+        plan.traits |= whole ? TRAIT_WHOLE_STEPS : 0;
     }
     return plan;
 }
@@ -188,13 +196,9 @@ static void offer_splits(const gpu_limits *limits, const tiled_product *product,
 
 void bt_gpu_offer_tilings(const gpu_limits *limits, const tiled_product *product,
                           berth_status (*emit)(lowering *, const int *), candidate_list *list) {
-    if (limits->forced_tile > 0 || limits->few_registers) {
-        int only = limits->forced_tile > 0 ? limits->forced_tile - 1 : SERIAL_TILE;
-        offer_splits(limits, product, (product_candidate){0, emit, {only}}, list);
-        return;
-    }
     for (int number = 0; number < bt_gpu_tile_count(); number++) {
-        if (tile_fits(&tiles[number], limits)) {
+        if (limits->forced_tile > 0 ? number + 1 == limits->forced_tile
+                                    : tile_suits(&tiles[number], limits)) {
             offer_splits(limits, product, (product_candidate){0, emit, {number}}, list);
         }
     }
