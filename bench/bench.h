@@ -32,7 +32,8 @@ typedef struct {
     size_t input_shape_count;
     int64_t rounds;
     double hold_seconds;
-    double limit_seconds; /* For one result, on top of `hold_seconds`. */
+    double tune_seconds;
+    double limit_seconds; /* For one result, on top of those two. */
     int64_t late_steps;
     int64_t processes;
     int64_t threads;

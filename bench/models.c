@@ -81,3 +81,11 @@ outcome open_named_model(const bench_settings *settings, berth_context *context,
         find_workload(name) == NULL && (strpbrk(name, "./") != NULL || access(name, F_OK) == 0);
     return (is_file ? load_file : build_workload)(settings, context, name, model);
 }
+
+outcome tune_if_asked(const bench_settings *settings, berth_context *context, berth_model *model,
+                      int64_t batch_size) {
+    const berth_tuning *found = NULL;
+    return settings->tune_seconds > 0
+               ? check(context, berth_model_tune(model, batch_size, settings->tune_seconds, &found))
+               : EXIT_DONE;
+}

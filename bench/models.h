@@ -10,4 +10,8 @@
 outcome open_named_model(const bench_settings *settings, berth_context *context, const char *name,
                          berth_model **model);
 
+/* With --tune, searches for the kernels of a model that has its device. */
+outcome tune_if_asked(const bench_settings *settings, berth_context *context, berth_model *model,
+                      int64_t batch_size);
+
 #endif

@@ -11,6 +11,7 @@ typedef struct {
     char *batch_sizes;
     word_list input_shapes;
     bool holds;
+    bool tunes;
     bool has_rounds;
 } raw_options;
 
@@ -41,10 +42,14 @@ static outcome check_modes(const bench_settings *settings, const raw_options *ra
         return BAD_INPUT("--seconds and %s do not go together",
                          raw->has_rounds ? "--rounds" : chosen);
     }
+    if (raw->tunes && settings->processes > 0) {
+        return BAD_INPUT("--tune and --processes do not go together; run berth tune first");
+    }
     if (settings->peers.count > MAX_PEERS) {
         return BAD_INPUT("at most %d peers can be compared at once", MAX_PEERS);
     }
     STEP(raw->holds ? check_seconds("--seconds", settings->hold_seconds) : EXIT_DONE);
+    STEP(raw->tunes ? check_seconds("--tune", settings->tune_seconds) : EXIT_DONE);
     return check_seconds("--time-limit", settings->limit_seconds);
 }
 
@@ -91,6 +96,8 @@ outcome parse_options(int argc, char **argv, bench_options *options) {
          .number = &settings->hold_seconds, .given = &raw.holds},
         {"--time-limit", "N", "the most seconds that one result may take (default: 60)",
          .number = &settings->limit_seconds},
+        {"--tune", "N", "first search each GPU for up to N seconds for its fastest kernels",
+         .number = &settings->tune_seconds, .given = &raw.tunes},
         {"--predict", NULL, "time calls of predict, by default on one sample",
          .on = &settings->predict},
         {"--ops", NULL, "time each kernel, and on OpenCL products beside CLBlast's",

@@ -26,6 +26,7 @@ outcome product_open(product *self, berth_context *context, const char *device,
     self->result = berth_op_matmul(self->graph, a, b, NULL, shape.transpose);
     berth_program_options options = berth_program_defaults();
     options.device = device;
+    options.expected_runs = INT64_MAX; /* So a search gets all the time that the context allows. */
     STEP(check(context,
                berth_program_create(self->graph, &self->result, 1, &options, &self->program)));
 

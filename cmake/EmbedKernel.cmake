@@ -31,9 +31,15 @@ string(REGEX REPLACE "\\.h$" "" stem ${HEADER})
 file(WRITE ${stem}.txt "${source}")
 
 if(FORM STREQUAL "spirv")
-  execute_process(
-    COMMAND ${GLSLANG} -V -S comp --target-env ${environment} -o ${stem}.spv ${stem}.txt
-    RESULT_VARIABLE failed OUTPUT_VARIABLE log ERROR_VARIABLE log)
+  # A driver would inline and simplify the whole body anew for each variant, which takes Mesa ten
+  # times as long as the rest. A glslang that was built without its optimizer says so.
+  set(compile ${GLSLANG} -V -S comp --target-env ${environment} -o ${stem}.spv ${stem}.txt)
+  execute_process(COMMAND ${compile} -Os RESULT_VARIABLE failed OUTPUT_VARIABLE log
+                  ERROR_VARIABLE log)
+  if(failed AND log MATCHES "optimizer not linked")
+    execute_process(COMMAND ${compile} RESULT_VARIABLE failed OUTPUT_VARIABLE log
+                    ERROR_VARIABLE log)
+  endif()
   if(failed)
     message(FATAL_ERROR "glslang could not compile ${KERNEL}:\n${log}")
   endif()

@@ -20,6 +20,10 @@
     ((operand) == OPERAND_A ? !HAS(TRAIT_TRANSPOSE_A) : HAS(TRAIT_TRANSPOSE_B))
 #define IS_WIDE(operand) ((operand) == OPERAND_A ? HAS(TRAIT_WIDE_A) : HAS(TRAIT_WIDE_B))
 
+/* Whether a step has one tap for the whole group. Which taps a pixel reads is then worked out once,
+ * as a mask with a bit for each row of taps and one for each column. */
+#define MASKS_TAPS (PASS != PASS_KERNEL_GRAD && HAS(TRAIT_WHOLE_STEPS))
+
 #define ZERO_QUAD FLOAT4(0.0f, 0.0f, 0.0f, 0.0f)
 
 #define BUFFERS(INPUT, OUTPUT) \
@@ -75,6 +79,7 @@ STRUCT(place) {
     uint index;
     uint y;
     uint x;
+    uint taps; /* With MASKS_TAPS, the mask of an anchor, or the two bits of an element. */
     bool exists;
 };
 
@@ -148,13 +153,13 @@ FUNCTION pixel find_pixel(assignment job, uint number) {
 }
 
 FUNCTION place flat_place(uint index) {
-    place result = {index, 0u, 0u, true};
+    place result = {index, 0u, 0u, 0u, true};
     return result;
 }
 
 FUNCTION place source_place(product_parameters s, assignment job, uint picture, uint y, uint x, uint channel) {
     uint cell = (picture * s.y.source + y) * s.x.source + x;
-    place result = {cell * job.pixel_floats + channel, y, x, true};
+    place result = {cell * job.pixel_floats + channel, y, x, 0u, true};
     return result;
 }
 
@@ -196,10 +201,37 @@ FUNCTION place element_place(product_parameters s, assignment job, uint element)
     uint tap = quotient(element, job.channels);
     uint tap_y = quotient(tap, job.kernel_width);
     place y = tap_offset(s.y, job.stride_y, job.origin_y, tap_y);
-    place x = tap_offset(s.x, job.stride_x, job.origin_x, tap - tap_y * s.kernel_width.value);
+    uint tap_x = tap - tap_y * s.kernel_width.value;
+    place x = tap_offset(s.x, job.stride_x, job.origin_x, tap_x);
     place result = source_place(s, job, 0u, y.index, x.index, element - tap * s.channels.value);
-    result.exists = y.exists && x.exists;
+    result.taps = MASKS_TAPS ? 1u << tap_y | 1u << (MAX_MASKED_TAPS + tap_x) : 0u;
+    result.exists = MASKS_TAPS || (y.exists && x.exists);
     return result;
+}
+
+/* Masks are made a row and a column of taps at a time, this many times. */
+FUNCTION uint marking_trips(product_parameters s, assignment job) {
+    uint rows = quotient(quotient(s.k, job.channels), job.kernel_width);
+    return MASKS_TAPS ? max(rows, s.kernel_width.value) : 0u;
+}
+
+/* Gives an anchor the bits of the row and the column numbered `tap`, if they lead below the limits.
+ * A coordinate before the image is a large number, so one comparison finds either padding. */
+FUNCTION uint tap_bits(product_parameters s, assignment job, uint tap, place anchor, uint limit_y,
+                       uint limit_x) {
+    place y = tap_offset(s.y, job.stride_y, job.origin_y, tap);
+    place x = tap_offset(s.x, job.stride_x, job.origin_x, tap);
+    return (y.exists && anchor.y + y.index < limit_y ? 1u << tap : 0u) |
+           (x.exists && anchor.x + x.index < limit_x ? 1u << (MAX_MASKED_TAPS + tap) : 0u);
+}
+
+FUNCTION quad_places mark_quad(product_parameters s, assignment job, uint tap, quad_places quad) {
+    quad.of[0].taps |= tap_bits(s, job, tap, quad.of[0], s.y.source, s.x.source);
+    return quad;
+}
+
+FUNCTION bool has_tap(place anchor, place element) {
+    return (element.taps & ~anchor.taps) == 0u;
 }
 
 /* Beyond the matrix, its last row or quad is read again: those results are never written. */
@@ -270,9 +302,8 @@ FUNCTION quad_places inner_quad(product_parameters s, assignment job, uint opera
     return result;
 }
 
-/* A coordinate before the image is a large number, so one comparison finds either padding. */
 FUNCTION bool is_stored(product_parameters s, uint operand, place outer, place inner) {
-    bool inside = outer.y + inner.y < s.y.source && outer.x + inner.x < s.x.source;
+    bool inside = MASKS_TAPS ? has_tap(outer, inner) : outer.y + inner.y < s.y.source && outer.x + inner.x < s.x.source;
     return operand == OPERAND_B || (inner.exists && (PASS == PASS_DENSE || inside));
 }
 
@@ -288,7 +319,7 @@ FUNCTION arriving_quad fetch_quad(product_parameters s, uint operand, quad_place
     uint index[4];
     UNROLL
     for (uint i = 0u; i < 4u; i++) {
-        result.stored[i] = is_stored(s, operand, outer.of[i], inner.of[i]);
+        result.stored[i] = is_stored(s, operand, outer.of[MASKS_TAPS ? 0u : i], inner.of[i]);
         index[i] = PASS == PASS_DENSE || result.stored[i] ? outer.of[i].index + inner.of[i].index : 0u;
     }
     if (IS_WIDE(operand)) {
@@ -332,8 +363,12 @@ FUNCTION stretch find_stretch(product_parameters s, assignment job, bool of_pixe
 }
 
 FUNCTION stretch own_stretch(product_parameters s, assignment job) {
-    return find_stretch(s, job, PASS != PASS_KERNEL_GRAD, job.first_m,
+    stretch own = find_stretch(s, job, PASS != PASS_KERNEL_GRAD, job.first_m,
                         min(job.first_m + TILE_M, s.m) - 1u);
+    for (uint tap = 0u; HAS(TRAIT_SKIPS) && tap < marking_trips(s, job); tap++) {
+        own.corner.taps |= tap_bits(s, job, tap, own.corner, own.limit_y, own.limit_x);
+    }
+    return own;
 }
 
 /* Whether a step of the group's tile of A is all zeros, because it has one tap, which reads only
@@ -341,6 +376,9 @@ FUNCTION stretch own_stretch(product_parameters s, assignment job) {
 FUNCTION bool is_empty_step(product_parameters s, assignment job, stretch own, uint step) {
     if (!HAS(TRAIT_SKIPS)) {
         return false;
+    }
+    if (MASKS_TAPS) {
+        return !has_tap(own.corner, element_place(s, job, step));
     }
     bool transposed = PASS == PASS_KERNEL_GRAD;
     uint last = HAS(TRAIT_WHOLE_STEPS) ? step : min(step + TILE_K, s.k) - 1u;

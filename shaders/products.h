@@ -17,6 +17,9 @@
 #define TRAIT_SKIPS 64u      /* Steps that would read only padding are left out. */
 #define TRAIT_PHASES 128u    /* An input gradient's stride is more than 1. */
 
+/* Along each axis, where a step has one tap: half the bits of a mask. */
+#define MAX_MASKED_TAPS 16u
+
 /* A divisor that leaves its shift to the kernel, so that the parameters below fit. */
 STRUCT(radix) {
     uint value;

@@ -169,7 +169,7 @@ static json_t *figures_value(duel *self, const char *kernel) {
 
 static outcome hold_duel(duel *self) {
     const duel_request *request = self->request;
-    STEP(open_context(request->settings->threads, false, true, &self->context));
+    STEP(open_context((context_request){request->settings->threads, request->settings->tune_seconds, .quiet = true}, &self->context));
     const berth_device_info *device = NULL;
     STEP(check(self->context,
                berth_context_find_device(self->context, request->device->id, &device)));
@@ -205,7 +205,7 @@ static outcome time_product(const bench_settings *settings, const bench_device *
              shape.m, shape.n, shape.k, device->id);
     json_t *figures = NULL;
     STEP(child_ask(task, send_duel, &(duel_request){settings, device, shape},
-                   settings->limit_seconds + COMPILING_SECONDS, &figures));
+                   settings->limit_seconds + settings->tune_seconds + COMPILING_SECONDS, &figures));
     json_t *row = json_pack("{sO? sO}", "model", json_object_get(wanted, "model"), "name",
                             json_object_get(wanted, "name"));
     json_object_update_new(row, figures);

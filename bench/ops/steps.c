@@ -88,11 +88,12 @@ static outcome take_profile(profile *self) {
     const bench_settings *settings = self->request->settings;
     const bench_job *job = self->request->job;
     STEP(self->rounds != NULL ? EXIT_DONE : FAILED("out of memory"));
-    STEP(open_context(settings->threads, false, true, &self->context));
+    STEP(open_context((context_request){settings->threads, .quiet = true}, &self->context));
     STEP(open_named_model(settings, self->context, job->model, &self->model));
     STEP(make_random_data(&self->data, self->context, find_workload(job->model), self->model,
                           job->batch_size));
     STEP(check(self->context, berth_model_set_device(self->model, self->request->device->id)));
+    STEP(tune_if_asked(settings, self->context, self->model, job->batch_size));
     STEP(take_rounds(self));
     json_t *rows = json_array();
     const berth_ledger *first = self->rounds[0];
@@ -123,7 +124,7 @@ outcome time_step_ops(const bench_settings *settings, const bench_job *job,
     snprintf(task, sizeof task, "timing the ops of %.160s on %s", job->model, device->id);
     json_t *answer = NULL;
     STEP(child_ask(task, send_profile, &(step_request){settings, job, device},
-                   settings->limit_seconds + COMPILING_SECONDS, &answer));
+                   settings->limit_seconds + settings->tune_seconds + COMPILING_SECONDS, &answer));
     int status = json_array_extend(rows, answer);
     json_decref(answer);
     return status == 0 ? EXIT_DONE : FAILED("out of memory");

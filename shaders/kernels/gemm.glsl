@@ -78,6 +78,20 @@ FUNCTION uint load_slot(uint load) {
     return TILE_START(operand) + tile_slot(operand, outer / 4u, k / 4u, (IS_ALONG_K(operand) ? outer : k) % 4u);
 }
 
+/* In a whole step, a load is always as far from the step's start. With that added here, the rest of
+ * its place is the same for the whole group. */
+FUNCTION quad_places own_quad(product_parameters s, assignment job, uint load) {
+    uint operand = load_operand(load);
+    quad_places quad = outer_quad(s, job, operand, load_outer(load));
+    uint along_k = inner_place(s, job, operand, 0u, load_k(operand)).index -
+                   inner_place(s, job, operand, 0u, 0u).index;
+    UNROLL
+    for (uint i = 0u; i < 4u; i++) {
+        quad.of[i].index += HAS(TRAIT_WHOLE_STEPS) ? along_k : 0u;
+    }
+    return quad;
+}
+
 /* A narrow tile may have fewer quads than there are threads. */
 FUNCTION bool is_staged(uint load) {
     uint width = WIDTH(load_operand(load));
@@ -152,19 +166,48 @@ FUNCTION void write_slices(product_parameters s, assignment job WITH_BUFFERS WIT
     write_quad(s, job, result_row(s, job, LANE_M * 4u + SLICE), LANE_N * 4u, sum AND_BUFFERS);
 }
 
+/* The first term of a split's next step. After its last step, it fetches step 0 in vain. */
+STRUCT(step_cursor) {
+    uint next;
+    uint fetched;
+};
+
+FUNCTION step_cursor find_step(product_parameters s, assignment job, stretch own, uint from) {
+    step_cursor cursor;
+    do {
+        cursor.next = from;
+        cursor.fetched = from < s.k ? from : 0u;
+        from += s.splits * TILE_K;
+    } while (is_empty_step(s, job, own, cursor.fetched) && cursor.next < s.k);
+    return cursor;
+}
+
+/* A macro, because GLSL cannot pass an array whose size is a specialization constant. */
+#define FETCH_STEP(step) \
+    UNROLL \
+    for (uint i = 0u; i < ALL_LOADS; i++) { \
+        uint operand = load_operand(i); \
+        quad_places inner = inner_quad(p, job, operand, step, HAS(TRAIT_WHOLE_STEPS) ? 0u : load_k(operand)); \
+        fetched[i] = fetch_quad(p, operand, outer[i], inner AND_BUFFERS); \
+    }
+
 MAIN(product_parameters, BUFFERS, SHARED) {
     assignment job = find_assignment(p);
     stretch own = own_stretch(p, job);
-    uint k_a = load_k(OPERAND_A);
-    uint k_b = load_k(OPERAND_B);
     uint slot_a = tile_slot(OPERAND_A, LANE_M, SLICE, 0u);
     uint slot_b = TILE_START(OPERAND_B) + tile_slot(OPERAND_B, LANE_N, SLICE, 0u);
     quad_places outer[ALL_LOADS];
     uint slots[ALL_LOADS];
     UNROLL
     for (uint i = 0u; i < ALL_LOADS; i++) {
-        outer[i] = outer_quad(p, job, load_operand(i), load_outer(i));
+        outer[i] = own_quad(p, job, i);
         slots[i] = load_slot(i);
+    }
+    for (uint tap = 0u; tap < marking_trips(p, job); tap++) {
+        UNROLL
+        for (uint i = 0u; i < LOADS(TILE_M); i++) {
+            outer[i] = mark_quad(p, job, tap, outer[i]);
+        }
     }
     results sums;
     UNROLL
@@ -172,40 +215,16 @@ MAIN(product_parameters, BUFFERS, SHARED) {
         sums.quads[i] = ZERO_QUAD;
     }
 
-    /* The first trip only fetches, and the last only multiplies. */
+    /* What is fetched is first used in the next trip, or a compiler would move the fetch down to
+     * its use. Nor is it under a condition, where it would be waited for at once. */
+    step_cursor cursor = find_step(p, job, own, job.split * TILE_K);
+    arriving_quad fetched[ALL_LOADS];
+    FETCH_STEP(cursor.fetched);
     uint stage = 0u;
-    uint step = job.split * TILE_K;
-    uint staged = 0u;
-    for (;;) {
-        bool more = step < p.k;
-        arriving_quad fetched[ALL_LOADS];
-        if (more) {
-            if (is_empty_step(p, job, own, step)) {
-                step += p.splits * TILE_K;
-                continue;
-            }
-            quad_places inner_a = inner_quad(p, job, OPERAND_A, step, k_a);
-            quad_places inner_b = inner_quad(p, job, OPERAND_B, step, k_b);
-            UNROLL
-            for (uint i = 0u; i < ALL_LOADS; i++) {
-                fetched[i] = load_operand(i) == OPERAND_A
-                                 ? fetch_quad(p, OPERAND_A, outer[i], inner_a AND_BUFFERS)
-                                 : fetch_quad(p, OPERAND_B, outer[i], inner_b AND_BUFFERS);
-            }
-        }
-        if (staged != 0u) {
-            UNROLL
-            for (uint i = 0u; i < QUADS_K / SLICES; i++) {
-                sums = add_terms(sums, stage + slot_a, stage + slot_b, i * SLICES AND_SHARED);
-            }
-        }
+    while (cursor.next < p.k) {
         if (STAGES == 1u) {
             BARRIER();
         }
-        if (!more) {
-            break;
-        }
-        stage = (STAGES - 1u) * STAGE_QUADS - stage;
         UNROLL
         for (uint i = 0u; i < ALL_LOADS; i++) {
             if (is_staged(i)) {
@@ -213,11 +232,17 @@ MAIN(product_parameters, BUFFERS, SHARED) {
             }
         }
         BARRIER();
-        staged = 1u;
-        step += p.splits * TILE_K;
+        cursor = find_step(p, job, own, cursor.next + p.splits * TILE_K);
+        FETCH_STEP(cursor.fetched);
+        UNROLL
+        for (uint i = 0u; i < QUADS_K / SLICES; i++) {
+            sums = add_terms(sums, stage + slot_a, stage + slot_b, i * SLICES AND_SHARED);
+        }
+        stage = (STAGES - 1u) * STAGE_QUADS - stage;
     }
 
     if (SLICES > 1u) {
+        BARRIER();
         UNROLL
         for (uint i = 0u; i < 4u; i++) {
             tiles[(SLICE * 4u + i) * LANES + LANE] = sums.quads[i];

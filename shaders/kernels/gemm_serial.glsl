@@ -45,6 +45,9 @@ MAIN(product_parameters, BUFFERS, SHARED) {
     float16 sums[TILE_M * PANELS];
     for (uint i = 0u; i < rows; i += IS_ALONG_K(OPERAND_A) ? 1u : 4u) {
         outer_a[i] = outer_quad(p, job, OPERAND_A, i);
+        for (uint tap = 0u; tap < marking_trips(p, job); tap++) {
+            outer_a[i] = mark_quad(p, job, tap, outer_a[i]);
+        }
     }
     for (uint j = 0u; j < panels * 16u; j += IS_ALONG_K(OPERAND_B) ? 1u : 4u) {
         outer_b[j] = outer_quad(p, job, OPERAND_B, j);

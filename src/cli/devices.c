@@ -88,7 +88,7 @@ outcome run_devices(int argc, char **argv) {
         return BAD_INPUT("berth devices takes no arguments, but got \"%s\"", words.items[0]);
     }
     berth_context *context = NULL;
-    STEP(open_context(threads, false, quiet, &context));
+    STEP(open_context((context_request){threads, .quiet = quiet}, &context));
     const berth_device_list *list = NULL;
     outcome result = check(context, berth_context_devices(context, &list));
     if (result == EXIT_DONE) {

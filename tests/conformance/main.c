@@ -1,22 +1,15 @@
-/* The conformance suite.
- *
- *   conformance DEVICE              every case on a device, under each set of limits
- *   conformance DEVICE --small      the same with only the cases that suit a simulator
- *   conformance DEVICE --isolated   those, once, in the way that tracking initialized bytes needs
- *   conformance DEVICE --random     convolutions and products of seeded random sizes
- *   conformance cpu --methods       products, by each of the CPU's methods and instruction sets
- *   conformance gradients           every gradient against finite differences
- *
- * A run of the table ends by checking that it reached every op, so a new op fails until it has a
- * case.
- */
+/* The conformance suite's modes. */
 #include <stdio.h>
 
 #include "backends/cpu/vector/set.h"
 #include "backends/gpu/dispatch.h"
-#include "conformance/trial.h"
-#include "core/ops/descriptor.h"
+#include "conformance/kernel_sets.h"
+#include "conformance/suite.h"
 #include "support/support.h"
+
+/* A kernel takes a software driver up to a second to compile, so only --kernels gives every case to
+ * every tile. */
+enum { CASE_STRIDE = 6 };
 
 /* The least that Vulkan guarantees, or less, with copies cut into many chunks. */
 static const test_switches cramped = {
@@ -32,217 +25,103 @@ static const test_switches cramped = {
     .separate_buffers = true,
 };
 
-typedef struct {
-    bool ops[OP_COUNT];
-    bool unary[UNARY_COUNT];
-    bool binary[BINARY_COUNT];
-    bool methods[METHOD_COUNT];
-} coverage;
-
-/* cmocka's tests take one pointer, so what is the same for a whole group is kept here. */
-static struct {
-    const char *device; /* NULL when gradients are checked. */
-    bool small_only;
-    bool isolated;
-    test_switches switches;
-    berth_context *context;
-    trial current;
-    coverage reached;
-    int cases_a_team;
-    uint64_t last_seed;
-} suite;
-
-static void note_coverage(const trial *done) {
-    for (size_t n = 0; n < done->graph->nodes.count; n++) {
-        const operation *op = &done->graph->nodes.items[n]->op;
-        suite.reached.ops[op->kind] = true;
-        if (op->kind == OP_UNARY) {
-            suite.reached.unary[op->attributes.unary.function] = true;
-        } else if (op->kind == OP_BINARY) {
-            suite.reached.binary[op->attributes.binary.function] = true;
-        } else if (op->kind == OP_UPDATE) {
-            suite.reached.methods[op->attributes.update.method] = true;
-        }
-        /* Ops that only a gradient rule added are not themselves checked by differences. */
-        const graph_node *node = done->graph->nodes.items[n];
-        if (suite.device == NULL && node->outputs[0] == done->results[0]) {
-            break;
-        }
+static int run_kernel_sets(case_group group) {
+    int failures = 0;
+    int stride = group.stride;
+    group.products_only = true;
+    for (int i = 0; i < kernel_set_count(); i++) {
+        kernel_set set = kernel_set_at(i);
+        group.title = set.name;
+        group.switches = set.switches;
+        group.stride = set.switches.tile > 0 ? stride : 1;
+        group.first = i;
+        failures += run_group(group);
     }
-}
-
-static void renew_context(void) {
-    berth_context_destroy(suite.context);
-    EXPECT_OK(NULL, berth_context_create(NULL, &suite.context));
-    suite.context->settings.switches = suite.switches;
-}
-
-/* Oclgrind's record of initialized bytes outlives a freed buffer, and is replaced by any write to
- * part of one. So an isolated case has a context of its own, and a buffer for each tensor. */
-static void run_case(void **state) {
-    if (suite.isolated) {
-        renew_context();
-    }
-    open_trial(&suite.current, suite.context, *state);
-    if (suite.device != NULL) {
-        check_against_reference(&suite.current, suite.device);
-    } else {
-        check_against_differences(&suite.current);
-    }
-    note_coverage(&suite.current);
-}
-
-static int end_case(void **state) {
-    (void)state;
-    close_trial(&suite.current);
-    return 0;
-}
-
-static void every_op_has_a_case(void **state) {
-    (void)state;
-    for (op_kind kind = 0; kind < OP_COUNT; kind++) {
-        bool needed =
-            (suite.device != NULL && kind != OP_FUSED) || bt_op_descriptor(kind)->gradient != NULL;
-        EXPECT(suite.reached.ops[kind] || !needed, "no case passed for %s", bt_op_name(kind));
-    }
-    for (int function = 0; function < UNARY_COUNT; function++) {
-        EXPECT(suite.reached.unary[function], "no case passed for unary function %d", function);
-    }
-    for (int function = 0; function < BINARY_COUNT; function++) {
-        EXPECT(suite.reached.binary[function], "no case passed for binary function %d", function);
-    }
-    for (int method = 0; suite.device != NULL && method < METHOD_COUNT; method++) {
-        EXPECT(suite.reached.methods[method], "no case passed for update method %d", method);
-    }
-}
-
-static bool is_selected(const test_case *spec, bool products_only) {
-    trial probe;
-    open_trial(&probe, suite.context, spec);
-    op_kind first = probe.graph->nodes.items[0]->op.kind;
-    bool small = is_small_trial(&probe);
-    close_trial(&probe);
-    /* Bytes are read as words, and Oclgrind cannot see that a last word's spare bytes are unused.
-     */
-    const input_spec *table = &spec->inputs[0];
-    if (suite.isolated && table->dtype == BERTH_UINT8 && berth_shape_count(table->shape) % 4 != 0) {
-        return false;
-    }
-    return (small || !suite.small_only) &&
-           (!products_only || first == OP_MATMUL || first == OP_CONV ||
-            first == OP_CONV_INPUT_GRAD) &&
-           (suite.device != NULL || spec->check == CHECK_GRADIENTS);
-}
-
-static int run_group(const char *title, test_switches switches) {
-    suite.switches = switches;
-    renew_context();
-    suite.reached = (coverage){0};
-    bool products_only = (switches.tile > 0 && !suite.isolated) || switches.vectors != NULL;
-    size_t room = 1;
-    for (const case_table *const *table = case_tables; *table != NULL; table++) {
-        room += (*table)->count;
-    }
-    struct CMUnitTest *tests = test_memory(room, sizeof *tests);
-    size_t count = 0;
-    for (const case_table *const *table = case_tables; *table != NULL; table++) {
-        for (const test_case *spec = (*table)->cases; spec < (*table)->cases + (*table)->count;
-             spec++) {
-            if (is_selected(spec, products_only)) {
-                tests[count++] =
-                    (struct CMUnitTest){spec->name, run_case, NULL, end_case, (void *)spec};
-            }
-        }
-    }
-    if (!products_only) {
-        tests[count++] = (struct CMUnitTest)cmocka_unit_test(every_op_has_a_case);
-    }
-    print_message("== %s: %s\n", suite.device != NULL ? suite.device : "reference", title);
-    int failures = _cmocka_run_group_tests(title, tests, count, NULL, NULL);
-    free(tests);
-    berth_context_destroy(suite.context);
-    suite.context = NULL;
     return failures;
 }
 
-static void random_cases_match(void **state) {
-    (void)state;
-    static const int teams[] = {1, 2, 7};
-    for (size_t size = 0; size < COUNT_OF(teams); size++) {
-        renew_context();
-        suite.context->settings.threads = teams[size];
-        for (int i = 0; i < suite.cases_a_team; i++) {
-            short_text name;
-            test_case spec = random_case(++suite.last_seed, &name);
-            open_trial(&suite.current, suite.context, &spec);
-            check_against_reference(&suite.current, suite.device);
-            close_trial(&suite.current);
-        }
-    }
-    berth_context_destroy(suite.context);
-    suite.context = NULL;
+static int run_table(case_group group) {
+    group.title = "its own limits";
+    int failures = run_group(group);
+    group.title = "cramped limits";
+    group.switches = cramped;
+    failures += run_group(group);
+    group.stride = CASE_STRIDE;
+    return failures + (strcmp(group.device, "cpu") != 0 ? run_kernel_sets(group) : 0);
 }
 
-static int run_random(test_switches switches, int cases_a_team) {
-    suite.switches = switches;
-    suite.switches.shares_all = true;
-    suite.cases_a_team = cases_a_team;
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_cases_match)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+static int run_kernels(case_group group) {
+    group.title = "its own limits";
+    group.every_candidate = true;
+    return run_group(group) + run_kernel_sets(group);
+}
+
+static int run_isolated(case_group group) {
+    group.title = "isolated cases";
+    group.small_only = true;
+    group.isolated = true;
+    /* The last tile is for CPUs, and the one before it has the fewest threads of the others. */
+    group.switches = (test_switches){.max_threads = MIN_GROUP_THREADS, .tile = bt_gpu_tile_count() - 1, .separate_buffers = true};
+    return run_group(group);
+}
+
+static int run_random_sizes(case_group group) {
+    int failures = run_random(group, 150);
+    group.switches.method = CPU_METHOD_LIBRARY;
+    return failures + (strcmp(group.device, "cpu") == 0 ? run_random(group, 300) : 0);
 }
 
 extern const vector_set bt_vectors_wide;
 
-static int run_methods(void) {
+static int run_methods(case_group group) {
     const vector_set *sets[MAX_VECTOR_SETS + 2] = {&bt_vectors_wide};
     bt_vector_sets(sets + 1);
     int failures = 0;
+    char title[64];
+    group.title = title;
+    group.products_only = true;
     for (const vector_set **set = sets; *set != NULL; set++) {
         for (cpu_method method = CPU_METHOD_PATCHES; method < CPU_METHOD_COUNT; method++) {
-            char title[64];
             snprintf(title, sizeof title, "%s, method %d", (*set)->name, (int)method);
-            test_switches switches = {.method = method, .vectors = *set, .separate_buffers = true};
-            failures += run_group(title, switches) + run_random(switches, 60);
+            group.switches =
+                (test_switches){.method = method, .vectors = *set, .separate_buffers = true};
+            failures += run_group(group) + run_random(group, 60);
         }
     }
     return failures;
 }
 
+static const struct {
+    const char *flag;
+    int (*run)(case_group group);
+    const char *purpose;
+} modes[] = {
+    {"", run_table, "every case under each set of limits, and on a GPU some with each tile"},
+    {"--kernels", run_kernels, "every case with each kernel that a GPU's tuner can choose"},
+    {"--isolated", run_isolated, "the small cases, as tracking initialized bytes needs them"},
+    {"--random", run_random_sizes, "convolutions and products of seeded random sizes"},
+    {"--methods", run_methods, "products, by each of the CPU's methods and instruction sets"},
+};
+
+static int show_usage(void) {
+    fprintf(stderr, "usage: conformance gradients, or conformance DEVICE [MODE] [--small]\n");
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        fprintf(stderr, "  %-12s%s\n", modes[i].flag, modes[i].purpose);
+    }
+    fprintf(stderr, "  %-12s%s\n", "--small", "only the cases that suit a simulator");
+    return 2;
+}
+
 int main(int argc, char **argv) {
-    if (argc == 3 && strcmp(argv[2], "--random") == 0) {
-        suite.device = argv[1];
-        return run_random((test_switches){0}, 150) +
-                   run_random((test_switches){.method = CPU_METHOD_LIBRARY}, 300) !=
-               0;
+    if (argc == 2 && strcmp(argv[1], "gradients") == 0) {
+        return run_group((case_group){"finite differences"}) != 0;
     }
-    if (argc == 3 && strcmp(argv[2], "--methods") == 0) {
-        suite.device = argv[1];
-        return run_methods() != 0;
+    bool small_only = argc > 2 && strcmp(argv[argc - 1], "--small") == 0;
+    int words = argc - small_only;
+    for (size_t i = 0; (words == 2 || words == 3) && i < COUNT_OF(modes); i++) {
+        if (strcmp(words == 3 ? argv[2] : "", modes[i].flag) == 0) {
+            return modes[i].run((case_group){.device = argv[1], .small_only = small_only}) != 0;
+        }
     }
-    suite.isolated = argc == 3 && strcmp(argv[2], "--isolated") == 0;
-    suite.small_only = suite.isolated || (argc == 3 && strcmp(argv[2], "--small") == 0);
-    if (argc != (suite.small_only ? 3 : 2)) {
-        fprintf(stderr,
-                "usage: conformance DEVICE [--small | --isolated | --random | --methods], or "
-                "conformance gradients\n");
-        return 2;
-    }
-    if (strcmp(argv[1], "gradients") == 0) {
-        return run_group("finite differences", (test_switches){0}) != 0;
-    }
-    suite.device = argv[1];
-    if (suite.isolated) {
-        test_switches smallest = {.max_threads = MIN_GROUP_THREADS,
-                                  .tile = bt_gpu_tile_count(),
-                                  .separate_buffers = true};
-        return run_group("isolated cases", smallest) != 0;
-    }
-    int failures = run_group("its own limits", (test_switches){0});
-    failures += run_group("cramped limits", cramped);
-    for (int tile = 1; strcmp(suite.device, "cpu") != 0 && tile <= bt_gpu_tile_count(); tile++) {
-        char title[32];
-        snprintf(title, sizeof title, "matrix tile %d", tile);
-        failures += run_group(title, (test_switches){.tile = tile, .separate_buffers = true});
-    }
-    return failures != 0;
+    return show_usage();
 }

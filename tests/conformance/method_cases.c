@@ -11,6 +11,24 @@ static void ended(const test_case *self, berth_graph *graph, berth_tensor **in,
     out[0] = berth_op_sigmoid(graph, berth_op_add(graph, y, in[3]));
 }
 
+/* The endings of a residual network: ReLU and its derivative, with and without an addition. */
+static void residual(const test_case *self, berth_graph *graph, berth_tensor **in,
+                     berth_tensor **out) {
+    berth_window_options options = window_options(self);
+    berth_tensor *x = berth_op_relu(graph, in[0]);
+    berth_tensor *inner = berth_op_relu(graph, berth_op_conv2d(graph, x, in[1], NULL, &options));
+    berth_tensor *sum = berth_op_add(graph, berth_op_conv2d(graph, inner, in[1], NULL, &options), x);
+    berth_tensor *last = berth_op_relu(graph, berth_op_conv2d(graph, sum, in[1], NULL, &options));
+    berth_tensor *pooled = berth_op_max_pool2d(graph, last, 2, 2, NULL);
+    out[0] = berth_op_tanh(graph, pooled);
+}
+
+static void squashed(const test_case *self, berth_graph *graph, berth_tensor **in,
+                     berth_tensor **out) {
+    sliding(self, graph, in, out);
+    out[0] = berth_op_tanh(graph, out[0]);
+}
+
 #define CAUSAL .padding = BERTH_PADDING_CAUSAL
 
 static const test_case cases[] = {
@@ -23,6 +41,9 @@ static const test_case cases[] = {
      {FLOATS(2, 5, 7, 6), FLOATS(3, 3, 6, 5), FLOATS(5), FLOATS(2, 5, 7, 5)},
      SAME,
      KINKED},
+    {"3x3, residual", residual, {FLOATS(2, 4, 4, 4), FLOATS(3, 3, 4, 4)}, SAME, KINKED},
+    {"1x1 with tanh", squashed, {FLOATS(2, 3, 3, 4), FLOATS(1, 1, 4, 4)}},
+    {"1x1, residual", residual, {FLOATS(2, 4, 4, 4), FLOATS(1, 1, 4, 4)}, KINKED},
     /* Every window has a NaN, since a method with tiles spreads one over its tile. */
     {"3x3 keeps NaN",
      sliding,
@@ -38,6 +59,7 @@ static const test_case cases[] = {
      KINKED},
 
     {"one channel", sliding, {FLOATS(5, 7, 6, 1), FLOATS(3, 3, 1, 16), FLOATS(16)}},
+    {"one channel of many images", sliding, {FLOATS(35, 3, 3, 1), FLOATS(3, 3, 1, 2)}, SAME},
     {"one channel, 5x5", sliding, {FLOATS(37, 3, 2, 1), FLOATS(5, 5, 1, 8)}, SAME},
     {"three channels, 7x7, strided",
      sliding,
@@ -63,6 +85,8 @@ static const test_case cases[] = {
      {FLOATS(5, 3, 4, 36), FLOATS(3, 3, 1, 36), FLOATS(36), FLOATS(5, 3, 4, 36)},
      SAME,
      KINKED},
+    {"depthwise of many images", sliding, {FLOATS(35, 3, 3, 4), FLOATS(3, 3, 1, 4)}, SAME},
+    {"narrow depthwise of many images", sliding, {FLOATS(35, 3, 3, 2), FLOATS(3, 3, 1, 2)}, SAME},
     {"depthwise, causal and dilated",
      sliding,
      {FLOATS(11, 1, 9, 8), FLOATS(1, 4, 1, 8)},

@@ -3,13 +3,15 @@
 A loop runs from a label to the last branch back to it. The main loop is the outermost one with the
 most multiply-adds. Every instruction in it counts as one: scalar ones, waits, barriers, and both
 sides of a condition. A loop inside it is weighted by its trips if a scalar counter with constant
-bounds gives them. If not, the share is the least that any number of trips from 1 up would give.
+bounds gives them. If not, the share is the least that any number of trips from 1 up would give;
+but one with no multiply-adds counts once, since each further trip of it skips a whole step.
 """
 
 import re
 from dataclasses import dataclass
 
 MULTIPLY_ADD = re.compile(r"v_(mac|mad|fmac|fma)_f32(_e32|_e64)?$")
+WAIT_FOR_LOADS = re.compile(r"vmcnt\((\d+)\)")
 REPEAT = re.compile(r"\(then repeated (\d+) times\)")
 
 
@@ -31,6 +33,7 @@ class Instruction:
 class Count:
     multiply_adds: int
     instructions: int
+    overlapped: bool  # Whether a load from memory is on its way during most multiply-adds.
     floor: float | None = None  # The lowest share of an inner loop whose trips are unknown.
 
     @property
@@ -96,6 +99,18 @@ class Assembly:
         first, end, step = map(number, (before[-1].operands[1], limit, steps[0].operands[2]))
         return None if first is None or end is None or not step else len(range(first, end, step))
 
+    def overlaps(self, loop: range) -> bool:
+        """Loads end in order, and a wait says how many may be left."""
+        pending = during = apart = 0
+        for each in (self.code[place] for place in loop):
+            if each.name.startswith(("buffer_load", "global_load")):
+                pending += 1
+            elif wait := WAIT_FOR_LOADS.search(each.operands[0]):
+                pending = min(pending, int(wait[1]))
+            elif MULTIPLY_ADD.match(each.name):
+                during, apart = (during + 1, apart) if pending else (during, apart + 1)
+        return during > apart
+
     def count(self, loop: range) -> Count:
         """One trip of a loop."""
         inner_loops = self.loops_in(loop)
@@ -106,14 +121,14 @@ class Assembly:
         for inner in inner_loops:
             once, trips = self.count(inner), self.trips(inner)
             if trips is None:
-                floors.append(once.share)
+                floors += [once.share] if once.multiply_adds else []
                 trips = 1
             else:
                 instructions += 2  # The test that ends it.
                 floors += [] if once.floor is None else [once.floor]
             multiply_adds += trips * once.multiply_adds
             instructions += trips * once.instructions
-        return Count(multiply_adds, instructions, min(floors, default=None))
+        return Count(multiply_adds, instructions, self.overlaps(loop), min(floors, default=None))
 
     def main_loop(self) -> Count | None:
         """None if no loop has a multiply-add. Of loops with as many, the worst is taken."""

@@ -1,7 +1,8 @@
 """Compiles every kernel variant with AMD's compiler, and prints what each needs. No GPU is used.
 
-It fails if a variant spills registers or uses scratch memory, or if multiply-adds are less than
-75% of the main loop of a large tile: one in which a thread keeps 64 results or more.
+It fails if a variant spills registers or uses scratch memory. In a large tile, where a thread keeps
+64 results or more, multiply-adds must be 75% of the main loop. If it loads whole quads, they must also
+run while the next step's are on their way.
 """
 
 import argparse
@@ -20,6 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 FAMILIES = ("polaris10", "vega10", "navi10", "navi23")
 LARGE_TILE_RESULTS = 64
 LEAST_SHARE = 0.75
+WIDE_OPERANDS = 4 | 8  # Traits, from shaders/products.h.
 BATCH = 16  # Variants for one process, which takes about as long to start as to compile one.
 HEADINGS = ("family", "VGPRs", "SGPRs", "spills", "scratch", "shared", "waves", "instr.", "FMA")
 
@@ -44,6 +46,10 @@ class Variant:
         return [int(word) for word in self.line.partition("\t")[0].split()[1:]]
 
     @property
+    def origin(self) -> str:
+        return self.line.partition("\t")[2]
+
+    @property
     def constants(self) -> dict[str, int]:
         """Those that are not 0."""
         names = constant_names(self.kernel)
@@ -54,6 +60,10 @@ class Variant:
         constants = self.constants
         results = constants.get("tile_m", 0) * constants.get("tile_n", 0)
         return results >= LARGE_TILE_RESULTS * constants["threads"]
+
+    @property
+    def loads_quads(self) -> bool:
+        return self.constants.get("traits", 0) & WIDE_OPERANDS == WIDE_OPERANDS
 
     def __str__(self) -> str:
         return " ".join([self.kernel, *(f"{name}={n}" for name, n in self.constants.items())])
@@ -86,6 +96,8 @@ class Compiled:
                     f"has {self.loop.multiply_adds} multiply-adds in a main loop of "
                     f"{self.loop.instructions} instructions, {self.share_text()}"
                 )
+            elif self.variant.loads_quads and not self.loop.overlapped:
+                found.append("waits for the next step's loads before its multiply-adds")
         return found
 
     def share_text(self) -> str:
@@ -215,7 +227,7 @@ def main() -> int:
     variants = select_variants(options)
     if options.list:
         for variant in variants:
-            print(variant, "for", variant.line.partition("\t")[2])
+            print(variant, "for", variant.origin)
         return 0
     families = options.family or list(FAMILIES)
     results = compile_all(options.programs, families, variants)

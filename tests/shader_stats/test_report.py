@@ -8,6 +8,7 @@ import report
 from main_loop import Assembly
 
 FMA = "v_fmac_f32_e32 v0, v1, v2"
+LOAD = "buffer_load_dwordx4 v[4:7], v3, s[0:3], 0 offen"
 CLEAN = {"Spilled SGPRs": 0, "Spilled VGPRs": 0, "Scratch size": 0}
 
 
@@ -56,6 +57,19 @@ class MainLoop(unittest.TestCase):
             self.assertIsNotNone(found.floor)
         self.assertEqual(main_loop(*loop(*[FMA] * 99, *inner(FMA, limit="s7"))).share, 1 / 5)
 
+    def test_a_loop_that_only_skips_steps_counts_once(self):
+        found = main_loop(*loop(*inner("s_nop 0", limit="s7"), *[FMA] * 10))
+        self.assertEqual((found.multiply_adds, found.instructions, found.floor), (10, 19, None))
+
+    def test_loads_overlap_until_they_are_waited_for(self):
+        for body, expected in (
+            ([LOAD, FMA, FMA, "s_waitcnt vmcnt(0)"], True),
+            ([LOAD, LOAD, "s_waitcnt vmcnt(1) lgkmcnt(0)", FMA], True),
+            ([LOAD, FMA, "s_waitcnt vmcnt(0)", FMA, FMA], False),
+            ([FMA, FMA, LOAD], False),
+        ):
+            self.assertEqual(main_loop(*loop(*body)).overlapped, expected, body)
+
     def test_the_loop_with_the_most_multiply_adds_is_the_main_one(self):
         self.assertEqual(main_loop(*inner(FMA), *loop(FMA, FMA)).multiply_adds, 2)
         self.assertIsNone(main_loop(FMA, *loop("s_nop 0")))
@@ -66,22 +80,38 @@ class Checks(unittest.TestCase):
     def setUpClass(cls):
         cls.programs = Path(os.environ["BERTH_TEST_PROGRAMS"])
         cls.variants = report.list_variants(cls.programs)
-        cls.large = next(variant for variant in cls.variants if variant.is_large_tile)
+        cls.large = next(each for each in cls.variants if each.is_large_tile and each.loads_quads)
 
-    def faults(self, variant, multiply_adds, **statistics):
-        code = listing(*loop(*[FMA] * multiply_adds), "s_endpgm")
+    def faults(self, variant, multiply_adds, first=LOAD, **statistics):
+        code = listing(*loop(first, *[FMA] * multiply_adds), "s_endpgm")
         return report.Compiled(variant, "navi10", CLEAN | statistics, code).faults()
 
     def test_a_large_tile_needs_three_quarters_and_another_kernel_does_not(self):
-        self.assertEqual(self.faults(self.large, 9), [])
-        self.assertIn("72.7%", self.faults(self.large, 8)[0])
+        self.assertEqual(self.faults(self.large, 12), [])
+        self.assertIn("waits", self.faults(self.large, 12, first="s_nop 0")[0])
+        self.assertIn("73.3%", self.faults(self.large, 11)[0])
         self.assertIn("no loop", self.faults(self.large, 0)[0])
         small = next(variant for variant in self.variants if not variant.is_large_tile)
         self.assertEqual(self.faults(small, 1), [])
 
     def test_any_spill_or_scratch_is_a_fault(self):
         for name in CLEAN:
-            self.assertEqual(len(self.faults(self.large, 9, **{name: 4})), 1)
+            self.assertEqual(len(self.faults(self.large, 12, **{name: 4})), 1)
+
+    def test_small_conformance_cases_reach_each_product_kernel_that_a_model_can_get(self):
+        """An ending is applied after the sums, so it is covered apart from the other constants."""
+
+        def forms(origin):
+            found = set()
+            for each in self.variants:
+                if each.origin.startswith(origin) and not each.kernel.startswith("tasks"):
+                    rest = each.constants
+                    found.add((each.kernel, rest.pop("ending", 0)))
+                    found.add((each.kernel, *rest.items()))
+            return found
+
+        self.assertGreater(len(forms("the model")), 0)
+        self.assertEqual(forms("the model") - forms("the small case"), set())
 
     def test_every_instruction_that_the_compiler_counts_is_read(self):
         for each in report.compile_all(self.programs, list(report.FAMILIES), [self.large]):

@@ -1,18 +1,20 @@
 /* Prints every kernel variant that a discrete GPU can be given for the conformance cases and the
- * built-in models' steps: under each op's every candidate, and under each matrix tile.
+ * built-in models' steps: under each op's every candidate, in each set of kernels.
  *
- * A line is a kernel's name and its constants, and then after a tab where it was first needed.
+ * A line is a kernel's name and its constants, and then after a tab where it was first needed. Small
+ * cases come first, then large ones, and then models.
  */
 #include <stdio.h>
 
 #include "cli/common/workloads.h"
+#include "conformance/kernel_sets.h"
 #include "conformance/trial.h"
 #include "support/paper_gpu.h"
 #include "support/support.h"
 
 typedef struct {
     LIST(gpu_variant) seen;
-    const char *origin;
+    short_text origin;
 } census;
 
 static void note_variant(census *self, const gpu_variant *variant) {
@@ -26,14 +28,14 @@ static void note_variant(census *self, const gpu_variant *variant) {
     for (int i = 0; i < MAX_CONSTANTS; i++) {
         printf(" %u", variant->constants[i]);
     }
-    printf("\t%s\n", self->origin);
+    printf("\t%s\n", self->origin.text);
 }
 
 static void note_lowering(census *self, const gpu_limits *limits, const bound_operation *ops,
                           size_t count) {
     gpu_schedule schedule = {0};
     bt_error error = {0};
-    EXPECT(bt_gpu_lower(limits, ops, count, &schedule, &error) == BERTH_OK, "%s: %s", self->origin,
+    EXPECT(bt_gpu_lower(limits, ops, count, &schedule, &error) == BERTH_OK, "%s: %s", self->origin.text,
            error.message);
     for (size_t i = 0; i < schedule.dispatches.count; i++) {
         note_variant(self, &schedule.dispatches.items[i].variant);
@@ -41,37 +43,43 @@ static void note_lowering(census *self, const gpu_limits *limits, const bound_op
     bt_gpu_free_schedule(&schedule);
 }
 
-/* A forced tile may not suit an op, which then has no candidates. */
 static void note_candidates(census *self, const gpu_limits *limits, bound_operation op) {
     kernel_choice usual;
     bt_error error = {0};
-    if (bt_gpu_choose_kernel(limits, op.op, 0, &usual, &error) != BERTH_OK) {
-        EXPECT(limits->forced_tile > 0, "%s: %s", self->origin, error.message);
-        return;
-    }
+    EXPECT(bt_gpu_choose_kernel(limits, op.op, 0, &usual, &error) == BERTH_OK, "%s: %s",
+           self->origin.text, error.message);
     for (op.candidate = 0; op.candidate <= usual.alternatives; op.candidate++) {
         note_lowering(self, limits, &op, 1);
     }
 }
 
-/* Ops that share a dispatch may need a variant that none of them needs alone. The last tile is only
- * for CPUs. */
+/* Ops that share a dispatch may need a variant that none of them needs alone. */
 static void note_segment(const paper_gpu *gpu, const bound_operation *ops, size_t count) {
-    gpu_limits limits = gpu->limits;
-    note_lowering(gpu->watcher, &limits, ops, count);
-    for (; limits.forced_tile < bt_gpu_tile_count(); limits.forced_tile++) {
+    note_lowering(gpu->watcher, &gpu->limits, ops, count);
+    for (int set = -1; set < kernel_set_count(); set++) {
+        test_switches switches = set < 0 ? (test_switches){0} : kernel_set_at(set).switches;
+        gpu_limits limits = bt_gpu_limits(gpu->limits, &switches);
         for (size_t i = 0; i < count; i++) {
             note_candidates(gpu->watcher, &limits, ops[i]);
         }
     }
 }
 
-static void plan_case(const paper_gpu *gpu, const test_case *spec) {
-    trial built;
-    open_trial(&built, gpu->context, spec);
-    berth_program_destroy(
-        make_program(built.graph, built.observed, built.observed_count, PAPER_DEVICE));
-    close_trial(&built);
+static void set_origin(census *self, const char *kind, const char *name) {
+    snprintf(self->origin.text, sizeof self->origin.text, "the %s \"%s\"", kind, name);
+}
+
+static void plan_cases(const paper_gpu *gpu, const case_table *table, bool small) {
+    for (const test_case *spec = table->cases; spec < table->cases + table->count; spec++) {
+        trial built;
+        open_trial(&built, gpu->context, spec);
+        if (is_small_trial(&built) == small) {
+            set_origin(gpu->watcher, small ? "small case" : "large case", spec->name);
+            berth_program_destroy(
+                make_program(built.graph, built.observed, built.observed_count, PAPER_DEVICE));
+        }
+        close_trial(&built);
+    }
 }
 
 int main(void) {
@@ -79,15 +87,14 @@ int main(void) {
     paper_gpu *gpu = paper_gpu_start(discrete_gpu_limits);
     gpu->watch = note_segment;
     gpu->watcher = &found;
-    for (const workload *next = workloads; next->name != NULL; next++) {
-        found.origin = next->name;
-        paper_gpu_train(gpu, next->name);
-    }
-    for (const case_table *const *table = case_tables; *table != NULL; table++) {
-        for (size_t i = 0; i < (*table)->count; i++) {
-            found.origin = (*table)->cases[i].name;
-            plan_case(gpu, &(*table)->cases[i]);
+    for (int large = 0; large < 2; large++) {
+        for (const case_table *const *table = case_tables; *table != NULL; table++) {
+            plan_cases(gpu, *table, !large);
         }
+    }
+    for (const workload *next = workloads; next->name != NULL; next++) {
+        set_origin(&found, "model", next->name);
+        paper_gpu_train(gpu, next->name);
     }
     paper_gpu_stop(gpu);
     free(found.seen.items);

@@ -7,7 +7,7 @@
 /* Large enough that a chunk's copy outlasts its submission and wait many times over. */
 enum { STAGING_BYTES = 8 << 20 };
 
-/* Core Vulkan does not say. These are those of a mid-range card of each kind. */
+/* For a driver that does not say, these are those of a mid-range card of each kind. */
 static int64_t assumed_compute_units(VkPhysicalDeviceType type) {
     switch (type) {
     case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
@@ -29,7 +29,7 @@ static gpu_limits reported_limits(const vulkan_adapter *adapter) {
         .max_shared_bytes = limits->maxComputeSharedMemorySize,
         .max_groups = min_of(groups[0], min_of(groups[1], groups[2])),
         .max_binding_bytes = limits->maxStorageBufferRange,
-        .compute_units = assumed_compute_units(properties->deviceType),
+        .compute_units = adapter->compute_units > 0 ? adapter->compute_units : assumed_compute_units(properties->deviceType),
         .subgroups = adapter->full_subgroups,
     };
 }

@@ -105,6 +105,20 @@ static bool has_full_subgroups(const vulkan_api *vk, const vulkan_adapter *adapt
     return control.computeFullSubgroups;
 }
 
+static uint32_t count_units(const vulkan_api *vk, const vulkan_adapter *adapter,
+                            const VkExtensionProperties *extensions, uint32_t count) {
+    VkPhysicalDeviceShaderCoreProperties2AMD amd = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
+    VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+    if (lists(extensions, count, VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) {
+        read_properties(vk, adapter, &amd);
+    } else if (lists(extensions, count, VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) {
+        read_properties(vk, adapter, &nvidia);
+    }
+    return amd.activeComputeUnitCount + nvidia.shaderSMCount;
+}
+
 /* Reads what takes an extension or Vulkan 1.1 to ask for. */
 static berth_status read_details(const vulkan_api *vk, vulkan_adapter *adapter, short_text *driver,
                                  card_identity *card, bt_error *error) {
@@ -121,6 +135,7 @@ static berth_status read_details(const vulkan_api *vk, vulkan_adapter *adapter, 
     adapter->full_subgroups =
         lists(extensions, count, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME) &&
         has_full_subgroups(vk, adapter);
+    adapter->compute_units = count_units(vk, adapter, extensions, count);
     free(extensions);
     *card = identify(vk, adapter, has_address);
 

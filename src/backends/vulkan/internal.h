@@ -81,6 +81,7 @@ typedef struct {
     VkPhysicalDeviceProperties properties;
     VkPhysicalDeviceMemoryProperties memory;
     int64_t max_allocation_bytes;
+    uint32_t compute_units; /* 0 unless a vendor's extension says. */
     uint32_t queue_family;
     uint32_t timestamp_bits;
     bool portability_subset;

@@ -32,16 +32,17 @@ static void print_warning(void *user, berth_log_level level, const char *message
     }
 }
 
-outcome open_context(int64_t threads, bool deterministic, bool quiet, berth_context **context) {
+outcome open_context(context_request request, berth_context **context) {
     /* Outside a desktop session Mesa's device-select layer has no display to choose by, and prints
      * an error on finding that out. A program may turn it off; the library must not. */
     if (getenv("XDG_RUNTIME_DIR") == NULL && getenv("MESA_VK_DEVICE_SELECT") == NULL) {
         setenv("NODEVICE_SELECT", "1", 0);
     }
     berth_context_options options = berth_context_defaults();
-    options.threads = threads;
-    options.deterministic = deterministic;
-    options.log = quiet ? NULL : print_warning;
+    options.threads = request.threads;
+    options.deterministic = request.deterministic;
+    options.tuning_seconds = request.tuning_seconds;
+    options.log = request.quiet ? NULL : print_warning;
     return check(NULL, berth_context_create(&options, context));
 }
 

@@ -28,8 +28,15 @@ __attribute__((format(printf, 1, 2))) void report_error(const char *format, ...)
 /* Prints the context's message if a call into the library failed, and says how to exit. */
 outcome check(const berth_context *context, berth_status status);
 
+typedef struct {
+    int64_t threads;
+    double tuning_seconds; /* The most that a search for kernels may take unasked. */
+    bool deterministic;
+    bool quiet;
+} context_request;
+
 /* Makes a context whose warnings go to standard error, unless `quiet`. */
-outcome open_context(int64_t threads, bool deterministic, bool quiet, berth_context **context);
+outcome open_context(context_request request, berth_context **context);
 
 /* Flushes standard output, and turns an outcome into main's result. */
 int exit_status(outcome result);

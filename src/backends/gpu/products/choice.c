@@ -24,20 +24,20 @@ void bt_gpu_offer(candidate_list *list, product_candidate candidate) {
     list->count += list->count < MAX_CANDIDATES;
 }
 
+/* A family that a test asks for keeps even its hopeless candidates. */
 static void gather_candidates(const lowering *self, candidate_list *list) {
     gpu_family forced = self->limits->forced_family;
     if (families[forced] != NULL) {
         families[forced](self, list);
     }
-    bool settled = list->count > 0;
-    for (gpu_family family = 0; !settled && family < GPU_FAMILY_COUNT; family++) {
+    if (list->count > 0) {
+        return;
+    }
+    for (gpu_family family = 0; family < GPU_FAMILY_COUNT; family++) {
         if (families[family] != NULL) {
             families[family](self, list);
         }
     }
-}
-
-static void drop_hopeless(candidate_list *list) {
     while (list->items[list->count - 1].cost > MOST_COST_RATIO * list->items[0].cost) {
         list->count--;
     }
@@ -67,7 +67,6 @@ static uint64_t identify(const lowering *self) {
 berth_status bt_gpu_product(lowering *self) {
     candidate_list list = {0};
     gather_candidates(self, &list);
-    drop_hopeless(&list);
     if (self->candidate < 0 || self->candidate >= list.count) {
         return FAIL(self->error, BERTH_ERROR_UNSUPPORTED,
                     "it has %d candidate kernels, and so none with the number %d", list.count,

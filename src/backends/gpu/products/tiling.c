@@ -53,7 +53,7 @@ static int64_t slices(const tile_shape *tile) {
     return tile->threads * tile->thread_m * tile->thread_n / (tile->m * tile->n);
 }
 
-static bool tile_suits(const tile_shape *tile, const gpu_limits *limits) {
+static bool suits_device(const tile_shape *tile, const gpu_limits *limits) {
     if (limits->is_serial || tile->kernel == KERNEL_GEMM_SERIAL) {
         return limits->is_serial && tile->kernel == KERNEL_GEMM_SERIAL;
     }
@@ -61,6 +61,20 @@ static bool tile_suits(const tile_shape *tile, const gpu_limits *limits) {
     int64_t partial = slices(tile) > 1 ? slices(tile) * tile->m * tile->n : 0;
     return tile->threads <= limits->max_threads &&
            max_of(staged, partial) * (int64_t)sizeof(float) <= limits->max_shared_bytes;
+}
+
+static bool has_one_tap_a_step(const tile_shape *tile, const tiled_product *product) {
+    const window_attributes *w = product->window;
+    return product->pass != PASS_KERNEL_GRAD && product->channels % tile->k == 0 &&
+           max_of(w->y.size, w->x.size) <= MAX_MASKED_TAPS;
+}
+
+/* A thread with 8x8 results has no registers or time to spare for finding each float of a patch by
+ * itself, or each step's taps in a strided gradient. */
+static bool suits_product(const tile_shape *tile, const tiled_product *product) {
+    bool is_large = tile->kernel == KERNEL_GEMM && tile->thread_m * tile->thread_n >= 64;
+    return !is_large || product->pass == PASS_DENSE ||
+           (product->phases > 1 ? has_one_tap_a_step(tile, product) : product->channels % 4 == 0);
 }
 
 /* The share of an axis's taps and positions that must be multiplied. If a tile has one position,
@@ -143,7 +157,7 @@ static tiling start_tiling(const tiled_product *product, int number) {
     if (product->window == NULL) {
         return plan;
     }
-    if (product->pass != PASS_KERNEL_GRAD && product->channels % tile->k == 0) {
+    if (has_one_tap_a_step(tile, product)) {
         plan.traits |= TRAIT_WHOLE_STEPS;
     }
     double share = unskipped_share(product, tile);
@@ -196,9 +210,13 @@ static void offer_splits(const gpu_limits *limits, const tiled_product *product,
 
 void bt_gpu_offer_tilings(const gpu_limits *limits, const tiled_product *product,
                           berth_status (*emit)(lowering *, const int *), candidate_list *list) {
+    int forced = limits->forced_tile - 1;
+    bool is_forced = forced >= 0 && suits_product(&tiles[forced], product) &&
+                     (limits->is_serial || tiles[forced].kernel != KERNEL_GEMM_SERIAL);
     for (int number = 0; number < bt_gpu_tile_count(); number++) {
-        if (limits->forced_tile > 0 ? number + 1 == limits->forced_tile
-                                    : tile_suits(&tiles[number], limits)) {
+        const tile_shape *tile = &tiles[number];
+        if (is_forced ? number == forced
+                      : suits_device(tile, limits) && suits_product(tile, product)) {
             offer_splits(limits, product, (product_candidate){0, emit, {number}}, list);
         }
     }

@@ -1,0 +1,28 @@
+/* Lists the sets of kernels. */
+#include "conformance/kernel_sets.h"
+
+#include <stdio.h>
+
+#include "support/paper_gpu.h"
+
+static const kernel_set methods[] = {
+    {"Winograd's method", {.family = GPU_FAMILY_WINOGRAD}},
+    {"direct convolutions", {.family = GPU_FAMILY_DIRECT}},
+};
+
+int kernel_set_count(void) {
+    return (int)COUNT_OF(methods) + bt_gpu_tile_count();
+}
+
+/* Every device is given the units of the GPU on paper, and so splits its products as that does. */
+kernel_set kernel_set_at(int index) {
+    int tile = index - (int)COUNT_OF(methods) + 1;
+    kernel_set set = {.switches = {.tile = tile, .family = GPU_FAMILY_TILED}};
+    snprintf(set.name, sizeof set.name, "matrix tile %d", tile);
+    if (tile < 1) {
+        set = methods[index];
+    }
+    set.switches.compute_units = discrete_gpu_limits.compute_units;
+    set.switches.separate_buffers = true;
+    return set;
+}

@@ -1,0 +1,25 @@
+/* Runs groups of cases under cmocka. */
+#ifndef BERTH_TESTS_CONFORMANCE_SUITE_H
+#define BERTH_TESTS_CONFORMANCE_SUITE_H
+
+#include "core/backend.h"
+
+typedef struct {
+    const char *title;
+    const char *device; /* NULL to check the reference's gradients against differences. */
+    test_switches switches;
+    bool small_only;      /* Only the cases that suit a simulator. */
+    bool isolated;        /* Each case in a context of its own. */
+    bool products_only;   /* Otherwise the group ends by checking that it reached every op. */
+    bool every_candidate; /* Each kernel that the tuner could choose, and not only the default. */
+    int stride;           /* If it is over 1, only every such case, from `first`. */
+    int first;
+} case_group;
+
+/* Each returns the number of failures. */
+int run_group(case_group group);
+
+/* Seeded random products and convolutions, that many for each of a few sizes of team. */
+int run_random(case_group group, int cases_a_team);
+
+#endif
