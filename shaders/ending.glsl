@@ -14,6 +14,15 @@ FUNCTION float end_value(uint code, ending_parameters s, float value, float adde
     return (code & ENDING_APPLIES) == 0u || is_nan(value) ? value : apply(choice, s, value);
 }
 
+FUNCTION float4 end_quad(uint code, ending_parameters s, float4 value, float4 addend, float4 at) {
+    float ended[4];
+    UNROLL
+    for (uint i = 0u; i < 4u; i++) {
+        ended[i] = end_value(code, s, component(value, i), component(addend, i), component(at, i));
+    }
+    return FLOAT4(ended[0], ended[1], ended[2], ended[3]);
+}
+
 /* For a kernel whose buffers `addend` and `at` are laid out as its result is. */
 #define ENDED(code, parameters, value, index) \
     end_value(code, parameters, value, ((code)&ENDING_ADDS) != 0u ? addend[index] : 0.0f, \

@@ -24,8 +24,6 @@
  * as a mask with a bit for each row of taps and one for each column. */
 #define MASKS_TAPS (PASS != PASS_KERNEL_GRAD && HAS(TRAIT_WHOLE_STEPS))
 
-#define ZERO_QUAD FLOAT4(0.0f, 0.0f, 0.0f, 0.0f)
-
 #define BUFFERS(INPUT, OUTPUT) \
     INPUT(0, float, a) \
     INPUT(1, float, b) \
@@ -93,10 +91,6 @@ STRUCT(pixel) {
     uint y;
     uint x;
 };
-
-FUNCTION float component(float4 quad, uint i) {
-    return i < 2u ? (i == 0u ? quad.x : quad.y) : (i == 2u ? quad.z : quad.w);
-}
 
 FUNCTION divisor as_divisor(uint value, uint multiplier) {
     divisor result = {value, multiplier, BIT_LENGTH(value - 1u)};
@@ -434,11 +428,5 @@ FUNCTION void write_quad(product_parameters s, assignment job, place row, uint o
     }
     float4 added = (ENDING & ENDING_ADDS) != 0u ? QUAD(addend, index) : ZERO_QUAD;
     float4 where = (ENDING & ENDING_DIFFERENTIATES) != 0u ? QUAD(at, index) : ZERO_QUAD;
-    float ended[4];
-    UNROLL
-    for (uint i = 0u; i < 4u; i++) {
-        ended[i] = end_value(ENDING, s.ending, component(quad, i), component(added, i),
-                             component(where, i));
-    }
-    QUAD(c, index) = FLOAT4(ended[0], ended[1], ended[2], ended[3]);
+    QUAD(c, index) = end_quad(ENDING, s.ending, quad, added, where);
 }

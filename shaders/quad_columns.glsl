@@ -39,7 +39,3 @@ FUNCTION quad_offsets source_channels(quad_offsets columns, divisor group_column
 #define READ_SOURCE(start, channels) \
     (SOURCE == SOURCE_SHARED ? ALL_FOUR(source[(start) + channels.of[0]]) \
                              : READ_QUAD(source, start, channels, SOURCE == SOURCE_QUAD))
-
-FUNCTION float component(float4 quad, uint j) {
-    return j == 0u ? quad.x : j == 1u ? quad.y : j == 2u ? quad.z : quad.w;
-}

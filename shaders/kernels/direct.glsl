@@ -117,10 +117,7 @@ KERNEL(direct_parameters, BUFFERS, NO_SHARED) {
         if ((ENDING & ENDING_DIFFERENTIATES) != 0u) {
             where = READ_QUAD(at, start, columns, WHOLE != 0u);
         }
-        float4 ended = FLOAT4(end_value(ENDING, p.ending, sums[n].x, added.x, where.x),
-                              end_value(ENDING, p.ending, sums[n].y, added.y, where.y),
-                              end_value(ENDING, p.ending, sums[n].z, added.z, where.z),
-                              end_value(ENDING, p.ending, sums[n].w, added.w, where.w));
+        float4 ended = end_quad(ENDING, p.ending, sums[n], added, where);
         if (WHOLE != 0u) {
             QUAD(result, start + first_column) = ended;
             continue;

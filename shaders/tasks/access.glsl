@@ -120,10 +120,11 @@ FUNCTION box find_box(task_record t, uint group, uint thread) {
     b.bottom = min(b.top + t.band_rows, t.rows);
     b.left = (group - b.band * t.strips.value) * t.strip_columns;
     b.right = b.top < b.bottom ? min(b.left + t.strip_columns, t.columns) : b.left;
-    b.across = 1u << t.across_shift;
-    b.down = TO_UINT(GROUP_SIZE) >> t.across_shift;
+    uint across_shift = GROUP_SIZE > 1u ? t.across_shift : 0u;
+    b.across = 1u << across_shift;
+    b.down = TO_UINT(GROUP_SIZE) >> across_shift;
     b.x = thread & (b.across - 1u);
-    b.y = thread >> t.across_shift;
+    b.y = thread >> across_shift;
     return b;
 }
 

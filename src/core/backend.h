@@ -60,6 +60,7 @@ typedef struct {
     bool shares_all;                  /* Whether even the smallest product gets every thread. */
     bool no_timestamps;
     bool no_subgroups;
+    bool as_gpu; /* Whether a CPU's OpenCL driver gets the kernels that a GPU would. */
     bool separate_buffers; /* A buffer for each tensor, so that checkers see an overrun. */
     void *simulation;      /* For a backend that a test has put in a context's table. */
     double (*clock)(void *simulation); /* In place of the host's clock. */

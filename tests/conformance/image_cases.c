@@ -48,6 +48,10 @@ static const test_case cases[] = {
      .pool = {3, 2},
      .strides = {1, 1}},
     {"max pool keeps NaN", sliding, {FILLED(WITH_NAN, 2, 6, 4, 3)}, KINKED, .pool = {2, 2}},
+    {"max pool of quads", sliding, {FILLED(DISTINCT, 2, 7, 5, 8)}, .pool = {2, 2}},
+    {"max pool of quads, overlapping", sliding, {FILLED(DISTINCT, 2, 7, 6, 4)}, SAME, .pool = {3, 3}, .strides = {2, 2}},
+    {"max pool of quads with ties", sliding, {FILLED(TIED, 2, 6, 4, 4)}, KINKED, .pool = {2, 2}},
+    {"max pool of quads keeps NaN", sliding, {FILLED(WITH_NAN, 2, 6, 4, 4)}, KINKED, .pool = {2, 2}},
     {"max pool of many channels", sliding, {FILLED(DISTINCT, 5, 9, 9, 67)}, .pool = {2, 2}},
 
     {"average pool", average_pool, {FLOATS(2, 7, 5, 3)}, .pool = {2, 2}},

@@ -14,7 +14,8 @@ int kernel_set_count(void) {
     return (int)COUNT_OF(methods) + bt_gpu_tile_count();
 }
 
-/* Every device is given the units of the GPU on paper, and so splits its products as that does. */
+/* Every device is given the units of the GPU on paper, and so splits its products as that does. The
+ * last tile is for CPUs. */
 kernel_set kernel_set_at(int index) {
     int tile = index - (int)COUNT_OF(methods) + 1;
     kernel_set set = {.switches = {.tile = tile, .family = GPU_FAMILY_TILED}};
@@ -23,6 +24,7 @@ kernel_set kernel_set_at(int index) {
         set = methods[index];
     }
     set.switches.compute_units = discrete_gpu_limits.compute_units;
+    set.switches.as_gpu = tile < bt_gpu_tile_count();
     set.switches.separate_buffers = true;
     return set;
 }

@@ -22,6 +22,7 @@ static const test_switches cramped = {
     .staging_bytes = 16 << 10,
     .no_timestamps = true,
     .no_subgroups = true,
+    .as_gpu = true,
     .separate_buffers = true,
 };
 
@@ -53,15 +54,18 @@ static int run_table(case_group group) {
 static int run_kernels(case_group group) {
     group.title = "its own limits";
     group.every_candidate = true;
-    return run_group(group) + run_kernel_sets(group);
+    int failures = run_group(group);
+    group.title = "its own limits, as a GPU";
+    group.switches.as_gpu = true;
+    failures += strncmp(group.device, "opencl", strlen("opencl")) == 0 ? run_group(group) : 0;
+    return failures + run_kernel_sets(group);
 }
 
 static int run_isolated(case_group group) {
     group.title = "isolated cases";
     group.small_only = true;
     group.isolated = true;
-    /* The last tile is for CPUs, and the one before it has the fewest threads of the others. */
-    group.switches = (test_switches){.max_threads = MIN_GROUP_THREADS, .tile = bt_gpu_tile_count() - 1, .separate_buffers = true};
+    group.switches = (test_switches){.max_threads = MIN_GROUP_THREADS, .as_gpu = true, .separate_buffers = true};
     return run_group(group);
 }
 

@@ -37,10 +37,11 @@ berth_status bt_gpu_max_pool(lowering *self) {
     uint mode = gradient ? gradient_mode : POOL_FORWARD;
     int64_t height = threads_along(&w->y, mode);
     int64_t width = threads_along(&w->x, mode);
-    int64_t threads = w->images * height * width * w->channels;
+    uint run = w->channels % 4 == 0 ? 4 : 1;
+    int64_t threads = w->images * height * width * (w->channels / run);
     max_pool_parameters parameters = {
         .count = (uint)threads,
-        .channels = bt_gpu_divisor(w->channels),
+        .runs = bt_gpu_divisor(w->channels / run),
         .grid_width = bt_gpu_divisor(width),
         .grid_height = bt_gpu_divisor(height),
         .input_height = (int)w->y.input,
@@ -56,7 +57,7 @@ berth_status bt_gpu_max_pool(lowering *self) {
         .ending = self->ending.parameters,
     };
     launch request = {
-        {KERNEL_MAX_POOL, {0, mode, self->ending.code}},
+        {KERNEL_MAX_POOL, {0, mode, self->ending.code, run}},
         PARAMETERS(parameters),
         .bindings = {READS(self->inputs[0]), bt_gpu_optional(self, 1), WRITES(self->outputs[0]),
                      self->ending.addend, self->ending.at},

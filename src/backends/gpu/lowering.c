@@ -88,7 +88,7 @@ gpu_limits bt_gpu_limits(gpu_limits reported, const test_switches *switches) {
         .max_binding_bytes = lowered_by(indexable, switches->max_binding_bytes),
         .compute_units = switches->compute_units > 0 ? switches->compute_units
                                                      : max_of(reported.compute_units, 1),
-        .is_serial = reported.is_serial,
+        .is_serial = reported.is_serial && !switches->as_gpu,
         .subgroups = reported.subgroups && !switches->no_subgroups,
         .forced_tile = switches->tile,
         .forced_family = switches->family,

@@ -30,7 +30,8 @@ typedef struct {
 
 static recipe write_recipe(const opencl_device *self, const gpu_variant *variant) {
     /* Without -w some drivers print a count of warnings, and the library must print nothing. */
-    recipe made = {sources[variant->kernel], "-cl-std=CL1.2 -w"};
+    /* As on the CPU and most GPUs. An optimizer's moments decay into denormals, which are slow. */
+    recipe made = {sources[variant->kernel], "-cl-std=CL1.2 -cl-denorms-are-zero -w"};
     for (int i = 0; i < MAX_CONSTANTS; i++) {
         bt_text_append(made.options, sizeof made.options, " -DCONSTANT_%d=%u", i,
                        variant->constants[i]);

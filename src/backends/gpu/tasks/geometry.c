@@ -148,7 +148,7 @@ bool bt_task_recut(const gpu_limits *limits, const gpu_task *task, task_cut cut,
     }
     set_box(record, cut.axis == REACH_ROW ? cut.share : record->rows,
             cut.axis == REACH_COLUMN ? cut.share : record->columns);
-    if ((record->kind & (COLUMN_TASKS | ROW_TASKS)) == 0) {
+    if (!is_reduction(record->kind)) {
         record->across_shift =
             (uint)ceil_log2(threads_across(limits, record->band_rows, record->strip_columns));
     }

@@ -14,7 +14,9 @@ enum {
     MAX_STRAND_TASKS = 32,
     MAX_STRAND_TRIPS = MAX_TRIPS / 8,
     /* A table has a word for each group. A task with more is too long for its launch to matter. */
-    MAX_TABLED_GROUPS = 16384
+    MAX_TABLED_GROUPS = 16384,
+    /* On PoCL a launch takes about as long as this many elements lose by having many threads. */
+    SERIAL_LAUNCH_ELEMENTS = 4096
 };
 
 /* The members of the strands that a new task depends on, and then that task. */
@@ -158,11 +160,27 @@ static bool fits_table(slot_set *slots, const gpu_limits *limits, const gpu_task
     return fits;
 }
 
+/* On a CPU's driver, a dispatch with no reductions is faster, since it has one thread a group. */
+static bool slows(const gpu_task *reduction, const gpu_task *other) {
+    return is_reduction(reduction->record.kind) && !is_reduction(other->record.kind) &&
+           (int64_t)other->record.rows * other->record.columns > SERIAL_LAUNCH_ELEMENTS;
+}
+
+static bool suits_members(const task_bundle *self, const gpu_limits *limits, const gpu_task *task) {
+    for (size_t i = 0; limits->is_serial && i < self->members.count; i++) {
+        const gpu_task *member = &self->members.items[i].task;
+        if (slows(member, task) || slows(task, member)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 berth_status bt_bundle_add(task_bundle *self, const gpu_limits *limits, const gpu_task *task,
                            bool *joined, bt_error *error) {
     bundle_member added = {*task, task->record, self->members.count};
     slot_set slots = self->slots;
-    bool fits = !self->is_full && fits_table(&slots, limits, task);
+    bool fits = !self->is_full && suits_members(self, limits, task) && fits_table(&slots, limits, task);
     strand tasks = {0};
     *joined = self->members.count == 0 || (fits && find_strand(self, &added, &tasks) &&
                                            (tasks.count == 1 || tie_strand(limits, &tasks)));

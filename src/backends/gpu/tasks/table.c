@@ -16,10 +16,13 @@ static gpu_variant choose_variant(const task_bundle *self, const gpu_limits *lim
             ending = ending == 0 ? record->ending : MIXED_ENDINGS;
         }
     }
-    bool swaps = limits->subgroups && (kinds & (COLUMN_TASKS | ROW_TASKS)) != 0;
+    bool reduces = is_reduction(kinds);
+    /* A CPU's driver would run the threads in turn, each with its own copy of the record. A sum
+     * keeps them, for its accuracy. */
+    uint threads = limits->is_serial && !reduces ? 1 : (uint)bt_task_threads(limits);
     uint slots = self->members.count > 1 ? (uint)self->slots.count : 0;
-    return (gpu_variant){swaps ? KERNEL_TASKS_SUBGROUPS : KERNEL_TASKS,
-                         {(uint)bt_task_threads(limits), kinds, ending, slots}};
+    return (gpu_variant){limits->subgroups && reduces ? KERNEL_TASKS_SUBGROUPS : KERNEL_TASKS,
+                         {threads, kinds, ending, slots}};
 }
 
 static void bind_alone(const bundle_member *only, gpu_dispatch *dispatch) {

@@ -27,6 +27,10 @@ typedef struct gpu_task {
     size_t op_index;
 } gpu_task;
 
+static inline bool is_reduction(uint kinds) {
+    return (kinds & (COLUMN_TASKS | ROW_TASKS)) != 0;
+}
+
 static inline bool has_operand(const gpu_task *task, int operand) {
     return task->operands[operand].binding.span.bytes > 0;
 }
