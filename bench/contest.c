@@ -46,7 +46,8 @@ double estimate_contest(const bench_settings *settings, const bench_plan *plan,
         if (FEWEST_STEPS * step <= settings->limit_seconds) {
             double rounds = settings->hold_seconds > 0 ? 0 : (double)settings->rounds;
             double own = FEWEST_STEPS * step + rounds * round_seconds(step);
-            own = fmin(own, settings->limit_seconds) + settings->hold_seconds + settings->tune_seconds;
+            own = fmin(own, settings->limit_seconds) + settings->hold_seconds +
+                  settings->tune_seconds;
             total += own * (is_device ? per_device : 1);
             total += fmin(step * (double)settings->late_steps, settings->limit_seconds);
         }

@@ -13,7 +13,8 @@ bool entrant_is_running(const entrant *self) {
 
 double entrant_seconds_left(const entrant *self) {
     const bench_settings *settings = self->task.settings;
-    return settings->limit_seconds + settings->hold_seconds + settings->tune_seconds - self->spent_seconds;
+    return settings->limit_seconds + settings->hold_seconds + settings->tune_seconds -
+           self->spent_seconds;
 }
 
 int64_t entrant_steps_in(const entrant *self, double seconds) {

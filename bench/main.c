@@ -51,7 +51,8 @@ static void announce_length(const bench_settings *settings, const bench_plan *pl
     if (seconds >= long_run_seconds && !settings->quiet) {
         fprintf(stderr,
                 "this will take about %.1f minutes; no one result will take more than %g s\n",
-                seconds / 60, settings->limit_seconds + settings->hold_seconds + settings->tune_seconds);
+                seconds / 60,
+                settings->limit_seconds + settings->hold_seconds + settings->tune_seconds);
     }
 }
 

@@ -41,7 +41,8 @@ static outcome time_product(const product *self, double *best_seconds) {
 static outcome send_peak(const void *argument) {
     const peak_request *request = argument;
     berth_context *context = NULL;
-    outcome result = open_context((context_request){request->settings->threads, .quiet = true}, &context);
+    outcome result =
+        open_context((context_request){request->settings->threads, .quiet = true}, &context);
     double peak = 0;
     bool grows = true;
     for (int64_t side = SMALLEST_SIDE; result == EXIT_DONE && grows; side *= 2) {

@@ -99,7 +99,9 @@ static outcome add_jobs(survey *self, size_t index, berth_model **model) {
 
 static outcome take_survey(survey *self) {
     const bench_settings *settings = self->settings;
-    STEP(open_context((context_request){settings->threads, .deterministic = true, .quiet = settings->quiet}, &self->context));
+    STEP(open_context(
+        (context_request){settings->threads, .deterministic = true, .quiet = settings->quiet},
+        &self->context));
     STEP(choose_devices(self));
     for (size_t i = 0; i < settings->models.count; i++) {
         berth_model *model = NULL;

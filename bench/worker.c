@@ -98,22 +98,12 @@ static outcome take_first_step(worker *self, double *startup_seconds) {
     return EXIT_DONE;
 }
 
-static outcome renew_model(worker *self) {
-    double unused = 0;
-    close_model(self);
-    return take_first_step(self, &unused);
-}
-
-/* This comes after start-up has been timed, since a search opens the device and compiles. */
-static outcome tune(worker *self) {
-    const assignment *task = self->task;
-    STEP(tune_if_asked(task->settings, self->context, self->model, task->job->batch_size));
-    return task->settings->tune_seconds > 0 ? renew_model(self) : EXIT_DONE;
-}
-
 static outcome take_turn(worker *self, int64_t steps) {
     double step_seconds = 0;
-    STEP(self->task->renews ? renew_model(self) : EXIT_DONE);
+    if (self->task->renews) {
+        close_model(self);
+        STEP(take_first_step(self, &step_seconds));
+    }
     bool predicts = self->task->settings->predict;
     steps += predicts ? 0 : 1; /* A fit leaves its first step out of the mean. */
     double start = clock_seconds();
@@ -144,10 +134,12 @@ static json_t *usage_value(const worker *self, const berth_ledger *ledger) {
 }
 
 static outcome serve(worker *self) {
-    STEP(open_context((context_request){self->task->settings->threads, .quiet = true}, &self->context));
+    STEP(open_context((context_request){self->task->settings->threads, .quiet = true},
+                      &self->context));
     double startup_seconds = 0;
     STEP(take_first_step(self, &startup_seconds));
-    STEP(tune(self));
+    STEP(tune_if_asked(self->task->settings, self->context, self->model,
+                       self->task->job->batch_size));
     STEP(check(self->context, berth_ledger_reset(self->context)));
     STEP(child_reply(json_pack("{sf}", "startup_ms", startup_seconds * 1e3)));
     char line[64];

@@ -116,7 +116,7 @@ STRUCT(resample_parameters) {
 
 STRUCT(max_pool_parameters) {
     uint count;
-    divisor runs; /* The threads that share a pixel's channels. */
+    divisor runs;       /* The threads that share a pixel's channels. */
     divisor grid_width; /* Of the threads. */
     divisor grid_height;
     int input_height;

@@ -151,7 +151,8 @@ FUNCTION place flat_place(uint index) {
     return result;
 }
 
-FUNCTION place source_place(product_parameters s, assignment job, uint picture, uint y, uint x, uint channel) {
+FUNCTION place source_place(product_parameters s, assignment job, uint picture, uint y, uint x,
+                            uint channel) {
     uint cell = (picture * s.y.source + y) * s.x.source + x;
     place result = {cell * job.pixel_floats + channel, y, x, 0u, true};
     return result;
@@ -297,7 +298,8 @@ FUNCTION quad_places inner_quad(product_parameters s, assignment job, uint opera
 }
 
 FUNCTION bool is_stored(product_parameters s, uint operand, place outer, place inner) {
-    bool inside = MASKS_TAPS ? has_tap(outer, inner) : outer.y + inner.y < s.y.source && outer.x + inner.x < s.x.source;
+    bool inside = MASKS_TAPS ? has_tap(outer, inner)
+                             : outer.y + inner.y < s.y.source && outer.x + inner.x < s.x.source;
     return operand == OPERAND_B || (inner.exists && (PASS == PASS_DENSE || inside));
 }
 
@@ -314,7 +316,8 @@ FUNCTION arriving_quad fetch_quad(product_parameters s, uint operand, quad_place
     UNROLL
     for (uint i = 0u; i < 4u; i++) {
         result.stored[i] = is_stored(s, operand, outer.of[MASKS_TAPS ? 0u : i], inner.of[i]);
-        index[i] = PASS == PASS_DENSE || result.stored[i] ? outer.of[i].index + inner.of[i].index : 0u;
+        index[i] =
+            PASS == PASS_DENSE || result.stored[i] ? outer.of[i].index + inner.of[i].index : 0u;
     }
     if (IS_WIDE(operand)) {
         result.values = operand == OPERAND_A ? QUAD(a, index[0]) : QUAD(b, index[0]);
@@ -333,7 +336,8 @@ FUNCTION float4 settle(arriving_quad quad) {
 }
 
 /* A run of a patch's elements, by its first, or the box around a run of pixels' anchors, by its far
- * corner. An offset that takes the corner to a limit or beyond takes the whole box off the source. */
+ * corner. An offset that takes the corner to a limit or beyond takes the whole box off the source.
+ */
 STRUCT(stretch) {
     place corner;
     uint limit_y;
@@ -348,7 +352,8 @@ FUNCTION stretch find_stretch(product_parameters s, assignment job, bool of_pixe
     result.corner = of_pixels ? anchor_place(s, job, last) : element_place(s, job, first);
     if (of_pixels && near.y != result.corner.y) {
         near.x = 0u;
-        result.corner.x = (s.middle_digit.value - 1u) * (PASS == PASS_INPUT_GRAD ? 1u : s.x.stride.value);
+        result.corner.x =
+            (s.middle_digit.value - 1u) * (PASS == PASS_INPUT_GRAD ? 1u : s.x.stride.value);
     }
     result.limit_y = s.y.source + result.corner.y - near.y;
     result.limit_x = s.x.source + result.corner.x - near.x;
@@ -358,7 +363,7 @@ FUNCTION stretch find_stretch(product_parameters s, assignment job, bool of_pixe
 
 FUNCTION stretch own_stretch(product_parameters s, assignment job) {
     stretch own = find_stretch(s, job, PASS != PASS_KERNEL_GRAD, job.first_m,
-                        min(job.first_m + TILE_M, s.m) - 1u);
+                               min(job.first_m + TILE_M, s.m) - 1u);
     for (uint tap = 0u; HAS(TRAIT_SKIPS) && tap < marking_trips(s, job); tap++) {
         own.corner.taps |= tap_bits(s, job, tap, own.corner, own.limit_y, own.limit_x);
     }

@@ -13,9 +13,10 @@
 #define TRAIT_WIDE_A 4u      /* Its contiguous axis is whole, aligned quads of 4 floats. */
 #define TRAIT_WIDE_B 8u
 #define TRAIT_WIDE_C 16u
-#define TRAIT_WHOLE_STEPS 32u /* A step along K has one tap, or in a kernel gradient one position. */
-#define TRAIT_SKIPS 64u      /* Steps that would read only padding are left out. */
-#define TRAIT_PHASES 128u    /* An input gradient's stride is more than 1. */
+#define TRAIT_WHOLE_STEPS \
+    32u                   /* A step along K has one tap, or in a kernel gradient one position. */
+#define TRAIT_SKIPS 64u   /* Steps that would read only padding are left out. */
+#define TRAIT_PHASES 128u /* An input gradient's stride is more than 1. */
 
 /* Along each axis, where a step has one tap: half the bits of a mask. */
 #define MAX_MASKED_TAPS 16u

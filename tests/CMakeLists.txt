@@ -15,7 +15,7 @@ endif()
 
 add_library(berth_test_support STATIC
   support/support.c support/samples.c support/machine.c support/folder.c
-  support/paper_gpu.c
+  support/paper_gpu.c support/tunable.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
 add_library(berth_test_allocations OBJECT support/allocations.c)
@@ -158,7 +158,7 @@ set_tests_properties(examples/graph PROPERTIES PASS_REGULAR_EXPRESSION "slope 3.
 list(JOIN backends "," backend_list)
 set(cli_tests bench bench_ops commands peers)
 if(BERTH_WITH_IO)
-  list(APPEND cli_tests bench_files explain files reports train verify)
+  list(APPEND cli_tests bench_files explain files reports train tune verify)
   berth_test(examples/mlp example_mlp ${BERTH_FASHION_MNIST})
   set_tests_properties(examples/mlp PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy 0.8[6-9]")
 endif()

@@ -169,7 +169,9 @@ static json_t *figures_value(duel *self, const char *kernel) {
 
 static outcome hold_duel(duel *self) {
     const duel_request *request = self->request;
-    STEP(open_context((context_request){request->settings->threads, request->settings->tune_seconds, .quiet = true}, &self->context));
+    STEP(open_context((context_request){request->settings->threads, request->settings->tune_seconds,
+                                        .quiet = true},
+                      &self->context));
     const berth_device_info *device = NULL;
     STEP(check(self->context,
                berth_context_find_device(self->context, request->device->id, &device)));

@@ -28,7 +28,9 @@ typedef struct berth_op_record {
     int64_t runs;
     /** How many runs were timed. A first run counts only until there is a second. */
     int64_t samples;
-    double seconds; /**< The mean time of the sampled runs, or 0 if there are none. */
+    /** The mean time of the sampled runs, or 0 if there are none. Ops that share one of a GPU's
+     * dispatches share its time, by their sizes. */
+    double seconds;
 } berth_op_record;
 
 /** All the copies of one tensor from one place to another. */

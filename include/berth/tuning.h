@@ -32,10 +32,10 @@ typedef struct berth_tuning {
 } berth_tuning;
 
 /** Times the kernels for a step on the model's devices: a training step if the model is compiled,
- * or else a prediction. It ends with the first trial that passes `seconds`. The choices are kept in the context and
- * in its cache folder, and serve any program that is compiled later for the same device and sizes.
- * The model is not changed. It fails in a context that is `deterministic`. The model owns the
- * result until this is called again. */
+ * or else a prediction. It ends with the first trial that passes `seconds`. The choices are kept in
+ * the context and in its cache folder, and serve this model and any program that is compiled later
+ * for the same device and sizes. The weights and the optimizer's state are not changed. It fails in
+ * a context that is `deterministic`. The model owns the result until this is called again. */
 BERTH_API berth_status berth_model_tune(berth_model *model, int64_t batch_size, double seconds,
                                         const berth_tuning **result);
 

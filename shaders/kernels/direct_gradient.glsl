@@ -1,5 +1,5 @@
 /* Partial sums of the gradient of a kernel that has few rows: it is depthwise, or has few channels
- * in a group. The columns kernel then adds them in a fixed order.
+ * in a group. A column sum then adds them in a fixed order.
  *
  * A thread sums GRADIENT_ROWS rows by four columns at one pixel of dy, over IMAGES images, so it
  * finds only once where its taps fall. A group has GRADIENT_QUADS slots, which are a quad of

@@ -50,9 +50,8 @@ CONSTANT(9, STAGES); /* With 2 copies of the shared tiles, a step needs one barr
 /* A shared tile is made of 4x4 blocks, each of 4 quads that lie as they did in memory: along K or
  * across it. So every access moves 16 bytes, and transposing is only a choice of registers. */
 FUNCTION uint tile_slot(uint operand, uint block, uint block_k, uint line) {
-    return block +
-           (IS_ALONG_K(operand) ? (line * QUADS_K + block_k) * PADDED(WIDTH(operand))
-                                : (block_k * 4u + line) * QUADS(WIDTH(operand)));
+    return block + (IS_ALONG_K(operand) ? (line * QUADS_K + block_k) * PADDED(WIDTH(operand))
+                                        : (block_k * 4u + line) * QUADS(WIDTH(operand)));
 }
 
 /* A thread's loads are those of A and then those of B. Neighbouring threads load neighbouring
@@ -75,7 +74,8 @@ FUNCTION uint load_slot(uint load) {
     uint operand = load_operand(load);
     uint outer = load_outer(load);
     uint k = load_k(operand);
-    return TILE_START(operand) + tile_slot(operand, outer / 4u, k / 4u, (IS_ALONG_K(operand) ? outer : k) % 4u);
+    return TILE_START(operand) +
+           tile_slot(operand, outer / 4u, k / 4u, (IS_ALONG_K(operand) ? outer : k) % 4u);
 }
 
 /* In a whole step, a load is always as far from the step's start. With that added here, the rest of
@@ -187,7 +187,8 @@ FUNCTION step_cursor find_step(product_parameters s, assignment job, stretch own
     UNROLL \
     for (uint i = 0u; i < ALL_LOADS; i++) { \
         uint operand = load_operand(i); \
-        quad_places inner = inner_quad(p, job, operand, step, HAS(TRAIT_WHOLE_STEPS) ? 0u : load_k(operand)); \
+        quad_places inner = \
+            inner_quad(p, job, operand, step, HAS(TRAIT_WHOLE_STEPS) ? 0u : load_k(operand)); \
         fetched[i] = fetch_quad(p, operand, outer[i], inner AND_BUFFERS); \
     }
 

@@ -126,7 +126,8 @@ MAIN(product_parameters, BUFFERS, SHARED) {
         place row = result_row(p, job, i);
         for (uint j = 0u; j < panels * 4u; j++) {
             float4 sum = QUAD_OF(sums[j / 4u * rows + i], j % 4u);
-            write_quad(p, job, row, j * 4u, sum + read_bias(p, job, j * 4u AND_BUFFERS) AND_BUFFERS);
+            write_quad(p, job, row, j * 4u,
+                       sum + read_bias(p, job, j * 4u AND_BUFFERS) AND_BUFFERS);
         }
     }
 }

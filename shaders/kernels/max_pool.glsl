@@ -74,10 +74,9 @@ FUNCTION winners find_winners(max_pool_parameters s, plane of, int row, int colu
 
 /* What a window sends back to one of its cells. */
 FUNCTION float4 share_of(winners best, int index, float4 upstream) {
-    return FLOAT4(best.index[0] == index ? upstream.x : 0.0f,
-                  best.index[1] == index ? upstream.y : 0.0f,
-                  best.index[2] == index ? upstream.z : 0.0f,
-                  best.index[3] == index ? upstream.w : 0.0f);
+    return FLOAT4(
+        best.index[0] == index ? upstream.x : 0.0f, best.index[1] == index ? upstream.y : 0.0f,
+        best.index[2] == index ? upstream.z : 0.0f, best.index[3] == index ? upstream.w : 0.0f);
 }
 
 FUNCTION void write_values(max_pool_parameters s, int index, float4 values WITH_BUFFERS) {
@@ -141,9 +140,12 @@ MAIN(max_pool_parameters, BUFFERS, NO_SHARED) {
     if (MODE == POOL_GRADIENT_BY_BLOCKS) {
         write_block(p, of, row, column AND_BUFFERS);
     } else if (MODE == POOL_GRADIENT_BY_CELLS) {
-        write_values(p, TO_INT(i * WIDTH), cell_gradient(p, of, row, column AND_BUFFERS) AND_BUFFERS);
+        write_values(p, TO_INT(i * WIDTH),
+                     cell_gradient(p, of, row, column AND_BUFFERS) AND_BUFFERS);
     } else {
         winners best = find_winners(p, of, row, column AND_BUFFERS);
-        write_values(p, TO_INT(i * WIDTH), FLOAT4(best.value[0], best.value[1], best.value[2], best.value[3]) AND_BUFFERS);
+        write_values(p, TO_INT(i * WIDTH),
+                     FLOAT4(best.value[0], best.value[1], best.value[2], best.value[3])
+                         AND_BUFFERS);
     }
 }

@@ -39,11 +39,14 @@
 
 FUNCTION uint load_word(uint slot, uint index WITH_BUFFERS) {
     uint word;
-    CHOOSE_BINDING(READ_FROM)
+    CHOOSE_BINDING(READ_FROM);
     return word;
 }
 
-FUNCTION void store_word(uint slot, uint index, uint word WITH_BUFFERS){CHOOSE_BINDING(WRITE_TO)}
+FUNCTION void store_word(uint slot, uint index, uint word WITH_BUFFERS) {
+    CHOOSE_BINDING(WRITE_TO);
+}
+
 #define LOAD_WORD(operand, i) load_word(BINDING_OF(operand), OFFSET_OF(operand) + (i)AND_BUFFERS)
 #define STORE_WORD(operand, i, word) \
     store_word(BINDING_OF(operand), OFFSET_OF(operand) + (i), (word)AND_BUFFERS)

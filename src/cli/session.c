@@ -43,7 +43,9 @@ outcome open_session(session *self) {
         STEP(parse_sample_shape(self->input_shape_texts.items[i], &self->input_shapes[i]));
     }
     self->input_shape_count = self->input_shape_texts.count;
-    return open_context((context_request){self->threads, berth_context_defaults().tuning_seconds, self->deterministic, self->quiet}, &self->context);
+    return open_context((context_request){self->threads, berth_context_defaults().tuning_seconds,
+                                          self->deterministic, self->quiet},
+                        &self->context);
 }
 
 static outcome place_model(session *self) {

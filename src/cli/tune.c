@@ -13,13 +13,14 @@ static outcome print_json(const berth_tuning *result) {
     json_t *ops = json_array();
     for (size_t i = 0; i < result->op_count; i++) {
         const berth_tuned_op *op = result->ops[i];
-        ops = append_value(
-            ops, json_pack("{so ss sI ss so ss so sI sI sI}", "name", text_value(op->name), "device",
-                           op->device, "uses", (json_int_t)op->uses, "default_kernel",
-                           op->default_kernel, "default_ms", number_value(op->default_seconds * 1e3),
-                           "kernel", op->kernel, "ms", number_value(op->seconds * 1e3),
-                           "alternatives", (json_int_t)op->alternatives, "tried",
-                           (json_int_t)op->tried, "rejected", (json_int_t)op->rejected));
+        ops = append_value(ops,
+                           json_pack("{so ss sI ss so ss so sI sI sI}", "name",
+                                     text_value(op->name), "device", op->device, "uses",
+                                     (json_int_t)op->uses, "default_kernel", op->default_kernel,
+                                     "default_ms", number_value(op->default_seconds * 1e3),
+                                     "kernel", op->kernel, "ms", number_value(op->seconds * 1e3),
+                                     "alternatives", (json_int_t)op->alternatives, "tried",
+                                     (json_int_t)op->tried, "rejected", (json_int_t)op->rejected));
     }
     return print_document(json_pack("{ss sI sf so}", "device", result->device, "batch_size",
                                     (json_int_t)result->batch_size, "seconds", result->seconds,
@@ -55,7 +56,8 @@ static outcome print_text(const berth_tuning *result) {
         untried += op->alternatives - op->tried;
     }
     STEP(table_print(&rows));
-    printf("\nOn %s at batch %" PRId64 ", those that were timed take %.3f ms a step, against %.3f ms "
+    printf("\nOn %s at batch %" PRId64
+           ", those that were timed take %.3f ms a step, against %.3f ms "
            "by default.\nThe search took %.1f s",
            result->device, result->batch_size, after * 1e3, before * 1e3, result->seconds);
     if (untried > 0) {

@@ -60,7 +60,7 @@ typedef struct {
     bool shares_all;                  /* Whether even the smallest product gets every thread. */
     bool no_timestamps;
     bool no_subgroups;
-    bool as_gpu; /* Whether a CPU's OpenCL driver gets the kernels that a GPU would. */
+    bool as_gpu;           /* Whether a CPU's OpenCL driver gets the kernels that a GPU would. */
     bool separate_buffers; /* A buffer for each tensor, so that checkers see an overrun. */
     void *simulation;      /* For a backend that a test has put in a context's table. */
     double (*clock)(void *simulation); /* In place of the host's clock. */
@@ -143,7 +143,7 @@ typedef struct {
      * floats that it does not update for inputs, may have any. */
     int alternatives;
     uint64_t problem; /* With alternatives: the same for ops whose candidates are the same. */
-    double saving; /* The share of a product's plain cost that this kernel's method avoids. */
+    double saving;    /* The share of a product's plain cost that this kernel's method avoids. */
 } kernel_choice;
 
 /* What an op's launches count for in a prediction. Over the ten workloads, between two and six

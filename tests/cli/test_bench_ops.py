@@ -43,7 +43,9 @@ class Ops(OpsTest):
             moved = op["gigabytes_per_second"] * op["ms"] * 1e6
             self.assertAlmostEqual(moved, op["bytes"], delta=1)
         self.assertEqual(shapes(products), SHAPES)
-        self.assertEqual([row["flops"] for row in products], [2 * m * n * k for m, n, k, _ in SHAPES])
+        self.assertEqual(
+            [row["flops"] for row in products], [2 * m * n * k for m, n, k, _ in SHAPES]
+        )
         self.assertEqual({row["speedup"] for row in products}, {None})
 
     def test_the_tables_and_the_file_have_the_same_rows_and_a_shape_only_once(self):

@@ -65,7 +65,8 @@ static int run_isolated(case_group group) {
     group.title = "isolated cases";
     group.small_only = true;
     group.isolated = true;
-    group.switches = (test_switches){.max_threads = MIN_GROUP_THREADS, .as_gpu = true, .separate_buffers = true};
+    group.switches =
+        (test_switches){.max_threads = MIN_GROUP_THREADS, .as_gpu = true, .separate_buffers = true};
     return run_group(group);
 }
 

@@ -17,7 +17,8 @@ static void residual(const test_case *self, berth_graph *graph, berth_tensor **i
     berth_window_options options = window_options(self);
     berth_tensor *x = berth_op_relu(graph, in[0]);
     berth_tensor *inner = berth_op_relu(graph, berth_op_conv2d(graph, x, in[1], NULL, &options));
-    berth_tensor *sum = berth_op_add(graph, berth_op_conv2d(graph, inner, in[1], NULL, &options), x);
+    berth_tensor *sum =
+        berth_op_add(graph, berth_op_conv2d(graph, inner, in[1], NULL, &options), x);
     berth_tensor *last = berth_op_relu(graph, berth_op_conv2d(graph, sum, in[1], NULL, &options));
     berth_tensor *pooled = berth_op_max_pool2d(graph, last, 2, 2, NULL);
     out[0] = berth_op_tanh(graph, pooled);
@@ -45,11 +46,7 @@ static const test_case cases[] = {
     {"1x1 with tanh", squashed, {FLOATS(2, 3, 3, 4), FLOATS(1, 1, 4, 4)}},
     {"1x1, residual", residual, {FLOATS(2, 4, 4, 4), FLOATS(1, 1, 4, 4)}, KINKED},
     /* Every window has a NaN, since a method with tiles spreads one over its tile. */
-    {"3x3 keeps NaN",
-     sliding,
-     {FILLED(WITH_NAN, 1, 6, 5, 11), FLOATS(3, 3, 11, 3)},
-     SAME,
-     FORWARD},
+    {"3x3 keeps NaN", sliding, {FILLED(WITH_NAN, 1, 6, 5, 11), FLOATS(3, 3, 11, 3)}, SAME, FORWARD},
     {"3x3 of long sums", sliding, {FLOATS(1, 6, 6, 512), FLOATS(3, 3, 512, 12)}, SAME, KINKED},
     /* Under cramped limits its planes do not fit a binding, and the last round is shorter. */
     {"3x3 in rounds",

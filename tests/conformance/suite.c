@@ -1,4 +1,5 @@
-/* Selects a group's cases, and notes which ops they reach, so that a new op fails until it has one. */
+/* Selects a group's cases, and notes which ops they reach, so that a new op fails until it has one.
+ */
 #include "conformance/suite.h"
 
 #include "conformance/trial.h"
@@ -71,8 +72,8 @@ static int end_case(void **state) {
 static void every_op_has_a_case(void **state) {
     (void)state;
     for (op_kind kind = 0; kind < OP_COUNT; kind++) {
-        bool needed =
-            (suite.group.device != NULL && kind != OP_FUSED) || bt_op_descriptor(kind)->gradient != NULL;
+        bool needed = (suite.group.device != NULL && kind != OP_FUSED) ||
+                      bt_op_descriptor(kind)->gradient != NULL;
         EXPECT(suite.reached.ops[kind] || !needed, "no case passed for %s", bt_op_name(kind));
     }
     for (int function = 0; function < UNARY_COUNT; function++) {
@@ -104,7 +105,8 @@ static bool is_selected(const test_case *spec) {
     /* Bytes are read as words, and Oclgrind cannot see that a last word's spare bytes are unused.
      */
     const input_spec *table = &spec->inputs[0];
-    if (suite.group.isolated && table->dtype == BERTH_UINT8 && berth_shape_count(table->shape) % 4 != 0) {
+    if (suite.group.isolated && table->dtype == BERTH_UINT8 &&
+        berth_shape_count(table->shape) % 4 != 0) {
         return false;
     }
     return (small || !suite.group.small_only) && (product || !suite.group.products_only) &&
@@ -134,7 +136,8 @@ int run_group(case_group group) {
     if (!group.products_only) {
         tests[count++] = (struct CMUnitTest)cmocka_unit_test(every_op_has_a_case);
     }
-    print_message("== %s: %s\n", suite.group.device != NULL ? suite.group.device : "reference", group.title);
+    print_message("== %s: %s\n", suite.group.device != NULL ? suite.group.device : "reference",
+                  group.title);
     int failures = _cmocka_run_group_tests(group.title, tests, count, NULL, NULL);
     free(tests);
     berth_context_destroy(suite.context);
@@ -152,7 +155,8 @@ static void random_cases_match(void **state) {
             short_text name;
             test_case spec = random_case(++suite.last_seed, &name);
             open_trial(&suite.current, suite.context, &spec);
-            check_against_reference(&suite.current, suite.group.device, suite.group.every_candidate);
+            check_against_reference(&suite.current, suite.group.device,
+                                    suite.group.every_candidate);
             close_trial(&suite.current);
         }
     }

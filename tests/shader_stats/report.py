@@ -180,7 +180,9 @@ def summarize(results: list[Compiled]) -> None:
         waves = min(each.statistics["Subgroups per SIMD"] for each in own)
         shares = [each.loop.share for each in own if each.variant.is_large_tile and each.loop]
         span = f"  {min(shares):.1%} to {max(shares):.1%}" if shares else ""
-        print(f"{kernel:<16}{len({each.variant for each in own}):>9}{registers:>12}{waves:>14}{span}")
+        print(
+            f"{kernel:<16}{len({each.variant for each in own}):>9}{registers:>12}{waves:>14}{span}"
+        )
 
 
 def parse_arguments() -> argparse.Namespace:

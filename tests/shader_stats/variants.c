@@ -1,8 +1,8 @@
 /* Prints every kernel variant that a discrete GPU can be given for the conformance cases and the
  * built-in models' steps: under each op's every candidate, in each set of kernels.
  *
- * A line is a kernel's name and its constants, and then after a tab where it was first needed. Small
- * cases come first, then large ones, and then models.
+ * A line is a kernel's name and its constants, and then after a tab where it was first needed.
+ * Small cases come first, then large ones, and then models.
  */
 #include <stdio.h>
 
@@ -35,8 +35,8 @@ static void note_lowering(census *self, const gpu_limits *limits, const bound_op
                           size_t count) {
     gpu_schedule schedule = {0};
     bt_error error = {0};
-    EXPECT(bt_gpu_lower(limits, ops, count, &schedule, &error) == BERTH_OK, "%s: %s", self->origin.text,
-           error.message);
+    EXPECT(bt_gpu_lower(limits, ops, count, &schedule, &error) == BERTH_OK, "%s: %s",
+           self->origin.text, error.message);
     for (size_t i = 0; i < schedule.dispatches.count; i++) {
         note_variant(self, &schedule.dispatches.items[i].variant);
     }

@@ -79,9 +79,9 @@ typedef struct {
     int64_t max_groups; /* Along each axis. */
     int64_t max_binding_bytes;
     int64_t compute_units;
-    bool is_serial; /* A CPU's driver, which runs a group's threads one after another. */
-    bool subgroups;     /* Whether threads can swap values within full subgroups. */
-    int forced_tile;    /* From test_switches. */
+    bool is_serial;  /* A CPU's driver, which runs a group's threads one after another. */
+    bool subgroups;  /* Whether threads can swap values within full subgroups. */
+    int forced_tile; /* From test_switches. */
     gpu_family forced_family;
 } gpu_limits;
 

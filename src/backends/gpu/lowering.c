@@ -53,11 +53,16 @@ static berth_status (*const rules[OP_COUNT])(lowering *) = {
 
 /* The ops whose rules apply an ending, and so can lead a fused op. */
 static const bool takes_ending[OP_COUNT] = {
-    [OP_CAST] = true,       [OP_GATHER] = true,
-    [OP_BINARY] = true,     [OP_REDUCE] = true,
-    [OP_REDUCE_MAX] = true, [OP_EXPAND] = true,
-    [OP_MAX_POOL] = true,   [OP_MAX_POOL_GRAD] = true,
-    [OP_BATCH_NORM] = true, [OP_BATCH_NORM_GRAD] = true,
+    [OP_CAST] = true,
+    [OP_GATHER] = true,
+    [OP_BINARY] = true,
+    [OP_REDUCE] = true,
+    [OP_REDUCE_MAX] = true,
+    [OP_EXPAND] = true,
+    [OP_MAX_POOL] = true,
+    [OP_MAX_POOL_GRAD] = true,
+    [OP_BATCH_NORM] = true,
+    [OP_BATCH_NORM_GRAD] = true,
     [OP_MATMUL] = true,
     [OP_CONV] = true,
     [OP_CONV_INPUT_GRAD] = true,

@@ -29,7 +29,8 @@ static gpu_limits reported_limits(const vulkan_adapter *adapter) {
         .max_shared_bytes = limits->maxComputeSharedMemorySize,
         .max_groups = min_of(groups[0], min_of(groups[1], groups[2])),
         .max_binding_bytes = limits->maxStorageBufferRange,
-        .compute_units = adapter->compute_units > 0 ? adapter->compute_units : assumed_compute_units(properties->deviceType),
+        .compute_units = adapter->compute_units > 0 ? adapter->compute_units
+                                                    : assumed_compute_units(properties->deviceType),
         .subgroups = adapter->full_subgroups,
     };
 }

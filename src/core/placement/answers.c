@@ -11,10 +11,9 @@ static berth_status ask_about(placement_problem *self, size_t where, const place
     task *leader = self->task_of_node[next->node->index];
     kernel_choice choice = {0};
     int candidate = 0;
-    berth_status status =
-        asked->failure != NULL
-            ? BERTH_ERROR_UNSUPPORTED
-            : bt_choose_kernel(asked->device, op, &choice, &candidate);
+    berth_status status = asked->failure != NULL
+                              ? BERTH_ERROR_UNSUPPORTED
+                              : bt_choose_kernel(asked->device, op, &choice, &candidate);
     if (status == BERTH_ERROR_UNSUPPORTED) {
         leader->answers[where].refusal =
             asked->failure != NULL ? asked->failure : bt_region_copy(&self->memory, error->message);

@@ -63,8 +63,15 @@ static berth_status challenge(contest *self, int candidate) {
 
 static berth_status try_candidate(contest *self, int candidate) {
     berth_status status = challenge(self, candidate);
+    const device *place = self->bed.device;
+    bool passed_over = status != BERTH_OK && place->lost.status == BERTH_OK;
+    if (passed_over) {
+        bt_context_log(place->context, BERTH_LOG_INFO, "\"%s\" is not tried for %s: %s",
+                       self->challenger.kernel.name, self->node->name,
+                       place->context->error.message);
+    }
     bt_contender_close(&self->bed, &self->challenger);
-    return self->bed.device->lost.status == BERTH_OK ? BERTH_OK : status;
+    return passed_over ? BERTH_OK : status;
 }
 
 /* The winner of many races may have been lucky in one, so it meets the default once more. */

@@ -49,7 +49,8 @@ static subject *find_subject(search *self, const action *step) {
     }
     subject *added = LIST_ADD(self->subjects);
     if (added != NULL) {
-        *added = (subject){step, .found = bt_choice_recall(step->site->device, step->kernel.problem)};
+        *added =
+            (subject){step, .found = bt_choice_recall(step->site->device, step->kernel.problem)};
         added->is_open = added->found.tried < step->kernel.alternatives;
     }
     return added;
@@ -96,7 +97,8 @@ static double budget(const search *self) {
         measured += next->found.seconds * (double)next->uses;
         predicted += next->found.seconds > 0 ? next->predicted : 0;
     }
-    double job = (double)self->steps * self->step_seconds * (predicted > 0 ? measured / predicted : 1);
+    double job =
+        (double)self->steps * self->step_seconds * (predicted > 0 ? measured / predicted : 1);
     return self->steps > 0 ? fmin(self->most_seconds, job_share * job) : self->most_seconds;
 }
 

@@ -15,6 +15,7 @@ static berth_status tune(berth_model *model, double seconds, step *planned, plan
 berth_status berth_model_tune(berth_model *model, int64_t batch_size, double seconds,
                               const berth_tuning **result) {
     TRY(bt_model_report(model, NEEDED_TO_TRAIN));
+    TRY(bt_model_check_idle(model));
     TRY(bt_model_check(model, STEP_PREDICT));
     REQUIRE(model->context, result);
     bt_error *error = &model->context->error;
@@ -26,6 +27,7 @@ berth_status berth_model_tune(berth_model *model, int64_t batch_size, double sec
     if (model->context->options.deterministic) {
         return FAIL_ARGUMENT(error, "tuning chooses by timing, which \"deterministic\" forbids");
     }
+    bt_model_drop_steps(model);
     bt_region_free(&model->tuning_memory);
     berth_tuning *made = bt_region_alloc(&model->tuning_memory, 1, sizeof *made);
     if (made == NULL) {

@@ -54,7 +54,7 @@ static uint64_t identify(const lowering *self) {
                              limits->max_shared_bytes,
                              limits->max_binding_bytes,
                              limits->compute_units,
- limits->is_serial};
+                             limits->is_serial};
     uint64_t hash = bt_hash(HASH_START, facts, sizeof facts);
     if (op->kind != OP_MATMUL) {
         return bt_hash(hash, &op->attributes.window, sizeof op->attributes.window);

@@ -1,12 +1,13 @@
 /* Lowers the convolutions that would leave a matrix tile almost empty to direct kernels: depthwise
  * ones, and those with few channels on one side. */
 #include "backends/gpu/products/products.h"
+
 #include "shaders/direct.h"
 
 _Static_assert(sizeof(direct_parameters) <= MAX_PARAMETER_BYTES, "too many push constants");
 _Static_assert(sizeof(direct_gradient_parameters) <= MAX_PARAMETER_BYTES,
                "too many push constants");
-_Static_assert(GRADIENT_QUADS * GRADIENT_PIXELS == MIN_GROUP_THREADS, "not a whole group");
+_Static_assert(GRADIENT_QUADS *GRADIENT_PIXELS == MIN_GROUP_THREADS, "not a whole group");
 
 enum {
     /* The most channels in a group for which a direct kernel is offered. It loads each operand for
@@ -244,7 +245,7 @@ static void offer_gradient(const lowering *self, const direct_shape *shape, int 
         .round_trips = (double)steps,
         .floats = op_floats(self->op) + (double)(plan.splits * count),
     };
-    /* Even a single split is copied by the columns kernel, which has the ending. */
+    /* Even a single split is copied by a column sum, which has the ending. */
     double cost = bt_gpu_cost(self->limits, work) +
                   bt_gpu_cost_of_splits(self->limits, max_of(plan.splits, 2), count);
     bt_gpu_offer(list, (product_candidate){cost, emit_gradient, {images}});

@@ -51,7 +51,8 @@ static tiled_product convolution_product(const operation *op) {
     int64_t columns = (backward ? w->channels : w->filters) / w->groups;
     int64_t pixels = w->images * grid_size(&w->y, backward) * grid_size(&w->x, backward);
     int64_t patch = w->y.size * w->x.size * channels;
-    matmul_sizes size = {.m = of_kernel ? patch : pixels, .n = columns, .k = of_kernel ? pixels : patch};
+    matmul_sizes size = {
+        .m = of_kernel ? patch : pixels, .n = columns, .k = of_kernel ? pixels : patch};
     if (w->groups == 1 && is_pointwise(&w->y) && is_pointwise(&w->x)) {
         return dense_product(1, size, of_kernel, backward);
     }

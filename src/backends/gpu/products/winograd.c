@@ -58,7 +58,8 @@ static window_axis reversed(window_axis axis) {
 /* A kernel's gradient has a partial result for each round, which must fit a binding too. */
 static void plan_rounds(const lowering *self, winograd_plan *plan) {
     const window_attributes *w = &plan->window;
-    int64_t floats = min_of(self->limits->max_binding_bytes, MAX_PLANES_BYTES) / (int64_t)sizeof(float);
+    int64_t floats =
+        min_of(self->limits->max_binding_bytes, MAX_PLANES_BYTES) / (int64_t)sizeof(float);
     int64_t room = floats / plan->planes / max_of(w->channels, w->filters);
     if (room < min_of(plan->tiles, MIN_ROUND_TILES) ||
         w->channels * w->filters > floats / plan->planes) {
@@ -122,8 +123,9 @@ static tile_run image_run(const winograd_plan *plan, int64_t round, bool of_sour
 /* The kernel with this number in a stack of them. */
 static tile_run kernel_run(const winograd_plan *plan, int64_t number) {
     int64_t pairs = plan->window.channels * plan->window.filters;
-    return (tile_run){WINOGRAD_TAPS,     WINOGRAD_TAPS, bt_gpu_divisor(pairs), bt_gpu_divisor(1),
-                      bt_gpu_divisor(1), (uint)number,  (uint)pairs};
+    return (tile_run){WINOGRAD_TAPS,     WINOGRAD_TAPS,     bt_gpu_divisor(pairs),
+                      bt_gpu_divisor(1), bt_gpu_divisor(1), (uint)number,
+                      (uint)pairs};
 }
 
 static berth_status emit_operands(lowering *self, const winograd_plan *plan, int64_t round,
@@ -149,7 +151,6 @@ static berth_status emit_operands(lowering *self, const winograd_plan *plan, int
     };
     return bt_gpu_emit(self, &request);
 }
-
 
 static berth_status emit_result(lowering *self, const winograd_plan *plan, int64_t round,
                                 const winograd_memory *memory) {

@@ -180,7 +180,8 @@ berth_status bt_bundle_add(task_bundle *self, const gpu_limits *limits, const gp
                            bool *joined, bt_error *error) {
     bundle_member added = {*task, task->record, self->members.count};
     slot_set slots = self->slots;
-    bool fits = !self->is_full && suits_members(self, limits, task) && fits_table(&slots, limits, task);
+    bool fits =
+        !self->is_full && suits_members(self, limits, task) && fits_table(&slots, limits, task);
     strand tasks = {0};
     *joined = self->members.count == 0 || (fits && find_strand(self, &added, &tasks) &&
                                            (tasks.count == 1 || tie_strand(limits, &tasks)));

@@ -1,0 +1,190 @@
+/* What a discrete GPU is given for the built-in models' steps. It is on paper, so nothing runs. */
+#include "backends/gpu/products/products.h"
+#include "support/paper_gpu.h"
+#include "support/support.h"
+
+/* The longest segment that was compiled, which is the step. */
+typedef struct {
+    gpu_schedule schedule;
+    op_kind *kinds; /* Of each op, or of its first part. */
+    kernel_choice *kernels;
+} lowered_step;
+
+static void free_step(lowered_step *self) {
+    bt_gpu_free_schedule(&self->schedule);
+    free(self->kinds);
+    free(self->kernels);
+}
+
+static void keep_longest(const paper_gpu *gpu, const bound_operation *ops, size_t count) {
+    lowered_step *self = gpu->watcher;
+    if (count <= self->schedule.op_count) {
+        return;
+    }
+    free_step(self);
+    *self = (lowered_step){.kinds = test_memory(count, sizeof(op_kind)),
+                           .kernels = test_memory(count, sizeof(kernel_choice))};
+    bt_error error;
+    EXPECT(bt_gpu_lower(&gpu->limits, ops, count, &self->schedule, &error) == BERTH_OK, "%s",
+           error.message);
+    for (size_t i = 0; i < count; i++) {
+        self->kinds[i] = bt_leading_op(ops[i].op)->kind;
+        assert_int_equal(
+            bt_gpu_choose_kernel(&gpu->limits, ops[i].op, 0, &self->kernels[i], &error), BERTH_OK);
+    }
+}
+
+static lowered_step lower_step(const char *model) {
+    lowered_step step = {0};
+    paper_gpu *gpu = paper_gpu_start(discrete_gpu_limits);
+    gpu->watch = keep_longest;
+    gpu->watcher = &step;
+    paper_gpu_train(gpu, model);
+    assert_int_equal(gpu->submitted.count, step.schedule.dispatches.count);
+    paper_gpu_stop(gpu);
+    return step;
+}
+
+static bool is_product(op_kind kind) {
+    return kind == OP_MATMUL || kind == OP_CONV || kind == OP_CONV_INPUT_GRAD ||
+           kind == OP_CONV_KERNEL_GRAD;
+}
+
+/* Those that do nothing but add up the splits of products. */
+static size_t count_split_sums(const lowered_step *step) {
+    const gpu_schedule *schedule = &step->schedule;
+    size_t count = 0;
+    for (size_t d = 0; d < schedule->dispatches.count; d++) {
+        gpu_kernel kernel = schedule->dispatches.items[d].variant.kernel;
+        bool only_sums = kernel == KERNEL_TASKS || kernel == KERNEL_TASKS_SUBGROUPS;
+        for (size_t i = 0; i < schedule->shares.count; i++) {
+            const time_share *share = &schedule->shares.items[i];
+            only_sums &= share->dispatch != d || is_product(step->kinds[share->op]);
+        }
+        count += only_sums;
+    }
+    return count;
+}
+
+static void a_step_takes_few_dispatches(void **state) {
+    (void)state;
+    static const struct {
+        const char *model;
+        size_t most;
+    } limits[] = {{"mlp-small", 8}, {"tabular", 24}, {"cnn-small", 26}, {"resnet50", 600}};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        lowered_step step = lower_step(limits[i].model);
+        size_t sums = count_split_sums(&step);
+        size_t others = step.schedule.dispatches.count - sums;
+        print_message("%s: %zu ops in %zu dispatches, and %zu more that only add splits\n",
+                      limits[i].model, step.schedule.op_count, others, sums);
+        assert_in_range(others, 1, limits[i].most);
+        free_step(&step);
+    }
+}
+
+/* The dispatch in which an op ends. */
+static size_t dispatch_of(const lowered_step *step, size_t op) {
+    size_t last = 0;
+    for (size_t i = 0; i < step->schedule.shares.count; i++) {
+        const time_share *share = &step->schedule.shares.items[i];
+        last = share->op == op ? share->dispatch : last;
+    }
+    return last;
+}
+
+static void all_weights_are_updated_by_one_dispatch(void **state) {
+    (void)state;
+    lowered_step step = lower_step("resnet50");
+    size_t updates = 0;
+    for (size_t op = 0; op < step.schedule.op_count; op++) {
+        if (step.kinds[op] == OP_UPDATE) {
+            assert_int_equal(dispatch_of(&step, op), step.schedule.dispatches.count - 1);
+            updates++;
+        }
+    }
+    assert_int_equal(updates, 214);
+    free_step(&step);
+}
+
+static void a_small_normalization_is_one_dispatch_each_way(void **state) {
+    (void)state;
+    lowered_step step = lower_step("tabular");
+    size_t statistics = 0;
+    size_t passes = 0;
+    for (size_t op = 0; op < step.schedule.op_count; op++) {
+        op_kind kind = step.kinds[op];
+        statistics = kind == OP_MOMENTS || kind == OP_BATCH_NORM_SUMS ? op : statistics;
+        if (kind == OP_BATCH_NORM || kind == OP_BATCH_NORM_GRAD) {
+            assert_int_equal(dispatch_of(&step, op), dispatch_of(&step, statistics));
+            passes++;
+        }
+    }
+    assert_int_equal(passes, 4);
+    free_step(&step);
+}
+
+static bool has_kernel(const lowered_step *step, op_kind kind, const char *beginning) {
+    bool found = false;
+    for (size_t op = 0; op < step->schedule.op_count; op++) {
+        found |= step->kinds[op] == kind &&
+                 strncmp(step->kernels[op].name, beginning, strlen(beginning)) == 0;
+    }
+    return found;
+}
+
+static void each_pass_of_a_convolution_has_its_special_methods(void **state) {
+    (void)state;
+    lowered_step deep = lower_step("vgg13");
+    lowered_step pointwise = lower_step("resnet50");
+    lowered_step shallow = lower_step("cnn-small");
+    static const op_kind passes[] = {OP_CONV, OP_CONV_INPUT_GRAD, OP_CONV_KERNEL_GRAD};
+    for (size_t i = 0; i < COUNT_OF(passes); i++) {
+        assert_true(has_kernel(&deep, passes[i], "Winograd"));
+        assert_true(has_kernel(&pointwise, passes[i], "gemm"));
+    }
+    assert_true(has_kernel(&shallow, OP_CONV, "direct"));
+    assert_true(has_kernel(&shallow, OP_CONV_KERNEL_GRAD, "direct"));
+    free_step(&deep);
+    free_step(&pointwise);
+    free_step(&shallow);
+}
+
+/* A cached choice is trusted by its name. */
+static void check_names(const paper_gpu *gpu, const bound_operation *ops, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        kernel_choice seen[MAX_CANDIDATES];
+        bt_error error;
+        for (int next = 0; next == 0 || next <= seen[0].alternatives; next++) {
+            assert_int_equal(
+                bt_gpu_choose_kernel(&gpu->limits, ops[i].op, next, &seen[next], &error), BERTH_OK);
+            for (int earlier = 0; earlier < next; earlier++) {
+                assert_string_not_equal(seen[earlier].name, seen[next].name);
+            }
+            *(int *)gpu->watcher += next > 0;
+        }
+    }
+}
+
+static void an_ops_candidates_have_names_of_their_own(void **state) {
+    (void)state;
+    int alternatives = 0;
+    paper_gpu *gpu = paper_gpu_start(discrete_gpu_limits);
+    gpu->watch = check_names;
+    gpu->watcher = &alternatives;
+    paper_gpu_train(gpu, "squeezenet");
+    paper_gpu_train(gpu, "vgg13");
+    paper_gpu_stop(gpu);
+    assert_true(alternatives > 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_step_takes_few_dispatches),
+        cmocka_unit_test(all_weights_are_updated_by_one_dispatch),
+        cmocka_unit_test(a_small_normalization_is_one_dispatch_each_way),
+        cmocka_unit_test(each_pass_of_a_convolution_has_its_special_methods),
+        cmocka_unit_test(an_ops_candidates_have_names_of_their_own),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
