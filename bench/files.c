@@ -43,6 +43,7 @@ static const column step_columns[] = {
     {OF_RESULT, "slowdown"},
     {OF_RESULT, "transfer_share"},
     {OF_RESULT, "busy_share"},
+    {OF_RESULT, "tuned_ops"},
     {OF_RESULT, "startup_ms"},
     {OF_RESULT, "peak_memory_bytes"},
     {OF_RESULT, "peak_resident_bytes"},

@@ -117,14 +117,16 @@ static outcome take_turn(worker *self, int64_t steps) {
 static json_t *usage_value(const worker *self, const berth_ledger *ledger) {
     double busy = 0;
     double moving = 0;
+    int tuned = 0;
     for (size_t i = 0; i < ledger->op_count; i++) {
         busy += ledger->ops[i]->seconds * (double)ledger->ops[i]->runs;
+        tuned += strstr(ledger->ops[i]->kernel, ", tuned") != NULL;
     }
     for (size_t i = 0; i < ledger->transfer_count; i++) {
         moving += ledger->transfers[i]->seconds;
     }
     double steps = (double)self->steps;
-    return json_pack("{so so sI s{so so so}}", "busy_share",
+    return json_pack("{si so so sI s{so so so}}", "tuned_ops", tuned, "busy_share",
                      number_value(fmin(busy / self->seconds, 1)), "transfer_share",
                      number_value(moving / self->seconds), "peak_memory_bytes",
                      (json_int_t)ledger->peak_memory_bytes, "per_step", "dispatches",

@@ -6,7 +6,6 @@
 #define CONSTANT(index, name) enum { name = CONSTANT_##index }
 #define UNROLL _Pragma("unroll")
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
-#define COHERENT
 #define BUFFER_BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 #define THREAD ((uint)get_local_id(0))
@@ -29,6 +28,10 @@
 #define INPUT_QUADS(index, name)
 #define OUTPUT_QUADS(index, name)
 #define QUAD(name, index) (((__global float4 *)(name))[(index) / 4u])
+#define COHERENT_VIEW(index, type, name)
+#define CONSTANT_VIEW(index, type, name)
+#define AS_COHERENT(name) name
+#define AS_CONSTANT(name) name
 
 /* The entry point adds each buffer's offset, owns the shared arrays, and calls the body. */
 #define ENTRY_INPUT(index, type, name) , __global const type *name, ulong name##_offset

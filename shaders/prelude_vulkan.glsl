@@ -6,7 +6,6 @@
 #define CONSTANT(index, name) layout(constant_id = index) const uint name = 1u
 #define UNROLL [[unroll]]
 #define BARRIER() barrier()
-#define COHERENT coherent
 #define BUFFER_BARRIER() \
     memoryBarrierBuffer(); \
     barrier()
@@ -42,6 +41,11 @@ layout(local_size_x_id = 15) in;
 #define INPUT_QUADS(index, name) DECLARE_INPUT(index, vec4, name##_quads)
 #define OUTPUT_QUADS(index, name) DECLARE_OUTPUT(index, vec4, name##_quads)
 #define QUAD(name, index) name##_quads[(index) / 4u]
+/* Views through which a group's threads see one another's writes, and of what nothing writes. */
+#define COHERENT_VIEW(index, type, name) DECLARE_OUTPUT(index, coherent type, name##_coherent)
+#define CONSTANT_VIEW(index, type, name) DECLARE_INPUT(index, restrict type, name##_constant)
+#define AS_COHERENT(name) name##_coherent
+#define AS_CONSTANT(name) name##_constant
 
 uint mul_hi(uint a, uint b) {
     uint high;

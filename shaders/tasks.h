@@ -49,7 +49,7 @@
 #define TABLE_BINDING 7
 
 /* For the kernel's constant, where the tasks of a dispatch have several endings. */
-#define MIXED_ENDINGS 0xFFFFFFFFu
+#define MIXED_ENDINGS 0x7FFFFFFFu
 
 STRUCT(task_record) {
     uint kind;

@@ -45,8 +45,8 @@ typedef struct berth_context_options {
      * `BERTH_CACHE_DIR`, or else "berth" in the user's cache folder. "off", here or there, keeps
      * nothing. */
     const char *cache_folder;
-    /** A job on a GPU that is long enough to repay it begins with a search for faster kernels, of
-     * at most this length. 0 allows none. See berth/tuning.h. */
+    /** A step that a GPU will run often enough to repay it first gets a search for faster kernels,
+     * of about this length at most. 0 allows none. See berth/tuning.h. */
     double tuning_seconds;
 } berth_context_options;
 

@@ -16,7 +16,8 @@ typedef struct berth_program_options {
     size_t size;         /**< Set by berth_program_defaults(). */
     const char *device;  /**< Where ops run unless their layer is pinned. NULL is "auto". */
     bool allow_fallback; /**< Whether an op that a named device declines may run on another. */
-    /** How often it will run, which "auto" weighs against start-up. 0 stands for 1000. */
+    /** How often it will run, which is weighed against start-up and against a search for kernels.
+     * With 0, "auto" assumes 1000, and there is no search. */
     int64_t expected_runs;
 } berth_program_options;
 

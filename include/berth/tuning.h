@@ -10,23 +10,23 @@ BERTH_BEGIN_DECLARATIONS
 
 /** What is known of the kernels for one op, and for the others of the step that are like it. */
 typedef struct berth_tuned_op {
-    const char *name; /**< Of the first of them, such as "dense/matmul+relu". */
-    const char *device;
-    int64_t uses; /**< How many they are. */
-    const char *default_kernel;
-    double default_seconds; /**< Of one run by itself. NaN if the search did not reach it. */
-    const char *kernel;     /**< The one that programs now use. */
-    double seconds;
-    int64_t alternatives; /**< The kernels that the device has besides its default, */
-    int64_t tried;        /**< those of them that there was time for, */
-    int64_t rejected;     /**< and those whose result differed from the default's. */
+    const char *name;           /**< Of the first of them, such as "dense/matmul+relu". */
+    const char *device;         /**< Where they run. */
+    int64_t uses;               /**< How many they are. */
+    const char *default_kernel; /**< The one that they get untuned. */
+    double default_seconds;     /**< Of one run by itself. NaN if the search did not reach it. */
+    const char *kernel;         /**< The one that programs now use. */
+    double seconds;             /**< Of one run of that, or NaN likewise. */
+    int64_t alternatives;       /**< The kernels that the device has besides its default, */
+    int64_t tried;              /**< those of them that this search had time to try, */
+    int64_t rejected;           /**< and those whose result differed from the default's. */
 } berth_tuned_op;
 
 /** The outcome of berth_model_tune(). */
 typedef struct berth_tuning {
-    const char *device; /**< Where the step runs, apart from any pinned layers. */
-    int64_t batch_size;
-    double seconds;                   /**< How long the search took. */
+    const char *device;               /**< Where the step runs, apart from any pinned layers. */
+    int64_t batch_size;               /**< As it was given. */
+    double search_seconds;            /**< How long the search took. */
     size_t op_count;                  /**< 0 if no op has a choice of kernels, as on the CPU. */
     const berth_tuned_op *const *ops; /**< The heaviest first. */
 } berth_tuning;

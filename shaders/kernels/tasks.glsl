@@ -8,21 +8,31 @@
 #include "tasks.h"
 
 CONSTANT(1, KINDS);
-CONSTANT(2, ENDING); /* That of each task that has one, or MIXED_ENDINGS. */
-CONSTANT(3, SLOTS);  /* The bindings that a table's operands are in, or 0 for no table. */
+CONSTANT(2, ENDING);  /* That of each task that has one, or MIXED_ENDINGS. */
+CONSTANT(3, SLOTS);   /* The bindings that a table's operands are in, or 0 for no table. */
+CONSTANT(4, STRANDS); /* 1 if any task of a table follows another. */
 
 #define BUFFERS(INPUT, OUTPUT) \
-    OUTPUT(0, COHERENT uint, words_0) \
-    OUTPUT(1, COHERENT uint, words_1) \
-    OUTPUT(2, COHERENT uint, words_2) \
-    OUTPUT(3, COHERENT uint, words_3) \
-    OUTPUT(4, COHERENT uint, words_4) \
-    OUTPUT(5, COHERENT uint, words_5) \
-    OUTPUT(6, COHERENT uint, words_6) \
-    OUTPUT(7, COHERENT uint, words_7)
+    OUTPUT(0, uint, words_0) \
+    OUTPUT(1, uint, words_1) \
+    OUTPUT(2, uint, words_2) \
+    OUTPUT(3, uint, words_3) \
+    OUTPUT(4, uint, words_4) \
+    OUTPUT(5, uint, words_5) \
+    OUTPUT(6, uint, words_6) \
+    OUTPUT(7, uint, words_7)
 #define SHARED(ARRAY) ARRAY(float, exchange, 2u * GROUP_SIZE)
 
 RESOURCES(task_record, BUFFERS, SHARED)
+COHERENT_VIEW(0, uint, words_0)
+COHERENT_VIEW(1, uint, words_1)
+COHERENT_VIEW(2, uint, words_2)
+COHERENT_VIEW(3, uint, words_3)
+COHERENT_VIEW(4, uint, words_4)
+COHERENT_VIEW(5, uint, words_5)
+COHERENT_VIEW(6, uint, words_6)
+COHERENT_VIEW(7, uint, words_7)
+CONSTANT_VIEW(7, uint, words_7)
 
 /* It keeps a NaN, which max would drop. */
 FUNCTION float larger(float a, float b) {
@@ -59,7 +69,7 @@ FUNCTION void run_elements(task_record t, box b WITH_BUFFERS) {
 #include "tasks/reduce.glsl"
 
 MAIN(task_record, BUFFERS, SHARED) {
-    uint place = TABLED ? words_7[GROUP] : 0u;
+    uint place = TABLED ? TABLE[GROUP] : 0u;
     task_record t = p;
     do {
         if (TABLED) {
@@ -71,8 +81,8 @@ MAIN(task_record, BUFFERS, SHARED) {
         if ((KINDS & (COLUMN_TASKS | ROW_TASKS)) != 0u) {
             run_reductions(t, b AND_BUFFERS AND_SHARED);
         }
-        if (TABLED) {
+        if (STRANDS != 0u) {
             BUFFER_BARRIER();
         }
-    } while (TABLED && t.continues != 0u);
+    } while (STRANDS != 0u && t.continues != 0u);
 }

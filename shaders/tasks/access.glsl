@@ -8,6 +8,7 @@
 #define SETTING(number) FLOAT_FROM_BITS(t.settings[number])
 
 #define TABLED (SLOTS != 0u)
+#define TABLE AS_CONSTANT(words_7)
 
 /* A task that is alone has each operand in the binding of that number. */
 #define BINDING_OF(operand) (TABLED ? t.operands[operand] >> OPERAND_OFFSET_BITS : TO_UINT(operand))
@@ -34,8 +35,10 @@
     } else { \
         ACCESS(words_0); \
     }
-#define READ_FROM(words) word = words[index]
-#define WRITE_TO(words) words[index] = word
+
+/* Only a strand reads what other threads wrote, and coherent memory may bypass the first cache. */
+#define READ_FROM(words) word = STRANDS != 0u ? AS_COHERENT(words)[index] : words[index]
+#define WRITE_TO(words) STRANDS != 0u ? (AS_COHERENT(words)[index] = word) : (words[index] = word)
 
 FUNCTION uint load_word(uint slot, uint index WITH_BUFFERS) {
     uint word;
@@ -76,28 +79,28 @@ FUNCTION divisor make_divisor(uint value, uint multiplier, uint shift) {
 
 FUNCTION task_record read_task(uint place WITH_BUFFERS) {
     task_record t;
-    t.kind = words_7[place++];
-    t.options = words_7[place++];
-    t.ending = words_7[place++];
-    t.ending_factors.alpha = FLOAT_FROM_BITS(words_7[place++]);
-    t.ending_factors.beta = FLOAT_FROM_BITS(words_7[place++]);
-    t.rows = words_7[place++];
-    t.columns = words_7[place++];
-    t.band_rows = words_7[place++];
-    t.strip_columns = words_7[place++];
-    t.strips.value = words_7[place++];
-    t.strips.multiplier = words_7[place++];
-    t.strips.shift = words_7[place++];
-    t.across_shift = words_7[place++];
-    t.first_group = words_7[place++];
-    t.continues = words_7[place++];
+    t.kind = TABLE[place++];
+    t.options = TABLE[place++];
+    t.ending = TABLE[place++];
+    t.ending_factors.alpha = FLOAT_FROM_BITS(TABLE[place++]);
+    t.ending_factors.beta = FLOAT_FROM_BITS(TABLE[place++]);
+    t.rows = TABLE[place++];
+    t.columns = TABLE[place++];
+    t.band_rows = TABLE[place++];
+    t.strip_columns = TABLE[place++];
+    t.strips.value = TABLE[place++];
+    t.strips.multiplier = TABLE[place++];
+    t.strips.shift = TABLE[place++];
+    t.across_shift = TABLE[place++];
+    t.first_group = TABLE[place++];
+    t.continues = TABLE[place++];
     UNROLL
     for (int i = 0; i < TASK_OPERANDS; i++) {
-        t.operands[i] = words_7[place++];
+        t.operands[i] = TABLE[place++];
     }
     UNROLL
     for (int i = 0; i < TASK_SETTINGS; i++) {
-        t.settings[i] = words_7[place++];
+        t.settings[i] = TABLE[place++];
     }
     return t;
 }

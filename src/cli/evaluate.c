@@ -27,7 +27,8 @@ static outcome evaluate(session *shared, data_source *data) {
 outcome run_evaluate(int argc, char **argv) {
     session shared = SESSION_DEFAULTS;
     data_source data = DATA_DEFAULTS;
-    const flag flags[] = {DATA_FLAGS(&data), SCORE_FLAGS(&shared), SESSION_FLAGS(&shared)};
+    const flag flags[] = {DATA_FLAGS(&data), SCORE_FLAGS(&shared), TUNE_LIMIT_FLAG(&shared),
+                          SESSION_FLAGS(&shared)};
     const command_line line = {"berth evaluate MODEL (--data FOLDER | --x FILE --y FILE) [OPTIONS]",
                                "Shows a model's loss and metrics. A folder's test part is used if "
                                "it has one.\n" MODEL_HELP,

@@ -130,6 +130,7 @@ outcome run_predict(int argc, char **argv) {
         INPUT_FLAGS(&self.data),
         {"--out", "FILE", "a .npy or .csv file; for each output, in order or as NAME=FILE",
          .words = &self.paths},
+        TUNE_LIMIT_FLAG(&self.session),
         SESSION_FLAGS(&self.session),
     };
     const command_line line = {"berth predict MODEL --x FILE --out FILE [OPTIONS]",

@@ -43,9 +43,14 @@ outcome open_session(session *self) {
         STEP(parse_sample_shape(self->input_shape_texts.items[i], &self->input_shapes[i]));
     }
     self->input_shape_count = self->input_shape_texts.count;
-    return open_context((context_request){self->threads, berth_context_defaults().tuning_seconds,
-                                          self->deterministic, self->quiet},
-                        &self->context);
+    if (self->tuning_seconds < 0) {
+        return BAD_INPUT("--tune-limit needs 0 seconds or more, not %g", self->tuning_seconds);
+    }
+    double tuning_seconds = isnan(self->tuning_seconds) ? berth_context_defaults().tuning_seconds
+                                                        : self->tuning_seconds;
+    return open_context(
+        (context_request){self->threads, tuning_seconds, self->deterministic, self->quiet},
+        &self->context);
 }
 
 static outcome place_model(session *self) {

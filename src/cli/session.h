@@ -27,6 +27,7 @@ typedef struct {
     bool from_logits;
     char *metrics;
     word_list input_shape_texts;
+    double tuning_seconds; /* NaN keeps the default. */
     bool allow_fallback;
     bool deterministic;
     bool json;
@@ -42,7 +43,7 @@ typedef struct {
 } session;
 
 #define SESSION_DEFAULTS \
-    { .learning_rate = NAN }
+    { .learning_rate = NAN, .tuning_seconds = NAN }
 
 #define MODEL_HELP \
     "MODEL is a .keras or .h5 file, Keras's to_json() output, or a built-in model: mlp-small,\n" \
@@ -62,6 +63,10 @@ typedef struct {
      .words = &(self)->input_shape_texts}, \
     {"--deterministic", NULL, "make no choice by timing", .on = &(self)->deterministic}, \
     THREADS_FLAG(&(self)->threads), JSON_FLAG(&(self)->json), QUIET_FLAG(&(self)->quiet)
+
+#define TUNE_LIMIT_FLAG(self) \
+    {"--tune-limit", "N", "the most seconds to search a GPU before a long job (default: 20)", \
+     .number = &(self)->tuning_seconds}
 
 #define SCORE_FLAGS(self) \
     {"--loss", "NAME", "such as mse, in place of the model's own; or a list, one an output", \

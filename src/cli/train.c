@@ -185,6 +185,7 @@ outcome run_train(int argc, char **argv) {
         {"--report", "FILE.html", "write a page of curves, times and placement",
          .text = &self.report},
         TRAINING_FLAGS(&self.session),
+        TUNE_LIMIT_FLAG(&self.session),
         SESSION_FLAGS(&self.session),
     };
     const command_line line = {

@@ -23,8 +23,8 @@ static outcome print_json(const berth_tuning *result) {
                                      (json_int_t)op->tried, "rejected", (json_int_t)op->rejected));
     }
     return print_document(json_pack("{ss sI sf so}", "device", result->device, "batch_size",
-                                    (json_int_t)result->batch_size, "seconds", result->seconds,
-                                    "ops", ops));
+                                    (json_int_t)result->batch_size, "search_seconds",
+                                    result->search_seconds, "ops", ops));
 }
 
 static void add_kernel(table *rows, const char *kernel, double seconds) {
@@ -59,9 +59,9 @@ static outcome print_text(const berth_tuning *result) {
     printf("\nOn %s at batch %" PRId64
            ", those that were timed take %.3f ms a step, against %.3f ms "
            "by default.\nThe search took %.1f s",
-           result->device, result->batch_size, after * 1e3, before * 1e3, result->seconds);
+           result->device, result->batch_size, after * 1e3, before * 1e3, result->search_seconds);
     if (untried > 0) {
-        printf(" and left %" PRId64 " kernels untried; --seconds gives it longer", untried);
+        printf(" and left %" PRId64 " kernels untried; run it again with more --seconds", untried);
     }
     puts(".");
     return EXIT_DONE;

@@ -59,7 +59,7 @@ berth_status bt_plan_make(plan *self, const plan_request *request) {
     TRY(bt_plan_place(self, request));
     TRY(schedule(self, request));
     bool searched = false;
-    TRY(request->dry ? BERTH_OK : bt_tune_for_job(self, request->steps, &searched));
+    TRY(request->dry ? BERTH_OK : bt_tune_for_job(self, request->runs, &searched));
     TRY(searched ? bt_plan_schedule(self) : BERTH_OK);
     return bt_plan_memory(self);
 }

@@ -83,7 +83,8 @@ typedef struct {
     berth_tensor *const *outputs;
     size_t output_count;
     const char *device_name;
-    int64_t steps; /* How often it will run, or 0 if that is not known. */
+    int64_t steps; /* Of the job that it is part of, or 0 if that is not known. */
+    int64_t runs;  /* Those that this very plan is sure to make, which may repay a search. */
     bool allow_fallback;
     bool stepwise; /* Whether each action is a stage of its own, so that it can be looked at. */
     bool unfused;

@@ -243,6 +243,7 @@ berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outpu
                             output_count,
                             .device_name = settings.device,
                             .steps = settings.expected_runs,
+                            .runs = settings.expected_runs,
                             .allow_fallback = settings.allow_fallback};
     return bt_program_create(&request, program);
 }

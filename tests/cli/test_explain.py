@@ -28,6 +28,14 @@ class Explain(ProgramTest):
         self.assertIn("cpu was not timed", text)
         self.assert_refused("max_seconds (-1)", "explain", "tabular", "--seconds", -1)
 
+    def test_a_routes_memory_counts_its_kernels_scratch(self):
+        for backend in BACKENDS[1:]:
+            model = ["vgg13", "--device", backend, "--deterministic"]
+            planned = self.run_json("summary", *model)["planned_memory_bytes"]
+            alone = {"BERTH_VISIBLE_DEVICES": backend}
+            (route,) = self.run_json("explain", *model, "--seconds", 0, environment=alone)["routes"]
+            self.assertAlmostEqual(route["memory_bytes"] / planned, 1, delta=0.02, msg=backend)
+
     def explain_on_cpu(self, *flags):
         alone = {"BERTH_VISIBLE_DEVICES": "cpu"}
         return self.run_json("explain", "tabular", "--seconds", 0, *flags, environment=alone)

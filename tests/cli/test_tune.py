@@ -36,6 +36,9 @@ class Tune(ProgramTest):
     def test_mistakes_are_refused(self):
         self.assert_refused("more than 0 seconds", "tune", "tabular", "--seconds", 0)
         self.assert_refused("deterministic", "tune", "tabular", "--deterministic")
+        self.assert_refused(
+            "0 seconds or more", "train", "mlp-small", *self.images(2), "--tune-limit", -1
+        )
         self.assert_refused("--tune needs", "--tune", 0, program="berth-bench")
         self.assert_refused(
             "do not go together", "--tune", 1, "--processes", 2, program="berth-bench"

@@ -109,17 +109,23 @@ static const struct {
 };
 
 static int show_usage(void) {
-    fprintf(stderr, "usage: conformance gradients, or conformance DEVICE [MODE] [--small]\n");
+    fprintf(stderr,
+            "usage: conformance gradients, or conformance DEVICE [MODE] [--small] [--only NAME]\n");
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         fprintf(stderr, "  %-12s%s\n", modes[i].flag, modes[i].purpose);
     }
     fprintf(stderr, "  %-12s%s\n", "--small", "only the cases that suit a simulator");
+    fprintf(stderr, "  %-12s%s\n", "--only", "only the cases of that name, where * is any text");
     return 2;
 }
 
 int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], "gradients") == 0) {
         return run_group((case_group){"finite differences"}) != 0;
+    }
+    if (argc > 3 && strcmp(argv[argc - 2], "--only") == 0) {
+        cmocka_set_test_filter(argv[argc - 1]);
+        argc -= 2;
     }
     bool small_only = argc > 2 && strcmp(argv[argc - 1], "--small") == 0;
     int words = argc - small_only;

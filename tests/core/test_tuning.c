@@ -1,6 +1,7 @@
 /* When a search for kernels is made, what it trusts, and what it keeps. Its times are made up. */
 #include "core/program.h"
 #include "support/folder.h"
+#include "support/samples.h"
 #include "support/tunable.h"
 
 static const int64_t long_job = INT64_C(1) << 40;
@@ -150,6 +151,7 @@ static void a_search_on_request_reports_each_problem_once(void **state) {
         EXPECT_NEAR(op->seconds, 1e-3, 1e-9);
         assert_true(op->uses == 2 && op->alternatives == 3 && op->tried == 3 && op->rejected == 1);
     }
+    EXPECT_TEXT(gpu.log, "later runs will not have");
     berth_ledger *record = NULL;
     EXPECT_OK(gpu.context, berth_ledger_create(gpu.context, &record));
     assert_true(record->dispatches == 0 && record->transfer_bytes == 0);
@@ -179,6 +181,70 @@ static void a_model_that_has_run_takes_up_what_a_search_finds(void **state) {
     berth_context_destroy(gpu.context);
 }
 
+static void a_short_search_reports_only_its_own_times_and_forgets_nothing(void **state) {
+    (void)state;
+    tunable gpu = usual_device();
+    berth_context_options eager = cached_in("off");
+    eager.tuning_seconds = 1e-5;
+    tunable_start(&gpu, eager);
+    berth_model *model = twin_layers(gpu.context);
+    berth_model_add(model, berth_dense(2, BERTH_TANH));
+    const berth_tuning *found = NULL;
+    EXPECT_OK(gpu.context, berth_model_tune(model, 3, 60, &found));
+    EXPECT_OK(gpu.context, berth_model_tune(model, 3, 1e-3, &found));
+    assert_true(found->ops[0]->tried == 1 && found->ops[1]->tried == 0);
+    assert_true(isnan(found->ops[1]->seconds) && isnan(found->ops[1]->default_seconds));
+    assert_string_equal(found->ops[0]->kernel, "kernel 2");
+    assert_string_equal(found->ops[1]->kernel, "kernel 2");
+    gpu.log[0] = '\0';
+    enum { ROWS = 30000 };
+    samples data = make_table(gpu.context, ROWS, 5, 2);
+    float *out = test_memory(ROWS, 2 * sizeof(float));
+    EXPECT_OK(gpu.context, berth_model_predict(model, &data.x, 3, out, sizeof(float) * 2 * ROWS));
+    assert_null(strstr(gpu.log, "searching"));
+    free(out);
+    free_samples(&data);
+    berth_model_destroy(model);
+    berth_context_destroy(gpu.context);
+}
+
+static int count_searches(const tunable *gpu) {
+    int count = 0;
+    for (const char *next = gpu->log; (next = strstr(next, "searching")) != NULL; next++) {
+        count++;
+    }
+    return count;
+}
+
+/* The limit is so low that any few hundred runs would repay a search. */
+static void only_a_step_that_will_itself_run_often_gets_a_search(void **state) {
+    (void)state;
+    enum { BATCH = 4, ROWS = 2000 * BATCH + 3 };
+    tunable gpu = usual_device();
+    berth_context_options options = cached_in("off");
+    options.tuning_seconds = 1e-5;
+    tunable_start(&gpu, options);
+    berth_model *model = twin_layers(gpu.context);
+    samples data = make_table(gpu.context, ROWS, 5, 5);
+    float *out = test_memory(ROWS, 5 * sizeof(float));
+    EXPECT_OK(gpu.context,
+              berth_model_predict(model, &data.x, BATCH, out, sizeof(float) * 5 * ROWS));
+    assert_int_equal(count_searches(&gpu), 1);
+    berth_array few = {data.x.data, BERTH_FLOAT32, BERTH_SHAPE(2, 5)};
+    EXPECT_OK(gpu.context, berth_model_predict(model, &few, BATCH, out, sizeof(float) * 5 * 2));
+    assert_int_equal(count_searches(&gpu), 1);
+
+    berth_model_compile(model, berth_sgd(0.1), berth_mean_squared_error(), NULL);
+    berth_fit_options fit = berth_fit_defaults();
+    fit.batch_size = BATCH;
+    EXPECT_OK(gpu.context, berth_model_fit(model, data.dataset, &fit));
+    assert_int_equal(count_searches(&gpu), 2);
+    free(out);
+    free_samples(&data);
+    berth_model_destroy(model);
+    berth_context_destroy(gpu.context);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_job_gets_the_fastest_kernel_and_a_short_one_no_search),
@@ -189,6 +255,8 @@ int main(void) {
         CACHE_TEST(a_search_stops_on_time_and_the_next_goes_on_from_there),
         CACHE_TEST(a_deterministic_context_neither_searches_nor_recalls),
         cmocka_unit_test(a_search_on_request_reports_each_problem_once),
+        cmocka_unit_test(a_short_search_reports_only_its_own_times_and_forgets_nothing),
+        cmocka_unit_test(only_a_step_that_will_itself_run_often_gets_a_search),
         cmocka_unit_test(a_model_that_has_run_takes_up_what_a_search_finds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

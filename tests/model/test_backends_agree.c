@@ -151,6 +151,8 @@ static void a_gpu_step_needs_nothing_from_the_host(void **state) {
     for (const char *const *name = test_backends; *name != NULL; name++) {
         EXPECT_OK(context, berth_ledger_reset(context));
         berth_model *model = make_model(context, find_workload("mlp-small"), *name);
+        /* A second fit has its own variables apart from the weights, and compiles for that. */
+        fit_steps(context, model, data.dataset, 1);
         fit_steps(context, model, data.dataset, 1);
 
         /* Setting a fit up allocates. If its steps do not, a longer one allocates no more. */

@@ -28,7 +28,8 @@ HEADINGS = ("family", "VGPRs", "SGPRs", "spills", "scratch", "shared", "waves", 
 
 @functools.cache
 def constant_names(kernel: str) -> dict[int, str]:
-    source = (ROOT / "shaders" / "kernels" / f"{kernel}.glsl").read_text()
+    body = kernel.removesuffix("_subgroups")
+    source = (ROOT / "shaders" / "kernels" / f"{body}.glsl").read_text()
     found = re.findall(r"^CONSTANT\((\d+), (\w+)\)", source, re.MULTILINE)
     return {0: "threads"} | {int(index): name.lower() for index, name in found}
 

@@ -1,4 +1,6 @@
 /* Asks a survey's devices how they would run each op, and which ops they would fuse. */
+#include <math.h>
+
 #include "core/fusion.h"
 #include "core/placement/survey.h"
 #include "core/tuning/choices.h"
@@ -22,7 +24,9 @@ static berth_status ask_about(placement_problem *self, size_t where, const place
     TRY(status);
     const char *kernel = bt_region_copy(&self->memory, choice.name);
     leader->answers[where] = (answer){choice_launches(&choice), kernel, NULL,
-                                      bt_task_work(self, leader, choice.saving, FED_VALUE)};
+                                      bt_task_work(self, leader, choice.saving, FED_VALUE),
+                                      .scratch_bytes = (double)choice.scratch_bytes};
+    self->most_scratch = fmax(self->most_scratch, (double)choice.scratch_bytes);
     for (int i = 1; op->kind == OP_FUSED && i < op->attributes.fused.count; i++) {
         task *follower = self->task_of_node[next->parts[i]->index];
         op_work work = bt_task_work(self, follower, 0, op->attributes.fused.parts[i].fed_input);

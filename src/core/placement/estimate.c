@@ -139,7 +139,9 @@ double bt_peak_memory(const placement_problem *self, const uint8_t *assignment, 
     double peak = 0;
     for (size_t t = 0; t < self->task_count; t++) {
         now += self->live[t];
-        peak = fmax(peak, now);
+        const task *next = &self->tasks[t];
+        double scratch = assignment[next->group] == where ? next->answers[where].scratch_bytes : 0;
+        peak = fmax(peak, now + scratch);
     }
     return lasting + peak;
 }
@@ -148,7 +150,7 @@ double bt_overflow(const placement_problem *self, const uint8_t *assignment) {
     double overflow = 0;
     for (size_t p = 0; p < self->place_count; p++) {
         double capacity = self->places[p].capacity;
-        if (self->traffic > capacity) {
+        if (self->traffic + self->most_scratch > capacity) {
             overflow += fmax(bt_peak_memory(self, assignment, p) - capacity, 0);
         }
     }

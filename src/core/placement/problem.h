@@ -30,6 +30,7 @@ typedef struct {
     const char *refusal; /* NULL unless it declines. */
     op_work work;
     const struct task *leader; /* The op that it would be fused after, or NULL. */
+    double scratch_bytes;
 } answer;
 
 typedef struct task {
@@ -72,8 +73,9 @@ typedef struct {
     size_t group_count;
     flow *flows;
     size_t flow_count;
-    double *live;   /* Room for bt_peak_memory(). */
-    double traffic; /* The bytes of all the flows, which bounds the memory of any one place. */
+    double *live;        /* Room for bt_peak_memory(). */
+    double traffic;      /* The bytes of all the flows. */
+    double most_scratch; /* With that, it bounds the memory of any one place. */
 } placement_problem;
 
 /* Fills in the rest of a problem whose layout, steps and places are set. */

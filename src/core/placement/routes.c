@@ -100,8 +100,9 @@ static void check_memory(survey *self, route *next) {
     placement_problem *problem = &self->problem;
     for (size_t p = 0; p < problem->place_count && next->obstacle == NULL; p++) {
         const place *there = &problem->places[p];
-        double needed =
-            problem->traffic > there->capacity ? bt_peak_memory(problem, next->assignment, p) : 0;
+        double needed = problem->traffic + problem->most_scratch > there->capacity
+                            ? bt_peak_memory(problem, next->assignment, p)
+                            : 0;
         if (needed > there->capacity) {
             next->obstacle =
                 bt_region_format(&problem->memory, "the step needs %s on %s, which can give %s",

@@ -52,6 +52,10 @@ tuned_choice bt_choice_recall(device *place, uint64_t problem) {
     return choice;
 }
 
+bool bt_choices_are_cached(const device *place) {
+    return bt_shelf_is_writable(shelf_of(place));
+}
+
 void bt_choice_remember(device *place, const tuned_choice *choice) {
     keep(place, choice);
     bt_shelf_store(shelf_of(place), key_of(place, choice->problem), choice, sizeof *choice);

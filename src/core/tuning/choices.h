@@ -18,6 +18,9 @@ typedef struct tuned_choice {
 /* From the context, or else from the cache. With neither, it is the default and untried. */
 tuned_choice bt_choice_recall(device *place, uint64_t problem);
 
+/* Whether choices outlast the context. */
+bool bt_choices_are_cached(const device *place);
+
 void bt_choice_remember(device *place, const tuned_choice *choice);
 
 /* Asks an open device how it will run an op. It fails as the backend's choose_kernel() does. */

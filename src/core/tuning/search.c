@@ -20,6 +20,7 @@ typedef struct {
     double predicted; /* For all of them. */
     tuned_choice found;
     bool is_open;
+    bool was_timed; /* By this search, and not only by an earlier one. */
 } subject;
 
 typedef struct {
@@ -114,6 +115,13 @@ static double seconds_left(const search *self) {
     return self->start + budget(self) - bt_context_now(self->context);
 }
 
+/* A search that began afresh may stop short of where an earlier one got. */
+static void remember(device *place, tuned_choice found) {
+    int32_t earlier = bt_choice_recall(place, found.problem).tried;
+    found.tried = earlier > found.tried ? earlier : found.tried;
+    bt_choice_remember(place, &found);
+}
+
 /* What one op leaves of its share goes to those after it, and to the others in the next round. */
 static berth_status take_round(search *self) {
     for (size_t i = 0; i < self->subjects.count && seconds_left(self) > 0; i++) {
@@ -129,7 +137,8 @@ static berth_status take_round(search *self) {
         bool advanced = next->found.tried > tried;
         next->is_open = advanced && next->found.tried < next->first->kernel.alternatives;
         if (advanced) {
-            bt_choice_remember(place, &next->found);
+            next->was_timed = true;
+            remember(place, next->found);
         }
     }
     return BERTH_OK;
@@ -175,6 +184,9 @@ berth_status bt_tune_for_job(const plan *layout, int64_t steps, bool *searched) 
     *searched = status == BERTH_OK && open_weight(&self, 0) > 0 && self.most_seconds > 0 &&
                 budget(&self) >= fmin(least_seconds, self.most_seconds);
     if (*searched) {
+        bt_context_log(context, BERTH_LOG_INFO,
+                       "searching for the fastest kernels for %s, for about %.1f s",
+                       layout->graph->name, budget(&self));
         status = run_search(&self, layout);
         log_outcome(&self, layout);
     }
@@ -188,17 +200,18 @@ static berth_status describe(const subject *next, region *memory, berth_tuned_op
     kernel_choice usual;
     TRY(place->backend->choose_kernel(place->handle, &next->first->node->op, 0, &usual,
                                       &place->context->error));
-    bool timed = found->seconds > 0;
-    *row = (berth_tuned_op){.name = bt_region_copy(memory, next->first->node->name),
-                            .device = place->info.id,
-                            .uses = next->uses,
-                            .default_kernel = bt_region_copy(memory, usual.name),
-                            .default_seconds = timed ? found->default_seconds : NAN,
-                            .kernel = bt_region_copy(memory, timed ? found->name : usual.name),
-                            .seconds = timed ? found->seconds : NAN,
-                            .alternatives = usual.alternatives,
-                            .tried = found->tried,
-                            .rejected = found->rejected};
+    bool timed = next->was_timed;
+    *row = (berth_tuned_op){
+        .name = bt_region_copy(memory, next->first->node->name),
+        .device = place->info.id,
+        .uses = next->uses,
+        .default_kernel = bt_region_copy(memory, usual.name),
+        .default_seconds = timed ? found->default_seconds : NAN,
+        .kernel = bt_region_copy(memory, found->candidate > 0 ? found->name : usual.name),
+        .seconds = timed ? found->seconds : NAN,
+        .alternatives = usual.alternatives,
+        .tried = found->tried,
+        .rejected = found->rejected};
     return BERTH_OK;
 }
 
@@ -217,13 +230,18 @@ static berth_status tune_afresh(search *self, const plan *layout, region *memory
         next->found.tried = 0;
         next->found.rejected = 0;
     }
+    if (count > 0 && !bt_choices_are_cached(layout->home.device)) {
+        bt_context_log(self->context, BERTH_LOG_WARNING,
+                       "the cache is off or cannot be written, so later runs will not have what "
+                       "this search finds");
+    }
     TRY(run_search(self, layout));
     for (size_t i = 0; i < count; i++) {
         list[i] = &rows[i];
         TRY(describe(&self->subjects.items[i], memory, &rows[i]));
     }
     result->device = layout->home.device->info.id;
-    result->seconds = bt_context_now(self->context) - self->start;
+    result->search_seconds = bt_context_now(self->context) - self->start;
     result->op_count = count;
     result->ops = list;
     return bt_region_status(memory, &self->context->error);

@@ -157,7 +157,8 @@ berth_status berth_model_predict_many(berth_model *model, const berth_array *inp
                           min_of(batch_size, rows - first),
                           .samples = &x,
                           .leader = ran == NULL ? NULL : &ran->program->plan,
-                          .steps = model->predicted_batches};
+                          .steps = model->predicted_batches,
+                          .runs = (rows - first) / batch_size};
         TRY(run_batch(model, spec, first, &ran));
         for (size_t o = 0; o < output_count; o++) {
             const berth_tensor *output = ran->outputs[o];

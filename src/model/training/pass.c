@@ -45,6 +45,7 @@ berth_status bt_pass_create(berth_model *model, const pass_spec *spec, pass *sel
                         .batch_size = self->batch_size,
                         .leader = spec->leader,
                         .steps = job_steps(spec, self->steps),
+                        .runs = job_steps(spec, self->rows / self->batch_size),
                         .samples = &spec->data->samples,
                         .tables = spec->data->tables,
                         .cursor = self->cursor,
@@ -54,6 +55,7 @@ berth_status bt_pass_create(berth_model *model, const pass_spec *spec, pass *sel
     TRY(bt_step_create(model, wanted, &self->full));
     wanted.name = training ? "train, last batch" : "evaluate, last batch";
     wanted.batch_size = self->rows % self->batch_size;
+    wanted.runs = 0;
     wanted.leader = &self->full.program->plan;
     if (wanted.batch_size > 0 && (spec->max_steps == 0 || spec->max_steps >= self->steps)) {
         TRY(bt_step_create(model, wanted, &self->last));

@@ -106,6 +106,7 @@ berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_
                               spec.mode == STEP_PREDICT ? model->outputs.count : 0,
                               model->device,
                               .steps = spec.steps,
+                              .runs = spec.runs,
                               .allow_fallback = model->allows_fallback,
                               .stepwise = spec.stepwise,
                               .dry = spec.dry,

@@ -13,8 +13,9 @@ typedef struct {
     step_mode mode;
     const char *name;
     int64_t batch_size;
-    const plan *leader; /* These four are as in a plan_request. */
+    const plan *leader; /* These five are as in a plan_request. */
     int64_t steps;
+    int64_t runs;
     bool stepwise;
     bool dry;
 

@@ -3,9 +3,13 @@
 #include "model/model.h"
 #include "model/training/samples.h"
 
+/* It is placed as for a long job, where start-up does not count. */
+enum { LONG_JOB_STEPS = 1000000 };
+
 static berth_status tune(berth_model *model, double seconds, step *planned, plan *layout,
                          berth_tuning *result) {
-    step_spec spec = {bt_model_usual_mode(model), "a step", result->batch_size, .dry = true};
+    step_spec spec = {bt_model_usual_mode(model), "a step", result->batch_size,
+                      .steps = LONG_JOB_STEPS, .dry = true};
     plan_request request;
     TRY(bt_step_build(model, spec, planned, &request));
     TRY(bt_plan_make(layout, &request));

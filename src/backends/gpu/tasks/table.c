@@ -9,9 +9,11 @@ enum { START_ELEMENTS = 1024 };
 static gpu_variant choose_variant(const task_bundle *self, const gpu_limits *limits) {
     uint kinds = 0;
     uint ending = 0;
+    bool has_strands = false;
     for (size_t i = 0; i < self->members.count; i++) {
         const task_record *record = &self->members.items[i].record;
         kinds |= record->kind;
+        has_strands |= self->members.items[i].strand != i;
         if (record->ending != 0 && record->ending != ending) {
             ending = ending == 0 ? record->ending : MIXED_ENDINGS;
         }
@@ -22,7 +24,7 @@ static gpu_variant choose_variant(const task_bundle *self, const gpu_limits *lim
     uint threads = limits->is_serial && !reduces ? 1 : (uint)bt_task_threads(limits);
     uint slots = self->members.count > 1 ? (uint)self->slots.count : 0;
     return (gpu_variant){limits->subgroups && reduces ? KERNEL_TASKS_SUBGROUPS : KERNEL_TASKS,
-                         {threads, kinds, ending, slots}};
+                         {threads, kinds, ending, slots, has_strands}};
 }
 
 static void bind_alone(const bundle_member *only, gpu_dispatch *dispatch) {
