@@ -1,4 +1,8 @@
 /* Makes a kernel body an OpenCL 1.2 kernel. docs/architecture.md describes these macros. */
+
+/* A driver that ignores -w, as Oclgrind does, would print a count of warnings. */
+#pragma clang diagnostic ignored "-Weverything"
+
 #define STRUCT(name) \
     typedef struct name name; \
     struct name
