@@ -40,7 +40,8 @@ find_path(BERTH_OPENCL_INCLUDE_DIR CL/cl.h)
 # These are found by their files: Debian's CMake package for oneDNN also demands OpenCL's library,
 # and libzip's demands its tools. Debian keeps HDF5 in a folder of its own.
 foreach(library_and_header
-        dnnl:oneapi/dnnl/dnnl.h jansson:jansson.h zip:zip.h hdf5:hdf5.h cmocka:cmocka.h)
+        dnnl:oneapi/dnnl/dnnl.h jansson:jansson.h zip:zip.h hdf5:hdf5.h csv:csv.h png:png.h
+        jpeg:jpeglib.h cmocka:cmocka.h)
   string(REPLACE ":" ";" pair ${library_and_header})
   list(GET pair 0 library)
   list(GET pair 1 header)
@@ -74,10 +75,11 @@ berth_feature(ONEDNN "oneDNN kernels"
 berth_feature(VULKAN "Vulkan backend" "BERTH_VULKAN_INCLUDE_DIR AND BERTH_GLSLANG"
               "libvulkan-dev and glslang-tools")
 berth_feature(OPENCL "OpenCL backend" "BERTH_OPENCL_INCLUDE_DIR" "ocl-icd-opencl-dev")
-set(berth_io_libraries ZLIB::ZLIB berth_external::zip berth_external::hdf5 berth_external::jansson)
+set(berth_io_libraries ZLIB::ZLIB berth_external::zip berth_external::hdf5 berth_external::jansson
+                       berth_external::csv berth_external::png berth_external::jpeg)
 list(JOIN berth_io_libraries " AND TARGET " berth_io_found)
 berth_feature(IO "libberth-io" "TARGET ${berth_io_found}"
-              "zlib1g-dev, libzip-dev, libhdf5-dev and libjansson-dev")
+              "zlib1g-dev, libzip-dev, libhdf5-dev, libjansson-dev, libcsv-dev, libpng-dev and libjpeg-dev")
 berth_feature(PROGRAMS "berth and berth-bench" "TARGET berth_external::jansson" "libjansson-dev"
               ${berth_extras})
 berth_feature(TESTS "tests and examples"

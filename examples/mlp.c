@@ -29,7 +29,7 @@ int main(int argc, char **argv) {
     berth_dataset *test = NULL;
     const berth_scores *scores = NULL;
     bool done =
-        berth_data_files_load(context, argv[1], &files) == BERTH_OK &&
+        berth_data_files_load(context, argv[1], NULL, &files) == BERTH_OK &&
         berth_dataset_create(context, NULL, files->x, files->y, &train) == BERTH_OK &&
         berth_dataset_create(context, "test_", files->test_x, files->test_y, &test) == BERTH_OK &&
         berth_model_fit(model, train, &options) == BERTH_OK &&

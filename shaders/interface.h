@@ -138,6 +138,8 @@ STRUCT(draw_parameters) {
     uint seed_high;
     float offset;
     float scale;
+    uint first_block;
+    uint per_sample;
 };
 
 #endif

@@ -19,6 +19,15 @@ FUNCTION random_block philox(uint c0, uint c1, uint c2, uint c3, uint key_low, u
     return result;
 }
 
+/* How many blocks of bits the samples before a part of a batch take, and how many words more. */
+FUNCTION uint blocks_before(uint samples, uint per_sample) {
+    return (mul_hi(samples, per_sample) << 30) | ((samples * per_sample) >> 2);
+}
+
+FUNCTION uint words_before(uint samples, uint per_sample) {
+    return (samples * per_sample) % 4u;
+}
+
 FUNCTION uint scramble(uint bits) {
     bits = (bits ^ (bits >> 16)) * 0x85EBCA6Bu;
     bits = (bits ^ (bits >> 13)) * 0xC2B2AE35u;

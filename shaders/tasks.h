@@ -123,6 +123,9 @@ STRUCT(task_record) {
 #define DROPOUT_COUNT 2
 #define DROPOUT_THRESHOLD 3
 #define DROPOUT_SCALE 4
+#define DROPOUT_FIRST_BLOCK 5
+#define DROPOUT_PER_SAMPLE 6
+#define DROPOUT_SAMPLES_BEFORE 3
 
 #define BATCH_SET_ROWS 2
 #define BATCH_HALF_BITS 3 /* 0 for no shuffling. */

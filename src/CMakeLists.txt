@@ -67,7 +67,7 @@ berth_library(berth berth)
 target_link_libraries(berth PRIVATE berth_objects)
 
 if(BERTH_WITH_IO)
-  file(GLOB io_sources CONFIGURE_DEPENDS io/*.c io/html/*.c io/keras/*.c)
+  file(GLOB io_sources CONFIGURE_DEPENDS io/*.c io/*/*.c)
   add_library(berth-io SHARED ${io_sources})
   berth_library(berth-io io)
   target_include_directories(berth-io PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

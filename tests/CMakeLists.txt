@@ -15,7 +15,7 @@ endif()
 
 add_library(berth_test_support STATIC
   support/support.c support/samples.c support/machine.c support/folder.c
-  support/paper_gpu.c support/tunable.c
+  support/faulty.c support/learner.c support/paper_gpu.c support/tunable.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
 add_library(berth_test_allocations OBJECT support/allocations.c)
@@ -33,10 +33,11 @@ berth_configure(berth_simulator)
 target_include_directories(berth_simulator PUBLIC
   ${CMAKE_CURRENT_SOURCE_DIR} $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
 
-file(GLOB placement_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/placement/*.c)
-add_executable(bench-placement ${placement_sources}
+set(bench_support
   ${PROJECT_SOURCE_DIR}/bench/random_data.c ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
+file(GLOB placement_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/placement/*.c)
+add_executable(bench-placement ${placement_sources} ${bench_support})
 berth_configure(bench-placement)
 target_link_libraries(bench-placement PRIVATE berth_objects berth_simulator)
 
@@ -88,6 +89,12 @@ foreach(subject gradients ${backends})
   berth_test(conformance/${subject} conformance ${subject})
 endforeach()
 
+foreach(subject ${backends})
+  if(NOT subject STREQUAL cpu)
+    berth_test(conformance/${subject}_slices conformance ${subject} --slices)
+  endif()
+endforeach()
+
 berth_test(conformance/cpu_methods conformance cpu --methods)
 
 # The two halves of scripts/shader-stats.
@@ -111,7 +118,7 @@ endforeach()
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 if(BERTH_WITH_IO)
-  add_library(berth_test_files OBJECT io/files.c)
+  add_library(berth_test_files OBJECT io/files.c io/pictures.c)
   berth_configure(berth_test_files)
   target_link_libraries(berth_test_files PUBLIC berth_test_support ${berth_io_libraries})
   target_compile_definitions(berth_test_files PRIVATE
@@ -129,10 +136,32 @@ foreach(source ${test_sources})
   endif()
   berth_test(${name} ${target})
 endforeach()
+# glibc counts the free blocks in a thread's cache as in use.
+set_property(TEST model/cycles APPEND PROPERTY ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 target_sources(test_cli_verdict PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/verdict.c)
 
 if(BERTH_WITH_IO)
   add_subdirectory(keras)
+
+  file(GLOB data_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/data/*.c)
+  add_executable(bench-data ${data_sources} ${bench_support} $<TARGET_OBJECTS:berth-io>)
+  berth_configure(bench-data)
+  target_link_libraries(bench-data PRIVATE berth_objects berth_simulator ${berth_io_libraries})
+
+  # They are always compiled, and scripts/fuzz links them.
+  foreach(name array folder model table)
+    if(BERTH_SANITIZE MATCHES fuzzer)
+      add_executable(fuzz_${name} $<TARGET_OBJECTS:berth-io>)
+      set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+      target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    else()
+      add_library(fuzz_${name} OBJECT)
+    endif()
+    target_sources(fuzz_${name} PRIVATE fuzz/fuzz_${name}.c fuzz/harness.c)
+    berth_configure(fuzz_${name})
+    target_include_directories(fuzz_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(fuzz_${name} PRIVATE berth_objects ${berth_io_libraries})
+  endforeach()
 endif()
 
 add_executable(test_headers test_headers.cpp)
@@ -158,7 +187,7 @@ set_tests_properties(examples/graph PROPERTIES PASS_REGULAR_EXPRESSION "slope 3.
 list(JOIN backends "," backend_list)
 set(cli_tests bench bench_ops commands peers)
 if(BERTH_WITH_IO)
-  list(APPEND cli_tests bench_files explain files reports train tune verify)
+  list(APPEND cli_tests bench_files checkpoints data explain files reports train tune verify)
   berth_test(examples/mlp example_mlp ${BERTH_FASHION_MNIST})
   set_tests_properties(examples/mlp PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy 0.8[6-9]")
 endif()

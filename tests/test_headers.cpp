@@ -12,12 +12,15 @@ static_assert(BERTH_SHAPE(28, 28, 1).rank == 3 && BERTH_SCALAR.rank == 0);
 // Each is listed with its last field, and the build counts the structs in the headers.
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof(type::field) == sizeof(type))
 constexpr bool unpadded[] = {
+    ENDS_WITH(berth_bookmark, totals),
     ENDS_WITH(berth_callback, release),
-    ENDS_WITH(berth_checkpoint_options, monitor),
-    ENDS_WITH(berth_context_options, tuning_seconds),
+    ENDS_WITH(berth_checkpoint_options, every_seconds),
+    ENDS_WITH(berth_context_options, memory_limit),
+    ENDS_WITH(berth_data_names, classes),
+    ENDS_WITH(berth_data_options, user),
     ENDS_WITH(berth_early_stopping_options, start_from_epoch),
     ENDS_WITH(berth_explain_options, data),
-    ENDS_WITH(berth_fit_options, cancellation),
+    ENDS_WITH(berth_fit_options, micro_batch_size),
     ENDS_WITH(berth_load_options, input_names),
     ENDS_WITH(berth_plateau_options, min_lr),
     ENDS_WITH(berth_position, epochs),

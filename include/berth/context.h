@@ -48,11 +48,15 @@ typedef struct berth_context_options {
     /** A step that a GPU will run often enough to repay it first gets a search for faster kernels,
      * of about this length at most. 0 allows none. See berth/tuning.h. */
     double tuning_seconds;
+    /** The most bytes of tensors to hold at once, over all devices; or 0 for no more of a limit
+     * than their free memory. Steps are planned within 90% of it. Borrowed arrays do not count. */
+    uint64_t memory_limit;
 } berth_context_options;
 
 /** The default context options. */
 static inline berth_context_options berth_context_defaults(void) {
-    berth_context_options options = {sizeof(berth_context_options), 0, NULL, NULL, false, NULL, 20};
+    berth_context_options options = {
+        sizeof(berth_context_options), 0, NULL, NULL, false, NULL, 20, 0};
     return options;
 }
 
@@ -73,6 +77,12 @@ BERTH_API berth_status berth_context_fail(berth_context *context, berth_status s
 
 /** Sends one line to the context's log callback as a warning. */
 BERTH_API void berth_context_warn(const berth_context *context, const char *message);
+
+/** Fails with BERTH_ERROR_MEMORY unless the host can give that much more memory, within any limit
+ * of a control group. Linux grants an allocation that it cannot back, and kills the process later.
+ * The message begins with `purpose`. */
+BERTH_API berth_status berth_context_check_memory(berth_context *context, const char *purpose,
+                                                  uint64_t bytes);
 
 /** What a device is. */
 typedef enum berth_device_kind {

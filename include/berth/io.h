@@ -1,52 +1,16 @@
 /** @file
- * Files: arrays, Keras models, and the callbacks that write them. Link libberth-io as well as
- * libberth.
+ * Files: Keras models, the callbacks that write them, and by way of berth/data.h, data. Link
+ * libberth-io as well as libberth.
  */
 #ifndef BERTH_IO_H
 #define BERTH_IO_H
 
 #include "berth/callbacks.h"
+#include "berth/data.h"
 #include "berth/explain.h"
 #include "berth/ledger.h"
 
 BERTH_BEGIN_DECLARATIONS
-
-/** Reads an NPY or IDX file, gzipped or not; its contents tell which, not its name.
- *
- * Unsigned bytes and booleans become uint8, other integers int32, and floats float32. A value
- * that does not fit is an error. `context` only receives the error message. Release the result
- * with berth_array_destroy(). */
-BERTH_API berth_status berth_array_load(berth_context *context, const char *path,
-                                        berth_array **array);
-
-/** Releases an array that berth_array_load() made, with its elements. */
-BERTH_API void berth_array_destroy(berth_array *array);
-
-/** Writes an array as an NPY file. Like every save, it writes a temporary file and renames it, so
- * a failure leaves any old file whole. */
-BERTH_API berth_status berth_array_save(berth_context *context, const char *path,
-                                        const berth_array *array);
-
-/** Writes an array as CSV, with a line for each index of its first axis. The header calls the
- * columns `name` if there is one, and otherwise `name` + "_0", `name` + "_1" and so on. */
-BERTH_API berth_status berth_array_save_csv(berth_context *context, const char *path,
-                                            const berth_array *array, const char *name);
-
-/** The arrays of a data set on disk. */
-typedef struct berth_data_files {
-    berth_array *x;
-    berth_array *y;
-    berth_array *test_x; /**< NULL if there is no test part. */
-    berth_array *test_y;
-} berth_data_files;
-
-/** Reads a folder laid out as MNIST is: `train-images-idx3-ubyte`, `train-labels-idx1-ubyte` and,
- * if they are there, the two `t10k-` files, each with or without `.gz`. */
-BERTH_API berth_status berth_data_files_load(berth_context *context, const char *path,
-                                             berth_data_files **files);
-
-/** Releases the result of berth_data_files_load(), with its arrays. */
-BERTH_API void berth_data_files_destroy(berth_data_files *files);
 
 /** Settings for loading a model. */
 typedef struct berth_load_options {
@@ -95,12 +59,16 @@ typedef struct berth_checkpoint_options {
     bool save_best_only; /**< Whether to save only when `monitor` improves; by default false. */
     berth_direction direction; /**< By default BERTH_DIRECTION_AUTO. */
     const char *monitor;       /**< By default "val_loss". */
+    /** It also saves within an epoch, after about this much training; 0, the default, is never.
+     * A fit can resume from there. It goes with neither `save_best_only` nor fields
+     * in the path. */
+    double every_seconds;
 } berth_checkpoint_options;
 
 /** The default checkpoint options. */
 static inline berth_checkpoint_options berth_checkpoint_defaults(void) {
     berth_checkpoint_options options = {sizeof(berth_checkpoint_options), false,
-                                        BERTH_DIRECTION_AUTO, "val_loss"};
+                                        BERTH_DIRECTION_AUTO, "val_loss", 0};
     return options;
 }
 

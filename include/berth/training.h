@@ -16,7 +16,8 @@
 BERTH_BEGIN_DECLARATIONS
 
 /** Samples and their targets. It is uploaded once to each device that uses it, in its own
- * element type. The CPU reads it where it is. */
+ * element type, or streamed there a few batches at a time if it does not fit; the results are the
+ * same. The CPU reads it where it is. */
 typedef struct berth_dataset berth_dataset;
 
 /** Makes a data set from two arrays whose first axis counts the samples. Their elements are
@@ -49,6 +50,30 @@ static inline berth_samples berth_samples_defaults(void) {
 BERTH_API berth_status berth_dataset_create_from(berth_context *context, const char *name,
                                                  const berth_samples *samples,
                                                  berth_dataset **dataset);
+
+/** One batch that a callback is to supply. */
+typedef struct berth_batch_request {
+    int64_t count;          /**< Its samples. */
+    const int32_t *samples; /**< Their numbers, from 0. Berth does any shuffling. */
+    /** Room for `count` samples of each of the layout's arrays, in its type and shape. */
+    void *const *inputs;
+    void *const *targets;
+    void *const *weights;
+    int64_t epoch; /**< In training, the epochs that the model began before this one; or else 0. */
+    bool training;
+} berth_batch_request;
+
+/** Fills in a batch, on the thread that called Berth, while the device works on earlier ones. It
+ * may be asked for a batch again, and a run repeats only if it then gives the same. It must not use
+ * the model. Any status but BERTH_OK ends the work, so give the cause to berth_context_fail(). */
+typedef berth_status (*berth_batch_callback)(void *user, const berth_batch_request *request);
+
+/** Makes a data set whose samples a callback supplies. The arrays of `layout` give only types and
+ * shapes, with the number of samples first; their `data` is ignored. */
+BERTH_API berth_status berth_dataset_create_with_callback(berth_context *context, const char *name,
+                                                          const berth_samples *layout,
+                                                          berth_batch_callback read, void *user,
+                                                          berth_dataset **dataset);
 
 /** Releases the data set's copies on devices. */
 BERTH_API void berth_dataset_destroy(berth_dataset *dataset);
@@ -89,6 +114,9 @@ typedef struct berth_fit_options {
      * op that first does so named in the history's `stop_reason`. Validation is searched too, and a
      * NaN there ends the fit with its epoch. It slows training. */
     bool find_nan;
+    /** Whether to go on from the model's bookmark, if it has one, even within an epoch. `epochs`
+     * and `max_steps` then count what was done before it. */
+    bool resume;
     berth_dataset *validation; /**< Evaluated after each epoch, or NULL. */
     double validation_split;   /**< Or the share of the samples, from the end, to use for that. */
     /** A weight for the samples of each class, in training only; or NULL. It needs a model with
@@ -96,12 +124,16 @@ typedef struct berth_fit_options {
     const double *class_weights;
     size_t class_count;
     const berth_cancellation *cancellation; /**< May be NULL. */
+    /** The most samples to take at once. A larger batch runs in parts, whose gradients are summed
+     * for one update; BatchNormalization then sees each part alone. 0 takes as many as fit in
+     * memory. */
+    int64_t micro_batch_size;
 } berth_fit_options;
 
 /** The default fit options. */
 static inline berth_fit_options berth_fit_defaults(void) {
     berth_fit_options options = {
-        sizeof(berth_fit_options), 1, 32, 0, true, false, NULL, 0, NULL, 0, NULL};
+        sizeof(berth_fit_options), 1, 32, 0, true, false, false, NULL, 0, NULL, 0, NULL, 0};
     return options;
 }
 
@@ -121,10 +153,22 @@ typedef struct berth_history {
     double host_waits_per_step;
     double transfer_bytes_per_step;
     const char *stop_reason; /**< Why a callback or `find_nan` ended it, or else NULL. */
+    int64_t
+        first_epoch; /**< The number of `epochs[0]`, which is 1 unless the fit resumed another. */
+    int64_t
+        micro_batch_size; /**< The most samples in a part of a full batch; `batch_size` if whole. */
+    bool streamed;        /**< Whether the data came to the device a few batches at a time. */
+    size_t recovery_count;
+    const char *const *recoveries; /**< For each device that was lost, how the fit went on. */
 } berth_history;
 
 /** Trains a compiled model. Shuffling, scaling and metrics run on the device, and many steps are
- * queued at once. `options` may be NULL. A further call goes on with a new epoch. */
+ * queued at once. `options` may be NULL. A further call goes on with a new epoch, unless it
+ * resumes.
+ *
+ * On a GPU that "auto" chose, it keeps a recent copy of the weights on the host. If the GPU is lost
+ * it runs the steps since then again on the next best device, warns, and goes on. Callbacks see
+ * each step once, and weights that they wrote since the copy are not written again. */
 BERTH_API berth_status berth_model_fit(berth_model *model, berth_dataset *data,
                                        const berth_fit_options *options);
 
@@ -186,6 +230,60 @@ BERTH_API berth_status berth_model_position(berth_model *model, berth_position *
 
 /** Makes the model go on from `position`. */
 BERTH_API berth_status berth_model_set_position(berth_model *model, const berth_position *position);
+
+/** How far a model's latest fit has come, and what its bits depend on. A saved model keeps it. */
+typedef struct berth_bookmark {
+    size_t size;         /**< Set by berth_bookmark_defaults(). */
+    int64_t epochs;      /**< Those that have ended. */
+    int64_t epoch_steps; /**< Those done of the next. */
+    int64_t samples;     /**< A fit that resumes must agree in these three. */
+    int64_t batch_size;
+    bool shuffle;
+    /** It takes these two again unless it is given others, and warns if any of the four differs. */
+    int64_t micro_batch_size;
+    const char *device; /**< NULL if "auto" split the model. */
+    int64_t threads;    /**< On the CPU, or 0. */
+    uint64_t kernels;   /**< A digest of the hardware and the kernel of each op. */
+    size_t total_count;
+    const float *totals; /**< The sums behind the scores of the unfinished epoch. */
+} berth_bookmark;
+
+/** A bookmark to fill in. */
+static inline berth_bookmark berth_bookmark_defaults(void) {
+    berth_bookmark bookmark = {sizeof(berth_bookmark), 0, 0, 0, 0, false, 0, NULL, 0, 0, 0, NULL};
+    return bookmark;
+}
+
+/** The bookmark, which the model owns until it next trains. It is NULL before any fit, after one
+ * that failed in the middle of its steps, and after training on a single batch. */
+BERTH_API const berth_bookmark *berth_model_bookmark(const berth_model *model);
+
+/** Gives the model a copy of `bookmark`, or none if that is NULL. */
+BERTH_API berth_status berth_model_set_bookmark(berth_model *model, const berth_bookmark *bookmark);
+
+/** What a model's data is called. A saved model keeps the names. Each is UTF-8. */
+typedef struct berth_data_names {
+    size_t size; /**< Set by berth_data_names_defaults(). */
+    size_t input_count;
+    const char *const *inputs; /**< The columns of a table that make up a sample, in order. */
+    size_t target_count;
+    const char *const *targets; /**< Those that make up its target. */
+    size_t class_count;
+    const char *const *classes; /**< By class number. */
+} berth_data_names;
+
+/** No names. */
+static inline berth_data_names berth_data_names_defaults(void) {
+    berth_data_names names = {sizeof(berth_data_names), 0, NULL, 0, NULL, 0, NULL};
+    return names;
+}
+
+/** The names, which the model owns until they are set again; or NULL if it has none. */
+BERTH_API const berth_data_names *berth_model_data_names(const berth_model *model);
+
+/** Gives the model a copy of `names`, or none if that is NULL. */
+BERTH_API berth_status berth_model_set_data_names(berth_model *model,
+                                                  const berth_data_names *names);
 
 BERTH_END_DECLARATIONS
 

@@ -2,8 +2,8 @@
 CONSTANT(1, RANK);
 
 #define BUFFERS(INPUT, OUTPUT) \
-    INPUT(0, float, x) \
-    OUTPUT(1, float, result)
+    INPUT(0, uint, x) \
+    OUTPUT(1, uint, result)
 
 KERNEL(copy_parameters, BUFFERS, NO_SHARED) {
     uint rest = ITEM;

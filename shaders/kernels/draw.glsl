@@ -15,10 +15,12 @@ FUNCTION float cosine_of_turns(float turns) {
 
 #define BUFFERS(INPUT, OUTPUT) \
     INPUT(0, uint, counter) \
-    OUTPUT(1, float, result)
+    INPUT(1, uint, samples_before) \
+    OUTPUT(2, float, result)
 
 KERNEL(draw_parameters, BUFFERS, NO_SHARED) {
-    random_block bits = philox(ITEM, 0u, counter[0], counter[1], p.seed_low, p.seed_high);
+    uint place = p.first_block + blocks_before(samples_before[0], p.per_sample) + ITEM;
+    random_block bits = philox(place, 0u, counter[0], counter[1], p.seed_low, p.seed_high);
     UNROLL
     for (uint word = 0u; word < 4u; word++) {
         float drawn = to_uniform(bits.word[word]);
@@ -28,7 +30,7 @@ KERNEL(draw_parameters, BUFFERS, NO_SHARED) {
             float turns = to_uniform(bits.word[word | 1u]);
             drawn = radius * cosine_of_turns(word % 2u == 0u ? turns : turns - 0.25f);
         }
-        uint i = ITEM * 4u + word;
+        uint i = ITEM * 4u + word - words_before(samples_before[0], p.per_sample);
         if (i < p.count) {
             result[i] = p.offset + p.scale * drawn;
         }

@@ -5,11 +5,14 @@
 
 /* One block of random bits decides 4 elements. */
 FUNCTION void drop_block(task_record t, uint block WITH_BUFFERS) {
-    random_block bits = philox(block, 0u, LOAD_WORD(COUNTER, 0u), LOAD_WORD(COUNTER, 1u),
+    uint samples = LOAD_WORD(DROPOUT_SAMPLES_BEFORE, 0u);
+    uint per_sample = t.settings[DROPOUT_PER_SAMPLE];
+    uint place = t.settings[DROPOUT_FIRST_BLOCK] + blocks_before(samples, per_sample) + block;
+    random_block bits = philox(place, 0u, LOAD_WORD(COUNTER, 0u), LOAD_WORD(COUNTER, 1u),
                                t.settings[SEED_LOW], t.settings[SEED_HIGH]);
     UNROLL
     for (uint word = 0u; word < 4u; word++) {
-        uint i = block * 4u + word;
+        uint i = block * 4u + word - words_before(samples, per_sample);
         if (i < t.settings[DROPOUT_COUNT]) {
             float kept = LOAD(SOURCE, i) * SETTING(DROPOUT_SCALE);
             STORE(RESULT, i, bits.word[word] < t.settings[DROPOUT_THRESHOLD] ? 0.0f : kept);

@@ -12,7 +12,8 @@ berth_configure(berth_cli)
 set_target_properties(berth_cli PROPERTIES OUTPUT_NAME berth)
 target_link_libraries(berth_cli PRIVATE berth_cli_common)
 if(BERTH_WITH_IO)
-  target_sources(berth_cli PRIVATE data.c evaluate.c predict.c progress.c report.c train.c
-                 verdict.c verify.c)
+  target_sources(berth_cli PRIVATE checkpoints.c data.c data_files.c evaluate.c interruption.c
+                 predict.c prediction_table.c progress.c report.c train.c verdict.c verify.c)
+  target_compile_definitions(berth_cli PRIVATE _XOPEN_SOURCE=700) # For SA_RESTART.
   target_link_libraries(berth_cli PRIVATE berth::io)
 endif()

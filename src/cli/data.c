@@ -1,6 +1,7 @@
-/* Loads the files that the flags name, and makes data sets of them. */
+/* Fits the data that the flags name to the model, and makes data sets of it. */
 #include "cli/data.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/names.h"
@@ -11,50 +12,22 @@ static outcome check_flags(const data_source *self, model_use use) {
     if (use == USE_PREDICT) {
         return has_x ? EXIT_DONE : BAD_INPUT("name the samples: --x FILE");
     }
-    if (self->folder != NULL && (has_x || has_y)) {
+    if (self->path != NULL && (has_x || has_y)) {
         return BAD_INPUT("give either --data, or --x and --y, but not both");
     }
     bool optional = use == USE_DESCRIBE && (has_x || !has_y);
-    if (self->folder == NULL && !(has_x && has_y) && !optional) {
-        return BAD_INPUT("name the data: --data FOLDER, or both --x FILE and --y FILE");
+    if (self->path == NULL && !(has_x && has_y) && !optional) {
+        return BAD_INPUT("name the data: --data PATH, or both --x FILE and --y FILE");
     }
     if ((self->val_x.paths.count == 0) != (self->val_y.paths.count == 0)) {
         return BAD_INPUT("--val-x and --val-y go together");
     }
+    if (self->validation_path != NULL && self->val_x.paths.count > 0) {
+        return BAD_INPUT("give either --val-data, or --val-x and --val-y, but not both");
+    }
     if (self->validation_split <= 0 || self->validation_split >= 1) {
         return BAD_INPUT("--validation-split must be between 0 and 1, not %g",
                          self->validation_split);
-    }
-    return EXIT_DONE;
-}
-
-/* The folder's array, which may be NULL, serves unless the flag names files. */
-static outcome load_list(berth_context *context, const char *option, array_list *list,
-                         const berth_array *from_folder) {
-    STEP(split_names(option, &list->paths, &list->names));
-    for (size_t i = 0; i < list->paths.count; i++) {
-        STEP(check(context, berth_array_load(context, list->paths.items[i], &list->loaded[i])));
-        list->arrays[list->count++] = *list->loaded[i];
-    }
-    if (list->count == 0 && from_folder != NULL) {
-        list->arrays[list->count++] = *from_folder;
-    }
-    return EXIT_DONE;
-}
-
-static outcome load_files(data_source *self, berth_context *context) {
-    const berth_data_files *folder = &(const berth_data_files){0};
-    if (self->folder != NULL) {
-        STEP(check(context, berth_data_files_load(context, self->folder, &self->from_folder)));
-        folder = self->from_folder;
-    }
-    STEP(load_list(context, "--x", &self->x, folder->x));
-    STEP(load_list(context, "--y", &self->y, folder->y));
-    STEP(load_list(context, "--val-x", &self->val_x, folder->test_x));
-    STEP(load_list(context, "--val-y", &self->val_y, folder->test_y));
-    if (self->val_x.count > 0 && !isnan(self->validation_split)) {
-        return BAD_INPUT(
-            "--validation-split cannot be used with data that has its own validation set");
     }
     return EXIT_DONE;
 }
@@ -93,7 +66,7 @@ static outcome arrange(const session *shared, const char *option, repetition eac
     size_t order[MAX_WORDS];
     STEP(order_by_name(shared, option, each, &list->names, list->paths.count, order));
     for (size_t i = 0; i < list->paths.count; i++) {
-        list->arrays[i] = *list->loaded[order[i]];
+        list->arrays[i] = *array_of(list->loaded[order[i]]);
     }
     return EXIT_DONE;
 }
@@ -131,19 +104,79 @@ static outcome set_scale(const session *shared, double scale) {
                  berth_model_set_input_scale(shared->model, BERTH_EVERY_INPUT, scale));
 }
 
+/* Classes that Berth numbered itself serve for either form of cross-entropy. */
+static outcome expand_classes(const data_source *self, const session *shared, array_list *list) {
+    const berth_objectives *goals = berth_model_objectives(shared->model, 0);
+    berth_array *labels = list->arrays;
+    if (self->names.class_count == 0 || list->count != 1 || labels->shape.rank != 1 ||
+        labels->dtype == BERTH_FLOAT32 || goals == NULL || goals->loss == NULL ||
+        strcmp(berth_config_class(goals->loss), "CategoricalCrossentropy") != 0) {
+        return EXIT_DONE;
+    }
+    int64_t rows = labels->shape.dims[0];
+    int64_t width = berth_shape_count(berth_model_output_shape(shared->model, 0));
+    STEP(check(shared->context, berth_context_check_memory(shared->context, "the one-hot targets",
+                                                           (uint64_t)rows * (uint64_t)width)));
+    list->one_hot = calloc((size_t)rows, (size_t)width);
+    if (list->one_hot == NULL) {
+        return FAILED("out of memory for the one-hot targets");
+    }
+    for (int64_t row = 0; row < rows; row++) {
+        int32_t number = labels->dtype == BERTH_UINT8 ? ((const uint8_t *)labels->data)[row]
+                                                      : ((const int32_t *)labels->data)[row];
+        if (number < 0 || number >= width) {
+            return BAD_INPUT(
+                "the data has class %d, but the model's output has room for %d classes", number,
+                (int)width);
+        }
+        list->one_hot[row * width + number] = 1;
+    }
+    *labels = (berth_array){list->one_hot, BERTH_UINT8, BERTH_SHAPE(rows, width)};
+    return EXIT_DONE;
+}
+
+/* With too few outputs a loss of numbers would take the classes' numbers as they are. */
+static outcome check_classes(const data_source *self, const session *shared) {
+    size_t count = self->names.class_count;
+    int64_t width = berth_shape_count(berth_model_output_shape(shared->model, 0));
+    if (self->y.count == 1 && berth_model_output_count(shared->model) == 1 && count > 2 &&
+        (int64_t)count > width) {
+        return BAD_INPUT(
+            "the data has %zu classes, such as \"%s\", but the model's output has room for %d",
+            count, self->names.classes[0], width == 1 ? 2 : (int)width);
+    }
+    return EXIT_DONE;
+}
+
+/* The model comes first if it can, since it has the size of images and the names to go by. */
+static outcome open_both(data_source *self, session *shared, model_use use) {
+    STEP(open_model_if_sized(shared, use));
+    STEP(load_data_files(self, shared));
+    if (self->val_x.count > 0 && !isnan(self->validation_split)) {
+        return BAD_INPUT(
+            "--validation-split cannot be used with data that has its own validation set");
+    }
+    if (shared->model != NULL) {
+        return EXIT_DONE;
+    }
+    suggest_shapes(&self->x, shared);
+    return open_model(shared, use);
+}
+
 outcome open_with_data(data_source *self, session *shared, model_use use) {
     STEP(open_session(shared));
     STEP(check_flags(self, use));
     berth_context *context = shared->context;
-    STEP(load_files(self, context));
-    if (shared->input_shape_count == 0) {
-        suggest_shapes(&self->x, shared);
-    }
-    STEP(open_model(shared, use));
+    STEP(open_both(self, shared, use));
     STEP(arrange(shared, "--x", EACH_INPUT, &self->x));
     STEP(arrange(shared, "--y", EACH_TARGET, &self->y));
     STEP(arrange(shared, "--val-x", EACH_INPUT, &self->val_x));
     STEP(arrange(shared, "--val-y", EACH_TARGET, &self->val_y));
+    STEP(check_classes(self, shared));
+    STEP(expand_classes(self, shared, &self->y));
+    STEP(expand_classes(self, shared, &self->val_y));
+    STEP(use == USE_TRAIN ? check(context, berth_model_set_data_names(shared->model, &self->names))
+                          : EXIT_DONE);
     STEP(isnan(self->scale) ? EXIT_DONE : set_scale(shared, self->scale));
     STEP(make_dataset(context, NULL, &self->x, &self->y, &self->training));
     return make_dataset(context, "val_", &self->val_x, &self->val_y, &self->validation);
@@ -152,11 +185,13 @@ outcome open_with_data(data_source *self, session *shared, model_use use) {
 void close_data(data_source *self) {
     berth_dataset_destroy(self->training);
     berth_dataset_destroy(self->validation);
-    berth_data_files_destroy(self->from_folder);
+    berth_data_files_destroy(self->whole[0]);
+    berth_data_files_destroy(self->whole[1]);
     array_list *lists[] = {&self->x, &self->y, &self->val_x, &self->val_y};
     for (size_t l = 0; l < COUNT_OF(lists); l++) {
         for (size_t i = 0; i < lists[l]->paths.count; i++) {
-            berth_array_destroy(lists[l]->loaded[i]);
+            berth_data_files_destroy(lists[l]->loaded[i]);
         }
+        free(lists[l]->one_hot);
     }
 }

@@ -3,27 +3,45 @@
 #define BERTH_CLI_DATA_H
 
 #include "berth/io.h"
+#include "cli/progress.h"
 #include "cli/session.h"
 
 /* The files that one flag names, and their contents. */
 typedef struct {
     word_list paths;
     word_list names; /* Those of NAME=FILE, or none. */
-    berth_array *loaded[MAX_WORDS];
-    berth_array arrays[MAX_WORDS]; /* Views of those or of a folder's, in the model's order. */
+    berth_data_files *loaded[MAX_WORDS];
+    berth_array arrays[MAX_WORDS]; /* Views of those or of a data set's, in the model's order. */
     size_t count;
+    uint8_t *one_hot; /* What the first array is a view of, if it was expanded. */
 } array_list;
 
+/* How to read a CSV file. */
 typedef struct {
-    char *folder;
+    word_list targets;
+    word_list ignored;
+    bool header;
+    bool no_header;
+    char *separator;
+    char *decimal_mark;
+    bool labels;
+    bool new_names;
+} table_flags;
+
+typedef struct {
+    char *path;
+    char *validation_path;
     array_list x;
     array_list y;
     array_list val_x;
     array_list val_y;
+    table_flags table;
     double validation_split; /* NaN if it was not given. */
     double scale;            /* The same. */
 
-    berth_data_files *from_folder;
+    berth_data_files *whole[2]; /* From the two paths. */
+    berth_data_names names;     /* The model's, and then the data's. */
+    progress_display display;
     berth_dataset *training;
     berth_dataset *validation; /* May stay NULL. */
 } data_source;
@@ -33,28 +51,52 @@ typedef struct {
 
 // clang-format off
 #define INPUT_FLAGS(self) \
-    {"--x", "FILE", "samples, as NPY or IDX; for each input, in order or as NAME=FILE", \
+    {"--x", "FILE", "samples: NPY, IDX, CSV or images; for each input, or NAME=FILE", \
      .words = &(self)->x.paths}, \
-    {"--scale", "X", "multiply the inputs, as in --scale 1/255", .number = &(self)->scale}
+    {"--scale", "X", "multiply the inputs, as in --scale 1/255", .number = &(self)->scale}, \
+    {"--ignore", "COLUMNS", "a CSV's columns to leave out: names, or numbers from 1", \
+     .words = &(self)->table.ignored}, \
+    {"--header", NULL, "a CSV's first row names its columns (default: find out)", \
+     .on = &(self)->table.header}, \
+    {"--no-header", NULL, "it is data", .on = &(self)->table.no_header}, \
+    {"--separator", "MARK", "a CSV's comma, semicolon or tab (default: find out)", \
+     .text = &(self)->table.separator}, \
+    {"--decimal", "MARK", "its numbers' point or comma (default: find out)", \
+     .text = &(self)->table.decimal_mark}, \
+    {"--new-names", NULL, "do not go by the column and class names that the model has", \
+     .on = &(self)->table.new_names}
 
 #define DATA_FLAGS(self) \
-    {"--data", "FOLDER", "IDX files named as MNIST's are, with any test part", \
-     .text = &(self)->folder}, \
+    {"--data", "PATH", "CSV, NPZ, or a folder of IDX, CIFAR-10 or images by class", \
+     .text = &(self)->path}, \
+    {"--target", "COLUMNS", "a CSV's columns to predict, such as price, 3 or 121-140", \
+     .words = &(self)->table.targets}, \
+    {"--labels", NULL, "the target names classes, even where it is a number", \
+     .on = &(self)->table.labels}, \
     INPUT_FLAGS(self), \
     {"--y", "FILE", "the targets; for each output, in order or as NAME=FILE", .words = &(self)->y.paths}
 
 #define VALIDATION_FLAGS(self) \
+    {"--val-data", "PATH", "validation samples with their targets", .text = &(self)->validation_path}, \
     {"--val-x", "FILE", "validation samples", .words = &(self)->val_x.paths}, \
     {"--val-y", "FILE", "their targets", .words = &(self)->val_y.paths}, \
     {"--validation-split", "X", "validate on this share of the samples, from the end", \
      .number = &(self)->validation_split}
 // clang-format on
 
-/* Opens the session, loads the data and then opens the model, whose open sizes the data settles.
- * Call close_data() whether or not it succeeds. */
+/* Opens the session and the model, and loads the data, which settles any sizes that the model
+ * leaves open. Call close_data() whether or not it succeeds. */
 outcome open_with_data(data_source *self, session *shared, model_use use);
 void close_data(data_source *self);
 
 berth_samples samples_of(const array_list *x, const array_list *y);
+
+/* data_files.c: loads what the flags name, as the session's model needs it if that is open. */
+outcome load_data_files(data_source *self, const session *shared);
+
+/* The array of a file that was loaded for one part. */
+static inline const berth_array *array_of(const berth_data_files *files) {
+    return files->x != NULL ? files->x : files->y;
+}
 
 #endif

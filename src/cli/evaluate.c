@@ -29,8 +29,8 @@ outcome run_evaluate(int argc, char **argv) {
     data_source data = DATA_DEFAULTS;
     const flag flags[] = {DATA_FLAGS(&data), SCORE_FLAGS(&shared), TUNE_LIMIT_FLAG(&shared),
                           SESSION_FLAGS(&shared)};
-    const command_line line = {"berth evaluate MODEL (--data FOLDER | --x FILE --y FILE) [OPTIONS]",
-                               "Shows a model's loss and metrics. A folder's test part is used if "
+    const command_line line = {"berth evaluate MODEL (--data PATH | --x FILE --y FILE) [OPTIONS]",
+                               "Shows a model's loss and metrics. The data's test part is used if "
                                "it has one.\n" MODEL_HELP,
                                flags, COUNT_OF(flags)};
     STEP(parse_flags(&line, argc, argv, &shared.arguments));

@@ -1,4 +1,5 @@
 /* The berth program: finds the subcommand and runs it. */
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -65,5 +66,7 @@ static outcome run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    signal(SIGXFSZ,
+           SIG_IGN); /* So that a limit on the size of files is an error like a full disk. */
     return exit_status(run(argc, argv));
 }

@@ -8,6 +8,7 @@
 #include "cli/common/json.h"
 #include "cli/data.h"
 #include "cli/names.h"
+#include "cli/prediction_table.h"
 
 typedef struct {
     session session;
@@ -60,6 +61,10 @@ static outcome make_room(prediction *self, size_t output, int64_t rows) {
     berth_shape shape = {sample.rank + 1, {rows}};
     memcpy(shape.dims + 1, sample.dims, (size_t)sample.rank * sizeof *shape.dims);
     int64_t count = berth_shape_count(shape);
+    berth_context *context = self->session.context;
+    STEP(check(context,
+               berth_context_check_memory(context, "the predictions",
+                                          count < 0 ? 0 : (uint64_t)count * sizeof(float))));
     float *values = count < 0 ? NULL : calloc((size_t)count, sizeof(float));
     if (values == NULL) {
         return FAILED("out of memory for %" PRId64 " predictions of %s", rows,
@@ -82,10 +87,9 @@ static outcome write_output(const prediction *self, size_t output) {
         warn(&self->session, "%zu of the values in %s are NaN or infinite", lost, path);
     }
     const berth_array *array = &self->arrays[output];
-    return check(context,
-                 has_extension(path, ".csv")
-                     ? berth_array_save_csv(context, path, array, output_name(self, output))
-                     : berth_array_save(context, path, array));
+    return has_extension(path, ".csv")
+               ? save_prediction_table(&self->session, &self->data, output, array, path)
+               : check(context, berth_array_save(context, path, array));
 }
 
 static outcome report(const prediction *self) {

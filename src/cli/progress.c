@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { BAR_CELLS = 20, LINE_BYTES = 4096, USUAL_COLUMNS = 80 };
@@ -80,6 +81,36 @@ void show_progress(progress_display *self, const berth_progress *progress) {
         fprintf(stderr, "Epoch %" PRId64 "/%" PRId64 " - %" PRId64 "/%" PRId64 " - %s\n",
                 progress->epoch, progress->epochs, progress->step, progress->steps_per_epoch,
                 details);
+    }
+}
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void begin_loading(progress_display *self) {
+    const double unnoticed_seconds = 1;
+    self->next_showing = seconds_now() + unnoticed_seconds;
+}
+
+void show_loading(void *display, const char *path, double share) {
+    const double pipe_seconds = 5;
+    progress_display *self = display;
+    if (self->quiet || seconds_now() < self->next_showing) {
+        return;
+    }
+    if (self->terminal) {
+        fprintf(stderr, "\rReading %.*s: %3.0f%%\033[K",
+                terminal_columns() > 16 ? terminal_columns() - 16 : 0, path, 100 * share);
+        self->line_open = true;
+        if (share == 1) {
+            close_progress(self);
+        }
+    } else {
+        fprintf(stderr, "Reading %s: %.0f%%\n", path, 100 * share);
+        self->next_showing = seconds_now() + pipe_seconds;
     }
 }
 

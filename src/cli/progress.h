@@ -1,4 +1,4 @@
-/* Shows how training is going, on standard error. */
+/* Shows how loading and training are going, on standard error. */
 #ifndef BERTH_CLI_PROGRESS_H
 #define BERTH_CLI_PROGRESS_H
 
@@ -8,12 +8,17 @@ typedef struct {
     bool quiet;
     bool terminal; /* A terminal gets a bar that is redrawn, and a pipe one line an epoch. */
     bool colour;
-    int64_t epoch;  /* The last one shown. */
-    bool line_open; /* Whether a bar is waiting to be redrawn. */
+    int64_t epoch;       /* The last one shown. */
+    bool line_open;      /* Whether a bar is waiting to be redrawn. */
+    double next_showing; /* For a load, by the monotonic clock. */
 } progress_display;
 
 progress_display open_progress(bool quiet);
 void show_progress(progress_display *self, const berth_progress *progress);
+
+/* The second is a berth_load_progress, which shows nothing of a load that is soon over. */
+void begin_loading(progress_display *self);
+void show_loading(void *display, const char *path, double share);
 
 /* Ends a bar that is still open, so that what is printed next starts on its own line. */
 void close_progress(progress_display *self);

@@ -63,16 +63,34 @@ static outcome print_transfers(const berth_ledger *ledger) {
 
 outcome print_report(const berth_history *history, const berth_ledger *ledger,
                      const char *verdict) {
+    if (history->epoch_count == 0) {
+        puts("The fit had already come this far; ask for more --epochs or --steps to go on.");
+        return EXIT_DONE;
+    }
     STEP(print_ops(ledger));
     STEP(print_transfers(ledger));
     printf("\nDevice:    %s (%s)", history->devices[0], history->reason);
     for (size_t i = 1; i < history->device_count; i++) {
-        printf("%s%s", i == 1 ? ", with some ops on " : " and ", history->devices[i]);
+        printf("%s%s",
+               i > 1 ? " and "
+                     : (history->recovery_count > 0 ? ", and also " : ", with some ops on "),
+               history->devices[i]);
+    }
+    for (size_t i = 0; i < history->recovery_count; i++) {
+        printf("\nRecovery:  %s", history->recoveries[i]);
     }
     printf("\nSteps:     %" PRId64 " of %" PRId64
            " samples, %.3f ms each, after %.0f ms of start-up\n",
            history->steps, history->batch_size, history->step_seconds * 1e3,
            history->startup_seconds * 1e3);
+    if (history->micro_batch_size < history->batch_size) {
+        printf("           Each is in micro-batches of up to %" PRId64
+               ", and the ops above are one's\n",
+               history->micro_batch_size);
+    }
+    if (history->streamed) {
+        puts("           The data was streamed from the host, a few batches at a time");
+    }
     printf("Each step: %.4g dispatches, %.2g host waits, %s transferred\n",
            history->dispatches_per_step, history->host_waits_per_step,
            format_bytes(history->transfer_bytes_per_step).text);
@@ -123,19 +141,26 @@ static json_t *transfers_value(const berth_ledger *ledger) {
     return moves;
 }
 
+static json_t *texts_value(const char *const *texts, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        list = append_value(list, text_value(texts[i]));
+    }
+    return list;
+}
+
 outcome print_report_json(const berth_history *history, const berth_ledger *ledger,
                           const char *verdict) {
-    json_t *devices = json_array();
-    for (size_t i = 0; i < history->device_count; i++) {
-        devices = append_value(devices, text_value(history->devices[i]));
-    }
     json_t *per_step =
         json_pack("{sf sf sf}", "dispatches", history->dispatches_per_step, "host_waits",
                   history->host_waits_per_step, "transfer_bytes", history->transfer_bytes_per_step);
     return print_document(json_pack(
-        "{so so so sI sI sf sf sI so so so so}", "devices", devices, "reason",
-        text_value(history->reason), "verdict", text_value(verdict), "batch_size",
-        (json_int_t)history->batch_size, "steps", (json_int_t)history->steps, "startup_ms",
+        "{so so so sI sI sb so sI sI sf sf sI so so so so}", "devices",
+        texts_value(history->devices, history->device_count), "reason", text_value(history->reason),
+        "verdict", text_value(verdict), "batch_size", (json_int_t)history->batch_size,
+        "micro_batch_size", (json_int_t)history->micro_batch_size, "streamed", history->streamed,
+        "recoveries", texts_value(history->recoveries, history->recovery_count), "first_epoch",
+        (json_int_t)history->first_epoch, "steps", (json_int_t)history->steps, "startup_ms",
         history->startup_seconds * 1e3, "step_ms", history->step_seconds * 1e3, "peak_memory_bytes",
         (json_int_t)ledger->peak_memory_bytes, "history", history_value(history), "per_step",
         per_step, "ops", ops_value(ledger), "transfers", transfers_value(ledger)));

@@ -48,9 +48,9 @@ outcome open_session(session *self) {
     }
     double tuning_seconds = isnan(self->tuning_seconds) ? berth_context_defaults().tuning_seconds
                                                         : self->tuning_seconds;
-    return open_context(
-        (context_request){self->threads, tuning_seconds, self->deterministic, self->quiet},
-        &self->context);
+    return open_context((context_request){self->threads, tuning_seconds, self->deterministic,
+                                          self->quiet, self->memory_limit},
+                        &self->context);
 }
 
 static outcome place_model(session *self) {
@@ -68,13 +68,18 @@ static outcome place_model(session *self) {
     return EXIT_DONE;
 }
 
-outcome open_model(session *self, model_use use) {
-    const workload *chosen = self->built_in;
-    if (self->batch_size == 0) {
-        self->batch_size = chosen != NULL ? chosen->batch_size : DEFAULT_BATCH_SIZE;
+static int64_t usual_batch_size(const session *self) {
+    const berth_bookmark *mark = self->resumed != NULL ? berth_model_bookmark(self->model) : NULL;
+    if (mark != NULL) {
+        return mark->batch_size;
     }
-    if (chosen == NULL) {
-        STEP(load_model(self, use));
+    return self->built_in != NULL ? self->built_in->batch_size : DEFAULT_BATCH_SIZE;
+}
+
+static outcome make_model(session *self, model_use use, bool may_wait) {
+    const workload *chosen = self->built_in;
+    if (chosen == NULL || self->resumed != NULL) {
+        STEP(load_model(self, use, may_wait));
     } else {
         self->model = chosen->build(self->context, chosen->input_shape);
         STEP(check(self->context,
@@ -83,8 +88,20 @@ outcome open_model(session *self, model_use use) {
             warn(self, "%s is untrained; name a file that berth train --out wrote", chosen->name);
         }
     }
+    if (self->model == NULL) {
+        return EXIT_DONE;
+    }
+    self->batch_size = self->batch_size > 0 ? self->batch_size : usual_batch_size(self);
     STEP(use == USE_PREDICT ? EXIT_DONE : apply_training_flags(self, use));
     return place_model(self);
+}
+
+outcome open_model(session *self, model_use use) {
+    return make_model(self, use, false);
+}
+
+outcome open_model_if_sized(session *self, model_use use) {
+    return make_model(self, use, self->input_shape_count == 0);
 }
 
 void close_session(session *self) {

@@ -28,11 +28,13 @@ typedef struct {
     char *metrics;
     word_list input_shape_texts;
     double tuning_seconds; /* NaN keeps the default. */
+    uint64_t memory_limit;
     bool allow_fallback;
     bool deterministic;
     bool json;
     bool quiet;
 
+    const char *resumed; /* The checkpoint that takes the model's place, or NULL. */
     berth_context *context;
     berth_model *model;
     const workload *built_in; /* NULL for a file. */
@@ -61,6 +63,8 @@ typedef struct {
      .count = &(self)->batch_size}, \
     {"--input-shape", "AxBxC", "one sample's, if a file leaves sizes open; or NAME=AxBxC", \
      .words = &(self)->input_shape_texts}, \
+    {"--memory-limit", "SIZE", "the most memory for tensors, such as 512M (default: what is free)", \
+     .bytes = &(self)->memory_limit}, \
     {"--deterministic", NULL, "make no choice by timing", .on = &(self)->deterministic}, \
     THREADS_FLAG(&(self)->threads), JSON_FLAG(&(self)->json), QUIET_FLAG(&(self)->quiet)
 
@@ -89,13 +93,22 @@ outcome open_session(session *self);
 /* Builds or loads the model, compiles it and places it. */
 outcome open_model(session *self, model_use use);
 
+/* The same, but it leaves the model NULL if its file leaves sizes open that no flag has settled. */
+outcome open_model_if_sized(session *self, model_use use);
+
 void close_session(session *self);
 
 /* Prints "warning: ..." to standard error, unless the session is quiet. */
 __attribute__((format(printf, 2, 3))) void warn(const session *self, const char *format, ...);
 
-/* load.c: loads the file, with those of its training settings that `use` needs. */
-outcome load_model(session *self, model_use use);
+/* load.c */
+
+/* Loads the file, with those of its training settings that `use` needs. With `may_wait` it is no
+ * failure that the file leaves sizes open. */
+outcome load_model(session *self, model_use use, bool may_wait);
+
+/* As check(), with the flags that do the same in place of the library's options. */
+outcome check_in_flags(berth_context *context, berth_status status);
 
 /* training_flags.c: sets the optimizer, losses and metrics that flags or a built-in model give. */
 outcome apply_training_flags(session *self, model_use use);

@@ -1,9 +1,12 @@
 /* berth train: fits a model to data, and reports where the work ran. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/checkpoints.h"
 #include "cli/commands.h"
 #include "cli/data.h"
+#include "cli/interruption.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/verdict.h"
@@ -13,12 +16,13 @@ typedef struct {
     data_source data;
     int64_t epochs;
     int64_t steps;
+    int64_t micro_batch_size;
     uint64_t seed;
     bool has_seed;
     bool no_shuffle;
     bool find_nan;
     char *out;
-    char *checkpoint;
+    checkpoint_flags checkpoint;
     char *trace;
     char *report;
     progress_display display;
@@ -31,7 +35,6 @@ static const char *nan_hint(const training *self) {
 }
 
 static berth_status show(void *user, berth_model *model, const berth_progress *progress) {
-    (void)model;
     training *self = user;
     const berth_scores *scores = progress->scores;
     show_progress(&self->display, progress);
@@ -40,7 +43,9 @@ static berth_status show(void *user, berth_model *model, const berth_progress *p
         warn(&self->session, "val_loss is NaN or infinite; look for NaN in the validation data%s",
              nan_hint(self));
     }
-    return BERTH_OK;
+    /* A checkpoint's fields need an epoch's scores, so the epoch is cut short and validated. */
+    bool ends = interruption() != EXIT_DONE && has_fields(&self->checkpoint);
+    return ends ? berth_model_stop(model, NULL) : BERTH_OK;
 }
 
 static outcome add_callbacks(training *self) {
@@ -51,10 +56,7 @@ static outcome add_callbacks(training *self) {
     display.on_epoch_end = show;
     berth_model_add_callback(model, &display);
     berth_model_add_terminate_on_nan(model);
-    return self->checkpoint == NULL
-               ? EXIT_DONE
-               : check(self->session.context,
-                       berth_model_add_checkpoint(model, self->checkpoint, NULL));
+    return start_checkpoints(&self->checkpoint, &self->session);
 }
 
 static berth_status fit(training *self) {
@@ -69,11 +71,20 @@ static berth_status fit(training *self) {
     options.find_nan = self->find_nan;
     options.validation = self->data.validation;
     options.validation_split = isnan(self->data.validation_split) ? 0 : self->data.validation_split;
+    options.resume = self->session.resumed != NULL;
+    options.micro_batch_size = self->micro_batch_size;
     if (self->has_seed) {
         berth_model_set_seed(model, self->seed);
     }
     self->display = open_progress(self->session.quiet);
-    berth_status status = berth_model_fit(model, self->data.training, &options);
+    berth_cancellation *cancellation = berth_cancellation_create();
+    options.cancellation = cancellation;
+    catch_interruptions(has_fields(&self->checkpoint) ? NULL : cancellation);
+    berth_status status = cancellation == NULL
+                              ? berth_context_fail(self->session.context, BERTH_ERROR_MEMORY, NULL)
+                              : berth_model_fit(model, self->data.training, &options);
+    release_interruptions();
+    berth_cancellation_destroy(cancellation);
     close_progress(&self->display);
     return status;
 }
@@ -123,7 +134,32 @@ static outcome fail_after_saving(training *self, berth_status status) {
         berth_context_fail(context, status, failure);
         free(failure);
     }
-    return check(context, status);
+    /* Its paths were good when it began, so a file that fails later is not the user's mistake. */
+    const berth_history *history = berth_model_history(self->session.model);
+    return history != NULL && history->steps > 0 ? check_saved(self, status)
+                                                 : check(context, status);
+}
+
+/* Weights that never took a step, or that diverged, do not replace an earlier file. */
+static outcome save_after_interruption(training *self) {
+    berth_model *model = self->session.model;
+    const berth_history *history = berth_model_history(model);
+    const char *path = has_fields(&self->checkpoint) ? NULL : self->checkpoint.path;
+    bool keeps = history != NULL && history->steps > 0 &&
+                 isfinite(history->epochs[history->epoch_count - 1]->values[0]);
+    STEP(check_saved(self, keeps && path != NULL ? berth_model_save(model, path) : BERTH_OK));
+    STEP(keeps ? save_files(self, true, "the fit was interrupted") : EXIT_DONE);
+    path = path != NULL ? path : self->out;
+    if (keeps && path != NULL) {
+        report_error("interrupted, and saved to %s; %s goes on from there", path,
+                     path == self->out ? "training that file with --resume"
+                                       : "the same command with --resume");
+    } else {
+        report_error("interrupted%s", keeps && self->checkpoint.path == NULL
+                                          ? "; without --out or --checkpoint nothing is saved"
+                                          : "");
+    }
+    return interruption();
 }
 
 static outcome check_model_name(const char *option, const char *path) {
@@ -139,7 +175,8 @@ static outcome check_model_name(const char *option, const char *path) {
 static outcome train(training *self) {
     session *shared = &self->session;
     STEP(check_model_name("--out", self->out));
-    STEP(check_model_name("--checkpoint", self->checkpoint));
+    STEP(check_model_name("--checkpoint", self->checkpoint.path));
+    STEP(find_checkpoint(&self->checkpoint, shared));
     STEP(open_with_data(&self->data, shared, USE_TRAIN));
     berth_context *context = shared->context;
     const char *paths[] = {self->out, self->trace, self->report};
@@ -152,6 +189,9 @@ static outcome train(training *self) {
     STEP(warn_of_slow_device(&self->review));
     STEP(add_callbacks(self));
     berth_status status = fit(self);
+    if (status == BERTH_ERROR_CANCELLED || (status == BERTH_OK && interruption() != EXIT_DONE)) {
+        return save_after_interruption(self);
+    }
     if (status != BERTH_OK) {
         return fail_after_saving(self, status);
     }
@@ -168,7 +208,8 @@ static outcome train(training *self) {
 }
 
 outcome run_train(int argc, char **argv) {
-    training self = {.session = SESSION_DEFAULTS, .data = DATA_DEFAULTS};
+    training self = {
+        .session = SESSION_DEFAULTS, .data = DATA_DEFAULTS, .checkpoint.every_seconds = NAN};
     const flag flags[] = {
         DATA_FLAGS(&self.data),
         VALIDATION_FLAGS(&self.data),
@@ -177,10 +218,12 @@ outcome run_train(int argc, char **argv) {
         {"--steps", "N", "end after this many steps in all", .count = &self.steps},
         {"--seed", "N", "for weights, order and dropout (default: a file's own, or 0)",
          .seed = &self.seed, .given = &self.has_seed},
+        {"--micro-batch-size", "N", "samples to take at once, of a batch (default: all that fit)",
+         .count = &self.micro_batch_size},
         {"--no-shuffle", NULL, "take the samples in their stored order", .on = &self.no_shuffle},
         {"--find-nan", NULL, "name the first op that gives NaN or infinity", .on = &self.find_nan},
         {"--out", "FILE.keras", "save the model, with its optimizer's state", .text = &self.out},
-        {"--checkpoint", "FILE.keras", "save it after each epoch", .text = &self.checkpoint},
+        CHECKPOINT_FLAGS(&self.checkpoint),
         {"--trace", "FILE.json", "write a timeline that Perfetto opens", .text = &self.trace},
         {"--report", "FILE.html", "write a page of curves, times and placement",
          .text = &self.report},
@@ -189,7 +232,7 @@ outcome run_train(int argc, char **argv) {
         SESSION_FLAGS(&self.session),
     };
     const command_line line = {
-        "berth train MODEL (--data FOLDER | --x FILE --y FILE) [OPTIONS]",
+        "berth train MODEL (--data PATH | --x FILE --y FILE) [OPTIONS]",
         "Trains a model, then shows where each op ran and what was moved.\n" MODEL_HELP, flags,
         COUNT_OF(flags)};
     STEP(parse_flags(&line, argc, argv, &self.session.arguments));

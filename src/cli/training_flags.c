@@ -1,5 +1,6 @@
 /* Compiles a session's model: a flag comes first, then the built-in model's or the file's own. */
 #include <string.h>
+#include <strings.h>
 
 #include "cli/session.h"
 
@@ -85,10 +86,15 @@ static outcome set_optimizer(const session *self) {
     if (berth_model_optimizer(self->model) == NULL) {
         STEP(check(self->context, berth_model_set_optimizer(self->model, choose_optimizer(self))));
     }
+    berth_optimizer *optimizer = berth_model_optimizer(self->model);
+    const char *own = berth_config_class(berth_optimizer_config(optimizer));
+    if (self->resumed != NULL && self->optimizer != NULL && strcasecmp(self->optimizer, own) != 0) {
+        return BAD_INPUT("%s was trained with %s, so it cannot be resumed with %s", self->resumed,
+                         own, self->optimizer);
+    }
     if (isnan(self->learning_rate)) {
         return EXIT_DONE;
     }
-    berth_optimizer *optimizer = berth_model_optimizer(self->model);
     if (berth_config_find(berth_optimizer_config(optimizer), "learning_rate")->config != NULL) {
         return BAD_INPUT("the file's learning rate follows a schedule; to replace it, give "
                          "--optimizer as well as --learning-rate");

@@ -114,10 +114,18 @@ typedef struct {
     bool shuffle;
 } batch_attributes;
 
+/* Random bits go by an element's place in the whole batch. An op on a part of a batch has a last
+ * input that counts the samples before that part. */
+typedef struct {
+    int64_t per_sample; /* The elements of a sample, if there is such an input; and otherwise 0. */
+    int64_t first;      /* For a slice of an op, its first element: a multiple of 4. */
+} draw_place;
+
 typedef struct {
     uint64_t seed;
     uint32_t threshold; /* An element whose random bits are below this is dropped. */
     float scale;
+    draw_place place;
 } dropout_attributes;
 
 /* offset + scale * a draw from [0, 1), or from the standard normal distribution. */
@@ -127,6 +135,7 @@ typedef struct {
     bool normal;
     float offset;
     float scale;
+    draw_place place;
 } random_attributes;
 
 /* How a weight follows its gradient, and what is kept for each weight, in this order. */

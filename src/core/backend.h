@@ -9,11 +9,16 @@
 #define BERTH_CORE_BACKEND_H
 
 #include "base/cache.h"
+#include "base/host_memory.h"
 #include "core/card.h"
 #include "core/operation.h"
 
 /* Enough to keep a device busy between waits that are tens of steps apart. */
 enum { MAX_TICKETS_IN_FLIGHT = 64 };
+
+/* What a submission is planned to take at most. Windows and amdgpu reset a GPU whose submission
+ * runs for 2 s, and a desktop stutters long before that. */
+#define SUBMISSION_SECONDS 0.1
 
 /* The most runs in one submission. More save nothing, and only lengthen an OpenCL queue. */
 enum { MAX_REPEATS = 64 };
@@ -53,6 +58,7 @@ typedef struct {
     int64_t max_shared_bytes;
     int64_t compute_units;
     int64_t staging_bytes;
+    double planned_flops;
     int tile; /* The one matrix tile to use, counted from 1. */
     gpu_family family;
     cpu_method method;
@@ -62,6 +68,7 @@ typedef struct {
     bool no_subgroups;
     bool as_gpu;           /* Whether a CPU's OpenCL driver gets the kernels that a GPU would. */
     bool separate_buffers; /* A buffer for each tensor, so that checkers see an overrun. */
+    bool unfused;          /* Whether each op of every program runs by itself. */
     void *simulation;      /* For a backend that a test has put in a context's table. */
     double (*clock)(void *simulation); /* In place of the host's clock. */
 } test_switches;
@@ -146,8 +153,8 @@ typedef struct {
     double saving;    /* The share of a product's plain cost that this kernel's method avoids. */
 } kernel_choice;
 
-/* What an op's launches count for in a prediction. Over the ten workloads, between two and six
- * light dispatches share one. */
+/* What an op's launches count for in a prediction. Light dispatches share one launch when they
+ * are neighbours, which is not known until the step is lowered, so the share is an estimate. */
 static inline double choice_launches(const kernel_choice *choice) {
     const double light_share = 0.25;
     return choice->dispatches - (1 - light_share) * choice->light_dispatches;
@@ -172,6 +179,9 @@ typedef struct {
     berth_status (*load)(const backend_settings *settings, device_survey *survey, void **driver,
                          bt_error *error);
     void (*unload)(void *driver);
+
+    /* The bytes that a device, open or not, could give now; or UNKNOWN_BYTES. */
+    int64_t (*free_bytes)(void *driver, int index, const backend_settings *settings);
 
     berth_status (*open)(void *driver, int index, const backend_settings *settings, void **device,
                          device_capabilities *capabilities, bt_error *error);
@@ -199,7 +209,8 @@ typedef struct {
                                    void **segment, int64_t *dispatches, bt_error *error);
     void (*destroy_segment)(void *device, void *segment);
 
-    /* Queues the segment `repeats` times, allocating nothing. A timed one is not repeated.
+    /* Queues the segment `repeats` times, allocating nothing. A timed one is not repeated. A
+     * backend hands a run that is longer than SUBMISSION_SECONDS to its driver in parts.
      * BERTH_ERROR_ARGUMENT means that nothing was queued; any other failure loses the device. */
     berth_status (*submit)(void *device, void *segment, int repeats, bool timed, ticket number,
                            bt_error *error);

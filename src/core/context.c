@@ -38,6 +38,9 @@ static berth_status set_up(berth_context *context, const berth_context_options *
         return FAIL_ARGUMENT(&context->error, "tuning_seconds must be 0 or more, but is %g",
                              context->options.tuning_seconds);
     }
+    if (context->options.memory_limit > INT64_MAX) {
+        context->options.memory_limit = 0;
+    }
     context->settings.threads = (int)context->options.threads;
     context->default_device = read_environment(context, "BERTH_DEVICE");
     context->visible_devices = read_environment(context, "BERTH_VISIBLE_DEVICES");

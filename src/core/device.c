@@ -38,6 +38,14 @@ void bt_device_close(device *self) {
 
 berth_status bt_block_create(device *owner, int64_t bytes, memory_block **block) {
     berth_context *context = owner->context;
+    uint64_t limit = context->options.memory_limit;
+    if (limit > 0 &&
+        (uint64_t)(context->ledger.memory_bytes + round_up(bytes, sizeof(uint32_t))) > limit) {
+        *block = NULL;
+        return FAIL(&context->error, BERTH_ERROR_MEMORY,
+                    "cannot allocate %s on %s: that would pass the memory limit of %s",
+                    bt_bytes_text((uint64_t)bytes).text, owner->info.id, bt_bytes_text(limit).text);
+    }
     *block = calloc(1, sizeof **block);
     if (*block == NULL) {
         return FAIL_MEMORY(&context->error);
@@ -128,6 +136,16 @@ berth_status bt_device_reach(device *self, ticket number) {
 berth_status bt_device_wait(device *self) {
     self->context->ledger.host_waits += self->completed < self->submitted;
     return bt_device_reach(self, self->submitted);
+}
+
+berth_status bt_mark_wait(queue_mark *mark) {
+    device *owner = mark->device;
+    if (owner != NULL) {
+        owner->context->ledger.host_waits += owner->completed < mark->number;
+        TRY(bt_device_reach(owner, mark->number));
+    }
+    *mark = (queue_mark){0};
+    return BERTH_OK;
 }
 
 void bt_device_settle(device *self) {

@@ -38,6 +38,7 @@ struct memory_block {
     int64_t bytes;
     int references;
     memory_block *next_workspace;
+    bool is_counted; /* For the check of room, while it runs. */
 };
 
 berth_status bt_block_create(device *owner, int64_t bytes, memory_block **block);
@@ -84,6 +85,28 @@ berth_status bt_transfer_register(berth_context *context, const char *tensor, tr
 /* Moves the data after all queued work, waits for it and records it. Neighbours in the list that
  * share both ends share one wait. */
 berth_status bt_transfer_run(berth_context *context, const transfer *moves, size_t count);
+
+/* The end of some work in a device's queue. All zeros is work that has ended. */
+typedef struct {
+    device *device;
+    ticket number;
+} queue_mark;
+
+/* Waits for that work alone, and zeroes the mark. The ledger counts a host wait if there was any.
+ */
+berth_status bt_mark_wait(queue_mark *mark);
+
+/* What a series of uploads has taken. It begins as zeros. */
+typedef struct {
+    int64_t count;
+    double timed_bytes;
+    double timed_seconds;
+} upload_meter;
+
+/* Queues an upload, whose source must last until `mark` has been waited for. As with ops, only ever
+ * fewer of a series are waited for and timed. The ledger has the others at their rate. */
+berth_status bt_transfer_queue(berth_context *context, const transfer *move, upload_meter *meter,
+                               queue_mark *mark);
 
 /* A run of ops that is recorded on one device. */
 struct segment {

@@ -61,7 +61,9 @@ struct berth_graph {
     LIST(graph_layer *) layers;
     graph_layer *layer; /* Where new nodes are filed. */
     const char *stem;   /* If set, what new nodes are called instead of their op's name. */
-    bt_error mistake;   /* The first one. */
+    /* If the graph takes a part of a batch, a counter of the samples before it; for random ops. */
+    berth_tensor *samples_before;
+    bt_error mistake; /* The first one. */
     graph_bucket buckets[GRAPH_BUCKETS];
 };
 

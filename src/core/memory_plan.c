@@ -76,6 +76,8 @@ berth_status bt_plan_memory(plan *self) {
     if (waiting == NULL || placed.items == NULL) {
         return FAIL_MEMORY(&self->graph->context->error);
     }
+    self->arenas.count = 0;
+    self->memory_bytes = 0;
     size_t count = 0;
     for (size_t i = 0; i < self->slots.count; i++) {
         slot *next = self->slots.items[i];

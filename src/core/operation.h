@@ -43,8 +43,8 @@
     X(LABEL_IN_TOP, label_in_top)             /* scores, labels -> matches */ \
     X(ADVANCE, advance)                       /* &counter */ \
     X(BATCH_INDICES, batch_indices)           /* counter -> indices */ \
-    X(DROPOUT, dropout)                       /* x, counter -> y */ \
-    X(RANDOM, random)                         /* counter -> y */ \
+    X(DROPOUT, dropout)                       /* x, counter, [samples before] -> y */ \
+    X(RANDOM, random)                         /* counter, [samples before] -> y */ \
     X(BLEND, blend)                           /* &variable, value */ \
     X(SCHEDULE, schedule)                     /* counter, [boundaries, values] -> learning rate */ \
     X(RATES, rates)                           /* learning rate, counter -> rates */ \

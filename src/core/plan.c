@@ -26,21 +26,23 @@ berth_status bt_plan_begin(plan *self, const plan_request *request) {
     TRY(berth_graph_status(request->graph));
     self->graph = request->graph;
     self->graph->references++;
-    self->unfused = request->unfused;
+    self->unfused = request->unfused || self->graph->context->settings.switches.unfused;
+    self->stepwise = request->stepwise;
+    self->runs = request->dry ? 0 : request->runs;
     self->tensor_count = self->graph->tensors.count;
     TRY(mark_outputs(self, request));
     return bt_plan_pin(self);
 }
 
-static berth_status order_and_schedule(plan *self, const plan_request *request) {
-    TRY(bt_order_nodes(&(order_request){self, self->sites, !request->unfused, &self->memory},
+static berth_status order_and_schedule(plan *self) {
+    TRY(bt_order_nodes(&(order_request){self, self->sites, !self->unfused, &self->memory},
                        &self->order));
     return bt_plan_schedule(self);
 }
 
 /* Devices nearly always run what they are given, so they are first asked by scheduling. */
 static berth_status schedule(plan *self, const plan_request *request) {
-    berth_status status = order_and_schedule(self, request);
+    berth_status status = order_and_schedule(self);
     if (status != BERTH_ERROR_UNSUPPORTED) {
         return status;
     }
@@ -51,17 +53,21 @@ static berth_status schedule(plan *self, const plan_request *request) {
         return status;
     }
     TRY(bt_plan_fall_back(self, request));
-    return order_and_schedule(self, request);
+    return order_and_schedule(self);
 }
 
 berth_status bt_plan_make(plan *self, const plan_request *request) {
     TRY(bt_plan_begin(self, request));
     TRY(bt_plan_place(self, request));
     TRY(schedule(self, request));
-    bool searched = false;
-    TRY(request->dry ? BERTH_OK : bt_tune_for_job(self, request->runs, &searched));
-    TRY(searched ? bt_plan_schedule(self) : BERTH_OK);
     return bt_plan_memory(self);
+}
+
+berth_status bt_plan_tune(plan *self) {
+    bool searched = false;
+    TRY(bt_tune_for_job(self, self->runs, &searched));
+    TRY(searched ? bt_plan_schedule(self) : BERTH_OK);
+    return searched ? bt_plan_memory(self) : BERTH_OK;
 }
 
 void bt_plan_free(plan *self) {

@@ -66,9 +66,12 @@ typedef struct {
     bool is_split;         /* Whether a search cut it across devices. */
     bool suits_any_length; /* Whether a job of another length would have the same home. */
     bool may_fall_back;    /* Whether an op that it declines may go elsewhere. */
-    bool unfused;          /* Whether each op runs by itself. */
-    const site **sites;    /* By node. NULL for one that is not needed, or is only a view. */
-    size_t pin_count;      /* The nodes whose layers are pinned. */
+    bool passed_over;      /* Whether "auto" passed over a route on which it fits whole. */
+    int64_t runs;          /* As requested, or 0 if it is dry. */
+    bool stepwise;
+    bool unfused;       /* Whether each op runs by itself. */
+    const site **sites; /* By node. NULL for one that is not needed, or is only a view. */
+    size_t pin_count;   /* The nodes whose layers are pinned. */
     node_order order;
     LIST(action) actions;
     LIST(slot *) slots;
@@ -88,11 +91,13 @@ typedef struct {
     bool allow_fallback;
     bool stepwise; /* Whether each action is a stage of its own, so that it can be looked at. */
     bool unfused;
+    /* Whether the caller can cut a batch that does not fit. "auto" then takes a device that is much
+     * the fastest even if it lacks the room. */
+    bool shrinks;
     bool dry; /* Whether it will never run, so that a choice is not worth a trial. */
 
     /* Either of these overrides the name. A plan follows its leader op by op, so that weights stay
-     * where they are, unless "auto" placed the leader and left no room for this plan's data set.
-     * `home` is one device, from which `placed`, by node, may make exceptions. */
+     * where they are. `home` is one device, from which `placed`, by node, may make exceptions. */
     const plan *leader;
     const site *home;
     device *const *placed;
@@ -106,6 +111,9 @@ static inline double request_steps(const plan_request *request) {
 /* Fills in a zeroed plan, which needs bt_plan_free() whether or not this succeeds. */
 berth_status bt_plan_make(plan *self, const plan_request *request);
 void bt_plan_free(plan *self);
+
+/* Searches for faster kernels if its runs repay that, and then plans its memory again. */
+berth_status bt_plan_tune(plan *self);
 
 /* Only the first passes: it finds the needed nodes, and gives those that are pinned a site. */
 berth_status bt_plan_begin(plan *self, const plan_request *request);

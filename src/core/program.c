@@ -170,7 +170,7 @@ static device *action_device(const action *step) {
     return step->node == NULL ? NULL : step->site->device;
 }
 
-static berth_status record_stages(berth_program *self, bool stepwise) {
+static berth_status record_stages(berth_program *self) {
     const action *steps = self->plan.actions.items;
     size_t count = self->plan.actions.count;
     self->stages = allocate(self, count, sizeof *self->stages);
@@ -181,7 +181,7 @@ static berth_status record_stages(berth_program *self, bool stepwise) {
     TRY(register_ops(self, &row));
     size_t begin = 0;
     for (size_t end = 1; end <= count; end++) {
-        if (!stepwise && end < count &&
+        if (!self->plan.stepwise && end < count &&
             action_device(&steps[end]) == action_device(&steps[begin])) {
             continue;
         }
@@ -195,35 +195,89 @@ static berth_status record_stages(berth_program *self, bool stepwise) {
     return BERTH_OK;
 }
 
-static berth_status build(berth_program *self, const plan_request *request) {
-    TRY(bt_plan_make(&self->plan, request));
+static berth_status build(berth_program *self) {
+    const plan *layout = &self->plan;
     TRY(create_ports(self));
     TRY(allocate_memory(self));
-    TRY(record_stages(self, request->stepwise));
+    TRY(record_stages(self));
     if (!self->context->ledger.is_scratch) {
         bt_context_log(self->context, BERTH_LOG_INFO, "%s runs on %s in %s: %s",
-                       request->graph->name, self->plan.home.device->info.id,
-                       bt_bytes_text((uint64_t)self->plan.memory_bytes).text,
-                       self->plan.home.reason.text);
+                       layout->graph->name, layout->home.device->info.id,
+                       bt_bytes_text((uint64_t)layout->memory_bytes).text,
+                       layout->home.reason.text);
     }
     return BERTH_OK;
 }
 
-berth_status bt_program_create(const plan_request *request, berth_program **program) {
+/* The workspaces are held meanwhile at their largest, so that each program finds them. */
+static berth_status build_in(berth_program *const *programs, size_t count,
+                             const arena_list *workspaces) {
+    bool shares = count > 1 && !programs[0]->context->settings.switches.separate_buffers;
+    memory_block **held = allocate(programs[0], workspaces->count, sizeof(memory_block *));
+    berth_status status = held != NULL ? BERTH_OK : FAIL_MEMORY(&programs[0]->context->error);
+    size_t taken = 0;
+    for (; status == BERTH_OK && shares && taken < workspaces->count; taken++) {
+        const arena *wanted = &workspaces->items[taken];
+        status = bt_block_workspace(wanted->device, wanted->bytes, held, taken, &held[taken]);
+    }
+    for (size_t i = 0; status == BERTH_OK && i < count; i++) {
+        status = build(programs[i]);
+    }
+    while (taken > 0) {
+        bt_block_release(held[--taken]);
+    }
+    return status;
+}
+
+/* Only what fits is worth a search for kernels, and those may need more scratch memory. */
+static berth_status check_and_build(berth_program *const *programs, size_t count,
+                                    arena_list *workspaces, shortfall *lack) {
+    const plan *plans[MAX_BUILT_TOGETHER] = {&programs[0]->plan};
+    for (size_t i = 1; i < count; i++) {
+        plans[i] = &programs[i]->plan;
+    }
+    TRY(bt_check_room(plans, count, workspaces, lack));
+    for (size_t i = 0; i < count; i++) {
+        int64_t untuned_bytes = plans[i]->memory_bytes;
+        TRY(bt_plan_tune(&programs[i]->plan));
+        TRY(plans[i]->memory_bytes != untuned_bytes ? bt_check_room(plans, count, workspaces, lack)
+                                                    : BERTH_OK);
+    }
+    return build_in(programs, count, workspaces);
+}
+
+berth_status bt_programs_build(berth_program *const *programs, size_t count, shortfall *lack) {
+    arena_list workspaces = {0};
+    berth_status status = check_and_build(programs, count, &workspaces, lack);
+    free(workspaces.items);
+    bt_trace_phase(programs[0]->context, programs[0]->planned_at, "compile %s",
+                   programs[0]->plan.graph->name);
+    return status;
+}
+
+static berth_status drop_if_failed(berth_program **program, berth_status status) {
+    if (status != BERTH_OK) {
+        berth_program_destroy(*program);
+        *program = NULL;
+    }
+    return status;
+}
+
+berth_status bt_program_plan(const plan_request *request, berth_program **program) {
     berth_context *context = request->graph->context;
     *program = calloc(1, sizeof **program);
     if (*program == NULL) {
         return FAIL_MEMORY(&context->error);
     }
     (*program)->context = context;
-    double start = bt_context_now(context);
-    berth_status status = build(*program, request);
-    bt_trace_phase(context, start, "compile %s", request->graph->name);
-    if (status != BERTH_OK) {
-        berth_program_destroy(*program);
-        *program = NULL;
-    }
-    return status;
+    (*program)->planned_at = bt_context_now(context);
+    return drop_if_failed(program, bt_plan_make(&(*program)->plan, request));
+}
+
+berth_status bt_program_create(const plan_request *request, berth_program **program) {
+    TRY(bt_program_plan(request, program));
+    shortfall lack;
+    return drop_if_failed(program, bt_programs_build(program, 1, &lack));
 }
 
 berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outputs,

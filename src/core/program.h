@@ -3,7 +3,7 @@
 #define BERTH_CORE_PROGRAM_H
 
 #include "berth/program.h"
-#include "core/plan.h"
+#include "core/room.h"
 #include "core/variable.h"
 
 /* A run of ops on one device or, if `ops.device` is NULL, a run of transfers. */
@@ -23,12 +23,23 @@ typedef struct {
 struct berth_program {
     berth_context *context;
     plan plan;
+    double planned_at;     /* When its planning began. */
     port *ports;           /* By tensor. */
     memory_block **arenas; /* By the plan's arenas. */
     stage *stages;
     size_t stage_count;
 };
 
+/* Makes a program that has only its plan, and so has allocated nothing on any device. */
+berth_status bt_program_plan(const plan_request *request, berth_program **program);
+
+enum { MAX_BUILT_TOGETHER = 6 };
+
+/* Allocates and records planned programs, which share their workspaces, if there is room for all of
+ * them. If there is not, `lack` says why. After any failure they are only fit to be destroyed. */
+berth_status bt_programs_build(berth_program *const *programs, size_t count, shortfall *lack);
+
+/* Both of those. */
 berth_status bt_program_create(const plan_request *request, berth_program **program);
 
 /* Brings every value that a run reads to its device. Running does this too; it is separate so

@@ -2,7 +2,6 @@
  * wherever a tensor is needed on a device that does not have it. */
 #include "core/plan.h"
 #include "core/tuning/choices.h"
-#include "core/variable.h"
 
 typedef struct {
     plan *plan;
@@ -13,15 +12,6 @@ typedef struct {
 static berth_status add_slot(scheduler *self, const berth_tensor *tensor, device *place,
                              int64_t bytes, slot **added) {
     plan *result = self->plan;
-    bool borrowed = tensor != NULL && tensor->variable != NULL && tensor->variable->borrowed;
-    if (bytes > place->capabilities.max_buffer_bytes &&
-        !(borrowed && place->capabilities.host_memory)) {
-        return FAIL(self->error, BERTH_ERROR_MEMORY,
-                    "%s takes %s, and the largest buffer on %s is %s",
-                    tensor != NULL ? tensor->name : "a kernel's scratch memory",
-                    bt_bytes_text((uint64_t)bytes).text, place->info.id,
-                    bt_bytes_text((uint64_t)place->capabilities.max_buffer_bytes).text);
-    }
     *added = bt_region_alloc(&result->memory, 1, sizeof **added);
     if (*added == NULL || !LIST_PUSH(result->slots, *added)) {
         return FAIL_MEMORY(self->error);

@@ -4,10 +4,6 @@
 #include "base/numbers.h"
 #include "core/context.h"
 
-/* Windows and amdgpu reset a GPU whose submission runs for 2 s, and a desktop stutters long
- * before that. */
-static const double submission_seconds = 0.1;
-
 /* Enough to see a step settle after its warm-up. */
 enum { TRACED_RUNS = 16 };
 
@@ -33,7 +29,7 @@ static int burst_length(const segment *self, int64_t steps) {
     if (!(self->run_seconds > 0)) {
         return 1;
     }
-    double fitting = submission_seconds / self->run_seconds;
+    double fitting = SUBMISSION_SECONDS / self->run_seconds;
     return (int)clamp_to(fitting < MAX_REPEATS ? (int64_t)fitting : MAX_REPEATS, 1, steps);
 }
 

@@ -3,10 +3,17 @@
 
 #include <stdlib.h>
 
-static berth_status save(variable_snapshot *self, berth_variable *variable) {
+berth_status bt_snapshot_add(variable_snapshot *self, berth_variable *variable) {
+    for (size_t i = 0; i < self->count; i++) {
+        if (self->items[i].variable == variable) {
+            return BERTH_OK;
+        }
+    }
     saved_value saved = {variable, NULL};
     berth_status status = BERTH_OK;
-    if (!variable->borrowed && !bt_variable_is_zeros(variable)) {
+    if (!variable->borrowed && !variable->streamed && !bt_variable_is_zeros(variable)) {
+        TRY(berth_context_check_memory(variable->context, variable->name,
+                                       (uint64_t)type_bytes(&variable->type)));
         saved.value = malloc((size_t)type_bytes(&variable->type));
         status = saved.value == NULL ? FAIL_MEMORY(&variable->context->error)
                                      : bt_variables_read(&variable, 1, saved.value);
@@ -26,7 +33,7 @@ berth_status bt_snapshot_take(variable_snapshot *self, const plan *layout) {
     for (size_t i = 0; i < layout->tensor_count; i++) {
         const berth_tensor *tensor = layout->graph->tensors.items[i];
         if (tensor->variable != NULL) {
-            TRY(save(self, tensor->variable));
+            TRY(bt_snapshot_add(self, tensor->variable));
         }
     }
     return BERTH_OK;
@@ -47,6 +54,17 @@ void bt_snapshot_discard(variable_snapshot *self) {
     }
     free(self->items);
     *self = (variable_snapshot){0};
+}
+
+berth_status bt_snapshot_apply(const variable_snapshot *self) {
+    for (size_t i = 0; i < self->count; i++) {
+        const saved_value *saved = &self->items[i];
+        bt_variable_clear(saved->variable);
+        size_t bytes = (size_t)type_bytes(&saved->variable->type);
+        TRY(saved->value != NULL ? berth_variable_write(saved->variable, saved->value, bytes)
+                                 : BERTH_OK);
+    }
+    return BERTH_OK;
 }
 
 void bt_snapshot_restore(variable_snapshot *self) {

@@ -7,18 +7,23 @@
 
 typedef struct {
     berth_variable *variable;
-    void *value; /* NULL for zeros, and for borrowed memory. */
+    void *value; /* NULL for zeros, and for a data set. */
 } saved_value;
 
 typedef LIST(saved_value) variable_snapshot;
 
-/* Fills in an empty snapshot, which must be restored or discarded whether or not this succeeds. */
+/* Each adds to a snapshot, which begins empty, and must be restored or discarded whether or not
+ * they succeed. A variable that it has already is passed over. */
+berth_status bt_snapshot_add(variable_snapshot *self, berth_variable *variable);
 berth_status bt_snapshot_take(variable_snapshot *self, const plan *layout);
 
 bool bt_snapshot_is_finite(const variable_snapshot *self);
 
 /* Empties the snapshot, and leaves the variables as they are. */
 void bt_snapshot_discard(variable_snapshot *self);
+
+/* Gives the variables copies of their values, on the host. */
+berth_status bt_snapshot_apply(const variable_snapshot *self);
 
 /* Gives the variables their values back, on the host, and empties the snapshot. It cannot fail. */
 void bt_snapshot_restore(variable_snapshot *self);

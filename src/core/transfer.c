@@ -113,3 +113,24 @@ berth_status bt_transfer_run(berth_context *context, const transfer *moves, size
     }
     return BERTH_OK;
 }
+
+berth_status bt_transfer_queue(berth_context *context, const transfer *move, upload_meter *meter,
+                               queue_mark *mark) {
+    ledger *book = &context->ledger;
+    int64_t bytes = move->from.span.bytes;
+    bool is_sampled = (meter->count & (meter->count + 1)) == 0;
+    meter->count++;
+    if (is_sampled || book->trace.on || is_addressable(&move->to)) {
+        double before = book->transfers.items[move->row].seconds;
+        TRY(bt_transfer_run(context, move, 1));
+        meter->timed_bytes += (double)bytes;
+        meter->timed_seconds += book->transfers.items[move->row].seconds - before;
+        return BERTH_OK;
+    }
+    TRY(mark->device != move->to.device ? bt_mark_wait(mark) : BERTH_OK);
+    TRY(issue_copy(move, COPY_TO_DEVICE));
+    *mark = (queue_mark){move->to.device, move->to.device->submitted};
+    bt_ledger_add_transfer(book, move->row, bytes,
+                           (double)bytes * meter->timed_seconds / meter->timed_bytes);
+    return BERTH_OK;
+}

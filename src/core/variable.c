@@ -243,6 +243,10 @@ void bt_variable_changed_on(berth_variable *variable, const device *target) {
     drop_unwanted_replicas(variable);
 }
 
+bool bt_variable_has_room_on(const berth_variable *variable, const device *target) {
+    return find_replica(variable, target) != NULL;
+}
+
 bool bt_variable_is_current_on(const berth_variable *variable, const device *target) {
     const replica *found = find_replica(variable, target);
     return found != NULL && found->current;
@@ -276,6 +280,20 @@ void bt_variable_clear(berth_variable *variable) {
 void bt_variable_adopt(berth_variable *variable, void *data) {
     bt_variable_clear(variable);
     variable->host = data;
+}
+
+berth_status bt_variable_send(berth_variable *variable, const void *data, int64_t bytes,
+                              upload_meter *meter, queue_mark *mark) {
+    bt_variable_clear(variable);
+    for (size_t i = 0; i < variable->replicas.count; i++) {
+        replica *target = &variable->replicas.items[i];
+        transfer move = {host_endpoint(data, bytes), target->place};
+        move.to.span.bytes = bytes;
+        TRY(bt_transfer_register(variable->context, variable->name, &move));
+        TRY(bt_transfer_queue(variable->context, &move, meter, mark));
+        target->current = true;
+    }
+    return BERTH_OK;
 }
 
 berth_status bt_variables_read(berth_variable *const *variables, size_t count, void *data) {
@@ -334,6 +352,7 @@ berth_status berth_variable_write(berth_variable *variable, const void *data, si
         bt_variable_changed_on(variable, target->place.device);
         return BERTH_OK;
     }
+    TRY(berth_context_check_memory(variable->context, variable->name, bytes));
     void *copy = malloc(bytes);
     if (copy == NULL) {
         return FAIL_MEMORY(&variable->context->error);

@@ -20,8 +20,10 @@ struct berth_variable {
     int references;
     char *name;
     tensor_type type;
-    void *host;    /* Unless it is borrowed, it is freed once a device has the value. */
-    bool borrowed; /* The application's memory, which nothing may update. */
+    void *host;      /* Unless it is borrowed, it is freed once a device has the value. */
+    bool borrowed;   /* The application's memory, which nothing may update. */
+    bool streamed;   /* Whether it holds a few batches of a data set, and nothing to keep. */
+    bool is_counted; /* For the check of room, while it runs. */
     LIST(replica) replicas;
 };
 
@@ -49,6 +51,7 @@ berth_status bt_variable_fetch(berth_variable *variable, device *target);
 /* Notes that `target` is changing its replica, which outdates the others. */
 void bt_variable_changed_on(berth_variable *variable, const device *target);
 
+bool bt_variable_has_room_on(const berth_variable *variable, const device *target);
 bool bt_variable_is_current_on(const berth_variable *variable, const device *target);
 
 /* Whether the host can reach the value only by a copy from a device. */
@@ -65,6 +68,10 @@ void bt_variable_clear(berth_variable *variable);
 
 /* Sets the value to `data`, which came from malloc() and is now the variable's, or is NULL. */
 void bt_variable_adopt(berth_variable *variable, void *data);
+
+/* Queues `bytes` for the beginning of each replica that a program holds, as bt_transfer_queue(). */
+berth_status bt_variable_send(berth_variable *variable, const void *data, int64_t bytes,
+                              upload_meter *meter, queue_mark *mark);
 
 enum { MAX_READ_TOGETHER = 32 };
 

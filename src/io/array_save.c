@@ -1,6 +1,4 @@
-/* Writes an array as an NPY file of version 1, or as CSV. */
-#include <float.h>
-#include <inttypes.h>
+/* Writes an array as an NPY file of version 1. */
 #include <stdio.h>
 #include <string.h>
 
@@ -34,40 +32,7 @@ static berth_status write_npy(draft *file, const berth_array *array) {
     return bt_draft_commit(file);
 }
 
-static void write_element(FILE *stream, const berth_array *array, int64_t index) {
-    if (array->dtype == BERTH_FLOAT32) {
-        fprintf(stream, "%.*g", FLT_DECIMAL_DIG, (double)((const float *)array->data)[index]);
-    } else if (array->dtype == BERTH_INT32) {
-        fprintf(stream, "%" PRId32, ((const int32_t *)array->data)[index]);
-    } else {
-        fprintf(stream, "%d", ((const uint8_t *)array->data)[index]);
-    }
-}
-
-typedef struct {
-    const berth_array *array;
-    const char *name;
-} named_array;
-
-static void print_csv(FILE *stream, void *subject) {
-    const named_array *table = subject;
-    const berth_array *array = table->array;
-    int64_t count = berth_shape_count(array->shape);
-    int64_t width = array->shape.rank == 0 ? 1 : count / array->shape.dims[0];
-    for (int64_t column = 0; column < width; column++) {
-        bt_io_write_cell(stream, "", table->name,
-                         width == 1 ? "" : bt_io_format("_%" PRId64, column).text);
-        fputc(column + 1 < width ? ',' : '\n', stream);
-    }
-    for (int64_t i = 0; i < count; i++) {
-        write_element(stream, array, i);
-        fputc((i + 1) % width != 0 ? ',' : '\n', stream);
-    }
-}
-
-/* `name` is NULL for an NPY file. */
-static berth_status save(berth_context *context, const char *path, const berth_array *array,
-                         const char *name) {
+berth_status berth_array_save(berth_context *context, const char *path, const berth_array *array) {
     if (path == NULL || array == NULL || array->data == NULL) {
         return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
                                   "the path or the array to save is NULL");
@@ -76,9 +41,6 @@ static berth_status save(berth_context *context, const char *path, const berth_a
         return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
                                   "the type or shape of the array to save is not valid");
     }
-    if (name != NULL) {
-        return bt_io_save_text(context, path, print_csv, &(named_array){array, name});
-    }
     draft file;
     berth_status status = bt_draft_open(&file, context, path);
     if (status == BERTH_OK) {
@@ -86,13 +48,4 @@ static berth_status save(berth_context *context, const char *path, const berth_a
     }
     bt_draft_close(&file);
     return status;
-}
-
-berth_status berth_array_save(berth_context *context, const char *path, const berth_array *array) {
-    return save(context, path, array, NULL);
-}
-
-berth_status berth_array_save_csv(berth_context *context, const char *path,
-                                  const berth_array *array, const char *name) {
-    return save(context, path, array, name != NULL ? name : "value");
 }

@@ -1,4 +1,5 @@
-/* Keras's ModelCheckpoint: saves the model after an epoch, under a name that may hold scores. */
+/* Keras's ModelCheckpoint: saves the model after an epoch, or within one, under a name that may
+ * hold scores. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,9 @@ typedef struct {
     char *monitor;
     bool save_best_only;
     berth_direction direction;
-    double best; /* NaN until a save. As in Keras, it lasts from one fit to the next. */
+    double every_seconds;
+    double saved_at; /* By the epoch's clock, or NaN until the first look after a save. */
+    double best;     /* NaN until a save. As in Keras, it lasts from one fit to the next. */
 } checkpoint;
 
 static berth_status find_score(const checkpoint *self, const berth_scores *scores, const char *name,
@@ -116,8 +119,9 @@ static berth_status expand(const checkpoint *self, const berth_progress *progres
 
 static berth_status check(void *user, berth_model *model, const berth_progress *progress) {
     (void)model;
-    const checkpoint *self = user;
+    checkpoint *self = user;
     size_t score = 0;
+    self->saved_at = 0;
     if (self->save_best_only) {
         TRY(find_score(self, progress->scores, self->monitor, &score));
     }
@@ -126,7 +130,9 @@ static berth_status check(void *user, berth_model *model, const berth_progress *
     char path[PATH_BYTES];
     TRY(expand(self, &first, path));
     TRY(bt_keras_check_name(self->context, path));
-    return berth_path_check_writable(self->context, path);
+    TRY(berth_path_check_writable(self->context, path));
+    bt_draft_sweep(self->context, path);
+    return BERTH_OK;
 }
 
 static berth_status save(void *user, berth_model *model, const berth_progress *progress) {
@@ -154,6 +160,24 @@ static berth_status save(void *user, berth_model *model, const berth_progress *p
     return BERTH_OK;
 }
 
+static berth_status save_epoch(void *user, berth_model *model, const berth_progress *progress) {
+    ((checkpoint *)user)->saved_at = 0;
+    return save(user, model, progress);
+}
+
+/* The time of a save does not count, so that training goes on however slow the disk is. An epoch's
+ * last step is left to the save that follows it. */
+static berth_status save_if_due(void *user, berth_model *model, const berth_progress *progress) {
+    checkpoint *self = user;
+    self->saved_at = isnan(self->saved_at) ? progress->seconds : self->saved_at;
+    if (progress->seconds - self->saved_at < self->every_seconds ||
+        progress->step == progress->steps_per_epoch) {
+        return BERTH_OK;
+    }
+    self->saved_at = NAN;
+    return save(user, model, progress);
+}
+
 static void release(void *user) {
     checkpoint *self = user;
     if (self != NULL) {
@@ -175,6 +199,15 @@ berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
                                   "berth_checkpoint_defaults() with a monitor and a direction"};
         return bt_io_fail_callback(model, &misuse);
     }
+    bool saves_within = settings.every_seconds > 0;
+    if (!(settings.every_seconds >= 0) ||
+        (saves_within && (settings.save_best_only || strchr(path, '{') != NULL))) {
+        static const setup_failure clash = {
+            BERTH_ERROR_ARGUMENT,
+            "a checkpoint's every_seconds is 0 or more, and goes with neither "
+            "save_best_only nor fields in the path"};
+        return bt_io_fail_callback(model, &clash);
+    }
     checkpoint *self = malloc(sizeof *self);
     if (self != NULL) {
         *self = (checkpoint){context,
@@ -182,7 +215,8 @@ berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
                              strdup(settings.monitor),
                              settings.save_best_only,
                              settings.direction,
-                             NAN};
+                             settings.every_seconds,
+                             .best = NAN};
     }
     if (self == NULL || self->path == NULL || self->monitor == NULL) {
         release(self);
@@ -191,7 +225,8 @@ berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
     berth_callback callback = berth_callback_defaults();
     callback.user = self;
     callback.on_train_begin = check;
-    callback.on_epoch_end = save;
+    callback.on_progress = saves_within ? save_if_due : NULL;
+    callback.on_epoch_end = save_epoch;
     callback.release = release;
     return berth_model_add_callback(model, &callback);
 }

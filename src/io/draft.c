@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "io/text.h"
@@ -96,6 +97,31 @@ void bt_draft_close(draft *self) {
     if (self->temporary[0] != '\0') {
         unlink(self->temporary);
     }
+}
+
+/* libzip's own temporary file has the draft's name, a dot and more. */
+static bool is_draft_name(const char *name) {
+    int length = 0;
+    return sscanf(name, ".berth-%*[0-9]-%*[0-9]%n", &length) == 0 && length > 0 &&
+           (name[length] == '\0' || name[length] == '.');
+}
+
+void bt_draft_sweep(berth_context *context, const char *path) {
+    const double stale_seconds = 3600;
+    char folder[PATH_BYTES];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
+    text_list names = {0};
+    bt_io_list_folder(context, folder, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        char old[PATH_BYTES];
+        struct stat found;
+        if (is_draft_name(names.items[i]) && bt_io_join(folder, names.items[i], old) &&
+            lstat(old, &found) == 0 && S_ISREG(found.st_mode) &&
+            difftime(time(NULL), found.st_mtime) > stale_seconds) {
+            unlink(old);
+        }
+    }
+    bt_texts_free(&names);
 }
 
 static berth_status fill(draft *self, void (*print)(FILE *stream, void *subject), void *subject) {

@@ -4,9 +4,7 @@
 
 #include <stdio.h>
 
-#include "io/report.h"
-
-enum { PATH_BYTES = 4096 };
+#include "io/paths.h"
 
 /* A temporary file in the folder of the one that it is to replace. */
 typedef struct {
@@ -28,6 +26,10 @@ berth_status bt_draft_commit(draft *self);
 
 /* Removes the draft unless it was committed. */
 void bt_draft_close(draft *self);
+
+/* Removes the drafts beside a file that have not changed for an hour, which a killed process left.
+ */
+void bt_draft_sweep(berth_context *context, const char *path);
 
 /* Replaces a file with what `print` writes, in the C locale. It need not check for errors. */
 berth_status bt_io_save_text(berth_context *context, const char *path,

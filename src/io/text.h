@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "io/report.h"
+#include "io/text_list.h"
 
 /* Text that is small enough to return by value, for use as an argument of a format. */
 typedef struct {
@@ -24,6 +25,15 @@ brief_text bt_io_number_text(double value);
 
 /* A tuple, such as "(3, 4)" or "(3,)". */
 brief_text bt_io_shape_text(berth_shape shape);
+
+/* The first few, quoted, and how many more there are. */
+brief_text bt_io_list_text(const text_list *texts);
+
+/* Writes a character as UTF-8, and returns its 1 to 4 bytes. */
+size_t bt_io_encode(uint32_t character, char *bytes);
+
+/* Appends a name as UTF-8. One that is not UTF-8 already is taken for Windows-1252. */
+bool bt_io_add_name(text_list *names, const char *name, size_t length);
 
 /* The bytes in the UTF-8 character at the start of `text`, or 0 if there is no valid one. */
 size_t bt_io_character_length(const char *text);

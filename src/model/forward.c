@@ -39,7 +39,7 @@ void bt_forward_call(forward_pass *self, const berth_call *call, forward_scope s
         layer_call use = {graph,        call->layer,       config,
                           inputs,       call->input_count, scope.training,
                           scope.shared, scope.seed,        self->root->step_counter,
-                          false};
+                          self->share};
         outputs[0] = ((const layer_methods *)config->class->methods)->call(&use, inputs[0]);
         self->drew_random |= use.drew_random;
     }

@@ -7,6 +7,7 @@
 typedef struct {
     berth_graph *graph;
     const berth_model *root; /* The outermost model, whose pins and counter are used. */
+    double share;            /* Of the whole batch that the graph takes. */
     bool drew_random;
     berth_tensor *activity; /* The activity regularizers' sum over the batch, or NULL. */
 } forward_pass;

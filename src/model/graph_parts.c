@@ -9,6 +9,7 @@
 
 static berth_status store_values(berth_variable *variable, const double *values, size_t step) {
     size_t count = (size_t)type_count(&variable->type);
+    TRY(berth_context_check_memory(variable->context, variable->name, count * sizeof(float)));
     void *data = malloc(count * sizeof(float));
     if (data == NULL) {
         return FAIL_MEMORY(&variable->context->error);

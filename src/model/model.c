@@ -17,8 +17,8 @@ bool bt_model_is_sequential(const berth_model *model) {
 }
 
 void bt_model_drop_steps(berth_model *model) {
-    for (size_t i = 0; i < CACHED_STEPS; i++) {
-        bt_step_free(&model->cached_steps[i]);
+    for (size_t i = 0; i < CACHED_BATCHES; i++) {
+        bt_batch_free(&model->cached_batches[i]);
     }
 }
 
@@ -88,6 +88,8 @@ void berth_model_destroy(berth_model *model) {
     free(model->device);
     berth_config_destroy(model->config);
     berth_variable_destroy(model->step_counter);
+    bt_region_free(&model->bookmark_memory);
+    bt_region_free(&model->names_memory);
     bt_region_free(&model->summary_memory);
     bt_region_free(&model->verification_memory);
     bt_region_free(&model->tuning_memory);

@@ -4,14 +4,14 @@
 
 #include "berth/callbacks.h"
 #include "model/layers/layer.h"
+#include "model/training/batch.h"
 #include "model/training/scores.h"
-#include "model/training/step.h"
 
 /* Far above real use. The second counts a nested model's calls each time that it is called. */
 enum { MAX_NESTING = 32, MAX_CALLS = 100000 };
 
 /* A full and a short batch, each for predicting and for training. */
-enum { CACHED_STEPS = 4 };
+enum { CACHED_BATCHES = 4 };
 
 typedef struct model_call {
     berth_call view;
@@ -113,10 +113,15 @@ struct berth_model {
     int fits;                     /* Those under way, of it and of the models that it is in. */
     bool in_epoch;
 
-    step cached_steps[CACHED_STEPS]; /* Those that take arrays, most recently used first. */
+    batch_steps
+        cached_batches[CACHED_BATCHES]; /* Those that take arrays, most recently used first. */
     uint64_t cached_revision;
     int64_t predicted_batches; /* Since it was last trained. */
     struct fit_record *history;
+    berth_bookmark bookmark; /* Its size is 0 if there is none. */
+    region bookmark_memory;
+    const berth_data_names *data_names;
+    region names_memory;
     region summary_memory;
     region verification_memory;
     region tuning_memory;
@@ -205,6 +210,9 @@ bool bt_path_within(const char *path, const char *name);
 
 /* Tells the cached steps that the weights are about to be trained on a device. */
 void bt_model_note_training(berth_model *model, const device *home);
+
+/* What a callback returned, with a message if it gave none. Clear the error's status before. */
+berth_status bt_callback_outcome(bt_error *error, berth_status status);
 
 void bt_model_uncompile(berth_model *model);
 void bt_model_drop_history(berth_model *model);

@@ -111,7 +111,8 @@ static berth_status describe(berth_model *model, const step *planned, const plan
 
 static berth_status summarize(berth_model *model, int64_t batch_size, step *planned, plan *layout,
                               const berth_summary **summary) {
-    step_spec spec = {bt_model_usual_mode(model), "summary", .batch_size = batch_size, .dry = true};
+    step_spec spec = {bt_model_usual_mode(model), "summary", .batch_size = batch_size, .dry = true,
+                      .shrinks = true};
     plan_request request;
     TRY(bt_step_build(model, spec, planned, &request));
     TRY(bt_plan_make(layout, &request));

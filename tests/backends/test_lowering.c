@@ -118,15 +118,44 @@ static void every_product_stays_within_the_least_limits(void **state) {
     }
 }
 
-static void a_tensor_beyond_one_binding_is_declined_with_both_sizes(void **state) {
-    (void)state;
-    operation op = matmul(8192, 1, 8192);
+static kernel_choice choose(const gpu_limits *limits, operation op) {
     kernel_choice choice;
     bt_error error;
-    assert_int_equal(bt_gpu_choose_kernel(&least, &op, 0, &choice, &error),
-                     BERTH_ERROR_UNSUPPORTED);
-    assert_non_null(strstr(error.message, "256.0 MiB"));
-    assert_non_null(strstr(error.message, "128.0 MiB"));
+    EXPECT(bt_gpu_choose_kernel(limits, &op, 0, &choice, &error) == BERTH_OK, "%s", error.message);
+    return choice;
+}
+
+static void a_tensor_beyond_one_binding_is_taken_in_slices(void **state) {
+    (void)state;
+    kernel_choice choice = choose(&least, matmul(16384, 64, 8192));
+    EXPECT_TEXT(choice.name, ", in 4 slices");
+    assert_true(choice.scratch_bytes < least.max_binding_bytes / 8);
+}
+
+static void a_long_product_is_sliced_into_submissions_of_its_planned_time(void **state) {
+    (void)state;
+    gpu_limits slow = bt_gpu_limits(discrete, BERTH_DEVICE_INTEGRATED_GPU, &(test_switches){0});
+    operation op = matmul(4096, 4096, 4096);
+    bound_operation bound = {&op,
+                             {SPAN(0, 0, 64 << 20), SPAN(0, 0, 64 << 20)},
+                             {SPAN(1, 0, 64 << 20)},
+                             SPAN(1, 64 << 20, choose(&slow, op).scratch_bytes)};
+    gpu_schedule list = {0};
+    bt_error error;
+    EXPECT(bt_gpu_lower(&slow, &bound, 1, &list, &error) == BERTH_OK, "%s", error.message);
+    int submissions = 0;
+    double flops = 0;
+    for (size_t i = 0; i < list.dispatches.count; i++) {
+        const gpu_dispatch *next = &list.dispatches.items[i];
+        product_parameters sizes;
+        memcpy(&sizes, next->parameters, sizeof sizes);
+        submissions += next->begins_submission;
+        flops = next->begins_submission ? 0 : flops;
+        flops += next->variant.kernel == KERNEL_GEMM ? 2.0 * sizes.m * sizes.n * sizes.k : 0;
+        assert_true(flops / slow.planned_flops <= SUBMISSION_SECONDS);
+    }
+    assert_in_range(submissions, 10, 20);
+    bt_gpu_free_schedule(&list);
 }
 
 int main(void) {
@@ -137,7 +166,8 @@ int main(void) {
         cmocka_unit_test(a_large_product_gets_the_large_tile_and_no_split),
         cmocka_unit_test(a_small_product_is_split_to_fill_the_device),
         cmocka_unit_test(every_product_stays_within_the_least_limits),
-        cmocka_unit_test(a_tensor_beyond_one_binding_is_declined_with_both_sizes),
+        cmocka_unit_test(a_tensor_beyond_one_binding_is_taken_in_slices),
+        cmocka_unit_test(a_long_product_is_sliced_into_submissions_of_its_planned_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -61,6 +61,17 @@ static int run_kernels(case_group group) {
     return failures + run_kernel_sets(group);
 }
 
+/* Bindings so small that most tensors need several, and then submissions as short. */
+static int run_slices(case_group group) {
+    group.title = "small bindings";
+    group.small_only = true;
+    group.switches = (test_switches){.max_binding_bytes = 2048, .separate_buffers = true};
+    int failures = run_group(group);
+    group.title = "short submissions";
+    group.switches = (test_switches){.planned_flops = 1e6};
+    return failures + run_group(group);
+}
+
 static int run_isolated(case_group group) {
     group.title = "isolated cases";
     group.small_only = true;
@@ -103,6 +114,7 @@ static const struct {
 } modes[] = {
     {"", run_table, "every case under each set of limits, and on a GPU some with each tile"},
     {"--kernels", run_kernels, "every case with each kernel that a GPU's tuner can choose"},
+    {"--slices", run_slices, "the small cases, cut into slices as large ones are on a GPU"},
     {"--isolated", run_isolated, "the small cases, as tracking initialized bytes needs them"},
     {"--random", run_random_sizes, "convolutions and products of seeded random sizes"},
     {"--methods", run_methods, "products, by each of the CPU's methods and instruction sets"},

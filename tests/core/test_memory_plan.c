@@ -102,7 +102,7 @@ static void a_tensor_beyond_the_largest_buffer_is_refused_with_both_sizes(void *
     berth_program *program = NULL;
     EXPECT_FAILURE(context, berth_program_create(graph, &large, 1, NULL, &program),
                    BERTH_ERROR_MEMORY,
-                   "fill takes 2.0 KiB, and the largest buffer on cpu is 1.0 KiB");
+                   "needs 2.0 KiB for fill, and the largest buffer on cpu is 1.0 KiB");
     berth_graph_destroy(graph);
 }
 

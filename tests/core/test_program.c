@@ -160,7 +160,7 @@ static void an_op_that_a_device_declines_is_an_error_and_not_a_fallback(void **s
     berth_context *context = *state;
     context->settings.switches.max_binding_bytes = 1024;
     berth_graph *graph = make_graph(context);
-    berth_tensor *large = berth_op_fill(graph, BERTH_SHAPE(1000), 1);
+    berth_tensor *large = berth_op_softmax(graph, berth_op_fill(graph, BERTH_SHAPE(1000), 1));
     berth_program_destroy(make_program(graph, &large, 1, "cpu"));
     for (const char *const *name = test_backends + 1; *name != NULL; name++) {
         berth_program_options options = berth_program_defaults();
@@ -168,7 +168,7 @@ static void an_op_that_a_device_declines_is_an_error_and_not_a_fallback(void **s
         berth_program *program = NULL;
         EXPECT_FAILURE(context, berth_program_create(graph, &large, 1, &options, &program),
                        BERTH_ERROR_UNSUPPORTED,
-                       "cannot run fill: one of its tensors takes 3.9 KiB");
+                       "cannot run softmax: a part of a tensor that cannot be cut takes 3.9 KiB");
     }
     berth_graph_destroy(graph);
 }

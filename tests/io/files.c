@@ -7,6 +7,8 @@
 #include <zip.h>
 #include <zlib.h>
 
+#include "support/folder.h"
+
 enum { MAX_FILE_BYTES = 1 << 20 };
 
 static void note_warning(void *user, berth_log_level level, const char *message) {
@@ -27,26 +29,20 @@ int set_up_workspace(void **state) {
            berth_context_create(&options, &self->context) != BERTH_OK;
 }
 
-static int visit_files(bool removing) {
+int count_files(void) {
     DIR *folder = opendir(".");
     EXPECT(folder != NULL, "the test's folder is gone");
     int count = 0;
     for (const struct dirent *file = readdir(folder); file != NULL; file = readdir(folder)) {
-        if (strcmp(file->d_name, ".") != 0 && strcmp(file->d_name, "..") != 0) {
-            count += !removing || remove(file->d_name) != 0;
-        }
+        count += strcmp(file->d_name, ".") != 0 && strcmp(file->d_name, "..") != 0;
     }
     closedir(folder);
     return count;
 }
 
-int count_files(void) {
-    return visit_files(false);
-}
-
 int tear_down_workspace(void **state) {
     workspace *self = *state;
-    int failed = visit_files(true) != 0 || chdir("/") != 0 || rmdir(self->folder) != 0;
+    int failed = chdir("/") != 0 || !remove_tree(self->folder);
     berth_context_destroy(self->context);
     free(self);
     return failed;

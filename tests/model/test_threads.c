@@ -5,11 +5,12 @@
 #include "support/samples.h"
 #include "support/support.h"
 
-enum { WORKERS = 2, ROWS = 24 };
+enum { WORKERS = 4, ROWS = 24 };
 
 typedef struct {
     const samples *data;
     int64_t threads;
+    const char *device_name; /* NULL for the CPU. */
     double loss; /* Stays 0 on a failure, because only the test's own thread may assert. */
 } job;
 
@@ -19,33 +20,44 @@ static void *train(void *argument) {
     options.threads = self->threads;
     berth_context *context = NULL;
     berth_context_create(&options, &context);
-    berth_model *model = create_workload(context, find_workload("cnn-small"));
-    berth_model_set_device(model, "cpu");
+    berth_model *model = create_workload(
+        context, find_workload(self->device_name == NULL ? "cnn-small" : "mlp-small"));
+    berth_model_set_device(model, self->device_name == NULL ? "cpu" : self->device_name);
     berth_model_set_input_scale(model, 0, 1.0 / 255);
-    const berth_scores *scores = NULL;
-    for (int step = 0; step < 3; step++) {
-        berth_status status =
-            berth_model_train_on_batch(model, &self->data->x, &self->data->y, &scores);
-        self->loss = status == BERTH_OK ? scores->values[0] : 0;
-    }
+    berth_dataset *data = NULL;
+    berth_dataset_create(context, NULL, &self->data->x, &self->data->y, &data);
+    berth_fit_options settings = berth_fit_defaults();
+    settings.epochs = 3;
+    berth_status status = berth_model_fit(model, data, &settings);
+    self->loss = status == BERTH_OK ? berth_model_history(model)->epochs[2]->values[0] : 0;
+    berth_dataset_destroy(data);
     berth_model_destroy(model);
     berth_context_destroy(context);
     return NULL;
 }
 
-static void contexts_on_separate_threads_train_as_one_alone_does(void **state) {
-    samples data = make_images(*state, ROWS);
-    job alone = {&data, 2};
-    train(&alone);
-    job jobs[WORKERS] = {{&data, 2}, {&data, 2}};
+static void expect_as_alone(job alone) {
+    job jobs[WORKERS];
     pthread_t workers[WORKERS];
     for (int i = 0; i < WORKERS; i++) {
+        jobs[i] = alone;
         assert_int_equal(pthread_create(&workers[i], NULL, train, &jobs[i]), 0);
     }
     for (int i = 0; i < WORKERS; i++) {
         pthread_join(workers[i], NULL);
     }
-    assert_true(alone.loss > 0 && jobs[0].loss == alone.loss && jobs[1].loss == alone.loss);
+    train(&alone);
+    for (int i = 0; i < WORKERS; i++) {
+        assert_true(alone.loss > 0 && jobs[i].loss == alone.loss);
+    }
+}
+
+static void contexts_on_separate_threads_train_as_one_alone_does(void **state) {
+    samples data = make_images(*state, ROWS);
+    expect_as_alone((job){&data, 2});
+    for (const char *const *name = test_backends + 1; *name != NULL; name++) {
+        expect_as_alone((job){&data, 2, *name});
+    }
     free_samples(&data);
 }
 
@@ -54,9 +66,9 @@ static void inside_a_parallel_region_a_context_has_one_thread_unless_it_asks(voi
     samples data = make_images(*state, ROWS);
     job alone = {&data, 1};
     train(&alone);
-    job jobs[WORKERS] = {{&data, 0}, {&data, 0}};
-#pragma omp parallel for num_threads(WORKERS)
-    for (int i = 0; i < WORKERS; i++) {
+    job jobs[] = {{&data, 0}, {&data, 0}};
+#pragma omp parallel for num_threads(2)
+    for (size_t i = 0; i < COUNT_OF(jobs); i++) {
         train(&jobs[i]);
     }
     assert_true(alone.loss > 0 && jobs[0].loss == alone.loss && jobs[1].loss == alone.loss);

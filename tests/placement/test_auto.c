@@ -103,12 +103,29 @@ static void a_gpu_that_fails_is_left_out_with_a_warning(void **state) {
     }
 }
 
-static void a_model_that_overflows_the_gpu_is_cut_and_still_beats_the_cpu(void **state) {
+static void a_batch_that_overflows_a_much_faster_gpu_runs_there_in_parts(void **state) {
     (void)state;
     sim_profile small = sim_discrete;
     small.memory_bytes = 96 << 20;
     test_machine *machine = machine_with(small);
     test_job job = job_start(machine, "cnn-small", 512);
+    const berth_history *history = job_run(&job, "auto", LONG_JOB);
+    assert_int_equal(history->device_count, 1);
+    assert_string_equal(history->devices[0], "sim:0");
+    assert_in_range(history->micro_batch_size, 128, 256);
+    EXPECT_TEXT(machine->log, "micro-batches");
+    double in_parts = history->step_seconds;
+    assert_true(2 * in_parts < job_run(&job, "cpu", FEW_STEPS)->step_seconds);
+    job_stop(&job);
+    machine_stop(machine);
+}
+
+static void a_model_that_overflows_the_gpu_is_cut_and_still_beats_the_cpu(void **state) {
+    (void)state;
+    sim_profile small = sim_discrete;
+    small.memory_bytes = 640 << 20; /* Less than the weights and their state. */
+    test_machine *machine = machine_with(small);
+    test_job job = job_start(machine, "mlp-wide", 0);
     assert_int_equal(job_try(&job, "sim:0", 1), BERTH_ERROR_MEMORY);
     const berth_history *history = job_run(&job, "auto", LONG_JOB);
     assert_int_equal(history->device_count, 2);
@@ -135,7 +152,7 @@ static const char *predicting_device(const test_job *job, int64_t rows, int call
         EXPECT_OK(job->context, berth_model_predict(job->model, &x, rows, outputs, bytes));
     }
     free(outputs);
-    return job->model->cached_steps[0].program->plan.home.device->info.id;
+    return batch_program(job->model->cached_batches)->plan.home.device->info.id;
 }
 
 static void a_prediction_leaves_the_weights_only_when_many_would_repay_it(void **state) {
@@ -154,7 +171,7 @@ static void a_prediction_leaves_the_weights_only_when_many_would_repay_it(void *
 }
 
 /* Trains on the GPU of 80 MiB, with a short last batch, and validates on so many images. */
-static void expect_validation_on(int64_t rows, const char *device_name, const char *warning) {
+static void expect_validation(int64_t rows, bool streams) {
     sim_profile small = sim_discrete;
     small.memory_bytes = 80 << 20;
     test_machine *machine = machine_with(small);
@@ -172,26 +189,22 @@ static void expect_validation_on(int64_t rows, const char *device_name, const ch
         const berth_op_record *op = book->ops[i];
         bool trains = strncmp(op->program, "train", strlen("train")) == 0;
         if (trains || strcmp(op->name, "input/x") == 0) {
-            assert_string_equal(op->device, trains ? "sim:0" : device_name);
+            assert_string_equal(op->device, "sim:0");
             checked[trains]++;
         }
     }
     assert_true(checked[0] > 0 && checked[1] > 0);
     berth_ledger_destroy(book);
-    if (warning != NULL) {
-        EXPECT_TEXT(machine->log, warning);
-    } else {
-        assert_null(strstr(machine->log, "cannot follow"));
-    }
+    assert_int_equal(strstr(machine->log, "evaluate streams its data") != NULL, streams);
     job_stop(&other);
     job_stop(&job);
     machine_stop(machine);
 }
 
-static void what_does_not_fit_beside_the_training_step_goes_elsewhere(void **state) {
+static void validation_data_that_does_not_fit_beside_the_training_step_is_streamed(void **state) {
     (void)state;
-    expect_validation_on(1000, "sim:0", NULL);
-    expect_validation_on(60000, "cpu", "warning: evaluate cannot follow train: its data needs ");
+    expect_validation(1000, false);
+    expect_validation(60000, true);
 }
 
 static void one_disturbed_fit_does_not_rule_a_device_out(void **state) {
@@ -270,9 +283,10 @@ int main(void) {
         cmocka_unit_test(a_short_job_does_not_pay_for_a_slow_upload),
         cmocka_unit_test(software_is_a_candidate_only_without_the_cpu),
         cmocka_unit_test(a_gpu_that_fails_is_left_out_with_a_warning),
+        cmocka_unit_test(a_batch_that_overflows_a_much_faster_gpu_runs_there_in_parts),
         cmocka_unit_test(a_model_that_overflows_the_gpu_is_cut_and_still_beats_the_cpu),
         cmocka_unit_test(a_prediction_leaves_the_weights_only_when_many_would_repay_it),
-        cmocka_unit_test(what_does_not_fit_beside_the_training_step_goes_elsewhere),
+        cmocka_unit_test(validation_data_that_does_not_fit_beside_the_training_step_is_streamed),
         cmocka_unit_test(one_disturbed_fit_does_not_rule_a_device_out),
         cmocka_unit_test(a_deterministic_choice_measures_nothing),
         cmocka_unit_test(trials_leave_no_mark_on_training_or_on_the_ledger),

@@ -66,7 +66,7 @@ static const berth_explanation *expect_what_ran(const test_job *job) {
     return result;
 }
 
-static void data_that_overflows_the_gpu_changes_the_route(void **state) {
+static void data_that_overflows_the_gpu_is_said_to_be_streamed(void **state) {
     (void)state;
     sim_profile small = sim_discrete;
     small.memory_bytes = 80 << 20;
@@ -76,24 +76,29 @@ static void data_that_overflows_the_gpu_changes_the_route(void **state) {
         explain(&job, BERTH_SUBJECT_USUAL, BERTH_EFFORT_MEASURE, NULL);
     assert_string_equal(result->chosen->name, "sim:0");
     result = explain(&job, BERTH_SUBJECT_USUAL, BERTH_EFFORT_MEASURE, job.data.dataset);
-    assert_string_equal(result->chosen->name, "sim:0 split with cpu");
-    assert_string_equal(result->notes[0]->code, "no_memory");
+    assert_string_equal(result->chosen->name, "sim:0");
+    assert_string_equal(result->notes[0]->code, "streamed");
 
-    job_run(&job, "auto", LONG_JOB);
-    assert_true(expect_what_ran(&job)->chosen->is_split);
+    assert_true(job_run(&job, "auto", LONG_JOB)->streamed);
+    assert_string_equal(expect_what_ran(&job)->notes[0]->code, "streamed");
     job_stop(&job);
     machine_stop(machine);
 }
 
-static void the_verdict_says_when_the_data_ruled_the_only_gpu_out(void **state) {
+static void a_batch_that_overflows_the_gpu_is_said_to_run_in_parts(void **state) {
     (void)state;
-    sim_profile small = sim_external;
-    small.memory_bytes = 80 << 20;
+    sim_profile small = sim_discrete;
+    small.memory_bytes = 96 << 20;
     test_machine *machine = machine_with(small);
-    test_job job = job_start(machine, "tabular", 200000);
-    job.batch_size = BATCH;
-    job_run(&job, "auto", LONG_JOB);
-    EXPECT_TEXT(expect_what_ran(&job)->verdict, "(measured), and the step does not fit on sim:0.");
+    test_job job = job_start(machine, "cnn-small", 512);
+    const berth_explanation *result =
+        explain(&job, BERTH_SUBJECT_USUAL, BERTH_EFFORT_PREDICT, NULL);
+    EXPECT_TEXT(result->reason,
+                "on sim:0, which can give 86.4 MiB, so a batch would run there as micro-batches");
+    int64_t part = job_run(&job, "auto", LONG_JOB)->micro_batch_size;
+    result = explain(&job, BERTH_SUBJECT_FIT, BERTH_EFFORT_MEASURE, job.data.dataset);
+    assert_int_equal(result->batch_size, part);
+    assert_string_equal(result->chosen->name, "sim:0");
     job_stop(&job);
     machine_stop(machine);
 }
@@ -125,13 +130,11 @@ static void a_fit_that_filled_its_gpu_is_not_said_to_overflow_it(void **state) {
     machine_stop(machine);
 
     sim_profile tight = sim_discrete;
-    tight.memory_bytes = bytes + bytes / 16;
+    tight.memory_bytes = bytes + bytes / 8;
     machine = machine_with(tight);
     job = job_on(machine, 1000 * (int64_t)BATCH);
-    job_run(&job, "sim:0", 100);
-    expect_what_ran(&job);
-    assert_null(
-        explain(&job, BERTH_SUBJECT_TRAINING, BERTH_EFFORT_PREDICT, job.data.dataset)->chosen);
+    assert_false(job_run(&job, "sim:0", 100)->streamed);
+    assert_int_equal(expect_what_ran(&job)->note_count, 0);
     job_stop(&job);
     machine_stop(machine);
 }
@@ -220,8 +223,8 @@ static void a_fit_that_cannot_be_rebuilt_is_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(data_that_overflows_the_gpu_changes_the_route),
-        cmocka_unit_test(the_verdict_says_when_the_data_ruled_the_only_gpu_out),
+        cmocka_unit_test(data_that_overflows_the_gpu_is_said_to_be_streamed),
+        cmocka_unit_test(a_batch_that_overflows_the_gpu_is_said_to_run_in_parts),
         cmocka_unit_test(a_slow_upload_of_the_data_counts_as_start_up),
         cmocka_unit_test(a_fit_that_filled_its_gpu_is_not_said_to_overflow_it),
         cmocka_unit_test(pins_fallbacks_class_weights_and_a_split_are_those_of_the_fit),

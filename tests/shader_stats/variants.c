@@ -58,7 +58,7 @@ static void note_segment(const paper_gpu *gpu, const bound_operation *ops, size_
     note_lowering(gpu->watcher, &gpu->limits, ops, count);
     for (int set = -1; set < kernel_set_count(); set++) {
         test_switches switches = set < 0 ? (test_switches){0} : kernel_set_at(set).switches;
-        gpu_limits limits = bt_gpu_limits(gpu->limits, &switches);
+        gpu_limits limits = bt_gpu_limits(gpu->limits, BERTH_DEVICE_DISCRETE_GPU, &switches);
         for (size_t i = 0; i < count; i++) {
             note_candidates(gpu->watcher, &limits, ops[i]);
         }

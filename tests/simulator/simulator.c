@@ -52,6 +52,7 @@ struct simulation {
     sim_profile cpu_profile;
     const sim_device *cpu; /* While a simulated one is open. */
     double clock_offset;
+    int64_t gpu_bytes[MAX_SIM_GPUS]; /* In use on each. */
 };
 
 static const backend *reference(void) {
@@ -136,6 +137,27 @@ static berth_status load_nothing(const backend_settings *settings, device_survey
     return BERTH_OK;
 }
 
+static int64_t free_on_cpu(void *driver, int index, const backend_settings *settings) {
+    (void)driver;
+    (void)index;
+    (void)settings;
+    return UNKNOWN_BYTES;
+}
+
+static int64_t free_on_gpu(void *driver, int index, const backend_settings *settings) {
+    (void)driver;
+    const simulation *self = settings->switches.simulation;
+    const sim_profile *profile = &self->machine.gpus[index];
+    return profile->free_bytes > 0 ? profile->free_bytes - self->gpu_bytes[index] : UNKNOWN_BYTES;
+}
+
+static void count_bytes(sim_device *self, int64_t change) {
+    self->used_bytes += (uint64_t)change;
+    if (!is_cpu(self)) {
+        self->owner->gpu_bytes[self->profile - self->owner->machine.gpus] += change;
+    }
+}
+
 static berth_status open_device(const sim_profile *profile, const backend_settings *settings,
                                 void **opened, device_capabilities *capabilities, bt_error *error) {
     simulation *owner = settings->switches.simulation;
@@ -201,7 +223,7 @@ static berth_status create_buffer(void *opened, int64_t bytes, void **buffer, bt
         free(made.address);
         return FAIL_MEMORY(error);
     }
-    self->used_bytes += made.bytes;
+    count_bytes(self, bytes);
     *buffer = made.address;
     return BERTH_OK;
 }
@@ -220,7 +242,7 @@ static sim_buffer *find_buffer(const sim_device *self, const void *address) {
 static void destroy_buffer(void *opened, void *buffer) {
     sim_device *self = opened;
     sim_buffer *found = find_buffer(self, buffer);
-    self->used_bytes -= found->bytes;
+    count_bytes(self, -(int64_t)found->bytes);
     *found = self->buffers.items[--self->buffers.count];
     free(buffer);
 }
@@ -348,18 +370,18 @@ static berth_status read_timings(void *opened, void *recorded, double *seconds, 
     return BERTH_OK;
 }
 
-#define SIMULATED_BACKEND(load_function, open_function) \
+#define SIMULATED_BACKEND(load_function, free_function, open_function) \
     { \
-        .load = (load_function), .unload = free, .open = (open_function), .close = close_device, \
-        .create_buffer = create_buffer, .destroy_buffer = destroy_buffer, .copy = copy, \
-        .choose_kernel = choose_kernel, .create_segment = create_segment, \
-        .destroy_segment = destroy_segment, .submit = submit, .wait = wait_for, \
-        .read_timings = read_timings, \
+        .load = (load_function), .unload = free, .free_bytes = (free_function), \
+        .open = (open_function), .close = close_device, .create_buffer = create_buffer, \
+        .destroy_buffer = destroy_buffer, .copy = copy, .choose_kernel = choose_kernel, \
+        .create_segment = create_segment, .destroy_segment = destroy_segment, .submit = submit, \
+        .wait = wait_for, .read_timings = read_timings, \
     }
 
-static const backend cpu_backend = SIMULATED_BACKEND(load_cpu, open_cpu);
-static const backend gpu_backend = SIMULATED_BACKEND(load_gpus, open_gpu);
-static const backend empty_backend = SIMULATED_BACKEND(load_nothing, open_gpu);
+static const backend cpu_backend = SIMULATED_BACKEND(load_cpu, free_on_cpu, open_cpu);
+static const backend gpu_backend = SIMULATED_BACKEND(load_gpus, free_on_gpu, open_gpu);
+static const backend empty_backend = SIMULATED_BACKEND(load_nothing, free_on_gpu, open_gpu);
 
 simulation *sim_attach(berth_context *context, const sim_machine *machine) {
     simulation *self = calloc(1, sizeof *self);

@@ -19,6 +19,7 @@ typedef struct {
     const char *card;
     uint64_t unsupported; /* A bit for each op_kind, declined by choose_kernel with a reason. */
     uint64_t wrong;       /* A bit for each op_kind whose float results are off by 1%. */
+    int64_t free_bytes;   /* If above 0, what other programs leave of its memory. */
     int64_t fail_after;   /* If above 0, that submission loses the device. */
 } sim_profile;
 
@@ -27,9 +28,11 @@ extern const sim_profile sim_integrated;
 extern const sim_profile sim_external;
 extern const sim_profile sim_cpu;
 
+enum { MAX_SIM_GPUS = 4 };
+
 typedef struct {
     const sim_profile *cpu; /* NULL keeps the real CPU backend. */
-    sim_profile gpus[4];
+    sim_profile gpus[MAX_SIM_GPUS];
     size_t gpu_count;
     /* Real results by the reference kernels, or else only times: then nothing is stored on a
      * simulated device, and all that is read from one is zeros. */

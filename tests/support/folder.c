@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 short_text path_within(const char *folder, const char *name) {
     short_text path = {""};
@@ -27,6 +28,29 @@ file_listing list_subfolder(const char *folder, const char *name) {
     return found;
 }
 
+void make_folders_of(const char *path) {
+    short_text folder = path_within(path, "");
+    folder.text[strlen(path)] = '\0';
+    for (char *slash = folder.text; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
+        *slash = '\0';
+        mkdir(folder.text, 0777);
+    }
+}
+
+bool remove_tree(const char *path) {
+    DIR *listing = remove(path) == 0 ? NULL : opendir(path);
+    if (listing == NULL) {
+        return lstat(path, &(struct stat){0}) != 0;
+    }
+    for (const struct dirent *entry = readdir(listing); entry != NULL; entry = readdir(listing)) {
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
+            remove_tree(path_within(path, entry->d_name).text);
+        }
+    }
+    closedir(listing);
+    return remove(path) == 0;
+}
+
 void flip_bit(const char *path, long byte, int bit) {
     FILE *file = fopen(path, "r+b");
     EXPECT(file != NULL && fseek(file, byte, SEEK_SET) == 0, "cannot open %s", path);
@@ -41,17 +65,8 @@ int set_up_cache_folder(void **state) {
     return *state == NULL || mkdtemp(*state) == NULL;
 }
 
-/* A cache has files, and subfolders of files. */
 int tear_down_cache_folder(void **state) {
-    file_listing outer = list_subfolder(*state, ".");
-    for (size_t i = 0; i < outer.count; i++) {
-        file_listing inner = list_subfolder(outer.paths[i].text, ".");
-        for (size_t j = 0; j < inner.count; j++) {
-            remove(inner.paths[j].text);
-        }
-        remove(outer.paths[i].text);
-    }
-    int result = remove(*state);
+    bool removed = remove_tree(*state);
     free(*state);
-    return result;
+    return !removed;
 }

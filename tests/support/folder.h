@@ -22,6 +22,12 @@ short_text path_within(const char *folder, const char *name);
 /* What a subfolder holds, which is nothing if it does not exist. */
 file_listing list_subfolder(const char *folder, const char *name);
 
+/* Makes those above a file that are missing. */
+void make_folders_of(const char *path);
+
+/* Removes a file, or a folder with all that it holds, and says whether it could. */
+bool remove_tree(const char *path);
+
 void flip_bit(const char *path, long byte, int bit);
 
 #endif

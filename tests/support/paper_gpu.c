@@ -26,6 +26,13 @@ static berth_status load(const backend_settings *settings, device_survey *survey
     return bt_survey_add_device(survey, 0, &info);
 }
 
+static int64_t free_bytes(void *driver, int index, const backend_settings *settings) {
+    (void)driver;
+    (void)index;
+    (void)settings;
+    return UNKNOWN_BYTES;
+}
+
 static berth_status open_device(void *driver, int index, const backend_settings *settings,
                                 void **opened, device_capabilities *capabilities, bt_error *error) {
     (void)driver;
@@ -127,6 +134,7 @@ static berth_status read_timings(void *opened, void *recorded, double *seconds, 
 static const backend paper_backend = {
     .load = load,
     .unload = free,
+    .free_bytes = free_bytes,
     .open = open_device,
     .close = close_device,
     .create_buffer = create_buffer,
@@ -142,7 +150,8 @@ static const backend paper_backend = {
 
 paper_gpu *paper_gpu_start(gpu_limits limits) {
     paper_gpu *self = test_memory(1, sizeof *self);
-    self->limits = bt_gpu_limits(limits, &(test_switches){0});
+    self->limits = bt_gpu_limits(limits, BERTH_DEVICE_DISCRETE_GPU,
+                                 &(test_switches){.planned_flops = limits.planned_flops});
     berth_context_options options = berth_context_defaults();
     options.cache_folder = "off";
     options.deterministic = true; /* There are no times to tune by. */

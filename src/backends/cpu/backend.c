@@ -60,6 +60,13 @@ static berth_status load_reference(const backend_settings *settings, device_surv
     return report_device(survey, "plain loops", 1);
 }
 
+static int64_t free_bytes(void *driver, int index, const backend_settings *settings) {
+    (void)driver;
+    (void)index;
+    (void)settings;
+    return bt_host_free_bytes("");
+}
+
 static berth_status open_device(processor cpu, void **device, device_capabilities *capabilities,
                                 bt_error *error) {
     processor *self = malloc(sizeof *self);
@@ -210,11 +217,11 @@ static berth_status read_timings(void *device, void *segment, double *seconds, b
 
 #define HOST_BACKEND(load_function, open_function) \
     { \
-        .load = (load_function), .unload = free, .open = (open_function), .close = close_device, \
-        .create_buffer = create_buffer, .destroy_buffer = destroy_buffer, .copy = copy, \
-        .choose_kernel = choose_kernel, .create_segment = create_segment, \
-        .destroy_segment = destroy_segment, .submit = submit, .wait = wait_for, \
-        .read_timings = read_timings, \
+        .load = (load_function), .unload = free, .free_bytes = free_bytes, \
+        .open = (open_function), .close = close_device, .create_buffer = create_buffer, \
+        .destroy_buffer = destroy_buffer, .copy = copy, .choose_kernel = choose_kernel, \
+        .create_segment = create_segment, .destroy_segment = destroy_segment, .submit = submit, \
+        .wait = wait_for, .read_timings = read_timings, \
     }
 
 const backend bt_cpu_backend = HOST_BACKEND(load_cpu, open_cpu);

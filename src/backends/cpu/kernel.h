@@ -79,4 +79,10 @@ static inline int32_t saturate_to_int32(float value) {
     return value < -largest ? (int32_t)-largest : (int32_t)(value > largest ? largest : value);
 }
 
+/* The place in the whole batch of a random op's first element. */
+static inline int64_t first_drawn(const cpu_task *task, draw_place place) {
+    const int32_t *samples_before = task->inputs[task->op->input_count - 1];
+    return place.first + place.per_sample * samples_before[0];
+}
+
 #endif

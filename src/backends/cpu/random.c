@@ -7,14 +7,15 @@
 /* The elements whose bits are drawn at a time. */
 enum { RUN = 4 * DRAWN_AT_ONCE };
 
-static void for_each_run(const cpu_task *task, range_function body) {
-    bt_parallel_for(task, divide_up(type_count(&task->op->outputs[0]), RUN), (int64_t)RUN * 3,
-                    body);
+static void for_each_run(const cpu_task *task, int64_t skipped, range_function body) {
+    bt_parallel_for(task, divide_up(skipped + type_count(&task->op->outputs[0]), RUN),
+                    (int64_t)RUN * 3, body);
 }
 
 VECTORIZED static void drop(const cpu_task *task, const float *x, float *y, int64_t first,
                             int64_t count) {
     const dropout_attributes dropout = task->op->attributes.dropout;
+    first += first_drawn(task, dropout.place);
     for (int64_t done = 0; done < count;) {
         uint32_t bits[RUN];
         int64_t skipped = (first + done) % 4;
@@ -37,7 +38,7 @@ static void dropout_runs(const cpu_task *task, int64_t begin, int64_t end) {
 }
 
 void bt_cpu_dropout(const cpu_task *task) {
-    for_each_run(task, dropout_runs);
+    for_each_run(task, 0, dropout_runs);
 }
 
 void bt_cpu_follow_dropout(const cpu_task *task, float *values, int64_t first, int64_t count) {
@@ -53,13 +54,15 @@ static inline void make_normal(float pair[2]) {
     pair[1] = radius * sinf(angle);
 }
 
+/* Runs begin at a block of bits, and so the first may begin before the result does. */
 VECTORIZED static void random_runs(const cpu_task *task, int64_t begin, int64_t end) {
     const random_attributes random = task->op->attributes.random;
     int64_t count = type_count(&task->op->outputs[0]);
-    for (int64_t first = begin * RUN; first < end * RUN; first += RUN) {
+    int64_t before = first_drawn(task, random.place);
+    for (int64_t first = begin * RUN - before % 4; first < end * RUN - before % 4; first += RUN) {
         uint32_t bits[RUN];
         float drawn[RUN];
-        task->cpu->vectors->draw_bits(random.seed, task->inputs[0], first, RUN, bits);
+        task->cpu->vectors->draw_bits(random.seed, task->inputs[0], before + first, RUN, bits);
         for (int64_t i = 0; i < RUN; i++) {
             drawn[i] = (float)(int32_t)(bits[i] >> 8) * 0x1p-24F;
         }
@@ -67,13 +70,13 @@ VECTORIZED static void random_runs(const cpu_task *task, int64_t begin, int64_t 
         for (int64_t i = 0; random.normal && i < length; i += 2) {
             make_normal(drawn + i);
         }
-        float *restrict y = (float *)task->outputs[0] + first;
-        for (int64_t i = 0; i < length; i++) {
-            y[i] = random.offset + random.scale * drawn[i];
+        float *restrict y = task->outputs[0];
+        for (int64_t i = max_of(-first, 0); i < length; i++) {
+            y[first + i] = random.offset + random.scale * drawn[i];
         }
     }
 }
 
 void bt_cpu_random(const cpu_task *task) {
-    for_each_run(task, random_runs);
+    for_each_run(task, first_drawn(task, task->op->attributes.random.place) % 4, random_runs);
 }

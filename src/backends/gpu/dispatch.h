@@ -54,8 +54,9 @@ typedef struct {
     uint32_t parameters[MAX_PARAMETER_BYTES / sizeof(uint32_t)];
     int binding_count;
     uint32_t groups[3];
-    bool needs_barrier; /* Whether it conflicts with a dispatch since the last barrier. */
-    bool reads_table;   /* Whether its last binding is a part of the schedule's table. */
+    bool needs_barrier;     /* Whether it conflicts with a dispatch since the last barrier. */
+    bool begins_submission; /* The first dispatch does, and others where a run is long. */
+    bool reads_table;       /* Whether its last binding is a part of the schedule's table. */
 } gpu_dispatch;
 
 /* The part of a dispatch's time that is put down to one op. */
@@ -83,10 +84,13 @@ typedef struct {
     bool subgroups;  /* Whether threads can swap values within full subgroups. */
     int forced_tile; /* From test_switches. */
     gpu_family forced_family;
+    double planned_flops; /* A second, by which submissions are cut; or 0 to leave them whole. */
 } gpu_limits;
 
-/* Holds a driver's limits to what the kernels' 32-bit indices allow, and applies the switches. */
-gpu_limits bt_gpu_limits(gpu_limits reported, const test_switches *switches);
+/* Holds a driver's limits to what the kernels' 32-bit indices allow, plans a speed for that kind of
+ * device, and applies the switches. */
+gpu_limits bt_gpu_limits(gpu_limits reported, berth_device_kind kind,
+                         const test_switches *switches);
 
 /* The matrix tiles that there are, for tests that force each in turn. */
 int bt_gpu_tile_count(void);

@@ -1,8 +1,10 @@
 /* Finds each op's rule, and checks and completes the dispatches that it asks for. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backends/gpu/packer.h"
+#include "backends/gpu/slices/slices.h"
 
 /* Two wavefronts on AMD and four warps on NVIDIA, and within what Vulkan guarantees. */
 enum { ITEM_GROUP_THREADS = MIN_GROUP_THREADS };
@@ -84,7 +86,23 @@ static int64_t lowered_by(int64_t limit, int64_t setting) {
     return setting > 0 ? min_of(limit, setting) : limit;
 }
 
-gpu_limits bt_gpu_limits(gpu_limits reported, const test_switches *switches) {
+/* Estimates on the slow side. A discrete card's unit has 64 lanes at 1 GHz, and reaches 40% of its
+ * peak; but Intel's OpenCL counts far smaller units. Nothing resets a software device. */
+static double planned_flops(berth_device_kind kind, int64_t compute_units) {
+    if (kind == BERTH_DEVICE_DISCRETE_GPU) {
+        return fmin(50e9 * (double)max_of(compute_units, 1), 5e12);
+    }
+    return kind == BERTH_DEVICE_INTEGRATED_GPU ? 150e9 : 0;
+}
+
+double bt_gpu_planned_seconds(const gpu_limits *limits, const operation *op) {
+    const double flops_for_a_byte = 16;
+    double work = fmax(bt_operation_flops(op), flops_for_a_byte * bt_operation_bytes(op));
+    return limits->planned_flops > 0 ? work / limits->planned_flops : 0;
+}
+
+gpu_limits bt_gpu_limits(gpu_limits reported, berth_device_kind kind,
+                         const test_switches *switches) {
     int64_t indexable = min_of(reported.max_binding_bytes, INT32_MAX) / 4 * 4;
     return (gpu_limits){
         .max_threads = lowered_by(reported.max_threads, switches->max_threads),
@@ -97,6 +115,8 @@ gpu_limits bt_gpu_limits(gpu_limits reported, const test_switches *switches) {
         .subgroups = reported.subgroups && !switches->no_subgroups,
         .forced_tile = switches->tile,
         .forced_family = switches->family,
+        .planned_flops = switches->planned_flops > 0 ? switches->planned_flops
+                                                     : planned_flops(kind, reported.compute_units),
     };
 }
 
@@ -140,8 +160,8 @@ static berth_status fit_binding(const lowering *self, buffer_span *span) {
     span->bytes = round_up(span->bytes, sizeof(uint32_t));
     if (span->bytes > self->limits->max_binding_bytes) {
         return FAIL(self->error, BERTH_ERROR_UNSUPPORTED,
-                    "one of its tensors takes %s, and a kernel there can see %s at most; use a "
-                    "smaller batch or another device",
+                    "a part of a tensor that cannot be cut takes %s, and a kernel there can see %s "
+                    "at most; pin its layer to the CPU",
                     bt_bytes_text((uint64_t)span->bytes).text,
                     bt_bytes_text((uint64_t)self->limits->max_binding_bytes).text);
     }
@@ -188,15 +208,24 @@ berth_status bt_gpu_emit_items(lowering *self, int64_t items, launch request) {
     return bt_gpu_emit(self, &request);
 }
 
+berth_status bt_gpu_apply_rule(lowering *self) {
+    if (self->packer != NULL) {
+        TRY(bt_pack_reserve(self->packer, bt_gpu_planned_seconds(self->limits, self->op)));
+    }
+    return rules[self->op->kind](self);
+}
+
 static berth_status lower_op(const gpu_limits *limits, const bound_operation *bound, packer *output,
                              kernel_choice *choice, bt_error *error) {
     const operation *op = bt_leading_op(bound->op);
-    if (rules[op->kind] == NULL || (op != bound->op && !takes_ending[op->kind])) {
+    bool is_sliced = bt_gpu_needs_slices(limits, op);
+    if (rules[op->kind] == NULL || (op != bound->op && (is_sliced || !takes_ending[op->kind]))) {
         return FAIL(error, BERTH_ERROR_UNSUPPORTED, "there is no kernel for %s",
                     bt_operation_name(bound->op));
     }
     lowering state = {.limits = limits,
                       .op = op,
+                      .whole = op,
                       .candidate = bound->candidate,
                       .inputs = bound->inputs,
                       .outputs = bound->outputs,
@@ -204,7 +233,7 @@ static berth_status lower_op(const gpu_limits *limits, const bound_operation *bo
                       .packer = output,
                       .error = error};
     TRY(bt_gpu_find_ending(bound, &state.ending, error));
-    berth_status status = rules[op->kind](&state);
+    berth_status status = is_sliced ? bt_gpu_lower_slices(&state) : bt_gpu_apply_rule(&state);
     *choice = state.choice;
     return status;
 }
@@ -229,7 +258,7 @@ static berth_status lower_ops(packer *output, const bound_operation *ops, size_t
         TRY(next->stays_apart ? bt_pack_flush(output) : BERTH_OK);
         TRY(lower_op(output->limits, next, output, &choice, output->error));
     }
-    return bt_pack_flush(output);
+    return bt_pack_end_submission(output);
 }
 
 berth_status bt_gpu_lower(const gpu_limits *limits, const bound_operation *ops, size_t count,

@@ -26,7 +26,8 @@ typedef struct {
 
 typedef struct {
     const gpu_limits *limits;
-    const operation *op; /* Of a fused op, its first part. */
+    const operation *op;    /* Of a fused op, its first part. */
+    const operation *whole; /* The op of which it is a slice, or itself. */
     op_ending ending;
     int candidate;
     const buffer_span *inputs;
@@ -55,6 +56,17 @@ typedef struct {
 static inline int64_t output_count(const lowering *self) {
     return type_count(&self->op->outputs[0]);
 }
+
+/* The blocks of 4 random words that a result needs, wherever in the first of them it begins. */
+static inline int64_t drawn_blocks(const lowering *self, draw_place place) {
+    return divide_up(output_count(self) + (place.per_sample % 4 != 0 ? 3 : 0), 4);
+}
+
+/* Runs the op's rule, having begun a new submission if the op would overrun the present one. */
+berth_status bt_gpu_apply_rule(lowering *self);
+
+/* What a typical device of its kind would take, at the most; or 0 if it has no time limit. */
+double bt_gpu_planned_seconds(const gpu_limits *limits, const operation *op);
 
 /* Fails if the followers are not an addition, a function or a derivative, or the first of those
  * and then one of the others. */
@@ -104,6 +116,9 @@ berth_status bt_gpu_random(lowering *self);
 berth_status bt_gpu_gather_grad(lowering *self);
 berth_status bt_gpu_copy(lowering *self);
 
+/* Copies a box of 4-byte elements, through as many windows as it takes. */
+berth_status bt_gpu_copy_box(lowering *self, copy_layout layout, buffer_span from, buffer_span to);
+
 /* images.c */
 berth_status bt_gpu_max_pool(lowering *self);
 berth_status bt_gpu_resample(lowering *self);
@@ -123,6 +138,11 @@ berth_status bt_gpu_reduce(lowering *self);
 berth_status bt_gpu_moments(lowering *self);
 berth_status bt_gpu_batch_norm_sums(lowering *self);
 berth_status bt_gpu_rows(lowering *self);
+
+/* `pairs` has the means, and the variances, of two sets of rows. The second set has
+ * `second_weight` times as many rows as the first. */
+berth_status bt_gpu_merge_moments(lowering *self, const buffer_span pairs[2],
+                                  const buffer_span results[2], double second_weight);
 
 /* tasks/state.c */
 berth_status bt_gpu_advance(lowering *self);

@@ -5,6 +5,23 @@ berth_status bt_pack_flush(packer *self) {
     return bt_bundle_flush(&self->open, self->limits, self->schedule, self->error);
 }
 
+berth_status bt_pack_end_submission(packer *self) {
+    TRY(bt_pack_flush(self));
+    gpu_schedule *schedule = self->schedule;
+    if (self->first_dispatch < schedule->dispatches.count) {
+        schedule->dispatches.items[self->first_dispatch].begins_submission = true;
+    }
+    self->first_dispatch = schedule->dispatches.count;
+    self->seconds = 0;
+    return BERTH_OK;
+}
+
+berth_status bt_pack_reserve(packer *self, double seconds) {
+    TRY(self->seconds + seconds > SUBMISSION_SECONDS ? bt_pack_end_submission(self) : BERTH_OK);
+    self->seconds += seconds;
+    return BERTH_OK;
+}
+
 berth_status bt_pack_dispatch(packer *self, const gpu_dispatch *dispatch) {
     gpu_schedule *schedule = self->schedule;
     TRY(bt_bundle_precedes(&self->open, dispatch) ? bt_pack_flush(self) : BERTH_OK);

@@ -11,10 +11,16 @@ typedef struct packer {
     bt_error *error;
     size_t op_index; /* Of the op that is being lowered. */
     task_bundle open;
+    double seconds;        /* Planned for the present submission so far. */
+    size_t first_dispatch; /* Its first. */
 } packer;
 
 berth_status bt_pack_dispatch(packer *self, const gpu_dispatch *dispatch);
 berth_status bt_pack_task(packer *self, const gpu_task *task);
 berth_status bt_pack_flush(packer *self);
+
+/* Makes room for so much more work, by ending the present submission if need be. */
+berth_status bt_pack_reserve(packer *self, double seconds);
+berth_status bt_pack_end_submission(packer *self);
 
 #endif

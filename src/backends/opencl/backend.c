@@ -3,6 +3,22 @@
 
 #include "backends/opencl/internal.h"
 
+/* Of cl_amd_device_attribute_query, in KiB. No other maker's driver tells. */
+enum { DEVICE_GLOBAL_FREE_MEMORY_AMD = 0x4039 };
+
+static int64_t free_bytes(void *driver, int index, const backend_settings *settings) {
+    (void)settings;
+    const opencl_driver *owner = driver;
+    const opencl_adapter *adapter = &owner->adapters.items[index];
+    if (adapter->kind != BERTH_DEVICE_DISCRETE_GPU) {
+        return bt_host_free_bytes("");
+    }
+    size_t kibibytes[4] = {0};
+    cl_int result = owner->cl.GetDeviceInfo(adapter->handle, DEVICE_GLOBAL_FREE_MEMORY_AMD,
+                                            sizeof kibibytes, kibibytes, NULL);
+    return result == CL_SUCCESS && kibibytes[0] > 0 ? (int64_t)kibibytes[0] * 1024 : UNKNOWN_BYTES;
+}
+
 static berth_status open_device(void *driver, int index, const backend_settings *settings,
                                 void **device, device_capabilities *capabilities, bt_error *error) {
     const opencl_driver *owner = driver;
@@ -15,9 +31,9 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     self->cl = &owner->cl;
     self->handle = adapter->handle;
     self->settings = settings;
-    self->is_software = adapter->is_software;
+    self->is_software = adapter->kind == BERTH_DEVICE_SOFTWARE;
     self->compiler = bt_opencl_compiler_identity(self->cl, adapter);
-    self->limits = bt_gpu_limits(adapter->limits, &settings->switches);
+    self->limits = bt_gpu_limits(adapter->limits, adapter->kind, &settings->switches);
     *capabilities = (device_capabilities){.max_buffer_bytes = adapter->limits.max_binding_bytes,
                                           .device_timestamps = true,
                                           .shares_dispatches = true};
@@ -64,6 +80,7 @@ static berth_status choose_kernel(void *device, const operation *op, int candida
 const backend bt_opencl_backend = {
     .load = bt_opencl_load,
     .unload = bt_opencl_unload,
+    .free_bytes = free_bytes,
     .open = open_device,
     .close = close_device,
     .create_buffer = create_buffer,

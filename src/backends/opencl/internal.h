@@ -52,7 +52,7 @@ typedef struct {
     cl_platform_id platform;
     cl_device_id handle;
     gpu_limits limits;
-    bool is_software;
+    berth_device_kind kind;
 } opencl_adapter;
 
 typedef struct {

@@ -78,8 +78,8 @@ static berth_status report_adapter(const opencl_api *cl, opencl_adapter *adapter
     QUERY(CL_DEVICE_GLOBAL_MEM_SIZE, memory_bytes);
     berth_device_kind kind = read_kind(cl, adapter);
     adapter->limits = read_limits(cl, adapter);
-    adapter->is_software = kind == BERTH_DEVICE_SOFTWARE;
-    adapter->limits.is_serial = adapter->is_software;
+    adapter->kind = kind;
+    adapter->limits.is_serial = kind == BERTH_DEVICE_SOFTWARE;
     card_identity card = bt_opencl_identify(cl, adapter->handle);
     short_text text;
     const char *lacking = shortfall(cl, adapter);

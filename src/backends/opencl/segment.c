@@ -103,6 +103,9 @@ berth_status bt_opencl_submit(void *device, void *segment, int repeats, bool tim
             const size_t group[3] = {dispatch->variant.constants[0], 1, 1};
             const size_t grid[3] = {group[0] * dispatch->groups[0], dispatch->groups[1],
                                     dispatch->groups[2]};
+            if (i > 0 && dispatch->begins_submission) {
+                CL_TRY(Flush, self->queue);
+            }
             CL_TRY(EnqueueNDRangeKernel, self->queue, state->kernel, 3, NULL, grid, group, 0, NULL,
                    timed ? &state->timing : NULL);
             if (++queued % FLUSH_DISPATCHES == 0) {

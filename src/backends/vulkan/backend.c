@@ -74,7 +74,7 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     self->vk = &owner->vk;
     self->adapter = &owner->adapters[index];
     self->compiled = settings->kernels;
-    self->limits = bt_gpu_limits(reported_limits(self->adapter), switches);
+    self->limits = bt_gpu_limits(reported_limits(self->adapter), self->adapter->kind, switches);
     self->timestamps = self->adapter->timestamp_bits > 0 && !switches->no_timestamps;
     *capabilities = (device_capabilities){.max_buffer_bytes = self->adapter->max_allocation_bytes,
                                           .device_timestamps = self->timestamps,
@@ -107,6 +107,7 @@ static berth_status choose_kernel(void *device, const operation *op, int candida
 const backend bt_vulkan_backend = {
     .load = bt_vulkan_load,
     .unload = bt_vulkan_unload,
+    .free_bytes = bt_vulkan_free_bytes,
     .open = open_device,
     .close = close_device,
     .create_buffer = bt_vulkan_create_buffer,

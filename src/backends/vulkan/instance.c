@@ -130,6 +130,7 @@ static berth_status read_details(const vulkan_api *vk, vulkan_adapter *adapter, 
     }
     vk->EnumerateDeviceExtensionProperties(adapter->handle, NULL, &count, extensions);
     adapter->portability_subset = lists(extensions, count, "VK_KHR_portability_subset");
+    adapter->reports_budget = lists(extensions, count, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME);
     bool names_driver = lists(extensions, count, VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME);
     bool has_address = lists(extensions, count, VK_EXT_PCI_BUS_INFO_EXTENSION_NAME);
     adapter->full_subgroups =
@@ -174,12 +175,12 @@ static berth_status report_adapter(const vulkan_api *vk, vulkan_adapter *adapter
     vk->GetPhysicalDeviceProperties(adapter->handle, &adapter->properties);
     vk->GetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
     const VkPhysicalDeviceProperties *properties = &adapter->properties;
+    adapter->kind = kind_of(properties->deviceType);
     short_text driver;
     card_identity card;
     TRY(read_details(vk, adapter, &driver, &card, error));
-    berth_device_info info = {.name = properties->deviceName,
-                              .driver = driver.text,
-                              .kind = kind_of(properties->deviceType)};
+    berth_device_info info = {
+        .name = properties->deviceName, .driver = driver.text, .kind = adapter->kind};
     if (!choose_queue(vk, adapter) ||
         properties->limits.maxPerStageDescriptorStorageBuffers < MAX_BINDINGS) {
         short_text cause;
@@ -244,6 +245,7 @@ static berth_status start_driver(vulkan_driver *self, device_survey *survey, bt_
     VULKAN_FUNCTIONS(LOAD_FUNCTION)
     LOAD_FUNCTION(GetPhysicalDeviceProperties2)
     LOAD_FUNCTION(GetPhysicalDeviceFeatures2)
+    LOAD_FUNCTION(GetPhysicalDeviceMemoryProperties2)
     return report_adapters(self, survey, error);
 }
 

@@ -71,7 +71,8 @@
 
 typedef struct {
     VULKAN_FUNCTIONS(VULKAN_POINTER)
-    VULKAN_POINTER(GetPhysicalDeviceProperties2) /* These two are NULL before Vulkan 1.1. */
+    VULKAN_POINTER(GetPhysicalDeviceProperties2) /* These are NULL before Vulkan 1.1. */
+    VULKAN_POINTER(GetPhysicalDeviceMemoryProperties2)
     VULKAN_POINTER(GetPhysicalDeviceFeatures2)
 } vulkan_api;
 
@@ -80,11 +81,13 @@ typedef struct {
     VkPhysicalDevice handle;
     VkPhysicalDeviceProperties properties;
     VkPhysicalDeviceMemoryProperties memory;
+    berth_device_kind kind;
     int64_t max_allocation_bytes;
     uint32_t compute_units; /* 0 unless a vendor's extension says. */
     uint32_t queue_family;
     uint32_t timestamp_bits;
     bool portability_subset;
+    bool reports_budget;
     bool full_subgroups; /* Whether it has shuffles, and can be asked to fill each subgroup. */
 } vulkan_adapter;
 
@@ -109,8 +112,8 @@ typedef struct {
     ticket number; /* 0 when it is free. */
     VkFence fence;
     VkCommandBuffer copy_commands;
-    void *download_to; /* If set, gets the `staged` bytes once the fence is signalled. */
-    buffer_span staged;
+    void *download_to;  /* If set, gets the `staged` bytes once the fence is signalled. */
+    buffer_span staged; /* It has no bytes unless the ticket is a copy's. */
 } vulkan_flight;
 
 typedef struct {
@@ -147,6 +150,7 @@ berth_status bt_vulkan_load(const backend_settings *settings, device_survey *sur
 void bt_vulkan_unload(void *driver);
 
 /* memory.c */
+int64_t bt_vulkan_free_bytes(void *driver, int index, const backend_settings *settings);
 berth_status bt_vulkan_create_buffer(void *device, int64_t bytes, void **buffer, bt_error *error);
 void bt_vulkan_destroy_buffer(void *device, void *buffer);
 berth_status bt_vulkan_create_staging(vulkan_device *self, int64_t bytes, bt_error *error);

@@ -7,6 +7,36 @@
 #include <stdlib.h>
 
 #include "backends/vulkan/internal.h"
+#include "base/numbers.h"
+
+/* Of the device's own heap that has the most. A budget leaves out what other processes hold. */
+static int64_t budget_left(const vulkan_api *vk, const vulkan_adapter *adapter) {
+    if (!adapter->reports_budget || vk->GetPhysicalDeviceMemoryProperties2 == NULL ||
+        adapter->properties.apiVersion < VK_API_VERSION_1_1) {
+        return UNKNOWN_BYTES;
+    }
+    VkPhysicalDeviceMemoryBudgetPropertiesEXT heaps = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT};
+    VkPhysicalDeviceMemoryProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MEMORY_PROPERTIES_2,
+                                             .pNext = &heaps};
+    vk->GetPhysicalDeviceMemoryProperties2(adapter->handle, &all);
+    int64_t most = 0;
+    for (uint32_t i = 0; i < adapter->memory.memoryHeapCount; i++) {
+        if ((adapter->memory.memoryHeaps[i].flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0) {
+            most = max_of(most, (int64_t)(heaps.heapBudget[i] - heaps.heapUsage[i]));
+        }
+    }
+    return most;
+}
+
+int64_t bt_vulkan_free_bytes(void *driver, int index, const backend_settings *settings) {
+    (void)settings;
+    const vulkan_driver *owner = driver;
+    const vulkan_adapter *adapter = &owner->adapters[index];
+    return min_of(budget_left(&owner->vk, adapter), adapter->kind == BERTH_DEVICE_DISCRETE_GPU
+                                                        ? UNKNOWN_BYTES
+                                                        : bt_host_free_bytes(""));
+}
 
 /* Types are ordered so that the first match has the fewest flags beyond those asked for. */
 static uint32_t find_memory_type(const vulkan_device *self, uint32_t allowed,

@@ -40,6 +40,7 @@ berth_status bt_vulkan_queue_commands(vulkan_device *self, const VkCommandBuffer
     VK_TRY(QueueSubmit, self->queue, 1, &info, flight->fence);
     flight->number = number;
     flight->download_to = NULL;
+    flight->staged = (buffer_span){0};
     return BERTH_OK;
 }
 
@@ -135,16 +136,32 @@ static void record_copy(const vulkan_device *self, VkCommandBuffer commands,
     }
 }
 
-/* Queues a copy that fits in the staging buffer, emptying that first if need be. */
+/* The staging buffer is a ring, so that copies can be queued ahead without emptying the queue. This
+ * waits only for the last ticket that still uses the room. */
+static berth_status take_staging(vulkan_device *self, int64_t bytes, buffer_span *staged,
+                                 bt_error *error) {
+    int64_t needed = round_up(bytes, TENSOR_ALIGNMENT);
+    int64_t offset = self->staging_used + needed > self->staging_bytes ? 0 : self->staging_used;
+    ticket user = 0;
+    for (size_t i = 0; i < MAX_TICKETS_IN_FLIGHT; i++) {
+        const vulkan_flight *flight = &self->flights[i];
+        if (flight->number > user && flight->staged.offset < offset + needed &&
+            offset < flight->staged.offset + flight->staged.bytes) {
+            user = flight->number;
+        }
+    }
+    bool done = false;
+    TRY(user > 0 ? bt_vulkan_wait(self, user, INFINITY, &done, error) : BERTH_OK);
+    *staged = (buffer_span){.offset = offset, .bytes = bytes};
+    self->staging_used = offset + needed;
+    return BERTH_OK;
+}
+
+/* Queues a copy that fits in the staging buffer. */
 static berth_status copy_chunk(vulkan_device *self, copy_direction direction, buffer_span span,
                                void *host, ticket number, bt_error *error) {
-    int64_t needed = direction == COPY_ZEROS ? 0 : round_up(span.bytes, TENSOR_ALIGNMENT);
-    if (self->staging_used + needed > self->staging_bytes) {
-        bool done = false;
-        TRY(bt_vulkan_wait(self, number, INFINITY, &done, error));
-    }
-    buffer_span staged = {.offset = self->staging_used, .bytes = span.bytes};
-    self->staging_used += needed;
+    buffer_span staged = {0};
+    TRY(direction == COPY_ZEROS ? BERTH_OK : take_staging(self, span.bytes, &staged, error));
     if (direction == COPY_TO_DEVICE) {
         memcpy(self->staging_memory + staged.offset, host, (size_t)span.bytes);
         VkMappedMemoryRange range = staged_range(self, staged);

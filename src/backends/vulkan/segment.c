@@ -1,8 +1,8 @@
 /* Records a segment's dispatches into command buffers once, and replays them.
  *
- * One command buffer has only the barriers that the data needs. For timed runs there is another,
- * with a barrier and a timestamp after each dispatch; or, where the queue has no timestamps, one
- * for each dispatch, which the host submits and times in turn.
+ * Each submission of a run has a command buffer, with only the barriers that the data needs. For
+ * timed runs there is another, with a barrier and a timestamp after each dispatch; or, where the
+ * queue has no timestamps, one for each dispatch, which the host submits and times in turn.
  */
 #include <math.h>
 #include <stdlib.h>
@@ -13,9 +13,6 @@
 
 /* The most that vkCmdUpdateBuffer takes. */
 enum { MAX_UPDATE_BYTES = 65536 };
-
-/* The places of a segment's command buffers. */
-enum { UPLOAD_COMMANDS, PLAIN_COMMANDS, TIMED_COMMANDS };
 
 typedef struct {
     VkPipeline pipeline;
@@ -30,7 +27,10 @@ typedef struct {
     dispatch_state *states;
     VkDescriptorPool descriptors;
     VkCommandPool pool;
-    VkCommandBuffer *commands;
+    uint32_t submissions;    /* In one run. */
+    VkCommandBuffer *upload; /* These three are one list. */
+    VkCommandBuffer *plain;
+    VkCommandBuffer *timed;
     VkQueryPool timestamps;
     uint64_t *ticks;
     double *seconds; /* By dispatch. */
@@ -85,8 +85,9 @@ static berth_status record(const vulkan_device *self, const vulkan_segment *segm
                            bt_error *error) {
     const vulkan_api *vk = self->vk;
     TRY(bt_vulkan_begin(self, commands, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, error));
-    if (stamped) {
-        vk->CmdResetQueryPool(commands, segment->timestamps, 0, (uint32_t)end + 1);
+    if (stamped && begin == 0) {
+        vk->CmdResetQueryPool(commands, segment->timestamps, 0,
+                              (uint32_t)segment->schedule.dispatches.count + 1);
         vk->CmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, segment->timestamps,
                               0);
     }
@@ -106,7 +107,7 @@ static berth_status record(const vulkan_device *self, const vulkan_segment *segm
 static berth_status create_table(vulkan_device *self, vulkan_segment *segment, bt_error *error) {
     const char *words = (const char *)segment->schedule.table.items;
     int64_t bytes = (int64_t)(segment->schedule.table.count * sizeof(uint32_t));
-    VkCommandBuffer commands = segment->commands[UPLOAD_COMMANDS];
+    VkCommandBuffer commands = *segment->upload;
     TRY(bt_vulkan_create_buffer(self, bytes, &segment->table, error));
     bt_gpu_bind_table(&segment->schedule, segment->table);
     TRY(bt_vulkan_begin(self, commands, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, error));
@@ -123,15 +124,20 @@ static berth_status create_table(vulkan_device *self, vulkan_segment *segment, b
 static berth_status create_pools(const vulkan_device *self, vulkan_segment *segment,
                                  bt_error *error) {
     uint32_t sets = (uint32_t)segment->schedule.dispatches.count;
-    uint32_t buffers = TIMED_COMMANDS + (self->timestamps ? 1 : sets);
+    for (uint32_t i = 0; i < sets; i++) {
+        segment->submissions += segment->schedule.dispatches.items[i].begins_submission;
+    }
+    uint32_t buffers = 1 + segment->submissions + (self->timestamps ? segment->submissions : sets);
     segment->states = bt_region_alloc(&segment->memory, sets, sizeof *segment->states);
-    segment->commands = bt_region_alloc(&segment->memory, buffers, sizeof(VkCommandBuffer));
+    segment->upload = bt_region_alloc(&segment->memory, buffers, sizeof(VkCommandBuffer));
     segment->ticks = bt_region_alloc(&segment->memory, sets + 1, sizeof(uint64_t));
     segment->seconds = bt_region_alloc(&segment->memory, sets, sizeof(double));
-    if (segment->states == NULL || segment->commands == NULL || segment->ticks == NULL ||
+    if (segment->states == NULL || segment->upload == NULL || segment->ticks == NULL ||
         segment->seconds == NULL) {
         return FAIL_MEMORY(error);
     }
+    segment->plain = segment->upload + 1;
+    segment->timed = segment->plain + segment->submissions;
     VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, sets * MAX_BINDINGS};
     VkDescriptorPoolCreateInfo descriptors = {VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
                                               .maxSets = sets, .poolSizeCount = 1,
@@ -142,12 +148,26 @@ static berth_status create_pools(const vulkan_device *self, vulkan_segment *segm
     VK_TRY(CreateCommandPool, self->handle, &pool, NULL, &segment->pool);
     VkCommandBufferAllocateInfo all = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                        .commandPool = segment->pool, .commandBufferCount = buffers};
-    VK_TRY(AllocateCommandBuffers, self->handle, &all, segment->commands);
+    VK_TRY(AllocateCommandBuffers, self->handle, &all, segment->upload);
     if (self->timestamps) {
         VkQueryPoolCreateInfo queries = {VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                          .queryType = VK_QUERY_TYPE_TIMESTAMP,
                                          .queryCount = sets + 1};
         VK_TRY(CreateQueryPool, self->handle, &queries, NULL, &segment->timestamps);
+    }
+    return BERTH_OK;
+}
+
+static berth_status record_submissions(const vulkan_device *self, const vulkan_segment *segment,
+                                       const VkCommandBuffer *commands, bool stamped,
+                                       bt_error *error) {
+    size_t total = segment->schedule.dispatches.count;
+    size_t begin = 0;
+    for (size_t end = 1; end <= total; end++) {
+        if (end == total || segment->schedule.dispatches.items[end].begins_submission) {
+            TRY(record(self, segment, *commands++, begin, end, stamped, error));
+            begin = end;
+        }
     }
     return BERTH_OK;
 }
@@ -168,12 +188,12 @@ berth_status bt_vulkan_create_segment(void *device, const bound_operation *ops, 
     for (size_t i = 0; i < total; i++) {
         TRY(bind_dispatch(self, made, i, error));
     }
-    TRY(record(self, made, made->commands[PLAIN_COMMANDS], 0, total, false, error));
+    TRY(record_submissions(self, made, made->plain, false, error));
     if (self->timestamps) {
-        return record(self, made, made->commands[TIMED_COMMANDS], 0, total, true, error);
+        return record_submissions(self, made, made->timed, true, error);
     }
     for (size_t i = 0; i < total; i++) {
-        TRY(record(self, made, made->commands[TIMED_COMMANDS + i], i, i + 1, false, error));
+        TRY(record(self, made, made->timed[i], i, i + 1, false, error));
     }
     return BERTH_OK;
 }
@@ -198,11 +218,19 @@ static berth_status time_on_host(vulkan_device *self, vulkan_segment *segment, t
     TRY(bt_vulkan_wait(self, number, INFINITY, &done, error));
     for (size_t i = 0; i < segment->schedule.dispatches.count; i++) {
         double start = bt_os_now();
-        TRY(bt_vulkan_queue_commands(self, &segment->commands[TIMED_COMMANDS + i], 1, number,
-                                     error));
+        TRY(bt_vulkan_queue_commands(self, &segment->timed[i], 1, number, error));
         TRY(bt_vulkan_wait(self, number, INFINITY, &done, error));
         segment->seconds[i] = bt_os_now() - start;
     }
+    return BERTH_OK;
+}
+
+/* The next fence covers it, since a fence waits for all that was queued before it. */
+static berth_status queue_unfenced(const vulkan_device *self, const VkCommandBuffer *commands,
+                                   bt_error *error) {
+    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
+                         .pCommandBuffers = commands};
+    VK_TRY(QueueSubmit, self->queue, 1, &info, VK_NULL_HANDLE);
     return BERTH_OK;
 }
 
@@ -211,18 +239,23 @@ berth_status bt_vulkan_submit(void *device, void *segment, int repeats, bool tim
     vulkan_device *self = device;
     vulkan_segment *recorded = segment;
     if (recorded->table_awaits_upload) {
-        /* The next fence covers this too, since a fence waits for all that was queued before it. */
-        VkSubmitInfo upload = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
-                               .pCommandBuffers = &recorded->commands[UPLOAD_COMMANDS]};
-        VK_TRY(QueueSubmit, self->queue, 1, &upload, VK_NULL_HANDLE);
+        TRY(queue_unfenced(self, recorded->upload, error));
         recorded->table_awaits_upload = false;
     }
     if (timed && !self->timestamps) {
         return time_on_host(self, recorded, number, error);
     }
+    const VkCommandBuffer *run = timed ? recorded->timed : recorded->plain;
+    uint32_t parts = recorded->submissions;
+    if (parts > 1) {
+        for (uint32_t i = 0; i + 1 < (uint32_t)repeats * parts; i++) {
+            TRY(queue_unfenced(self, &run[i % parts], error));
+        }
+        return bt_vulkan_queue_commands(self, &run[parts - 1], 1, number, error);
+    }
     VkCommandBuffer commands[MAX_REPEATS];
     for (int i = 0; i < repeats; i++) {
-        commands[i] = recorded->commands[timed ? TIMED_COMMANDS : PLAIN_COMMANDS];
+        commands[i] = *run;
     }
     return bt_vulkan_queue_commands(self, commands, (uint32_t)repeats, number, error);
 }

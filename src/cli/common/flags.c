@@ -1,6 +1,7 @@
 /* Reads flags and their values, and prints the help. */
 #include "cli/common/flags.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -69,6 +70,23 @@ static outcome parse_number(const char *name, const char *text, double *number) 
     return EXIT_DONE;
 }
 
+static outcome parse_bytes(const char *name, const char *text, uint64_t *bytes) {
+    static const char units[] = "KMGT";
+    char *end = NULL;
+    double size = strtod(text, &end);
+    const char *unit = *end == '\0' ? NULL : strchr(units, toupper((unsigned char)*end));
+    if (unit != NULL) {
+        size = ldexp(size, 10 * (int)(unit - units + 1));
+        end += end[1] == 'i' ? 2 : 1;
+    }
+    end += toupper((unsigned char)*end) == 'B';
+    if (*end != '\0' || !(size >= 1 && size < 0x1p62)) {
+        return BAD_INPUT("%s needs a size such as 512M or 1.5G, not \"%s\"", name, text);
+    }
+    *bytes = (uint64_t)size;
+    return EXIT_DONE;
+}
+
 static outcome add_word(word_list *words, char *word) {
     if (words->count == MAX_WORDS) {
         return BAD_INPUT("a list may have %d items at most", MAX_WORDS);
@@ -107,6 +125,9 @@ static outcome store_value(const flag *entry, char *value) {
     }
     if (entry->number != NULL) {
         return parse_number(entry->name, value, entry->number);
+    }
+    if (entry->bytes != NULL) {
+        return parse_bytes(entry->name, value, entry->bytes);
     }
     if (entry->seed != NULL) {
         return parse_unsigned(value, entry->seed)

@@ -22,7 +22,8 @@ typedef struct {
     word_list *words;
     int64_t *count; /* From 1 to `limit`, or to INT32_MAX if that is 0. */
     uint64_t *seed;
-    double *number; /* Finite. It may be written as a fraction, such as 1/255. */
+    double *number;  /* Finite. It may be written as a fraction, such as 1/255. */
+    uint64_t *bytes; /* Such as 512M or 1.5G, in powers of 1,024. */
     int64_t limit;
     bool *given; /* If it is not NULL, it is set once the flag is seen. */
 } flag;

@@ -42,6 +42,7 @@ outcome open_context(context_request request, berth_context **context) {
     options.threads = request.threads;
     options.deterministic = request.deterministic;
     options.tuning_seconds = request.tuning_seconds;
+    options.memory_limit = request.memory_limit;
     options.log = request.quiet ? NULL : print_warning;
     return check(NULL, berth_context_create(&options, context));
 }

@@ -8,7 +8,14 @@
 
 /* How a program ends. EXIT_EARLY is not a status: it is a success that ends the work, as --help is.
  */
-typedef enum { EXIT_EARLY = -1, EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_BAD_INPUT = 2 } outcome;
+typedef enum {
+    EXIT_EARLY = -1,
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_BAD_INPUT = 2,
+    EXIT_INTERRUPTED = 130, /* As shells report these two signals. */
+    EXIT_TERMINATED = 143
+} outcome;
 
 /* Returns from the caller unless the step was done. */
 #define STEP(call) \
@@ -33,6 +40,7 @@ typedef struct {
     double tuning_seconds; /* The most that a search for kernels may take unasked. */
     bool deterministic;
     bool quiet;
+    uint64_t memory_limit;
 } context_request;
 
 /* Makes a context whose warnings go to standard error, unless `quiet`. */

@@ -9,6 +9,7 @@ static berth_status infer_blend(operation *op, bt_error *error) {
 
 const op_descriptor bt_op_blend = {
     .updated_inputs = INPUT_BIT(0),
+    .runs_early = true,
     .infer = infer_blend,
     .flops_per_element = 3,
 };

@@ -114,8 +114,9 @@ estimate bt_estimate(const placement_problem *self, const uint8_t *assignment) {
 
 /* A temporary is counted for all of its life at each place that uses it, which errs on the safe
  * side for one that crosses. */
-double bt_peak_memory(const placement_problem *self, const uint8_t *assignment, size_t where) {
+memory_use bt_memory_use(const placement_problem *self, const uint8_t *assignment, size_t where) {
     double lasting = 0;
+    double data = 0;
     for (size_t t = 0; t <= self->task_count; t++) {
         self->live[t] = 0;
     }
@@ -123,12 +124,13 @@ double bt_peak_memory(const placement_problem *self, const uint8_t *assignment, 
         const flow *next = &self->flows[f];
         const berth_tensor *tensor = next->tensor;
         bool owned = next->owner != NO_GROUP && assignment[next->owner] == where;
-        bool in_place = tensor->variable != NULL && tensor->variable->borrowed &&
-                        self->places[where].costs.is_host;
-        if (in_place || (!owned && (bt_flow_users(next, assignment) & PLACE_BIT(where)) == 0)) {
+        bool is_data = tensor->variable != NULL && tensor->variable->borrowed;
+        if (!owned && (bt_flow_users(next, assignment) & PLACE_BIT(where)) == 0) {
             continue;
         }
-        if (tensor->producer == NULL || self->layout->is_output[tensor->index]) {
+        if (is_data) {
+            data += self->places[where].costs.is_host ? 0 : next->bytes;
+        } else if (tensor->producer == NULL || self->layout->is_output[tensor->index]) {
             lasting += next->bytes;
         } else {
             self->live[next->first_task] += next->bytes;
@@ -143,7 +145,7 @@ double bt_peak_memory(const placement_problem *self, const uint8_t *assignment, 
         double scratch = assignment[next->group] == where ? next->answers[where].scratch_bytes : 0;
         peak = fmax(peak, now + scratch);
     }
-    return lasting + peak;
+    return (memory_use){lasting + peak, lasting, data};
 }
 
 double bt_overflow(const placement_problem *self, const uint8_t *assignment) {
@@ -151,7 +153,7 @@ double bt_overflow(const placement_problem *self, const uint8_t *assignment) {
     for (size_t p = 0; p < self->place_count; p++) {
         double capacity = self->places[p].capacity;
         if (self->traffic + self->most_scratch > capacity) {
-            overflow += fmax(bt_peak_memory(self, assignment, p) - capacity, 0);
+            overflow += fmax(bt_memory_use(self, assignment, p).peak - capacity, 0);
         }
     }
     return overflow;

@@ -157,8 +157,16 @@ static berth_status choose(plan *self, const plan_request *request, survey *opti
     if (self->home.device != NULL) {
         return BERTH_OK;
     }
-    route *chosen = NULL;
     TRY(bt_survey_open(options, self, request, (survey_options){effort, .may_cut = true}));
+    route *chosen = request->shrinks ? bt_route_to_shrink(options) : NULL;
+    if (chosen != NULL) {
+        self->passed_over = bt_best_route(options, NULL) != NULL;
+        bt_text_append(self->home.reason.text, sizeof self->home.reason.text, "auto: %s",
+                       self->passed_over ? "it is predicted to be much the fastest, though a whole "
+                                           "batch may not fit"
+                                         : "a whole batch fits on no device");
+        return take_route(self, options, chosen);
+    }
     TRY(bt_survey_choose(options, effort, &chosen));
     self->home.reason = bt_choice_reason(options, chosen);
     return take_route(self, options, chosen);
@@ -166,6 +174,7 @@ static berth_status choose(plan *self, const plan_request *request, survey *opti
 
 static berth_status obey(plan *self, const plan_request *request) {
     self->home = *request->home;
+    self->may_fall_back = request->allow_fallback;
     for (size_t n = 0; request->placed != NULL && n < self->graph->nodes.count; n++) {
         if (self->sites[n] != NULL && request->placed[n] != self->home.device) {
             TRY(bt_plan_set_site(self, self->graph->nodes.items[n],
@@ -177,11 +186,7 @@ static berth_status obey(plan *self, const plan_request *request) {
 
 berth_status bt_plan_place(plan *self, const plan_request *request) {
     if (request->leader != NULL) {
-        TRY(bt_plan_follow(self, request->leader));
-        if (self->is_named || bt_plan_fits_beside(self, request->leader)) {
-            return BERTH_OK;
-        }
-        send_home(self);
+        return bt_plan_follow(self, request->leader);
     }
     if (request->home != NULL) {
         return obey(self, request);

@@ -1,15 +1,7 @@
 /* Gathers the devices of a survey, with their cost models. */
-#include <math.h>
-
 #include "core/costs/knowledge.h"
 #include "core/placement/survey.h"
-
-/* Drivers, the desktop and kernels' scratch memory need the rest. */
-static const double usable_memory = 0.9;
-
-double bt_usable_memory(const device *self) {
-    return self->info.memory_bytes > 0 ? (double)self->info.memory_bytes * usable_memory : INFINITY;
-}
+#include "core/room.h"
 
 static bool is_listed(const device *candidate) {
     return candidate->context->backends[candidate->backend_index].listed;
@@ -53,6 +45,13 @@ static berth_status add_place(placement_problem *self, device *next, survey_opti
     if (timed && options.effort > BERTH_EFFORT_RECALL && is_listed(next) &&
         (options.recalibrate || bt_costs_recall(next) == NULL)) {
         berth_status status = bt_costs_calibrate(next);
+        if (status == BERTH_ERROR_MEMORY && context->options.memory_limit > 0) {
+            bt_context_log(context, BERTH_LOG_INFO,
+                           "%s is taken to be typical, since the memory limit is too low to "
+                           "calibrate it",
+                           next->info.id);
+            status = BERTH_OK;
+        }
         if (status != BERTH_OK && !needed && next->backend_index != CPU_BACKEND) {
             bt_context_log(context, BERTH_LOG_WARNING, "%s is left out: %s", next->info.id,
                            context->error.message);
@@ -61,9 +60,10 @@ static berth_status add_place(placement_problem *self, device *next, survey_opti
         TRY(status);
     }
     const cost_model *known = timed ? bt_costs_recall(next) : NULL;
-    self->places[self->place_count++] = (place){
-        next, known != NULL ? *known : bt_nominal_costs(next->info.kind),
-        .calibrated = known != NULL, .eligible = eligible, .capacity = bt_usable_memory(next)};
+    self->places[self->place_count++] =
+        (place){next, known != NULL ? *known : bt_nominal_costs(next->info.kind),
+                .calibrated = known != NULL, .eligible = eligible,
+                .capacity = (double)bt_device_capacity(next)};
     return BERTH_OK;
 }
 

@@ -73,7 +73,7 @@ typedef struct {
     size_t group_count;
     flow *flows;
     size_t flow_count;
-    double *live;        /* Room for bt_peak_memory(). */
+    double *live;        /* Room for bt_memory_use(). */
     double traffic;      /* The bytes of all the flows. */
     double most_scratch; /* With that, it bounds the memory of any one place. */
 } placement_problem;
@@ -115,7 +115,14 @@ unsigned bt_flow_users(const flow *next, const uint8_t *assignment);
 
 unsigned bt_places_used(const placement_problem *self, const uint8_t *assignment);
 estimate bt_estimate(const placement_problem *self, const uint8_t *assignment);
-double bt_peak_memory(const placement_problem *self, const uint8_t *assignment, size_t where);
+
+typedef struct {
+    double peak;
+    double lasting; /* The part of it that does not shrink with the batch. */
+    double data;    /* Beside it, a copy of the data set, unless that is streamed. */
+} memory_use;
+
+memory_use bt_memory_use(const placement_problem *self, const uint8_t *assignment, size_t where);
 
 /* The bytes by which the places are overfull, in all. */
 double bt_overflow(const placement_problem *self, const uint8_t *assignment);

@@ -7,6 +7,12 @@
 /* A cut must be predicted to save this share of the job, which is within the model's error. */
 static const double least_saving = 0.02;
 
+/* Parts of a batch need the weights and their state, the sums of their gradients, and some more. */
+static const double room_to_shrink = 1.5;
+
+/* Cutting a batch changes what BatchNormalization does, so it must be this many times as fast. */
+static const double gain_to_shrink = 2;
+
 /* Up to this many groups, a search is quick enough to start from every route. */
 enum { SMALL_PROBLEM = 64 };
 
@@ -100,13 +106,15 @@ static void check_memory(survey *self, route *next) {
     placement_problem *problem = &self->problem;
     for (size_t p = 0; p < problem->place_count && next->obstacle == NULL; p++) {
         const place *there = &problem->places[p];
-        double needed = problem->traffic + problem->most_scratch > there->capacity
-                            ? bt_peak_memory(problem, next->assignment, p)
-                            : 0;
-        if (needed > there->capacity) {
+        memory_use needed = problem->traffic + problem->most_scratch > there->capacity
+                                ? bt_memory_use(problem, next->assignment, p)
+                                : (memory_use){0};
+        if (needed.peak > there->capacity) {
+            next->lacks_room = true;
+            next->could_shrink = needed.lasting * room_to_shrink <= there->capacity;
             next->obstacle =
                 bt_region_format(&problem->memory, "the step needs %s on %s, which can give %s",
-                                 bt_bytes_text((uint64_t)needed).text, there->device->info.id,
+                                 bt_bytes_text((uint64_t)needed.peak).text, there->device->info.id,
                                  bt_bytes_text((uint64_t)there->capacity).text);
             next->obstacle_status = BERTH_ERROR_MEMORY;
         }
@@ -285,4 +293,31 @@ route *bt_best_route(survey *self, const route *other) {
         }
     }
     return best;
+}
+
+/* Of two that lack room: one that could shrink, the faster of two such, or else the roomier. */
+static bool shrinks_better(const survey *self, const route *next, const route *other) {
+    const place *places = self->problem.places;
+    if (next->could_shrink != other->could_shrink) {
+        return next->could_shrink;
+    }
+    return next->could_shrink ? route_job(self, next) < route_job(self, other)
+                              : places[next->main].capacity > places[other->main].capacity;
+}
+
+route *bt_route_to_shrink(survey *self) {
+    route *found = NULL;
+    for (size_t p = 0; p < self->problem.place_count; p++) {
+        route *next = &self->routes[p];
+        if (next->lacks_room && self->problem.places[p].eligible &&
+            (found == NULL || shrinks_better(self, next, found))) {
+            found = next;
+        }
+    }
+    const route *whole = bt_best_route(self, NULL);
+    if (found == NULL || whole == NULL) {
+        return found;
+    }
+    bool pays = gain_to_shrink * route_job(self, found) < route_job(self, whole);
+    return found->could_shrink && pays ? found : NULL;
 }

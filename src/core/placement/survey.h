@@ -17,6 +17,8 @@ typedef struct {
     short_text name;
     const char *obstacle; /* Why it cannot be taken, or NULL. */
     berth_status obstacle_status;
+    bool lacks_room;   /* Whether the obstacle is only its planned memory, */
+    bool could_shrink; /* and whether a part of its batch would probably fit. */
 
     estimate predicted;
     double measured; /* A step's seconds, or 0. */
@@ -54,9 +56,6 @@ typedef struct {
 
 /* places.c */
 
-/* The bytes that all programs together may take on a device. */
-double bt_usable_memory(const device *self);
-
 /* The devices that "auto" may use, after loading the drivers unless the effort is to recall. */
 berth_status bt_eligible_devices(berth_context *context, berth_effort effort,
                                  device *found[MAX_PLACES], size_t *count);
@@ -93,6 +92,9 @@ static inline double route_job(const survey *self, const route *next) {
 
 /* The eligible route with the shortest job, apart from `other`; or NULL. */
 route *bt_best_route(survey *self, const route *other);
+
+/* The route that lacks room, but that "auto" takes if batches can be cut; or NULL. */
+route *bt_route_to_shrink(survey *self);
 
 /* record.c */
 bool bt_route_matches(const survey *self, const route *next, const placement_record *record);
@@ -136,9 +138,6 @@ berth_status bt_plan_obvious_home(plan *self, const plan_request *request, berth
 
 /* follow.c */
 berth_status bt_plan_follow(plan *self, const plan *leader);
-
-/* Whether the devices have room for a plan that has followed its leader. If not it warns. */
-bool bt_plan_fits_beside(const plan *self, const plan *leader);
 
 /* choose.c: finds the best route, timing those that are close if the job repays that. */
 berth_status bt_survey_choose(survey *self, berth_effort effort, route **chosen);

@@ -26,7 +26,7 @@ static bool has_epoch(const curve *self, size_t epoch) {
 
 static point point_at(const curve *self, size_t epoch) {
     bool known = has_epoch(self, epoch);
-    return (point){(double)epoch + 1,
+    return (point){(double)epoch + (double)self->history->first_epoch,
                    known ? self->history->epochs[epoch]->values[self->score] : NAN};
 }
 
@@ -79,8 +79,8 @@ static void draw_score(FILE *stream, const char *name, const curve *curves, size
         bt_html(stream, "<p class='alert'>It was never finite.</p></figure>\n");
         return;
     }
-    plot.x.low = 1; /* The crosses need room too. */
-    plot.x.high = (double)epochs;
+    plot.x.low = (double)curves->history->first_epoch; /* The crosses need room too. */
+    plot.x.high = plot.x.low + (double)epochs - 1;
     bt_chart_open(&plot, "epoch", name);
     for (size_t i = 0; i < count; i++) {
         draw_curve(&plot, &curves[i]);

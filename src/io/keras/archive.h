@@ -10,9 +10,6 @@
 #define WEIGHTS_ENTRY "model.weights.h5"
 #define BERTH_ENTRY "berth.json"
 
-/* The version of berth.json that is written, and the latest that is read. */
-enum { FORMAT_VERSION = 1 };
-
 typedef struct {
     berth_context *context;
     const char *path;

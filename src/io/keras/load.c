@@ -1,12 +1,11 @@
 /* Loads a model: tells the file's format and its version of Keras, and takes the steps in order. */
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/keras/archive.h"
-#include "io/keras/loader.h"
+#include "io/keras/record.h"
 
 enum {
     MAX_JSON_BYTES = 32 << 20, /* The limit of 10,000 layers takes about 12 MiB. */
@@ -119,31 +118,6 @@ static berth_status read_entry(loader *self, archive *zip, const char *name, jso
     return read_json(self, name, &zip->entry, value);
 }
 
-/* The seed is text, since many readers of JSON would round it. */
-static berth_status read_position(loader *self, archive *zip, berth_position *position) {
-    json_t *record = NULL;
-    TRY(read_entry(self, zip, BERTH_ENTRY, &record));
-    json_int_t version = json_integer_value(json_object_get(record, "format"));
-    if (version > FORMAT_VERSION) {
-        return FAIL_AS(self, BERTH_ERROR_UNSUPPORTED,
-                       "it has format %" JSON_INTEGER_FORMAT " from a later Berth, and Berth %s "
-                       "reads up to format %d; use a newer Berth",
-                       version, BERTH_VERSION, FORMAT_VERSION);
-    }
-    const char *seed = "";
-    json_int_t random_steps = 0;
-    json_int_t epochs = 0;
-    int failed = json_unpack(record, "{s:{s:s, s:I, s:I}}", "position", "seed", &seed,
-                             "random_steps", &random_steps, "epochs", &epochs);
-    char *end = NULL;
-    errno = 0;
-    *position = (berth_position){sizeof *position, strtoull(seed, &end, 10), random_steps, epochs};
-    if (version < 1 || failed || errno != 0 || end == seed || *end != '\0') {
-        return FAIL_DAMAGED(self, BERTH_ENTRY " lacks a format or a position");
-    }
-    return BERTH_OK;
-}
-
 static uint64_t inflation_limit(const blueprint *layer) {
     uint64_t bytes = ARRAY_OVERHEAD_BYTES;
     for (size_t i = 0; layer->built != NULL && i < berth_layer_weight_count(layer->built); i++) {
@@ -166,8 +140,11 @@ static berth_status load_arrays(hdf5_file *file, void *user) {
 static berth_status load_archive(loader *self, archive *zip, const storage *bytes) {
     TRY(bt_archive_open(zip, bytes));
     self->has_weights = true;
-    berth_position position = berth_position_defaults();
-    TRY(bt_archive_has(zip, BERTH_ENTRY) ? read_position(self, zip, &position) : BERTH_OK);
+    json_t *record = NULL;
+    if (bt_archive_has(zip, BERTH_ENTRY)) {
+        TRY(read_entry(self, zip, BERTH_ENTRY, &record));
+        TRY(bt_record_check(self, record));
+    }
     json_t *root = NULL;
     json_t *metadata = NULL;
     TRY(read_entry(self, zip, CONFIG_ENTRY, &root));
@@ -175,7 +152,7 @@ static berth_status load_archive(loader *self, archive *zip, const storage *byte
     TRY(build(self, metadata, root, json_object_get(root, "compile_config")));
     TRY(bt_archive_open_entry(zip, WEIGHTS_ENTRY, SPARE_BYTES + inflation_limit(&self->plan)));
     TRY(bt_hdf5_read(self->context, self->path, &zip->entry, load_arrays, self));
-    return bt_keras_blame_file(self, berth_model_set_position(self->model, &position));
+    return record != NULL ? bt_record_apply(self, record) : berth_model_set_seed(self->model, 0);
 }
 
 static berth_status load_any(loader *self, storage *bytes) {

@@ -1,7 +1,6 @@
 /* Saves a model as a .keras file. Its arrays go through memory one at a time. */
 #include "io/keras/save.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,11 +8,12 @@
 #include "io/keras/archive.h"
 #include "io/keras/describe.h"
 #include "io/keras/hdf5_file.h"
+#include "io/keras/record.h"
 
 /* The version whose meaning the file has: readers go by it, for `training` in calls. */
 #define KERAS_VERSION "3.16.0"
 
-enum { METADATA, CONFIG, POSITION, TEXT_COUNT };
+enum { METADATA, CONFIG, RECORD, TEXT_COUNT };
 
 typedef struct {
     berth_context *context;
@@ -136,12 +136,7 @@ static berth_status write_texts(saver *self) {
     TRY(set_text(self, METADATA, METADATA_ENTRY,
                  json_pack("{s:s}", "keras_version", KERAS_VERSION)));
     TRY(set_text(self, CONFIG, CONFIG_ENTRY, bt_keras_describe(self->model)));
-    return set_text(self, POSITION, BERTH_ENTRY,
-                    json_pack("{s:i, s:s, s:{s:s, s:I, s:I}}", "format", FORMAT_VERSION,
-                              "berth_version", BERTH_VERSION, "position", "seed",
-                              bt_io_format("%" PRIu64, position.seed).text, "random_steps",
-                              (json_int_t)position.random_steps, "epochs",
-                              (json_int_t)position.epochs));
+    return set_text(self, RECORD, BERTH_ENTRY, bt_record_describe(self->model, &position));
 }
 
 /* The draft first holds the HDF5 file alone. libzip reads that through the descriptor, and puts the

@@ -17,6 +17,36 @@ static berth_status ask_devices(explainer *self) {
     return bt_survey_ask(options, places, &changed);
 }
 
+/* A device that has room for the step, but not for the data set too. */
+static const device *find_crowded(const survey *options) {
+    const placement_problem *problem = &options->problem;
+    for (size_t p = 0; p < problem->place_count; p++) {
+        memory_use used = bt_memory_use(problem, options->routes[p].assignment, p);
+        double room = problem->places[p].capacity;
+        if (used.peak <= room && used.peak + used.data > room) {
+            return problem->places[p].device;
+        }
+    }
+    return NULL;
+}
+
+static berth_status open_study(explainer *self) {
+    int64_t batch_size = self->settings.batch_size;
+    TRY(bt_study_open(&self->own, self, batch_size, self->scope));
+    TRY(ask_devices(self));
+    const device *crowded = self->data != NULL ? find_crowded(&self->own.options) : NULL;
+    if (crowded == NULL || sample_count(&self->data->samples) == batch_size) {
+        return BERTH_OK;
+    }
+    bt_study_close(&self->own);
+    self->own = (study){0};
+    self->streams_to = crowded;
+    berth_dataset *whole = self->data;
+    berth_status status = bt_dataset_slice(whole, whole->name, 0, batch_size, &self->data);
+    berth_dataset_destroy(whole);
+    return status != BERTH_OK ? status : open_study(self);
+}
+
 /* The latest fit is a measurement of the route that it took. */
 static void learn_from_fit(explainer *self) {
     enum { FEWEST_STEPS = 8 };
@@ -56,7 +86,14 @@ static berth_status find_chosen(explainer *self, site home, const route **chosen
     *chosen =
         home.device != NULL ? bt_route_on(options, home.device) : bt_best_route(options, NULL);
     const char *reason = home.reason.text;
-    if (*chosen == NULL) {
+    const route *cut = home.device == NULL ? bt_route_to_shrink(options) : *chosen;
+    if (cut != NULL && cut->could_shrink) {
+        reason = bt_region_format(self->memory,
+                                  "%s, so a batch would run there as micro-batches; explain a "
+                                  "smaller batch to see their cost",
+                                  cut->obstacle);
+        *chosen = NULL;
+    } else if (*chosen == NULL) {
         reason = "no device can run the step";
     } else if ((*chosen)->obstacle != NULL) {
         reason = (*chosen)->obstacle;
@@ -73,6 +110,10 @@ static berth_status find_chosen(explainer *self, site home, const route **chosen
 
 static berth_status find_taken(explainer *self, const route **chosen) {
     *chosen = bt_survey_impose(&self->own.options, &self->fit->placement);
+    /* A micro-batch is explained as an ordinary step of its size. */
+    if (*chosen == NULL && self->fit->view.micro_batch_size < self->fit->view.batch_size) {
+        *chosen = bt_route_on(&self->own.options, self->fit->placement.home);
+    }
     if (*chosen == NULL) {
         return FAIL_ARGUMENT(
             &self->model->context->error,
@@ -98,8 +139,7 @@ static berth_status explain(explainer *self, const berth_explain_options *given)
                                    .ran = self->fit == NULL ? NULL : &self->fit->placement};
     self->result->subject = self->settings.subject;
     self->result->batch_size = self->settings.batch_size;
-    TRY(bt_study_open(&self->own, self, self->settings.batch_size, self->scope));
-    TRY(ask_devices(self));
+    TRY(open_study(self));
 
     /* A deterministic choice is made before anything is measured. */
     const route *chosen = NULL;

@@ -31,6 +31,7 @@ typedef struct {
     berth_explain_options settings; /* With the subject, batch size and steps settled. */
     const fit_record *fit;          /* NULL unless it is the subject. */
     berth_dataset *data;            /* Its own view of the rows in question, or NULL. */
+    const device *streams_to; /* If the data does not fit there, and the view is of one batch. */
     survey_options scope;
     study own;
     region *memory;    /* For all that the result points at. */

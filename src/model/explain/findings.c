@@ -118,7 +118,8 @@ static void describe_route(const explainer *self, finding *next, bool is_chosen)
     view->waiting = figure(parts->waiting, modelled);
     view->startup = figure(parts->startup, modelled);
     for (size_t p = 0; p < problem->place_count; p++) {
-        view->memory_bytes += (uint64_t)bt_peak_memory(problem, source->assignment, p);
+        memory_use used = bt_memory_use(problem, source->assignment, p);
+        view->memory_bytes += (uint64_t)(used.peak + used.data);
     }
     list_ops(self, next, is_chosen, modelled);
 }

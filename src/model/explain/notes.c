@@ -97,13 +97,25 @@ static const char *note_unsteady(const explainer *self, const finding *next) {
         next->view.name);
 }
 
+static const char *note_streaming(const explainer *self, const finding *next) {
+    const device *main = self->own.options.problem.places[next->source->main].device;
+    if (main != self->streams_to || next->source->is_split || main->capabilities.host_memory) {
+        return NULL;
+    }
+    return bt_region_format(
+        self->memory,
+        "The data is streamed to %s, a few batches at a time. Its uploads overlap "
+        "the steps, and are not in these figures.",
+        main->info.id);
+}
+
 static const struct {
     const char *code;
     const char *(*write)(const explainer *self, const finding *next);
 } kinds[] = {
     {"no_memory", note_memory},  {"cannot_run", note_failure}, {"fallback", note_fallback},
     {"pinned", note_pins},       {"slow_link", note_link},     {"not_timed", note_untimed},
-    {"unsteady", note_unsteady},
+    {"unsteady", note_unsteady}, {"streamed", note_streaming},
 };
 
 static bool left_drivers_out(const explainer *self) {

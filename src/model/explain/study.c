@@ -9,10 +9,11 @@ static berth_status add_variable(study *self, berth_context *context, const char
     return BERTH_OK;
 }
 
-/* Without `data`, the tables are zeros. */
+/* Without arrays of `data`, the tables are zeros. */
 static berth_status add_tables(study *self, berth_context *context, const berth_dataset *data,
                                step_spec *spec) {
-    size_t count = data != NULL ? 0 : column_count(spec->samples);
+    bool has_tables = data != NULL && data->tables != NULL;
+    size_t count = has_tables ? 0 : column_count(spec->samples);
     self->variables = bt_region_alloc(&self->memory, count + 1, sizeof(berth_variable *));
     if (self->variables == NULL) {
         return FAIL_MEMORY(&context->error);
@@ -23,7 +24,7 @@ static berth_status add_tables(study *self, berth_context *context, const berth_
                          (tensor_type){column->dtype, column->shape}));
     }
     TRY(add_variable(self, context, "input/cursor", (tensor_type){BERTH_INT32, BERTH_SHAPE(2)}));
-    spec->tables = data != NULL ? data->tables : self->variables;
+    spec->tables = has_tables ? data->tables : self->variables;
     spec->cursor = self->variables[count];
     return BERTH_OK;
 }

@@ -37,22 +37,19 @@ static berth_status take_fit(explainer *self) {
                              " samples or more",
                              self->fit->rows);
     }
-    settings->batch_size = self->fit->view.batch_size;
+    settings->batch_size = self->fit->view.micro_batch_size;
     settings->steps = max_of(self->fit->view.steps, 1);
     return BERTH_OK;
 }
 
 static berth_status check_data(const explainer *self, const berth_dataset *data) {
     TRY(bt_check_dataset(self->model, data));
-    TRY(bt_check_inputs(self->model, &data->samples, data->name));
     if (self->settings.subject == BERTH_SUBJECT_PREDICTION) {
-        return BERTH_OK;
+        return bt_check_inputs(self->model, &data->samples, data->name);
     }
-    TRY(bt_check_targets(self->model, &data->samples, data->name));
-    return self->fit == NULL || self->fit->class_count == 0
-               ? BERTH_OK
-               : bt_check_class_weights(self->model, &data->samples, self->fit->class_weights,
-                                        self->fit->class_count);
+    return bt_check_samples(self->model, &data->samples, data->name,
+                            self->fit == NULL ? NULL : self->fit->class_weights,
+                            self->fit == NULL ? 0 : self->fit->class_count);
 }
 
 /* A fit may have kept the last rows for validation. The view is on no device yet, so each route
@@ -61,10 +58,12 @@ static berth_status take_data(explainer *self, const berth_dataset *data) {
     TRY(check_data(self, data));
     int64_t rows = self->fit != NULL ? self->fit->rows : sample_count(&data->samples);
     self->settings.batch_size = min_of(self->settings.batch_size, rows);
-    for (size_t c = 0; c < column_count(&data->samples); c++) {
-        bt_variable_drop_copies(data->tables[c]);
-    }
-    return bt_dataset_slice(data, data->name, 0, rows, &self->data);
+    bt_dataset_drop_copies(data);
+    /* Of data that streams, a device holds only about a batch. */
+    bool streams = data->tables == NULL || (self->fit != NULL && self->fit->view.streamed);
+    self->streams_to = streams && self->fit != NULL ? self->fit->placement.home : NULL;
+    return bt_dataset_slice(data, data->name, 0, streams ? self->settings.batch_size : rows,
+                            &self->data);
 }
 
 berth_status bt_settle_subject(explainer *self, const berth_explain_options *given) {

@@ -100,6 +100,7 @@ static size_t draw_block(distribution kind, random_block bits, double *drawn) {
 
 static berth_status draw_values(berth_variable *variable, sampler source, uint64_t seed) {
     size_t count = (size_t)type_count(&variable->type);
+    TRY(berth_context_check_memory(variable->context, variable->name, count * sizeof(float)));
     float *values = malloc(count * sizeof(float));
     if (values == NULL) {
         return FAIL(&variable->context->error, BERTH_ERROR_MEMORY,

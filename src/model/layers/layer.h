@@ -15,9 +15,10 @@ enum { MAX_LAYER_WEIGHTS = 4 };
 typedef struct {
     const char *name; /* Within the layer, such as "kernel". Its options begin with this. */
     berth_shape shape;
-    bool fixed;   /* Whether it is never trained. */
-    bool counts;  /* Whether it is int32. */
-    double start; /* Its first value, if the class has no initializer for it. */
+    bool fixed;           /* Whether it is never trained. */
+    bool follows_batches; /* Whether it is a moving statistic of the batches. */
+    bool counts;          /* Whether it is int32. */
+    double start;         /* Its first value, if the class has no initializer for it. */
 } weight_spec;
 
 typedef struct {
@@ -49,6 +50,7 @@ typedef struct {
     bool shared; /* Whether the layer, or a model that it is nested in, is called elsewhere too. */
     uint64_t seed;
     berth_variable *step_counter;
+    double share;     /* Of the whole batch that this graph takes. */
     bool drew_random; /* Set by bt_layer_counter(). */
 } layer_call;
 

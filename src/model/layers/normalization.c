@@ -1,4 +1,6 @@
 /* BatchNormalization and LayerNormalization. As in Keras, every variance is the biased one. */
+#include <math.h>
+
 #include "model/layers/layer.h"
 
 /* Gamma or beta if its switch is on, or else NULL. */
@@ -16,10 +18,10 @@ static berth_tensor *call_batch_normalization(layer_call *call, berth_tensor *x)
     berth_shape shape = BERTH_SHAPE(x->type.shape.dims[axis]);
     berth_tensor *gamma = optional_weight(call, "scale", "gamma", shape);
     berth_tensor *beta = optional_weight(call, "center", "beta", shape);
-    berth_tensor *moving_mean =
-        bt_layer_weight(call, (weight_spec){"moving_mean", shape, .fixed = true});
-    berth_tensor *moving_variance =
-        bt_layer_weight(call, (weight_spec){"moving_variance", shape, .fixed = true});
+    berth_tensor *moving_mean = bt_layer_weight(
+        call, (weight_spec){"moving_mean", shape, .fixed = true, .follows_batches = true});
+    berth_tensor *moving_variance = bt_layer_weight(
+        call, (weight_spec){"moving_variance", shape, .fixed = true, .follows_batches = true});
     gamma = gamma != NULL ? gamma : berth_op_fill(graph, shape, 1);
     beta = beta != NULL ? beta : berth_op_fill(graph, shape, 0);
 
@@ -27,7 +29,8 @@ static berth_tensor *call_batch_normalization(layer_call *call, berth_tensor *x)
     berth_tensor *mean = moving_mean;
     berth_tensor *variance = moving_variance;
     if (call->training && option_flag(call->config, "trainable")) {
-        double momentum = option_number(call->config, "momentum");
+        /* The parts of a batch move the statistics as far in all as the whole would. */
+        double momentum = pow(option_number(call->config, "momentum"), call->share);
         berth_op_moments(graph, x, &mean, &variance);
         berth_op_blend(graph, moving_mean, mean, momentum, 1 - momentum);
         berth_op_blend(graph, moving_variance, variance, momentum, 1 - momentum);

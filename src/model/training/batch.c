@@ -1,177 +1,98 @@
-/* Runs a model on arrays that the host writes: predicting, and training on one batch. Their
- * programs are kept, so that a loop of such calls compiles only once. */
-#include <inttypes.h>
-#include <string.h>
-
+/* Cuts a batch into parts, and makes their steps. */
 #include "base/numbers.h"
 #include "model/model.h"
-#include "model/training/samples.h"
 
-/* A prediction is placed for as many batches as have come since training, so that one between two
- * training steps stays with the weights. It is placed again once there are so many times more. */
-enum { OUTGROWN = 16 };
-
-void bt_model_note_training(berth_model *model, const device *home) {
-    model->predicted_batches = 0;
-    for (size_t i = 0; i < CACHED_STEPS; i++) {
-        step *cached = &model->cached_steps[i];
-        if (cached->program != NULL && cached->spec.mode == STEP_PREDICT &&
-            cached->program->plan.home.device != home) {
-            bt_step_free(cached);
+/* The batch statistics of one sample would leave nothing of it. */
+int64_t bt_least_part(const berth_model *model, step_mode mode) {
+    for (size_t i = 0; mode == STEP_TRAIN && i < model->weights.count; i++) {
+        const layer_weight *weight = model->weights.items[i];
+        if (weight->spec.follows_batches && option_flag(weight->layer->config, "trainable")) {
+            return 2;
         }
     }
+    return 1;
 }
 
-static bool serves(const step *cached, const step_spec *spec) {
-    if (cached->program == NULL || cached->spec.mode != spec->mode ||
-        cached->spec.batch_size != spec->batch_size ||
-        cached->column_count != column_count(spec->samples)) {
-        return false;
+static int64_t count_parts(const berth_model *model, const step_spec *spec,
+                           const batch_fitting *fitting) {
+    int64_t most_parts = max_of(spec->batch_size / bt_least_part(model, spec->mode), 1);
+    return min_of(divide_up(spec->batch_size, fitting->most_samples), most_parts);
+}
+
+int64_t bt_part_size(const berth_model *model, const step_spec *spec,
+                     const batch_fitting *fitting) {
+    return divide_up(spec->batch_size, count_parts(model, spec, fitting));
+}
+
+static step_spec follower(const batch_steps *self, step_spec spec, const char *role,
+                          short_text *name) {
+    *name = (short_text){""};
+    bt_text_append(name->text, sizeof name->text, "%s, %s", spec.name, role);
+    spec.name = name->text;
+    spec.leader = &batch_program(self)->plan;
+    spec.runs = 0;
+    return spec;
+}
+
+berth_status bt_batch_plan(berth_model *model, step_spec spec, const batch_fitting *fitting,
+                           part_sums *sums, batch_steps *self) {
+    *self = (batch_steps){spec.batch_size, count_parts(model, &spec, fitting)};
+    spec.shrinks = fitting->shrinks;
+    spec.home = fitting->home.device != NULL ? &fitting->home : NULL;
+    if (self->part_count == 1) {
+        return bt_step_plan(model, spec, &self->steps[LARGER_PART]);
     }
-    if (!cached->program->plan.suits_any_length && spec->steps > OUTGROWN * cached->spec.steps) {
-        return false;
+    TRY(bt_sums_prepare(sums, model));
+    spec.sums = sums;
+    spec.whole_size = self->size;
+    spec.batch_size = divide_up(self->size, self->part_count);
+    spec.runs = min_of(spec.runs, INT64_MAX / self->part_count) * self->part_count;
+    TRY(bt_step_plan(model, spec, &self->steps[LARGER_PART]));
+    short_text name;
+    if (self->size % self->part_count != 0) {
+        step_spec smaller = follower(self, spec, "smaller part", &name);
+        smaller.batch_size--;
+        TRY(bt_step_plan(model, smaller, &self->steps[SMALLER_PART]));
     }
-    for (size_t c = 0; c < cached->column_count; c++) {
-        const berth_array *array = bt_column(spec->samples, c);
-        const tensor_type *type = &cached->columns[c]->type;
-        if (array->dtype != type->dtype ||
-            bt_shape_product(&array->shape, 1, array->shape.rank) * spec->batch_size !=
-                type_count(type)) {
-            return false;
+    if (spec.mode != STEP_TRAIN && !sums->drew_random) {
+        return BERTH_OK;
+    }
+    step_spec closing = follower(self, spec, "update", &name);
+    closing.batch_size = 0;
+    return bt_step_plan(model, closing, &self->steps[CLOSING_STEP]);
+}
+
+berth_status bt_batches_build(berth_model *model, batch_steps *batches, size_t count,
+                              shortfall *lack) {
+    berth_program *programs[MAX_BUILT_TOGETHER];
+    size_t program_count = 0;
+    for (size_t b = 0; b < count; b++) {
+        for (size_t s = 0; s < BATCH_STEPS; s++) {
+            if (batches[b].steps[s].program != NULL) {
+                programs[program_count++] = batches[b].steps[s].program;
+            }
         }
     }
-    return true;
+    TRY(bt_programs_build(programs, program_count, lack));
+    /* Only now, so that a model which is too large is refused before it is filled. */
+    return bt_model_initialize(model);
 }
 
-static berth_status make_step(berth_model *model, step_spec spec, step *made) {
-    /* A smaller training batch follows a larger one, so that the weights do not move back and
-     * forth. */
-    for (size_t i = 0; i < CACHED_STEPS; i++) {
-        const step *other = &model->cached_steps[i];
-        if (other->program != NULL && spec.mode == STEP_TRAIN && other->spec.mode == STEP_TRAIN &&
-            other->spec.batch_size > spec.batch_size) {
-            spec.leader = &other->program->plan;
-        }
+void bt_batch_free(batch_steps *self) {
+    for (size_t s = BATCH_STEPS; s-- > 0;) {
+        bt_step_free(&self->steps[s]);
     }
-    berth_status status = bt_step_create(model, spec, made);
-    if (status != BERTH_OK) {
-        bt_step_free(made);
-    }
-    return status;
+    *self = (batch_steps){0};
 }
 
-/* Finds or makes a step, and moves it to the front of the cache. */
-static berth_status find_step(berth_model *model, step_spec spec, const step **found) {
-    uint64_t revision = bt_model_revision(model);
-    if (revision != model->cached_revision) {
-        bt_model_drop_steps(model);
-        model->cached_revision = revision;
+batch_part bt_batch_part(const batch_steps *self, int64_t index) {
+    if (index >= self->part_count) {
+        const step *closing = &self->steps[CLOSING_STEP];
+        return (batch_part){index == self->part_count && closing->program != NULL ? closing : NULL,
+                            self->size};
     }
-    step *cache = model->cached_steps;
-    size_t index = 0;
-    while (index < CACHED_STEPS && !serves(&cache[index], &spec)) {
-        index++;
-    }
-    step wanted;
-    if (index == CACHED_STEPS) {
-        TRY(make_step(model, spec, &wanted));
-        bt_step_free(&cache[--index]);
-    } else {
-        wanted = cache[index];
-    }
-    memmove(&cache[1], &cache[0], index * sizeof *cache);
-    cache[0] = wanted;
-    *found = &cache[0];
-    return BERTH_OK;
-}
-
-/* Queues one step on a batch of the samples, starting at `first`. */
-static berth_status run_batch(berth_model *model, step_spec spec, int64_t first, const step **ran) {
-    TRY(find_step(model, spec, ran));
-    TRY(spec.mode == STEP_TRAIN ? bt_model_begin_training(model) : BERTH_OK);
-    TRY(bt_step_write(*ran, spec.samples, first));
-    return berth_program_run((*ran)->program, 1);
-}
-
-berth_status berth_model_train_on_samples(berth_model *model, const berth_samples *samples,
-                                          const berth_scores **scores) {
-    TRY(bt_model_check(model, STEP_TRAIN));
-    berth_samples batch;
-    TRY(bt_samples_read(&batch, samples, &model->context->error));
-    TRY(bt_check_inputs(model, &batch, ""));
-    TRY(bt_check_targets(model, &batch, ""));
-    bt_scores_clear(&model->scores);
-    step_spec spec = {STEP_TRAIN, "train_on_batch", sample_count(&batch), .samples = &batch};
-    const step *ran = NULL;
-    TRY(run_batch(model, spec, 0, &ran));
-    bt_model_note_training(model, ran->program->plan.home.device);
-    if (scores != NULL) {
-        TRY(bt_scores_read(&model->scores, spec.batch_size, model->scores.values));
-        *scores = &model->scores.latest;
-    }
-    return BERTH_OK;
-}
-
-berth_status berth_model_train_on_batch(berth_model *model, const berth_array *x,
-                                        const berth_array *y, const berth_scores **scores) {
-    berth_samples samples = bt_samples_of(x, y);
-    return berth_model_train_on_samples(model, &samples, scores);
-}
-
-static berth_status check_room(const berth_model *model, int64_t rows,
-                               const berth_predictions *outputs, size_t count) {
-    bt_error *error = &model->context->error;
-    if (outputs == NULL || count != model->outputs.count) {
-        return FAIL_ARGUMENT(error, "the model has %zu outputs, but there is room for %zu",
-                             model->outputs.count, outputs == NULL ? 0 : count);
-    }
-    for (size_t o = 0; o < count; o++) {
-        const berth_shape *shape = &model->outputs.items[o]->shape;
-        size_t row_bytes = (size_t)berth_shape_count(*shape) * sizeof(float);
-        size_t bytes = outputs[o].values == NULL ? 0 : outputs[o].bytes;
-        if (bytes % row_bytes != 0 || bytes / row_bytes != (size_t)rows) {
-            return FAIL_ARGUMENT(error, "%" PRId64 " outputs of %s floats take %.0f bytes, not %zu",
-                                 rows, bt_shape_text(shape).text, (double)rows * (double)row_bytes,
-                                 bytes);
-        }
-    }
-    return BERTH_OK;
-}
-
-berth_status berth_model_predict_many(berth_model *model, const berth_array *inputs,
-                                      size_t input_count, int64_t batch_size,
-                                      const berth_predictions *outputs, size_t output_count) {
-    TRY(bt_model_check(model, STEP_PREDICT));
-    berth_samples x;
-    TRY(bt_samples_read(&x, &(berth_samples){sizeof x, input_count, .inputs = inputs},
-                        &model->context->error));
-    TRY(bt_check_batch_size(model, batch_size));
-    TRY(bt_check_inputs(model, &x, ""));
-    int64_t rows = sample_count(&x);
-    TRY(check_room(model, rows, outputs, output_count));
-    model->predicted_batches += divide_up(rows, batch_size);
-    const step *ran = NULL;
-    for (int64_t first = 0; first < rows; first += batch_size) {
-        step_spec spec = {STEP_PREDICT,
-                          "predict",
-                          min_of(batch_size, rows - first),
-                          .samples = &x,
-                          .leader = ran == NULL ? NULL : &ran->program->plan,
-                          .steps = model->predicted_batches,
-                          .runs = (rows - first) / batch_size};
-        TRY(run_batch(model, spec, first, &ran));
-        for (size_t o = 0; o < output_count; o++) {
-            const berth_tensor *output = ran->outputs[o];
-            float *place =
-                outputs[o].values + first * (type_count(&output->type) / spec.batch_size);
-            TRY(berth_program_read(ran->program, output, place, (size_t)type_bytes(&output->type)));
-        }
-    }
-    return BERTH_OK;
-}
-
-berth_status berth_model_predict(berth_model *model, const berth_array *x, int64_t batch_size,
-                                 float *outputs, size_t bytes) {
-    return berth_model_predict_many(model, x, 1, batch_size, &(berth_predictions){outputs, bytes},
-                                    1);
+    int64_t larger_count = (self->size - 1) % self->part_count + 1;
+    const step *own = &self->steps[index < larger_count ? LARGER_PART : SMALLER_PART];
+    return (batch_part){own, index * part_size(self) - max_of(index - larger_count, 0),
+                        own->spec.batch_size};
 }

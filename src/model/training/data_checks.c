@@ -48,7 +48,7 @@ static double element(const berth_array *array, int64_t index) {
 static berth_status check_numbers(const berth_model *model, const berth_array *array,
                                   const char *name, int64_t limit, const char *noun,
                                   const char *things) {
-    int64_t count = berth_shape_count(array->shape);
+    int64_t count = array->data == NULL ? 0 : berth_shape_count(array->shape);
     for (int64_t i = 0; i < count; i++) {
         double value = element(array, i);
         if (!(value >= 0 && value < (double)limit && value == floor(value))) {
@@ -139,8 +139,8 @@ static berth_status check_weights(const berth_model *model, size_t output,
     return BERTH_OK;
 }
 
-berth_status bt_check_targets(const berth_model *model, const berth_samples *samples,
-                              const char *prefix) {
+static berth_status check_targets(const berth_model *model, const berth_samples *samples,
+                                  const char *prefix) {
     size_t wanted = model->scores.target_count;
     if (samples->target_count != wanted) {
         return FAIL_DATA(model, "the model scores %zu output%s, but the data has targets for %zu",
@@ -168,8 +168,8 @@ berth_status bt_check_targets(const berth_model *model, const berth_samples *sam
     return BERTH_OK;
 }
 
-berth_status bt_check_class_weights(const berth_model *model, const berth_samples *samples,
-                                    const double *weights, size_t count) {
+static berth_status check_class_weights(const berth_model *model, const berth_samples *samples,
+                                        const double *weights, size_t count) {
     bt_error *error = &model->context->error;
     if (model->outputs.count > 1 || samples->weight_count > 0) {
         return FAIL_ARGUMENT(
@@ -190,4 +190,14 @@ berth_status bt_check_class_weights(const berth_model *model, const berth_sample
     }
     return width > 1 ? BERTH_OK
                      : check_numbers(model, &samples->targets[0], "y", classes, "label", "classes");
+}
+
+berth_status bt_check_samples(berth_model *model, const berth_samples *samples, const char *prefix,
+                              const double *class_weights, size_t class_count) {
+    TRY(bt_check_inputs(model, samples, prefix));
+    TRY(check_targets(model, samples, prefix));
+    if (class_weights == NULL && class_count == 0) {
+        return BERTH_OK;
+    }
+    return check_class_weights(model, samples, class_weights, class_count);
 }

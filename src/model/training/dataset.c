@@ -1,4 +1,4 @@
-/* Wraps the application's arrays as a data set. */
+/* Wraps the application's arrays, or its callback, as a data set. */
 #include "model/training/dataset.h"
 
 #include <stdlib.h>
@@ -9,17 +9,20 @@ static berth_status fill(berth_dataset *self, const char *name, const berth_samp
                          int64_t first, int64_t rows) {
     size_t count = column_count(samples);
     berth_array *arrays = bt_region_alloc(&self->memory, count, sizeof *arrays);
-    self->tables = bt_region_alloc(&self->memory, count, sizeof(berth_variable *));
+    berth_variable **tables = bt_region_alloc(&self->memory, count, sizeof(berth_variable *));
     self->name = bt_region_copy(&self->memory, name == NULL ? "" : name);
-    if (arrays == NULL || self->tables == NULL || self->memory.exhausted) {
+    if (arrays == NULL || tables == NULL || self->memory.exhausted) {
         return FAIL_MEMORY(&self->context->error);
     }
-    self->samples = *samples;
-    self->samples.inputs = arrays;
-    self->samples.targets = arrays + samples->input_count;
-    self->samples.weights = self->samples.targets + samples->target_count;
+    self->samples = bt_samples_over(samples, arrays);
+    self->tables = self->source.read == NULL ? tables : NULL;
+    self->source.first_row += first;
     for (size_t c = 0; c < count; c++) {
         arrays[c] = bt_array_rows(bt_column(samples, c), first, rows);
+        if (self->tables == NULL) {
+            arrays[c].data = NULL;
+            continue;
+        }
         TRY(bt_variable_borrow(self->context, bt_column_name(samples, c, self->name).text,
                                &arrays[c], &self->tables[c]));
     }
@@ -27,12 +30,14 @@ static berth_status fill(berth_dataset *self, const char *name, const berth_samp
 }
 
 static berth_status create(berth_context *context, const char *name, const berth_samples *samples,
-                           int64_t first, int64_t rows, berth_dataset **dataset) {
+                           batch_source source, int64_t first, int64_t rows,
+                           berth_dataset **dataset) {
     *dataset = calloc(1, sizeof **dataset);
     if (*dataset == NULL) {
         return FAIL_MEMORY(&context->error);
     }
-    (*dataset)->context = context;
+    (*dataset)->context = bt_context_retain(context);
+    (*dataset)->source = source;
     berth_status status = fill(*dataset, name, samples, first, rows);
     if (status != BERTH_OK) {
         berth_dataset_destroy(*dataset);
@@ -47,7 +52,20 @@ berth_status berth_dataset_create_from(berth_context *context, const char *name,
     *dataset = NULL;
     berth_samples checked;
     TRY(bt_samples_read(&checked, samples, &context->error));
-    return create(context, name, &checked, 0, sample_count(&checked), dataset);
+    return create(context, name, &checked, (batch_source){0}, 0, sample_count(&checked), dataset);
+}
+
+berth_status berth_dataset_create_with_callback(berth_context *context, const char *name,
+                                                const berth_samples *layout,
+                                                berth_batch_callback read, void *user,
+                                                berth_dataset **dataset) {
+    REQUIRE(context, dataset);
+    *dataset = NULL;
+    REQUIRE(context, read);
+    berth_samples checked;
+    TRY(bt_samples_read_layout(&checked, layout, &context->error));
+    return create(context, name, &checked, (batch_source){read, user}, 0, sample_count(&checked),
+                  dataset);
 }
 
 berth_status berth_dataset_create(berth_context *context, const char *name, const berth_array *x,
@@ -58,16 +76,23 @@ berth_status berth_dataset_create(berth_context *context, const char *name, cons
 
 berth_status bt_dataset_slice(const berth_dataset *whole, const char *name, int64_t first,
                               int64_t rows, berth_dataset **part) {
-    return create(whole->context, name, &whole->samples, first, rows, part);
+    return create(whole->context, name, &whole->samples, whole->source, first, rows, part);
+}
+
+void bt_dataset_drop_copies(const berth_dataset *self) {
+    for (size_t c = 0; self->tables != NULL && c < column_count(&self->samples); c++) {
+        bt_variable_drop_copies(self->tables[c]);
+    }
 }
 
 void berth_dataset_destroy(berth_dataset *dataset) {
     if (dataset == NULL) {
         return;
     }
-    for (size_t c = 0; c < column_count(&dataset->samples); c++) {
+    for (size_t c = 0; dataset->tables != NULL && c < column_count(&dataset->samples); c++) {
         berth_variable_destroy(dataset->tables[c]);
     }
     bt_region_free(&dataset->memory);
+    bt_context_release(dataset->context);
     free(dataset);
 }

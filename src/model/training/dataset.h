@@ -1,20 +1,30 @@
-/* Data sets: the application's arrays, each behind a read-only variable. */
+/* Data sets: the application's arrays, each behind a read-only variable; or its callback. */
 #ifndef BERTH_MODEL_TRAINING_DATASET_H
 #define BERTH_MODEL_TRAINING_DATASET_H
 
 #include "core/variable.h"
 #include "model/training/samples.h"
 
+typedef struct {
+    berth_batch_callback read;
+    void *user;
+    int64_t first_row; /* The callback's number for the data set's first sample. */
+} batch_source;
+
 struct berth_dataset {
     berth_context *context;
     region memory;
     const char *name;
     berth_samples samples;
-    berth_variable **tables; /* By column. */
+    berth_variable **tables; /* By column. With a callback it is NULL, as is each array's data. */
+    batch_source source;
 };
 
 /* A data set of `rows` of another's rows, from `first` on, over the same memory. */
 berth_status bt_dataset_slice(const berth_dataset *whole, const char *name, int64_t first,
                               int64_t rows, berth_dataset **part);
+
+/* Frees its copies on devices that no program is using. */
+void bt_dataset_drop_copies(const berth_dataset *self);
 
 #endif

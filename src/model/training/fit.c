@@ -3,8 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "model/training/dataset.h"
-#include "model/training/history.h"
+#include "model/training/fit.h"
 #include "model/training/hooks.h"
 #include "model/training/nan_search.h"
 
@@ -14,25 +13,6 @@ static const double window_seconds = 0.25;
 /* The first step may spend seconds in a driver's compiler, so it only bounds the next window. */
 static const double first_window_seconds = 4;
 enum { FIRST_WINDOW_STEPS = 32, MAX_WINDOW_STEPS = 1 << 20 };
-
-typedef struct fit_state {
-    berth_model *model;
-    berth_fit_options options;
-    berth_dataset *parts[2]; /* For training and validation, if one data set was split. */
-    pass training;
-    pass validation;
-    berth_progress progress;
-    double start_time;
-    double epoch_start;
-    double progress_time; /* When `on_progress` was last called. */
-    int64_t window;       /* The steps to queue before the next look at the scores. */
-
-    /* Sums over the training steps. */
-    double seconds; /* Without the first step. */
-    int64_t dispatches;
-    int64_t host_waits;
-    int64_t transfer_bytes;
-} fit_state;
 
 berth_status berth_model_stop(berth_model *model, const char *reason) {
     if (model == NULL) {
@@ -57,10 +37,16 @@ static berth_status check_cancellation(const fit_state *self) {
     return bt_cancellation_check(self->options.cancellation, &self->model->context->error);
 }
 
+static berth_status call_remaining_hooks(fit_state *self) {
+    return bt_hooks_call(self->model, (hook_kind)self->hook, &self->progress, &self->next_callback);
+}
+
 static berth_status call_hooks(fit_state *self, hook_kind kind) {
     self->progress.seconds = bt_context_now(self->model->context) - self->epoch_start;
     self->progress.step_seconds = self->model->history->view.step_seconds;
-    return bt_hooks_call(self->model, kind, &self->progress);
+    self->hook = (int)kind;
+    self->next_callback = 0;
+    return bt_fit_attempt(self, call_remaining_hooks);
 }
 
 static int64_t steps_within(double seconds, double step_seconds, int64_t limit) {
@@ -73,7 +59,7 @@ static int64_t next_window(const fit_state *self) {
     if (bt_hooks_exist(self->model, HOOK_BATCH_END)) {
         return 1;
     }
-    if (!bounded && !bt_hooks_exist(self->model, HOOK_PROGRESS)) {
+    if (!bounded && !self->fallback.is_wanted && !bt_hooks_exist(self->model, HOOK_PROGRESS)) {
         return INT64_MAX;
     }
     if (view->steps == 1) {
@@ -100,19 +86,37 @@ static berth_status run_steps(fit_state *self, int64_t *count) {
     return bt_region_status(&record->memory, &self->model->context->error);
 }
 
+/* The steps that this epoch is still to have. */
+static int64_t steps_left(const fit_state *self) {
+    int64_t left = self->progress.steps_per_epoch - self->mark.epoch_steps;
+    return self->options.max_steps > 0
+               ? clamp_to(self->options.max_steps - steps_done(self), 0, left)
+               : left;
+}
+
+static berth_status read_scores(const fit_state *self, int64_t steps) {
+    int64_t samples = min_of(steps * self->training.batch_size, self->training.rows);
+    return bt_scores_read(&self->model->scores, samples, self->values);
+}
+
 /* Runs a window of steps, reads the scores so far, and does the accounts. */
-static berth_status run_window(fit_state *self, int64_t count, double *values) {
+static berth_status run_window(fit_state *self) {
+    TRY(bt_recovery_keep_up(self));
+    TRY(bt_pass_upload(&self->training));
+    int64_t count = min_of(self->window, steps_left(self));
     const ledger *book = &self->model->context->ledger;
     berth_history *view = &self->model->history->view;
     const ledger before = *book;
     double start = bt_context_now(self->model->context);
+    self->model->bookmark.size = 0;
     TRY(run_steps(self, &count));
-    self->progress.step += count;
-    int64_t samples = min_of(self->progress.step * self->training.batch_size, self->training.rows);
-    TRY(bt_scores_read(&self->model->scores, samples, values));
+    TRY(read_scores(self, self->progress.step + count));
     double seconds = bt_context_now(self->model->context) - start;
+    self->progress.step += count;
+    self->mark.epoch_steps = self->progress.step;
+    bt_bookmark_publish(self, true);
 
-    view->epoch_count = (size_t)self->progress.epoch;
+    view->epoch_count = self->model->history->epochs.count;
     if (count == 0) {
         return BERTH_OK;
     }
@@ -147,18 +151,24 @@ static berth_status after_window(fit_state *self, bool last) {
     return call_hooks(self, HOOK_PROGRESS);
 }
 
-static berth_status train_epoch(fit_state *self, double *values) {
+static berth_status begin_epoch(fit_state *self) {
     berth_model *model = self->model;
-    model->epochs_begun = model->epochs_begun == INT32_MAX ? 0 : model->epochs_begun + 1;
     bt_scores_clear(&model->scores);
-    int64_t steps = self->training.steps;
-    if (self->options.max_steps > 0) {
-        steps = min_of(steps, self->options.max_steps - model->history->view.steps);
+    if (self->mark.epoch_steps == 0) {
+        model->epochs_begun = next_lap(model->epochs_begun);
+        return BERTH_OK;
     }
-    while (self->progress.step < steps && !is_stopped(self)) {
-        TRY(run_window(self, min_of(self->window, steps - self->progress.step), values));
-        TRY(after_window(self, self->progress.step == steps));
-        TRY(self->progress.step < steps ? check_cancellation(self) : BERTH_OK);
+    model->history->view.epoch_count = model->history->epochs.count;
+    TRY(bt_scores_write(&model->scores, self->mark.totals));
+    return read_scores(self, self->mark.epoch_steps);
+}
+
+static berth_status train_epoch(fit_state *self) {
+    TRY(bt_fit_attempt(self, begin_epoch));
+    while (steps_left(self) > 0 && !is_stopped(self)) {
+        TRY(bt_fit_attempt(self, run_window));
+        TRY(after_window(self, steps_left(self) == 0));
+        TRY(steps_left(self) > 0 ? check_cancellation(self) : BERTH_OK);
     }
     return BERTH_OK;
 }
@@ -183,137 +193,63 @@ static berth_status run_validation_steps(fit_state *self, int64_t first, int64_t
 }
 
 /* A step of validation is quicker than one of training, so the same window is short enough. */
-static berth_status validate(fit_state *self, double *values) {
+static berth_status validate(fit_state *self) {
     pass *run = &self->validation;
     int64_t window = self->options.cancellation != NULL ? self->window : run->steps;
     bt_scores_clear(&self->model->scores);
     for (int64_t done = 0; done < run->steps; done += window) {
         if (done > 0) {
-            TRY(berth_program_wait(run->full.program));
+            TRY(bt_pass_wait(run));
             TRY(check_cancellation(self));
         }
         TRY(run_validation_steps(self, done, min_of(window, run->steps - done)));
     }
-    return bt_scores_read(&self->model->scores, run->rows, values);
+    return bt_scores_read(&self->model->scores, run->rows, self->values + self->scores->count);
 }
 
 static berth_status run_epoch(fit_state *self) {
     berth_model *model = self->model;
-    berth_scores *scores = NULL;
-    double *values = NULL;
     TRY(check_cancellation(self));
-    TRY(bt_history_add_epoch(model, &scores, &values));
+    TRY(bt_history_add_epoch(model, &self->scores, &self->values));
     self->epoch_start = bt_context_now(self->model->context);
     self->progress.epoch++;
-    self->progress.step = 0;
-    self->progress.scores = scores;
+    self->progress.step = self->mark.epoch_steps;
+    self->progress.scores = self->scores;
     self->progress.epoch_ended = false;
     model->in_epoch = true;
-    TRY(train_epoch(self, values));
+    TRY(train_epoch(self));
     if (self->options.validation != NULL) {
         double start = bt_context_now(model->context);
-        TRY(validate(self, values + scores->count));
+        TRY(bt_fit_attempt(self, validate));
         bt_trace_phase(model->context, start, "validate");
-        scores->count *= 2;
+        self->scores->count *= 2;
     }
     bt_trace_phase(model->context, self->epoch_start, "epoch %" PRId64, self->progress.epoch);
     model->in_epoch = false;
     self->progress.epoch_ended = true;
+    if (self->mark.epoch_steps == self->progress.steps_per_epoch) {
+        self->mark.epochs++;
+        self->mark.epoch_steps = 0;
+        bt_bookmark_publish(self, false);
+    }
     return call_hooks(self, HOOK_EPOCH_END);
 }
 
-static berth_status read_options(fit_state *self, const berth_fit_options *given) {
-    bt_error *error = &self->model->context->error;
-    berth_fit_options *options = &self->options;
-    TRY(bt_options_read(options, sizeof *options, given, error));
-    if (options->epochs < 1 || options->max_steps < 0) {
-        return FAIL_ARGUMENT(
-            error, "epochs (%" PRId64 ") must be 1 or more, and max_steps (%" PRId64 ") 0 or more",
-            options->epochs, options->max_steps);
-    }
-    if (!(options->validation_split >= 0 && options->validation_split < 1)) {
-        return FAIL_ARGUMENT(error,
-                             "validation_split is %g, but must be at least 0 and less than 1",
-                             options->validation_split);
-    }
-    if (options->validation_split > 0 && options->validation != NULL) {
-        return FAIL_ARGUMENT(error, "give either validation data or a validation_split, not both");
-    }
-    return BERTH_OK;
-}
-
-static berth_status split_data(fit_state *self, const berth_dataset **data) {
-    TRY(bt_check_dataset(self->model, *data));
-    int64_t rows = sample_count(&(*data)->samples);
-    int64_t kept = (int64_t)floor((double)rows * (1 - self->options.validation_split));
-    if (kept < 1 || kept == rows) {
-        return FAIL_ARGUMENT(&self->model->context->error,
-                             "a validation split of %g of %" PRId64
-                             " samples leaves one part empty",
-                             self->options.validation_split, rows);
-    }
-    TRY(bt_dataset_slice(*data, (*data)->name, 0, kept, &self->parts[0]));
-    TRY(bt_dataset_slice(*data, "val_", kept, rows - kept, &self->parts[1]));
-    *data = self->parts[0];
-    self->options.validation = self->parts[1];
-    return BERTH_OK;
-}
-
-static void warn_if_frozen(const berth_model *model) {
-    bool trains = model->weights.count == 0;
-    for (size_t i = 0; i < model->weights.count; i++) {
-        trains |= weight_is_trained(model->weights.items[i]);
-    }
-    if (!trains) {
-        bt_context_log(model->context, BERTH_LOG_WARNING,
-                       "none of the model's weights is trainable");
-    }
-}
-
-static berth_status prepare(fit_state *self, const berth_dataset *data) {
-    berth_model *model = self->model;
-    berth_fit_options *options = &self->options;
-    TRY(check_cancellation(self));
-    TRY(options->validation_split > 0 ? split_data(self, &data) : BERTH_OK);
-    pass_spec spec = {.mode = STEP_TRAIN,
-                      .data = data,
-                      .batch_size = options->batch_size,
-                      .max_steps = options->max_steps,
-                      .epochs = options->epochs,
-                      .shuffle = options->shuffle,
-                      .first_lap = model->epochs_begun,
-                      .class_weights = options->class_weights,
-                      .class_count = options->class_count};
-    TRY(bt_pass_create(model, &spec, &self->training));
-    if (options->validation != NULL) {
-        spec = (pass_spec){STEP_EVALUATE, options->validation, options->batch_size,
-                           .leader = &self->training.full.program->plan};
-        TRY(bt_pass_create(model, &spec, &self->validation));
-    }
-    if (options->max_steps > 0) {
-        options->epochs =
-            min_of(options->epochs, divide_up(options->max_steps, self->training.steps));
-    }
-    bt_model_note_training(model, self->training.full.program->plan.home.device);
-    warn_if_frozen(model);
-    return bt_history_start(model, &self->training, options->validation != NULL);
+/* A resumed epoch may lack only its validation and its report. */
+static bool has_work(const fit_state *self) {
+    return self->progress.epoch < self->options.epochs && !is_stopped(self) &&
+           (steps_left(self) > 0 || self->mark.epoch_steps == self->progress.steps_per_epoch);
 }
 
 static berth_status fit(fit_state *self, const berth_dataset *data,
                         const berth_fit_options *given) {
-    TRY(read_options(self, given));
-    TRY(prepare(self, data));
-    TRY(bt_model_begin_training(self->model));
+    TRY(bt_fit_prepare(self, data, given));
     bt_model_set_fit(self->model, self);
     self->epoch_start = bt_context_now(self->model->context);
-    self->progress = (berth_progress){.epochs = self->options.epochs,
-                                      .steps_per_epoch = self->training.steps,
-                                      .scores = &self->model->history->blank};
     TRY(call_hooks(self, HOOK_TRAIN_BEGIN));
-    while (self->progress.epoch < self->options.epochs && !is_stopped(self)) {
+    while (has_work(self)) {
         TRY(run_epoch(self));
     }
-    TRY(berth_program_wait(self->training.full.program));
     return call_hooks(self, HOOK_TRAIN_END);
 }
 
@@ -328,6 +264,7 @@ berth_status berth_model_fit(berth_model *model, berth_dataset *data,
     berth_status status = fit(&state, data, options);
     bt_model_set_fit(model, NULL);
     model->in_epoch = false;
+    bt_recovery_free(&state.fallback);
     bt_pass_free(&state.validation);
     bt_pass_free(&state.training);
     berth_dataset_destroy(state.parts[0]);

@@ -1,6 +1,7 @@
 /* Keeps the record of a model's latest fit. */
 #include "model/training/history.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@ void bt_model_drop_history(berth_model *model) {
     if (record != NULL) {
         free(record->epochs.items);
         free(record->devices.items);
+        free(record->recoveries.items);
         bt_region_free(&record->memory);
         free(record);
         model->history = NULL;
@@ -46,7 +48,7 @@ static bool copy_names(fit_record *record, const score_set *scores, size_t count
 }
 
 static bool note_step(fit_record *record, const pass *training) {
-    const step_spec *spec = &training->full.spec;
+    const pass_spec *spec = &training->spec;
     record->rows = training->rows;
     record->shuffle = spec->shuffle;
     record->class_count = spec->class_count;
@@ -57,24 +59,37 @@ static bool note_step(fit_record *record, const pass *training) {
         }
         memcpy(record->class_weights, spec->class_weights, spec->class_count * sizeof(double));
     }
-    return bt_record_placement(&record->placement, &training->full.program->plan, &record->memory);
+    return true;
+}
+
+/* Any devices that it had before go last. */
+static bool note_placement(fit_record *record, const pass *training) {
+    const plan *layout = pass_plan(training);
+    berth_history *view = &record->view;
+    bool noted = note_device(record, layout->home.device);
+    for (size_t i = 0; noted && i < layout->slots.count; i++) {
+        noted = note_device(record, layout->slots.items[i]->device);
+    }
+    for (size_t i = record->devices.count; noted && i-- > 1;) {
+        if (record->devices.items[i] == layout->home.device->info.id) {
+            record->devices.items[i] = record->devices.items[i - 1];
+            record->devices.items[i - 1] = layout->home.device->info.id;
+        }
+    }
+    view->device_count = record->devices.count;
+    view->devices = record->devices.items;
+    view->reason = bt_region_copy(&record->memory, layout->home.reason.text);
+    view->batch_size = training->batch_size;
+    view->micro_batch_size = part_size(&training->batches[FULL_BATCH]);
+    view->streamed = pass_streams(training);
+    record->steps_apart |= view->streamed || view->micro_batch_size < view->batch_size;
+    return noted && bt_record_placement(&record->placement, layout, &record->memory);
 }
 
 static bool fill(fit_record *record, const berth_model *model, const pass *training,
                  bool validates) {
-    const plan *layout = &training->full.program->plan;
-    bool filled = copy_names(record, &model->scores, model->scores.count * (validates ? 2 : 1)) &&
-                  note_device(record, layout->home.device);
-    for (size_t i = 0; filled && i < layout->slots.count; i++) {
-        filled = note_device(record, layout->slots.items[i]->device);
-    }
-    filled = filled && note_step(record, training);
-    record->view =
-        (berth_history){.device_count = record->devices.count,
-                        .devices = record->devices.items,
-                        .reason = bt_region_copy(&record->memory, layout->home.reason.text),
-                        .batch_size = training->batch_size};
-    return filled && !record->memory.exhausted;
+    return copy_names(record, &model->scores, model->scores.count * (validates ? 2 : 1)) &&
+           note_step(record, training) && note_placement(record, training);
 }
 
 berth_status bt_history_start(berth_model *model, const pass *training, bool validates) {
@@ -84,6 +99,25 @@ berth_status bt_history_start(berth_model *model, const pass *training, bool val
         bt_model_drop_history(model);
         return FAIL_MEMORY(&model->context->error);
     }
+    return BERTH_OK;
+}
+
+berth_status bt_history_add_recovery(berth_model *model, const pass *training, const char *cause,
+                                     int64_t first, int64_t end) {
+    fit_record *record = model->history;
+    const char *text = bt_region_format(
+        &record->memory,
+        "%s; the fit went on, on %s, from the weights that it had kept after step %" PRId64
+        ", and ran %" PRId64 " step%s again",
+        cause, pass_plan(training)->home.device->info.id, first, end - first,
+        end - first == 1 ? "" : "s");
+    if (!note_placement(record, training) || !LIST_PUSH(record->recoveries, text)) {
+        return FAIL_MEMORY(&model->context->error);
+    }
+    record->view.recovery_count = record->recoveries.count;
+    record->view.recoveries = record->recoveries.items;
+    record->steps_apart = true;
+    bt_context_log(model->context, BERTH_LOG_WARNING, "%s", text);
     return BERTH_OK;
 }
 

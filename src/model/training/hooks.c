@@ -60,20 +60,24 @@ bool bt_hooks_exist(const berth_model *model, hook_kind kind) {
     return found;
 }
 
-berth_status bt_hooks_call(berth_model *model, hook_kind kind, const berth_progress *progress) {
+berth_status bt_callback_outcome(bt_error *error, berth_status status) {
+    if (status != BERTH_OK && status != error->status) {
+        bt_error_set(error, status, "a callback failed: %s", berth_status_name(status));
+    }
+    return status;
+}
+
+berth_status bt_hooks_call(berth_model *model, hook_kind kind, const berth_progress *progress,
+                           size_t *next) {
     bt_error *error = &model->context->error;
-    for (size_t i = 0; i < model->callbacks.count; i++) {
-        const berth_callback *callback = &model->callbacks.items[i];
+    for (; *next < model->callbacks.count; ++*next) {
+        const berth_callback *callback = &model->callbacks.items[*next];
         berth_hook hook = hook_of(callback, kind);
         if (hook == NULL) {
             continue;
         }
-        error->status = BERTH_OK; /* So that a hook which gives no cause is told apart. */
-        berth_status status = hook(callback->user, model, progress);
-        if (status != BERTH_OK && status != error->status) {
-            bt_error_set(error, status, "a callback failed: %s", berth_status_name(status));
-        }
-        TRY(status);
+        error->status = BERTH_OK;
+        TRY(bt_callback_outcome(error, hook(callback->user, model, progress)));
     }
     return BERTH_OK;
 }

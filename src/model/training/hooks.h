@@ -15,8 +15,9 @@ typedef enum {
 /* Whether any of the model's callbacks has such a hook. */
 bool bt_hooks_exist(const berth_model *model, hook_kind kind);
 
-/* Calls them in turn, until one fails. */
-berth_status bt_hooks_call(berth_model *model, hook_kind kind, const berth_progress *progress);
+/* Calls them in turn from callback number `*next`, which is left at one that fails. */
+berth_status bt_hooks_call(berth_model *model, hook_kind kind, const berth_progress *progress,
+                           size_t *next);
 
 /* Fails once the flag, which may be NULL, is set. */
 berth_status bt_cancellation_check(const berth_cancellation *cancellation, bt_error *error);

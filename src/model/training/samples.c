@@ -33,10 +33,20 @@ short_text bt_column_name(const berth_samples *samples, size_t column, const cha
 berth_array bt_array_rows(const berth_array *array, int64_t first, int64_t rows) {
     berth_array part = *array;
     int64_t row_elements = bt_shape_product(&array->shape, 1, array->shape.rank);
-    part.data =
-        (const char *)array->data + (size_t)(first * row_elements) * berth_dtype_size(array->dtype);
+    if (array->data != NULL) {
+        part.data = (const char *)array->data +
+                    (size_t)(first * row_elements) * berth_dtype_size(array->dtype);
+    }
     part.shape.dims[0] = rows;
     return part;
+}
+
+berth_samples bt_samples_over(const berth_samples *like, const berth_array *arrays) {
+    berth_samples samples = *like;
+    samples.inputs = arrays;
+    samples.targets = arrays + like->input_count;
+    samples.weights = samples.targets + like->target_count;
+    return samples;
 }
 
 berth_samples bt_samples_of(const berth_array *x, const berth_array *y) {
@@ -44,9 +54,6 @@ berth_samples bt_samples_of(const berth_array *x, const berth_array *y) {
 }
 
 static berth_status check_array(const berth_array *array, bt_error *error) {
-    if (array->data == NULL) {
-        return FAIL_ARGUMENT(error, "it has no data");
-    }
     TRY(bt_type_check(&(tensor_type){array->dtype, array->shape}, error));
     if (array->shape.rank == 0 || array->shape.dims[0] > INT32_MAX) {
         return FAIL_ARGUMENT(error, "it is %s, but needs a first axis of 1 to %d samples",
@@ -62,7 +69,8 @@ static bool is_list(const berth_array *arrays, size_t count) {
     return count <= MAX_COLUMNS && (arrays != NULL || count == 0);
 }
 
-berth_status bt_samples_read(berth_samples *samples, const berth_samples *given, bt_error *error) {
+berth_status bt_samples_read_layout(berth_samples *samples, const berth_samples *given,
+                                    bt_error *error) {
     *samples = berth_samples_defaults();
     TRY(bt_options_read(samples, sizeof *samples, given, error));
     if (samples->input_count == 0 || !is_list(samples->inputs, samples->input_count)) {
@@ -82,6 +90,16 @@ berth_status bt_samples_read(berth_samples *samples, const berth_samples *given,
             return FAIL(error, BERTH_ERROR_DATA, "x has %" PRId64 " samples, but %s has %" PRId64,
                         sample_count(samples), bt_column_name(samples, c, "").text,
                         array->shape.dims[0]);
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_samples_read(berth_samples *samples, const berth_samples *given, bt_error *error) {
+    TRY(bt_samples_read_layout(samples, given, error));
+    for (size_t c = 0; c < column_count(samples); c++) {
+        if (bt_column(samples, c)->data == NULL) {
+            return FAIL_ARGUMENT(error, "%s: it has no data", bt_column_name(samples, c, "").text);
         }
     }
     return BERTH_OK;

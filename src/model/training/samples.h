@@ -25,6 +25,13 @@ berth_array bt_array_rows(const berth_array *array, int64_t first, int64_t rows)
 /* Copies the application's struct, and checks that its arrays are well formed and of one length. */
 berth_status bt_samples_read(berth_samples *samples, const berth_samples *given, bt_error *error);
 
+/* The same for arrays that only give types and shapes. */
+berth_status bt_samples_read_layout(berth_samples *samples, const berth_samples *given,
+                                    bt_error *error);
+
+/* A struct with the counts of `like`, whose columns are `arrays`. */
+berth_samples bt_samples_over(const berth_samples *like, const berth_array *arrays);
+
 /* The struct for one input and one target. */
 berth_samples bt_samples_of(const berth_array *x, const berth_array *y);
 
@@ -38,13 +45,12 @@ berth_status bt_samples_make_up(const berth_model *model, int64_t rows, bool wit
 
 berth_status bt_check_batch_size(const berth_model *model, int64_t batch_size);
 
-/* Each checks shapes, and that ids and class numbers are in range. `prefix` begins their names. */
+/* Checks shapes and, of arrays that have data, that ids are in range. `prefix` begins their names.
+ */
 berth_status bt_check_inputs(berth_model *model, const berth_samples *samples, const char *prefix);
-berth_status bt_check_targets(const berth_model *model, const berth_samples *samples,
-                              const char *prefix);
 
-/* Checks class weights against samples that have passed both of those. */
-berth_status bt_check_class_weights(const berth_model *model, const berth_samples *samples,
-                                    const double *weights, size_t count);
+/* The same for the targets too, and for class weights, of which there may be none. */
+berth_status bt_check_samples(berth_model *model, const berth_samples *samples, const char *prefix,
+                              const double *class_weights, size_t class_count);
 
 #endif

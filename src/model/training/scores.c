@@ -119,11 +119,10 @@ static berth_status finish(score_set *self, bt_error *error) {
         self->names[self->count + i] = bt_region_format(&self->memory, "val_%s", self->names[i]);
         self->higher_is_better[self->count + i] = self->higher_is_better[i];
     }
-    size_t floats = 0;
     for (size_t i = 0; i < self->total_count; i++) {
-        floats += (size_t)type_count(&self->totals[i]->type);
+        self->float_count += (size_t)type_count(&self->totals[i]->type);
     }
-    self->read_back = bt_region_alloc(&self->memory, floats, sizeof(float));
+    self->read_back = bt_region_alloc(&self->memory, self->float_count, sizeof(float));
     self->memory.exhausted |= self->read_back == NULL;
     self->latest = (berth_scores){self->count, self->names, self->values, self->higher_is_better};
     return bt_region_status(&self->memory, error);
@@ -160,6 +159,15 @@ void bt_scores_clear(const score_set *self) {
     for (size_t i = 0; i < self->total_count; i++) {
         bt_variable_clear(self->totals[i]);
     }
+}
+
+berth_status bt_scores_write(const score_set *self, const float *floats) {
+    for (size_t i = 0; i < self->total_count; i++) {
+        const tensor_type *type = &self->totals[i]->type;
+        TRY(berth_variable_write(self->totals[i], floats, (size_t)type_bytes(type)));
+        floats += type_count(type);
+    }
+    return BERTH_OK;
 }
 
 static double conclude(const model_score *score, const float *totals, int64_t samples) {

@@ -38,7 +38,8 @@ typedef struct {
     berth_scores latest;
     berth_variable **totals;
     size_t total_count;
-    float *read_back;
+    float *read_back; /* The totals as they were last read, one after another. */
+    size_t float_count;
 } score_set;
 
 /* Works the scores out afresh from the outputs' goals, and checks that those fit together. */
@@ -47,12 +48,17 @@ void bt_scores_free(score_set *self);
 
 void bt_scores_clear(const score_set *self);
 
+/* Sets the totals to `floats`, which are laid out as in `read_back`. */
+berth_status bt_scores_write(const score_set *self, const float *floats);
+
 /* Reads the totals, with one wait, and gives the scores over `samples` samples. */
 berth_status bt_scores_read(const score_set *self, int64_t samples, double *values);
 
-/* Adds the ops that update the totals. `batch` has an entry for each output, and `penalty`, which
- * may be NULL, is what regularizers add. Returns the total loss times the size of the batch. */
-berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, berth_tensor *penalty);
+/* Adds the ops that update the totals. `batch` has an entry for each output, and may be a part of
+ * one of `whole_size`. `penalty`, which may be NULL, is what regularizers add. Returns the total
+ * loss times the size of `batch`. */
+berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, int64_t whole_size,
+                            berth_tensor *penalty);
 
 /* The shape of one sample's targets. */
 berth_shape bt_target_shape(const berth_model *model, size_t output);

@@ -25,7 +25,8 @@ static berth_tensor *sum_terms(comparison *batch, const berth_config *config, be
     return bt_scaled_sum(graph, terms, 0, berth_tensor_shape(terms).rank, scale / (double)each);
 }
 
-static berth_tensor *reduce_loss(const berth_model *model, comparison *batch, size_t output) {
+static berth_tensor *reduce_loss(const berth_model *model, comparison *batch, size_t output,
+                                 int64_t whole_size) {
     berth_graph *graph = batch->graph;
     const berth_config *loss = model->scores.outputs[output].view.loss;
     loss_reduction reduction = (loss_reduction)option_integer(loss, "reduction");
@@ -33,7 +34,8 @@ static berth_tensor *reduce_loss(const berth_model *model, comparison *batch, si
     if (reduction != REDUCE_SUM && !by_weights) {
         return sum_terms(batch, loss, batch->weights, 1);
     }
-    double count = (double)(batch_size(batch) * bt_output_places(model, output));
+    double count =
+        (double)((by_weights ? batch_size(batch) : whole_size) * bt_output_places(model, output));
     berth_tensor *sum = sum_terms(batch, loss, batch->weights, count);
     if (!by_weights) {
         return sum;
@@ -63,7 +65,8 @@ static void add_metric(const model_score *score, comparison *batch) {
     }
 }
 
-berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, berth_tensor *penalty) {
+berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, int64_t whole_size,
+                            berth_tensor *penalty) {
     const score_set *scores = &model->scores;
     berth_graph *graph = batch->graph;
     berth_tensor *total = NULL;
@@ -74,7 +77,7 @@ berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, berth_t
         }
         bool own_score = next < scores->count && scores->items[next].role == SCORE_LOSS;
         bt_step_enter_part(model, graph, scores->names[own_score ? next : 0]);
-        berth_tensor *loss = reduce_loss(model, &batch[o], o);
+        berth_tensor *loss = reduce_loss(model, &batch[o], o, whole_size);
         if (own_score) {
             accumulate(graph, scores->items[next++].total, loss);
         }

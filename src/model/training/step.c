@@ -43,6 +43,10 @@ static size_t drop_unreached(berth_tensor **weights, berth_tensor **gradients, s
     return kept;
 }
 
+static int64_t whole_size(const step *self) {
+    return self->spec.sums != NULL ? self->spec.whole_size : self->spec.batch_size;
+}
+
 static void add_training(const berth_model *model, const step *self, berth_tensor *loss_sum) {
     berth_graph *graph = self->graph;
     berth_tensor **weights = tensor_list(graph, 2 * model->weights.count);
@@ -58,11 +62,32 @@ static void add_training(const berth_model *model, const step *self, berth_tenso
     }
     /* The loss that is minimized is the batch's mean, so its sum starts with this gradient. */
     bt_step_enter_part(model, graph, "loss");
-    berth_tensor *seed = berth_op_fill(graph, BERTH_SCALAR, 1 / (double)self->spec.batch_size);
-    if (bt_graph_backpropagate(graph, &loss_sum, &seed, 1, weights, count, gradients) == BERTH_OK) {
+    berth_tensor *seed = berth_op_fill(graph, BERTH_SCALAR, 1 / (double)whole_size(self));
+    if (bt_graph_backpropagate(graph, &loss_sum, &seed, 1, weights, count, gradients) != BERTH_OK) {
+        return;
+    }
+    count = drop_unreached(weights, gradients, count);
+    if (self->spec.sums != NULL) {
+        bt_sums_add(self->spec.sums, graph, weights, gradients, count);
+    } else {
         bt_step_enter_part(model, graph, "optimizer");
-        berth_optimizer_apply(model->optimizer, graph, weights, gradients,
-                              drop_unreached(weights, gradients, count));
+        berth_optimizer_apply(model->optimizer, graph, weights, gradients, count);
+    }
+}
+
+static void advance_random_steps(const berth_model *model, const step *self) {
+    bt_step_enter_part(model, self->graph, self->spec.mode == STEP_TRAIN ? "optimizer" : "input");
+    berth_op_advance(self->graph, berth_graph_variable(self->graph, model->step_counter), 1,
+                     COUNTER_PERIOD);
+}
+
+static void add_closing(const berth_model *model, const step *self) {
+    if (self->spec.mode == STEP_TRAIN) {
+        bt_step_enter_part(model, self->graph, "optimizer");
+        bt_sums_apply(self->spec.sums, self->graph, model->optimizer);
+    }
+    if (self->spec.sums->drew_random) {
+        advance_random_steps(model, self);
     }
 }
 
@@ -76,7 +101,11 @@ static void add_nodes(const berth_model *model, step *self) {
     }
     bt_step_read_batch(model, self, inputs, batch);
     bool training = self->spec.mode == STEP_TRAIN;
-    forward_pass pass = {.graph = graph, .root = model};
+    part_sums *sums = self->spec.sums;
+    graph->samples_before = sums != NULL ? berth_graph_variable(graph, sums->samples_before) : NULL;
+    forward_pass pass = {.graph = graph,
+                         .root = model,
+                         .share = (double)self->spec.batch_size / (double)whole_size(self)};
     bt_forward_model(&pass, model, (forward_scope){.training = training, .seed = model->seed},
                      inputs, self->outputs);
     if (self->spec.mode != STEP_PREDICT && bt_graph_usable(graph)) {
@@ -85,42 +114,49 @@ static void add_nodes(const berth_model *model, step *self) {
             batch[o].output = self->outputs[o];
         }
         berth_tensor *penalty = add_term(graph, pass.activity, weight_penalties(model, self));
-        berth_tensor *loss_sum = bt_scores_add(model, batch, penalty);
+        berth_tensor *loss_sum = bt_scores_add(model, batch, whole_size(self), penalty);
         if (training) {
             add_training(model, self, loss_sum);
         }
     }
-    if (pass.drew_random) {
-        bt_step_enter_part(model, graph, training ? "optimizer" : "input");
-        berth_op_advance(graph, berth_graph_variable(graph, model->step_counter), 1,
-                         COUNTER_PERIOD);
+    if (pass.drew_random && sums == NULL) {
+        advance_random_steps(model, self);
+    } else if (pass.drew_random) {
+        sums->drew_random = true;
+        bt_step_enter_part(model, graph, "input");
+        berth_op_advance(graph, graph->samples_before, (int32_t)self->spec.batch_size,
+                         (int32_t)self->spec.whole_size);
     }
 }
 
 berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_request *request) {
     *self = (step){.spec = spec};
     TRY(berth_graph_create(model->context, spec.name, &self->graph));
-    add_nodes(model, self);
+    bool closes = spec.batch_size == 0;
+    if (closes) {
+        add_closing(model, self);
+    } else {
+        add_nodes(model, self);
+    }
     *request = (plan_request){self->graph,
                               self->outputs,
-                              spec.mode == STEP_PREDICT ? model->outputs.count : 0,
+                              spec.mode == STEP_PREDICT && !closes ? model->outputs.count : 0,
                               model->device,
                               .steps = spec.steps,
                               .runs = spec.runs,
-                              .allow_fallback = model->allows_fallback,
+                              .allow_fallback = model->allows_fallback || spec.home != NULL,
                               .stepwise = spec.stepwise,
                               .dry = spec.dry,
-                              .leader = spec.leader};
+                              .shrinks = spec.shrinks,
+                              .leader = spec.leader,
+                              .home = spec.home};
     return berth_graph_status(self->graph);
 }
 
-berth_status bt_step_create(berth_model *model, step_spec spec, step *self) {
+berth_status bt_step_plan(berth_model *model, step_spec spec, step *self) {
     plan_request request;
     TRY(bt_step_build(model, spec, self, &request));
-    TRY(bt_program_create(&request, &self->program));
-    /* After the program, so that a model too large for the device is refused before it is filled.
-     */
-    return bt_model_initialize(model);
+    return bt_program_plan(&request, &self->program);
 }
 
 berth_status bt_step_write(const step *self, const berth_samples *samples, int64_t first) {

@@ -5,6 +5,7 @@
 #include "berth/training.h"
 #include "core/program.h"
 #include "model/objectives/objective.h"
+#include "model/training/sums.h"
 
 typedef enum { STEP_PREDICT, STEP_EVALUATE, STEP_TRAIN } step_mode;
 
@@ -13,11 +14,17 @@ typedef struct {
     step_mode mode;
     const char *name;
     int64_t batch_size;
-    const plan *leader; /* These five are as in a plan_request. */
+    const plan *leader; /* These seven are as in a plan_request. */
+    const site *home;
     int64_t steps;
     int64_t runs;
     bool stepwise;
     bool dry;
+    bool shrinks;
+
+    /* For a part of a batch of `whole_size`. With a `batch_size` of 0 it is the closing step. */
+    part_sums *sums;
+    int64_t whole_size;
 
     /* The types of the columns. NULL stands for floats, and no sample weights. */
     const berth_samples *samples;
@@ -44,8 +51,8 @@ typedef struct {
 /* Builds the graph, and says how to compile it. Call bt_step_free() whatever these return. */
 berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_request *request);
 
-/* Builds the graph and compiles it. */
-berth_status bt_step_create(berth_model *model, step_spec spec, step *self);
+/* Builds the graph and plans its program. */
+berth_status bt_step_plan(berth_model *model, step_spec spec, step *self);
 
 /* Writes a batch of the samples, from row `first` on, to a step that has no tables. */
 berth_status bt_step_write(const step *self, const berth_samples *samples, int64_t first);
@@ -55,6 +62,13 @@ void bt_step_free(step *self);
 
 /* Files ops that belong to no layer under a name that no layer has, so that no pin moves them. */
 void bt_step_enter_part(const berth_model *model, berth_graph *graph, const char *name);
+
+/* The seed of the order of samples. */
+uint64_t bt_shuffle_seed(const berth_model *model);
+
+static inline int32_t next_lap(int32_t lap) {
+    return lap == INT32_MAX ? 0 : lap + 1;
+}
 
 /* Adds the ops that read the batch. It fills `inputs` and, unless the step predicts, the targets
  * and the weights of `batch`, which has an entry for each output. */

@@ -83,13 +83,16 @@ static void read_targets(const batch_reader *self, size_t output, size_t target,
     }
 }
 
+uint64_t bt_shuffle_seed(const berth_model *model) {
+    return bt_random_derive(model->seed, SEED_SHUFFLE, 0);
+}
+
 static berth_tensor *next_rows(const berth_model *model, const step *self) {
     const step_spec *spec = &self->spec;
     int32_t rows = (int32_t)sample_count(spec->samples);
     berth_tensor *cursor = berth_graph_variable(self->graph, spec->cursor);
-    berth_tensor *indices =
-        berth_op_batch_indices(self->graph, cursor, (int32_t)spec->batch_size, rows, spec->shuffle,
-                               bt_random_derive(model->seed, SEED_SHUFFLE, 0));
+    berth_tensor *indices = berth_op_batch_indices(self->graph, cursor, (int32_t)spec->batch_size,
+                                                   rows, spec->shuffle, bt_shuffle_seed(model));
     berth_op_advance(self->graph, cursor, (int32_t)spec->batch_size, rows);
     return indices;
 }

@@ -14,8 +14,8 @@ static berth_status choose_samples(berth_model *model, const berth_samples *give
     }
     TRY(bt_samples_read(samples, given, &model->context->error));
     spec->batch_size = min_of(spec->batch_size, sample_count(samples));
-    TRY(bt_check_inputs(model, samples, ""));
-    return scored ? bt_check_targets(model, samples, "") : BERTH_OK;
+    return scored ? bt_check_samples(model, samples, "", NULL, 0)
+                  : bt_check_inputs(model, samples, "");
 }
 
 static berth_status verify(berth_model *model, const berth_samples *given, step_spec spec,
@@ -23,7 +23,10 @@ static berth_status verify(berth_model *model, const berth_samples *given, step_
     berth_samples samples;
     TRY(choose_samples(model, given, &spec, memory, &samples));
     spec.samples = &samples;
-    TRY(bt_step_create(model, spec, run));
+    shortfall lack;
+    TRY(bt_step_plan(model, spec, run));
+    TRY(bt_programs_build(&run->program, 1, &lack));
+    TRY(bt_model_initialize(model));
     TRY(bt_step_write(run, &samples, 0));
     result->batch_size = spec.batch_size;
     return bt_program_verify(run->program, &model->verification_memory, result);

@@ -107,7 +107,8 @@ void bt_reference_dropout(const cpu_task *task) {
     float *y = task->outputs[0];
     int64_t count = type_count(&task->op->outputs[0]);
     for (int64_t i = 0; i < count; i++) {
-        uint32_t bits = random_draw(dropout->seed, task->inputs[1], i / 4).word[i % 4];
+        int64_t place = first_drawn(task, dropout->place) + i;
+        uint32_t bits = random_draw(dropout->seed, task->inputs[1], place / 4).word[place % 4];
         y[i] = bits < dropout->threshold ? 0 : x[i] * dropout->scale;
     }
 }
@@ -130,7 +131,8 @@ void bt_reference_random(const cpu_task *task) {
     float *y = task->outputs[0];
     int64_t count = type_count(&task->op->outputs[0]);
     for (int64_t i = 0; i < count; i++) {
-        double drawn = random->normal ? normal(task, i) : uniform(task, i);
+        int64_t place = first_drawn(task, random->place) + i;
+        double drawn = random->normal ? normal(task, place) : uniform(task, place);
         y[i] = (float)(random->offset + random->scale * drawn);
     }
 }

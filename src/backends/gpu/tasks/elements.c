@@ -10,9 +10,16 @@ static berth_status emit_ended(lowering *self, gpu_task *task, const op_ending *
 }
 
 berth_status bt_gpu_fill_output(lowering *self, float value) {
-    gpu_task task = bt_flat_task(self->limits, TASK_FILL, output_count(self));
-    task.record.settings[FILL_WITH] = bt_float_setting(value);
-    return emit_ended(self, &task, &NO_ENDING);
+    const buffer_span all = self->outputs[0];
+    int64_t most = self->limits->max_binding_bytes / TENSOR_ALIGNMENT * TENSOR_ALIGNMENT;
+    for (int64_t done = 0; done < all.bytes; done += most) {
+        buffer_span window = {all.buffer, all.offset + done, min_of(most, all.bytes - done)};
+        gpu_task task = bt_flat_task(self->limits, TASK_FILL, window.bytes / (int64_t)sizeof value);
+        task.record.settings[FILL_WITH] = bt_float_setting(value);
+        task.operands[RESULT] = FOR_ELEMENTS(WRITES(window));
+        TRY(bt_gpu_emit_task(self, "elements", &task));
+    }
+    return BERTH_OK;
 }
 
 berth_status bt_gpu_fill(lowering *self) {
@@ -133,7 +140,8 @@ berth_status bt_gpu_batch_norm(lowering *self) {
                                    type_rows(x), type_columns(x));
     task.record.settings[NORMALIZE_EPSILON] =
         bt_float_setting(self->op->attributes.batch_norm.epsilon);
-    task.record.settings[NORMALIZE_PER_ROW] = bt_float_setting((float)(1 / (double)type_rows(x)));
+    task.record.settings[NORMALIZE_PER_ROW] =
+        bt_float_setting((float)(1 / (double)type_rows(&self->whole->inputs[NORM_X])));
     task.operands[SOURCE] = FOR_ELEMENTS(READS(in[NORM_X]));
     task.operands[NORMALIZE_MEAN] = FOR_COLUMNS(READS(in[NORM_MEAN]));
     task.operands[NORMALIZE_VARIANCE] = FOR_COLUMNS(READS(in[NORM_VARIANCE]));

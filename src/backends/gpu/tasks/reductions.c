@@ -66,20 +66,18 @@ berth_status bt_gpu_reduce(lowering *self) {
                                        .ends = true});
 }
 
-/* The first pass takes the moments of each band, and any others merge those. */
-berth_status bt_gpu_moments(lowering *self) {
-    int64_t columns = type_columns(&self->op->inputs[0]);
-    int64_t rows = type_rows(&self->op->inputs[0]);
-    buffer_span means = self->inputs[0];
-    buffer_span variances = {0};
-    double last_weight = 1;
+/* Without `variances`, the first pass takes the moments of each band. Any others merge those. */
+static berth_status reduce_moments(lowering *self, buffer_span means, buffer_span variances,
+                                   const buffer_span results[2], double last_weight) {
+    int64_t columns = results[0].bytes / (int64_t)sizeof(float);
+    int64_t rows = means.bytes / results[0].bytes;
     do {
         gpu_task pass = begin_pass(self, TASK_MOMENTS, rows, columns, means);
         pass.record.options = variances.bytes > 0 ? MOMENTS_MERGE : 0;
         pass.record.settings[MOMENTS_LAST_WEIGHT] = bt_float_setting((float)last_weight);
         pass.operands[MOMENTS_VARIANCES] = FOR_COLUMNS(READS(variances));
-        means = pass_result(self, &pass, self->outputs[0]);
-        variances = pass_result(self, &pass, self->outputs[1]);
+        means = pass_result(self, &pass, results[0]);
+        variances = pass_result(self, &pass, results[1]);
         pass.operands[RESULT] = FOR_COLUMNS(WRITES(means));
         pass.operands[SECOND_RESULT] = FOR_COLUMNS(WRITES(variances));
         TRY(bt_gpu_emit_task(self, "column moments", &pass));
@@ -88,6 +86,15 @@ berth_status bt_gpu_moments(lowering *self) {
         rows = bt_task_bands(&pass.record);
     } while (rows > 1);
     return BERTH_OK;
+}
+
+berth_status bt_gpu_moments(lowering *self) {
+    return reduce_moments(self, self->inputs[0], (buffer_span){0}, self->outputs, 1);
+}
+
+berth_status bt_gpu_merge_moments(lowering *self, const buffer_span pairs[2],
+                                  const buffer_span results[2], double second_weight) {
+    return reduce_moments(self, pairs[0], pairs[1], results, second_weight);
 }
 
 berth_status bt_gpu_batch_norm_sums(lowering *self) {

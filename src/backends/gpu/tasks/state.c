@@ -25,11 +25,14 @@ berth_status bt_gpu_batch_indices(lowering *self) {
 /* The task's elements are blocks of 4, so they do not line up with another task's. */
 berth_status bt_gpu_dropout(lowering *self) {
     const dropout_attributes *dropout = &self->op->attributes.dropout;
-    gpu_task task = bt_flat_task(self->limits, TASK_DROPOUT, divide_up(output_count(self), 4));
+    gpu_task task = bt_flat_task(self->limits, TASK_DROPOUT, drawn_blocks(self, dropout->place));
     bt_set_seed(&task.record, dropout->seed);
     task.record.settings[DROPOUT_COUNT] = (uint)output_count(self);
     task.record.settings[DROPOUT_THRESHOLD] = dropout->threshold;
     task.record.settings[DROPOUT_SCALE] = bt_float_setting(dropout->scale);
+    task.record.settings[DROPOUT_FIRST_BLOCK] = (uint)(dropout->place.first / 4);
+    task.record.settings[DROPOUT_PER_SAMPLE] = (uint)dropout->place.per_sample;
+    task.operands[DROPOUT_SAMPLES_BEFORE] = FOR_ALL(READS(self->inputs[self->op->input_count - 1]));
     task.operands[RESULT] = FOR_ALL(WRITES(self->outputs[0]));
     task.operands[SOURCE] = FOR_ALL(READS(self->inputs[0]));
     task.operands[COUNTER] = FOR_ALL(READS(self->inputs[1]));

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "io/reader.h"
+#include "io/data/reader.h"
 
 berth_dtype bt_io_dtype(const stored_layout *layout) {
     if (layout->kind == STORED_FLOAT) {
@@ -49,18 +49,19 @@ static double load_value(const stored_layout *layout, const uint8_t *bytes) {
     return layout->size == sizeof single ? single : from_half(bits);
 }
 
-static bool needs_no_change(const stored_layout *layout, berth_dtype dtype) {
+bool bt_io_needs_conversion(const stored_layout *layout) {
     const uint16_t probe = 1;
     bool host_big_endian = *(const uint8_t *)&probe == 0;
-    return dtype == BERTH_UINT8 || (layout->size == 4 && layout->kind != STORED_UNSIGNED &&
-                                    layout->big_endian == host_big_endian);
+    return bt_io_dtype(layout) != BERTH_UINT8 &&
+           (layout->size != 4 || layout->kind == STORED_UNSIGNED ||
+            layout->big_endian != host_big_endian);
 }
 
 berth_status bt_io_convert(const reader *self, const stored_layout *layout, const uint8_t *stored,
                            size_t first, size_t count, void *elements) {
     berth_dtype dtype = bt_io_dtype(layout);
-    if (needs_no_change(layout, dtype)) {
-        memcpy((char *)elements + first * layout->size, stored, count * layout->size);
+    if (!bt_io_needs_conversion(layout)) {
+        memcpy(elements, stored, count * layout->size);
         return BERTH_OK;
     }
     for (size_t i = 0; i < count; i++) {
@@ -72,9 +73,9 @@ berth_status bt_io_convert(const reader *self, const stored_layout *layout, cons
                              value, berth_dtype_name(dtype));
         }
         if (dtype == BERTH_FLOAT32) {
-            ((float *)elements)[first + i] = (float)value;
+            ((float *)elements)[i] = (float)value;
         } else {
-            ((int32_t *)elements)[first + i] = (int32_t)value;
+            ((int32_t *)elements)[i] = (int32_t)value;
         }
     }
     return BERTH_OK;

@@ -2,7 +2,7 @@
  * {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }. It is parsed, never evaluated. */
 #include <string.h>
 
-#include "io/reader.h"
+#include "io/data/reader.h"
 
 /* NumPy's own limit. The header of an array of numbers needs a few hundred bytes at most. */
 enum { MAX_HEADER_BYTES = 10000, MAX_WORD_BYTES = 32 };

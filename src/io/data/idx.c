@@ -1,5 +1,5 @@
 /* The header of an IDX file: two zeros, a type, a rank, and a big-endian size for each axis. */
-#include "io/reader.h"
+#include "io/data/reader.h"
 
 static const struct {
     uint8_t code;

@@ -1,0 +1,126 @@
+/** @file
+ * Files of data: arrays, tables and images. Link libberth-io as well as libberth.
+ * docs/data.md describes the formats. In each function `context` only receives errors and warnings.
+ */
+#ifndef BERTH_DATA_H
+#define BERTH_DATA_H
+
+#include "berth/training.h"
+
+BERTH_BEGIN_DECLARATIONS
+
+/** Reads an NPY or IDX file, gzipped or not; its contents tell which, not its name.
+ *
+ * Unsigned bytes and booleans become uint8, other integers int32, and floats float32. A value
+ * that does not fit is an error. A file of 16 MiB or more that needs no conversion is mapped, and
+ * must not be changed in place meanwhile. Release the result with berth_array_destroy(). */
+BERTH_API berth_status berth_array_load(berth_context *context, const char *path,
+                                        berth_array **array);
+
+/** Releases an array that berth_array_load() made, with its elements. */
+BERTH_API void berth_array_destroy(berth_array *array);
+
+/** Writes an array as an NPY file. Like every save, it writes a temporary file and renames it, so
+ * a failure leaves any old file whole. */
+BERTH_API berth_status berth_array_save(berth_context *context, const char *path,
+                                        const berth_array *array);
+
+/** One column of a table to save. This struct never grows. */
+typedef struct berth_column {
+    const char *name;
+    const char *const *texts; /**< One for each row; or NULL, and then: */
+    const float *numbers;     /**< the first row's, with `stride` floats from each to the next. */
+    size_t stride;
+} berth_column;
+
+/** Writes a CSV file with a header. Text that a spreadsheet would take for a formula gets an
+ * apostrophe before it. */
+BERTH_API berth_status berth_table_save(berth_context *context, const char *path,
+                                        const berth_column *columns, size_t column_count,
+                                        int64_t rows);
+
+/** What a path is to supply. */
+typedef enum berth_data_part {
+    BERTH_DATA_BOTH = 0,    /**< Samples and their targets, with any test part. */
+    BERTH_DATA_SAMPLES = 1, /**< Only `x`. */
+    BERTH_DATA_TARGETS = 2  /**< Only `y`. */
+} berth_data_part;
+
+/** Whether a table's first row names its columns. */
+typedef enum berth_header {
+    BERTH_HEADER_AUTO = 0,
+    BERTH_HEADER_PRESENT = 1,
+    BERTH_HEADER_ABSENT = 2
+} berth_header;
+
+/** Is told the share of `path` that has been read, from 0 to 1, each time that grows by a
+ * hundredth. */
+typedef void (*berth_load_progress)(void *user, const char *path, double share);
+
+/** Settings for berth_data_files_load(). Each is 0 or NULL by default. */
+typedef struct berth_data_options {
+    size_t size; /**< Set by berth_data_defaults(). */
+    berth_data_part part;
+    berth_header header;
+    char separator;    /**< A table's ',', ';' or tab; or 0 to find out. */
+    char decimal_mark; /**< Its '.' or ','; or 0 to find out. */
+    bool labels;       /**< Whether its target is a class's name even where it is a number. */
+    /** A table's targets, and the columns to leave out. Each is a name; a number from 1, or from -1
+     * for the last; a range such as "3-7"; or a list of those with commas. "#3" is always a number.
+     */
+    size_t target_count;
+    const char *const *targets;
+    size_t ignored_count;
+    const char *const *ignored;
+    /** A model's, or those of its training data. Columns are then taken by these names and in their
+     * order, and classes get these numbers. */
+    const berth_data_names *names;
+    /** Height, width and 1, 3 or 4 channels, to which images are brought. With rank 0 they keep
+     * their own size, which must be the same for all, and are RGB unless all are grey. */
+    berth_shape image_shape;
+    berth_load_progress progress;
+    void *user; /**< Passed to `progress`. */
+} berth_data_options;
+
+/** The default data options. */
+static inline berth_data_options berth_data_defaults(void) {
+    berth_data_options options = {sizeof(berth_data_options),
+                                  BERTH_DATA_BOTH,
+                                  BERTH_HEADER_AUTO,
+                                  0,
+                                  0,
+                                  false,
+                                  0,
+                                  NULL,
+                                  0,
+                                  NULL,
+                                  NULL,
+                                  {0, {0}},
+                                  NULL,
+                                  NULL};
+    return options;
+}
+
+/** The arrays of a data set on disk. Those that it lacks are NULL. */
+typedef struct berth_data_files {
+    berth_array *x;
+    berth_array *y;
+    berth_array *test_x;
+    berth_array *test_y;
+    const berth_data_names *names; /**< Those that it has. Give them to the model that it trains. */
+    const char *const *sample_files; /**< For images, the file of each sample of `x`; or NULL. */
+} berth_data_files;
+
+/** Reads a CSV or NPZ file, or a folder of IDX files, CIFAR-10 batches, or images by class. For one
+ * part alone it also reads an NPY or IDX file, an image, or "FILE.npz:ARRAY". `options` may be
+ * NULL. */
+BERTH_API berth_status berth_data_files_load(berth_context *context, const char *path,
+                                             const berth_data_options *options,
+                                             berth_data_files **files);
+
+/** Releases the result of berth_data_files_load(), with its arrays. */
+BERTH_API void berth_data_files_destroy(berth_data_files *files);
+
+BERTH_END_DECLARATIONS
+
+#endif

@@ -1,0 +1,148 @@
+/* Turns the flags into data options, and loads the files that they name. */
+#include <string.h>
+
+#include "cli/data.h"
+#include "cli/names.h"
+
+typedef struct {
+    const char *word;
+    char mark;
+} named_mark;
+
+static outcome read_mark(const char *option, const char *text, const named_mark *marks,
+                         size_t count, char *mark) {
+    for (size_t i = 0; text != NULL && i < count; i++) {
+        if (strcmp(text, marks[i].word) == 0 || (text[0] == marks[i].mark && text[1] == '\0')) {
+            *mark = marks[i].mark;
+            return EXIT_DONE;
+        }
+    }
+    return text == NULL ? EXIT_DONE
+                        : BAD_INPUT("%s needs %s%s%s or %s, not \"%s\"", option, marks[0].word,
+                                    count > 2 ? ", " : "", count > 2 ? marks[1].word : "",
+                                    marks[count - 1].word, text);
+}
+
+static outcome read_flags(data_source *self, berth_data_options *options) {
+    static const named_mark separators[] = {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}};
+    static const named_mark decimal_marks[] = {{"point", '.'}, {"comma", ','}};
+    const table_flags *given = &self->table;
+    if (given->header && given->no_header) {
+        return BAD_INPUT("give either --header or --no-header, not both");
+    }
+    *options = berth_data_defaults();
+    options->header = given->header ? BERTH_HEADER_PRESENT
+                                    : (given->no_header ? BERTH_HEADER_ABSENT : BERTH_HEADER_AUTO);
+    options->labels = given->labels;
+    options->targets = (const char *const *)given->targets.items;
+    options->target_count = given->targets.count;
+    options->ignored = (const char *const *)given->ignored.items;
+    options->ignored_count = given->ignored.count;
+    options->names = &self->names;
+    options->progress = show_loading;
+    options->user = &self->display;
+    STEP(read_mark("--separator", given->separator, separators, COUNT_OF(separators),
+                   &options->separator));
+    return read_mark("--decimal", given->decimal_mark, decimal_marks, COUNT_OF(decimal_marks),
+                     &options->decimal_mark);
+}
+
+/* What the training data lacks, the model may have from earlier. */
+static void take_names(berth_data_names *names, const berth_data_names *found) {
+    if (found->input_count > 0) {
+        names->inputs = found->inputs;
+        names->input_count = found->input_count;
+    }
+    if (found->target_count > 0) {
+        names->targets = found->targets;
+        names->target_count = found->target_count;
+    }
+    if (found->class_count > 0) {
+        names->classes = found->classes;
+        names->class_count = found->class_count;
+    }
+}
+
+static outcome load(data_source *self, const session *shared, const char *path,
+                    const berth_data_options *options, berth_data_files **files) {
+    begin_loading(&self->display);
+    berth_status status = berth_data_files_load(shared->context, path, options, files);
+    close_progress(&self->display);
+    STEP(check_in_flags(shared->context, status));
+    take_names(&self->names, options->names != NULL ? (*files)->names : &self->names);
+    return EXIT_DONE;
+}
+
+/* The shape of the input that a file is for, if that could be an image's. */
+static berth_shape image_shape(const session *shared, const array_list *list, size_t file) {
+    size_t count = berth_model_input_count(shared->model);
+    size_t input = file;
+    for (size_t i = 0; list != NULL && list->names.count > 0 && i < count; i++) {
+        input = strcmp(berth_model_input_name(shared->model, i), list->names.items[file]) == 0
+                    ? i
+                    : input;
+    }
+    berth_shape shape =
+        input < count ? berth_model_input_shape(shared->model, input) : BERTH_SCALAR;
+    return shape.rank >= 2 ? shape : BERTH_SCALAR;
+}
+
+/* Names serve a model with one input or output. --ignore is for samples, and --target for targets.
+ */
+static outcome load_list(data_source *self, const session *shared, const char *option,
+                         array_list *list, berth_data_options options) {
+    STEP(split_names(option, &list->paths, &list->names));
+    options.names = list->paths.count == 1 ? options.names : NULL;
+    if (options.part == BERTH_DATA_TARGETS) {
+        options.ignored_count = 0;
+    } else {
+        bool holds_targets = self->y.paths.count == 1 && self->x.paths.count == 1 &&
+                             strcmp(self->x.paths.items[0], self->y.paths.items[0]) == 0;
+        options.target_count = holds_targets ? options.target_count : 0;
+    }
+    for (size_t i = 0; i < list->paths.count; i++) {
+        options.image_shape = image_shape(shared, list, i);
+        STEP(load(self, shared, list->paths.items[i], &options, &list->loaded[i]));
+        list->arrays[list->count++] = *array_of(list->loaded[i]);
+    }
+    return EXIT_DONE;
+}
+
+/* A data set's array, which may be NULL, serves unless a flag names files. */
+static void offer(array_list *list, const berth_array *array) {
+    if (list->count == 0 && array != NULL) {
+        list->arrays[list->count++] = *array;
+    }
+}
+
+outcome load_data_files(data_source *self, const session *shared) {
+    const berth_data_names *known =
+        self->table.new_names ? NULL : berth_model_data_names(shared->model);
+    self->names = known != NULL ? *known : berth_data_names_defaults();
+    self->display = open_progress(shared->quiet);
+    berth_data_options options;
+    STEP(read_flags(self, &options));
+    options.image_shape = image_shape(shared, NULL, 0);
+    const char *paths[] = {self->path, self->validation_path};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        STEP(paths[i] != NULL ? load(self, shared, paths[i], &options, &self->whole[i])
+                              : EXIT_DONE);
+    }
+    options.part = BERTH_DATA_SAMPLES;
+    STEP(load_list(self, shared, "--x", &self->x, options));
+    STEP(load_list(self, shared, "--val-x", &self->val_x, options));
+    options.part = BERTH_DATA_TARGETS;
+    STEP(load_list(self, shared, "--y", &self->y, options));
+    STEP(load_list(self, shared, "--val-y", &self->val_y, options));
+    if (self->whole[1] != NULL) {
+        offer(&self->val_x, self->whole[1]->x);
+        offer(&self->val_y, self->whole[1]->y);
+    }
+    if (self->whole[0] != NULL) {
+        offer(&self->x, self->whole[0]->x);
+        offer(&self->y, self->whole[0]->y);
+        offer(&self->val_x, self->whole[0]->test_x);
+        offer(&self->val_y, self->whole[0]->test_y);
+    }
+    return EXIT_DONE;
+}

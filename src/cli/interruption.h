@@ -1,0 +1,17 @@
+/* Ctrl-C, or a request to terminate, while a model trains. */
+#ifndef BERTH_CLI_INTERRUPTION_H
+#define BERTH_CLI_INTERRUPTION_H
+
+#include "cli/common/program.h"
+
+/* From now on the first such signal is only noted, and sets `flag` unless that is NULL. A second
+ * ends the program as usual. */
+void catch_interruptions(berth_cancellation *flag);
+
+/* Signals end the program again. */
+void release_interruptions(void);
+
+/* The exit status for the signal that came, or EXIT_DONE if none has. */
+outcome interruption(void);
+
+#endif

@@ -1,0 +1,270 @@
+/* Reads a table's rows in one pass, straight into arrays that grow. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/csv/table.h"
+
+enum { MAX_CLASSES = 1 << 20, FIRST_BYTES = 1 << 20 };
+
+#define NO_COLUMN SIZE_MAX
+#define FAIL_CELL(self, place, column, format, ...) \
+    FAIL_AT(place, (place)->line, column, "%s: " format, \
+            bt_table_column_name((self)->table, column).text, __VA_ARGS__)
+
+/* The first number with a decimal mark. */
+typedef struct {
+    int64_t line;
+    size_t column;
+    brief_text text;
+    char mark;
+} marked_cell;
+
+typedef struct {
+    csv_table *table;
+    berth_data_files *files;
+    int64_t rows;
+    int64_t capacity;
+    float *inputs; /* The places of the row that is being read. */
+    void *targets;
+    size_t first_empty; /* Of its cells that are needed. */
+    bool is_blank;
+    marked_cell first_marked;
+    bool mark_is_sure; /* Whether some number had it where it cannot separate thousands. */
+} row_reader;
+
+static berth_status resize(const row_reader *self, berth_array **array, berth_dtype dtype,
+                           berth_shape shape) {
+    const csv_table *table = self->table;
+    return *array == NULL ? bt_io_new_array(table->context, table->path, dtype, shape, array)
+                          : bt_io_resize_array(table->context, table->path, *array, shape.dims[0]);
+}
+
+static berth_status set_capacity(row_reader *self, int64_t rows) {
+    const csv_table *table = self->table;
+    int64_t inputs = (int64_t)table->input_count;
+    int64_t targets = (int64_t)table->target_count;
+    self->capacity = rows;
+    TRY(inputs > 0 ? resize(self, &self->files->x, BERTH_FLOAT32, BERTH_SHAPE(rows, inputs))
+                   : BERTH_OK);
+    if (table->has_labels) {
+        return resize(self, &self->files->y, BERTH_INT32, BERTH_SHAPE(rows));
+    }
+    return targets > 0 ? resize(self, &self->files->y, BERTH_FLOAT32, BERTH_SHAPE(rows, targets))
+                       : BERTH_OK;
+}
+
+/* The C library moves a large block by its pages, and pages that are never touched take no memory.
+ * So growing neither copies nor costs, and a small step keeps the check of free memory close. */
+static berth_status begin_row(row_reader *self) {
+    const csv_table *table = self->table;
+    if (self->rows == INT32_MAX) {
+        return FAIL_FILE(table, "it has more than the limit of %d rows", INT32_MAX - 1);
+    }
+    if (self->rows == self->capacity) {
+        size_t row_bytes = (table->input_count + table->target_count) * sizeof(float);
+        TRY(set_capacity(self,
+                         self->rows + self->rows / 8 + (int64_t)(FIRST_BYTES / row_bytes) + 1));
+    }
+    size_t row = (size_t)self->rows;
+    self->inputs =
+        table->input_count == 0 ? NULL : (float *)self->files->x->data + row * table->input_count;
+    self->targets =
+        table->target_count == 0 ? NULL : (float *)self->files->y->data + row * table->target_count;
+    self->first_empty = NO_COLUMN;
+    self->is_blank = true;
+    return BERTH_OK;
+}
+
+static berth_status take_label(row_reader *self, const csv_scanner *place, const csv_cell *cell) {
+    const data_load *load = self->table->load;
+    text_list *classes = &load->result->classes;
+    bool is_fixed = load->known.class_count > 0;
+    if (cell->kind == CELL_NUMBER && !is_fixed && !load->options.labels) {
+        return FAIL_CELL(self, place, place->column,
+                         "%.60s is a number among the names of classes; if it is a name too, set "
+                         "the data option labels",
+                         cell->text);
+    }
+    int64_t number = bt_texts_find(classes, cell->text);
+    if (number == TEXT_MISSING) {
+        text_list name = {0};
+        number = bt_io_add_name(&name, cell->text, cell->length)
+                     ? bt_texts_find(classes, name.items[0])
+                     : TEXT_NO_MEMORY;
+        if (number == TEXT_MISSING && !is_fixed && classes->count < MAX_CLASSES) {
+            number =
+                bt_texts_add(classes, name.items[0]) ? (int64_t)classes->count - 1 : TEXT_NO_MEMORY;
+        }
+        bt_texts_free(&name);
+    }
+    if (number == TEXT_MISSING) {
+        return is_fixed
+                   ? FAIL_CELL(self, place, place->column, "\"%.60s\" is not one of the classes %s",
+                               cell->text, bt_io_list_text(classes).text)
+                   : FAIL_CELL(self, place, place->column,
+                               "there are more than the limit of %d classes", MAX_CLASSES);
+    }
+    *(int32_t *)self->targets = (int32_t)number;
+    return number >= 0 ? BERTH_OK : FAIL_MEMORY(place);
+}
+
+static berth_status note_mark(row_reader *self, const csv_scanner *place, const csv_cell *cell) {
+    marked_cell *first = &self->first_marked;
+    char told = self->table->load->options.decimal_mark;
+    if (told != 0 && cell->mark != told) {
+        return FAIL_CELL(
+            self, place, place->column,
+            "%.60s does not have the decimal mark '%c', and thousands cannot be separated",
+            cell->text, told);
+    }
+    if (first->mark != 0) {
+        return FAIL_CELL(self, place, place->column,
+                         "%.60s has another decimal mark than %s in line %" PRId64
+                         ", column %zu; thousands cannot be separated",
+                         cell->text, first->text.text, first->line, first->column + 1);
+    }
+    *first =
+        (marked_cell){place->line, place->column, bt_io_format("%.60s", cell->text), cell->mark};
+    self->mark_is_sure = told != 0;
+    return BERTH_OK;
+}
+
+static berth_status refuse_cell(const row_reader *self, const csv_scanner *place,
+                                const csv_cell *cell) {
+    const table_column *column = &self->table->columns[place->column];
+    if (cell->kind == CELL_NUMBER) {
+        return FAIL_CELL(self, place, place->column, "%.60s is too large for float32", cell->text);
+    }
+    const char *remedy = "";
+    if (column->role == ROLE_INPUT && !column->has_numbers) {
+        remedy = "; to leave the column out, use the data option ignored";
+    } else if (column->role == ROLE_TARGET && self->table->target_count == 1) {
+        remedy = "; if the column names classes, set the data option labels";
+    }
+    return FAIL_CELL(self, place, place->column, "\"%.60s\" is not a number%s", cell->text, remedy);
+}
+
+static berth_status take_cell(void *user, const csv_scanner *place, const csv_cell *cell) {
+    row_reader *self = user;
+    const csv_table *table = self->table;
+    self->is_blank &= cell->kind == CELL_EMPTY;
+    if (place->column >= table->width) {
+        return cell->kind == CELL_EMPTY ? BERTH_OK
+                                        : FAIL_CELL(self, place, place->column,
+                                                    "\"%.60s\" is beyond the table's %zu columns",
+                                                    cell->text, table->width);
+    }
+    const table_column *column = &table->columns[place->column];
+    if (column->role < ROLE_INPUT) {
+        return BERTH_OK;
+    }
+    if (cell->kind == CELL_EMPTY) {
+        self->first_empty = self->first_empty == NO_COLUMN ? place->column : self->first_empty;
+        return BERTH_OK;
+    }
+    if (column->role == ROLE_TARGET && table->has_labels) {
+        return take_label(self, place, cell);
+    }
+    if (cell->kind != CELL_NUMBER || isinf(cell->value)) {
+        return refuse_cell(self, place, cell);
+    }
+    if (cell->mark != 0) {
+        TRY(cell->mark != self->first_marked.mark ? note_mark(self, place, cell) : BERTH_OK);
+        self->mark_is_sure |= !cell->may_be_grouped;
+    }
+    (column->role == ROLE_INPUT ? self->inputs : (float *)self->targets)[column->place] =
+        cell->value;
+    return BERTH_OK;
+}
+
+static berth_status end_row(void *user, const csv_scanner *place) {
+    row_reader *self = user;
+    size_t width = self->table->width;
+    if (self->is_blank) {
+        return begin_row(self);
+    }
+    if (self->first_empty != NO_COLUMN) {
+        return FAIL_CELL(self, place, self->first_empty, "%s", "the cell is empty");
+    }
+    if (place->column < width) {
+        return FAIL_CELL(self, place, place->column,
+                         "the cell is missing: the row has %zu of the table's %zu columns",
+                         place->column, width);
+    }
+    self->rows++;
+    return begin_row(self);
+}
+
+/* Semicolons go with decimal commas, and the other separators with points. With the other mark, a
+ * file whose every marked number is like 1,234 may well be separating thousands. */
+static berth_status check_mark(const row_reader *self) {
+    const marked_cell *first = &self->first_marked;
+    bool is_usual = (first->mark == ',') == (self->table->separator == ';');
+    if (first->mark == 0 || self->mark_is_sure || is_usual) {
+        return BERTH_OK;
+    }
+    return FAIL_AT(self->table, first->line, first->column,
+                   "%s: the '%c' in %s may be a decimal mark, or may separate thousands. If it is "
+                   "the first, say so "
+                   "with the data option decimal_mark; if not, save the numbers without it",
+                   bt_table_column_name(self->table, first->column).text, first->mark,
+                   first->text.text);
+}
+
+/* So that their numbers do not depend on the order of the rows. */
+static berth_status sort_classes(const row_reader *self) {
+    text_list *classes = &self->table->load->result->classes;
+    text_list sorted = {0};
+    int32_t *numbers = calloc(classes->count + 1, sizeof *numbers);
+    bool done = numbers != NULL && bt_texts_add_all(&sorted, texts_of(classes), classes->count);
+    bt_texts_sort(&sorted);
+    for (size_t i = 0; done && i < classes->count; i++) {
+        numbers[i] = (int32_t)bt_texts_find(&sorted, classes->items[i]);
+        done = numbers[i] >= 0;
+    }
+    int32_t *labels = (int32_t *)self->files->y->data;
+    for (int64_t row = 0; done && row < self->rows; row++) {
+        labels[row] = numbers[labels[row]];
+    }
+    free(numbers);
+    bt_texts_free(classes);
+    *classes = sorted;
+    return done ? BERTH_OK : FAIL_MEMORY(self->table);
+}
+
+static berth_status scan(row_reader *self, csv_scanner *scanner) {
+    csv_source *source = &self->table->source;
+    size_t skipped = bt_csv_line_offset(source, self->table->first_line);
+    TRY(begin_row(self));
+    TRY(bt_scanner_feed(scanner, source->text + skipped, source->length - skipped));
+    while (!source->has_ended) {
+        bt_io_progress(&source->file->progress, fmin(bt_io_share_read(source->file), 0.999));
+        source->length = 0;
+        TRY(bt_csv_read_more(source));
+        TRY(bt_scanner_feed(scanner, source->text, source->length));
+    }
+    bt_io_progress(&source->file->progress, 1);
+    return bt_scanner_finish(scanner);
+}
+
+berth_status bt_table_read_rows(csv_table *self) {
+    const berth_data_names *known = &self->load->known;
+    data_files *result = self->load->result;
+    if (self->has_labels &&
+        !bt_texts_add_all(&result->classes, known->classes, known->class_count)) {
+        return FAIL_MEMORY(self);
+    }
+    row_reader rows = {self, &result->view};
+    csv_scanner scanner = {self->context, self->path, take_cell, end_row, &rows, self->first_line};
+    bt_scanner_open(&scanner, self->separator, true);
+    berth_status status = scan(&rows, &scanner);
+    bt_scanner_close(&scanner);
+    TRY(status);
+    if (rows.rows == 0) {
+        return FAIL_FILE(self, "it has a header, but no rows of data");
+    }
+    TRY(check_mark(&rows));
+    TRY(set_capacity(&rows, rows.rows));
+    return self->has_labels && known->class_count == 0 ? sort_classes(&rows) : BERTH_OK;
+}

@@ -1,0 +1,107 @@
+/* Sketches the first rows of a CSV file. */
+#include "io/csv/sketch.h"
+
+#include <string.h>
+
+static berth_status note_cell(void *user, const csv_scanner *place, const csv_cell *cell) {
+    sketch *self = user;
+    sketched_row *row = &self->rows[self->row_count];
+    if (place->column == 0) {
+        *row = (sketched_row){place->row_line, .first = self->cell_count};
+    }
+    self->kinds[self->cell_count++] = (uint8_t)cell->kind;
+    row->count++;
+    row->extent = cell->kind != CELL_EMPTY ? row->count : row->extent;
+    row->filled += cell->kind != CELL_EMPTY;
+    row->numbers += cell->kind == CELL_NUMBER;
+    row->marked += cell->kind == CELL_NUMBER && cell->mark != 0;
+    return BERTH_OK;
+}
+
+static berth_status note_row(void *user, const csv_scanner *place) {
+    sketch *self = user;
+    sketched_row *row = &self->rows[self->row_count];
+    row->next_line = place->line + 1;
+    self->row_count += row->filled > 0 && self->row_count < MAX_SKETCHED_ROWS;
+    return BERTH_OK;
+}
+
+/* Titles are short, so of two counts that are as common the larger is taken. */
+static size_t commonest_count(const sketch *self) {
+    size_t best = 0;
+    size_t best_votes = 0;
+    for (size_t r = 0; r < self->row_count; r++) {
+        size_t votes = 0;
+        for (size_t other = 0; other <= r; other++) {
+            votes += self->rows[other].count == self->rows[r].count;
+        }
+        bool is_better = votes > best_votes || (votes == best_votes && self->rows[r].count > best);
+        best = is_better ? self->rows[r].count : best;
+        best_votes = is_better ? votes : best_votes;
+    }
+    return best;
+}
+
+static void measure(sketch *self) {
+    size_t count = commonest_count(self);
+    for (size_t r = 0; r < self->row_count; r++) {
+        const sketched_row *row = &self->rows[r];
+        self->width = row->count == count && row->extent > self->width ? row->extent : self->width;
+    }
+    for (size_t r = 0; r < self->row_count; r++) {
+        self->numbers += spans_table(self, &self->rows[r]) ? self->rows[r].numbers : 0;
+    }
+}
+
+static berth_status scan(csv_scanner *scanner, char separator, const char *text, size_t length,
+                         bool is_all) {
+    bt_scanner_open(scanner, separator, false);
+    berth_status status = bt_scanner_feed(scanner, text, length);
+    status = status == BERTH_OK && is_all ? bt_scanner_finish(scanner) : status;
+    bt_scanner_close(scanner);
+    return status;
+}
+
+berth_status bt_sketch_make(sketch *self, const csv_table *table, char separator) {
+    const csv_source *source = &table->source;
+    self->separator = separator;
+    self->cell_count = self->row_count = self->width = self->numbers = 0;
+    TRY(scan(&(csv_scanner){table->context, table->path, note_cell, note_row, self, 1}, separator,
+             source->text, source->length, source->has_ended));
+    measure(self);
+    return BERTH_OK;
+}
+
+typedef struct {
+    text_list *texts;
+    size_t width;
+} collector;
+
+static berth_status collect_cell(void *user, const csv_scanner *place, const csv_cell *cell) {
+    const collector *self = user;
+    return self->texts->count >= self->width ||
+                   bt_io_add_name(self->texts, cell->text, cell->length)
+               ? BERTH_OK
+               : FAIL_MEMORY(place);
+}
+
+static berth_status pad_row(void *user, const csv_scanner *place) {
+    const collector *self = user;
+    while (self->texts->count < self->width) {
+        if (!bt_texts_add(self->texts, "")) {
+            return FAIL_MEMORY(place);
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_sketch_texts(const sketch *self, const csv_table *table, const sketched_row *row,
+                             text_list *texts) {
+    const char *text = table->source.text + bt_csv_line_offset(&table->source, row->line);
+    const char *end = table->source.text + bt_csv_line_offset(&table->source, row->next_line);
+    /* NumPy's savetxt() writes a header as a comment. */
+    text += end - text > 2 && memcmp(text, "# ", 2) == 0 && text[2] != self->separator ? 2 : 0;
+    return scan(&(csv_scanner){table->context, table->path, collect_cell, pad_row,
+                               &(collector){texts, self->width}, row->line},
+                self->separator, text, (size_t)(end - text), true);
+}

@@ -1,0 +1,161 @@
+/* berth_data_files_load(): tells what kind of data a path holds, and hands it to its loader. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "io/data/data.h"
+#include "io/images/image.h"
+#include "io/paths.h"
+
+static bool is_list(const char *const *texts, size_t count) {
+    bool valid = texts != NULL || count == 0;
+    for (size_t i = 0; valid && i < count; i++) {
+        valid = texts[i] != NULL;
+    }
+    return valid;
+}
+
+static bool is_one_of(char letter, const char *letters) {
+    return letter == '\0' || strchr(letters, letter) != NULL;
+}
+
+static berth_status read_options(data_load *self, const berth_data_options *given) {
+    berth_data_options *options = &self->options;
+    const berth_data_names *known = &self->known;
+    *options = berth_data_defaults();
+    TRY(bt_io_read_options(self->context, options, sizeof *options, given));
+    TRY(bt_io_read_options(self->context, &self->known, sizeof self->known, options->names));
+    if ((unsigned)options->part > BERTH_DATA_TARGETS ||
+        (unsigned)options->header > BERTH_HEADER_ABSENT || !is_one_of(options->separator, ",;\t") ||
+        !is_one_of(options->decimal_mark, ".,")) {
+        return FAIL_AS(
+            self, BERTH_ERROR_ARGUMENT,
+            "the options' part, header, separator or decimal mark is not one that exists");
+    }
+    if (!is_list(options->targets, options->target_count) ||
+        !is_list(options->ignored, options->ignored_count) ||
+        !is_list(known->inputs, known->input_count) ||
+        !is_list(known->targets, known->target_count) ||
+        !is_list(known->classes, known->class_count)) {
+        return FAIL_AS(self, BERTH_ERROR_ARGUMENT,
+                       "a list in the options, or one of its texts, is NULL");
+    }
+    return BERTH_OK;
+}
+
+static berth_status load_folder(data_load *self) {
+    bool found = false;
+    if (self->options.part == BERTH_DATA_TARGETS) {
+        return FAIL_FILE(self, "it is a folder, and targets alone come from a file");
+    }
+    if (self->options.part == BERTH_DATA_BOTH) {
+        TRY(bt_load_mnist(self, &found));
+        TRY(found ? BERTH_OK : bt_load_cifar(self, &found));
+    }
+    return found ? BERTH_OK : bt_load_images(self, true);
+}
+
+static berth_status load_open_file(data_load *self, reader *file, bool *is_table) {
+    uint8_t start[MAGIC_BYTES] = {0};
+    size_t count = 0;
+    TRY(bt_io_read_some(file, start, sizeof start, &count));
+    if (count == 0) {
+        return FAIL_FILE(self, "the file is empty");
+    }
+    if (memcmp(start, "PK\3\4", sizeof start) == 0 ||
+        (count == sizeof start && memcmp(start, "PK\5\6", count) == 0)) {
+        return bt_load_npz(self, NULL);
+    }
+    bool is_array =
+        memcmp(start, "\x93NUM", count) == 0 || (count > 1 && start[0] == 0 && start[1] == 0);
+    bool is_image = bt_image_decoder(start) != NULL;
+    *is_table = !is_array && !is_image;
+    if (*is_table) {
+        return bt_load_csv(self, file, start, count);
+    }
+    if (self->options.part == BERTH_DATA_BOTH ||
+        (is_image && self->options.part == BERTH_DATA_TARGETS)) {
+        return FAIL_FILE(self, "it is one %s, and so does not hold samples with their targets",
+                         is_array ? "array" : "image");
+    }
+    TRY(bt_io_read_header(file, start + count, sizeof start - count));
+    return is_array ? bt_io_read_array(file, start, single_array(self))
+                    : bt_load_images(self, false);
+}
+
+static berth_status load_entry(data_load *self, const char *colon) {
+    char archive[PATH_BYTES];
+    snprintf(archive, sizeof archive, "%.*s", (int)(colon - self->path), self->path);
+    data_load inner = *self;
+    inner.path = archive;
+    return bt_io_path_kind(archive) == PATH_FILE ? bt_load_npz(&inner, colon + 1)
+                                                 : FAIL_ERRNO(&inner, "open");
+}
+
+static berth_status load_any(data_load *self, bool *is_table) {
+    path_kind kind = bt_io_path_kind(self->path);
+    const char *ending = strstr(self->path, ".npz:");
+    if (kind == PATH_FOLDER) {
+        return load_folder(self);
+    }
+    if (kind == PATH_MISSING && ending != NULL && self->options.part != BERTH_DATA_BOTH) {
+        return load_entry(self, strchr(ending, ':'));
+    }
+    reader file = load_reader(self, self->path);
+    berth_status status = bt_io_open(&file);
+    status = status != BERTH_OK ? status : load_open_file(self, &file, is_table);
+    bt_io_close(&file);
+    return status;
+}
+
+static berth_status load(data_load *self, const berth_data_options *given) {
+    data_files *files = self->result;
+    bool is_table = false;
+    TRY(read_options(self, given));
+    TRY(load_any(self, &is_table));
+    if (!is_table && self->options.target_count + self->options.ignored_count > 0) {
+        WARN(self, "it is not a table, so no columns are chosen from it");
+    }
+    files->names = (berth_data_names){sizeof files->names,       files->inputs.count,
+                                      texts_of(&files->inputs),  files->targets.count,
+                                      texts_of(&files->targets), files->classes.count,
+                                      texts_of(&files->classes)};
+    files->view.names = &files->names;
+    files->view.sample_files = texts_of(&files->sample_files);
+    return BERTH_OK;
+}
+
+berth_status berth_data_files_load(berth_context *context, const char *path,
+                                   const berth_data_options *options, berth_data_files **files) {
+    if (context == NULL || path == NULL || files == NULL) {
+        return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
+                                  "berth_data_files_load: an argument is NULL");
+    }
+    *files = NULL;
+    data_load self = {context, path, .result = calloc(1, sizeof(data_files))};
+    if (self.result == NULL) {
+        return FAIL_MEMORY(&self);
+    }
+    berth_status status = load(&self, options);
+    if (status != BERTH_OK) {
+        berth_data_files_destroy(&self.result->view);
+        return status;
+    }
+    *files = &self.result->view;
+    return BERTH_OK;
+}
+
+void berth_data_files_destroy(berth_data_files *files) {
+    data_files *self = (data_files *)files;
+    if (self == NULL) {
+        return;
+    }
+    berth_array_destroy(files->x);
+    berth_array_destroy(files->y);
+    berth_array_destroy(files->test_x);
+    berth_array_destroy(files->test_y);
+    bt_texts_free(&self->inputs);
+    bt_texts_free(&self->targets);
+    bt_texts_free(&self->classes);
+    bt_texts_free(&self->sample_files);
+    free(self);
+}

@@ -1,0 +1,251 @@
+/* Walks a folder of images, in which each subfolder is a class. */
+#include "io/images/catalog.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "io/paths.h"
+
+enum { MAX_DEPTH = 32 };
+
+static const char *const test_folders[] = {"val", "valid", "validation", "test"};
+
+/* The folders that a walk is in, to see when a link leads back to one. */
+typedef struct trail {
+    struct stat folder;
+    const struct trail *outer;
+    int depth;
+} trail;
+
+static void note_stray(catalog *self, const char *path) {
+    if (self->strays++ == 0) {
+        size_t skipped = strlen(self->path);
+        self->first_stray = bt_io_format("%s", path + skipped + (path[skipped] == '/'));
+    }
+}
+
+static bool is_hidden(const char *name) {
+    return name[0] == '.' || strcmp(name, "__MACOSX") == 0;
+}
+
+static bool has_image_name(const char *name) {
+    const char *dot = strrchr(name, '.');
+    return dot != NULL && (strcasecmp(dot, ".png") == 0 || strcasecmp(dot, ".jpg") == 0 ||
+                           strcasecmp(dot, ".jpeg") == 0);
+}
+
+static berth_status enter(const catalog *self, const char *path, const trail *outer, trail *here) {
+    const reader place = {self->context, path};
+    *here = (trail){.outer = outer, .depth = outer == NULL ? 0 : outer->depth + 1};
+    if (stat(path, &here->folder) != 0) {
+        return FAIL_ERRNO(&place, "open");
+    }
+    for (; outer != NULL; outer = outer->outer) {
+        if (outer->folder.st_dev == here->folder.st_dev &&
+            outer->folder.st_ino == here->folder.st_ino) {
+            return FAIL_FILE(&place, "it is a link to a folder that it is in");
+        }
+    }
+    return here->depth <= MAX_DEPTH
+               ? BERTH_OK
+               : FAIL_FILE(&place, "it is deeper than the limit of %d folders", MAX_DEPTH);
+}
+
+static berth_status join(const catalog *self, const char *folder, const char *name,
+                         char path[PATH_BYTES]) {
+    return bt_io_join(folder, name, path)
+               ? BERTH_OK
+               : FAIL_FILE(self, "the path of \"%.100s\" is too long", name);
+}
+
+static berth_status walk(catalog *self, const char *folder, const trail *outer, text_list *found);
+
+static berth_status visit(catalog *self, const char *folder, const char *name, const trail *here,
+                          text_list *found) {
+    char path[PATH_BYTES];
+    TRY(join(self, folder, name, path));
+    path_kind kind = bt_io_path_kind(path);
+    if (!is_hidden(name) && kind == PATH_FOLDER) {
+        return walk(self, path, here, found);
+    }
+    if (is_hidden(name) || kind == PATH_OTHER || !has_image_name(name)) {
+        note_stray(self, path);
+        return BERTH_OK;
+    }
+    return bt_texts_add(found, path) ? BERTH_OK : FAIL_MEMORY(self);
+}
+
+static berth_status walk(catalog *self, const char *folder, const trail *outer, text_list *found) {
+    trail here;
+    TRY(enter(self, folder, outer, &here));
+    text_list names = {0};
+    berth_status status = bt_io_list_folder(self->context, folder, &names);
+    for (size_t i = 0; status == BERTH_OK && i < names.count; i++) {
+        status = visit(self, folder, names.items[i], &here, found);
+    }
+    bt_texts_free(&names);
+    return status;
+}
+
+/* Gives the paths from number `first` on their entries. */
+static berth_status add_entries(const catalog *self, image_list *list, size_t first,
+                                int32_t class_number) {
+    size_t count = list->paths.count;
+    catalog_entry *larger = realloc(list->entries, (count + 1) * sizeof *larger);
+    if (larger == NULL) {
+        return FAIL_MEMORY(self);
+    }
+    list->entries = larger;
+    for (size_t i = first; i < count; i++) {
+        larger[i] = (catalog_entry){list->paths.items[i], class_number,
+                                    ((double)(i - first) + 0.5) / (double)(count - first)};
+    }
+    return BERTH_OK;
+}
+
+static berth_status number_class(const catalog *self, const char *path, const char *name,
+                                 bool may_be_new, int64_t *number) {
+    text_list *classes = &self->load->result->classes;
+    text_list converted = {0};
+    *number = bt_io_add_name(&converted, name, strlen(name))
+                  ? bt_texts_find(classes, converted.items[0])
+                  : TEXT_NO_MEMORY;
+    if (*number == TEXT_MISSING && may_be_new) {
+        *number = bt_texts_add(classes, converted.items[0]) ? (int64_t)classes->count - 1
+                                                            : TEXT_NO_MEMORY;
+    }
+    bt_texts_free(&converted);
+    if (*number == TEXT_MISSING) {
+        return FAIL_FILE(&((reader){self->context, path}), "the %s has no such class, but only %s",
+                         self->load->known.class_count > 0 ? "model" : "training part",
+                         bt_io_list_text(classes).text);
+    }
+    return *number >= 0 ? BERTH_OK : FAIL_MEMORY(self);
+}
+
+/* As in Keras, a folder without images is a class too, so that the others keep their numbers. */
+static berth_status add_class(catalog *self, const char *folder, const char *name,
+                              image_list *list) {
+    char path[PATH_BYTES];
+    TRY(join(self, folder, name, path));
+    if (is_hidden(name) || bt_io_path_kind(path) != PATH_FOLDER) {
+        note_stray(self, path);
+        return BERTH_OK;
+    }
+    int64_t number = 0;
+    size_t first = list->paths.count;
+    TRY(number_class(self, path, name, list == self->parts && self->load->known.class_count == 0,
+                     &number));
+    TRY(walk(self, path, NULL, &list->paths));
+    if (list->paths.count == first) {
+        WARN(&((reader){self->context, path}), "this class has no images");
+    }
+    return add_entries(self, list, first, (int32_t)number);
+}
+
+static int by_place(const void *left, const void *right) {
+    const catalog_entry *a = left;
+    const catalog_entry *b = right;
+    return a->place != b->place ? (a->place > b->place) - (a->place < b->place)
+                                : strcmp(a->path, b->path);
+}
+
+/* The classes are interleaved, so that a validation split from the end has its share of each. */
+static berth_status add_classes(catalog *self, const char *folder, image_list *list) {
+    text_list names = {0};
+    berth_status status = bt_io_list_folder(self->context, folder, &names);
+    for (size_t i = 0; status == BERTH_OK && i < names.count; i++) {
+        status = add_class(self, folder, names.items[i], list);
+    }
+    bt_texts_free(&names);
+    TRY(status);
+    if (list->paths.count == 0) {
+        return FAIL_FILE(&((reader){self->context, folder}),
+                         "the folder has no train-images-idx3-ubyte, no data_batch_1.bin, and no "
+                         "subfolder of PNG or JPEG images for each class");
+    }
+    qsort(list->entries, list->paths.count, sizeof *list->entries, by_place);
+    return BERTH_OK;
+}
+
+/* A class may be called "train" too, but its images are not in subfolders. */
+static berth_status has_subfolders(const catalog *self, const char *folder, const char *name,
+                                   char path[PATH_BYTES], bool *found) {
+    *found = false;
+    if (!bt_io_join(folder, name, path) || bt_io_path_kind(path) != PATH_FOLDER) {
+        return BERTH_OK;
+    }
+    text_list names = {0};
+    berth_status status = bt_io_list_folder(self->context, path, &names);
+    for (size_t i = 0; status == BERTH_OK && i < names.count && !*found; i++) {
+        char inner[PATH_BYTES];
+        *found = !is_hidden(names.items[i]) && bt_io_join(path, names.items[i], inner) &&
+                 bt_io_path_kind(inner) == PATH_FOLDER;
+    }
+    bt_texts_free(&names);
+    return status;
+}
+
+static berth_status note_other_entries(catalog *self, const char *test_folder) {
+    text_list names = {0};
+    berth_status status = bt_io_list_folder(self->context, self->path, &names);
+    for (size_t i = 0; status == BERTH_OK && i < names.count; i++) {
+        char path[PATH_BYTES];
+        if (strcmp(names.items[i], "train") != 0 && strcmp(names.items[i], test_folder) != 0 &&
+            bt_io_join(self->path, names.items[i], path)) {
+            note_stray(self, path);
+        }
+    }
+    bt_texts_free(&names);
+    return status;
+}
+
+static berth_status add_parts(catalog *self) {
+    const berth_data_names *known = &self->load->known;
+    if (!bt_texts_add_all(&self->load->result->classes, known->classes, known->class_count)) {
+        return FAIL_MEMORY(self);
+    }
+    char path[PATH_BYTES];
+    bool found = false;
+    TRY(has_subfolders(self, self->path, "train", path, &found));
+    TRY(add_classes(self, found ? path : self->path, &self->parts[0]));
+    for (size_t i = 0; found && i < COUNT_OF(test_folders); i++) {
+        bool has_test = false;
+        TRY(has_subfolders(self, self->path, test_folders[i], path, &has_test));
+        if (has_test) {
+            TRY(add_classes(self, path, &self->parts[1]));
+            return note_other_entries(self, test_folders[i]);
+        }
+    }
+    return found ? note_other_entries(self, "") : BERTH_OK;
+}
+
+static berth_status add_samples(catalog *self, bool is_folder) {
+    image_list *list = &self->parts[0];
+    if (is_folder) {
+        TRY(walk(self, self->path, NULL, &list->paths));
+    } else if (!bt_texts_add(&list->paths, self->path)) {
+        return FAIL_MEMORY(self);
+    }
+    return list->paths.count > 0 ? add_entries(self, list, 0, 0)
+                                 : FAIL_FILE(self, "the folder has no PNG or JPEG images");
+}
+
+berth_status bt_catalog_make(catalog *self, bool is_folder) {
+    TRY(self->load->options.part == BERTH_DATA_BOTH ? add_parts(self)
+                                                    : add_samples(self, is_folder));
+    if (self->strays > 0) {
+        WARN(self, "skipped %zu stray file%s, such as \"%s\"", self->strays,
+             self->strays == 1 ? " or folder" : "s or folders", self->first_stray.text);
+    }
+    return BERTH_OK;
+}
+
+void bt_catalog_free(catalog *self) {
+    for (size_t i = 0; i < COUNT_OF(self->parts); i++) {
+        bt_texts_free(&self->parts[i].paths);
+        free(self->parts[i].entries);
+    }
+}

@@ -1,0 +1,39 @@
+/* Decoding one image, and bringing it to a model's size. */
+#ifndef BERTH_IO_IMAGES_IMAGE_H
+#define BERTH_IO_IMAGES_IMAGE_H
+
+#include <stdio.h>
+
+#include "io/report.h"
+
+/* Above the largest cameras' 200 million. */
+enum { MAX_IMAGE_PIXELS = 1 << 28 };
+
+typedef struct {
+    berth_context *context;
+    const char *path;
+    size_t height;
+    size_t width;
+    size_t channels; /* Bytes of a pixel: grey, grey and alpha, RGB, or RGB and alpha. */
+    uint8_t *pixels; /* For free(), even after a failure. */
+} picture;
+
+/* Reads a file from its start. If `sizes_only`, it stops before the pixels. */
+typedef berth_status (*image_decoder)(picture *self, FILE *file, bool sizes_only);
+
+berth_status bt_png_decode(picture *self, FILE *file, bool sizes_only);
+berth_status bt_jpeg_decode(picture *self, FILE *file, bool sizes_only);
+
+/* The one for a file that begins with these four bytes, or NULL. */
+image_decoder bt_image_decoder(const uint8_t *start);
+
+/* For decoders: takes memory for pixels of `pixel_bytes`, once the sizes are set. */
+berth_status bt_picture_allocate(picture *self, size_t pixel_bytes);
+
+/* Reads the file at the picture's path. */
+berth_status bt_picture_read(picture *self, bool sizes_only);
+
+/* Writes it with that height, width and channels, as Keras's bilinear resizing would. */
+void bt_picture_resize(const picture *self, berth_shape shape, uint8_t *result);
+
+#endif

@@ -1,0 +1,56 @@
+/* Decodes PNG files with libpng, to their stored values: gamma and colour profiles are not applied.
+ */
+#include <png.h>
+
+#include "io/images/image.h"
+
+static void fail(png_structp png, png_const_charp message) {
+    const picture *self = png_get_error_ptr(png);
+    (void)FAIL_FILE(self, "the file is truncated or damaged: %s", message);
+    png_longjmp(png, 1);
+}
+
+/* These are about chunks that hold no pixels. */
+static void ignore_warning(png_structp png, png_const_charp message) {
+    (void)png;
+    (void)message;
+}
+
+static berth_status read_image(picture *self, png_structp png, png_infop info, bool sizes_only) {
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_read_info(png, info);
+    png_set_expand(png);
+    png_set_scale_16(png);
+    int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    self->height = png_get_image_height(png, info);
+    self->width = png_get_image_width(png, info);
+    self->channels = png_get_channels(png, info);
+    if (sizes_only) {
+        return BERTH_OK;
+    }
+    TRY(bt_picture_allocate(self, self->channels));
+    for (int pass = 0; pass < passes; pass++) {
+        for (size_t row = 0; row < self->height; row++) {
+            png_read_row(png, self->pixels + row * self->width * self->channels, NULL);
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status read_guarded(picture *self, png_structp png, png_infop info, bool sizes_only) {
+    if (setjmp(png_jmpbuf(png)) != 0) {
+        return BERTH_ERROR_DATA;
+    }
+    return read_image(self, png, info, sizes_only);
+}
+
+berth_status bt_png_decode(picture *self, FILE *file, bool sizes_only) {
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, self, fail, ignore_warning);
+    png_infop info = png_create_info_struct(png);
+    png_init_io(png, file);
+    berth_status status =
+        info == NULL ? FAIL_MEMORY(self) : read_guarded(self, png, info, sizes_only);
+    png_destroy_read_struct(&png, &info, NULL);
+    return status;
+}

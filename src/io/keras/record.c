@@ -1,0 +1,178 @@
+/* Writes and reads berth.json. Whole numbers of 64 bits are text, since many readers of JSON would
+ * round them; and a float is its bits, since JSON has no NaN. */
+#include "io/keras/record.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "io/keras/archive.h"
+
+#define BOOKMARK_FIELDS "s:I, s:I, s:I, s:I, s:b, s:I, s:I, s:s"
+
+static json_t *append(json_t *list, json_t *item) {
+    if (json_array_append_new(list, item) != 0) {
+        json_decref(list);
+        return NULL;
+    }
+    return list;
+}
+
+static json_t *describe_texts(const char *const *texts, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        list = append(list, json_string(texts[i]));
+    }
+    return list;
+}
+
+static json_t *describe_names(const berth_data_names *names) {
+    if (names == NULL) {
+        return json_null();
+    }
+    return json_pack("{s:o, s:o, s:o}", "inputs", describe_texts(names->inputs, names->input_count),
+                     "targets", describe_texts(names->targets, names->target_count), "classes",
+                     describe_texts(names->classes, names->class_count));
+}
+
+static json_t *describe_bookmark(const berth_bookmark *mark) {
+    if (mark == NULL) {
+        return json_null();
+    }
+    json_t *totals = json_array();
+    for (size_t i = 0; i < mark->total_count; i++) {
+        uint32_t bits = 0;
+        memcpy(&bits, &mark->totals[i], sizeof bits);
+        totals = append(totals, json_integer(bits));
+    }
+    return json_pack(
+        "{" BOOKMARK_FIELDS ", s:s?, s:o}", "epochs", (json_int_t)mark->epochs, "epoch_steps",
+        (json_int_t)mark->epoch_steps, "samples", (json_int_t)mark->samples, "batch_size",
+        (json_int_t)mark->batch_size, "shuffle", (int)mark->shuffle, "micro_batch_size",
+        (json_int_t)mark->micro_batch_size, "threads", (json_int_t)mark->threads, "kernels",
+        bt_io_format("%" PRIu64, mark->kernels).text, "device", mark->device, "totals", totals);
+}
+
+json_t *bt_record_describe(const berth_model *model, const berth_position *position) {
+    return json_pack("{s:i, s:s, s:{s:s, s:I, s:I}, s:o, s:o}", "format", FORMAT_VERSION,
+                     "berth_version", BERTH_VERSION, "position", "seed",
+                     bt_io_format("%" PRIu64, position->seed).text, "random_steps",
+                     (json_int_t)position->random_steps, "epochs", (json_int_t)position->epochs,
+                     "bookmark", describe_bookmark(berth_model_bookmark(model)), "names",
+                     describe_names(berth_model_data_names(model)));
+}
+
+static bool parse_unsigned(const char *text, uint64_t *number) {
+    char *end = NULL;
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    return errno == 0 && end != text && *end == '\0';
+}
+
+static bool read_position(json_t *record, berth_position *position) {
+    const char *seed = "";
+    json_int_t random_steps = 0;
+    json_int_t epochs = 0;
+    bool found = json_unpack(record, "{s:{s:s, s:I, s:I}}", "position", "seed", &seed,
+                             "random_steps", &random_steps, "epochs", &epochs) == 0;
+    *position = (berth_position){sizeof *position, 0, random_steps, epochs};
+    return found && parse_unsigned(seed, &position->seed);
+}
+
+berth_status bt_record_check(const loader *self, json_t *record) {
+    json_int_t version = json_integer_value(json_object_get(record, "format"));
+    if (version > FORMAT_VERSION) {
+        return FAIL_AS(self, BERTH_ERROR_UNSUPPORTED,
+                       "it has format %" JSON_INTEGER_FORMAT " from a later Berth, and Berth %s "
+                       "reads up to format %d; use a newer Berth",
+                       version, BERTH_VERSION, FORMAT_VERSION);
+    }
+    berth_position position;
+    return version >= 1 && read_position(record, &position)
+               ? BERTH_OK
+               : FAIL_DAMAGED(self, BERTH_ENTRY " lacks a format or a position");
+}
+
+static berth_status read_texts(loader *self, const json_t *names, const char *key,
+                               const char *const **texts, size_t *count) {
+    const json_t *list = json_object_get(names, key);
+    *count = json_array_size(list);
+    const char **items = bt_keras_allocate(self, *count + 1, sizeof *items);
+    if (items == NULL) {
+        return FAIL_MEMORY(self);
+    }
+    bool valid = json_is_array(list);
+    for (size_t i = 0; valid && i < *count; i++) {
+        items[i] = json_string_value(json_array_get(list, i));
+        valid = items[i] != NULL;
+    }
+    *texts = items;
+    return valid ? BERTH_OK
+                 : FAIL_DAMAGED(self, "the %s in " BERTH_ENTRY " are not a list of names", key);
+}
+
+static berth_status apply_names(loader *self, const json_t *value) {
+    berth_data_names names = berth_data_names_defaults();
+    TRY(read_texts(self, value, "inputs", &names.inputs, &names.input_count));
+    TRY(read_texts(self, value, "targets", &names.targets, &names.target_count));
+    TRY(read_texts(self, value, "classes", &names.classes, &names.class_count));
+    return bt_keras_blame_file(self, berth_model_set_data_names(self->model, &names));
+}
+
+static bool read_totals(const json_t *list, float *totals) {
+    bool valid = json_is_array(list);
+    for (size_t i = 0; valid && i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        uint32_t bits = (uint32_t)json_integer_value(item);
+        valid = json_is_integer(item) && json_integer_value(item) == bits;
+        memcpy(&totals[i], &bits, sizeof bits);
+    }
+    return valid;
+}
+
+static berth_status apply_bookmark(loader *self, json_t *value) {
+    const json_t *list = json_object_get(value, "totals");
+    float *totals = bt_keras_allocate(self, json_array_size(list) + 1, sizeof *totals);
+    if (totals == NULL) {
+        return FAIL_MEMORY(self);
+    }
+    json_int_t counts[6] = {0};
+    int shuffle = 0;
+    const char *kernels = "";
+    bool valid = json_unpack(value, "{" BOOKMARK_FIELDS "}", "epochs", &counts[0], "epoch_steps",
+                             &counts[1], "samples", &counts[2], "batch_size", &counts[3], "shuffle",
+                             &shuffle, "micro_batch_size", &counts[4], "threads", &counts[5],
+                             "kernels", &kernels) == 0;
+    berth_bookmark mark = {sizeof mark,
+                           counts[0],
+                           counts[1],
+                           counts[2],
+                           counts[3],
+                           shuffle != 0,
+                           counts[4],
+                           json_string_value(json_object_get(value, "device")),
+                           counts[5],
+                           0,
+                           json_array_size(list),
+                           totals};
+    if (!valid || !parse_unsigned(kernels, &mark.kernels) || !read_totals(list, totals)) {
+        return FAIL_DAMAGED(self, "the bookmark in " BERTH_ENTRY " cannot be read");
+    }
+    return bt_keras_blame_file(self, berth_model_set_bookmark(self->model, &mark));
+}
+
+static bool is_given(const json_t *value) {
+    return value != NULL && !json_is_null(value);
+}
+
+berth_status bt_record_apply(loader *self, json_t *record) {
+    berth_position position;
+    read_position(record, &position);
+    TRY(bt_keras_blame_file(self, berth_model_set_position(self->model, &position)));
+    json_t *names = json_object_get(record, "names");
+    json_t *bookmark = json_object_get(record, "bookmark");
+    TRY(is_given(names) ? apply_names(self, names) : BERTH_OK);
+    /* Without the optimizer's state there is no going on. */
+    return is_given(bookmark) && self->options.optimizer ? apply_bookmark(self, bookmark)
+                                                         : BERTH_OK;
+}

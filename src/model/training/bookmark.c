@@ -1,0 +1,165 @@
+/* Keeps how far a fit has come, and what its bits depend on, so that another can go on from there.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/cache.h"
+#include "core/costs/knowledge.h"
+#include "model/training/fit.h"
+
+const berth_bookmark *berth_model_bookmark(const berth_model *model) {
+    return model != NULL && model->bookmark.size > 0 ? &model->bookmark : NULL;
+}
+
+/* Gives `mark` copies of what it points at, with room for `room` totals. They replace those of the
+ * model's bookmark, which is withdrawn. */
+static berth_status take_in(berth_model *model, berth_bookmark *mark, size_t room) {
+    region memory = {0};
+    float *totals = bt_region_alloc(&memory, room, sizeof *totals);
+    const char *name = mark->device == NULL ? NULL : bt_region_copy(&memory, mark->device);
+    if (totals == NULL || memory.exhausted) {
+        bt_region_free(&memory);
+        return FAIL_MEMORY(&model->context->error);
+    }
+    if (mark->total_count > 0) {
+        memcpy(totals, mark->totals, mark->total_count * sizeof *totals);
+    }
+    mark->totals = totals;
+    mark->device = name;
+    bt_region_free(&model->bookmark_memory);
+    model->bookmark_memory = memory;
+    model->bookmark.size = 0;
+    return BERTH_OK;
+}
+
+static bool is_possible(const berth_bookmark *mark) {
+    return mark->samples >= 1 && mark->samples <= INT32_MAX && mark->batch_size >= 1 &&
+           mark->batch_size <= mark->samples && mark->micro_batch_size >= 1 &&
+           mark->micro_batch_size <= mark->batch_size && mark->epochs >= 0 &&
+           mark->epochs <= INT32_MAX && mark->epoch_steps >= 0 &&
+           mark->epoch_steps <= (mark->samples - 1) / mark->batch_size + 1 &&
+           (mark->totals != NULL || mark->total_count == 0);
+}
+
+berth_status berth_model_set_bookmark(berth_model *model, const berth_bookmark *bookmark) {
+    TRY(bt_model_check_idle(model));
+    if (bookmark == NULL) {
+        model->bookmark.size = 0;
+        return BERTH_OK;
+    }
+    berth_bookmark mark = berth_bookmark_defaults();
+    TRY(bt_options_read(&mark, sizeof mark, bookmark, &model->context->error));
+    if (!is_possible(&mark)) {
+        return FAIL_ARGUMENT(
+            &model->context->error,
+            "no fit gives a bookmark at step %" PRId64 " after %" PRId64 " epochs of %" PRId64
+            " samples, in batches of %" PRId64 " and micro-batches of %" PRId64,
+            mark.epoch_steps, mark.epochs, mark.samples, mark.batch_size, mark.micro_batch_size);
+    }
+    mark.size = sizeof mark;
+    TRY(take_in(model, &mark, mark.total_count));
+    model->bookmark = mark;
+    return BERTH_OK;
+}
+
+berth_status bt_bookmark_check(const fit_state *self) {
+    const berth_bookmark *mark = &self->model->bookmark;
+    const berth_fit_options *options = &self->options;
+    bt_error *error = &self->model->context->error;
+    int64_t rows = sample_count(&self->data->samples);
+    int64_t batch_size = options->batch_size < rows ? options->batch_size : rows;
+    if (mark->samples != rows || mark->batch_size != batch_size ||
+        mark->shuffle != options->shuffle) {
+        return FAIL_ARGUMENT(
+            error,
+            "cannot resume: the earlier fit had %" PRId64 " samples in batches of %" PRId64
+            ", %s, and this one has %" PRId64 " in batches of %" PRId64 ", %s",
+            mark->samples, mark->batch_size, mark->shuffle ? "shuffled" : "in order", rows,
+            batch_size, options->shuffle ? "shuffled" : "in order");
+    }
+    if (mark->epoch_steps > 0 && mark->total_count != self->model->scores.float_count) {
+        return FAIL_ARGUMENT(
+            error, "cannot resume within an epoch: the earlier fit had other losses or metrics");
+    }
+    return BERTH_OK;
+}
+
+/* A short last batch is left out, since a fit that ends early has none. */
+static uint64_t digest_kernels(const pass *run) {
+    uint64_t hash = HASH_START;
+    for (size_t i = 0; i < BATCH_STEPS; i++) {
+        const berth_program *program = run->batches[FULL_BATCH].steps[i].program;
+        for (size_t a = 0; program != NULL && a < program->plan.actions.count; a++) {
+            const action *next = &program->plan.actions.items[a];
+            if (next->node != NULL) {
+                hash = bt_hash_text(hash, next->site->device->info.name);
+                hash = bt_hash_text(hash, next->kernel.name);
+            }
+        }
+    }
+    return hash;
+}
+
+static void warn_of_changes(const berth_context *context, const berth_bookmark *earlier,
+                            const berth_bookmark *now) {
+    short_text change = {""};
+    if (earlier->device != NULL && now->device != NULL &&
+        strcmp(earlier->device, now->device) != 0) {
+        bt_text_append(change.text, sizeof change.text, "ran on %.40s, and this one runs on %s",
+                       earlier->device, now->device);
+    } else if (earlier->micro_batch_size != now->micro_batch_size) {
+        bt_text_append(change.text, sizeof change.text,
+                       "took %" PRId64 " samples at a time, and this one takes %" PRId64,
+                       earlier->micro_batch_size, now->micro_batch_size);
+    } else if (earlier->threads != now->threads) {
+        bt_text_append(change.text, sizeof change.text,
+                       "had %" PRId64 " CPU threads, and this one has %" PRId64, earlier->threads,
+                       now->threads);
+    } else if (earlier->kernels != now->kernels) {
+        bt_text_append(change.text, sizeof change.text, "had other hardware or kernels");
+    } else {
+        return;
+    }
+    bt_context_log(
+        context, BERTH_LOG_WARNING,
+        "the earlier fit %s, so the results will not be bit for bit those of an unbroken fit",
+        change.text);
+}
+
+static int64_t cpu_threads(const plan *layout) {
+    for (size_t i = 0; i < layout->slots.count; i++) {
+        const device *place = layout->slots.items[i]->device;
+        if (place->backend_index == CPU_BACKEND) {
+            return place->info.threads;
+        }
+    }
+    return 0;
+}
+
+berth_status bt_bookmark_describe(fit_state *self, const berth_bookmark *earlier) {
+    const pass *run = &self->training;
+    const plan *layout = pass_plan(run);
+    berth_bookmark *mark = &self->mark;
+    mark->size = sizeof *mark;
+    mark->samples = run->rows;
+    mark->batch_size = run->batch_size;
+    mark->shuffle = self->options.shuffle;
+    mark->micro_batch_size = run->most_samples;
+    mark->device = layout->is_split ? NULL : layout->home.device->info.id;
+    mark->threads = cpu_threads(layout);
+    mark->kernels = digest_kernels(run);
+    if (earlier != NULL) {
+        warn_of_changes(self->model->context, earlier, mark);
+    }
+    mark->total_count = mark->epoch_steps > 0 ? mark->total_count : 0;
+    return take_in(self->model, mark, self->model->scores.float_count);
+}
+
+void bt_bookmark_publish(fit_state *self, bool with_totals) {
+    const score_set *scores = &self->model->scores;
+    if (with_totals) {
+        memcpy((float *)self->mark.totals, scores->read_back, scores->float_count * sizeof(float));
+    }
+    self->mark.total_count = self->mark.epoch_steps > 0 ? scores->float_count : 0;
+    self->model->bookmark = self->mark;
+}

@@ -1,0 +1,141 @@
+/* Checks what a fit is asked to do, and makes its passes. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/numbers.h"
+#include "model/training/fit.h"
+#include "model/training/hooks.h"
+
+static berth_status read_options(fit_state *self, const berth_fit_options *given) {
+    bt_error *error = &self->model->context->error;
+    berth_fit_options *options = &self->options;
+    TRY(bt_options_read(options, sizeof *options, given, error));
+    if (options->epochs < 1 || options->max_steps < 0) {
+        return FAIL_ARGUMENT(
+            error, "epochs (%" PRId64 ") must be 1 or more, and max_steps (%" PRId64 ") 0 or more",
+            options->epochs, options->max_steps);
+    }
+    if (options->micro_batch_size < 0) {
+        return FAIL_ARGUMENT(error, "micro_batch_size is %" PRId64 ", but must be 0 or more",
+                             options->micro_batch_size);
+    }
+    if (!(options->validation_split >= 0 && options->validation_split < 1)) {
+        return FAIL_ARGUMENT(error,
+                             "validation_split is %g, but must be at least 0 and less than 1",
+                             options->validation_split);
+    }
+    if (options->validation_split > 0 && options->validation != NULL) {
+        return FAIL_ARGUMENT(error, "give either validation data or a validation_split, not both");
+    }
+    return BERTH_OK;
+}
+
+static berth_status split_data(fit_state *self, const berth_dataset **data) {
+    int64_t rows = sample_count(&(*data)->samples);
+    int64_t kept = (int64_t)floor((double)rows * (1 - self->options.validation_split));
+    if (kept < 1 || kept == rows) {
+        return FAIL_ARGUMENT(&self->model->context->error,
+                             "a validation split of %g of %" PRId64
+                             " samples leaves one part empty",
+                             self->options.validation_split, rows);
+    }
+    TRY(bt_dataset_slice(*data, (*data)->name, 0, kept, &self->parts[0]));
+    TRY(bt_dataset_slice(*data, "val_", kept, rows - kept, &self->parts[1]));
+    *data = self->parts[0];
+    self->options.validation = self->parts[1];
+    return BERTH_OK;
+}
+
+static void warn_if_frozen(const berth_model *model) {
+    bool trains = model->weights.count == 0;
+    for (size_t i = 0; i < model->weights.count; i++) {
+        trains |= weight_is_trained(model->weights.items[i]);
+    }
+    if (!trains) {
+        bt_context_log(model->context, BERTH_LOG_WARNING,
+                       "none of the model's weights is trainable");
+    }
+}
+
+/* "auto" takes the earlier fit's device again, if that is there. */
+static site earlier_home(const berth_model *model, const berth_bookmark *earlier) {
+    site found;
+    bool is_named =
+        bt_select_named(model->context, model->device, &found) != BERTH_OK || found.device != NULL;
+    if (is_named || earlier->device == NULL ||
+        bt_select_named(model->context, earlier->device, &found) != BERTH_OK) {
+        return (site){0};
+    }
+    return (site){found.device, {"auto: the fit that it resumes ran there"}};
+}
+
+berth_status bt_fit_make_passes(fit_state *self, int32_t lap, int64_t first_step,
+                                const berth_bookmark *earlier) {
+    const berth_fit_options *options = &self->options;
+    pass_spec spec = {.mode = STEP_TRAIN,
+                      .data = self->data,
+                      .batch_size = options->batch_size,
+                      .max_steps = options->max_steps,
+                      .epochs = options->epochs,
+                      .shuffle = options->shuffle,
+                      .first_lap = lap,
+                      .first_step = first_step,
+                      .class_weights = options->class_weights,
+                      .class_count = options->class_count,
+                      .most_samples = options->micro_batch_size};
+    if (earlier != NULL) {
+        spec.most_samples = spec.most_samples > 0 ? spec.most_samples : earlier->micro_batch_size;
+        spec.home = earlier_home(self->model, earlier);
+        spec.keeps_kernels = true;
+    }
+    TRY(bt_pass_create(self->model, &spec, &self->training));
+    bt_model_note_training(self->model, pass_plan(&self->training)->home.device);
+    if (options->validation == NULL) {
+        return BERTH_OK;
+    }
+    bool has_parts = self->training.most_samples < self->training.batch_size;
+    spec = (pass_spec){STEP_EVALUATE, options->validation, options->batch_size,
+                       .leader = pass_plan(&self->training),
+                       .most_samples = has_parts ? self->training.most_samples : 0};
+    return bt_pass_create(self->model, &spec, &self->validation);
+}
+
+static berth_status start_passes(fit_state *self) {
+    berth_model *model = self->model;
+    const berth_bookmark *earlier = self->options.resume ? berth_model_bookmark(model) : NULL;
+    int32_t lap = model->epochs_begun;
+    if (earlier != NULL) {
+        TRY(bt_bookmark_check(self));
+        self->mark = *earlier;
+        lap = earlier->epoch_steps > 0 ? (lap > 0 ? lap - 1 : INT32_MAX) : lap;
+    }
+    TRY(bt_fit_make_passes(self, lap, self->mark.epoch_steps, earlier));
+    TRY(bt_bookmark_describe(self, earlier));
+    bt_bookmark_publish(self, false);
+    return BERTH_OK;
+}
+
+berth_status bt_fit_prepare(fit_state *self, const berth_dataset *data,
+                            const berth_fit_options *given) {
+    berth_model *model = self->model;
+    berth_fit_options *options = &self->options;
+    TRY(read_options(self, given));
+    TRY(bt_cancellation_check(options->cancellation, &model->context->error));
+    TRY(bt_check_dataset(model, data));
+    TRY(options->validation_split > 0 ? split_data(self, &data) : BERTH_OK);
+    self->data = data;
+    TRY(start_passes(self));
+    if (options->max_steps > 0) {
+        options->epochs =
+            min_of(options->epochs, divide_up(options->max_steps, self->training.steps));
+    }
+    warn_if_frozen(model);
+    TRY(bt_history_start(model, &self->training, options->validation != NULL));
+    model->history->view.first_epoch = self->mark.epochs + 1;
+    self->progress = (berth_progress){.epoch = self->mark.epochs,
+                                      .epochs = options->epochs,
+                                      .steps_per_epoch = self->training.steps,
+                                      .scores = &model->history->blank};
+    bt_recovery_start(self);
+    return bt_model_begin_training(model);
+}

@@ -1,0 +1,77 @@
+/* Sums the gradients of a batch's parts, and updates the weights once. */
+#include "model/training/sums.h"
+
+#include "core/ops/update.h"
+#include "model/graph_parts.h"
+#include "model/model.h"
+
+berth_status bt_sums_prepare(part_sums *self, const berth_model *model) {
+    if (self->samples_before != NULL) {
+        return BERTH_OK;
+    }
+    self->gradients = bt_region_alloc(&self->memory, model->weights.count, sizeof(gradient_sum));
+    if (self->gradients == NULL) {
+        return FAIL_MEMORY(&model->context->error);
+    }
+    return bt_counter_create(model->context, "input/samples_before", &self->samples_before);
+}
+
+void bt_sums_free(part_sums *self) {
+    for (size_t i = 0; i < self->gradient_count; i++) {
+        berth_variable_destroy(self->gradients[i].sum);
+    }
+    berth_variable_destroy(self->samples_before);
+    bt_region_free(&self->memory);
+    *self = (part_sums){0};
+}
+
+static berth_status add_sum(part_sums *self, const berth_tensor *weight) {
+    berth_context *context = weight->graph->context;
+    const graph_layer *layer = weight->layer;
+    gradient_sum made = {weight->variable, .layer = bt_region_copy(&self->memory, layer->name),
+                         .pin =
+                             layer->pin == NULL ? NULL : bt_region_copy(&self->memory, layer->pin)};
+    const char *name = bt_region_format(&self->memory, "%s/gradient_sum", weight->name);
+    TRY(bt_region_status(&self->memory, &context->error));
+    TRY(bt_variable_create(context, name, weight->type, &made.sum));
+    self->gradients[self->gradient_count++] = made;
+    return BERTH_OK;
+}
+
+void bt_sums_add(part_sums *self, berth_graph *graph, berth_tensor *const *weights,
+                 berth_tensor *const *gradients, size_t count) {
+    for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
+        if (i == self->gradient_count && add_sum(self, weights[i]) != BERTH_OK) {
+            bt_graph_fail(graph, &graph->context->error);
+            return;
+        }
+        graph->layer = weights[i]->layer;
+        berth_op_blend(graph, berth_graph_variable(graph, self->gradients[i].sum), gradients[i], 1,
+                       1);
+    }
+}
+
+void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *optimizer) {
+    size_t count = self->gradient_count;
+    graph_layer *own_layer = graph->layer;
+    berth_tensor **weights = tensor_list(graph, 2 * count);
+    for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
+        berth_graph_set_layer(graph, self->gradients[i].layer);
+        berth_graph_pin(graph, self->gradients[i].layer, self->gradients[i].pin);
+        weights[i] = berth_graph_variable(graph, self->gradients[i].weight);
+        weights[count + i] = berth_graph_variable(graph, self->gradients[i].sum);
+        if (bt_graph_usable(graph)) {
+            weights[i]->layer = graph->layer;
+        }
+    }
+    if (!bt_graph_usable(graph)) {
+        return;
+    }
+    graph->layer = own_layer;
+    berth_optimizer_apply(optimizer, graph, weights, weights + count, count);
+    berth_tensor *always_due = berth_op_fill(graph, BERTH_SHAPE(RATES_COUNT), 1);
+    for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
+        graph->layer = weights[i]->layer;
+        bt_op_reset_accumulator(graph, always_due, weights[count + i]);
+    }
+}

@@ -1,0 +1,148 @@
+"""Training and predicting from tables and folders of images, and within a memory limit."""
+
+import csv
+import json
+import random
+import struct
+import zlib
+
+from support import ProgramTest
+
+
+def write_png(path, side, shade):
+    def chunk(kind, data):
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pixels = zlib.compress((b"\0" + bytes([shade]) * side) * side)
+    header = struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0)
+    path.write_bytes(
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
+    )
+
+
+class DataTest(ProgramTest):
+    def architecture(self, shape, units, activation):
+        layers = [
+            {"class_name": "InputLayer", "config": {"batch_shape": [None, *shape], "name": "in"}},
+            {"class_name": "Flatten", "config": {"name": "flat"}},
+            {
+                "class_name": "Dense",
+                "config": {"name": "out", "units": units, "activation": activation},
+            },
+        ]
+        path = self.folder / "model.json"
+        path.write_text(
+            json.dumps({"class_name": "Sequential", "config": {"name": "m", "layers": layers}})
+        )
+        return path
+
+    def train(self, model, *flags):
+        out = self.folder / "out.keras"
+        settings = [
+            "--optimizer",
+            "adam",
+            "--learning-rate",
+            0.1,
+            "--epochs",
+            30,
+            "--device",
+            "cpu",
+        ]
+        return out, self.run_json("train", model, *flags, *settings, "--out", out)
+
+    def predict(self, model, samples, *flags):
+        out = self.folder / "predictions.csv"
+        self.run_json("predict", model, "--x", samples, "--out", out, *flags)
+        with out.open(encoding="utf-8") as file:
+            return list(csv.DictReader(file))
+
+    def flowers(self, kinds):
+        draw = random.Random(1)
+        lines = ["Nr;Länge;Breite;Art"]
+        for row in range(90):
+            kind = row % len(kinds)
+            sizes = [
+                f"{(kind == axis) + draw.uniform(-0.1, 0.1):.2f}".replace(".", ",")
+                for axis in (0, 1)
+            ]
+            lines.append(";".join([f"n{row}", *sizes, kinds[kind]]))
+        path = self.folder / "flowers.csv"
+        path.write_bytes("\r\n".join(lines).encode("cp1252"))
+        return ["--data", path, "--target", "Art", "--ignore", "Nr"]
+
+    def test_predict_matches_columns_by_name_and_gives_class_names_back(self):
+        samples = self.folder / "new.csv"
+        samples.write_text("Breite,Länge\n0,1\n1,0\n0,0\n", encoding="utf-8")
+        data = self.flowers(["rose", "=cmd()", "äster"])
+        for loss in ("sparse_categorical_crossentropy", "categorical_crossentropy"):
+            model, _ = self.train(self.architecture([2], 3, "softmax"), *data, "--loss", loss)
+            rows = self.predict(model, samples)
+            self.assertEqual([row["Art"] for row in rows], ["rose", "'=cmd()", "äster"])
+            self.assertEqual(list(rows[0]), ["Art", "'=cmd()", "rose", "äster"])
+            scores = self.run_json("evaluate", model, *data[:2], "--metrics", "accuracy")
+            self.assertEqual(scores["accuracy"], 1)
+        samples.write_text("Breite,Laenge\n0,1\n")
+        out = self.folder / "p.csv"
+        self.assert_refused(
+            'lacks the column "Länge"', "predict", model, "--x", samples, "--out", out
+        )
+
+    def test_one_output_tells_two_classes_apart_as_a_logit_too(self):
+        samples = self.folder / "new.csv"
+        samples.write_text("1,0\n0.49,0.51\n")
+        data = [*self.flowers(["no", "yes"]), "--loss", "binary_crossentropy"]
+        for activation, flags in (("sigmoid", []), ("linear", ["--from-logits"])):
+            model, _ = self.train(self.architecture([2], 1, activation), *data, *flags)
+            rows = self.predict(model, samples)
+            middle = 0 if flags else 0.5
+            expected = ["yes" if float(row["yes"]) > middle else "no" for row in rows]
+            self.assertEqual([row["Art"] for row in rows], expected)
+            self.assertEqual(expected[0], "no")
+
+    def test_mistakes_name_the_flag_that_mends_them(self):
+        model = self.architecture([2], 2, "softmax")
+        data = self.flowers(["a", "b", "c"])
+        command = ["train", model, "--loss", "sparse_categorical_crossentropy"]
+        self.assert_refused("with --target COLUMNS; its columns are", *command, *data[:2])
+        self.assert_refused(
+            'line 2, column 1 ("Nr"): "n0" is not a number; to leave the column out, use --ignore',
+            *command,
+            *data[:4],
+        )
+        self.assert_refused("the data has 3 classes", *command, *data)
+
+    def test_a_folder_of_images_is_brought_to_the_models_size(self):
+        for i in range(8):
+            write_png(self.folder / "photos" / "dark" / f"{i}.png", 3 + i, 10 * i)
+            write_png(self.folder / "photos" / "light" / f"{i}.png", 20 - i, 255 - 10 * i)
+        data = ["--data", self.folder / "photos", "--scale", "1/255", "--validation-split", 0.25]
+        model, result = self.train(
+            self.architecture([4, 4, 3], 2, "softmax"),
+            *data,
+            "--loss",
+            "sparse_categorical_crossentropy",
+            "--metrics",
+            "accuracy",
+            "--batch-size",
+            2,
+        )
+        self.assertEqual(result["history"][-1]["val_accuracy"], 1)
+        rows = self.predict(model, self.folder / "photos", "--scale", "1/255")
+        self.assertEqual(len(rows), 16)
+        for row in rows:
+            self.assertIn(f"/{row['class']}/", row["file"])
+
+    def test_a_memory_limit_is_kept_or_the_model_is_refused_with_both_figures(self):
+        command = ["train", "cnn-small", *self.images(128), "--device", "cpu", "--scale", "1/255"]
+        whole = self.run_json(*command)
+        cut = self.run_json(*command, "--memory-limit", "24M")
+        self.assertLessEqual(cut["peak_memory_bytes"], 24 << 20)
+        self.assertLess(cut["micro_batch_size"], whole["micro_batch_size"])
+        self.assertAlmostEqual(cut["history"][0]["loss"], whole["history"][0]["loss"], 5)
+        self.assert_refused(
+            "MiB on cpu, where 1.8 MiB is available", *command, "--memory-limit", "2M", status=1
+        )
+        self.assert_refused("needs a size such as 512M", *command, "--memory-limit", "lots")

@@ -1,0 +1,329 @@
+/* CSV files as people save them, and the errors for those that cannot be read for sure. */
+#include <locale.h>
+#include <stdio.h>
+
+#include "io/csv/cell.h"
+#include "io/files.h"
+
+static berth_status load(berth_context *context, const char *text, size_t size,
+                         berth_data_options options, berth_data_files **files) {
+    write_file("t.csv", text, size);
+    return berth_data_files_load(context, "t.csv", &options, files);
+}
+
+static berth_data_options predicting(const char *const *target) {
+    berth_data_options options = berth_data_defaults();
+    options.targets = target;
+    options.target_count = 1;
+    return options;
+}
+
+static void expect_the_table(berth_context *context, const char *text, size_t size,
+                             bool has_header) {
+    static const float x[] = {1.5F, -2, 0.25F, 3000, 7, 0.125F};
+    static const int32_t y[] = {1, 0, 1};
+    berth_data_files *files = NULL;
+    berth_status status =
+        load(context, text, size, predicting(&(const char *){has_header ? "kind" : "3"}), &files);
+    EXPECT(status == BERTH_OK, "%s\n%s", text, berth_error_message(context));
+    EXPECT(files->x->shape.dims[0] == 3 && files->x->shape.dims[1] == 2, "another shape from %s",
+           text);
+    EXPECT_CLOSE((const float *)files->x->data, x, COUNT_OF(x), 0);
+    assert_memory_equal(files->y->data, y, sizeof y);
+    const berth_data_names *names = files->names;
+    assert_int_equal(names->class_count, 2);
+    assert_string_equal(names->classes[0], "a, b");
+    assert_string_equal(names->classes[1], "caf\u00E9 \u20AC");
+    assert_int_equal(names->input_count, has_header ? 2 : 0);
+    if (has_header) {
+        assert_string_equal(names->inputs[0], "w");
+        assert_string_equal(names->inputs[1], "h");
+    }
+    berth_data_files_destroy(files);
+}
+
+#define CAFE "caf\u00E9 \u20AC"
+#define ROWS "1.5,-2," CAFE "\n0.25,3e3,\"a, b\"\n7,.125," CAFE "\n"
+#define CLEAN "w,h,kind\n" ROWS
+
+static void every_way_of_saving_a_table_gives_the_same_result(void **state) {
+    static const char *const with_header[] = {
+        CLEAN,
+        "\xEF\xBB\xBF" CLEAN,
+        "w;h;kind\r\n1,5;-2;" CAFE "\r\n0,25;3000;a, b\r\n7;0,125;" CAFE "\r\n",
+        "w;h;kind\r1.5;-2;" CAFE "\r0.25;3000;a, b\r7;0.125;" CAFE,
+        "w\th\tkind\n1,5\t-2\t" CAFE "\n0,25\t3,0E+03\ta, b\n+7\t0,125\t" CAFE "\n",
+        "w,h,kind\n\"1,5\",-2," CAFE "\n\"0,25\",3000,\"a, b\"\n7,\"0,125\"," CAFE "\n",
+        "w;h;kind\n1,5;-2;caf\xE9 \x80\n0,25;3000\xA0;a, b\n7;0,125;" CAFE "\n",
+        "\"w\",\"h\",\"kind\"\n\"1.5\",\"-2\",\"" CAFE
+        "\"\n\" 0.25 \",\"3e3\",\"a, b\"\n\"7\",\".125\",\"" CAFE "\"\n",
+        " w , h ,\tkind\n 1.5 , -2 , " CAFE " \n\u00A00.25,\t3000. , \"a, b\" \n7,0.125," CAFE
+        "\u00A0\n",
+        "\n\nw,h,kind\n\n1.5,-2," CAFE "\n,,\n  \n0.25,3e3,\"a, b\"\n7,.125," CAFE "\n\n,,\n",
+        "Measurements\n" CLEAN,
+        "Measurements, spring\nYear,2020\n\n" CLEAN,
+        "One, two, three\n\n" CLEAN,
+        "Measurements,,\n,,\n" CLEAN,
+        "sep=;\nTitle;;\nw;h;kind;\n1,5;-2;" CAFE ";\n0,25;3000;a, b;\n7;0,125;" CAFE ";\n",
+        "# " CLEAN,
+    };
+    static const char *const without[] = {ROWS, "Measurements\n\n" ROWS,
+                                          "1,5;-2;" CAFE "\n0,25;3000;a, b\n7;0,125;" CAFE};
+    berth_context *context = ((workspace *)*state)->context;
+    for (size_t i = 0; i < COUNT_OF(with_header); i++) {
+        expect_the_table(context, with_header[i], strlen(with_header[i]), true);
+    }
+    for (size_t i = 0; i < COUNT_OF(without); i++) {
+        expect_the_table(context, without[i], strlen(without[i]), false);
+    }
+    EXPECT_TEXT(((workspace *)*state)->warnings, "skipped 2 rows of title before line 4");
+}
+
+static void utf16_is_read_in_either_order_with_or_without_its_mark(void **state) {
+    static const uint16_t text[] =
+        u"\uFEFFw\th\tkind\r\n1.5\t-2\t" CAFE "\r\n0.25\t3e3\ta, b\r\n7\t.125\t" CAFE "\r\n";
+    char bytes[sizeof text];
+    for (size_t form = 0; form < 4; form++) {
+        for (size_t i = 0; i < sizeof text; i++) {
+            bytes[i] = (char)(text[i / 2] >> ((i + form) % 2 * 8));
+        }
+        size_t skipped = form / 2 * 2;
+        expect_the_table(((workspace *)*state)->context, bytes + skipped, sizeof text - 2 - skipped,
+                         true);
+    }
+}
+
+static void the_locale_of_the_process_changes_nothing(void **state) {
+    static const char text[] =
+        "w,h,kind\n1.50000000000000000000000,-2," CAFE "\n0.25,3e3,\"a, b\"\n7,.125," CAFE "\n";
+    EXPECT(setlocale(LC_ALL, "de_DE.UTF-8") != NULL,
+           "there is no German locale; install locales-all");
+    expect_the_table(((workspace *)*state)->context, text, strlen(text), true);
+    assert_string_equal(localeconv()->decimal_point, ",");
+    setlocale(LC_ALL, "C");
+}
+
+static void what_cannot_be_read_for_sure_is_an_error_with_its_place(void **state) {
+    static const char *const cases[][2] = {
+        {"a,b,y\n1,2,3\n4,,6\n", "t.csv: line 3, column 2 (\"b\"): the cell is empty"},
+        {"a,b,y\r\n1,2,3\r\n\r\n4,5\r\n7,8,9\r\n", "line 4, column 3 (\"y\"): the cell is missing"},
+        {"a,b,y\n1,2,3\n4,5,6,7\n7,8,9\n",
+         "line 3, column 4: \"7\" is beyond the table's 3 columns"},
+        {"a,b,y\nNA,NA,NA\n1,2,3\n4,5,6\n7,8,9\n",
+         "line 2, column 1 (\"a\"): \"NA\" is not a number"},
+        {"a,b,y\n1,2,\"x\ny\"\n4,nan,z\n7,8,z\n",
+         "line 4, column 2 (\"b\"): \"nan\" is not a number"},
+        {"a,b,y\n1,2,3\n4,5,?\n7,8,9\n1,1,1\n", "line 3, column 3 (\"y\"): \"?\" is not a number"},
+        {"a,b,y\n1,2,7\n4,5,u\n7,8,v\n", "line 2, column 3 (\"y\"): 7 is a number among the names"},
+        {"a,b,y\n1,1e39,3\n", "line 2, column 2 (\"b\"): 1e39 is too large"},
+        {"a,b,y\n1,2,3\n1,0x10,3\n4,5,6\n4,5,6\n", "\"0x10\" is not a number"},
+        {"a;b;y\n1,5;2;3\n4;5.5;6\n",
+         "line 3, column 2 (\"b\"): 5.5 has another decimal mark than 1,5 in line 2, column 1"},
+        {"a,b,y\n1,\"1,234\",3\n4,950,6\n", "line 2, column 2 (\"b\"): the ',' in 1,234 may be a "
+                                            "decimal mark, or may separate thousands"},
+        {"a;b;y\n1;1.234;3\n4;950;6\n", "the '.' in 1.234 may be a decimal mark"},
+        {"a;b;y\n1;2;3\n1;1.234,5;3\n1;2;3\n1;2;3\n", "\"1.234,5\" is not a number"},
+        {"1,NA,3\n4,5,6\n7,8,9\n",
+         "line 1, column 2: \"NA\" is not a number, though others in the row are"},
+        {"1,2\n4,5,6\n7,8,9\n", "line 1, column 3: the cell is missing"},
+        {"0,1,2\n0.5,0.5,0.5\n1.5,1.5,1.5\n", "line 1, column 1: the row counts from 0"},
+        {"price\n1,5\n2,25\n",
+         "line 2, column 1: this is two columns under a title, or one with decimal commas"},
+        {",a,y\n0,1,2\n1,3,4\n", "line 1, column 1: the header gives it no name"},
+        {"a,a,y\n0,1,2\n", "line 1, column 2 (\"a\"): column 1 has the same name"},
+        {"a,b,y\n1,2,u\n1,2,u\n3,4,\"v\n5,6,w\n",
+         "line 4, column 3: a quote is out of place or is never closed"},
+        {"a,b,y\n", "it has a header, but no rows"},
+        {"\n \n", "the file has no rows"},
+    };
+    berth_context *context = ((workspace *)*state)->context;
+    berth_data_files *files = NULL;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        berth_status status = load(context, cases[i][0], strlen(cases[i][0]),
+                                   predicting(&(const char *){"-1"}), &files);
+        EXPECT(status == BERTH_ERROR_DATA && files == NULL, "this was read: %s", cases[i][0]);
+        EXPECT_TEXT(berth_error_message(context), cases[i][1]);
+    }
+}
+
+static void expect_row(berth_context *context, const char *text, berth_data_options options,
+                       const char *expected) {
+    berth_data_files *files = NULL;
+    EXPECT_OK(context, load(context, text, strlen(text), options, &files));
+    short_text row = {""};
+    const berth_array *arrays[] = {files->x, files->y};
+    for (size_t a = 0; a < COUNT_OF(arrays) && arrays[a] != NULL; a++) {
+        for (int64_t i = 0; i < berth_shape_count(arrays[a]->shape) / arrays[a]->shape.dims[0];
+             i++) {
+            double value = arrays[a]->dtype == BERTH_INT32
+                               ? ((const int32_t *)arrays[a]->data)[i]
+                               : (double)((const float *)arrays[a]->data)[i];
+            bt_text_append(row.text, sizeof row.text, "%s%g", i > 0 ? " " : (a > 0 ? " > " : ""),
+                           value);
+        }
+    }
+    berth_data_files_destroy(files);
+    assert_string_equal(row.text, expected);
+}
+
+static void columns_are_chosen_by_name_or_number(void **state) {
+    static const char table[] = "id,a,\"b,c\",d,e\nx,1,2,3,4\n,5,6,7,8\n";
+    static const char *const choices[][2] = {
+        {"e,a", "2 3 > 4 1"}, {"b,c", "1 3 4 > 2"}, {"3-4", "1 4 > 2 3"}, {"-1, #2", "2 3 > 4 1"}};
+    berth_context *context = ((workspace *)*state)->context;
+    berth_data_options options = predicting(NULL);
+    options.ignored = &(const char *){"id"};
+    options.ignored_count = 1;
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        options.targets = choices[i];
+        expect_row(context, table, options, choices[i][1]);
+    }
+    static const char *const mistakes[][2] = {
+        {"z", "no column \"z\"; its columns are \"id\", \"a\""},
+        {"6", "numbered from 1 to 5"},
+        {"1", "chosen twice"},
+        {"2-5", "no column is left to be an input"}};
+    berth_data_files *files = NULL;
+    for (size_t i = 0; i < COUNT_OF(mistakes); i++) {
+        options.targets = mistakes[i];
+        assert_int_equal(load(context, table, strlen(table), options, &files),
+                         BERTH_ERROR_ARGUMENT);
+        EXPECT_TEXT(berth_error_message(context), mistakes[i][1]);
+    }
+}
+
+static void options_settle_what_is_ambiguous(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    berth_data_options options = predicting(&(const char *){"#3"});
+    options.header = BERTH_HEADER_PRESENT;
+    expect_row(context, "0,1,2\n0.5,0.5,1.5\n", options, "0.5 0.5 > 1.5");
+    options.header = BERTH_HEADER_ABSENT;
+    expect_row(context, "0,1,2\n0.5,0.5,1.5\n", options, "0 1 > 2");
+    options.labels = true;
+    expect_row(context, "0,1,9\n0,1,10\n0,1,A\n", options, "0 1 > 1");
+    expect_row(context, "2019,2020,y\n1,2,3\n", predicting(&(const char *){"y"}), "1 2 > 3");
+    options = berth_data_defaults();
+    options.part = BERTH_DATA_SAMPLES;
+    options.decimal_mark = ',';
+    expect_row(context, "price\n1,5\n2,25\n", options, "1.5");
+    expect_row(context, "a\tb\n1,234\t5\n", options, "1.234 5");
+}
+
+static void a_models_names_pick_the_columns_and_number_the_classes(void **state) {
+    workspace *place = *state;
+    const char *const inputs[] = {"b", "a"};
+    const char *const classes[] = {"z", "7", "m"};
+    berth_data_options options = berth_data_defaults();
+    options.names = &(berth_data_names){sizeof(berth_data_names), 2, inputs, 1,
+                                        &(const char *){"y"},     3, classes};
+    expect_row(place->context, "y,a,note,b\n7,1,hello,2\n", options, "2 1 > 1");
+    EXPECT_TEXT(place->warnings, "the model does not use \"note\"");
+    static const char *const wrong[][2] = {
+        {"y,a,b\nq,1,2\n",
+         "line 2, column 1 (\"y\"): \"q\" is not one of the classes \"z\", \"7\", \"m\""},
+        {"y,a,c\nz,1,2\n", "it lacks the column \"b\""}};
+    berth_data_files *files = NULL;
+    for (size_t i = 0; i < COUNT_OF(wrong); i++) {
+        assert_int_equal(load(place->context, wrong[i][0], strlen(wrong[i][0]), options, &files),
+                         BERTH_ERROR_DATA);
+        EXPECT_TEXT(berth_error_message(place->context), wrong[i][1]);
+    }
+    options.part = BERTH_DATA_SAMPLES;
+    expect_row(place->context, "a,y,b\n1,,2\n", options, "2 1");
+}
+
+static void note_share(void *user, const char *path, double share) {
+    (void)path;
+    double *shares = user;
+    assert_true(share > shares[0] && share <= 1);
+    shares[0] = share;
+    shares[1]++;
+}
+
+/* With rows of an odd length, the pieces in which it is read end at every place in a row. */
+static void a_long_file_is_read_whole_and_shows_progress(void **state) {
+    enum { MANY = 400000 };
+    berth_context *context = ((workspace *)*state)->context;
+    FILE *file = fopen("long.csv", "wb");
+    fputs("\xFF\xFE", file);
+    for (int row = 0; row < MANY; row++) {
+        char line[32];
+        snprintf(line, sizeof line, "%06d;@\r\n", row);
+        for (const char *next = line; *next != '\0'; next++) {
+            fwrite(*next == '@' ? "\x3D\xD8\x00\xDE" : (const char[]){*next, 0}, 2,
+                   *next == '@' ? 2 : 1, file);
+        }
+    }
+    fclose(file);
+    double shares[2] = {0, 0};
+    berth_data_options options = predicting(&(const char *){"2"});
+    options.progress = note_share;
+    options.user = shares;
+    berth_data_files *files = NULL;
+    EXPECT_OK(context, berth_data_files_load(context, "long.csv", &options, &files));
+    assert_int_equal(files->x->shape.dims[0], MANY);
+    for (int row = 0; row < MANY; row++) {
+        assert_true(((const float *)files->x->data)[row] == (float)row);
+    }
+    assert_int_equal(files->names->class_count, 1);
+    assert_string_equal(files->names->classes[0], "\U0001F600");
+    assert_true(shares[0] == 1 && shares[1] > 20);
+    berth_data_files_destroy(files);
+}
+
+static void input_beyond_the_limits_is_refused(void **state) {
+    enum { SIZE = 3 << 20 };
+    berth_context *context = ((workspace *)*state)->context;
+    char *text = test_memory(SIZE, 1);
+    berth_data_files *files = NULL;
+    memset(text, 'x', SIZE);
+    EXPECT_FAILURE(context, load(context, text, SIZE, berth_data_defaults(), &files),
+                   BERTH_ERROR_DATA, "longer than the limit of 1048576 bytes");
+    memset(text, ',', SIZE);
+    EXPECT_FAILURE(context, load(context, text, SIZE, berth_data_defaults(), &files),
+                   BERTH_ERROR_DATA, "more than the limit of 1048576 columns");
+    free(text);
+}
+
+static void numbers_are_those_of_strtod(void **state) {
+    (void)state;
+    uint64_t seed = 1;
+    for (int i = 0; i < 1000000; i++) {
+        /* Halfway between two floats, where the rounding is decided by the last digit. */
+        float near = ldexpf(random_between(&seed, -1, 1), (int)(random_bits(&seed) % 90) - 45);
+        double value = i % 2 == 0 ? near : ((double)near + nextafterf(near, 0)) / 2;
+        char text[80];
+        int length = snprintf(text, sizeof text, i % 3 == 0 ? "%.*f" : "%.*e",
+                              (int)(random_bits(&seed) % 22), value);
+        float expected = (float)strtod(text, NULL);
+        csv_cell cell;
+        bt_cell_read(&cell, text, (size_t)length);
+        EXPECT(cell.kind == CELL_NUMBER && cell.value == expected, "%s is read as %.9g", text,
+               (double)cell.value);
+    }
+}
+
+static void saved_text_cannot_become_a_formula(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    const berth_column columns[] = {{"=a", (const char *[]){"@sum", "x,\"y\"", "-1"}},
+                                    {"n", NULL, (const float[]){-1.5F, 9, 2, 9, 0.25F}, 2}};
+    EXPECT_OK(context, berth_table_save(context, "out.csv", columns, 2, 3));
+    expect_text("out.csv", "'=a,n\n'@sum,-1.5\n\"x,\"\"y\"\"\",2\n'-1,0.25\n");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        FILE_TEST(every_way_of_saving_a_table_gives_the_same_result),
+        FILE_TEST(utf16_is_read_in_either_order_with_or_without_its_mark),
+        FILE_TEST(the_locale_of_the_process_changes_nothing),
+        FILE_TEST(what_cannot_be_read_for_sure_is_an_error_with_its_place),
+        FILE_TEST(columns_are_chosen_by_name_or_number),
+        FILE_TEST(options_settle_what_is_ambiguous),
+        FILE_TEST(a_models_names_pick_the_columns_and_number_the_classes),
+        FILE_TEST(a_long_file_is_read_whole_and_shows_progress),
+        FILE_TEST(input_beyond_the_limits_is_refused),
+        cmocka_unit_test(numbers_are_those_of_strtod),
+        FILE_TEST(saved_text_cannot_become_a_formula),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

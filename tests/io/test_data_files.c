@@ -1,0 +1,138 @@
+/* Data sets in NPZ archives and CIFAR-10 batches, and large or reordered NPY files. */
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "io/files.h"
+
+static void add_array(berth_context *context, const char *name, berth_array array) {
+    EXPECT_OK(context, berth_array_save(context, "part.npy", &array));
+    contents part = read_file("part.npy");
+    write_entry("d.npz", name, part.bytes, part.size);
+    free(part.bytes);
+}
+
+static void an_npz_archive_is_read_by_the_names_of_its_arrays(void **state) {
+    workspace *place = *state;
+    berth_context *context = place->context;
+    const uint8_t bytes[] = {1, 2, 3, 4, 5, 6};
+    berth_data_files *files = NULL;
+    write_file("d.npz", "PK\5\6\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 22);
+    add_array(context, "x_test.npy", (berth_array){bytes + 4, BERTH_UINT8, BERTH_SHAPE(1, 2)});
+    add_array(context, "y_test.npy", (berth_array){bytes + 5, BERTH_UINT8, BERTH_SHAPE(1)});
+    add_array(context, "X_train.npy", (berth_array){bytes, BERTH_UINT8, BERTH_SHAPE(2, 2)});
+    EXPECT_FAILURE(context, berth_data_files_load(context, "d.npz", NULL, &files), BERTH_ERROR_DATA,
+                   "but only: x_test, y_test, X_train");
+    add_array(context, "y_train.npy",
+              (berth_array){(const int32_t[]){7, 8}, BERTH_INT32, BERTH_SHAPE(2)});
+    add_array(context, "ids.npy", (berth_array){bytes, BERTH_UINT8, BERTH_SHAPE(2)});
+    EXPECT_OK(context, berth_data_files_load(context, "d.npz", NULL, &files));
+    assert_memory_equal(files->x->data, bytes, 4);
+    assert_int_equal(((const int32_t *)files->y->data)[1], 8);
+    assert_memory_equal(files->test_x->data, bytes + 4, 2);
+    assert_memory_equal(files->test_y->data, bytes + 5, 1);
+    EXPECT_TEXT(place->warnings, "these arrays are not used: ids");
+    berth_data_files_destroy(files);
+
+    berth_data_options options = berth_data_defaults();
+    options.part = BERTH_DATA_SAMPLES;
+    EXPECT_FAILURE(context, berth_data_files_load(context, "d.npz", &options, &files),
+                   BERTH_ERROR_DATA, "name one of its arrays");
+    EXPECT_OK(context, berth_data_files_load(context, "d.npz:x_test", &options, &files));
+    assert_memory_equal(files->x->data, bytes + 4, 2);
+    berth_data_files_destroy(files);
+
+    static const char bomb[] = "\x93NUMPY\1\0\x48\0{'descr': '<f4', 'fortran_order': False, "
+                               "'shape': (100000000000,), }    ";
+    write_entry("d.npz", "X_train.npy", bomb, sizeof bomb - 1);
+    EXPECT_FAILURE(context, berth_data_files_load(context, "d.npz", NULL, &files), BERTH_ERROR_DATA,
+                   "d.npz:X_train: the file is truncated");
+}
+
+enum { PLANE = 32 * 32, RECORD = 1 + 3 * PLANE };
+
+static void write_batch(const char *path, uint8_t first_class, size_t bytes) {
+    uint8_t *records = test_memory(2, RECORD);
+    for (size_t r = 0; r < 2; r++) {
+        records[r * RECORD] = (uint8_t)(first_class + r);
+        records[r * RECORD + 1 + PLANE + 33] =
+            (uint8_t)(100 + first_class + r); /* Green, at (1, 1). */
+    }
+    write_file(path, records, bytes);
+    free(records);
+}
+
+static void cifar_batches_become_images_with_their_channels_last(void **state) {
+    workspace *place = *state;
+    berth_context *context = place->context;
+    static const char names[] = "a\nb\nc\nd\ne\nf\ng\nh\ni\nbig truck\r\n\n";
+    write_batch("data_batch_1.bin", 0, (size_t)2 * RECORD);
+    write_batch("data_batch_2.bin", 2, (size_t)2 * RECORD);
+    write_batch("test_batch.bin", 9, RECORD);
+    write_file("batches.meta.txt", names, strlen(names));
+    berth_data_files *files = NULL;
+    EXPECT_OK(context, berth_data_files_load(context, ".", NULL, &files));
+    assert_true(files->x->shape.dims[0] == 4 && files->x->shape.dims[3] == 3 &&
+                files->test_x->shape.dims[0] == 1);
+    assert_memory_equal(files->y->data, "\0\1\2\3", 4);
+    assert_int_equal(((const uint8_t *)files->x->data)[(3 * PLANE + 33) * 3 + 1], 103);
+    assert_string_equal(files->names->classes[9], "big truck");
+    EXPECT_TEXT(place->warnings, "only 2 of CIFAR-10's 5 training batches");
+    berth_data_files_destroy(files);
+
+    write_batch("test_batch.bin", 9, (size_t)2 * RECORD);
+    EXPECT_FAILURE(context, berth_data_files_load(context, ".", NULL, &files), BERTH_ERROR_DATA,
+                   "record 2 has class 10");
+    write_batch("test_batch.bin", 0, RECORD + 1);
+    EXPECT_FAILURE(context, berth_data_files_load(context, ".", NULL, &files), BERTH_ERROR_DATA,
+                   "records of 3073");
+}
+
+static bool is_mapped(const char *name) {
+    FILE *maps = fopen("/proc/self/maps", "r");
+    assert_non_null(maps);
+    char line[1024];
+    bool found = false;
+    while (fgets(line, sizeof line, maps) != NULL) {
+        found |= strstr(line, name) != NULL;
+    }
+    fclose(maps);
+    return found;
+}
+
+static void a_large_file_is_mapped_unless_it_must_be_reordered(void **state) {
+    enum { A = 1031, B = 67, C = 61, COUNT = A * B * C };
+    berth_context *context = ((workspace *)*state)->context;
+    int32_t *values = test_memory(COUNT, sizeof *values);
+    for (int32_t i = 0; i < COUNT; i++) {
+        values[i] = i;
+    }
+    EXPECT_OK(context, berth_array_save(context, "large.npy",
+                                        &(berth_array){values, BERTH_INT32, BERTH_SHAPE(A, B, C)}));
+    berth_array *array = NULL;
+    EXPECT_OK(context, berth_array_load(context, "large.npy", &array));
+    assert_true(is_mapped("large.npy") && memcmp(array->data, values, COUNT * sizeof *values) == 0);
+    berth_array_destroy(array);
+    assert_false(is_mapped("large.npy"));
+
+    FILE *file = fopen("large.npy", "r+b");
+    assert_non_null(file);
+    fseek(file, 10 + (long)strlen("{'descr': '<i4', 'fortran_order': "), SEEK_SET);
+    fputs("True ", file);
+    fclose(file);
+    EXPECT_OK(context, berth_array_load(context, "large.npy", &array));
+    for (int32_t i = 0; i < COUNT; i++) {
+        EXPECT(((const int32_t *)array->data)[i] == i / (B * C) + A * (i / C % B + B * (i % C)),
+               "element %d is misplaced", i);
+    }
+    berth_array_destroy(array);
+    free(values);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        FILE_TEST(an_npz_archive_is_read_by_the_names_of_its_arrays),
+        FILE_TEST(cifar_batches_become_images_with_their_channels_last),
+        FILE_TEST(a_large_file_is_mapped_unless_it_must_be_reordered),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
