@@ -37,6 +37,7 @@ typedef struct {
     int64_t late_steps;
     int64_t processes;
     int64_t threads;
+    uint64_t memory_limit;
     bool predict;
     bool ops;
     bool quiet;

@@ -44,6 +44,7 @@ static const column step_columns[] = {
     {OF_RESULT, "transfer_share"},
     {OF_RESULT, "busy_share"},
     {OF_RESULT, "tuned_ops"},
+    {OF_RESULT, "micro_batch_size"},
     {OF_RESULT, "startup_ms"},
     {OF_RESULT, "peak_memory_bytes"},
     {OF_RESULT, "peak_resident_bytes"},

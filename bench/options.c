@@ -110,6 +110,7 @@ outcome parse_options(int argc, char **argv, bench_options *options) {
         {"--out", "FILE", "save the results, as .json or .csv", .text = &options->out},
         {"--compare", "OLD.json", "set saved results beside this run's, or beside NEW.json",
          .text = &options->old_results},
+        MEMORY_LIMIT_FLAG(&settings->memory_limit),
         THREADS_FLAG(&settings->threads),
         JSON_FLAG(&options->json),
         QUIET_FLAG(&settings->quiet),

@@ -35,8 +35,8 @@ outcome open_session(session *self) {
     if (find_workload(name) != NULL || (strpbrk(name, "./") == NULL && access(name, F_OK) != 0)) {
         STEP(require_workload(name, &self->built_in));
     }
-    if (self->built_in != NULL && self->input_shape_texts.count > 0) {
-        return BAD_INPUT("--input-shape is for files that leave sizes open, and %s has none", name);
+    if (self->built_in != NULL && self->input_shape_texts.count > 1) {
+        return BAD_INPUT("%s has one input, so give --input-shape once", name);
     }
     STEP(split_names("--input-shape", &self->input_shape_texts, &self->input_shape_names));
     for (size_t i = 0; i < self->input_shape_texts.count; i++) {
@@ -81,7 +81,7 @@ static outcome make_model(session *self, model_use use, bool may_wait) {
     if (chosen == NULL || self->resumed != NULL) {
         STEP(load_model(self, use, may_wait));
     } else {
-        self->model = chosen->build(self->context, chosen->input_shape);
+        self->model = chosen->build(self->context, self->input_shape_count > 0 ? self->input_shapes[0] : chosen->input_shape);
         STEP(check(self->context,
                    self->model == NULL ? BERTH_ERROR_MEMORY : berth_model_status(self->model)));
         if (use < USE_TRAIN) {

@@ -61,10 +61,9 @@ typedef struct {
      .on = &(self)->allow_fallback}, \
     {"--batch-size", "N", "samples in a step (default: a built-in model's own, or 32)", \
      .count = &(self)->batch_size}, \
-    {"--input-shape", "AxBxC", "one sample's, if a file leaves sizes open; or NAME=AxBxC", \
+    {"--input-shape", "AxBxC", "one sample's, if the model leaves it open; or NAME=AxBxC", \
      .words = &(self)->input_shape_texts}, \
-    {"--memory-limit", "SIZE", "the most memory for tensors, such as 512M (default: what is free)", \
-     .bytes = &(self)->memory_limit}, \
+    MEMORY_LIMIT_FLAG(&(self)->memory_limit), \
     {"--deterministic", NULL, "make no choice by timing", .on = &(self)->deterministic}, \
     THREADS_FLAG(&(self)->threads), JSON_FLAG(&(self)->json), QUIET_FLAG(&(self)->quiet)
 

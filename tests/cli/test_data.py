@@ -6,7 +6,7 @@ import random
 import struct
 import zlib
 
-from support import ProgramTest
+from support import ProgramTest, write_npy
 
 
 def write_png(path, side, shade):
@@ -134,6 +134,14 @@ class DataTest(ProgramTest):
         self.assertEqual(len(rows), 16)
         for row in rows:
             self.assertIn(f"/{row['class']}/", row["file"])
+
+    def test_a_fit_in_micro_batches_is_reported_as_one(self):
+        x = write_npy(self.folder / "x.npy", "B", (4, 40, 40, 3), [7] * 19200)
+        y = write_npy(self.folder / "y.npy", "B", (4,), range(4))
+        command = ["train", "resnet50", "--x", x, "--y", y, "--input-shape", "40x40x3"]
+        report = self.run_program(*command, "--device", "cpu", "--micro-batch-size", 2).stdout
+        self.assertIn("Each is in micro-batches of up to 2", report)
+        self.assertRegex(report, "Verdict: .* cpu")
 
     def test_a_memory_limit_is_kept_or_the_model_is_refused_with_both_figures(self):
         command = ["train", "cnn-small", *self.images(128), "--device", "cpu", "--scale", "1/255"]
