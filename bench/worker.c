@@ -128,8 +128,8 @@ static json_t *usage_value(const worker *self, const berth_ledger *ledger) {
     double steps = (double)self->steps;
     const berth_history *history = berth_model_history(self->model);
     json_t *part = history != NULL ? json_integer(history->micro_batch_size) : json_null();
-    return json_pack("{si so so so sI s{so so so}}", "tuned_ops", tuned, "micro_batch_size", part, "busy_share",
-                     number_value(fmin(busy / self->seconds, 1)), "transfer_share",
+    return json_pack("{si so so so sI s{so so so}}", "tuned_ops", tuned, "micro_batch_size", part,
+                     "busy_share", number_value(fmin(busy / self->seconds, 1)), "transfer_share",
                      number_value(moving / self->seconds), "peak_memory_bytes",
                      (json_int_t)ledger->peak_memory_bytes, "per_step", "dispatches",
                      number_value((double)ledger->dispatches / steps), "host_waits",
@@ -139,14 +139,17 @@ static json_t *usage_value(const worker *self, const berth_ledger *ledger) {
 
 static void warn_of_parts(const worker *self) {
     const berth_history *history = berth_model_history(self->model);
-    if (history != NULL && history->micro_batch_size < history->batch_size && !self->task->settings->quiet) {
-        fprintf(stderr, "warning: on %s a batch does not fit, and runs as micro-batches of up to %lld\n",
+    if (history != NULL && history->micro_batch_size < history->batch_size &&
+        !self->task->settings->quiet) {
+        fprintf(stderr,
+                "warning: on %s a batch does not fit, and runs as micro-batches of up to %lld\n",
                 self->task->device->id, (long long)history->micro_batch_size);
     }
 }
 
 static outcome serve(worker *self) {
-    STEP(open_context((context_request){self->task->settings->threads, .quiet = true, .memory_limit = self->task->settings->memory_limit},
+    STEP(open_context((context_request){self->task->settings->threads, .quiet = true,
+                                        .memory_limit = self->task->settings->memory_limit},
                       &self->context));
     double startup_seconds = 0;
     STEP(take_first_step(self, &startup_seconds));

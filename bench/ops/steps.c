@@ -88,7 +88,9 @@ static outcome take_profile(profile *self) {
     const bench_settings *settings = self->request->settings;
     const bench_job *job = self->request->job;
     STEP(self->rounds != NULL ? EXIT_DONE : FAILED("out of memory"));
-    STEP(open_context((context_request){settings->threads, .quiet = true, .memory_limit = settings->memory_limit}, &self->context));
+    STEP(open_context(
+        (context_request){settings->threads, .quiet = true, .memory_limit = settings->memory_limit},
+        &self->context));
     STEP(open_named_model(settings, self->context, job->model, &self->model));
     STEP(make_random_data(&self->data, self->context, find_workload(job->model), self->model,
                           job->batch_size));

@@ -62,9 +62,10 @@ typedef struct berth_data_options {
     size_t size; /**< Set by berth_data_defaults(). */
     berth_data_part part;
     berth_header header;
-    char separator;    /**< A table's ',', ';' or tab; or 0 to find out. */
-    char decimal_mark; /**< Its '.' or ','; or 0 to find out. */
-    bool labels;       /**< Whether its target is a class's name even where it is a number. */
+    char separator;        /**< A table's ',', ';', tab or space; or 0 to find out. */
+    char decimal_mark;     /**< Its '.' or ','; or 0 to find out. */
+    bool labels;           /**< Whether its target is a class's name even where it is a number. */
+    int64_t skipped_lines; /**< At its start, for a title that is not found out. */
     /** A table's targets, and the columns to leave out. Each is a name; a number from 1, or from -1
      * for the last; a range such as "3-7"; or a list of those with commas. "#3" is always a number.
      */
@@ -91,6 +92,7 @@ static inline berth_data_options berth_data_defaults(void) {
                                   0,
                                   false,
                                   0,
+                                  0,
                                   NULL,
                                   0,
                                   NULL,
@@ -101,7 +103,7 @@ static inline berth_data_options berth_data_defaults(void) {
     return options;
 }
 
-/** The arrays of a data set on disk. Those that it lacks are NULL. */
+/** The arrays of a data set on disk. Those that it lacks are NULL. It may gain fields. */
 typedef struct berth_data_files {
     berth_array *x;
     berth_array *y;

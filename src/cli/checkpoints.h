@@ -24,6 +24,9 @@ bool has_fields(const checkpoint_flags *self);
 /* Before the model is opened: checks the flags, and tells the session which file to resume. */
 outcome find_checkpoint(const checkpoint_flags *self, session *shared);
 
+/* Once it is open: fails if the checkpoint is not of the model that was named, or of that seed. */
+outcome check_resumed(const session *shared, const uint64_t *seed);
+
 /* After that: adds the callback, and says where training goes on. */
 outcome start_checkpoints(const checkpoint_flags *self, const session *shared);
 

@@ -135,15 +135,32 @@ static outcome expand_classes(const data_source *self, const session *shared, ar
     return EXIT_DONE;
 }
 
-/* With too few outputs a loss of numbers would take the classes' numbers as they are. */
-static outcome check_classes(const data_source *self, const session *shared) {
+/* Classes that only the data names are numbered by what it happens to hold. */
+static outcome check_classes(const data_source *self, const session *shared, model_use use) {
+    const berth_data_names *known = berth_model_data_names(shared->model);
     size_t count = self->names.class_count;
-    int64_t width = berth_shape_count(berth_model_output_shape(shared->model, 0));
-    if (self->y.count == 1 && berth_model_output_count(shared->model) == 1 && count > 2 &&
-        (int64_t)count > width) {
+    if (count == 0 || self->y.count != 1 || berth_model_output_count(shared->model) != 1 ||
+        (known != NULL && known->classes == self->names.classes)) {
+        return EXIT_DONE;
+    }
+    berth_shape shape = berth_model_output_shape(shared->model, 0);
+    int64_t room =
+        shape.rank == 0 || shape.dims[shape.rank - 1] == 1 ? 2 : shape.dims[shape.rank - 1];
+    if ((int64_t)count > room) {
         return BAD_INPUT(
             "the data has %zu classes, such as \"%s\", but the model's output has room for %d",
-            count, self->names.classes[0], width == 1 ? 2 : (int)width);
+            count, self->names.classes[0], (int)room);
+    }
+    if ((int64_t)count < room) {
+        warn(shared,
+             "the model has room for %d classes, but the data has only %zu, of which \"%s\" is "
+             "number 0",
+             (int)room, count, self->names.classes[0]);
+    } else if (use == USE_EVALUATE && (known == NULL || known->class_count == 0)) {
+        warn(shared,
+             "the model has no names for its classes, so the data's are numbered in order, from "
+             "\"%s\" as 0",
+             self->names.classes[0]);
     }
     return EXIT_DONE;
 }
@@ -164,7 +181,7 @@ static outcome open_both(data_source *self, session *shared, model_use use) {
 }
 
 outcome open_with_data(data_source *self, session *shared, model_use use) {
-    STEP(open_session(shared));
+    STEP(shared->context == NULL ? open_session(shared) : EXIT_DONE);
     STEP(check_flags(self, use));
     berth_context *context = shared->context;
     STEP(open_both(self, shared, use));
@@ -172,7 +189,7 @@ outcome open_with_data(data_source *self, session *shared, model_use use) {
     STEP(arrange(shared, "--y", EACH_TARGET, &self->y));
     STEP(arrange(shared, "--val-x", EACH_INPUT, &self->val_x));
     STEP(arrange(shared, "--val-y", EACH_TARGET, &self->val_y));
-    STEP(check_classes(self, shared));
+    STEP(check_classes(self, shared, use));
     STEP(expand_classes(self, shared, &self->y));
     STEP(expand_classes(self, shared, &self->val_y));
     STEP(use == USE_TRAIN ? check(context, berth_model_set_data_names(shared->model, &self->names))

@@ -22,6 +22,7 @@ typedef struct {
     word_list ignored;
     bool header;
     bool no_header;
+    int64_t skipped_lines;
     char *separator;
     char *decimal_mark;
     bool labels;
@@ -59,7 +60,9 @@ typedef struct {
     {"--header", NULL, "a CSV's first row names its columns (default: find out)", \
      .on = &(self)->table.header}, \
     {"--no-header", NULL, "it is data", .on = &(self)->table.no_header}, \
-    {"--separator", "MARK", "a CSV's comma, semicolon or tab (default: find out)", \
+    {"--skip-lines", "N", "lines of title to pass over (default: find out)", \
+     .count = &(self)->table.skipped_lines}, \
+    {"--separator", "MARK", "a CSV's comma, semicolon, tab or space (default: find out)", \
      .text = &(self)->table.separator}, \
     {"--decimal", "MARK", "its numbers' point or comma (default: find out)", \
      .text = &(self)->table.decimal_mark}, \
@@ -84,8 +87,8 @@ typedef struct {
      .number = &(self)->validation_split}
 // clang-format on
 
-/* Opens the session and the model, and loads the data, which settles any sizes that the model
- * leaves open. Call close_data() whether or not it succeeds. */
+/* Opens the session, unless it is open, and the model, and loads the data, which settles any sizes
+ * that the model leaves open. Call close_data() whether or not it succeeds. */
 outcome open_with_data(data_source *self, session *shared, model_use use);
 void close_data(data_source *self);
 

@@ -18,13 +18,12 @@ static outcome read_mark(const char *option, const char *text, const named_mark 
         }
     }
     return text == NULL ? EXIT_DONE
-                        : BAD_INPUT("%s needs %s%s%s or %s, not \"%s\"", option, marks[0].word,
-                                    count > 2 ? ", " : "", count > 2 ? marks[1].word : "",
-                                    marks[count - 1].word, text);
+                        : BAD_INPUT("%s cannot be \"%s\"; --help lists what it can", option, text);
 }
 
 static outcome read_flags(data_source *self, berth_data_options *options) {
-    static const named_mark separators[] = {{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}};
+    static const named_mark separators[] = {
+        {"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"space", ' '}};
     static const named_mark decimal_marks[] = {{"point", '.'}, {"comma", ','}};
     const table_flags *given = &self->table;
     if (given->header && given->no_header) {
@@ -33,6 +32,7 @@ static outcome read_flags(data_source *self, berth_data_options *options) {
     *options = berth_data_defaults();
     options->header = given->header ? BERTH_HEADER_PRESENT
                                     : (given->no_header ? BERTH_HEADER_ABSENT : BERTH_HEADER_AUTO);
+    options->skipped_lines = given->skipped_lines;
     options->labels = given->labels;
     options->targets = (const char *const *)given->targets.items;
     options->target_count = given->targets.count;

@@ -18,6 +18,7 @@ static const struct {
     {"the load option metrics = false", "--metrics LIST or none"},
     {"the data option targets", "--target COLUMNS"},
     {"the data option ignored", "--ignore COLUMNS"},
+    {"the data option skipped_lines", "--skip-lines N"},
     {"the data option header", "--header or --no-header"},
     {"the data option decimal_mark", "--decimal point or --decimal comma"},
     {"set the data option labels", "give --labels"},

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "cli/common/json.h"
@@ -34,6 +35,17 @@ static outcome arrange_paths(prediction *self) {
     return EXIT_DONE;
 }
 
+static bool is_an_input(const prediction *self, const char *path) {
+    struct stat out;
+    struct stat in;
+    bool found = false;
+    for (size_t i = 0; i < self->data.x.paths.count && !found; i++) {
+        found = stat(path, &out) == 0 && stat(self->data.x.paths.items[i], &in) == 0 &&
+                in.st_dev == out.st_dev && in.st_ino == out.st_ino;
+    }
+    return found;
+}
+
 static outcome check_paths(const prediction *self) {
     size_t outputs = berth_model_output_count(self->session.model);
     if (self->paths.count != outputs) {
@@ -45,6 +57,9 @@ static outcome check_paths(const prediction *self) {
         const char *path = self->paths.items[o];
         if (!has_extension(path, ".npy") && !has_extension(path, ".csv")) {
             return BAD_INPUT("--out needs a name that ends in .npy or .csv, not \"%s\"", path);
+        }
+        if (is_an_input(self, path)) {
+            return BAD_INPUT("--out would replace the samples in %s", path);
         }
         for (size_t other = 0; other < o; other++) {
             if (strcmp(path, self->paths.items[other]) == 0) {

@@ -81,7 +81,9 @@ static outcome make_model(session *self, model_use use, bool may_wait) {
     if (chosen == NULL || self->resumed != NULL) {
         STEP(load_model(self, use, may_wait));
     } else {
-        self->model = chosen->build(self->context, self->input_shape_count > 0 ? self->input_shapes[0] : chosen->input_shape);
+        self->model =
+            chosen->build(self->context, self->input_shape_count > 0 ? self->input_shapes[0]
+                                                                     : chosen->input_shape);
         STEP(check(self->context,
                    self->model == NULL ? BERTH_ERROR_MEMORY : berth_model_status(self->model)));
         if (use < USE_TRAIN) {

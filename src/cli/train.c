@@ -177,13 +177,16 @@ static outcome train(training *self) {
     STEP(check_model_name("--out", self->out));
     STEP(check_model_name("--checkpoint", self->checkpoint.path));
     STEP(find_checkpoint(&self->checkpoint, shared));
-    STEP(open_with_data(&self->data, shared, USE_TRAIN));
+    STEP(open_session(shared));
     berth_context *context = shared->context;
-    const char *paths[] = {self->out, self->trace, self->report};
+    const char *paths[] = {self->out, self->trace, self->report,
+                           has_fields(&self->checkpoint) ? NULL : self->checkpoint.path};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         STEP(paths[i] == NULL ? EXIT_DONE
                               : check(context, berth_path_check_writable(context, paths[i])));
     }
+    STEP(open_with_data(&self->data, shared, USE_TRAIN));
+    STEP(check_resumed(shared, self->has_seed ? &self->seed : NULL));
     STEP(check(context, berth_ledger_set_tracing(context, self->trace != NULL)));
     self->review = (device_review){shared, self->data.training};
     STEP(warn_of_slow_device(&self->review));

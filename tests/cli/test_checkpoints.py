@@ -92,4 +92,8 @@ class CheckpointTest(ProgramTest):
         self.assertIn("already come this far", self.run_program(*self.resumed).stdout)
         self.assert_refused("batches of 32", *self.resumed, "--batch-size", 16)
         self.assert_refused("cannot be resumed with sgd", *self.resumed, "--optimizer", "sgd")
+        self.assert_refused("with the seed 0", *self.resumed, "--seed", 1)
+        self.assert_refused(
+            "of another model than mlp-small", "train", "mlp-small", *self.resumed[2:]
+        )
         self.assert_refused("--resume needs --checkpoint", *self.command, "--resume")

@@ -84,6 +84,9 @@ class DataTest(ProgramTest):
             self.assertEqual(list(rows[0]), ["Art", "'=cmd()", "rose", "äster"])
             scores = self.run_json("evaluate", model, *data[:2], "--metrics", "accuracy")
             self.assertEqual(scores["accuracy"], 1)
+        self.assert_refused(
+            "would replace the samples", "predict", model, "--x", samples, "--out", samples
+        )
         samples.write_text("Breite,Laenge\n0,1\n")
         out = self.folder / "p.csv"
         self.assert_refused(

@@ -141,7 +141,7 @@ class Reports(ProgramTest):
         checkpoint, model = self.folder / "c.keras", self.folder / "m.keras"
         saving = ("--checkpoint", checkpoint, "--out", model)
         self.assert_refused(
-            str(checkpoint), *command, *saving, setup=leave_no_room_for_a_checkpoint
+            str(checkpoint), *command, *saving, setup=leave_no_room_for_a_checkpoint, status=1
         )
         self.assertIn("epoch 1", {event["name"] for event in self.read_tracks()["host"]})
         text = Page(self.report).text

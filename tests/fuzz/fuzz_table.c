@@ -17,6 +17,7 @@ int try_input(const uint8_t *data, size_t size) {
     options.decimal_mark = "\0.,"[data[0] / 9 % 3];
     options.separator = "\0,;\t"[data[0] / 27 % 4];
     options.labels = data[1] & 1;
+    options.skipped_lines = data[1] >> 7;
     options.targets = texts;
     options.target_count = choice[0] != '\0';
     options.ignored = texts + 1;

@@ -66,6 +66,8 @@ static void every_way_of_saving_a_table_gives_the_same_result(void **state) {
         "Measurements,,\n,,\n" CLEAN,
         "sep=;\nTitle;;\nw;h;kind;\n1,5;-2;" CAFE ";\n0,25;3000;a, b;\n7;0,125;" CAFE ";\n",
         "# " CLEAN,
+        "One, two, three\n" CLEAN,
+        "# a\n# b\n# c\n# d\n# e\n# f\n" CLEAN,
     };
     static const char *const without[] = {ROWS, "Measurements\n\n" ROWS,
                                           "1,5;-2;" CAFE "\n0,25;3000;a, b\n7;0,125;" CAFE};
@@ -126,7 +128,16 @@ static void what_cannot_be_read_for_sure_is_an_error_with_its_place(void **state
         {"1,NA,3\n4,5,6\n7,8,9\n",
          "line 1, column 2: \"NA\" is not a number, though others in the row are"},
         {"1,2\n4,5,6\n7,8,9\n", "line 1, column 3: the cell is missing"},
-        {"0,1,2\n0.5,0.5,0.5\n1.5,1.5,1.5\n", "line 1, column 1: the row counts from 0"},
+        {"0,1,2\n0.5,0.5,0.5\n1.5,1.5,1.5\n", "line 1, column 1: the row is unlike those below it"},
+        {"0,1,2,3\n5,1,1,9\n", "its numbers may be the names of columns"},
+        {"id,2019,2020\nu,.5,.5\nv,.5,.5\nw,.5,.5\nx,.5,.5\n", "its numbers may be the names"},
+        {"4,3,kind\n1,1,u\n1,1,v\n1,1,u\n1,1,v\n1,1,u\n1,1,v\n1,1,u\n1,1,v\n",
+         "its numbers may be the names"},
+        {"a,y\nr1,1,2\nr2,3,4\n",
+         "line 1, column 3: this looks like a header of 2 columns, but the rows have 3"},
+        {"NA,u\n1,v\n2,u\n", "line 1, column 1: \"NA\" is not a number"},
+        {",,u\n1,1,v\n2,2,u\n", "line 1, column 1: the cell is empty"},
+        {"a,y\n1,u\n2,NA\n3,v\n", "line 3, column 2 (\"y\"): \"NA\" usually marks a missing value"},
         {"price\n1,5\n2,25\n",
          "line 2, column 1: this is two columns under a title, or one with decimal commas"},
         {",a,y\n0,1,2\n1,3,4\n", "line 1, column 1: the header gives it no name"},
@@ -202,8 +213,19 @@ static void options_settle_what_is_ambiguous(void **state) {
     options.labels = true;
     expect_row(context, "0,1,9\n0,1,10\n0,1,A\n", options, "0 1 > 1");
     expect_row(context, "2019,2020,y\n1,2,3\n", predicting(&(const char *){"y"}), "1 2 > 3");
+    expect_row(context, "Year,2024\na,y\n1,2\n", predicting(&(const char *){"y"}), "1 > 2");
+    expect_row(context, "# a b y\n1.0e+00 2.0e+00 3.0e+00\n", predicting(&(const char *){"y"}),
+               "1 2 > 3");
+    options = predicting(&(const char *){"y"});
+    options.ignored = &(const char *){"tags"};
+    options.ignored_count = 1;
+    expect_row(context, "a;tags;y\n1;1,2,3,4,5,6;2\n;;\n3;1,2,3,4,5,6;4\n;;\n", options, "1 > 2");
+    EXPECT_TEXT(((workspace *)*state)->warnings, "skipped 1 row of empty cells, from line 3 on");
     options = berth_data_defaults();
     options.part = BERTH_DATA_SAMPLES;
+    options.skipped_lines = 2;
+    expect_row(context, "Title\n1,2,3\nx\n7\n", options, "7");
+    options.skipped_lines = 0;
     options.decimal_mark = ',';
     expect_row(context, "price\n1,5\n2,25\n", options, "1.5");
     expect_row(context, "a\tb\n1,234\t5\n", options, "1.234 5");
@@ -230,6 +252,13 @@ static void a_models_names_pick_the_columns_and_number_the_classes(void **state)
     }
     options.part = BERTH_DATA_SAMPLES;
     expect_row(place->context, "a,y,b\n1,,2\n", options, "2 1");
+    static const char too_wide[] = "b,a,note\n1,0\n0,1\n";
+    EXPECT_FAILURE(place->context,
+                   load(place->context, too_wide, strlen(too_wide), options, &files),
+                   BERTH_ERROR_DATA, "a header of 3 columns, but the rows have 2");
+    options.names =
+        &(berth_data_names){sizeof(berth_data_names), 2, (const char *[]){"400", "410"}};
+    expect_row(place->context, "410,400\n1,2\n", options, "2 1");
 }
 
 static void note_share(void *user, const char *path, double share) {

@@ -67,16 +67,16 @@ static void put(const char *path, uint8_t shade) {
 static void subfolders_are_classes_and_strays_are_counted(void **state) {
     workspace *place = *state;
     berth_context *context = place->context;
-    put("d/train/dog/1.png", 1);
-    put("d/train/dog/2.PNG", 2);
-    put("d/train/dog/more/3.jpg", 3); /* The contents tell its kind. */
-    put("d/train/dog/more/4.png", 4);
-    put("d/train/cat/1.png", 5);
-    put("d/train/cat/2.png", 6);
-    put("d/train/.thumbnails/1.png", 7);
+    put("d/Train/dog/1.png", 1);
+    put("d/Train/dog/2.PNG", 2);
+    put("d/Train/dog/more/3.jpg", 3); /* The contents tell its kind. */
+    put("d/Train/dog/more/4.png", 4);
+    put("d/Train/cat/1.png", 5);
+    put("d/Train/cat/2.png", 6);
+    put("d/Train/.thumbnails/1.png", 7);
     put("d/val/dog/1.png", 8);
-    write_file("d/train/cat/._1.png", "x", 1);
-    write_file("d/train/notes.txt", "x", 1);
+    write_file("d/Train/cat/._1.png", "x", 1);
+    write_file("d/Train/notes.txt", "x", 1);
     write_file("d/README", "x", 1);
     berth_data_files *files = NULL;
     EXPECT_OK(context, berth_data_files_load(context, "d", NULL, &files));
@@ -85,9 +85,9 @@ static void subfolders_are_classes_and_strays_are_counted(void **state) {
     assert_memory_equal(files->y->data, ((const int32_t[]){1, 0, 1, 1, 0, 1}), 6 * sizeof(int32_t));
     assert_int_equal(*(const int32_t *)files->test_y->data, 1);
     assert_string_equal(files->names->classes[0], "cat");
-    assert_string_equal(files->sample_files[1], "d/train/cat/1.png");
+    assert_string_equal(files->sample_files[1], "d/Train/cat/1.png");
     EXPECT_TEXT(place->warnings,
-                "d: skipped 4 stray files or folders, such as \"train/.thumbnails\"");
+                "d: skipped 4 stray files or folders, such as \"Train/.thumbnails\"");
     berth_data_files_destroy(files);
 
     put("d/val/bird/1.png", 9);

@@ -1,8 +1,8 @@
 """Compiles every kernel variant with AMD's compiler, and prints what each needs. No GPU is used.
 
 It fails if a variant spills registers or uses scratch memory. In a large tile, where a thread keeps
-64 results or more, multiply-adds must be 75% of the main loop. If it loads whole quads, they must also
-run while the next step's are on their way.
+64 results or more, multiply-adds must be 75% of the main loop. If it loads whole quads, they must
+also run while the next step's are on their way.
 """
 
 import argparse

@@ -54,7 +54,10 @@ bool has_extension(const char *path, const char *extension);
 #define THREADS_FLAG(destination) \
     { "--threads", "N", "CPU threads (default: one a core)", .count = (destination), .limit = 1024 }
 #define MEMORY_LIMIT_FLAG(destination) \
-    { "--memory-limit", "SIZE", "the most for tensors, such as 512M (default: what is free)", .bytes = (destination) }
+    { \
+        "--memory-limit", "SIZE", "the most for tensors, such as 512M (default: what is free)", \
+            .bytes = (destination) \
+    }
 #define JSON_FLAG(destination) \
     { "--json", NULL, "print one JSON object", .on = (destination) }
 #define QUIET_FLAG(destination) \

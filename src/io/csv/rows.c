@@ -29,6 +29,9 @@ typedef struct {
     void *targets;
     size_t first_empty; /* Of its cells that are needed. */
     bool is_blank;
+    int64_t blank_rows;       /* Those with empty cells, and not just empty lines: */
+    int64_t inner_blank_rows; /* and those of them before a row of data. */
+    int64_t first_blank_line;
     marked_cell first_marked;
     bool mark_is_sure; /* Whether some number had it where it cannot separate thousands. */
 } row_reader;
@@ -76,6 +79,15 @@ static berth_status begin_row(row_reader *self) {
     return BERTH_OK;
 }
 
+static bool marks_a_gap(const char *text) {
+    static const char *const marks[] = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?"};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        found |= strcmp(text, marks[i]) == 0;
+    }
+    return found;
+}
+
 static berth_status take_label(row_reader *self, const csv_scanner *place, const csv_cell *cell) {
     const data_load *load = self->table->load;
     text_list *classes = &load->result->classes;
@@ -87,6 +99,12 @@ static berth_status take_label(row_reader *self, const csv_scanner *place, const
                          cell->text);
     }
     int64_t number = bt_texts_find(classes, cell->text);
+    if (number == TEXT_MISSING && !is_fixed && !load->options.labels && marks_a_gap(cell->text)) {
+        return FAIL_CELL(self, place, place->column,
+                         "\"%s\" usually marks a missing value; if it is the name of a class, set "
+                         "the data option labels",
+                         cell->text);
+    }
     if (number == TEXT_MISSING) {
         text_list name = {0};
         number = bt_io_add_name(&name, cell->text, cell->length)
@@ -182,6 +200,7 @@ static berth_status end_row(void *user, const csv_scanner *place) {
     row_reader *self = user;
     size_t width = self->table->width;
     if (self->is_blank) {
+        self->first_blank_line = self->blank_rows++ == 0 ? place->line : self->first_blank_line;
         return begin_row(self);
     }
     if (self->first_empty != NO_COLUMN) {
@@ -193,6 +212,7 @@ static berth_status end_row(void *user, const csv_scanner *place) {
                          place->column, width);
     }
     self->rows++;
+    self->inner_blank_rows = self->blank_rows;
     return begin_row(self);
 }
 
@@ -201,6 +221,8 @@ static berth_status end_row(void *user, const csv_scanner *place) {
 static berth_status check_mark(const row_reader *self) {
     const marked_cell *first = &self->first_marked;
     bool is_usual = (first->mark == ',') == (self->table->separator == ';');
+    /* Tabs in UTF-16 are Excel's "Unicode text", which is the same in every country. */
+    is_usual &= self->table->separator != '\t' || self->table->source.encoding == SINGLE_BYTES;
     if (first->mark == 0 || self->mark_is_sure || is_usual) {
         return BERTH_OK;
     }
@@ -265,6 +287,10 @@ berth_status bt_table_read_rows(csv_table *self) {
         return FAIL_FILE(self, "it has a header, but no rows of data");
     }
     TRY(check_mark(&rows));
+    if (rows.inner_blank_rows > 0) {
+        WARN(self, "skipped %" PRId64 " row%s of empty cells, from line %" PRId64 " on",
+             rows.inner_blank_rows, rows.inner_blank_rows == 1 ? "" : "s", rows.first_blank_line);
+    }
     TRY(set_capacity(&rows, rows.rows));
     return self->has_labels && known->class_count == 0 ? sort_classes(&rows) : BERTH_OK;
 }

@@ -9,7 +9,9 @@ static berth_status note_cell(void *user, const csv_scanner *place, const csv_ce
     if (place->column == 0) {
         *row = (sketched_row){place->row_line, .first = self->cell_count};
     }
-    self->kinds[self->cell_count++] = (uint8_t)cell->kind;
+    uLong digest =
+        cell->kind == CELL_TEXT ? crc32_z(0, (const Bytef *)cell->text, cell->length) : 0;
+    self->cells[self->cell_count++] = (sketched_cell){(uint32_t)digest, (uint8_t)cell->kind};
     row->count++;
     row->extent = cell->kind != CELL_EMPTY ? row->count : row->extent;
     row->filled += cell->kind != CELL_EMPTY;
@@ -26,14 +28,20 @@ static berth_status note_row(void *user, const csv_scanner *place) {
     return BERTH_OK;
 }
 
-/* Titles are short, so of two counts that are as common the larger is taken. */
+/* Only rows with numbers count, if there are any. Titles are short, so of two counts that are as
+ * common the larger is taken. */
 static size_t commonest_count(const sketch *self) {
+    bool has_numbers = false;
+    for (size_t r = 0; r < self->row_count; r++) {
+        has_numbers |= self->rows[r].numbers > 0;
+    }
     size_t best = 0;
     size_t best_votes = 0;
     for (size_t r = 0; r < self->row_count; r++) {
         size_t votes = 0;
         for (size_t other = 0; other <= r; other++) {
-            votes += self->rows[other].count == self->rows[r].count;
+            votes += self->rows[other].count == self->rows[r].count &&
+                     (self->rows[other].numbers > 0 || !has_numbers);
         }
         bool is_better = votes > best_votes || (votes == best_votes && self->rows[r].count > best);
         best = is_better ? self->rows[r].count : best;
@@ -85,23 +93,24 @@ static berth_status collect_cell(void *user, const csv_scanner *place, const csv
                : FAIL_MEMORY(place);
 }
 
-static berth_status pad_row(void *user, const csv_scanner *place) {
-    const collector *self = user;
-    while (self->texts->count < self->width) {
-        if (!bt_texts_add(self->texts, "")) {
-            return FAIL_MEMORY(place);
-        }
-    }
+static berth_status pass_row(void *user, const csv_scanner *place) {
+    (void)user;
+    (void)place;
     return BERTH_OK;
 }
 
 berth_status bt_sketch_texts(const sketch *self, const csv_table *table, const sketched_row *row,
-                             text_list *texts) {
+                             size_t count, text_list *texts) {
     const char *text = table->source.text + bt_csv_line_offset(&table->source, row->line);
     const char *end = table->source.text + bt_csv_line_offset(&table->source, row->next_line);
-    /* NumPy's savetxt() writes a header as a comment. */
-    text += end - text > 2 && memcmp(text, "# ", 2) == 0 && text[2] != self->separator ? 2 : 0;
-    return scan(&(csv_scanner){table->context, table->path, collect_cell, pad_row,
-                               &(collector){texts, self->width}, row->line},
-                self->separator, text, (size_t)(end - text), true);
+    TRY(scan(&(csv_scanner){table->context, table->path, collect_cell, pass_row,
+                            &(collector){texts, count}, row->line},
+             self->separator, text, (size_t)(end - text), true));
+    while (texts->count < count) {
+        if (!bt_texts_add(texts, "")) {
+            return FAIL_MEMORY(table);
+        }
+    }
+    /* Once it has its index, finding a text cannot fail. */
+    return bt_texts_find(texts, "") != TEXT_NO_MEMORY ? BERTH_OK : FAIL_MEMORY(table);
 }

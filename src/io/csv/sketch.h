@@ -8,9 +8,14 @@
 enum { MAX_SKETCHED_ROWS = 1000 };
 
 typedef struct {
+    uint32_t digest; /* Of its text, to see when that comes again. */
+    uint8_t kind;
+} sketched_cell;
+
+typedef struct {
     int64_t line;
     int64_t next_line;
-    size_t first;   /* Its first cell's place in `kinds`. */
+    size_t first;   /* Its first cell's place in `cells`. */
     size_t count;   /* Its cells, */
     size_t extent;  /* those up to the last that is not empty, */
     size_t filled;  /* those that are not empty, */
@@ -21,7 +26,7 @@ typedef struct {
 /* Blank rows are left out. */
 typedef struct {
     char separator;
-    uint8_t *kinds;
+    sketched_cell *cells;
     size_t cell_count;
     sketched_row rows[MAX_SKETCHED_ROWS + 1];
     size_t row_count;
@@ -29,15 +34,24 @@ typedef struct {
     size_t numbers; /* In the rows of that width. */
 } sketch;
 
-/* `kinds` must have room for a byte more than the source's text. */
+/* `cells` must have room for one more than the source's text has bytes. */
 berth_status bt_sketch_make(sketch *self, const csv_table *table, char separator);
 
 static inline bool spans_table(const sketch *self, const sketched_row *row) {
     return row->count >= self->width && row->extent <= self->width;
 }
 
-/* Appends the cells of a row, up to the table's width. */
+/* Fills an empty list with `count` cells of a row. Those that it lacks are empty. */
 berth_status bt_sketch_texts(const sketch *self, const csv_table *table, const sketched_row *row,
-                             text_list *texts);
+                             size_t count, text_list *texts);
+
+/* header.c */
+
+/* The row that has a name which the options or the model have, or NULL. */
+berth_status bt_find_named_row(const csv_table *table, const sketch *drawn,
+                               const sketched_row **found);
+
+/* Sets the table's names, its first line and which columns have numbers. */
+berth_status bt_find_header(csv_table *table, const sketch *drawn);
 
 #endif

@@ -135,7 +135,7 @@ berth_status bt_csv_read_more(csv_source *self) {
         return FAIL_FILE(
             self->file,
             "it has zero bytes, so it is not a CSV file in UTF-8, UTF-16 or Windows-1252; "
-            "nor is it an NPY, NPZ or IDX file");
+            "nor is it an NPY, NPZ, IDX, PNG or JPEG file");
     }
     unify_line_ends(self, first);
     return BERTH_OK;

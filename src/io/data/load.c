@@ -25,11 +25,14 @@ static berth_status read_options(data_load *self, const berth_data_options *give
     TRY(bt_io_read_options(self->context, options, sizeof *options, given));
     TRY(bt_io_read_options(self->context, &self->known, sizeof self->known, options->names));
     if ((unsigned)options->part > BERTH_DATA_TARGETS ||
-        (unsigned)options->header > BERTH_HEADER_ABSENT || !is_one_of(options->separator, ",;\t") ||
-        !is_one_of(options->decimal_mark, ".,")) {
+        (unsigned)options->header > BERTH_HEADER_ABSENT ||
+        !is_one_of(options->separator, ",;\t ") || !is_one_of(options->decimal_mark, ".,")) {
         return FAIL_AS(
             self, BERTH_ERROR_ARGUMENT,
             "the options' part, header, separator or decimal mark is not one that exists");
+    }
+    if (options->skipped_lines < 0 || options->skipped_lines > INT32_MAX) {
+        return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "skipped_lines must be from 0 to %d", INT32_MAX);
     }
     if (!is_list(options->targets, options->target_count) ||
         !is_list(options->ignored, options->ignored_count) ||

@@ -10,7 +10,9 @@
 
 enum { MAX_DEPTH = 32 };
 
-static const char *const test_folders[] = {"val", "valid", "validation", "test"};
+/* In any case, and in the order in which they are looked for. */
+static const char *const training_folders[] = {"train", "training", NULL};
+static const char *const test_folders[] = {"val", "valid", "validation", "test", "testing", NULL};
 
 /* The folders that a walk is in, to see when a link leads back to one. */
 typedef struct trail {
@@ -171,10 +173,10 @@ static berth_status add_classes(catalog *self, const char *folder, image_list *l
 }
 
 /* A class may be called "train" too, but its images are not in subfolders. */
-static berth_status has_subfolders(const catalog *self, const char *folder, const char *name,
-                                   char path[PATH_BYTES], bool *found) {
+static berth_status has_subfolders(const catalog *self, const char *name, bool *found) {
+    char path[PATH_BYTES];
     *found = false;
-    if (!bt_io_join(folder, name, path) || bt_io_path_kind(path) != PATH_FOLDER) {
+    if (!bt_io_join(self->path, name, path) || bt_io_path_kind(path) != PATH_FOLDER) {
         return BERTH_OK;
     }
     text_list names = {0};
@@ -188,18 +190,44 @@ static berth_status has_subfolders(const catalog *self, const char *folder, cons
     return status;
 }
 
-static berth_status note_other_entries(catalog *self, const char *test_folder) {
-    text_list names = {0};
-    berth_status status = bt_io_list_folder(self->context, self->path, &names);
-    for (size_t i = 0; status == BERTH_OK && i < names.count; i++) {
-        char path[PATH_BYTES];
-        if (strcmp(names.items[i], "train") != 0 && strcmp(names.items[i], test_folder) != 0 &&
-            bt_io_join(self->path, names.items[i], path)) {
+/* Gives the place among `names` of the folder that holds a part, or their count. */
+static berth_status find_part(const catalog *self, const text_list *names,
+                              const char *const *wanted, size_t *place) {
+    for (; *wanted != NULL; wanted++) {
+        for (*place = 0; *place < names->count; ++*place) {
+            bool found = strcasecmp(names->items[*place], *wanted) == 0;
+            TRY(found ? has_subfolders(self, names->items[*place], &found) : BERTH_OK);
+            if (found) {
+                return BERTH_OK;
+            }
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status add_listed_parts(catalog *self, const text_list *names) {
+    size_t places[2] = {0, 0};
+    char path[PATH_BYTES];
+    TRY(find_part(self, names, training_folders, &places[0]));
+    TRY(find_part(self, names, test_folders, &places[1]));
+    if (places[0] == names->count) {
+        return places[1] == names->count ? add_classes(self, self->path, &self->parts[0])
+                                         : FAIL_FILE(self,
+                                                     "\"%s\" has subfolders as a test part does, "
+                                                     "but there is no \"train\"; name the "
+                                                     "folder whose subfolders are the classes",
+                                                     names->items[places[1]]);
+    }
+    for (size_t p = 0; p < COUNT_OF(places) && places[p] < names->count; p++) {
+        TRY(join(self, self->path, names->items[places[p]], path));
+        TRY(add_classes(self, path, &self->parts[p]));
+    }
+    for (size_t i = 0; i < names->count; i++) {
+        if (i != places[0] && i != places[1] && bt_io_join(self->path, names->items[i], path)) {
             note_stray(self, path);
         }
     }
-    bt_texts_free(&names);
-    return status;
+    return BERTH_OK;
 }
 
 static berth_status add_parts(catalog *self) {
@@ -207,19 +235,11 @@ static berth_status add_parts(catalog *self) {
     if (!bt_texts_add_all(&self->load->result->classes, known->classes, known->class_count)) {
         return FAIL_MEMORY(self);
     }
-    char path[PATH_BYTES];
-    bool found = false;
-    TRY(has_subfolders(self, self->path, "train", path, &found));
-    TRY(add_classes(self, found ? path : self->path, &self->parts[0]));
-    for (size_t i = 0; found && i < COUNT_OF(test_folders); i++) {
-        bool has_test = false;
-        TRY(has_subfolders(self, self->path, test_folders[i], path, &has_test));
-        if (has_test) {
-            TRY(add_classes(self, path, &self->parts[1]));
-            return note_other_entries(self, test_folders[i]);
-        }
-    }
-    return found ? note_other_entries(self, "") : BERTH_OK;
+    text_list names = {0};
+    berth_status status = bt_io_list_folder(self->context, self->path, &names);
+    status = status != BERTH_OK ? status : add_listed_parts(self, &names);
+    bt_texts_free(&names);
+    return status;
 }
 
 static berth_status add_samples(catalog *self, bool is_folder) {

@@ -31,7 +31,8 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
     const survey *options = &self->own.options;
     const placement_problem *problem = &options->problem;
     const route *source = next->source;
-    bool is_recorded = is_chosen && self->fit != NULL && bt_route_matches(options, source, &self->fit->placement);
+    bool is_recorded =
+        is_chosen && self->fit != NULL && bt_route_matches(options, source, &self->fit->placement);
     berth_op_cost *costs = bt_region_alloc(self->memory, problem->task_count, sizeof *costs);
     const berth_op_cost **list =
         bt_region_alloc(self->memory, problem->task_count, sizeof(berth_op_cost *));
@@ -47,9 +48,8 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
         size_t where = source->assignment[member->group];
         const answer *said = &member->answers[where];
         const char *reason =
-            is_recorded
-                ? bt_region_copy(self->memory, self->fit->placement.sites[t].reason)
-                : bt_task_reason(options, source, member, self->memory);
+            is_recorded ? bt_region_copy(self->memory, self->fit->placement.sites[t].reason)
+                        : bt_task_reason(options, source, member, self->memory);
         costs[t] = (berth_op_cost){
             .name = bt_region_copy(self->memory, node->name),
             .layer = bt_region_copy(self->memory, node->layer == NULL ? "" : node->layer->name),
