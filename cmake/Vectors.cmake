@@ -12,4 +12,7 @@ function(berth_vector_set set name)
     VECTOR_SET=${set} VECTOR_SET_NAME="${name}")
   # Only here may a product and a sum be rounded as one.
   target_compile_options(berth_vectors_${set} PRIVATE -ffp-contract=fast ${ARGN})
+  if(BERTH_SANITIZE MATCHES fuzzer) # They parse nothing, and would take minutes to instrument.
+    target_compile_options(berth_vectors_${set} PRIVATE -fno-sanitize=all)
+  endif()
 endfunction()

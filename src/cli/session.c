@@ -17,9 +17,7 @@ void warn(const session *self, const char *format, ...) {
     }
     va_list arguments;
     va_start(arguments, format);
-    fputs("warning: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    print_notice("warning", format, arguments);
     va_end(arguments);
 }
 

@@ -107,7 +107,7 @@ class DataTest(ProgramTest):
 
     def test_mistakes_name_the_flag_that_mends_them(self):
         model = self.architecture([2], 2, "softmax")
-        data = self.flowers(["a", "b", "c"])
+        data = self.flowers(["\x1b[1ma", "b", "c"])
         command = ["train", model, "--loss", "sparse_categorical_crossentropy"]
         self.assert_refused("with --target COLUMNS; its columns are", *command, *data[:2])
         self.assert_refused(
@@ -115,7 +115,7 @@ class DataTest(ProgramTest):
             *command,
             *data[:4],
         )
-        self.assert_refused("the data has 3 classes", *command, *data)
+        self.assert_refused('the data has 3 classes, such as "?[1ma"', *command, *data)
 
     def test_a_folder_of_images_is_brought_to_the_models_size(self):
         for i in range(8):

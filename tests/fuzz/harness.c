@@ -42,6 +42,9 @@ void fuzz_check(berth_status status) {
             (status != BERTH_ERROR_DEVICE && berth_error_message(fuzz_context())[0] != '\0'));
 }
 
+/* So that the compiler keeps the reads. */
+static volatile uLong total;
+
 static uLong sum_texts(const char *const *texts, size_t count) {
     uLong sum = 0;
     for (size_t i = 0; i < count; i++) {
@@ -59,16 +62,16 @@ void fuzz_load(const char *path, const berth_data_options *options) {
         return;
     }
     const berth_data_names *names = files->names;
-    volatile uLong sum = sum_texts(names->inputs, names->input_count) +
-                         sum_texts(names->targets, names->target_count) +
-                         sum_texts(names->classes, names->class_count);
+    total = sum_texts(names->inputs, names->input_count) +
+            sum_texts(names->targets, names->target_count) +
+            sum_texts(names->classes, names->class_count);
     const berth_array *arrays[] = {files->x, files->y, files->test_x, files->test_y};
     for (size_t a = 0; a < sizeof arrays / sizeof arrays[0]; a++) {
         size_t bytes = arrays[a] == NULL ? 0
                                          : (size_t)berth_shape_count(arrays[a]->shape) *
                                                berth_dtype_size(arrays[a]->dtype);
         for (size_t i = 0; i < bytes; i++) {
-            sum += ((const uint8_t *)arrays[a]->data)[i];
+            total += ((const uint8_t *)arrays[a]->data)[i];
         }
     }
     berth_data_files_destroy(files);

@@ -38,7 +38,7 @@ static void a_fit_resumes_from_any_step_to_the_same_bits(void **state) {
         berth_fit_options first = settings(&table, 0);
         first.micro_batch_size = name == test_backends ? 3 : 0;
         berth_model *unbroken = train(context, *name, &table, first);
-        for (first.max_steps = 1; first.max_steps < EPOCH_STEPS * EPOCHS;
+        for (first.max_steps = 1; first.max_steps < (int64_t)EPOCH_STEPS * EPOCHS;
              first.max_steps += name == test_backends ? 1 : 4) {
             berth_model *model = by_way_of_a_file(train(context, *name, &table, first));
             berth_fit_options second = settings(&table, 0);

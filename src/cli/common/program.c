@@ -2,17 +2,23 @@
 #include "cli/common/program.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+void print_notice(const char *kind, const char *format, va_list arguments) {
+    char text[16384];
+    vsnprintf(text, sizeof text, format, arguments);
+    for (char *next = text; *next != '\0'; next++) {
+        *next = (char)((unsigned char)*next < ' ' && *next != '\n' ? '?' : *next);
+    }
+    fprintf(stderr, "%s: %s\n", kind, text);
+}
+
 void report_error(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    fputs("error: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    print_notice("error", format, arguments);
     va_end(arguments);
 }
 

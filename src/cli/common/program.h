@@ -2,6 +2,8 @@
 #ifndef BERTH_CLI_COMMON_PROGRAM_H
 #define BERTH_CLI_COMMON_PROGRAM_H
 
+#include <stdarg.h>
+
 #include "berth/berth.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -25,6 +27,11 @@ typedef enum {
             return step_outcome; \
         } \
     } while (0)
+
+/* Prints a line to standard error, without the escapes by which a name in a file could steer a
+ * terminal. */
+__attribute__((format(printf, 2, 0))) void print_notice(const char *kind, const char *format,
+                                                        va_list arguments);
 
 /* Prints "error: ..." to standard error. */
 __attribute__((format(printf, 1, 2))) void report_error(const char *format, ...);

@@ -155,7 +155,10 @@ static berth_status refuse_cell(const row_reader *self, const csv_scanner *place
         return FAIL_CELL(self, place, place->column, "%.60s is too large for float32", cell->text);
     }
     const char *remedy = "";
-    if (column->role == ROLE_INPUT && !column->has_numbers) {
+    if (strspn(cell->text, "+-0123456789.,' \xC2\xA0") == cell->length &&
+        strpbrk(cell->text, ".,") != NULL) {
+        remedy = "; thousands cannot be separated";
+    } else if (column->role == ROLE_INPUT && !column->has_numbers) {
         remedy = "; to leave the column out, use the data option ignored";
     } else if (column->role == ROLE_TARGET && self->table->target_count == 1) {
         remedy = "; if the column names classes, set the data option labels";

@@ -107,11 +107,16 @@ static berth_status find_batch(berth_model *model, step_spec spec) {
     return BERTH_OK;
 }
 
-static berth_status read_outputs(const berth_model *model, batch_part part, int64_t first,
-                                 const berth_predictions *outputs) {
-    for (size_t o = 0; o < model->outputs.count; o++) {
+/* Where predictions go. A training step has none. */
+typedef struct {
+    const berth_predictions *items;
+    size_t count;
+} output_room;
+
+static berth_status read_outputs(batch_part part, int64_t first, output_room outputs) {
+    for (size_t o = 0; part.count > 0 && o < outputs.count; o++) {
         const berth_tensor *output = part.step->outputs[o];
-        float *place = outputs[o].values + first * (type_count(&output->type) / part.count);
+        float *place = outputs.items[o].values + first * (type_count(&output->type) / part.count);
         TRY(berth_program_read(part.step->program, output, place,
                                (size_t)type_bytes(&output->type)));
     }
@@ -119,22 +124,19 @@ static berth_status read_outputs(const berth_model *model, batch_part part, int6
 }
 
 static berth_status run_parts(const berth_model *model, const berth_samples *samples, int64_t first,
-                              const berth_predictions *outputs) {
+                              output_room outputs) {
     batch_part part;
     for (int64_t i = 0; (part = bt_batch_part(model->cached_batches, i)).step != NULL; i++) {
         TRY(bt_step_write(part.step, samples, first + part.first));
         TRY(berth_program_run(part.step->program, 1));
-        TRY(outputs != NULL && part.count > 0
-                ? read_outputs(model, part, first + part.first, outputs)
-                : BERTH_OK);
+        TRY(read_outputs(part, first + part.first, outputs));
     }
     return BERTH_OK;
 }
 
-/* Runs a batch of the samples, starting at `first`, and leaves its steps first in the cache. Only a
- * prediction has `outputs`. */
+/* Runs a batch of the samples, starting at `first`, and leaves its steps first in the cache. */
 static berth_status run_batch(berth_model *model, step_spec spec, int64_t first,
-                              const berth_predictions *outputs) {
+                              output_room outputs) {
     TRY(find_batch(model, spec));
     TRY(spec.mode == STEP_TRAIN ? bt_model_begin_training(model) : BERTH_OK);
     berth_status status = run_parts(model, spec.samples, first, outputs);
@@ -157,7 +159,7 @@ berth_status berth_model_train_on_samples(berth_model *model, const berth_sample
     bt_scores_clear(&model->scores);
     model->bookmark.size = 0;
     step_spec spec = {STEP_TRAIN, "train_on_batch", sample_count(&batch), .samples = &batch};
-    TRY(run_batch(model, spec, 0, NULL));
+    TRY(run_batch(model, spec, 0, (output_room){0}));
     bt_model_note_training(model, latest_plan(model)->home.device);
     if (scores != NULL) {
         TRY(bt_scores_read(&model->scores, spec.batch_size, model->scores.values));
@@ -212,7 +214,7 @@ berth_status berth_model_predict_many(berth_model *model, const berth_array *inp
                           .leader = first == 0 ? NULL : latest_plan(model),
                           .steps = model->predicted_batches,
                           .runs = (rows - first) / batch_size};
-        TRY(run_batch(model, spec, first, outputs));
+        TRY(run_batch(model, spec, first, (output_room){outputs, output_count}));
     }
     return BERTH_OK;
 }

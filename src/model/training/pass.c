@@ -84,8 +84,8 @@ berth_status bt_pass_create(berth_model *model, const pass_spec *spec, pass *sel
     self->batch_size = min_of(spec->batch_size, self->rows);
     self->steps = divide_up(self->rows, self->batch_size);
     bt_pass_reach(self, spec->first_step);
-    const int32_t start[2] = {(int32_t)(spec->first_step % self->steps * self->batch_size),
-                              self->lap};
+    int64_t first_row = spec->first_step < self->steps ? spec->first_step * self->batch_size : 0;
+    const int32_t start[2] = {(int32_t)first_row, self->lap};
     TRY(berth_variable_create(model->context, "input/cursor",
                               &(berth_array){start, BERTH_INT32, BERTH_SHAPE(2)}, &self->cursor));
     batch_fitting fitting = {spec->most_samples > 0 ? spec->most_samples : self->batch_size,
