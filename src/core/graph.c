@@ -264,8 +264,14 @@ static bool add_outputs(berth_graph *graph, graph_node *node) {
     return true;
 }
 
+/* A training step of ResNet50 has about a thousand, and each takes a kilobyte or two. */
+enum { MAX_NODES = 250000 };
+
 graph_node *bt_graph_add_node(berth_graph *graph, op_kind kind, const op_attributes *attributes,
                               berth_tensor *const *inputs, int input_count) {
+    if (bt_graph_usable(graph) && graph->nodes.count == MAX_NODES) {
+        bt_graph_refuse(graph, "the graph has more than the limit of %d ops", MAX_NODES);
+    }
     if (!bt_graph_usable(graph)) {
         return NULL;
     }

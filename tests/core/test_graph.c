@@ -207,6 +207,17 @@ static void a_large_graph_keeps_its_layers_variables_and_names_apart(void **stat
     berth_graph_destroy(graph);
 }
 
+static void a_graph_beyond_the_limit_of_ops_is_refused(void **state) {
+    berth_graph *graph = make_graph(*state);
+    int made = 0;
+    for (berth_tensor *x = berth_op_fill(graph, BERTH_SCALAR, 1); x != NULL; made++) {
+        x = berth_op_tanh(graph, x);
+    }
+    assert_int_equal(made, 250000);
+    EXPECT_FAILURE(*state, berth_graph_status(graph), BERTH_ERROR_ARGUMENT, "limit of 250000 ops");
+    berth_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(bad_shapes_are_refused_with_their_sizes),
@@ -219,6 +230,7 @@ int main(void) {
         CONTEXT_TEST(a_gradient_that_would_be_wrong_is_refused),
         CONTEXT_TEST(ops_have_unique_names_under_their_layers),
         CONTEXT_TEST(a_large_graph_keeps_its_layers_variables_and_names_apart),
+        CONTEXT_TEST(a_graph_beyond_the_limit_of_ops_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
