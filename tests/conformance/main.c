@@ -121,12 +121,13 @@ static const struct {
 };
 
 static int show_usage(void) {
-    fprintf(stderr,
-            "usage: conformance gradients, or conformance DEVICE [MODE] [--small] [--only NAME]\n");
+    fprintf(stderr, "usage: conformance gradients\n"
+                    "       conformance DEVICE [MODE] [--small] [--group TITLE] [--only NAME]\n");
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         fprintf(stderr, "  %-12s%s\n", modes[i].flag, modes[i].purpose);
     }
     fprintf(stderr, "  %-12s%s\n", "--small", "only the cases that suit a simulator");
+    fprintf(stderr, "  %-12s%s\n", "--group", "only the group of that title: \"matrix tile 3\"");
     fprintf(stderr, "  %-12s%s\n", "--only", "only the cases of that name, where * is any text");
     return 2;
 }
@@ -139,11 +140,20 @@ int main(int argc, char **argv) {
         cmocka_set_test_filter(argv[argc - 1]);
         argc -= 2;
     }
+    if (argc > 3 && strcmp(argv[argc - 2], "--group") == 0) {
+        select_groups(argv[argc - 1]);
+        argc -= 2;
+    }
     bool small_only = argc > 2 && strcmp(argv[argc - 1], "--small") == 0;
     int words = argc - small_only;
     for (size_t i = 0; (words == 2 || words == 3) && i < COUNT_OF(modes); i++) {
         if (strcmp(words == 3 ? argv[2] : "", modes[i].flag) == 0) {
-            return modes[i].run((case_group){.device = argv[1], .small_only = small_only}) != 0;
+            int failures = modes[i].run((case_group){.device = argv[1], .small_only = small_only});
+            if (selected_groups_are_missing()) {
+                fprintf(stderr, "this mode has no group of that title\n");
+                return 2;
+            }
+            return failures != 0;
         }
     }
     return show_usage();

@@ -21,6 +21,8 @@ static struct {
     coverage reached;
     int cases_a_team;
     uint64_t last_seed;
+    const char *selected_title;
+    bool met_selected;
 } suite;
 
 static void note_coverage(const trial *done) {
@@ -113,7 +115,19 @@ static bool is_selected(const test_case *spec) {
            (suite.group.device != NULL || spec->check == CHECK_GRADIENTS);
 }
 
+void select_groups(const char *title) {
+    suite.selected_title = title;
+}
+
+bool selected_groups_are_missing(void) {
+    return suite.selected_title != NULL && !suite.met_selected;
+}
+
 int run_group(case_group group) {
+    if (suite.selected_title != NULL && strcmp(suite.selected_title, group.title) != 0) {
+        return 0;
+    }
+    suite.met_selected = true;
     suite.group = group;
     renew_context();
     suite.reached = (coverage){0};

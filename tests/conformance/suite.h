@@ -16,7 +16,13 @@ typedef struct {
     int first;
 } case_group;
 
-/* Each returns the number of failures. */
+/* From now on run_group runs only the groups of this title. */
+void select_groups(const char *title);
+
+/* Whether a title was selected that no group has had. */
+bool selected_groups_are_missing(void);
+
+/* Returns the number of failures, as run_random does. */
 int run_group(case_group group);
 
 /* Seeded random products and convolutions, that many for each of a few sizes of team. */
