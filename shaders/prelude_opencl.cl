@@ -7,6 +7,9 @@
     typedef struct name name; \
     struct name
 #define FUNCTION static inline
+/* PoCL gives each group its own shared arrays only where the kernel itself names them. A helper
+ * that is not inlined would get one array for all groups, which then race. */
+#define SHARED_FUNCTION FUNCTION __attribute__((always_inline))
 #define CONSTANT(index, name) enum { name = CONSTANT_##index }
 #define UNROLL _Pragma("unroll")
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
@@ -58,8 +61,7 @@
 #define MAIN KERNEL
 
 #define BODY(parameters, BUFFERS, SHARED) \
-    FUNCTION __attribute__((always_inline)) void body( \
-        parameters p BUFFERS(BODY_INPUT, BODY_OUTPUT) SHARED(BODY_SHARED))
+    SHARED_FUNCTION void body(parameters p BUFFERS(BODY_INPUT, BODY_OUTPUT) SHARED(BODY_SHARED))
 
 #define KERNEL(parameters, BUFFERS, SHARED) \
     BODY(parameters, BUFFERS, SHARED); \

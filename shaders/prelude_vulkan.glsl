@@ -3,6 +3,7 @@
 
 #define STRUCT(name) struct name
 #define FUNCTION
+#define SHARED_FUNCTION
 #define CONSTANT(index, name) layout(constant_id = index) const uint name = 1u
 #define UNROLL [[unroll]]
 #define BARRIER() barrier()

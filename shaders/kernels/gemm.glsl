@@ -110,7 +110,8 @@ STRUCT(results) {
 };
 
 /* Adds four terms to each of a thread's results. Its first blocks are at these slots. */
-FUNCTION results add_terms(results sums, uint slot_a, uint slot_b, uint block_k WITH_SHARED) {
+SHARED_FUNCTION results add_terms(results sums, uint slot_a, uint slot_b,
+                                  uint block_k WITH_SHARED) {
     float4 right[QUADS_N * 4u];
     UNROLL
     for (uint j = 0u; j < QUADS_N; j++) {
@@ -156,7 +157,7 @@ FUNCTION void write_results(product_parameters s, assignment job, results sums W
 }
 
 /* There are at least 4 slices of one block a thread. Each of the first 4 adds one row of it. */
-FUNCTION void write_slices(product_parameters s, assignment job WITH_BUFFERS WITH_SHARED) {
+SHARED_FUNCTION void write_slices(product_parameters s, assignment job WITH_BUFFERS WITH_SHARED) {
     float4 sum = ZERO_QUAD;
     UNROLL
     for (uint slice = 0u; slice < SLICES; slice++) {

@@ -20,7 +20,8 @@ FUNCTION float combine(bool takes_larger, float a, float b) {
 
 /* The partners are at each power of two from `gap` up to but not including `end`. The two halves
  * of `exchange` take turns, so that one barrier a swap is enough. */
-FUNCTION float combine_threads(float value, bool takes_larger, uint gap, uint end WITH_SHARED) {
+SHARED_FUNCTION float combine_threads(float value, bool takes_larger, uint gap,
+                                      uint end WITH_SHARED) {
     for (; gap < min(end, TO_UINT(NEAR_THREADS)); gap *= 2u) {
         value = combine(takes_larger, value, NEAR_VALUE(value, gap));
     }
@@ -34,7 +35,7 @@ FUNCTION float combine_threads(float value, bool takes_larger, uint gap, uint en
 }
 
 /* A line is a row or a column. The group takes as many at a time as it has threads for. */
-FUNCTION void run_reductions(task_record t, box b WITH_BUFFERS WITH_SHARED) {
+SHARED_FUNCTION void run_reductions(task_record t, box b WITH_BUFFERS WITH_SHARED) {
     bool by_rows = IS(ROW_TASKS);
     uint first_line = by_rows ? b.top : b.left;
     uint end_line = by_rows ? b.bottom : (IS(COLUMN_TASKS) ? b.right : b.left);

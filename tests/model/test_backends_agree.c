@@ -180,10 +180,38 @@ static void a_gpu_step_needs_nothing_from_the_host(void **state) {
     free_samples(&data);
 }
 
+/* At this batch a step's light ops are several groups of one dispatch, which a driver runs at once.
+ * A race between them shows in about one step of fifty. */
+static void many_full_batches_give_the_same_bits_twice(void **state) {
+    berth_context *context = *state;
+    const workload *chosen = find_workload("mlp-small");
+    samples data = make_images(context, chosen->batch_size);
+    for (const char *const *name = test_backends; *name != NULL; name++) {
+        berth_model *model = berth_sequential(context, BERTH_SHAPE(28, 28, 1));
+        berth_model_add(model, berth_global_average_pooling2d());
+        berth_model_add(model, berth_dense(10, BERTH_SOFTMAX));
+        berth_model_compile(model, berth_sgd(0), berth_sparse_categorical_crossentropy(),
+                            berth_accuracy());
+        berth_model_set_device(model, *name);
+        berth_fit_options options = berth_fit_defaults();
+        options.batch_size = chosen->batch_size;
+        options.epochs = 400;
+        options.shuffle = false;
+        EXPECT_OK(context, berth_model_fit(model, data.dataset, &options));
+        const berth_history *history = berth_model_history(model);
+        for (size_t i = 1; i < history->epoch_count; i++) {
+            EXPECT_NEAR(history->epochs[i]->values[0], history->epochs[0]->values[0], 0);
+        }
+        berth_model_destroy(model);
+    }
+    free_samples(&data);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(one_seed_gives_the_same_losses_everywhere_and_the_same_bits_twice),
         CONTEXT_TEST(a_pinned_layer_keeps_the_loss_and_moves_what_its_shapes_predict),
+        CONTEXT_TEST(many_full_batches_give_the_same_bits_twice),
         CONTEXT_TEST(a_gpu_step_needs_nothing_from_the_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
