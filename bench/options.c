@@ -82,7 +82,7 @@ outcome parse_options(int argc, char **argv, bench_options *options) {
     settings->limit_seconds = DEFAULT_LIMIT_SECONDS;
     raw_options raw = {0};
     const flag flags[] = {
-        {"--device", "LIST", "devices, or all (default: the CPU and every real GPU)",
+        {"--device", "LIST", "devices, a+b to share, or all (default: the CPU and each real GPU)",
          .text = &raw.devices},
         {"--batch-size", "LIST", "batch sizes (default: each model's own)",
          .text = &raw.batch_sizes},

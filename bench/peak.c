@@ -2,6 +2,7 @@
 #include "peak.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "child.h"
 #include "product.h"
@@ -60,7 +61,8 @@ static outcome send_peak(const void *argument) {
     return result == EXIT_DONE ? child_reply(number_value(peak)) : result;
 }
 
-outcome measure_peak(const bench_settings *settings, const char *device, double *flops_per_second) {
+static outcome measure_one(const bench_settings *settings, const char *device,
+                           double *flops_per_second) {
     /* A driver may first have to compile the kernel, however short the limit on a result is. */
     static const double least_seconds = 60;
     char task[128];
@@ -71,4 +73,19 @@ outcome measure_peak(const bench_settings *settings, const char *device, double 
     *flops_per_second = json_number_value(answer);
     json_decref(answer);
     return result;
+}
+
+outcome measure_peak(const bench_settings *settings, const char *device, double *flops_per_second) {
+    *flops_per_second = 0;
+    double sum = 0;
+    for (const char *next = device; next != NULL; next = strchr(next, '+')) {
+        char member[64];
+        next += *next == '+';
+        snprintf(member, sizeof member, "%.*s", (int)strcspn(next, "+@"), next);
+        double peak = 0;
+        STEP(measure_one(settings, member, &peak));
+        sum += peak;
+    }
+    *flops_per_second = sum;
+    return EXIT_DONE;
 }

@@ -5,7 +5,7 @@
 
 #include "bench.h"
 
-/* Measures it in a child, in about a second. */
+/* Measures it in a child, in about a second. That of several devices is the sum of theirs. */
 outcome measure_peak(const bench_settings *settings, const char *device, double *flops_per_second);
 
 #endif

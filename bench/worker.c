@@ -127,6 +127,7 @@ static json_t *usage_value(const worker *self, const berth_ledger *ledger) {
     }
     double steps = (double)self->steps;
     const berth_history *history = berth_model_history(self->model);
+    busy /= history != NULL && history->shares != NULL ? (double)history->device_count : 1;
     json_t *part = history != NULL ? json_integer(history->micro_batch_size) : json_null();
     return json_pack("{si so so so sI s{so so so}}", "tuned_ops", tuned, "micro_batch_size", part,
                      "busy_share", number_value(fmin(busy / self->seconds, 1)), "transfer_share",

@@ -30,6 +30,9 @@ endfunction()
 find_package(Threads REQUIRED)
 find_package(OpenMP QUIET COMPONENTS C)
 find_package(ZLIB QUIET)
+if(NOT DEFINED BERTH_MPI OR BERTH_MPI)
+  find_package(MPI QUIET COMPONENTS C)
+endif()
 find_package(Python3 QUIET COMPONENTS Interpreter)
 
 # Only the GPU APIs' headers are needed: their loaders are opened at run time.
@@ -80,6 +83,7 @@ set(berth_io_libraries ZLIB::ZLIB berth_external::zip berth_external::hdf5 berth
 list(JOIN berth_io_libraries " AND TARGET " berth_io_found)
 berth_feature(IO "libberth-io" "TARGET ${berth_io_found}"
               "zlib1g-dev, libzip-dev, libhdf5-dev, libjansson-dev, libcsv-dev, libpng-dev and libjpeg-dev")
+berth_feature(MPI "libberth-mpi" "MPI_C_FOUND" "libopenmpi-dev and openmpi-bin")
 berth_feature(PROGRAMS "berth and berth-bench" "TARGET berth_external::jansson" "libjansson-dev"
               ${berth_extras})
 berth_feature(TESTS "tests and examples"

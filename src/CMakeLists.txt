@@ -1,4 +1,4 @@
-# libberth and libberth-io. A source file is part of a library by being in one of its folders.
+# libberth, libberth-io and libberth-mpi. A source file is part of a library by being in one of its folders.
 
 file(GLOB sources CONFIGURE_DEPENDS
   base/*.c core/*.c core/*/*.c model/*.c model/*/*.c
@@ -73,4 +73,10 @@ if(BERTH_WITH_IO)
   target_include_directories(berth-io PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(berth-io PRIVATE _XOPEN_SOURCE=700) # For realpath.
   target_link_libraries(berth-io PUBLIC berth PRIVATE ${berth_io_libraries} Threads::Threads m)
+endif()
+
+if(BERTH_WITH_MPI)
+  add_library(berth-mpi SHARED mpi/communicator.c)
+  berth_library(berth-mpi mpi)
+  target_link_libraries(berth-mpi PUBLIC berth MPI::MPI_C)
 endif()

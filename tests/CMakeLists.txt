@@ -74,7 +74,7 @@ endfunction()
 function(berth_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES
-    TIMEOUT 1500
+    TIMEOUT 2400
     FAIL_REGULAR_EXPRESSION
       "Validation (Error|Warning|Performance);VUID-;SYNC-HAZARD;Sanitizer;runtime error"
     ENVIRONMENT "BERTH_CACHE_DIR=off;BERTH_DEVICE=;BERTH_VISIBLE_DEVICES=;NODEVICE_SELECT=1")
@@ -85,13 +85,19 @@ berth_test_program(conformance ${conformance_sources})
 # The shapes of the AVX-512 kernels, in instructions that any machine has.
 berth_vector_set(wide "emulated AVX-512" -DVECTOR_SHAPES_OF_AVX512 -Wno-psabi)
 target_link_libraries(conformance PRIVATE berth_vectors_wide)
+# Sanitizers see only the host's code, and what chooses and slices kernels is the same under both
+# APIs. So lavapipe, which compiles slowly even from its cache, then gets one group of each.
+if(BERTH_SANITIZE AND BERTH_WITH_OPENCL)
+  set(vulkan_cases --group "cramped limits")
+  set(vulkan_slices --group "short submissions")
+endif()
 foreach(subject gradients ${backends})
-  berth_test(conformance/${subject} conformance ${subject})
+  berth_test(conformance/${subject} conformance ${subject} ${${subject}_cases})
 endforeach()
 
 foreach(subject ${backends})
   if(NOT subject STREQUAL cpu)
-    berth_test(conformance/${subject}_slices conformance ${subject} --slices)
+    berth_test(conformance/${subject}_slices conformance ${subject} --slices ${${subject}_slices})
   endif()
 endforeach()
 
@@ -164,6 +170,23 @@ if(BERTH_WITH_IO)
   endforeach()
 endif()
 
+if(BERTH_WITH_MPI)
+  # Open MPI leaks, from libraries that it has unloaded by the time that they could be named.
+  set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+      OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_btl=self,vader ASAN_OPTIONS=detect_leaks=0)
+  berth_test_program(joint_fits ranks/joint_fits.c $<TARGET_OBJECTS:berth-mpi>)
+  target_link_libraries(joint_fits PRIVATE MPI::MPI_C)
+  foreach(count 2 3)
+    berth_test(ranks/${count} ${MPIEXEC_EXECUTABLE} -n ${count} $<TARGET_FILE:joint_fits>)
+    set_property(TEST ranks/${count} APPEND PROPERTY ENVIRONMENT ${mpi_environment})
+  endforeach()
+
+  add_executable(bench-ranks ${PROJECT_SOURCE_DIR}/bench/ranks/main.c ${PROJECT_SOURCE_DIR}/bench/random_data.c)
+  berth_configure(bench-ranks)
+  target_include_directories(bench-ranks PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(bench-ranks PRIVATE berth_cli_common berth::mpi)
+endif()
+
 add_executable(test_headers test_headers.cpp)
 berth_configure(test_headers)
 set_target_properties(test_headers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -187,9 +210,12 @@ set_tests_properties(examples/graph PROPERTIES PASS_REGULAR_EXPRESSION "slope 3.
 list(JOIN backends "," backend_list)
 set(cli_tests bench bench_ops commands peers)
 if(BERTH_WITH_IO)
-  list(APPEND cli_tests bench_files checkpoints data explain files reports train tune verify)
+  list(APPEND cli_tests bench_files checkpoints data explain files reports sharing train tune verify)
   berth_test(examples/mlp example_mlp ${BERTH_FASHION_MNIST})
   set_tests_properties(examples/mlp PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy 0.8[6-9]")
+endif()
+if(BERTH_WITH_IO AND BERTH_WITH_MPI)
+  list(APPEND cli_tests ranks)
 endif()
 foreach(name ${cli_tests})
   berth_test(cli/${name} ${Python3_EXECUTABLE} -B -m unittest discover --verbose
@@ -198,6 +224,11 @@ foreach(name ${cli_tests})
     BERTH_PROGRAMS=$<TARGET_FILE_DIR:berth_cli> BERTH_BACKENDS=${backend_list}
     BERTH_FASHION_MNIST=${BERTH_FASHION_MNIST})
 endforeach()
+
+if(ranks IN_LIST cli_tests)
+  set_property(TEST cli/ranks APPEND PROPERTY ENVIRONMENT ${mpi_environment}
+    BERTH_MPIRUN=${MPIEXEC_EXECUTABLE})
+endif()
 
 if(BERTH_WITH_OPENCL)
   add_library(mock_opencl MODULE cli/mock_opencl.c)

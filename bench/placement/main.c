@@ -1,5 +1,5 @@
-/* bench-placement: how well "auto" chooses, what choosing costs, and how true predictions are. It
- * reaches inside the library, and so is built with the tests. */
+/* bench-placement: how well "auto" chooses, what choosing costs, how true predictions are, and
+ * what sharing a batch gains. It reaches inside the library, and so is built with the tests. */
 #include <stdio.h>
 #include <string.h>
 
@@ -9,7 +9,11 @@
 static const struct {
     const char *name;
     outcome (*run)(const char *folder);
-} parts[] = {{"auto", time_auto}, {"choosing", time_choosing}, {"predictions", check_predictions}};
+} parts[] = {{"auto", time_auto},
+             {"choosing", time_choosing},
+             {"predictions", check_predictions},
+             {"sharing", time_sharing},
+             {"scaling", predict_scaling}};
 
 int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IOLBF, 0);
@@ -18,5 +22,6 @@ int main(int argc, char **argv) {
             return exit_status(parts[i].run(argv[2]));
         }
     }
-    return exit_status(BAD_INPUT("usage: bench-placement auto|choosing|predictions EMPTY_FOLDER"));
+    return exit_status(
+        BAD_INPUT("usage: bench-placement auto|choosing|predictions|sharing|scaling EMPTY_FOLDER"));
 }

@@ -8,16 +8,18 @@ outcome open_subject(subject *self, subject_spec spec) {
     options.cache_folder = spec.cache_folder != NULL ? spec.cache_folder : "off";
     STEP(check(NULL, berth_context_create(&options, &self->context)));
     self->context->visible_devices = spec.visible;
-    if (spec.gpu != NULL) {
-        self->simulator = sim_attach(self->context, &(sim_machine){NULL, {*spec.gpu}, 1});
+    if (spec.gpu != NULL || spec.machine != NULL) {
+        sim_machine parts = spec.gpu != NULL ? (sim_machine){NULL, {*spec.gpu}, 1} : *spec.machine;
+        self->simulator = sim_attach(self->context, &parts);
         STEP(check(NULL, self->simulator == NULL ? BERTH_ERROR_MEMORY : BERTH_OK));
     }
     STEP(require_workload(spec.workload, &self->workload));
+    self->batch_size = spec.batch_size > 0 ? spec.batch_size : self->workload->batch_size;
     self->model = create_workload(self->context, self->workload);
     berth_model_set_input_scale(self->model, 0, self->workload->classifies ? 1.0 / 255 : 1);
     STEP(check(self->context, berth_model_status(self->model)));
     return make_random_data(&self->data, self->context, self->workload, self->model,
-                            self->workload->batch_size);
+                            self->batch_size);
 }
 
 void close_subject(subject *self) {
@@ -41,7 +43,7 @@ outcome fit_subject(const subject *self, const char *device_name, int64_t job_st
     berth_fit_options options = berth_fit_defaults();
     options.epochs = INT64_MAX;
     options.max_steps = job_steps;
-    options.batch_size = self->workload->batch_size;
+    options.batch_size = self->batch_size;
     berth_callback timer = berth_callback_defaults();
     timer.user = &seconds;
     timer.on_progress = stop_in_time;

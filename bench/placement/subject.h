@@ -10,13 +10,16 @@ enum { PAIRS = 15 };
 
 typedef struct {
     const char *workload;
-    const char *cache_folder; /* NULL for none. */
-    const char *visible;      /* As in BERTH_VISIBLE_DEVICES, or NULL. */
-    const sim_profile *gpu;   /* If set, it replaces the machine's GPUs. */
+    const char *cache_folder;   /* NULL for none. */
+    const char *visible;        /* As in BERTH_VISIBLE_DEVICES, or NULL. */
+    const sim_profile *gpu;     /* If set, it replaces the machine's GPUs. */
+    const sim_machine *machine; /* Or this replaces all its devices. */
+    int64_t batch_size;         /* 0 for the workload's own. */
 } subject_spec;
 
 typedef struct {
     const workload *workload;
+    int64_t batch_size;
     berth_context *context;
     simulation *simulator;
     berth_model *model;
@@ -35,5 +38,7 @@ outcome fit_subject(const subject *self, const char *device_name, int64_t job_st
 outcome time_auto(const char *folder);
 outcome time_choosing(const char *folder);
 outcome check_predictions(const char *folder);
+outcome time_sharing(const char *folder);
+outcome predict_scaling(const char *folder);
 
 #endif

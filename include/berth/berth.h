@@ -31,6 +31,7 @@
 #include "berth/ops.h"
 #include "berth/optimizer.h"
 #include "berth/program.h"
+#include "berth/ranks.h"
 #include "berth/tensor.h"
 #include "berth/training.h"
 #include "berth/tuning.h"

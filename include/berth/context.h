@@ -11,6 +11,8 @@
  * | `vulkan`, `opencl` | The best device under that API |
  * | `vulkan:1`, `opencl:0` | Exactly that device |
  * | `reference` | Plain loops that sum in double: slow, for checking results |
+ * | `vulkan:0+cpu` | For a model: these share each training batch, and the first does all else |
+ * | `vulkan:0@3+cpu@1` | The same, with shares in that proportion and not by measured speed |
  *
  * `BERTH_VISIBLE_DEVICES`, a comma list such as `cpu,vulkan:1`, hides every other device.
  * Both variables are read when the context is created.
@@ -131,7 +133,8 @@ BERTH_API berth_status berth_context_devices(berth_context *context,
                                              const berth_device_list **list);
 
 /** Finds the device that `name` selects, loading only the drivers that the name needs.
- * `*info` is NULL if the name leaves the choice to Berth. The context owns it while it lives. */
+ * `*info` is NULL if the name leaves the choice to Berth. For several devices it describes them
+ * together, and as software if one is. The context owns it while it lives. */
 BERTH_API berth_status berth_context_find_device(berth_context *context, const char *name,
                                                  const berth_device_info **info);
 

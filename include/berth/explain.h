@@ -68,7 +68,22 @@ typedef struct berth_route {
     const berth_op_cost *const *ops; /**< The costliest first. */
     size_t point_count;
     const berth_sweep_point *points; /**< By rising batch size, this one's included. */
+    bool
+        is_shared; /**< Whether its devices, or ranks, share each batch. It then has only `step`. */
 } berth_route;
+
+/** What one more device would do by sharing the batch of the fastest one. */
+typedef struct berth_sharing {
+    const char *first; /**< The fastest device. */
+    const char *extra;
+    berth_figure alone; /**< The step of the first. */
+    berth_figure shared;
+    int64_t samples; /**< Those of a batch that the extra device would take. */
+    /** The least power of two from which a batch is predicted to be 10% faster so, and to fit; or
+     * 0.
+     */
+    int64_t pays_from;
+} berth_sharing;
 
 /** How much work berth_model_explain() may do. */
 typedef enum berth_effort {
@@ -144,6 +159,8 @@ typedef struct berth_explanation {
     const char *reason; /**< Why that one. */
     size_t note_count;
     const berth_note *const *notes;
+    size_t sharing_count;
+    const berth_sharing *const *sharings; /**< For training, and hardware that is calibrated. */
 } berth_explanation;
 
 /** Explains a step of the model. `options` may be NULL. Weights, optimizer state, random numbers

@@ -14,8 +14,7 @@ BERTH_BEGIN_DECLARATIONS
 /** One op of a program. */
 typedef struct berth_op_record {
     const char *program; /**< The graph's name. A model's are in berth/training.h. */
-    const char
-        *name; /**< Unique in its program: "dense/matmul", or if fused "dense/matmul+relu". */
+    const char *name; /**< Unique on its device: "dense/matmul", or if fused "dense/matmul+relu". */
     const char *layer;  /**< The layer that it, or its first part, belongs to; or "". */
     const char *op;     /**< What it computes, such as "matmul" or "matmul+relu". */
     const char *device; /**< Where it ran, such as "vulkan:0". */
@@ -36,7 +35,7 @@ typedef struct berth_op_record {
 /** All the copies of one tensor from one place to another. */
 typedef struct berth_transfer_record {
     const char *tensor;
-    const char *from; /**< A device, or "host" for the application's memory. */
+    const char *from; /**< A device, "host" for the application's memory, or "ranks". */
     const char *to;
     int64_t count;
     uint64_t bytes; /**< In all. */

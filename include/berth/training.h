@@ -160,15 +160,20 @@ typedef struct berth_history {
     bool streamed;        /**< Whether the data came to the device a few batches at a time. */
     size_t recovery_count;
     const char *const *recoveries; /**< For each device that was lost, how the fit went on. */
+    /** If a batch was shared, the samples of a full one that each of `devices` took, or of a
+     * micro-batch; and otherwise NULL. With ranks they are this rank's. */
+    const int64_t *shares;
+    int64_t rank_count; /**< 1 for a process that trained alone. */
 } berth_history;
 
 /** Trains a compiled model. Shuffling, scaling and metrics run on the device, and many steps are
  * queued at once. `options` may be NULL. A further call goes on with a new epoch, unless it
  * resumes.
  *
- * On a GPU that "auto" chose, it keeps a recent copy of the weights on the host. If the GPU is lost
- * it runs the steps since then again on the next best device, warns, and goes on. Callbacks see
- * each step once, and weights that they wrote since the copy are not written again. */
+ * On a GPU that "auto" chose, or on several devices, it keeps a recent copy of the weights on the
+ * host. If a device is lost it runs the steps since then again on the others, warns, and goes on.
+ * Callbacks see each step once, and weights that they wrote since the copy are not written again.
+ */
 BERTH_API berth_status berth_model_fit(berth_model *model, berth_dataset *data,
                                        const berth_fit_options *options);
 
@@ -241,7 +246,7 @@ typedef struct berth_bookmark {
     bool shuffle;
     /** It takes these two again unless it is given others, and warns if any of the four differs. */
     int64_t micro_batch_size;
-    const char *device; /**< NULL if "auto" split the model. */
+    const char *device; /**< Several have their shares. It is NULL if "auto" split the model. */
     int64_t threads;    /**< On the CPU, or 0. */
     uint64_t kernels;   /**< A digest of the hardware and the kernel of each op. */
     size_t total_count;

@@ -6,7 +6,7 @@
 build_packages=(
   gcc g++ libc6-dev cmake ninja-build python3
   libdnnl-dev zlib1g-dev libzip-dev libhdf5-dev libjansson-dev libcmocka-dev
-  libcsv-dev libpng-dev libjpeg-dev
+  libcsv-dev libpng-dev libjpeg-dev libopenmpi-dev openmpi-bin
   libvulkan-dev glslang-tools mesa-vulkan-drivers ocl-icd-opencl-dev pocl-opencl-icd
   libclblast1 locales-all dataset-fashion-mnist
 )
@@ -59,7 +59,7 @@ require_venv() {
 configure() {
   local folder=$1 part options=()
   shift
-  for part in OPENMP ONEDNN VULKAN OPENCL IO PROGRAMS TESTS; do
+  for part in OPENMP ONEDNN VULKAN OPENCL IO MPI PROGRAMS TESTS; do
     options+=("-DBERTH_$part=ON")
   done
   if [[ ! -e $folder/CMakeCache.txt ]] && command -v ninja > /dev/null; then
@@ -83,4 +83,19 @@ run_tests() {
   local folder=$1
   shift
   ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"
+}
+
+# Turns on the validation layers, with synchronization checks, for all that this shell runs. Every
+# test fails on a message of theirs: see tests/CMakeLists.txt. It needs build/bin/berth.
+use_vulkan_validation() {
+  require_packages vulkan-validationlayers
+  export VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+  export VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
+  VK_LAYER_ENABLES+=:VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT
+  local loaded
+  loaded=$(VK_LOADER_DEBUG=layer build/bin/berth devices 2>&1)
+  if ! grep -q 'Insert instance layer.*VK_LAYER_KHRONOS_validation' <<< "$loaded"; then
+    echo "error: the Vulkan loader did not load the validation layer" >&2
+    return 1
+  fi
 }

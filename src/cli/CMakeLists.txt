@@ -6,14 +6,25 @@ berth_configure(berth_cli_common)
 target_include_directories(berth_cli_common PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(berth_cli_common PUBLIC berth berth_external::jansson m)
 
-add_executable(berth_cli main.c devices.c explain.c load.c names.c session.c summary.c
-               training_flags.c tune.c)
-berth_configure(berth_cli)
-set_target_properties(berth_cli PROPERTIES OUTPUT_NAME berth)
-target_link_libraries(berth_cli PRIVATE berth_cli_common)
+add_library(berth_commands OBJECT main.c devices.c explain.c load.c names.c session.c summary.c
+            training_flags.c tune.c)
+berth_configure(berth_commands)
+target_link_libraries(berth_commands PUBLIC berth_cli_common)
 if(BERTH_WITH_IO)
-  target_sources(berth_cli PRIVATE checkpoints.c data.c data_files.c evaluate.c interruption.c
+  target_sources(berth_commands PRIVATE checkpoints.c data.c data_files.c evaluate.c interruption.c
                  predict.c prediction_table.c progress.c report.c train.c verdict.c verify.c)
-  target_compile_definitions(berth_cli PRIVATE _XOPEN_SOURCE=700) # For SA_RESTART.
-  target_link_libraries(berth_cli PRIVATE berth::io)
+  target_compile_definitions(berth_commands PRIVATE _XOPEN_SOURCE=700) # For SA_RESTART.
+  target_link_libraries(berth_commands PUBLIC berth::io)
+endif()
+
+function(berth_program target name job)
+  add_executable(${target} ${job})
+  berth_configure(${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(${target} PRIVATE berth_commands ${ARGN})
+endfunction()
+
+berth_program(berth_cli berth job_alone.c)
+if(BERTH_WITH_MPI)
+  berth_program(berth_cli_mpi berth-mpi job_mpi.c berth::mpi)
 endif()

@@ -39,14 +39,29 @@ static json_t *route_value(const berth_route *route) {
                                                 figure_value(route->points[i].step)));
     }
     return json_pack(
-        "{ss so sb sb so so so so so so so so so sI so so}", "name", route->name, "devices",
-        devices, "is_cut", route->is_cut, "is_split", route->is_split, "kind",
+        "{ss so sb sb sb so so so so so so so so so sI so so}", "name", route->name, "devices",
+        devices, "is_cut", route->is_cut, "is_split", route->is_split, "is_shared",
+        route->is_shared, "kind",
         optional_text(route->device == NULL ? NULL : berth_device_kind_name(route->device->kind)),
         "problem", optional_text(route->problem), "step", figure_value(route->step), "compute",
         figure_value(route->compute), "launch", figure_value(route->launch), "transfers",
         figure_value(route->transfers), "waiting", figure_value(route->waiting), "input",
         figure_value(route->input), "startup", figure_value(route->startup), "memory_bytes",
         (json_int_t)route->memory_bytes, "batch_sizes", points, "ops", ops_value(route));
+}
+
+static json_t *sharings_value(const berth_explanation *result) {
+    json_t *offers = json_array();
+    for (size_t i = 0; i < result->sharing_count; i++) {
+        const berth_sharing *offer = result->sharings[i];
+        offers = append_value(
+            offers,
+            json_pack("{ss ss so so sI so}", "first", offer->first, "extra", offer->extra, "alone",
+                      figure_value(offer->alone), "shared", figure_value(offer->shared), "samples",
+                      (json_int_t)offer->samples, "pays_from",
+                      offer->pays_from > 0 ? json_integer(offer->pays_from) : json_null()));
+    }
+    return offers;
 }
 
 static outcome print_json(const berth_explanation *result) {
@@ -63,11 +78,11 @@ static outcome print_json(const berth_explanation *result) {
                              text_value(note->text)));
     }
     return print_document(json_pack(
-        "{so so ss sI so so so}", "verdict", text_value(result->verdict), "notes", notes, "subject",
-        result->subject == BERTH_SUBJECT_PREDICTION ? "prediction" : "training", "batch_size",
-        (json_int_t)result->batch_size, "chosen",
+        "{so so ss sI so so so so}", "verdict", text_value(result->verdict), "notes", notes,
+        "subject", result->subject == BERTH_SUBJECT_PREDICTION ? "prediction" : "training",
+        "batch_size", (json_int_t)result->batch_size, "chosen",
         optional_text(result->chosen == NULL ? NULL : result->chosen->name), "reason",
-        text_value(result->reason), "routes", routes));
+        text_value(result->reason), "routes", routes, "sharings", sharings_value(result)));
 }
 
 static outcome open_to_predict(session *self, const data_source *data) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/job.h"
 
 #if BERTH_WITH_IO
 #define WITH_IO(command) command
@@ -68,5 +69,9 @@ static outcome run(int argc, char **argv) {
 int main(int argc, char **argv) {
     signal(SIGXFSZ,
            SIG_IGN); /* So that a limit on the size of files is an error like a full disk. */
-    return exit_status(run(argc, argv));
+    if (argc < 2 || strcmp(argv[1], "train") != 0) {
+        return exit_status(run(argc, argv));
+    }
+    outcome started = start_job(argv);
+    return exit_status(end_job(started != EXIT_DONE ? started : run(argc, argv)));
 }

@@ -61,6 +61,24 @@ static outcome print_transfers(const berth_ledger *ledger) {
     return table_print(&rows);
 }
 
+static void print_devices(const berth_history *history) {
+    printf("\nDevice:    %s (%s)", history->devices[0], history->reason);
+    for (size_t i = 1; history->shares == NULL && i < history->device_count; i++) {
+        printf("%s%s",
+               i > 1 ? " and "
+                     : (history->recovery_count > 0 ? ", and also " : ", with some ops on "),
+               history->devices[i]);
+    }
+    for (size_t i = 0; history->shares != NULL && i < history->device_count; i++) {
+        printf("%s%" PRId64 " on %s", i == 0 ? "\nShares:    " : ", ", history->shares[i],
+               history->devices[i]);
+    }
+    if (history->rank_count > 1) {
+        printf(", in rank 0 of %" PRId64 "; the ops and transfers above are that rank's",
+               history->rank_count);
+    }
+}
+
 outcome print_report(const berth_history *history, const berth_ledger *ledger,
                      const char *verdict) {
     if (history->epoch_count == 0) {
@@ -69,13 +87,7 @@ outcome print_report(const berth_history *history, const berth_ledger *ledger,
     }
     STEP(print_ops(ledger));
     STEP(print_transfers(ledger));
-    printf("\nDevice:    %s (%s)", history->devices[0], history->reason);
-    for (size_t i = 1; i < history->device_count; i++) {
-        printf("%s%s",
-               i > 1 ? " and "
-                     : (history->recovery_count > 0 ? ", and also " : ", with some ops on "),
-               history->devices[i]);
-    }
+    print_devices(history);
     for (size_t i = 0; i < history->recovery_count; i++) {
         printf("\nRecovery:  %s", history->recoveries[i]);
     }
@@ -149,17 +161,26 @@ static json_t *texts_value(const char *const *texts, size_t count) {
     return list;
 }
 
+static json_t *shares_value(const berth_history *history) {
+    json_t *list = history->shares != NULL ? json_array() : json_null();
+    for (size_t i = 0; history->shares != NULL && i < history->device_count; i++) {
+        list = append_value(list, json_integer(history->shares[i]));
+    }
+    return list;
+}
+
 outcome print_report_json(const berth_history *history, const berth_ledger *ledger,
                           const char *verdict) {
     json_t *per_step =
         json_pack("{sf sf sf}", "dispatches", history->dispatches_per_step, "host_waits",
                   history->host_waits_per_step, "transfer_bytes", history->transfer_bytes_per_step);
     return print_document(json_pack(
-        "{so so so sI sI sb so sI sI sf sf sI so so so so}", "devices",
-        texts_value(history->devices, history->device_count), "reason", text_value(history->reason),
-        "verdict", text_value(verdict), "batch_size", (json_int_t)history->batch_size,
-        "micro_batch_size", (json_int_t)history->micro_batch_size, "streamed", history->streamed,
-        "recoveries", texts_value(history->recoveries, history->recovery_count), "first_epoch",
+        "{so so sI so so sI sI sb so sI sI sf sf sI so so so so}", "devices",
+        texts_value(history->devices, history->device_count), "shares", shares_value(history),
+        "ranks", (json_int_t)history->rank_count, "reason", text_value(history->reason), "verdict",
+        text_value(verdict), "batch_size", (json_int_t)history->batch_size, "micro_batch_size",
+        (json_int_t)history->micro_batch_size, "streamed", history->streamed, "recoveries",
+        texts_value(history->recoveries, history->recovery_count), "first_epoch",
         (json_int_t)history->first_epoch, "steps", (json_int_t)history->steps, "startup_ms",
         history->startup_seconds * 1e3, "step_ms", history->step_seconds * 1e3, "peak_memory_bytes",
         (json_int_t)ledger->peak_memory_bytes, "history", history_value(history), "per_step",

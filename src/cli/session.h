@@ -53,7 +53,7 @@ typedef struct {
 
 // clang-format off
 #define SESSION_FLAGS(self) \
-    {"--device", "NAME", "auto (default), cpu, gpu, vulkan, opencl, or one such as vulkan:1", \
+    {"--device", "NAME", "auto (default), cpu, gpu, vulkan, opencl:1, or several joined by +", \
      .text = &(self)->device}, \
     {"--place", "LAYER=DEVICE", "run one layer on another device; may repeat", \
      .words = &(self)->places}, \

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/data.h"
 #include "cli/interruption.h"
+#include "cli/job.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/verdict.h"
@@ -159,7 +160,7 @@ static outcome save_after_interruption(training *self) {
                                           ? "; without --out or --checkpoint nothing is saved"
                                           : "");
     }
-    return interruption();
+    return interruption() != EXIT_DONE ? interruption() : EXIT_INTERRUPTED; /* On another rank. */
 }
 
 static outcome check_model_name(const char *option, const char *path) {
@@ -172,11 +173,20 @@ static outcome check_model_name(const char *option, const char *path) {
         path);
 }
 
+/* A rank that is not the first reads a checkpoint that it resumes, and writes nothing. */
+static void keep_to_training(training *self) {
+    self->session.quiet = true;
+    self->out = self->trace = self->report = self->checkpoint.path = NULL;
+}
+
 static outcome train(training *self) {
     session *shared = &self->session;
     STEP(check_model_name("--out", self->out));
     STEP(check_model_name("--checkpoint", self->checkpoint.path));
     STEP(find_checkpoint(&self->checkpoint, shared));
+    if (!is_first_rank()) {
+        keep_to_training(self);
+    }
     STEP(open_session(shared));
     berth_context *context = shared->context;
     const char *paths[] = {self->out, self->trace, self->report,
@@ -191,12 +201,16 @@ static outcome train(training *self) {
     self->review = (device_review){shared, self->data.training};
     STEP(warn_of_slow_device(&self->review));
     STEP(add_callbacks(self));
+    STEP(join_ranks(shared->model));
     berth_status status = fit(self);
     if (status == BERTH_ERROR_CANCELLED || (status == BERTH_OK && interruption() != EXIT_DONE)) {
         return save_after_interruption(self);
     }
     if (status != BERTH_OK) {
         return fail_after_saving(self, status);
+    }
+    if (!is_first_rank()) {
+        return EXIT_DONE;
     }
     const berth_history *history = berth_model_history(shared->model);
     STEP(save_files(self, history->stop_reason == NULL, NULL));

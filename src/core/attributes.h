@@ -3,6 +3,7 @@
 #define BERTH_CORE_ATTRIBUTES_H
 
 #include "berth/ops.h"
+#include "berth/ranks.h"
 
 /* Each function of one element, and whether its derivative is computed from its output. */
 #define UNARY_LIST(X) \
@@ -199,6 +200,13 @@ typedef struct {
     fused_part parts[MAX_FUSED_PARTS];
 } fused_attributes;
 
+typedef struct {
+    berth_collective kind;
+    bool sends; /* Whether this rank gives a value, and whether it gets one. */
+    bool receives;
+    bool joins; /* Whether it travels with the exchange before it. */
+} exchange_attributes;
+
 typedef union {
     struct {
         berth_shape shape;
@@ -249,6 +257,7 @@ typedef union {
     } blend;
     schedule_settings schedule;
     update_settings update;
+    exchange_attributes exchange;
     fused_attributes fused;
 } op_attributes;
 

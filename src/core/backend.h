@@ -121,6 +121,7 @@ berth_status bt_survey_add_problem(device_survey *survey, problem_code code, con
 
 typedef struct {
     int64_t max_buffer_bytes;
+    int64_t max_queued_bytes; /* Beyond this much in queued copies a copy may block; 0 for none. */
     bool host_memory; /* Its buffers are host memory, and its calls finish before returning. */
     bool device_timestamps; /* If not, a timed submission waits for each dispatch in turn. */
     bool shares_dispatches; /* Whether light ops that come together are launched together. */

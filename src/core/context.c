@@ -96,6 +96,7 @@ void bt_context_release(berth_context *context) {
     free(context->devices.items);
     free(context->problems.items);
     free(context->sightings.items);
+    free(context->crews.items);
     bt_ledger_free(&context->ledger);
     bt_region_free(&context->memory);
     free(context->long_message);

@@ -26,7 +26,8 @@ struct berth_context {
     LIST(const berth_device_problem *) problems; /* All, of which `device_list` has a choice. */
     LIST(sighting) sightings;
     berth_device_list *device_list;
-    struct step_records *steps; /* Measured times; see costs/knowledge.h. */
+    LIST(const berth_device_info *) crews; /* Those that the application has asked about. */
+    struct step_records *steps;            /* Measured times; see costs/knowledge.h. */
     ledger ledger;
 };
 
@@ -66,7 +67,11 @@ berth_status bt_discover(berth_context *context, size_t backend_index);
 /* The same for every listed backend. */
 berth_status bt_discover_all(berth_context *context);
 
-/* Resolves a device's name. `found->device` is NULL if the name leaves the choice to Berth. */
+/* Resolves the name of one device, which is not "auto". */
+berth_status bt_find_device(berth_context *context, const char *name, device **found);
+
+/* Resolves any name; that of several devices to the first. `found->device` is NULL if the name
+ * leaves the choice to Berth. */
 berth_status bt_select_named(berth_context *context, const char *name, site *found);
 
 /* Fails with all that is known of why there is no device to choose from. */

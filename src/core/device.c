@@ -121,16 +121,20 @@ static berth_status check_queue(device *self, berth_status status) {
     return status;
 }
 
-berth_status bt_device_reach(device *self, ticket number) {
+berth_status bt_device_poll(device *self, ticket number, double timeout) {
     TRY(bt_context_report(self->context, &self->lost));
     if (number > self->completed) {
         bool done = false;
-        TRY(check_queue(self, self->backend->wait(self->handle, number, INFINITY, &done,
+        TRY(check_queue(self, self->backend->wait(self->handle, number, timeout, &done,
                                                   &self->context->error)));
-        self->completed = number;
+        self->completed = done || isinf(timeout) ? number : self->completed;
     }
     return self->completed == self->submitted ? check_queue(self, bt_segment_collect(self))
                                               : BERTH_OK;
+}
+
+berth_status bt_device_reach(device *self, ticket number) {
+    return bt_device_poll(self, number, INFINITY);
 }
 
 berth_status bt_device_wait(device *self) {

@@ -86,6 +86,9 @@ berth_status bt_transfer_register(berth_context *context, const char *tensor, tr
  * share both ends share one wait. */
 berth_status bt_transfer_run(berth_context *context, const transfer *moves, size_t count);
 
+/* Only queues the copy between the host and the end that is a device, and records nothing. */
+berth_status bt_transfer_issue(const transfer *move, copy_direction direction);
+
 /* The end of some work in a device's queue. All zeros is work that has ended. */
 typedef struct {
     device *device;
@@ -124,10 +127,17 @@ struct segment {
     bool timed_first_run;
     double run_seconds; /* By the last sample, or 0. */
     segment *next_sampled;
+
+    bool overlaps; /* Whether other devices work meanwhile, so that a trace must not wait for it. */
+    bool is_tracing; /* Then, whether a run is still to be recorded; and when that began. */
+    double trace_start;
 };
 
 /* Queues `steps` runs, timing a few. */
 berth_status bt_segment_run(segment *self, int64_t steps);
+
+/* Records the run that `is_tracing`, which has just been seen to end. */
+berth_status bt_segment_end_trace(segment *self);
 
 /* Hands the device's finished samples to the ledger. Its queue is empty. */
 berth_status bt_segment_collect(device *owner);
@@ -139,5 +149,8 @@ berth_status bt_device_issued(device *self, berth_status status);
 
 /* Waits for a ticket without counting a host wait. */
 berth_status bt_device_reach(device *self, ticket number);
+
+/* The same for up to `timeout` seconds. `completed` tells whether it was reached. */
+berth_status bt_device_poll(device *self, ticket number, double timeout);
 
 #endif

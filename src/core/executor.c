@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/ops/descriptor.h"
-#include "core/program.h"
+#include "core/relay.h"
 
 berth_status bt_program_prepare(berth_program *program) {
     for (size_t i = 0; i < program->plan.slots.count; i++) {
@@ -44,6 +44,15 @@ static berth_status run_transfers(berth_context *context, stage *next) {
     return BERTH_OK;
 }
 
+static berth_status run_in_turns(berth_program *program, int64_t steps) {
+    for (size_t i = 0; i < program->stage_count; i++) {
+        stage *next = &program->stages[i];
+        TRY(next->ops.device != NULL ? bt_segment_run(&next->ops, steps)
+                                     : run_transfers(program->context, next));
+    }
+    return BERTH_OK;
+}
+
 berth_status berth_program_run(berth_program *program, int64_t steps) {
     if (program == NULL) {
         return BERTH_ERROR_ARGUMENT;
@@ -55,11 +64,7 @@ berth_status berth_program_run(berth_program *program, int64_t steps) {
     /* With one stage nothing comes between two steps, so they can be queued in bursts. */
     int64_t stride = program->stage_count <= 1 ? steps : 1;
     for (int64_t step = 0; step < steps; step += stride) {
-        for (size_t i = 0; i < program->stage_count; i++) {
-            stage *next = &program->stages[i];
-            TRY(next->ops.device != NULL ? bt_segment_run(&next->ops, stride)
-                                         : run_transfers(program->context, next));
-        }
+        TRY(program->consignments != NULL ? bt_relay_run(program) : run_in_turns(program, stride));
     }
     return BERTH_OK;
 }

@@ -38,6 +38,7 @@ typedef struct {
     pending_node *nodes;
     bool *goes_last; /* By node. */
     size_t count;
+    size_t first_turn; /* That no node may go before: past 0 once the closing ones are reached. */
 } fuser;
 
 static tensor_use *use_of(const fuser *self, const berth_tensor *tensor) {
@@ -46,7 +47,7 @@ static tensor_use *use_of(const fuser *self, const berth_tensor *tensor) {
 
 /* The first turn in which a node's inputs are ready, and nothing needs what it overwrites. */
 static size_t earliest_turn(const fuser *self, const graph_node *node) {
-    size_t turn = 0;
+    size_t turn = self->first_turn;
     for (int i = 0; i < node->op.input_count; i++) {
         const tensor_use *use = use_of(self, node->inputs[i]);
         size_t ready = bt_operation_updates(&node->op, i) ? use->used : use->written;
@@ -97,7 +98,9 @@ static bool can_follow(const fuser *self, placed_node next, int input, const pen
     const berth_tensor *value = next.node->inputs[input]->storage;
     const operation *op = &maker->placed.node->op;
     return use_of(self, value)->readers == 1 && !self->request->layout->is_output[value->index] &&
-           op->output_count == 1 && maker->placed.site->device == next.site->device &&
+           op->output_count == 1 && !bt_op_descriptor(op->kind)->is_exchange &&
+           maker->placed.node->closes == next.node->closes &&
+           maker->placed.site->device == next.site->device &&
            strcmp(maker->placed.site->reason.text, next.site->reason.text) == 0 &&
            op->input_count + next.node->op.input_count - 1 <= MAX_INPUTS &&
            (op->kind != OP_FUSED || op->attributes.fused.count < MAX_FUSED_PARTS) &&
@@ -257,6 +260,7 @@ static berth_status add_nodes(fuser *self) {
     }
     for (size_t n = 0; n < graph->nodes.count; n++) {
         const graph_node *node = graph->nodes.items[n];
+        self->first_turn = node->closes && self->first_turn == 0 ? n + 1 : self->first_turn;
         TRY(sites[n] == NULL ? BERTH_OK : add_node(self, (placed_node){node, sites[n], {node}}));
     }
     return BERTH_OK;

@@ -9,6 +9,7 @@ typedef struct {
     bool asked_for;
     bool needed; /* Whether it depends on a tensor whose gradient was asked for. */
     berth_tensor *gradient;
+    berth_tensor **by_lane; /* In place of that, if its lanes are kept apart. */
 } tensor_state;
 
 static void mark_needed(const berth_graph *graph, tensor_state *states) {
@@ -25,8 +26,15 @@ static void mark_needed(const berth_graph *graph, tensor_state *states) {
     }
 }
 
-static void accumulate(berth_graph *graph, tensor_state *state, berth_tensor *part) {
-    state->gradient = state->gradient == NULL ? part : berth_op_add(graph, state->gradient, part);
+/* Parts from several lanes are added in the lane that made the tensor. */
+static void accumulate(const berth_tensor *tensor, tensor_state *states, berth_tensor *part) {
+    berth_graph *graph = tensor->graph;
+    tensor_state *state = &states[tensor->index];
+    size_t own_lane = graph->lane;
+    berth_tensor **sum = state->by_lane != NULL ? &state->by_lane[own_lane] : &state->gradient;
+    graph->lane = tensor->producer != NULL ? tensor->producer->lane : own_lane;
+    *sum = *sum == NULL ? part : berth_op_add(graph, *sum, part);
+    graph->lane = own_lane;
 }
 
 /* A gradient rule reads the node's inputs again, so they must still hold what the node saw. */
@@ -58,6 +66,7 @@ static void differentiate_node(berth_graph *graph, const graph_node *node, tenso
         call.asked_for[i] = states[node->inputs[i]->index].asked_for;
     }
     graph->layer = node->layer;
+    graph->lane = node->lane;
     /* Last input first: a weight's gradient then comes before the one that is passed on. */
     for (int i = node->op.input_count - 1; reached && i >= 0; i--) {
         const berth_tensor *input = node->inputs[i];
@@ -73,7 +82,7 @@ static void differentiate_node(berth_graph *graph, const graph_node *node, tenso
         size_t first_added = graph->nodes.count;
         berth_tensor *part = bt_op_descriptor(node->op.kind)->gradient(&call, i);
         if (part != NULL) {
-            accumulate(graph, &states[input->index], part);
+            accumulate(input, states, part);
         }
         for (size_t n = first_added; input->variable != NULL && n < graph->nodes.count; n++) {
             graph->nodes.items[n]->gradient_of = input;
@@ -94,39 +103,62 @@ static bool accepts_floats(berth_graph *graph, berth_tensor *const *tensors, siz
     return bt_graph_usable(graph);
 }
 
-berth_status bt_graph_backpropagate(berth_graph *graph, berth_tensor *const *results,
-                                    berth_tensor *const *seeds, size_t result_count,
-                                    berth_tensor *const *tensors, size_t count,
-                                    berth_tensor **gradients) {
+/* Returns the state of each tensor, for the caller to free; or NULL after a mistake. */
+static tensor_state *walk_back(berth_graph *graph, berth_tensor *const *results,
+                               berth_tensor *const *seeds, size_t result_count,
+                               berth_tensor *const *tensors, size_t count, berth_tensor **by_lane) {
     if (!accepts_floats(graph, results, result_count) || !accepts_floats(graph, tensors, count)) {
-        return berth_graph_status(graph);
+        return NULL;
     }
     tensor_state *states = calloc(graph->tensors.count, sizeof *states);
     if (states == NULL) {
         (void)FAIL_MEMORY(&graph->mistake);
-        return berth_graph_status(graph);
+        return NULL;
     }
     for (size_t i = 0; i < count; i++) {
-        states[tensors[i]->index] = (tensor_state){.asked_for = true, .needed = true};
+        states[tensors[i]->index] =
+            (tensor_state){.asked_for = true,
+                           .needed = true,
+                           .by_lane = by_lane != NULL ? by_lane + i * MAX_LANES : NULL};
     }
     mark_needed(graph, states);
 
     graph_layer *outer_layer = graph->layer;
+    size_t outer_lane = graph->lane;
     size_t forward_count = graph->nodes.count;
     for (size_t i = 0; i < result_count; i++) {
-        accumulate(graph, &states[results[i]->index], seeds[i]);
+        accumulate(results[i], states, seeds[i]);
     }
     for (size_t n = forward_count; n-- > 0 && bt_graph_usable(graph);) {
         differentiate_node(graph, graph->nodes.items[n], states);
     }
     graph->layer = outer_layer;
+    graph->lane = outer_lane;
     graph->stem = NULL;
+    return states;
+}
 
-    for (size_t i = 0; i < count; i++) {
+berth_status bt_graph_backpropagate(berth_graph *graph, berth_tensor *const *results,
+                                    berth_tensor *const *seeds, size_t result_count,
+                                    berth_tensor *const *tensors, size_t count,
+                                    berth_tensor **gradients) {
+    tensor_state *states = walk_back(graph, results, seeds, result_count, tensors, count, NULL);
+    for (size_t i = 0; states != NULL && i < count; i++) {
         berth_tensor *found = states[tensors[i]->index].gradient;
         gradients[i] = found != NULL ? found : berth_op_fill(graph, tensors[i]->type.shape, 0);
     }
     free(states);
+    return berth_graph_status(graph);
+}
+
+berth_status bt_graph_backpropagate_lanes(berth_graph *graph, berth_tensor *const *results,
+                                          berth_tensor *const *seeds, size_t result_count,
+                                          berth_tensor *const *tensors, size_t count,
+                                          berth_tensor **gradients) {
+    for (size_t i = 0; i < count * MAX_LANES; i++) {
+        gradients[i] = NULL;
+    }
+    free(walk_back(graph, results, seeds, result_count, tensors, count, gradients));
     return berth_graph_status(graph);
 }
 

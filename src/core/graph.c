@@ -202,7 +202,8 @@ const char *bt_name_leaf(const char *name) {
 static void count_namesakes(berth_graph *graph, graph_node *node) {
     graph_bucket *bucket = find_bucket(graph, node->layer, node->stem);
     const graph_node *last = bucket->nodes;
-    while (last != NULL && (last->layer != node->layer || strcmp(last->stem, node->stem) != 0)) {
+    while (last != NULL && (last->layer != node->layer || last->lane != node->lane ||
+                            strcmp(last->stem, node->stem) != 0)) {
         last = last->next_in_bucket;
     }
     node->namesakes = last == NULL ? 0 : last->namesakes + 1;
@@ -299,6 +300,8 @@ graph_node *bt_graph_add_node(berth_graph *graph, op_kind kind, const op_attribu
     }
     node->index = graph->nodes.count;
     node->layer = graph->layer;
+    node->lane = graph->lane;
+    node->closes = graph->closes;
     name_node(graph, node);
     if (!add_outputs(graph, node) || !allocated(graph, LIST_PUSH(graph->nodes, node))) {
         return NULL;

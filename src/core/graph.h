@@ -5,6 +5,9 @@
 #include "berth/ops.h"
 #include "core/operation.h"
 
+/* A graph whose batch is shared has each device's ops in a lane. Others have only lane 0. */
+enum { MAX_LANES = 8 };
+
 /* A group of nodes that is named, and can be pinned, together. */
 typedef struct graph_layer {
     const char *name;
@@ -21,6 +24,8 @@ typedef struct graph_node {
     const char *name;
     const char *stem; /* The name without its layer and without the number that makes it unique. */
     size_t namesakes; /* That number: how many earlier nodes of its layer have its stem. */
+    size_t lane;      /* A name is unique only within one. */
+    bool closes;      /* Whether it runs only after all nodes that do not. */
     graph_layer *layer;              /* May be NULL. */
     const berth_tensor *gradient_of; /* The variable whose gradient it helps to make, or NULL. */
     struct graph_node *next_in_bucket;
@@ -59,8 +64,10 @@ struct berth_graph {
     LIST(graph_node *) nodes;
     LIST(berth_tensor *) tensors;
     LIST(graph_layer *) layers;
-    graph_layer *layer; /* Where new nodes are filed. */
-    const char *stem;   /* If set, what new nodes are called instead of their op's name. */
+    graph_layer *layer; /* Where new nodes are filed, */
+    size_t lane;        /* and these two as well. */
+    bool closes;
+    const char *stem; /* If set, what new nodes are called instead of their op's name. */
     /* If the graph takes a part of a batch, a counter of the samples before it; for random ops. */
     berth_tensor *samples_before;
     bt_error mistake; /* The first one. */
@@ -109,5 +116,12 @@ berth_status bt_graph_backpropagate(berth_graph *graph, berth_tensor *const *res
                                     berth_tensor *const *seeds, size_t result_count,
                                     berth_tensor *const *tensors, size_t count,
                                     berth_tensor **gradients);
+
+/* The same, but each lane's part is kept apart, in `gradients[tensor * MAX_LANES + lane]`; which is
+ * NULL if it has none. */
+berth_status bt_graph_backpropagate_lanes(berth_graph *graph, berth_tensor *const *results,
+                                          berth_tensor *const *seeds, size_t result_count,
+                                          berth_tensor *const *tensors, size_t count,
+                                          berth_tensor **gradients);
 
 #endif

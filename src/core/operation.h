@@ -50,7 +50,8 @@
     X(RATES, rates)                           /* learning rate, counter -> rates */ \
     X(UPDATE, update)                         /* &weight, gradient, rates, [&state, up to 3] */ \
     X(RESET, reset)                           /* &accumulator, rates */ \
-    X(FUSED, fused) /* its parts' inputs -> the last one's output; only a plan has these */
+    X(EXCHANGE, exchange) /* x -> its sum over the ranks, or the first's; the core runs it */ \
+    X(FUSED, fused)       /* its parts' inputs -> the last one's output; only a plan has these */
 
 #define OP_ENUMERATOR(NAME, name) OP_##NAME,
 typedef enum { OP_LIST(OP_ENUMERATOR) OP_COUNT } op_kind;

@@ -49,7 +49,9 @@ static berth_status schedule(plan *self, const plan_request *request) {
     if (!self->may_fall_back) {
         bt_error *error = &self->graph->context->error;
         bt_text_append(error->message, sizeof error->message, "%s",
-                       self->is_named ? "; allow fallback, or choose another device" : "");
+                       crew_shares(&self->crew)
+                           ? "; a device that shares a batch must run every op"
+                           : (self->is_named ? "; allow fallback, or choose another device" : ""));
         return status;
     }
     TRY(bt_plan_fall_back(self, request));

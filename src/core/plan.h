@@ -3,8 +3,7 @@
 #ifndef BERTH_CORE_PLAN_H
 #define BERTH_CORE_PLAN_H
 
-#include "core/context.h"
-#include "core/graph.h"
+#include "core/crew.h"
 
 /* The memory of one tensor on one device. */
 typedef struct slot {
@@ -25,10 +24,31 @@ typedef struct slot {
 
     struct slot *next_copy; /* The same value on another device. */
     buffer_span span;       /* Set when a program is made. */
+
+    /* While parcels are packed: the action after its latest change, and what sends that value. */
+    size_t ready_at;
+    const struct action *sent;
 } slot;
 
-/* One op, or, if `node` is NULL, a transfer from inputs[0] to outputs[0]. */
+#define NEVER SIZE_MAX
+
+/* Tensors that leave a device together, for others or for an exchange between ranks. */
 typedef struct {
+    size_t number; /* Exchanges begin in this order. */
+    device *from;
+    berth_collective collective; /* 0 between devices. */
+    int64_t bytes;
+    size_t items;
+
+    /* While they are packed: the actions before which it is sent, and received in each lane. */
+    size_t send_at;
+    size_t receive_at[MAX_LANES];
+    bool is_sealed;
+} parcel;
+
+/* One op, or, if `node` is NULL, a transfer from inputs[0] to outputs[0]. With a parcel it is half
+ * of a transfer, and has at most one of those. */
+typedef struct action {
     const graph_node *node;
     const graph_node *const *parts; /* The graph's own nodes, of which a fused one has several. */
     const site *site;
@@ -37,6 +57,12 @@ typedef struct {
     slot *inputs[MAX_INPUTS];
     slot *outputs[MAX_OUTPUTS];
     slot *scratch;
+
+    const exchange_attributes *exchange; /* If the transfer is by way of the other ranks. */
+    parcel *parcel;
+    int64_t offset; /* In that. */
+    const berth_tensor *cargo;
+    const device *far; /* At the other end, or NULL for the ranks. */
 } action;
 
 typedef struct {
@@ -67,7 +93,9 @@ typedef struct {
     bool suits_any_length; /* Whether a job of another length would have the same home. */
     bool may_fall_back;    /* Whether an op that it declines may go elsewhere. */
     bool passed_over;      /* Whether "auto" passed over a route on which it fits whole. */
-    int64_t runs;          /* As requested, or 0 if it is dry. */
+    crew crew;             /* Zeros unless it shares a batch. */
+    size_t parcel_count;
+    int64_t runs; /* As requested, or 0 if it is dry. */
     bool stepwise;
     bool unfused;       /* Whether each op runs by itself. */
     const site **sites; /* By node. NULL for one that is not needed, or is only a view. */
@@ -101,7 +129,22 @@ typedef struct {
     const plan *leader;
     const site *home;
     device *const *placed;
+
+    const crew *crew; /* If it shares a batch, this overrides all of those. May be NULL. */
 } plan_request;
+
+/* Whether its devices work at once. Otherwise they take turns. */
+static inline bool plan_is_concurrent(const plan *self) {
+    return crew_shares(&self->crew) && !self->stepwise;
+}
+
+static inline size_t plan_lane(const plan *self, const device *member) {
+    size_t lane = 0;
+    while (self->crew.devices[lane] != member) {
+        lane++;
+    }
+    return lane;
+}
 
 static inline double request_steps(const plan_request *request) {
     const double usual_steps = 1000;
@@ -122,6 +165,7 @@ berth_status bt_plan_begin(plan *self, const plan_request *request);
 berth_status bt_plan_pin(plan *self);
 berth_status bt_plan_place(plan *self, const plan_request *request);
 berth_status bt_plan_schedule(plan *self);
+berth_status bt_plan_parcels(plan *self); /* Scheduling ends with this, if it is concurrent. */
 berth_status bt_plan_memory(plan *self);
 
 /* Places a plan again, after its home has declined an op. */

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "core/relay.h"
+
 static void *allocate(berth_program *self, size_t count, size_t item_size) {
     return bt_region_alloc(&self->plan.memory, count, item_size);
 }
@@ -170,6 +172,24 @@ static device *action_device(const action *step) {
     return step->node == NULL ? NULL : step->site->device;
 }
 
+static const device *receiver_of(const action *step) {
+    return step->outputs[0] == NULL ? NULL : step->outputs[0]->device;
+}
+
+static bool share_stage(const action *a, const action *b) {
+    return action_device(a) == action_device(b) && a->parcel == b->parcel &&
+           (a->parcel == NULL || receiver_of(a) == receiver_of(b));
+}
+
+static berth_status record_stage(berth_program *self, stage *next, const action *steps,
+                                 size_t count) {
+    if (next->ops.device != NULL) {
+        return record_ops(self, &next->ops, steps, count);
+    }
+    return steps->parcel != NULL ? bt_record_parcel(self, next, steps, count)
+                                 : record_transfers(self, next, steps, count);
+}
+
 static berth_status record_stages(berth_program *self) {
     const action *steps = self->plan.actions.items;
     size_t count = self->plan.actions.count;
@@ -181,14 +201,14 @@ static berth_status record_stages(berth_program *self) {
     TRY(register_ops(self, &row));
     size_t begin = 0;
     for (size_t end = 1; end <= count; end++) {
-        if (!self->plan.stepwise && end < count &&
-            action_device(&steps[end]) == action_device(&steps[begin])) {
+        if (!self->plan.stepwise && end < count && share_stage(&steps[begin], &steps[end])) {
             continue;
         }
         stage *next = &self->stages[self->stage_count++];
-        next->ops = (segment){.device = action_device(&steps[begin]), .first_row = row};
-        TRY(next->ops.device == NULL ? record_transfers(self, next, steps + begin, end - begin)
-                                     : record_ops(self, &next->ops, steps + begin, end - begin));
+        next->ops = (segment){.device = action_device(&steps[begin]),
+                              .first_row = row,
+                              .overlaps = self->plan.parcel_count > 0};
+        TRY(record_stage(self, next, steps + begin, end - begin));
         row += next->ops.op_count;
         begin = end;
     }
@@ -201,10 +221,11 @@ static berth_status build(berth_program *self) {
     TRY(allocate_memory(self));
     TRY(record_stages(self));
     if (!self->context->ledger.is_scratch) {
-        bt_context_log(self->context, BERTH_LOG_INFO, "%s runs on %s in %s: %s",
-                       layout->graph->name, layout->home.device->info.id,
-                       bt_bytes_text((uint64_t)layout->memory_bytes).text,
-                       layout->home.reason.text);
+        bt_context_log(
+            self->context, BERTH_LOG_INFO, "%s runs on %s in %s: %s", layout->graph->name,
+            crew_shares(&layout->crew) ? bt_crew_name(&layout->crew).text
+                                       : layout->home.device->info.id,
+            bt_bytes_text((uint64_t)layout->memory_bytes).text, layout->home.reason.text);
     }
     return BERTH_OK;
 }
@@ -292,6 +313,7 @@ berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outpu
     REQUIRE(graph->context, program);
     berth_program_options settings = berth_program_defaults();
     TRY(bt_options_read(&settings, sizeof settings, options, &graph->context->error));
+    TRY(bt_expect_one_device(graph->context, settings.device, "a graph"));
     plan_request request = {graph,
                             outputs,
                             output_count,
@@ -306,6 +328,11 @@ void berth_program_destroy(berth_program *program) {
     if (program == NULL) {
         return;
     }
+    for (size_t lane = 0; program->consignments != NULL && lane < program->plan.crew.count;
+         lane++) {
+        bt_device_settle(program->plan.crew.devices[lane]);
+    }
+    bt_free_parcels(program);
     for (size_t i = 0; i < program->stage_count; i++) {
         const segment *ops = &program->stages[i].ops;
         if (ops->handle != NULL) {

@@ -12,6 +12,14 @@ typedef struct {
     transfer *moves;
     size_t move_count;
     bool has_moved;
+
+    /* In a concurrent program the transfers are those of one parcel, to or from the host. */
+    struct consignment *consignment;
+    device *carrier;
+    bool receives;
+    int64_t bytes;
+    ticket end;     /* Of its latest copy. */
+    double seconds; /* When it was last timed. */
 } stage;
 
 /* An input or an output. Each is a variable that the program owns. */
@@ -28,6 +36,11 @@ struct berth_program {
     memory_block **arenas; /* By the plan's arenas. */
     stage *stages;
     size_t stage_count;
+
+    /* These three are for a concurrent one. */
+    struct consignment *consignments; /* By parcel. */
+    int64_t runs;
+    int64_t next_sample; /* The run whose copies to time next. */
 };
 
 /* Makes a program that has only its plan, and so has allocated nothing on any device. */

@@ -1,5 +1,6 @@
 /* Turns the ordered nodes into actions, gives each operand a slot, and inserts a transfer
  * wherever a tensor is needed on a device that does not have it. */
+#include "core/ops/descriptor.h"
 #include "core/plan.h"
 #include "core/tuning/choices.h"
 
@@ -95,11 +96,24 @@ static berth_status bind_inputs(scheduler *self, action *next) {
     return BERTH_OK;
 }
 
+static berth_status schedule_exchange(scheduler *self, const graph_node *node, device *place) {
+    const berth_tensor *result = node->outputs[0];
+    action next = {.exchange = &node->op.attributes.exchange};
+    TRY(locate(self, node->inputs[0]->storage, place, &next.inputs[0]));
+    if (next.exchange->receives) {
+        TRY(add_slot(self, result, place, type_bytes(&result->type), &next.outputs[0]));
+    }
+    return add_action(self, &next);
+}
+
 static berth_status schedule_node(scheduler *self, const placed_node *placed) {
     const graph_node *node = placed->node;
     device *place = placed->site->device;
     action next = {node, placed->parts, placed->site};
     TRY(bt_device_open(place));
+    if (bt_op_descriptor(node->op.kind)->is_exchange) {
+        return schedule_exchange(self, node, place);
+    }
     berth_status status = bt_choose_kernel(place, &node->op, &next.kernel, &next.candidate);
     if (status != BERTH_OK) {
         bt_error_prefix(self->error, "%s cannot run %s", place->info.id, node->name);
@@ -130,5 +144,5 @@ berth_status bt_plan_schedule(plan *self) {
     for (size_t n = 0; n < self->order.count; n++) {
         TRY(schedule_node(&state, &self->order.items[n]));
     }
-    return BERTH_OK;
+    return plan_is_concurrent(self) ? bt_plan_parcels(self) : BERTH_OK;
 }

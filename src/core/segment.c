@@ -70,6 +70,11 @@ static berth_status trace_submission(const segment *self, double start, int repe
     return BERTH_OK;
 }
 
+berth_status bt_segment_end_trace(segment *self) {
+    self->is_tracing = false;
+    return trace_submission(self, self->trace_start, 1, self->next_sample == self->runs * 2 - 1);
+}
+
 /* Samples are taken at runs 0, 1, 3, 7 and so on, or as soon after as the last has been read. */
 static berth_status submit(segment *self, int64_t *steps) {
     device *owner = self->device;
@@ -101,7 +106,10 @@ static berth_status submit(segment *self, int64_t *steps) {
     }
     self->runs += repeats;
     *steps -= repeats;
-    if (tracing) {
+    if (tracing && self->overlaps && !owner->capabilities.host_memory) {
+        self->is_tracing = true;
+        self->trace_start = start;
+    } else if (tracing) {
         return trace_submission(self, start, repeats, timed);
     }
     return owner->capabilities.host_memory ? bt_device_wait(owner) : BERTH_OK;

@@ -1,7 +1,7 @@
 /* Turns a device's name into a device. */
 #include <string.h>
 
-#include "core/context.h"
+#include "core/crew.h"
 
 enum { ANY_BACKEND = BACKEND_COUNT };
 
@@ -81,13 +81,7 @@ static berth_status find_in_backend(berth_context *context, const char *name, si
     return *found != NULL ? BERTH_OK : fail_missing(context, name, backend_index);
 }
 
-static berth_status find_by_name(berth_context *context, const char *name, device **found) {
-    if (strchr(name, '+') != NULL) {
-        return FAIL(&context->error, BERTH_ERROR_UNSUPPORTED,
-                    "\"%.100s\" names several devices, and sharing a batch between devices is not "
-                    "supported; name one, or pin layers to the others",
-                    name);
-    }
+berth_status bt_find_device(berth_context *context, const char *name, device **found) {
     if (strcmp(name, "gpu") == 0) {
         TRY(bt_discover_all(context));
         *found = best_device(context, ANY_BACKEND);
@@ -106,36 +100,65 @@ static berth_status find_by_name(berth_context *context, const char *name, devic
                 name);
 }
 
-static bool is_auto(const char *name) {
-    return name == NULL || strcmp(name, "auto") == 0;
-}
-
 berth_status bt_select_named(berth_context *context, const char *name, site *found) {
-    if (!is_auto(name)) {
-        *found = (site){.reason = {"asked for by name"}};
-        return find_by_name(context, name, &found->device);
+    crew named;
+    *found = (site){0};
+    TRY(bt_select_crew(context, name, &named));
+    *found = (site){named.devices[0], named.reason};
+    if (named.count > 1) {
+        bt_text_append(found->reason.text, sizeof found->reason.text,
+                       ": the first of %s, which share only training", bt_crew_name(&named).text);
     }
-    *found = (site){.reason = {"named by BERTH_DEVICE"}};
-    if (is_auto(context->default_device)) {
-        return BERTH_OK;
-    }
-    berth_status status = find_by_name(context, context->default_device, &found->device);
-    if (status != BERTH_OK) {
-        bt_error_prefix(&context->error, "BERTH_DEVICE");
-    }
-    return status;
+    return BERTH_OK;
 }
 
 berth_status bt_fail_without_devices(berth_context *context) {
     return fail_missing(context, "auto", ANY_BACKEND);
 }
 
+/* Several devices count as software if one is, so that their times are never taken for a GPU's. */
+static berth_status describe_crew(berth_context *context, const crew *named,
+                                  const berth_device_info **info) {
+    short_text id = bt_crew_name_with_shares(named);
+    for (size_t i = 0; i < context->crews.count; i++) {
+        if (strcmp(context->crews.items[i]->id, id.text) == 0) {
+            *info = context->crews.items[i];
+            return BERTH_OK;
+        }
+    }
+    region *memory = &context->memory;
+    berth_device_info whole = named->devices[0]->info;
+    whole.id = bt_region_copy(memory, id.text);
+    whole.card = "";
+    for (size_t i = 1; i < named->count; i++) {
+        const berth_device_info *next = &named->devices[i]->info;
+        whole.name = bt_region_format(memory, "%s + %s", whole.name, next->name);
+        whole.driver = bt_region_format(memory, "%s + %s", whole.driver, next->driver);
+        whole.memory_bytes += next->memory_bytes;
+        whole.threads += next->threads;
+        if (next->kind == BERTH_DEVICE_SOFTWARE || whole.kind == BERTH_DEVICE_CPU) {
+            whole.kind = next->kind;
+        }
+    }
+    TRY(bt_region_status(memory, &context->error));
+    berth_device_info *kept = bt_region_alloc(memory, 1, sizeof *kept);
+    if (kept == NULL || !LIST_PUSH(context->crews, kept)) {
+        return FAIL_MEMORY(&context->error);
+    }
+    *kept = whole;
+    *info = kept;
+    return BERTH_OK;
+}
+
 berth_status berth_context_find_device(berth_context *context, const char *name,
                                        const berth_device_info **info) {
     REQUIRE(context, info);
     *info = NULL;
-    site found;
-    TRY(bt_select_named(context, name, &found));
-    *info = found.device == NULL ? NULL : &found.device->info;
+    crew named;
+    TRY(bt_select_crew(context, name, &named));
+    if (named.count > 1) {
+        return describe_crew(context, &named, info);
+    }
+    *info = named.count == 0 ? NULL : &named.devices[0]->info;
     return BERTH_OK;
 }

@@ -26,7 +26,7 @@ berth_status bt_transfer_register(berth_context *context, const char *tensor, tr
                                   end_name(&move->to), &move->row, &context->error);
 }
 
-static berth_status issue_copy(const transfer *move, copy_direction direction) {
+berth_status bt_transfer_issue(const transfer *move, copy_direction direction) {
     const endpoint *near = direction == COPY_TO_HOST ? &move->from : &move->to;
     const endpoint *far = direction == COPY_TO_HOST ? &move->to : &move->from;
     device *self = near->device;
@@ -48,7 +48,7 @@ static berth_status run_copies(device *self, copy_direction direction, const tra
     ticket earlier_work = self->submitted;
     double start = bt_context_now(self->context);
     for (size_t i = 0; i < count; i++) {
-        berth_status status = issue_copy(&moves[i], direction);
+        berth_status status = bt_transfer_issue(&moves[i], direction);
         if (status != BERTH_OK) {
             bt_device_settle(self); /* The earlier copies still use the caller's memory. */
             return status;
@@ -128,7 +128,7 @@ berth_status bt_transfer_queue(berth_context *context, const transfer *move, upl
         return BERTH_OK;
     }
     TRY(mark->device != move->to.device ? bt_mark_wait(mark) : BERTH_OK);
-    TRY(issue_copy(move, COPY_TO_DEVICE));
+    TRY(bt_transfer_issue(move, COPY_TO_DEVICE));
     *mark = (queue_mark){move->to.device, move->to.device->submitted};
     bt_ledger_add_transfer(book, move->row, bytes,
                            (double)bytes * meter->timed_seconds / meter->timed_bytes);

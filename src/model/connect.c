@@ -73,7 +73,8 @@ static void trace_in(berth_graph *graph, const berth_call *call) {
                                       bt_shape_prepend(&call->inputs[i]->shape, 1));
     }
     berth_tensor **outputs = inputs + call->input_count;
-    forward_pass pass = {.graph = graph, .root = call->layer->model, .share = 1};
+    lane_set lanes = bt_lanes_divide(graph, NULL, 1, 1);
+    forward_pass pass = {.lanes = &lanes, .root = call->layer->model, .share = 1};
     bt_forward_call(&pass, call, (forward_scope){0}, inputs, outputs);
     for (size_t i = 0; i < call->output_count && bt_graph_usable(graph); i++) {
         call->outputs[i]->shape = bt_shape_drop(&outputs[i]->type.shape, 0, 1);

@@ -2,14 +2,16 @@
 #ifndef BERTH_MODEL_FORWARD_H
 #define BERTH_MODEL_FORWARD_H
 
+#include "model/lanes.h"
 #include "model/model.h"
 
 typedef struct {
-    berth_graph *graph;
+    lane_set *lanes;
     const berth_model *root; /* The outermost model, whose pins and counter are used. */
     double share;            /* Of the whole batch that the graph takes. */
     bool drew_random;
-    berth_tensor *activity; /* The activity regularizers' sum over the batch, or NULL. */
+    berth_tensor
+        *activity[MAX_LANES]; /* The activity regularizers' sum over each share, or NULL. */
 } forward_pass;
 
 /* What a model hands down to its layers. */
@@ -20,7 +22,9 @@ typedef struct {
     uint64_t seed;
 } forward_scope;
 
-/* Each adds ops, and sets `outputs` unless the graph then holds a mistake. */
+/* Each adds ops, and sets `outputs` unless the graph then holds a mistake. Both lists have the
+ * first share's tensors, then the second's, and so on. The shares go through each layer together.
+ */
 void bt_forward_call(forward_pass *self, const berth_call *call, forward_scope scope,
                      berth_tensor *const *inputs, berth_tensor **outputs);
 void bt_forward_model(forward_pass *self, const berth_model *model, forward_scope scope,

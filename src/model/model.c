@@ -74,6 +74,7 @@ void berth_model_destroy(berth_model *model) {
     bt_model_drop_history(model);
     bt_model_drop_callbacks(model);
     bt_model_drop_pins(model);
+    bt_model_drop_ranks(model);
     bt_model_uncompile(model);
     for (size_t i = 0; i < model->owned.count; i++) {
         free_layer(model->owned.items[i]);

@@ -4,6 +4,7 @@
 
 #include "berth/callbacks.h"
 #include "model/layers/layer.h"
+#include "model/sharing/ranks.h"
 #include "model/training/batch.h"
 #include "model/training/scores.h"
 
@@ -54,6 +55,7 @@ typedef enum {
     SETUP_LOSS,
     SETUP_METRIC,
     SETUP_OPTIMIZER,
+    SETUP_RANKS,
     SETUP_CALLBACKS,
     SETUP_COUNT,
 
@@ -102,6 +104,7 @@ struct berth_model {
     char *device;
     bool allows_fallback;
     LIST(model_pin) pins;
+    rank_group ranks;
 
     berth_optimizer *optimizer;
     score_set scores;

@@ -104,7 +104,9 @@ static berth_status set_pin(berth_model *model, model_pin *pin, const char *devi
     if (berth_model_find_layer(model, pin->layer) == NULL) {
         return bt_model_fail_to_find(model, "pin", pin->layer);
     }
-    berth_status status = replace_device(model->context, device_name, &pin->device);
+    berth_status status = bt_expect_one_device(model->context, device_name, "a layer");
+    status =
+        status != BERTH_OK ? status : replace_device(model->context, device_name, &pin->device);
     if (status != BERTH_OK) {
         bt_error_prefix(error, "cannot pin %s", pin->layer);
     }

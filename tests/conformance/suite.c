@@ -76,6 +76,8 @@ static void every_op_has_a_case(void **state) {
     for (op_kind kind = 0; kind < OP_COUNT; kind++) {
         bool needed = (suite.group.device != NULL && kind != OP_FUSED) ||
                       bt_op_descriptor(kind)->gradient != NULL;
+        /* It reaches no backend, and takes several processes: the tests in ranks/ check it. */
+        needed &= !bt_op_descriptor(kind)->is_exchange;
         EXPECT(suite.reached.ops[kind] || !needed, "no case passed for %s", bt_op_name(kind));
     }
     for (int function = 0; function < UNARY_COUNT; function++) {

@@ -51,8 +51,8 @@ static void a_missing_device_is_an_error_that_says_what_there_is(void **state) {
                    BERTH_ERROR_NO_DEVICE, "\"vulkan:7\" is not available");
     EXPECT_FAILURE(context, berth_context_find_device(context, "cuda", &info),
                    BERTH_ERROR_NO_DEVICE, "unknown device \"cuda\"; use auto");
-    EXPECT_FAILURE(context, berth_context_find_device(context, "cpu+vulkan", &info),
-                   BERTH_ERROR_UNSUPPORTED, "several devices");
+    EXPECT_FAILURE(context, berth_context_find_device(context, "cpu+cuda", &info),
+                   BERTH_ERROR_NO_DEVICE, "cpu+cuda: unknown device \"cuda\"");
 }
 
 static void the_cpu_and_tiny_jobs_load_no_gpu_driver(void **state) {

@@ -19,6 +19,25 @@ berth_model *make_learner(berth_context *context, const char *device_name, bool 
     return model;
 }
 
+berth_model *make_smooth_model(berth_context *context, const char *device_name, bool is_cnn,
+                               uint64_t seed) {
+    berth_model *model = berth_sequential(context, BERTH_SHAPE(6, 6, 1));
+    if (is_cnn) {
+        berth_model_add(model, berth_conv2d(4, 3, BERTH_TANH));
+        berth_model_add(model, berth_set_flag(berth_batch_normalization(), "synchronized", true));
+        berth_model_add(model, berth_average_pooling2d(2));
+    }
+    berth_model_add(model, berth_flatten());
+    berth_model_add(model, berth_dense(15, BERTH_TANH));
+    berth_model_add(model, berth_dropout(is_cnn ? 0 : 0.3));
+    berth_model_add(model, berth_dense(LEARNER_OUTPUTS, BERTH_LINEAR));
+    berth_model_compile(model, berth_sgd(0.05), berth_mean_squared_error(),
+                        berth_root_mean_squared_error());
+    berth_model_set_seed(model, seed);
+    berth_model_set_device(model, device_name);
+    return model;
+}
+
 static float *read_weight(berth_model *model, size_t index, size_t *count) {
     berth_variable *weight = NULL;
     EXPECT_OK(berth_model_context(model), berth_model_weight(model, index, &weight));

@@ -11,6 +11,10 @@ enum { LEARNER_INPUTS = 36, LEARNER_OUTPUTS = 3 };
 berth_model *make_learner(berth_context *context, const char *device_name, bool normalizes,
                           berth_config *optimizer);
 
+/* An MLP with dropout, or a CNN with synchronized BatchNormalization, for the same data and SGD. */
+berth_model *make_smooth_model(berth_context *context, const char *device_name, bool is_cnn,
+                               uint64_t seed);
+
 static inline samples make_lessons(berth_context *context, int64_t rows) {
     return make_table(context, rows, LEARNER_INPUTS, LEARNER_OUTPUTS);
 }

@@ -76,14 +76,15 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     self->compiled = settings->kernels;
     self->limits = bt_gpu_limits(reported_limits(self->adapter), self->adapter->kind, switches);
     self->timestamps = self->adapter->timestamp_bits > 0 && !switches->no_timestamps;
+    int64_t staging_bytes = switches->staging_bytes > 0 ? switches->staging_bytes : STAGING_BYTES;
     *capabilities = (device_capabilities){.max_buffer_bytes = self->adapter->max_allocation_bytes,
+                                          .max_queued_bytes = staging_bytes / 2,
                                           .device_timestamps = self->timestamps,
                                           .shares_dispatches = true};
     TRY(create_device(self, error));
     TRY(bt_vulkan_create_layouts(self, error));
     TRY(bt_vulkan_create_queue(self, error));
-    return bt_vulkan_create_staging(
-        self, switches->staging_bytes > 0 ? switches->staging_bytes : STAGING_BYTES, error);
+    return bt_vulkan_create_staging(self, staging_bytes, error);
 }
 
 static void close_device(void *device) {

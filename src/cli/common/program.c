@@ -15,10 +15,24 @@ void print_notice(const char *kind, const char *format, va_list arguments) {
     fprintf(stderr, "%s: %s\n", kind, text);
 }
 
+static struct {
+    char *text;
+    size_t size;
+} held;
+
+void hold_errors(char *buffer, size_t size) {
+    held.text = buffer;
+    held.size = size;
+}
+
 void report_error(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    print_notice("error", format, arguments);
+    if (held.text != NULL) {
+        vsnprintf(held.text, held.size, format, arguments);
+    } else {
+        print_notice("error", format, arguments);
+    }
     va_end(arguments);
 }
 

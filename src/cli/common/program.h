@@ -36,6 +36,9 @@ __attribute__((format(printf, 2, 0))) void print_notice(const char *kind, const 
 /* Prints "error: ..." to standard error. */
 __attribute__((format(printf, 1, 2))) void report_error(const char *format, ...);
 
+/* Has the latest error kept in `buffer` and not printed; or, given NULL, ends that. */
+void hold_errors(char *buffer, size_t size);
+
 #define BAD_INPUT(...) (report_error(__VA_ARGS__), EXIT_BAD_INPUT)
 #define FAILED(...) (report_error(__VA_ARGS__), EXIT_FAILED)
 

@@ -49,6 +49,7 @@ static berth_status run(const stopwatch *self, int64_t runs, bool by_op) {
     for (size_t i = 0; i < program->stage_count; i++) {
         program->stages[i].ops.next_sample = by_op ? 0 : INT64_MAX;
     }
+    program->next_sample = by_op ? 0 : INT64_MAX;
     int64_t stride = self->host == NULL ? runs : 1;
     for (int64_t done = 0; done < runs; done += stride) {
         TRY(move_ports(self, false));

@@ -21,7 +21,9 @@ typedef struct {
     unsigned int32_inputs;   /* INPUT_BITs of the inputs that are int32, */
     unsigned untyped_inputs; /* and of those of any type. The rest are float32. */
     bool is_view;
-    bool runs_early; /* Whether it runs as soon as it can, and not in the graph's order. */
+    bool is_exchange; /* Whether the core runs it, with the other ranks, and so must never drop it.
+                       */
+    bool runs_early;  /* Whether it runs as soon as it can, and not in the graph's order. */
 
     /* In place of `updated_inputs`, where that depends on the attributes. */
     bool (*updates)(const operation *op, int input);

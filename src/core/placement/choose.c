@@ -11,6 +11,16 @@ static const double trial_seconds = 1;
 static const double trial_share = 0.04;
 static const double largest_share = 0.5;
 
+/* A length that was only assumed earns no longer a budget. */
+static double budget_for(const plan_request *request, double job) {
+    return fmin(fmax(trial_seconds, request->steps > 0 ? trial_share * job : 0),
+                largest_share * job);
+}
+
+double bt_trial_budget(const plan_request *request, double step) {
+    return budget_for(request, request_steps(request) * step);
+}
+
 static bool is_close(const survey *self, const route *next, const route *best) {
     double margin = next->measured > 0 && best->measured > 0 ? 1 : close_ratio;
     return bt_route_is_eligible(self, next) &&
@@ -41,10 +51,7 @@ static berth_status time_contenders(survey *self, const route *best) {
         count += close[r];
         cost += close[r] && self->routes[r].measured == 0 ? bt_trial_seconds(&self->routes[r]) : 0;
     }
-    /* A length that was only assumed earns no longer a budget. */
-    double job = route_job(self, best);
-    double budget = fmax(trial_seconds, self->request->steps > 0 ? trial_share * job : 0);
-    if (count < 2 || cost > fmin(budget, largest_share * job)) {
+    if (count < 2 || cost > budget_for(self->request, route_job(self, best))) {
         return BERTH_OK;
     }
     for (size_t r = 0; r < self->route_count; r++) {

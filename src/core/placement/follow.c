@@ -33,7 +33,7 @@ berth_status bt_plan_follow(plan *self, const plan *leader) {
                        leader->graph->name);
     }
     bool is_cut = false;
-    for (size_t a = 0; a < leader->actions.count; a++) {
+    for (size_t a = 0; !crew_shares(&leader->crew) && a < leader->actions.count; a++) {
         const site *other = leader->actions.items[a].site;
         is_cut |= other != NULL && other != &leader->home && !other->is_pinned;
     }

@@ -18,7 +18,7 @@ static berth_status find_needed(plan *self) {
     for (size_t n = graph->nodes.count; n-- > 0;) {
         const graph_node *node = graph->nodes.items[n];
         const op_descriptor *descriptor = bt_op_descriptor(node->op.kind);
-        bool needed = descriptor->updated_inputs != 0;
+        bool needed = descriptor->updated_inputs != 0 || descriptor->is_exchange;
         for (int i = 0; i < node->op.output_count; i++) {
             size_t index = node->outputs[i]->index;
             needed |= used[index] || self->is_output[index];
@@ -63,7 +63,8 @@ static berth_status apply_pin(plan *self, const graph_layer *layer) {
                              layer->name, graph->name);
     }
     site pinned;
-    berth_status status = bt_select_named(context, layer->pin, &pinned);
+    berth_status status = bt_expect_one_device(context, layer->pin, "a layer");
+    status = status != BERTH_OK ? status : bt_select_named(context, layer->pin, &pinned);
     if (status != BERTH_OK) {
         bt_error_prefix(&context->error, "cannot pin %s", layer->name);
         return status;
@@ -184,7 +185,34 @@ static berth_status obey(plan *self, const plan_request *request) {
     return BERTH_OK;
 }
 
+static berth_status place_lanes(plan *self, const crew *sharers) {
+    bt_error *error = &self->graph->context->error;
+    if (self->pin_count > 0) {
+        return FAIL(error, BERTH_ERROR_UNSUPPORTED,
+                    "layers cannot be pinned while a batch is shared, since each device and each "
+                    "rank then runs all of them");
+    }
+    site *lanes = bt_region_alloc(&self->memory, sharers->count, sizeof *lanes);
+    if (lanes == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    self->crew = *sharers;
+    self->home = (site){sharers->devices[0], sharers->reason};
+    self->is_named = self->suits_any_length = sharers->is_named;
+    for (size_t lane = 1; lane < sharers->count; lane++) {
+        lanes[lane] = (site){sharers->devices[lane], {"it is in this device's share of the batch"}};
+    }
+    for (size_t n = 0; n < self->graph->nodes.count; n++) {
+        size_t lane = self->graph->nodes.items[n]->lane;
+        self->sites[n] = self->sites[n] != NULL && lane > 0 ? &lanes[lane] : self->sites[n];
+    }
+    return BERTH_OK;
+}
+
 berth_status bt_plan_place(plan *self, const plan_request *request) {
+    if (crew_shares(request->crew)) {
+        return place_lanes(self, request->crew);
+    }
     if (request->leader != NULL) {
         return bt_plan_follow(self, request->leader);
     }

@@ -87,6 +87,9 @@ static berth_status gather_places(placement_problem *self, survey_options option
             TRY(add_place(self, pinned->device, options, false, true));
         }
     }
+    for (size_t i = 0; options.sharers != NULL && i < options.sharers->count; i++) {
+        TRY(add_place(self, options.sharers->devices[i], options, false, true));
+    }
     TRY(options.ran == NULL ? BERTH_OK : add_place(self, options.ran->home, options, false, true));
     for (size_t i = 0; options.ran != NULL && i < options.ran->count; i++) {
         TRY(add_place(self, options.ran->sites[i].device, options, false, true));

@@ -35,7 +35,8 @@ typedef struct {
     bool recalibrate;
     bool may_cut;                /* Whether to search for a cut across the eligible places. */
     device *named;               /* Surveyed whatever it is; may be NULL. */
-    const placement_record *ran; /* The same for its devices. */
+    const placement_record *ran; /* The same for its devices, */
+    const crew *sharers;         /* and for these. */
 } survey_options;
 
 /* The effort to look for devices with. */
@@ -139,7 +140,12 @@ berth_status bt_plan_obvious_home(plan *self, const plan_request *request, berth
 /* follow.c */
 berth_status bt_plan_follow(plan *self, const plan *leader);
 
-/* choose.c: finds the best route, timing those that are close if the job repays that. */
+/* choose.c */
+
+/* What trials may take in all, before a job with steps of that length. */
+double bt_trial_budget(const plan_request *request, double step);
+
+/* Finds the best route, timing those that are close if the job repays that. */
 berth_status bt_survey_choose(survey *self, berth_effort effort, route **chosen);
 
 #endif

@@ -32,7 +32,8 @@ static const device *find_crowded(const survey *options) {
 
 static berth_status open_study(explainer *self) {
     int64_t batch_size = self->settings.batch_size;
-    TRY(bt_study_open(&self->own, self, batch_size, self->scope));
+    study_subject subject = bt_explained_step(self);
+    TRY(bt_study_open(&self->own, &subject, batch_size, self->scope));
     TRY(ask_devices(self));
     const device *crowded = self->data != NULL ? find_crowded(&self->own.options) : NULL;
     if (crowded == NULL || sample_count(&self->data->samples) == batch_size) {
@@ -109,6 +110,9 @@ static berth_status find_chosen(explainer *self, site home, const route **chosen
 }
 
 static berth_status find_taken(explainer *self, const route **chosen) {
+    if (self->fit->view.shares != NULL) {
+        return BERTH_OK;
+    }
     *chosen = bt_survey_impose(&self->own.options, &self->fit->placement);
     /* A micro-batch is explained as an ordinary step of its size. */
     if (*chosen == NULL && self->fit->view.micro_batch_size < self->fit->view.batch_size) {
@@ -129,6 +133,7 @@ static berth_status explain(explainer *self, const berth_explain_options *given)
     TRY(bt_settle_subject(self, given));
     site named;
     TRY(bt_select_named(context, self->model->device, &named));
+    TRY(bt_select_crew(context, self->model->device, &self->sharers));
     berth_effort effort = self->settings.effort;
     self->scope = (survey_options){effort,
                                    .every_device = effort == BERTH_EFFORT_MEASURE,
@@ -136,7 +141,8 @@ static berth_status explain(explainer *self, const berth_explain_options *given)
                                    .recalibrate = self->settings.recalibrate,
                                    .may_cut = true,
                                    .named = named.device,
-                                   .ran = self->fit == NULL ? NULL : &self->fit->placement};
+                                   .ran = self->fit == NULL ? NULL : &self->fit->placement,
+                                   .sharers = &self->sharers};
     self->result->subject = self->settings.subject;
     self->result->batch_size = self->settings.batch_size;
     TRY(open_study(self));
@@ -148,8 +154,10 @@ static berth_status explain(explainer *self, const berth_explain_options *given)
     TRY(time_routes(self));
     bool is_settled = self->fit != NULL || context->options.deterministic;
     TRY(is_settled ? BERTH_OK : find_chosen(self, named, &chosen));
+    TRY(bt_find_sharers(self));
 
-    TRY(bt_gather_findings(self, chosen));
+    TRY(bt_gather_findings(self, self->sharers.count > 0 ? NULL : chosen));
+    TRY(bt_weigh_sharing(self));
     TRY(bt_sweep_batch_sizes(self));
     bt_write_verdict(self);
     bt_write_notes(self);

@@ -3,28 +3,17 @@
 #define BERTH_MODEL_EXPLAIN_EXPLAINER_H
 
 #include "core/costs/knowledge.h"
-#include "core/placement/survey.h"
 #include "model/training/history.h"
-
-/* The model's step at one batch size, with its routes. */
-typedef struct {
-    region memory;
-    berth_variable **variables; /* Any tables of zeros, then the cursor. */
-    size_t variable_count;
-    step built;
-    plan_request request;
-    plan layout;
-    survey options;
-} study;
+#include "model/training/study.h"
 
 /* A route as it is shown. */
 typedef struct {
     berth_route view;
-    const route *source; /* NULL for one that is only remembered from an earlier run. */
+    const route *source; /* NULL for a crew, or one that is only remembered from an earlier run. */
     berth_sweep_point *points;
 } finding;
 
-enum { MAX_FINDINGS = MAX_PLACES + 1 + MAX_STEP_RECORDS };
+enum { MAX_FINDINGS = MAX_PLACES + 2 + MAX_STEP_RECORDS };
 
 typedef struct {
     berth_model *model;
@@ -34,8 +23,10 @@ typedef struct {
     const device *streams_to; /* If the data does not fit there, and the view is of one batch. */
     survey_options scope;
     study own;
-    region *memory;    /* For all that the result points at. */
-    finding *findings; /* The fastest first, once they are all there. */
+    crew sharers;             /* Those that share the batch, or a count of 0; */
+    berth_figure shared_step; /* and their step. */
+    region *memory;           /* For all that the result points at. */
+    finding *findings;        /* The fastest first, once they are all there. */
     size_t count;
     const finding *winner; /* The two that the verdict compares. Either may be NULL. */
     const finding *loser;
@@ -49,13 +40,19 @@ static inline bool has_figures(const finding *next) {
 /* subject.c: sets the settings, the fit and the data. */
 berth_status bt_settle_subject(explainer *self, const berth_explain_options *given);
 
-/* study.c. Call bt_study_close() whether or not the first succeeds. */
-berth_status bt_study_open(study *self, const explainer *owner, int64_t batch_size,
-                           survey_options scope);
-void bt_study_close(study *self);
+/* What its studies are of. */
+study_subject bt_explained_step(const explainer *self);
 
-/* Whether all its devices have been calibrated, so that its prediction means something. */
-bool bt_route_is_calibrated(const survey *options, const route *next);
+/* sharing.c */
+
+/* Sets the sharers, if the fit had any or would have, and then the reason. */
+berth_status bt_find_sharers(explainer *self);
+
+/* Works out what each further device would gain or cost. */
+berth_status bt_weigh_sharing(explainer *self);
+
+/* Puts one of those into words. */
+const char *bt_sharing_text(const explainer *self, const berth_sharing *offer);
 
 /* findings.c: lists the routes, and picks the winner and the loser. */
 berth_status bt_gather_findings(explainer *self, const route *chosen);

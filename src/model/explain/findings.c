@@ -1,4 +1,5 @@
 /* Turns a survey's routes into the public figures, each with its source. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -150,6 +151,24 @@ static void add_remembered(explainer *self) {
     }
 }
 
+static void add_crew(explainer *self) {
+    const crew *sharers = &self->sharers;
+    const char **ids = bt_region_alloc(self->memory, sharers->count, sizeof(char *));
+    self->memory->exhausted |= ids == NULL;
+    for (size_t i = 0; ids != NULL && i < sharers->count; i++) {
+        ids[i] = sharers->devices[i]->info.id;
+    }
+    short_text name = bt_crew_name(sharers);
+    if (self->fit != NULL && self->fit->view.rank_count > 1) {
+        bt_text_append(name.text, sizeof name.text, " on %" PRId64 " ranks",
+                       self->fit->view.rank_count);
+    }
+    self->findings[self->count++] =
+        (finding){{bt_region_copy(self->memory, name.text), &sharers->devices[0]->info,
+                   .device_count = sharers->count, .devices = ids, .step = self->shared_step,
+                   .is_shared = true}};
+}
+
 static int by_rising_step(const void *left, const void *right) {
     const finding *a = left;
     const finding *b = right;
@@ -164,7 +183,7 @@ static bool is_cpu(const finding *next) {
 }
 
 static bool is_in_question(const explainer *self, const finding *next) {
-    if (self->fit != NULL) {
+    if (self->fit != NULL || self->sharers.count > 0) {
         return &next->view == self->result->chosen;
     }
     return next->source != NULL && !next->source->is_split && self->scope.named != NULL &&
@@ -204,6 +223,9 @@ berth_status bt_gather_findings(explainer *self, const route *chosen) {
         describe_route(self, next, next->source == chosen);
     }
     add_remembered(self);
+    if (self->sharers.count > 0) {
+        add_crew(self);
+    }
     TRY(bt_region_status(self->memory, error));
     qsort(self->findings, self->count, sizeof *self->findings, by_rising_step);
     for (size_t i = 0; i < self->count; i++) {
@@ -211,7 +233,7 @@ berth_status bt_gather_findings(explainer *self, const route *chosen) {
         list[i] = view;
         /* One that is only remembered is named after its one device. */
         view->devices = view->devices != NULL ? view->devices : &view->name;
-        if (chosen != NULL && self->findings[i].source == chosen) {
+        if (view->is_shared || (chosen != NULL && self->findings[i].source == chosen)) {
             self->result->chosen = list[i];
         }
     }

@@ -128,7 +128,7 @@ static bool left_drivers_out(const explainer *self) {
 }
 
 void bt_write_notes(explainer *self) {
-    size_t room = self->count * COUNT_OF(kinds) + 1;
+    size_t room = self->count * COUNT_OF(kinds) + self->result->sharing_count + 1;
     berth_note *notes = bt_region_alloc(self->memory, room, sizeof *notes);
     const berth_note **list = bt_region_alloc(self->memory, room, sizeof(berth_note *));
     if (notes == NULL || list == NULL) {
@@ -144,6 +144,9 @@ void bt_write_notes(explainer *self) {
                 notes[count++] = (berth_note){kinds[k].code, text, &next->view};
             }
         }
+    }
+    for (size_t i = 0; i < self->result->sharing_count; i++) {
+        notes[count++] = (berth_note){"sharing", bt_sharing_text(self, self->result->sharings[i])};
     }
     if (self->scope.loaded_only && left_drivers_out(self)) {
         notes[count++] = (berth_note){"drivers_not_loaded",

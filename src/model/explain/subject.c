@@ -79,3 +79,14 @@ berth_status bt_settle_subject(explainer *self, const berth_explain_options *giv
     TRY(settings->subject == BERTH_SUBJECT_FIT ? take_fit(self) : BERTH_OK);
     return settings->data == NULL ? BERTH_OK : take_data(self, settings->data);
 }
+
+study_subject bt_explained_step(const explainer *self) {
+    const fit_record *fit = self->fit;
+    return (study_subject){self->model,
+                           self->settings.subject != BERTH_SUBJECT_PREDICTION,
+                           self->settings.steps,
+                           self->data,
+                           .shuffle = fit == NULL || fit->shuffle,
+                           .class_weights = fit != NULL ? fit->class_weights : NULL,
+                           .class_count = fit != NULL ? fit->class_count : 0};
+}

@@ -45,7 +45,8 @@ static berth_status survey_size(const explainer *self, study *other, int64_t bat
         scope.may_cut |= next->is_split;
         declining |= next->fallbacks > 0 ? PLACE_BIT(next->main) : 0;
     }
-    TRY(bt_study_open(other, self, batch_size, scope));
+    study_subject subject = bt_explained_step(self);
+    TRY(bt_study_open(other, &subject, batch_size, scope));
     /* Asking a device about every op is slow, and matters only if it declines some. */
     bool changed = false;
     return bt_survey_ask(&other->options, declining, &changed);

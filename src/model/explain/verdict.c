@@ -26,6 +26,9 @@ static double parts_of(const berth_route *view) {
 static const char *describe_cause(const explainer *self) {
     const berth_route *slow = &self->loser->view;
     const berth_route *fast = &self->winner->view;
+    if (slow->is_shared) {
+        return ": sharing the batch costs more in copies and waits than it saves";
+    }
     if (is_software(slow)) {
         return bt_region_format(self->memory, ": %s is software on the CPU, not a GPU",
                                 slow->device->id);

@@ -6,6 +6,7 @@
 #include "berth/functional.h"
 #include "core/graph.h"
 #include "model/config/config.h"
+#include "model/lanes.h"
 
 /* What a model's seed is used for. Each use draws its own numbers. */
 enum { SEED_WEIGHTS = 1, SEED_LAYERS = 2, SEED_SHUFFLE = 3 };
@@ -67,6 +68,9 @@ typedef struct {
     berth_tensor *(*call)(layer_call *call, berth_tensor *x);
     data_use data;
     bool merges; /* Whether it takes several inputs. */
+    /* In place of `call`, for a layer of one input whose result for a sample depends on the others.
+     * It has an input for each share of the batch, and sets an output for each. */
+    void (*call_on_shares)(layer_call *call, lane_set *lanes, berth_tensor **outputs);
 } layer_methods;
 
 /* The formatter would spread these initializers over many lines each. */

@@ -12,36 +12,82 @@ static berth_tensor *optional_weight(layer_call *call, const char *flag, const c
     return bt_layer_weight(call, (weight_spec){name, .shape = shape});
 }
 
-static berth_tensor *call_batch_normalization(layer_call *call, berth_tensor *x) {
+/* Each is by share. */
+typedef struct {
+    berth_tensor *x[MAX_LANES];
+    berth_tensor *mean[MAX_LANES];
+    berth_tensor *variance[MAX_LANES];
+} statistics;
+
+/* The batch's variance is the mean of each share's own, and of its distance from the batch's mean.
+ * Sums of squares would need one exchange less, but lose the digits of a small variance. */
+static void synchronize(lane_set *lanes, statistics *self) {
+    berth_graph *graph = lanes->graph;
+    berth_tensor *mean = bt_lanes_mean(lanes, self->mean);
+    berth_tensor *terms[MAX_LANES];
+    for (size_t i = 0; i < lanes->count; i++) {
+        berth_tensor *distance = berth_op_subtract(graph, self->mean[i], mean);
+        terms[i] = berth_op_add(graph, self->variance[i], berth_op_square(graph, distance));
+    }
+    berth_tensor *variance = bt_lanes_mean(lanes, terms);
+    for (size_t i = 0; i < lanes->count; i++) {
+        self->mean[i] = mean;
+        self->variance[i] = variance;
+    }
+}
+
+static void follow_batch(layer_call *call, lane_set *lanes, statistics *self) {
+    berth_tensor *moving_mean = self->mean[0];
+    berth_tensor *moving_variance = self->variance[0];
+    /* The parts of a batch move the statistics as far in all as the whole would. */
+    double momentum = pow(option_number(call->config, "momentum"), call->share);
+    for (size_t i = 0; i < lanes->count; i++) {
+        bt_lanes_enter(lanes, i);
+        berth_op_moments(call->graph, self->x[i], &self->mean[i], &self->variance[i]);
+    }
+    if (lanes->is_shared && option_flag(call->config, "synchronized")) {
+        synchronize(lanes, self);
+        berth_op_blend(call->graph, moving_mean, self->mean[0], momentum, 1 - momentum);
+        berth_op_blend(call->graph, moving_variance, self->variance[0], momentum, 1 - momentum);
+    } else {
+        bt_lanes_blend(lanes, moving_mean, self->mean, momentum);
+        bt_lanes_blend(lanes, moving_variance, self->variance, momentum);
+    }
+}
+
+static void call_batch_normalization(layer_call *call, lane_set *lanes, berth_tensor **outputs) {
     berth_graph *graph = call->graph;
-    int axis = bt_layer_axis(call, x, option_number(call->config, "axis"));
-    berth_shape shape = BERTH_SHAPE(x->type.shape.dims[axis]);
+    int axis = bt_layer_axis(call, call->inputs[0], option_number(call->config, "axis"));
+    berth_shape shape = BERTH_SHAPE(call->inputs[0]->type.shape.dims[axis]);
     berth_tensor *gamma = optional_weight(call, "scale", "gamma", shape);
     berth_tensor *beta = optional_weight(call, "center", "beta", shape);
     berth_tensor *moving_mean = bt_layer_weight(
         call, (weight_spec){"moving_mean", shape, .fixed = true, .follows_batches = true});
     berth_tensor *moving_variance = bt_layer_weight(
         call, (weight_spec){"moving_variance", shape, .fixed = true, .follows_batches = true});
-    gamma = gamma != NULL ? gamma : berth_op_fill(graph, shape, 1);
-    beta = beta != NULL ? beta : berth_op_fill(graph, shape, 0);
 
-    x = bt_swap_with_last(graph, x, axis);
-    berth_tensor *mean = moving_mean;
-    berth_tensor *variance = moving_variance;
-    if (call->training && option_flag(call->config, "trainable")) {
-        /* The parts of a batch move the statistics as far in all as the whole would. */
-        double momentum = pow(option_number(call->config, "momentum"), call->share);
-        berth_op_moments(graph, x, &mean, &variance);
-        berth_op_blend(graph, moving_mean, mean, momentum, 1 - momentum);
-        berth_op_blend(graph, moving_variance, variance, momentum, 1 - momentum);
-    } else if (call->shared) {
-        /* Another call may move the statistics before this one's gradient reads them. */
-        mean = berth_op_affine(graph, mean, 1, 0);
-        variance = berth_op_affine(graph, variance, 1, 0);
+    bool follows = call->training && option_flag(call->config, "trainable");
+    /* Another call may move the statistics before this one's gradient reads them. */
+    bool copies = !follows && call->shared;
+    statistics used = {0};
+    for (size_t i = 0; i < lanes->count; i++) {
+        bt_lanes_enter(lanes, i);
+        used.x[i] = bt_swap_with_last(graph, call->inputs[i], axis);
+        used.mean[i] = copies ? berth_op_affine(graph, moving_mean, 1, 0) : moving_mean;
+        used.variance[i] = copies ? berth_op_affine(graph, moving_variance, 1, 0) : moving_variance;
     }
-    berth_tensor *y = berth_op_batch_norm(graph, x, mean, variance, gamma, beta,
-                                          option_number(call->config, "epsilon"));
-    return bt_swap_with_last(graph, y, axis);
+    if (follows) {
+        follow_batch(call, lanes, &used);
+    }
+    for (size_t i = 0; i < lanes->count; i++) {
+        bt_lanes_enter(lanes, i);
+        berth_tensor *scale = gamma != NULL ? gamma : berth_op_fill(graph, shape, 1);
+        berth_tensor *offset = beta != NULL ? beta : berth_op_fill(graph, shape, 0);
+        berth_tensor *y =
+            berth_op_batch_norm(graph, used.x[i], used.mean[i], used.variance[i], scale, offset,
+                                option_number(call->config, "epsilon"));
+        outputs[i] = bt_swap_with_last(graph, y, axis);
+    }
 }
 
 /* The mean over the axes whose bits are set, which stay as axes of size 1. */
@@ -102,7 +148,7 @@ const config_class bt_normalization_classes[] = {
               {"synchronized", OPTION_FLAG}, INITIALIZER(moving_mean, "Zeros"),
               INITIALIZER(moving_variance, "Ones")),
       shared_options},
-     METHODS(call_batch_normalization)},
+     METHODS(NULL, .call_on_shares = call_batch_normalization)},
     {BERTH_CONFIG_LAYER,
      "LayerNormalization",
      "layer_normalization",

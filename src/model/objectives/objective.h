@@ -16,8 +16,9 @@ typedef struct {
     berth_graph *graph;
     berth_tensor *output;
     berth_tensor *targets;
-    berth_tensor *weights; /* batch x (1 or places) x 1, or NULL. */
-    berth_tensor *errors;  /* These two are made when they are first needed. */
+    berth_tensor *weights;    /* batch x (1 or places) x 1, or NULL. */
+    berth_tensor *weight_sum; /* That of all shares of the batch, if the loss divides by it. */
+    berth_tensor *errors;     /* These two are made when they are first needed. */
     berth_tensor *squared_errors;
 } comparison;
 

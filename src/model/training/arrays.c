@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "model/model.h"
+#include "model/sharing/sharing.h"
 #include "model/training/samples.h"
 
 /* A prediction is placed for as many batches as have come since training, so that one between two
@@ -69,6 +69,11 @@ static berth_status make_batch(berth_model *model, step_spec spec, batch_steps *
             spec.leader = &batch_program(other)->plan;
         }
     }
+    crew sharers = {0};
+    berth_figure expected;
+    crew_request request = {model, spec.batch_size, .effort = BERTH_EFFORT_MEASURE};
+    TRY(spec.mode == STEP_TRAIN ? bt_find_crew(&request, &sharers, &expected) : BERTH_OK);
+    spec.crew = &sharers;
     batch_order order = {model, spec};
     batch_fitting fitting = {spec.batch_size, .shrinks = true};
     berth_status status =
@@ -116,8 +121,8 @@ typedef struct {
 static berth_status read_outputs(batch_part part, int64_t first, output_room outputs) {
     for (size_t o = 0; part.count > 0 && o < outputs.count; o++) {
         const berth_tensor *output = part.step->outputs[o];
-        float *place = outputs.items[o].values + first * (type_count(&output->type) / part.count);
-        TRY(berth_program_read(part.step->program, output, place,
+        float *rows = outputs.items[o].values + first * (type_count(&output->type) / part.count);
+        TRY(berth_program_read(part.step->program, output, rows,
                                (size_t)type_bytes(&output->type)));
     }
     return BERTH_OK;
@@ -153,6 +158,10 @@ static const plan *latest_plan(const berth_model *model) {
 berth_status berth_model_train_on_samples(berth_model *model, const berth_samples *samples,
                                           const berth_scores **scores) {
     TRY(bt_model_check(model, STEP_TRAIN));
+    if (bt_model_ranks(model) != NULL) {
+        return FAIL(&model->context->error, BERTH_ERROR_UNSUPPORTED,
+                    "several ranks train only by berth_model_fit(), which checks that they agree");
+    }
     berth_samples batch;
     TRY(bt_samples_read(&batch, samples, &model->context->error));
     TRY(bt_check_samples(model, &batch, "", NULL, 0));

@@ -86,7 +86,14 @@ berth_status bt_bookmark_check(const fit_state *self) {
 
 /* A short last batch is left out, since a fit that ends early has none. */
 static uint64_t digest_kernels(const pass *run) {
+    const crew *sharers = &pass_plan(run)->crew;
     uint64_t hash = HASH_START;
+    for (int64_t rank = 0; sharers->ranks != NULL && rank < sharers->ranks->count; rank++) {
+        division whole = {sharers->rank_shares, (size_t)sharers->ranks->count, run->most_samples,
+                          1};
+        int64_t samples = sharers->rank_shares != NULL ? samples_of(whole, (size_t)rank) : 0;
+        hash = bt_hash(hash, &samples, sizeof samples);
+    }
     for (size_t i = 0; i < BATCH_STEPS; i++) {
         const berth_program *program = run->batches[FULL_BATCH].steps[i].program;
         for (size_t a = 0; program != NULL && a < program->plan.actions.count; a++) {
@@ -105,7 +112,7 @@ static void warn_of_changes(const berth_context *context, const berth_bookmark *
     short_text change = {""};
     if (earlier->device != NULL && now->device != NULL &&
         strcmp(earlier->device, now->device) != 0) {
-        bt_text_append(change.text, sizeof change.text, "ran on %.40s, and this one runs on %s",
+        bt_text_append(change.text, sizeof change.text, "ran on %.70s, and this one runs on %s",
                        earlier->device, now->device);
     } else if (earlier->micro_batch_size != now->micro_batch_size) {
         bt_text_append(change.text, sizeof change.text,
@@ -116,7 +123,7 @@ static void warn_of_changes(const berth_context *context, const berth_bookmark *
                        "had %" PRId64 " CPU threads, and this one has %" PRId64, earlier->threads,
                        now->threads);
     } else if (earlier->kernels != now->kernels) {
-        bt_text_append(change.text, sizeof change.text, "had other hardware or kernels");
+        bt_text_append(change.text, sizeof change.text, "had other hardware, kernels or ranks");
     } else {
         return;
     }
@@ -145,7 +152,10 @@ berth_status bt_bookmark_describe(fit_state *self, const berth_bookmark *earlier
     mark->batch_size = run->batch_size;
     mark->shuffle = self->options.shuffle;
     mark->micro_batch_size = run->most_samples;
-    mark->device = layout->is_split ? NULL : layout->home.device->info.id;
+    short_text sharers = bt_crew_name_with_shares(&layout->crew);
+    mark->device = layout->crew.count > 1
+                       ? sharers.text
+                       : (layout->is_split ? NULL : layout->home.device->info.id);
     mark->threads = cpu_threads(layout);
     mark->kernels = digest_kernels(run);
     if (earlier != NULL) {

@@ -34,7 +34,31 @@ static bool is_stopped(const fit_state *self) {
 }
 
 static berth_status check_cancellation(const fit_state *self) {
-    return bt_cancellation_check(self->options.cancellation, &self->model->context->error);
+    bt_error *error = &self->model->context->error;
+    if (bt_model_ranks(self->model) == NULL) {
+        return bt_cancellation_check(self->options.cancellation, error);
+    }
+    return self->is_cancelled ? FAIL(error, BERTH_ERROR_CANCELLED, "the fit was cancelled")
+                              : BERTH_OK;
+}
+
+/* Callbacks and clocks differ from rank to rank, so all that follows from them is agreed. */
+static berth_status agree(fit_state *self, berth_status status) {
+    enum { WINDOW, GOES_ON, IS_WANTED };
+    berth_model *model = self->model;
+    if (bt_model_ranks(model) == NULL) {
+        return status;
+    }
+    bt_error ignored;
+    const int64_t facts[RANK_FACTS] = {
+        [WINDOW] = self->window,
+        [GOES_ON] = status != BERTH_OK || !is_stopped(self),
+        [IS_WANTED] = bt_cancellation_check(self->options.cancellation, &ignored) == BERTH_OK};
+    TRY(bt_ranks_meet(model, status, facts));
+    self->window = bt_ranks_least(model, WINDOW);
+    self->is_cancelled = bt_ranks_least(model, IS_WANTED) == 0;
+    return bt_ranks_least(model, GOES_ON) == 0 ? berth_model_stop(model, "another rank stopped it")
+                                               : BERTH_OK;
 }
 
 static berth_status call_remaining_hooks(fit_state *self) {
@@ -94,9 +118,17 @@ static int64_t steps_left(const fit_state *self) {
                : left;
 }
 
+static berth_status read_totals(const berth_model *model, int64_t samples, double *values) {
+    const score_set *scores = &model->scores;
+    TRY(bt_scores_fetch(scores));
+    TRY(bt_ranks_sum(model, scores->read_back, scores->float_count));
+    bt_scores_conclude(scores, samples, values);
+    return BERTH_OK;
+}
+
 static berth_status read_scores(const fit_state *self, int64_t steps) {
     int64_t samples = min_of(steps * self->training.batch_size, self->training.rows);
-    return bt_scores_read(&self->model->scores, samples, self->values);
+    return read_totals(self->model, samples, self->values);
 }
 
 /* Runs a window of steps, reads the scores so far, and does the accounts. */
@@ -159,7 +191,9 @@ static berth_status begin_epoch(fit_state *self) {
         return BERTH_OK;
     }
     model->history->view.epoch_count = model->history->epochs.count;
-    TRY(bt_scores_write(&model->scores, self->mark.totals));
+    /* They are those of all ranks, and must count once. */
+    TRY(model->ranks.view.rank == 0 ? bt_scores_write(&model->scores, self->mark.totals)
+                                    : BERTH_OK);
     return read_scores(self, self->mark.epoch_steps);
 }
 
@@ -167,7 +201,7 @@ static berth_status train_epoch(fit_state *self) {
     TRY(bt_fit_attempt(self, begin_epoch));
     while (steps_left(self) > 0 && !is_stopped(self)) {
         TRY(bt_fit_attempt(self, run_window));
-        TRY(after_window(self, steps_left(self) == 0));
+        TRY(agree(self, after_window(self, steps_left(self) == 0)));
         TRY(steps_left(self) > 0 ? check_cancellation(self) : BERTH_OK);
     }
     return BERTH_OK;
@@ -195,7 +229,8 @@ static berth_status run_validation_steps(fit_state *self, int64_t first, int64_t
 /* A step of validation is quicker than one of training, so the same window is short enough. */
 static berth_status validate(fit_state *self) {
     pass *run = &self->validation;
-    int64_t window = self->options.cancellation != NULL ? self->window : run->steps;
+    bool pauses = self->options.cancellation != NULL && bt_model_ranks(self->model) == NULL;
+    int64_t window = pauses ? self->window : run->steps;
     bt_scores_clear(&self->model->scores);
     for (int64_t done = 0; done < run->steps; done += window) {
         if (done > 0) {
@@ -204,7 +239,8 @@ static berth_status validate(fit_state *self) {
         }
         TRY(run_validation_steps(self, done, min_of(window, run->steps - done)));
     }
-    return bt_scores_read(&self->model->scores, run->rows, self->values + self->scores->count);
+    return read_totals(self->model, sample_count(&self->options.validation->samples),
+                       self->values + self->scores->count);
 }
 
 static berth_status run_epoch(fit_state *self) {
@@ -232,7 +268,7 @@ static berth_status run_epoch(fit_state *self) {
         self->mark.epoch_steps = 0;
         bt_bookmark_publish(self, false);
     }
-    return call_hooks(self, HOOK_EPOCH_END);
+    return agree(self, call_hooks(self, HOOK_EPOCH_END));
 }
 
 /* A resumed epoch may lack only its validation and its report. */
@@ -243,20 +279,20 @@ static bool has_work(const fit_state *self) {
 
 static berth_status fit(fit_state *self, const berth_dataset *data,
                         const berth_fit_options *given) {
-    TRY(bt_fit_prepare(self, data, given));
+    TRY(bt_ranks_meet(self->model, bt_fit_prepare(self, data, given), NULL));
     bt_model_set_fit(self->model, self);
     self->epoch_start = bt_context_now(self->model->context);
-    TRY(call_hooks(self, HOOK_TRAIN_BEGIN));
+    TRY(agree(self, call_hooks(self, HOOK_TRAIN_BEGIN)));
     while (has_work(self)) {
         TRY(run_epoch(self));
     }
-    return call_hooks(self, HOOK_TRAIN_END);
+    return agree(self, call_hooks(self, HOOK_TRAIN_END));
 }
 
 berth_status berth_model_fit(berth_model *model, berth_dataset *data,
                              const berth_fit_options *options) {
-    TRY(bt_model_report(model, NEEDED_TO_FIT));
-    TRY(bt_model_check(model, STEP_TRAIN));
+    TRY(bt_model_check_idle(model));
+    model->ranks.has_parted = false;
     fit_state state = {.model = model,
                        .options = berth_fit_defaults(),
                        .start_time = bt_context_now(model->context),
@@ -267,7 +303,8 @@ berth_status berth_model_fit(berth_model *model, berth_dataset *data,
     bt_recovery_free(&state.fallback);
     bt_pass_free(&state.validation);
     bt_pass_free(&state.training);
-    berth_dataset_destroy(state.parts[0]);
-    berth_dataset_destroy(state.parts[1]);
+    for (size_t i = 0; i < DATA_PARTS; i++) {
+        berth_dataset_destroy(state.parts[i]);
+    }
     return status;
 }

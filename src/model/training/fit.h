@@ -21,11 +21,16 @@ typedef struct {
     size_t losses;       /* The context's lost devices that the passes already do without. */
 } safe_point;
 
+/* The first two are there if one data set was split, and the third is this rank's. */
+enum { TRAINING_PART, VALIDATION_PART, OWN_VALIDATION_PART, DATA_PARTS };
+
 typedef struct fit_state {
     berth_model *model;
     berth_fit_options options;
     const berth_dataset *data; /* What is trained on. */
-    berth_dataset *parts[2];   /* For training and validation, if one data set was split. */
+    berth_dataset *parts[DATA_PARTS];
+    crew crew;
+    bool is_cancelled; /* With ranks, whether any of them was at their latest meeting. */
     pass training;
     pass validation;
     safe_point fallback;
@@ -58,7 +63,8 @@ static inline int64_t steps_done(const fit_state *self) {
 berth_status bt_fit_prepare(fit_state *self, const berth_dataset *data,
                             const berth_fit_options *given);
 
-/* Makes both passes, with training at that step of that lap. Only a resumed fit has an `earlier`.
+/* fit_passes.c: makes both passes, with training at that step of that lap. Only a resumed fit has
+ * an `earlier`.
  */
 berth_status bt_fit_make_passes(fit_state *self, int32_t lap, int64_t first_step,
                                 const berth_bookmark *earlier);

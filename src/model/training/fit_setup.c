@@ -39,10 +39,10 @@ static berth_status split_data(fit_state *self, const berth_dataset **data) {
                              " samples leaves one part empty",
                              self->options.validation_split, rows);
     }
-    TRY(bt_dataset_slice(*data, (*data)->name, 0, kept, &self->parts[0]));
-    TRY(bt_dataset_slice(*data, "val_", kept, rows - kept, &self->parts[1]));
-    *data = self->parts[0];
-    self->options.validation = self->parts[1];
+    TRY(bt_dataset_slice(*data, (*data)->name, 0, kept, &self->parts[TRAINING_PART]));
+    TRY(bt_dataset_slice(*data, "val_", kept, rows - kept, &self->parts[VALIDATION_PART]));
+    *data = self->parts[TRAINING_PART];
+    self->options.validation = self->parts[VALIDATION_PART];
     return BERTH_OK;
 }
 
@@ -55,49 +55,6 @@ static void warn_if_frozen(const berth_model *model) {
         bt_context_log(model->context, BERTH_LOG_WARNING,
                        "none of the model's weights is trainable");
     }
-}
-
-/* "auto" takes the earlier fit's device again, if that is there. */
-static site earlier_home(const berth_model *model, const berth_bookmark *earlier) {
-    site found;
-    bool is_named =
-        bt_select_named(model->context, model->device, &found) != BERTH_OK || found.device != NULL;
-    if (is_named || earlier->device == NULL ||
-        bt_select_named(model->context, earlier->device, &found) != BERTH_OK) {
-        return (site){0};
-    }
-    return (site){found.device, {"auto: the fit that it resumes ran there"}};
-}
-
-berth_status bt_fit_make_passes(fit_state *self, int32_t lap, int64_t first_step,
-                                const berth_bookmark *earlier) {
-    const berth_fit_options *options = &self->options;
-    pass_spec spec = {.mode = STEP_TRAIN,
-                      .data = self->data,
-                      .batch_size = options->batch_size,
-                      .max_steps = options->max_steps,
-                      .epochs = options->epochs,
-                      .shuffle = options->shuffle,
-                      .first_lap = lap,
-                      .first_step = first_step,
-                      .class_weights = options->class_weights,
-                      .class_count = options->class_count,
-                      .most_samples = options->micro_batch_size};
-    if (earlier != NULL) {
-        spec.most_samples = spec.most_samples > 0 ? spec.most_samples : earlier->micro_batch_size;
-        spec.home = earlier_home(self->model, earlier);
-        spec.keeps_kernels = true;
-    }
-    TRY(bt_pass_create(self->model, &spec, &self->training));
-    bt_model_note_training(self->model, pass_plan(&self->training)->home.device);
-    if (options->validation == NULL) {
-        return BERTH_OK;
-    }
-    bool has_parts = self->training.most_samples < self->training.batch_size;
-    spec = (pass_spec){STEP_EVALUATE, options->validation, options->batch_size,
-                       .leader = pass_plan(&self->training),
-                       .most_samples = has_parts ? self->training.most_samples : 0};
-    return bt_pass_create(self->model, &spec, &self->validation);
 }
 
 static berth_status start_passes(fit_state *self) {
@@ -115,15 +72,27 @@ static berth_status start_passes(fit_state *self) {
     return BERTH_OK;
 }
 
+static berth_status take_arguments(fit_state *self, const berth_dataset *data,
+                                   const berth_fit_options *given) {
+    berth_model *model = self->model;
+    const berth_fit_options *options = &self->options;
+    TRY(bt_model_report(model, NEEDED_TO_FIT));
+    TRY(bt_model_check(model, STEP_TRAIN));
+    TRY(read_options(self, given));
+    TRY(bt_cancellation_check(options->cancellation, &model->context->error));
+    TRY(bt_check_dataset(model, data));
+    TRY(options->validation != NULL ? bt_check_dataset(model, options->validation) : BERTH_OK);
+    TRY(options->validation_split > 0 ? split_data(self, &data) : BERTH_OK);
+    self->data = data;
+    return BERTH_OK;
+}
+
 berth_status bt_fit_prepare(fit_state *self, const berth_dataset *data,
                             const berth_fit_options *given) {
     berth_model *model = self->model;
     berth_fit_options *options = &self->options;
-    TRY(read_options(self, given));
-    TRY(bt_cancellation_check(options->cancellation, &model->context->error));
-    TRY(bt_check_dataset(model, data));
-    TRY(options->validation_split > 0 ? split_data(self, &data) : BERTH_OK);
-    self->data = data;
+    berth_status status = take_arguments(self, data, given);
+    TRY(bt_ranks_check_alike(model, status, self->data, options));
     TRY(start_passes(self));
     if (options->max_steps > 0) {
         options->epochs =

@@ -22,13 +22,13 @@ const berth_history *berth_model_history(const berth_model *model) {
     return model == NULL || model->history == NULL ? NULL : &model->history->view;
 }
 
-static bool note_device(fit_record *record, const device *used) {
+static bool note_device(fit_record *record, const char *id) {
     for (size_t i = 0; i < record->devices.count; i++) {
-        if (record->devices.items[i] == used->info.id) {
+        if (record->devices.items[i] == id) {
             return true;
         }
     }
-    return LIST_PUSH(record->devices, used->info.id);
+    return LIST_PUSH(record->devices, id);
 }
 
 static bool copy_names(fit_record *record, const score_set *scores, size_t count) {
@@ -62,20 +62,49 @@ static bool note_step(fit_record *record, const pass *training) {
     return true;
 }
 
+static bool note_devices(fit_record *record, const plan *layout) {
+    size_t earlier_count = record->devices.count;
+    const char **earlier = record->devices.items;
+    record->devices.items = NULL;
+    record->devices.count = record->devices.capacity = 0;
+    bool noted = note_device(record, layout->home.device->info.id);
+    for (size_t lane = 0; noted && lane < layout->crew.count; lane++) {
+        noted = note_device(record, layout->crew.devices[lane]->info.id);
+    }
+    for (size_t i = 0; noted && i < layout->slots.count; i++) {
+        noted = note_device(record, layout->slots.items[i]->device->info.id);
+    }
+    for (size_t i = 0; noted && i < earlier_count; i++) {
+        noted = note_device(record, earlier[i]);
+    }
+    free(earlier);
+    return noted;
+}
+
+static bool note_shares(fit_record *record, const pass *training) {
+    const crew *sharers = &pass_plan(training)->crew;
+    record->crew = *sharers;
+    record->view.rank_count = sharers->ranks != NULL ? sharers->ranks->count : 1;
+    record->view.shares = NULL;
+    if (!crew_shares(sharers)) {
+        return true;
+    }
+    int64_t *shares = bt_region_alloc(&record->memory, record->devices.count, sizeof *shares);
+    lane_set lanes = bt_lanes_divide(NULL, sharers, record->view.micro_batch_size,
+                                     bt_least_part(training->model, STEP_TRAIN));
+    for (size_t i = 0; shares != NULL && i < lanes.count && lanes.shares[i].weight > 0; i++) {
+        shares[lanes.shares[i].lane] = lanes.shares[i].count;
+    }
+    record->view.shares = shares;
+    record->steps_apart = true;
+    return shares != NULL;
+}
+
 /* Any devices that it had before go last. */
 static bool note_placement(fit_record *record, const pass *training) {
     const plan *layout = pass_plan(training);
     berth_history *view = &record->view;
-    bool noted = note_device(record, layout->home.device);
-    for (size_t i = 0; noted && i < layout->slots.count; i++) {
-        noted = note_device(record, layout->slots.items[i]->device);
-    }
-    for (size_t i = record->devices.count; noted && i-- > 1;) {
-        if (record->devices.items[i] == layout->home.device->info.id) {
-            record->devices.items[i] = record->devices.items[i - 1];
-            record->devices.items[i - 1] = layout->home.device->info.id;
-        }
-    }
+    bool noted = note_devices(record, layout);
     view->device_count = record->devices.count;
     view->devices = record->devices.items;
     view->reason = bt_region_copy(&record->memory, layout->home.reason.text);
@@ -83,7 +112,8 @@ static bool note_placement(fit_record *record, const pass *training) {
     view->micro_batch_size = part_size(&training->batches[FULL_BATCH]);
     view->streamed = pass_streams(training);
     record->steps_apart |= view->streamed || view->micro_batch_size < view->batch_size;
-    return noted && bt_record_placement(&record->placement, layout, &record->memory);
+    return noted && note_shares(record, training) &&
+           bt_record_placement(&record->placement, layout, &record->memory);
 }
 
 static bool fill(fit_record *record, const berth_model *model, const pass *training,
@@ -105,12 +135,14 @@ berth_status bt_history_start(berth_model *model, const pass *training, bool val
 berth_status bt_history_add_recovery(berth_model *model, const pass *training, const char *cause,
                                      int64_t first, int64_t end) {
     fit_record *record = model->history;
+    const plan *layout = pass_plan(training);
     const char *text = bt_region_format(
         &record->memory,
         "%s; the fit went on, on %s, from the weights that it had kept after step %" PRId64
         ", and ran %" PRId64 " step%s again",
-        cause, pass_plan(training)->home.device->info.id, first, end - first,
-        end - first == 1 ? "" : "s");
+        cause,
+        layout->crew.count > 1 ? bt_crew_name(&layout->crew).text : layout->home.device->info.id,
+        first, end - first, end - first == 1 ? "" : "s");
     if (!note_placement(record, training) || !LIST_PUSH(record->recoveries, text)) {
         return FAIL_MEMORY(&model->context->error);
     }

@@ -16,6 +16,7 @@ typedef struct fit_record {
     bool shuffle;
     double *class_weights;
     size_t class_count;
+    crew crew; /* Zeros unless that step shared its batch. Its pointers are not to be used. */
     bool steps_apart;   /* Whether its steps were not of the usual kind, and so were slower. */
     berth_scores blank; /* Every name that an epoch ends with, and NaNs. */
 } fit_record;

@@ -25,9 +25,9 @@ static berth_status inspect_part(nan_search *self, const batch_steps *batch, con
     const plan *layout = &part->program->plan;
     berth_program **twin = &self->twins[batch - self->run->batches][part - batch->steps];
     if (*twin == NULL) {
-        TRY(bt_program_create(
-            &(plan_request){layout->graph, .stepwise = true, .unfused = true, .leader = layout},
-            twin));
+        TRY(bt_program_create(&(plan_request){layout->graph, .stepwise = true, .unfused = true,
+                                              .leader = layout, .crew = &layout->crew},
+                              twin));
     }
     nan_origin found;
     TRY(bt_program_find_nan(*twin, &found));

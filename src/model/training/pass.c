@@ -11,7 +11,7 @@ berth_status bt_check_dataset(const berth_model *model, const berth_dataset *dat
     return BERTH_OK;
 }
 
-static berth_status check_data(berth_model *model, const pass_spec *spec) {
+berth_status bt_check_pass(berth_model *model, const pass_spec *spec) {
     const berth_dataset *data = spec->data;
     TRY(bt_check_dataset(model, data));
     TRY(bt_check_batch_size(model, spec->batch_size));
@@ -19,7 +19,7 @@ static berth_status check_data(berth_model *model, const pass_spec *spec) {
                             spec->class_count);
 }
 
-static int64_t job_steps(const pass_spec *spec, int64_t epoch_steps) {
+int64_t bt_job_steps(const pass_spec *spec, int64_t epoch_steps) {
     int64_t steps = min_of(max_of(spec->epochs, 1), INT64_MAX / epoch_steps) * epoch_steps;
     return spec->max_steps > 0 ? min_of(steps, spec->max_steps) : steps;
 }
@@ -38,8 +38,9 @@ static berth_status plan_batches(pass *self, const batch_fitting *fitting, part_
         .name = training ? "train" : "evaluate",
         .batch_size = self->batch_size,
         .leader = spec->leader,
-        .steps = job_steps(spec, self->steps),
-        .runs = spec->keeps_kernels ? 0 : job_steps(spec, self->rows / self->batch_size),
+        .crew = spec->crew,
+        .steps = bt_job_steps(spec, self->steps),
+        .runs = spec->keeps_kernels ? 0 : bt_job_steps(spec, self->rows / self->batch_size),
         .samples = &spec->data->samples,
         .tables = spec->data->tables,
         .cursor = self->cursor,
@@ -79,7 +80,6 @@ static berth_status make_steps(void *user, const batch_fitting *fitting, shortfa
 
 berth_status bt_pass_create(berth_model *model, const pass_spec *spec, pass *self) {
     *self = (pass){model, *spec, .lap = spec->first_lap};
-    TRY(check_data(model, spec));
     self->rows = sample_count(&spec->data->samples);
     self->batch_size = min_of(spec->batch_size, self->rows);
     self->steps = divide_up(self->rows, self->batch_size);
@@ -158,6 +158,7 @@ berth_status bt_pass_wait(const pass *self) {
 }
 
 static berth_status evaluate(berth_model *model, const pass_spec *spec, pass *run) {
+    TRY(bt_check_pass(model, spec));
     TRY(bt_pass_create(model, spec, run));
     bt_scores_clear(&model->scores);
     TRY(bt_pass_run(run, 0, run->steps));
@@ -168,7 +169,7 @@ berth_status berth_model_evaluate(berth_model *model, berth_dataset *data, int64
                                   const berth_scores **scores) {
     TRY(bt_model_check(model, STEP_EVALUATE));
     REQUIRE(model->context, scores);
-    pass run;
+    pass run = {0};
     berth_status status = evaluate(
         model, &(pass_spec){.mode = STEP_EVALUATE, .data = data, .batch_size = batch_size}, &run);
     bt_pass_free(&run);

@@ -19,6 +19,7 @@ typedef struct {
     size_t class_count;
     int64_t most_samples; /* In a micro-batch, or 0 for as many as fit. */
     site home;            /* As in a batch_fitting. */
+    const crew *crew;     /* May be NULL. It must outlive the pass. */
     bool keeps_kernels;   /* Whether to make no search for others. */
 } pass_spec;
 
@@ -40,7 +41,13 @@ typedef struct {
 /* Fails unless the data set is one of the model's context. */
 berth_status bt_check_dataset(const berth_model *model, const berth_dataset *data);
 
-/* Checks the data, and compiles. Call bt_pass_free() whether or not it succeeds. */
+/* Fails unless the data and the batch size suit the model. */
+berth_status bt_check_pass(berth_model *model, const pass_spec *spec);
+
+/* The steps of all its epochs. */
+int64_t bt_job_steps(const pass_spec *spec, int64_t epoch_steps);
+
+/* Compiles for data that has been checked. Call bt_pass_free() whether or not it succeeds. */
 berth_status bt_pass_create(berth_model *model, const pass_spec *spec, pass *self);
 
 /* Leaves it zeroed. */

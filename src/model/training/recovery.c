@@ -1,5 +1,6 @@
-/* Carries a fit on after the loss of a device that "auto" chose. Steps are repeatable, so those
- * since the last safe point are run again, and callbacks see each step once. */
+/* Carries a fit on after the loss of a device that "auto" chose, or of one of several. Steps are
+ * repeatable, so those since the last safe point are run again, and callbacks see each step once.
+ */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -26,7 +27,8 @@ void bt_recovery_start(fit_state *self) {
     for (size_t i = 0; i < layout->slots.count; i++) {
         uses_gpu |= layout->slots.items[i]->device->backend_index != CPU_BACKEND;
     }
-    self->fallback.is_wanted = uses_gpu && !layout->is_named;
+    self->fallback.is_wanted = uses_gpu && (!layout->is_named || layout->crew.count > 1) &&
+                               bt_model_ranks(self->model) == NULL;
     self->fallback.losses = count_losses(self->model->context);
 }
 

@@ -181,7 +181,7 @@ static double conclude(const model_score *score, const float *totals, int64_t sa
     return methods != NULL && methods->finish != NULL ? methods->finish(mean) : mean;
 }
 
-berth_status bt_scores_read(const score_set *self, int64_t samples, double *values) {
+berth_status bt_scores_fetch(const score_set *self) {
     float *place = self->read_back;
     for (size_t first = 0; first < self->total_count; first += MAX_READ_TOGETHER) {
         size_t count = (size_t)min_of((int64_t)(self->total_count - first), MAX_READ_TOGETHER);
@@ -190,11 +190,20 @@ berth_status bt_scores_read(const score_set *self, int64_t samples, double *valu
             place += type_count(&self->totals[i]->type);
         }
     }
-    place = self->read_back;
+    return BERTH_OK;
+}
+
+void bt_scores_conclude(const score_set *self, int64_t samples, double *values) {
+    const float *place = self->read_back;
     for (size_t i = 0; i < self->count; i++) {
         const model_score *score = &self->items[i];
         values[i] = conclude(score, place, samples);
         place += type_count(&score->total->type) + (score->weight != NULL);
     }
+}
+
+berth_status bt_scores_read(const score_set *self, int64_t samples, double *values) {
+    TRY(bt_scores_fetch(self));
+    bt_scores_conclude(self, samples, values);
     return BERTH_OK;
 }

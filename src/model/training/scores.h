@@ -3,6 +3,7 @@
 #define BERTH_MODEL_TRAINING_SCORES_H
 
 #include "berth/training.h"
+#include "model/lanes.h"
 #include "model/objectives/objective.h"
 
 /* One output's loss and metrics, as they were set. It owns the configs. */
@@ -51,14 +52,20 @@ void bt_scores_clear(const score_set *self);
 /* Sets the totals to `floats`, which are laid out as in `read_back`. */
 berth_status bt_scores_write(const score_set *self, const float *floats);
 
-/* Reads the totals, with one wait, and gives the scores over `samples` samples. */
+/* Reads the totals into `read_back`, with one wait. */
+berth_status bt_scores_fetch(const score_set *self);
+
+/* Gives the scores that those stand for, over `samples` samples. */
+void bt_scores_conclude(const score_set *self, int64_t samples, double *values);
+
+/* Both of those. */
 berth_status bt_scores_read(const score_set *self, int64_t samples, double *values);
 
-/* Adds the ops that update the totals. `batch` has an entry for each output, and may be a part of
- * one of `whole_size`. `penalty`, which may be NULL, is what regularizers add. Returns the total
- * loss times the size of `batch`. */
-berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, int64_t whole_size,
-                            berth_tensor *penalty);
+/* Adds the ops that update the totals. `batch` has the first share's outputs, then the second's,
+ * and may be a part of one of `whole_size`. `losses` has what regularizers add to each share, or
+ * NULLs, and gets each one's total loss times its size. */
+void bt_scores_add(const berth_model *model, lane_set *lanes, comparison *batch, int64_t whole_size,
+                   berth_tensor **losses);
 
 /* The shape of one sample's targets. */
 berth_shape bt_target_shape(const berth_model *model, size_t output);

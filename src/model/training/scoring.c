@@ -25,48 +25,63 @@ static berth_tensor *sum_terms(comparison *batch, const berth_config *config, be
     return bt_scaled_sum(graph, terms, 0, berth_tensor_shape(terms).rank, scale / (double)each);
 }
 
-static berth_tensor *reduce_loss(const berth_model *model, comparison *batch, size_t output,
-                                 int64_t whole_size) {
-    berth_graph *graph = batch->graph;
+/* Weights that sum to zero give a loss of zero. */
+static void sum_weights(const berth_model *model, lane_set *lanes, comparison *batch,
+                        size_t output) {
+    berth_graph *graph = lanes->graph;
     const berth_config *loss = model->scores.outputs[output].view.loss;
-    loss_reduction reduction = (loss_reduction)option_integer(loss, "reduction");
-    bool by_weights = reduction == REDUCE_OVER_WEIGHTS && batch->weights != NULL;
-    if (reduction != REDUCE_SUM && !by_weights) {
+    if (loss == NULL || option_integer(loss, "reduction") != REDUCE_OVER_WEIGHTS ||
+        batch[output].weights == NULL) {
+        return;
+    }
+    bt_step_enter_part(model, graph, model->scores.names[0]);
+    berth_tensor *terms[MAX_LANES];
+    for (size_t i = 0; i < lanes->count; i++) {
+        bt_lanes_enter(lanes, i);
+        terms[i] = berth_op_sum(graph, batch[i * model->outputs.count + output].weights, 0, -1);
+    }
+    berth_tensor *sum = bt_lanes_sum(lanes, terms);
+    sum =
+        berth_op_add(graph, sum, berth_op_equal(graph, sum, berth_op_fill(graph, BERTH_SCALAR, 0)));
+    for (size_t i = 0; i < lanes->count; i++) {
+        batch[i * model->outputs.count + output].weight_sum = sum;
+    }
+}
+
+static berth_tensor *reduce_loss(const berth_model *model, const lane_set *lanes, comparison *batch,
+                                 size_t output, int64_t whole_size) {
+    const berth_config *loss = model->scores.outputs[output].view.loss;
+    bool by_weights = batch->weight_sum != NULL;
+    if (option_integer(loss, "reduction") != REDUCE_SUM && !by_weights) {
         return sum_terms(batch, loss, batch->weights, 1);
     }
     double count =
-        (double)((by_weights ? batch_size(batch) : whole_size) * bt_output_places(model, output));
+        (double)((by_weights ? lanes->samples : whole_size) * bt_output_places(model, output));
     berth_tensor *sum = sum_terms(batch, loss, batch->weights, count);
-    if (!by_weights) {
-        return sum;
-    }
-    /* Weights that sum to zero give a loss of zero. */
-    berth_tensor *weight = berth_op_sum(graph, batch->weights, 0, -1);
-    berth_tensor *empty = berth_op_equal(graph, weight, berth_op_fill(graph, BERTH_SCALAR, 0));
-    return berth_op_divide(graph, sum, berth_op_add(graph, weight, empty));
+    return by_weights ? berth_op_divide(batch->graph, sum, batch->weight_sum) : sum;
 }
 
-static void accumulate(berth_graph *graph, berth_variable *total, berth_tensor *part) {
-    berth_op_blend(graph, berth_graph_variable(graph, total), part, 1, 1);
+static void accumulate(lane_set *lanes, berth_variable *total, berth_tensor *part) {
+    bt_lanes_tally(lanes, berth_graph_variable(lanes->graph, total), part);
 }
 
-static void add_metric(const model_score *score, comparison *batch) {
+static void add_metric(const model_score *score, lane_set *lanes, comparison *batch) {
     berth_graph *graph = batch->graph;
     const objective_methods *methods = objective_of(score->config);
     berth_tensor *weights = score->role == SCORE_WEIGHTED_METRIC ? batch->weights : NULL;
-    accumulate(graph, score->total,
+    accumulate(lanes, score->total,
                methods->tally != NULL ? methods->tally(batch, score->config, weights)
                                       : sum_terms(batch, score->config, weights, 1));
     if (score->weight != NULL) {
-        accumulate(graph, score->weight,
+        accumulate(lanes, score->weight,
                    weights == NULL ? berth_op_fill(graph, BERTH_SCALAR, (double)batch_size(batch))
                                    : bt_scaled_sum(graph, weights, 0, weights->type.shape.rank,
                                                    1 / (double)weights->type.shape.dims[1]));
     }
 }
 
-berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, int64_t whole_size,
-                            berth_tensor *penalty) {
+static berth_tensor *score_share(const berth_model *model, lane_set *lanes, comparison *batch,
+                                 int64_t whole_size, berth_tensor *penalty) {
     const score_set *scores = &model->scores;
     berth_graph *graph = batch->graph;
     berth_tensor *total = NULL;
@@ -77,19 +92,31 @@ berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, int64_t
         }
         bool own_score = next < scores->count && scores->items[next].role == SCORE_LOSS;
         bt_step_enter_part(model, graph, scores->names[own_score ? next : 0]);
-        berth_tensor *loss = reduce_loss(model, &batch[o], o, whole_size);
+        berth_tensor *loss = reduce_loss(model, lanes, &batch[o], o, whole_size);
         if (own_score) {
-            accumulate(graph, scores->items[next++].total, loss);
+            accumulate(lanes, scores->items[next++].total, loss);
         }
         total =
             add_term(graph, total, scale_term(graph, loss, scores->outputs[o].view.loss_weight));
     }
     bt_step_enter_part(model, graph, scores->names[0]);
     total = add_term(graph, total, penalty);
-    accumulate(graph, scores->items[0].total, total);
+    accumulate(lanes, scores->items[0].total, total);
     for (; next < scores->count && bt_graph_usable(graph); next++) {
         bt_step_enter_part(model, graph, scores->names[next]);
-        add_metric(&scores->items[next], &batch[scores->items[next].output]);
+        add_metric(&scores->items[next], lanes, &batch[scores->items[next].output]);
     }
     return total;
+}
+
+void bt_scores_add(const berth_model *model, lane_set *lanes, comparison *batch, int64_t whole_size,
+                   berth_tensor **losses) {
+    for (size_t o = 0; o < model->outputs.count; o++) {
+        sum_weights(model, lanes, batch, o);
+    }
+    for (size_t i = 0; i < lanes->count; i++) {
+        bt_lanes_enter(lanes, i);
+        losses[i] =
+            score_share(model, lanes, batch + i * model->outputs.count, whole_size, losses[i]);
+    }
 }

@@ -4,15 +4,22 @@
 #include "model/forward.h"
 #include "model/graph_parts.h"
 #include "model/training/samples.h"
+#include "model/training/updates.h"
 
 void bt_step_enter_part(const berth_model *model, berth_graph *graph, const char *name) {
     bool taken = berth_model_find_layer(model, name) != NULL;
     berth_graph_set_layer(graph, taken ? bt_region_format(&graph->memory, "%s/", name) : name);
 }
 
-/* What the regularizers of the trained weights add to the loss, times the size of the batch. */
-static berth_tensor *weight_penalties(const berth_model *model, const step *self) {
-    berth_graph *graph = self->graph;
+/* What the regularizers of the trained weights add to the loss, times this rank's samples. They are
+ * worked out once, in the first share. */
+static berth_tensor *weight_penalties(const berth_model *model, lane_set *lanes) {
+    berth_graph *graph = lanes->graph;
+    int64_t samples = 0;
+    for (size_t i = 0; i < lanes->count; i++) {
+        samples += lanes->shares[i].count;
+    }
+    bt_lanes_enter(lanes, 0);
     berth_tensor *sum = NULL;
     for (size_t i = 0; i < model->weights.count; i++) {
         const layer_weight *weight = model->weights.items[i];
@@ -22,56 +29,25 @@ static berth_tensor *weight_penalties(const berth_model *model, const step *self
                                    : NULL;
         if (tensor != NULL) {
             graph->layer = tensor->layer;
-            berth_tensor *penalty =
-                bt_penalty(graph, regularizer, tensor, (double)self->spec.batch_size);
+            berth_tensor *penalty = bt_penalty(graph, regularizer, tensor, (double)samples);
             sum = add_term(graph, sum, penalty);
         }
     }
     return sum;
 }
 
-/* As in Keras, a weight that the loss does not depend on is left alone, even by weight decay. */
-static size_t drop_unreached(berth_tensor **weights, berth_tensor **gradients, size_t count) {
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        const graph_node *source = gradients[i]->producer;
-        if (source == NULL || source->op.kind != OP_FILL) {
-            weights[kept] = weights[i];
-            gradients[kept++] = gradients[i];
-        }
-    }
-    return kept;
-}
-
 static int64_t whole_size(const step *self) {
     return self->spec.sums != NULL ? self->spec.whole_size : self->spec.batch_size;
 }
 
-static void add_training(const berth_model *model, const step *self, berth_tensor *loss_sum) {
-    berth_graph *graph = self->graph;
-    berth_tensor **weights = tensor_list(graph, 2 * model->weights.count);
-    if (weights == NULL) {
-        return;
-    }
-    berth_tensor **gradients = weights + model->weights.count;
-    size_t count = 0;
-    for (size_t i = 0; i < model->weights.count; i++) {
-        if (weight_is_trained(model->weights.items[i])) {
-            weights[count++] = berth_graph_variable(graph, model->weights.items[i]->variable);
-        }
-    }
-    /* The loss that is minimized is the batch's mean, so its sum starts with this gradient. */
-    bt_step_enter_part(model, graph, "loss");
-    berth_tensor *seed = berth_op_fill(graph, BERTH_SCALAR, 1 / (double)whole_size(self));
-    if (bt_graph_backpropagate(graph, &loss_sum, &seed, 1, weights, count, gradients) != BERTH_OK) {
-        return;
-    }
-    count = drop_unreached(weights, gradients, count);
+static void add_training(const berth_model *model, const step *self, lane_set *lanes,
+                         berth_tensor *const *loss_sums) {
+    gradient_list list = bt_add_gradients(model, lanes, loss_sums, whole_size(self));
     if (self->spec.sums != NULL) {
-        bt_sums_add(self->spec.sums, graph, weights, gradients, count);
+        bt_sums_add(self->spec.sums, self->graph, list);
     } else {
-        bt_step_enter_part(model, graph, "optimizer");
-        berth_optimizer_apply(model->optimizer, graph, weights, gradients, count);
+        bt_step_enter_part(model, self->graph, "optimizer");
+        bt_add_updates(self->graph, model->optimizer, lanes->ranks, list);
     }
 }
 
@@ -84,48 +60,57 @@ static void advance_random_steps(const berth_model *model, const step *self) {
 static void add_closing(const berth_model *model, const step *self) {
     if (self->spec.mode == STEP_TRAIN) {
         bt_step_enter_part(model, self->graph, "optimizer");
-        bt_sums_apply(self->spec.sums, self->graph, model->optimizer);
+        bt_sums_apply(self->spec.sums, self->graph, model->optimizer,
+                      self->spec.crew != NULL ? self->spec.crew->ranks : NULL);
     }
     if (self->spec.sums->drew_random) {
         advance_random_steps(model, self);
     }
 }
 
+static void add_scoring(const berth_model *model, const step *self, forward_pass *pass,
+                        comparison *batch) {
+    lane_set *lanes = pass->lanes;
+    for (size_t i = 0; i < lanes->count * model->outputs.count; i++) {
+        batch[i].graph = self->graph;
+        batch[i].output = self->outputs[i];
+    }
+    berth_tensor **losses = pass->activity;
+    berth_tensor *penalties = weight_penalties(model, lanes);
+    losses[0] = add_term(self->graph, losses[0], penalties);
+    bt_scores_add(model, lanes, batch, whole_size(self), losses);
+    if (self->spec.mode == STEP_TRAIN) {
+        add_training(model, self, lanes, losses);
+    }
+}
+
 static void add_nodes(const berth_model *model, step *self) {
     berth_graph *graph = self->graph;
-    berth_tensor **inputs = tensor_list(graph, model->inputs.count);
-    comparison *batch = bt_graph_room(graph, model->outputs.count, sizeof *batch);
-    self->outputs = tensor_list(graph, model->outputs.count);
+    lane_set lanes = bt_lanes_divide(graph, self->spec.crew, self->spec.batch_size,
+                                     bt_least_part(model, self->spec.mode));
+    berth_tensor **inputs = tensor_list(graph, lanes.count * model->inputs.count);
+    comparison *batch = bt_graph_room(graph, lanes.count * model->outputs.count, sizeof *batch);
+    self->outputs = tensor_list(graph, lanes.count * model->outputs.count);
     if (inputs == NULL || batch == NULL || self->outputs == NULL) {
         return;
     }
-    bt_step_read_batch(model, self, inputs, batch);
-    bool training = self->spec.mode == STEP_TRAIN;
+    bt_step_read_batch(model, self, &lanes, inputs, batch);
     part_sums *sums = self->spec.sums;
-    graph->samples_before = sums != NULL ? berth_graph_variable(graph, sums->samples_before) : NULL;
-    forward_pass pass = {.graph = graph,
+    forward_pass pass = {.lanes = &lanes,
                          .root = model,
                          .share = (double)self->spec.batch_size / (double)whole_size(self)};
-    bt_forward_model(&pass, model, (forward_scope){.training = training, .seed = model->seed},
-                     inputs, self->outputs);
+    forward_scope scope = {.training = self->spec.mode == STEP_TRAIN, .seed = model->seed};
+    bt_forward_model(&pass, model, scope, inputs, self->outputs);
     if (self->spec.mode != STEP_PREDICT && bt_graph_usable(graph)) {
-        for (size_t o = 0; o < model->outputs.count; o++) {
-            batch[o].graph = graph;
-            batch[o].output = self->outputs[o];
-        }
-        berth_tensor *penalty = add_term(graph, pass.activity, weight_penalties(model, self));
-        berth_tensor *loss_sum = bt_scores_add(model, batch, whole_size(self), penalty);
-        if (training) {
-            add_training(model, self, loss_sum);
-        }
+        add_scoring(model, self, &pass, batch);
     }
     if (pass.drew_random && sums == NULL) {
         advance_random_steps(model, self);
     } else if (pass.drew_random) {
         sums->drew_random = true;
         bt_step_enter_part(model, graph, "input");
-        berth_op_advance(graph, graph->samples_before, (int32_t)self->spec.batch_size,
-                         (int32_t)self->spec.whole_size);
+        berth_op_advance(graph, berth_graph_variable(graph, sums->samples_before),
+                         (int32_t)self->spec.batch_size, (int32_t)self->spec.whole_size);
     }
 }
 
@@ -149,7 +134,8 @@ berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_
                               .dry = spec.dry,
                               .shrinks = spec.shrinks,
                               .leader = spec.leader,
-                              .home = spec.home};
+                              .home = spec.home,
+                              .crew = spec.crew};
     return berth_graph_status(self->graph);
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     bool stepwise;
     bool dry;
     bool shrinks;
+    const crew *crew; /* May be NULL, and only training has one. */
 
     /* For a part of a batch of `whole_size`. With a `batch_size` of 0 it is the closing step. */
     part_sums *sums;
@@ -70,9 +71,9 @@ static inline int32_t next_lap(int32_t lap) {
     return lap == INT32_MAX ? 0 : lap + 1;
 }
 
-/* Adds the ops that read the batch. It fills `inputs` and, unless the step predicts, the targets
- * and the weights of `batch`, which has an entry for each output. */
-void bt_step_read_batch(const berth_model *model, step *self, berth_tensor **inputs,
-                        comparison *batch);
+/* Adds the ops that read the batch. For each share in turn it fills `inputs` and, unless the step
+ * predicts, the targets and the weights of `batch`, which has an entry for each output. */
+void bt_step_read_batch(const berth_model *model, step *self, lane_set *lanes,
+                        berth_tensor **inputs, comparison *batch);
 
 #endif

@@ -7,15 +7,16 @@
 typedef struct {
     const berth_model *model;
     step *step;
+    lane_set *lanes;
     berth_samples layout;  /* Only its counts. */
-    berth_tensor *indices; /* The batch's rows in the data set, if there is one. */
+    berth_tensor *indices; /* The share's rows in the data set, if there is one. */
 } batch_reader;
 
 static berth_tensor *read_column(const batch_reader *self, size_t column, berth_shape sample,
                                  berth_dtype wanted, double scale) {
     const step_spec *spec = &self->step->spec;
     berth_graph *graph = self->step->graph;
-    berth_shape shape = bt_shape_prepend(&sample, spec->batch_size);
+    berth_shape shape = bt_shape_prepend(&sample, self->lanes->entered->count);
     const char *name =
         bt_region_copy(&graph->memory, bt_column_name(&self->layout, column, "").text);
     if (spec->tables != NULL) {
@@ -29,7 +30,11 @@ static berth_tensor *read_column(const batch_reader *self, size_t column, berth_
     berth_dtype stored =
         spec->samples == NULL ? BERTH_FLOAT32 : bt_column(spec->samples, column)->dtype;
     if (*input == NULL) {
-        *input = berth_graph_input(graph, name, stored, shape);
+        *input =
+            berth_graph_input(graph, name, stored, bt_shape_prepend(&sample, spec->batch_size));
+    }
+    if (self->lanes->is_shared) {
+        return berth_op_reshape(graph, bt_lanes_take(self->lanes, *input, wanted, scale), shape);
     }
     berth_tensor *shaped = berth_op_reshape(graph, *input, shape);
     return stored == wanted && scale == 1 ? shaped : berth_op_cast(graph, shaped, wanted, scale);
@@ -53,17 +58,18 @@ static berth_tensor *weigh_classes(const batch_reader *self, berth_tensor *targe
         return NULL;
     }
     int64_t places = bt_output_places(self->model, 0);
+    int64_t samples = self->lanes->entered->count;
     berth_tensor *labels = targets;
-    if (type_count(&targets->type) > spec->batch_size * places) {
+    if (type_count(&targets->type) > samples * places) {
         labels = berth_op_argmax(graph, targets);
     } else if (targets->type.dtype == BERTH_FLOAT32) {
         labels = berth_op_cast(graph, targets, BERTH_INT32, 1);
     }
-    labels = berth_op_reshape(graph, labels, BERTH_SHAPE(spec->batch_size * places));
+    labels = berth_op_reshape(graph, labels, BERTH_SHAPE(samples * places));
     berth_tensor *table = bt_constant(graph, "class_weights", BERTH_FLOAT32,
                                       BERTH_SHAPE((int64_t)spec->class_count), spec->class_weights);
     berth_tensor *weights = berth_op_gather(graph, table, labels, BERTH_FLOAT32, 1);
-    return berth_op_reshape(graph, weights, BERTH_SHAPE(spec->batch_size, places, 1));
+    return berth_op_reshape(graph, weights, BERTH_SHAPE(samples, places, 1));
 }
 
 static void read_targets(const batch_reader *self, size_t output, size_t target,
@@ -87,24 +93,54 @@ uint64_t bt_shuffle_seed(const berth_model *model) {
     return bt_random_derive(model->seed, SEED_SHUFFLE, 0);
 }
 
-static berth_tensor *next_rows(const berth_model *model, const step *self) {
-    const step_spec *spec = &self->spec;
-    int32_t rows = (int32_t)sample_count(spec->samples);
-    berth_tensor *cursor = berth_graph_variable(self->graph, spec->cursor);
-    berth_tensor *indices = berth_op_batch_indices(self->graph, cursor, (int32_t)spec->batch_size,
-                                                   rows, spec->shuffle, bt_shuffle_seed(model));
-    berth_op_advance(self->graph, cursor, (int32_t)spec->batch_size, rows);
-    return indices;
+/* The numbers that follow a counter's, for the samples of the share that was entered. */
+static berth_tensor *count_on(const batch_reader *self, berth_variable *counter, int64_t period,
+                              bool shuffle) {
+    berth_graph *graph = self->step->graph;
+    berth_tensor *numbers = berth_op_batch_indices(
+        graph, berth_graph_variable(graph, counter), (int32_t)self->step->spec.batch_size,
+        (int32_t)period, shuffle, bt_shuffle_seed(self->model));
+    return self->lanes->is_shared ? bt_lanes_take(self->lanes, numbers, BERTH_INT32, 1) : numbers;
 }
 
-void bt_step_read_batch(const berth_model *model, step *self, berth_tensor **inputs,
-                        comparison *batch) {
-    bool scored = self->spec.mode != STEP_PREDICT;
-    batch_reader reader = {model, self, .layout.input_count = model->inputs.count};
-    if (scored) {
+/* A counter of the samples of the whole batch that come before the share, or NULL if none can. */
+static berth_tensor *find_samples_before(const batch_reader *self) {
+    const step_spec *spec = &self->step->spec;
+    berth_graph *graph = self->step->graph;
+    double first = (double)self->lanes->entered->first;
+    if (first == 0) {
+        return spec->sums != NULL ? berth_graph_variable(graph, spec->sums->samples_before) : NULL;
+    }
+    if (spec->sums == NULL) {
+        return bt_constant(graph, "input/samples_before", BERTH_INT32, BERTH_SHAPE(2),
+                           (double[]){first, 0});
+    }
+    berth_tensor *places = count_on(self, spec->sums->samples_before, spec->whole_size, false);
+    berth_tensor *firsts =
+        bt_constant(graph, "input/first", BERTH_INT32, BERTH_SHAPE(2), (double[]){0, 0});
+    return berth_op_gather(graph, places, firsts, BERTH_INT32, 1);
+}
+
+static void read_share(batch_reader *self, berth_tensor **inputs, comparison *batch) {
+    const berth_model *model = self->model;
+    for (size_t i = 0; i < model->inputs.count; i++) {
+        inputs[i] = read_input(self, i);
+    }
+    size_t target = 0;
+    for (size_t o = 0; self->step->spec.mode != STEP_PREDICT && o < model->outputs.count; o++) {
+        if (model->scores.outputs[o].scored) {
+            read_targets(self, o, target++, &batch[o]);
+        }
+    }
+}
+
+void bt_step_read_batch(const berth_model *model, step *self, lane_set *lanes,
+                        berth_tensor **inputs, comparison *batch) {
+    const step_spec *spec = &self->spec;
+    batch_reader reader = {model, self, lanes, .layout.input_count = model->inputs.count};
+    if (spec->mode != STEP_PREDICT) {
         reader.layout.target_count = model->scores.target_count;
-        reader.layout.weight_count =
-            self->spec.samples == NULL ? 0 : self->spec.samples->weight_count;
+        reader.layout.weight_count = spec->samples == NULL ? 0 : spec->samples->weight_count;
     }
     self->column_count = column_count(&reader.layout);
     self->columns = tensor_list(self->graph, self->column_count);
@@ -115,15 +151,21 @@ void bt_step_read_batch(const berth_model *model, step *self, berth_tensor **inp
     if (bt_graph_usable(self->graph)) {
         self->graph->layer->reads_batch = true;
     }
-    bool gathers = self->spec.tables != NULL && self->spec.samples != NULL;
-    reader.indices = gathers ? next_rows(model, self) : NULL;
-    for (size_t i = 0; i < model->inputs.count; i++) {
-        inputs[i] = read_input(&reader, i);
+    int64_t rows = spec->tables != NULL && spec->samples != NULL ? sample_count(spec->samples) : 0;
+    berth_tensor *indices[MAX_LANES] = {NULL};
+    for (size_t i = 0; rows > 0 && i < lanes->count; i++) {
+        bt_lanes_enter(lanes, i);
+        indices[i] = count_on(&reader, spec->cursor, rows, spec->shuffle);
     }
-    size_t target = 0;
-    for (size_t o = 0; scored && o < model->outputs.count; o++) {
-        if (model->scores.outputs[o].scored) {
-            read_targets(&reader, o, target++, &batch[o]);
-        }
+    if (rows > 0) {
+        self->graph->lane = 0;
+        berth_op_advance(self->graph, berth_graph_variable(self->graph, spec->cursor),
+                         (int32_t)spec->batch_size, (int32_t)rows);
+    }
+    for (size_t i = 0; i < lanes->count; i++) {
+        bt_lanes_enter(lanes, i);
+        reader.indices = indices[i];
+        read_share(&reader, inputs + i * model->inputs.count, batch + i * model->outputs.count);
+        lanes->shares[i].samples_before = find_samples_before(&reader);
     }
 }

@@ -1,5 +1,6 @@
 /* Builds the step that a fit or a prediction would run, and surveys it. */
-#include "model/explain/explainer.h"
+#include "model/training/study.h"
+
 #include "model/training/dataset.h"
 
 static berth_status add_variable(study *self, berth_context *context, const char *name,
@@ -29,11 +30,10 @@ static berth_status add_tables(study *self, berth_context *context, const berth_
     return BERTH_OK;
 }
 
-berth_status bt_study_open(study *self, const explainer *owner, int64_t batch_size,
-                           survey_options scope) {
-    berth_model *model = owner->model;
-    bool training = owner->settings.subject != BERTH_SUBJECT_PREDICTION;
-    const berth_dataset *data = owner->data;
+berth_status bt_study_build(study *self, const study_subject *subject, int64_t batch_size) {
+    berth_model *model = subject->model;
+    bool training = subject->training;
+    const berth_dataset *data = subject->data;
     berth_samples samples;
     if (data != NULL && batch_size <= sample_count(&data->samples)) {
         samples = data->samples;
@@ -44,17 +44,20 @@ berth_status bt_study_open(study *self, const explainer *owner, int64_t batch_si
     step_spec spec = {training ? STEP_TRAIN : STEP_PREDICT,
                       training ? "train" : "predict",
                       batch_size,
-                      .steps = owner->settings.steps,
+                      .steps = subject->steps,
+                      .crew = subject->crew,
                       .samples = &samples,
-                      .shuffle = true};
-    if (owner->fit != NULL) {
-        spec.shuffle = owner->fit->shuffle;
-        spec.class_weights = owner->fit->class_weights;
-        spec.class_count = owner->fit->class_count;
-    }
+                      .shuffle = subject->shuffle,
+                      .class_weights = subject->class_weights,
+                      .class_count = subject->class_count};
     TRY(training ? add_tables(self, model->context, data, &spec) : BERTH_OK);
     TRY(bt_step_build(model, spec, &self->built, &self->request));
-    TRY(bt_plan_begin(&self->layout, &self->request));
+    return bt_plan_begin(&self->layout, &self->request);
+}
+
+berth_status bt_study_open(study *self, const study_subject *subject, int64_t batch_size,
+                           survey_options scope) {
+    TRY(bt_study_build(self, subject, batch_size));
     return bt_survey_open(&self->options, &self->layout, &self->request, scope);
 }
 

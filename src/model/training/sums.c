@@ -38,20 +38,20 @@ static berth_status add_sum(part_sums *self, const berth_tensor *weight) {
     return BERTH_OK;
 }
 
-void bt_sums_add(part_sums *self, berth_graph *graph, berth_tensor *const *weights,
-                 berth_tensor *const *gradients, size_t count) {
-    for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
-        if (i == self->gradient_count && add_sum(self, weights[i]) != BERTH_OK) {
+void bt_sums_add(part_sums *self, berth_graph *graph, gradient_list list) {
+    for (size_t i = 0; i < list.count && bt_graph_usable(graph); i++) {
+        if (i == self->gradient_count && add_sum(self, list.weights[i]) != BERTH_OK) {
             bt_graph_fail(graph, &graph->context->error);
             return;
         }
-        graph->layer = weights[i]->layer;
-        berth_op_blend(graph, berth_graph_variable(graph, self->gradients[i].sum), gradients[i], 1,
-                       1);
+        graph->layer = list.weights[i]->layer;
+        berth_op_blend(graph, berth_graph_variable(graph, self->gradients[i].sum),
+                       list.gradients[i], 1, 1);
     }
 }
 
-void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *optimizer) {
+void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *optimizer,
+                   const berth_ranks *ranks) {
     size_t count = self->gradient_count;
     graph_layer *own_layer = graph->layer;
     berth_tensor **weights = tensor_list(graph, 2 * count);
@@ -68,10 +68,11 @@ void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *o
         return;
     }
     graph->layer = own_layer;
-    berth_optimizer_apply(optimizer, graph, weights, weights + count, count);
+    bt_add_updates(graph, optimizer, ranks, (gradient_list){weights, weights + count, count});
     berth_tensor *always_due = berth_op_fill(graph, BERTH_SHAPE(RATES_COUNT), 1);
     for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
         graph->layer = weights[i]->layer;
-        bt_op_reset_accumulator(graph, always_due, weights[count + i]);
+        bt_op_reset_accumulator(graph, always_due,
+                                berth_graph_variable(graph, self->gradients[i].sum));
     }
 }

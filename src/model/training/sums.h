@@ -2,9 +2,7 @@
 #ifndef BERTH_MODEL_TRAINING_SUMS_H
 #define BERTH_MODEL_TRAINING_SUMS_H
 
-#include "berth/model.h"
-#include "berth/optimizer.h"
-#include "core/graph.h"
+#include "model/training/updates.h"
 
 typedef struct {
     berth_variable *weight;
@@ -27,10 +25,10 @@ berth_status bt_sums_prepare(part_sums *self, const berth_model *model);
 void bt_sums_free(part_sums *self);
 
 /* Adds the ops that add a part's gradients to the sums. All parts have the same weights. */
-void bt_sums_add(part_sums *self, berth_graph *graph, berth_tensor *const *weights,
-                 berth_tensor *const *gradients, size_t count);
+void bt_sums_add(part_sums *self, berth_graph *graph, gradient_list list);
 
 /* Adds the ops that update the weights by the sums, and then clear those. */
-void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *optimizer);
+void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *optimizer,
+                   const berth_ranks *ranks);
 
 #endif

@@ -7,7 +7,7 @@
 
 #define PI 3.14159265358979323846
 
-/* bt_reference_matmul() and so on. Those for a reshape and a fused op are never defined. */
+/* bt_reference_matmul() and so on. table.c lists the few that are never defined. */
 #define REFERENCE_DECLARATION(NAME, name) void bt_reference_##name(const cpu_task *task);
 OP_LIST(REFERENCE_DECLARATION)
 

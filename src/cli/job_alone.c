@@ -1,0 +1,46 @@
+/* A job of one process, which becomes berth-mpi if it was launched as one of several. */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/job.h"
+
+static bool is_one_of_several(void) {
+    static const char *const counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"};
+    bool several = false;
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        const char *count = getenv(counts[i]);
+        several |= count != NULL && strtol(count, NULL, 10) > 1;
+    }
+    return several;
+}
+
+outcome start_job(char **argv) {
+    if (!is_one_of_several()) {
+        return EXIT_DONE;
+    }
+    char own[PATH_MAX] = "";
+    bool is_known = readlink("/proc/self/exe", own, sizeof own - 1) > 0;
+    char other[PATH_MAX + sizeof "-mpi"];
+    snprintf(other, sizeof other, "%s-mpi", is_known ? own : argv[0]);
+    execvp(other, argv);
+    return BAD_INPUT("several ranks need %s, which cannot be run: %s; install libopenmpi-dev, and "
+                     "build Berth again",
+                     other, strerror(errno));
+}
+
+bool is_first_rank(void) {
+    return true;
+}
+
+outcome join_ranks(berth_model *model) {
+    (void)model;
+    return EXIT_DONE;
+}
+
+outcome end_job(outcome result) {
+    return result;
+}
