@@ -50,8 +50,9 @@ static inline berth_ranks berth_ranks_defaults(void) {
  * The batch size is that of all ranks together. All get the same weights and scores, and a fit that
  * is stopped or cancelled on one ends on all. Only rank 0 has the optimizer's state, so save there.
  *
- * A failure before the first step, or in a callback, is returned on every rank. After any other the
- * remaining ranks are still waiting, and the application must end the job, as MPI_Abort() does. */
+ * A failure in setting the fit up, or in a hook of a berth_callback, is returned on every rank.
+ * After one within a step, such as a lost device or a batch callback's, the other ranks are still
+ * waiting, and the application must end the job, as MPI_Abort() does. */
 BERTH_API berth_status berth_model_set_ranks(berth_model *model, const berth_ranks *ranks);
 
 BERTH_END_DECLARATIONS

@@ -5,6 +5,9 @@
 
 #include "cli/common/program.h"
 
+/* launcher.c: the processes that were started together with this one, and it. */
+long launched_ranks(void);
+
 /* `argv` is main's. From then on only rank 0 has a standard output. */
 outcome start_job(char **argv);
 

@@ -2,24 +2,13 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/job.h"
 
-static bool is_one_of_several(void) {
-    static const char *const counts[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"};
-    bool several = false;
-    for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        const char *count = getenv(counts[i]);
-        several |= count != NULL && strtol(count, NULL, 10) > 1;
-    }
-    return several;
-}
-
 outcome start_job(char **argv) {
-    if (!is_one_of_several()) {
+    if (launched_ranks() <= 1) {
         return EXIT_DONE;
     }
     char own[PATH_MAX] = "";

@@ -24,6 +24,14 @@ outcome start_job(char **argv) {
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
     MPI_Comm_dup(MPI_COMM_WORLD, &job.ending);
+    int count = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &count);
+    if (count < launched_ranks()) {
+        return BAD_INPUT(
+            "%ld ranks were launched, but MPI finds %d; use the mpirun of the MPI that "
+            "Berth was built with",
+            launched_ranks(), count);
+    }
     if (job.rank == 0) {
         return EXIT_DONE;
     }

@@ -22,6 +22,7 @@ typedef struct {
     bool has_seed;
     bool no_shuffle;
     bool find_nan;
+    bool ends_epoch; /* Whether an interruption cuts the epoch short and validates it. */
     char *out;
     checkpoint_flags checkpoint;
     char *trace;
@@ -45,7 +46,7 @@ static berth_status show(void *user, berth_model *model, const berth_progress *p
              nan_hint(self));
     }
     /* A checkpoint's fields need an epoch's scores, so the epoch is cut short and validated. */
-    bool ends = interruption() != EXIT_DONE && has_fields(&self->checkpoint);
+    bool ends = interruption() != EXIT_DONE && self->ends_epoch;
     return ends ? berth_model_stop(model, NULL) : BERTH_OK;
 }
 
@@ -80,7 +81,7 @@ static berth_status fit(training *self) {
     self->display = open_progress(self->session.quiet);
     berth_cancellation *cancellation = berth_cancellation_create();
     options.cancellation = cancellation;
-    catch_interruptions(has_fields(&self->checkpoint) ? NULL : cancellation);
+    catch_interruptions(self->ends_epoch ? NULL : cancellation);
     berth_status status = cancellation == NULL
                               ? berth_context_fail(self->session.context, BERTH_ERROR_MEMORY, NULL)
                               : berth_model_fit(model, self->data.training, &options);
@@ -184,6 +185,7 @@ static outcome train(training *self) {
     STEP(check_model_name("--out", self->out));
     STEP(check_model_name("--checkpoint", self->checkpoint.path));
     STEP(find_checkpoint(&self->checkpoint, shared));
+    self->ends_epoch = has_fields(&self->checkpoint);
     if (!is_first_rank()) {
         keep_to_training(self);
     }

@@ -96,9 +96,28 @@ static berth_status bind_inputs(scheduler *self, action *next) {
     return BERTH_OK;
 }
 
-static berth_status schedule_exchange(scheduler *self, const graph_node *node, device *place) {
+/* A parcel is received where its first exchange stands, so all of it must be there by then. */
+static berth_status gather_parcel(scheduler *self, const placed_node *first) {
+    const node_order *order = &self->plan->order;
+    for (const placed_node *next = first + 1; next < order->items + order->count; next++) {
+        const graph_node *node = next->node;
+        if (bt_op_descriptor(node->op.kind)->is_exchange) {
+            if (!node->op.attributes.exchange.joins) {
+                break;
+            }
+            slot *found = NULL;
+            TRY(locate(self, node->inputs[0]->storage, first->site->device, &found));
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status schedule_exchange(scheduler *self, const placed_node *placed) {
+    const graph_node *node = placed->node;
+    device *place = placed->site->device;
     const berth_tensor *result = node->outputs[0];
     action next = {.exchange = &node->op.attributes.exchange};
+    TRY(next.exchange->joins ? BERTH_OK : gather_parcel(self, placed));
     TRY(locate(self, node->inputs[0]->storage, place, &next.inputs[0]));
     if (next.exchange->receives) {
         TRY(add_slot(self, result, place, type_bytes(&result->type), &next.outputs[0]));
@@ -112,7 +131,7 @@ static berth_status schedule_node(scheduler *self, const placed_node *placed) {
     action next = {node, placed->parts, placed->site};
     TRY(bt_device_open(place));
     if (bt_op_descriptor(node->op.kind)->is_exchange) {
-        return schedule_exchange(self, node, place);
+        return schedule_exchange(self, placed);
     }
     berth_status status = bt_choose_kernel(place, &node->op, &next.kernel, &next.candidate);
     if (status != BERTH_OK) {

@@ -56,7 +56,7 @@ berth_tensor *bt_lanes_take(const lane_set *self, berth_tensor *rows, berth_dtyp
         numbers[i] = (double)(own->first + i);
     }
     berth_tensor *places =
-        bt_constant(self->graph, "input/share", BERTH_INT32, BERTH_SHAPE(own->count), numbers);
+        bt_constant(self->graph, "share", BERTH_INT32, BERTH_SHAPE(own->count), numbers);
     return berth_op_gather(self->graph, rows, places, dtype, scale);
 }
 

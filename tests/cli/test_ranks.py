@@ -69,17 +69,40 @@ class Ranks(ProgramTest):
         self.assertEqual(result.returncode, 2)
         self.assertRegex(error, "^error: rank 1: .*missing.csv")
 
+    def test_rank_0_warns_of_another_that_lacks_memory(self):
+        arguments = (*self.command, "--batch-size", 300)
+        result = launch(arguments, (*arguments, "--memory-limit", "1400K"))
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertIn("warning: rank 1 lacks the memory", result.stderr)
+
+    def test_a_launcher_of_another_mpi_is_refused(self):
+        message = "2 ranks were launched, but MPI finds 1"
+        self.assert_refused(message, "train", *self.command, environment={"PMI_SIZE": "2"})
+
+    def signal_ranks(self, checkpoint, awaited, number, ranks):
+        """Trains until a file is there, and signals some ranks. Returns the status and the errors."""
+        arguments = (*self.command, "--epochs", 10**6, "--quiet", "--checkpoint", checkpoint)
+        files = [self.folder / f"{rank}.pid" for rank in range(2)]
+        command = job(arguments, arguments)
+        for place, file in ((command.index(":") + 3, files[1]), (3, files[0])):
+            command[place:place] = ["sh", "-c", 'echo $$ > "$0" && exec "$@"', str(file)]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+            while not awaited.exists() and run.poll() is None:
+                time.sleep(0.05)
+            for rank in ranks:
+                os.kill(int(files[rank].read_text()), number)
+            text = run.communicate(timeout=120)[1]
+        return run.returncode, text
+
     def test_a_rank_that_is_killed_ends_the_job_and_leaves_the_checkpoint_whole(self):
         saved = self.folder / "saved.keras"
-        arguments = (*self.command, "--epochs", 10**6, "--quiet", "--checkpoint", saved)
-        number = self.folder / "pid"
-        command = job(arguments, arguments)
-        second = command.index(":") + 3
-        command[second:second] = ["sh", "-c", 'echo $$ > "$0" && exec "$@"', str(number)]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
-            while not saved.exists() and run.poll() is None:
-                time.sleep(0.05)
-            os.kill(int(number.read_text()), signal.SIGKILL)
-            self.assertIn("rank 1", run.communicate(timeout=120)[1])
-        self.assertNotEqual(run.returncode, 0)
+        status, text = self.signal_ranks(saved, saved, signal.SIGKILL, [1])
+        self.assertIn("rank 1", text)
+        self.assertNotEqual(status, 0)
         self.assertLess(self.run_json("evaluate", saved, *self.images(300), *SCALE)["loss"], 3)
+
+    def test_a_job_that_is_told_to_end_saves_first(self):
+        saved = self.folder / "saved.keras"
+        status, text = self.signal_ranks(saved, saved, signal.SIGTERM, [0, 1])
+        self.assertEqual(status, 143)
+        self.assertRegex(errors(text)[0], "interrupted, and saved to")

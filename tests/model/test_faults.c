@@ -32,14 +32,16 @@ static berth_model *make_model(berth_context *context, const char *device_name) 
 static berth_status use_everything(berth_context *context, const samples *table,
                                    const char *device_name) {
     berth_model *model = make_model(context, device_name);
-    berth_model_pin(model, "dense", "reference");
+    if (strchr(device_name, '+') == NULL) {
+        berth_model_pin(model, "dense", "reference");
+    }
     berth_model_add_early_stopping(model, NULL);
     berth_dataset *data = NULL;
     berth_ledger *book = NULL;
     const berth_summary *summary = NULL;
-    float outputs[3 * 2];
+    float outputs[6 * 2];
     berth_fit_options options = berth_fit_defaults();
-    options.batch_size = 2;
+    options.batch_size = 4;
     options.validation_split = 0.3;
     berth_status status =
         model == NULL ? BERTH_ERROR_MEMORY : berth_model_summary(model, 2, &summary);
@@ -59,19 +61,20 @@ static berth_status use_everything(berth_context *context, const samples *table,
     return status;
 }
 
-static void each_allocation_in_turn_can_fail(void **state) {
-    samples table = make_table(*state, 3, 16, 2);
+static void fail_each_allocation(berth_context *owner, const char *device_name) {
+    samples table = make_table(owner, 6, 16, 2);
     berth_status status = BERTH_ERROR_MEMORY;
     /* Threads add no allocation of Berth's, and waking them for tiny ops takes most of the time. */
     berth_context_options options = berth_context_defaults();
     options.threads = 1;
+    options.deterministic = true;
     int64_t failing = 0;
     while (status != BERTH_OK) {
         allocation_count = 0;
         failing_allocation = ++failing;
         berth_context *context = NULL;
         status = berth_context_create(&options, &context);
-        status = status != BERTH_OK ? status : use_everything(context, &table, "cpu");
+        status = status != BERTH_OK ? status : use_everything(context, &table, device_name);
         failing_allocation = 0;
         EXPECT(status == (allocation_count >= failing ? BERTH_ERROR_MEMORY : BERTH_OK),
                "failing allocation %d gave \"%s\": %s", (int)failing, berth_status_name(status),
@@ -80,6 +83,11 @@ static void each_allocation_in_turn_can_fail(void **state) {
     }
     assert_true(failing > 500);
     free_samples(&table);
+}
+
+static void each_allocation_in_turn_can_fail(void **state) {
+    fail_each_allocation(*state, "cpu");
+    fail_each_allocation(*state, "cpu+reference");
 }
 
 static berth_status lose_device(void *handle, void *recorded, int repeats, bool timed,
@@ -94,7 +102,7 @@ static berth_status lose_device(void *handle, void *recorded, int repeats, bool 
 
 static void a_lost_device_stays_lost_and_the_others_go_on(void **state) {
     berth_context *context = *state;
-    samples table = make_table(context, 3, 16, 2);
+    samples table = make_table(context, 6, 16, 2);
     for (const char *const *name = test_backends; *name != NULL; name++) {
         berth_model *model = make_model(context, *name);
         EXPECT_OK(context, berth_model_train_on_batch(model, &table.x, &table.y, NULL));

@@ -65,7 +65,7 @@ static void ranks_with_other_devices_get_the_same_weights_to_the_bit(void **stat
     while (last[1] != NULL) {
         last++;
     }
-    const char *const names[] = {"reference@1+cpu@1", *last, "cpu"};
+    const char *const names[] = {"reference@1+cpu@2", *last, "cpu"};
     berth_fit_options options = usual_options(NULL);
     berth_model *shared = fitted(joined(make_smooth_model(context, names[own_rank()], true, 1)),
                                  table.dataset, options);
@@ -113,6 +113,40 @@ static void a_resumed_fit_ends_on_the_same_bits(void **state) {
     options.max_steps = STEPS;
     options.resume = true;
     expect_alike(fitted(broken, table.dataset, options), whole, 0);
+    free_samples(&table);
+}
+
+static berth_model *make_uncertain(berth_context *context) {
+    berth_model *model = berth_functional(context);
+    berth_value *x = berth_model_input(model, "x", BERTH_SHAPE(LEARNER_INPUTS));
+    berth_layer *noise = berth_model_new_layer(model, berth_dropout(0.5));
+    x = berth_layer_apply(noise, &x, 1, BERTH_CALL_TRAINING);
+    x = berth_model_apply(model, berth_dense(LEARNER_OUTPUTS, BERTH_LINEAR), x);
+    berth_model_set_outputs(model, &x, 1);
+    berth_model_compile(model, berth_sgd(0.05), berth_mean_squared_error(), NULL);
+    return model;
+}
+
+static void a_validation_that_draws_random_numbers_draws_those_of_one_process(void **state) {
+    berth_context *context = *state;
+    samples table = make_lessons(context, 2 * (int64_t)BATCH);
+    berth_fit_options options = usual_options(table.dataset);
+    expect_alike(fitted(joined(make_uncertain(context)), table.dataset, options),
+                 fitted(make_uncertain(context), table.dataset, options), 1e-5);
+    free_samples(&table);
+}
+
+static void all_start_from_the_moving_statistics_of_rank_0(void **state) {
+    berth_context *context = *state;
+    samples table = make_lessons(context, ROWS);
+    berth_model *model = joined(make_smooth_model(context, "cpu", true, 1));
+    berth_variable *mean = NULL;
+    EXPECT_OK(context, berth_model_weight(model, 4, &mean));
+    const float values[4] = {(float)(50 * own_rank())};
+    EXPECT_OK(context, berth_variable_write(mean, values, sizeof values));
+    berth_fit_options options = usual_options(table.dataset);
+    expect_alike(fitted(model, table.dataset, options),
+                 fitted(make_smooth_model(context, "cpu", true, 1), table.dataset, options), 1e-4);
     free_samples(&table);
 }
 
@@ -200,6 +234,8 @@ int main(int argc, char **argv) {
         CONTEXT_TEST(ranks_with_other_devices_get_the_same_weights_to_the_bit),
         CONTEXT_TEST(all_take_the_micro_batches_of_the_rank_with_the_least_room),
         CONTEXT_TEST(a_resumed_fit_ends_on_the_same_bits),
+        CONTEXT_TEST(a_validation_that_draws_random_numbers_draws_those_of_one_process),
+        CONTEXT_TEST(all_start_from_the_moving_statistics_of_rank_0),
         CONTEXT_TEST(ranks_that_disagree_are_all_refused_before_a_step),
         CONTEXT_TEST(what_ends_a_fit_on_one_rank_ends_it_on_all),
     };

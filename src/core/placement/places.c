@@ -41,7 +41,7 @@ static berth_status add_place(placement_problem *self, device *next, survey_opti
                              "a step cannot be placed on more than %d devices", MAX_PLACES)
                       : BERTH_OK;
     }
-    bool timed = !context->options.deterministic;
+    bool timed = !context->options.deterministic && !options.typical;
     if (timed && options.effort > BERTH_EFFORT_RECALL && is_listed(next) &&
         (options.recalibrate || bt_costs_recall(next) == NULL)) {
         berth_status status = bt_costs_calibrate(next);

@@ -33,6 +33,7 @@ typedef struct {
     bool every_device; /* Software ones too, and not only those that "auto" may use. */
     bool loaded_only;  /* Whether to load no driver, whatever the effort. */
     bool recalibrate;
+    bool typical;                /* Whether to go by typical figures, whatever is calibrated. */
     bool may_cut;                /* Whether to search for a cut across the eligible places. */
     device *named;               /* Surveyed whatever it is; may be NULL. */
     const placement_record *ran; /* The same for its devices, */

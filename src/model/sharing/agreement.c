@@ -98,13 +98,17 @@ static berth_status hash_position(berth_model *model, bool resumes, uint64_t *ha
     return BERTH_OK;
 }
 
-/* Each rank moves its own statistics, with its own rounding, so those are left out. */
+/* Each rank moves these with its own rounding, so after a fit they need not be alike to the bit. */
+static bool is_moving(const layer_weight *weight) {
+    return weight->spec.follows_batches && option_flag(weight->layer->config, "trainable");
+}
+
 static berth_status hash_weights(berth_model *model, uint64_t *hash) {
     TRY(bt_model_initialize(model));
     *hash = HASH_START;
     for (size_t i = 0; i < model->weights.count; i++) {
         const layer_weight *weight = model->weights.items[i];
-        if (weight->spec.follows_batches && option_flag(weight->layer->config, "trainable")) {
+        if (is_moving(weight)) {
             continue;
         }
         size_t bytes = (size_t)type_bytes(&weight->variable->type);
@@ -139,6 +143,41 @@ static berth_status find_facts(berth_model *model, const berth_dataset *data,
     return BERTH_OK;
 }
 
+static berth_status copy_statistics(const berth_model *model, float *values, bool writes) {
+    for (size_t i = 0; i < model->weights.count; i++) {
+        berth_variable *variable = model->weights.items[i]->variable;
+        size_t bytes = is_moving(model->weights.items[i]) ? (size_t)type_bytes(&variable->type) : 0;
+        if (bytes > 0) {
+            TRY(writes ? berth_variable_write(variable, values, bytes)
+                       : berth_variable_read(variable, values, bytes));
+            values += bytes / sizeof *values;
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status take_first_statistics(berth_model *model) {
+    size_t count = 0;
+    for (size_t i = 0; i < model->weights.count; i++) {
+        const layer_weight *weight = model->weights.items[i];
+        count += is_moving(weight) ? (size_t)type_count(&weight->variable->type) : 0;
+    }
+    if (count == 0) {
+        return BERTH_OK;
+    }
+    float *values = calloc(count, sizeof *values);
+    berth_status status = values == NULL ? FAIL_MEMORY(&model->context->error)
+                                         : copy_statistics(model, values, false);
+    status = bt_ranks_meet(model, status, NULL);
+    if (status == BERTH_OK && values != NULL) {
+        status =
+            bt_ranks_exchange(model, BERTH_COPY_FROM_FIRST, "moving statistics", values, count);
+        status = status != BERTH_OK ? status : copy_statistics(model, values, true);
+    }
+    free(values);
+    return status;
+}
+
 berth_status bt_ranks_check_alike(berth_model *model, berth_status status,
                                   const berth_dataset *data, const berth_fit_options *options) {
     if (bt_model_ranks(model) == NULL) {
@@ -155,5 +194,5 @@ berth_status bt_ranks_check_alike(berth_model *model, berth_status status,
                                  "ranks 0 and %" PRId64 " disagree about %s", rank, subjects[fact]);
         }
     }
-    return BERTH_OK;
+    return take_first_statistics(model);
 }

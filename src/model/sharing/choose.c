@@ -61,16 +61,30 @@ static berth_status try_out(chooser *self, crew *sharers, double *seconds) {
     return BERTH_OK;
 }
 
+/* A device's own figures and another's typical ones cannot be compared. */
+static berth_status look_at_crew(chooser *self, const crew *sharers, bool *calibrated) {
+    survey_options scope = {self->request->effort, .loaded_only = true, .sharers = sharers};
+    TRY(bt_study_build(&self->own, &self->subject, self->request->batch_size));
+    TRY(look_ahead(self, scope));
+    *calibrated = true;
+    for (size_t lane = 0; lane < sharers->count; lane++) {
+        *calibrated &= bt_pace_of(&self->outlook, sharers->devices[lane])->calibrated;
+    }
+    if (*calibrated) {
+        return BERTH_OK;
+    }
+    bt_survey_close(&self->own.options);
+    self->own.options = (survey){0};
+    scope.typical = true;
+    return look_ahead(self, scope);
+}
+
 static berth_status settle_shares(chooser *self, crew *named) {
     const crew_request *request = self->request;
-    TRY(bt_study_build(&self->own, &self->subject, request->batch_size));
-    TRY(look_ahead(self, (survey_options){request->effort, .loaded_only = true, .sharers = named}));
+    bool calibrated = false;
+    TRY(look_at_crew(self, named, &calibrated));
     bt_forecast_balance(&self->outlook, named, request->batch_size);
     double seconds = bt_forecast_step(&self->outlook, named, request->batch_size);
-    bool calibrated = true;
-    for (size_t lane = 0; lane < named->count; lane++) {
-        calibrated &= bt_pace_of(&self->outlook, named->devices[lane])->calibrated;
-    }
     self->step = calibrated ? (berth_figure){seconds, BERTH_PREDICTED} : (berth_figure){0};
     set_budget(self, seconds);
     double measured = 0;
@@ -232,9 +246,8 @@ berth_status bt_find_crew(const crew_request *request, crew *found, berth_figure
 
 berth_status bt_crew_speed(const crew_request *request, const crew *sharers, double *speed) {
     chooser self = open_chooser(request);
-    survey_options scope = {request->effort, .loaded_only = true, .sharers = sharers};
-    berth_status status = bt_study_build(&self.own, &self.subject, request->batch_size);
-    status = status != BERTH_OK ? status : look_ahead(&self, scope);
+    bool calibrated = false;
+    berth_status status = look_at_crew(&self, sharers, &calibrated);
     if (status == BERTH_OK) {
         *speed = (double)request->batch_size /
                  bt_forecast_step(&self.outlook, sharers, request->batch_size);

@@ -27,7 +27,7 @@ static pace find_pace(const forecast *self, survey *surveys[2], const int64_t si
     double seconds = step_seconds(&own->predicted);
     double each = (seconds - step_seconds(&other->predicted)) / span;
     each = fmin(fmax(each, 1e-3 * seconds / (double)sizes[0]), seconds / (double)sizes[0]);
-    double scale = route_step(own) / seconds;
+    double scale = there->calibrated ? route_step(own) / seconds : 1;
     found.each = each * scale;
     found.fixed = (seconds - each * (double)sizes[0]) * scale;
 

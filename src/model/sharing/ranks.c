@@ -57,7 +57,8 @@ berth_status berth_model_set_ranks(berth_model *model, const berth_ranks *ranks)
     return bt_model_record(model, SETUP_RANKS, bt_context_report(model->context, &cause));
 }
 
-static berth_status run(const berth_model *model, berth_collective kind, void *data, size_t bytes) {
+static berth_status run(const berth_model *model, berth_collective kind, const char *name,
+                        void *data, size_t bytes) {
     const berth_ranks *ranks = &model->ranks.view;
     berth_context *context = model->context;
     double start = bt_context_now(context);
@@ -69,8 +70,7 @@ static berth_status run(const berth_model *model, berth_collective kind, void *d
     context->ledger.host_waits++;
     bt_trace_phase(context, start, "wait for the other ranks");
     size_t row = 0;
-    TRY(bt_ledger_transfer_row(&context->ledger, kind == BERTH_GATHER_TO_ALL ? "status" : "scores",
-                               "host", OTHER_RANKS, &row, &context->error));
+    TRY(bt_ledger_transfer_row(&context->ledger, name, "host", OTHER_RANKS, &row, &context->error));
     bt_ledger_add_transfer(&context->ledger, row, (int64_t)bytes, bt_context_now(context) - start);
     return BERTH_OK;
 }
@@ -101,8 +101,8 @@ berth_status bt_ranks_meet(berth_model *model, berth_status status,
     }
     bt_text_append(word->message, sizeof word->message, "%s",
                    status != BERTH_OK ? own.message : "");
-    berth_status met =
-        run(model, BERTH_GATHER_TO_ALL, self->words, (size_t)self->view.count * sizeof *word);
+    berth_status met = run(model, BERTH_GATHER_TO_ALL, "status", self->words,
+                           (size_t)self->view.count * sizeof *word);
     met = met != BERTH_OK ? met : find_failure(model);
     self->has_parted = met != BERTH_OK;
     if (status != BERTH_OK) {
@@ -113,7 +113,8 @@ berth_status bt_ranks_meet(berth_model *model, berth_status status,
 
 int64_t bt_ranks_least(const berth_model *model, size_t fact) {
     int64_t least = INT64_MAX;
-    for (int64_t rank = 0; rank < model->ranks.view.count; rank++) {
+    for (int64_t rank = 0; bt_model_ranks(model) != NULL && rank < model->ranks.view.count;
+         rank++) {
         least = min_of(least, model->ranks.words[rank].facts[fact]);
     }
     return least;
@@ -129,8 +130,8 @@ int64_t bt_ranks_dissenter(const berth_model *model, size_t fact) {
     return 0;
 }
 
-berth_status bt_ranks_sum(const berth_model *model, float *values, size_t count) {
-    return bt_model_ranks(model) == NULL
-               ? BERTH_OK
-               : run(model, BERTH_SUM_TO_ALL, values, count * sizeof *values);
+berth_status bt_ranks_exchange(const berth_model *model, berth_collective kind, const char *name,
+                               float *values, size_t count) {
+    return bt_model_ranks(model) == NULL ? BERTH_OK
+                                         : run(model, kind, name, values, count * sizeof *values);
 }

@@ -38,11 +38,12 @@ berth_status bt_ranks_meet(berth_model *model, berth_status status,
 int64_t bt_ranks_least(const berth_model *model, size_t fact);
 int64_t bt_ranks_dissenter(const berth_model *model, size_t fact);
 
-/* Sums floats over the ranks, if there are any. */
-berth_status bt_ranks_sum(const berth_model *model, float *values, size_t count);
+/* Runs a collective on floats, if there are ranks, and enters it in the ledger as `name`. */
+berth_status bt_ranks_exchange(const berth_model *model, berth_collective kind, const char *name,
+                               float *values, size_t count);
 
 /* agreement.c: a meeting that fails unless all are about to make the same fit. `data` is used only
- * if `status` is BERTH_OK. */
+ * if `status` is BERTH_OK. All then get the moving statistics of rank 0. */
 berth_status bt_ranks_check_alike(berth_model *model, berth_status status,
                                   const berth_dataset *data, const berth_fit_options *options);
 

@@ -68,6 +68,9 @@ typedef struct {
  * parts, and logs that. `fitting` says where to begin, and becomes what served. */
 berth_status bt_make_fitting(berth_model *model, batch_maker maker, batch_fitting *fitting);
 
+/* What parts mean for the results, as a sentence without its full stop. */
+const char *bt_parts_consequence(const berth_model *model, step_mode mode);
+
 /* The fewest samples that a part can have. */
 int64_t bt_least_part(const berth_model *model, step_mode mode);
 

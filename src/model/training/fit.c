@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "model/graph_parts.h"
 #include "model/training/fit.h"
 #include "model/training/hooks.h"
 #include "model/training/nan_search.h"
@@ -121,7 +122,8 @@ static int64_t steps_left(const fit_state *self) {
 static berth_status read_totals(const berth_model *model, int64_t samples, double *values) {
     const score_set *scores = &model->scores;
     TRY(bt_scores_fetch(scores));
-    TRY(bt_ranks_sum(model, scores->read_back, scores->float_count));
+    TRY(bt_ranks_exchange(model, BERTH_SUM_TO_ALL, "scores", scores->read_back,
+                          scores->float_count));
     bt_scores_conclude(scores, samples, values);
     return BERTH_OK;
 }
@@ -226,12 +228,23 @@ static berth_status run_validation_steps(fit_state *self, int64_t first, int64_t
     return bt_pass_run(&self->validation, first + done, count - done);
 }
 
+/* Random numbers go by the step, so those that other ranks take must count. */
+static berth_status pass_over_steps(const fit_state *self, int64_t steps) {
+    int64_t count = 0;
+    if (!self->validation_draws || steps == 0) {
+        return BERTH_OK;
+    }
+    TRY(bt_counter_read(self->model->step_counter, &count));
+    return bt_counter_write(self->model->step_counter, count + steps);
+}
+
 /* A step of validation is quicker than one of training, so the same window is short enough. */
 static berth_status validate(fit_state *self) {
     pass *run = &self->validation;
     bool pauses = self->options.cancellation != NULL && bt_model_ranks(self->model) == NULL;
     int64_t window = pauses ? self->window : run->steps;
     bt_scores_clear(&self->model->scores);
+    TRY(pass_over_steps(self, self->validation_before));
     for (int64_t done = 0; done < run->steps; done += window) {
         if (done > 0) {
             TRY(bt_pass_wait(run));
@@ -239,6 +252,7 @@ static berth_status validate(fit_state *self) {
         }
         TRY(run_validation_steps(self, done, min_of(window, run->steps - done)));
     }
+    TRY(pass_over_steps(self, self->validation_after));
     return read_totals(self->model, sample_count(&self->options.validation->samples),
                        self->values + self->scores->count);
 }

@@ -33,6 +33,9 @@ typedef struct fit_state {
     bool is_cancelled; /* With ranks, whether any of them was at their latest meeting. */
     pass training;
     pass validation;
+    int64_t validation_before; /* The batches of it that other ranks take, before and after. */
+    int64_t validation_after;
+    bool validation_draws; /* With ranks, whether it draws random numbers. */
     safe_point fallback;
     berth_bookmark mark; /* After the latest window, or epoch. */
     berth_progress progress;

@@ -1,4 +1,5 @@
 /* Makes a fit's passes, for its devices and its ranks. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/cache.h"
@@ -64,9 +65,25 @@ static berth_status find_crew(fit_state *self, const pass_spec *spec,
                             .may_choose = !is_pinned && at_once == batch_size,
                             .needs_device = ranks != NULL,
                             .earlier = earlier != NULL ? earlier->device : NULL};
+    /* A bookmark has the devices of rank 0. */
+    request.earlier = model->ranks.view.rank == 0 ? request.earlier : NULL;
     berth_figure expected;
     berth_status status = bt_find_crew(&request, &self->crew, &expected);
     return ranks != NULL ? share_among_ranks(self, &request, status) : status;
+}
+
+static void warn_of_other_rank(const fit_state *self, int64_t most_samples) {
+    const berth_model *model = self->model;
+    int64_t rank = 0;
+    while (model->ranks.words[rank].facts[0] != most_samples) {
+        rank++;
+    }
+    if (rank != model->ranks.view.rank) {
+        bt_context_log(model->context, BERTH_LOG_WARNING,
+                       "rank %" PRId64 " lacks the memory for its share, so all run each batch as "
+                       "micro-batches of up to %" PRId64 ". %s",
+                       rank, most_samples, bt_parts_consequence(model, STEP_TRAIN));
+    }
 }
 
 /* Ranks exchange in step, so all take the micro-batches of the one with the least room. */
@@ -79,6 +96,7 @@ static berth_status make_training(fit_state *self, pass_spec spec) {
             return BERTH_OK;
         }
         spec.most_samples = bt_ranks_least(model, 0);
+        warn_of_other_rank(self, spec.most_samples);
         bt_pass_free(&self->training);
     }
 }
@@ -89,8 +107,10 @@ static berth_status take_own_batches(fit_state *self, const berth_dataset **data
     int64_t rows = sample_count(&(*data)->samples);
     int64_t size = self->options.batch_size;
     division batches = {self->crew.rank_shares, (size_t)ranks->count, divide_up(rows, size), 1};
-    int64_t first = bt_samples_before(batches, (size_t)ranks->rank) * size;
-    int64_t end = min_of(bt_samples_before(batches, (size_t)ranks->rank + 1) * size, rows);
+    self->validation_before = bt_samples_before(batches, (size_t)ranks->rank);
+    self->validation_after = batches.total - bt_samples_before(batches, (size_t)ranks->rank + 1);
+    int64_t first = self->validation_before * size;
+    int64_t end = min_of((batches.total - self->validation_after) * size, rows);
     TRY(end > first ? bt_dataset_slice(*data, (*data)->name, first, end - first,
                                        &self->parts[OWN_VALIDATION_PART])
                     : BERTH_OK);
@@ -138,5 +158,9 @@ berth_status bt_fit_make_passes(fit_state *self, int32_t lap, int64_t first_step
     TRY(find_crew(self, &spec, earlier));
     TRY(make_training(self, spec));
     bt_model_note_training(self->model, pass_plan(&self->training)->home.device);
-    return make_validation(self);
+    berth_status status = make_validation(self);
+    bool draws = self->validation.batches[FULL_BATCH].steps[LARGER_PART].draws;
+    TRY(bt_ranks_meet(self->model, status, (int64_t[RANK_FACTS]){!draws}));
+    self->validation_draws = bt_ranks_least(self->model, 0) == 0;
+    return BERTH_OK;
 }

@@ -106,5 +106,7 @@ berth_status bt_fit_prepare(fit_state *self, const berth_dataset *data,
                                       .steps_per_epoch = self->training.steps,
                                       .scores = &model->history->blank};
     bt_recovery_start(self);
-    return bt_model_begin_training(model);
+    TRY(bt_model_begin_training(model));
+    /* While the other ranks can still be told that it failed. */
+    return bt_model_ranks(model) != NULL ? bt_pass_upload(&self->training) : BERTH_OK;
 }

@@ -58,7 +58,7 @@ static bool divides_by_weights(const berth_model *model) {
     return found;
 }
 
-static const char *consequence(const berth_model *model, step_mode mode) {
+const char *bt_parts_consequence(const berth_model *model, step_mode mode) {
     if (bt_least_part(model, mode) > 1) {
         return "BatchNormalization takes its statistics from each micro-batch alone, so they are "
                "noisier, and results differ from those of whole batches";
@@ -85,7 +85,7 @@ static void report(const fitter *self, const batch_steps *made) {
                        " micro-batches of up to %" PRId64 "%s. %s",
                        name, self->why_parts.text, made->size, made->part_count, part_size(made),
                        mode == STEP_TRAIN ? ", whose gradients are summed for one update" : "",
-                       consequence(self->model, mode));
+                       bt_parts_consequence(self->model, mode));
     }
 }
 

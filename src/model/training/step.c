@@ -104,6 +104,7 @@ static void add_nodes(const berth_model *model, step *self) {
     if (self->spec.mode != STEP_PREDICT && bt_graph_usable(graph)) {
         add_scoring(model, self, &pass, batch);
     }
+    self->draws = pass.drew_random;
     if (pass.drew_random && sums == NULL) {
         advance_random_steps(model, self);
     } else if (pass.drew_random) {

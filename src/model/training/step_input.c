@@ -112,12 +112,12 @@ static berth_tensor *find_samples_before(const batch_reader *self) {
         return spec->sums != NULL ? berth_graph_variable(graph, spec->sums->samples_before) : NULL;
     }
     if (spec->sums == NULL) {
-        return bt_constant(graph, "input/samples_before", BERTH_INT32, BERTH_SHAPE(2),
+        return bt_constant(graph, "samples_before", BERTH_INT32, BERTH_SHAPE(2),
                            (double[]){first, 0});
     }
     berth_tensor *places = count_on(self, spec->sums->samples_before, spec->whole_size, false);
     berth_tensor *firsts =
-        bt_constant(graph, "input/first", BERTH_INT32, BERTH_SHAPE(2), (double[]){0, 0});
+        bt_constant(graph, "first", BERTH_INT32, BERTH_SHAPE(2), (double[]){0, 0});
     return berth_op_gather(graph, places, firsts, BERTH_INT32, 1);
 }
 
