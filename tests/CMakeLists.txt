@@ -85,19 +85,13 @@ berth_test_program(conformance ${conformance_sources})
 # The shapes of the AVX-512 kernels, in instructions that any machine has.
 berth_vector_set(wide "emulated AVX-512" -DVECTOR_SHAPES_OF_AVX512 -Wno-psabi)
 target_link_libraries(conformance PRIVATE berth_vectors_wide)
-# Sanitizers see only the host's code, and what chooses and slices kernels is the same under both
-# APIs. So lavapipe, which compiles slowly even from its cache, then gets one group of each.
-if(BERTH_SANITIZE AND BERTH_WITH_OPENCL)
-  set(vulkan_cases --group "cramped limits")
-  set(vulkan_slices --group "short submissions")
-endif()
 foreach(subject gradients ${backends})
-  berth_test(conformance/${subject} conformance ${subject} ${${subject}_cases})
+  berth_test(conformance/${subject} conformance ${subject})
 endforeach()
 
 foreach(subject ${backends})
   if(NOT subject STREQUAL cpu)
-    berth_test(conformance/${subject}_slices conformance ${subject} --slices ${${subject}_slices})
+    berth_test(conformance/${subject}_slices conformance ${subject} --slices)
   endif()
 endforeach()
 

@@ -88,7 +88,7 @@ static outcome print_scaling(const subject *self) {
     const study_subject step_of = {self->model, true, JOB_STEPS};
     const survey_options scope = {BERTH_EFFORT_PREDICT};
     study own = {0};
-    forecast outlook;
+    forecast outlook = {0};
     berth_status status = bt_study_open(&own, &step_of, self->batch_size, scope);
     status = status != BERTH_OK
                  ? status

@@ -55,7 +55,7 @@ require_venv() {
 }
 
 # Configures a folder with every part required, so that one that is missing is an error.
-# Further arguments go to CMake, and may turn parts off again.
+# Further arguments go to CMake, and may turn parts off again. Scripts that run at once take turns.
 configure() {
   local folder=$1 part options=()
   shift
@@ -65,7 +65,8 @@ configure() {
   if [[ ! -e $folder/CMakeCache.txt ]] && command -v ninja > /dev/null; then
     options+=(-G Ninja)
   fi
-  cmake -S . -B "$folder" "${options[@]}" "$@" | { grep 'Berth:' || true; }
+  mkdir -p "$folder"
+  flock "$folder" cmake -S . -B "$folder" "${options[@]}" "$@" | { grep 'Berth:' || true; }
 }
 
 # Builds the named targets in a folder, or all of them. A log gets no line for each file.
@@ -73,9 +74,10 @@ build() {
   local folder=$1
   shift
   if [[ -t 1 ]]; then
-    cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}"
+    flock "$folder" cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}"
   else
-    cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}" | { grep -v '^\[' || true; }
+    flock "$folder" cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}" |
+      { grep -v '^\[' || true; }
   fi
 }
 

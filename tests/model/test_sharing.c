@@ -142,7 +142,7 @@ static void streaming_tracing_and_searching_for_nan_change_no_bit(void **state) 
 static void a_nan_is_traced_to_the_device_that_has_its_sample(void **state) {
     berth_context *context = ((test_machine *)*state)->context;
     samples table = make_lessons(context, ROWS);
-    ((float *)table.x.data)[(BATCH - 1) * LEARNER_INPUTS] = NAN;
+    ((float *)table.x.data)[(size_t)(BATCH - 1) * LEARNER_INPUTS] = NAN;
     berth_fit_options options = usual_options();
     options.shuffle = false;
     options.find_nan = true;

@@ -64,6 +64,9 @@ static berth_status try_out(chooser *self, crew *sharers, double *seconds) {
 /* A device's own figures and another's typical ones cannot be compared. */
 static berth_status look_at_crew(chooser *self, const crew *sharers, bool *calibrated) {
     survey_options scope = {self->request->effort, .loaded_only = true, .sharers = sharers};
+    for (size_t lane = 0; scope.effort > BERTH_EFFORT_RECALL && lane < sharers->count; lane++) {
+        TRY(bt_device_open(sharers->devices[lane]));
+    }
     TRY(bt_study_build(&self->own, &self->subject, self->request->batch_size));
     TRY(look_ahead(self, scope));
     *calibrated = true;
