@@ -80,7 +80,7 @@ class Ranks(ProgramTest):
         self.assert_refused(message, "train", *self.command, environment={"PMI_SIZE": "2"})
 
     def signal_ranks(self, checkpoint, awaited, number, ranks):
-        """Trains until a file is there, and signals some ranks. Returns the status and the errors."""
+        """Trains until a file is there, and signals some ranks. Returns the status and stderr."""
         arguments = (*self.command, "--epochs", 10**6, "--quiet", "--checkpoint", checkpoint)
         files = [self.folder / f"{rank}.pid" for rank in range(2)]
         command = job(arguments, arguments)
