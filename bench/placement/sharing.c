@@ -72,7 +72,7 @@ static void print_best(const forecast *outlook, const pace *own, int64_t batch_s
     double alone = networked_step(outlook, own, batch_size, 1, 1);
     double best = alone;
     int64_t best_count = 1;
-    for (int64_t count = 2; count <= min_of(MOST_MACHINES, batch_size / outlook->least);
+    for (int64_t count = 2; count <= MOST_MACHINES && count * outlook->least <= batch_size;
          count *= 2) {
         double seconds = networked_step(outlook, own, batch_size, count, gigabits * 1e9 / 8);
         /* Twice the machines must gain a tenth. */

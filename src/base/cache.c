@@ -192,7 +192,7 @@ static void clear_out(DIR *listing, int64_t room) {
             added->bytes = round_up(facts.st_size, DISK_BLOCK_BYTES);
         }
     }
-    if (files.count > 0) {
+    if (files.items != NULL) {
         qsort(files.items, files.count, sizeof *files.items, by_latest_use);
     }
     for (size_t i = 0; i < files.count; i++) {
