@@ -19,9 +19,11 @@ FUNCTION random_block philox(uint c0, uint c1, uint c2, uint c3, uint key_low, u
     return result;
 }
 
-/* How many blocks of bits the samples before a part of a batch take, and how many words more. */
+/* How many blocks of bits the samples before a part of a batch take, and how many words more. A
+ * shift of their 64-bit product would become an instruction that Oclgrind cannot run. */
 FUNCTION uint blocks_before(uint samples, uint per_sample) {
-    return (mul_hi(samples, per_sample) << 30) | ((samples * per_sample) >> 2);
+    uint odd = per_sample % 4u;
+    return samples * (per_sample / 4u) + samples / 4u * odd + samples % 4u * odd / 4u;
 }
 
 FUNCTION uint words_before(uint samples, uint per_sample) {

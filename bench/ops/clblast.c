@@ -34,7 +34,7 @@ enum { BUFFER_A, BUFFER_B, BUFFER_C, BUFFER_TEMPORARY, BUFFER_COUNT };
     X(EnqueueReadBuffer) \
     X(Finish)
 
-#define OPENCL_POINTER(name) __typeof__(cl##name) *name;
+#define OPENCL_POINTER(name) __typeof__(cl##name) *(name);
 
 /* CLBlast's are as clblast_c.h declares them. */
 typedef struct {

@@ -9,6 +9,8 @@ _Static_assert(sizeof(direct_gradient_parameters) <= MAX_PARAMETER_BYTES,
                "too many push constants");
 _Static_assert(GRADIENT_QUADS *GRADIENT_PIXELS == MIN_GROUP_THREADS, "not a whole group");
 
+static const uint narrow_lanes = NARROW_LANES;
+
 enum {
     /* The most channels in a group for which a direct kernel is offered. It loads each operand for
      * every 4 or 8 multiply-adds, so with more a tile is far ahead. An estimate. */
@@ -158,13 +160,13 @@ static berth_status emit_narrow(lowering *self, const int *settings) {
     direct_shape shape = shape_of(self->op);
     bt_text_append(self->choice.name, sizeof self->choice.name, "narrow");
     gpu_variant variant = {KERNEL_NARROW, {0, shape.pass, (uint)shape.columns, self->ending.code}};
-    return emit_sliding(self, &shape, NARROW_LANES, variant);
+    return emit_sliding(self, &shape, narrow_lanes, variant);
 }
 
 static void offer_narrow(const lowering *self, const direct_shape *shape, candidate_list *list) {
-    int64_t steps = divide_up(shape->depth, NARROW_LANES);
+    int64_t steps = divide_up(shape->depth, narrow_lanes);
     if (shape->taps * steps <= MAX_TERMS) {
-        double cost = sliding_cost(self, shape, NARROW_LANES, steps, shape->columns * THREAD_IMAGES,
+        double cost = sliding_cost(self, shape, narrow_lanes, steps, shape->columns * THREAD_IMAGES,
                                    shape->columns + THREAD_IMAGES);
         bt_gpu_offer(list, (product_candidate){cost, emit_narrow});
     }
