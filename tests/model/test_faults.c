@@ -61,6 +61,11 @@ static berth_status use_everything(berth_context *context, const samples *table,
     return status;
 }
 
+/* A fit on several devices goes on without its spare copy of the weights, and says so. */
+static void note_warning(void *user, berth_log_level level, const char *message) {
+    *(bool *)user |= level == BERTH_LOG_WARNING && strstr(message, "keeps no copy") != NULL;
+}
+
 static void fail_each_allocation(berth_context *owner, const char *device_name) {
     samples table = make_table(owner, 6, 16, 2);
     berth_status status = BERTH_ERROR_MEMORY;
@@ -68,15 +73,20 @@ static void fail_each_allocation(berth_context *owner, const char *device_name) 
     berth_context_options options = berth_context_defaults();
     options.threads = 1;
     options.deterministic = true;
+    bool went_without = false;
+    options.log = note_warning;
+    options.log_user = &went_without;
     int64_t failing = 0;
-    while (status != BERTH_OK) {
+    while (status != BERTH_OK || went_without) {
+        went_without = false;
         allocation_count = 0;
         failing_allocation = ++failing;
         berth_context *context = NULL;
         status = berth_context_create(&options, &context);
         status = status != BERTH_OK ? status : use_everything(context, &table, device_name);
         failing_allocation = 0;
-        EXPECT(status == (allocation_count >= failing ? BERTH_ERROR_MEMORY : BERTH_OK),
+        EXPECT(status ==
+                   (allocation_count >= failing && !went_without ? BERTH_ERROR_MEMORY : BERTH_OK),
                "failing allocation %d gave \"%s\": %s", (int)failing, berth_status_name(status),
                berth_error_message(context));
         berth_context_destroy(context);

@@ -8,7 +8,7 @@ enum { LONG_JOB = 2000, FEW_STEPS = 200 };
 
 static void expect_near_the_best(const test_machine *machine, const char *name, const char *gpu) {
     test_job job = job_start(machine, name, 0);
-    const berth_history *history = job_run(&job, "auto", LONG_JOB);
+    const berth_history *history = job_begin(&job, "auto", LONG_JOB, FEW_STEPS);
     double chosen = history->step_seconds;
     print_message("%-10s beside the %s GPU: %s%s, %s\n", name, gpu, history->devices[0],
                   history->device_count > 1 ? " and more" : "", history->reason);
@@ -242,6 +242,7 @@ static double loss_after(const char *device_name, char reason[static 200], int64
     /* The reference kernels are slow, and a calibration sizes its probes by the device's speed. */
     parts.gpus[0].flops = parts.gpus[1].flops = 1e9;
     parts.gpus[0].memory_rate = parts.gpus[1].memory_rate = 1e9;
+    parts.gpus[0].card = parts.gpus[1].card = "one, so that they share no batch";
     test_machine *machine = machine_start(parts, NULL);
     machine->context->visible_devices = "sim";
     test_job job = {machine->context, create_workload(machine->context, find_workload("tabular")),

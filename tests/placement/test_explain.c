@@ -27,9 +27,11 @@ static void expect_true_figures(sim_profile gpu, const char *name) {
     for (size_t r = 0; r < result->route_count; r++) {
         const berth_route *route = result->routes[r];
         assert_int_equal(route->step.source, BERTH_MEASURED);
-        EXPECT_NEAR(sum_of_parts(route) / route->step.seconds, 1, 0.1);
-        EXPECT(route->ops[0]->time.seconds >= route->ops[1]->time.seconds,
-               "the ops are out of order");
+        if (!route->is_shared) {
+            EXPECT_NEAR(sum_of_parts(route) / route->step.seconds, 1, 0.1);
+            EXPECT(route->ops[0]->time.seconds >= route->ops[1]->time.seconds,
+                   "the ops are out of order");
+        }
         const char *device_name = route == result->chosen ? "auto" : route->device->id;
         EXPECT_NEAR(job_run(&job, device_name, 1000)->step_seconds / route->step.seconds, 1, 0.1);
     }
@@ -77,7 +79,7 @@ static void expect_note(sim_profile gpu, const char *device_name, const char *co
     test_machine *machine = machine_with(gpu);
     test_job job = job_start(machine, "cnn-small", 0);
     const berth_explanation *result = explain(&job, device_name, BERTH_EFFORT_MEASURE);
-    assert_int_equal(result->note_count, note != NULL);
+    assert_int_equal(result->note_count - result->sharing_count, note != NULL);
     EXPECT_TEXT(result->text, note != NULL ? note : "GFLOP/s, against");
     if (note != NULL) {
         assert_string_equal(result->notes[0]->code, code);

@@ -134,7 +134,8 @@ static void a_fit_that_filled_its_gpu_is_not_said_to_overflow_it(void **state) {
     machine = machine_with(tight);
     job = job_on(machine, 1000 * (int64_t)BATCH);
     assert_false(job_run(&job, "sim:0", 100)->streamed);
-    assert_int_equal(expect_what_ran(&job)->note_count, 0);
+    const berth_explanation *result = expect_what_ran(&job);
+    assert_int_equal(result->note_count, result->sharing_count);
     job_stop(&job);
     machine_stop(machine);
 }

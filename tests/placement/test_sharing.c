@@ -15,18 +15,9 @@ static test_machine *start_pair(sim_profile second) {
     return machine_start((sim_machine){&sim_cpu, {slowed(1, "first"), second}, 2}, NULL);
 }
 
-static berth_status stop_early(void *user, berth_model *model, const berth_progress *progress) {
-    (void)user;
-    (void)progress;
-    return berth_model_history(model)->steps >= STEPS ? berth_model_stop(model, NULL) : BERTH_OK;
-}
-
 /* The start of a job that is long enough to repay any trial. */
 static const berth_history *begin_long_job(const test_job *job, const char *device_name) {
-    berth_model_clear_callbacks(job->model);
-    berth_model_add_callback(job->model,
-                             &(berth_callback){sizeof(berth_callback), .on_progress = stop_early});
-    return job_run(job, device_name, LONG_JOB);
+    return job_begin(job, device_name, LONG_JOB, STEPS);
 }
 
 static void unequal_gpus_work_at_once_with_shares_that_follow_their_speed(void **state) {

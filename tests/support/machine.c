@@ -68,6 +68,21 @@ const berth_history *job_run(const test_job *self, const char *device_name, int6
     return berth_model_history(self->model);
 }
 
+static berth_status stop_after(void *user, berth_model *model, const berth_progress *progress) {
+    (void)progress;
+    bool is_enough = berth_model_history(model)->steps >= *(const int64_t *)user;
+    return is_enough ? berth_model_stop(model, NULL) : BERTH_OK;
+}
+
+const berth_history *job_begin(const test_job *self, const char *device_name, int64_t steps,
+                               int64_t enough) {
+    berth_model_add_callback(
+        self->model, &(berth_callback){sizeof(berth_callback), &enough, .on_progress = stop_after});
+    const berth_history *history = job_run(self, device_name, steps);
+    berth_model_clear_callbacks(self->model);
+    return history;
+}
+
 void job_stop(test_job *self) {
     berth_model_destroy(self->model);
     free_samples(&self->data);

@@ -36,6 +36,11 @@ test_job job_start(const test_machine *machine, const char *workload_name, int64
 
 berth_status job_try(const test_job *self, const char *device_name, int64_t steps);
 const berth_history *job_run(const test_job *self, const char *device_name, int64_t steps);
+
+/* Stops a job that is said to have `steps` soon after `enough` of them. */
+const berth_history *job_begin(const test_job *self, const char *device_name, int64_t steps,
+                               int64_t enough);
+
 void job_stop(test_job *self);
 
 #endif
