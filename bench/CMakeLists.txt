@@ -1,4 +1,4 @@
-file(GLOB bench_sources CONFIGURE_DEPENDS *.c ops/*.c)
+file(GLOB bench_sources CONFIGURE_DEPENDS *.c ops/*.c ${berth_system}/*.c)
 add_executable(berth-bench ${bench_sources})
 berth_configure(berth-bench)
 target_compile_definitions(berth-bench PRIVATE _DEFAULT_SOURCE _DARWIN_C_SOURCE) # For wait4().

@@ -58,7 +58,7 @@ double estimate_contest(const bench_settings *settings, const bench_plan *plan,
 static entrant *enter(contest *self, const bench_device *device, const char *name,
                       const char *detail) {
     entrant *next = &self->entrants[self->count++];
-    *next = (entrant){{self->settings, self->job, device}, .process_count = 1};
+    *next = (entrant){{DO_STEPS, self->settings, self->job, device}, .process_count = 1};
     next->step_limit = self->settings->late_steps > 0 ? EARLY_STEPS : MAX_ROUND_STEPS;
     snprintf(next->label, sizeof next->label, "%s%s", name, detail);
     return next;

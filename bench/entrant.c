@@ -33,31 +33,30 @@ void entrant_give_up(entrant *self, bool failed, const char *format, ...) {
     }
 }
 
-static void give_up_on_silence(entrant *self, child *process) {
-    child_finish(process, clock_seconds() + FAREWELL_SECONDS);
-    if (process->signal_number != 0) {
-        entrant_give_up(self, true, "it ended with a signal: %s",
-                        strsignal(process->signal_number));
+static void give_up_on_silence(entrant *self, child *member) {
+    child_finish(member, clock_seconds() + FAREWELL_SECONDS);
+    if (member->end.cause != NULL) {
+        entrant_give_up(self, true, "it ended with a signal: %s", member->end.cause);
     } else {
         entrant_give_up(self, true, "it ended without answering, with status %d",
-                        process->exit_code);
+                        member->end.exit_code);
     }
 }
 
 /* The next line of one of its processes, or NULL. The wait counts against the time limit. */
-static const char *receive(entrant *self, child *process) {
+static const char *receive(entrant *self, child *member) {
     if (!entrant_is_running(self)) {
         return NULL;
     }
     const char *line = NULL;
     double start = clock_seconds();
-    reply_status status = child_receive(process, start + entrant_seconds_left(self), &line);
+    reply_status status = child_receive(member, start + entrant_seconds_left(self), &line);
     self->spent_seconds += clock_seconds() - start;
     if (status == REPLY_LATE) {
         entrant_give_up(self, false, "it was stopped after %g s; --time-limit allows longer",
                         self->task.settings->limit_seconds);
     } else if (status == REPLY_ENDED) {
-        give_up_on_silence(self, process);
+        give_up_on_silence(self, member);
     }
     return status == REPLY_CAME ? line : NULL;
 }
@@ -90,7 +89,7 @@ static void read_greeting(entrant *self, const char *line) {
 void entrant_start(entrant *self) {
     self->figures = json_object();
     for (size_t i = 0; i < self->process_count && entrant_is_running(self); i++) {
-        if (child_start(&self->processes[i], run_worker, &self->task) != EXIT_DONE) {
+        if (child_start(&self->processes[i], &self->task) != EXIT_DONE) {
             entrant_give_up(self, true, "it could not be started");
         }
     }
@@ -141,23 +140,23 @@ void entrant_keep_turn(entrant *self) {
     rounds[self->round_count++] = self->latest_ms;
 }
 
-static void finish_process(entrant *self, child *process) {
+static void finish_process(entrant *self, child *member) {
     double deadline = clock_seconds() + FAREWELL_SECONDS;
-    child_end_input(process);
+    child_end_input(member);
     const char *line = NULL;
-    if (self->task.device != NULL && child_receive(process, deadline, &line) == REPLY_CAME) {
+    if (self->task.device != NULL && child_receive(member, deadline, &line) == REPLY_CAME) {
         json_object_update_new(self->figures, json_loads(line, 0, NULL));
     }
-    child_finish(process, deadline);
+    child_finish(member, deadline);
     /* The peak of a shell that was killed lacks that of the command which it ran. */
-    if (process->signal_number == 0 && process->peak_resident_bytes > self->peak_resident_bytes) {
-        self->peak_resident_bytes = process->peak_resident_bytes;
+    if (member->end.cause == NULL && member->end.peak_resident_bytes > self->peak_resident_bytes) {
+        self->peak_resident_bytes = member->end.peak_resident_bytes;
     }
 }
 
 void entrant_finish(entrant *self) {
     for (size_t i = 0; i < self->process_count; i++) {
-        if (self->processes[i].process > 0) {
+        if (self->processes[i].running != NULL) {
             finish_process(self, &self->processes[i]);
         }
     }

@@ -6,8 +6,8 @@
 #ifndef BERTH_BENCH_ENTRANT_H
 #define BERTH_BENCH_ENTRANT_H
 
+#include "assignment.h"
 #include "child.h"
-#include "worker.h"
 
 typedef struct entrant {
     assignment task;
@@ -45,8 +45,8 @@ double entrant_seconds_left(const entrant *self);
 bool entrant_is_running(const entrant *self);
 
 /* Ends it, with a cause. */
-__attribute__((format(printf, 3, 4))) void entrant_give_up(entrant *self, bool failed,
-                                                           const char *format, ...);
+__attribute__((format(PRINTF_STYLE, 3, 4))) void entrant_give_up(entrant *self, bool failed,
+                                                                 const char *format, ...);
 
 /* Ends the worker, and collects its last figures and its peak memory. */
 void entrant_finish(entrant *self);

@@ -9,6 +9,7 @@
 
 #include "cli/common/flags.h"
 #include "result.h"
+#include "system.h"
 
 enum { SIGNIFICANT_DIGITS = 10 };
 
@@ -199,7 +200,7 @@ outcome save_results(const char *path, const json_t *document) {
         fputc('\n', file);
     }
     whole &= !ferror(file);
-    if (fclose(file) == 0 && whole && rename(draft, path) == 0) {
+    if (fclose(file) == 0 && whole && replace_file(draft, path)) {
         return EXIT_DONE;
     }
     int failure = errno;

@@ -11,6 +11,7 @@
 #include "report.h"
 #include "result.h"
 #include "survey.h"
+#include "system.h"
 
 /* A run that is expected to take this long says so first. */
 static const double long_run_seconds = 60;
@@ -136,7 +137,7 @@ static outcome run(benchmark *self) {
 int main(int argc, char **argv) {
     benchmark self = {0};
     outcome result = parse_options(argc, argv, &self.options);
-    if (result == EXIT_DONE) {
+    if (result == EXIT_DONE && !process_resume(&self.options.settings, &result)) {
         result = run(&self);
     }
     json_decref(self.document);

@@ -46,7 +46,7 @@ static outcome complete_training(berth_context *context, const char *path, berth
     }
     if (berth_model_optimizer(model) == NULL) {
         warn_of_choice(context, path, "optimizer, so it is timed with rmsprop, as in Keras");
-        berth_model_set_optimizer(model, berth_config_create("rmsprop"));
+        berth_model_set_optimizer(model, berth_config_from_class("rmsprop"));
     }
     return check(context, berth_model_status(model));
 }

@@ -17,11 +17,6 @@ static const double burst_seconds = 0.025;
  * that of waking threads. */
 static const double longest_seconds = 0.15;
 
-typedef struct {
-    const bench_settings *settings;
-    const char *device;
-} peak_request;
-
 static outcome time_burst(const product *self, int64_t runs, double *run_seconds) {
     double start = clock_seconds();
     STEP(product_run(self, runs));
@@ -39,17 +34,16 @@ static outcome time_product(const product *self, double *best_seconds) {
     return EXIT_DONE;
 }
 
-static outcome send_peak(const void *argument) {
-    const peak_request *request = argument;
+outcome send_peak(const assignment *task) {
     berth_context *context = NULL;
     outcome result =
-        open_context((context_request){request->settings->threads, .quiet = true}, &context);
+        open_context((context_request){task->settings->threads, .quiet = true}, &context);
     double peak = 0;
     bool grows = true;
     for (int64_t side = SMALLEST_SIDE; result == EXIT_DONE && grows; side *= 2) {
         product next;
         double seconds = INFINITY;
-        result = product_open(&next, context, request->device, (product_shape){side, side, side});
+        result = product_open(&next, context, task->device->id, (product_shape){side, side, side});
         result = result == EXIT_DONE ? time_product(&next, &seconds) : result;
         double rate = product_flops(next.shape) / seconds;
         grows =
@@ -65,11 +59,12 @@ static outcome measure_one(const bench_settings *settings, const char *device,
                            double *flops_per_second) {
     /* A driver may first have to compile the kernel, however short the limit on a result is. */
     static const double least_seconds = 60;
-    char task[128];
-    snprintf(task, sizeof task, "measuring the peak of %s", device);
+    char activity[128];
+    snprintf(activity, sizeof activity, "measuring the peak of %s", device);
     json_t *answer = NULL;
-    outcome result = child_ask(task, send_peak, &(peak_request){settings, device},
-                               fmax(settings->limit_seconds, least_seconds), &answer);
+    outcome result =
+        child_ask(activity, &(assignment){DO_PEAK, settings, .device = &(bench_device){device, ""}},
+                  fmax(settings->limit_seconds, least_seconds), &answer);
     *flops_per_second = json_number_value(answer);
     json_decref(answer);
     return result;

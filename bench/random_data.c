@@ -152,7 +152,8 @@ outcome make_random_data(random_data *self, berth_context *context, const worklo
                              self->arrays + inputs};
     return samples.target_count == 0
                ? EXIT_DONE
-               : check(context, berth_dataset_create_from(context, NULL, &samples, &self->dataset));
+               : check(context,
+                       berth_dataset_create_from_samples(context, NULL, &samples, &self->dataset));
 }
 
 void free_random_data(random_data *self) {

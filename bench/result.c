@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
-#include <unistd.h>
+
+#include "system.h"
 
 double number_at(const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, key);
@@ -147,12 +147,11 @@ json_t *machine_value(const bench_plan *plan) {
         json_object_set_new(json_array_get(devices, i), "matmul_gflops",
                             number_value(peak > 0 ? peak * 1e-9 : NAN));
     }
-    struct utsname host = {0};
-    uname(&host);
+    host_facts host = inspect_host();
     return json_pack("{ss so so so sI sO}", "berth", berth_version(), "system",
-                     text_value(host.sysname), "release", text_value(host.release), "architecture",
-                     text_value(host.machine), "processors",
-                     (json_int_t)sysconf(_SC_NPROCESSORS_ONLN), "devices", devices);
+                     text_value(host.system), "release", text_value(host.release), "architecture",
+                     text_value(host.architecture), "processors", (json_int_t)host.processors,
+                     "devices", devices);
 }
 
 json_t *document_value(const bench_plan *plan, json_t *results) {

@@ -114,8 +114,8 @@ static outcome take_survey(survey *self) {
                                  (json_int_t)self->threads, "jobs", self->jobs));
 }
 
-static outcome send_survey(const void *settings) {
-    survey self = {settings, .jobs = json_array()};
+outcome send_survey(const assignment *task) {
+    survey self = {task->settings, .jobs = json_array()};
     outcome result = take_survey(&self);
     json_decref(self.jobs);
     berth_context_destroy(self.context);
@@ -123,8 +123,8 @@ static outcome send_survey(const void *settings) {
 }
 
 outcome make_plan(const bench_settings *settings, bench_plan *plan) {
-    STEP(child_ask("looking at the devices and models", send_survey, settings, INFINITY,
-                   &plan->survey));
+    STEP(child_ask("looking at the devices and models", &(assignment){DO_SURVEY, settings},
+                   INFINITY, &plan->survey));
     plan->threads = json_integer_value(json_object_get(plan->survey, "threads"));
     json_t *devices = json_object_get(plan->survey, "devices");
     for (; plan->device_count < json_array_size(devices); plan->device_count++) {

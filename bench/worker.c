@@ -1,12 +1,8 @@
 /* Runs steps through the public fit or predict when it is told to, or becomes a peer's command. */
-#include "worker.h"
-
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "child.h"
 #include "models.h"
@@ -64,9 +60,11 @@ static outcome predict(worker *self, int64_t calls, double *call_seconds) {
             input->data =
                 (const char *)self->data.arrays[i].data + offset * berth_dtype_size(input->dtype);
         }
-        STEP(check(self->context,
-                   berth_model_predict_many(self->model, self->inputs, self->data.array_count,
-                                            self->task->job->batch_size, self->outputs, outputs)));
+        const berth_samples samples = {sizeof samples, self->data.array_count,
+                                       .inputs = self->inputs};
+        STEP(check(self->context, berth_model_predict_on_samples(self->model, &samples,
+                                                                 self->task->job->batch_size,
+                                                                 self->outputs, outputs)));
     }
     *call_seconds = (clock_seconds() - start) / (double)calls;
     return EXIT_DONE;
@@ -157,7 +155,7 @@ static outcome serve(worker *self) {
     warn_of_parts(self);
     STEP(tune_if_asked(self->task->settings, self->context, self->model,
                        self->task->job->batch_size));
-    STEP(check(self->context, berth_ledger_reset(self->context)));
+    STEP(check(self->context, berth_context_reset_ledger(self->context)));
     STEP(child_reply(json_pack("{sf}", "startup_ms", startup_seconds * 1e3)));
     char line[64];
     while (fgets(line, sizeof line, stdin) != NULL) {
@@ -173,24 +171,19 @@ static outcome serve(worker *self) {
     return child_reply(usage);
 }
 
-/* The model's name or path is an argument of the shell's, and so is never read as code. */
 static outcome become_peer(const assignment *task) {
-    char script[8192];
-    if (snprintf(script, sizeof script, "%s \"$@\"", task->command) >= (int)sizeof script) {
-        return BAD_INPUT("the command for --peer is too long");
-    }
     const int64_t values[] = {task->job->batch_size, task->threads, task->settings->input_size};
     char numbers[COUNT_OF(values)][24];
     for (size_t i = 0; i < COUNT_OF(values); i++) {
         snprintf(numbers[i], sizeof numbers[i], "%" PRId64, values[i]);
     }
-    execl("/bin/sh", "sh", "-c", script, "sh", task->job->model, numbers[0], numbers[1],
-          task->settings->input_size > 0 ? numbers[2] : NULL, (char *)NULL);
-    return FAILED("cannot start the peer: %s", strerror(errno));
+    return process_become(
+        task->command, (const char *[]){task->job->model, numbers[0], numbers[1],
+                                        task->settings->input_size > 0 ? numbers[2] : NULL, NULL});
 }
 
-outcome run_worker(const void *argument) {
-    worker self = {argument};
+outcome run_worker(const assignment *task) {
+    worker self = {task};
     if (self.task->device == NULL) {
         return become_peer(self.task);
     }

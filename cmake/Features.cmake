@@ -29,7 +29,6 @@ endfunction()
 
 find_package(Threads REQUIRED)
 find_package(OpenMP QUIET COMPONENTS C)
-find_package(ZLIB QUIET)
 if(NOT DEFINED BERTH_MPI OR BERTH_MPI)
   find_package(MPI QUIET COMPONENTS C)
 endif()
@@ -40,23 +39,11 @@ find_path(BERTH_VULKAN_INCLUDE_DIR vulkan/vulkan.h HINTS ENV VULKAN_SDK PATH_SUF
 find_program(BERTH_GLSLANG NAMES glslangValidator glslang HINTS ENV VULKAN_SDK PATH_SUFFIXES bin)
 find_path(BERTH_OPENCL_INCLUDE_DIR CL/cl.h)
 
-# These are found by their files: Debian's CMake package for oneDNN also demands OpenCL's library,
-# and libzip's demands its tools. Debian keeps HDF5 in a folder of its own.
-foreach(library_and_header
-        dnnl:oneapi/dnnl/dnnl.h jansson:jansson.h zip:zip.h hdf5:hdf5.h csv:csv.h png:png.h
-        jpeg:jpeglib.h cmocka:cmocka.h)
-  string(REPLACE ":" ";" pair ${library_and_header})
-  list(GET pair 0 library)
-  list(GET pair 1 header)
-  string(TOUPPER ${library} upper)
-  find_path(BERTH_${upper}_INCLUDE_DIR ${header} PATH_SUFFIXES ${library}/serial)
-  find_library(BERTH_${upper}_LIBRARY ${library} PATH_SUFFIXES ${library}/serial)
-  if(BERTH_${upper}_INCLUDE_DIR AND BERTH_${upper}_LIBRARY)
-    add_library(berth_external::${library} UNKNOWN IMPORTED)
-    set_target_properties(berth_external::${library} PROPERTIES
-      IMPORTED_LOCATION ${BERTH_${upper}_LIBRARY}
-      INTERFACE_INCLUDE_DIRECTORIES ${BERTH_${upper}_INCLUDE_DIR})
-  endif()
+berth_find_library(dnnl oneapi/dnnl/dnnl.h)
+berth_find_library(z zlib.h)
+berth_find_library(jpeg jpeglib.h)
+foreach(library jansson zip hdf5 csv png cmocka)
+  berth_find_library(${library} ${library}.h)
 endforeach()
 
 if(berth_top_level)
@@ -78,14 +65,16 @@ berth_feature(ONEDNN "oneDNN kernels"
 berth_feature(VULKAN "Vulkan backend" "BERTH_VULKAN_INCLUDE_DIR AND BERTH_GLSLANG"
               "libvulkan-dev and glslang-tools")
 berth_feature(OPENCL "OpenCL backend" "BERTH_OPENCL_INCLUDE_DIR" "ocl-icd-opencl-dev")
-set(berth_io_libraries ZLIB::ZLIB berth_external::zip berth_external::hdf5 berth_external::jansson
+set(berth_io_libraries berth_external::z berth_external::zip berth_external::hdf5 berth_external::jansson
                        berth_external::csv berth_external::png berth_external::jpeg)
 list(JOIN berth_io_libraries " AND TARGET " berth_io_found)
-berth_feature(IO "libberth-io" "TARGET ${berth_io_found}"
-              "zlib1g-dev, libzip-dev, libhdf5-dev, libjansson-dev, libcsv-dev, libpng-dev and libjpeg-dev")
+berth_feature(IO "libberth-io" "NOT WIN32 AND TARGET ${berth_io_found}"
+              "zlib1g-dev, libzip-dev, libhdf5-dev, libjansson-dev, libcsv-dev, libpng-dev and libjpeg-dev, on POSIX")
 berth_feature(MPI "libberth-mpi" "MPI_C_FOUND" "libopenmpi-dev and openmpi-bin")
 berth_feature(PROGRAMS "berth and berth-bench" "TARGET berth_external::jansson" "libjansson-dev"
               ${berth_extras})
-berth_feature(TESTS "tests and examples"
+berth_feature(EXAMPLES "examples" "1" "" ${berth_extras})
+berth_feature(INSTALL "rules for installing" "1" "" ${berth_extras})
+berth_feature(TESTS "tests"
               "TARGET berth_external::cmocka AND Python3_FOUND AND BERTH_WITH_PROGRAMS"
               "libcmocka-dev and python3, and the programs" ${berth_extras})

@@ -12,6 +12,18 @@ function(berth_configure target)
   foreach(part OPENMP ONEDNN VULKAN OPENCL IO)
     target_compile_definitions(${target} PRIVATE BERTH_WITH_${part}=${BERTH_WITH_${part}})
   endforeach()
+  # A parent project's flags reach Berth too. Without a type of build it would be 20 times slower, and
+  # fast math would break its checks for NaN.
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
+    target_compile_options(${target} PRIVATE -O3)
+  endif()
+  target_compile_options(${target} PRIVATE -fno-fast-math)
+  target_link_options(${target} PRIVATE -fno-fast-math)
+  if(MINGW)
+    # GCC does not align the stack for AVX there. Its own libraries are linked in, to spare their DLLs.
+    target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
+    target_link_options(${target} PRIVATE -static)
+  endif()
   # The last four let loops with roots and comparisons be vectorized, and change no result.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wno-missing-field-initializers

@@ -1,8 +1,8 @@
 # libberth, libberth-io and libberth-mpi. A source file is part of a library by being in one of its folders.
 
 file(GLOB sources CONFIGURE_DEPENDS
-  base/*.c core/*.c core/*/*.c model/*.c model/*/*.c
-  backends/*.c backends/cpu/*.c backends/cpu/products/*.c
+  base/*.c base/${berth_system}/*.c core/*.c core/*/*.c model/*.c model/*/*.c
+  backends/*.c backends/outside/*.c backends/cpu/*.c backends/cpu/products/*.c
   backends/cpu/reference/*.c backends/gpu/*.c backends/gpu/*/*.c)
 if(NOT BERTH_WITH_ONEDNN)
   list(FILTER sources EXCLUDE REGEX "/onednn_[a-z_]+\\.c$")
@@ -14,7 +14,6 @@ berth_configure(berth_objects)
 target_include_directories(berth_objects
   PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_include_directories(berth_objects SYSTEM PRIVATE ${berth_generated_dir})
-target_link_libraries(berth_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 
 include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ "" BERTH_TARGETS_X86_64)
@@ -30,17 +29,25 @@ if(BERTH_TARGETS_X86_64)
   berth_vector_set(avx512 AVX-512 -mavx512f -mfma)
   list(APPEND vector_sets avx2 avx512)
 endif()
+list(TRANSFORM vector_sets PREPEND berth_vectors_)
 foreach(set ${vector_sets})
-  target_link_libraries(berth_objects INTERFACE $<TARGET_OBJECTS:berth_vectors_${set}>)
-  add_dependencies(berth_objects berth_vectors_${set})
+  target_link_libraries(berth_objects INTERFACE $<TARGET_OBJECTS:${set}>)
+  add_dependencies(berth_objects ${set})
 endforeach()
 
+set(needs ${CMAKE_DL_LIBS} m)
+if(NOT WIN32)
+  list(APPEND needs Threads::Threads)
+endif()
 if(BERTH_WITH_OPENMP)
+  # An application that links libberth.a needs the runtime of Berth's compiler, whatever its own.
   target_link_libraries(berth_objects PUBLIC OpenMP::OpenMP_C)
+  list(APPEND needs ${OpenMP_C_LIBRARIES})
 endif()
 if(BERTH_WITH_ONEDNN)
-  target_link_libraries(berth_objects PUBLIC berth_external::dnnl)
+  list(APPEND needs berth_external::dnnl)
 endif()
+target_link_libraries(berth_objects PUBLIC ${needs})
 if(BERTH_WITH_VULKAN)
   file(GLOB vulkan_sources CONFIGURE_DEPENDS backends/vulkan/*.c)
   berth_embed_kernels(spirv spirv_headers)
@@ -54,29 +61,22 @@ if(BERTH_WITH_OPENCL)
   target_include_directories(berth_objects SYSTEM PRIVATE ${BERTH_OPENCL_INCLUDE_DIR})
 endif()
 
-function(berth_library target alias)
-  berth_configure(${target})
-  set_target_properties(${target} PROPERTIES
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include)
-  add_library(berth::${alias} ALIAS ${target})
-endfunction()
-
-add_library(berth SHARED)
-berth_library(berth berth)
-target_link_libraries(berth PRIVATE berth_objects)
+berth_library(berth berth OBJECTS berth_objects ${vector_sets} NEEDS ${needs})
 
 if(BERTH_WITH_IO)
   file(GLOB io_sources CONFIGURE_DEPENDS io/*.c io/*/*.c)
-  add_library(berth-io SHARED ${io_sources})
-  berth_library(berth-io io)
-  target_include_directories(berth-io PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_definitions(berth-io PRIVATE _XOPEN_SOURCE=700) # For realpath.
-  target_link_libraries(berth-io PUBLIC berth PRIVATE ${berth_io_libraries} Threads::Threads m)
+  add_library(berth_io_objects OBJECT ${io_sources})
+  berth_configure(berth_io_objects)
+  target_include_directories(berth_io_objects PRIVATE ${PROJECT_SOURCE_DIR}/include .)
+  target_compile_definitions(berth_io_objects PRIVATE _XOPEN_SOURCE=700) # For realpath.
+  target_link_libraries(berth_io_objects PUBLIC ${berth_io_libraries})
+  berth_library(berth-io io OBJECTS berth_io_objects NEEDS ${berth_io_libraries} Threads::Threads m)
 endif()
 
 if(BERTH_WITH_MPI)
-  add_library(berth-mpi SHARED mpi/communicator.c)
-  berth_library(berth-mpi mpi)
-  target_link_libraries(berth-mpi PUBLIC berth MPI::MPI_C)
+  add_library(berth_mpi_objects OBJECT mpi/communicator.c)
+  berth_configure(berth_mpi_objects)
+  target_include_directories(berth_mpi_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(berth_mpi_objects PUBLIC MPI::MPI_C)
+  berth_library(berth-mpi mpi OBJECTS berth_mpi_objects SHOWS MPI::MPI_C)
 endif()

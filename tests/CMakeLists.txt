@@ -15,7 +15,7 @@ endif()
 
 add_library(berth_test_support STATIC
   support/support.c support/samples.c support/machine.c support/folder.c
-  support/faulty.c support/learner.c support/paper_gpu.c support/tunable.c
+  support/faulty.c support/learner.c support/mirror.c support/paper_gpu.c support/tunable.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${PROJECT_SOURCE_DIR}/src/cli/common/program.c)
 add_library(berth_test_allocations OBJECT support/allocations.c)
@@ -52,9 +52,10 @@ if(BERTH_SANITIZE)
   set(sanitizer_support $<TARGET_OBJECTS:berth_test_sanitizers>)
   target_sources(berth_cli PRIVATE ${sanitizer_support})
   target_sources(berth-bench PRIVATE ${sanitizer_support})
-  if(BERTH_WITH_IO)
-    target_sources(example_mlp PRIVATE ${sanitizer_support})
-  endif()
+  get_property(examples DIRECTORY ../examples PROPERTY berth_examples)
+  foreach(example ${examples})
+    target_sources(${example} PRIVATE ${sanitizer_support})
+  endforeach()
 endif()
 
 function(berth_test_program target)
@@ -85,7 +86,10 @@ berth_test_program(conformance ${conformance_sources})
 # The shapes of the AVX-512 kernels, in instructions that any machine has.
 berth_vector_set(wide "emulated AVX-512" -DVECTOR_SHAPES_OF_AVX512 -Wno-psabi)
 target_link_libraries(conformance PRIVATE berth_vectors_wide)
-foreach(subject gradients ${backends})
+# A backend in a module then finds the API in the suite's own copy of the library.
+set_target_properties(conformance PROPERTIES ENABLE_EXPORTS ON)
+berth_test(conformance/module conformance loops --backend $<TARGET_FILE:example_loops>)
+foreach(subject gradients accessors ${backends})
   berth_test(conformance/${subject} conformance ${subject})
 endforeach()
 
@@ -131,27 +135,29 @@ foreach(source ${test_sources})
   string(REPLACE "/" "_" target test_${name})
   berth_test_program(${target} ${source})
   if(name MATCHES "^io/")
-    target_sources(${target} PRIVATE $<TARGET_OBJECTS:berth-io>)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:berth_io_objects>)
     target_link_libraries(${target} PRIVATE berth_test_files)
   endif()
   berth_test(${name} ${target})
 endforeach()
 # glibc counts the free blocks in a thread's cache as in use.
 set_property(TEST model/cycles APPEND PROPERTY ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
+target_compile_definitions(test_backends_outside PRIVATE
+  BACKENDS_PAGE="${PROJECT_SOURCE_DIR}/docs/backends.md")
 target_sources(test_cli_verdict PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/verdict.c)
 
 if(BERTH_WITH_IO)
   add_subdirectory(keras)
 
   file(GLOB data_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/data/*.c)
-  add_executable(bench-data ${data_sources} ${bench_support} $<TARGET_OBJECTS:berth-io>)
+  add_executable(bench-data ${data_sources} ${bench_support} $<TARGET_OBJECTS:berth_io_objects>)
   berth_configure(bench-data)
   target_link_libraries(bench-data PRIVATE berth_objects berth_simulator ${berth_io_libraries})
 
   # They are always compiled, and scripts/fuzz links them.
   foreach(name array folder model table)
     if(BERTH_SANITIZE MATCHES fuzzer)
-      add_executable(fuzz_${name} $<TARGET_OBJECTS:berth-io>)
+      add_executable(fuzz_${name} $<TARGET_OBJECTS:berth_io_objects>)
       set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
       target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
     else()
@@ -168,7 +174,7 @@ if(BERTH_WITH_MPI)
   # Open MPI leaks, from libraries that it has unloaded by the time that they could be named.
   set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
       OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_btl=self,vader ASAN_OPTIONS=detect_leaks=0)
-  berth_test_program(joint_fits ranks/joint_fits.c $<TARGET_OBJECTS:berth-mpi>)
+  berth_test_program(joint_fits ranks/joint_fits.c $<TARGET_OBJECTS:berth_mpi_objects>)
   target_link_libraries(joint_fits PRIVATE MPI::MPI_C)
   foreach(count 2 3)
     berth_test(ranks/${count} ${MPIEXEC_EXECUTABLE} -n ${count} $<TARGET_FILE:joint_fits>)
@@ -181,9 +187,13 @@ if(BERTH_WITH_MPI)
   target_link_libraries(bench-ranks PRIVATE berth_cli_common berth::mpi)
 endif()
 
-add_executable(test_headers test_headers.cpp)
-berth_configure(test_headers)
-set_target_properties(test_headers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(name headers cpp)
+  add_executable(test_api_${name} api/test_${name}.cpp ${sanitizer_support})
+  berth_configure(test_api_${name})
+  set_target_properties(test_api_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(test_api_${name} PRIVATE berth berth_external::cmocka)
+  berth_test(api/${name} test_api_${name})
+endforeach()
 file(GLOB public_headers ${PROJECT_SOURCE_DIR}/include/berth/*.h)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${public_headers})
 set(sized_structs 0)
@@ -194,19 +204,17 @@ foreach(header ${public_headers})
   list(LENGTH found count)
   math(EXPR sized_structs "${sized_structs} + ${count}")
 endforeach()
-target_compile_definitions(test_headers PRIVATE SIZED_STRUCTS=${sized_structs})
-target_link_libraries(test_headers PRIVATE berth)
-berth_test(headers test_headers)
+target_compile_definitions(test_api_headers PRIVATE SIZED_STRUCTS=${sized_structs})
 
-berth_test(examples/graph example_graph)
-set_tests_properties(examples/graph PROPERTIES PASS_REGULAR_EXPRESSION "slope 3.00, offset -1.00")
+# The rest are scripts, which run the programs as they are.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 
 list(JOIN backends "," backend_list)
-set(cli_tests bench bench_ops commands peers)
+set(cli_tests bench bench_ops commands examples peers)
 if(BERTH_WITH_IO)
-  list(APPEND cli_tests bench_files checkpoints data explain files reports sharing train tune verify)
-  berth_test(examples/mlp example_mlp ${BERTH_FASHION_MNIST})
-  set_tests_properties(examples/mlp PROPERTIES PASS_REGULAR_EXPRESSION "test accuracy 0.8[6-9]")
+  list(APPEND cli_tests bench_files checkpoints data explain file_examples files released_files reports sharing train tune verify)
 endif()
 if(BERTH_WITH_IO AND BERTH_WITH_MPI)
   list(APPEND cli_tests ranks)
@@ -218,6 +226,14 @@ foreach(name ${cli_tests})
     BERTH_PROGRAMS=$<TARGET_FILE_DIR:berth_cli> BERTH_BACKENDS=${backend_list}
     BERTH_FASHION_MNIST=${BERTH_FASHION_MNIST})
 endforeach()
+
+# The README's commands link the library as a user would, which a sanitizer's build does not allow.
+if(BERTH_WITH_IO AND NOT BERTH_SANITIZE)
+  berth_test(docs ${Python3_EXECUTABLE} -B -m unittest discover --verbose
+             --start-directory ${CMAKE_CURRENT_SOURCE_DIR}/docs)
+  set_property(TEST docs APPEND PROPERTY ENVIRONMENT
+    BERTH_PROGRAMS=$<TARGET_FILE_DIR:berth_cli> CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER})
+endif()
 
 if(ranks IN_LIST cli_tests)
   set_property(TEST cli/ranks APPEND PROPERTY ENVIRONMENT ${mpi_environment}

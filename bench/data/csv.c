@@ -7,7 +7,7 @@
 #include "base/os.h"
 #include "bench/data/data.h"
 #include "bench/random_data.h"
-#include "berth/data.h"
+#include "berth/data_files.h"
 
 enum { COLUMNS = 140, ROWS = 1400000, DRAWN = 1000003 };
 

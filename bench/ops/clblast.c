@@ -1,7 +1,6 @@
 /* Finds one of Berth's OpenCL devices again, and calls CLBlast on it. */
 #include "ops/clblast.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +13,8 @@ bool clblast_suits(const char *device_id) {
 #if BERTH_WITH_OPENCL
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+
+#include "system.h"
 
 /* The values are those of CBLAS. */
 enum { ROW_MAJOR = 101, AS_IT_IS = 111, TRANSPOSED = 112 };
@@ -68,18 +69,12 @@ struct clblast_product {
     cl_mem buffers[BUFFER_COUNT];
 };
 
-static bool find_function(void *library, const char *name, void *pointer) {
-    void *address = dlsym(library, name);
-    memcpy(pointer, &address, sizeof address);
-    return address != NULL;
-}
-
 #define FIND_OPENCL(name) &&find_function(loader, "cl" #name, &api->name)
 #define FIND_CLBLAST(name) &&find_function(library, "CLBlast" #name, &api->name)
 
 static bool load(peer_api *api) {
-    void *loader = dlopen("libOpenCL.so.1", RTLD_NOW);
-    void *library = dlopen("libclblast.so.1", RTLD_NOW);
+    void *loader = open_library("libOpenCL.so.1", "OpenCL.dll");
+    void *library = open_library("libclblast.so.1", "clblast.dll");
     return loader != NULL &&
            library != NULL OPENCL_FUNCTIONS(FIND_OPENCL) FIND_CLBLAST(SGemmTempBufferSize)
                           FIND_CLBLAST(SgemmWithTempBuffer) FIND_CLBLAST(ClearCache);

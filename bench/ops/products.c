@@ -24,13 +24,7 @@ static const char *const transpose_names[] = {"NN", "TN", "NT", "TT"};
 typedef enum { BERTH, CLBLAST, SIDE_COUNT } side;
 
 typedef struct {
-    const bench_settings *settings;
-    const bench_device *device;
-    product_shape shape;
-} duel_request;
-
-typedef struct {
-    const duel_request *request;
+    const assignment *request;
     berth_context *context;
     product own;
     clblast_product *peer; /* NULL where CLBlast does not run. */
@@ -168,7 +162,7 @@ static json_t *figures_value(duel *self, const char *kernel) {
 }
 
 static outcome hold_duel(duel *self) {
-    const duel_request *request = self->request;
+    const assignment *request = self->request;
     STEP(open_context((context_request){request->settings->threads, request->settings->tune_seconds,
                                         .quiet = true},
                       &self->context));
@@ -177,7 +171,7 @@ static outcome hold_duel(duel *self) {
                berth_context_find_device(self->context, request->device->id, &device)));
     STEP(product_open(&self->own, self->context, device->id, request->shape));
     STEP(clblast_open(&self->peer, device, &self->own));
-    STEP(check(self->context, berth_ledger_reset(self->context)));
+    STEP(check(self->context, berth_context_reset_ledger(self->context)));
     STEP(take_rounds(self));
     STEP(self->peer != NULL ? check_agreement(self) : EXIT_DONE);
     berth_ledger *ledger = NULL;
@@ -187,8 +181,8 @@ static outcome hold_duel(duel *self) {
     return child_reply(figures);
 }
 
-static outcome send_duel(const void *argument) {
-    duel self = {argument};
+outcome send_duel(const assignment *task) {
+    duel self = {task};
     outcome result = hold_duel(&self);
     clblast_close(self.peer);
     product_close(&self.own);
@@ -202,11 +196,12 @@ static outcome time_product(const bench_settings *settings, const bench_device *
     product_shape shape = {(int64_t)number_at(sizes, "m"), (int64_t)number_at(sizes, "n"),
                            (int64_t)number_at(sizes, "k"),
                            (berth_transpose)number_at(sizes, "transpose")};
-    char task[128];
-    snprintf(task, sizeof task, "timing the product %" PRId64 "x%" PRId64 "x%" PRId64 " on %s",
-             shape.m, shape.n, shape.k, device->id);
+    char activity[128];
+    snprintf(activity, sizeof activity,
+             "timing the product %" PRId64 "x%" PRId64 "x%" PRId64 " on %s", shape.m, shape.n,
+             shape.k, device->id);
     json_t *figures = NULL;
-    STEP(child_ask(task, send_duel, &(duel_request){settings, device, shape},
+    STEP(child_ask(activity, &(assignment){DO_PRODUCT, settings, .device = device, .shape = shape},
                    settings->limit_seconds + settings->tune_seconds + COMPILING_SECONDS, &figures));
     json_t *row = json_pack("{sO? sO}", "model", json_object_get(wanted, "model"), "name",
                             json_object_get(wanted, "name"));

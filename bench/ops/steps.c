@@ -13,13 +13,7 @@
 enum { FEWEST_ROUND_STEPS = 2 };
 
 typedef struct {
-    const bench_settings *settings;
-    const bench_job *job;
-    const bench_device *device;
-} step_request;
-
-typedef struct {
-    const step_request *request;
+    const assignment *request;
     berth_context *context;
     berth_model *model;
     random_data data;
@@ -46,7 +40,7 @@ static outcome take_rounds(profile *self) {
         if (self->round_count > 0 && clock_seconds() + steps * step_seconds > deadline) {
             break;
         }
-        STEP(check(self->context, berth_ledger_reset(self->context)));
+        STEP(check(self->context, berth_context_reset_ledger(self->context)));
         STEP(fit(self, (int64_t)steps));
         STEP(check(self->context,
                    berth_ledger_create(self->context, &self->rounds[self->round_count++])));
@@ -107,8 +101,8 @@ static outcome take_profile(profile *self) {
     return child_reply(rows);
 }
 
-static outcome send_profile(const void *argument) {
-    profile self = {argument, .rounds = calloc(MAX_ROUNDS, sizeof(berth_ledger *))};
+outcome send_profile(const assignment *task) {
+    profile self = {task, .rounds = calloc(MAX_ROUNDS, sizeof(berth_ledger *))};
     outcome result = take_profile(&self);
     for (size_t i = 0; i < self.round_count; i++) {
         berth_ledger_destroy(self.rounds[i]);
@@ -122,10 +116,10 @@ static outcome send_profile(const void *argument) {
 
 outcome time_step_ops(const bench_settings *settings, const bench_job *job,
                       const bench_device *device, json_t *rows) {
-    char task[256];
-    snprintf(task, sizeof task, "timing the ops of %.160s on %s", job->model, device->id);
+    char activity[256];
+    snprintf(activity, sizeof activity, "timing the ops of %.160s on %s", job->model, device->id);
     json_t *answer = NULL;
-    STEP(child_ask(task, send_profile, &(step_request){settings, job, device},
+    STEP(child_ask(activity, &(assignment){DO_PROFILE, settings, job, device},
                    settings->limit_seconds + settings->tune_seconds + COMPILING_SECONDS, &answer));
     int status = json_array_extend(rows, answer);
     json_decref(answer);

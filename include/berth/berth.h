@@ -1,18 +1,23 @@
 /** @file
- * The whole of libberth's API. Reading files is in berth/io.h, which needs libberth-io.
+ * All that an application needs of libberth. Files are in berth/io.h, MPI in berth/mpi.h, and what
+ * a backend needs in berth/backend.h. C++ has berth/berth.hpp too.
  *
  * These rules hold for every header:
  *
+ * - **Arguments.** The object comes first, then what is given, then options, and results last. A
+ *   pointer to options may be NULL, for the defaults.
  * - **Threads.** A context and all that was made from it belong to one thread at a time.
  *   Separate contexts run at once.
  * - **Errors.** A call that fails returns a status, and berth_error_message() names the cause.
- *   Calls that build something return NULL instead and accept NULL in turn, so that a run of
- *   them needs one check: the first mistake is reported by the call that uses the result.
- * - **Ownership.** What a `_create` call makes, its `_destroy` call releases, in any order.
- *   Every `_destroy` accepts NULL. Strings and arrays are copied unless a comment says borrowed.
- * - **Growth.** An options struct begins with its size and comes from a `_defaults` function.
- *   It ends without padding, so any field that is added changes that size.
+ *   Builders, of configs, models, values and tensors, return their result instead and accept NULL,
+ *   so that a run of them needs one check: the call that uses the result reports the first mistake.
+ * - **Ownership.** A `_create` or `_load` call sets its result, to NULL if it fails. That, and a
+ *   model, is released by its `_destroy` call, in any order. Every `_destroy` accepts NULL. Strings
+ *   and arrays are copied unless a comment says borrowed.
+ * - **Growth.** A struct that the application fills in begins with its size, and comes from a
+ *   `_defaults` function. It ends without padding, so any field that is added changes that size.
  *   A struct that Berth hands out by pointer may gain fields at its end: never allocate one.
+ *   An enum may gain values.
  */
 #ifndef BERTH_BERTH_H
 #define BERTH_BERTH_H
@@ -22,6 +27,7 @@
 #include "berth/compile.h"
 #include "berth/config.h"
 #include "berth/context.h"
+#include "berth/dataset.h"
 #include "berth/explain.h"
 #include "berth/functional.h"
 #include "berth/graph.h"
@@ -32,6 +38,7 @@
 #include "berth/optimizer.h"
 #include "berth/program.h"
 #include "berth/ranks.h"
+#include "berth/state.h"
 #include "berth/tensor.h"
 #include "berth/training.h"
 #include "berth/tuning.h"

@@ -10,12 +10,12 @@ BERTH_BEGIN_DECLARATIONS
 
 /** How far berth_model_fit() has come. */
 typedef struct berth_progress {
-    int64_t epoch; /**< From 1, or 0 before the first. */
-    int64_t epochs;
-    int64_t step; /**< Steps done in this epoch. */
-    int64_t steps_per_epoch;
-    double seconds;      /**< Since the epoch began. */
-    double step_seconds; /**< The mean so far, without the first step. */
+    int64_t epoch;           /**< From 1, or 0 before the first. */
+    int64_t epochs;          /**< The number of the last one. */
+    int64_t step;            /**< Steps done in this epoch. */
+    int64_t steps_per_epoch; /**< With any short last batch. */
+    double seconds;          /**< Since the epoch began. */
+    double step_seconds;     /**< The mean so far, without the first step. */
     /** Of this epoch so far. Before the first, the names that its end will have, with NaNs. */
     const berth_scores *scores;
     bool epoch_ended; /**< If so, `scores` includes the validation set's. */
@@ -29,14 +29,14 @@ typedef berth_status (*berth_hook)(void *user, berth_model *model, const berth_p
 
 /** Hooks, any of which may be NULL. */
 typedef struct berth_callback {
-    size_t size; /**< Set by berth_callback_defaults(). */
-    void *user;  /**< Passed to each of the others. */
-    berth_hook on_train_begin;
+    size_t size;               /**< Set by berth_callback_defaults(). */
+    void *user;                /**< Passed to each of the others. */
+    berth_hook on_train_begin; /**< Before the first step. */
     /** About four times a second and after an epoch's last step, which costs a GPU nothing. */
     berth_hook on_progress;
     /** After every step. The host then waits for each, which slows a GPU's small steps. */
     berth_hook on_batch_end;
-    berth_hook on_epoch_end;
+    berth_hook on_epoch_end;     /**< After each epoch and its validation. */
     berth_hook on_train_end;     /**< Unless the fit failed or was cancelled. */
     void (*release)(void *user); /**< When the callback is removed, or could not be added. */
 } berth_callback;
@@ -83,7 +83,7 @@ typedef struct berth_early_stopping_options {
     double min_delta;          /**< The least change that is a gain; by default 0. */
     bool restore_best_weights; /**< At the end of the fit; by default false. */
     bool has_baseline; /**< If so, only a gain that also beats `baseline` renews the patience. */
-    double baseline;
+    double baseline;   /**< A score to beat. */
     int64_t start_from_epoch; /**< Epochs to ignore at first; by default 0. */
 } berth_early_stopping_options;
 

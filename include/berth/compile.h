@@ -110,12 +110,12 @@ BERTH_API bool berth_model_optimizer_is_outdated(const berth_model *model);
 
 /** What one output is scored by. */
 typedef struct berth_objectives {
-    const berth_config *loss; /**< May be NULL. */
-    double loss_weight;
-    size_t metric_count;
-    const berth_config *const *metrics;
-    size_t weighted_metric_count;
-    const berth_config *const *weighted_metrics;
+    const berth_config *loss;                    /**< May be NULL. */
+    double loss_weight;                          /**< Its factor in the total. */
+    size_t metric_count;                         /**< The length of `metrics`. */
+    const berth_config *const *metrics;          /**< Those that ignore sample and class weights. */
+    size_t weighted_metric_count;                /**< The length of `weighted_metrics`. */
+    const berth_config *const *weighted_metrics; /**< Those that use them. */
 } berth_objectives;
 
 /** An output's loss and metrics, or NULL if it has none. The model owns them until those of any

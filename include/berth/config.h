@@ -21,7 +21,7 @@ typedef struct berth_config berth_config;
 
 /** A config with its defaults, by Keras's class name ("Conv2D", "HeNormal") or short name ("adam",
  * "mse"). A metric made by a short name is reported under it, as in Keras. */
-BERTH_API berth_config *berth_config_create(const char *class_name);
+BERTH_API berth_config *berth_config_from_class(const char *class_name);
 
 /** A copy, with all its options and any mistake. */
 BERTH_API berth_config *berth_config_copy(const berth_config *config);
@@ -95,13 +95,13 @@ typedef enum berth_option_type {
 
 /** One option's value. The config owns it until that option is next set. */
 typedef struct berth_option {
-    const char *name;
-    berth_option_type type;
-    double number;
-    const char *text;
-    size_t count;
-    const double *numbers;
-    const berth_config *config;
+    const char *name;           /**< Keras's. */
+    berth_option_type type;     /**< Which of the following hold the value. */
+    double number;              /**< A flag, an integer or a number. */
+    const char *text;           /**< A word or a name. */
+    size_t count;               /**< The length of `numbers`. */
+    const double *numbers;      /**< A list. */
+    const berth_config *config; /**< An initializer, a regularizer or a schedule. */
 } berth_option;
 
 /** The options other than `name`, set or not, in turn. It is NULL after the last. */

@@ -10,6 +10,7 @@
  * | `gpu` | The best GPU under any API, and never a software one |
  * | `vulkan`, `opencl` | The best device under that API |
  * | `vulkan:1`, `opencl:0` | Exactly that device |
+ * | `name`, `name:1` | The same for a backend that the application added; see berth/backend.h |
  * | `reference` | Plain loops that sum in double: slow, for checking results |
  * | `vulkan:0+cpu` | For a model: these share each training batch, and the first does all else |
  * | `vulkan:0@3+cpu@1` | The same, with shares in that proportion and not by measured speed |
@@ -99,12 +100,12 @@ BERTH_API const char *berth_device_kind_name(berth_device_kind kind);
 
 /** One usable device. */
 typedef struct berth_device_info {
-    const char *id;        /**< The name that selects it, such as "vulkan:0". */
-    const char *name;      /**< The maker's name for it. */
-    const char *driver;    /**< The driver and its version. */
-    uint64_t memory_bytes; /**< Its memory in all, or 0 if that is not known. */
-    berth_device_kind kind;
-    int32_t threads; /**< The threads that Berth uses on the CPU; 0 on other devices. */
+    const char *id;         /**< The name that selects it, such as "vulkan:0". */
+    const char *name;       /**< The maker's name for it. */
+    const char *driver;     /**< The driver and its version. */
+    uint64_t memory_bytes;  /**< Its memory in all, or 0 if that is not known. */
+    berth_device_kind kind; /**< Whether it is hardware, and of what sort. */
+    int32_t threads;        /**< The threads that Berth uses on the CPU; 0 on other devices. */
     /** The same for all devices that are one card seen through several APIs or drivers, such as
      * "pci 0000:03:00.0"; or "" if the driver does not tell. */
     const char *card;
@@ -112,9 +113,9 @@ typedef struct berth_device_info {
 
 /** Why a device that one might expect is not usable. */
 typedef struct berth_device_problem {
-    const char *backend; /**< "cpu", "vulkan" or "opencl"; or "gpu" if no one API is at fault. */
-    const char *cause;
-    const char *remedy;
+    const char *backend; /**< Its name, such as "vulkan"; or "gpu" if no one API is at fault. */
+    const char *cause;   /**< What is wrong, in words. */
+    const char *remedy;  /**< What to do about it. */
     /** The kind of problem, such as "no_permission". Unlike the texts, it is the same in every
      * version. docs/commands.md lists the codes. */
     const char *code;
@@ -122,10 +123,10 @@ typedef struct berth_device_problem {
 
 /** The result of looking for devices. */
 typedef struct berth_device_list {
-    size_t device_count;
-    const berth_device_info *const *devices;
-    size_t problem_count;
-    const berth_device_problem *const *problems;
+    size_t device_count;                         /**< The length of `devices`. */
+    const berth_device_info *const *devices;     /**< In their backends' order. */
+    size_t problem_count;                        /**< The length of `problems`. */
+    const berth_device_problem *const *problems; /**< Why others are missing. */
 } berth_device_list;
 
 /** Loads every driver and lists what it found. The context owns the list while it lives. */

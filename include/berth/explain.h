@@ -10,9 +10,9 @@ BERTH_BEGIN_DECLARATIONS
 
 /** Where a figure comes from. */
 typedef enum berth_source {
-    BERTH_UNKNOWN = 0,   /**< There is none, and its value is 0. */
-    BERTH_PREDICTED = 1, /**< From the device's cost model. */
-    BERTH_MEASURED = 2   /**< From running it on that device. */
+    BERTH_SOURCE_UNKNOWN = 0,   /**< There is none, and its value is 0. */
+    BERTH_SOURCE_PREDICTED = 1, /**< From the device's cost model. */
+    BERTH_SOURCE_MEASURED = 2   /**< From running it on that device. */
 } berth_source;
 
 /** "unknown", "predicted" or "measured". The string is static. */
@@ -20,27 +20,27 @@ BERTH_API const char *berth_source_name(berth_source source);
 
 /** A time. This struct never grows. */
 typedef struct berth_figure {
-    double seconds;
-    berth_source source;
+    double seconds;      /**< Its value. */
+    berth_source source; /**< How that is known. */
 } berth_figure;
 
 /** One op of a step. */
 typedef struct berth_op_cost {
-    const char *name;
-    const char *layer;
-    const char *device;
+    const char *name;   /**< As in the ledger. */
+    const char *layer;  /**< The one that it belongs to, or "". */
+    const char *device; /**< Where it runs. */
     const char *reason; /**< Why it runs there. */
-    const char *kernel;
-    double flops;
-    double bytes;
+    const char *kernel; /**< The code that runs it. */
+    double flops;       /**< Arithmetic in one run. */
+    double bytes;       /**< Memory read and written in one run. */
     berth_figure time;  /**< Without its launch. */
     bool compute_bound; /**< Whether to judge it by FLOP/s, and not by bytes a second. */
 } berth_op_cost;
 
 /** The step at another batch size. This struct never grows. */
 typedef struct berth_sweep_point {
-    int64_t batch_size;
-    berth_figure step;
+    int64_t batch_size;   /**< Its samples. */
+    berth_figure step;    /**< The time of one step. */
     berth_status problem; /**< Why there is no figure, such as BERTH_ERROR_MEMORY; or BERTH_OK. */
 } berth_sweep_point;
 
@@ -49,36 +49,37 @@ typedef struct berth_route {
     const char *name;                /**< Such as "vulkan:0", or "vulkan:0 with cpu". */
     const berth_device_info *device; /**< The main one, or NULL if its driver is not loaded. */
     const char *problem;             /**< Why it cannot be taken, or NULL. */
-    size_t device_count;
+    size_t device_count;             /**< The length of `devices`. */
     const char *const *devices; /**< The main one's id, then those of any others that it uses. */
     bool is_cut;                /**< Whether it uses more than one. */
     bool is_split;              /**< Whether a search cut it, and not only pins and fallbacks. */
 
-    berth_figure step;
-    /** The next five are found separately from `step`, and so add up to it only roughly. */
+    berth_figure step; /**< The time of one step. */
+    /** The ops' own time. It and the next four are found apart from `step`, and so add up to that
+     * only roughly. */
     berth_figure compute;
     berth_figure transfers; /**< Bytes on their way between devices, or to and from the host. */
     berth_figure launch;    /**< Starting kernels, whatever they then do. */
     berth_figure waiting;   /**< The delay of each wait for a device, beyond its work. */
     berth_figure input;     /**< Picking and converting the batch. */
     berth_figure startup;   /**< Once: opening the device, compiling, and uploading. */
-    uint64_t memory_bytes;
+    uint64_t memory_bytes;  /**< Planned, over all its devices. */
 
-    size_t op_count;
+    size_t op_count;                 /**< The length of `ops`. */
     const berth_op_cost *const *ops; /**< The costliest first. */
-    size_t point_count;
+    size_t point_count;              /**< The length of `points`. */
     const berth_sweep_point *points; /**< By rising batch size, this one's included. */
-    bool
-        is_shared; /**< Whether its devices, or ranks, share each batch. It then has only `step`. */
+    /** Whether its devices, or ranks, share each batch. It then has only `step`. */
+    bool is_shared;
 } berth_route;
 
 /** What one more device would do by sharing the batch of the fastest one. */
 typedef struct berth_sharing {
-    const char *first; /**< The fastest device. */
-    const char *extra;
-    berth_figure alone; /**< The step of the first. */
-    berth_figure shared;
-    int64_t samples; /**< Those of a batch that the extra device would take. */
+    const char *first;   /**< The fastest device. */
+    const char *extra;   /**< The one that would join it. */
+    berth_figure alone;  /**< The step of the first. */
+    berth_figure shared; /**< The step of both. */
+    int64_t samples;     /**< Those of a batch that the extra device would take. */
     /** The least power of two from which a batch is predicted to be 10% faster so, and to fit; or
      * 0.
      */
@@ -141,7 +142,7 @@ typedef struct berth_note {
     /** Its kind, such as "slow_link". Unlike the text, it is the same in every version.
      * docs/placement.md lists the codes. */
     const char *code;
-    const char *text;
+    const char *text;         /**< The finding, in words. */
     const berth_route *route; /**< The one that it is about, or NULL. */
 } berth_note;
 
@@ -150,16 +151,16 @@ typedef struct berth_explanation {
     const char *text; /**< All of the following that matters most, to print. */
     /** One line: which device is faster, by how much, why, and from which batch size it is not. */
     const char *verdict;
-    berth_subject subject; /**< Never BERTH_SUBJECT_USUAL. */
-    int64_t batch_size;    /**< No more than the data has samples. */
-    size_t route_count;
+    berth_subject subject;            /**< Never BERTH_SUBJECT_USUAL. */
+    int64_t batch_size;               /**< No more than the data has samples. */
+    size_t route_count;               /**< The length of `routes`. */
     const berth_route *const *routes; /**< The fastest step first. */
     /** The one that the fit took, or that the model would take; or NULL if none can. */
     const berth_route *chosen;
-    const char *reason; /**< Why that one. */
-    size_t note_count;
-    const berth_note *const *notes;
-    size_t sharing_count;
+    const char *reason;                   /**< Why that one. */
+    size_t note_count;                    /**< The length of `notes`. */
+    const berth_note *const *notes;       /**< All else that was found. */
+    size_t sharing_count;                 /**< The length of `sharings`. */
     const berth_sharing *const *sharings; /**< For training, and hardware that is calibrated. */
 } berth_explanation;
 

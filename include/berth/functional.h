@@ -84,13 +84,13 @@ BERTH_API int64_t berth_model_find_output(const berth_model *model, const char *
 
 /** One call of a layer: Keras's node. Its model owns it. */
 typedef struct berth_call {
-    berth_layer *layer;
-    size_t index; /**< Among the calls of that layer. */
-    berth_call_mode mode;
-    size_t input_count;
-    berth_value *const *inputs;
-    size_t output_count; /**< Only a nested model can have more than one. */
-    berth_value *const *outputs;
+    berth_layer *layer;          /**< The one that is called. */
+    size_t index;                /**< Among the calls of that layer. */
+    berth_call_mode mode;        /**< Whether it behaves as in training. */
+    size_t input_count;          /**< The length of `inputs`. */
+    berth_value *const *inputs;  /**< What it is given. */
+    size_t output_count;         /**< Only a nested model can have more than one. */
+    berth_value *const *outputs; /**< What it gives. */
 } berth_call;
 
 /** One of a layer's calls, or NULL after the last. A Sequential model's layers have one each. */

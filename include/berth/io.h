@@ -1,28 +1,28 @@
 /** @file
- * Files: Keras models, the callbacks that write them, and by way of berth/data.h, data. Link
+ * Files: Keras models, the callbacks that write them, and by way of berth/data_files.h, data. Link
  * libberth-io as well as libberth.
  */
 #ifndef BERTH_IO_H
 #define BERTH_IO_H
 
 #include "berth/callbacks.h"
-#include "berth/data.h"
+#include "berth/data_files.h"
 #include "berth/explain.h"
 #include "berth/ledger.h"
 
 BERTH_BEGIN_DECLARATIONS
 
-/** Settings for loading a model. */
+/** Settings for loading a model. Each flag is true by default, and what is not loaded need not be
+ * supported. */
 typedef struct berth_load_options {
-    size_t size; /**< Set by berth_load_defaults(). */
-    /** Each of these three is true by default. What is not loaded need not be supported. */
-    bool optimizer; /**< The file's optimizer, with its state. */
-    bool losses;
-    bool metrics;
+    size_t size;        /**< Set by berth_load_defaults(). */
+    bool optimizer;     /**< The file's optimizer, with its state. */
+    bool losses;        /**< Its losses. */
+    bool metrics;       /**< Its metrics. */
+    size_t input_count; /**< The length of the next two. */
     /** One sample's shape at each input, or NULL. It is used only for sizes that the file leaves
      * open, and a file that leaves any open is refused without it. */
     const berth_shape *input_shapes;
-    size_t input_count;
     /** The berth_model_input_name() that each shape is for, or NULL if they are in order. With
      * names, an input that leaves no size open needs no shape. */
     const char *const *input_names;
@@ -30,7 +30,7 @@ typedef struct berth_load_options {
 
 /** The default load options. */
 static inline berth_load_options berth_load_defaults(void) {
-    berth_load_options options = {sizeof(berth_load_options), true, true, true, NULL, 0, NULL};
+    berth_load_options options = {sizeof(berth_load_options), true, true, true, 0, NULL, NULL};
     return options;
 }
 
@@ -51,7 +51,7 @@ BERTH_API berth_status berth_model_load_memory(berth_context *context, const voi
 BERTH_API berth_status berth_model_save(berth_model *model, const char *path);
 
 /** Fails unless a save could now write to `path`. It leaves no trace, and changes no old file. */
-BERTH_API berth_status berth_path_check_writable(berth_context *context, const char *path);
+BERTH_API berth_status berth_context_check_writable(berth_context *context, const char *path);
 
 /** Keras's ModelCheckpoint. */
 typedef struct berth_checkpoint_options {
@@ -84,16 +84,16 @@ BERTH_API berth_status berth_model_add_csv_logger(berth_model *model, const char
                                                   bool append);
 
 /** Writes a ledger's events as Chrome's trace JSON, which Perfetto opens. See
- * berth_ledger_set_tracing(). */
+ * berth_context_set_tracing(). */
 BERTH_API berth_status berth_trace_save(berth_context *context, const char *path,
                                         const berth_ledger *ledger);
 
 /** What a report shows beside the model. Each pointer may be NULL, and is so by default. */
 typedef struct berth_report_options {
-    size_t size;                /**< Set by berth_report_defaults(). */
-    const berth_ledger *ledger; /**< For the transfers, and one step's ops. */
-    const berth_explanation *explanation;
-    const char *title;   /**< In place of the model's name. */
+    size_t size;                          /**< Set by berth_report_defaults(). */
+    const berth_ledger *ledger;           /**< For the transfers, and one step's ops. */
+    const berth_explanation *explanation; /**< For the comparison of devices. */
+    const char *title;                    /**< In place of the model's name. */
     const char *failure; /**< The error that ended the run, which then heads the page. */
 } berth_report_options;
 
@@ -105,8 +105,8 @@ static inline berth_report_options berth_report_defaults(void) {
 
 /** Writes one self-contained HTML page about a model, with its latest fit if it has had one.
  * `options` may be NULL. */
-BERTH_API berth_status berth_report_save(berth_model *model, const char *path,
-                                         const berth_report_options *options);
+BERTH_API berth_status berth_model_save_report(berth_model *model, const char *path,
+                                               const berth_report_options *options);
 
 BERTH_END_DECLARATIONS
 

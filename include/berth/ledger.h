@@ -24,7 +24,7 @@ typedef struct berth_op_record {
     int64_t program_id; /**< Tells programs apart. Only those alike in every op share one. */
     double flops;       /**< Arithmetic in one run. */
     double bytes;       /**< Device memory read and written in one run. */
-    int64_t runs;
+    int64_t runs;       /**< How often it ran. */
     /** How many runs were timed. A first run counts only until there is a second. */
     int64_t samples;
     /** The mean time of the sampled runs, or 0 if there are none. Ops that share one of a GPU's
@@ -34,12 +34,12 @@ typedef struct berth_op_record {
 
 /** All the copies of one tensor from one place to another. */
 typedef struct berth_transfer_record {
-    const char *tensor;
-    const char *from; /**< A device, "host" for the application's memory, or "ranks". */
-    const char *to;
-    int64_t count;
-    uint64_t bytes; /**< In all. */
-    double seconds; /**< In all, by the host's clock, apart from waiting for earlier work. */
+    const char *tensor; /**< Its name. */
+    const char *from;   /**< A device, "host" for the application's memory, or "ranks". */
+    const char *to;     /**< The same. */
+    int64_t count;      /**< The copies. */
+    uint64_t bytes;     /**< In all. */
+    double seconds;     /**< In all, by the host's clock, apart from waiting for earlier work. */
 } berth_transfer_record;
 
 /** What an event is. Later versions may add kinds. */
@@ -52,14 +52,14 @@ typedef enum berth_event_kind {
 
 /** Something that happened while the ledger was tracing. */
 typedef struct berth_event {
-    berth_event_kind kind;
-    const char *name;   /**< The phase's, the program's, the op's or the tensor's. */
-    const char *device; /**< Where it ran, or where a transfer came from; or "host". */
-    const char *detail; /**< An op's kernel, where a transfer went, or "". */
+    berth_event_kind kind; /**< What it is. */
+    const char *name;      /**< The phase's, the program's, the op's or the tensor's. */
+    const char *device;    /**< Where it ran, or where a transfer came from; or "host". */
+    const char *detail;    /**< An op's kernel, where a transfer went, or "". */
     /** Seconds since tracing began, by the host's clock. A device gives only the length of each op,
      * so ops are laid end to end within their run. */
     double start;
-    double seconds;
+    double seconds; /**< Its length. */
     int64_t runs;   /**< For steps. */
     uint64_t bytes; /**< For a transfer. */
     bool warm_up;   /**< Whether it is, or is in, a program's first run, which may be compiling. */
@@ -67,16 +67,16 @@ typedef struct berth_event {
 
 /** A copy of a context's ledger. */
 typedef struct berth_ledger {
-    size_t op_count;
+    size_t op_count;                   /**< The length of `ops`. */
     const berth_op_record *const *ops; /**< Each program's ops, in the order in which they run. */
-    size_t transfer_count;
-    const berth_transfer_record *const *transfers;
-    int64_t dispatches; /**< Kernels launched. */
+    size_t transfer_count;             /**< The length of `transfers`. */
+    const berth_transfer_record *const *transfers; /**< One for each tensor and pair of ends. */
+    int64_t dispatches;                            /**< Kernels launched. */
     /** Times that the host stopped for a device. A copy is one, however large. */
     int64_t host_waits;
-    uint64_t transfer_bytes;    /**< The sum over `transfers`. */
-    uint64_t peak_memory_bytes; /**< The most that Berth held at once, over all devices. */
-    size_t event_count;
+    uint64_t transfer_bytes;          /**< The sum over `transfers`. */
+    uint64_t peak_memory_bytes;       /**< The most that Berth held at once, over all devices. */
+    size_t event_count;               /**< The length of `events`. */
     const berth_event *const *events; /**< In the order in which they ended. */
     int64_t dropped_events;           /**< Those after the first 200,000. */
 } berth_ledger;
@@ -89,10 +89,10 @@ BERTH_API void berth_ledger_destroy(berth_ledger *copy);
 
 /** Starts or stops recording events. While it does, the host waits for each submission, and each
  * program's first 16 runs are timed op by op, so small steps on a GPU are somewhat slower. */
-BERTH_API berth_status berth_ledger_set_tracing(berth_context *context, bool tracing);
+BERTH_API berth_status berth_context_set_tracing(berth_context *context, bool tracing);
 
 /** Waits for queued work and starts the context's records afresh. */
-BERTH_API berth_status berth_ledger_reset(berth_context *context);
+BERTH_API berth_status berth_context_reset_ledger(berth_context *context);
 
 BERTH_END_DECLARATIONS
 

@@ -30,7 +30,7 @@ BERTH_API berth_model *berth_sequential(berth_context *context, berth_shape inpu
 
 /** The general form, which takes over a config of the class "Sequential" or "Functional". The first
  * layer to add to such a Sequential model is a berth_input(). */
-BERTH_API berth_model *berth_model_create(berth_context *context, berth_config *config);
+BERTH_API berth_model *berth_model_from_config(berth_context *context, berth_config *config);
 
 /** Gives up the model, and all the results that it handed out. A model in which it is nested keeps
  * it alive. */
@@ -139,10 +139,10 @@ BERTH_API size_t berth_layer_weight_count(const berth_layer *layer);
 
 /** What one of a layer's weights is. This struct never grows. */
 typedef struct berth_weight_info {
-    const char *name; /**< Keras's, such as "kernel", or NULL if there is no such weight. */
-    berth_dtype dtype;
-    berth_shape shape;
-    bool trained; /**< Whether the optimizer updates it, as the layer is now. */
+    const char *name;  /**< Keras's, such as "kernel", or NULL if there is no such weight. */
+    berth_dtype dtype; /**< Its element type. */
+    berth_shape shape; /**< In Keras's layout. */
+    bool trained;      /**< Whether the optimizer updates it, as the layer is now. */
 } berth_weight_info;
 
 /** Describes one weight, in Keras's order, without giving it a value. */
@@ -167,24 +167,24 @@ BERTH_API berth_status berth_model_weight(berth_model *model, size_t index,
 
 /** One row of a summary. */
 typedef struct berth_layer_summary {
-    const char *name;
-    const char *class_name;   /**< Keras's, such as "Conv2D". */
-    berth_shape output_shape; /**< For one sample, from its first call. */
-    int64_t parameters;
-    int64_t trainable_parameters;
+    const char *name;             /**< The layer's. */
+    const char *class_name;       /**< Keras's, such as "Conv2D". */
+    berth_shape output_shape;     /**< For one sample, from its first call. */
+    int64_t parameters;           /**< The elements of its weights. */
+    int64_t trainable_parameters; /**< Those of them that are trained. */
     double flops; /**< The layer's part of one step, with its gradients and updates. */
 } berth_layer_summary;
 
 /** What a model is, and what one step costs: a training step if it is compiled, or else a
  * prediction. */
 typedef struct berth_summary {
-    const char *text; /**< All of the following, as a table to print. */
-    size_t layer_count;
-    const berth_layer_summary *const *layers;
-    int64_t parameters;
-    int64_t trainable_parameters;
-    int64_t batch_size;
-    double flops;
+    const char *text;                         /**< All of the following, as a table to print. */
+    size_t layer_count;                       /**< The length of `layers`. */
+    const berth_layer_summary *const *layers; /**< In the order of Keras's summary. */
+    int64_t parameters;                       /**< The elements of all weights. */
+    int64_t trainable_parameters;             /**< Those of them that are trained. */
+    int64_t batch_size;                       /**< As it was given. */
+    double flops;                             /**< Arithmetic in one step. */
     /** Planned for weights, optimizer state and a step, without the data set. */
     uint64_t memory_bytes;
     const char *device; /**< Where the step would run, apart from pinned layers. */

@@ -169,7 +169,10 @@ BERTH_API berth_tensor *berth_op_average_pool2d(berth_graph *graph, berth_tensor
                                                 int64_t width, const berth_window_options *options);
 
 /** How a value between two pixels is found. */
-typedef enum berth_interpolation { BERTH_NEAREST = 0, BERTH_BILINEAR = 1 } berth_interpolation;
+typedef enum berth_interpolation {
+    BERTH_INTERPOLATION_NEAREST = 0,
+    BERTH_INTERPOLATION_BILINEAR = 1
+} berth_interpolation;
 
 /** Enlarges images by whole factors. Pixels have their centres at halves, as in Keras. */
 BERTH_API berth_tensor *berth_op_upsample2d(berth_graph *graph, berth_tensor *x, int64_t vertical,

@@ -14,10 +14,11 @@ BERTH_BEGIN_DECLARATIONS
 /** An operation of all the ranks on a buffer that is as large on each. Later versions ask for a
  * further kind only of an application whose berth_ranks is as large as theirs. */
 typedef enum berth_collective {
-    BERTH_SUM_TO_ALL = 1,   /**< Of floats. Every rank must get the same bits. */
-    BERTH_SUM_TO_FIRST = 2, /**< The same, but only rank 0 needs the result. */
-    BERTH_COPY_FROM_FIRST = 3,
-    BERTH_GATHER_TO_ALL = 4 /**< The buffer has an equal part for each rank, which fills its own. */
+    BERTH_COLLECTIVE_SUM_TO_ALL = 1,   /**< Of floats. Every rank must get the same bits. */
+    BERTH_COLLECTIVE_SUM_TO_FIRST = 2, /**< The same, but only rank 0 needs the result. */
+    BERTH_COLLECTIVE_COPY_FROM_FIRST = 3,
+    BERTH_COLLECTIVE_GATHER_TO_ALL =
+        4 /**< The buffer has an equal part for each rank, which fills its own. */
 } berth_collective;
 
 /** A group of processes, as one of them sees it. The functions are called on the thread that calls
@@ -26,7 +27,7 @@ typedef struct berth_ranks {
     size_t size;   /**< Set by berth_ranks_defaults(). */
     int64_t rank;  /**< This process's number, from 0. */
     int64_t count; /**< The processes. */
-    void *user;
+    void *user;    /**< Passed to each function. */
     /** Begins an operation in place, and sets `request` to anything by which `finish` will know it.
      * Every rank begins the same operations in the same order, and several may be under way. */
     berth_status (*start)(void *user, berth_context *context, berth_collective kind, void *data,

@@ -15,8 +15,8 @@ typedef enum berth_dtype { BERTH_FLOAT32 = 1, BERTH_INT32 = 2, BERTH_UINT8 = 3 }
 /** The sizes of a tensor's axes, each 1 or more. The last axis is contiguous, and images are
  * batch x height x width x channels. Rank 0 is a scalar. This struct never grows. */
 typedef struct berth_shape {
-    int64_t rank;
-    int64_t dims[BERTH_MAX_RANK];
+    int64_t rank;                 /**< The number of axes. */
+    int64_t dims[BERTH_MAX_RANK]; /**< The size of each. */
 } berth_shape;
 
 #ifdef __cplusplus
@@ -38,9 +38,9 @@ BERTH_BEGIN_DECLARATIONS
 
 /** A view of dense elements in host memory. It owns nothing. This struct never grows. */
 typedef struct berth_array {
-    const void *data;
-    berth_dtype dtype;
-    berth_shape shape;
+    const void *data;  /**< The first element. */
+    berth_dtype dtype; /**< The type of each. */
+    berth_shape shape; /**< How they are arranged. */
 } berth_array;
 
 /** The bytes in one element, or 0 if `dtype` is not a type. */

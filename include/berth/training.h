@@ -12,89 +12,31 @@
 #define BERTH_TRAINING_H
 
 #include "berth/compile.h"
+#include "berth/dataset.h"
+#include "berth/state.h"
 
 BERTH_BEGIN_DECLARATIONS
 
-/** Samples and their targets. It is uploaded once to each device that uses it, in its own
- * element type, or streamed there a few batches at a time if it does not fit; the results are the
- * same. The CPU reads it where it is. */
-typedef struct berth_dataset berth_dataset;
-
-/** Makes a data set from two arrays whose first axis counts the samples. Their elements are
- * **borrowed**: keep them alive and unchanged until the data set is destroyed. The ledger calls
- * them `name` + "x" and `name` + "y"; `name` may be NULL. */
-BERTH_API berth_status berth_dataset_create(berth_context *context, const char *name,
-                                            const berth_array *x, const berth_array *y,
-                                            berth_dataset **dataset);
-
-/** The arrays of a model with several inputs or outputs, or with sample weights. */
-typedef struct berth_samples {
-    size_t size; /**< Set by berth_samples_defaults(). */
-    size_t input_count;
-    const berth_array *inputs; /**< In the order of the model's inputs. */
-    size_t target_count;
-    const berth_array *targets; /**< One for each output that has a loss or a metric. */
-    /** None; one for all the targets; or one for each. A sample has one weight, or one for each
-     * place of its output apart from the last axis. */
-    size_t weight_count;
-    const berth_array *weights;
-} berth_samples;
-
-/** No arrays. */
-static inline berth_samples berth_samples_defaults(void) {
-    berth_samples samples = {sizeof(berth_samples), 0, NULL, 0, NULL, 0, NULL};
-    return samples;
-}
-
-/** The general form of berth_dataset_create(). The elements are **borrowed** in the same way. */
-BERTH_API berth_status berth_dataset_create_from(berth_context *context, const char *name,
-                                                 const berth_samples *samples,
-                                                 berth_dataset **dataset);
-
-/** One batch that a callback is to supply. */
-typedef struct berth_batch_request {
-    int64_t count;          /**< Its samples. */
-    const int32_t *samples; /**< Their numbers, from 0. Berth does any shuffling. */
-    /** Room for `count` samples of each of the layout's arrays, in its type and shape. */
-    void *const *inputs;
-    void *const *targets;
-    void *const *weights;
-    int64_t epoch; /**< In training, the epochs that the model began before this one; or else 0. */
-    bool training;
-} berth_batch_request;
-
-/** Fills in a batch, on the thread that called Berth, while the device works on earlier ones. It
- * may be asked for a batch again, and a run repeats only if it then gives the same. It must not use
- * the model. Any status but BERTH_OK ends the work, so give the cause to berth_context_fail(). */
-typedef berth_status (*berth_batch_callback)(void *user, const berth_batch_request *request);
-
-/** Makes a data set whose samples a callback supplies. The arrays of `layout` give only types and
- * shapes, with the number of samples first; their `data` is ignored. */
-BERTH_API berth_status berth_dataset_create_with_callback(berth_context *context, const char *name,
-                                                          const berth_samples *layout,
-                                                          berth_batch_callback read, void *user,
-                                                          berth_dataset **dataset);
-
-/** Releases the data set's copies on devices. */
-BERTH_API void berth_dataset_destroy(berth_dataset *dataset);
-
 /** Losses and metrics, under Keras's names. */
 typedef struct berth_scores {
-    size_t count;
+    size_t count; /**< The length of each list. */
     /** "loss"; with several outputs, each one's loss; the metrics; then "val_loss" and so on. */
     const char *const *names;
-    const double *values;
-    const bool *higher_is_better;
+    const double *values;         /**< The value of each. */
+    const bool *higher_is_better; /**< Which way each should go. */
 } berth_scores;
 
 /** The place of the score with that name, or -1. */
 BERTH_API int64_t berth_scores_find(const berth_scores *scores, const char *name);
 
+/** The value of the score with that name, or NaN. */
+BERTH_API double berth_scores_value(const berth_scores *scores, const char *name);
+
 /** A flag by which any thread, or a signal handler, can end a fit. */
 typedef struct berth_cancellation berth_cancellation;
 
-/** Makes a flag that is not set, or returns NULL if memory ran out. It belongs to no context. */
-BERTH_API berth_cancellation *berth_cancellation_create(void);
+/** Makes a flag that is not set. It belongs to no context. */
+BERTH_API berth_status berth_cancellation_create(berth_cancellation **cancellation);
 
 /** Sets the flag for good. A fit that watches it returns BERTH_ERROR_CANCELLED between two steps,
  * in about a quarter of a second or one step. The model stays whole and can train on. */
@@ -119,10 +61,10 @@ typedef struct berth_fit_options {
     bool resume;
     berth_dataset *validation; /**< Evaluated after each epoch, or NULL. */
     double validation_split;   /**< Or the share of the samples, from the end, to use for that. */
+    size_t class_count;        /**< The length of `class_weights`. */
     /** A weight for the samples of each class, in training only; or NULL. It needs a model with
      * one output, and data without sample weights. An output of width 1 has two classes. */
     const double *class_weights;
-    size_t class_count;
     const berth_cancellation *cancellation; /**< May be NULL. */
     /** The most samples to take at once. A larger batch runs in parts, whose gradients are summed
      * for one update; BatchNormalization then sees each part alone. 0 takes as many as fit in
@@ -133,32 +75,33 @@ typedef struct berth_fit_options {
 /** The default fit options. */
 static inline berth_fit_options berth_fit_defaults(void) {
     berth_fit_options options = {
-        sizeof(berth_fit_options), 1, 32, 0, true, false, false, NULL, 0, NULL, 0, NULL, 0};
+        sizeof(berth_fit_options), 1, 32, 0, true, false, false, NULL, 0, 0, NULL, NULL, 0};
     return options;
 }
 
 /** What a call to berth_model_fit() did. */
 typedef struct berth_history {
-    size_t epoch_count; /**< One that was cut short counts. */
-    const berth_scores *const *epochs;
-    size_t device_count;
+    size_t epoch_count;                /**< One that was cut short counts. */
+    const berth_scores *const *epochs; /**< The scores of each. */
+    size_t device_count;               /**< The length of `devices`. */
     const char *const *devices; /**< The model's main device, then any others that it used. */
     const char *reason;         /**< Why the first of them was used. */
     int64_t batch_size;         /**< No more than the number of samples. */
-    int64_t steps;
-    double startup_seconds; /**< From the call to the end of the first step. */
-    double step_seconds;    /**< The mean of the other steps, without validation and callbacks. */
-    /** This and the next two are means over the training steps, without the first upload. */
+    int64_t steps;              /**< Those that this call took. */
+    double startup_seconds;     /**< From the call to the end of the first step. */
+    double step_seconds; /**< The mean of the other steps, without validation and callbacks. */
+    /** Kernels launched. This and the next two are means over the training steps, without the first
+     * upload. */
     double dispatches_per_step;
-    double host_waits_per_step;
-    double transfer_bytes_per_step;
-    const char *stop_reason; /**< Why a callback or `find_nan` ended it, or else NULL. */
-    int64_t
-        first_epoch; /**< The number of `epochs[0]`, which is 1 unless the fit resumed another. */
-    int64_t
-        micro_batch_size; /**< The most samples in a part of a full batch; `batch_size` if whole. */
-    bool streamed;        /**< Whether the data came to the device a few batches at a time. */
-    size_t recovery_count;
+    double host_waits_per_step;     /**< Times that the host stopped for a device. */
+    double transfer_bytes_per_step; /**< Bytes that were copied. */
+    const char *stop_reason;        /**< Why a callback or `find_nan` ended it, or else NULL. */
+    /** The number of `epochs[0]`, which is 1 unless the fit resumed another. */
+    int64_t first_epoch;
+    /** The most samples in a part of a full batch; `batch_size` if whole. */
+    int64_t micro_batch_size;
+    bool streamed;         /**< Whether the data came to the device a few batches at a time. */
+    size_t recovery_count; /**< The length of `recoveries`. */
     const char *const *recoveries; /**< For each device that was lost, how the fit went on. */
     /** If a batch was shared, the samples of a full one that each of `devices` took, or of a
      * micro-batch; and otherwise NULL. With ranks they are this rank's. */
@@ -205,90 +148,17 @@ BERTH_API berth_status berth_model_predict(berth_model *model, const berth_array
 
 /** Room for all the predictions of one output. This struct never grows. */
 typedef struct berth_predictions {
-    float *values;
-    size_t bytes;
+    float *values; /**< Where they go. */
+    size_t bytes;  /**< The size of them all. */
 } berth_predictions;
 
-/** The same for a model with several inputs or outputs. */
-BERTH_API berth_status berth_model_predict_many(berth_model *model, const berth_array *inputs,
-                                                size_t input_count, int64_t batch_size,
-                                                const berth_predictions *outputs,
-                                                size_t output_count);
-
-/** Where a model is in its random numbers. With the weights and the optimizer's state, this is all
- * that later training depends on. */
-typedef struct berth_position {
-    size_t size; /**< Set by berth_position_defaults(). */
-    uint64_t seed;
-    int64_t random_steps; /**< Steps in which a layer drew random numbers. */
-    int64_t epochs;       /**< Epochs begun, each of which had its own order. */
-} berth_position;
-
-/** The position of a new model. */
-static inline berth_position berth_position_defaults(void) {
-    berth_position position = {sizeof(berth_position), 0, 0, 0};
-    return position;
-}
-
-/** Fills in `position`, which came from berth_position_defaults(). */
-BERTH_API berth_status berth_model_position(berth_model *model, berth_position *position);
-
-/** Makes the model go on from `position`. */
-BERTH_API berth_status berth_model_set_position(berth_model *model, const berth_position *position);
-
-/** How far a model's latest fit has come, and what its bits depend on. A saved model keeps it. */
-typedef struct berth_bookmark {
-    size_t size;         /**< Set by berth_bookmark_defaults(). */
-    int64_t epochs;      /**< Those that have ended. */
-    int64_t epoch_steps; /**< Those done of the next. */
-    int64_t samples;     /**< A fit that resumes must agree in these three. */
-    int64_t batch_size;
-    bool shuffle;
-    /** It takes these two again unless it is given others, and warns if any of the four differs. */
-    int64_t micro_batch_size;
-    const char *device; /**< Several have their shares. It is NULL if "auto" split the model. */
-    int64_t threads;    /**< On the CPU, or 0. */
-    uint64_t kernels;   /**< A digest of the hardware and the kernel of each op. */
-    size_t total_count;
-    const float *totals; /**< The sums behind the scores of the unfinished epoch. */
-} berth_bookmark;
-
-/** A bookmark to fill in. */
-static inline berth_bookmark berth_bookmark_defaults(void) {
-    berth_bookmark bookmark = {sizeof(berth_bookmark), 0, 0, 0, 0, false, 0, NULL, 0, 0, 0, NULL};
-    return bookmark;
-}
-
-/** The bookmark, which the model owns until it next trains. It is NULL before any fit, after one
- * that failed in the middle of its steps, and after training on a single batch. */
-BERTH_API const berth_bookmark *berth_model_bookmark(const berth_model *model);
-
-/** Gives the model a copy of `bookmark`, or none if that is NULL. */
-BERTH_API berth_status berth_model_set_bookmark(berth_model *model, const berth_bookmark *bookmark);
-
-/** What a model's data is called. A saved model keeps the names. Each is UTF-8. */
-typedef struct berth_data_names {
-    size_t size; /**< Set by berth_data_names_defaults(). */
-    size_t input_count;
-    const char *const *inputs; /**< The columns of a table that make up a sample, in order. */
-    size_t target_count;
-    const char *const *targets; /**< Those that make up its target. */
-    size_t class_count;
-    const char *const *classes; /**< By class number. */
-} berth_data_names;
-
-/** No names. */
-static inline berth_data_names berth_data_names_defaults(void) {
-    berth_data_names names = {sizeof(berth_data_names), 0, NULL, 0, NULL, 0, NULL};
-    return names;
-}
-
-/** The names, which the model owns until they are set again; or NULL if it has none. */
-BERTH_API const berth_data_names *berth_model_data_names(const berth_model *model);
-
-/** Gives the model a copy of `names`, or none if that is NULL. */
-BERTH_API berth_status berth_model_set_data_names(berth_model *model,
-                                                  const berth_data_names *names);
+/** The general form of berth_model_predict(), with room for each output. Only the inputs of
+ * `samples` are used. */
+BERTH_API berth_status berth_model_predict_on_samples(berth_model *model,
+                                                      const berth_samples *samples,
+                                                      int64_t batch_size,
+                                                      const berth_predictions *outputs,
+                                                      size_t output_count);
 
 BERTH_END_DECLARATIONS
 

@@ -10,10 +10,10 @@ BERTH_BEGIN_DECLARATIONS
 
 /** One op, compared with the reference on the very inputs that its device gave it. */
 typedef struct berth_op_check {
-    const char *name; /**< Such as "dense/matmul". */
-    const char *layer;
-    const char *device;
-    const char *kernel;
+    const char *name;   /**< Such as "dense/matmul". */
+    const char *layer;  /**< The one that it belongs to, or "". */
+    const char *device; /**< Where it ran. */
+    const char *kernel; /**< The code that ran it. */
     /** |device - reference| / |reference| over its worst result. For an update the divisor is the
      * size of the change. It is infinite if only one of the two has a NaN or an infinity.
      * It is NaN for an op that was given one of those: no answer is then wrong. */
@@ -21,17 +21,17 @@ typedef struct berth_op_check {
     /** What that may be: 2e-5 or, where terms cancel, as far as the reference's own result moves
      * when the inputs change by 2e-5. */
     double allowed;
-    bool matches;
+    bool matches; /**< Whether the error is allowed. */
 } berth_op_check;
 
 /** The outcome of berth_model_verify(). */
 typedef struct berth_verification {
-    int64_t batch_size;
-    size_t op_count;
+    int64_t batch_size;                   /**< The samples in the step. */
+    size_t op_count;                      /**< The length of `ops`. */
     const berth_op_check *const *ops;     /**< In the order in which they ran. */
     const berth_op_check *first_mismatch; /**< NULL if every op matches. */
-    const berth_op_check *first_nan; /**< The first op, or part of a fused one, to give a NaN or an
-                                        infinity; or NULL. */
+    /** The first op, or part of a fused one, to give a NaN or an infinity; or NULL. */
+    const berth_op_check *first_nan;
     const char *nan_input; /**< A tensor in which that op was already given one, or NULL. */
 } berth_verification;
 

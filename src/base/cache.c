@@ -2,16 +2,15 @@
 #include "base/cache.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
+#include "base/files.h"
 #include "base/numbers.h"
+#include "base/os.h"
 
 /* So that a measurement made while the machine was busy is not trusted for good. */
 enum { LIFETIME_SECONDS = 30 * 24 * 3600 };
@@ -39,21 +38,13 @@ uint64_t bt_hash_text(uint64_t hash, const char *text) {
     return bt_hash(hash, text, strlen(text) + 1);
 }
 
-static const char *variable(const char *name) {
-    const char *value = getenv(name);
-    return value == NULL || value[0] == '\0' ? NULL : value;
-}
-
 const char *bt_cache_folder(const char *setting, region *memory) {
-    setting = setting != NULL && setting[0] != '\0' ? setting : variable("BERTH_CACHE_DIR");
+    setting = setting != NULL && setting[0] != '\0' ? setting : os_variable("BERTH_CACHE_DIR");
     if (setting != NULL) {
         return strcmp(setting, "off") == 0 ? NULL : bt_region_copy(memory, setting);
     }
-    if (variable("XDG_CACHE_HOME") != NULL) {
-        return bt_region_format(memory, "%s/berth", variable("XDG_CACHE_HOME"));
-    }
-    return variable("HOME") == NULL ? NULL
-                                    : bt_region_format(memory, "%s/.cache/berth", variable("HOME"));
+    const char *usual = bt_user_cache_folder(memory);
+    return usual == NULL ? NULL : bt_region_format(memory, "%s/berth", usual);
 }
 
 static uint64_t checksum(uint64_t key, int64_t written, const void *data, size_t bytes) {
@@ -71,33 +62,29 @@ static bool has_expired(int64_t moment) {
     return moment <= (int64_t)time(NULL) - LIFETIME_SECONDS;
 }
 
-static int open_record(const char *folder, const char *name) {
-    char path[PATH_BYTES];
-    /* Without blocking, in case it is a pipe. */
-    return join(path, folder, name, "") ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-}
-
-static bool read_record(int file, uint64_t key, record_header *header, void *data, size_t bytes) {
-    return read(file, header, sizeof *header) == (ssize_t)sizeof *header &&
-           read(file, data, bytes) == (ssize_t)bytes &&
-           header->checksum == checksum(key, header->written, data, bytes);
+static bool read_record(const char *path, uint64_t key, record_header *header, void *data,
+                        size_t bytes) {
+    FILE *file = bt_file_open(path);
+    if (file == NULL) {
+        return false;
+    }
+    bool whole =
+        fread(header, sizeof *header, 1, file) == 1 && fread(data, 1, bytes, file) == bytes;
+    fclose(file);
+    return whole && header->checksum == checksum(key, header->written, data, bytes);
 }
 
 bool bt_cache_read(const char *folder, const char *name, uint64_t key, void *data, size_t bytes) {
-    int file = open_record(folder, name);
-    if (file < 0) {
-        return false;
-    }
+    char path[PATH_BYTES];
     record_header header;
-    bool whole = read_record(file, key, &header, data, bytes);
-    close(file);
-    return whole && !has_expired(header.written);
+    return join(path, folder, name, "") && read_record(path, key, &header, data, bytes) &&
+           !has_expired(header.written);
 }
 
 static void make_folders(char *path) {
     for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        mkdir(path, S_IRWXU);
+        bt_folder_create(path);
         *slash = '/';
     }
 }
@@ -110,16 +97,16 @@ static bool write_record(const char *folder, const char *name, uint64_t key, con
         return false;
     }
     make_folders(path);
-    int file = mkstemp(draft);
-    if (file < 0) {
+    FILE *file = bt_file_create_unique(draft);
+    if (file == NULL) {
         return false;
     }
     record_header header = {.written = (int64_t)time(NULL)};
     header.checksum = checksum(key, header.written, data, bytes);
-    bool whole = write(file, &header, sizeof header) == (ssize_t)sizeof header &&
-                 write(file, data, bytes) == (ssize_t)bytes;
-    if (close(file) != 0 || !whole || rename(draft, path) != 0) {
-        unlink(draft);
+    bool whole =
+        fwrite(&header, sizeof header, 1, file) == 1 && fwrite(data, 1, bytes, file) == bytes;
+    if (fclose(file) != 0 || !whole || !bt_file_replace(draft, path)) {
+        remove(draft);
         return false;
     }
     return true;
@@ -138,24 +125,22 @@ static short_text entry_name(cache_shelf shelf, uint64_t key) {
 
 void *bt_shelf_load(cache_shelf shelf, uint64_t key, size_t *bytes) {
     *bytes = 0;
-    int file = open_record(shelf.folder, entry_name(shelf, key).text);
-    if (file < 0) {
+    char path[PATH_BYTES];
+    file_facts facts;
+    record_header header;
+    if (!join(path, shelf.folder, entry_name(shelf, key).text, "") ||
+        !bt_file_inspect(path, &facts) || facts.bytes <= (int64_t)sizeof header ||
+        facts.bytes > shelf.max_bytes) {
         return NULL;
     }
-    struct stat facts;
-    record_header header;
-    bool plausible = fstat(file, &facts) == 0 && facts.st_size > (off_t)sizeof header &&
-                     facts.st_size <= shelf.max_bytes;
-    size_t length = plausible ? (size_t)facts.st_size - sizeof header : 0;
-    void *data = plausible ? malloc(length) : NULL;
-    if (data != NULL && read_record(file, key, &header, data, length)) {
-        *bytes = length;
-        futimens(file, NULL); /* The time of a file is that of its last use. */
-    } else {
+    size_t length = (size_t)facts.bytes - sizeof header;
+    void *data = malloc(length);
+    if (data == NULL || !read_record(path, key, &header, data, length)) {
         free(data);
-        data = NULL;
+        return NULL;
     }
-    close(file);
+    *bytes = length;
+    bt_file_touch(path); /* The time of a file is that of its last use. */
     return data;
 }
 
@@ -179,27 +164,28 @@ static int by_latest_use(const void *left, const void *right) {
 }
 
 /* Leaves at most `room` bytes. Another process may be reading a file that goes, and keeps it. */
-static void clear_out(DIR *listing, int64_t room) {
+static void clear_out(const char *folder, DIR *listing, int64_t room) {
+    char path[PATH_BYTES];
     LIST(shelved_file) files = {0};
     for (const struct dirent *next = readdir(listing); next != NULL; next = readdir(listing)) {
-        struct stat facts;
-        bool counts = is_ours(next->d_name) &&
-                      fstatat(dirfd(listing), next->d_name, &facts, AT_SYMLINK_NOFOLLOW) == 0;
+        file_facts facts;
+        bool counts = is_ours(next->d_name) && join(path, folder, next->d_name, "") &&
+                      bt_file_inspect(path, &facts);
         shelved_file *added = counts ? LIST_ADD(files) : NULL;
         if (added != NULL) {
             bt_text_append(added->name, sizeof added->name, "%s", next->d_name);
-            added->used = (int64_t)facts.st_mtime;
-            added->bytes = round_up(facts.st_size, DISK_BLOCK_BYTES);
+            added->used = facts.changed;
+            added->bytes = round_up(facts.bytes, DISK_BLOCK_BYTES);
         }
     }
     if (files.items != NULL) {
         qsort(files.items, files.count, sizeof *files.items, by_latest_use);
     }
     for (size_t i = 0; i < files.count; i++) {
-        if (files.items[i].bytes > room || has_expired(files.items[i].used)) {
-            unlinkat(dirfd(listing), files.items[i].name, 0);
-        } else {
+        if (files.items[i].bytes <= room && !has_expired(files.items[i].used)) {
             room -= files.items[i].bytes;
+        } else if (join(path, folder, files.items[i].name, "")) {
+            remove(path);
         }
     }
     free(files.items);
@@ -214,7 +200,7 @@ bool bt_shelf_store(cache_shelf shelf, uint64_t key, const void *data, size_t by
     }
     DIR *listing = opendir(path);
     if (listing != NULL) {
-        clear_out(listing, room);
+        clear_out(path, listing, room);
         closedir(listing);
     }
     return write_record(shelf.folder, entry_name(shelf, key).text, key, data, bytes);
@@ -226,5 +212,5 @@ bool bt_shelf_is_writable(cache_shelf shelf) {
         return false;
     }
     make_folders(path);
-    return access(path, W_OK | X_OK) == 0;
+    return bt_folder_is_writable(path);
 }

@@ -4,7 +4,10 @@
 
 #include "berth/base.h"
 
-#if defined(__GNUC__)
+#if defined(__MINGW32__) /* Where "printf" means Microsoft's, which Berth does not use. */
+#define PRINTF_LIKE(format_index) \
+    __attribute__((format(gnu_printf, format_index, (format_index) + 1)))
+#elif defined(__GNUC__)
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #else
 #define PRINTF_LIKE(format_index)

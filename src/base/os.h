@@ -1,8 +1,17 @@
-/* What the library asks of the operating system, apart from the facts in machine.h. */
+/* What the library asks of the operating system, apart from what machine.h, files.h and
+ * threads.h have. posix/ and windows/ each answer all of it. */
 #ifndef BERTH_BASE_OS_H
 #define BERTH_BASE_OS_H
 
+#include <stdlib.h>
+
 #include "base/memory.h"
+
+/* An environment variable, or NULL if it is unset or empty. */
+static inline const char *os_variable(const char *name) {
+    const char *value = getenv(name);
+    return value == NULL || value[0] == '\0' ? NULL : value;
+}
 
 /* Seconds on a clock that never goes back. */
 double bt_os_now(void);

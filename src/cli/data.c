@@ -44,9 +44,9 @@ berth_samples samples_of(const array_list *x, const array_list *y) {
 static outcome make_dataset(berth_context *context, const char *name, const array_list *x,
                             const array_list *y, berth_dataset **dataset) {
     berth_samples samples = samples_of(x, y);
-    return y->count == 0
-               ? EXIT_DONE
-               : check(context, berth_dataset_create_from(context, name, &samples, dataset));
+    return y->count == 0 ? EXIT_DONE
+                         : check(context, berth_dataset_create_from_samples(context, name, &samples,
+                                                                            dataset));
 }
 
 static void suggest_shapes(const array_list *x, session *shared) {

@@ -40,7 +40,7 @@ static outcome read_flags(data_source *self, berth_data_options *options) {
     options->ignored_count = given->ignored.count;
     options->names = &self->names;
     options->progress = show_loading;
-    options->user = &self->display;
+    options->progress_user = &self->display;
     STEP(read_mark("--separator", given->separator, separators, COUNT_OF(separators),
                    &options->separator));
     return read_mark("--decimal", given->decimal_mark, decimal_marks, COUNT_OF(decimal_marks),

@@ -8,8 +8,8 @@
 
 static json_t *figure_value(berth_figure figure) {
     return json_pack("{so ss}", "ms",
-                     figure.source == BERTH_UNKNOWN ? json_null()
-                                                    : number_value(figure.seconds * 1e3),
+                     figure.source == BERTH_SOURCE_UNKNOWN ? json_null()
+                                                           : number_value(figure.seconds * 1e3),
                      "source", berth_source_name(figure.source));
 }
 

@@ -7,6 +7,13 @@
 
 #include "cli/job.h"
 
+#ifdef _WIN32
+outcome start_job(char **argv) {
+    (void)argv;
+    return launched_ranks() <= 1 ? EXIT_DONE
+                                 : BAD_INPUT("on Windows, berth trains as one rank only");
+}
+#else
 outcome start_job(char **argv) {
     if (launched_ranks() <= 1) {
         return EXIT_DONE;
@@ -20,6 +27,7 @@ outcome start_job(char **argv) {
                      "build Berth again",
                      other, strerror(errno));
 }
+#endif
 
 bool is_first_rank(void) {
     return true;

@@ -67,8 +67,10 @@ static outcome run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-    signal(SIGXFSZ,
-           SIG_IGN); /* So that a limit on the size of files is an error like a full disk. */
+#ifdef SIGXFSZ
+    /* So that a limit on the size of files is an error like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+#endif
     if (argc < 2 || strcmp(argv[1], "train") != 0) {
         return exit_status(run(argc, argv));
     }

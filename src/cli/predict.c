@@ -66,7 +66,8 @@ static outcome check_paths(const prediction *self) {
                 return BAD_INPUT("--out names %s twice", path);
             }
         }
-        STEP(check(self->session.context, berth_path_check_writable(self->session.context, path)));
+        STEP(check(self->session.context,
+                   berth_context_check_writable(self->session.context, path)));
     }
     return EXIT_DONE;
 }
@@ -134,9 +135,10 @@ static outcome predict(prediction *self) {
     for (size_t o = 0; o < self->paths.count; o++) {
         STEP(make_room(self, o, x->arrays[0].shape.rank > 0 ? x->arrays[0].shape.dims[0] : 1));
     }
+    const berth_samples samples = {sizeof samples, x->count, .inputs = x->arrays};
     STEP(check(shared->context,
-               berth_model_predict_many(shared->model, x->arrays, x->count, shared->batch_size,
-                                        self->room, self->paths.count)));
+               berth_model_predict_on_samples(shared->model, &samples, shared->batch_size,
+                                              self->room, self->paths.count)));
     for (size_t o = 0; o < self->paths.count; o++) {
         STEP(write_output(self, o));
     }

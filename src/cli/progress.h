@@ -16,7 +16,7 @@ typedef struct {
 progress_display open_progress(bool quiet);
 void show_progress(progress_display *self, const berth_progress *progress);
 
-/* The second is a berth_load_progress, which shows nothing of a load that is soon over. */
+/* The second is a berth_load_callback, which shows nothing of a load that is soon over. */
 void begin_loading(progress_display *self);
 void show_loading(void *display, const char *path, double share);
 

@@ -98,7 +98,7 @@ outcome open_model_if_sized(session *self, model_use use);
 void close_session(session *self);
 
 /* Prints "warning: ..." to standard error, unless the session is quiet. */
-__attribute__((format(printf, 2, 3))) void warn(const session *self, const char *format, ...);
+__attribute__((format(PRINTF_STYLE, 2, 3))) void warn(const session *self, const char *format, ...);
 
 /* load.c */
 

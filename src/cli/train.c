@@ -79,12 +79,12 @@ static berth_status fit(training *self) {
         berth_model_set_seed(model, self->seed);
     }
     self->display = open_progress(self->session.quiet);
-    berth_cancellation *cancellation = berth_cancellation_create();
+    berth_cancellation *cancellation = NULL;
+    berth_status status = berth_cancellation_create(&cancellation);
     options.cancellation = cancellation;
     catch_interruptions(self->ends_epoch ? NULL : cancellation);
-    berth_status status = cancellation == NULL
-                              ? berth_context_fail(self->session.context, BERTH_ERROR_MEMORY, NULL)
-                              : berth_model_fit(model, self->data.training, &options);
+    status = status != BERTH_OK ? berth_context_fail(self->session.context, status, NULL)
+                                : berth_model_fit(model, self->data.training, &options);
     release_interruptions();
     berth_cancellation_destroy(cancellation);
     close_progress(&self->display);
@@ -100,7 +100,7 @@ static berth_status save_report(training *self, const char *failure) {
     options.explanation = self->review.reported;
     options.title = shared->built_in != NULL ? shared->built_in->name : NULL;
     options.failure = failure;
-    return berth_report_save(shared->model, self->report, &options);
+    return berth_model_save_report(shared->model, self->report, &options);
 }
 
 /* The paths were good before training, so a failure now is not the user's. */
@@ -195,11 +195,11 @@ static outcome train(training *self) {
                            has_fields(&self->checkpoint) ? NULL : self->checkpoint.path};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         STEP(paths[i] == NULL ? EXIT_DONE
-                              : check(context, berth_path_check_writable(context, paths[i])));
+                              : check(context, berth_context_check_writable(context, paths[i])));
     }
     STEP(open_with_data(&self->data, shared, USE_TRAIN));
     STEP(check_resumed(shared, self->has_seed ? &self->seed : NULL));
-    STEP(check(context, berth_ledger_set_tracing(context, self->trace != NULL)));
+    STEP(check(context, berth_context_set_tracing(context, self->trace != NULL)));
     self->review = (device_review){shared, self->data.training};
     STEP(warn_of_slow_device(&self->review));
     STEP(add_callbacks(self));

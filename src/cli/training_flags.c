@@ -42,7 +42,7 @@ static outcome set_losses(session *self) {
                          outputs, outputs == 1 ? "" : "s");
     }
     for (size_t o = 0; o < outputs; o++) {
-        berth_config *loss = berth_config_create(names.items[o % names.count]);
+        berth_config *loss = berth_config_from_class(names.items[o % names.count]);
         if (self->from_logits && (names.count == 1 || berth_config_find(loss, "from_logits"))) {
             berth_set_flag(loss, "from_logits", true);
         }
@@ -65,21 +65,21 @@ static outcome set_metrics(session *self) {
     }
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
-        STEP(add_metric(self, berth_set_text(berth_config_create(name), "name", name)));
+        STEP(add_metric(self, berth_set_text(berth_config_from_class(name), "name", name)));
     }
     return EXIT_DONE;
 }
 
 static berth_config *choose_optimizer(const session *self) {
     if (self->optimizer != NULL) {
-        return berth_config_create(self->optimizer);
+        return berth_config_from_class(self->optimizer);
     }
     if (self->built_in != NULL) {
         return self->built_in->optimizer();
     }
     warn(self, "%s has no optimizer, so rmsprop is used, as in Keras; --optimizer names another",
          self->arguments.items[0]);
-    return berth_config_create("rmsprop");
+    return berth_config_from_class("rmsprop");
 }
 
 static outcome set_optimizer(const session *self) {

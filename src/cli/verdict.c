@@ -30,7 +30,7 @@ static berth_explain_options options_for(const device_review *self, berth_effort
 
 static void warn_if_slow(device_review *self, const berth_explanation *result) {
     const berth_route *taken = result->chosen;
-    if (!self->warned && taken != NULL && taken->step.source != BERTH_UNKNOWN &&
+    if (!self->warned && taken != NULL && taken->step.source != BERTH_SOURCE_UNKNOWN &&
         taken->step.seconds >= much_slower * result->routes[0]->step.seconds) {
         warn(self->session, "%s", result->verdict);
         self->warned = true;

@@ -10,11 +10,12 @@
 
 #include "base/cache.h"
 #include "base/host_memory.h"
+#include "berth/backend.h"
 #include "core/card.h"
 #include "core/operation.h"
 
 /* Enough to keep a device busy between waits that are tens of steps apart. */
-enum { MAX_TICKETS_IN_FLIGHT = 64 };
+enum { MAX_TICKETS_IN_FLIGHT = BERTH_MAX_TICKETS };
 
 /* What a submission is planned to take at most. Windows and amdgpu reset a GPU whose submission
  * runs for 2 s, and a desktop stutters long before that. */
@@ -24,7 +25,7 @@ enum { MAX_TICKETS_IN_FLIGHT = 64 };
 enum { MAX_REPEATS = 64 };
 
 /* Vulkan's largest offset alignment, and a multiple of every cache line. */
-enum { TENSOR_ALIGNMENT = 256 };
+enum { TENSOR_ALIGNMENT = BERTH_TENSOR_ALIGNMENT };
 
 /* A place in a device's queue. The first is 1. */
 typedef uint64_t ticket;
@@ -127,11 +128,7 @@ typedef struct {
     bool shares_dispatches; /* Whether light ops that come together are launched together. */
 } device_capabilities;
 
-typedef struct {
-    void *buffer;
-    int64_t offset;
-    int64_t bytes;
-} buffer_span;
+typedef berth_span buffer_span;
 
 typedef enum {
     COPY_TO_DEVICE,
@@ -176,7 +173,7 @@ typedef struct {
  * anything to release, and the core destroys that even if the call fails. */
 typedef struct {
     /* Loads the driver and reports its devices, or why there are none, which is not a failure.
-     * In the whole process, only one thread at a time loads or unloads. */
+     * In the whole process, only one thread at a time loads or unloads a built-in one. */
     berth_status (*load)(const backend_settings *settings, device_survey *survey, void **driver,
                          bt_error *error);
     void (*unload)(void *driver);
@@ -233,6 +230,9 @@ typedef struct {
 } backend_entry;
 
 enum { CPU_BACKEND, VULKAN_BACKEND, OPENCL_BACKEND, REFERENCE_BACKEND, BACKEND_COUNT };
+
+/* With those that an application adds, which follow the built-in ones. */
+enum { MAX_BACKENDS = BACKEND_COUNT + 8 };
 
 /* In order of preference among devices of one kind. backends/registry.c defines it, and each
  * context starts with a copy. */

@@ -21,13 +21,14 @@ const char *berth_version(void) {
 }
 
 static const char *read_environment(berth_context *context, const char *name) {
-    const char *value = getenv(name);
-    return value == NULL || value[0] == '\0' ? NULL : bt_region_copy(&context->memory, value);
+    const char *value = os_variable(name);
+    return value == NULL ? NULL : bt_region_copy(&context->memory, value);
 }
 
 static berth_status set_up(berth_context *context, const berth_context_options *options) {
     context->references = 1;
-    memcpy(context->backends, bt_backends, sizeof context->backends);
+    memcpy(context->backends, bt_backends, sizeof bt_backends);
+    context->backend_count = BACKEND_COUNT;
     context->options = berth_context_defaults();
     TRY(bt_options_read(&context->options, sizeof context->options, options, &context->error));
     if (context->options.threads < 0 || context->options.threads > MAX_THREADS) {
@@ -86,13 +87,7 @@ void bt_context_release(berth_context *context) {
         bt_device_close(context->devices.items[i]);
         free(context->devices.items[i]->choices.items);
     }
-    for (size_t i = 0; i < BACKEND_COUNT; i++) {
-        if (context->drivers[i].driver != NULL) {
-            bt_os_lock_loaders();
-            context->backends[i].functions->unload(context->drivers[i].driver);
-            bt_os_unlock_loaders();
-        }
-    }
+    bt_unload_drivers(context);
     free(context->devices.items);
     free(context->problems.items);
     free(context->sightings.items);
@@ -143,6 +138,13 @@ berth_status bt_context_report(berth_context *context, const bt_error *stored) {
         context->error = *stored;
     }
     return stored->status;
+}
+
+berth_status bt_context_outcome(berth_context *context, berth_status status, const char *what) {
+    if (status != BERTH_OK && status != context->error.status) {
+        bt_error_set(&context->error, status, "%s failed: %s", what, berth_status_name(status));
+    }
+    return status;
 }
 
 void bt_context_log(const berth_context *context, berth_log_level level, const char *format, ...) {

@@ -16,12 +16,13 @@ struct berth_context {
     const char *default_device;  /* BERTH_DEVICE, or NULL. */
     const char *visible_devices; /* BERTH_VISIBLE_DEVICES, or NULL. */
     const char *cache_folder;    /* NULL if nothing is cached. */
-    backend_entry backends[BACKEND_COUNT];
+    size_t backend_count;
+    backend_entry backends[MAX_BACKENDS];
     struct {
         bool loaded;
         void *driver;
         bt_error failure;
-    } drivers[BACKEND_COUNT];
+    } drivers[MAX_BACKENDS];
     LIST(device *) devices; /* The visible ones of the drivers loaded so far. */
     LIST(const berth_device_problem *) problems; /* All, of which `device_list` has a choice. */
     LIST(sighting) sightings;
@@ -51,6 +52,10 @@ double bt_context_now(const berth_context *context);
 /* Returns a stored error's status and, if it is a failure, makes it the context's message. */
 berth_status bt_context_report(berth_context *context, const bt_error *stored);
 
+/* The status that an application's function returned, with a message if it gave none. `what` is the
+ * function. Clear the error's status before calling it. */
+berth_status bt_context_outcome(berth_context *context, berth_status status, const char *what);
+
 PRINTF_LIKE(3)
 void bt_context_log(const berth_context *context, berth_log_level level, const char *format, ...);
 
@@ -64,7 +69,10 @@ typedef struct {
 /* Loads one backend's driver and records what it found, unless that was done before. */
 berth_status bt_discover(berth_context *context, size_t backend_index);
 
-/* The same for every listed backend. */
+/* Unloads all that were loaded, once their devices are closed. */
+void bt_unload_drivers(berth_context *context);
+
+/* Loads the driver of every listed backend. */
 berth_status bt_discover_all(berth_context *context);
 
 /* Resolves the name of one device, which is not "auto". */

@@ -142,6 +142,19 @@ berth_status bt_survey_reject_gpu(device_survey *survey, berth_device_kind kind,
     return add_sighting(context, kind, (sighting){*card, .shortfall = added});
 }
 
+/* An application's code never runs under the lock, since it may use contexts of its own. */
+static void lock_loaders(size_t backend_index) {
+    if (backend_index < BACKEND_COUNT) {
+        bt_os_lock_loaders();
+    }
+}
+
+static void unlock_loaders(size_t backend_index) {
+    if (backend_index < BACKEND_COUNT) {
+        bt_os_unlock_loaders();
+    }
+}
+
 static berth_status load_driver(berth_context *context, size_t backend_index) {
     const backend_entry *entry = &context->backends[backend_index];
     device_survey survey = {context, backend_index};
@@ -155,11 +168,21 @@ static berth_status load_driver(berth_context *context, size_t backend_index) {
     if (!is_visible(context, entry, NULL)) {
         return report_hidden(&survey, entry->name);
     }
-    bt_os_lock_loaders();
+    lock_loaders(backend_index);
     berth_status status = entry->functions->load(
         &context->settings, &survey, &context->drivers[backend_index].driver, &context->error);
-    bt_os_unlock_loaders();
+    unlock_loaders(backend_index);
     return status;
+}
+
+void bt_unload_drivers(berth_context *context) {
+    for (size_t i = 0; i < context->backend_count; i++) {
+        if (context->drivers[i].driver != NULL) {
+            lock_loaders(i);
+            context->backends[i].functions->unload(context->drivers[i].driver);
+            unlock_loaders(i);
+        }
+    }
 }
 
 berth_status bt_discover(berth_context *context, size_t backend_index) {
@@ -174,7 +197,7 @@ berth_status bt_discover(berth_context *context, size_t backend_index) {
 }
 
 berth_status bt_discover_all(berth_context *context) {
-    for (size_t i = 0; i < BACKEND_COUNT; i++) {
+    for (size_t i = 0; i < context->backend_count; i++) {
         if (context->backends[i].listed) {
             TRY(bt_discover(context, i));
         }
@@ -208,7 +231,7 @@ static berth_status make_device_list(berth_context *context) {
         return FAIL_MEMORY(&context->error);
     }
     /* In the backends' order, whichever was loaded first. */
-    for (size_t b = 0; b < BACKEND_COUNT; b++) {
+    for (size_t b = 0; b < context->backend_count; b++) {
         for (size_t i = 0; context->backends[b].listed && i < context->devices.count; i++) {
             if (context->devices.items[i]->backend_index == b) {
                 infos[list->device_count++] = &context->devices.items[i]->info;

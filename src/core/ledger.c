@@ -177,7 +177,7 @@ void berth_ledger_destroy(berth_ledger *copy) {
     }
 }
 
-berth_status berth_ledger_set_tracing(berth_context *context, bool tracing) {
+berth_status berth_context_set_tracing(berth_context *context, bool tracing) {
     if (context == NULL) {
         return BERTH_ERROR_ARGUMENT;
     }
@@ -190,7 +190,7 @@ berth_status berth_ledger_set_tracing(berth_context *context, bool tracing) {
     return BERTH_OK;
 }
 
-berth_status berth_ledger_reset(berth_context *context) {
+berth_status berth_context_reset_ledger(berth_context *context) {
     if (context == NULL) {
         return BERTH_ERROR_ARGUMENT;
     }

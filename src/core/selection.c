@@ -3,7 +3,7 @@
 
 #include "core/crew.h"
 
-enum { ANY_BACKEND = BACKEND_COUNT };
+enum { ANY_BACKEND = MAX_BACKENDS };
 
 static int preference(const device *candidate) {
     switch (candidate->info.kind) {
@@ -26,7 +26,7 @@ static bool is_real_gpu(const device *candidate) {
 /* The best device found so far, in one backend or in all the listed ones; or NULL. */
 static device *best_device(const berth_context *context, size_t backend_index) {
     device *best = NULL;
-    for (size_t b = 0; b < BACKEND_COUNT; b++) {
+    for (size_t b = 0; b < context->backend_count; b++) {
         bool wanted =
             backend_index == ANY_BACKEND ? context->backends[b].listed : b == backend_index;
         for (size_t i = 0; wanted && i < context->devices.count; i++) {
@@ -88,16 +88,21 @@ berth_status bt_find_device(berth_context *context, const char *name, device **f
         return is_real_gpu(*found) ? BERTH_OK : fail_missing(context, name, ANY_BACKEND);
     }
     size_t length = strcspn(name, ":");
-    for (size_t b = 0; b < BACKEND_COUNT; b++) {
+    for (size_t b = 0; b < context->backend_count; b++) {
         if (strlen(context->backends[b].name) == length &&
             strncmp(name, context->backends[b].name, length) == 0) {
             return find_in_backend(context, name, b, found);
         }
     }
-    return FAIL(&context->error, BERTH_ERROR_NO_DEVICE,
-                "unknown device \"%.100s\"; use auto, cpu, gpu, vulkan, opencl, or a numbered one "
-                "such as vulkan:0",
-                name);
+    short_text added = {""};
+    for (size_t b = BACKEND_COUNT; b < context->backend_count; b++) {
+        bt_text_append(added.text, sizeof added.text, "%s, ", context->backends[b].name);
+    }
+    return FAIL(
+        &context->error, BERTH_ERROR_NO_DEVICE,
+        "unknown device \"%.100s\"; use auto, cpu, gpu, vulkan, opencl, %sor a numbered one "
+        "such as vulkan:0",
+        name, added.text);
 }
 
 berth_status bt_select_named(berth_context *context, const char *name, site *found) {

@@ -130,7 +130,7 @@ static berth_status check(void *user, berth_model *model, const berth_progress *
     char path[PATH_BYTES];
     TRY(expand(self, &first, path));
     TRY(bt_keras_check_name(self->context, path));
-    TRY(berth_path_check_writable(self->context, path));
+    TRY(berth_context_check_writable(self->context, path));
     bt_draft_sweep(self->context, path);
     return BERTH_OK;
 }

@@ -148,10 +148,10 @@ berth_status bt_io_save_text(berth_context *context, const char *path,
     return status;
 }
 
-berth_status berth_path_check_writable(berth_context *context, const char *path) {
+berth_status berth_context_check_writable(berth_context *context, const char *path) {
     if (path == NULL) {
         return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
-                                  "berth_path_check_writable: path is NULL");
+                                  "berth_context_check_writable: path is NULL");
     }
     draft trial;
     berth_status status = bt_draft_open(&trial, context, path);

@@ -176,11 +176,11 @@ static berth_status fill(copier *self) {
 
 static berth_status copy_part(model_part part, berth_model **made) {
     bool chain = bt_model_is_sequential(part.source) && part.output_count == 1;
-    berth_config *config = berth_config_create(chain ? "Sequential" : "Functional");
+    berth_config *config = berth_config_from_class(chain ? "Sequential" : "Functional");
     if (part.source->config->name != NULL) {
         berth_set_text(config, "name", part.source->config->name);
     }
-    copier state = {part, .made = berth_model_create(part.source->context, config)};
+    copier state = {part, .made = berth_model_from_config(part.source->context, config)};
     berth_status status = fill(&state);
     bt_region_free(&state.memory);
     if (status != BERTH_OK) {

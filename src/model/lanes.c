@@ -73,7 +73,8 @@ static berth_tensor *add_own_terms(lane_set *self, berth_tensor *const *terms, b
 
 static void add_other_ranks(const lane_set *self, berth_tensor **sums, size_t count) {
     if (self->ranks != NULL) {
-        bt_op_exchange_all(self->graph, BERTH_SUM_TO_ALL, self->ranks->rank == 0, sums, count);
+        bt_op_exchange_all(self->graph, BERTH_COLLECTIVE_SUM_TO_ALL, self->ranks->rank == 0, sums,
+                           count);
     }
 }
 

@@ -27,7 +27,7 @@ static berth_status set_up(berth_model *model) {
     return bt_counter_create(model->context, "random_steps", &model->step_counter);
 }
 
-berth_model *berth_model_create(berth_context *context, berth_config *config) {
+berth_model *berth_model_from_config(berth_context *context, berth_config *config) {
     berth_model *model = context == NULL ? NULL : calloc(1, sizeof *model);
     if (model == NULL) {
         berth_config_destroy(config);
@@ -42,13 +42,13 @@ berth_model *berth_model_create(berth_context *context, berth_config *config) {
 }
 
 berth_model *berth_sequential(berth_context *context, berth_shape input_shape) {
-    berth_model *model = berth_model_create(context, berth_config_create("Sequential"));
+    berth_model *model = berth_model_from_config(context, berth_config_from_class("Sequential"));
     berth_model_add(model, berth_input(input_shape));
     return model;
 }
 
 berth_model *berth_functional(berth_context *context) {
-    return berth_model_create(context, berth_config_create("Functional"));
+    return berth_model_from_config(context, berth_config_from_class("Functional"));
 }
 
 berth_model *bt_model_retain(berth_model *model) {

@@ -214,9 +214,6 @@ bool bt_path_within(const char *path, const char *name);
 /* Tells the cached steps that the weights are about to be trained on a device. */
 void bt_model_note_training(berth_model *model, const device *home);
 
-/* What a callback returned, with a message if it gave none. Clear the error's status before. */
-berth_status bt_callback_outcome(bt_error *error, berth_status status);
-
 void bt_model_uncompile(berth_model *model);
 void bt_model_drop_history(berth_model *model);
 void bt_model_drop_callbacks(berth_model *model);

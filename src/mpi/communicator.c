@@ -24,15 +24,15 @@ static int begin(const mpi_group *self, berth_collective kind, void *data, int b
                  MPI_Request *request) {
     int floats = bytes / (int)sizeof(float);
     switch (kind) {
-    case BERTH_SUM_TO_ALL:
+    case BERTH_COLLECTIVE_SUM_TO_ALL:
         return MPI_Iallreduce(MPI_IN_PLACE, data, floats, MPI_FLOAT, MPI_SUM, self->communicator,
                               request);
-    case BERTH_SUM_TO_FIRST:
+    case BERTH_COLLECTIVE_SUM_TO_FIRST:
         return MPI_Ireduce(self->rank == 0 ? MPI_IN_PLACE : data, self->rank == 0 ? data : NULL,
                            floats, MPI_FLOAT, MPI_SUM, 0, self->communicator, request);
-    case BERTH_COPY_FROM_FIRST:
+    case BERTH_COLLECTIVE_COPY_FROM_FIRST:
         return MPI_Ibcast(data, bytes, MPI_BYTE, 0, self->communicator, request);
-    case BERTH_GATHER_TO_ALL:
+    case BERTH_COLLECTIVE_GATHER_TO_ALL:
         return MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, data, bytes / self->count, MPI_BYTE,
                               self->communicator, request);
     }

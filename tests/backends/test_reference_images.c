@@ -56,12 +56,12 @@ static void an_average_leaves_padding_out_of_the_count(void **state) {
 static void upsampled_pixels_have_their_centres_at_halves(void **state) {
     berth_graph *graph = make_graph(*state);
     berth_tensor *pair = constant(graph, BERTH_SHAPE(1, 1, 2, 1), (const float[]){0, 12});
-    EXPECT_RESULT(graph, berth_op_upsample2d(graph, pair, 1, 3, BERTH_NEAREST), 0, 0, 0, 12, 12,
-                  12);
-    EXPECT_RESULT(graph, berth_op_upsample2d(graph, pair, 1, 3, BERTH_BILINEAR), 0, 0, 4, 8, 12,
-                  12);
-    EXPECT_RESULT(graph, berth_op_upsample2d(graph, pair, 2, 2, BERTH_BILINEAR), 0, 3, 9, 12, 0, 3,
-                  9, 12);
+    EXPECT_RESULT(graph, berth_op_upsample2d(graph, pair, 1, 3, BERTH_INTERPOLATION_NEAREST), 0, 0,
+                  0, 12, 12, 12);
+    EXPECT_RESULT(graph, berth_op_upsample2d(graph, pair, 1, 3, BERTH_INTERPOLATION_BILINEAR), 0, 0,
+                  4, 8, 12, 12);
+    EXPECT_RESULT(graph, berth_op_upsample2d(graph, pair, 2, 2, BERTH_INTERPOLATION_BILINEAR), 0, 3,
+                  9, 12, 0, 3, 9, 12);
     berth_graph_destroy(graph);
 }
 
@@ -70,7 +70,8 @@ static void the_first_offset_moves_an_image_down(void **state) {
     berth_tensor *image = constant(graph, BERTH_SHAPE(1, 2, 2, 1), counting);
     berth_tensor *down = constant(graph, BERTH_SHAPE(1, 2), (const float[]){1, 0});
     EXPECT_RESULT(graph,
-                  berth_op_translate2d(graph, image, down, BERTH_NEAREST, BERTH_FILL_CONSTANT, 9),
+                  berth_op_translate2d(graph, image, down, BERTH_INTERPOLATION_NEAREST,
+                                       BERTH_FILL_CONSTANT, 9),
                   9, 9, 1, 2);
     berth_graph_destroy(graph);
 }
@@ -83,16 +84,16 @@ static void translations_fill_and_round_as_tensorflow_does(void **state) {
         float offset;
         float expected[4];
     } answers[] = {
-        {BERTH_FILL_REFLECT, BERTH_NEAREST, 1.5F, {2, 1, 2, 4}},
-        {BERTH_FILL_REFLECT, BERTH_BILINEAR, -1.75F, {3.5F, 7, 8, 5}},
-        {BERTH_FILL_REFLECT, BERTH_BILINEAR, -9.25F, {2.5F, 5, 8, 7}},
-        {BERTH_FILL_WRAP, BERTH_NEAREST, 0.25F, {8, 2, 4, 8}},
-        {BERTH_FILL_WRAP, BERTH_BILINEAR, 1.5F, {6, 8, 1.5F, 3}},
-        {BERTH_FILL_WRAP, BERTH_BILINEAR, -1.75F, {3.5F, 7, 1, 1.75F}},
-        {BERTH_FILL_NEAREST, BERTH_NEAREST, -0.5F, {2, 4, 8, 8}},
-        {BERTH_FILL_NEAREST, BERTH_BILINEAR, 1.5F, {1, 1, 1.5F, 3}},
-        {BERTH_FILL_CONSTANT, BERTH_NEAREST, 0.5F, {100, 2, 4, 8}},
-        {BERTH_FILL_CONSTANT, BERTH_BILINEAR, -1.75F, {3.5F, 7, 77, 100}},
+        {BERTH_FILL_REFLECT, BERTH_INTERPOLATION_NEAREST, 1.5F, {2, 1, 2, 4}},
+        {BERTH_FILL_REFLECT, BERTH_INTERPOLATION_BILINEAR, -1.75F, {3.5F, 7, 8, 5}},
+        {BERTH_FILL_REFLECT, BERTH_INTERPOLATION_BILINEAR, -9.25F, {2.5F, 5, 8, 7}},
+        {BERTH_FILL_WRAP, BERTH_INTERPOLATION_NEAREST, 0.25F, {8, 2, 4, 8}},
+        {BERTH_FILL_WRAP, BERTH_INTERPOLATION_BILINEAR, 1.5F, {6, 8, 1.5F, 3}},
+        {BERTH_FILL_WRAP, BERTH_INTERPOLATION_BILINEAR, -1.75F, {3.5F, 7, 1, 1.75F}},
+        {BERTH_FILL_NEAREST, BERTH_INTERPOLATION_NEAREST, -0.5F, {2, 4, 8, 8}},
+        {BERTH_FILL_NEAREST, BERTH_INTERPOLATION_BILINEAR, 1.5F, {1, 1, 1.5F, 3}},
+        {BERTH_FILL_CONSTANT, BERTH_INTERPOLATION_NEAREST, 0.5F, {100, 2, 4, 8}},
+        {BERTH_FILL_CONSTANT, BERTH_INTERPOLATION_BILINEAR, -1.75F, {3.5F, 7, 77, 100}},
     };
     for (size_t i = 0; i < COUNT_OF(answers); i++) {
         berth_tensor *offsets =

@@ -43,7 +43,7 @@ static void a_wait_with_a_time_out_can_be_repeated_until_the_work_ends(void **st
 }
 
 static void expect_times_by(berth_context *context, const char *device_name, const char *clock) {
-    EXPECT_OK(context, berth_ledger_reset(context));
+    EXPECT_OK(context, berth_context_reset_ledger(context));
     berth_program *program = make_product(context, device_name);
     EXPECT_OK(context, berth_program_run(program, 300));
     berth_ledger *book = NULL;

@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import random
+import re
 import struct
 import subprocess
 import tempfile
@@ -68,6 +69,12 @@ class ProgramTest(unittest.TestCase):
         self.assertEqual(result.stdout, "")
         self.assertRegex(result.stderr.splitlines()[-1], "^error: ")
         self.assertIn(message, result.stderr)
+
+    def example(self, name, *arguments, **options):
+        return self.run_program(*arguments, program=f"example_{name}", **options)
+
+    def accuracy(self, result):
+        return float(re.search(r"accuracy ([\d.]+)", result.stdout)[1])
 
     def without_drivers(self):
         return {name: str(self.folder / "none") for name in ("VK_ICD_FILENAMES", "OCL_ICD_VENDORS")}

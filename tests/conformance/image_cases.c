@@ -23,7 +23,7 @@ static void translate(const test_case *self, berth_graph *graph, berth_tensor **
         berth_op_translate2d(graph, in[0], offsets, self->interpolation, self->fill_mode, 0.75);
 }
 
-#define BILINEAR .interpolation = BERTH_BILINEAR
+#define BILINEAR .interpolation = BERTH_INTERPOLATION_BILINEAR
 #define EDGE(mode) .fill_mode = BERTH_FILL_##mode
 
 static const test_case cases[] = {

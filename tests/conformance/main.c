@@ -3,8 +3,10 @@
 
 #include "backends/cpu/vector/set.h"
 #include "backends/gpu/dispatch.h"
+#include "base/os.h"
 #include "conformance/kernel_sets.h"
 #include "conformance/suite.h"
+#include "support/mirror.h"
 #include "support/support.h"
 
 /* A kernel takes a software driver up to a second to compile, so only --kernels gives every case to
@@ -107,6 +109,26 @@ static int run_methods(case_group group) {
     return failures;
 }
 
+static berth_status add_mirror(berth_context *context) {
+    const berth_backend mirror = mirror_backend();
+    return berth_context_add_backend(context, &mirror);
+}
+
+/* A backend from outside is a module with a function NAME_add_backend(). */
+static int run_module(const char *device_name, const char *path) {
+    case_group group = {"its own limits", device_name, .may_decline = true};
+    char function[64];
+    snprintf(function, sizeof function, "%.*s_add_backend", (int)strcspn(device_name, ":"),
+             device_name);
+    void *module = bt_os_open_library((const char *[]){path, NULL});
+    if (module == NULL || !bt_os_find_function(module, function, &group.add_backend)) {
+        fprintf(stderr, "%s %s%s\n", path, module == NULL ? "cannot be loaded" : "has no function ",
+                module == NULL ? "" : function);
+        return 2;
+    }
+    return run_group(group) != 0;
+}
+
 static const struct {
     const char *flag;
     int (*run)(case_group group);
@@ -121,7 +143,8 @@ static const struct {
 };
 
 static int show_usage(void) {
-    fprintf(stderr, "usage: conformance gradients\n"
+    fprintf(stderr, "usage: conformance gradients | accessors\n"
+                    "       conformance DEVICE --backend MODULE [--only NAME]\n"
                     "       conformance DEVICE [MODE] [--small] [--group TITLE] [--only NAME]\n");
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         fprintf(stderr, "  %-12s%s\n", modes[i].flag, modes[i].purpose);
@@ -136,9 +159,16 @@ int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], "gradients") == 0) {
         return run_group((case_group){"finite differences"}) != 0;
     }
+    if (argc == 2 && strcmp(argv[1], "accessors") == 0) {
+        return run_group(
+                   (case_group){"through berth/node.h", "mirror", .add_backend = add_mirror}) != 0;
+    }
     if (argc > 3 && strcmp(argv[argc - 2], "--only") == 0) {
         cmocka_set_test_filter(argv[argc - 1]);
         argc -= 2;
+    }
+    if (argc == 4 && strcmp(argv[2], "--backend") == 0) {
+        return run_module(argv[1], argv[3]);
     }
     if (argc > 3 && strcmp(argv[argc - 2], "--group") == 0) {
         select_groups(argv[argc - 1]);

@@ -11,6 +11,8 @@ typedef struct {
     bool unary[UNARY_COUNT];
     bool binary[BINARY_COUNT];
     bool methods[METHOD_COUNT];
+    bool accepted[OP_COUNT]; /* These two are for a device that may decline. */
+    bool declined[OP_COUNT];
 } coverage;
 
 /* cmocka's tests take one pointer, so what is the same for a whole group is kept here. */
@@ -48,6 +50,9 @@ static void renew_context(void) {
     berth_context_destroy(suite.context);
     EXPECT_OK(NULL, berth_context_create(NULL, &suite.context));
     suite.context->settings.switches = suite.group.switches;
+    if (suite.group.add_backend != NULL) {
+        EXPECT_OK(suite.context, suite.group.add_backend(suite.context));
+    }
 }
 
 /* Oclgrind's record of initialized bytes outlives a freed buffer, and is replaced by any write to
@@ -57,6 +62,12 @@ static void run_case(void **state) {
         renew_context();
     }
     open_trial(&suite.current, suite.context, *state);
+    suite.current.may_decline = suite.group.may_decline;
+    if (suite.group.may_decline &&
+        !note_acceptance(&suite.current, suite.group.device, suite.reached.accepted,
+                         suite.reached.declined)) {
+        skip();
+    }
     if (suite.group.device != NULL) {
         check_against_reference(&suite.current, suite.group.device, suite.group.every_candidate);
     } else {
@@ -89,6 +100,19 @@ static void every_op_has_a_case(void **state) {
     for (int method = 0; suite.group.device != NULL && method < METHOD_COUNT; method++) {
         EXPECT(suite.reached.methods[method], "no case passed for update method %d", method);
     }
+}
+
+static void some_op_was_accepted(void **state) {
+    (void)state;
+    bool any = false;
+    for (op_kind kind = 0; kind < OP_COUNT; kind++) {
+        any |= suite.reached.accepted[kind];
+        if (suite.reached.accepted[kind]) {
+            print_message("== it runs %s%s\n", bt_op_name(kind),
+                          suite.reached.declined[kind] ? ", in some cases" : "");
+        }
+    }
+    EXPECT(any, "%s declined every op, so nothing was checked", suite.group.device);
 }
 
 static bool has_product(const trial *probe) {
@@ -149,7 +173,9 @@ int run_group(case_group group) {
             }
         }
     }
-    if (!group.products_only) {
+    if (group.may_decline) {
+        tests[count++] = (struct CMUnitTest)cmocka_unit_test(some_op_was_accepted);
+    } else if (!group.products_only) {
         tests[count++] = (struct CMUnitTest)cmocka_unit_test(every_op_has_a_case);
     }
     print_message("== %s: %s\n", suite.group.device != NULL ? suite.group.device : "reference",

@@ -12,7 +12,9 @@ typedef struct {
     bool isolated;        /* Each case in a context of its own. */
     bool products_only;   /* Otherwise the group ends by checking that it reached every op. */
     bool every_candidate; /* Each kernel that the tuner could choose, and not only the default. */
-    int stride;           /* If it is over 1, only every such case, from `first`. */
+    bool may_decline;     /* Whether what the device declines runs on the CPU, and is listed. */
+    berth_status (*add_backend)(berth_context *context); /* For one from outside, or NULL. */
+    int stride; /* If it is over 1, only every such case, from `first`. */
     int first;
 } case_group;
 

@@ -16,6 +16,7 @@ typedef struct {
     berth_tensor *gradients[MAX_INPUTS];  /* NULL for an input that has none. */
     berth_tensor *observed[MAX_OBSERVED]; /* All of the above tensors. */
     size_t observed_count;
+    bool may_decline; /* Whether an op may fall back from the device. */
 } trial;
 
 void open_trial(trial *self, berth_context *context, const test_case *spec);
@@ -27,6 +28,11 @@ bool is_small_trial(const trial *self);
 /* Runs it on a device and on the reference, and compares all that is observed. With
  * `every_candidate` it does so again until each op has had each kernel that a search could pick. */
 void check_against_reference(const trial *self, const char *device_name, bool every_candidate);
+
+/* Marks the kinds of its ops that a device accepts, and those that it declines. Returns whether it
+ * accepts any. */
+bool note_acceptance(const trial *self, const char *device_name, bool accepted[OP_COUNT],
+                     bool declined[OP_COUNT]);
 
 /* Compares the reference's gradients with central differences of its results. */
 void check_against_differences(const trial *self);

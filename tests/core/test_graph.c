@@ -69,10 +69,11 @@ static void what_does_not_fit_an_image_is_refused_with_a_remedy(void **state) {
     EXPECT_REFUSED(
         berth_op_conv2d_transpose(graph, INPUT_OF(1, 4, 4, 2), INPUT_OF(3, 3, 2, 5), 6, 6, NULL),
         "change the kernel's last axis");
-    EXPECT_REFUSED(berth_op_upsample2d(graph, INPUT_OF(1, 4, 4, 1), 2, 0, BERTH_NEAREST),
-                   "from 1 to 32768, but got 0");
-    EXPECT_REFUSED(berth_op_translate2d(graph, INPUT_OF(3, 4, 4, 1), INPUT_OF(2), BERTH_NEAREST,
-                                        BERTH_FILL_WRAP, 0),
+    EXPECT_REFUSED(
+        berth_op_upsample2d(graph, INPUT_OF(1, 4, 4, 1), 2, 0, BERTH_INTERPOLATION_NEAREST),
+        "from 1 to 32768, but got 0");
+    EXPECT_REFUSED(berth_op_translate2d(graph, INPUT_OF(3, 4, 4, 1), INPUT_OF(2),
+                                        BERTH_INTERPOLATION_NEAREST, BERTH_FILL_WRAP, 0),
                    "offsets of shape 3x2, but got 2");
 }
 

@@ -52,7 +52,7 @@ static void a_variable_follows_its_programs_between_any_two_devices(void **state
     berth_context *context = *state;
     for (const char *const *from = test_backends; *from != NULL; from++) {
         for (const char *const *to = test_backends; *to != NULL; to++) {
-            EXPECT_OK(context, berth_ledger_reset(context));
+            EXPECT_OK(context, berth_context_reset_ledger(context));
             berth_variable *total =
                 make_variable(context, "total", BERTH_FLOAT32, BERTH_SCALAR, NULL);
             berth_program *first = make_adder(context, total, *from);
@@ -78,7 +78,7 @@ static void a_variable_follows_its_programs_between_any_two_devices(void **state
 static void an_op_on_another_device_sees_updates_in_order(void **state) {
     berth_context *context = *state;
     for (const char *const *name = test_backends; *name != NULL; name++) {
-        EXPECT_OK(context, berth_ledger_reset(context));
+        EXPECT_OK(context, berth_context_reset_ledger(context));
         berth_graph *graph = make_graph(context);
         berth_tensor *total = constant(graph, BERTH_SCALAR, &(float){1});
         berth_graph_set_layer(graph, "far");

@@ -50,16 +50,16 @@ static void events_are_kept_only_while_tracing_and_until_a_reset(void **state) {
     berth_program *program = make_chain(context, "cpu", "cpu");
     EXPECT_OK(context, berth_program_run(program, 1));
     assert_int_equal(count_events(context), 0);
-    EXPECT_OK(context, berth_ledger_set_tracing(context, true));
+    EXPECT_OK(context, berth_context_set_tracing(context, true));
     EXPECT_OK(context, berth_program_run(program, 1));
-    EXPECT_OK(context, berth_ledger_set_tracing(context, false));
+    EXPECT_OK(context, berth_context_set_tracing(context, false));
     EXPECT_OK(context, berth_program_run(program, 1));
     assert_int_equal(count_events(context), 4);
 
-    EXPECT_OK(context, berth_ledger_set_tracing(context, true));
+    EXPECT_OK(context, berth_context_set_tracing(context, true));
     berth_ledger *copy = copy_ledger(context);
     assert_true(copy->events[0]->start >= 0 && !copy->events[0]->warm_up);
-    EXPECT_OK(context, berth_ledger_reset(context));
+    EXPECT_OK(context, berth_context_reset_ledger(context));
     assert_int_equal(count_events(context), 0);
     assert_string_equal(copy->events[0]->name, "near/fill");
     EXPECT_OK(context, berth_program_run(program, 1));
@@ -70,10 +70,10 @@ static void events_are_kept_only_while_tracing_and_until_a_reset(void **state) {
 
 static void every_run_is_recorded_and_the_first_ones_hold_their_ops(void **state) {
     berth_context *context = *state;
-    EXPECT_OK(context, berth_ledger_set_tracing(context, true));
+    EXPECT_OK(context, berth_context_set_tracing(context, true));
     for (const char *const *name = test_backends; *name != NULL; name++) {
         berth_program *program = make_chain(context, *name, *name);
-        EXPECT_OK(context, berth_ledger_reset(context));
+        EXPECT_OK(context, berth_context_reset_ledger(context));
         EXPECT_OK(context, berth_program_run(program, 100));
         berth_ledger *copy = copy_ledger(context);
         int64_t runs = 0;
@@ -104,10 +104,10 @@ static void every_run_is_recorded_and_the_first_ones_hold_their_ops(void **state
 
 static void a_transfer_lies_between_the_runs_that_it_joins(void **state) {
     berth_context *context = *state;
-    EXPECT_OK(context, berth_ledger_set_tracing(context, true));
+    EXPECT_OK(context, berth_context_set_tracing(context, true));
     for (const char *const *name = test_backends; *name != NULL; name++) {
         berth_program *program = make_chain(context, "reference", *name);
-        EXPECT_OK(context, berth_ledger_reset(context));
+        EXPECT_OK(context, berth_context_reset_ledger(context));
         EXPECT_OK(context, berth_program_run(program, 2));
         berth_ledger *copy = copy_ledger(context);
         assert_int_equal(copy->event_count, 2 * 6);
@@ -137,7 +137,7 @@ static void ops_are_shrunk_to_fit_their_run(void **state) {
     static double now = 50;
     context->settings.switches = (test_switches){.simulation = &now, .clock = read_clock};
     berth_program *program = make_chain(context, "cpu", "cpu");
-    EXPECT_OK(context, berth_ledger_set_tracing(context, true));
+    EXPECT_OK(context, berth_context_set_tracing(context, true));
     EXPECT_OK(context, berth_program_run(program, 1));
     berth_ledger *copy = copy_ledger(context);
     assert_true(copy->ops[0]->seconds > 0);
@@ -150,7 +150,7 @@ static void a_phase_is_timed_from_the_start_of_the_trace(void **state) {
     berth_context *context = *state;
     static double now = 50;
     context->settings.switches = (test_switches){.simulation = &now, .clock = read_clock};
-    EXPECT_OK(context, berth_ledger_set_tracing(context, true));
+    EXPECT_OK(context, berth_context_set_tracing(context, true));
     now = 57;
     bt_trace_phase(context, 52, "phase %d", 1);
     bt_trace_phase(context, 40, "begun earlier");
@@ -165,12 +165,12 @@ static void a_fit_has_phases_that_hold_its_steps(void **state) {
     berth_model *model = berth_sequential(context, BERTH_SHAPE(6));
     berth_model_add(model, berth_dense(2, BERTH_LINEAR));
     berth_model_set_device(model, "cpu");
-    berth_model_compile(model, berth_config_create("sgd"), berth_huber(1), NULL);
+    berth_model_compile(model, berth_config_from_class("sgd"), berth_huber(1), NULL);
     samples data = make_table(context, 64, 6, 2);
     berth_fit_options options = berth_fit_defaults();
     options.epochs = 2;
     options.validation_split = 0.5;
-    EXPECT_OK(context, berth_ledger_set_tracing(context, true));
+    EXPECT_OK(context, berth_context_set_tracing(context, true));
     EXPECT_OK(context, berth_model_fit(model, data.dataset, &options));
     berth_ledger *copy = copy_ledger(context);
     const berth_event *epoch = find_event(copy, "epoch 1");
@@ -187,7 +187,7 @@ static void a_fit_has_phases_that_hold_its_steps(void **state) {
 static void events_without_room_are_counted_and_fail_nothing(void **state) {
     berth_context *context = *state;
     berth_program *program = make_chain(context, "reference", "reference");
-    EXPECT_OK(context, berth_ledger_set_tracing(context, true));
+    EXPECT_OK(context, berth_context_set_tracing(context, true));
     failing_allocation = allocation_count + 1;
     bt_trace_phase(context, 0, "lost");
     failing_allocation = allocation_count + 1;

@@ -287,7 +287,7 @@ static void a_long_file_is_read_whole_and_shows_progress(void **state) {
     double shares[2] = {0, 0};
     berth_data_options options = predicting(&(const char *){"2"});
     options.progress = note_share;
-    options.user = shares;
+    options.progress_user = shares;
     berth_data_files *files = NULL;
     EXPECT_OK(context, berth_data_files_load(context, "long.csv", &options, &files));
     assert_int_equal(files->x->shape.dims[0], MANY);

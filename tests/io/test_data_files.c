@@ -48,6 +48,35 @@ static void an_npz_archive_is_read_by_the_names_of_its_arrays(void **state) {
                    "d.npz:X_train: the file is truncated");
 }
 
+static void data_sets_are_loaded_whole_or_not_at_all(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    const float numbers[] = {1, 2, 3, 4};
+    berth_dataset *training = NULL;
+    berth_dataset *test = NULL;
+    write_file("d.npz", "PK\5\6\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0", 22);
+    add_array(context, "x_train.npy", (berth_array){numbers, BERTH_FLOAT32, BERTH_SHAPE(2, 1)});
+    add_array(context, "y_train.npy", (berth_array){numbers + 1, BERTH_FLOAT32, BERTH_SHAPE(2)});
+    EXPECT_FAILURE(context, berth_dataset_load(context, "d.npz", NULL, &training, &test),
+                   BERTH_ERROR_DATA, "d.npz: it has no test part");
+    assert_true(training == NULL && test == NULL);
+    add_array(context, "x_test.npy", (berth_array){numbers, BERTH_FLOAT32, BERTH_SHAPE(1, 1)});
+    add_array(context, "y_test.npy", (berth_array){numbers + 3, BERTH_FLOAT32, BERTH_SHAPE(1)});
+    EXPECT_OK(context, berth_dataset_load(context, "d.npz", NULL, &training, &test));
+
+    berth_model *model = berth_sequential(context, BERTH_SHAPE(1));
+    berth_model_add(model, berth_activation(BERTH_LINEAR));
+    berth_model_compile(model, NULL, berth_mean_squared_error(), NULL);
+    const berth_scores *scores = NULL;
+    EXPECT_OK(context, berth_model_evaluate(model, training, 2, &scores));
+    EXPECT_NEAR(berth_scores_value(scores, "loss"), 1, 0);
+    berth_dataset_destroy(training);
+    EXPECT_OK(context, berth_model_evaluate(model, test, 2, &scores));
+    EXPECT_NEAR(berth_scores_value(scores, "loss"), 9, 0);
+    assert_true(isnan(berth_scores_value(scores, "accuracy")));
+    berth_dataset_destroy(test);
+    berth_model_destroy(model);
+}
+
 enum { PLANE = 32 * 32, RECORD = 1 + 3 * PLANE };
 
 static void write_batch(const char *path, uint8_t first_class, size_t bytes) {
@@ -131,6 +160,7 @@ static void a_large_file_is_mapped_unless_it_must_be_reordered(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(an_npz_archive_is_read_by_the_names_of_its_arrays),
+        FILE_TEST(data_sets_are_loaded_whole_or_not_at_all),
         FILE_TEST(cifar_batches_become_images_with_their_channels_last),
         FILE_TEST(a_large_file_is_mapped_unless_it_must_be_reordered),
     };

@@ -30,7 +30,7 @@ static berth_status go_through(berth_context *context, const char *device_name, 
     reading.targets = &(const char *){"kind"};
     reading.target_count = 1;
     TRY(berth_data_files_load(context, "t.csv", &reading, &own->files));
-    TRY(berth_dataset_create(context, NULL, own->files->x, own->files->y, &own->data));
+    TRY(berth_dataset_load(context, "t.csv", &reading, &own->data, NULL));
     own->trained = berth_sequential(context, BERTH_SHAPE(2));
     TRY(own->trained == NULL ? BERTH_ERROR_MEMORY : BERTH_OK);
     berth_model_add(own->trained, berth_dense(2, BERTH_SOFTMAX));

@@ -145,7 +145,7 @@ static void a_hook_cannot_thaw_a_nested_model(void **state) {
 static void no_refusal_keeps_a_trained_model_from_being_saved(void **state) {
     berth_model *model = train_head(((workspace *)*state)->context, berth_adam(0.01));
     berth_model_add(model, berth_flatten());
-    berth_model_add_metric(model, 0, berth_config_create("f1"));
+    berth_model_add_metric(model, 0, berth_config_from_class("f1"));
     berth_model_compile(model, berth_sgd(1), berth_flatten(), NULL);
     berth_model_set_input_scale(model, 0, NAN);
     berth_model_set_device(model, "tpu");

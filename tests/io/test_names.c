@@ -17,7 +17,7 @@ static berth_model *make_nested(berth_context *context) {
     berth_model_destroy(inner);
     berth_model_set_outputs(model, &y, 1);
     berth_model_set_output_keys(model, (const char *[]){"out"}, 1);
-    berth_model_compile(model, NULL, berth_mean_squared_error(), berth_config_create("mae"));
+    berth_model_compile(model, NULL, berth_mean_squared_error(), berth_config_from_class("mae"));
     return model;
 }
 
@@ -90,7 +90,8 @@ static void a_named_accuracy_is_saved_as_its_class(void **state) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         berth_model *model = berth_sequential(context, BERTH_SHAPE(2));
         berth_model_add(model, berth_dense(cases[i].width, BERTH_SIGMOID));
-        berth_model_compile(model, NULL, cases[i].loss ? berth_config_create(cases[i].loss) : NULL,
+        berth_model_compile(model, NULL,
+                            cases[i].loss ? berth_config_from_class(cases[i].loss) : NULL,
                             berth_set_text(berth_accuracy(), "name", "hits"));
         save(model);
         model = reload(context);

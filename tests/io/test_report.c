@@ -17,13 +17,14 @@ static const berth_device_info processor = {"cpu", "Some CPU", .kind = BERTH_DEV
 static const berth_device_info emulator = {"vulkan:7", ODD, .kind = BERTH_DEVICE_SOFTWARE};
 
 static const berth_op_cost *const costs[] = {
-    &(berth_op_cost){"a/matmul", "a", "cpu", ODD, ODD, 6e6, 1.5e6, {3e-3, BERTH_MEASURED}},
-    &(berth_op_cost){ODD, "a", "vulkan:7", "pinned", "tiled", 0, 4e6, {1e-3, BERTH_PREDICTED}},
+    &(berth_op_cost){"a/matmul", "a", "cpu", ODD, ODD, 6e6, 1.5e6, {3e-3, BERTH_SOURCE_MEASURED}},
+    &(berth_op_cost){
+        ODD, "a", "vulkan:7", "pinned", "tiled", 0, 4e6, {1e-3, BERTH_SOURCE_PREDICTED}},
 };
 
-static const berth_sweep_point points[] = {{8, {1e-3, BERTH_MEASURED}},
-                                           {32, {1e-2, BERTH_MEASURED}},
-                                           {128, {1e-1, BERTH_PREDICTED}},
+static const berth_sweep_point points[] = {{8, {1e-3, BERTH_SOURCE_MEASURED}},
+                                           {32, {1e-2, BERTH_SOURCE_MEASURED}},
+                                           {128, {1e-1, BERTH_SOURCE_PREDICTED}},
                                            {512}};
 
 static const berth_route fast = {"cpu with vulkan:7",
@@ -31,16 +32,16 @@ static const berth_route fast = {"cpu with vulkan:7",
                                  .device_count = 2,
                                  .devices = (const char *const[]){"cpu", "vulkan:7"},
                                  .is_cut = true,
-                                 .step = {4e-3, BERTH_MEASURED},
-                                 .compute = {3e-3, BERTH_MEASURED},
-                                 .launch = {1e-3, BERTH_PREDICTED},
+                                 .step = {4e-3, BERTH_SOURCE_MEASURED},
+                                 .compute = {3e-3, BERTH_SOURCE_MEASURED},
+                                 .launch = {1e-3, BERTH_SOURCE_PREDICTED},
                                  .op_count = COUNT_OF(costs),
                                  .ops = costs,
                                  .point_count = COUNT_OF(points),
                                  .points = points};
 
 static const berth_route *const routes[] = {
-    &fast, &(berth_route){"vulkan:7", &emulator, .step = {1e-2, BERTH_PREDICTED}},
+    &fast, &(berth_route){"vulkan:7", &emulator, .step = {1e-2, BERTH_SOURCE_PREDICTED}},
     &(berth_route){ODD, .problem = ODD}};
 
 static const berth_explanation explanation = {
@@ -61,7 +62,8 @@ static berth_config *named(berth_config *layer, const char *name) {
 static berth_model *make_model(berth_context *context, const char *sum_name) {
     berth_model *inner = berth_sequential(context, BERTH_SHAPE(4));
     berth_model_add(inner, named(berth_dense(4, BERTH_LINEAR), "b"));
-    berth_model *model = berth_model_create(context, named(berth_config_create("Functional"), ODD));
+    berth_model *model =
+        berth_model_from_config(context, named(berth_config_from_class("Functional"), ODD));
     berth_value *x = berth_model_input(model, "x", BERTH_SHAPE(4));
     berth_layer *shared = berth_model_new_layer(model, named(berth_dense(4, BERTH_LINEAR), "a"));
     berth_value *y = berth_layer_apply(shared, &x, 1, BERTH_CALL_AS_MODEL);
@@ -71,8 +73,8 @@ static berth_model *make_model(berth_context *context, const char *sum_name) {
     berth_model_set_outputs(model, &y, 1);
     berth_model_destroy(inner);
     berth_model_set_device(model, "cpu");
-    berth_model_compile(model, berth_config_create("sgd"), berth_huber(1),
-                        named(berth_config_create("mae"), ODD));
+    berth_model_compile(model, berth_config_from_class("sgd"), berth_huber(1),
+                        named(berth_config_from_class("mae"), ODD));
     EXPECT_OK(context, berth_model_status(model));
     return model;
 }
@@ -97,7 +99,7 @@ static berth_status save(berth_model *model, const char *path, const berth_ledge
     berth_report_options options = berth_report_defaults();
     options.ledger = records;
     options.explanation = why;
-    return berth_report_save(model, path, &options);
+    return berth_model_save_report(model, path, &options);
 }
 
 /* The test frees the result. */
@@ -243,14 +245,14 @@ static void a_title_and_an_error_head_the_page_as_text(void **state) {
     options.explanation = &explanation;
     options.title = "title " ODD;
     options.failure = "lost " ODD;
-    EXPECT_OK(context, berth_report_save(model, "r.html", &options));
+    EXPECT_OK(context, berth_model_save_report(model, "r.html", &options));
     char *page = read_file("r.html").bytes;
     EXPECT_IN_ORDER(page, "<h1>title " ODD_IN_HTML "</h1>", "failed: lost " ODD_IN_HTML,
                     "verdict ");
     free(page);
     options.size++;
-    EXPECT_FAILURE(context, berth_report_save(model, "r.html", &options), BERTH_ERROR_ARGUMENT,
-                   "wrong size");
+    EXPECT_FAILURE(context, berth_model_save_report(model, "r.html", &options),
+                   BERTH_ERROR_ARGUMENT, "wrong size");
     berth_model_destroy(model);
 }
 
@@ -259,7 +261,7 @@ static void a_failure_leaves_the_old_file(void **state) {
     berth_model *model = make_model(context, "sum");
     berth_ledger *records = fit(model, 1);
     EXPECT_FAILURE(context, berth_trace_save(context, "t", NULL), BERTH_ERROR_ARGUMENT, "NULL");
-    EXPECT_FAILURE(context, berth_report_save(model, NULL, NULL), BERTH_ERROR_ARGUMENT,
+    EXPECT_FAILURE(context, berth_model_save_report(model, NULL, NULL), BERTH_ERROR_ARGUMENT,
                    "path is NULL");
     int64_t start = allocation_count;
     EXPECT_OK(context, save(model, "old", records, &explanation));

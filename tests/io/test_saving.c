@@ -22,7 +22,7 @@ static berth_model *make_model(berth_context *context, berth_config *optimizer) 
     berth_model_destroy(inner);
     berth_model_set_seed(model, UINT64_MAX - 1);
     berth_model_set_device(model, "cpu");
-    berth_model_compile(model, optimizer, berth_huber(0.7), berth_config_create("mae"));
+    berth_model_compile(model, optimizer, berth_huber(0.7), berth_config_from_class("mae"));
     EXPECT_OK(context, berth_model_status(model));
     return model;
 }
@@ -173,15 +173,15 @@ static void arrays_are_saved_through_links_with_the_old_mode(void **state) {
 static void checking_a_path_leaves_no_trace(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     write_file("old", "old", 3);
-    EXPECT_OK(context, berth_path_check_writable(context, "old"));
-    EXPECT_OK(context, berth_path_check_writable(context, "new"));
+    EXPECT_OK(context, berth_context_check_writable(context, "old"));
+    EXPECT_OK(context, berth_context_check_writable(context, "new"));
     static const char *const cases[][2] = {{"absent/m", "No such file"},
                                            {"", "No such file"},
                                            {"old/m", "Not a dir"},
                                            {".", "folder"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        EXPECT_FAILURE(context, berth_path_check_writable(context, cases[i][0]), BERTH_ERROR_DATA,
-                       cases[i][1]);
+        EXPECT_FAILURE(context, berth_context_check_writable(context, cases[i][0]),
+                       BERTH_ERROR_DATA, cases[i][1]);
     }
     expect_text("old", "old");
     assert_int_equal(count_files(), 1);

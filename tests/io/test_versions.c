@@ -39,8 +39,9 @@ static void expect_predictions(berth_model *model, const batch *x, const json_t 
     for (size_t i = 0; i < expected.count; i++) {
         room[i] = (berth_predictions){actual[i], expected.sizes[i] * sizeof(float)};
     }
+    const berth_samples samples = {sizeof samples, x->count, .inputs = x->arrays};
     EXPECT_OK(berth_model_context(model),
-              berth_model_predict_many(model, x->arrays, x->count, ROWS, room, expected.count));
+              berth_model_predict_on_samples(model, &samples, ROWS, room, expected.count));
     for (size_t i = 0; i < expected.count; i++) {
         EXPECT_CLOSE(actual[i], expected.values[i], expected.sizes[i], 1e-5);
     }

@@ -8,8 +8,8 @@
 #include "keras/case_run.h"
 
 static berth_model *build_block(berth_context *context) {
-    berth_config *config = berth_set_text(berth_config_create("Sequential"), "name", "block");
-    berth_model *block = berth_model_create(context, config);
+    berth_config *config = berth_set_text(berth_config_from_class("Sequential"), "name", "block");
+    berth_model *block = berth_model_from_config(context, config);
     berth_config *conv = berth_set_text(berth_conv2d(4, 3, BERTH_LINEAR), "padding", "same");
     berth_set_number(conv, "strides", 2);
     berth_set_flag(conv, "use_bias", false);
@@ -23,8 +23,8 @@ static berth_model *build_block(berth_context *context) {
 }
 
 static berth_model *build_model(berth_context *context) {
-    berth_config *config = berth_set_text(berth_config_create("Functional"), "name", "built");
-    berth_model *model = berth_model_create(context, config);
+    berth_config *config = berth_set_text(berth_config_from_class("Functional"), "name", "built");
+    berth_model *model = berth_model_from_config(context, config);
     berth_model *block = build_block(context);
     berth_value *image = berth_model_input(model, "image", BERTH_SHAPE(6, 5, 2));
     berth_value *ids = berth_model_input(model, "ids", BERTH_SHAPE(3));

@@ -18,9 +18,9 @@ array_list predict_case(const case_file *file) {
         outputs.items[i] = (berth_array){rooms[i].values, BERTH_FLOAT32, shape};
     }
     int64_t batch_size = (int64_t)number_at(file->record, "batch_size", 0);
+    const berth_samples samples = {sizeof samples, inputs->count, .inputs = inputs->items};
     EXPECT_OK(berth_model_context(file->model),
-              berth_model_predict_many(file->model, inputs->items, inputs->count, batch_size, rooms,
-                                       count));
+              berth_model_predict_on_samples(file->model, &samples, batch_size, rooms, count));
     free(rooms);
     return outputs;
 }
@@ -38,7 +38,7 @@ static berth_dataset *make_dataset(berth_context *context, const case_data *data
     samples.weights = data->sample_weights.items;
     samples.weight_count = data->sample_weights.count;
     berth_dataset *dataset = NULL;
-    EXPECT_OK(context, berth_dataset_create_from(context, NULL, &samples, &dataset));
+    EXPECT_OK(context, berth_dataset_create_from_samples(context, NULL, &samples, &dataset));
     return dataset;
 }
 

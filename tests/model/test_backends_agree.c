@@ -125,7 +125,7 @@ static void a_pinned_layer_keeps_the_loss_and_moves_what_its_shapes_predict(void
     for (const char *const *home = test_backends; *home != NULL; home++) {
         for (const char *const *other = test_backends; *other != NULL; other++) {
             const char *away = other == home ? "reference" : *other;
-            EXPECT_OK(context, berth_ledger_reset(context));
+            EXPECT_OK(context, berth_context_reset_ledger(context));
             berth_model *model = make_model(context, mlp, *home);
             EXPECT_OK(context, berth_model_pin(model, "dense_1", away));
             outcome_of_run cut = train(context, model, data.dataset);
@@ -149,7 +149,7 @@ static void a_gpu_step_needs_nothing_from_the_host(void **state) {
     berth_context *context = *state;
     samples data = make_images(context, IMAGES);
     for (const char *const *name = test_backends; *name != NULL; name++) {
-        EXPECT_OK(context, berth_ledger_reset(context));
+        EXPECT_OK(context, berth_context_reset_ledger(context));
         berth_model *model = make_model(context, find_workload("mlp-small"), *name);
         /* A second fit has its own variables apart from the weights, and compiles for that. */
         fit_steps(context, model, data.dataset, 1);

@@ -41,7 +41,7 @@ static void layers_and_weights_are_named_and_ordered_as_in_keras(void **state) {
     berth_config *conv = berth_set_pair(berth_conv2d(4, 3, BERTH_RELU), "strides", 2, 1);
     berth_model_add(model, berth_set_text(conv, "padding", "same"));
     berth_model_add(model, berth_set_flag(berth_batch_normalization(), "scale", false));
-    berth_model_add(model, berth_config_create("MaxPooling2D"));
+    berth_model_add(model, berth_config_from_class("MaxPooling2D"));
     berth_model_add(model, berth_set_flag(berth_dense(5, BERTH_LINEAR), "use_bias", false));
     berth_model_add(model, berth_set_text(berth_flatten(), "name", "100%s flat"));
     berth_model_add(model, berth_dense(2, BERTH_SIGMOID));
@@ -106,8 +106,8 @@ static void a_bad_layer_is_reported_by_fit_with_its_name(void **state) {
                          "rate cannot be set with berth_set_flag");
     expect_layer_refused(*state, berth_set_text(berth_flatten(), "name", "conv2d"),
                          "two layers are named \"conv2d\"");
-    expect_layer_refused(*state, berth_config_create("Dense"), "Dense needs its option units");
-    expect_layer_refused(*state, berth_config_create("LSTM"),
+    expect_layer_refused(*state, berth_config_from_class("Dense"), "Dense needs its option units");
+    expect_layer_refused(*state, berth_config_from_class("LSTM"),
                          "\"LSTM\" is not a layer that Berth has; use Activation");
     expect_layer_refused(*state, berth_adam(1e-3), "Adam is not a layer");
 }

@@ -184,7 +184,8 @@ static void only_a_hook_for_every_batch_costs_a_wait_each_step(void **state) {
     line_fit *self = *state;
     self->options.batch_size = 1;
     self->options.epochs = 3;
-    self->options.cancellation = self->cancellation = berth_cancellation_create();
+    EXPECT_OK(NULL, berth_cancellation_create(&self->cancellation));
+    self->options.cancellation = self->cancellation;
     for (const char *const *name = test_backends + 1; *name != NULL; name++) {
         berth_model_clear_callbacks(self->model);
         berth_model_set_device(self->model, *name);
@@ -229,7 +230,8 @@ static void another_thread_can_cancel_and_the_model_trains_on(void **state) {
     berth_callback hooks = {sizeof hooks, self, .on_epoch_end = signal_start, at_end};
     berth_model_add_callback(self->model, &hooks);
     self->options.epochs = INT64_MAX;
-    self->options.cancellation = self->cancellation = berth_cancellation_create();
+    EXPECT_OK(NULL, berth_cancellation_create(&self->cancellation));
+    self->options.cancellation = self->cancellation;
     pthread_t thread;
     sem_init(&self->started, 0, 0);
     assert_int_equal(pthread_create(&thread, NULL, cancel_once_started, self), 0);

@@ -74,7 +74,8 @@ static void taps_keep_sharing_and_scales_and_drop_what_they_do_not_need(void **s
                      BERTH_CALL_INFERENCE);
     float outputs[2];
     const berth_predictions room[] = {{&outputs[0], sizeof(float)}, {&outputs[1], sizeof(float)}};
-    EXPECT_OK(*state, berth_model_predict_many(part, &one, 1, 1, room, 2));
+    const berth_samples samples = {sizeof samples, 1, .inputs = &one};
+    EXPECT_OK(*state, berth_model_predict_on_samples(part, &samples, 1, room, 2));
     EXPECT_CLOSE(outputs, ((const float[]){120, 20}), 2, 0);
     berth_model_destroy(part);
 }

@@ -70,8 +70,8 @@ static void a_shared_layer_gets_the_gradients_of_all_its_calls(void **state) {
 }
 
 static berth_model *make_base(berth_context *context) {
-    berth_model *base = berth_model_create(
-        context, berth_set_text(berth_config_create("Sequential"), "name", "base"));
+    berth_model *base = berth_model_from_config(
+        context, berth_set_text(berth_config_from_class("Sequential"), "name", "base"));
     berth_model_add(base, berth_input(BERTH_SHAPE(1)));
     berth_model_add(base, times("inner", 2));
     return base;
@@ -136,7 +136,7 @@ static void an_output_without_a_loss_needs_no_targets_and_is_not_decayed(void **
     berth_model *model = make_two_heads(context);
     berth_model_compile(model, berth_set_number(berth_sgd(0.5), "weight_decay", 0.5), NULL, NULL);
     berth_model_set_loss(model, 1, berth_mean_absolute_error(), 10);
-    berth_model_add_metric(model, 1, berth_config_create("mse"));
+    berth_model_add_metric(model, 1, berth_config_from_class("mse"));
     const berth_array x[] = {FLOATS(BERTH_SHAPE(1), 1), FLOATS(BERTH_SHAPE(1), 2)};
     berth_samples batch = {sizeof batch, 2, x, 2, x, 0, NULL};
     const berth_scores *scores = NULL;
@@ -148,7 +148,8 @@ static void an_output_without_a_loss_needs_no_targets_and_is_not_decayed(void **
     assert_true(scores->values[0] == 50 && scores->values[1] == 25);
     float outputs[2];
     const berth_predictions room[] = {{&outputs[0], sizeof(float)}, {&outputs[1], sizeof(float)}};
-    EXPECT_OK(context, berth_model_predict_many(model, x, 2, 1, room, 2));
+    const berth_samples samples = {sizeof samples, 2, .inputs = x};
+    EXPECT_OK(context, berth_model_predict_on_samples(model, &samples, 1, room, 2));
     EXPECT_CLOSE(outputs, ((const float[]){2, 2 * (3 * 0.75F - 10)}), 2, 1e-6);
     EXPECT_FAILURE(context, berth_model_predict(model, x, 1, outputs, sizeof(float)),
                    BERTH_ERROR_DATA, "the model has 2 inputs, but the data has 1");

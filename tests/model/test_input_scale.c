@@ -7,9 +7,10 @@ static const berth_array eights[] = {{&eight, BERTH_FLOAT32, {2, {1, 1}}},
 
 static void expect_pair(berth_model *model, float first, float second) {
     float outputs[2];
+    const berth_samples samples = {sizeof samples, 2, .inputs = eights};
     EXPECT_OK(berth_model_context(model),
-              berth_model_predict_many(model, eights, 2, 1,
-                                       &(berth_predictions){outputs, sizeof outputs}, 1));
+              berth_model_predict_on_samples(model, &samples, 1,
+                                             &(berth_predictions){outputs, sizeof outputs}, 1));
     EXPECT_CLOSE(outputs, ((const float[]){first, second}), 2, 0);
 }
 

@@ -23,7 +23,8 @@ static trained train(berth_context *context) {
     trained self = {context, berth_sequential(context, BERTH_SHAPE(INPUTS)),
                     .table = make_table(context, ROWS, INPUTS, 1)};
     berth_model_add(self.model, berth_dense(1, BERTH_LINEAR));
-    berth_model_compile(self.model, berth_adam(0.1), berth_huber(1), berth_config_create("mae"));
+    berth_model_compile(self.model, berth_adam(0.1), berth_huber(1),
+                        berth_config_from_class("mae"));
     EXPECT_OK(context, fit(&self));
     EXPECT_OK(context, predict(&self, self.outputs));
     return self;
@@ -86,7 +87,7 @@ static void weights_in_use_survive_a_call_for_the_other_form_of_model(void **sta
 
 static void a_refused_metric_is_put_right_by_a_good_one(void **state) {
     trained self = train(*state);
-    berth_model_add_metric(self.model, 0, berth_config_create("f1"));
+    berth_model_add_metric(self.model, 0, berth_config_from_class("f1"));
     EXPECT_FAILURE(*state, fit(&self), BERTH_ERROR_ARGUMENT, "\"f1\" is not a metric");
     berth_model_add_metric(self.model, 0, berth_top_k_accuracy(2));
     EXPECT_FAILURE(*state, fit(&self), BERTH_ERROR_ARGUMENT, "2 or more classes");
@@ -122,7 +123,7 @@ static void setting_one_output_hides_no_mistake_in_another(void **state) {
     berth_value *x = berth_model_input(model, NULL, BERTH_SHAPE(2));
     berth_value *ends[] = {x, berth_model_apply(model, berth_relu(), x)};
     berth_model_set_outputs(model, ends, 2);
-    berth_model_set_loss(model, BERTH_EVERY_OUTPUT, berth_config_create("hubert"), 1);
+    berth_model_set_loss(model, BERTH_EVERY_OUTPUT, berth_config_from_class("hubert"), 1);
     EXPECT_OK(*state, berth_model_set_loss(model, 0, berth_huber(1), 1));
     EXPECT_FAILURE(*state, berth_model_status(model), BERTH_ERROR_ARGUMENT, "hubert");
     berth_model_set_loss(model, 1, berth_huber(1), 1);

@@ -38,7 +38,8 @@ static void each_initializer_has_its_distribution(void **state) {
     const double uniform = sqrt(3);
     const double truncated = 2 / 0.8796256610342398;
     const double unbounded = 0;
-    berth_config *scaling = berth_set_number(berth_config_create("variance_scaling"), "scale", 3);
+    berth_config *scaling =
+        berth_set_number(berth_config_from_class("variance_scaling"), "scale", 3);
     berth_set_text(berth_set_text(scaling, "mode", "fan_out"), "distribution",
                    "untruncated_normal");
     const struct {
@@ -47,16 +48,16 @@ static void each_initializer_has_its_distribution(void **state) {
         double deviation;
         double reach;
     } cases[] = {
-        {berth_config_create("glorot_uniform"), 0, sqrt(2.0 / (FAN_IN + FAN_OUT)), uniform},
-        {berth_config_create("glorot_normal"), 0, sqrt(2.0 / (FAN_IN + FAN_OUT)), truncated},
-        {berth_config_create("he_uniform"), 0, sqrt(2.0 / FAN_IN), uniform},
-        {berth_config_create("he_normal"), 0, sqrt(2.0 / FAN_IN), truncated},
-        {berth_config_create("lecun_uniform"), 0, sqrt(1.0 / FAN_IN), uniform},
-        {berth_config_create("lecun_normal"), 0, sqrt(1.0 / FAN_IN), truncated},
+        {berth_config_from_class("glorot_uniform"), 0, sqrt(2.0 / (FAN_IN + FAN_OUT)), uniform},
+        {berth_config_from_class("glorot_normal"), 0, sqrt(2.0 / (FAN_IN + FAN_OUT)), truncated},
+        {berth_config_from_class("he_uniform"), 0, sqrt(2.0 / FAN_IN), uniform},
+        {berth_config_from_class("he_normal"), 0, sqrt(2.0 / FAN_IN), truncated},
+        {berth_config_from_class("lecun_uniform"), 0, sqrt(1.0 / FAN_IN), uniform},
+        {berth_config_from_class("lecun_normal"), 0, sqrt(1.0 / FAN_IN), truncated},
         {scaling, 0, sqrt(3.0 / FAN_OUT), unbounded},
-        {berth_set_number(berth_config_create("random_normal"), "mean", 2), 2, 0.05, unbounded},
-        {berth_config_create("truncated_normal"), 0, 0.1 / truncated, truncated},
-        {berth_set_number(berth_config_create("random_uniform"), "maxval", 0.95), 0.45,
+        {berth_set_number(berth_config_from_class("random_normal"), "mean", 2), 2, 0.05, unbounded},
+        {berth_config_from_class("truncated_normal"), 0, 0.1 / truncated, truncated},
+        {berth_set_number(berth_config_from_class("random_uniform"), "maxval", 0.95), 0.45,
          0.5 / uniform, uniform},
     };
     static float values[KERNEL_SIZE];
@@ -75,16 +76,16 @@ static void each_initializer_has_its_distribution(void **state) {
 }
 
 static berth_config *seeded(int64_t seed) {
-    return berth_set_number(berth_config_create("he_normal"), "seed", (double)seed);
+    return berth_set_number(berth_config_from_class("he_normal"), "seed", (double)seed);
 }
 
 static void weights_follow_the_models_seed_unless_they_have_their_own(void **state) {
     static float first[KERNEL_SIZE];
     static float second[KERNEL_SIZE];
-    draw_kernel(*state, berth_config_create("he_normal"), 1, first);
-    draw_kernel(*state, berth_config_create("he_normal"), 1, second);
+    draw_kernel(*state, berth_config_from_class("he_normal"), 1, first);
+    draw_kernel(*state, berth_config_from_class("he_normal"), 1, second);
     assert_memory_equal(first, second, sizeof first);
-    draw_kernel(*state, berth_config_create("he_normal"), 2, second);
+    draw_kernel(*state, berth_config_from_class("he_normal"), 2, second);
     assert_true(relative_error(first, second, KERNEL_SIZE) > 1);
     draw_kernel(*state, seeded(7), 1, first);
     draw_kernel(*state, seeded(7), 2, second);

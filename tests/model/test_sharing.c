@@ -123,14 +123,14 @@ static void streaming_tracing_and_searching_for_nan_change_no_bit(void **state) 
     samples table = make_lessons(context, ROWS);
     berth_samples layout = {sizeof layout, 1, &table.x, 1, &table.y};
     berth_dataset *streamed = NULL;
-    EXPECT_OK(context, berth_dataset_create_with_callback(context, NULL, &layout, supply, &table,
+    EXPECT_OK(context, berth_dataset_create_from_callback(context, NULL, &layout, supply, &table,
                                                           &streamed));
     for (int way = 0; way < 3; way++) {
         berth_fit_options options = usual_options();
         berth_model *plain =
             fitted(make_smooth_model(context, trio, true, 1), table.dataset, options);
         options.find_nan = way == 1;
-        EXPECT_OK(context, berth_ledger_set_tracing(context, way == 2));
+        EXPECT_OK(context, berth_context_set_tracing(context, way == 2));
         expect_alike(fitted(make_smooth_model(context, trio, true, 1),
                             way == 0 ? streamed : table.dataset, options),
                      plain, 0);

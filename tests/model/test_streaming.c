@@ -34,7 +34,7 @@ static berth_dataset *supplied(supplier *self) {
     berth_array y = {NULL, BERTH_FLOAT32, self->table->y.shape};
     berth_dataset *data = NULL;
     EXPECT_OK(self->context,
-              berth_dataset_create_with_callback(
+              berth_dataset_create_from_callback(
                   self->context, NULL, &(berth_samples){sizeof(berth_samples), 1, &x, 1, &y},
                   supply, self, &data));
     return data;
@@ -138,7 +138,7 @@ static void class_numbers_from_a_callback_are_checked_as_they_come(void **state)
     berth_array x = {NULL, BERTH_FLOAT32, BERTH_SHAPE(ROWS, 1)};
     berth_array y = {NULL, BERTH_INT32, BERTH_SHAPE(ROWS)};
     berth_dataset *data = NULL;
-    EXPECT_OK(context, berth_dataset_create_with_callback(
+    EXPECT_OK(context, berth_dataset_create_from_callback(
                            context, NULL, &(berth_samples){sizeof(berth_samples), 1, &x, 1, &y},
                            supply_bad_class, NULL, &data));
     const berth_scores *scores = NULL;

@@ -248,7 +248,7 @@ static double loss_after(const char *device_name, char reason[static 200], int64
     test_job job = {machine->context, create_workload(machine->context, find_workload("tabular")),
                     make_table(machine->context, 40, 120, 20), 16};
     job_run(&job, "sim:0", 4);
-    EXPECT_OK(job.context, berth_ledger_reset(job.context));
+    EXPECT_OK(job.context, berth_context_reset_ledger(job.context));
     const berth_history *history = job_run(&job, device_name, 150);
     double loss = history->epochs[history->epoch_count - 1]->values[0];
     snprintf(reason, 200, "%s", history->reason);

@@ -26,7 +26,7 @@ static void expect_true_figures(sim_profile gpu, const char *name) {
     assert_true(result->route_count >= 2);
     for (size_t r = 0; r < result->route_count; r++) {
         const berth_route *route = result->routes[r];
-        assert_int_equal(route->step.source, BERTH_MEASURED);
+        assert_int_equal(route->step.source, BERTH_SOURCE_MEASURED);
         if (!route->is_shared) {
             EXPECT_NEAR(sum_of_parts(route) / route->step.seconds, 1, 0.1);
             EXPECT(route->ops[0]->time.seconds >= route->ops[1]->time.seconds,
@@ -134,7 +134,7 @@ static void each_effort_says_where_its_figures_come_from(void **state) {
     test_job job = job_start(machine, "cnn-small", 0);
     const berth_explanation *result = explain(&job, "cpu", BERTH_EFFORT_RECALL);
     assert_int_equal(result->route_count, 1);
-    assert_int_equal(result->routes[0]->step.source, BERTH_UNKNOWN);
+    assert_int_equal(result->routes[0]->step.source, BERTH_SOURCE_UNKNOWN);
 
     double fitted = job_run(&job, "cpu", 20)->step_seconds;
     result = explain(&job, "cpu", BERTH_EFFORT_RECALL);
@@ -143,8 +143,8 @@ static void each_effort_says_where_its_figures_come_from(void **state) {
     assert_false(machine->context->drivers[VULKAN_BACKEND].loaded);
 
     result = explain(&job, "cpu", BERTH_EFFORT_PREDICT);
-    assert_int_equal(result->routes[0]->step.source, BERTH_PREDICTED);
-    assert_int_equal(result->routes[0]->ops[0]->time.source, BERTH_PREDICTED);
+    assert_int_equal(result->routes[0]->step.source, BERTH_SOURCE_PREDICTED);
+    assert_int_equal(result->routes[0]->ops[0]->time.source, BERTH_SOURCE_PREDICTED);
     EXPECT_TEXT(result->verdict, "faster than cpu at batch 128 (partly predicted)");
     assert_ptr_equal(result->chosen, result->routes[1]);
     job_stop(&job);
@@ -157,7 +157,7 @@ static double loss_after(berth_context *context, bool explains) {
     job_run(&job, "cpu", 4);
     if (explains) {
         assert_int_equal(explain(&job, "cpu", BERTH_EFFORT_MEASURE)->chosen->compute.source,
-                         BERTH_MEASURED);
+                         BERTH_SOURCE_MEASURED);
     }
     double loss = job_run(&job, "cpu", 3)->epochs[0]->values[0];
     job_stop(&job);
@@ -231,7 +231,7 @@ static void the_sweep_and_the_drivers_can_be_left_out(void **state) {
     EXPECT_OK(job.context, berth_model_explain(job.model, &options, &result));
     assert_false(machine->context->drivers[VULKAN_BACKEND].loaded);
     assert_int_equal(result->route_count, 1);
-    assert_int_equal(result->chosen->compute.source, BERTH_MEASURED);
+    assert_int_equal(result->chosen->compute.source, BERTH_SOURCE_MEASURED);
     assert_int_equal(result->chosen->point_count, 1);
     assert_int_equal(result->note_count, 1);
     assert_string_equal(result->notes[0]->code, "drivers_not_loaded");

@@ -57,7 +57,7 @@ static const berth_explanation *expect_what_ran(const test_job *job) {
         assert_string_equal(route->devices[0], history->devices[0]);
         assert_int_equal(route->device_count, history->device_count);
         expect_as_in_ledger(route, book);
-        assert_int_equal(route->step.source, BERTH_MEASURED);
+        assert_int_equal(route->step.source, BERTH_SOURCE_MEASURED);
         EXPECT_NEAR(route->step.seconds / history->step_seconds, 1, 0.1);
         EXPECT_TEXT(result->verdict, route->name);
         EXPECT_TEXT(result->text, "steps of training ran on");
@@ -215,7 +215,7 @@ static void a_fit_that_cannot_be_rebuilt_is_refused(void **state) {
     expect_refusal(&job, BERTH_SUBJECT_USUAL, other.data.dataset, BERTH_ERROR_DATA, "120");
     job_run(&job, "cpu", 1);
     expect_refusal(&job, BERTH_SUBJECT_FIT, NULL, BERTH_ERROR_ARGUMENT, "its data set");
-    berth_model_set_optimizer(job.model, berth_config_create("sgd"));
+    berth_model_set_optimizer(job.model, berth_config_from_class("sgd"));
     expect_refusal(&job, BERTH_SUBJECT_FIT, data, BERTH_ERROR_ARGUMENT, "has changed");
     job_stop(&other);
     job_stop(&job);

@@ -82,7 +82,7 @@ static void the_ledger_and_the_trace_have_every_byte_and_wait(void **state) {
     enum { WEIGHT_BYTES = 9570506 * 4, RUNS = 3 };
     test_machine *machine = start_pair(slowed(0.4, "second"));
     test_job job = job_start(machine, "vgg13", 512);
-    EXPECT_OK(job.context, berth_ledger_set_tracing(job.context, true));
+    EXPECT_OK(job.context, berth_context_set_tracing(job.context, true));
     job_run(&job, "sim:0@5+sim:1@2", RUNS);
     berth_ledger *book = NULL;
     EXPECT_OK(job.context, berth_ledger_create(job.context, &book));
@@ -139,7 +139,7 @@ static void explaining_says_what_a_further_device_gains_and_from_which_batch(voi
     EXPECT_OK(job.context, berth_model_explain(job.model, &options, &result));
     const berth_sharing offer = *offer_of(result, "sim:1");
     assert_string_equal(result->chosen->name, "sim:0+sim:1");
-    assert_true(result->chosen->is_shared && result->chosen->step.source == BERTH_MEASURED);
+    assert_true(result->chosen->is_shared && result->chosen->step.source == BERTH_SOURCE_MEASURED);
     EXPECT_NEAR(offer.shared.seconds / result->chosen->step.seconds, 1, 0.1);
     EXPECT_TEXT(result->text, "Sharing sim:0's batch with sim:1");
     assert_int_equal(offer_of(result, "cpu")->pays_from, 0);

@@ -203,7 +203,7 @@ static void what_ends_a_fit_on_one_rank_ends_it_on_all(void **state) {
     for (ending end = {0}; end.way < ENDINGS; end.way++) {
         berth_model *model = joined(make_smooth_model(context, "cpu", false, 1));
         berth_fit_options options = usual_options(table.dataset);
-        end.flag = berth_cancellation_create();
+        EXPECT_OK(NULL, berth_cancellation_create(&end.flag));
         if (own_rank() == 1) {
             options.cancellation = end.flag;
             berth_model_add_callback(model, &(berth_callback){sizeof(berth_callback), &end,

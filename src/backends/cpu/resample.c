@@ -55,7 +55,7 @@ static inline taps interpolate(const resample_attributes *map, int64_t cell, flo
     if (map->fill_mode == BERTH_FILL_WRAP && right < left) {
         return (taps){cell < 0 ? left : right, .count = 1, .first_weight = 1};
     }
-    if (map->interpolation == BERTH_NEAREST) {
+    if (map->interpolation == BERTH_INTERPOLATION_NEAREST) {
         /* A tie is rounded away from zero, after folding. */
         bool onward = fraction > 0.5F || (fraction == 0.5F && right > left && left >= 0);
         return (taps){onward ? right : left, .count = 1, .first_weight = 1};

@@ -112,7 +112,7 @@ berth_status bt_gpu_resample(lowering *self) {
     };
     launch request = {
         {KERNEL_RESAMPLE,
-         {0, maps[map->kind], gradient, map->interpolation == BERTH_BILINEAR,
+         {0, maps[map->kind], gradient, map->interpolation == BERTH_INTERPOLATION_BILINEAR,
           edges[map->fill_mode]}},
         PARAMETERS(parameters),
         .bindings = {READS(self->inputs[0]), bt_gpu_optional(self, 1), WRITES(self->outputs[0])},

@@ -131,7 +131,7 @@ static berth_status report_platform(opencl_driver *self, cl_platform_id platform
 #define LOAD_FUNCTION(name) &&bt_os_find_function(library, "cl" #name, &self->cl.name)
 
 static berth_status start_driver(opencl_driver *self, device_survey *survey, bt_error *error) {
-    static const char *const names[] = {"libOpenCL.so.1",
+    static const char *const names[] = {"libOpenCL.so.1", "OpenCL.dll",
                                         "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
     void *library = bt_os_open_library(names);
     if (!(library != NULL OPENCL_FUNCTIONS(LOAD_FUNCTION))) {

@@ -223,7 +223,8 @@ static berth_status report_adapters(vulkan_driver *self, device_survey *survey, 
 #define LOAD_FUNCTION(name) self->vk.name = (PFN_vk##name)find(self->instance, "vk" #name);
 
 static berth_status start_driver(vulkan_driver *self, device_survey *survey, bt_error *error) {
-    static const char *const names[] = {"libvulkan.so.1", "libvulkan.1.dylib", NULL};
+    static const char *const names[] = {"libvulkan.so.1", "vulkan-1.dll", "libvulkan.1.dylib",
+                                        NULL};
     void *library = bt_os_open_library(names);
     PFN_vkGetInstanceProcAddr find = NULL;
     if (library == NULL || !bt_os_find_function(library, "vkGetInstanceProcAddr", &find)) {

@@ -12,7 +12,7 @@ typedef struct {
     bool exhausted;
 } table;
 
-__attribute__((format(printf, 2, 3))) void table_add(table *self, const char *format, ...);
+__attribute__((format(PRINTF_STYLE, 2, 3))) void table_add(table *self, const char *format, ...);
 
 /* Adds each of a NULL-ended list of texts. */
 void table_add_all(table *self, const char *const *texts);

@@ -7,7 +7,7 @@
 static berth_tensor *exchange_gradient(gradient_call *call, int input) {
     (void)input;
     berth_tensor *gradient = call->output_gradients[0];
-    bt_op_exchange_all(call->graph, BERTH_SUM_TO_ALL, true, &gradient, 1);
+    bt_op_exchange_all(call->graph, BERTH_COLLECTIVE_SUM_TO_ALL, true, &gradient, 1);
     return gradient;
 }
 
@@ -20,9 +20,9 @@ const op_descriptor bt_op_exchange = {
 void bt_op_exchange_all(berth_graph *graph, berth_collective kind, bool is_first,
                         berth_tensor **tensors, size_t count) {
     op_attributes attributes = {
-        .exchange = {kind, .sends = kind != BERTH_COPY_FROM_FIRST || is_first}};
+        .exchange = {kind, .sends = kind != BERTH_COLLECTIVE_COPY_FROM_FIRST || is_first}};
     attributes.exchange.receives =
-        kind == BERTH_SUM_TO_ALL || (kind == BERTH_SUM_TO_FIRST) == is_first;
+        kind == BERTH_COLLECTIVE_SUM_TO_ALL || (kind == BERTH_COLLECTIVE_SUM_TO_FIRST) == is_first;
     int64_t bytes = 0;
     size_t items = 0;
     for (size_t i = 0; i < count && bt_graph_accepts(graph, tensors[i]); i++) {

@@ -68,7 +68,7 @@ berth_tensor *berth_op_average_pool2d(berth_graph *graph, berth_tensor *x, int64
 }
 
 static bool accepts_interpolation(berth_graph *graph, berth_interpolation interpolation) {
-    if ((unsigned)interpolation > BERTH_BILINEAR) {
+    if ((unsigned)interpolation > BERTH_INTERPOLATION_BILINEAR) {
         bt_graph_refuse(graph, "%d is not a berth_interpolation", (int)interpolation);
     }
     return bt_graph_usable(graph);

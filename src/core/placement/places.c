@@ -14,7 +14,7 @@ berth_status bt_eligible_devices(berth_context *context, berth_effort effort,
     bool has_cpu = false;
     *count = 0;
     /* The CPU's backend comes first, so it is known by the time a software device is reached. */
-    for (size_t b = 0; b < BACKEND_COUNT; b++) {
+    for (size_t b = 0; b < context->backend_count; b++) {
         for (size_t i = 0; i < context->devices.count && *count < MAX_PLACES / 2; i++) {
             device *next = context->devices.items[i];
             if (next->backend_index == b && is_listed(next) && next->lost.status == BERTH_OK &&

@@ -112,7 +112,7 @@ static berth_status measure(survey *self, route *next, const stopwatch *watch, d
         TRY(bt_stopwatch_runs(watch, 2, &step));
     }
     int64_t runs = clamp_to((int64_t)(window_seconds / fmax(step, 1e-7)), 1, MAX_WINDOW_RUNS);
-    TRY(berth_ledger_reset(context));
+    TRY(berth_context_reset_ledger(context));
     double times[MAX_WINDOWS];
     size_t windows = 0;
     do {

@@ -24,7 +24,7 @@ typedef struct {
 } data_load;
 
 static inline meter load_meter(const data_load *self, const char *path) {
-    return (meter){self->options.progress, self->options.user, path};
+    return (meter){self->options.progress, self->options.progress_user, path};
 }
 
 static inline reader load_reader(const data_load *self, const char *path) {

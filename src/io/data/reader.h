@@ -12,7 +12,7 @@
 
 /* Tells the application how far a load has come. All zeros tells nobody. */
 typedef struct {
-    berth_load_progress callback;
+    berth_load_callback callback;
     void *user;
     const char *path;
     double shown;

@@ -50,7 +50,7 @@ void bt_html(FILE *stream, const char *format, ...) {
 }
 
 void bt_html_figure(FILE *stream, berth_figure time, berth_source stated) {
-    if (time.source == BERTH_UNKNOWN) {
+    if (time.source == BERTH_SOURCE_UNKNOWN) {
         bt_html(stream, "<small>unknown</small>");
         return;
     }

@@ -113,14 +113,15 @@ static const berth_op_record *choose_program(const berth_ledger *ledger) {
 }
 
 static berth_op_cost cost_of(const berth_op_record *op) {
-    return (berth_op_cost){.name = op->name,
-                           .layer = op->layer,
-                           .device = op->device,
-                           .reason = op->reason,
-                           .kernel = op->kernel,
-                           .flops = op->flops,
-                           .bytes = op->bytes,
-                           .time = {op->seconds, op->samples > 0 ? BERTH_MEASURED : BERTH_UNKNOWN}};
+    return (berth_op_cost){
+        .name = op->name,
+        .layer = op->layer,
+        .device = op->device,
+        .reason = op->reason,
+        .kernel = op->kernel,
+        .flops = op->flops,
+        .bytes = op->bytes,
+        .time = {op->seconds, op->samples > 0 ? BERTH_SOURCE_MEASURED : BERTH_SOURCE_UNKNOWN}};
 }
 
 static int by_op_cost(const void *left, const void *right) {
@@ -202,8 +203,8 @@ static void print_page(FILE *stream, void *subject) {
     bt_html(stream, "</body></html>\n");
 }
 
-berth_status berth_report_save(berth_model *model, const char *path,
-                               const berth_report_options *options) {
+berth_status berth_model_save_report(berth_model *model, const char *path,
+                                     const berth_report_options *options) {
     TRY(berth_model_status(model));
     berth_report_options settings = berth_report_defaults();
     TRY(bt_io_read_options(berth_model_context(model), &settings, sizeof settings, options));
@@ -216,7 +217,7 @@ berth_status berth_report_save(berth_model *model, const char *path,
                  .failure = settings.failure};
     if (path == NULL) {
         return berth_context_fail(self.context, BERTH_ERROR_ARGUMENT,
-                                  "berth_report_save: path is NULL");
+                                  "berth_model_save_report: path is NULL");
     }
     bool gathered = gather_ops(&self) && gather_transfers(&self) && gather_places(&self) &&
                     bt_outline_make(&self.layers, model, self.ops, self.op_count);

@@ -16,12 +16,12 @@ static void put_parts(FILE *stream, const berth_route *route) {
     }
     bt_html(stream, "<table class='parts'>\n");
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        bool known = parts[i].time.source != BERTH_UNKNOWN;
+        bool known = parts[i].time.source != BERTH_SOURCE_UNKNOWN;
         bt_html(stream, "<tr><th>%s</th><td class='wide'>", parts[i].name);
         bt_html_bar(stream, parts[i].time, total);
         bt_html(stream, "</td><td class='n'>%s</td><td class='n'>",
                 known ? bt_html_share(parts[i].time.seconds, total).text : "");
-        bt_html_figure(stream, parts[i].time, BERTH_UNKNOWN);
+        bt_html_figure(stream, parts[i].time, BERTH_SOURCE_UNKNOWN);
         bt_html(stream, "</td></tr>\n");
     }
     bt_html(stream, "</table>\n");
@@ -41,7 +41,7 @@ static void put_route(const page *self, const berth_route *route) {
         return;
     }
     bt_html(stream, "<p class='step'>");
-    bt_html_figure(stream, route->step, BERTH_UNKNOWN);
+    bt_html_figure(stream, route->step, BERTH_SOURCE_UNKNOWN);
     double fastest = self->explanation->routes[0]->step.seconds;
     if (fastest > 0 && route->step.seconds > fastest) {
         bt_html(stream, " <span>%s\u00D7 as long</span>",
@@ -50,7 +50,7 @@ static void put_route(const page *self, const berth_route *route) {
     bt_html(stream, "</p>\n");
     put_parts(stream, route);
     bt_html(stream, "<p class='once'><span>Start-up ");
-    bt_html_figure(stream, route->startup, BERTH_UNKNOWN);
+    bt_html_figure(stream, route->startup, BERTH_SOURCE_UNKNOWN);
     bt_html(stream, "</span> <span>Memory %s <small>planned</small></span></p></div>\n",
             bt_html_bytes((double)route->memory_bytes).text);
 }

@@ -11,10 +11,10 @@ static void draw_route(const page *self, const chart *plot, const berth_route *r
     const berth_sweep_point *points = route->points;
     bt_html(self->stream, "<g class='%s'>\n", bt_html_colour(self, route->name).text);
     for (size_t i = 1; i < route->point_count; i++) {
-        bool measured =
-            points[i - 1].step.source == BERTH_MEASURED && points[i].step.source == BERTH_MEASURED;
+        bool measured = points[i - 1].step.source == BERTH_SOURCE_MEASURED &&
+                        points[i].step.source == BERTH_SOURCE_MEASURED;
         bt_chart_line(plot, point_of(&points[i - 1]), point_of(&points[i]),
-                      berth_source_name(measured ? BERTH_MEASURED : BERTH_PREDICTED));
+                      berth_source_name(measured ? BERTH_SOURCE_MEASURED : BERTH_SOURCE_PREDICTED));
     }
     for (size_t i = 0; i < route->point_count; i++) {
         point at = point_of(&points[i]);

@@ -110,7 +110,7 @@ static berth_status imply_input(loader *self, const json_t *entry, const json_t 
         sizes = places[i];
     }
     input->name = "";
-    input->config = bt_keras_own_config(self, berth_config_create("InputLayer"));
+    input->config = bt_keras_own_config(self, berth_config_from_class("InputLayer"));
     return read_shape(self, sizes, &input->shape);
 }
 
@@ -153,8 +153,8 @@ static berth_status read_model(loader *self, json_t *entry, const char *prefix, 
     size_t implied = sequential && !same(bt_keras_text(first, "class_name"), "InputLayer");
     check_model_options(self, options);
     model->frozen = json_is_false(json_object_get(options, "trainable"));
-    model->config =
-        bt_keras_own_config(self, berth_config_create(sequential ? "Sequential" : "Functional"));
+    model->config = bt_keras_own_config(
+        self, berth_config_from_class(sequential ? "Sequential" : "Functional"));
     set_name(self, model);
     model->layers = bt_keras_allocate(self, implied + count, sizeof *model->layers);
     if (model->layers == NULL) {

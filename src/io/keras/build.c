@@ -200,7 +200,7 @@ static berth_status build_functional(loader *self, blueprint *plan, shape_list s
 
 static berth_status build_model(loader *self, blueprint *plan, shape_list shapes,
                                 berth_model **model) {
-    *model = berth_model_create(self->context, berth_config_copy(plan->config));
+    *model = berth_model_from_config(self->context, berth_config_copy(plan->config));
     if (*model == NULL) {
         return FAIL_MEMORY(self);
     }

@@ -87,7 +87,7 @@ static json_t *describe_value(const berth_option *option) {
 /* What is none by default, and label smoothing of 0, is left out, since not every class and version
  * of Keras takes it. */
 static json_t *describe_options(const berth_config *config) {
-    berth_config *defaults = berth_config_create(berth_config_class(config));
+    berth_config *defaults = berth_config_from_class(berth_config_class(config));
     json_t *options = berth_config_mistake(defaults) == NULL ? json_object() : NULL;
     const berth_option *option = NULL;
     for (size_t i = 0; options != NULL && (option = berth_config_option(config, i)) != NULL; i++) {

@@ -234,7 +234,7 @@ static berth_config *read_option(loader *self, berth_config *config, const char 
 
 /* Keras takes names such as "Adam" and "MSE" in either case. */
 static berth_config *create_by_name(const char *name) {
-    berth_config *config = berth_config_create(name);
+    berth_config *config = berth_config_from_class(name);
     if (berth_config_kind_of(config) != BERTH_CONFIG_UNKNOWN) {
         return config;
     }
@@ -243,7 +243,7 @@ static berth_config *create_by_name(const char *name) {
     for (char *letter = lower.text; *letter != '\0'; letter++) {
         *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
     }
-    return berth_config_create(lower.text);
+    return berth_config_from_class(lower.text);
 }
 
 /* Why a class cannot be read, or NULL. An op or a user's class may have a layer's name. */
@@ -279,7 +279,7 @@ berth_config *bt_keras_read_config(loader *self, json_t *object, berth_config_ki
         class_name += strlen("Custom>"); /* So TensorFlow 2.11 to 2.15 name their own. */
     }
     berth_config *config = json_is_string(object) ? create_by_name(json_string_value(object))
-                                                  : berth_config_create(class_name);
+                                                  : berth_config_from_class(class_name);
     const char *problem = objection(object, config, kind);
     if (problem != NULL) {
         if (kind == BERTH_CONFIG_UNKNOWN) {

@@ -88,7 +88,7 @@ berth_config *bt_config_create(const config_class *class) {
     return config;
 }
 
-berth_config *berth_config_create(const char *class_name) {
+berth_config *berth_config_from_class(const char *class_name) {
     class_name = class_name == NULL ? "" : class_name;
     const config_class *class = bt_config_class_named(class_name);
     berth_config *config = bt_config_create(class);

@@ -230,7 +230,7 @@ berth_config *berth_set_text(berth_config *config, const char *name, const char 
     if (found != NULL && found->spec->type == OPTION_CHOICE) {
         store_choice(config, found, value, 0, INT_MAX);
     } else if (found != NULL) {
-        store_config(config, found, berth_config_create(value));
+        store_config(config, found, berth_config_from_class(value));
     }
     return config;
 }
@@ -257,7 +257,7 @@ void bt_config_reset(berth_config *config, option_value *value) {
     } else if (spec->type == OPTION_CHOICE) {
         store_choice(config, value, NULL, (int)spec->initial, INT_MAX);
     } else if (spec->type == OPTION_CONFIG) {
-        store_config(config, value, berth_config_create(spec->initial_class));
+        store_config(config, value, berth_config_from_class(spec->initial_class));
     } else {
         store_numbers(config, value, &spec->initial, 1, false);
     }

@@ -2,8 +2,9 @@
 #include "model/explain/explainer.h"
 
 const char *berth_source_name(berth_source source) {
-    return source == BERTH_MEASURED ? "measured"
-                                    : (source == BERTH_PREDICTED ? "predicted" : "unknown");
+    return source == BERTH_SOURCE_MEASURED
+               ? "measured"
+               : (source == BERTH_SOURCE_PREDICTED ? "predicted" : "unknown");
 }
 
 static berth_status ask_devices(explainer *self) {

@@ -34,7 +34,7 @@ typedef struct {
 } explainer;
 
 static inline bool has_figures(const finding *next) {
-    return next->view.step.source != BERTH_UNKNOWN;
+    return next->view.step.source != BERTH_SOURCE_UNKNOWN;
 }
 
 /* subject.c: sets the settings, the fit and the data. */

@@ -8,7 +8,7 @@
 #include "model/explain/explainer.h"
 
 static berth_figure figure(double seconds, berth_source source) {
-    return (berth_figure){source == BERTH_UNKNOWN ? 0 : seconds, source};
+    return (berth_figure){source == BERTH_SOURCE_UNKNOWN ? 0 : seconds, source};
 }
 
 static int by_falling_time(const void *left, const void *right) {
@@ -61,7 +61,7 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
             .bytes = bt_operation_bytes(&node->op),
             .time =
                 source->task_seconds != NULL
-                    ? figure(source->task_seconds[t], BERTH_MEASURED)
+                    ? figure(source->task_seconds[t], BERTH_SOURCE_MEASURED)
                     : figure(bt_work_seconds(&problem->places[where].costs, &said->work), modelled),
             .compute_bound = is_product(&said->work)};
         if (said->leader != NULL && source->assignment[said->leader->group] == where) {
@@ -107,12 +107,14 @@ static void describe_route(const explainer *self, finding *next, bool is_chosen)
         view->problem = bt_region_copy(self->memory, source->obstacle);
         return;
     }
-    berth_source modelled =
-        bt_route_is_calibrated(&self->own.options, source) ? BERTH_PREDICTED : BERTH_UNKNOWN;
+    berth_source modelled = bt_route_is_calibrated(&self->own.options, source)
+                                ? BERTH_SOURCE_PREDICTED
+                                : BERTH_SOURCE_UNKNOWN;
     bool by_op = source->task_seconds != NULL;
     const estimate *parts = by_op ? &source->parts : &source->predicted;
-    berth_source timed = by_op ? BERTH_MEASURED : modelled;
-    view->step = figure(route_step(source), source->measured > 0 ? BERTH_MEASURED : modelled);
+    berth_source timed = by_op ? BERTH_SOURCE_MEASURED : modelled;
+    view->step =
+        figure(route_step(source), source->measured > 0 ? BERTH_SOURCE_MEASURED : modelled);
     view->compute = figure(parts->compute, timed);
     view->input = figure(parts->input, timed);
     view->transfers = figure(parts->transfers, timed);
@@ -128,7 +130,7 @@ static void describe_route(const explainer *self, finding *next, bool is_chosen)
 
 /* Whether a route's name begins with that of a backend whose driver is not loaded. */
 static bool is_out_of_sight(const berth_context *context, const char *name) {
-    for (size_t b = 0; b < BACKEND_COUNT; b++) {
+    for (size_t b = 0; b < context->backend_count; b++) {
         const char *backend_name = context->backends[b].name;
         if (!context->drivers[b].loaded && context->visible_devices == NULL &&
             context->backends[b].listed && strncmp(name, backend_name, strlen(backend_name)) == 0) {
@@ -146,7 +148,7 @@ static void add_remembered(explainer *self) {
         if (record->placement != 0 && is_out_of_sight(context, record->name)) {
             self->findings[self->count++].view =
                 (berth_route){bt_region_copy(self->memory, record->name), .device_count = 1,
-                              .step = figure(record->seconds, BERTH_MEASURED)};
+                              .step = figure(record->seconds, BERTH_SOURCE_MEASURED)};
         }
     }
 }
@@ -193,7 +195,7 @@ static bool is_in_question(const explainer *self, const finding *next) {
 /* People ask about the route that ran or the device that they named, or else about their GPU
  * against their CPU. A verdict on a fit is never about other routes alone. */
 static void choose_pair(explainer *self) {
-    if (self->fit != NULL && self->result->chosen->step.source == BERTH_UNKNOWN) {
+    if (self->fit != NULL && self->result->chosen->step.source == BERTH_SOURCE_UNKNOWN) {
         return;
     }
     self->winner = self->count > 0 && has_figures(&self->findings[0]) ? &self->findings[0] : NULL;

@@ -25,13 +25,13 @@ static const char *note_failure(const explainer *self, const finding *next) {
 
 /* Such as ", and crossing takes 0.30 ms of the step (measured)". */
 static const char *crossing_cost(const explainer *self, const berth_route *view) {
-    if (view->transfers.source == BERTH_UNKNOWN) {
+    if (view->transfers.source == BERTH_SOURCE_UNKNOWN) {
         return "";
     }
     return bt_region_format(self->memory, ", and crossing between devices takes %s a step (%s)",
                             bt_seconds_text(view->transfers.seconds + view->waiting.seconds).text,
-                            view->transfers.source == BERTH_MEASURED ? "partly predicted"
-                                                                     : "predicted");
+                            view->transfers.source == BERTH_SOURCE_MEASURED ? "partly predicted"
+                                                                            : "predicted");
 }
 
 static const char *note_fallback(const explainer *self, const finding *next) {
@@ -77,7 +77,8 @@ static const char *note_link(const explainer *self, const finding *next) {
 }
 
 static const char *note_untimed(const explainer *self, const finding *next) {
-    if (self->scope.effort != BERTH_EFFORT_MEASURE || next->view.step.source != BERTH_PREDICTED) {
+    if (self->scope.effort != BERTH_EFFORT_MEASURE ||
+        next->view.step.source != BERTH_SOURCE_PREDICTED) {
         return NULL;
     }
     return bt_region_format(self->memory, "%s was not timed, since that would take about %.0f s.",
@@ -87,7 +88,8 @@ static const char *note_untimed(const explainer *self, const finding *next) {
 static const char *note_unsteady(const explainer *self, const finding *next) {
     const double ordinary_gap = 1.5;
     const route *source = next->source;
-    bool unexplained = source->task_seconds != NULL && next->view.launch.source != BERTH_UNKNOWN &&
+    bool unexplained = source->task_seconds != NULL &&
+                       next->view.launch.source != BERTH_SOURCE_UNKNOWN &&
                        source->measured > ordinary_gap * step_seconds(&source->parts);
     if (!source->unsteady && !unexplained) {
         return NULL;
@@ -121,7 +123,7 @@ static const struct {
 static bool left_drivers_out(const explainer *self) {
     const berth_context *context = self->model->context;
     bool left_out = false;
-    for (size_t b = 0; b < BACKEND_COUNT; b++) {
+    for (size_t b = 0; b < context->backend_count; b++) {
         left_out |= context->backends[b].listed && !context->drivers[b].loaded;
     }
     return left_out && self->scope.effort > BERTH_EFFORT_RECALL;

@@ -18,8 +18,8 @@ static berth_status time_named(explainer *self) {
         calibrated &= bt_pace_of(&outlook, self->sharers.devices[i])->calibrated;
     }
     if (calibrated) {
-        self->shared_step =
-            (berth_figure){bt_forecast_step(&outlook, &self->sharers, batch_size), BERTH_PREDICTED};
+        self->shared_step = (berth_figure){bt_forecast_step(&outlook, &self->sharers, batch_size),
+                                           BERTH_SOURCE_PREDICTED};
     }
     if (self->scope.effort < BERTH_EFFORT_MEASURE ||
         bt_crew_trial_seconds(&outlook, &self->sharers, batch_size) > self->settings.max_seconds) {
@@ -28,7 +28,7 @@ static berth_status time_named(explainer *self) {
     crew_timing timing;
     TRY(bt_time_crew(self->model, &self->sharers, batch_size, &timing));
     self->shared_step =
-        timing.step > 0 ? (berth_figure){timing.step, BERTH_MEASURED} : self->shared_step;
+        timing.step > 0 ? (berth_figure){timing.step, BERTH_SOURCE_MEASURED} : self->shared_step;
     return BERTH_OK;
 }
 
@@ -37,8 +37,8 @@ berth_status bt_find_sharers(explainer *self) {
     if (fit != NULL) {
         self->sharers = fit->crew;
         bool is_timed = fit->view.steps > 1 && fit->view.micro_batch_size == fit->view.batch_size;
-        self->shared_step =
-            is_timed ? (berth_figure){fit->view.step_seconds, BERTH_MEASURED} : (berth_figure){0};
+        self->shared_step = is_timed ? (berth_figure){fit->view.step_seconds, BERTH_SOURCE_MEASURED}
+                                     : (berth_figure){0};
         self->result->reason = bt_region_copy(self->memory, fit->view.reason);
         return BERTH_OK;
     }
@@ -73,7 +73,7 @@ static berth_sharing weigh(const explainer *self, const forecast *outlook, const
     berth_sharing offer = {first->view.device->id,
                            extra->device->info.id,
                            first->view.step,
-                           {bt_forecast_step(outlook, &both, batch_size), BERTH_PREDICTED},
+                           {bt_forecast_step(outlook, &both, batch_size), BERTH_SOURCE_PREDICTED},
                            samples_of((division){both.shares, 2, batch_size, outlook->least}, 1)};
     for (int64_t size = 2; offer.pays_from == 0 && size <= LARGEST_BATCH; size *= 2) {
         offer.pays_from = pays(outlook, alone, extra, size) ? size : 0;

@@ -66,8 +66,8 @@ static berth_status predict_size(const explainer *self, berth_sweep_point *point
             bool is_own = points->batch_size == self->settings.batch_size;
             points[i * stride].step =
                 same->measured > 0 && !is_own
-                    ? (berth_figure){same->measured, BERTH_MEASURED}
-                    : (berth_figure){step_seconds(&same->predicted), BERTH_PREDICTED};
+                    ? (berth_figure){same->measured, BERTH_SOURCE_MEASURED}
+                    : (berth_figure){step_seconds(&same->predicted), BERTH_SOURCE_PREDICTED};
         }
     }
     bt_study_close(&other);
@@ -77,7 +77,7 @@ static berth_status predict_size(const explainer *self, berth_sweep_point *point
 static void anchor(finding *next, berth_sweep_point *points, size_t count, size_t own) {
     double predicted = points[own].step.seconds;
     for (size_t p = 0; predicted > 0 && p < count; p++) {
-        if (points[p].step.source == BERTH_PREDICTED) {
+        if (points[p].step.source == BERTH_SOURCE_PREDICTED) {
             points[p].step.seconds *= next->view.step.seconds / predicted;
         }
     }
@@ -90,7 +90,7 @@ static void anchor(finding *next, berth_sweep_point *points, size_t count, size_
 static bool wins_at(const berth_route *slow, const berth_route *fast, size_t point) {
     berth_figure own = slow->points[point].step;
     const berth_sweep_point *other = &fast->points[point];
-    return own.source != BERTH_UNKNOWN &&
+    return own.source != BERTH_SOURCE_UNKNOWN &&
            (other->problem == BERTH_ERROR_MEMORY || own.seconds * least_lead < other->step.seconds);
 }
 
@@ -130,9 +130,9 @@ static berth_status time_pair(const explainer *self, study *other, size_t point,
         TRY(bt_route_time(&other->options, same[i], false));
         pair[i]->points[point].problem =
             same[i]->obstacle != NULL ? same[i]->obstacle_status : BERTH_OK;
-        pair[i]->points[point].step = same[i]->obstacle != NULL
-                                          ? (berth_figure){0}
-                                          : (berth_figure){same[i]->measured, BERTH_MEASURED};
+        pair[i]->points[point].step =
+            same[i]->obstacle != NULL ? (berth_figure){0}
+                                      : (berth_figure){same[i]->measured, BERTH_SOURCE_MEASURED};
     }
     return BERTH_OK;
 }
@@ -147,7 +147,7 @@ static berth_status confirm_crossover(const explainer *self) {
         size_t before = found.point > found.own ? found.point - 1 : found.point + 1;
         size_t point = timed[found.point] ? before : found.point;
         if (point == found.own || timed[point] ||
-            self->winner->points[point].step.source == BERTH_UNKNOWN) {
+            self->winner->points[point].step.source == BERTH_SOURCE_UNKNOWN) {
             break;
         }
         timed[point] = true;

@@ -18,10 +18,10 @@ typedef struct {
 static short_text milliseconds(berth_figure figure) {
     short_text result = {"-"};
     double value = figure.seconds * 1e3;
-    if (figure.source != BERTH_UNKNOWN) {
+    if (figure.source != BERTH_SOURCE_UNKNOWN) {
         int decimals = value >= 100 || value == 0 ? 0 : (value >= 10 ? 1 : (value >= 1 ? 2 : 3));
         snprintf(result.text, sizeof result.text, "%s%.*f",
-                 figure.source == BERTH_PREDICTED ? "~" : "", decimals, value);
+                 figure.source == BERTH_SOURCE_PREDICTED ? "~" : "", decimals, value);
     }
     return result;
 }
@@ -48,7 +48,7 @@ static void write_routes(const berth_explanation *result, const page *out) {
 }
 
 static void write_ops(const finding *shown, const page *out) {
-    if (shown == NULL || shown->view.compute.source == BERTH_UNKNOWN) {
+    if (shown == NULL || shown->view.compute.source == BERTH_SOURCE_UNKNOWN) {
         return;
     }
     const berth_route *view = &shown->view;

@@ -33,7 +33,7 @@ static const char *describe_cause(const explainer *self) {
         return bt_region_format(self->memory, ": %s is software on the CPU, not a GPU",
                                 slow->device->id);
     }
-    if (slow->compute.source == BERTH_UNKNOWN) {
+    if (slow->compute.source == BERTH_SOURCE_UNKNOWN) {
         return "";
     }
     size_t declined = self->loser->source->fallbacks;
@@ -72,7 +72,7 @@ static const char *describe_cause(const explainer *self) {
 static const char *describe_win(const explainer *self, const char *side, size_t point) {
     const berth_route *slow = &self->loser->view;
     const berth_route *fast = &self->winner->view;
-    if (fast->points[point].step.source == BERTH_UNKNOWN) {
+    if (fast->points[point].step.source == BERTH_SOURCE_UNKNOWN) {
         return bt_region_format(self->memory,
                                 " %s does not fit a batch of %" PRId64 ", and %s does.", fast->name,
                                 slow->points[point].batch_size, slow->name);

@@ -157,25 +157,25 @@ berth_config *bt_set_activation(berth_config *config, berth_activation_function 
 }
 
 berth_config *berth_activation(berth_activation_function activation) {
-    return bt_set_activation(berth_config_create("Activation"), activation);
+    return bt_set_activation(berth_config_from_class("Activation"), activation);
 }
 
 berth_config *berth_relu(void) {
-    return berth_config_create("ReLU");
+    return berth_config_from_class("ReLU");
 }
 
 berth_config *berth_leaky_relu(double negative_slope) {
-    return berth_set_number(berth_config_create("LeakyReLU"), "negative_slope", negative_slope);
+    return berth_set_number(berth_config_from_class("LeakyReLU"), "negative_slope", negative_slope);
 }
 
 berth_config *berth_prelu(void) {
-    return berth_config_create("PReLU");
+    return berth_config_from_class("PReLU");
 }
 
 berth_config *berth_elu(double alpha) {
-    return berth_set_number(berth_config_create("ELU"), "alpha", alpha);
+    return berth_set_number(berth_config_from_class("ELU"), "alpha", alpha);
 }
 
 berth_config *berth_softmax(int axis) {
-    return berth_set_number(berth_config_create("Softmax"), "axis", axis);
+    return berth_set_number(berth_config_from_class("Softmax"), "axis", axis);
 }

@@ -210,7 +210,7 @@ const config_class bt_convolution_classes[] = {
 
 static berth_config *create(const char *class_name, int64_t kernel_size,
                             berth_activation_function activation) {
-    berth_config *config = berth_config_create(class_name);
+    berth_config *config = berth_config_from_class(class_name);
     berth_set_number(config, "kernel_size", (double)kernel_size);
     return bt_set_activation(config, activation);
 }

@@ -75,12 +75,13 @@ const config_class bt_dense_classes[] = {
 };
 
 berth_config *berth_dense(int64_t units, berth_activation_function activation) {
-    berth_config *config = berth_set_number(berth_config_create("Dense"), "units", (double)units);
+    berth_config *config =
+        berth_set_number(berth_config_from_class("Dense"), "units", (double)units);
     return bt_set_activation(config, activation);
 }
 
 berth_config *berth_embedding(int64_t input_dim, int64_t output_dim) {
-    berth_config *config = berth_config_create("Embedding");
+    berth_config *config = berth_config_from_class("Embedding");
     berth_set_number(config, "input_dim", (double)input_dim);
     return berth_set_number(config, "output_dim", (double)output_dim);
 }

@@ -215,5 +215,5 @@ const config_class bt_initializer_classes[] = {
 };
 
 berth_config *berth_constant(double value) {
-    return berth_set_number(berth_config_create("Constant"), "value", value);
+    return berth_set_number(berth_config_from_class("Constant"), "value", value);
 }

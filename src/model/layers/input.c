@@ -16,7 +16,7 @@ const config_class bt_input_classes[] = {
 };
 
 berth_config *berth_input(berth_shape shape) {
-    berth_config *config = berth_config_create("InputLayer");
+    berth_config *config = berth_config_from_class("InputLayer");
     if (shape.rank == berth_value_shape(NULL).rank && config->mistake.status == BERTH_OK) {
         bt_error_set(&config->mistake, BERTH_ERROR_ARGUMENT,
                      "the input's shape is that of a missing model or value");

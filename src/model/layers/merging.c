@@ -66,21 +66,21 @@ const config_class bt_merging_classes[] = {
 };
 
 berth_config *berth_add(void) {
-    return berth_config_create("Add");
+    return berth_config_from_class("Add");
 }
 
 berth_config *berth_subtract(void) {
-    return berth_config_create("Subtract");
+    return berth_config_from_class("Subtract");
 }
 
 berth_config *berth_multiply(void) {
-    return berth_config_create("Multiply");
+    return berth_config_from_class("Multiply");
 }
 
 berth_config *berth_average(void) {
-    return berth_config_create("Average");
+    return berth_config_from_class("Average");
 }
 
 berth_config *berth_concatenate(int axis) {
-    return berth_set_number(berth_config_create("Concatenate"), "axis", axis);
+    return berth_set_number(berth_config_from_class("Concatenate"), "axis", axis);
 }

@@ -158,9 +158,9 @@ const config_class bt_normalization_classes[] = {
 };
 
 berth_config *berth_batch_normalization(void) {
-    return berth_config_create("BatchNormalization");
+    return berth_config_from_class("BatchNormalization");
 }
 
 berth_config *berth_layer_normalization(void) {
-    return berth_config_create("LayerNormalization");
+    return berth_config_from_class("LayerNormalization");
 }

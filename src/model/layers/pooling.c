@@ -68,7 +68,7 @@ const config_class bt_pooling_classes[] = {
 };
 
 static berth_config *create(const char *class_name, int64_t pool_size) {
-    return berth_set_number(berth_config_create(class_name), "pool_size", (double)pool_size);
+    return berth_set_number(berth_config_from_class(class_name), "pool_size", (double)pool_size);
 }
 
 berth_config *berth_max_pooling1d(int64_t pool_size) {
@@ -88,17 +88,17 @@ berth_config *berth_average_pooling2d(int64_t pool_size) {
 }
 
 berth_config *berth_global_max_pooling1d(void) {
-    return berth_config_create("GlobalMaxPooling1D");
+    return berth_config_from_class("GlobalMaxPooling1D");
 }
 
 berth_config *berth_global_max_pooling2d(void) {
-    return berth_config_create("GlobalMaxPooling2D");
+    return berth_config_from_class("GlobalMaxPooling2D");
 }
 
 berth_config *berth_global_average_pooling1d(void) {
-    return berth_config_create("GlobalAveragePooling1D");
+    return berth_config_from_class("GlobalAveragePooling1D");
 }
 
 berth_config *berth_global_average_pooling2d(void) {
-    return berth_config_create("GlobalAveragePooling2D");
+    return berth_config_from_class("GlobalAveragePooling2D");
 }

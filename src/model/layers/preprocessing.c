@@ -80,10 +80,10 @@ const config_class bt_preprocessing_classes[] = {
 };
 
 berth_config *berth_rescaling(double scale, double offset) {
-    berth_config *config = berth_set_number(berth_config_create("Rescaling"), "scale", scale);
+    berth_config *config = berth_set_number(berth_config_from_class("Rescaling"), "scale", scale);
     return berth_set_number(config, "offset", offset);
 }
 
 berth_config *berth_normalization(void) {
-    return berth_config_create("Normalization");
+    return berth_config_from_class("Normalization");
 }

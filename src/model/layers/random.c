@@ -131,30 +131,30 @@ const config_class bt_random_classes[] = {
               {"fill_mode", OPTION_CHOICE, .choices = fill_modes},
               {"fill_value", OPTION_NUMBER, FLOAT_RANGE},
               {"interpolation", OPTION_CHOICE, .choices = bt_interpolation_names,
-               .initial = BERTH_BILINEAR},
+               .initial = BERTH_INTERPOLATION_BILINEAR},
               SEED_OPTION)},
      METHODS(call_random_translation, DATA_MOVED)},
     {0},
 };
 
 berth_config *berth_dropout(double rate) {
-    return berth_set_number(berth_config_create("Dropout"), "rate", rate);
+    return berth_set_number(berth_config_from_class("Dropout"), "rate", rate);
 }
 
 berth_config *berth_spatial_dropout2d(double rate) {
-    return berth_set_number(berth_config_create("SpatialDropout2D"), "rate", rate);
+    return berth_set_number(berth_config_from_class("SpatialDropout2D"), "rate", rate);
 }
 
 berth_config *berth_gaussian_noise(double stddev) {
-    return berth_set_number(berth_config_create("GaussianNoise"), "stddev", stddev);
+    return berth_set_number(berth_config_from_class("GaussianNoise"), "stddev", stddev);
 }
 
 berth_config *berth_random_flip(const char *mode) {
-    return berth_set_text(berth_config_create("RandomFlip"), "mode", mode);
+    return berth_set_text(berth_config_from_class("RandomFlip"), "mode", mode);
 }
 
 berth_config *berth_random_translation(double height_factor, double width_factor) {
-    berth_config *config = berth_config_create("RandomTranslation");
+    berth_config *config = berth_config_from_class("RandomTranslation");
     berth_set_number(config, "height_factor", height_factor);
     return berth_set_number(config, "width_factor", width_factor);
 }

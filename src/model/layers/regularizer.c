@@ -32,5 +32,5 @@ const config_class bt_regularizer_classes[] = {
 };
 
 berth_config *berth_l1_l2(double l1, double l2) {
-    return berth_set_number(berth_set_number(berth_config_create("L1L2"), "l1", l1), "l2", l2);
+    return berth_set_number(berth_set_number(berth_config_from_class("L1L2"), "l1", l1), "l2", l2);
 }

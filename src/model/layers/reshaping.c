@@ -2,7 +2,7 @@
 #include "model/layers/layer.h"
 
 const char *const bt_interpolation_names[] = {
-    [BERTH_NEAREST] = "nearest", [BERTH_BILINEAR] = "bilinear", NULL};
+    [BERTH_INTERPOLATION_NEAREST] = "nearest", [BERTH_INTERPOLATION_BILINEAR] = "bilinear", NULL};
 
 static berth_tensor *call_flatten(layer_call *call, berth_tensor *x) {
     int64_t batch = x->type.shape.dims[0];
@@ -103,25 +103,25 @@ const config_class bt_reshaping_classes[] = {
 };
 
 berth_config *berth_flatten(void) {
-    return berth_config_create("Flatten");
+    return berth_config_from_class("Flatten");
 }
 
 berth_config *berth_reshape(berth_shape target_shape) {
-    return bt_set_sizes(berth_config_create("Reshape"), "target_shape", target_shape);
+    return bt_set_sizes(berth_config_from_class("Reshape"), "target_shape", target_shape);
 }
 
 berth_config *berth_permute(berth_shape dims) {
-    return bt_set_sizes(berth_config_create("Permute"), "dims", dims);
+    return bt_set_sizes(berth_config_from_class("Permute"), "dims", dims);
 }
 
 berth_config *berth_zero_padding2d(int64_t padding) {
-    return berth_set_number(berth_config_create("ZeroPadding2D"), "padding", (double)padding);
+    return berth_set_number(berth_config_from_class("ZeroPadding2D"), "padding", (double)padding);
 }
 
 berth_config *berth_cropping2d(int64_t cropping) {
-    return berth_set_number(berth_config_create("Cropping2D"), "cropping", (double)cropping);
+    return berth_set_number(berth_config_from_class("Cropping2D"), "cropping", (double)cropping);
 }
 
 berth_config *berth_up_sampling2d(int64_t size) {
-    return berth_set_number(berth_config_create("UpSampling2D"), "size", (double)size);
+    return berth_set_number(berth_config_from_class("UpSampling2D"), "size", (double)size);
 }

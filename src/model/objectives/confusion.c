@@ -166,13 +166,13 @@ const config_class bt_confusion_classes[] = {
 };
 
 berth_config *berth_precision(void) {
-    return berth_config_create("Precision");
+    return berth_config_from_class("Precision");
 }
 
 berth_config *berth_recall(void) {
-    return berth_config_create("Recall");
+    return berth_config_from_class("Recall");
 }
 
 berth_config *berth_auc(void) {
-    return berth_config_create("AUC");
+    return berth_config_from_class("AUC");
 }

@@ -173,25 +173,25 @@ const config_class bt_loss_classes[] = {
 };
 
 berth_config *berth_sparse_categorical_crossentropy(void) {
-    return berth_config_create("SparseCategoricalCrossentropy");
+    return berth_config_from_class("SparseCategoricalCrossentropy");
 }
 
 berth_config *berth_categorical_crossentropy(void) {
-    return berth_config_create("CategoricalCrossentropy");
+    return berth_config_from_class("CategoricalCrossentropy");
 }
 
 berth_config *berth_binary_crossentropy(void) {
-    return berth_config_create("BinaryCrossentropy");
+    return berth_config_from_class("BinaryCrossentropy");
 }
 
 berth_config *berth_mean_squared_error(void) {
-    return berth_config_create("MeanSquaredError");
+    return berth_config_from_class("MeanSquaredError");
 }
 
 berth_config *berth_mean_absolute_error(void) {
-    return berth_config_create("MeanAbsoluteError");
+    return berth_config_from_class("MeanAbsoluteError");
 }
 
 berth_config *berth_huber(double delta) {
-    return berth_set_number(berth_config_create("Huber"), "delta", delta);
+    return berth_set_number(berth_config_from_class("Huber"), "delta", delta);
 }

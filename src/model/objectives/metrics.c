@@ -70,17 +70,18 @@ const config_class bt_metric_classes[] = {
 };
 
 berth_config *berth_accuracy(void) {
-    return berth_config_create("accuracy");
+    return berth_config_from_class("accuracy");
 }
 
 berth_config *berth_sparse_top_k_accuracy(int64_t k) {
-    return berth_set_number(berth_config_create("SparseTopKCategoricalAccuracy"), "k", (double)k);
+    return berth_set_number(berth_config_from_class("SparseTopKCategoricalAccuracy"), "k",
+                            (double)k);
 }
 
 berth_config *berth_top_k_accuracy(int64_t k) {
-    return berth_set_number(berth_config_create("TopKCategoricalAccuracy"), "k", (double)k);
+    return berth_set_number(berth_config_from_class("TopKCategoricalAccuracy"), "k", (double)k);
 }
 
 berth_config *berth_root_mean_squared_error(void) {
-    return berth_config_create("RootMeanSquaredError");
+    return berth_config_from_class("RootMeanSquaredError");
 }

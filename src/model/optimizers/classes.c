@@ -121,7 +121,7 @@ const config_class bt_optimizer_classes[] = {
 };
 
 static berth_config *create(const char *class_name, double learning_rate) {
-    return berth_set_number(berth_config_create(class_name), "learning_rate", learning_rate);
+    return berth_set_number(berth_config_from_class(class_name), "learning_rate", learning_rate);
 }
 
 berth_config *berth_sgd(double learning_rate) {

@@ -81,7 +81,7 @@ const config_class bt_schedule_classes[] = {
 };
 
 static berth_config *create(const char *class_name, double initial_rate, int64_t decay_steps) {
-    berth_config *config = berth_config_create(class_name);
+    berth_config *config = berth_config_from_class(class_name);
     berth_set_number(config, "initial_learning_rate", initial_rate);
     return berth_set_number(config, "decay_steps", (double)decay_steps);
 }
@@ -98,7 +98,7 @@ berth_config *berth_cosine_decay(double initial_learning_rate, int64_t decay_ste
 
 berth_config *berth_piecewise_constant_decay(const double *boundaries, const double *values,
                                              size_t count) {
-    berth_config *config = berth_config_create("PiecewiseConstantDecay");
+    berth_config *config = berth_config_from_class("PiecewiseConstantDecay");
     berth_set_list(config, "boundaries", boundaries, count);
     return berth_set_list(config, "values", values, count + 1);
 }

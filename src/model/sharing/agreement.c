@@ -170,8 +170,8 @@ static berth_status take_first_statistics(berth_model *model) {
                                          : copy_statistics(model, values, false);
     status = bt_ranks_meet(model, status, NULL);
     if (status == BERTH_OK && values != NULL) {
-        status =
-            bt_ranks_exchange(model, BERTH_COPY_FROM_FIRST, "moving statistics", values, count);
+        status = bt_ranks_exchange(model, BERTH_COLLECTIVE_COPY_FROM_FIRST, "moving statistics",
+                                   values, count);
         status = status != BERTH_OK ? status : copy_statistics(model, values, true);
     }
     free(values);

@@ -88,7 +88,7 @@ static berth_status settle_shares(chooser *self, crew *named) {
     TRY(look_at_crew(self, named, &calibrated));
     bt_forecast_balance(&self->outlook, named, request->batch_size);
     double seconds = bt_forecast_step(&self->outlook, named, request->batch_size);
-    self->step = calibrated ? (berth_figure){seconds, BERTH_PREDICTED} : (berth_figure){0};
+    self->step = calibrated ? (berth_figure){seconds, BERTH_SOURCE_PREDICTED} : (berth_figure){0};
     set_budget(self, seconds);
     double measured = 0;
     if (bt_crew_trial_seconds(&self->outlook, named, request->batch_size) <= self->budget) {
@@ -139,7 +139,7 @@ static berth_status add_devices(chooser *self, crew *present) {
             break;
         }
         seconds = shared;
-        self->step = (berth_figure){seconds, BERTH_MEASURED};
+        self->step = (berth_figure){seconds, BERTH_SOURCE_MEASURED};
         larger.reason = (short_text){""};
         bt_text_append(larger.reason.text, sizeof larger.reason.text,
                        "auto: a shared step takes %s, and %s on %s alone (measured)",

@@ -101,7 +101,7 @@ berth_status bt_ranks_meet(berth_model *model, berth_status status,
     }
     bt_text_append(word->message, sizeof word->message, "%s",
                    status != BERTH_OK ? own.message : "");
-    berth_status met = run(model, BERTH_GATHER_TO_ALL, "status", self->words,
+    berth_status met = run(model, BERTH_COLLECTIVE_GATHER_TO_ALL, "status", self->words,
                            (size_t)self->view.count * sizeof *word);
     met = met != BERTH_OK ? met : find_failure(model);
     self->has_parted = met != BERTH_OK;

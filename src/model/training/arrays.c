@@ -203,12 +203,15 @@ static berth_status check_room(const berth_model *model, int64_t rows,
     return BERTH_OK;
 }
 
-berth_status berth_model_predict_many(berth_model *model, const berth_array *inputs,
-                                      size_t input_count, int64_t batch_size,
-                                      const berth_predictions *outputs, size_t output_count) {
+berth_status berth_model_predict_on_samples(berth_model *model, const berth_samples *samples,
+                                            int64_t batch_size, const berth_predictions *outputs,
+                                            size_t output_count) {
     TRY(bt_model_check(model, STEP_PREDICT));
+    REQUIRE(model->context, samples);
+    berth_samples given = berth_samples_defaults();
+    TRY(bt_options_read(&given, sizeof given, samples, &model->context->error));
     berth_samples x;
-    TRY(bt_samples_read(&x, &(berth_samples){sizeof x, input_count, .inputs = inputs},
+    TRY(bt_samples_read(&x, &(berth_samples){sizeof x, given.input_count, .inputs = given.inputs},
                         &model->context->error));
     TRY(bt_check_batch_size(model, batch_size));
     TRY(bt_check_inputs(model, &x, ""));
@@ -230,6 +233,7 @@ berth_status berth_model_predict_many(berth_model *model, const berth_array *inp
 
 berth_status berth_model_predict(berth_model *model, const berth_array *x, int64_t batch_size,
                                  float *outputs, size_t bytes) {
-    return berth_model_predict_many(model, x, 1, batch_size, &(berth_predictions){outputs, bytes},
-                                    1);
+    const berth_samples samples = {sizeof samples, 1, .inputs = x};
+    return berth_model_predict_on_samples(model, &samples, batch_size,
+                                          &(berth_predictions){outputs, bytes}, 1);
 }

@@ -46,8 +46,9 @@ static berth_status create(berth_context *context, const char *name, const berth
     return status;
 }
 
-berth_status berth_dataset_create_from(berth_context *context, const char *name,
-                                       const berth_samples *samples, berth_dataset **dataset) {
+berth_status berth_dataset_create_from_samples(berth_context *context, const char *name,
+                                               const berth_samples *samples,
+                                               berth_dataset **dataset) {
     REQUIRE(context, dataset);
     *dataset = NULL;
     berth_samples checked;
@@ -55,7 +56,7 @@ berth_status berth_dataset_create_from(berth_context *context, const char *name,
     return create(context, name, &checked, (batch_source){0}, 0, sample_count(&checked), dataset);
 }
 
-berth_status berth_dataset_create_with_callback(berth_context *context, const char *name,
+berth_status berth_dataset_create_from_callback(berth_context *context, const char *name,
                                                 const berth_samples *layout,
                                                 berth_batch_callback read, void *user,
                                                 berth_dataset **dataset) {
@@ -71,7 +72,7 @@ berth_status berth_dataset_create_with_callback(berth_context *context, const ch
 berth_status berth_dataset_create(berth_context *context, const char *name, const berth_array *x,
                                   const berth_array *y, berth_dataset **dataset) {
     berth_samples samples = bt_samples_of(x, y);
-    return berth_dataset_create_from(context, name, &samples, dataset);
+    return berth_dataset_create_from_samples(context, name, &samples, dataset);
 }
 
 berth_status bt_dataset_slice(const berth_dataset *whole, const char *name, int64_t first,
@@ -85,12 +86,24 @@ void bt_dataset_drop_copies(const berth_dataset *self) {
     }
 }
 
+void berth_dataset_set_release(berth_dataset *dataset, void (*release)(void *user), void *user) {
+    if (dataset != NULL) {
+        dataset->release = release;
+        dataset->release_user = user;
+    } else if (release != NULL) {
+        release(user);
+    }
+}
+
 void berth_dataset_destroy(berth_dataset *dataset) {
     if (dataset == NULL) {
         return;
     }
     for (size_t c = 0; dataset->tables != NULL && c < column_count(&dataset->samples); c++) {
         berth_variable_destroy(dataset->tables[c]);
+    }
+    if (dataset->release != NULL) {
+        dataset->release(dataset->release_user);
     }
     bt_region_free(&dataset->memory);
     bt_context_release(dataset->context);

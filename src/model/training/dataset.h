@@ -18,6 +18,8 @@ struct berth_dataset {
     berth_samples samples;
     berth_variable **tables; /* By column. With a callback it is NULL, as is each array's data. */
     batch_source source;
+    void (*release)(void *user); /* May be NULL. */
+    void *release_user;
 };
 
 /* A data set of `rows` of another's rows, from `first` on, over the same memory. */

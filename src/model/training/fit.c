@@ -122,7 +122,7 @@ static int64_t steps_left(const fit_state *self) {
 static berth_status read_totals(const berth_model *model, int64_t samples, double *values) {
     const score_set *scores = &model->scores;
     TRY(bt_scores_fetch(scores));
-    TRY(bt_ranks_exchange(model, BERTH_SUM_TO_ALL, "scores", scores->read_back,
+    TRY(bt_ranks_exchange(model, BERTH_COLLECTIVE_SUM_TO_ALL, "scores", scores->read_back,
                           scores->float_count));
     bt_scores_conclude(scores, samples, values);
     return BERTH_OK;

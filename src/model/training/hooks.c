@@ -60,13 +60,6 @@ bool bt_hooks_exist(const berth_model *model, hook_kind kind) {
     return found;
 }
 
-berth_status bt_callback_outcome(bt_error *error, berth_status status) {
-    if (status != BERTH_OK && status != error->status) {
-        bt_error_set(error, status, "a callback failed: %s", berth_status_name(status));
-    }
-    return status;
-}
-
 berth_status bt_hooks_call(berth_model *model, hook_kind kind, const berth_progress *progress,
                            size_t *next) {
     bt_error *error = &model->context->error;
@@ -77,7 +70,8 @@ berth_status bt_hooks_call(berth_model *model, hook_kind kind, const berth_progr
             continue;
         }
         error->status = BERTH_OK;
-        TRY(bt_callback_outcome(error, hook(callback->user, model, progress)));
+        TRY(bt_context_outcome(model->context, hook(callback->user, model, progress),
+                               "a callback"));
     }
     return BERTH_OK;
 }
@@ -86,12 +80,16 @@ struct berth_cancellation {
     atomic_bool requested;
 };
 
-berth_cancellation *berth_cancellation_create(void) {
-    berth_cancellation *made = malloc(sizeof *made);
-    if (made != NULL) {
-        atomic_init(&made->requested, false);
+berth_status berth_cancellation_create(berth_cancellation **cancellation) {
+    if (cancellation == NULL) {
+        return BERTH_ERROR_ARGUMENT;
     }
-    return made;
+    *cancellation = malloc(sizeof **cancellation);
+    if (*cancellation == NULL) {
+        return BERTH_ERROR_MEMORY;
+    }
+    atomic_init(&(*cancellation)->requested, false);
+    return BERTH_OK;
 }
 
 void berth_cancellation_request(berth_cancellation *cancellation) {

@@ -1,4 +1,5 @@
 /* Lists a model's scores under Keras's names, and reads them back. */
+#include <math.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -32,6 +33,11 @@ int64_t berth_scores_find(const berth_scores *scores, const char *name) {
         }
     }
     return -1;
+}
+
+double berth_scores_value(const berth_scores *scores, const char *name) {
+    int64_t index = berth_scores_find(scores, name);
+    return index < 0 ? NAN : scores->values[index];
 }
 
 static bool is_taken(const score_set *self, const char *name) {
@@ -81,7 +87,7 @@ static berth_status add_score(berth_model *model, score_role role, size_t output
     const char *name = self->names[self->count] = choose_name(model, score);
     self->count++;
     if (config != NULL && objective_of(config) == NULL) {
-        score->config = score->resolved = berth_config_create(
+        score->config = score->resolved = berth_config_from_class(
             bt_accuracy_class(model->outputs.items[output]->shape, self->outputs[output].targets));
         TRY(bt_config_check(score->config, BERTH_CONFIG_METRIC, &model->context->error));
     }

@@ -153,7 +153,9 @@ static berth_status ask_for_batch(const stream *self, void *const *columns, stre
                                    training};
     bt_error *error = &self->model->context->error;
     error->status = BERTH_OK;
-    TRY(bt_callback_outcome(error, self->data->source.read(self->data->source.user, &request)));
+    const batch_source *source = &self->data->source;
+    TRY(bt_context_outcome(self->data->context, source->read(source->user, &request),
+                           "a callback"));
     return check_batch(self, self->rows[first]);
 }
 

@@ -72,7 +72,7 @@ void bt_add_updates(berth_graph *graph, berth_optimizer *optimizer, const berth_
     bool is_first = ranks->rank == 0;
     /* The last layer's gradients are made first, and can travel while the others are made. */
     reverse(list.gradients, list.count);
-    bt_op_exchange_all(graph, BERTH_SUM_TO_FIRST, is_first, list.gradients, list.count);
+    bt_op_exchange_all(graph, BERTH_COLLECTIVE_SUM_TO_FIRST, is_first, list.gradients, list.count);
     reverse(list.gradients, list.count);
     if (is_first) {
         berth_optimizer_apply(optimizer, graph, list.weights, list.gradients, list.count);
@@ -84,7 +84,7 @@ void bt_add_updates(berth_graph *graph, berth_optimizer *optimizer, const berth_
     for (size_t i = 0; updated != NULL && i < list.count; i++) {
         updated[i] = list.weights[i];
     }
-    bt_op_exchange_all(graph, BERTH_COPY_FROM_FIRST, is_first, updated,
+    bt_op_exchange_all(graph, BERTH_COLLECTIVE_COPY_FROM_FIRST, is_first, updated,
                        updated != NULL ? list.count : 0);
     graph_layer *own_layer = graph->layer;
     for (size_t i = 0; !is_first && updated != NULL && i < list.count && bt_graph_usable(graph);

@@ -55,7 +55,7 @@ static double weight(const image_line *line, int64_t output, int64_t input) {
     }
     double at = ((double)output + 0.5) * size / (double)cells->output - 0.5 - line->offset;
     at = fold(line->map->fill_mode, at, size - 1);
-    if (line->map->interpolation == BERTH_NEAREST) {
+    if (line->map->interpolation == BERTH_INTERPOLATION_NEAREST) {
         return round(at) == (double)input;
     }
     return fmax(1 - fabs(at - (double)input), 0);

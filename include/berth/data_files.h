@@ -2,8 +2,8 @@
  * Files of data: arrays, tables and images. Link libberth-io as well as libberth.
  * docs/data.md describes the formats. In each function `context` only receives errors and warnings.
  */
-#ifndef BERTH_DATA_H
-#define BERTH_DATA_H
+#ifndef BERTH_DATA_FILES_H
+#define BERTH_DATA_FILES_H
 
 #include "berth/training.h"
 
@@ -27,10 +27,10 @@ BERTH_API berth_status berth_array_save(berth_context *context, const char *path
 
 /** One column of a table to save. This struct never grows. */
 typedef struct berth_column {
-    const char *name;
+    const char *name;         /**< Its heading. */
     const char *const *texts; /**< One for each row; or NULL, and then: */
     const float *numbers;     /**< the first row's, with `stride` floats from each to the next. */
-    size_t stride;
+    size_t stride;            /**< In floats. */
 } berth_column;
 
 /** Writes a CSV file with a header. Text that a spreadsheet would take for a formula gets an
@@ -55,32 +55,31 @@ typedef enum berth_header {
 
 /** Is told the share of `path` that has been read, from 0 to 1, each time that grows by a
  * hundredth. */
-typedef void (*berth_load_progress)(void *user, const char *path, double share);
+typedef void (*berth_load_callback)(void *user, const char *path, double share);
 
 /** Settings for berth_data_files_load(). Each is 0 or NULL by default. */
 typedef struct berth_data_options {
-    size_t size; /**< Set by berth_data_defaults(). */
-    berth_data_part part;
-    berth_header header;
+    size_t size;           /**< Set by berth_data_defaults(). */
+    berth_data_part part;  /**< What to read. */
+    berth_header header;   /**< For a table. */
     char separator;        /**< A table's ',', ';', tab or space; or 0 to find out. */
     char decimal_mark;     /**< Its '.' or ','; or 0 to find out. */
     bool labels;           /**< Whether its target is a class's name even where it is a number. */
     int64_t skipped_lines; /**< At its start, for a title that is not found out. */
-    /** A table's targets, and the columns to leave out. Each is a name; a number from 1, or from -1
-     * for the last; a range such as "3-7"; or a list of those with commas. "#3" is always a number.
-     */
-    size_t target_count;
+    size_t target_count;   /**< The length of `targets`. */
+    /** A table's columns to predict. Each is a name; a number from 1, or from -1 for the last; a
+     * range such as "3-7"; or a list of those with commas. "#3" is always a number. */
     const char *const *targets;
-    size_t ignored_count;
-    const char *const *ignored;
+    size_t ignored_count;       /**< The length of `ignored`. */
+    const char *const *ignored; /**< The columns to leave out, given alike. */
     /** A model's, or those of its training data. Columns are then taken by these names and in their
      * order, and classes get these numbers. */
     const berth_data_names *names;
     /** Height, width and 1, 3 or 4 channels, to which images are brought. With rank 0 they keep
      * their own size, which must be the same for all, and are RGB unless all are grey. */
     berth_shape image_shape;
-    berth_load_progress progress;
-    void *user; /**< Passed to `progress`. */
+    berth_load_callback progress; /**< May be NULL. */
+    void *progress_user;          /**< Passed to `progress`. */
 } berth_data_options;
 
 /** The default data options. */
@@ -105,10 +104,10 @@ static inline berth_data_options berth_data_defaults(void) {
 
 /** The arrays of a data set on disk. Those that it lacks are NULL. It may gain fields. */
 typedef struct berth_data_files {
-    berth_array *x;
-    berth_array *y;
-    berth_array *test_x;
-    berth_array *test_y;
+    berth_array *x;                /**< The samples. */
+    berth_array *y;                /**< Their targets. */
+    berth_array *test_x;           /**< The test part's samples. */
+    berth_array *test_y;           /**< Their targets. */
     const berth_data_names *names; /**< Those that it has. Give them to the model that it trains. */
     const char *const *sample_files; /**< For images, the file of each sample of `x`; or NULL. */
 } berth_data_files;
@@ -122,6 +121,12 @@ BERTH_API berth_status berth_data_files_load(berth_context *context, const char 
 
 /** Releases the result of berth_data_files_load(), with its arrays. */
 BERTH_API void berth_data_files_destroy(berth_data_files *files);
+
+/** Reads the same as data sets, which own their arrays. `options` and `test` may be NULL; if `test`
+ * is not, the path must have a test part. The names of columns and classes are not kept. */
+BERTH_API berth_status berth_dataset_load(berth_context *context, const char *path,
+                                          const berth_data_options *options,
+                                          berth_dataset **training, berth_dataset **test);
 
 BERTH_END_DECLARATIONS
 

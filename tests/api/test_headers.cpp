@@ -3,21 +3,34 @@
 #include <cstdio>
 #include <iterator>
 
+#include "berth/backend.h"
 #include "berth/berth.h"
 #include "berth/io.h"
 
 static_assert(BERTH_SHAPE(28, 28, 1).rank == 3 && BERTH_SCALAR.rank == 0);
 
+constexpr int version_number(const char *text) {
+    int number = 0;
+    int part = 0;
+    for (; *text != '\0'; text++) {
+        number = *text == '.' ? (number + part) * 100 : number;
+        part = *text == '.' ? 0 : part * 10 + (*text - '0');
+    }
+    return number + part;
+}
+static_assert(version_number(BERTH_VERSION) == BERTH_VERSION_NUMBER);
+
 // A struct's `size` tells its versions apart only if a new field cannot fit in padding at its end.
 // Each is listed with its last field, and the build counts the structs in the headers.
 #define ENDS_WITH(type, field) (offsetof(type, field) + sizeof(type::field) == sizeof(type))
 constexpr bool unpadded[] = {
+    ENDS_WITH(berth_backend, release),
     ENDS_WITH(berth_bookmark, totals),
     ENDS_WITH(berth_callback, release),
     ENDS_WITH(berth_checkpoint_options, every_seconds),
     ENDS_WITH(berth_context_options, memory_limit),
     ENDS_WITH(berth_data_names, classes),
-    ENDS_WITH(berth_data_options, user),
+    ENDS_WITH(berth_data_options, progress_user),
     ENDS_WITH(berth_early_stopping_options, start_from_epoch),
     ENDS_WITH(berth_explain_options, data),
     ENDS_WITH(berth_fit_options, micro_batch_size),

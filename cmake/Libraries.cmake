@@ -1,0 +1,52 @@
+# Makes each of Berth's libraries, shared and static, from one set of objects.
+
+set(berth_exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+
+# An archive hides nothing, so its objects are first merged into one, in which only the API is global.
+function(berth_merge_objects name objects result)
+  set(${result} ${objects} PARENT_SCOPE)
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF AND CMAKE_OBJCOPY AND NOT BERTH_SANITIZE
+     AND NOT CMAKE_INTERPROCEDURAL_OPTIMIZATION AND NOT CMAKE_C_FLAGS MATCHES -flto)
+    set(merged ${CMAKE_CURRENT_BINARY_DIR}/${name}-$<CONFIG>.o)
+    add_custom_command(
+      OUTPUT ${merged}
+      COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${merged} "${objects}"
+      COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=berth_* ${merged}
+      DEPENDS ${objects}
+      COMMENT "Merging the objects of lib${name}"
+      COMMAND_EXPAND_LISTS VERBATIM)
+    set(${result} ${merged} PARENT_SCOPE)
+  endif()
+endfunction()
+
+# Makes lib<name> as berth::<alias> and berth::<alias>_static. OBJECTS are object libraries, NEEDS are
+# libraries that only it sees, and SHOWS are those whose headers its own include. Any other library than
+# libberth rests on that one.
+function(berth_library name alias)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "" "OBJECTS;NEEDS;SHOWS")
+  list(TRANSFORM given_OBJECTS REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+  berth_merge_objects(${name} "${objects}" merged)
+  add_library(${name} SHARED ${objects})
+  add_library(${name}_static STATIC ${merged})
+  add_dependencies(${name}_static ${given_OBJECTS})
+  foreach(form "" _static)
+    set(target ${name}${form})
+    berth_configure(${target})
+    add_library(berth::${alias}${form} ALIAS ${target})
+    set_target_properties(${target} PROPERTIES
+      OUTPUT_NAME ${name} EXPORT_NAME ${alias}${form} LINKER_LANGUAGE C)
+    target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+    target_link_libraries(${target} PUBLIC ${given_SHOWS} PRIVATE ${given_NEEDS})
+    if(NOT name STREQUAL berth)
+      target_link_libraries(${target} PUBLIC berth${form})
+    endif()
+  endforeach()
+  set_target_properties(${name} PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${berth_exports})
+  if(NOT APPLE)
+    target_link_options(${name} PRIVATE LINKER:--version-script=${berth_exports})
+  endif()
+  if(NOT BERTH_WITH_INSTALL)
+    set_target_properties(${name}_static PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endfunction()

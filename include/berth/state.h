@@ -1,0 +1,89 @@
+/** @file
+ * What a saved model keeps beside its weights: its place in training, and the names of its data.
+ */
+#ifndef BERTH_STATE_H
+#define BERTH_STATE_H
+
+#include "berth/model.h"
+
+BERTH_BEGIN_DECLARATIONS
+
+/** Where a model is in its random numbers. With the weights and the optimizer's state, this is all
+ * that later training depends on. */
+typedef struct berth_position {
+    size_t size;          /**< Set by berth_position_defaults(). */
+    uint64_t seed;        /**< As berth_model_set_seed() sets it. */
+    int64_t random_steps; /**< Steps in which a layer drew random numbers. */
+    int64_t epochs;       /**< Epochs begun, each of which had its own order. */
+} berth_position;
+
+/** The position of a new model. */
+static inline berth_position berth_position_defaults(void) {
+    berth_position position = {sizeof(berth_position), 0, 0, 0};
+    return position;
+}
+
+/** Fills in `position`, which came from berth_position_defaults(). */
+BERTH_API berth_status berth_model_position(berth_model *model, berth_position *position);
+
+/** Makes the model go on from `position`. */
+BERTH_API berth_status berth_model_set_position(berth_model *model, const berth_position *position);
+
+/** How far a model's latest fit has come, and what its bits depend on. A saved model keeps it. */
+typedef struct berth_bookmark {
+    size_t size;         /**< Set by berth_bookmark_defaults(). */
+    int64_t epochs;      /**< Those that have ended. */
+    int64_t epoch_steps; /**< Those done of the next. */
+    int64_t samples;     /**< A fit that resumes must agree in this and the next two. */
+    int64_t batch_size;  /**< That of all devices together. */
+    bool shuffle;        /**< Whether each epoch has a new order. */
+    /** A fit that resumes takes this and `device` again, unless it is given others. It warns if
+     * either, `threads` or `kernels` differs. */
+    int64_t micro_batch_size;
+    const char *device;  /**< Several have their shares. It is NULL if "auto" split the model. */
+    int64_t threads;     /**< On the CPU, or 0. */
+    uint64_t kernels;    /**< A digest of the hardware and the kernel of each op. */
+    size_t total_count;  /**< The length of `totals`. */
+    const float *totals; /**< The sums behind the scores of the unfinished epoch. */
+} berth_bookmark;
+
+/** A bookmark to fill in. */
+static inline berth_bookmark berth_bookmark_defaults(void) {
+    berth_bookmark bookmark = {sizeof(berth_bookmark), 0, 0, 0, 0, false, 0, NULL, 0, 0, 0, NULL};
+    return bookmark;
+}
+
+/** The bookmark, which the model owns until it next trains. It is NULL before any fit, after one
+ * that failed in the middle of its steps, and after training on a single batch. */
+BERTH_API const berth_bookmark *berth_model_bookmark(const berth_model *model);
+
+/** Gives the model a copy of `bookmark`, or none if that is NULL. */
+BERTH_API berth_status berth_model_set_bookmark(berth_model *model, const berth_bookmark *bookmark);
+
+/** What a model's data is called. A saved model keeps the names. Each is UTF-8. */
+typedef struct berth_data_names {
+    size_t size;                /**< Set by berth_data_names_defaults(). */
+    size_t input_count;         /**< The length of `inputs`. */
+    const char *const *inputs;  /**< The columns of a table that make up a sample, in order. */
+    size_t target_count;        /**< The length of `targets`. */
+    const char *const *targets; /**< Those that make up its target. */
+    size_t class_count;         /**< The length of `classes`. */
+    const char *const *classes; /**< By class number. */
+} berth_data_names;
+
+/** No names. */
+static inline berth_data_names berth_data_names_defaults(void) {
+    berth_data_names names = {sizeof(berth_data_names), 0, NULL, 0, NULL, 0, NULL};
+    return names;
+}
+
+/** The names, which the model owns until they are set again; or NULL if it has none. */
+BERTH_API const berth_data_names *berth_model_data_names(const berth_model *model);
+
+/** Gives the model a copy of `names`, or none if that is NULL. */
+BERTH_API berth_status berth_model_set_data_names(berth_model *model,
+                                                  const berth_data_names *names);
+
+BERTH_END_DECLARATIONS
+
+#endif

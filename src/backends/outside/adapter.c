@@ -1,0 +1,276 @@
+/* Passes the core's calls on to an application's backend, and checks what comes back. */
+#include "backends/outside/adapter.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "backends/outside/node.h"
+#include "core/context.h"
+
+/* Far more than a machine has. It keeps a wrong count from exhausting memory. */
+enum { MAX_DEVICES = 1024 };
+
+/* More than any op needs, and so little that sums of them cannot overflow. */
+enum { MAX_DISPATCHES = 1 << 20 };
+
+typedef struct {
+    const berth_backend *functions;
+    berth_context *context;
+    void *handle;
+    bt_error misuse;  /* Of a node, during the current call. */
+    bt_error earlier; /* The context's error before that call. */
+} outside_device;
+
+/* A backend reports through the context, but the core may want the error elsewhere. */
+static void begin_call(outside_device *self) {
+    self->earlier = self->context->error;
+    self->context->error.status = BERTH_OK;
+    self->misuse.status = BERTH_OK;
+}
+
+static berth_status end_call(outside_device *self, berth_status status, const char *function,
+                             bt_error *error) {
+    bt_context_outcome(self->context, status, function);
+    bt_error outcome = self->context->error;
+    self->context->error = self->earlier;
+    if (self->misuse.status != BERTH_OK) {
+        return FAIL_ARGUMENT(error, "the backend \"%s\" is at fault in %s: %s",
+                             self->functions->name, function, self->misuse.message);
+    }
+    if (status != BERTH_OK) {
+        *error = outcome;
+    }
+    return status;
+}
+
+/* Calls one of the backend's functions that take a device and a context. */
+#define CALL(self, error, function, ...) \
+    (begin_call(self), \
+     end_call(self, (self)->functions->function((self)->handle, (self)->context, __VA_ARGS__), \
+              #function, error))
+
+static berth_status blame(const berth_backend *functions, const char *fault, bt_error *error) {
+    return FAIL_ARGUMENT(error, "the backend \"%s\" is at fault: %s", functions->name, fault);
+}
+
+/* The core takes BERTH_ERROR_ARGUMENT from a queue to mean that nothing was queued. */
+static berth_status as_loss(berth_status status, bt_error *error) {
+    if (status != BERTH_ERROR_ARGUMENT) {
+        return status;
+    }
+    error->status = BERTH_ERROR_DEVICE;
+    return error->status;
+}
+
+static berth_status add_device(outside_driver *self, device_survey *survey, size_t index,
+                               bt_error *error) {
+    const berth_backend *functions = &self->functions;
+    berth_device_description about = {BERTH_DEVICE_SOFTWARE, functions->name, "", "",
+                                      .max_buffer_bytes = INT64_MAX};
+    functions->describe(functions->user, index, &about);
+    if (about.kind < BERTH_DEVICE_DISCRETE_GPU || about.kind > BERTH_DEVICE_SOFTWARE) {
+        return blame(functions, "a device's kind must be discrete, integrated or software", error);
+    }
+    if (about.name == NULL || about.driver == NULL) {
+        return blame(functions, "a device's name or driver is NULL", error);
+    }
+    if (about.max_buffer_bytes < TENSOR_ALIGNMENT || about.memory_bytes > INT64_MAX) {
+        return blame(functions, "a device's max_buffer_bytes or memory_bytes is out of range",
+                     error);
+    }
+    /* Sizes are rounded up and added before they are compared with it. */
+    const int64_t largest = INT64_MAX / 4;
+    self->capabilities[index] =
+        (device_capabilities){about.max_buffer_bytes < largest ? about.max_buffer_bytes : largest,
+                              .device_timestamps = about.device_timestamps};
+    const berth_device_info info = {.name = about.name,
+                                    .driver = about.driver,
+                                    .memory_bytes = about.memory_bytes,
+                                    .kind = about.kind,
+                                    .card = about.card};
+    return bt_survey_add_device(survey, (int)index, &info);
+}
+
+static berth_status load(const backend_settings *settings, device_survey *survey, void **driver,
+                         bt_error *error) {
+    (void)settings;
+    outside_driver *self = *driver;
+    outside_device caller = {&self->functions, self->context, self->functions.user};
+    size_t count = 0;
+    bt_error cause = {BERTH_OK, "the backend found no device"};
+    berth_status status = CALL(&caller, &cause, count_devices, &count);
+    if (status != BERTH_OK || count == 0) {
+        return bt_survey_add_problem(survey,
+                                     status != BERTH_OK ? PROBLEM_NO_DRIVER : PROBLEM_NO_DEVICE,
+                                     cause.message, "see the backend's own documentation");
+    }
+    if (count > MAX_DEVICES) {
+        return blame(&self->functions, "it counts more than 1024 devices", error);
+    }
+    self->capabilities = bt_region_alloc(&self->context->memory, count, sizeof *self->capabilities);
+    if (self->capabilities == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        TRY(add_device(self, survey, i, error));
+    }
+    return BERTH_OK;
+}
+
+static void unload(void *driver) {
+    const outside_driver *self = driver;
+    if (self->functions.release != NULL) {
+        self->functions.release(self->functions.user);
+    }
+}
+
+static int64_t free_bytes(void *driver, int index, const backend_settings *settings) {
+    (void)settings;
+    const outside_driver *self = driver;
+    int64_t bytes = self->functions.free_bytes(self->functions.user, (size_t)index);
+    return bytes < 0 || bytes > INT64_MAX / 4 ? UNKNOWN_BYTES : bytes;
+}
+
+static berth_status open_device(void *driver, int index, const backend_settings *settings,
+                                void **handle, device_capabilities *capabilities, bt_error *error) {
+    (void)settings;
+    const outside_driver *owner = driver;
+    outside_device *self = *handle = calloc(1, sizeof *self);
+    if (self == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    self->functions = &owner->functions;
+    self->context = owner->context;
+    *capabilities = owner->capabilities[index];
+    outside_device caller = {self->functions, self->context, self->functions->user};
+    TRY(CALL(&caller, error, open, (size_t)index, &self->handle));
+    return self->handle != NULL ? BERTH_OK : blame(self->functions, "open gave NULL", error);
+}
+
+static void close_device(void *handle) {
+    outside_device *self = handle;
+    if (self->handle != NULL) {
+        self->functions->close(self->handle);
+    }
+    free(self);
+}
+
+static berth_status create_buffer(void *handle, int64_t bytes, void **buffer, bt_error *error) {
+    outside_device *self = handle;
+    TRY(CALL(self, error, create_buffer, bytes, buffer));
+    return *buffer != NULL ? BERTH_OK : blame(self->functions, "create_buffer gave NULL", error);
+}
+
+static void destroy_buffer(void *handle, void *buffer) {
+    const outside_device *self = handle;
+    self->functions->destroy_buffer(self->handle, buffer);
+}
+
+static berth_status copy(void *handle, copy_direction direction, buffer_span span, void *host,
+                         ticket number, bt_error *error) {
+    static const berth_copy_kind kinds[] = {[COPY_TO_DEVICE] = BERTH_COPY_TO_DEVICE,
+                                            [COPY_TO_HOST] = BERTH_COPY_TO_HOST,
+                                            [COPY_ZEROS] = BERTH_COPY_ZEROS};
+    outside_device *self = handle;
+    return as_loss(CALL(self, error, copy, kinds[direction], span, host, number), error);
+}
+
+static berth_status choose_kernel(void *handle, const operation *op, int candidate,
+                                  kernel_choice *choice, bt_error *error) {
+    (void)candidate;
+    outside_device *self = handle;
+    node_view view;
+    bt_node_view_init(&view, op, &self->misuse);
+    berth_kernel kernel = {bt_operation_name(op), .dispatches = 1};
+    TRY(CALL(self, error, choose_kernel, &view.whole, &kernel));
+    if (kernel.name == NULL || kernel.scratch_bytes < 0 || kernel.scratch_bytes > MAX_ELEMENTS ||
+        kernel.dispatches < 0 || kernel.dispatches > MAX_DISPATCHES) {
+        return blame(self->functions,
+                     "a kernel's name is NULL, or its scratch_bytes or dispatches is out of range",
+                     error);
+    }
+    *choice = (kernel_choice){.scratch_bytes = kernel.scratch_bytes,
+                              .dispatches = (int)kernel.dispatches};
+    snprintf(choice->name, sizeof choice->name, "%s", kernel.name);
+    return BERTH_OK;
+}
+
+typedef struct {
+    node_view view;
+    berth_bound_node bound;
+} bound_view;
+
+static berth_status record(outside_device *self, const bound_operation *ops, size_t count,
+                           region *memory, void **recorded, bt_error *error) {
+    bound_view *views = bt_region_alloc(memory, count, sizeof *views);
+    const berth_bound_node **nodes = bt_region_alloc(memory, count, sizeof(berth_bound_node *));
+    if (views == NULL || nodes == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        bt_node_view_init(&views[i].view, ops[i].op, &self->misuse);
+        views[i].bound =
+            (berth_bound_node){&views[i].view.whole, ops[i].inputs, ops[i].outputs, ops[i].scratch};
+        nodes[i] = &views[i].bound;
+    }
+    TRY(CALL(self, error, create_segment, nodes, count, recorded));
+    return *recorded != NULL ? BERTH_OK : blame(self->functions, "create_segment gave NULL", error);
+}
+
+static berth_status create_segment(void *handle, const bound_operation *ops, size_t count,
+                                   void **recorded, int64_t *dispatches, bt_error *error) {
+    *dispatches = 0;
+    for (size_t i = 0; i < count; i++) {
+        kernel_choice choice;
+        TRY(choose_kernel(handle, ops[i].op, 0, &choice, error));
+        *dispatches += choice.dispatches;
+    }
+    region memory = {0};
+    berth_status status = record(handle, ops, count, &memory, recorded, error);
+    bt_region_free(&memory);
+    return status;
+}
+
+static void destroy_segment(void *handle, void *recorded) {
+    const outside_device *self = handle;
+    self->functions->destroy_segment(self->handle, recorded);
+}
+
+static berth_status submit(void *handle, void *recorded, int repeats, bool timed, ticket number,
+                           bt_error *error) {
+    outside_device *self = handle;
+    return as_loss(CALL(self, error, submit, recorded, repeats, timed, number), error);
+}
+
+static berth_status wait_for(void *handle, ticket number, double timeout, bool *done,
+                             bt_error *error) {
+    outside_device *self = handle;
+    TRY(as_loss(CALL(self, error, wait, number, timeout, done), error));
+    if (isinf(timeout) && !*done) {
+        return as_loss(blame(self->functions, "an endless wait did not set done", error), error);
+    }
+    return BERTH_OK;
+}
+
+static berth_status read_timings(void *handle, void *recorded, double *seconds, bt_error *error) {
+    outside_device *self = handle;
+    return as_loss(CALL(self, error, read_timings, recorded, seconds), error);
+}
+
+const backend bt_outside_backend = {
+    .load = load,
+    .unload = unload,
+    .free_bytes = free_bytes,
+    .open = open_device,
+    .close = close_device,
+    .create_buffer = create_buffer,
+    .destroy_buffer = destroy_buffer,
+    .copy = copy,
+    .choose_kernel = choose_kernel,
+    .create_segment = create_segment,
+    .destroy_segment = destroy_segment,
+    .submit = submit,
+    .wait = wait_for,
+    .read_timings = read_timings,
+};

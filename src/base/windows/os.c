@@ -1,0 +1,87 @@
+/* The operating system's services on Windows. */
+#include "base/os.h"
+
+#include <malloc.h>
+#include <string.h>
+#include <windows.h>
+
+#include "base/host_memory.h"
+#include "base/machine.h"
+
+static SRWLOCK loader_lock = SRWLOCK_INIT;
+
+double bt_os_now(void) {
+    LARGE_INTEGER ticks;
+    LARGE_INTEGER rate;
+    QueryPerformanceCounter(&ticks);
+    QueryPerformanceFrequency(&rate);
+    return (double)ticks.QuadPart / (double)rate.QuadPart;
+}
+
+/* A sleep lasts until the next tick of some 15 ms, so one under a millisecond only yields. */
+void bt_os_sleep(double seconds) {
+    Sleep((DWORD)(seconds * 1e3));
+}
+
+/* The current folder is not searched, since anyone may have put a library there. */
+void *bt_os_open_library(const char *const *names) {
+    HMODULE library = NULL;
+    for (; *names != NULL && library == NULL; names++) {
+        library = LoadLibraryExA(*names, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+    }
+    return library;
+}
+
+bool bt_os_find_function(void *library, const char *name, void *pointer) {
+    FARPROC address = GetProcAddress(library, name);
+    memcpy(pointer, &address, sizeof address);
+    return address != NULL;
+}
+
+void bt_os_lock_loaders(void) {
+    AcquireSRWLockExclusive(&loader_lock);
+}
+
+void bt_os_unlock_loaders(void) {
+    ReleaseSRWLockExclusive(&loader_lock);
+}
+
+void *bt_os_alloc_aligned(size_t bytes) {
+    return _aligned_malloc(bytes, CACHE_LINE_BYTES);
+}
+
+void bt_os_free_aligned(void *memory) {
+    _aligned_free(memory);
+}
+
+short_text bt_os_cpu_name(void) {
+    short_text name;
+    DWORD bytes = sizeof name.text;
+    LSTATUS status =
+        RegGetValueA(HKEY_LOCAL_MACHINE, "HARDWARE\\DESCRIPTION\\System\\CentralProcessor\\0",
+                     "ProcessorNameString", RRF_RT_REG_SZ, NULL, name.text, &bytes);
+    if (status != ERROR_SUCCESS) {
+        return (short_text){"CPU"};
+    }
+    for (size_t end = strlen(name.text); end > 0 && name.text[end - 1] == ' '; end--) {
+        name.text[end - 1] = '\0';
+    }
+    return name;
+}
+
+uint64_t bt_os_memory_bytes(void) {
+    MEMORYSTATUSEX status = {sizeof status};
+    return GlobalMemoryStatusEx(&status) ? status.ullTotalPhys : 0;
+}
+
+int64_t bt_host_free_bytes(const char *root) {
+    (void)root;
+    MEMORYSTATUSEX status = {sizeof status};
+    return GlobalMemoryStatusEx(&status) ? (int64_t)status.ullAvailPhys : UNKNOWN_BYTES;
+}
+
+/* A GPU's driver brings both APIs with it here, and needs no permission. */
+void bt_machine_inspect(const char *root, machine_facts *facts) {
+    (void)root;
+    *facts = (machine_facts){.environment = (const char *const *)_environ};
+}

@@ -1,0 +1,87 @@
+/* Threads on Windows. */
+#include "base/threads.h"
+
+#include <process.h>
+#include <stdlib.h>
+#include <windows.h>
+
+struct os_thread {
+    HANDLE handle;
+    void *(*body)(void *argument);
+    void *argument;
+};
+
+struct os_bell {
+    SRWLOCK lock;
+    CONDITION_VARIABLE rung;
+};
+
+static unsigned __stdcall run_body(void *argument) {
+    const os_thread *thread = argument;
+    thread->body(thread->argument);
+    return 0;
+}
+
+os_thread *bt_thread_start(void *(*body)(void *argument), void *argument) {
+    os_thread *thread = malloc(sizeof *thread);
+    if (thread == NULL) {
+        return NULL;
+    }
+    *thread = (os_thread){NULL, body, argument};
+    thread->handle = (HANDLE)_beginthreadex(NULL, 0, run_body, thread, 0, NULL);
+    if (thread->handle == NULL) {
+        free(thread);
+        return NULL;
+    }
+    return thread;
+}
+
+void bt_thread_join(os_thread *thread) {
+    WaitForSingleObject(thread->handle, INFINITE);
+    CloseHandle(thread->handle);
+    free(thread);
+}
+
+void bt_thread_yield(void) {
+    SwitchToThread();
+}
+
+/* A new thread gets the process's cores, and not its maker's, so none has to be set free. */
+void bt_thread_set_cores(const int *cores, size_t count) {
+    (void)cores;
+    (void)count;
+}
+
+int bt_thread_core_count(void) {
+    DWORD_PTR allowed = 0;
+    DWORD_PTR present = 0;
+    GetProcessAffinityMask(GetCurrentProcess(), &allowed, &present);
+    return allowed != 0 ? __builtin_popcountll(allowed) : 1;
+}
+
+os_bell *bt_bell_create(void) {
+    os_bell *bell = malloc(sizeof *bell);
+    if (bell != NULL) {
+        InitializeSRWLock(&bell->lock);
+        InitializeConditionVariable(&bell->rung);
+    }
+    return bell;
+}
+
+void bt_bell_destroy(os_bell *bell) {
+    free(bell);
+}
+
+void bt_bell_wait(os_bell *bell, bool (*is_wanted)(const void *argument), const void *argument) {
+    AcquireSRWLockExclusive(&bell->lock);
+    while (!is_wanted(argument)) {
+        SleepConditionVariableSRW(&bell->rung, &bell->lock, INFINITE, 0);
+    }
+    ReleaseSRWLockExclusive(&bell->lock);
+}
+
+void bt_bell_ring(os_bell *bell) {
+    AcquireSRWLockExclusive(&bell->lock);
+    WakeAllConditionVariable(&bell->rung);
+    ReleaseSRWLockExclusive(&bell->lock);
+}

@@ -1,0 +1,71 @@
+/* berth_dataset_load(): data sets that own the arrays of a data set on disk. */
+#include <stdlib.h>
+
+#include "io/data/data.h"
+
+typedef struct {
+    berth_array *x;
+    berth_array *y;
+} owned_arrays;
+
+static void release_arrays(void *user) {
+    owned_arrays *arrays = user;
+    berth_array_destroy(arrays->x);
+    berth_array_destroy(arrays->y);
+    free(arrays);
+}
+
+/* Moves two arrays into a new data set. */
+static berth_status take_arrays(const data_load *self, const char *name, berth_array **x,
+                                berth_array **y, berth_dataset **dataset) {
+    TRY(berth_dataset_create(self->context, name, *x, *y, dataset));
+    owned_arrays *arrays = malloc(sizeof *arrays);
+    if (arrays == NULL) {
+        return FAIL_MEMORY(self);
+    }
+    *arrays = (owned_arrays){*x, *y};
+    *x = NULL;
+    *y = NULL;
+    berth_dataset_set_release(*dataset, release_arrays, arrays);
+    return BERTH_OK;
+}
+
+static berth_status take_parts(const data_load *self, berth_data_files *files,
+                               berth_dataset **training, berth_dataset **test) {
+    if (files->x == NULL || files->y == NULL) {
+        return FAIL_FILE(self, "a data set needs both samples and targets from it; for a table, "
+                               "name the targets in the options");
+    }
+    if (test != NULL && (files->test_x == NULL || files->test_y == NULL)) {
+        return FAIL_FILE(self, "it has no test part; hold some back with validation_split instead");
+    }
+    TRY(take_arrays(self, NULL, &files->x, &files->y, training));
+    return test == NULL ? BERTH_OK
+                        : take_arrays(self, "test_", &files->test_x, &files->test_y, test);
+}
+
+berth_status berth_dataset_load(berth_context *context, const char *path,
+                                const berth_data_options *options, berth_dataset **training,
+                                berth_dataset **test) {
+    berth_dataset *made[2] = {NULL, NULL};
+    berth_data_files *files = NULL;
+    berth_status status = path == NULL || training == NULL
+                              ? berth_context_fail(context, BERTH_ERROR_ARGUMENT,
+                                                   "berth_dataset_load: an argument is NULL")
+                              : berth_data_files_load(context, path, options, &files);
+    if (files != NULL) {
+        status = take_parts(&(data_load){context, path}, files, &made[0],
+                            test != NULL ? &made[1] : NULL);
+    }
+    berth_dataset **results[] = {training, test};
+    for (size_t i = 0; i < 2; i++) {
+        if (status != BERTH_OK) {
+            berth_dataset_destroy(made[i]);
+        }
+        if (results[i] != NULL) {
+            *results[i] = status == BERTH_OK ? made[i] : NULL;
+        }
+    }
+    berth_data_files_destroy(files);
+    return status;
+}
