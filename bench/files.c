@@ -101,7 +101,7 @@ static void write_cell(FILE *file, const json_t *value) {
     if (json_is_string(value)) {
         write_text(file, json_string_value(value));
     } else if (json_is_integer(value)) {
-        fprintf(file, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        fprintf(file, "%lld", (long long)json_integer_value(value));
     } else if (json_is_real(value)) {
         fprintf(file, "%.*g", SIGNIFICANT_DIGITS, json_real_value(value));
     }
@@ -168,7 +168,7 @@ static FILE *open_draft(const char *path, char draft[PATH_MAX]) {
         errno = ENAMETOOLONG;
         return NULL;
     }
-    return fopen(draft, "wx");
+    return create_new_file(draft);
 }
 
 outcome check_results_path(const char *path) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "berth/io.h"
+#include "built_parts.h"
 
 static outcome build_workload(const bench_settings *settings, berth_context *context,
                               const char *name, berth_model **model) {

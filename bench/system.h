@@ -2,6 +2,8 @@
 #ifndef BERTH_BENCH_SYSTEM_H
 #define BERTH_BENCH_SYSTEM_H
 
+#include <stdio.h>
+
 #include "assignment.h"
 
 /* Seconds on a clock that never goes back. */
@@ -21,6 +23,9 @@ void *open_library(const char *posix_name, const char *windows_name);
 
 /* Stores the address of a library's function in the function pointer at `pointer`. */
 bool find_function(void *library, const char *name, void *pointer);
+
+/* Makes a file for writing bytes, unless it exists. A failure sets errno. */
+FILE *create_new_file(const char *path);
 
 /* Renames a file over any other of that name, in one step. A failure sets errno. */
 bool replace_file(const char *from, const char *to);

@@ -78,3 +78,12 @@ berth_feature(INSTALL "rules for installing" "1" "" ${berth_extras})
 berth_feature(TESTS "tests"
               "TARGET berth_external::cmocka AND Python3_FOUND AND BERTH_WITH_PROGRAMS"
               "libcmocka-dev and python3, and the programs" ${berth_extras})
+
+# Few files include this, so turning a part on or off compiles little again.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/configured/built_parts.h CONTENT [[
+/* The optional parts that this build has, each 0 or 1. */
+#define BERTH_WITH_ONEDNN @BERTH_WITH_ONEDNN@
+#define BERTH_WITH_VULKAN @BERTH_WITH_VULKAN@
+#define BERTH_WITH_OPENCL @BERTH_WITH_OPENCL@
+#define BERTH_WITH_IO @BERTH_WITH_IO@
+]])

@@ -9,9 +9,7 @@ function(berth_configure target)
     CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF
     POSITION_INDEPENDENT_CODE ON)
   target_compile_definitions(${target} PRIVATE _POSIX_C_SOURCE=200809L)
-  foreach(part OPENMP ONEDNN VULKAN OPENCL IO)
-    target_compile_definitions(${target} PRIVATE BERTH_WITH_${part}=${BERTH_WITH_${part}})
-  endforeach()
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/configured)
   # A parent project's flags reach Berth too. Without a type of build it would be 20 times slower, and
   # fast math would break its checks for NaN.
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
@@ -19,11 +17,6 @@ function(berth_configure target)
   endif()
   target_compile_options(${target} PRIVATE -fno-fast-math)
   target_link_options(${target} PRIVATE -fno-fast-math)
-  if(MINGW)
-    # GCC does not align the stack for AVX there. Its own libraries are linked in, to spare their DLLs.
-    target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
-    target_link_options(${target} PRIVATE -static)
-  endif()
   # The last four let loops with roots and comparisons be vectorized, and change no result.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wno-missing-field-initializers
@@ -31,6 +24,12 @@ function(berth_configure target)
     $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed> # A loop that calls libm stays scalar.
     $<$<BOOL:${BERTH_WERROR}>:-Werror>
     -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
+  if(MINGW)
+    # GCC does not align the stack for AVX there, and isnan() of a double warns.
+    target_compile_options(${target} PRIVATE
+      $<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move> -Wno-float-conversion)
+    target_link_options(${target} PRIVATE -static) # So that the compiler's own DLLs are not needed.
+  endif()
   if(BERTH_SANITIZE)
     target_compile_options(${target} PRIVATE
       -fsanitize=${BERTH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -41,7 +41,9 @@ if(NOT WIN32)
 endif()
 if(BERTH_WITH_OPENMP)
   # An application that links libberth.a needs the runtime of Berth's compiler, whatever its own.
-  target_link_libraries(berth_objects PUBLIC OpenMP::OpenMP_C)
+  separate_arguments(openmp_flags NATIVE_COMMAND "${OpenMP_C_FLAGS}")
+  set_source_files_properties(backends/cpu/thread_mode.c PROPERTIES
+    COMPILE_OPTIONS "${openmp_flags}" INCLUDE_DIRECTORIES "${OpenMP_C_INCLUDE_DIRS}")
   list(APPEND needs ${OpenMP_C_LIBRARIES})
 endif()
 if(BERTH_WITH_ONEDNN)

@@ -144,6 +144,10 @@ endforeach()
 set_property(TEST model/cycles APPEND PROPERTY ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 target_compile_definitions(test_backends_outside PRIVATE
   BACKENDS_PAGE="${PROJECT_SOURCE_DIR}/docs/backends.md")
+if(BERTH_WITH_OPENMP)
+  target_link_libraries(test_backends_vtable PRIVATE OpenMP::OpenMP_C)
+  target_link_libraries(test_model_threads PRIVATE OpenMP::OpenMP_C)
+endif()
 target_sources(test_cli_verdict PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/verdict.c)
 
 if(BERTH_WITH_IO)

@@ -1,5 +1,6 @@
 /* Finds one of Berth's OpenCL devices again, and calls CLBlast on it. */
 #include "ops/clblast.h"
+#include "built_parts.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -35,6 +35,10 @@ bool find_function(void *library, const char *name, void *pointer) {
     return address != NULL;
 }
 
+FILE *create_new_file(const char *path) {
+    return fopen(path, "wx");
+}
+
 bool replace_file(const char *from, const char *to) {
     return rename(from, to) == 0;
 }

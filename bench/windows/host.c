@@ -1,9 +1,13 @@
 /* The clock, the machine, libraries and files on Windows. */
 #include <errno.h>
+#include <fcntl.h>
+#include <io.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <windows.h>
 
+#undef FAILED /* Berth's programs have one of their own. */
 #include "system.h"
 
 double clock_seconds(void) {
@@ -40,6 +44,12 @@ bool find_function(void *library, const char *name, void *pointer) {
     FARPROC address = GetProcAddress(library, name);
     memcpy(pointer, &address, sizeof address);
     return address != NULL;
+}
+
+/* The C library here has no mode "x". */
+FILE *create_new_file(const char *path) {
+    int descriptor = _open(path, _O_WRONLY | _O_CREAT | _O_EXCL | _O_BINARY, _S_IREAD | _S_IWRITE);
+    return descriptor < 0 ? NULL : _fdopen(descriptor, "wb");
 }
 
 bool replace_file(const char *from, const char *to) {

@@ -7,6 +7,7 @@
 /* It needs windows.h. */
 #include <psapi.h>
 
+#undef FAILED /* Berth's programs have one of their own. */
 #include "system.h"
 
 /* A pipe cannot be waited for with a time limit. The child's own clock times its steps. */

@@ -15,6 +15,14 @@ heading() {
   printf '\n== %s\n' "$*"
 }
 
+# Runs apt-get quietly, as root. Scripts that run at once take turns.
+apt_get() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  flock /etc/apt "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq -y --no-install-recommends "$@" > /dev/null
+}
+
 # Installs those of the named packages that are missing, after saying which.
 require_packages() {
   if ! command -v dpkg-query > /dev/null; then
@@ -38,9 +46,18 @@ require_packages() {
     as_root=(sudo)
   fi
   heading "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq -y --no-install-recommends "${missing[@]}" > /dev/null
+  apt_get update
+  apt_get install "${missing[@]}"
+}
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# The Debian archive that this machine installs from.
+debian_mirror() {
+  apt-get download --print-uris make | sed -E "s#^'(.*)/pool/.*#\\1#"
 }
 
 # Makes a Python environment in a folder, unless it was already made from these requirements.
@@ -59,7 +76,7 @@ require_venv() {
 configure() {
   local folder=$1 part options=()
   shift
-  for part in OPENMP ONEDNN VULKAN OPENCL IO MPI PROGRAMS TESTS; do
+  for part in OPENMP ONEDNN VULKAN OPENCL IO MPI PROGRAMS EXAMPLES TESTS; do
     options+=("-DBERTH_$part=ON")
   done
   if [[ ! -e $folder/CMakeCache.txt ]] && command -v ninja > /dev/null; then

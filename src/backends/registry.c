@@ -1,4 +1,5 @@
 /* The backends that are built in. This is the core's only way to reach them. */
+#include "built_parts.h"
 #include "core/backend.h"
 
 extern const backend bt_cpu_backend;

@@ -6,7 +6,7 @@
 
 enum { MAX_BUS_GPUS = 32 };
 
-typedef enum { SYSTEM_OTHER, SYSTEM_WSL, SYSTEM_MACOS } system_kind;
+typedef enum { SYSTEM_OTHER, SYSTEM_WSL, SYSTEM_MACOS, SYSTEM_WINDOWS } system_kind;
 
 typedef enum { NODE_USABLE, NODE_MISSING, NODE_DENIED } node_state;
 

@@ -67,8 +67,3 @@ void bt_random_shuffle_all(uint64_t seed, uint32_t lap, uint32_t rows, uint32_t 
         }
     }
 }
-
-uint32_t bt_random_shuffle(uint64_t seed, uint32_t lap, uint32_t rows, uint32_t position) {
-    bt_random_shuffle_all(seed, lap, rows, &position, 1);
-    return position;
-}

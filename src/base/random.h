@@ -43,14 +43,11 @@ static inline random_block random_draw(uint64_t seed, const int32_t counter[2], 
 /* A seed for one use of randomness, unrelated to that of any other `purpose` or `index`. */
 uint64_t bt_random_derive(uint64_t seed, uint32_t purpose, uint32_t index);
 
-/* Half the bits of the block that bt_random_shuffle() permutes for this many rows. */
+/* Half the bits of the block that a shuffle permutes for this many rows. */
 uint32_t bt_random_shuffle_bits(uint32_t rows);
 
-/* The row at `position` in a random order of `rows` rows. No table is needed, so a device can
- * shuffle without help from the host. */
-uint32_t bt_random_shuffle(uint64_t seed, uint32_t lap, uint32_t rows, uint32_t position);
-
-/* The same for many positions, each of which is replaced by its row. */
+/* Replaces each position with the row that is there in a random order of `rows` rows. No table is
+ * needed, so a device can shuffle without help from the host. */
 void bt_random_shuffle_all(uint64_t seed, uint32_t lap, uint32_t rows, uint32_t *positions,
                            uint32_t count);
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "berth/explain.h"
+#include "built_parts.h"
 #include "cli/commands.h"
 #include "cli/common/json.h"
 #include "cli/data.h"

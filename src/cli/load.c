@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "berth/io.h"
+#include "built_parts.h"
 #include "cli/session.h"
 
 #define SHAPES_OPTION "the load option input_shapes"

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "built_parts.h"
 #include "cli/commands.h"
 #include "cli/job.h"
 

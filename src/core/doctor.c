@@ -254,7 +254,7 @@ static void examine_system(diagnosis *self) {
                "install a Mesa that has the Vulkan driver dzn, or intel-opencl-icd for Intel GPUs");
     } else if (machine->render_node.state == NODE_DENIED) {
         report_denied(self, &machine->render_node);
-    } else if (!is_set && self->known->sighting_count > 0) {
+    } else if (!is_set && self->known->sighting_count > 0 && machine->system != SYSTEM_WINDOWS) {
         report(self, any_api, PROBLEM_SOFTWARE_ONLY,
                "the drivers found only software devices, and the PCI bus has no GPU that Berth "
                "knows",

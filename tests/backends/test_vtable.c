@@ -2,6 +2,7 @@
 #include <fenv.h>
 #include <float.h>
 
+#include "built_parts.h"
 #include "core/program.h"
 #include "support/support.h"
 

@@ -20,7 +20,7 @@ static void a_shuffle_visits_every_row_once(void **state) {
     for (size_t s = 0; s < COUNT_OF(sizes); s++) {
         bool *seen = test_memory(sizes[s], sizeof(bool));
         for (uint32_t position = 0; position < sizes[s]; position++) {
-            uint32_t row = bt_random_shuffle(7, 3, sizes[s], position);
+            uint32_t row = shuffled_row(7, 3, sizes[s], position);
             EXPECT(row < sizes[s] && !seen[row], "row %u of %u is out of range or repeats", row,
                    sizes[s]);
             seen[row] = true;
@@ -47,8 +47,7 @@ static void every_order_of_a_few_rows_is_as_likely(void **state) {
         for (uint32_t i = 0; i < ROWS; i++) {
             uint32_t smaller_later = 0;
             for (uint32_t j = i + 1; j < ROWS; j++) {
-                smaller_later +=
-                    bt_random_shuffle(1, lap, ROWS, j) < bt_random_shuffle(1, lap, ROWS, i);
+                smaller_later += shuffled_row(1, lap, ROWS, j) < shuffled_row(1, lap, ROWS, i);
             }
             order = order * (ROWS - i) + smaller_later;
         }
@@ -62,8 +61,8 @@ static void neighbours_in_a_shuffle_are_unrelated(void **state) {
     enum { ROWS = 60000, PARTS = 10, PAIRS = PARTS * PARTS };
     int counts[PAIRS] = {0};
     for (uint32_t position = 0; position < ROWS; position += 2) {
-        uint32_t first = bt_random_shuffle(5, 0, ROWS, position) / (ROWS / PARTS);
-        uint32_t second = bt_random_shuffle(5, 0, ROWS, position + 1) / (ROWS / PARTS);
+        uint32_t first = shuffled_row(5, 0, ROWS, position) / (ROWS / PARTS);
+        uint32_t second = shuffled_row(5, 0, ROWS, position + 1) / (ROWS / PARTS);
         counts[first * PARTS + second]++;
     }
     assert_true(chi_squared(counts, PAIRS, ROWS / 2.0 / PAIRS) < 148.2);

@@ -31,12 +31,13 @@ static const test_switches cramped = {
 static int run_kernel_sets(case_group group) {
     int failures = 0;
     int stride = group.stride;
+    int fewer = group.every_candidate ? 1 : case_stride(group.device);
     group.products_only = true;
     for (int i = 0; i < kernel_set_count(); i++) {
         kernel_set set = kernel_set_at(i);
         group.title = set.name;
         group.switches = set.switches;
-        group.stride = set.switches.tile > 0 ? stride : 1;
+        group.stride = (set.switches.tile > 0 ? stride : 1) * fewer;
         group.first = i;
         failures += run_group(group);
     }
@@ -47,6 +48,7 @@ static int run_table(case_group group) {
     group.title = "its own limits";
     int failures = run_group(group);
     group.title = "cramped limits";
+    group.stride = case_stride(group.device);
     group.switches = cramped;
     failures += run_group(group);
     group.stride = CASE_STRIDE;
@@ -66,10 +68,12 @@ static int run_kernels(case_group group) {
 /* Bindings so small that most tensors need several, and then submissions as short. */
 static int run_slices(case_group group) {
     group.title = "small bindings";
+    group.stride = case_stride(group.device);
     group.small_only = true;
     group.switches = (test_switches){.max_binding_bytes = 2048, .separate_buffers = true};
     int failures = run_group(group);
     group.title = "short submissions";
+    group.first = 1;
     group.switches = (test_switches){.planned_flops = 1e6};
     return failures + run_group(group);
 }

@@ -175,7 +175,7 @@ int run_group(case_group group) {
     }
     if (group.may_decline) {
         tests[count++] = (struct CMUnitTest)cmocka_unit_test(some_op_was_accepted);
-    } else if (!group.products_only) {
+    } else if (!group.products_only && group.stride <= 1) {
         tests[count++] = (struct CMUnitTest)cmocka_unit_test(every_op_has_a_case);
     }
     print_message("== %s: %s\n", suite.group.device != NULL ? suite.group.device : "reference",

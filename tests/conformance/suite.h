@@ -10,7 +10,7 @@ typedef struct {
     test_switches switches;
     bool small_only;      /* Only the cases that suit a simulator. */
     bool isolated;        /* Each case in a context of its own. */
-    bool products_only;   /* Otherwise the group ends by checking that it reached every op. */
+    bool products_only;   /* A group of all the cases ends by checking that it reached every op. */
     bool every_candidate; /* Each kernel that the tuner could choose, and not only the default. */
     bool may_decline;     /* Whether what the device declines runs on the CPU, and is listed. */
     berth_status (*add_backend)(berth_context *context); /* For one from outside, or NULL. */

@@ -1,7 +1,6 @@
 /* Builds a case, runs it, and checks it against the reference and against finite differences. */
 #include "conformance/trial.h"
 
-#include "base/random.h"
 #include "core/program.h"
 #include "core/tuning/choices.h"
 #include "support/support.h"
@@ -31,7 +30,7 @@ static float draw_float(const input_spec *spec, uint64_t *state, uint32_t index,
     case FILL_POSITIVE:
         return random_between(state, 0.5F, 1.5F);
     case FILL_DISTINCT:
-        return 0.01F * ((float)bt_random_shuffle(1, 0, count, index) - (float)count / 2);
+        return 0.01F * ((float)shuffled_row(1, 0, count, index) - (float)count / 2);
     case FILL_TIED:
         return (float)(random_bits(state) % 3);
     case FILL_HUGE:

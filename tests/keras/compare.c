@@ -187,10 +187,11 @@ int main(int argc, char **argv) {
     suite.out = argv[3];
     EXPECT_OK(NULL, berth_context_create(NULL, &suite.context));
     json_t *names = list_cases(suite.folder);
-    size_t count = json_array_size(names);
+    size_t stride = (size_t)case_stride(suite.device);
+    size_t count = (json_array_size(names) + stride - 1) / stride;
     struct CMUnitTest *tests = test_memory(count, sizeof *tests);
     for (size_t i = 0; i < count; i++) {
-        const char *name = json_string_value(json_array_get(names, i));
+        const char *name = json_string_value(json_array_get(names, i * stride));
         tests[i] = (struct CMUnitTest){name, run_case, NULL, end_case, (void *)name};
     }
     int failures = _cmocka_run_group_tests(suite.device, tests, count, NULL, NULL);

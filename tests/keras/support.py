@@ -8,6 +8,7 @@ from pathlib import Path
 
 PROGRAMS = Path(os.environ["BERTH_PROGRAMS"])
 BACKENDS = os.environ["BERTH_BACKENDS"].split(",")
+SAMPLED = int(os.environ.get("BERTH_TEST_STRIDE", "1")) > 1
 
 
 class LiveTest(unittest.TestCase):

@@ -3,7 +3,9 @@
 import keras
 import numpy as np
 from case import Case, build
-from support import BACKENDS, LiveTest
+from support import BACKENDS, SAMPLED, LiveTest
+
+GPUS = [name for name in BACKENDS if name != "cpu"]
 
 FULL_SIDE = 224
 # At the full size VGG19's first Dense kernel has 392 MiB, and lavapipe binds no more than 128.
@@ -47,8 +49,8 @@ def application(make, side):
 
 
 class ApplicationTest(LiveTest):
-    def check(self, make):
-        for side, backends in (FULL_SIDE, ["cpu"]), (SMALL_SIDE, BACKENDS):
+    def check(self, make, gpus):
+        for side, backends in (FULL_SIDE, ["cpu"]), (SMALL_SIDE, ["cpu", *gpus]):
             name = f"{make.__name__}_{side}"
             case = build(lambda side=side: application(make, side), name)
             first, second = case.predict(case.model)[0]
@@ -60,10 +62,10 @@ class ApplicationTest(LiveTest):
             self.compare_on(backends, folder)
 
     def test_resnet50(self):
-        self.check(keras.applications.ResNet50)
+        self.check(keras.applications.ResNet50, GPUS[::2] if SAMPLED else GPUS)
 
     def test_vgg19(self):
-        self.check(keras.applications.VGG19)
+        self.check(keras.applications.VGG19, GPUS[1::2] if SAMPLED else GPUS)
 
     def test_mobilenet_v2(self):
-        self.check(keras.applications.MobileNetV2)
+        self.check(keras.applications.MobileNetV2, [] if SAMPLED else GPUS)

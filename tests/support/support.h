@@ -72,6 +72,14 @@ double relative_error(const float *actual, const float *expected, size_t count);
 uint32_t random_bits(uint64_t *state);
 float random_between(uint64_t *state, float low, float high);
 
+/* The row at one position of the library's shuffle. */
+uint32_t shuffled_row(uint64_t seed, uint32_t lap, uint32_t rows, uint32_t position);
+
+/* A software driver takes a second or more to compile a case's kernels. So with
+ * BERTH_TEST_STRIDE=N, long lists of cases give a GPU backend only every Nth. This is that N for a
+ * device, or else 1. */
+int case_stride(const char *device_name);
+
 /* Zeroed memory, which the test frees. */
 void *test_memory(size_t count, size_t size);
 

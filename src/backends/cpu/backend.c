@@ -11,6 +11,7 @@
 #include "backends/cpu/thread_mode.h"
 #include "backends/cpu/vector/set.h"
 #include "base/os.h"
+#include "built_parts.h"
 
 typedef struct {
     size_t count;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backends/cpu/kernels.h"
+#include "base/os.h"
 
 enum { ROWS_AHEAD = 8 };
 
@@ -55,9 +56,9 @@ static void cast_range(const cpu_task *task, int64_t begin, int64_t end) {
 
 /* Shuffled rows are each a wait for memory, unless their start is asked for early. */
 static void fetch_row(const cpu_task *task, int64_t first, int64_t count) {
-    enum { FETCHED_BYTES = 1024, LINE_BYTES = 64 };
+    enum { FETCHED_BYTES = 1024 };
     int64_t size = (int64_t)berth_dtype_size(task->op->inputs[0].dtype);
-    for (int64_t byte = 0; byte < min_of(count * size, FETCHED_BYTES); byte += LINE_BYTES) {
+    for (int64_t byte = 0; byte < min_of(count * size, FETCHED_BYTES); byte += CACHE_LINE_BYTES) {
         __builtin_prefetch((const char *)task->inputs[0] + first * size + byte);
     }
 }

@@ -1,6 +1,8 @@
 /* Cuts loops into items for a team. */
 #include "backends/cpu/parallel.h"
 
+#include "base/os.h"
+
 #include <string.h>
 
 /* One thread streams this many floats in a few microseconds, which is what it costs to bring half
@@ -22,7 +24,8 @@ static void run_part(const void *job, int64_t part, const team_member *member) {
     (void)member;
     const loop *self = job;
     /* Single elements are shared out by whole cache lines. */
-    int64_t grain = self->count > 1024 * self->parts ? 16 : 1;
+    enum { MANY_ITEMS = 1024, LINE_ELEMENTS = CACHE_LINE_BYTES / sizeof(float) };
+    int64_t grain = self->count > MANY_ITEMS * self->parts ? LINE_ELEMENTS : 1;
     interval items = part_of(self->count, grain, self->parts, part);
     if (self->width == 0) {
         self->body(self->task, items.begin, items.end);

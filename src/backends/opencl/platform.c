@@ -12,9 +12,17 @@ enum { MAX_PLATFORMS = 16, MAX_PLATFORM_DEVICES = 64, INFO_BYTES = 1024 };
 /* OpenCL states no limit, but NVIDIA's hardware has this one along two of the axes. */
 enum { MAX_GROUPS = 65535 };
 
+#ifdef _WIN32
+#define LOADER "OpenCL.dll"
+#define INSTALL_LOADER ""
+static const char install_driver[] = "install or update the GPU's driver, from its maker";
+#else
+#define LOADER "libOpenCL.so.1"
+#define INSTALL_LOADER "install ocl-icd-libopencl1; then "
 static const char install_driver[] =
     "install mesa-opencl-icd for AMD GPUs, intel-opencl-icd for Intel's, nvidia-opencl-icd for "
     "NVIDIA's, or pocl-opencl-icd to run OpenCL on the CPU";
+#endif
 
 /* A query that fails leaves its variable as it was, so each has a safe value beforehand. */
 #define QUERY(name, variable) \
@@ -131,15 +139,14 @@ static berth_status report_platform(opencl_driver *self, cl_platform_id platform
 #define LOAD_FUNCTION(name) &&bt_os_find_function(library, "cl" #name, &self->cl.name)
 
 static berth_status start_driver(opencl_driver *self, device_survey *survey, bt_error *error) {
-    static const char *const names[] = {"libOpenCL.so.1", "OpenCL.dll",
+    static const char *const names[] = {LOADER,
                                         "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
     void *library = bt_os_open_library(names);
     if (!(library != NULL OPENCL_FUNCTIONS(LOAD_FUNCTION))) {
         char remedy[sizeof install_driver + 64];
-        snprintf(remedy, sizeof remedy, "install ocl-icd-libopencl1; then %s", install_driver);
+        snprintf(remedy, sizeof remedy, INSTALL_LOADER "%s", install_driver);
         return bt_survey_add_problem(survey, PROBLEM_NO_LOADER,
-                                     "an OpenCL 1.2 loader, libOpenCL.so.1, is not installed",
-                                     remedy);
+                                     "an OpenCL 1.2 loader, " LOADER ", is not installed", remedy);
     }
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;

@@ -9,8 +9,16 @@
 /* Every device allows an allocation of this size. */
 enum { GUARANTEED_ALLOCATION_BYTES = 1 << 30, MAX_QUEUE_FAMILIES = 16 };
 
+#ifdef _WIN32
+#define LOADER "vulkan-1.dll"
+#define INSTALL_LOADER ""
+static const char install_driver[] = "install or update the GPU's driver, from its maker";
+#else
+#define LOADER "libvulkan.so.1"
+#define INSTALL_LOADER "install libvulkan1; then "
 static const char install_driver[] =
     "install mesa-vulkan-drivers for AMD and Intel GPUs, or nvidia-vulkan-icd for NVIDIA's";
+#endif
 
 static bool lists(const VkExtensionProperties *extensions, uint32_t count, const char *name) {
     for (uint32_t i = 0; i < count; i++) {
@@ -223,15 +231,14 @@ static berth_status report_adapters(vulkan_driver *self, device_survey *survey, 
 #define LOAD_FUNCTION(name) self->vk.name = (PFN_vk##name)find(self->instance, "vk" #name);
 
 static berth_status start_driver(vulkan_driver *self, device_survey *survey, bt_error *error) {
-    static const char *const names[] = {"libvulkan.so.1", "vulkan-1.dll", "libvulkan.1.dylib",
-                                        NULL};
+    static const char *const names[] = {LOADER, "libvulkan.1.dylib", NULL};
     void *library = bt_os_open_library(names);
     PFN_vkGetInstanceProcAddr find = NULL;
     if (library == NULL || !bt_os_find_function(library, "vkGetInstanceProcAddr", &find)) {
         short_text remedy;
-        snprintf(remedy.text, sizeof remedy.text, "install libvulkan1; then %s", install_driver);
+        snprintf(remedy.text, sizeof remedy.text, INSTALL_LOADER "%s", install_driver);
         return bt_survey_add_problem(survey, PROBLEM_NO_LOADER,
-                                     "the Vulkan loader, libvulkan.so.1, is not installed",
+                                     "the Vulkan loader, " LOADER ", is not installed",
                                      remedy.text);
     }
     VkResult result = create_instance(find, &self->instance);

@@ -83,5 +83,5 @@ int64_t bt_host_free_bytes(const char *root) {
 /* A GPU's driver brings both APIs with it here, and needs no permission. */
 void bt_machine_inspect(const char *root, machine_facts *facts) {
     (void)root;
-    *facts = (machine_facts){.environment = (const char *const *)_environ};
+    *facts = (machine_facts){SYSTEM_WINDOWS, .environment = (const char *const *)_environ};
 }

@@ -55,9 +55,11 @@ static void print_warning(void *user, berth_log_level level, const char *message
 outcome open_context(context_request request, berth_context **context) {
     /* Outside a desktop session Mesa's device-select layer has no display to choose by, and prints
      * an error on finding that out. A program may turn it off; the library must not. */
+#ifndef _WIN32
     if (getenv("XDG_RUNTIME_DIR") == NULL && getenv("MESA_VK_DEVICE_SELECT") == NULL) {
         setenv("NODEVICE_SELECT", "1", 0);
     }
+#endif
     berth_context_options options = berth_context_defaults();
     options.threads = request.threads;
     options.deterministic = request.deterministic;

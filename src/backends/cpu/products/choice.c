@@ -4,6 +4,7 @@
 
 #include "backends/cpu/products/onednn.h"
 #include "backends/cpu/products/products.h"
+#include "built_parts.h"
 
 #if BERTH_WITH_ONEDNN
 #define LIBRARY_MATMUL (&bt_onednn_matmul)

@@ -1,0 +1,69 @@
+"""Fails if a file includes one from a part of the tree that its own must not know."""
+
+import re
+import sys
+from pathlib import Path
+
+CORE = ("berth/", "base/", "core/")
+GPU = (*CORE, "backends/gpu/", "shaders/")
+
+# What each folder may include, besides its own files. The first that matches applies.
+ALLOWED: dict[str, tuple[str, ...]] = {
+    "include/": ("berth/",),
+    "src/base/": ("berth/base.h", "base/"),
+    "src/core/": CORE,
+    "src/model/": (*CORE, "model/"),
+    "src/backends/cpu/": (*CORE, "backends/cpu/"),
+    "src/backends/gpu/": GPU,
+    "src/backends/vulkan/": ("base/", "backends/gpu/", "backends/vulkan/", "spirv_kernels.h"),
+    "src/backends/opencl/": ("base/", "backends/gpu/", "backends/opencl/", "opencl_kernels.h"),
+    "src/backends/outside/": (*CORE, "backends/outside/"),
+    "src/backends/": ("core/backend.h",),
+    "src/io/": ("berth/", "io/"),
+    "src/mpi/": ("berth/",),
+    "src/cli/": ("berth/", "cli/"),
+    "examples/": ("berth/",),
+    # These three measure the core itself, or run it on simulated devices.
+    "bench/data/": (*CORE, "bench/", "cli/common/", "model/", "simulator/"),
+    "bench/kernels/": (*CORE, "cli/common/"),
+    "bench/placement/": (*CORE, "bench/", "cli/common/", "model/", "simulator/"),
+    "bench/": ("berth/", "bench/", "cli/common/"),
+}
+
+# Where each outside library's headers may be included.
+HOMES: dict[str, tuple[str, ...]] = {
+    "vulkan/": ("src/backends/vulkan/",),
+    "CL/": ("src/backends/opencl/", "bench/ops/"),
+    "oneapi/": ("src/backends/cpu/products/",),
+    "mpi.h": ("include/berth/mpi.h", "src/mpi/", "src/cli/", "bench/ranks/"),
+    "windows.h": ("src/base/windows/", "bench/windows/"),
+    "unistd.h": ("src/base/posix/", "src/io/", "src/cli/", "bench/"),
+}
+
+
+def is_allowed(path: Path, name: str, quoted: bool) -> bool:
+    if not quoted:
+        homes = (places for start, places in HOMES.items() if name.startswith(start))
+        return all(str(path).startswith(places) for places in homes)
+    folder = next((start for start in ALLOWED if str(path).startswith(start)), None)
+    if folder is None:
+        return False
+    is_own = ".." not in name and any((top / name).exists() for top in (path.parent, Path(folder)))
+    return is_own or name == "built_parts.h" or name.startswith(ALLOWED[folder])
+
+
+def main() -> int:
+    faults = [
+        f"{path}: it must not include {name}"
+        for top in ("include", "src", "bench", "examples")
+        for path in sorted(Path(top).rglob("*"))
+        if path.suffix in (".c", ".h", ".cpp", ".hpp")
+        for mark, name in re.findall(r'^#include ([<"])([^>"]+)', path.read_text(), re.M)
+        if not is_allowed(path, name, mark == '"')
+    ]
+    print("\n".join(faults), end="\n" if faults else "", file=sys.stderr)
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
