@@ -62,6 +62,8 @@ function(berth_test_program target)
   add_executable(${target} ${ARGN} ${sanitizer_support})
   berth_configure(${target})
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  # They compile sooner so, and GCC 12 for aarch64 crashes on vectorizing one of them.
+  target_compile_options(${target} PRIVATE -O1)
   target_link_libraries(${target} PRIVATE
     berth_objects berth_test_allocations berth_test_support berth_simulator)
   if(BERTH_WITH_OPENCL)

@@ -140,7 +140,7 @@ static inline berth_explain_options berth_explain_defaults(void) {
 /** A further finding, such as a slow link or a fallback. */
 typedef struct berth_note {
     /** Its kind, such as "slow_link". Unlike the text, it is the same in every version.
-     * docs/placement.md lists the codes. */
+     * docs/slow-gpu.md lists the codes. */
     const char *code;
     const char *text;         /**< The finding, in words. */
     const berth_route *route; /**< The one that it is about, or NULL. */

@@ -11,6 +11,10 @@ build_packages=(
   libclblast1 locales-all dataset-fashion-mnist
 )
 
+# A sanitizer's report needs only lines, and full optimizing would double the time of its build.
+# shellcheck disable=SC2034
+sanitizer_options=(-DCMAKE_BUILD_TYPE=RelWithDebInfo "-DCMAKE_C"{,XX}"_FLAGS_RELWITHDEBINFO=-O1 -g1")
+
 heading() {
   printf '\n== %s\n' "$*"
 }
@@ -48,6 +52,11 @@ require_packages() {
   heading "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
   apt_get update
   apt_get install "${missing[@]}"
+}
+
+# Whether the slowest tests are to be sampled, as they are in CI.
+is_sampling() {
+  ((${BERTH_TEST_STRIDE:-1} > 1))
 }
 
 fail() {
