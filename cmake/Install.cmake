@@ -1,4 +1,4 @@
-# What `cmake --install` gives. All paths in it are relative, so it works from any prefix.
+# What `cmake --install` gives. It finds its own files by relative paths, so it works from any prefix.
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)

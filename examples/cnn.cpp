@@ -25,7 +25,7 @@ int main(int argc, char **argv) try {
 
     berth_fit_options options = berth_fit_defaults();
     options.batch_size = 128;
-    const berth_history &history = model.fit(training, options);
+    const berth::history history = model.fit(training, options);
     std::cout << history.step_seconds * 1e3 << " ms a step on " << history.devices[0] << '\n';
     std::cout << "test accuracy " << model.evaluate(test, 256).at("accuracy") << '\n';
     model.save(argv[2]);

@@ -36,10 +36,11 @@ void train(const berth::cancellation &stop) {
     const berth::dataset data(context, layout, layout, read_batch);
     auto model = make_model(context);
     model.compile(berth_adam(3e-3), berth_mean_squared_error());
-    model.on(&berth_callback::on_epoch_end, [&](const berth_progress &) {
-        const std::scoped_lock held(lock);
-        latest = model.weights();
-    });
+    model.on(&berth_callback::on_epoch_end,
+             [](const berth::model &trained, const berth_progress &) {
+                 const std::scoped_lock held(lock);
+                 latest = trained.weights();
+             });
     berth_fit_options options = berth_fit_defaults();
     options.epochs = 100000;
     options.cancellation = stop;

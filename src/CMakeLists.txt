@@ -44,7 +44,11 @@ if(BERTH_WITH_OPENMP)
   separate_arguments(openmp_flags NATIVE_COMMAND "${OpenMP_C_FLAGS}")
   set_source_files_properties(backends/cpu/thread_mode.c PROPERTIES
     COMPILE_OPTIONS "${openmp_flags}" INCLUDE_DIRECTORIES "${OpenMP_C_INCLUDE_DIRS}")
-  list(APPEND needs ${OpenMP_C_LIBRARIES})
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU) # Its path has GCC's version in it, and compilers know it.
+    list(APPEND needs gomp)
+  else()
+    list(APPEND needs ${OpenMP_C_LIBRARIES})
+  endif()
 endif()
 if(BERTH_WITH_ONEDNN)
   list(APPEND needs berth_external::dnnl)

@@ -11,6 +11,10 @@
  *   if the call fails. Berth checks every argument.
  * - **Order.** A device has one queue. Copies and submissions take effect in the order of the
  * calls, and each has the next ticket, from 1. Berth destroys nothing that queued work uses.
+ * - **Loss.** A failure in `copy`, `submit`, `wait` or `read_timings` loses the device. Berth then
+ * calls `wait` once more, for the last ticket. However that ends, host memory must not be touched
+ * again.
+ * - **Strings.** One that a function gives Berth must last until the backend is next called.
  */
 #ifndef BERTH_BACKEND_H
 #define BERTH_BACKEND_H
@@ -25,11 +29,10 @@
 
 BERTH_BEGIN_DECLARATIONS
 
-/** What a backend says of a device. Berth makes it, and copies the strings when the call returns.
- */
+/** What a backend says of a device. Berth makes it. */
 typedef struct berth_device_description {
-    /** By default BERTH_DEVICE_SOFTWARE, which "auto" never chooses. Hardware is discrete if it has
-     * memory of its own, and otherwise integrated. BERTH_DEVICE_CPU is for Berth's own. */
+    /** By default BERTH_DEVICE_SOFTWARE, which "auto" passes over. "gpu" never takes an
+     * accelerator. BERTH_DEVICE_CPU is for Berth's own. */
     berth_device_kind kind;
     const char *name;      /**< The maker's name for it; by default the backend's. */
     const char *driver;    /**< With a version: what Berth has measured is cached under it. */
@@ -54,7 +57,7 @@ typedef enum berth_copy_kind {
     BERTH_COPY_ZEROS = 3      /**< Clears the span, to the end of its last 4-byte word. */
 } berth_copy_kind;
 
-/** How a device would run an op. Berth makes it, and copies the name when the call returns. */
+/** How a device would run an op. Berth makes it. */
 typedef struct berth_kernel {
     const char *name;      /**< For the ledger; by default the op's. */
     int64_t scratch_bytes; /**< Memory that it needs while it runs; by default 0. */
@@ -69,10 +72,13 @@ typedef struct berth_bound_node {
     berth_span scratch;        /**< As much as the kernel asked for, with undefined contents. */
 } berth_bound_node;
 
-/** A backend's functions. Only `release` may be NULL. Later versions add only optional ones. */
+/** A backend's functions. Only `release` may be NULL. Later versions add only optional ones, and
+ * this struct grows whenever one that a backend fills in does, so its size tells what Berth has. */
 typedef struct berth_backend {
     size_t size; /**< Set by berth_backend_defaults(). */
-    /** Up to 15 lower-case letters, digits and underscores. Its devices are "name:0" and so on. */
+    /** Up to 15 lower-case letters, digits and underscores. Its devices are "name:0" and so on.
+     * Only auto, cpu, gpu, host, opencl, ranks, reference and vulkan are taken: if a later Berth
+     * has a use for the name, this backend keeps it. */
     const char *name;
     void *user; /**< Passed to the next four, and to `release`. */
 
@@ -117,7 +123,7 @@ typedef struct berth_backend {
     void (*destroy_segment)(void *device, void *segment);
 
     /** Queues a segment `repeats` times. If it is `timed` that is once, and each op's time is
-     * wanted. A failure here, in `copy` or in `wait` loses the device. */
+     * wanted. If it or `copy` fails, nothing must have been queued. */
     berth_status (*submit)(void *device, berth_context *context, void *segment, int64_t repeats,
                            bool timed, uint64_t ticket);
 

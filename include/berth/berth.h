@@ -16,6 +16,7 @@
  *   and arrays are copied unless a comment says borrowed.
  * - **Growth.** A struct that the application fills in begins with its size, and comes from a
  *   `_defaults` function. It ends without padding, so any field that is added changes that size.
+ *   If that size is refused, nothing in the struct is read, and so no `release` function is called.
  *   A struct that Berth hands out by pointer may gain fields at its end: never allocate one.
  *   An enum may gain values.
  */

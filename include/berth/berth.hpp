@@ -5,13 +5,19 @@
  *
  *     model.check(berth_model_pin(model, "dense", "vulkan"));
  *
- * An exception that a lambda throws ends the work, and comes out of the call that started it. What
- * reads or writes files needs libberth-io, and only if it is used.
+ * A hook or a batch reader returns nothing, or a berth_status. An exception that it throws ends the
+ * work, and comes out of the check of the call that started it. What reads or writes files needs
+ * libberth-io, and only if it is used.
  */
 #ifndef BERTH_BERTH_HPP
 #define BERTH_BERTH_HPP
 
+#if __cplusplus < 201703L && !defined(_MSVC_LANG)
+#error "berth.hpp needs C++17 or later"
+#endif
+
 #include <cstddef>
+#include <cstring>
 #include <exception>
 #include <functional>
 #include <map>
@@ -27,6 +33,9 @@
 
 /** All of the C++ layer. */
 namespace berth {
+/** @cond */
+inline namespace v1 {
+/** @endcond */
 
 /** A call failed. `what()` names the cause. */
 class error : public std::runtime_error {
@@ -45,40 +54,64 @@ private:
     berth_status status_;
 };
 
-/** Receives a context's messages. An exception from it is thrown once the call has ended. */
+/** Receives a context's messages. It cannot end the work, so an exception from it is dropped. */
 using logger = std::function<void(berth_log_level level, const char *message)>;
 
 /** @cond */
 namespace detail {
 
+inline constexpr const char *thrown_message = "a C++ callback threw an exception";
+
+// The C context owns it, and so it outlives all that can call back.
 struct session {
     logger log;
+    void (*release_log)(void *user); // The application's own, with its argument.
+    void *log_user;
     std::exception_ptr thrown;
-    std::unique_ptr<berth_context, void (*)(berth_context *)> raw{nullptr, berth_context_destroy};
 
-    // No exception may pass through C.
-    template <class Work> berth_status guard(Work &&work) noexcept {
+    static void write(void *user, berth_log_level level, const char *message) noexcept {
         try {
-            work();
-            return BERTH_OK;
+            if (const logger &log = static_cast<session *>(user)->log) {
+                log(level, message);
+            }
         } catch (...) {
-            thrown = thrown ? thrown : std::current_exception();
-            return BERTH_ERROR_CANCELLED;
+        }
+    }
+
+    static void release(void *user) noexcept {
+        const std::unique_ptr<session> self(static_cast<session *>(user));
+        if (self->release_log != nullptr) {
+            self->release_log(self->log_user);
         }
     }
 };
 
 template <class Function> struct closure {
+    berth_context *raw;
     session *owner;
     Function function;
 
+    // No exception may pass through C.
     template <class... Arguments>
-    static berth_status call(void *user, const Arguments &...arguments) {
+    static berth_status call(void *user, Arguments... arguments) noexcept {
         auto *self = static_cast<closure *>(user);
-        return self->owner->guard([&] { self->function(arguments...); });
+        using result = std::invoke_result_t<Function &, Arguments...>;
+        static_assert(std::is_void_v<result> || std::is_same_v<result, berth_status>,
+                      "a callback returns nothing, or a berth_status");
+        try {
+            if constexpr (std::is_void_v<result>) {
+                self->function(arguments...);
+                return BERTH_OK;
+            } else {
+                return self->function(arguments...);
+            }
+        } catch (...) {
+            self->owner->thrown = std::current_exception();
+            return berth_context_fail(self->raw, BERTH_ERROR_CANCELLED, thrown_message);
+        }
     }
 
-    static void release(void *user) {
+    static void release(void *user) noexcept {
         delete static_cast<closure *>(user);
     }
 };
@@ -99,64 +132,81 @@ inline size_t count_of(const berth_shape &shape) {
 } // namespace detail
 /** @endcond */
 
-/** A berth_context. Copies share it, and each object that is made from it has one. What is made
- * from it through the C API must not outlive the last of those. */
+/** A berth_context. Copies share it, and each object that is made from it has one. */
 class context {
 public:
     /** Makes one. `log`, unless it is empty, replaces that of the options. */
-    explicit context(berth_context_options options = berth_context_defaults(), logger log = {})
-        : session_(std::make_shared<detail::session>()) {
-        std::string refusal = "cannot make a context";
-        // A context that was not made tells why only in its log.
-        session_->log = [&](berth_log_level, const char *message) { refusal = message; };
-        if (log || options.log == nullptr) {
-            options.log_user = session_.get();
-            options.log = [](void *user, berth_log_level level, const char *message) {
-                auto *self = static_cast<detail::session *>(user);
-                self->guard([&] { self->log ? self->log(level, message) : void(); });
-            };
+    explicit context(berth_context_options options = berth_context_defaults(), logger log = {}) {
+        if (!log && options.log != nullptr) {
+            log = [write = options.log, user = options.log_user](
+                      berth_log_level level, const char *message) { write(user, level, message); };
         }
+        // A context that was not made tells why only in its log.
+        std::string refusal = "cannot make a context";
+        logger keep = [&](berth_log_level, const char *message) { refusal = message; };
+        session_ = new detail::session{std::move(keep), options.release_log, options.log_user, {}};
+        options.size = sizeof options;
+        options.log = detail::session::write;
+        options.release_log = detail::session::release;
+        options.log_user = session_;
         berth_context *made = nullptr;
-        const berth_status status = berth_context_create(&options, &made);
-        session_->raw.reset(made);
-        session_->log = std::move(log);
-        if (status != BERTH_OK) {
+        if (const berth_status status = berth_context_create(&options, &made)) {
             throw error(status, refusal);
         }
+        session_->log = std::move(log);
+        raw_.reset(made, berth_context_destroy);
     }
+
+    /** Shares another's. Moving one does the same, so none is ever empty. */
+    context(const context &other) = default;
+
+    /** The same. */
+    context &operator=(const context &other) = default;
 
     /** For the C API. */
-    operator berth_context *() const noexcept {
-        return session_ ? session_->raw.get() : nullptr;
+    berth_context *get() const noexcept {
+        return raw_.get();
     }
 
-    /** Throws what a lambda threw during the call that gave `status`, or else an error if it
-     * failed. */
+    /** The same. */
+    operator berth_context *() const &noexcept {
+        return get();
+    }
+
+    /** The pointer would outlive it. */
+    operator berth_context *() const && = delete;
+
+    /** If `status` is a failure, throws what a lambda threw to cause it, or else an error. */
     void check(berth_status status) const {
-        if (session_ && session_->thrown) {
-            std::rethrow_exception(std::exchange(session_->thrown, nullptr));
+        if (status == BERTH_OK) {
+            return;
         }
-        if (status != BERTH_OK) {
-            throw error(status, berth_error_message(*this));
+        const char *message = berth_error_message(get());
+        const std::exception_ptr thrown = std::exchange(session_->thrown, nullptr);
+        if (thrown && std::strstr(message, detail::thrown_message) != nullptr) {
+            std::rethrow_exception(thrown);
         }
+        throw error(status, message);
     }
 
 private:
     friend class dataset;
     friend class model;
 
-    template <class Function> detail::closure<Function> *enclose(Function function) const {
-        return new detail::closure<Function>{session_.get(), std::move(function)};
+    template <class Function> auto enclose(Function function) const {
+        using closure = detail::closure<Function>;
+        return std::make_unique<closure>(closure{get(), session_, std::move(function)});
     }
 
-    std::shared_ptr<detail::session> session_;
+    std::shared_ptr<berth_context> raw_;
+    detail::session *session_;
 };
 
 /** Owns one of Berth's objects. It can be moved, but not copied. */
 template <class Object, void (*destroy)(Object *)> class owner {
 public:
     /** Takes over `object`, which was made from `home`. */
-    owner(context home, Object *object) noexcept : home_(std::move(home)), object_(object) {
+    owner(const context &home, Object *object) noexcept : home_(home), object_(object) {
     }
 
     /** Takes over another's object. */
@@ -176,9 +226,22 @@ public:
         destroy(object_);
     }
 
-    /** For the C API. */
-    operator Object *() const noexcept {
+    /** For the C API. It is NULL once the object has been moved or released. */
+    Object *get() const noexcept {
         return object_;
+    }
+
+    /** The same. */
+    operator Object *() const &noexcept {
+        return object_;
+    }
+
+    /** The pointer would outlive it. */
+    operator Object *() const && = delete;
+
+    /** Hands the object to the caller, who is to destroy it. */
+    Object *release() noexcept {
+        return std::exchange(object_, nullptr);
     }
 
     /** Its context. */
@@ -188,6 +251,9 @@ public:
 
     /** As context::check(). */
     void check(berth_status status) const {
+        if (status != BERTH_OK && object_ == nullptr) {
+            throw error(status, "the object has been moved or released");
+        }
         home_.check(status);
     }
 
@@ -195,7 +261,7 @@ protected:
     /** Calls a `_create` or `_load` function, with the place for its result after `arguments`. */
     template <class Create, class... Arguments>
     void make(Create create, const Arguments &...arguments) {
-        check(create(arguments..., &object_));
+        home_.check(create(arguments..., &object_));
     }
 
 private:
@@ -292,26 +358,27 @@ public:
         >, std::vector < Y >> ;
         auto kept = std::make_unique<vectors>(std::move(x), std::move(y));
         *this = dataset(from, view(kept->first, x_shape), view(kept->second, y_shape));
-        berth_dataset_set_release(
-            *this, [](void *user) { delete static_cast<vectors *>(user); }, kept.release());
+        check(berth_dataset_add_release(
+            *this, [](void *user) { delete static_cast<vectors *>(user); }, kept.release()));
     }
 
-    /** Over a function that fills in each batch, as a berth_batch_callback does. `x` and `y` give
-     * only types and shapes. */
-    dataset(const context &from, const berth_array &x, const berth_array &y,
-            std::function<void(const berth_batch_request &)> read)
+    /** Over a function of a `const berth_batch_request &`, which fills in that batch. `x` and `y`
+     * give only types and shapes. */
+    template <class Reader>
+    dataset(const context &from, const berth_array &x, const berth_array &y, Reader read)
         : owner(from, nullptr) {
-        using reader = detail::closure<decltype(read)>;
-        std::unique_ptr<reader> kept(from.enclose(std::move(read)));
+        auto kept =
+            from.enclose([read = std::move(read)](const berth_batch_request *request) mutable {
+                return read(*request);
+            });
+        using closure = typename decltype(kept)::element_type;
         berth_samples layout = berth_samples_defaults();
         layout.input_count = layout.target_count = 1;
         layout.inputs = &x;
         layout.targets = &y;
-        const berth_batch_callback call = [](void *user, const berth_batch_request *request) {
-            return reader::call(user, *request);
-        };
+        const berth_batch_callback call = closure::template call<const berth_batch_request *>;
         make(berth_dataset_create_from_callback, from, nullptr, &layout, call, kept.get());
-        berth_dataset_set_release(*this, reader::release, kept.release());
+        check(berth_dataset_add_release(*this, closure::release, kept.release()));
     }
 
     /** Reads a data set's training part, as berth_dataset_load() does. */
@@ -357,22 +424,35 @@ public:
     }
 
     /** For berth_fit_options. */
-    operator berth_cancellation *() const noexcept {
+    operator berth_cancellation *() const &noexcept {
         return raw_.get();
     }
+
+    /** The pointer would outlive it. */
+    operator berth_cancellation *() const && = delete;
 
 private:
     std::unique_ptr<berth_cancellation, void (*)(berth_cancellation *)> raw_{
         nullptr, berth_cancellation_destroy};
 };
 
-/** A berth_model. Unlike the C functions, each of these reports a mistake at once. */
+/** Losses and metrics, by name. */
+using scores = std::map<std::string, double>;
+
+/** What a fit did. berth_model_history() has more. */
+struct history {
+    std::vector<scores> epochs;       /**< One that was cut short counts. */
+    std::vector<std::string> devices; /**< The model's main device, then any others that it used. */
+    int64_t steps = 0;                /**< Those that it took. */
+    double step_seconds = 0;          /**< The mean, without the first. */
+    std::string stop_reason;          /**< Why a callback ended it, or else empty. */
+};
+
+/** A berth_model. Each of these reports a mistake at once, and a setting that was refused is
+ * forgotten. */
 class model : public owner<berth_model, berth_model_destroy> {
 public:
     using owner::owner;
-
-    /** A hook, with the rules of a berth_hook. */
-    using hook = std::function<void(const berth_progress &)>;
 
     /** Makes a model whose layers follow one another. `input_shape` is one sample's. */
     static model sequential(const context &from, berth_shape input_shape) {
@@ -413,34 +493,48 @@ public:
         return after(berth_model_set_device(*this, name.c_str()));
     }
 
-    /** Calls `function` at one of a berth_callback's moments, such as
-     * `&berth_callback::on_epoch_end`. */
-    model &on(berth_hook berth_callback::*moment, hook function) {
+    /** Calls `hook` at one of a berth_callback's moments, such as `&berth_callback::on_epoch_end`.
+     * It takes a `const berth_progress &`, and may take a `berth::model &` before that. */
+    template <class Hook> model &on(berth_hook berth_callback::*moment, Hook hook) {
+        auto kept = home().enclose([from = home(), hook = std::move(hook)](
+                                       berth_model *raw, const berth_progress *progress) mutable {
+            if constexpr (std::is_invocable_v<Hook &, const berth_progress &>) {
+                return hook(*progress);
+            } else {
+                model borrowed(from, raw);
+                const auto give_back = [](model *lent) { lent->release(); };
+                const std::unique_ptr<model, decltype(give_back)> loan(&borrowed, give_back);
+                return hook(borrowed, *progress);
+            }
+        });
+        using closure = typename decltype(kept)::element_type;
         berth_callback callback = berth_callback_defaults();
-        callback.user = home().enclose(std::move(function));
-        callback.release = detail::closure<hook>::release;
-        callback.*moment = [](void *user, berth_model *, const berth_progress *progress) {
-            return detail::closure<hook>::call(user, *progress);
-        };
+        callback.user = kept.release();
+        callback.release = closure::release;
+        callback.*moment = closure::template call<berth_model *, const berth_progress *>;
         return after(berth_model_add_callback(*this, &callback));
     }
 
-    /** Trains it. The model owns the history until its next fit. */
-    const berth_history &fit(const dataset &data,
-                             const berth_fit_options &options = berth_fit_defaults()) {
+    /** Trains it. */
+    history fit(const dataset &data, const berth_fit_options &options = berth_fit_defaults()) {
         check(berth_model_fit(*this, data, &options));
-        return *berth_model_history(*this);
-    }
-
-    /** Its loss and metrics on a data set, by name. */
-    std::map<std::string, double> evaluate(const dataset &data, int64_t batch_size = 32) {
-        const berth_scores *scores = nullptr;
-        check(berth_model_evaluate(*this, data, batch_size, &scores));
-        std::map<std::string, double> result;
-        for (size_t i = 0; i < scores->count; i++) {
-            result[scores->names[i]] = scores->values[i];
+        const berth_history &done = *berth_model_history(*this);
+        history result{{},
+                       {done.devices, done.devices + done.device_count},
+                       done.steps,
+                       done.step_seconds,
+                       done.stop_reason != nullptr ? done.stop_reason : ""};
+        for (size_t i = 0; i < done.epoch_count; i++) {
+            result.epochs.push_back(copy(*done.epochs[i]));
         }
         return result;
+    }
+
+    /** Its loss and metrics on a data set. */
+    scores evaluate(const dataset &data, int64_t batch_size = 32) {
+        const berth_scores *found = nullptr;
+        check(berth_model_evaluate(*this, data, batch_size, &found));
+        return copy(*found);
     }
 
     /** Its output for each of the samples `x`, one after another. */
@@ -459,12 +553,11 @@ public:
 
     /** Copies out its weights, as for a model on another thread. */
     weight_list weights() const {
+        check(get() == nullptr ? BERTH_ERROR_ARGUMENT : BERTH_OK);
         weight_list result(berth_model_weight_count(*this));
         for (size_t i = 0; i < result.size(); i++) {
-            berth_variable *variable = weight(i);
-            result[i].resize(detail::count_of(berth_variable_shape(variable)) *
-                             berth_dtype_size(berth_variable_dtype(variable)));
-            check(berth_variable_read(variable, result[i].data(), result[i].size()));
+            result[i].resize(weight_bytes(i));
+            check(berth_variable_read(weight(i), result[i].data(), result[i].size()));
         }
         return result;
     }
@@ -477,20 +570,42 @@ public:
                             " weights, but " + std::to_string(values.size()) + " were given");
         }
         for (size_t i = 0; i < values.size(); i++) {
+            if (values[i].size() != weight_bytes(i)) {
+                throw error(BERTH_ERROR_ARGUMENT,
+                            std::string(berth_variable_name(weight(i))) + " is of another size");
+            }
+        }
+        for (size_t i = 0; i < values.size(); i++) {
             check(berth_variable_write(weight(i), values[i].data(), values[i].size()));
         }
     }
 
 private:
     static model checked(model made) {
-        made.check(static_cast<berth_model *>(made) == nullptr ? BERTH_ERROR_MEMORY
-                                                               : berth_model_status(made));
+        made.home().check(made.get() == nullptr ? BERTH_ERROR_MEMORY : berth_model_status(made));
         return made;
     }
 
+    static scores copy(const berth_scores &given) {
+        scores result;
+        for (size_t i = 0; i < given.count; i++) {
+            result[given.names[i]] = given.values[i];
+        }
+        return result;
+    }
+
     model &after(berth_status status) {
+        if (status != BERTH_OK) {
+            berth_model_forget_mistakes(*this);
+        }
         check(status);
         return *this;
+    }
+
+    size_t weight_bytes(size_t index) const {
+        const berth_variable *variable = weight(index);
+        return detail::count_of(berth_variable_shape(variable)) *
+               berth_dtype_size(berth_variable_dtype(variable));
     }
 
     berth_variable *weight(size_t index) const {
@@ -535,8 +650,7 @@ public:
     program(const graph &source, const std::vector<berth_tensor *> &outputs,
             const berth_program_options &options = berth_program_defaults())
         : owner(source.home(), nullptr) {
-        make(berth_program_create, static_cast<berth_graph *>(source), outputs.data(),
-             outputs.size(), &options);
+        make(berth_program_create, source.get(), outputs.data(), outputs.size(), &options);
     }
 
     /** Sets an input. */
@@ -584,6 +698,9 @@ public:
     }
 };
 
+/** @cond */
+} // namespace v1
+/** @endcond */
 } // namespace berth
 
 #endif

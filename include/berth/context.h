@@ -54,12 +54,15 @@ typedef struct berth_context_options {
     /** The most bytes of tensors to hold at once, over all devices; or 0 for no more of a limit
      * than their free memory. Steps are planned within 90% of it. Borrowed arrays do not count. */
     uint64_t memory_limit;
+    /** Called with `log_user` once nothing more can be logged, even if the context could not be
+     * made. May be NULL. */
+    void (*release_log)(void *user);
 } berth_context_options;
 
 /** The default context options. */
 static inline berth_context_options berth_context_defaults(void) {
     berth_context_options options = {
-        sizeof(berth_context_options), 0, NULL, NULL, false, NULL, 20, 0};
+        sizeof(berth_context_options), 0, NULL, NULL, false, NULL, 20, 0, NULL};
     return options;
 }
 
@@ -92,10 +95,11 @@ typedef enum berth_device_kind {
     BERTH_DEVICE_CPU = 1,
     BERTH_DEVICE_DISCRETE_GPU = 2,
     BERTH_DEVICE_INTEGRATED_GPU = 3,
-    BERTH_DEVICE_SOFTWARE = 4 /**< A GPU API that runs on the CPU, such as lavapipe or PoCL. */
+    BERTH_DEVICE_SOFTWARE = 4,   /**< A GPU API that runs on the CPU, such as lavapipe or PoCL. */
+    BERTH_DEVICE_ACCELERATOR = 5 /**< Other hardware, of a backend that the application added. */
 } berth_device_kind;
 
-/** "cpu", "discrete", "integrated" or "software". The string is static. */
+/** "cpu", "discrete", "integrated", "software" or "accelerator". The string is static. */
 BERTH_API const char *berth_device_kind_name(berth_device_kind kind);
 
 /** One usable device. */

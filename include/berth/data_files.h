@@ -123,7 +123,8 @@ BERTH_API berth_status berth_data_files_load(berth_context *context, const char 
 BERTH_API void berth_data_files_destroy(berth_data_files *files);
 
 /** Reads the same as data sets, which own their arrays. `options` and `test` may be NULL; if `test`
- * is not, the path must have a test part. The names of columns and classes are not kept. */
+ * is not, the path must have a test part. They have the names of the columns and classes. To load
+ * more data for a model, give the options its berth_model_data_names(). */
 BERTH_API berth_status berth_dataset_load(berth_context *context, const char *path,
                                           const berth_data_options *options,
                                           berth_dataset **training, berth_dataset **test);

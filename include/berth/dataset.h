@@ -67,11 +67,10 @@ BERTH_API berth_status berth_dataset_create_from_callback(berth_context *context
                                                           berth_batch_callback read, void *user,
                                                           berth_dataset **dataset);
 
-/** Has `release(user)` called when the data set is destroyed, so that it can own what it borrows.
- * It replaces any earlier function, which is not called. If `dataset` is NULL the call is made at
- * once. */
-BERTH_API void berth_dataset_set_release(berth_dataset *dataset, void (*release)(void *user),
-                                         void *user);
+/** Has `release(user)` called when the data set is destroyed, after any that are added later, so
+ * that it can own what it borrows. If this fails, the call is made at once. */
+BERTH_API berth_status berth_dataset_add_release(berth_dataset *dataset,
+                                                 void (*release)(void *user), void *user);
 
 /** Releases the data set, with its copies on devices. */
 BERTH_API void berth_dataset_destroy(berth_dataset *dataset);

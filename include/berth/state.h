@@ -4,6 +4,7 @@
 #ifndef BERTH_STATE_H
 #define BERTH_STATE_H
 
+#include "berth/dataset.h"
 #include "berth/model.h"
 
 BERTH_BEGIN_DECLARATIONS
@@ -83,6 +84,15 @@ BERTH_API const berth_data_names *berth_model_data_names(const berth_model *mode
 /** Gives the model a copy of `names`, or none if that is NULL. */
 BERTH_API berth_status berth_model_set_data_names(berth_model *model,
                                                   const berth_data_names *names);
+
+/** A data set's names, which it owns until they are set again; or NULL if it has none. */
+BERTH_API const berth_data_names *berth_dataset_data_names(const berth_dataset *dataset);
+
+/** Gives a data set a copy of `names`, or none if that is NULL. A model that has no names takes
+ * those of the data that it is fitted to, and one that has refuses a data set with other columns or
+ * classes. */
+BERTH_API berth_status berth_dataset_set_data_names(berth_dataset *dataset,
+                                                    const berth_data_names *names);
 
 BERTH_END_DECLARATIONS
 

@@ -51,12 +51,15 @@ static berth_status set_up(berth_context *context, const berth_context_options *
 }
 
 berth_status berth_context_create(const berth_context_options *options, berth_context **context) {
-    if (context == NULL) {
-        return BERTH_ERROR_ARGUMENT;
-    }
-    *context = calloc(1, sizeof **context);
-    if (*context == NULL) {
-        return BERTH_ERROR_MEMORY;
+    berth_context *made = context == NULL ? NULL : (*context = calloc(1, sizeof **context));
+    if (made == NULL) {
+        berth_context_options given = berth_context_defaults();
+        bt_error unseen;
+        bt_options_read(&given, sizeof given, options, &unseen);
+        if (given.release_log != NULL) {
+            given.release_log(given.log_user);
+        }
+        return context == NULL ? BERTH_ERROR_ARGUMENT : BERTH_ERROR_MEMORY;
     }
     berth_status status = set_up(*context, options);
     if (status != BERTH_OK) {
@@ -88,6 +91,9 @@ void bt_context_release(berth_context *context) {
         free(context->devices.items[i]->choices.items);
     }
     bt_unload_drivers(context);
+    if (context->options.release_log != NULL) {
+        context->options.release_log(context->options.log_user);
+    }
     free(context->devices.items);
     free(context->problems.items);
     free(context->sightings.items);

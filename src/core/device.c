@@ -111,12 +111,19 @@ void bt_block_release(memory_block *block) {
     free(block);
 }
 
-/* After a failure in its queue nothing is known of a device's memory, so it stays failed. */
+/* After a failure in its queue nothing is known of a device's memory, so it stays failed. The work
+ * before the failure may not have stopped, and must not outlive the host memory that it copies. */
 static berth_status check_queue(device *self, berth_status status) {
     if (status != BERTH_OK && status != BERTH_ERROR_ARGUMENT) {
         bt_error_prefix(&self->context->error, "%s", self->info.id);
         self->lost = self->context->error;
         self->sampled = NULL;
+        if (self->completed < self->submitted) {
+            bool done = false;
+            bt_error ignored;
+            self->backend->wait(self->handle, self->submitted, INFINITY, &done, &ignored);
+            self->completed = self->submitted;
+        }
     }
     return status;
 }
@@ -154,12 +161,7 @@ berth_status bt_mark_wait(queue_mark *mark) {
 
 void bt_device_settle(device *self) {
     bt_error earlier = self->context->error;
-    if (bt_device_wait(self) != BERTH_OK && self->completed < self->submitted) {
-        /* A failed call need not mean that the work before it has stopped. */
-        bool done = false;
-        self->backend->wait(self->handle, self->submitted, INFINITY, &done, &self->context->error);
-        self->completed = self->submitted;
-    }
+    bt_device_wait(self);
     self->context->error = earlier;
 }
 

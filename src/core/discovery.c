@@ -20,6 +20,8 @@ const char *berth_device_kind_name(berth_device_kind kind) {
         return "integrated";
     case BERTH_DEVICE_SOFTWARE:
         return "software";
+    case BERTH_DEVICE_ACCELERATOR:
+        return "accelerator";
     }
     return "unknown";
 }

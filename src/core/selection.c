@@ -8,8 +8,10 @@ enum { ANY_BACKEND = MAX_BACKENDS };
 static int preference(const device *candidate) {
     switch (candidate->info.kind) {
     case BERTH_DEVICE_DISCRETE_GPU:
-        return 3;
+        return 4;
     case BERTH_DEVICE_INTEGRATED_GPU:
+        return 3;
+    case BERTH_DEVICE_ACCELERATOR:
         return 2;
     case BERTH_DEVICE_SOFTWARE:
         return 1;

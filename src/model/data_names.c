@@ -1,5 +1,8 @@
-/* Keeps the names of a model's columns and classes. */
+/* Keeps the names of the columns and classes of models and of data sets, and compares them. */
+#include <string.h>
+
 #include "model/model.h"
+#include "model/training/dataset.h"
 
 const berth_data_names *berth_model_data_names(const berth_model *model) {
     return model == NULL ? NULL : model->data_names;
@@ -34,20 +37,64 @@ static berth_status copy_names(const berth_data_names *given, region *memory,
     return copy_list(&names->classes, names->class_count, memory, error);
 }
 
-berth_status berth_model_set_data_names(berth_model *model, const berth_data_names *names) {
-    if (model == NULL) {
-        return BERTH_ERROR_ARGUMENT;
-    }
+/* A failure leaves the old names. */
+static berth_status replace_names(const berth_data_names *names, region *kept_memory,
+                                  const berth_data_names **kept, bt_error *error) {
     region memory = {0};
     berth_data_names *copy = NULL;
-    berth_status status =
-        names == NULL ? BERTH_OK : copy_names(names, &memory, &copy, &model->context->error);
+    berth_status status = names == NULL ? BERTH_OK : copy_names(names, &memory, &copy, error);
     if (status != BERTH_OK) {
         bt_region_free(&memory);
         return status;
     }
-    bt_region_free(&model->names_memory);
-    model->names_memory = memory;
-    model->data_names = copy;
+    bt_region_free(kept_memory);
+    *kept_memory = memory;
+    *kept = copy;
     return BERTH_OK;
+}
+
+berth_status berth_model_set_data_names(berth_model *model, const berth_data_names *names) {
+    return model == NULL ? BERTH_ERROR_ARGUMENT
+                         : replace_names(names, &model->names_memory, &model->data_names,
+                                         &model->context->error);
+}
+
+const berth_data_names *berth_dataset_data_names(const berth_dataset *dataset) {
+    return dataset == NULL ? NULL : dataset->names;
+}
+
+berth_status berth_dataset_set_data_names(berth_dataset *dataset, const berth_data_names *names) {
+    return dataset == NULL ? BERTH_ERROR_ARGUMENT
+                           : replace_names(names, &dataset->names_memory, &dataset->names,
+                                           &dataset->context->error);
+}
+
+/* A place that only one of the two has a name for is left to the checks of shapes and labels. */
+static berth_status match_list(const char *what, const char *const *own, size_t own_count,
+                               const char *const *given, size_t given_count, bt_error *error) {
+    for (size_t i = 0; i < own_count && i < given_count; i++) {
+        if (strcmp(own[i], given[i]) != 0) {
+            return FAIL(
+                error, BERTH_ERROR_DATA,
+                "%s %zu is \"%.200s\" in the data set, but \"%.200s\" in the model; load the data "
+                "with the model's names, or remove those with berth_model_set_data_names()",
+                what, i, given[i], own[i]);
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_match_names(berth_model *model, const berth_dataset *data, bool adopts) {
+    const berth_data_names *own = model->data_names;
+    const berth_data_names *given = data->names;
+    bt_error *error = &model->context->error;
+    if (own == NULL || given == NULL) {
+        return adopts && given != NULL ? berth_model_set_data_names(model, given) : BERTH_OK;
+    }
+    TRY(match_list("input column", own->inputs, own->input_count, given->inputs, given->input_count,
+                   error));
+    TRY(match_list("target column", own->targets, own->target_count, given->targets,
+                   given->target_count, error));
+    return match_list("class", own->classes, own->class_count, given->classes, given->class_count,
+                      error);
 }

@@ -84,12 +84,51 @@ void what_a_lambda_throws_comes_out_of_the_call(void **) {
              [](const berth_progress &) { throw std::logic_error("no start"); });
     assert_true(throws<std::logic_error>([&] { model.fit(doubles(context)); }, "no start"));
 
-    const berth::context strict(berth_context_defaults(), [](berth_log_level, const char *message) {
-        throw std::domain_error(message);
-    });
-    berth_context_warn(strict, "careful");
-    assert_true(throws<std::domain_error>([&] { strict.check(BERTH_OK); }, "careful"));
+    // Unless its call is checked, it never comes out.
+    const berth::dataset data = doubles(context);
+    assert_int_equal(berth_model_fit(model, data, nullptr), BERTH_ERROR_CANCELLED);
+    assert_true(throws<berth::error>([&] { line(context).set_device("abacus"); }, "abacus"));
 }
+
+void a_lambda_may_return_a_status_and_is_lent_its_model(void **) {
+    const berth::context context;
+    auto first = line(context);
+    first.on(&berth_callback::on_epoch_end,
+             [kept = std::make_unique<int>()](berth::model &own, const berth_progress &) {
+                 return berth_model_stop(own, own.weights().size() == 2 ? "enough" : "no weights");
+             });
+    auto model = std::move(first);
+    assert_true(throws<berth::error>([&] { model.set_device("abacus"); }, "abacus"));
+    const berth::history history = model.fit(doubles(context));
+    const berth_array layout = {nullptr, BERTH_FLOAT32, BERTH_SHAPE(8, 1)};
+    const berth::dataset unread(context, layout, layout, [&](const berth_batch_request &) {
+        return berth_context_fail(context, BERTH_ERROR_DATA, "the disk is gone");
+    });
+    assert_true(throws<berth::error>([&] { model.fit(unread); }, "the disk is gone"));
+    assert_true(history.stop_reason == "enough" && history.epochs.at(0).count("loss") == 1);
+    berth_model_destroy(model.release());
+    assert_true(throws<berth::error>([&] { model.weights(); }, "moved or released"));
+}
+
+void the_logger_lasts_as_long_as_anything_that_can_log(void **) {
+    const auto heard = std::make_shared<std::string>();
+    berth_model *plain = nullptr;
+    {
+        const berth::context context(berth_context_defaults(),
+                                     [heard](berth_log_level, const char *message) {
+                                         *heard = message;
+                                         throw std::domain_error("dropped");
+                                     });
+        plain = berth_sequential(context, BERTH_SHAPE(1));
+    }
+    berth_context_warn(berth_model_context(plain), "careful");
+    assert_true(*heard == "careful");
+    berth_model_destroy(plain);
+    assert_int_equal(heard.use_count(), 1);
+}
+
+static_assert(!std::is_convertible_v<berth::dataset, berth_dataset *> &&
+              !std::is_convertible_v<berth::cancellation, const berth_cancellation *>);
 
 void a_lambda_goes_with_what_holds_it(void **) {
     const auto token = std::make_shared<int>();
@@ -148,6 +187,8 @@ int main() {
         cmocka_unit_test(a_model_outlives_its_context_and_a_data_set_its_vectors),
         cmocka_unit_test(a_mistake_is_thrown_with_its_cause),
         cmocka_unit_test(what_a_lambda_throws_comes_out_of_the_call),
+        cmocka_unit_test(a_lambda_may_return_a_status_and_is_lent_its_model),
+        cmocka_unit_test(the_logger_lasts_as_long_as_anything_that_can_log),
         cmocka_unit_test(a_lambda_goes_with_what_holds_it),
         cmocka_unit_test(options_are_set_by_their_types),
         cmocka_unit_test(a_program_checks_the_types_of_its_vectors),

@@ -101,7 +101,8 @@ static void what_it_declines_is_an_error_unless_that_may_fall_back(void **state)
 static void describe_hardware(void *user, size_t index, berth_device_description *description) {
     (void)user;
     (void)index;
-    description->kind = BERTH_DEVICE_DISCRETE_GPU;
+    description->kind = BERTH_DEVICE_ACCELERATOR;
+    description->max_buffer_bytes = (1 << 20) + 1; /* Less than calibration would take. */
     description->name = "A card";
 }
 
@@ -114,6 +115,9 @@ static void auto_weighs_it_if_it_is_hardware(void **state) {
     outside.name = "few";
     outside.choose_kernel = accept_dense_ops;
     add(context, outside);
+    const berth_device_info *info = NULL;
+    EXPECT_FAILURE(context, berth_context_find_device(context, "gpu", &info), BERTH_ERROR_NO_DEVICE,
+                   "there is mirror:0 (accelerator)");
     berth_model *model = berth_sequential(context, BERTH_SHAPE(64));
     berth_model_add(model, berth_dense(64, BERTH_RELU));
     const berth_explanation *found = NULL;
@@ -250,6 +254,42 @@ static void a_failure_in_its_queue_loses_the_device(void **state) {
     EXPECT_OK(context, fit(context, "cpu", false, &loss));
 }
 
+static int failed_waits;
+
+static berth_status fail_to_wait(void *opened, berth_context *context, uint64_t number,
+                                 double seconds, bool *done) {
+    (void)opened;
+    (void)number;
+    (void)seconds;
+    *done = false;
+    failed_waits++;
+    return berth_context_fail(context, BERTH_ERROR_DEVICE, failed_waits == 1 ? "it hung" : "again");
+}
+
+/* A copy that ran later would touch memory that the caller has freed. */
+static void a_lost_device_gets_its_last_wait_before_the_call_returns(void **state) {
+    (void)state;
+    berth_context *context = NULL;
+    EXPECT_OK(NULL, berth_context_create(NULL, &context));
+    berth_backend outside = mirror_backend();
+    outside.wait = fail_to_wait;
+    add(context, outside);
+    berth_graph *graph = make_graph(context);
+    berth_tensor *x = berth_graph_input(graph, "x", BERTH_FLOAT32, BERTH_SHAPE(1));
+    berth_tensor *y = berth_op_relu(graph, x);
+    berth_program *program = make_program(graph, &y, 1, "mirror");
+    float value = 1;
+    assert_true(berth_program_write(program, x, &value, sizeof value) ||
+                berth_program_run(program, 1) ||
+                berth_program_read(program, y, &value, sizeof value));
+    EXPECT_TEXT(berth_error_message(context), "it hung");
+    assert_int_equal(failed_waits, 2);
+    berth_program_destroy(program);
+    berth_graph_destroy(graph);
+    berth_context_destroy(context);
+    assert_int_equal(failed_waits, 2);
+}
+
 static char seen_parts[256];
 
 static berth_status note_parts(void *opened, berth_context *context, const berth_node *node,
@@ -324,6 +364,7 @@ int main(void) {
         cmocka_unit_test(a_bad_backend_is_refused_and_each_is_released_once),
         CONTEXT_TEST(asking_for_what_a_node_lacks_is_named),
         CONTEXT_TEST(a_failure_in_its_queue_loses_the_device),
+        cmocka_unit_test(a_lost_device_gets_its_last_wait_before_the_call_returns),
         CONTEXT_TEST(a_fused_op_shows_its_parts),
         cmocka_unit_test(the_manual_lists_every_op_and_attribute),
     };

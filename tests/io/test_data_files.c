@@ -77,6 +77,42 @@ static void data_sets_are_loaded_whole_or_not_at_all(void **state) {
     berth_model_destroy(model);
 }
 
+static void count_release(void *count) {
+    ++*(int *)count;
+}
+
+static void a_second_table_cannot_number_its_classes_otherwise(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    static const char both[] = "size,kind\n1,cat\n9,dog\n";
+    static const char dogs[] = "size,kind\n8,dog\n";
+    write_file("both.csv", both, strlen(both));
+    write_file("dogs.csv", dogs, strlen(dogs));
+    berth_data_options options = berth_data_defaults();
+    options.targets = &(const char *){"kind"};
+    options.target_count = 1;
+    berth_dataset *sets[3];
+    EXPECT_OK(context, berth_dataset_load(context, "both.csv", &options, &sets[0], NULL));
+    EXPECT_OK(context, berth_dataset_load(context, "dogs.csv", &options, &sets[1], NULL));
+    berth_model *model = berth_sequential(context, BERTH_SHAPE(1));
+    berth_model_add(model, berth_dense(2, BERTH_SOFTMAX));
+    berth_model_compile(model, berth_sgd(0.1), berth_sparse_categorical_crossentropy(), NULL);
+    EXPECT_OK(context, berth_model_fit(model, sets[0], NULL));
+    const berth_scores *scores = NULL;
+    EXPECT_FAILURE(context, berth_model_evaluate(model, sets[1], 1, &scores), BERTH_ERROR_DATA,
+                   "class 0 is \"dog\" in the data set, but \"cat\" in the model");
+    options.names = berth_model_data_names(model);
+    EXPECT_OK(context, berth_dataset_load(context, "dogs.csv", &options, &sets[2], NULL));
+    EXPECT_OK(context, berth_model_evaluate(model, sets[2], 1, &scores));
+    assert_string_equal(berth_dataset_data_names(sets[2])->classes[1], "dog");
+    int releases = 0;
+    for (size_t i = 0; i < COUNT_OF(sets); i++) {
+        EXPECT_OK(context, berth_dataset_add_release(sets[i], count_release, &releases));
+        berth_dataset_destroy(sets[i]);
+    }
+    assert_int_equal(releases, 3);
+    berth_model_destroy(model);
+}
+
 enum { PLANE = 32 * 32, RECORD = 1 + 3 * PLANE };
 
 static void write_batch(const char *path, uint8_t first_class, size_t bytes) {
@@ -161,6 +197,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(an_npz_archive_is_read_by_the_names_of_its_arrays),
         FILE_TEST(data_sets_are_loaded_whole_or_not_at_all),
+        FILE_TEST(a_second_table_cannot_number_its_classes_otherwise),
         FILE_TEST(cifar_batches_become_images_with_their_channels_last),
         FILE_TEST(a_large_file_is_mapped_unless_it_must_be_reordered),
     };

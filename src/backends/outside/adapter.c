@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "backends/outside/node.h"
+#include "base/numbers.h"
 #include "core/context.h"
 
 /* Far more than a machine has. It keeps a wrong count from exhausting memory. */
@@ -69,8 +70,9 @@ static berth_status add_device(outside_driver *self, device_survey *survey, size
     berth_device_description about = {BERTH_DEVICE_SOFTWARE, functions->name, "", "",
                                       .max_buffer_bytes = INT64_MAX};
     functions->describe(functions->user, index, &about);
-    if (about.kind < BERTH_DEVICE_DISCRETE_GPU || about.kind > BERTH_DEVICE_SOFTWARE) {
-        return blame(functions, "a device's kind must be discrete, integrated or software", error);
+    if (about.kind < BERTH_DEVICE_DISCRETE_GPU || about.kind > BERTH_DEVICE_ACCELERATOR) {
+        return blame(functions, "a device's kind must be a GPU's, an accelerator's or software",
+                     error);
     }
     if (about.name == NULL || about.driver == NULL) {
         return blame(functions, "a device's name or driver is NULL", error);
@@ -80,10 +82,9 @@ static berth_status add_device(outside_driver *self, device_survey *survey, size
                      error);
     }
     /* Sizes are rounded up and added before they are compared with it. */
-    const int64_t largest = INT64_MAX / 4;
-    self->capabilities[index] =
-        (device_capabilities){about.max_buffer_bytes < largest ? about.max_buffer_bytes : largest,
-                              .device_timestamps = about.device_timestamps};
+    int64_t largest = min_of(about.max_buffer_bytes, INT64_MAX / 4);
+    self->capabilities[index] = (device_capabilities){largest / TENSOR_ALIGNMENT * TENSOR_ALIGNMENT,
+                                                      .device_timestamps = about.device_timestamps};
     const berth_device_info info = {.name = about.name,
                                     .driver = about.driver,
                                     .memory_bytes = about.memory_bytes,

@@ -56,7 +56,9 @@ int bt_thread_core_count(void) {
     DWORD_PTR allowed = 0;
     DWORD_PTR present = 0;
     GetProcessAffinityMask(GetCurrentProcess(), &allowed, &present);
-    return allowed != 0 ? __builtin_popcountll(allowed) : 1;
+    /* A mask covers one group of up to 64, and a process that is not confined may use them all. */
+    return allowed != present ? __builtin_popcountll(allowed)
+                              : (int)GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
 }
 
 os_bell *bt_bell_create(void) {

@@ -131,12 +131,12 @@ static berth_status time_copies(calibration *self, const memory_block *block, vo
     cost_model *costs = self->costs;
     double up = 0;
     double down = 0;
-    for (int64_t bytes = block->bytes >> 20; bytes <= block->bytes && up < probe_seconds;
-         bytes <<= 4) {
+    const int64_t least = sizeof(float);
+    for (int64_t bytes = least; bytes <= block->bytes && up < probe_seconds; bytes <<= 4) {
         endpoint there = {self->device, {block->buffer, 0, bytes}};
         TRY(time_copy(self, host_endpoint(host, bytes), there, &up));
         TRY(time_copy(self, there, host_endpoint(host, bytes), &down));
-        costs->wait = bytes == block->bytes >> 20 ? down : costs->wait;
+        costs->wait = bytes == least ? down : costs->wait;
         costs->upload = fmax(up - costs->wait, shortest_seconds) / (double)bytes;
         costs->download = fmax(down - costs->wait, shortest_seconds) / (double)bytes;
     }
@@ -146,8 +146,9 @@ static berth_status time_copies(calibration *self, const memory_block *block, vo
 static berth_status measure_link(calibration *self) {
     enum { LARGEST_COPY_BYTES = 4 << 20 };
     memory_block *block = NULL;
-    TRY(bt_block_create(self->device, LARGEST_COPY_BYTES, &block));
-    void *host = calloc(LARGEST_COPY_BYTES, 1);
+    int64_t bytes = min_of(LARGEST_COPY_BYTES, self->device->capabilities.max_buffer_bytes);
+    TRY(bt_block_create(self->device, bytes, &block));
+    void *host = calloc((size_t)block->bytes, 1);
     berth_status status =
         host == NULL ? FAIL_MEMORY(&self->device->context->error) : time_copies(self, block, host);
     free(host);

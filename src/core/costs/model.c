@@ -19,6 +19,7 @@ static const struct {
     [BERTH_DEVICE_CPU] = {200e9, 20e9, 10e9, 0.5e-6, 0, 0},
     [BERTH_DEVICE_DISCRETE_GPU] = {3e12, 300e9, 10e9, 10e-6, 50e-6, 0.1},
     [BERTH_DEVICE_INTEGRATED_GPU] = {300e9, 25e9, 10e9, 20e-6, 100e-6, 0.1},
+    [BERTH_DEVICE_ACCELERATOR] = {300e9, 25e9, 10e9, 20e-6, 100e-6, 0.1}, /* Taken as integrated. */
     [BERTH_DEVICE_SOFTWARE] = {3e9, 2e9, 5e9, 20e-6, 50e-6, 0.1},
 };
 

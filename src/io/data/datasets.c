@@ -16,8 +16,9 @@ static void release_arrays(void *user) {
 }
 
 /* Moves two arrays into a new data set. */
-static berth_status take_arrays(const data_load *self, const char *name, berth_array **x,
-                                berth_array **y, berth_dataset **dataset) {
+static berth_status take_arrays(const data_load *self, const char *name,
+                                const berth_data_names *names, berth_array **x, berth_array **y,
+                                berth_dataset **dataset) {
     TRY(berth_dataset_create(self->context, name, *x, *y, dataset));
     owned_arrays *arrays = malloc(sizeof *arrays);
     if (arrays == NULL) {
@@ -26,8 +27,9 @@ static berth_status take_arrays(const data_load *self, const char *name, berth_a
     *arrays = (owned_arrays){*x, *y};
     *x = NULL;
     *y = NULL;
-    berth_dataset_set_release(*dataset, release_arrays, arrays);
-    return BERTH_OK;
+    TRY(berth_dataset_add_release(*dataset, release_arrays, arrays));
+    bool has_names = names->input_count + names->target_count + names->class_count > 0;
+    return has_names ? berth_dataset_set_data_names(*dataset, names) : BERTH_OK;
 }
 
 static berth_status take_parts(const data_load *self, berth_data_files *files,
@@ -39,9 +41,10 @@ static berth_status take_parts(const data_load *self, berth_data_files *files,
     if (test != NULL && (files->test_x == NULL || files->test_y == NULL)) {
         return FAIL_FILE(self, "it has no test part; hold some back with validation_split instead");
     }
-    TRY(take_arrays(self, NULL, &files->x, &files->y, training));
-    return test == NULL ? BERTH_OK
-                        : take_arrays(self, "test_", &files->test_x, &files->test_y, test);
+    TRY(take_arrays(self, NULL, files->names, &files->x, &files->y, training));
+    return test == NULL
+               ? BERTH_OK
+               : take_arrays(self, "test_", files->names, &files->test_x, &files->test_y, test);
 }
 
 berth_status berth_dataset_load(berth_context *context, const char *path,

@@ -77,7 +77,9 @@ berth_status berth_dataset_create(berth_context *context, const char *name, cons
 
 berth_status bt_dataset_slice(const berth_dataset *whole, const char *name, int64_t first,
                               int64_t rows, berth_dataset **part) {
-    return create(whole->context, name, &whole->samples, whole->source, first, rows, part);
+    TRY(create(whole->context, name, &whole->samples, whole->source, first, rows, part));
+    (*part)->names = whole->names;
+    return BERTH_OK;
 }
 
 void bt_dataset_drop_copies(const berth_dataset *self) {
@@ -86,13 +88,14 @@ void bt_dataset_drop_copies(const berth_dataset *self) {
     }
 }
 
-void berth_dataset_set_release(berth_dataset *dataset, void (*release)(void *user), void *user) {
-    if (dataset != NULL) {
-        dataset->release = release;
-        dataset->release_user = user;
-    } else if (release != NULL) {
-        release(user);
+berth_status berth_dataset_add_release(berth_dataset *dataset, void (*release)(void *user),
+                                       void *user) {
+    if (release == NULL ||
+        (dataset != NULL && LIST_PUSH(dataset->releases, ((dataset_release){release, user})))) {
+        return BERTH_OK;
     }
+    release(user);
+    return dataset == NULL ? BERTH_ERROR_ARGUMENT : FAIL_MEMORY(&dataset->context->error);
 }
 
 void berth_dataset_destroy(berth_dataset *dataset) {
@@ -102,9 +105,11 @@ void berth_dataset_destroy(berth_dataset *dataset) {
     for (size_t c = 0; dataset->tables != NULL && c < column_count(&dataset->samples); c++) {
         berth_variable_destroy(dataset->tables[c]);
     }
-    if (dataset->release != NULL) {
-        dataset->release(dataset->release_user);
+    for (size_t i = dataset->releases.count; i-- > 0;) {
+        dataset->releases.items[i].function(dataset->releases.items[i].user);
     }
+    free(dataset->releases.items);
+    bt_region_free(&dataset->names_memory);
     bt_region_free(&dataset->memory);
     bt_context_release(dataset->context);
     free(dataset);

@@ -11,6 +11,11 @@ typedef struct {
     int64_t first_row; /* The callback's number for the data set's first sample. */
 } batch_source;
 
+typedef struct {
+    void (*function)(void *user);
+    void *user;
+} dataset_release;
+
 struct berth_dataset {
     berth_context *context;
     region memory;
@@ -18,13 +23,18 @@ struct berth_dataset {
     berth_samples samples;
     berth_variable **tables; /* By column. With a callback it is NULL, as is each array's data. */
     batch_source source;
-    void (*release)(void *user); /* May be NULL. */
-    void *release_user;
+    const berth_data_names *names; /* May be NULL. A slice borrows the whole's. */
+    region names_memory;
+    LIST(dataset_release) releases;
 };
 
 /* A data set of `rows` of another's rows, from `first` on, over the same memory. */
 berth_status bt_dataset_slice(const berth_dataset *whole, const char *name, int64_t first,
                               int64_t rows, berth_dataset **part);
+
+/* Refuses a data set whose names are not the model's. With `adopts`, a model that has none takes
+ * them. */
+berth_status bt_match_names(berth_model *model, const berth_dataset *data, bool adopts);
 
 /* Frees its copies on devices that no program is using. */
 void bt_dataset_drop_copies(const berth_dataset *self);

@@ -15,8 +15,9 @@ berth_status bt_check_pass(berth_model *model, const pass_spec *spec) {
     const berth_dataset *data = spec->data;
     TRY(bt_check_dataset(model, data));
     TRY(bt_check_batch_size(model, spec->batch_size));
-    return bt_check_samples(model, &data->samples, data->name, spec->class_weights,
-                            spec->class_count);
+    TRY(bt_check_samples(model, &data->samples, data->name, spec->class_weights,
+                         spec->class_count));
+    return bt_match_names(model, data, spec->mode == STEP_TRAIN);
 }
 
 int64_t bt_job_steps(const pass_spec *spec, int64_t epoch_steps) {
