@@ -82,6 +82,8 @@ static int run_isolated(case_group group) {
     group.title = "isolated cases";
     group.small_only = true;
     group.isolated = true;
+    group.stride = case_stride(group.device);
+    group.first = 1;
     group.switches =
         (test_switches){.max_threads = MIN_GROUP_THREADS, .as_gpu = true, .separate_buffers = true};
     return run_group(group);
