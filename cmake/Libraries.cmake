@@ -7,10 +7,13 @@ function(berth_merge_objects name objects result)
   set(${result} ${objects} PARENT_SCOPE)
   if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF AND CMAKE_OBJCOPY AND NOT BERTH_SANITIZE
      AND NOT CMAKE_INTERPROCEDURAL_OPTIMIZATION AND NOT CMAKE_C_FLAGS MATCHES -flto)
+    # A local symbol must not stay in a section group, which a later link could discard.
+    execute_process(COMMAND ${CMAKE_LINKER} --help OUTPUT_VARIABLE help ERROR_QUIET)
+    string(REGEX MATCH "--force-group-allocation" ungroup "${help}")
     set(merged ${CMAKE_CURRENT_BINARY_DIR}/${name}-$<CONFIG>.o)
     add_custom_command(
       OUTPUT ${merged}
-      COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${merged} "${objects}"
+      COMMAND ${CMAKE_LINKER} -r ${ungroup} -o ${merged} "${objects}"
       COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=berth_* ${merged}
       DEPENDS ${objects}
       COMMENT "Merging the objects of lib${name}"

@@ -178,9 +178,10 @@ static void clear_out(const char *folder, DIR *listing, int64_t room) {
             added->bytes = round_up(facts.bytes, DISK_BLOCK_BYTES);
         }
     }
-    if (files.items != NULL) {
-        qsort(files.items, files.count, sizeof *files.items, by_latest_use);
+    if (files.items == NULL) {
+        return;
     }
+    qsort(files.items, files.count, sizeof *files.items, by_latest_use);
     for (size_t i = 0; i < files.count; i++) {
         if (files.items[i].bytes <= room && !has_expired(files.items[i].used)) {
             room -= files.items[i].bytes;

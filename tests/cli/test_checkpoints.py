@@ -50,14 +50,17 @@ class CheckpointTest(ProgramTest):
 
     def test_fifty_kills_always_leave_a_file_that_loads_and_resumes_to_the_same_weights(self):
         draw = random.Random(1)
-        for _ in range(50):
+        kills, drafts = 0, []
+        # How many come during a save depends on the machine, so there may be more than 50.
+        while kills < 50 or len(drafts) <= 10:
+            kills += 1
+            self.assertLess(kills, 500, "few of the kills came during a save")
             process = self.start("--checkpoint-every", 1e-9, "--quiet")
             time.sleep(draw.uniform(0, 0.02))
             process.kill()
             process.wait()
             self.run_json("summary", self.checkpoint)
-        drafts = list(self.folder.glob(".berth-*"))
-        self.assertGreater(len(drafts), 10, "few of the kills came during a save")
+            drafts = list(self.folder.glob(".berth-*"))
         for draft in drafts:
             os.utime(draft, (0, 0))
         self.assert_ends_as_if_unbroken()

@@ -19,7 +19,8 @@ const char *leak_suppressions(void) {
 }
 
 /* The runtime guesses where a loaded driver's thread-local storage is. With GCC 12 it guesses wrong
- * for some addresses, and the leak check then crashes. */
+ * for some addresses, and the leak check then crashes. LLVM gives a thread a signal stack of its
+ * own, which the runtime would try to unmap when that thread ends. */
 const char *sanitizer_options(void) {
-    return "print_suppressions=0:intercept_tls_get_addr=0";
+    return "print_suppressions=0:intercept_tls_get_addr=0:use_sigaltstack=0";
 }
