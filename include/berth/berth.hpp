@@ -65,8 +65,8 @@ inline constexpr const char *thrown_message = "a C++ callback threw an exception
 // The C context owns it, and so it outlives all that can call back.
 struct session {
     logger log;
-    void (*release_log)(void *user); // The application's own, with its argument.
-    void *log_user;
+    void (*release_log)(void *user) = nullptr; // The application's own, with its argument.
+    void *log_user = nullptr;
     std::exception_ptr thrown;
 
     static void write(void *user, berth_log_level level, const char *message) noexcept {
@@ -144,7 +144,10 @@ public:
         // A context that was not made tells why only in its log.
         std::string refusal = "cannot make a context";
         logger keep = [&](berth_log_level, const char *message) { refusal = message; };
-        session_ = new detail::session{std::move(keep), options.release_log, options.log_user, {}};
+        session_ = new detail::session;
+        session_->log.swap(keep);
+        session_->release_log = options.release_log;
+        session_->log_user = options.log_user;
         options.size = sizeof options;
         options.log = detail::session::write;
         options.release_log = detail::session::release;

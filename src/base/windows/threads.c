@@ -28,6 +28,7 @@ os_thread *bt_thread_start(void *(*body)(void *argument), void *argument) {
         return NULL;
     }
     *thread = (os_thread){NULL, body, argument};
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how it returns a handle. */
     thread->handle = (HANDLE)_beginthreadex(NULL, 0, run_body, thread, 0, NULL);
     if (thread->handle == NULL) {
         free(thread);
