@@ -50,16 +50,24 @@ static berth_status set_up(berth_context *context, const berth_context_options *
     return bt_region_status(&context->memory, &context->error);
 }
 
+/* For a failure before there is a context to hold the options. */
+static berth_status release_log_early(const berth_context_options *options, berth_status status) {
+    berth_context_options given = berth_context_defaults();
+    bt_error unseen;
+    bt_options_read(&given, sizeof given, options, &unseen);
+    if (given.release_log != NULL) {
+        given.release_log(given.log_user);
+    }
+    return status;
+}
+
 berth_status berth_context_create(const berth_context_options *options, berth_context **context) {
-    berth_context *made = context == NULL ? NULL : (*context = calloc(1, sizeof **context));
-    if (made == NULL) {
-        berth_context_options given = berth_context_defaults();
-        bt_error unseen;
-        bt_options_read(&given, sizeof given, options, &unseen);
-        if (given.release_log != NULL) {
-            given.release_log(given.log_user);
-        }
-        return context == NULL ? BERTH_ERROR_ARGUMENT : BERTH_ERROR_MEMORY;
+    if (context == NULL) {
+        return release_log_early(options, BERTH_ERROR_ARGUMENT);
+    }
+    *context = calloc(1, sizeof **context);
+    if (*context == NULL) {
+        return release_log_early(options, BERTH_ERROR_MEMORY);
     }
     berth_status status = set_up(*context, options);
     if (status != BERTH_OK) {

@@ -1,9 +1,9 @@
 /* Cuts loops into items for a team. */
 #include "backends/cpu/parallel.h"
 
-#include "base/os.h"
-
 #include <string.h>
+
+#include "base/os.h"
 
 /* One thread streams this many floats in a few microseconds, which is what it costs to bring half
  * of them from another core's cache. */

@@ -47,27 +47,32 @@ static berth_status take_parts(const data_load *self, berth_data_files *files,
                : take_arrays(self, "test_", files->names, &files->test_x, &files->test_y, test);
 }
 
+static void discard(berth_dataset **dataset) {
+    if (dataset != NULL) {
+        berth_dataset_destroy(*dataset);
+        *dataset = NULL;
+    }
+}
+
 berth_status berth_dataset_load(berth_context *context, const char *path,
                                 const berth_data_options *options, berth_dataset **training,
                                 berth_dataset **test) {
-    berth_dataset *made[2] = {NULL, NULL};
-    berth_data_files *files = NULL;
-    berth_status status = path == NULL || training == NULL
-                              ? berth_context_fail(context, BERTH_ERROR_ARGUMENT,
-                                                   "berth_dataset_load: an argument is NULL")
-                              : berth_data_files_load(context, path, options, &files);
-    if (files != NULL) {
-        status = take_parts(&(data_load){context, path}, files, &made[0],
-                            test != NULL ? &made[1] : NULL);
+    if (training != NULL) {
+        *training = NULL;
     }
-    berth_dataset **results[] = {training, test};
-    for (size_t i = 0; i < 2; i++) {
-        if (status != BERTH_OK) {
-            berth_dataset_destroy(made[i]);
-        }
-        if (results[i] != NULL) {
-            *results[i] = status == BERTH_OK ? made[i] : NULL;
-        }
+    if (test != NULL) {
+        *test = NULL;
+    }
+    if (path == NULL || training == NULL) {
+        return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
+                                  "berth_dataset_load: an argument is NULL");
+    }
+    berth_data_files *files = NULL;
+    TRY(berth_data_files_load(context, path, options, &files));
+    berth_status status = take_parts(&(data_load){context, path}, files, training, test);
+    if (status != BERTH_OK) {
+        discard(training);
+        discard(test);
     }
     berth_data_files_destroy(files);
     return status;
