@@ -2,8 +2,9 @@
 #include "conformance/cases.h"
 
 const case_table *const case_tables[] = {
-    &data_cases,  &elementwise_cases, &statistics_cases, &product_cases,   &method_cases,
-    &chain_cases, &image_cases,       &state_cases,      &optimizer_cases, NULL};
+    &data_cases,   &elementwise_cases, &statistics_cases, &product_cases, &method_cases,
+    &ending_cases, &chain_cases,       &image_cases,      &state_cases,   &optimizer_cases,
+    NULL};
 
 int count_inputs(berth_tensor *const *in) {
     int count = 0;

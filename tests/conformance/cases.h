@@ -82,6 +82,7 @@ extern const case_table elementwise_cases;
 extern const case_table statistics_cases;
 extern const case_table product_cases;
 extern const case_table method_cases;
+extern const case_table ending_cases;
 extern const case_table chain_cases;
 extern const case_table image_cases;
 extern const case_table state_cases;

@@ -2,7 +2,9 @@
 #include "conformance/kernel_sets.h"
 
 #include <stdio.h>
+#include <string.h>
 
+#include "backends/gpu/products/tiling.h"
 #include "support/paper_gpu.h"
 
 static const kernel_set methods[] = {
@@ -27,4 +29,14 @@ kernel_set kernel_set_at(int index) {
     set.switches.as_gpu = tile < bt_gpu_tile_count();
     set.switches.separate_buffers = true;
     return set;
+}
+
+bool kernel_set_holds(const kernel_set *self, const char *kernel_name) {
+    if (self->switches.family == GPU_FAMILY_WINOGRAD) {
+        return strstr(kernel_name, "Winograd") != NULL;
+    }
+    if (self->switches.family == GPU_FAMILY_DIRECT) {
+        return strstr(kernel_name, "gemm") == NULL;
+    }
+    return strstr(kernel_name, bt_gpu_tile_name(self->switches.tile - 1).text) != NULL;
 }

@@ -13,4 +13,7 @@ typedef struct {
 int kernel_set_count(void);
 kernel_set kernel_set_at(int index);
 
+/* Whether the kernel of this name is of the set's method or tile. */
+bool kernel_set_holds(const kernel_set *self, const char *kernel_name);
+
 #endif

@@ -37,6 +37,7 @@ static int run_kernel_sets(case_group group) {
         kernel_set set = kernel_set_at(i);
         group.title = set.name;
         group.switches = set.switches;
+        group.set = &set;
         group.stride = (set.switches.tile > 0 ? stride : 1) * fewer;
         group.first = i;
         failures += run_group(group);

@@ -2,7 +2,8 @@
  */
 #include "conformance/suite.h"
 
-#include "conformance/trial.h"
+#include "conformance/checks.h"
+#include "conformance/running.h"
 #include "core/ops/descriptor.h"
 #include "support/support.h"
 
@@ -69,7 +70,8 @@ static void run_case(void **state) {
         skip();
     }
     if (suite.group.device != NULL) {
-        check_against_reference(&suite.current, suite.group.device, suite.group.every_candidate);
+        check_against_reference(&suite.current, suite.group.device, suite.group.every_candidate,
+                                suite.group.set);
     } else {
         check_against_differences(&suite.current);
     }
@@ -197,8 +199,7 @@ static void random_cases_match(void **state) {
             short_text name;
             test_case spec = random_case(++suite.last_seed, &name);
             open_trial(&suite.current, suite.context, &spec);
-            check_against_reference(&suite.current, suite.group.device,
-                                    suite.group.every_candidate);
+            check_against_reference(&suite.current, suite.group.device, false, NULL);
             close_trial(&suite.current);
         }
     }

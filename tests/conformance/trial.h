@@ -25,16 +25,4 @@ void close_trial(trial *self);
 /* Whether it is small enough for a simulator. */
 bool is_small_trial(const trial *self);
 
-/* Runs it on a device and on the reference, and compares all that is observed. With
- * `every_candidate` it does so again until each op has had each kernel that a search could pick. */
-void check_against_reference(const trial *self, const char *device_name, bool every_candidate);
-
-/* Marks the kinds of its ops that a device accepts, and those that it declines. Returns whether it
- * accepts any. */
-bool note_acceptance(const trial *self, const char *device_name, bool accepted[OP_COUNT],
-                     bool declined[OP_COUNT]);
-
-/* Compares the reference's gradients with central differences of its results. */
-void check_against_differences(const trial *self);
-
 #endif

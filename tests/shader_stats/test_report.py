@@ -99,19 +99,10 @@ class Checks(unittest.TestCase):
             self.assertEqual(len(self.faults(self.large, 12, **{name: 4})), 1)
 
     def test_small_conformance_cases_reach_each_product_kernel_that_a_model_can_get(self):
-        """An ending is applied after the sums, so it is covered apart from the other constants."""
-
-        def forms(origin):
-            found = set()
-            for each in self.variants:
-                if each.origin.startswith(origin) and not each.kernel.startswith("tasks"):
-                    rest = each.constants
-                    found.add((each.kernel, rest.pop("ending", 0)))
-                    found.add((each.kernel, *rest.items()))
-            return found
-
-        self.assertGreater(len(forms("the model")), 0)
-        self.assertEqual(forms("the model") - forms("the small case"), set())
+        """Small cases are listed first, so a variant's origin is a model only if none has it."""
+        of_models = [each for each in self.variants if each.origin.startswith("the model")]
+        self.assertGreater(len(of_models), 0)
+        self.assertEqual([each for each in of_models if not each.kernel.startswith("tasks")], [])
 
     def test_every_instruction_that_the_compiler_counts_is_read(self):
         for each in report.compile_all(self.programs, list(report.FAMILIES), [self.large]):

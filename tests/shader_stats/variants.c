@@ -2,7 +2,7 @@
  * built-in models' steps: under each op's every candidate, in each set of kernels.
  *
  * A line is a kernel's name and its constants, and then after a tab where it was first needed.
- * Small cases come first, then large ones, and then models.
+ * Small cases come first, then models, and then large cases.
  */
 #include <stdio.h>
 
@@ -43,12 +43,15 @@ static void note_lowering(census *self, const gpu_limits *limits, const bound_op
     bt_gpu_free_schedule(&schedule);
 }
 
-static void note_candidates(census *self, const gpu_limits *limits, bound_operation op) {
+/* As conformance --kernels tries them. `set` may be NULL. */
+static void note_candidates(census *self, const gpu_limits *limits, const kernel_set *set,
+                            bound_operation op) {
     kernel_choice usual;
     bt_error error = {0};
     EXPECT(bt_gpu_choose_kernel(limits, op.op, 0, &usual, &error) == BERTH_OK, "%s: %s",
            self->origin.text, error.message);
-    for (op.candidate = 0; op.candidate <= usual.alternatives; op.candidate++) {
+    int last = set == NULL || kernel_set_holds(set, usual.name) ? usual.alternatives : 0;
+    for (op.candidate = 0; op.candidate <= last; op.candidate++) {
         note_lowering(self, limits, &op, 1);
     }
 }
@@ -56,11 +59,13 @@ static void note_candidates(census *self, const gpu_limits *limits, bound_operat
 /* Ops that share a dispatch may need a variant that none of them needs alone. */
 static void note_segment(const paper_gpu *gpu, const bound_operation *ops, size_t count) {
     note_lowering(gpu->watcher, &gpu->limits, ops, count);
-    for (int set = -1; set < kernel_set_count(); set++) {
-        test_switches switches = set < 0 ? (test_switches){0} : kernel_set_at(set).switches;
-        gpu_limits limits = bt_gpu_limits(gpu->limits, BERTH_DEVICE_DISCRETE_GPU, &switches);
-        for (size_t i = 0; i < count; i++) {
-            note_candidates(gpu->watcher, &limits, ops[i]);
+    for (size_t i = 0; i < count; i++) {
+        note_candidates(gpu->watcher, &gpu->limits, NULL, ops[i]);
+        for (int number = 0; number < kernel_set_count(); number++) {
+            kernel_set set = kernel_set_at(number);
+            gpu_limits limits =
+                bt_gpu_limits(gpu->limits, BERTH_DEVICE_DISCRETE_GPU, &set.switches);
+            note_candidates(gpu->watcher, &limits, &set, ops[i]);
         }
     }
 }
@@ -69,7 +74,7 @@ static void set_origin(census *self, const char *kind, const char *name) {
     snprintf(self->origin.text, sizeof self->origin.text, "the %s \"%s\"", kind, name);
 }
 
-static void plan_cases(const paper_gpu *gpu, const case_table *table, bool small) {
+static void plan_table(const paper_gpu *gpu, const case_table *table, bool small) {
     for (const test_case *spec = table->cases; spec < table->cases + table->count; spec++) {
         trial built;
         open_trial(&built, gpu->context, spec);
@@ -82,20 +87,23 @@ static void plan_cases(const paper_gpu *gpu, const case_table *table, bool small
     }
 }
 
+static void plan_cases(const paper_gpu *gpu, bool small) {
+    for (const case_table *const *table = case_tables; *table != NULL; table++) {
+        plan_table(gpu, *table, small);
+    }
+}
+
 int main(void) {
     census found = {0};
     paper_gpu *gpu = paper_gpu_start(discrete_gpu_limits);
     gpu->watch = note_segment;
     gpu->watcher = &found;
-    for (int large = 0; large < 2; large++) {
-        for (const case_table *const *table = case_tables; *table != NULL; table++) {
-            plan_cases(gpu, *table, !large);
-        }
-    }
+    plan_cases(gpu, true);
     for (const workload *next = workloads; next->name != NULL; next++) {
         set_origin(&found, "model", next->name);
         paper_gpu_train(gpu, next->name);
     }
+    plan_cases(gpu, false);
     paper_gpu_stop(gpu);
     free(found.seen.items);
     return exit_status(EXIT_DONE);

@@ -120,10 +120,10 @@ static product_parameters describe_product(const tiled_product *product, const t
 }
 
 static void name_tiling(kernel_choice *choice, const tiled_product *product, const tiling *plan) {
-    bt_text_append(choice->name, sizeof choice->name, "%s%sgemm %dx%d",
+    bt_text_append(choice->name, sizeof choice->name, "%s%s%s",
                    plan->tile->kernel == KERNEL_GEMM_SERIAL ? "serial " : "",
-                   product->pass == PASS_DENSE ? "" : "implicit ", (int)plan->tile->m,
-                   (int)plan->tile->n);
+                   product->pass == PASS_DENSE ? "" : "implicit ",
+                   bt_gpu_tile_name(plan->tile_number).text);
     if (plan->splits > 1) {
         bt_text_append(choice->name, sizeof choice->name, " split-K %d", (int)plan->splits);
     }

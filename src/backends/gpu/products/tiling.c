@@ -49,6 +49,13 @@ int bt_gpu_tile_count(void) {
     return (int)COUNT_OF(tiles);
 }
 
+short_text bt_gpu_tile_name(int number) {
+    short_text name = {""};
+    bt_text_append(name.text, sizeof name.text, "gemm %dx%d", (int)tiles[number].m,
+                   (int)tiles[number].n);
+    return name;
+}
+
 static int64_t slices(const tile_shape *tile) {
     return tile->threads * tile->thread_m * tile->thread_n / (tile->m * tile->n);
 }
@@ -153,7 +160,7 @@ static double tiling_cost(const gpu_limits *limits, const tiled_product *product
 /* All but what depends on the splits. */
 static tiling start_tiling(const tiled_product *product, int number) {
     const tile_shape *tile = &tiles[number];
-    tiling plan = {tile, product->traits, .work_share = 1};
+    tiling plan = {tile, number, product->traits, .work_share = 1};
     if (product->window == NULL) {
         return plan;
     }
@@ -185,7 +192,9 @@ tiling bt_gpu_tiling(const gpu_limits *limits, const tiled_product *product, con
                         settings[SETTING_SPLITS]);
 }
 
-/* Offers the split that promises most, and for the tuner half and twice as many. */
+/* Offers the split that promises most, and for the tuner half and twice as many. A test that asks
+ * for a tile gets the fewest in place of half, or its small products would never end by themselves.
+ */
 static void offer_splits(const gpu_limits *limits, const tiled_product *product,
                          product_candidate candidate, candidate_list *list) {
     tiling plan = start_tiling(product, candidate.settings[SETTING_TILE]);
@@ -197,8 +206,8 @@ static void offer_splits(const gpu_limits *limits, const tiled_product *product,
         tiling next = split_tiling(limits, product, plan, splits);
         best = next.cost < best.cost ? next : best;
     }
-    const int64_t choices[] = {max_of(best.splits / 2, fewest), best.splits,
-                               min_of(best.splits * 2, most)};
+    int64_t fewer = limits->forced_tile > 0 ? fewest : max_of(best.splits / 2, fewest);
+    const int64_t choices[] = {fewer, best.splits, min_of(best.splits * 2, most)};
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         if (i == 0 || choices[i] != choices[i - 1]) {
             candidate.settings[SETTING_SPLITS] = (int)choices[i];

@@ -30,12 +30,16 @@ typedef struct {
 
 typedef struct {
     const tile_shape *tile;
+    int tile_number;
     uint32_t traits;
     int64_t splits;
     int64_t groups;
     double work_share; /* What skipping leaves of the multiply-adds. */
     double cost;
 } tiling;
+
+/* Such as "gemm 64x16". The number is less than bt_gpu_tile_count(). */
+short_text bt_gpu_tile_name(int number);
 
 /* Offers a few tilings for each tile that suits the device, with settings for bt_gpu_tiling(). */
 void bt_gpu_offer_tilings(const gpu_limits *limits, const tiled_product *product,

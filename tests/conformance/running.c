@@ -1,0 +1,85 @@
+/* Compiles a built case for a device, and runs it. */
+#include "conformance/running.h"
+
+#include "core/tuning/choices.h"
+#include "support/support.h"
+
+void write_tensor(berth_program *program, const berth_tensor *tensor, const void *data) {
+    EXPECT_OK(program->context, berth_variable_write(program_variable(program, tensor->storage),
+                                                     data, (size_t)type_bytes(&tensor->type)));
+}
+
+void *read_tensor(berth_program *program, const berth_tensor *tensor) {
+    size_t bytes = (size_t)type_bytes(&tensor->type);
+    void *data = test_memory(bytes, 1);
+    EXPECT_OK(program->context, berth_program_read(program, tensor, data, bytes));
+    return data;
+}
+
+/* A fallback would keep together all ops that read one variable, and so would take some from the
+ * device that it accepts. Here each goes by itself. */
+static berth_program *compile_trial(const trial *self, const char *device_name) {
+    if (!self->may_decline) {
+        return make_program(self->graph, self->observed, self->observed_count, device_name);
+    }
+    berth_context *context = self->graph->context;
+    site home = {0};
+    device *cpu = NULL;
+    EXPECT_OK(context, bt_find_device(context, "cpu", &cpu));
+    EXPECT_OK(context, bt_find_device(context, device_name, &home.device));
+    EXPECT_OK(context, bt_device_open(home.device));
+    device **placed = test_memory(self->graph->nodes.count, sizeof(device *));
+    for (size_t n = 0; n < self->graph->nodes.count; n++) {
+        const operation *op = &self->graph->nodes.items[n]->op;
+        kernel_choice choice;
+        int candidate = 0;
+        bool declines =
+            op->kind != OP_RESHAPE &&
+            bt_choose_kernel(home.device, op, &choice, &candidate) == BERTH_ERROR_UNSUPPORTED;
+        placed[n] = declines ? cpu : home.device;
+    }
+    const plan_request request = {self->graph, self->observed, self->observed_count, .home = &home,
+                                  .placed = placed};
+    berth_program *program = NULL;
+    EXPECT_OK(context, bt_program_create(&request, &program));
+    free(placed);
+    return program;
+}
+
+bool note_acceptance(const trial *self, const char *device_name, bool accepted[OP_COUNT],
+                     bool declined[OP_COUNT]) {
+    berth_program *program = compile_trial(self, device_name);
+    bool accepts_any = false;
+    for (size_t i = 0; i < program->plan.actions.count; i++) {
+        const action *step = &program->plan.actions.items[i];
+        if (step->node != NULL) {
+            bool accepts = step->site->device == program->plan.home.device;
+            (accepts ? accepted : declined)[step->node->op.kind] = true;
+            accepts_any |= accepts;
+        }
+    }
+    berth_program_destroy(program);
+    return accepts_any;
+}
+
+berth_program *run_trial(const trial *self, const char *device_name) {
+    berth_program *program = compile_trial(self, device_name);
+    for (size_t i = 0; i < self->observed_count; i++) {
+        const berth_tensor *tensor = self->observed[i];
+        if (tensor->storage->producer != NULL) {
+            size_t bytes = (size_t)type_bytes(&tensor->type);
+            void *poison = memset(test_memory(bytes, 1), 0x7E, bytes);
+            write_tensor(program, tensor, poison);
+            EXPECT_OK(
+                program->context,
+                bt_variable_fetch(program_variable(program, tensor->storage),
+                                  program->plan.sites[tensor->storage->producer->index]->device));
+            free(poison);
+        }
+    }
+    for (int i = 0; self->inputs[i] != NULL; i++) {
+        write_tensor(program, self->inputs[i], self->input_data[i]);
+    }
+    EXPECT_OK(program->context, berth_program_run(program, 1));
+    return program;
+}
