@@ -136,7 +136,8 @@ typedef struct berth_backend {
     berth_status (*read_timings)(void *device, berth_context *context, void *segment,
                                  double *seconds);
 
-    /** Called after the context's devices have closed, or if the backend could not be added. */
+    /** Called after the context's devices have closed, or if the backend could not be added;
+     * but not if `size` is wrong, since nothing of the struct is then read. */
     void (*release)(void *user);
 } berth_backend;
 

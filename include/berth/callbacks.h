@@ -52,6 +52,12 @@ static inline berth_callback berth_callback_defaults(void) {
  * mistake is forgotten. */
 BERTH_API berth_status berth_model_add_callback(berth_model *model, const berth_callback *callback);
 
+/** For a function that was to add a callback and cannot: gives `status` and `message` to
+ * berth_context_fail(), and keeps them as such a failure. It returns `status`, which must be an
+ * error. */
+BERTH_API berth_status berth_model_refuse_callback(berth_model *model, berth_status status,
+                                                   const char *message);
+
 /** Removes every callback. */
 BERTH_API berth_status berth_model_clear_callbacks(berth_model *model);
 

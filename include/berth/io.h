@@ -72,8 +72,8 @@ static inline berth_checkpoint_options berth_checkpoint_defaults(void) {
     return options;
 }
 
-/** Adds a callback that saves the model after each epoch, unless its loss is NaN or infinite.
- * `path` may hold `{epoch}` or a score's name in braces, as in
+/** Adds a callback that saves the model after each epoch, unless its loss or a weight is NaN or
+ * infinite. `path` may hold `{epoch}` or a score's name in braces, as in
  * "m-{epoch:02d}-{val_loss:.2f}.keras". `options` may be NULL. */
 BERTH_API berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
                                                   const berth_checkpoint_options *options);

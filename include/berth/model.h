@@ -149,7 +149,9 @@ typedef struct berth_weight_info {
 BERTH_API berth_weight_info berth_layer_weight_info(const berth_layer *layer, size_t index);
 
 /** One of the layer's weights, which gets its first value if it has none. The layer owns it: get
- * and set it with berth_variable_read() and berth_variable_write(). */
+ * and set it with berth_variable_read() and berth_variable_write(). A first value comes from the
+ * seed of the layer's own model; for a nested model's to come from the outer seed, call
+ * berth_model_weight() on the outer model first. */
 BERTH_API berth_status berth_layer_weight(berth_layer *layer, size_t index,
                                           berth_variable **weight);
 
@@ -164,6 +166,10 @@ BERTH_API size_t berth_model_weight_count(const berth_model *model);
  * Weights that are in use stay within reach after any mistake. */
 BERTH_API berth_status berth_model_weight(berth_model *model, size_t index,
                                           berth_variable **weight);
+
+/** Sets `*finite` unless a weight holds a NaN or an infinity. It reads each from its device. A loss
+ * is taken before its step's update, so a finite one does not show this. */
+BERTH_API berth_status berth_model_weights_are_finite(berth_model *model, bool *finite);
 
 /** One row of a summary. */
 typedef struct berth_layer_summary {

@@ -27,17 +27,6 @@ typedef struct {
     uint64_t checksum;
 } record_header;
 
-uint64_t bt_hash(uint64_t hash, const void *data, size_t bytes) {
-    for (size_t i = 0; i < bytes; i++) {
-        hash = (hash ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001B3);
-    }
-    return hash;
-}
-
-uint64_t bt_hash_text(uint64_t hash, const char *text) {
-    return bt_hash(hash, text, strlen(text) + 1);
-}
-
 const char *bt_cache_folder(const char *setting, region *memory) {
     setting = setting != NULL && setting[0] != '\0' ? setting : os_variable("BERTH_CACHE_DIR");
     if (setting != NULL) {

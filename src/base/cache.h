@@ -3,12 +3,8 @@
 #ifndef BERTH_BASE_CACHE_H
 #define BERTH_BASE_CACHE_H
 
+#include "base/hash.h"
 #include "base/memory.h"
-
-/* FNV-1a. Start from HASH_START. */
-#define HASH_START UINT64_C(0xCBF29CE484222325)
-uint64_t bt_hash(uint64_t hash, const void *data, size_t bytes);
-uint64_t bt_hash_text(uint64_t hash, const char *text);
 
 /* The folder that a setting, which may be NULL, stands for; or NULL for none. */
 const char *bt_cache_folder(const char *setting, region *memory);

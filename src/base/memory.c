@@ -103,21 +103,3 @@ short_text bt_bytes_text(uint64_t bytes) {
     snprintf(result.text, sizeof result.text, "%.*f %s", unit == 0 ? 0 : 1, amount, units[unit]);
     return result;
 }
-
-berth_status bt_options_read(void *options, size_t size, const void *given, bt_error *error) {
-    if (given == NULL) {
-        return BERTH_OK;
-    }
-    size_t given_size = 0;
-    memcpy(&given_size, given, sizeof given_size);
-    if (given_size <= sizeof given_size || given_size > size) {
-        return FAIL_ARGUMENT(
-            error,
-            "the options give their size as %zu bytes, where Berth %s expects %zu; "
-            "start from their _defaults() function, and use a library at least as "
-            "new as the headers",
-            given_size, BERTH_VERSION, size);
-    }
-    memcpy(options, given, given_size);
-    return BERTH_OK;
-}

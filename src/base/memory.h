@@ -60,8 +60,4 @@ typedef struct {
 /* A size for people to read, such as "44.9 MiB". */
 short_text bt_bytes_text(uint64_t bytes);
 
-/* Copies a caller's options struct, which begins with its size, over the defaults in `options`.
- * `given` may be NULL, or shorter than `size` because it was compiled against older headers. */
-berth_status bt_options_read(void *options, size_t size, const void *given, bt_error *error);
-
 #endif

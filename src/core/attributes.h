@@ -86,6 +86,11 @@ typedef struct {
     int64_t before;
 } window_axis;
 
+/* The cells, padding included, from the first tap to the last of that many outputs in a row. */
+static inline int64_t window_span(const window_axis *axis, int64_t outputs) {
+    return (outputs - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
+}
+
 /* The geometry of a convolution or pooling, which its gradients share. */
 typedef struct {
     int64_t images;

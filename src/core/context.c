@@ -8,9 +8,10 @@
 #include <string.h>
 
 #include "base/cache.h"
+#include "base/options.h"
 #include "base/os.h"
 
-/* More than any machine has cores. OpenMP ends the process if it cannot start its threads. */
+/* More than any machine has cores. */
 enum { MAX_THREADS = 1024 };
 
 /* Room for some thousands of compiled kernels, which take up to about 100 KiB each. */

@@ -67,19 +67,27 @@ berth_status bt_block_create(device *owner, int64_t bytes, memory_block **block)
     return BERTH_OK;
 }
 
-berth_status bt_block_workspace(device *owner, int64_t bytes, memory_block *const *taken,
-                                size_t taken_count, memory_block **block) {
+memory_block *bt_block_find_workspace(const device *owner, int64_t bytes) {
     memory_block *best = NULL;
     bool may_share = !owner->context->settings.switches.separate_buffers;
     for (memory_block *other = owner->workspaces; other != NULL; other = other->next_workspace) {
-        bool fits = may_share && other->bytes >= bytes;
-        for (size_t i = 0; i < taken_count; i++) {
-            fits &= taken[i] != other;
-        }
-        if (fits && (best == NULL || other->bytes < best->bytes)) {
+        if (may_share && !other->is_counted && other->bytes >= bytes &&
+            (best == NULL || other->bytes < best->bytes)) {
             best = other;
         }
     }
+    return best;
+}
+
+berth_status bt_block_workspace(device *owner, int64_t bytes, memory_block *const *taken,
+                                size_t taken_count, memory_block **block) {
+    for (memory_block *other = owner->workspaces; other != NULL; other = other->next_workspace) {
+        other->is_counted = false;
+        for (size_t i = 0; i < taken_count; i++) {
+            other->is_counted |= taken[i] == other;
+        }
+    }
+    memory_block *best = bt_block_find_workspace(owner, bytes);
     if (best != NULL) {
         best->references++;
         *block = best;
@@ -188,4 +196,10 @@ berth_status bt_device_clear(device *self, buffer_span span) {
     TRY(bt_device_next_ticket(self, &number));
     return bt_device_issued(self, self->backend->copy(self->handle, COPY_ZEROS, span, NULL, number,
                                                       &self->context->error));
+}
+
+void bt_devices_settle(berth_context *context) {
+    for (size_t i = 0; i < context->devices.count; i++) {
+        bt_device_settle(context->devices.items[i]);
+    }
 }

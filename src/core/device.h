@@ -38,7 +38,7 @@ struct memory_block {
     int64_t bytes;
     int references;
     memory_block *next_workspace;
-    bool is_counted; /* For the check of room, while it runs. */
+    bool is_counted; /* While workspaces are matched with arenas: whether it has one. */
 };
 
 berth_status bt_block_create(device *owner, int64_t bytes, memory_block **block);
@@ -48,6 +48,9 @@ berth_status bt_block_create(device *owner, int64_t bytes, memory_block **block)
 berth_status bt_block_workspace(device *owner, int64_t bytes, memory_block *const *taken,
                                 size_t taken_count, memory_block **block);
 
+/* The smallest workspace that holds so many bytes and is not yet counted, or NULL. */
+memory_block *bt_block_find_workspace(const device *owner, int64_t bytes);
+
 void bt_block_release(memory_block *block);
 
 /* Waits for all queued work. The ledger counts a host wait if there was any. */
@@ -55,6 +58,9 @@ berth_status bt_device_wait(device *self);
 
 /* Waits before something is destroyed, when a failure can only be left for the next call. */
 void bt_device_settle(device *self);
+
+/* The same for all of a context's. */
+void bt_devices_settle(berth_context *context);
 
 /* Queues the clearing of a span. */
 berth_status bt_device_clear(device *self, buffer_span span);

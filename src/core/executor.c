@@ -97,7 +97,8 @@ static berth_status check_tensor(const berth_program *program, const berth_tenso
 static berth_status check_indices(const berth_program *program, const berth_tensor *input,
                                   const char *data) {
     for (size_t a = 0; a < program->plan.order.count; a++) {
-        const graph_node *node = program->plan.order.items[a].node;
+        /* An op with indices never follows another, so it is the first part of any fused one. */
+        const graph_node *node = program->plan.order.items[a].parts[0];
         const op_descriptor *descriptor = bt_op_descriptor(node->op.kind);
         if (descriptor->index_limit == NULL || node->inputs[1]->storage != input) {
             continue;

@@ -94,14 +94,18 @@ static bool updates_input_of(const graph_node *follower, const graph_node *node)
     return false;
 }
 
+/* A fused op has one row, with one device and one reason. */
+static bool share_a_ledger_row(const site *a, const site *b) {
+    return a->device == b->device && strcmp(a->reason.text, b->reason.text) == 0;
+}
+
 static bool can_follow(const fuser *self, placed_node next, int input, const pending_node *maker) {
     const berth_tensor *value = next.node->inputs[input]->storage;
     const operation *op = &maker->placed.node->op;
     return use_of(self, value)->readers == 1 && !self->request->layout->is_output[value->index] &&
            op->output_count == 1 && !bt_op_descriptor(op->kind)->is_exchange &&
            maker->placed.node->closes == next.node->closes &&
-           maker->placed.site->device == next.site->device &&
-           strcmp(maker->placed.site->reason.text, next.site->reason.text) == 0 &&
+           share_a_ledger_row(maker->placed.site, next.site) &&
            op->input_count + next.node->op.input_count - 1 <= MAX_INPUTS &&
            (op->kind != OP_FUSED || op->attributes.fused.count < MAX_FUSED_PARTS) &&
            !updates_input_of(next.node, maker->placed.node) && can_wait(self, maker);

@@ -112,13 +112,6 @@ void bt_ledger_add_memory(ledger *book, int64_t bytes) {
     book->peak_memory_bytes = max_of(book->peak_memory_bytes, book->memory_bytes);
 }
 
-/* A lost device is not a failure here: its records are what explains the loss. */
-static void settle_devices(berth_context *context) {
-    for (size_t i = 0; i < context->devices.count; i++) {
-        bt_device_settle(context->devices.items[i]);
-    }
-}
-
 static berth_status fill_snapshot(snapshot *copy, const ledger *book, bt_error *error) {
     region *memory = &copy->memory;
     size_t op_count = book->ops.count;
@@ -156,7 +149,7 @@ static berth_status fill_snapshot(snapshot *copy, const ledger *book, bt_error *
 berth_status berth_ledger_create(berth_context *context, berth_ledger **result) {
     REQUIRE(context, result);
     *result = NULL;
-    settle_devices(context);
+    bt_devices_settle(context);
     snapshot *copy = calloc(1, sizeof *copy);
     if (copy == NULL) {
         return FAIL_MEMORY(&context->error);
@@ -181,7 +174,7 @@ berth_status berth_context_set_tracing(berth_context *context, bool tracing) {
     if (context == NULL) {
         return BERTH_ERROR_ARGUMENT;
     }
-    settle_devices(context);
+    bt_devices_settle(context);
     event_log *record = &context->ledger.trace;
     if (!record->on && record->events.count == 0) {
         record->origin = bt_context_now(context);
@@ -194,7 +187,7 @@ berth_status berth_context_reset_ledger(berth_context *context) {
     if (context == NULL) {
         return BERTH_ERROR_ARGUMENT;
     }
-    settle_devices(context);
+    bt_devices_settle(context);
     ledger *book = &context->ledger;
     for (size_t i = 0; i < book->ops.count; i++) {
         op_row *entry = &book->ops.items[i];

@@ -109,6 +109,9 @@ typedef struct {
 
 matmul_sizes bt_matmul_sizes(const operation *op);
 
+/* Whether it is a matrix product, or a pass of a convolution. */
+bool bt_operation_is_product(const operation *op);
+
 /* The outputs along an axis for which one tap is inside the image, and the input of the first. */
 typedef struct {
     int64_t first_output;
@@ -117,6 +120,13 @@ typedef struct {
 } tap_reach;
 
 tap_reach bt_tap_reach(const window_axis *axis, int64_t tap);
+
+/* Whether a convolution is a plain matrix product of its pixels. */
+bool bt_window_is_pointwise(const window_attributes *window);
+
+/* The input gradient of an undilated convolution of stride 1 is a convolution of dy, with the
+ * kernel flipped. This is its window. */
+window_attributes bt_window_reversed(const window_attributes *window);
 
 /* The share of a window's taps, over all outputs, that are not on padding. */
 double bt_window_inside_share(const window_attributes *window);

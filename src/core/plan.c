@@ -46,8 +46,13 @@ static berth_status schedule(plan *self, const plan_request *request) {
     if (status != BERTH_ERROR_UNSUPPORTED) {
         return status;
     }
+    bt_error *error = &self->graph->context->error;
+    if (self->declines_pin) {
+        bt_text_append(error->message, sizeof error->message,
+                       "; its layer is pinned there, so move or remove the pin");
+        return status;
+    }
     if (!self->may_fall_back) {
-        bt_error *error = &self->graph->context->error;
         bt_text_append(error->message, sizeof error->message, "%s",
                        crew_shares(&self->crew)
                            ? "; a device that shares a batch must run every op"

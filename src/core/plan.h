@@ -92,6 +92,7 @@ typedef struct {
     bool is_split;         /* Whether a search cut it across devices. */
     bool suits_any_length; /* Whether a job of another length would have the same home. */
     bool may_fall_back;    /* Whether an op that it declines may go elsewhere. */
+    bool declines_pin;     /* Whether scheduling failed at an op that is pinned, and so cannot. */
     bool passed_over;      /* Whether "auto" passed over a route on which it fits whole. */
     crew crew;             /* Zeros unless it shares a batch. */
     size_t parcel_count;

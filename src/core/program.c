@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/options.h"
 #include "core/relay.h"
 
 static void *allocate(berth_program *self, size_t count, size_t item_size) {
@@ -48,7 +49,7 @@ static berth_status reserve_variables(berth_program *self, device *target, varia
     return bt_variables_reserve(target, list, count);
 }
 
-static berth_status allocate_memory(berth_program *self) {
+static berth_status take_buffers(berth_program *self) {
     const plan *layout = &self->plan;
     berth_variable **list = allocate(self, layout->slots.count, sizeof(berth_variable *));
     self->arenas = allocate(self, layout->arenas.count, sizeof(memory_block *));
@@ -64,16 +65,24 @@ static berth_status allocate_memory(berth_program *self) {
         const arena *wanted = &layout->arenas.items[i];
         TRY(bt_block_workspace(wanted->device, wanted->bytes, self->arenas, i, &self->arenas[i]));
     }
-    for (size_t i = 0; i < layout->slots.count; i++) {
-        slot *next = layout->slots.items[i];
-        if (next->persistent) {
-            next->span = bt_variable_bind(program_variable(self, next->tensor), next->device);
-        } else {
-            next->span =
-                (buffer_span){self->arenas[next->arena]->buffer, next->offset, next->bytes};
+    return BERTH_OK;
+}
+
+/* After a failure, the variables give back the room that was reserved for them. */
+static berth_status allocate_memory(berth_program *self) {
+    berth_status status = take_buffers(self);
+    for (size_t i = 0; i < self->plan.slots.count; i++) {
+        slot *next = self->plan.slots.items[i];
+        berth_variable *variable = next->persistent ? program_variable(self, next->tensor) : NULL;
+        if (status == BERTH_OK) {
+            next->span = variable != NULL ? bt_variable_bind(variable, next->device)
+                                          : (buffer_span){self->arenas[next->arena]->buffer,
+                                                          next->offset, next->bytes};
+        } else if (variable != NULL) {
+            bt_variable_drop_unwanted(variable);
         }
     }
-    return BERTH_OK;
+    return status;
 }
 
 static berth_op_record describe_op(const berth_program *self, const action *step) {

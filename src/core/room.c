@@ -64,7 +64,7 @@ static bool merge_arenas(arena_list *merged, const plan *layout, device *place) 
     return true;
 }
 
-/* What the device's present workspaces cannot serve, chosen as bt_block_workspace() chooses. */
+/* What the device's present workspaces cannot serve. */
 static int64_t new_workspace_bytes(const arena_list *wanted, device *place) {
     for (memory_block *block = place->workspaces; block != NULL; block = block->next_workspace) {
         block->is_counted = false;
@@ -72,14 +72,7 @@ static int64_t new_workspace_bytes(const arena_list *wanted, device *place) {
     int64_t bytes = 0;
     for (size_t i = 0; i < wanted->count; i++) {
         const arena *next = &wanted->items[i];
-        memory_block *best = NULL;
-        for (memory_block *block = place->workspaces; block != NULL;
-             block = block->next_workspace) {
-            if (!block->is_counted && block->bytes >= next->bytes &&
-                (best == NULL || block->bytes < best->bytes)) {
-                best = block;
-            }
-        }
+        memory_block *best = bt_block_find_workspace(place, next->bytes);
         if (next->device == place && best != NULL) {
             best->is_counted = true;
         } else if (next->device == place) {

@@ -136,6 +136,7 @@ static berth_status schedule_node(scheduler *self, const placed_node *placed) {
     berth_status status = bt_choose_kernel(place, &node->op, &next.kernel, &next.candidate);
     if (status != BERTH_OK) {
         bt_error_prefix(self->error, "%s cannot run %s", place->info.id, node->name);
+        self->plan->declines_pin = placed->site->is_pinned;
         return status;
     }
     TRY(bind_inputs(self, &next));

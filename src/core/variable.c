@@ -102,13 +102,21 @@ static replica *find_replica(const berth_variable *variable, const device *targe
     return NULL;
 }
 
+/* The host's own memory is the cheapest source, and a lost device is the last resort. */
+static int source_rank(const replica *copy) {
+    const device *owner = copy->place.device;
+    return owner->lost.status != BERTH_OK ? 0 : 1 + owner->capabilities.host_memory;
+}
+
 static replica *current_replica(const berth_variable *variable) {
+    replica *best = NULL;
     for (size_t i = 0; i < variable->replicas.count; i++) {
-        if (variable->replicas.items[i].current) {
-            return &variable->replicas.items[i];
+        replica *next = &variable->replicas.items[i];
+        if (next->current && (best == NULL || source_rank(next) > source_rank(best))) {
+            best = next;
         }
     }
-    return NULL;
+    return best;
 }
 
 /* Places the variables that lack a replica one after another in `block`. */
@@ -176,7 +184,7 @@ berth_status bt_variables_reserve(device *target, berth_variable *const *variabl
     return BERTH_OK;
 }
 
-static void drop_unwanted_replicas(berth_variable *variable) {
+void bt_variable_drop_unwanted(berth_variable *variable) {
     size_t kept = 0;
     for (size_t i = 0; i < variable->replicas.count; i++) {
         replica next = variable->replicas.items[i];
@@ -197,7 +205,7 @@ buffer_span bt_variable_bind(berth_variable *variable, const device *target) {
 
 void bt_variable_unbind(berth_variable *variable, const device *target) {
     find_replica(variable, target)->programs--;
-    drop_unwanted_replicas(variable);
+    bt_variable_drop_unwanted(variable);
 }
 
 static berth_status move_value(berth_variable *variable, endpoint from, endpoint to) {
@@ -240,7 +248,7 @@ void bt_variable_changed_on(berth_variable *variable, const device *target) {
         replica *copy = &variable->replicas.items[i];
         copy->current = copy->place.device == target;
     }
-    drop_unwanted_replicas(variable);
+    bt_variable_drop_unwanted(variable);
 }
 
 bool bt_variable_has_room_on(const berth_variable *variable, const device *target) {
@@ -253,12 +261,9 @@ bool bt_variable_is_current_on(const berth_variable *variable, const device *tar
 }
 
 bool bt_variable_is_away(const berth_variable *variable) {
-    bool away = variable->host == NULL && current_replica(variable) != NULL;
-    for (size_t i = 0; i < variable->replicas.count; i++) {
-        const replica *copy = &variable->replicas.items[i];
-        away &= !copy->current || !copy->place.device->capabilities.host_memory;
-    }
-    return away;
+    const replica *source = current_replica(variable);
+    return variable->host == NULL && source != NULL &&
+           !source->place.device->capabilities.host_memory;
 }
 
 void bt_variable_drop_copies(berth_variable *variable) {
@@ -266,7 +271,7 @@ void bt_variable_drop_copies(berth_variable *variable) {
         replica *copy = &variable->replicas.items[i];
         copy->current &= copy->programs > 0;
     }
-    drop_unwanted_replicas(variable);
+    bt_variable_drop_unwanted(variable);
 }
 
 bool bt_variable_is_zeros(const berth_variable *variable) {

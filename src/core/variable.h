@@ -45,6 +45,9 @@ berth_status bt_variables_reserve(device *target, berth_variable *const *variabl
 buffer_span bt_variable_bind(berth_variable *variable, const device *target);
 void bt_variable_unbind(berth_variable *variable, const device *target);
 
+/* Frees the replicas that are neither current nor held by a program. */
+void bt_variable_drop_unwanted(berth_variable *variable);
+
 /* Makes the replica on `target` current, moving the value there if need be. */
 berth_status bt_variable_fetch(berth_variable *variable, device *target);
 

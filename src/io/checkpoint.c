@@ -153,6 +153,13 @@ static berth_status save(void *user, berth_model *model, const berth_progress *p
             return BERTH_OK;
         }
     }
+    bool is_finite = false;
+    TRY(berth_model_weights_are_finite(model, &is_finite));
+    if (!is_finite) {
+        WARN(self, "a weight is NaN or infinite, so epoch %lld is not saved",
+             (long long)progress->epoch);
+        return BERTH_OK;
+    }
     char path[PATH_BYTES];
     TRY(expand(self, progress, path));
     TRY(berth_model_save(model, path));
@@ -194,19 +201,18 @@ berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
     if (bt_io_read_options(context, &settings, sizeof settings, options) != BERTH_OK ||
         path == NULL || settings.monitor == NULL ||
         (unsigned)settings.direction > BERTH_DIRECTION_UP) {
-        static const setup_failure misuse = {
-            BERTH_ERROR_ARGUMENT, "a checkpoint needs a path, and options from "
-                                  "berth_checkpoint_defaults() with a monitor and a direction"};
-        return bt_io_fail_callback(model, &misuse);
+        return berth_model_refuse_callback(
+            model, BERTH_ERROR_ARGUMENT,
+            "a checkpoint needs a path, and options from "
+            "berth_checkpoint_defaults() with a monitor and a direction");
     }
     bool saves_within = settings.every_seconds > 0;
     if (!(settings.every_seconds >= 0) ||
         (saves_within && (settings.save_best_only || strchr(path, '{') != NULL))) {
-        static const setup_failure clash = {
-            BERTH_ERROR_ARGUMENT,
+        return berth_model_refuse_callback(
+            model, BERTH_ERROR_ARGUMENT,
             "a checkpoint's every_seconds is 0 or more, and goes with neither "
-            "save_best_only nor fields in the path"};
-        return bt_io_fail_callback(model, &clash);
+            "save_best_only nor fields in the path");
     }
     checkpoint *self = malloc(sizeof *self);
     if (self != NULL) {
@@ -220,7 +226,7 @@ berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
     }
     if (self == NULL || self->path == NULL || self->monitor == NULL) {
         release(self);
-        return bt_io_fail_callback(model, &bt_io_no_memory);
+        return berth_model_refuse_callback(model, BERTH_ERROR_MEMORY, NO_MEMORY_TEXT);
     }
     berth_callback callback = berth_callback_defaults();
     callback.user = self;

@@ -33,7 +33,7 @@ static void write_row(FILE *file, const berth_progress *progress, bool is_header
         for (int64_t i = next_column(scores, -1); i >= 0; i = next_column(scores, i)) {
             if (is_header) {
                 fputc(',', file);
-                bt_io_write_cell(file, round == 0 ? "" : "val_", scores->names[i], "");
+                bt_io_write_cell(file, round == 0 ? "" : "val_", scores->names[i]);
             } else {
                 fprintf(file, ",%s", round == 0 ? bt_io_number_text(scores->values[i]).text : "NA");
             }
@@ -61,12 +61,12 @@ static berth_status log_row(void *user, berth_model *model, const berth_progress
 berth_status berth_model_add_csv_logger(berth_model *model, const char *path, bool append) {
     berth_context *context = berth_model_context(model);
     if (path == NULL) {
-        static const setup_failure misuse = {BERTH_ERROR_ARGUMENT, "a CSV logger needs a path"};
-        return bt_io_fail_callback(model, &misuse);
+        return berth_model_refuse_callback(model, BERTH_ERROR_ARGUMENT,
+                                           "a CSV logger needs a path");
     }
     csv_logger *self = malloc(sizeof *self + strlen(path) + 1);
     if (self == NULL) {
-        return bt_io_fail_callback(model, &bt_io_no_memory);
+        return berth_model_refuse_callback(model, BERTH_ERROR_MEMORY, NO_MEMORY_TEXT);
     }
     *self = (csv_logger){context, append};
     memcpy(self->path, path, strlen(path) + 1);

@@ -1,4 +1,4 @@
-/* Words the errors and warnings of libberth-io. */
+/* Words the errors and warnings of libberth-io, and refuses options of the wrong size. */
 #include "io/report.h"
 
 #include <errno.h>
@@ -34,22 +34,6 @@ void bt_io_report_errno(berth_context *context, const char *path, const char *ac
     char cause[128] = "unknown error";
     strerror_r(errno, cause, sizeof cause);
     bt_io_report(context, path, BERTH_ERROR_DATA, "cannot %s it: %s", action, cause);
-}
-
-const setup_failure bt_io_no_memory = {BERTH_ERROR_MEMORY, "out of host memory"};
-
-static berth_status repeat_failure(void *user, berth_model *model, const berth_progress *progress) {
-    (void)progress;
-    const setup_failure *failure = user;
-    return berth_context_fail(berth_model_context(model), failure->status, failure->message);
-}
-
-berth_status bt_io_fail_callback(berth_model *model, const setup_failure *failure) {
-    berth_callback callback = berth_callback_defaults();
-    callback.user = (void *)failure;
-    callback.on_train_begin = repeat_failure;
-    berth_model_add_callback(model, &callback);
-    return repeat_failure(callback.user, model, NULL);
 }
 
 berth_status bt_io_read_options(berth_context *context, void *options, size_t size,

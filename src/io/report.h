@@ -8,6 +8,9 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* The most that deflate can make of one byte. A file that claims more is damaged. */
+enum { MAX_INFLATION = 1032 };
+
 /* Records "<path>: <text>" as a failure or, if `status` is BERTH_OK, logs it as a warning. */
 PRINTF_LIKE(4)
 void bt_io_report(berth_context *context, const char *path, berth_status status, const char *format,
@@ -19,6 +22,8 @@ void bt_io_report_errno(berth_context *context, const char *path, const char *ac
 /* Replaces control characters, by which a name in a file could steer a terminal. */
 void bt_io_make_printable(char *text);
 
+#define NO_MEMORY_TEXT "out of host memory"
+
 #define FAIL_AS(self, status, ...) \
     (bt_io_report((self)->context, (self)->path, status, __VA_ARGS__), (berth_status)(status))
 #define FAIL_FILE(self, ...) FAIL_AS(self, BERTH_ERROR_DATA, __VA_ARGS__)
@@ -26,7 +31,7 @@ void bt_io_make_printable(char *text);
 #define FAIL_ERRNO(self, action) \
     (bt_io_report_errno((self)->context, (self)->path, action), (berth_status)BERTH_ERROR_DATA)
 #define FAIL_MEMORY(self) \
-    (berth_context_fail((self)->context, BERTH_ERROR_MEMORY, "out of host memory"), \
+    (berth_context_fail((self)->context, BERTH_ERROR_MEMORY, NO_MEMORY_TEXT), \
      (berth_status)BERTH_ERROR_MEMORY)
 #define WARN(self, ...) bt_io_report((self)->context, (self)->path, BERTH_OK, __VA_ARGS__)
 
@@ -37,16 +42,6 @@ void bt_io_make_printable(char *text);
             return try_status; \
         } \
     } while (0)
-
-typedef struct {
-    berth_status status;
-    const char *message;
-} setup_failure;
-
-/* Reports that a callback could not be made, now and again at each fit. `failure` is borrowed. */
-berth_status bt_io_fail_callback(berth_model *model, const setup_failure *failure);
-
-extern const setup_failure bt_io_no_memory;
 
 /* Copies a caller's options struct, which begins with its size, over the defaults in `options`.
  * `given` may be NULL, or shorter than `size` because it was compiled against older headers. */

@@ -29,17 +29,8 @@ brief_text bt_io_shape_text(berth_shape shape);
 /* The first few, quoted, and how many more there are. */
 brief_text bt_io_list_text(const text_list *texts);
 
-/* Writes a character as UTF-8, and returns its 1 to 4 bytes. */
-size_t bt_io_encode(uint32_t character, char *bytes);
-
-/* Appends a name as UTF-8. One that is not UTF-8 already is taken for Windows-1252. */
-bool bt_io_add_name(text_list *names, const char *name, size_t length);
-
-/* The bytes in the UTF-8 character at the start of `text`, or 0 if there is no valid one. */
-size_t bt_io_character_length(const char *text);
-
-/* Writes one cell of a CSV file: `name` between two plain texts. A name may come from a model file,
+/* Writes one cell of a CSV file: `name` after a plain prefix. A name may come from a model file,
  * so it is quoted as it needs, and kept from being read as a spreadsheet's formula. */
-void bt_io_write_cell(FILE *file, const char *prefix, const char *name, const char *suffix);
+void bt_io_write_cell(FILE *file, const char *prefix, const char *name);
 
 #endif

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "io/draft.h"
+#include "io/encoding.h"
 #include "io/text.h"
 
 /* Perfetto takes thread 0 for the kernel's idle task. */

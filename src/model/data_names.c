@@ -1,6 +1,7 @@
 /* Keeps the names of the columns and classes of models and of data sets, and compares them. */
 #include <string.h>
 
+#include "base/options.h"
 #include "model/model.h"
 #include "model/training/dataset.h"
 

@@ -1,4 +1,7 @@
 /* The weights of layers and models: their order, their first values, and freezing them. */
+#include <math.h>
+#include <stdlib.h>
+
 #include "base/random.h"
 #include "model/model.h"
 
@@ -63,6 +66,35 @@ berth_status berth_model_weight(berth_model *model, size_t index, berth_variable
         TRY(bt_model_initialize(model));
     }
     *weight = model->weights.items[index]->variable;
+    return BERTH_OK;
+}
+
+static berth_status check_finite(berth_variable *weight, bool *finite) {
+    size_t count = (size_t)type_count(&weight->type);
+    float *values = malloc(count * sizeof *values);
+    if (values == NULL) {
+        return FAIL_MEMORY(&weight->context->error);
+    }
+    berth_status status = berth_variable_read(weight, values, count * sizeof *values);
+    for (size_t i = 0; status == BERTH_OK && i < count; i++) {
+        *finite &= isfinite(values[i]) != 0;
+    }
+    free(values);
+    return status;
+}
+
+berth_status berth_model_weights_are_finite(berth_model *model, bool *finite) {
+    if (model == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    REQUIRE(model->context, finite);
+    *finite = true;
+    for (size_t i = 0; *finite && i < model->weights.count; i++) {
+        const layer_weight *weight = model->weights.items[i];
+        if (weight->initialized && weight->variable->type.dtype == BERTH_FLOAT32) {
+            TRY(check_finite(weight->variable, finite));
+        }
+    }
     return BERTH_OK;
 }
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "backends/outside/node.h"
+#include "core/placement/survey.h"
 #include "support/mirror.h"
 #include "support/support.h"
 
@@ -125,10 +126,10 @@ static void auto_weighs_it_if_it_is_hardware(void **state) {
     int measured = 0;
     int cut = 0;
     for (size_t i = 0; i < found->route_count; i++) {
-        const berth_route *route = found->routes[i];
+        const berth_route *next = found->routes[i];
         measured +=
-            strcmp(route->name, "mirror:0") == 0 && route->step.source == BERTH_SOURCE_MEASURED;
-        cut += strcmp(route->name, "few:0 with cpu") == 0 && route->problem == NULL;
+            strcmp(next->name, "mirror:0") == 0 && next->step.source == BERTH_SOURCE_MEASURED;
+        cut += strcmp(next->name, "few:0 with cpu") == 0 && next->problem == NULL;
     }
     EXPECT(measured == 1 && cut == 1, "a route is missing:\n%s", found->text);
     berth_model_destroy(model);
@@ -354,6 +355,55 @@ static void the_manual_lists_every_op_and_attribute(void **state) {
     }
 }
 
+static berth_status give_no_number(void *opened, berth_context *context, void *recorded,
+                                   double *seconds) {
+    (void)opened;
+    (void)context;
+    (void)recorded;
+    seconds[0] = NAN;
+    return BERTH_OK;
+}
+
+static void a_time_that_is_no_number_stays_out_of_the_ledger(void **state) {
+    berth_context *context = *state;
+    berth_backend outside = mirror_backend();
+    outside.read_timings = give_no_number;
+    add(context, outside);
+    double loss = 0;
+    EXPECT_FAILURE(context, fit(context, "mirror", false, &loss), BERTH_ERROR_DEVICE,
+                   "an op's time is negative, NaN");
+}
+
+static berth_status count_nine(void *user, berth_context *context, size_t *count) {
+    (void)user;
+    (void)context;
+    *count = 9;
+    return BERTH_OK;
+}
+
+static void keep_message(void *user, berth_log_level level, const char *message) {
+    (void)level;
+    bt_text_append(user, sizeof(short_text), "%s", message);
+}
+
+static void auto_names_the_devices_that_it_has_no_room_to_weigh(void **state) {
+    berth_context *context = *state;
+    short_text log = {""};
+    context->visible_devices = "mirror";
+    berth_backend outside = mirror_backend();
+    outside.count_devices = count_nine;
+    add(context, outside);
+    EXPECT_OK(context, bt_discover_all(context));
+    context->options.log = keep_message;
+    context->options.log_user = log.text;
+    device *found[MAX_PLACES];
+    size_t count = 0;
+    EXPECT_OK(context, bt_eligible_devices(context, BERTH_EFFORT_MEASURE, found, &count));
+    context->options.log = NULL;
+    assert_int_equal(count, 8);
+    EXPECT_TEXT(log.text, "mirror:8 is left out");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(it_trains_as_the_cpu_does_alone_or_beside_it),
@@ -367,6 +417,8 @@ int main(void) {
         cmocka_unit_test(a_lost_device_gets_its_last_wait_before_the_call_returns),
         CONTEXT_TEST(a_fused_op_shows_its_parts),
         cmocka_unit_test(the_manual_lists_every_op_and_attribute),
+        CONTEXT_TEST(a_time_that_is_no_number_stays_out_of_the_ledger),
+        CONTEXT_TEST(auto_names_the_devices_that_it_has_no_room_to_weigh),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -27,6 +27,7 @@ static const answer defaults[] = {
     TEXT(CL_DEVICE_NAME, "Mock"),
     TEXT(CL_DEVICE_VERSION, "OpenCL 1.2"),
     EXTENSIONS(""),
+    VALUE(CL_DEVICE_TYPE, cl_device_type, CL_DEVICE_TYPE_GPU),
     VALUE(CL_DEVICE_VENDOR_ID, cl_uint, 1),
     VALUE(CL_DEVICE_COMPILER_AVAILABLE, cl_bool, CL_TRUE),
     VALUE(CL_DEVICE_MAX_WORK_GROUP_SIZE, size_t, 256),
@@ -68,7 +69,7 @@ static object gpus[] = {
     GPU(EXTENSIONS("cl_khr_device_uuid"),
         {CL_DEVICE_UUID_KHR, "of another card.", CL_UUID_SIZE_KHR},
         VALUE(CL_DEVICE_LUID_VALID_KHR, cl_bool, CL_TRUE)),
-    GPU(EXTENSIONS("")),
+    GPU(VALUE(CL_DEVICE_TYPE, cl_device_type, CL_DEVICE_TYPE_ACCELERATOR)),
     GPU(TEXT(CL_DEVICE_VERSION, "OpenCL 1.1"), VALUE(CL_DEVICE_VENDOR_ID, cl_uint, 2)),
 };
 

@@ -50,6 +50,10 @@ class Devices(ProgramTest):
                 [device["card"] for device in found["devices"]],
                 [*["pci 0000:c3:02.1"] * 3, "pci 0001:65:04.2", "luid 3031323334353637", ""],
             )
+            self.assertEqual(
+                [device["kind"] for device in found["devices"]],
+                ["discrete"] * 5 + ["software"],
+            )
             self.assertIn("opencl", self.remedies(found, "below_minimum"))
             lines = self.run_program("devices", environment=mock).stdout.splitlines()
             self.assertEqual(

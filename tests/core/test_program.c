@@ -1,4 +1,5 @@
 /* Running programs: inputs and outputs, variables on several devices, and the ledger's account. */
+#include "core/program.h"
 #include "support/support.h"
 
 static float read_scalar(berth_context *context, berth_variable *variable) {
@@ -186,6 +187,57 @@ static void objects_outlive_their_context_in_any_order(void **state) {
     berth_variable_destroy(total);
 }
 
+/* A GPU fuses the two ops, and the CPU does not. */
+static void a_gather_with_a_follower_checks_its_indices_and_counts_only_its_rows(void **state) {
+    berth_context *context = *state;
+    berth_graph *graph = make_graph(context);
+    berth_tensor *ids = berth_graph_input(graph, "ids", BERTH_INT32, BERTH_SHAPE(2));
+    berth_tensor *table = constant(graph, BERTH_SHAPE(1000, 4), NULL);
+    berth_tensor *rows = berth_op_relu(graph, berth_op_gather(graph, table, ids, BERTH_FLOAT32, 1));
+    for (const char *const *name = test_backends; *name != NULL; name++) {
+        berth_program *program = make_program(graph, &rows, 1, *name);
+        EXPECT_FAILURE(context, berth_program_write(program, ids, (int32_t[]){0, 1000}, 8),
+                       BERTH_ERROR_DATA, "ids[1] is 1000, but gather needs a value from 0 to 999");
+        assert_int_equal(bt_operation_bytes(&program->plan.order.items[0].node->op),
+                         sizeof(int32_t[2]) + 2 * sizeof(float[2][4]));
+        berth_program_destroy(program);
+    }
+    berth_graph_destroy(graph);
+}
+
+static void a_pin_to_auto_goes_with_the_rest_whatever_the_environment_names(void **state) {
+    berth_context *context = *state;
+    context->default_device = "reference";
+    berth_graph *graph = make_graph(context);
+    berth_graph_set_layer(graph, "only");
+    berth_tensor *one = berth_op_fill(graph, BERTH_SCALAR, 1);
+    berth_graph_pin(graph, "only", "auto");
+    berth_program *program = make_program(graph, &one, 1, "cpu");
+    assert_string_equal(program->plan.order.items[0].site->device->info.id, "cpu");
+    berth_program_destroy(program);
+    berth_graph_destroy(graph);
+}
+
+static void a_value_outlives_a_lost_device_if_another_has_it(void **state) {
+    berth_context *context = *state;
+    const float seven = 7;
+    berth_graph *graph = make_graph(context);
+    berth_tensor *value = constant(graph, BERTH_SCALAR, &seven);
+    berth_tensor *size = berth_op_abs(graph, value);
+    berth_program *programs[] = {make_program(graph, &size, 1, "reference"),
+                                 make_program(graph, &size, 1, "cpu")};
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        EXPECT_OK(context, berth_program_run(programs[i], 1));
+    }
+    const replica *first = &value->variable->replicas.items[0];
+    memset((char *)first->place.span.buffer + first->place.span.offset, 0, sizeof seven);
+    bt_error_set(&first->place.device->lost, BERTH_ERROR_DEVICE, "it was unplugged");
+    assert_true(read_scalar(context, value->variable) == seven);
+    berth_program_destroy(programs[0]);
+    berth_program_destroy(programs[1]);
+    berth_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(inputs_and_outputs_are_checked),
@@ -196,6 +248,9 @@ int main(void) {
         CONTEXT_TEST(bad_pins_are_refused),
         CONTEXT_TEST(an_op_that_a_device_declines_is_an_error_and_not_a_fallback),
         cmocka_unit_test(objects_outlive_their_context_in_any_order),
+        CONTEXT_TEST(a_gather_with_a_follower_checks_its_indices_and_counts_only_its_rows),
+        CONTEXT_TEST(a_pin_to_auto_goes_with_the_rest_whatever_the_environment_names),
+        CONTEXT_TEST(a_value_outlives_a_lost_device_if_another_has_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -334,10 +334,10 @@ static void numbers_are_those_of_strtod(void **state) {
 
 static void saved_text_cannot_become_a_formula(void **state) {
     berth_context *context = ((workspace *)*state)->context;
-    const berth_column columns[] = {{"=a", (const char *[]){"@sum", "x,\"y\"", "-1"}},
-                                    {"n", NULL, (const float[]){-1.5F, 9, 2, 9, 0.25F}, 2}};
-    EXPECT_OK(context, berth_table_save(context, "out.csv", columns, 2, 3));
-    expect_text("out.csv", "'=a,n\n'@sum,-1.5\n\"x,\"\"y\"\"\",2\n'-1,0.25\n");
+    const berth_column columns[] = {{"=a", (const char *[]){"@sum", "x,\"y\"", "-1+1", "-1"}},
+                                    {"n", NULL, (const float[]){-1.5F, 9, 2, 9, 0.25F, 9, 3}, 2}};
+    EXPECT_OK(context, berth_table_save(context, "out.csv", columns, 2, 4));
+    expect_text("out.csv", "'=a,n\n'@sum,-1.5\n\"x,\"\"y\"\"\",2\n'-1+1,0.25\n-1,3\n");
 }
 
 int main(void) {

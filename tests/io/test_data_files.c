@@ -142,6 +142,17 @@ static void cifar_batches_become_images_with_their_channels_last(void **state) {
     assert_int_equal(((const uint8_t *)files->x->data)[(3 * PLANE + 33) * 3 + 1], 103);
     assert_string_equal(files->names->classes[9], "big truck");
     EXPECT_TEXT(place->warnings, "only 2 of CIFAR-10's 5 training batches");
+
+    berth_data_names known = *files->names;
+    berth_data_options options = berth_data_defaults();
+    options.names = &known;
+    berth_data_files *again = NULL;
+    EXPECT_OK(context, berth_data_files_load(context, ".", &options, &again));
+    berth_data_files_destroy(again);
+    known.classes++;
+    known.class_count--;
+    EXPECT_FAILURE(context, berth_data_files_load(context, ".", &options, &again), BERTH_ERROR_DATA,
+                   "its class 0 is \"a\", but the model's is not");
     berth_data_files_destroy(files);
 
     write_batch("test_batch.bin", 9, (size_t)2 * RECORD);

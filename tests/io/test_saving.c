@@ -262,6 +262,9 @@ static void callbacks_that_cannot_work_fail_before_any_step(void **state) {
     EXPECT_OK(context, berth_optimizer_iterations(berth_model_optimizer(model), &iterations));
     assert_int_equal(iterations, 0);
     assert_int_equal(count_files(), 0);
+    EXPECT_FAILURE(context, berth_model_status(model), BERTH_ERROR_ARGUMENT, "needs a path");
+    EXPECT_OK(context, berth_model_forget_mistakes(model));
+    EXPECT_OK(context, fit(model, 1, 0));
     berth_model_destroy(model);
 }
 
@@ -299,6 +302,48 @@ static void the_csv_log_has_the_columns_of_keras_and_no_formulas(void **state) {
     berth_model_destroy(model);
 }
 
+static berth_status spoil_a_weight(void *user, berth_model *model, const berth_progress *progress) {
+    (void)user;
+    (void)progress;
+    return berth_layer_set_weight(berth_model_layer(model, 2), 1, (float[OUTPUTS]){0, NAN},
+                                  sizeof(float[OUTPUTS]));
+}
+
+static void a_weight_that_diverged_after_the_last_loss_is_not_saved_either(void **state) {
+    workspace *self = *state;
+    berth_model *model = make_model(self->context, berth_sgd(0.05));
+    write_file("m.keras", "old", 3);
+    berth_callback spoiler = berth_callback_defaults();
+    spoiler.on_epoch_end = spoil_a_weight;
+    berth_model_add_callback(model, &spoiler);
+    berth_model_add_checkpoint(model, "m.keras", NULL);
+    EXPECT_OK(self->context, fit(model, 1, 0));
+    expect_text("m.keras", "old");
+    EXPECT_TEXT(self->warnings, "a weight is NaN or infinite");
+    berth_model_destroy(model);
+}
+
+static float nested_weight(berth_context *context, bool saves_first) {
+    berth_model *inner = berth_sequential(context, BERTH_SHAPE(1));
+    berth_model_add(inner, berth_dense(1, BERTH_LINEAR));
+    berth_model *model = berth_sequential(context, BERTH_SHAPE(1));
+    berth_model_add(model, berth_nested(inner));
+    berth_model_destroy(inner);
+    berth_model_set_seed(model, 5);
+    EXPECT_OK(context, saves_first ? berth_model_save(model, "m.keras") : BERTH_OK);
+    berth_variable *kernel = NULL;
+    float value = 0;
+    EXPECT_OK(context, berth_model_weight(model, 0, &kernel));
+    EXPECT_OK(context, berth_variable_read(kernel, &value, sizeof value));
+    berth_model_destroy(model);
+    return value;
+}
+
+static void saving_before_training_leaves_the_first_weights_as_they_would_be(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    assert_true(nested_weight(context, true) == nested_weight(context, false));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(a_loaded_model_trains_on_bit_for_bit),
@@ -312,6 +357,8 @@ int main(void) {
         FILE_TEST(a_model_that_diverged_does_not_replace_its_checkpoint),
         FILE_TEST(callbacks_that_cannot_work_fail_before_any_step),
         FILE_TEST(the_csv_log_has_the_columns_of_keras_and_no_formulas),
+        FILE_TEST(a_weight_that_diverged_after_the_last_loss_is_not_saved_either),
+        FILE_TEST(saving_before_training_leaves_the_first_weights_as_they_would_be),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

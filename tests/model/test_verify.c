@@ -10,6 +10,17 @@ static const berth_verification *verify(berth_context *context, berth_model *mod
     return result;
 }
 
+static bool has_check(const berth_verification *result, const char *layer,
+                      const char *device_name) {
+    bool found = false;
+    for (size_t i = 0; i < result->op_count; i++) {
+        const berth_op_check *op = result->ops[i];
+        found |= strcmp(op->layer, layer) == 0 &&
+                 strncmp(op->device, device_name, strlen(device_name)) == 0;
+    }
+    return found;
+}
+
 static double last_loss(berth_context *context, const char *device_name, bool verifying) {
     samples table = make_table(context, 8, 120, 20);
     berth_model *model = create_workload(context, find_workload("tabular"));
@@ -19,7 +30,9 @@ static double last_loss(berth_context *context, const char *device_name, bool ve
     for (int step = 0; step < 3; step++) {
         if (verifying) {
             const berth_verification *result = verify(context, model, NULL);
-            assert_true(result->op_count > 40 && result->first_nan == NULL);
+            assert_null(result->first_nan);
+            assert_true(has_check(result, "dense", device_name));
+            assert_true(has_check(result, "dense_1", "cpu"));
             EXPECT(result->first_mismatch == NULL, "%s differs", result->first_mismatch->name);
         }
         EXPECT_OK(context, berth_model_train_on_batch(model, &table.x, &table.y, &scores));

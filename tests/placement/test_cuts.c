@@ -137,6 +137,20 @@ static void a_fallback_changes_no_result_even_with_a_short_last_batch(void **sta
     }
 }
 
+static void what_a_pinned_device_declines_blames_the_pin(void **state) {
+    (void)state;
+    test_machine *machine = machine_with(declining(OP_MATMUL));
+    test_job job = job_start(machine, "mlp-small", 0);
+    EXPECT_OK(job.context, berth_model_pin(job.model, "dense", "sim:0"));
+    for (int falls_back = 0; falls_back < 2; falls_back++) {
+        EXPECT_OK(job.context, berth_model_set_fallback(job.model, falls_back));
+        EXPECT_FAILURE(job.context, job_try(&job, "cpu", 1), BERTH_ERROR_UNSUPPORTED,
+                       "move or remove the pin");
+    }
+    job_stop(&job);
+    machine_stop(machine);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_named_device_that_declines_is_an_error_unless_fallback_is_allowed),
@@ -144,6 +158,7 @@ int main(void) {
         cmocka_unit_test(a_cheap_op_between_two_that_fall_back_goes_with_them),
         cmocka_unit_test(two_routes_to_one_card_never_share_a_step),
         cmocka_unit_test(a_fallback_changes_no_result_even_with_a_short_last_batch),
+        cmocka_unit_test(what_a_pinned_device_declines_blames_the_pin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

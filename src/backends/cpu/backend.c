@@ -36,9 +36,14 @@ static berth_status report_device(device_survey *survey, const char *driver, int
 
 static berth_status load_cpu(const backend_settings *settings, device_survey *survey, void **driver,
                              bt_error *error) {
-    (void)driver;
-    (void)error;
+    /* The count depends on the caller's OpenMP settings, which may change before the device opens.
+     */
     int threads = bt_usual_threads(settings->threads);
+    *driver = malloc(sizeof threads);
+    if (*driver == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    *(int *)*driver = threads;
     short_text kernels = {""};
     bt_text_append(kernels.text, sizeof kernels.text, "%s kernels", vectors_for(settings)->name);
 #if BERTH_WITH_ONEDNN
@@ -85,9 +90,8 @@ static berth_status open_device(processor cpu, void **device, device_capabilitie
 
 static berth_status open_cpu(void *driver, int index, const backend_settings *settings,
                              void **device, device_capabilities *capabilities, bt_error *error) {
-    (void)driver;
     (void)index;
-    processor cpu = {.threads = bt_usual_threads(settings->threads),
+    processor cpu = {.threads = *(const int *)driver,
                      .vectors = vectors_for(settings),
                      .switches = &settings->switches};
     TRY(open_device(cpu, device, capabilities, error));

@@ -53,7 +53,7 @@ static const cpu_kernel *const kernels[OP_COUNT] = {
 
 const cpu_kernel *bt_cpu_kernel(const processor *cpu, const operation *op) {
     static const cpu_kernel none = {0};
-    if (op->kind >= OP_MATMUL && op->kind <= OP_CONV_KERNEL_GRAD) {
+    if (bt_operation_is_product(op)) {
         return bt_choose_product(cpu, op);
     }
     return kernels[op->kind] != NULL ? kernels[op->kind] : &none;

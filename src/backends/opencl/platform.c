@@ -51,7 +51,8 @@ static berth_device_kind read_kind(const opencl_api *cl, const opencl_adapter *a
     cl_bool unified = CL_FALSE;
     QUERY(CL_DEVICE_TYPE, type);
     QUERY(CL_DEVICE_HOST_UNIFIED_MEMORY, unified);
-    if ((type & CL_DEVICE_TYPE_CPU) != 0) {
+    /* An accelerator that compiles OpenCL C at run time is, as a rule, an emulator. */
+    if ((type & CL_DEVICE_TYPE_CPU) != 0 || (type & CL_DEVICE_TYPE_GPU) == 0) {
         return BERTH_DEVICE_SOFTWARE;
     }
     return unified ? BERTH_DEVICE_INTEGRATED_GPU : BERTH_DEVICE_DISCRETE_GPU;

@@ -219,6 +219,11 @@ static berth_status record(outside_device *self, const bound_operation *ops, siz
     return *recorded != NULL ? BERTH_OK : blame(self->functions, "create_segment gave NULL", error);
 }
 
+typedef struct {
+    void *recorded; /* The backend's own. */
+    size_t op_count;
+} outside_segment;
+
 static berth_status create_segment(void *handle, const bound_operation *ops, size_t count,
                                    void **recorded, int64_t *dispatches, bt_error *error) {
     *dispatches = 0;
@@ -227,21 +232,31 @@ static berth_status create_segment(void *handle, const bound_operation *ops, siz
         TRY(choose_kernel(handle, ops[i].op, 0, &choice, error));
         *dispatches += choice.dispatches;
     }
+    outside_segment *made = *recorded = malloc(sizeof *made);
+    if (made == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    *made = (outside_segment){.op_count = count};
     region memory = {0};
-    berth_status status = record(handle, ops, count, &memory, recorded, error);
+    berth_status status = record(handle, ops, count, &memory, &made->recorded, error);
     bt_region_free(&memory);
     return status;
 }
 
 static void destroy_segment(void *handle, void *recorded) {
     const outside_device *self = handle;
-    self->functions->destroy_segment(self->handle, recorded);
+    outside_segment *made = recorded;
+    if (made->recorded != NULL) {
+        self->functions->destroy_segment(self->handle, made->recorded);
+    }
+    free(made);
 }
 
 static berth_status submit(void *handle, void *recorded, int repeats, bool timed, ticket number,
                            bt_error *error) {
     outside_device *self = handle;
-    return as_loss(CALL(self, error, submit, recorded, repeats, timed, number), error);
+    const outside_segment *made = recorded;
+    return as_loss(CALL(self, error, submit, made->recorded, repeats, timed, number), error);
 }
 
 static berth_status wait_for(void *handle, ticket number, double timeout, bool *done,
@@ -256,7 +271,15 @@ static berth_status wait_for(void *handle, ticket number, double timeout, bool *
 
 static berth_status read_timings(void *handle, void *recorded, double *seconds, bt_error *error) {
     outside_device *self = handle;
-    return as_loss(CALL(self, error, read_timings, recorded, seconds), error);
+    const outside_segment *made = recorded;
+    TRY(as_loss(CALL(self, error, read_timings, made->recorded, seconds), error));
+    for (size_t i = 0; i < made->op_count; i++) {
+        if (!isfinite(seconds[i]) || seconds[i] < 0) {
+            return as_loss(
+                blame(self->functions, "an op's time is negative, NaN or infinite", error), error);
+        }
+    }
+    return BERTH_OK;
 }
 
 const backend bt_outside_backend = {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backends/outside/adapter.h"
+#include "base/options.h"
 #include "core/context.h"
 
 static berth_status check_name(berth_context *context, const char *name) {

@@ -73,7 +73,8 @@ static berth_status time_probe(calibration *self, double seconds[CHAIN_LENGTH]) 
     return BERTH_OK;
 }
 
-/* A probe that the device declines, or has no room for, is left out. */
+/* A probe that the device declines, or that its own memory has no room for, is left out. The host's
+ * lack may pass, so it fails the calibration, of which nothing is then cached. */
 static berth_status try_probe(calibration *self, double seconds[CHAIN_LENGTH], bool *ran) {
     berth_status status = time_probe(self, seconds);
     *ran = status == BERTH_OK;

@@ -5,14 +5,8 @@
 
 #include "base/numbers.h"
 
-static void settle_devices(berth_context *context) {
-    for (size_t i = 0; i < context->devices.count; i++) {
-        bt_device_settle(context->devices.items[i]);
-    }
-}
-
 rehearsal bt_rehearsal_begin(berth_context *context) {
-    settle_devices(context);
+    bt_devices_settle(context);
     rehearsal self = {context->ledger, bt_context_now(context)};
     context->ledger = (ledger){.memory_bytes = self.real.memory_bytes, .is_scratch = true};
     return self;
@@ -20,7 +14,7 @@ rehearsal bt_rehearsal_begin(berth_context *context) {
 
 void bt_rehearsal_end(berth_context *context, const rehearsal *self, const char *what,
                       const char *where) {
-    settle_devices(context);
+    bt_devices_settle(context);
     int64_t memory_bytes = context->ledger.memory_bytes;
     bt_ledger_free(&context->ledger);
     context->ledger = self->real;

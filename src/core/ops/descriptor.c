@@ -49,6 +49,10 @@ double bt_operation_flops(const operation *op) {
     return descriptor->flops_per_element * (double)max_of(input, output);
 }
 
+bool bt_operation_is_product(const operation *op) {
+    return bt_op_descriptor(op->kind)->product != NULL;
+}
+
 double bt_operation_bytes(const operation *op) {
     const op_descriptor *descriptor = bt_op_descriptor(op->kind);
     if (descriptor->bytes != NULL) {

@@ -20,6 +20,17 @@ static double fused_flops(const operation *op) {
     return flops;
 }
 
+/* What one part hands to the next is neither written nor read. */
+static double fused_bytes(const operation *op) {
+    double bytes = 0;
+    for (int i = 0; i < op->attributes.fused.count; i++) {
+        const fused_part *part = &op->attributes.fused.parts[i];
+        bytes += bt_operation_bytes(part->op);
+        bytes -= i == 0 ? 0 : 2 * (double)type_bytes(&part->op->inputs[part->fed_input]);
+    }
+    return bytes;
+}
+
 static bool fused_updates(const operation *op, int input) {
     const fused_part *last = &op->attributes.fused.parts[op->attributes.fused.count - 1];
     for (int i = 0; i < last->op->input_count; i++) {
@@ -37,5 +48,6 @@ static const char *fused_name(const operation *op) {
 const op_descriptor bt_op_fused = {
     .updates = fused_updates,
     .flops = fused_flops,
+    .bytes = fused_bytes,
     .function_name = fused_name,
 };

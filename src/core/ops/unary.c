@@ -55,6 +55,7 @@ const op_descriptor bt_op_unary_grad = {
     .output_count = 1,
     .fed_inputs = bt_fed_second,
     .flops_per_element = 2,
+    .is_transcendental = bt_unary_is_transcendental,
 };
 
 static berth_tensor *add_unary(berth_graph *graph, berth_tensor *x, unary_function function,

@@ -4,15 +4,16 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
+#include "base/options.h"
 
 static void resolve_axis(window_axis *axis, int64_t padding) {
-    int64_t extent = (axis->size - 1) * axis->dilation + 1;
+    int64_t extent = window_span(axis, 1);
     if (padding == BERTH_PADDING_VALID) {
         axis->output = extent > axis->input ? 0 : (axis->input - extent) / axis->stride + 1;
         return;
     }
     axis->output = divide_up(axis->input, axis->stride);
-    int64_t lacking = max_of((axis->output - 1) * axis->stride + extent - axis->input, 0);
+    int64_t lacking = max_of(window_span(axis, axis->output) - axis->input, 0);
     axis->before = padding == BERTH_PADDING_CAUSAL ? extent - 1 : lacking / 2;
 }
 
@@ -91,6 +92,23 @@ tap_reach bt_tap_reach(const window_axis *axis, int64_t tap) {
     int64_t end = min_of(divide_up(max_of(axis->input - start, 0), axis->stride), axis->output);
     return end > first ? (tap_reach){first, first * axis->stride + start, end - first}
                        : (tap_reach){0};
+}
+
+static bool is_one_cell(const window_axis *axis) {
+    return axis->size == 1 && axis->stride == 1 && axis->input == axis->output && axis->before == 0;
+}
+
+bool bt_window_is_pointwise(const window_attributes *window) {
+    return window->groups == 1 && is_one_cell(&window->y) && is_one_cell(&window->x);
+}
+
+static window_axis reversed(window_axis axis) {
+    return (window_axis){axis.output, axis.input, axis.size, 1, 1, axis.size - 1 - axis.before};
+}
+
+window_attributes bt_window_reversed(const window_attributes *window) {
+    return (window_attributes){window->images,      window->filters,    window->channels, 1,
+                               reversed(window->y), reversed(window->x)};
 }
 
 static double inside_share(const window_axis *axis) {

@@ -74,7 +74,8 @@ void bt_add_copies(const placement_problem *self, const flow *next, size_t sourc
     }
 }
 
-unsigned bt_flow_users(const flow *next, const uint8_t *assignment) {
+/* The places of a flow's readers. */
+static unsigned flow_users(const flow *next, const uint8_t *assignment) {
     unsigned users = 0;
     for (size_t i = 0; i < next->readers.count; i++) {
         users |= PLACE_BIT(assignment[next->readers.items[i]]);
@@ -103,7 +104,7 @@ estimate bt_estimate(const placement_problem *self, const uint8_t *assignment) {
     for (size_t f = 0; f < self->flow_count; f++) {
         const flow *next = &self->flows[f];
         bt_add_copies(self, next, next->owner == NO_GROUP ? 0 : assignment[next->owner],
-                      bt_flow_users(next, assignment), &parts);
+                      flow_users(next, assignment), &parts);
     }
     unsigned used = bt_places_used(self, assignment);
     for (size_t p = 0; p < self->place_count; p++) {
@@ -125,7 +126,7 @@ memory_use bt_memory_use(const placement_problem *self, const uint8_t *assignmen
         const berth_tensor *tensor = next->tensor;
         bool owned = next->owner != NO_GROUP && assignment[next->owner] == where;
         bool is_data = tensor->variable != NULL && tensor->variable->borrowed;
-        if (!owned && (bt_flow_users(next, assignment) & PLACE_BIT(where)) == 0) {
+        if (!owned && (flow_users(next, assignment) & PLACE_BIT(where)) == 0) {
             continue;
         }
         if (is_data) {

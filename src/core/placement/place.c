@@ -1,4 +1,6 @@
 /* Decides which nodes are needed, and on which device each one runs. */
+#include <string.h>
+
 #include "core/ops/descriptor.h"
 #include "core/placement/survey.h"
 #include "core/variable.h"
@@ -62,6 +64,9 @@ static berth_status apply_pin(plan *self, const graph_layer *layer) {
         return FAIL_ARGUMENT(&context->error, "cannot pin \"%s\": the graph %s has no such layer",
                              layer->name, graph->name);
     }
+    if (strcmp(layer->pin, "auto") == 0) {
+        return BERTH_OK;
+    }
     site pinned;
     berth_status status = bt_expect_one_device(context, layer->pin, "a layer");
     status = status != BERTH_OK ? status : bt_select_named(context, layer->pin, &pinned);
@@ -70,7 +75,7 @@ static berth_status apply_pin(plan *self, const graph_layer *layer) {
         return status;
     }
     pinned = (site){pinned.device, {PINNED_REASON}, .is_pinned = true};
-    for (size_t n = 0; pinned.device != NULL && n < graph->nodes.count; n++) {
+    for (size_t n = 0; n < graph->nodes.count; n++) {
         if (graph->nodes.items[n]->layer == layer && self->sites[n] != NULL) {
             TRY(bt_plan_set_site(self, graph->nodes.items[n], &pinned));
             self->pin_count++;

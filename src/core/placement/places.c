@@ -3,6 +3,9 @@
 #include "core/placement/survey.h"
 #include "core/room.h"
 
+/* The rest of the places are kept for devices that are named or pinned to. */
+enum { MAX_WEIGHED = MAX_PLACES / 2 };
+
 static bool is_listed(const device *candidate) {
     return candidate->context->backends[candidate->backend_index].listed;
 }
@@ -15,12 +18,20 @@ berth_status bt_eligible_devices(berth_context *context, berth_effort effort,
     *count = 0;
     /* The CPU's backend comes first, so it is known by the time a software device is reached. */
     for (size_t b = 0; b < context->backend_count; b++) {
-        for (size_t i = 0; i < context->devices.count && *count < MAX_PLACES / 2; i++) {
+        for (size_t i = 0; i < context->devices.count; i++) {
             device *next = context->devices.items[i];
-            if (next->backend_index == b && is_listed(next) && next->lost.status == BERTH_OK &&
-                !(has_cpu && next->info.kind == BERTH_DEVICE_SOFTWARE)) {
-                has_cpu |= b == CPU_BACKEND;
+            if (next->backend_index != b || !is_listed(next) || next->lost.status != BERTH_OK ||
+                (has_cpu && next->info.kind == BERTH_DEVICE_SOFTWARE)) {
+                continue;
+            }
+            has_cpu |= b == CPU_BACKEND;
+            if (*count < MAX_WEIGHED) {
                 found[(*count)++] = next;
+            } else {
+                bt_context_log(context, BERTH_LOG_WARNING,
+                               "%s is left out: auto weighs %d devices at most; name it, or hide "
+                               "others with BERTH_VISIBLE_DEVICES",
+                               next->info.id, MAX_WEIGHED);
             }
         }
     }
@@ -45,9 +56,10 @@ static berth_status add_place(placement_problem *self, device *next, survey_opti
     if (timed && options.effort > BERTH_EFFORT_RECALL && is_listed(next) &&
         (options.recalibrate || bt_costs_recall(next) == NULL)) {
         berth_status status = bt_costs_calibrate(next);
-        if (status == BERTH_ERROR_MEMORY && context->options.memory_limit > 0) {
+        if (status == BERTH_ERROR_MEMORY &&
+            (context->options.memory_limit > 0 || next->backend_index == CPU_BACKEND)) {
             bt_context_log(context, BERTH_LOG_INFO,
-                           "%s is taken to be typical, since the memory limit is too low to "
+                           "%s is taken to be typical, since there is too little memory to "
                            "calibrate it",
                            next->info.id);
             status = BERTH_OK;

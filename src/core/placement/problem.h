@@ -110,9 +110,6 @@ double bt_task_seconds(const placement_problem *self, const task *next, size_t w
 void bt_add_copies(const placement_problem *self, const flow *next, size_t source, unsigned users,
                    estimate *parts);
 
-/* The places of a flow's readers. */
-unsigned bt_flow_users(const flow *next, const uint8_t *assignment);
-
 unsigned bt_places_used(const placement_problem *self, const uint8_t *assignment);
 estimate bt_estimate(const placement_problem *self, const uint8_t *assignment);
 

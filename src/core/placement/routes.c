@@ -39,17 +39,12 @@ static void set_prices(const survey *self, unsigned open) {
     }
 }
 
-/* Two routes to one card share its memory and its arithmetic, so a step never uses both. */
-static bool same_card(const place *a, const place *b) {
-    return a->device->info.card[0] != '\0' &&
-           strcmp(a->device->info.card, b->device->info.card) == 0;
-}
-
-/* `places` with one more, unless they already reach its card. */
+/* `places` with one more, unless they may already reach its card. Two routes to one card share its
+ * memory and its arithmetic, so a step never uses both. */
 static unsigned with_place(const placement_problem *problem, unsigned places, size_t added) {
     for (size_t p = 0; p < problem->place_count; p++) {
         if ((places & PLACE_BIT(p)) != 0 &&
-            same_card(&problem->places[p], &problem->places[added])) {
+            bt_may_be_one_card(problem->places[p].device, problem->places[added].device)) {
             return places;
         }
     }

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "base/cache.h"
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "core/costs/knowledge.h"
 #include "core/costs/timing.h"

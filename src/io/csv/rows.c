@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "io/csv/table.h"
+#include "io/encoding.h"
 
 enum { MAX_CLASSES = 1 << 20, FIRST_BYTES = 1 << 20 };
 

@@ -16,7 +16,7 @@ static void print_table(FILE *stream, void *subject) {
         for (size_t c = 0; c < self->count; c++) {
             const berth_column *column = &self->columns[c];
             if (row < 0 || column->texts != NULL) {
-                bt_io_write_cell(stream, "", row < 0 ? column->name : column->texts[row], "");
+                bt_io_write_cell(stream, "", row < 0 ? column->name : column->texts[row]);
             } else {
                 fprintf(stream, "%.*g", FLT_DECIMAL_DIG,
                         (double)column->numbers[(size_t)row * column->stride]);

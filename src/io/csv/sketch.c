@@ -1,6 +1,8 @@
 /* Sketches the first rows of a CSV file. */
 #include "io/csv/sketch.h"
 
+#include "io/encoding.h"
+
 #include <string.h>
 
 static berth_status note_cell(void *user, const csv_scanner *place, const csv_cell *cell) {

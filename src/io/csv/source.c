@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "io/encoding.h"
 #include "io/text.h"
 
 /* It stays in the second-level cache from being read to being parsed. */

@@ -13,9 +13,6 @@ enum { CHUNK_ELEMENTS = 4096 };
 /* Below this a copy costs nothing that matters, and cannot be spoiled by a change to the file. */
 enum { LEAST_MAPPED_BYTES = 16 << 20 };
 
-/* The most that deflate can make of one byte. */
-enum { MAX_INFLATION = 1032 };
-
 typedef struct {
     berth_array view;
     void *mapping; /* NULL if the elements came from malloc(). */

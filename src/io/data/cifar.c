@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "io/data/data.h"
+#include "io/encoding.h"
 #include "io/paths.h"
 #include "io/text.h"
 
@@ -73,6 +74,19 @@ static berth_status read_names(reader *file, text_list *classes) {
                : FAIL_FILE(file, "it names %zu classes, not %d", classes->count, CLASSES);
 }
 
+/* The records hold numbers, which mean to a model what they mean here only if the names agree. */
+static berth_status check_names(const data_load *self, const reader *file) {
+    const berth_data_names *known = &self->known;
+    const text_list *classes = &self->result->classes;
+    for (size_t i = 0; known->class_count > 0 && i < CLASSES; i++) {
+        if (i == known->class_count || strcmp(known->classes[i], classes->items[i]) != 0) {
+            return FAIL_FILE(file, "its class %zu is \"%.100s\", but the model's is not", i,
+                             classes->items[i]);
+        }
+    }
+    return BERTH_OK;
+}
+
 static berth_status load_folder(data_load *self, const char *folder, bool *found) {
     berth_data_files *files = &self->result->view;
     char path[PATH_BYTES];
@@ -102,7 +116,7 @@ static berth_status load_folder(data_load *self, const char *folder, bool *found
     reader names = {self->context, path};
     berth_status status = read_names(&names, &self->result->classes);
     bt_io_close(&names);
-    return status;
+    return status != BERTH_OK ? status : check_names(self, &names);
 }
 
 berth_status bt_load_cifar(data_load *self, bool *found) {

@@ -118,6 +118,11 @@ static berth_status load(data_load *self, const berth_data_options *given) {
     if (!is_table && self->options.target_count + self->options.ignored_count > 0) {
         WARN(self, "it is not a table, so no columns are chosen from it");
     }
+    if (!is_table && self->options.labels && self->options.part != BERTH_DATA_SAMPLES &&
+        files->classes.count == 0) {
+        WARN(self, "it is not a table, so its targets stay the numbers that they are, and name no "
+                   "classes");
+    }
     files->names = (berth_data_names){sizeof files->names,       files->inputs.count,
                                       texts_of(&files->inputs),  files->targets.count,
                                       texts_of(&files->targets), files->classes.count,

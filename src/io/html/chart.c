@@ -20,7 +20,8 @@ static double percent(const axis *self, double value) {
     return 100 * (scaled(self, value) - self->low) / (self->high - self->low);
 }
 
-bool bt_chart_has(const chart *self, point at) {
+/* A NaN has none, nor has 0 on a logarithmic axis. */
+static bool has_place(const chart *self, point at) {
     return isfinite(scaled(&self->x, at.x)) && isfinite(scaled(&self->y, at.y));
 }
 
@@ -31,7 +32,7 @@ static void cover(axis *self, double value, bool first) {
 }
 
 void bt_chart_cover(chart *self, point at) {
-    if (bt_chart_has(self, at)) {
+    if (has_place(self, at)) {
         cover(&self->x, at.x, self->point_count == 0);
         cover(&self->y, at.y, self->point_count == 0);
         self->point_count++;
@@ -94,7 +95,7 @@ void bt_chart_close(const chart *self) {
 }
 
 void bt_chart_line(const chart *self, point from, point to, const char *look) {
-    if (bt_chart_has(self, from) && bt_chart_has(self, to)) {
+    if (has_place(self, from) && has_place(self, to)) {
         bt_html(self->stream,
                 "<line class='%s' x1='%.2f%%' y1='%.2f%%' x2='%.2f%%' y2='%.2f%%'/>\n", look,
                 percent(&self->x, from.x), 100 - percent(&self->y, from.y), percent(&self->x, to.x),
@@ -103,7 +104,7 @@ void bt_chart_line(const chart *self, point from, point to, const char *look) {
 }
 
 void bt_chart_dot(const chart *self, point at, const char *look, const char *tip) {
-    if (bt_chart_has(self, at)) {
+    if (has_place(self, at)) {
         bt_html(self->stream,
                 "<circle class='%s' cx='%.2f%%' cy='%.2f%%' r='3.5'><title>%s</title></circle>\n",
                 look, percent(&self->x, at.x), 100 - percent(&self->y, at.y), tip);

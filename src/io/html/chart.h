@@ -29,9 +29,6 @@ typedef struct {
     double y;
 } point;
 
-/* Whether a point has a place on the chart. A NaN has none, nor has 0 on a logarithmic axis. */
-bool bt_chart_has(const chart *self, point at);
-
 /* Widens the axes to hold a point. Cover every point, and then open the chart. */
 void bt_chart_cover(chart *self, point at);
 

@@ -1,6 +1,8 @@
 /* Escapes text for HTML, and words quantities. */
 #include "io/html/markup.h"
 
+#include "io/encoding.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>

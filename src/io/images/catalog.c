@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "io/encoding.h"
 #include "io/paths.h"
 
 enum { MAX_DEPTH = 32 };

@@ -17,14 +17,6 @@ static const char *const modules[] = {
     [BERTH_CONFIG_METRIC] = "keras.metrics",
 };
 
-static json_t *append(json_t *list, json_t *item) {
-    if (json_array_append_new(list, item) != 0) {
-        json_decref(list);
-        return NULL;
-    }
-    return list;
-}
-
 static json_t *put(json_t *object, const char *key, json_t *value) {
     if (json_object_set_new(object, key, value) != 0) {
         json_decref(object);

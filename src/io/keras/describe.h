@@ -10,4 +10,14 @@ json_t *bt_keras_describe(const berth_model *model);
 /* Keras's name for a layer's class. */
 const char *bt_keras_layer_class(const berth_layer *layer);
 
+/* If either is NULL, both are released and the result is NULL. So running out of memory anywhere in
+ * a document leaves no document, and not a shorter one. */
+static inline json_t *append(json_t *list, json_t *item) {
+    if (json_array_append_new(list, item) != 0) {
+        json_decref(list);
+        return NULL;
+    }
+    return list;
+}
+
 #endif

@@ -7,8 +7,7 @@
 
 enum {
     MAX_PATH_BYTES = 2000, /* It bounds the depth of HDF5's recursion too. */
-    MAX_DEPTH = 100,
-    MAX_DEFLATE_RATIO = 1032 /* The most that the format can reach. */
+    MAX_DEPTH = 100
 };
 
 typedef struct {
@@ -60,7 +59,7 @@ static berth_status record(hdf5_file *self, const char *name, const hsize_t *siz
 static berth_status survey_array(survey *self, const char *name, hid_t array) {
     hid_t creation = H5Dget_create_plist(array);
     berth_status status = check_layout(self->file, name, creation);
-    double ratio = H5Pget_nfilters(creation) > 0 ? MAX_DEFLATE_RATIO : 1;
+    double ratio = H5Pget_nfilters(creation) > 0 ? MAX_INFLATION : 1;
     H5Pclose(creation);
     TRY(status);
     hid_t space = H5Dget_space(array);

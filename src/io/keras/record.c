@@ -7,16 +7,9 @@
 #include <stdlib.h>
 
 #include "io/keras/archive.h"
+#include "io/keras/describe.h"
 
 #define BOOKMARK_FIELDS "s:I, s:I, s:I, s:I, s:b, s:I, s:I, s:s"
-
-static json_t *append(json_t *list, json_t *item) {
-    if (json_array_append_new(list, item) != 0) {
-        json_decref(list);
-        return NULL;
-    }
-    return list;
-}
 
 static json_t *describe_texts(const char *const *texts, size_t count) {
     json_t *list = json_array();
@@ -161,18 +154,14 @@ static berth_status apply_bookmark(loader *self, json_t *value) {
     return bt_keras_blame_file(self, berth_model_set_bookmark(self->model, &mark));
 }
 
-static bool is_given(const json_t *value) {
-    return value != NULL && !json_is_null(value);
-}
-
 berth_status bt_record_apply(loader *self, json_t *record) {
     berth_position position;
     read_position(record, &position);
     TRY(bt_keras_blame_file(self, berth_model_set_position(self->model, &position)));
     json_t *names = json_object_get(record, "names");
     json_t *bookmark = json_object_get(record, "bookmark");
-    TRY(is_given(names) ? apply_names(self, names) : BERTH_OK);
+    TRY(is_absent(names) ? BERTH_OK : apply_names(self, names));
     /* Without the optimizer's state there is no going on. */
-    return is_given(bookmark) && self->options.optimizer ? apply_bookmark(self, bookmark)
-                                                         : BERTH_OK;
+    return !is_absent(bookmark) && self->options.optimizer ? apply_bookmark(self, bookmark)
+                                                           : BERTH_OK;
 }

@@ -112,6 +112,11 @@ static berth_status write_arrays(hdf5_file *file, void *user) {
     if (self->trained == NULL) {
         return FAIL_MEMORY(self);
     }
+    /* Any that have no values yet get those that training would give them. */
+    for (size_t i = 0; i < berth_model_weight_count(self->model); i++) {
+        berth_variable *weight = NULL;
+        TRY(berth_model_weight(self->model, i, &weight));
+    }
     TRY(write_model(self, file, self->model, ""));
     berth_optimizer *optimizer = berth_model_optimizer(self->model);
     return optimizer == NULL ? BERTH_OK : write_state(self, file, optimizer);

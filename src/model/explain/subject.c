@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
+#include "base/options.h"
 #include "model/explain/explainer.h"
 #include "model/training/dataset.h"
 

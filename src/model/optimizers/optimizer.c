@@ -77,7 +77,8 @@ berth_status berth_optimizer_set_learning_rate(berth_optimizer *optimizer, doubl
                              berth_config_class(optimizer_schedule(optimizer)));
     }
     if (!(rate >= 0 && rate < 1e38)) {
-        return FAIL_ARGUMENT(error, "a learning rate is finite and not negative, but got %g", rate);
+        return FAIL_ARGUMENT(error, "a learning rate is at least 0 and below 1e38, but got %g",
+                             rate);
     }
     float value = (float)rate;
     TRY(berth_variable_write(optimizer->learning_rate, &value, sizeof value));

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/cache.h"
+#include "base/hash.h"
 #include "model/graph_parts.h"
 #include "model/model.h"
 #include "model/optimizers/optimizer.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/options.h"
 #include "model/model.h"
 
 /* Far above real use. A meeting takes 512 bytes for each. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/options.h"
 #include "model/sharing/sharing.h"
 #include "model/training/samples.h"
 

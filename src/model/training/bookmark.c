@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/cache.h"
+#include "base/hash.h"
+#include "base/options.h"
 #include "core/costs/knowledge.h"
 #include "model/training/fit.h"
 

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "model/graph_parts.h"
+#include "model/training/cancellation.h"
 #include "model/training/fit.h"
 #include "model/training/hooks.h"
 #include "model/training/nan_search.h"

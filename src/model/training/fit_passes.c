@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/cache.h"
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "model/sharing/sharing.h"
 #include "model/training/fit.h"

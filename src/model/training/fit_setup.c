@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "base/options.h"
+#include "model/training/cancellation.h"
 #include "model/training/fit.h"
 #include "model/training/hooks.h"
 

@@ -1,8 +1,9 @@
-/* A model's list of callbacks, and the flag that cancels a fit. */
+/* A model's list of callbacks. */
 #include "model/training/hooks.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
+
+#include "base/options.h"
 
 static void release(const berth_callback *callback) {
     if (callback->release != NULL) {
@@ -25,6 +26,17 @@ berth_status berth_model_add_callback(berth_model *model, const berth_callback *
     release(&copy);
     TRY(idle);
     return bt_model_record(model, SETUP_CALLBACKS, bt_context_report(model->context, &cause));
+}
+
+berth_status berth_model_refuse_callback(berth_model *model, berth_status status,
+                                         const char *message) {
+    TRY(bt_model_check_idle(model));
+    if (status == BERTH_OK) {
+        return FAIL_ARGUMENT(&model->context->error,
+                             "a callback is refused with an error, not BERTH_OK");
+    }
+    return bt_model_record(model, SETUP_CALLBACKS,
+                           berth_context_fail(model->context, status, message));
 }
 
 void bt_model_drop_callbacks(berth_model *model) {
@@ -72,39 +84,6 @@ berth_status bt_hooks_call(berth_model *model, hook_kind kind, const berth_progr
         error->status = BERTH_OK;
         TRY(bt_context_outcome(model->context, hook(callback->user, model, progress),
                                "a callback"));
-    }
-    return BERTH_OK;
-}
-
-struct berth_cancellation {
-    atomic_bool requested;
-};
-
-berth_status berth_cancellation_create(berth_cancellation **cancellation) {
-    if (cancellation == NULL) {
-        return BERTH_ERROR_ARGUMENT;
-    }
-    *cancellation = malloc(sizeof **cancellation);
-    if (*cancellation == NULL) {
-        return BERTH_ERROR_MEMORY;
-    }
-    atomic_init(&(*cancellation)->requested, false);
-    return BERTH_OK;
-}
-
-void berth_cancellation_request(berth_cancellation *cancellation) {
-    if (cancellation != NULL) {
-        atomic_store(&cancellation->requested, true);
-    }
-}
-
-void berth_cancellation_destroy(berth_cancellation *cancellation) {
-    free(cancellation);
-}
-
-berth_status bt_cancellation_check(const berth_cancellation *cancellation, bt_error *error) {
-    if (cancellation != NULL && atomic_load(&cancellation->requested)) {
-        return FAIL(error, BERTH_ERROR_CANCELLED, "the fit was cancelled");
     }
     return BERTH_OK;
 }

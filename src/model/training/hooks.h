@@ -1,4 +1,4 @@
-/* What the training loop asks of its callbacks and of its cancellation. */
+/* What the training loop asks of its callbacks. */
 #ifndef BERTH_MODEL_TRAINING_HOOKS_H
 #define BERTH_MODEL_TRAINING_HOOKS_H
 
@@ -18,8 +18,5 @@ bool bt_hooks_exist(const berth_model *model, hook_kind kind);
 /* Calls them in turn from callback number `*next`, which is left at one that fails. */
 berth_status bt_hooks_call(berth_model *model, hook_kind kind, const berth_progress *progress,
                            size_t *next);
-
-/* Fails once the flag, which may be NULL, is set. */
-berth_status bt_cancellation_check(const berth_cancellation *cancellation, bt_error *error);
 
 #endif

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/options.h"
 #include "model/model.h"
+#include "model/optimizers/optimizer.h"
 
 /* Follows one score through a fit. */
 typedef struct {
@@ -183,7 +185,7 @@ static void release_plateau(void *user) {
 
 static berth_status begin_plateau(void *user, berth_model *model, const berth_progress *progress) {
     plateau *self = user;
-    if (bt_option(berth_optimizer_config(model->optimizer), "learning_rate")->config != NULL) {
+    if (optimizer_schedule(model->optimizer) != NULL) {
         return FAIL_ARGUMENT(
             &model->context->error,
             "a learning rate that follows a schedule cannot be reduced on a plateau");

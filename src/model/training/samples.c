@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/options.h"
 #include "core/shape.h"
 
 /* Far above real use, and low enough that the three counts cannot overflow their sum. */

@@ -74,7 +74,7 @@ static const cpu_kernel *choose_convolution(const processor *cpu, const operatio
     const window_attributes *w = &op->attributes.window;
     const cpu_kernel *library = LIBRARY_CONVOLUTION;
     cpu_method method = cpu->switches->method;
-    if (bt_is_pointwise(w) && method <= CPU_METHOD_LIBRARY) {
+    if (bt_window_is_pointwise(w) && method <= CPU_METHOD_LIBRARY) {
         return choose_matmul(cpu, op);
     }
     if (w->groups > 1 || (method == CPU_METHOD_LIBRARY && library != NULL)) {

@@ -1,14 +1,6 @@
 /* The matrix product, and the convolutions that are one. */
 #include "backends/cpu/products/products.h"
 
-static bool is_one_cell(const window_axis *axis) {
-    return axis->size == 1 && axis->stride == 1 && axis->input == axis->output;
-}
-
-bool bt_is_pointwise(const window_attributes *window) {
-    return window->groups == 1 && is_one_cell(&window->y) && is_one_cell(&window->x);
-}
-
 static matrix input_matrix(const cpu_task *task, int input, bool transposes) {
     matrix stored = {task->inputs[input], 0, plain_axis(type_columns(&task->op->inputs[input])),
                      plain_axis(1)};

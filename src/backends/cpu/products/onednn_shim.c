@@ -42,11 +42,10 @@ static geometry geometry_of(const window_attributes *window) {
     const window_axis *axes[] = {&window->y, &window->x};
     for (int i = 0; i < 2; i++) {
         const window_axis *axis = axes[i];
-        int64_t reach = (axis->output - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
         result.strides[i] = axis->stride;
         result.gaps[i] = axis->dilation - 1;
         result.before[i] = axis->before;
-        result.after[i] = max_of(reach - axis->input - axis->before, 0);
+        result.after[i] = max_of(window_span(axis, axis->output) - axis->input - axis->before, 0);
     }
     return result;
 }

@@ -7,8 +7,7 @@
 
 /* The cells that the windows span along an axis, from the start of the padding. */
 static int64_t padded_length(const window_axis *axis) {
-    int64_t reach = (axis->output - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
-    return max_of(reach, axis->before + axis->input);
+    return max_of(window_span(axis, axis->output), axis->before + axis->input);
 }
 
 int64_t bt_padded_elements(const window_attributes *window) {

@@ -34,7 +34,7 @@ conv_piece bt_conv_piece(const operation *op, int64_t count, int64_t index) {
     interval images = part_of(w->images, 1, count / bands, index / bands);
     interval outputs = part_of(y->output, 1, bands, index % bands);
     int64_t top = outputs.begin * y->stride - y->before;
-    int64_t bottom = (outputs.end - 1) * y->stride + (y->size - 1) * y->dilation + 1 - y->before;
+    int64_t bottom = window_span(y, outputs.end) - y->before;
     interval inputs = {max_of(top, 0),
                        outputs.end == y->output ? y->input : min_of(bottom, y->input)};
     conv_piece piece = {*w, (images.begin * y->input + inputs.begin) * w->x.input * w->channels,

@@ -9,7 +9,6 @@ const cpu_kernel *bt_choose_product(const processor *cpu, const operation *op);
 
 /* matmul.c, which also takes a convolution that is only a matrix product. */
 extern const cpu_kernel bt_tiled_matmul;
-bool bt_is_pointwise(const window_attributes *window);
 product bt_matmul_product(const cpu_task *task, int64_t index);
 
 /* patches.c: one product, whose left side is the patches of the padded images. It has no input

@@ -24,17 +24,11 @@ bool bt_winograd_fits(const processor *cpu, const window_attributes *window) {
            window->filters % lanes == 0;
 }
 
-static window_axis reversed(window_axis axis) {
-    return (window_axis){axis.output, axis.input, axis.size, 1, 1, axis.size - 1 - axis.before};
-}
-
 static winograd_shape shape_of(const window_attributes *window, op_kind kind) {
     winograd_shape shape = {*window, kind == OP_CONV_INPUT_GRAD,
                             WINOGRAD_SIDE + 1 - window->x.size};
     if (shape.flips) {
-        shape.window =
-            (window_attributes){window->images,      window->filters,    window->channels, 1,
-                                reversed(window->y), reversed(window->x)};
+        shape.window = bt_window_reversed(window);
     }
     shape.tiles_across = divide_up(shape.window.x.output, shape.step);
     shape.tiles_down = divide_up(shape.window.y.output, shape.step);

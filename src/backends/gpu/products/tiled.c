@@ -39,10 +39,6 @@ static int64_t grid_size(const window_axis *axis, bool backward) {
     return backward ? divide_up(axis->input, axis->stride) : axis->output;
 }
 
-static bool is_pointwise(const window_axis *axis) {
-    return axis->size == 1 && axis->stride == 1 && axis->before == 0 && axis->input == axis->output;
-}
-
 static tiled_product convolution_product(const operation *op) {
     const window_attributes *w = &op->attributes.window;
     bool backward = op->kind == OP_CONV_INPUT_GRAD;
@@ -53,7 +49,7 @@ static tiled_product convolution_product(const operation *op) {
     int64_t patch = w->y.size * w->x.size * channels;
     matmul_sizes size = {
         .m = of_kernel ? patch : pixels, .n = columns, .k = of_kernel ? pixels : patch};
-    if (w->groups == 1 && is_pointwise(&w->y) && is_pointwise(&w->x)) {
+    if (bt_window_is_pointwise(w)) {
         return dense_product(1, size, of_kernel, backward);
     }
     int64_t phases = backward ? w->y.stride * w->x.stride : 1;

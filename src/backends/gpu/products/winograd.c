@@ -51,10 +51,6 @@ static bool is_dense(const window_axis *axis) {
     return axis->size == WINOGRAD_TAPS && axis->stride == 1 && axis->dilation == 1;
 }
 
-static window_axis reversed(window_axis axis) {
-    return (window_axis){axis.output, axis.input, axis.size, 1, 1, axis.size - 1 - axis.before};
-}
-
 /* A kernel's gradient has a partial result for each round, which must fit a binding too. */
 static void plan_rounds(const lowering *self, winograd_plan *plan) {
     const window_attributes *w = &plan->window;
@@ -78,8 +74,7 @@ static winograd_plan make_plan(const lowering *self, const int *settings) {
     winograd_plan plan = {PASS_CONV, step, settings[SETTING_RANK], side * side, *w};
     if (self->op->kind == OP_CONV_INPUT_GRAD) {
         plan.pass = PASS_INPUT_GRAD;
-        plan.window = (window_attributes){w->images, w->filters,     w->channels,
-                                          1,         reversed(w->y), reversed(w->x)};
+        plan.window = bt_window_reversed(w);
     } else if (self->op->kind == OP_CONV_KERNEL_GRAD) {
         plan.pass = PASS_KERNEL_GRAD;
     }
