@@ -165,6 +165,18 @@ static outcome check_classes(const data_source *self, const session *shared, mod
     return EXIT_DONE;
 }
 
+static void warn_of_unkept_classes(const array_list *targets, const session *shared) {
+    for (size_t i = 0; targets->paths.count > 1 && i < targets->paths.count; i++) {
+        const berth_data_names *names = targets->loaded[i]->names;
+        if (names->class_count > 0) {
+            warn(shared,
+                 "a model keeps no class names for several outputs, so the %zu in %s are numbered "
+                 "in order, from \"%s\" as 0",
+                 names->class_count, targets->paths.items[i], names->classes[0]);
+        }
+    }
+}
+
 /* The model comes first if it can, since it has the size of images and the names to go by. */
 static outcome open_both(data_source *self, session *shared, model_use use) {
     STEP(open_model_if_sized(shared, use));
@@ -190,6 +202,7 @@ outcome open_with_data(data_source *self, session *shared, model_use use) {
     STEP(arrange(shared, "--val-x", EACH_INPUT, &self->val_x));
     STEP(arrange(shared, "--val-y", EACH_TARGET, &self->val_y));
     STEP(check_classes(self, shared, use));
+    warn_of_unkept_classes(&self->y, shared);
     STEP(expand_classes(self, shared, &self->y));
     STEP(expand_classes(self, shared, &self->val_y));
     STEP(use == USE_TRAIN ? check(context, berth_model_set_data_names(shared->model, &self->names))

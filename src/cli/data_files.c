@@ -3,6 +3,7 @@
 
 #include "cli/data.h"
 #include "cli/names.h"
+#include "cli/paths.h"
 
 typedef struct {
     const char *word;
@@ -69,7 +70,9 @@ static outcome load(data_source *self, const session *shared, const char *path,
     berth_status status = berth_data_files_load(shared->context, path, options, files);
     close_progress(&self->display);
     STEP(check_in_flags(shared->context, status));
-    take_names(&self->names, options->names != NULL ? (*files)->names : &self->names);
+    if (options->names == &self->names) {
+        take_names(&self->names, (*files)->names);
+    }
     return EXIT_DONE;
 }
 
@@ -87,23 +90,48 @@ static berth_shape image_shape(const session *shared, const array_list *list, si
     return shape.rank >= 2 ? shape : BERTH_SCALAR;
 }
 
-/* Names serve a model with one input or output. --ignore is for samples, and --target for targets.
- */
-static outcome load_list(data_source *self, const session *shared, const char *option,
-                         array_list *list, berth_data_options options) {
-    STEP(split_names(option, &list->paths, &list->names));
-    options.names = list->paths.count == 1 ? options.names : NULL;
-    if (options.part == BERTH_DATA_TARGETS) {
-        options.ignored_count = 0;
-    } else {
-        bool holds_targets = self->y.paths.count == 1 && self->x.paths.count == 1 &&
-                             strcmp(self->x.paths.items[0], self->y.paths.items[0]) == 0;
-        options.target_count = holds_targets ? options.target_count : 0;
+/* The names of the training file that is for the same input or output as a validation file. */
+static const berth_data_names *names_of_twin(const array_list *training, const array_list *list,
+                                             size_t file) {
+    for (size_t i = 0; training->paths.count > 1 && i < training->paths.count; i++) {
+        if (list->names.count == 0
+                ? i == file
+                : strcmp(training->names.items[i], list->names.items[file]) == 0) {
+            return training->loaded[i]->names;
+        }
     }
+    return NULL;
+}
+
+/* A model keeps names for one input and one output. Of several files, those for validation go by
+ * those for training, which are `twins` or NULL. --ignore is for samples, and --target for targets
+ * and for samples that share their file. */
+static outcome load_list(data_source *self, const session *shared, array_list *list,
+                         const array_list *twins, berth_data_options options) {
+    bool of_targets = options.part == BERTH_DATA_TARGETS;
+    options.ignored_count = of_targets ? 0 : options.ignored_count;
     for (size_t i = 0; i < list->paths.count; i++) {
+        const char *path = list->paths.items[i];
+        bool holds_targets =
+            of_targets || lists_file(&self->y.paths, path) || lists_file(&self->val_y.paths, path);
+        options.target_count = holds_targets ? self->table.targets.count : 0;
+        if (list->paths.count > 1) {
+            options.names = twins == NULL ? NULL : names_of_twin(twins, list, i);
+        }
         options.image_shape = image_shape(shared, list, i);
-        STEP(load(self, shared, list->paths.items[i], &options, &list->loaded[i]));
+        STEP(load(self, shared, path, &options, &list->loaded[i]));
         list->arrays[list->count++] = *array_of(list->loaded[i]);
+    }
+    return EXIT_DONE;
+}
+
+static outcome split_twins(const char *option, array_list *list, const char *twin_option,
+                           array_list *twins) {
+    STEP(split_names(option, &list->paths, &list->names));
+    STEP(split_names(twin_option, &twins->paths, &twins->names));
+    if (list->paths.count > 1 && twins->paths.count > 1 &&
+        (list->names.count == 0) != (twins->names.count == 0)) {
+        return BAD_INPUT("write both %s and %s as NAME=FILE, or neither", option, twin_option);
     }
     return EXIT_DONE;
 }
@@ -122,6 +150,8 @@ outcome load_data_files(data_source *self, const session *shared) {
     self->display = open_progress(shared->quiet);
     berth_data_options options;
     STEP(read_flags(self, &options));
+    STEP(split_twins("--x", &self->x, "--val-x", &self->val_x));
+    STEP(split_twins("--y", &self->y, "--val-y", &self->val_y));
     options.image_shape = image_shape(shared, NULL, 0);
     const char *paths[] = {self->path, self->validation_path};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
@@ -129,12 +159,14 @@ outcome load_data_files(data_source *self, const session *shared) {
                               : EXIT_DONE);
     }
     options.part = BERTH_DATA_SAMPLES;
-    STEP(load_list(self, shared, "--x", &self->x, options));
-    STEP(load_list(self, shared, "--val-x", &self->val_x, options));
+    STEP(load_list(self, shared, &self->x, NULL, options));
+    STEP(load_list(self, shared, &self->val_x, &self->x, options));
     options.part = BERTH_DATA_TARGETS;
-    STEP(load_list(self, shared, "--y", &self->y, options));
-    STEP(load_list(self, shared, "--val-y", &self->val_y, options));
+    STEP(load_list(self, shared, &self->y, NULL, options));
+    STEP(load_list(self, shared, &self->val_y, &self->y, options));
     if (self->whole[1] != NULL) {
+        offer(&self->val_x, self->whole[1]->test_x);
+        offer(&self->val_y, self->whole[1]->test_y);
         offer(&self->val_x, self->whole[1]->x);
         offer(&self->val_y, self->whole[1]->y);
     }

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "cli/common/json.h"
 #include "cli/data.h"
 #include "cli/names.h"
+#include "cli/paths.h"
 #include "cli/prediction_table.h"
 
 typedef struct {
@@ -35,17 +35,6 @@ static outcome arrange_paths(prediction *self) {
     return EXIT_DONE;
 }
 
-static bool is_an_input(const prediction *self, const char *path) {
-    struct stat out;
-    struct stat in;
-    bool found = false;
-    for (size_t i = 0; i < self->data.x.paths.count && !found; i++) {
-        found = stat(path, &out) == 0 && stat(self->data.x.paths.items[i], &in) == 0 &&
-                in.st_dev == out.st_dev && in.st_ino == out.st_ino;
-    }
-    return found;
-}
-
 static outcome check_paths(const prediction *self) {
     size_t outputs = berth_model_output_count(self->session.model);
     if (self->paths.count != outputs) {
@@ -58,11 +47,9 @@ static outcome check_paths(const prediction *self) {
         if (!has_extension(path, ".npy") && !has_extension(path, ".csv")) {
             return BAD_INPUT("--out needs a name that ends in .npy or .csv, not \"%s\"", path);
         }
-        if (is_an_input(self, path)) {
-            return BAD_INPUT("--out would replace the samples in %s", path);
-        }
+        STEP(spare_data(&self->data, "--out", path));
         for (size_t other = 0; other < o; other++) {
-            if (strcmp(path, self->paths.items[other]) == 0) {
+            if (is_same_file(path, self->paths.items[other])) {
                 return BAD_INPUT("--out names %s twice", path);
             }
         }

@@ -74,6 +74,34 @@ static int64_t usual_batch_size(const session *self) {
     return self->built_in != NULL ? self->built_in->batch_size : DEFAULT_BATCH_SIZE;
 }
 
+/* A file takes from --input-shape only the sizes that it leaves open. */
+static outcome check_input_shapes(const session *self) {
+    const word_list *names = &self->input_shape_names;
+    size_t inputs = berth_model_input_count(self->model);
+    for (size_t i = 0; i < self->input_shape_texts.count; i++) {
+        size_t input = names->count == 0 ? i : 0;
+        while (names->count > 0 && input < inputs &&
+               strcmp(berth_model_input_name(self->model, input), names->items[i]) != 0) {
+            input++;
+        }
+        if (input >= inputs) {
+            return names->count > 0
+                       ? BAD_INPUT("--input-shape names \"%s\", which is no input of the model",
+                                   names->items[i])
+                       : BAD_INPUT(
+                             "--input-shape is given %zu times, but the model has %zu input%s",
+                             self->input_shape_texts.count, inputs, inputs == 1 ? "" : "s");
+        }
+        if (berth_shape_count(berth_model_input_shape(self->model, input)) !=
+            berth_shape_count(self->input_shapes[i])) {
+            return BAD_INPUT("the file fixes the sizes of the input \"%s\", and --input-shape "
+                             "cannot change them",
+                             berth_model_input_name(self->model, input));
+        }
+    }
+    return EXIT_DONE;
+}
+
 static outcome make_model(session *self, model_use use, bool may_wait) {
     const workload *chosen = self->built_in;
     if (chosen == NULL || self->resumed != NULL) {
@@ -91,6 +119,7 @@ static outcome make_model(session *self, model_use use, bool may_wait) {
     if (self->model == NULL) {
         return EXIT_DONE;
     }
+    STEP(check_input_shapes(self));
     self->batch_size = self->batch_size > 0 ? self->batch_size : usual_batch_size(self);
     STEP(use == USE_PREDICT ? EXIT_DONE : apply_training_flags(self, use));
     return place_model(self);

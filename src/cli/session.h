@@ -52,7 +52,8 @@ typedef struct {
     "tabular, cnn-small, mlp-deep, mlp-wide, cnn-medium, squeezenet, vgg13, vgg19 or resnet50."
 
 // clang-format off
-#define SESSION_FLAGS(self) \
+/* Those of a command whose job is to choose by timing. */
+#define TIMED_SESSION_FLAGS(self) \
     {"--device", "NAME", "auto (default), cpu, gpu, vulkan, opencl:1, or several joined by +", \
      .text = &(self)->device}, \
     {"--place", "LAYER=DEVICE", "run one layer on another device; may repeat", \
@@ -64,8 +65,11 @@ typedef struct {
     {"--input-shape", "AxBxC", "one sample's, if the model leaves it open; or NAME=AxBxC", \
      .words = &(self)->input_shape_texts}, \
     MEMORY_LIMIT_FLAG(&(self)->memory_limit), \
-    {"--deterministic", NULL, "make no choice by timing", .on = &(self)->deterministic}, \
     THREADS_FLAG(&(self)->threads), JSON_FLAG(&(self)->json), QUIET_FLAG(&(self)->quiet)
+
+#define SESSION_FLAGS(self) \
+    {"--deterministic", NULL, "make no choice by timing", .on = &(self)->deterministic}, \
+    TIMED_SESSION_FLAGS(self)
 
 #define TUNE_LIMIT_FLAG(self) \
     {"--tune-limit", "N", "the most seconds to search a GPU before a long job (default: 20)", \

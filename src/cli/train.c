@@ -8,6 +8,7 @@
 #include "cli/data.h"
 #include "cli/interruption.h"
 #include "cli/job.h"
+#include "cli/paths.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/verdict.h"
@@ -109,6 +110,15 @@ static outcome check_saved(const training *self, berth_status status) {
                               : FAILED("%s", berth_error_message(self->session.context));
 }
 
+/* Weights that never took a step, or that diverged, do not replace an earlier file. */
+static bool is_worth_keeping(berth_model *model) {
+    const berth_history *history = berth_model_history(model);
+    bool is_finite = false;
+    return history != NULL && history->steps > 0 && history->epoch_count > 0 &&
+           isfinite(history->epochs[history->epoch_count - 1]->values[0]) &&
+           berth_model_weights_are_finite(model, &is_finite) == BERTH_OK && is_finite;
+}
+
 /* A model that diverged or failed is not worth keeping, but its trace and its report are. One file
  * that cannot be written does not cost the others. */
 static outcome save_files(training *self, bool keeps_model, const char *failure) {
@@ -125,14 +135,19 @@ static outcome save_files(training *self, bool keeps_model, const char *failure)
     return model != EXIT_DONE ? model : (trace != EXIT_DONE ? trace : report);
 }
 
-/* Bad input leaves the files of an earlier run as they are. The error comes last. */
+/* Bad input leaves the files of an earlier run as they are. A checkpoint that cannot be written is
+ * no fault of the model's, so that is still saved. The error comes last. */
 static outcome fail_after_saving(training *self, berth_status status) {
     berth_context *context = self->session.context;
     bool began = berth_model_history(self->session.model) != NULL || status == BERTH_ERROR_MEMORY ||
                  status == BERTH_ERROR_DEVICE;
     char *failure = began ? strdup(berth_error_message(context)) : NULL;
     if (failure != NULL) {
-        save_files(self, false, failure);
+        bool keeps = status == BERTH_ERROR_DATA && !self->find_nan && self->out != NULL &&
+                     is_worth_keeping(self->session.model);
+        if (save_files(self, keeps, failure) == EXIT_DONE && keeps) {
+            warn(&self->session, "the model is saved to %s as far as it was trained", self->out);
+        }
         berth_context_fail(context, status, failure);
         free(failure);
     }
@@ -142,15 +157,14 @@ static outcome fail_after_saving(training *self, berth_status status) {
                                                  : check(context, status);
 }
 
-/* Weights that never took a step, or that diverged, do not replace an earlier file. */
 static outcome save_after_interruption(training *self) {
     berth_model *model = self->session.model;
-    const berth_history *history = berth_model_history(model);
     const char *path = has_fields(&self->checkpoint) ? NULL : self->checkpoint.path;
-    bool keeps = history != NULL && history->steps > 0 &&
-                 isfinite(history->epochs[history->epoch_count - 1]->values[0]);
-    STEP(check_saved(self, keeps && path != NULL ? berth_model_save(model, path) : BERTH_OK));
+    bool keeps = is_worth_keeping(model);
+    outcome checkpoint =
+        check_saved(self, keeps && path != NULL ? berth_model_save(model, path) : BERTH_OK);
     STEP(keeps ? save_files(self, true, "the fit was interrupted") : EXIT_DONE);
+    STEP(checkpoint);
     path = path != NULL ? path : self->out;
     if (keeps && path != NULL) {
         report_error("interrupted, and saved to %s; %s goes on from there", path,
@@ -174,10 +188,55 @@ static outcome check_model_name(const char *option, const char *path) {
         path);
 }
 
+/* The two that write a model may be one file, and may replace the model that is read. */
+static outcome check_overwriting(const training *self) {
+    const session *shared = &self->session;
+    const struct {
+        const char *option;
+        const char *path;
+        bool is_model;
+    } files[] = {{"MODEL", shared->built_in == NULL ? shared->arguments.items[0] : NULL, true},
+                 {"--out", self->out, true},
+                 {"--checkpoint", self->checkpoint.path, true},
+                 {"--trace", self->trace},
+                 {"--report", self->report}};
+    for (size_t i = 1; i < COUNT_OF(files); i++) {
+        STEP(spare_data(&self->data, files[i].option, files[i].path));
+        for (size_t earlier = 0; !files[i].is_model && earlier < i; earlier++) {
+            if (is_same_file(files[i].path, files[earlier].path)) {
+                return BAD_INPUT("%s and %s both name %s", files[earlier].option, files[i].option,
+                                 files[i].path);
+            }
+        }
+    }
+    return EXIT_DONE;
+}
+
 /* A rank that is not the first reads a checkpoint that it resumes, and writes nothing. */
 static void keep_to_training(training *self) {
     self->session.quiet = true;
     self->out = self->trace = self->report = self->checkpoint.path = NULL;
+}
+
+/* A loss is taken before its update, so the last step can diverge unseen. */
+static outcome conclude(training *self) {
+    const session *shared = &self->session;
+    const berth_history *history = berth_model_history(shared->model);
+    const char *divergence = history->stop_reason;
+    bool is_finite = true;
+    if (divergence == NULL) {
+        STEP(check(shared->context, berth_model_weights_are_finite(shared->model, &is_finite)));
+        divergence = is_finite ? NULL : "the last step left NaN or infinity in the weights";
+    }
+    STEP(save_files(self, divergence == NULL, is_finite ? NULL : divergence));
+    if (divergence != NULL) {
+        return FAILED("%s; look for NaN in the data, scale the inputs, or lower --learning-rate%s",
+                      divergence, nan_hint(self));
+    }
+    const char *verdict = NULL;
+    STEP(find_verdict(&self->review, &verdict));
+    return shared->json ? print_report_json(history, self->ledger, verdict)
+                        : print_report(history, self->ledger, verdict);
 }
 
 static outcome train(training *self) {
@@ -198,6 +257,7 @@ static outcome train(training *self) {
                               : check(context, berth_context_check_writable(context, paths[i])));
     }
     STEP(open_with_data(&self->data, shared, USE_TRAIN));
+    STEP(check_overwriting(self));
     STEP(check_resumed(shared, self->has_seed ? &self->seed : NULL));
     STEP(check(context, berth_context_set_tracing(context, self->trace != NULL)));
     self->review = (device_review){shared, self->data.training};
@@ -211,19 +271,7 @@ static outcome train(training *self) {
     if (status != BERTH_OK) {
         return fail_after_saving(self, status);
     }
-    if (!is_first_rank()) {
-        return EXIT_DONE;
-    }
-    const berth_history *history = berth_model_history(shared->model);
-    STEP(save_files(self, history->stop_reason == NULL, NULL));
-    if (history->stop_reason != NULL) {
-        return FAILED("%s; look for NaN in the data, scale the inputs, or lower --learning-rate%s",
-                      history->stop_reason, nan_hint(self));
-    }
-    const char *verdict = NULL;
-    STEP(find_verdict(&self->review, &verdict));
-    return shared->json ? print_report_json(history, self->ledger, verdict)
-                        : print_report(history, self->ledger, verdict);
+    return is_first_rank() ? conclude(self) : EXIT_DONE;
 }
 
 outcome run_train(int argc, char **argv) {

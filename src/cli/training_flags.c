@@ -41,31 +41,67 @@ static outcome set_losses(session *self) {
         return BAD_INPUT("--loss lists %zu losses, but the model has %zu output%s", names.count,
                          outputs, outputs == 1 ? "" : "s");
     }
+    bool takes_logits = false;
     for (size_t o = 0; o < outputs; o++) {
         berth_config *loss = berth_config_from_class(names.items[o % names.count]);
         if (self->from_logits && (names.count == 1 || berth_config_find(loss, "from_logits"))) {
             berth_set_flag(loss, "from_logits", true);
+            takes_logits = true;
         }
         STEP(set_loss(self, o, loss));
+    }
+    return takes_logits || !self->from_logits
+               ? EXIT_DONE
+               : BAD_INPUT("--from-logits needs a cross-entropy among the losses");
+}
+
+static bool gives_binary_logits(const berth_model *model, size_t output) {
+    const berth_objectives *goals = berth_model_objectives(model, output);
+    return goals != NULL && goals->loss != NULL &&
+           strcmp(berth_config_class(goals->loss), "BinaryCrossentropy") == 0 &&
+           berth_config_find(goals->loss, "from_logits")->number != 0;
+}
+
+/* A metric's defaults suit probabilities, and no flag reaches its options. */
+static berth_config *metric_for_logits(const char *name, berth_shape output) {
+    berth_config *metric = berth_config_from_class(name);
+    if (metric != NULL && strcmp(berth_config_class(metric), "accuracy") == 0 &&
+        (output.rank == 0 || output.dims[output.rank - 1] == 1)) {
+        berth_config_destroy(metric);
+        metric = berth_config_from_class("BinaryAccuracy");
+    }
+    if (berth_config_find(metric, "from_logits") != NULL) {
+        return berth_set_flag(metric, "from_logits", true);
+    }
+    const char *cut = berth_config_find(metric, "threshold") != NULL ? "threshold" : "thresholds";
+    return berth_config_find(metric, cut) != NULL ? berth_set_number(metric, cut, 0) : metric;
+}
+
+static outcome add_metric(const session *self, const char *name) {
+    berth_model *model = self->model;
+    for (size_t o = 0; o < berth_model_output_count(model); o++) {
+        berth_config *metric = gives_binary_logits(model, o)
+                                   ? metric_for_logits(name, berth_model_output_shape(model, o))
+                                   : berth_config_from_class(name);
+        STEP(check(self->context,
+                   berth_model_add_metric(model, o, berth_set_text(metric, "name", name))));
     }
     return EXIT_DONE;
 }
 
-static outcome add_metric(const session *self, berth_config *metric) {
-    return check(self->context, berth_model_add_metric(self->model, BERTH_EVERY_OUTPUT, metric));
-}
-
 static outcome set_metrics(session *self) {
     if (self->metrics == NULL) {
-        return self->built_in == NULL ? EXIT_DONE : add_metric(self, self->built_in->metric());
+        return self->built_in == NULL
+                   ? EXIT_DONE
+                   : check(self->context,
+                           berth_model_add_metric(self->model, 0, self->built_in->metric()));
     }
     word_list names = {0};
     if (strcmp(self->metrics, "none") != 0) {
         STEP(split_commas("--metrics", self->metrics, &names));
     }
     for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i];
-        STEP(add_metric(self, berth_set_text(berth_config_from_class(name), "name", name)));
+        STEP(add_metric(self, names.items[i]));
     }
     return EXIT_DONE;
 }
@@ -108,7 +144,7 @@ outcome apply_training_flags(session *self, model_use use) {
     if (has_loss(self->model)) {
         return use == USE_EVALUATE ? EXIT_DONE : set_optimizer(self);
     }
-    if (use == USE_DESCRIBE) {
+    if (use == USE_DESCRIBE && self->optimizer == NULL && isnan(self->learning_rate)) {
         return EXIT_DONE;
     }
     return BAD_INPUT("%s has no loss; name one, as in --loss mse", self->arguments.items[0]);

@@ -81,7 +81,7 @@ outcome run_tune(int argc, char **argv) {
     const flag flags[] = {
         {"--seconds", "N", "about how long it may take (default: 60)", .number = &seconds},
         TRAINING_FLAGS(&self),
-        SESSION_FLAGS(&self)};
+        TIMED_SESSION_FLAGS(&self)};
     const command_line line = {
         "berth tune MODEL [OPTIONS]",
         "Times a GPU's kernels for each product and convolution of a step, and caches the fastest\n"

@@ -35,6 +35,13 @@ def read_npy(path):
     return header["shape"], struct.unpack(f"<{(len(data) - start) // 4}f", data[start:])
 
 
+def layer(kind, name, *sources, **options):
+    """A layer as Keras 2's to_json() writes it."""
+    nodes = [[[source, 0, 0, {}] for source in sources]] if sources else []
+    config = {"name": name, **options}
+    return {"class_name": kind, "name": name, "config": config, "inbound_nodes": nodes}
+
+
 def fashion_bytes(name, header, count):
     with gzip.open(FASHION / f"{name}-ubyte.gz") as file:
         return file.read(header + count)[header:]

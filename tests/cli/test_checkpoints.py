@@ -89,6 +89,15 @@ class CheckpointTest(ProgramTest):
             self.assertEqual(list(self.folder.glob(".berth-*")), [])
         self.assert_ends_as_if_unbroken()
 
+    def test_a_checkpoint_that_cannot_be_written_does_not_cost_the_model(self):
+        (self.folder / "1").mkdir()
+        flags = ["--epochs", 3, "--out", self.out]
+        each = ["--checkpoint", self.folder / "{epoch}" / "m.keras"]
+        self.assert_refused("as far as it was trained", *self.command, *flags, *each, status=1)
+        kept = weights(self.out)
+        self.run_json(*self.command, "--epochs", 2, "--out", self.out)
+        self.assertTrue(kept == weights(self.out))
+
     def test_resuming_a_finished_or_a_different_fit(self):
         self.run_json(*self.resumed)
         self.assertEqual(self.run_json(*self.resumed)["steps"], 0)

@@ -4,16 +4,9 @@ import csv
 import json
 import math
 
-from support import FASHION, ProgramTest, read_npy, write_npy
+from support import FASHION, ProgramTest, layer, read_npy, write_npy
 
 SCALE = ("--scale", "1/255")
-
-
-def layer(kind, name, *sources, **options):
-    """A layer as Keras 2's to_json() writes it."""
-    nodes = [[[source, 0, 0, {}] for source in sources]] if sources else []
-    config = {"name": name, **options}
-    return {"class_name": kind, "name": name, "config": config, "inbound_nodes": nodes}
 
 
 class Saved(ProgramTest):
@@ -51,6 +44,12 @@ class Saved(ProgramTest):
         model.write_text("old")
         write_npy(command[3], "f", (4, 120), [math.nan] * 480)
         self.assert_refused("NaN", *command, model, "--checkpoint", model, status=1)
+        self.assertEqual(model.read_text(), "old")
+
+        write_npy(command[3], "f", (4, 120), range(480))
+        write_npy(command[5], "f", (4, 20), [1e6] * 80)
+        overflow = ("--optimizer", "sgd", "--learning-rate", 1e36)
+        self.assert_refused("infinity in the weights", *command, model, *overflow, status=1)
         self.assertEqual(model.read_text(), "old")
 
 

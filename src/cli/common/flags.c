@@ -135,10 +135,22 @@ static outcome store_value(const flag *entry, char *value) {
                    : BAD_INPUT("%s needs a whole number below 2^64, not \"%s\"", entry->name,
                                value);
     }
-    if (*entry->text != NULL) {
-        return BAD_INPUT("%s is given twice", entry->name);
-    }
     *entry->text = value;
+    return EXIT_DONE;
+}
+
+static bool names_flag(const char *argument, const flag *entry) {
+    size_t length = strcspn(argument, "=");
+    return strlen(entry->name) == length && strncmp(entry->name, argument, length) == 0;
+}
+
+/* Of two values for one thing, neither is clearly the one that was meant. */
+static outcome check_once(const flag *entry, char **argv, int index) {
+    for (int earlier = 0; entry->on == NULL && entry->words == NULL && earlier < index; earlier++) {
+        if (names_flag(argv[earlier], entry)) {
+            return BAD_INPUT("%s is given twice", entry->name);
+        }
+    }
     return EXIT_DONE;
 }
 
@@ -148,9 +160,10 @@ static outcome parse_flag(const command_line *line, int argc, char **argv, int *
     size_t length = strcspn(argument, "=");
     for (size_t i = 0; i < line->flag_count; i++) {
         const flag *entry = &line->flags[i];
-        if (strlen(entry->name) != length || strncmp(entry->name, argument, length) != 0) {
+        if (!names_flag(argument, entry)) {
             continue;
         }
+        STEP(check_once(entry, argv, *index));
         if (entry->given != NULL) {
             *entry->given = true;
         }

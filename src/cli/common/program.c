@@ -45,10 +45,17 @@ outcome check(const berth_context *context, berth_status status) {
                                                                         : EXIT_BAD_INPUT;
 }
 
-static void print_warning(void *user, berth_log_level level, const char *message) {
+__attribute__((format(PRINTF_STYLE, 1, 2))) static void print_warning(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_notice("warning", format, arguments);
+    va_end(arguments);
+}
+
+static void log_warnings(void *user, berth_log_level level, const char *message) {
     (void)user;
     if (level == BERTH_LOG_WARNING) {
-        fprintf(stderr, "warning: %s\n", message);
+        print_warning("%s", message);
     }
 }
 
@@ -65,7 +72,7 @@ outcome open_context(context_request request, berth_context **context) {
     options.deterministic = request.deterministic;
     options.tuning_seconds = request.tuning_seconds;
     options.memory_limit = request.memory_limit;
-    options.log = request.quiet ? NULL : print_warning;
+    options.log = request.quiet ? NULL : log_warnings;
     return check(NULL, berth_context_create(&options, context));
 }
 
