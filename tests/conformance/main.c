@@ -60,9 +60,12 @@ static int run_kernels(case_group group) {
     group.title = "its own limits";
     group.every_candidate = true;
     int failures = run_group(group);
-    group.title = "its own limits, as a GPU";
-    group.switches.as_gpu = true;
-    failures += strncmp(group.device, "opencl", strlen("opencl")) == 0 ? run_group(group) : 0;
+    /* This is for the ops other than products, whose candidates on a GPU are those of the sets. */
+    case_group as_gpu = group;
+    as_gpu.title = "its own limits, as a GPU";
+    as_gpu.switches.as_gpu = true;
+    as_gpu.every_candidate = false;
+    failures += strncmp(group.device, "opencl", strlen("opencl")) == 0 ? run_group(as_gpu) : 0;
     return failures + run_kernel_sets(group);
 }
 
