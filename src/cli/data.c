@@ -16,6 +16,9 @@ static outcome check_flags(const data_source *self, model_use use) {
         return BAD_INPUT("give either --data, or --x and --y, but not both");
     }
     bool optional = use == USE_DESCRIBE && (has_x || !has_y);
+    if (self->path == NULL && !has_x && has_table_flags(&self->table)) {
+        return BAD_INPUT("a flag says how to read a table, but no --data or --x names one");
+    }
     if (self->path == NULL && !(has_x && has_y) && !optional) {
         return BAD_INPUT("name the data: --data PATH, or both --x FILE and --y FILE");
     }

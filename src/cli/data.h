@@ -29,6 +29,12 @@ typedef struct {
     bool new_names;
 } table_flags;
 
+static inline bool has_table_flags(const table_flags *self) {
+    return self->targets.count > 0 || self->ignored.count > 0 || self->header || self->no_header ||
+           self->skipped_lines > 0 || self->separator != NULL || self->decimal_mark != NULL ||
+           self->labels || self->new_names;
+}
+
 typedef struct {
     char *path;
     char *validation_path;

@@ -2,6 +2,7 @@
 #include <fenv.h>
 #include <float.h>
 
+#include "backends/cpu/step.h"
 #include "built_parts.h"
 #include "core/program.h"
 #include "support/support.h"
@@ -139,6 +140,19 @@ static void the_cpu_flushes_denormals_and_then_restores_every_thread(void **stat
     free(values);
 }
 
+#ifdef _OPENMP
+static void the_cpu_runs_on_the_threads_that_it_was_listed_with(void **state) {
+    berth_context *context = *state;
+    device *cpu = NULL;
+    omp_set_num_threads(3);
+    EXPECT_OK(context, bt_find_device(context, "cpu", &cpu));
+    omp_set_num_threads(2);
+    berth_program_destroy(make_product(context, "cpu"));
+    assert_int_equal(cpu->info.threads, 3);
+    assert_int_equal(((const processor *)cpu->handle)->threads, 3);
+}
+#endif
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(a_wait_with_a_time_out_can_be_repeated_until_the_work_ends),
@@ -150,6 +164,9 @@ int main(void) {
         CONTEXT_TEST(every_opencl_object_is_released),
 #endif
         CONTEXT_TEST(the_cpu_flushes_denormals_and_then_restores_every_thread),
+#ifdef _OPENMP
+        CONTEXT_TEST(the_cpu_runs_on_the_threads_that_it_was_listed_with),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -55,8 +55,13 @@ class Explain(ProgramTest):
             self.assertEqual(report["subject"], subject)
             names = [op["name"] for op in report["routes"][0]["ops"]]
             self.assertEqual("dense/kernel_gradient+kernel_update" in names, subject == "training")
-        for flags in (("--loss", "mse"), self.table(8)):
+        for flags in (("--loss", "mse"), self.table(8), ("--separator", "tab")):
             self.assert_refused("--predict takes no", "explain", "tabular", "--predict", *flags)
+
+    def test_a_flag_for_tables_needs_a_file(self):
+        for command in ("explain", "verify"):
+            for flags in (("--target", "price"), ("--no-header",), ("--skip-lines", "2")):
+                self.assert_refused("no --data or --x names one", command, "tabular", *flags)
 
     def test_data_is_checked_and_bounds_the_batch(self):
         data = self.table(8)

@@ -1,6 +1,6 @@
 /* Running programs: inputs and outputs, variables on several devices, and the ledger's account. */
 #include "core/program.h"
-#include "support/support.h"
+#include "support/faulty.h"
 
 static float read_scalar(berth_context *context, berth_variable *variable) {
     float value = NAN;
@@ -238,6 +238,35 @@ static void a_value_outlives_a_lost_device_if_another_has_it(void **state) {
     berth_graph_destroy(graph);
 }
 
+/* Whether a program was built although that call to the backend was to fail. */
+static bool builds_despite(int64_t failing_call) {
+    berth_context *context = NULL;
+    assert_int_equal(berth_context_create(NULL, &context), BERTH_OK);
+    make_faulty(context, CPU_BACKEND, failing_call);
+    berth_graph *graph = make_graph(context);
+    berth_tensor *x = constant(graph, BERTH_SHAPE(64, 64), NULL);
+    berth_tensor *y = berth_op_softmax(graph, berth_op_softmax(graph, x));
+    berth_program_options options = berth_program_defaults();
+    options.device = "cpu";
+    berth_program *program = NULL;
+    bool built = berth_program_create(graph, &y, 1, &options, &program) == BERTH_OK;
+    EXPECT(built || context->ledger.memory_bytes == 0, "%d bytes are held after a failure in %s",
+           (int)context->ledger.memory_bytes, failed_call());
+    berth_program_destroy(program);
+    berth_graph_destroy(graph);
+    berth_context_destroy(context);
+    return built;
+}
+
+static void a_program_that_fails_to_build_holds_no_memory(void **state) {
+    (void)state;
+    int failed_buffers = 0;
+    for (int64_t call = 1; !builds_despite(call); call++) {
+        failed_buffers += strcmp(failed_call(), "create_buffer") == 0;
+    }
+    assert_true(failed_buffers > 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(inputs_and_outputs_are_checked),
@@ -251,6 +280,7 @@ int main(void) {
         CONTEXT_TEST(a_gather_with_a_follower_checks_its_indices_and_counts_only_its_rows),
         CONTEXT_TEST(a_pin_to_auto_goes_with_the_rest_whatever_the_environment_names),
         CONTEXT_TEST(a_value_outlives_a_lost_device_if_another_has_it),
+        cmocka_unit_test(a_program_that_fails_to_build_holds_no_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

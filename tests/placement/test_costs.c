@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "core/costs/knowledge.h"
+#include "core/graph.h"
 #include "support/machine.h"
 
 static void it_finds_the_figures_of_each_simulated_gpu(void **state) {
@@ -24,6 +25,36 @@ static void it_finds_the_figures_of_each_simulated_gpu(void **state) {
                bt_context_now(machine->context));
         machine_stop(machine);
     }
+}
+
+static void a_cpu_with_no_room_to_be_calibrated_is_taken_to_be_typical(void **state) {
+    (void)state;
+    sim_profile cpu = sim_cpu;
+    cpu.memory_bytes = 8 << 20;
+    test_machine *machine = machine_start((sim_machine){&cpu, {sim_discrete}, 1}, NULL);
+    test_job job = job_start(machine, "cnn-small", 0);
+    assert_string_equal(job_run(&job, "auto", 500)->devices[0], "sim:0");
+    EXPECT_TEXT(machine->log, "cpu is taken to be typical");
+    job_stop(&job);
+    machine_stop(machine);
+}
+
+/* The work of the op that takes a gradient back through an activation. */
+static int gradient_work(berth_context *context,
+                         berth_tensor *(*activation)(berth_graph *, berth_tensor *)) {
+    berth_graph *graph = make_graph(context);
+    berth_tensor *x = constant(graph, BERTH_SHAPE(8), NULL);
+    berth_tensor *loss = berth_op_sum(graph, activation(graph, x), 0, 0);
+    berth_tensor *gradient = NULL;
+    EXPECT_OK(context, berth_graph_gradients(graph, loss, &x, 1, &gradient));
+    int kind = bt_op_work(&gradient->producer->op, 0).kind;
+    berth_graph_destroy(graph);
+    return kind;
+}
+
+static void a_gradient_costs_more_only_if_it_takes_an_exponential(void **state) {
+    assert_int_equal(gradient_work(*state, berth_op_gelu), WORK_TRANSCENDENTAL);
+    assert_int_equal(gradient_work(*state, berth_op_tanh), OP_UNARY_GRAD);
 }
 
 /* Trains on "auto" in a new context, and says whether that calibrated the GPU. */
@@ -113,6 +144,8 @@ static void the_cache_saves_a_calibration_and_is_never_an_error(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_finds_the_figures_of_each_simulated_gpu),
+        cmocka_unit_test(a_cpu_with_no_room_to_be_calibrated_is_taken_to_be_typical),
+        CONTEXT_TEST(a_gradient_costs_more_only_if_it_takes_an_exponential),
         cmocka_unit_test(the_cache_saves_a_calibration_and_is_never_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -93,12 +93,15 @@ static void a_cheap_op_between_two_that_fall_back_goes_with_them(void **state) {
 }
 
 /* Two GPUs, of which one lacks convolutions and the other products, and no CPU. */
-static berth_status train_on_two_halves(const char *second_card) {
+static berth_status train_on_two_halves(const char *second_card, size_t second_backend) {
     sim_machine parts = {&sim_cpu, {declining(OP_CONV), declining(OP_MATMUL)}, 2};
     parts.gpus[0].card = "first";
     parts.gpus[1].card = second_card;
     test_machine *machine = machine_start(parts, NULL);
     machine->context->visible_devices = "sim";
+    device *second = NULL;
+    EXPECT_OK(machine->context, bt_find_device(machine->context, "sim:1", &second));
+    second->backend_index = second_backend;
     test_job job = job_start(machine, "cnn-small", 0);
     berth_status status = job_try(&job, "auto", 100);
     job_stop(&job);
@@ -108,8 +111,14 @@ static berth_status train_on_two_halves(const char *second_card) {
 
 static void two_routes_to_one_card_never_share_a_step(void **state) {
     (void)state;
-    assert_int_equal(train_on_two_halves("second"), BERTH_OK);
-    assert_int_equal(train_on_two_halves("first"), BERTH_ERROR_UNSUPPORTED);
+    assert_int_equal(train_on_two_halves("second", OPENCL_BACKEND), BERTH_OK);
+    assert_int_equal(train_on_two_halves("first", OPENCL_BACKEND), BERTH_ERROR_UNSUPPORTED);
+}
+
+static void an_unknown_card_is_another_only_if_one_api_lists_both(void **state) {
+    (void)state;
+    assert_int_equal(train_on_two_halves(NULL, VULKAN_BACKEND), BERTH_OK);
+    assert_int_equal(train_on_two_halves(NULL, OPENCL_BACKEND), BERTH_ERROR_UNSUPPORTED);
 }
 
 static double loss_with(sim_profile gpu, size_t device_count) {
@@ -157,6 +166,7 @@ int main(void) {
         cmocka_unit_test(a_weight_stays_with_its_gradient_and_its_update),
         cmocka_unit_test(a_cheap_op_between_two_that_fall_back_goes_with_them),
         cmocka_unit_test(two_routes_to_one_card_never_share_a_step),
+        cmocka_unit_test(an_unknown_card_is_another_only_if_one_api_lists_both),
         cmocka_unit_test(a_fallback_changes_no_result_even_with_a_short_last_batch),
         cmocka_unit_test(what_a_pinned_device_declines_blames_the_pin),
     };
