@@ -7,7 +7,7 @@ PARTS = ("compute", "launch", "transfers", "waiting", "input")
 
 class Explain(ProgramTest):
     def test_every_device_gets_figures_that_name_their_source(self):
-        report = self.run_json("explain", "tabular", "--seconds", 600)
+        report = self.run_json("explain", "tabular", "--seconds", "1e9")
         backends = {route["name"].split(":")[0] for route in report["routes"]}
         self.assertEqual(backends, set(BACKENDS))
         steps = [route["step"]["ms"] for route in report["routes"]]

@@ -1,5 +1,6 @@
 /* Calibration: it finds a device's figures, and its cache can be in any state. */
 #include <dirent.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,6 +25,36 @@ static void it_finds_the_figures_of_each_simulated_gpu(void **state) {
         EXPECT(bt_context_now(machine->context) < 1, "it took %g s",
                bt_context_now(machine->context));
         machine_stop(machine);
+    }
+}
+
+static double predict_step(sim_profile gpu) {
+    test_machine *machine = machine_with(gpu);
+    test_job job = job_start(machine, "cnn-small", 0);
+    berth_explain_options options = berth_explain_defaults();
+    options.batch_size = job.batch_size;
+    options.max_seconds = 0;
+    const berth_explanation *result = NULL;
+    EXPECT_OK(job.context, berth_model_set_device(job.model, "sim:0"));
+    EXPECT_OK(job.context, berth_model_explain(job.model, &options, &result));
+    assert_int_equal(result->chosen->step.source, BERTH_SOURCE_PREDICTED);
+    double seconds = result->chosen->step.seconds;
+    job_stop(&job);
+    machine_stop(machine);
+    return seconds;
+}
+
+/* A probe of some microseconds, if it were believed, would make the GPU 400 times slower. */
+static void a_moment_of_other_work_changes_no_prediction(void **state) {
+    (void)state;
+    enum { CALIBRATION_SUBMISSIONS = 180 };
+    sim_profile gpu = sim_discrete;
+    double quiet = predict_step(gpu);
+    for (int64_t first = 1; first <= CALIBRATION_SUBMISSIONS; first++) {
+        gpu.stall = (sim_stall){first, .count = 4, .seconds = 4e-3};
+        double ratio = predict_step(gpu) / quiet;
+        EXPECT(fabs(ratio - 1) < 0.01, "a stall from submission %d changed it %g times", (int)first,
+               ratio);
     }
 }
 
@@ -144,6 +175,7 @@ static void the_cache_saves_a_calibration_and_is_never_an_error(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_finds_the_figures_of_each_simulated_gpu),
+        cmocka_unit_test(a_moment_of_other_work_changes_no_prediction),
         cmocka_unit_test(a_cpu_with_no_room_to_be_calibrated_is_taken_to_be_typical),
         CONTEXT_TEST(a_gradient_costs_more_only_if_it_takes_an_exponential),
         cmocka_unit_test(the_cache_saves_a_calibration_and_is_never_an_error),

@@ -333,6 +333,13 @@ static berth_status compute_step(const sim_device *self, const sim_step *step, b
     return BERTH_OK;
 }
 
+/* How long the latest submission was held up. */
+static double stalled_seconds(const sim_device *self) {
+    const sim_stall *stall = &self->profile->stall;
+    int64_t place = self->submissions - stall->first;
+    return place >= 0 && place < stall->count ? stall->seconds * (double)(1 + place % 3) : 0;
+}
+
 static berth_status submit(void *opened, void *recorded, int repeats, bool timed, ticket number,
                            bt_error *error) {
     (void)timed;
@@ -344,7 +351,7 @@ static berth_status submit(void *opened, void *recorded, int repeats, bool timed
     for (size_t i = 0; self->owner->machine.computes && i < run->count * (size_t)repeats; i++) {
         TRY(compute_step(self, &run->steps[i % run->count], error));
     }
-    enqueue(self, number, start, run->seconds * repeats);
+    enqueue(self, number, start, run->seconds * repeats + stalled_seconds(self));
     return BERTH_OK;
 }
 
@@ -361,11 +368,10 @@ static berth_status wait_for(void *opened, ticket number, double timeout, bool *
 }
 
 static berth_status read_timings(void *opened, void *recorded, double *seconds, bt_error *error) {
-    (void)opened;
     (void)error;
     const sim_segment *run = recorded;
     for (size_t i = 0; i < run->count; i++) {
-        seconds[i] = run->steps[i].seconds;
+        seconds[i] = run->steps[i].seconds + (i == 0 ? stalled_seconds(opened) : 0);
     }
     return BERTH_OK;
 }

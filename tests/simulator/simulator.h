@@ -5,6 +5,14 @@
 
 #include "berth/context.h"
 
+/* Other work holds up the first op of `count` submissions in a row, by once, twice and three
+ * times `seconds` in turn. */
+typedef struct {
+    int64_t first; /* Counted from 1. */
+    int64_t count;
+    double seconds;
+} sim_stall;
+
 typedef struct {
     const char *name;
     berth_device_kind kind;
@@ -21,6 +29,7 @@ typedef struct {
     uint64_t wrong;       /* A bit for each op_kind whose float results are off by 1%. */
     int64_t free_bytes;   /* If above 0, what other programs leave of its memory. */
     int64_t fail_after;   /* If above 0, that submission loses the device. */
+    sim_stall stall;
 } sim_profile;
 
 extern const sim_profile sim_discrete;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "core/costs/best_times.h"
 #include "core/costs/knowledge.h"
 #include "core/costs/probes.h"
 #include "core/costs/timing.h"
@@ -17,7 +18,7 @@ static const double longest_compile_seconds = 0.02;
 /* Stands in for a time that is too short for the clock. */
 static const double shortest_seconds = 1e-8;
 
-enum { REPEATS = 3, CHAIN_LENGTH = 32, MAX_SAMPLES = 160, MAX_KIND_SAMPLES = 24 };
+enum { CHAIN_LENGTH = 32, MAX_SAMPLES = 160, MAX_KIND_SAMPLES = 24 };
 
 typedef struct {
     device *device;
@@ -26,7 +27,7 @@ typedef struct {
     stopwatch watch;
     double compile_seconds; /* Over all the ops of all the probes. */
     size_t compiled_ops;
-    double usual_seconds; /* The same for their median times, and for their least. */
+    double usual_seconds; /* The same for the median of their first times, and for the least. */
     double least_seconds;
     op_work work[MAX_SAMPLES];
     double seconds[MAX_SAMPLES];
@@ -48,7 +49,26 @@ static berth_status begin_probe(calibration *self) {
     return berth_graph_create(self->device->context, "probe", &self->current.graph);
 }
 
-/* Compiles the probe, and gives the median time of each of its ops. */
+/* Runs the probe until there are times enough for each of its ops. */
+static berth_status time_ops(calibration *self, best_times times[CHAIN_LENGTH]) {
+    size_t count = self->watch.program->plan.actions.count;
+    for (bool enough = false; !enough;) {
+        double seconds[CHAIN_LENGTH];
+        TRY(bt_stopwatch_ops(&self->watch, seconds, 1));
+        enough = true;
+        for (size_t i = 0; i < count; i++) {
+            bt_best_times_add(&times[i], seconds[i]);
+            enough &= bt_best_times_suffice(&times[i]);
+            if (times[i].count == KEPT_TIMES) {
+                self->usual_seconds += times[i].least[KEPT_TIMES / 2];
+                self->least_seconds += times[i].least[0];
+            }
+        }
+    }
+    return BERTH_OK;
+}
+
+/* Compiles the probe, and gives the usual time of each of its ops. */
 static berth_status time_probe(calibration *self, double seconds[CHAIN_LENGTH]) {
     const site home = {.device = self->device};
     plan_request request = {self->current.graph, self->current.outputs, self->current.output_count,
@@ -56,19 +76,14 @@ static berth_status time_probe(calibration *self, double seconds[CHAIN_LENGTH]) 
     double start = now(self);
     TRY(bt_stopwatch_open(&self->watch, &request, false));
     double opened = now(self);
-    double times[CHAIN_LENGTH * REPEATS];
-    for (size_t repeat = 0; repeat < REPEATS; repeat++) {
-        TRY(bt_stopwatch_ops(&self->watch, times + repeat, REPEATS));
-    }
+    best_times times[CHAIN_LENGTH] = {0};
+    TRY(time_ops(self, times));
     const plan *layout = &self->watch.program->plan;
-    self->compile_seconds += opened - start - (now(self) - opened) / REPEATS;
+    self->compile_seconds += opened - start - (now(self) - opened) / fmax(times[0].count, 1);
     self->compiled_ops += layout->actions.count;
     for (size_t i = 0; i < layout->actions.count; i++) {
         double idle = self->costs->idle * layout->actions.items[i].kernel.dispatches;
-        double usual = bt_median(times + i * REPEATS, REPEATS);
-        self->usual_seconds += usual;
-        self->least_seconds += times[i * REPEATS];
-        seconds[i] = fmax(usual - idle, shortest_seconds);
+        seconds[i] = fmax(bt_best_times_usual(&times[i]) - idle, shortest_seconds);
     }
     return BERTH_OK;
 }
@@ -85,12 +100,13 @@ static berth_status try_probe(calibration *self, double seconds[CHAIN_LENGTH], b
 
 /* The least time that so many runs take in all. */
 static berth_status time_runs(const calibration *self, int64_t runs, double *seconds) {
-    *seconds = INFINITY;
-    for (size_t repeat = 0; repeat < REPEATS; repeat++) {
+    best_times times = {0};
+    while (!bt_best_times_suffice(&times)) {
         double each = 0;
         TRY(bt_stopwatch_runs(&self->watch, runs, &each));
-        *seconds = fmin(*seconds, each * (double)runs);
+        bt_best_times_add(&times, each * (double)runs);
     }
+    *seconds = times.least[0];
     return BERTH_OK;
 }
 
@@ -118,13 +134,13 @@ static berth_status measure_launch(calibration *self) {
 static berth_status time_copy(calibration *self, endpoint from, endpoint to, double *seconds) {
     transfer move = {.from = from, .to = to};
     TRY(bt_transfer_register(self->device->context, "probe", &move));
-    double times[REPEATS];
-    for (size_t repeat = 0; repeat < REPEATS; repeat++) {
+    best_times times = {0};
+    while (!bt_best_times_suffice(&times)) {
         double start = now(self);
         TRY(bt_transfer_run(self->device->context, &move, 1));
-        times[repeat] = now(self) - start;
+        bt_best_times_add(&times, now(self) - start);
     }
-    *seconds = bt_median(times, REPEATS);
+    *seconds = bt_best_times_usual(&times);
     return BERTH_OK;
 }
 
