@@ -1,7 +1,8 @@
 # libberth, libberth-io and libberth-mpi. A source file is part of a library by being in one of its folders.
 
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS core/*.c model/*.c)
 file(GLOB sources CONFIGURE_DEPENDS
-  base/*.c base/${berth_system}/*.c core/*.c core/*/*.c model/*.c model/*/*.c
+  base/*.c base/${berth_system}/*.c
   backends/*.c backends/outside/*.c backends/cpu/*.c backends/cpu/products/*.c
   backends/cpu/reference/*.c backends/gpu/*.c backends/gpu/*/*.c)
 if(NOT BERTH_WITH_ONEDNN)
@@ -9,7 +10,7 @@ if(NOT BERTH_WITH_ONEDNN)
 endif()
 
 # The tests link these objects too, so that they can reach what the library does not export.
-add_library(berth_objects OBJECT ${sources})
+add_library(berth_objects OBJECT ${sources} ${engine_sources})
 berth_configure(berth_objects)
 target_include_directories(berth_objects
   PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})

@@ -13,8 +13,8 @@
 
 #include "base/os.h"
 #include "cli/common/program.h"
-#include "core/costs/timing.h"
-#include "core/ops/update.h"
+#include "core/measure/timing.h"
+#include "core/ops/state/update.h"
 
 /* A window of 0 makes it a dense layer. Convolutions have "same" padding. */
 typedef struct {

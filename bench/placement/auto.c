@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "bench/placement/subject.h"
-#include "core/costs/timing.h"
+#include "core/measure/timing.h"
 
 enum { JOB_STEPS = 5000 };
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "bench/placement/subject.h"
-#include "core/costs/timing.h"
-#include "model/model.h"
+#include "core/measure/timing.h"
+#include "model/network/model.h"
 
 enum { JOB_STEPS = 5000, COLD_RUNS = 3 };
 

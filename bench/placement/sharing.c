@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "bench/placement/subject.h"
-#include "model/sharing/forecast.h"
+#include "model/distributed/forecast.h"
 
 enum { JOB_STEPS = 100000, MOST_MACHINES = 64 };
 
@@ -85,15 +85,15 @@ static void print_best(const forecast *outlook, const pace *own, int64_t batch_s
 }
 
 static outcome print_scaling(const subject *self) {
-    const study_subject step_of = {self->model, true, JOB_STEPS};
+    const dry_run_subject step_of = {self->model, true, JOB_STEPS};
     const survey_options scope = {BERTH_EFFORT_PREDICT};
-    study own = {0};
+    dry_run own = {0};
     forecast outlook = {0};
-    berth_status status = bt_study_open(&own, &step_of, self->batch_size, scope);
+    berth_status status = bt_dry_run_open(&own, &step_of, self->batch_size, scope);
     status = status != BERTH_OK
                  ? status
                  : bt_forecast_make(&outlook, &step_of, &own.options, scope, self->batch_size);
-    bt_study_close(&own);
+    bt_dry_run_close(&own);
     STEP(check(self->context, status));
     printf("%-10s %5d %8.1f", self->workload->name, (int)self->batch_size,
            outlook.weight_bytes / 1e6);

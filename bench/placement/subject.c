@@ -1,7 +1,7 @@
 /* Opens and trains the benchmark's models. */
 #include "bench/placement/subject.h"
 
-#include "core/context.h"
+#include "core/device/context.h"
 
 outcome open_subject(subject *self, subject_spec spec) {
     berth_context_options options = berth_context_defaults();

@@ -18,7 +18,7 @@ ALLOWED: dict[str, tuple[str, ...]] = {
     "src/backends/vulkan/": ("base/", "backends/gpu/", "backends/vulkan/", "spirv_kernels.h"),
     "src/backends/opencl/": ("base/", "backends/gpu/", "backends/opencl/", "opencl_kernels.h"),
     "src/backends/outside/": (*CORE, "backends/outside/"),
-    "src/backends/": ("core/backend.h",),
+    "src/backends/": ("core/device/backend.h",),
     "src/io/": ("berth/", "base/hold.h", "io/"),
     "src/mpi/": ("berth/", "base/hold.h"),
     "src/cli/": ("berth/", "cli/"),

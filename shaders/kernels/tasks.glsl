@@ -1,7 +1,7 @@
 /* Runs the light ops: all but products, pools and copies. tasks.h describes a task.
  *
  * A task that is alone is in the kernel's parameters. Otherwise a table has, for each group, the
- * place of its first task, and the group runs that strand of tasks with a barrier between them. A
+ * place of its first task, and the group runs that chain of tasks with a barrier between them. A
  * later task reads only what the same group wrote.
  */
 #include "ending.glsl"
@@ -10,7 +10,7 @@
 CONSTANT(1, KINDS);
 CONSTANT(2, ENDING);  /* That of each task that has one, or MIXED_ENDINGS. */
 CONSTANT(3, SLOTS);   /* The bindings that a table's operands are in, or 0 for no table. */
-CONSTANT(4, STRANDS); /* 1 if any task of a table follows another. */
+CONSTANT(4, CHAINS); /* 1 if any task of a table follows another. */
 
 #define BUFFERS(INPUT, OUTPUT) \
     OUTPUT(0, uint, words_0) \
@@ -81,8 +81,8 @@ MAIN(task_record, BUFFERS, SHARED) {
         if ((KINDS & (COLUMN_TASKS | ROW_TASKS)) != 0u) {
             run_reductions(t, b AND_BUFFERS AND_SHARED);
         }
-        if (STRANDS != 0u) {
+        if (CHAINS != 0u) {
             BUFFER_BARRIER();
         }
-    } while (STRANDS != 0u && t.continues != 0u);
+    } while (CHAINS != 0u && t.continues != 0u);
 }

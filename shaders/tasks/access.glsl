@@ -36,9 +36,9 @@
         ACCESS(words_0); \
     }
 
-/* Only a strand reads what other threads wrote, and coherent memory may bypass the first cache. */
-#define READ_FROM(words) word = STRANDS != 0u ? AS_COHERENT(words)[index] : words[index]
-#define WRITE_TO(words) STRANDS != 0u ? (AS_COHERENT(words)[index] = word) : (words[index] = word)
+/* Only a chain reads what other threads wrote, and coherent memory may bypass the first cache. */
+#define READ_FROM(words) word = CHAINS != 0u ? AS_COHERENT(words)[index] : words[index]
+#define WRITE_TO(words) CHAINS != 0u ? (AS_COHERENT(words)[index] = word) : (words[index] = word)
 
 FUNCTION uint load_word(uint slot, uint index WITH_BUFFERS) {
     uint word;

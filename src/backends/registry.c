@@ -1,6 +1,6 @@
 /* The backends that are built in. This is the core's only way to reach them. */
 #include "built_parts.h"
-#include "core/backend.h"
+#include "core/device/backend.h"
 
 extern const backend bt_cpu_backend;
 extern const backend bt_reference_backend;

@@ -2,7 +2,7 @@
 #ifndef BERTH_TESTS_BACKENDS_ANSWERS_H
 #define BERTH_TESTS_BACKENDS_ANSWERS_H
 
-#include "core/graph.h"
+#include "core/graph/graph.h"
 #include "support/support.h"
 
 static const float counting[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};

@@ -1,7 +1,7 @@
 /* The GPU layer against made-up limits, with no driver. Validation layers miss some hazards, so
  * the barrier logic is tested here directly. */
 #include "backends/gpu/products/products.h"
-#include "core/ops/descriptor.h"
+#include "core/graph/descriptor.h"
 #include "support/support.h"
 
 static const gpu_limits discrete = {1024, 65536, 65535, INT32_MAX - 3, 40};

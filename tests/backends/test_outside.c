@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "backends/outside/node.h"
-#include "core/placement/survey.h"
+#include "core/auto/placement/survey.h"
 #include "support/mirror.h"
 #include "support/support.h"
 

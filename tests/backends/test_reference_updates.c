@@ -1,6 +1,6 @@
 /* The reference's schedules and update methods, against answers from Keras. */
 #include "backends/answers.h"
-#include "core/ops/update.h"
+#include "core/ops/state/update.h"
 
 static berth_tensor *counter_at(berth_graph *graph, int32_t iterations) {
     return integers(graph, BERTH_SHAPE(2), (const int32_t[]){iterations, 0});

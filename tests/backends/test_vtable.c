@@ -5,7 +5,7 @@
 #include "backends/cpu/step.h"
 #include "backends/gpu/quirks.h"
 #include "built_parts.h"
-#include "core/program.h"
+#include "core/runtime/program.h"
 #include "support/support.h"
 
 #if BERTH_WITH_OPENCL

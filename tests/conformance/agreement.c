@@ -1,7 +1,7 @@
 /* Checks a device's results against the reference's. */
 #include "conformance/checks.h"
 #include "conformance/running.h"
-#include "core/tuning/choices.h"
+#include "core/compiler/kernel_choices.h"
 #include "support/support.h"
 
 /* Float sums of thousands of terms and a GPU's exp both stay within a few 1e-6. */

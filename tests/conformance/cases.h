@@ -4,7 +4,7 @@
 #ifndef BERTH_TESTS_CONFORMANCE_CASES_H
 #define BERTH_TESTS_CONFORMANCE_CASES_H
 
-#include "core/graph.h"
+#include "core/graph/graph.h"
 
 /* How an input is filled. */
 typedef enum {

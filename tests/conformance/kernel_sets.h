@@ -2,7 +2,7 @@
 #ifndef BERTH_TESTS_CONFORMANCE_KERNEL_SETS_H
 #define BERTH_TESTS_CONFORMANCE_KERNEL_SETS_H
 
-#include "core/backend.h"
+#include "core/device/backend.h"
 
 typedef struct {
     char name[32];

@@ -1,6 +1,6 @@
 /* Cases of schedules and of the optimizers' steps. */
 #include "conformance/notation.h"
-#include "core/ops/update.h"
+#include "core/ops/state/update.h"
 
 /* The inputs are the learning rate, the counter, a weight, its gradient and its state. */
 static void step(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out) {

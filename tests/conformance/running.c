@@ -1,7 +1,7 @@
 /* Compiles a built case for a device, and runs it. */
 #include "conformance/running.h"
 
-#include "core/tuning/choices.h"
+#include "core/compiler/kernel_choices.h"
 #include "support/support.h"
 
 void write_tensor(berth_program *program, const berth_tensor *tensor, const void *data) {

@@ -3,7 +3,7 @@
 #define BERTH_TESTS_CONFORMANCE_RUNNING_H
 
 #include "conformance/trial.h"
-#include "core/program.h"
+#include "core/runtime/program.h"
 
 /* Sets the inputs, poisons the outputs so that one which is never written is seen, and runs. The
  * caller destroys the program. */

@@ -4,7 +4,7 @@
 
 #include "conformance/checks.h"
 #include "conformance/running.h"
-#include "core/ops/descriptor.h"
+#include "core/graph/descriptor.h"
 #include "support/support.h"
 
 typedef struct {

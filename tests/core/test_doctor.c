@@ -272,7 +272,7 @@ static void a_denied_node_has_the_name_of_its_group(void **state) {
 }
 
 /* Reports a device for each of a list of keys: a bus, a LUID and a UUID, with 0 for none. */
-static berth_status load_cards(const backend_settings *options, device_survey *survey,
+static berth_status load_cards(const backend_settings *options, device_enumeration *enumeration,
                                void **driver, bt_error *error) {
     (void)options;
     (void)driver;
@@ -288,7 +288,7 @@ static berth_status load_cards(const backend_settings *options, device_survey *s
         berth_device_info info = {.name = "",
                                   .driver = "",
                                   .kind = last ? BERTH_DEVICE_SOFTWARE : BERTH_DEVICE_DISCRETE_GPU};
-        TRY(bt_survey_add_gpu(survey, (int)i, &info, &card, 0));
+        TRY(bt_enumeration_add_gpu(enumeration, (int)i, &info, &card, 0));
     }
     return BERTH_OK;
 }

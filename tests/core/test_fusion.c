@@ -1,7 +1,7 @@
 /* What is fused, in what order ops then run, and that the results are those of the graph as it was
  * written. The reference fuses nothing. */
-#include "core/ops/update.h"
-#include "core/program.h"
+#include "core/ops/state/update.h"
+#include "core/runtime/program.h"
 #include "support/support.h"
 
 enum { MAX_VALUES = 12 };

@@ -1,5 +1,5 @@
 /* Building and differentiating graphs, and what a mistake in one reports. */
-#include "core/graph.h"
+#include "core/graph/graph.h"
 #include "support/support.h"
 
 static berth_tensor *floats(berth_graph *graph, berth_shape shape) {

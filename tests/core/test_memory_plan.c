@@ -1,7 +1,7 @@
 /* The memory planner, on chains and on seeded random graphs that are cut across devices. */
 #include "base/numbers.h"
-#include "core/occupancy.h"
-#include "core/program.h"
+#include "core/compiler/occupancy.h"
+#include "core/runtime/program.h"
 #include "support/support.h"
 
 enum { RANDOM_GRAPHS = 40, RANDOM_NODES = 30 };

@@ -1,5 +1,5 @@
 /* Running programs: inputs and outputs, variables on several devices, and the ledger's account. */
-#include "core/program.h"
+#include "core/runtime/program.h"
 #include "support/faulty.h"
 
 static float read_scalar(berth_context *context, berth_variable *variable) {
@@ -229,7 +229,7 @@ static void a_value_outlives_a_lost_device_if_another_has_it(void **state) {
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
         EXPECT_OK(context, berth_program_run(programs[i], 1));
     }
-    const replica *first = &value->variable->replicas.items[0];
+    const device_copy *first = &value->variable->device_copies.items[0];
     memset((char *)first->place.span.buffer + first->place.span.offset, 0, sizeof seven);
     bt_error_set(&first->place.device->lost, BERTH_ERROR_DEVICE, "it was unplugged");
     assert_true(read_scalar(context, value->variable) == seven);

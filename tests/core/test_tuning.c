@@ -1,5 +1,5 @@
 /* When a search for kernels is made, what it trusts, and what it keeps. Its times are made up. */
-#include "core/program.h"
+#include "core/runtime/program.h"
 #include "support/folder.h"
 #include "support/samples.h"
 #include "support/tunable.h"

@@ -1,5 +1,5 @@
 /* Sums whose length grows with the data. Their terms have one sign, so rounding adds up. */
-#include "core/graph.h"
+#include "core/graph/graph.h"
 #include "support/mirror.h"
 #include "support/support.h"
 

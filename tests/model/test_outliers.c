@@ -1,5 +1,5 @@
 /* A sentinel among a model's inputs must not change the results that do not depend on it. */
-#include "core/graph.h"
+#include "core/graph/graph.h"
 #include "support/paper_gpu.h"
 #include "support/support.h"
 

@@ -1,7 +1,7 @@
 /* A batch that several devices share gives the step of one. */
 #include <stdio.h>
 
-#include "core/crew.h"
+#include "core/device/device_group.h"
 #include "support/learner.h"
 #include "support/machine.h"
 
@@ -275,11 +275,11 @@ static void every_sample_goes_to_one_share_and_none_is_too_small(void **state) {
     (void)state;
     uint64_t random = 1;
     for (int trial = 0; trial < 5000; trial++) {
-        double shares[MAX_LANES];
-        for (size_t i = 0; i < MAX_LANES; i++) {
+        double shares[MAX_REPLICAS];
+        for (size_t i = 0; i < MAX_REPLICAS; i++) {
             shares[i] = 1 + random_bits(&random) % (trial % 2 == 0 ? 3 : 1000);
         }
-        division whole = {shares, 1 + random_bits(&random) % MAX_LANES,
+        division whole = {shares, 1 + random_bits(&random) % MAX_REPLICAS,
                           1 + random_bits(&random) % 40, 1 + random_bits(&random) % 2};
         assert_int_equal(bt_samples_before(whole, whole.count), whole.total);
         for (size_t i = 0; i < whole.count; i++) {

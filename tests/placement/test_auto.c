@@ -1,7 +1,7 @@
 /* What "auto" chooses on simulated machines. Their clock is virtual, so the times are exact. */
 #include <stdio.h>
 
-#include "model/training/history.h"
+#include "model/train/history.h"
 #include "support/machine.h"
 
 enum { LONG_JOB = 2000, FEW_STEPS = 200 };

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/costs/knowledge.h"
-#include "core/graph.h"
+#include "core/graph/graph.h"
+#include "core/measure/knowledge.h"
 #include "support/machine.h"
 
 static void it_finds_the_figures_of_each_simulated_gpu(void **state) {

@@ -1,5 +1,5 @@
 /* The search for a cut, against brute force on random graphs and random machines. */
-#include "core/placement/survey.h"
+#include "core/auto/placement/survey.h"
 #include "support/machine.h"
 
 enum { MAX_NODES = 12, DEVICES = 3, GRAPHS = 200 };

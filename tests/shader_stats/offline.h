@@ -4,7 +4,7 @@
 #define BERTH_TESTS_SHADER_STATS_OFFLINE_H
 
 #include "backends/vulkan/internal.h"
-#include "core/context.h"
+#include "core/device/context.h"
 
 /* Call close_compiler() whether or not this succeeds. */
 berth_status open_compiler(berth_context *context, vulkan_device *self);

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/os.h"
-#include "core/context.h"
+#include "core/device/context.h"
 #include "simulator/timing.h"
 
 _Static_assert(OP_COUNT <= 64, "a profile has a bit for each op");
@@ -95,7 +95,7 @@ static berth_status check_not_lost(const sim_device *self, bt_error *error) {
 }
 
 /* The speeds are the driver's version, so that what was cached of one profile serves no other. */
-static berth_status report(device_survey *survey, int index, const sim_profile *profile) {
+static berth_status report(device_enumeration *enumeration, int index, const sim_profile *profile) {
     short_text driver;
     snprintf(driver.text, sizeof driver.text, "simulator %g %g %g %g %g", profile->flops,
              profile->memory_rate, profile->link_rate, profile->launch_seconds,
@@ -106,32 +106,32 @@ static berth_status report(device_survey *survey, int index, const sim_profile *
                               .kind = profile->kind,
                               .threads = profile->kind == BERTH_DEVICE_CPU,
                               .card = profile->card};
-    return bt_survey_add_device(survey, index, &info);
+    return bt_enumeration_add_device(enumeration, index, &info);
 }
 
-static berth_status load_cpu(const backend_settings *settings, device_survey *survey, void **driver,
-                             bt_error *error) {
+static berth_status load_cpu(const backend_settings *settings, device_enumeration *enumeration,
+                             void **driver, bt_error *error) {
     (void)driver;
     (void)error;
     const simulation *self = settings->switches.simulation;
-    return report(survey, 0, self->machine.cpu);
+    return report(enumeration, 0, self->machine.cpu);
 }
 
-static berth_status load_gpus(const backend_settings *settings, device_survey *survey,
+static berth_status load_gpus(const backend_settings *settings, device_enumeration *enumeration,
                               void **driver, bt_error *error) {
     (void)driver;
     (void)error;
     const simulation *self = settings->switches.simulation;
     for (size_t i = 0; i < self->machine.gpu_count; i++) {
-        TRY(report(survey, (int)i, &self->machine.gpus[i]));
+        TRY(report(enumeration, (int)i, &self->machine.gpus[i]));
     }
     return BERTH_OK;
 }
 
-static berth_status load_nothing(const backend_settings *settings, device_survey *survey,
+static berth_status load_nothing(const backend_settings *settings, device_enumeration *enumeration,
                                  void **driver, bt_error *error) {
     (void)settings;
-    (void)survey;
+    (void)enumeration;
     (void)driver;
     (void)error;
     return BERTH_OK;

@@ -2,7 +2,7 @@
 #ifndef BERTH_TESTS_SIMULATOR_TIMING_H
 #define BERTH_TESTS_SIMULATOR_TIMING_H
 
-#include "core/operation.h"
+#include "core/types/operation.h"
 #include "simulator/simulator.h"
 
 /* Neither includes the launch. */

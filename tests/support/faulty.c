@@ -17,9 +17,9 @@ static berth_status judge(const char *call, berth_status status, bt_error *error
     return FAIL(error, BERTH_ERROR_DEVICE, "the driver failed in %s", call);
 }
 
-static berth_status load(const backend_settings *settings, device_survey *survey, void **driver,
-                         bt_error *error) {
-    berth_status status = self.real->load(settings, survey, driver, error);
+static berth_status load(const backend_settings *settings, device_enumeration *enumeration,
+                         void **driver, bt_error *error) {
+    berth_status status = self.real->load(settings, enumeration, driver, error);
     self.living += *driver != NULL;
     return judge(__func__, status, error);
 }

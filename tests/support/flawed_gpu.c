@@ -25,8 +25,8 @@ static bool has_flaw(const opened_gpu *self, variant_test flaw, const gpu_varian
     return self->is_flawed && flaw != NULL && flaw(variant);
 }
 
-static berth_status load(const backend_settings *settings, device_survey *survey, void **driver,
-                         bt_error *error) {
+static berth_status load(const backend_settings *settings, device_enumeration *enumeration,
+                         void **driver, bt_error *error) {
     (void)driver;
     (void)error;
     const flawed_gpu *flaws = settings->switches.simulation;
@@ -34,8 +34,8 @@ static berth_status load(const backend_settings *settings, device_survey *survey
                               .driver = "none",
                               .memory_bytes = UINT64_C(8) << 30,
                               .kind = BERTH_DEVICE_DISCRETE_GPU};
-    TRY(bt_survey_add_gpu(survey, 0, &info, &(card_identity){0}, flaws->driver_version));
-    return bt_survey_add_gpu(survey, 1, &info, &(card_identity){0}, 0);
+    TRY(bt_enumeration_add_gpu(enumeration, 0, &info, &(card_identity){0}, flaws->driver_version));
+    return bt_enumeration_add_gpu(enumeration, 1, &info, &(card_identity){0}, 0);
 }
 
 static berth_status compile(const gpu_device *gpu, gpu_program *program, bt_error *error) {

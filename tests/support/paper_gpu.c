@@ -14,8 +14,8 @@ const gpu_limits discrete_gpu_limits = {
 
 static const int64_t memory_bytes = INT64_C(8) << 30;
 
-static berth_status load(const backend_settings *settings, device_survey *survey, void **driver,
-                         bt_error *error) {
+static berth_status load(const backend_settings *settings, device_enumeration *enumeration,
+                         void **driver, bt_error *error) {
     (void)settings;
     (void)driver;
     (void)error;
@@ -23,7 +23,7 @@ static berth_status load(const backend_settings *settings, device_survey *survey
                               .driver = "none",
                               .memory_bytes = (uint64_t)memory_bytes,
                               .kind = BERTH_DEVICE_DISCRETE_GPU};
-    return bt_survey_add_device(survey, 0, &info);
+    return bt_enumeration_add_device(enumeration, 0, &info);
 }
 
 static int64_t free_bytes(void *driver, int index, const backend_settings *settings) {

@@ -2,7 +2,7 @@
 #include "support/support.h"
 
 #include "base/random.h"
-#include "core/graph.h"
+#include "core/graph/graph.h"
 
 void stop_test(const char *file, int line, const char *message) {
     print_error("%s\n", message);

@@ -14,7 +14,7 @@
 #include <string.h>
 
 #include "berth/berth.h"
-#include "core/context.h"
+#include "core/device/context.h"
 #include "support/selection.h"
 
 /* cmocka's failures jump out of the test, which it does not tell a static analyser. */

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "backends/vulkan/internal.h"
-#include "core/program.h"
+#include "core/runtime/program.h"
 #include "support/support.h"
 
 static vulkan_api real;

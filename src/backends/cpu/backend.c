@@ -1,6 +1,6 @@
 /* The vtables of "cpu" and "reference", which differ only in their kernels. Both do their work
  * inside the call that queues it. */
-#include "core/backend.h"
+#include "core/device/backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,18 +26,19 @@ static const vector_set *vectors_for(const backend_settings *settings) {
     return settings->switches.vectors != NULL ? settings->switches.vectors : sets[0];
 }
 
-static berth_status report_device(device_survey *survey, const char *driver, int threads) {
+static berth_status report_device(device_enumeration *enumeration, const char *driver,
+                                  int threads) {
     short_text name = bt_os_cpu_name();
     berth_device_info info = {.name = name.text,
                               .driver = driver,
                               .memory_bytes = bt_os_memory_bytes(),
                               .kind = BERTH_DEVICE_CPU,
                               .threads = threads};
-    return bt_survey_add_device(survey, 0, &info);
+    return bt_enumeration_add_device(enumeration, 0, &info);
 }
 
-static berth_status load_cpu(const backend_settings *settings, device_survey *survey, void **driver,
-                             bt_error *error) {
+static berth_status load_cpu(const backend_settings *settings, device_enumeration *enumeration,
+                             void **driver, bt_error *error) {
     /* The count depends on the caller's OpenMP settings, which may change before the device opens.
      */
     int threads = bt_usual_threads(settings->threads, "");
@@ -57,22 +58,23 @@ static berth_status load_cpu(const backend_settings *settings, device_survey *su
     bt_text_append(kernels.text, sizeof kernels.text, "%s kernels", vectors_for(settings)->name);
 #if BERTH_WITH_ONEDNN
     bt_text_append(kernels.text, sizeof kernels.text, ", %s", bt_onednn_version().text);
-    return report_device(survey, kernels.text, threads);
+    return report_device(enumeration, kernels.text, threads);
 #else
-    TRY(report_device(survey, kernels.text, threads));
-    return bt_survey_add_problem(
-        survey, PROBLEM_SLOW_BUILD,
+    TRY(report_device(enumeration, kernels.text, threads));
+    return bt_enumeration_add_problem(
+        enumeration, PROBLEM_SLOW_BUILD,
         "this build lacks oneDNN, so grouped and depthwise convolutions are slow",
         "install libdnnl-dev and configure Berth with -DBERTH_ONEDNN=ON");
 #endif
 }
 
-static berth_status load_reference(const backend_settings *settings, device_survey *survey,
-                                   void **driver, bt_error *error) {
+static berth_status load_reference(const backend_settings *settings,
+                                   device_enumeration *enumeration, void **driver,
+                                   bt_error *error) {
     (void)settings;
     (void)driver;
     (void)error;
-    return report_device(survey, "plain loops", 1);
+    return report_device(enumeration, "plain loops", 1);
 }
 
 static int64_t free_bytes(void *driver, int index, const backend_settings *settings) {

@@ -3,7 +3,7 @@
 #define BERTH_BACKENDS_CPU_KERNEL_H
 
 #include "backends/cpu/team.h"
-#include "core/backend.h"
+#include "core/device/backend.h"
 
 /* What the kernels of one device share. The reference has neither a team nor vector code. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef BERTH_BACKENDS_GPU_QUIRKS_H
 #define BERTH_BACKENDS_GPU_QUIRKS_H
 
-#include "core/backend.h"
+#include "core/device/backend.h"
 
 /* Bits of a set. The self-test turns on the first few, and those of the tiles, as it finds need. */
 enum {

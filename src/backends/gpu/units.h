@@ -2,7 +2,7 @@
 #ifndef BERTH_BACKENDS_GPU_UNITS_H
 #define BERTH_BACKENDS_GPU_UNITS_H
 
-#include "core/backend.h"
+#include "core/device/backend.h"
 
 /* Its compute units, by its model if that is known, and otherwise those of a mid-range one of its
  * kind. */

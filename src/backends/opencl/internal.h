@@ -98,12 +98,12 @@ card_identity bt_opencl_identify(const opencl_api *cl, cl_device_id handle);
 uint64_t bt_opencl_compiler_identity(const opencl_api *cl, const opencl_adapter *adapter);
 
 /* manifests.c: reports each driver that the loader is told of, and that does not load. */
-berth_status bt_opencl_report_broken_drivers(device_survey *survey, size_t platform_count,
+berth_status bt_opencl_report_broken_drivers(device_enumeration *enumeration, size_t platform_count,
                                              bool *found);
 
 /* platform.c */
-berth_status bt_opencl_load(const backend_settings *settings, device_survey *survey, void **driver,
-                            bt_error *error);
+berth_status bt_opencl_load(const backend_settings *settings, device_enumeration *enumeration,
+                            void **driver, bt_error *error);
 void bt_opencl_unload(void *driver);
 
 /* program.c */

@@ -68,7 +68,7 @@ static short_text find_fault(const char *manifest) {
                : (short_text){"the library that it names is no OpenCL driver"};
 }
 
-berth_status bt_opencl_report_broken_drivers(device_survey *survey, size_t platform_count,
+berth_status bt_opencl_report_broken_drivers(device_enumeration *enumeration, size_t platform_count,
                                              bool *found) {
     manifest_list manifests = {0};
     list_manifests(&manifests);
@@ -78,8 +78,8 @@ berth_status bt_opencl_report_broken_drivers(device_survey *survey, size_t platf
             char cause[2 * PATH_BYTES] = "";
             bt_text_append(cause, sizeof cause, "the OpenCL driver in %s did not load: %s",
                            manifests.paths[i], fault.text);
-            TRY(bt_survey_add_problem(survey, PROBLEM_BROKEN_DRIVER, cause,
-                                      "install what that names, or reinstall the driver"));
+            TRY(bt_enumeration_add_problem(enumeration, PROBLEM_BROKEN_DRIVER, cause,
+                                           "install what that names, or reinstall the driver"));
             *found = true;
         }
     }

@@ -88,7 +88,7 @@ static const char *shortfall(const opencl_api *cl, const opencl_adapter *adapter
 }
 
 static berth_status report_adapter(const opencl_driver *self, opencl_adapter *adapter, int index,
-                                   const char *platform_name, device_survey *survey) {
+                                   const char *platform_name, device_enumeration *enumeration) {
     const opencl_api *cl = &self->cl;
     char name[INFO_BYTES] = "";
     char version[INFO_BYTES] = "";
@@ -109,15 +109,15 @@ static berth_status report_adapter(const opencl_driver *self, opencl_adapter *ad
         adapter->limits.compute_units = count_cores(cl, adapter);
     }
     if ((quirks.workarounds & NEVER_USE) != 0) {
-        return bt_survey_reject_gpu(survey, kind, &card, quirks.reasons,
-                                    "try a newer driver, or Vulkan");
+        return bt_enumeration_reject_gpu(enumeration, kind, &card, quirks.reasons,
+                                         "try a newer driver, or Vulkan");
     }
     short_text text;
     const char *lacking = shortfall(cl, adapter);
     if (lacking != NULL) {
         snprintf(text.text, sizeof text.text, "%.100s lacks %s", name, lacking);
-        return bt_survey_reject_gpu(survey, kind, &card, text.text,
-                                    "try a newer driver, or Vulkan");
+        return bt_enumeration_reject_gpu(enumeration, kind, &card, text.text,
+                                         "try a newer driver, or Vulkan");
     }
     snprintf(text.text, sizeof text.text, "%.90s %.90s", platform_name, version);
     berth_device_info info = {.name = name,
@@ -126,24 +126,24 @@ static berth_status report_adapter(const opencl_driver *self, opencl_adapter *ad
                               .kind = kind,
                               .workarounds = quirks.reasons};
     adapter->compiler = bt_opencl_compiler_identity(cl, adapter);
-    return bt_survey_add_gpu(survey, index, &info, &card,
-                             bt_opencl_hash_kernels(adapter->compiler));
+    return bt_enumeration_add_gpu(enumeration, index, &info, &card,
+                                  bt_opencl_hash_kernels(adapter->compiler));
 }
 
-static berth_status report_empty_platform(const char *name, device_survey *survey) {
+static berth_status report_empty_platform(const char *name, device_enumeration *enumeration) {
     if (strcmp(name, "rusticl") == 0) {
-        return bt_survey_add_problem(
-            survey, PROBLEM_DRIVER_SETTING,
+        return bt_enumeration_add_problem(
+            enumeration, PROBLEM_DRIVER_SETTING,
             "the OpenCL driver rusticl shows only the GPUs that RUSTICL_ENABLE names, and has none",
             "set RUSTICL_ENABLE=radeonsi for AMD GPUs, or iris for Intel's");
     }
     short_text cause;
     snprintf(cause.text, sizeof cause.text, "the OpenCL driver %.100s found no device", name);
-    return bt_survey_add_problem(survey, PROBLEM_NO_DEVICE, cause.text, install_driver);
+    return bt_enumeration_add_problem(enumeration, PROBLEM_NO_DEVICE, cause.text, install_driver);
 }
 
 static berth_status report_platform(opencl_driver *self, cl_platform_id platform,
-                                    device_survey *survey, bt_error *error) {
+                                    device_enumeration *enumeration, bt_error *error) {
     char name[INFO_BYTES] = "";
     self->cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name, name, NULL);
     cl_device_id handles[MAX_PLATFORM_DEVICES];
@@ -151,7 +151,7 @@ static berth_status report_platform(opencl_driver *self, cl_platform_id platform
     if (self->cl.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_PLATFORM_DEVICES, handles,
                               &count) != CL_SUCCESS ||
         count == 0) {
-        return report_empty_platform(name, survey);
+        return report_empty_platform(name, enumeration);
     }
     for (cl_uint i = 0; i < count && i < MAX_PLATFORM_DEVICES; i++) {
         opencl_adapter *adapter = LIST_ADD(self->adapters);
@@ -159,14 +159,15 @@ static berth_status report_platform(opencl_driver *self, cl_platform_id platform
             return FAIL_MEMORY(error);
         }
         *adapter = (opencl_adapter){.platform = platform, .handle = handles[i]};
-        TRY(report_adapter(self, adapter, (int)self->adapters.count - 1, name, survey));
+        TRY(report_adapter(self, adapter, (int)self->adapters.count - 1, name, enumeration));
     }
     return BERTH_OK;
 }
 
 #define LOAD_FUNCTION(name) &&bt_os_find_function(library, "cl" #name, &self->cl.name)
 
-static berth_status start_driver(opencl_driver *self, device_survey *survey, bt_error *error) {
+static berth_status start_driver(opencl_driver *self, device_enumeration *enumeration,
+                                 bt_error *error) {
     static const char *const names[] = {LOADER,
                                         "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
     void *library = bt_os_open_library(names);
@@ -177,7 +178,7 @@ static berth_status start_driver(opencl_driver *self, device_survey *survey, bt_
         snprintf(cause, sizeof cause,
                  "an OpenCL 1.2 loader, " LOADER ", is not installed or does not load (%s)",
                  library == NULL ? bt_os_library_fault(LOADER).text : "it is too old");
-        return bt_survey_add_problem(survey, PROBLEM_NO_LOADER, cause, remedy);
+        return bt_enumeration_add_problem(enumeration, PROBLEM_NO_LOADER, cause, remedy);
     }
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
@@ -185,25 +186,25 @@ static berth_status start_driver(opencl_driver *self, device_survey *survey, bt_
         count = 0;
     }
     bool some_are_broken = false;
-    TRY(bt_opencl_report_broken_drivers(survey, count, &some_are_broken));
+    TRY(bt_opencl_report_broken_drivers(enumeration, count, &some_are_broken));
     if (count == 0 && !some_are_broken) {
-        return bt_survey_add_problem(survey, PROBLEM_NO_DRIVER, "the OpenCL loader found no driver",
-                                     install_driver);
+        return bt_enumeration_add_problem(enumeration, PROBLEM_NO_DRIVER,
+                                          "the OpenCL loader found no driver", install_driver);
     }
     for (cl_uint i = 0; i < count && i < MAX_PLATFORMS; i++) {
-        TRY(report_platform(self, platforms[i], survey, error));
+        TRY(report_platform(self, platforms[i], enumeration, error));
     }
     return BERTH_OK;
 }
 
-berth_status bt_opencl_load(const backend_settings *settings, device_survey *survey, void **driver,
-                            bt_error *error) {
+berth_status bt_opencl_load(const backend_settings *settings, device_enumeration *enumeration,
+                            void **driver, bt_error *error) {
     opencl_driver *self = *driver = calloc(1, sizeof *self);
     if (self == NULL) {
         return FAIL_MEMORY(error);
     }
     self->switches = &settings->switches;
-    return start_driver(self, survey, error);
+    return start_driver(self, enumeration, error);
 }
 
 void bt_opencl_unload(void *driver) {

@@ -9,7 +9,7 @@
 #include "backends/outside/expansion.h"
 #include "backends/outside/node.h"
 #include "base/numbers.h"
-#include "core/context.h"
+#include "core/device/context.h"
 
 /* Far more than a machine has. It keeps a wrong count from exhausting memory. */
 enum { MAX_DEVICES = 1024 };
@@ -66,7 +66,7 @@ static berth_status as_loss(berth_status status, bt_error *error) {
     return error->status;
 }
 
-static berth_status add_device(outside_driver *self, device_survey *survey, size_t index,
+static berth_status add_device(outside_driver *self, device_enumeration *enumeration, size_t index,
                                bt_error *error) {
     const berth_backend *functions = &self->functions;
     berth_device_description about = {BERTH_DEVICE_SOFTWARE, functions->name, "", "",
@@ -92,11 +92,11 @@ static berth_status add_device(outside_driver *self, device_survey *survey, size
                                     .memory_bytes = about.memory_bytes,
                                     .kind = about.kind,
                                     .card = about.card};
-    return bt_survey_add_device(survey, (int)index, &info);
+    return bt_enumeration_add_device(enumeration, (int)index, &info);
 }
 
-static berth_status load(const backend_settings *settings, device_survey *survey, void **driver,
-                         bt_error *error) {
+static berth_status load(const backend_settings *settings, device_enumeration *enumeration,
+                         void **driver, bt_error *error) {
     (void)settings;
     outside_driver *self = *driver;
     outside_device caller = {&self->functions, self->context, self->functions.user};
@@ -104,9 +104,9 @@ static berth_status load(const backend_settings *settings, device_survey *survey
     bt_error cause = {BERTH_OK, "the backend found no device"};
     berth_status status = CALL(&caller, &cause, count_devices, &count);
     if (status != BERTH_OK || count == 0) {
-        return bt_survey_add_problem(survey,
-                                     status != BERTH_OK ? PROBLEM_NO_DRIVER : PROBLEM_NO_DEVICE,
-                                     cause.message, "see the backend's own documentation");
+        return bt_enumeration_add_problem(
+            enumeration, status != BERTH_OK ? PROBLEM_NO_DRIVER : PROBLEM_NO_DEVICE, cause.message,
+            "see the backend's own documentation");
     }
     if (count > MAX_DEVICES) {
         return blame(&self->functions, "it counts more than 1024 devices", error);
@@ -116,7 +116,7 @@ static berth_status load(const backend_settings *settings, device_survey *survey
         return FAIL_MEMORY(error);
     }
     for (size_t i = 0; i < count; i++) {
-        TRY(add_device(self, survey, i, error));
+        TRY(add_device(self, enumeration, i, error));
     }
     return BERTH_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef BERTH_BACKENDS_OUTSIDE_ADAPTER_H
 #define BERTH_BACKENDS_OUTSIDE_ADAPTER_H
 
-#include "core/backend.h"
+#include "core/device/backend.h"
 
 enum { MAX_BACKEND_NAME = 15 };
 

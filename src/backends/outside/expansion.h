@@ -3,7 +3,7 @@
 #ifndef BERTH_BACKENDS_OUTSIDE_EXPANSION_H
 #define BERTH_BACKENDS_OUTSIDE_EXPANSION_H
 
-#include "core/backend.h"
+#include "core/device/backend.h"
 
 /* It must not move once it is filled in. */
 typedef struct {

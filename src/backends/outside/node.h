@@ -3,7 +3,7 @@
 #define BERTH_BACKENDS_OUTSIDE_NODE_H
 
 #include "berth/node.h"
-#include "core/operation.h"
+#include "core/types/operation.h"
 
 struct berth_node {
     const operation *op;

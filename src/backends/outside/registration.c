@@ -3,7 +3,7 @@
 
 #include "backends/outside/adapter.h"
 #include "base/options.h"
-#include "core/context.h"
+#include "core/device/context.h"
 
 static berth_status check_name(berth_context *context, const char *name) {
     size_t length = name == NULL ? 0 : strlen(name);

@@ -162,7 +162,7 @@ static berth_device_kind kind_of(VkPhysicalDeviceType type) {
 }
 
 berth_status bt_vulkan_report_adapter(const vulkan_api *vk, vulkan_adapter *adapter, int index,
-                                      device_survey *survey, bt_error *error) {
+                                      device_enumeration *enumeration, bt_error *error) {
     vk->GetPhysicalDeviceProperties(adapter->handle, &adapter->properties);
     vk->GetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
     const VkPhysicalDeviceProperties *properties = &adapter->properties;
@@ -187,9 +187,9 @@ berth_status bt_vulkan_report_adapter(const vulkan_api *vk, vulkan_adapter *adap
         snprintf(cause.text, sizeof cause.text,
                  "%.100s lacks a compute queue, or %d storage buffers in a shader",
                  properties->deviceName, MAX_BINDINGS);
-        return bt_survey_reject_gpu(survey, info.kind, &card, cause.text,
-                                    "try a newer driver, or OpenCL");
+        return bt_enumeration_reject_gpu(enumeration, info.kind, &card, cause.text,
+                                         "try a newer driver, or OpenCL");
     }
-    return bt_survey_add_gpu(survey, index, &info, &card,
-                             bt_vulkan_hash_kernels(adapter->compiler));
+    return bt_enumeration_add_gpu(enumeration, index, &info, &card,
+                                  bt_vulkan_hash_kernels(adapter->compiler));
 }

@@ -68,22 +68,23 @@ static VkResult create_instance(PFN_vkGetInstanceProcAddr find, vulkan_driver *s
     return result;
 }
 
-static berth_status report_complaints(const vulkan_driver *self, device_survey *survey) {
+static berth_status report_complaints(const vulkan_driver *self, device_enumeration *enumeration) {
     char cause[sizeof self->complaints + 64];
     snprintf(cause, sizeof cause, "the Vulkan loader could not use all that is installed: %s",
              self->complaints);
-    return bt_survey_add_problem(survey, PROBLEM_BROKEN_DRIVER, cause,
-                                 "install what that names, or reinstall the driver");
+    return bt_enumeration_add_problem(enumeration, PROBLEM_BROKEN_DRIVER, cause,
+                                      "install what that names, or reinstall the driver");
 }
 
-static berth_status report_adapters(vulkan_driver *self, device_survey *survey, bt_error *error) {
+static berth_status report_adapters(vulkan_driver *self, device_enumeration *enumeration,
+                                    bt_error *error) {
     enum { MAX_ADAPTERS = 64 };
     VkPhysicalDevice handles[MAX_ADAPTERS];
     uint32_t count = MAX_ADAPTERS;
     if (self->vk.EnumeratePhysicalDevices(self->instance, &count, handles) < 0 || count == 0) {
-        return bt_survey_add_problem(survey, PROBLEM_NO_DEVICE,
-                                     "the installed Vulkan drivers found no device",
-                                     install_driver);
+        return bt_enumeration_add_problem(enumeration, PROBLEM_NO_DEVICE,
+                                          "the installed Vulkan drivers found no device",
+                                          install_driver);
     }
     self->adapters = calloc(count, sizeof *self->adapters);
     if (self->adapters == NULL) {
@@ -91,14 +92,15 @@ static berth_status report_adapters(vulkan_driver *self, device_survey *survey, 
     }
     for (uint32_t i = 0; i < count; i++) {
         self->adapters[i].handle = handles[i];
-        TRY(bt_vulkan_report_adapter(&self->vk, &self->adapters[i], (int)i, survey, error));
+        TRY(bt_vulkan_report_adapter(&self->vk, &self->adapters[i], (int)i, enumeration, error));
     }
     return BERTH_OK;
 }
 
 #define LOAD_FUNCTION(name) self->vk.name = (PFN_vk##name)find(self->instance, "vk" #name);
 
-static berth_status start_driver(vulkan_driver *self, device_survey *survey, bt_error *error) {
+static berth_status start_driver(vulkan_driver *self, device_enumeration *enumeration,
+                                 bt_error *error) {
     static const char *const names[] = {LOADER, "libvulkan.1.dylib", NULL};
     void *library = bt_os_open_library(names);
     PFN_vkGetInstanceProcAddr find = NULL;
@@ -109,10 +111,10 @@ static berth_status start_driver(vulkan_driver *self, device_survey *survey, bt_
         snprintf(cause, sizeof cause,
                  "the Vulkan loader, " LOADER ", is not installed or does not load (%s)",
                  library == NULL ? bt_os_library_fault(LOADER).text : "it is no Vulkan loader");
-        return bt_survey_add_problem(survey, PROBLEM_NO_LOADER, cause, remedy.text);
+        return bt_enumeration_add_problem(enumeration, PROBLEM_NO_LOADER, cause, remedy.text);
     }
     VkResult result = create_instance(find, self);
-    TRY(self->complaints[0] != '\0' ? report_complaints(self, survey) : BERTH_OK);
+    TRY(self->complaints[0] != '\0' ? report_complaints(self, enumeration) : BERTH_OK);
     /* Its complaints say more than its result, unless they are only of layers and not of an ICD. */
     bool is_explained = result == VK_ERROR_INCOMPATIBLE_DRIVER
                             ? strstr(self->complaints, "ICD") != NULL
@@ -121,27 +123,27 @@ static berth_status start_driver(vulkan_driver *self, device_survey *survey, bt_
         return BERTH_OK;
     }
     if (result != VK_SUCCESS) {
-        return bt_survey_add_problem(survey, PROBLEM_NO_DRIVER,
-                                     result == VK_ERROR_INCOMPATIBLE_DRIVER
-                                         ? "the Vulkan loader found no driver"
-                                         : bt_vulkan_result_text(result),
-                                     install_driver);
+        return bt_enumeration_add_problem(enumeration, PROBLEM_NO_DRIVER,
+                                          result == VK_ERROR_INCOMPATIBLE_DRIVER
+                                              ? "the Vulkan loader found no driver"
+                                              : bt_vulkan_result_text(result),
+                                          install_driver);
     }
     VULKAN_FUNCTIONS(LOAD_FUNCTION)
     LOAD_FUNCTION(GetPhysicalDeviceProperties2)
     LOAD_FUNCTION(GetPhysicalDeviceFeatures2)
     LOAD_FUNCTION(GetPhysicalDeviceMemoryProperties2)
-    return report_adapters(self, survey, error);
+    return report_adapters(self, enumeration, error);
 }
 
-berth_status bt_vulkan_load(const backend_settings *settings, device_survey *survey, void **driver,
-                            bt_error *error) {
+berth_status bt_vulkan_load(const backend_settings *settings, device_enumeration *enumeration,
+                            void **driver, bt_error *error) {
     (void)settings;
     *driver = calloc(1, sizeof(vulkan_driver));
     if (*driver == NULL) {
         return FAIL_MEMORY(error);
     }
-    return start_driver(*driver, survey, error);
+    return start_driver(*driver, enumeration, error);
 }
 
 void bt_vulkan_unload(void *driver) {

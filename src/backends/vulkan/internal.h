@@ -142,13 +142,13 @@ berth_status bt_vulkan_check(VkResult result, const char *call, bt_error *error)
 #define VK_TRY(name, ...) TRY(bt_vulkan_check(self->vk->name(__VA_ARGS__), "vk" #name, error))
 
 /* instance.c */
-berth_status bt_vulkan_load(const backend_settings *settings, device_survey *survey, void **driver,
-                            bt_error *error);
+berth_status bt_vulkan_load(const backend_settings *settings, device_enumeration *enumeration,
+                            void **driver, bt_error *error);
 void bt_vulkan_unload(void *driver);
 
 /* adapter.c: fills in an adapter that has only its handle, and reports it. */
 berth_status bt_vulkan_report_adapter(const vulkan_api *vk, vulkan_adapter *adapter, int index,
-                                      device_survey *survey, bt_error *error);
+                                      device_enumeration *enumeration, bt_error *error);
 
 /* memory.c */
 int64_t bt_vulkan_memory_bytes(const vulkan_adapter *adapter);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/model.h"
+#include "model/network/model.h"
 
 /* What a constructor returns if it cannot allocate, so that NULL can mean "none". Like any config
  * that holds a mistake, it is never written to. */

@@ -1,6 +1,6 @@
 /* Picks an Embedding's rows. Between layers all is float32, which rounds ids from 2^24 on, so the
  * ids are traced back through the graph to the integers that the batch gave. */
-#include "model/graph_parts.h"
+#include "model/layers/graph_parts.h"
 #include "model/layers/layer.h"
 
 /* The nodes between a batch's integers and an Embedding. */

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "core/context.h"
-#include "core/variable.h"
-#include "model/graph_parts.h"
+#include "core/device/context.h"
+#include "core/device/variable.h"
+#include "model/layers/graph_parts.h"
 #include "model/layers/layer.h"
 
 typedef enum { TRUNCATED_NORMAL, NORMAL, UNIFORM, CONSTANT } distribution;

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "core/context.h"
-#include "core/variable.h"
+#include "core/device/context.h"
+#include "core/device/variable.h"
 
 static berth_status add_weight(berth_graph *graph, berth_layer *layer, weight_spec spec) {
     const char *name = bt_region_format(&graph->memory, "%s/%s", layer->name, spec.name);

@@ -4,9 +4,9 @@
 #define BERTH_MODEL_LAYERS_LAYER_H
 
 #include "berth/functional.h"
-#include "core/graph.h"
+#include "core/graph/graph.h"
 #include "model/config/config.h"
-#include "model/lanes.h"
+#include "model/layers/replicas.h"
 
 /* What a model's seed is used for. Each use draws its own numbers. */
 enum { SEED_WEIGHTS = 1, SEED_LAYERS = 2, SEED_SHUFFLE = 3 };
@@ -76,7 +76,7 @@ typedef struct {
     bool may_pass_on;         /* Whether Keras's, with nothing to do, returns its very input. */
     /* In place of `call`, for a layer of one input whose result for a sample depends on the others.
      * It has an input for each share of the batch, and sets an output for each. */
-    void (*call_on_shares)(layer_call *call, lane_set *lanes, berth_tensor **outputs);
+    void (*call_on_shares)(layer_call *call, replica_set *replicas, berth_tensor **outputs);
 } layer_methods;
 
 /* The formatter would spread these initializers over many lines each. */

@@ -1,7 +1,7 @@
 /* BatchNormalization and LayerNormalization. As in Keras, both divide by a biased variance. */
 #include <math.h>
 
-#include "model/graph_parts.h"
+#include "model/layers/graph_parts.h"
 #include "model/layers/layer.h"
 
 /* Gamma or beta if its switch is on, or else NULL. */
@@ -15,23 +15,23 @@ static berth_tensor *optional_weight(layer_call *call, const char *flag, const c
 
 /* Each is by share. */
 typedef struct {
-    berth_tensor *x[MAX_LANES];
-    berth_tensor *mean[MAX_LANES];
-    berth_tensor *variance[MAX_LANES];
+    berth_tensor *x[MAX_REPLICAS];
+    berth_tensor *mean[MAX_REPLICAS];
+    berth_tensor *variance[MAX_REPLICAS];
 } statistics;
 
 /* The batch's variance is the mean of each share's own, and of its distance from the batch's mean.
  * Sums of squares would need one exchange less, but lose the digits of a small variance. */
-static void synchronize(lane_set *lanes, statistics *self) {
-    berth_graph *graph = lanes->graph;
-    berth_tensor *mean = bt_lanes_mean(lanes, self->mean);
-    berth_tensor *terms[MAX_LANES];
-    for (size_t i = 0; i < lanes->count; i++) {
+static void synchronize(replica_set *replicas, statistics *self) {
+    berth_graph *graph = replicas->graph;
+    berth_tensor *mean = bt_replicas_mean(replicas, self->mean);
+    berth_tensor *terms[MAX_REPLICAS];
+    for (size_t i = 0; i < replicas->count; i++) {
         berth_tensor *distance = berth_op_subtract(graph, self->mean[i], mean);
         terms[i] = berth_op_add(graph, self->variance[i], berth_op_square(graph, distance));
     }
-    berth_tensor *variance = bt_lanes_mean(lanes, terms);
-    for (size_t i = 0; i < lanes->count; i++) {
+    berth_tensor *variance = bt_replicas_mean(replicas, terms);
+    for (size_t i = 0; i < replicas->count; i++) {
         self->mean[i] = mean;
         self->variance[i] = variance;
     }
@@ -53,33 +53,34 @@ static berth_tensor *corrected(const layer_call *call, berth_tensor *variance,
     return scale_term(call->graph, variance, factor);
 }
 
-static void follow_batch(layer_call *call, lane_set *lanes, statistics *self) {
+static void follow_batch(layer_call *call, replica_set *replicas, statistics *self) {
     berth_tensor *moving_mean = self->mean[0];
     berth_tensor *moving_variance = self->variance[0];
     /* The parts of a batch move the statistics as far in all as the whole would. */
     double momentum = pow(option_number(call->config, "momentum"), call->share);
-    for (size_t i = 0; i < lanes->count; i++) {
-        bt_lanes_enter(lanes, i);
+    for (size_t i = 0; i < replicas->count; i++) {
+        bt_replicas_enter(replicas, i);
         berth_op_moments(call->graph, self->x[i], &self->mean[i], &self->variance[i]);
     }
-    if (lanes->is_shared && option_flag(call->config, "synchronized")) {
-        synchronize(lanes, self);
+    if (replicas->is_shared && option_flag(call->config, "synchronized")) {
+        synchronize(replicas, self);
         berth_op_blend(call->graph, moving_mean, self->mean[0], momentum, 1 - momentum);
         berth_op_blend(call->graph, moving_variance,
-                       corrected(call, self->variance[0], self->x[0], lanes->samples), momentum,
+                       corrected(call, self->variance[0], self->x[0], replicas->samples), momentum,
                        1 - momentum);
         return;
     }
-    berth_tensor *variances[MAX_LANES];
-    for (size_t i = 0; i < lanes->count; i++) {
-        bt_lanes_enter(lanes, i);
-        variances[i] = corrected(call, self->variance[i], self->x[i], lanes->shares[i].count);
+    berth_tensor *variances[MAX_REPLICAS];
+    for (size_t i = 0; i < replicas->count; i++) {
+        bt_replicas_enter(replicas, i);
+        variances[i] = corrected(call, self->variance[i], self->x[i], replicas->shares[i].count);
     }
-    bt_lanes_blend(lanes, moving_mean, self->mean, momentum);
-    bt_lanes_blend(lanes, moving_variance, variances, momentum);
+    bt_replicas_blend(replicas, moving_mean, self->mean, momentum);
+    bt_replicas_blend(replicas, moving_variance, variances, momentum);
 }
 
-static void call_batch_normalization(layer_call *call, lane_set *lanes, berth_tensor **outputs) {
+static void call_batch_normalization(layer_call *call, replica_set *replicas,
+                                     berth_tensor **outputs) {
     berth_graph *graph = call->graph;
     int axis = bt_layer_axis(call, call->inputs[0], option_number(call->config, "axis"));
     berth_shape shape = BERTH_SHAPE(call->inputs[0]->type.shape.dims[axis]);
@@ -94,17 +95,17 @@ static void call_batch_normalization(layer_call *call, lane_set *lanes, berth_te
     /* Another call may move the statistics before this one's gradient reads them. */
     bool copies = !follows && call->shared;
     statistics used = {0};
-    for (size_t i = 0; i < lanes->count; i++) {
-        bt_lanes_enter(lanes, i);
+    for (size_t i = 0; i < replicas->count; i++) {
+        bt_replicas_enter(replicas, i);
         used.x[i] = bt_swap_with_last(graph, call->inputs[i], axis);
         used.mean[i] = copies ? berth_op_affine(graph, moving_mean, 1, 0) : moving_mean;
         used.variance[i] = copies ? berth_op_affine(graph, moving_variance, 1, 0) : moving_variance;
     }
     if (follows) {
-        follow_batch(call, lanes, &used);
+        follow_batch(call, replicas, &used);
     }
-    for (size_t i = 0; i < lanes->count; i++) {
-        bt_lanes_enter(lanes, i);
+    for (size_t i = 0; i < replicas->count; i++) {
+        bt_replicas_enter(replicas, i);
         berth_tensor *scale = gamma != NULL ? gamma : berth_op_fill(graph, shape, 1);
         berth_tensor *offset = beta != NULL ? beta : berth_op_fill(graph, shape, 0);
         berth_tensor *y =

@@ -1,7 +1,7 @@
 /* Rescaling and Normalization, which shift and scale by fixed amounts. */
 #include <inttypes.h>
 
-#include "model/graph_parts.h"
+#include "model/layers/graph_parts.h"
 #include "model/layers/layer.h"
 
 /* Keras's epsilon, which keeps a constant feature from being divided by zero. */

@@ -1,6 +1,6 @@
 /* The L1 and L2 regularizers. */
-#include "core/ops/descriptor.h"
-#include "model/graph_parts.h"
+#include "core/graph/descriptor.h"
+#include "model/layers/graph_parts.h"
 #include "model/layers/layer.h"
 
 berth_tensor *bt_penalty(berth_graph *graph, const berth_config *regularizer, berth_tensor *x,

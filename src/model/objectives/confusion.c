@@ -2,7 +2,7 @@
  * threshold, the first of which is below everything; the host turns those counts into a score. */
 #include <math.h>
 
-#include "model/graph_parts.h"
+#include "model/layers/graph_parts.h"
 #include "model/objectives/objective.h"
 
 enum { CURVE_ROC, CURVE_PR };

@@ -1,5 +1,5 @@
 /* The losses, each of which can also be a metric. */
-#include "model/graph_parts.h"
+#include "model/layers/graph_parts.h"
 #include "model/objectives/objective.h"
 
 /* Keras's epsilon, which keeps a probability away from 0 and 1 before its logarithm is taken. */

@@ -3,7 +3,7 @@
 #define BERTH_MODEL_OBJECTIVES_OBJECTIVE_H
 
 #include "berth/compile.h"
-#include "core/graph.h"
+#include "core/graph/graph.h"
 #include "model/config/config.h"
 
 typedef enum {

@@ -1,7 +1,7 @@
 /* Adds an optimizer's step to a graph: accumulating, clipping and updating, as Keras orders them.
  * The ops for a weight join its layer, so that they run where it lives. */
-#include "core/context.h"
-#include "model/graph_parts.h"
+#include "core/device/context.h"
+#include "model/layers/graph_parts.h"
 #include "model/optimizers/optimizer.h"
 
 /* One weight's part in the step. */

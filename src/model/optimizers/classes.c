@@ -1,5 +1,5 @@
 /* Each optimizer's options, with Keras's defaults. A class's variant is its update_method. */
-#include "core/context.h"
+#include "core/device/context.h"
 #include "model/optimizers/optimizer.h"
 
 static void name_state(berth_optimizer *self) {

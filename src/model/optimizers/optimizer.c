@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/context.h"
-#include "core/variable.h"
-#include "model/graph_parts.h"
+#include "core/device/context.h"
+#include "core/device/variable.h"
+#include "model/layers/graph_parts.h"
 
 static berth_status set_up(berth_optimizer *self) {
     berth_status status = bt_optimizer_configure(self);

@@ -3,7 +3,7 @@
 #define BERTH_MODEL_OPTIMIZERS_OPTIMIZER_H
 
 #include "berth/compile.h"
-#include "core/ops/update.h"
+#include "core/ops/state/update.h"
 #include "model/config/config.h"
 
 /* An accumulator of gradients, and the three that a method may keep. */

@@ -1,5 +1,5 @@
 /* The schedules of the learning rate. A class's variant is its schedule_kind. */
-#include "model/graph_parts.h"
+#include "model/layers/graph_parts.h"
 #include "model/optimizers/optimizer.h"
 
 berth_status bt_schedule_check(const berth_config *schedule, bt_error *error) {

@@ -4,7 +4,7 @@
 
 #include <oneapi/dnnl/dnnl.h>
 
-#include "core/operation.h"
+#include "core/types/operation.h"
 
 /* A description of memory. Version 2 has it as a struct, and version 3 as a handle. */
 #if DNNL_VERSION_MAJOR >= 3

@@ -4,7 +4,7 @@
 
 #include "backends/gpu/products/tiling.h"
 #include "berth/graph.h"
-#include "core/context.h"
+#include "core/device/context.h"
 
 #define FLOATS(...) berth_graph_input(graph, "x", BERTH_FLOAT32, BERTH_SHAPE(__VA_ARGS__))
 #define INTEGERS(count) berth_graph_input(graph, "i", BERTH_INT32, BERTH_SHAPE(count))
@@ -21,7 +21,7 @@ static berth_tensor *add_weight(berth_graph *graph, berth_shape shape) {
     return weight;
 }
 
-/* A strand of functions, and beside it a step of Adam. Some drivers' tanh overflows. */
+/* A chain of functions, and beside it a step of Adam. Some drivers' tanh overflows. */
 static void light_ops(berth_graph *graph) {
     berth_tensor *x = berth_op_multiply(graph, FLOATS(37, 29), FLOATS(29));
     berth_op_tanh(graph, berth_op_affine(graph, berth_op_exp(graph, x), 90, -130));

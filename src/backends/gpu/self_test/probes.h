@@ -3,7 +3,7 @@
 #define BERTH_BACKENDS_GPU_SELF_TEST_PROBES_H
 
 #include "backends/gpu/dispatch.h"
-#include "core/graph.h"
+#include "core/graph/graph.h"
 
 /* A probe's inputs may hold any positive floats, and any integers below this. */
 enum { PROBE_INTEGERS = 5 };

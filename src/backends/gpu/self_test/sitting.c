@@ -8,7 +8,7 @@
 #include "base/numbers.h"
 #include "base/random.h"
 #include "berth/graph.h"
-#include "core/verify.h"
+#include "core/measure/verify.h"
 
 /* A miscompiled kernel is off by far more than rounding, and a device must not be refused for an
  * exponential that is a few bits worse than any seen so far. */

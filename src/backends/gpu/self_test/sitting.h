@@ -3,7 +3,7 @@
 #define BERTH_BACKENDS_GPU_SELF_TEST_SITTING_H
 
 #include "backends/gpu/self_test/probes.h"
-#include "core/context.h"
+#include "core/device/context.h"
 
 typedef struct {
     device *subject;

@@ -4,7 +4,7 @@
 #ifndef BERTH_BACKENDS_GPU_SLICES_AXES_H
 #define BERTH_BACKENDS_GPU_SLICES_AXES_H
 
-#include "core/operation.h"
+#include "core/types/operation.h"
 
 /* Operands are numbered through the inputs and then the outputs. */
 enum { MAX_OPERANDS = MAX_INPUTS + MAX_OUTPUTS };

@@ -1,5 +1,5 @@
-/* A bundle: the tasks of one dispatch. Those that depend on one another form a strand, which the
- * same groups run from start to end. Different strands have different groups. */
+/* A bundle: the tasks of one dispatch. Those that depend on one another form a chain, which the
+ * same groups run from start to end. Different chains have different groups. */
 #ifndef BERTH_BACKENDS_GPU_TASKS_BUNDLE_H
 #define BERTH_BACKENDS_GPU_TASKS_BUNDLE_H
 
@@ -7,8 +7,8 @@
 
 typedef struct {
     gpu_task task;
-    task_record record; /* As it is cut in its strand. */
-    size_t strand;      /* The place of the strand's first member. */
+    task_record record; /* As it is cut in its chain. */
+    size_t chain;       /* The place of the chain's first member. */
 } bundle_member;
 
 /* The ranges of memory that hold every operand, each to be one binding. */
@@ -24,7 +24,7 @@ typedef struct {
     bool is_full;
 } task_bundle;
 
-/* strands.c */
+/* chains.c */
 
 /* Adds a task that comes after all the members, or leaves `joined` false if it needs a dispatch of
  * its own. An empty bundle takes any task. */

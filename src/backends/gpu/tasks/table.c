@@ -9,11 +9,11 @@ enum { START_ELEMENTS = 1024 };
 static gpu_variant choose_variant(const task_bundle *self, const gpu_limits *limits) {
     uint kinds = 0;
     uint ending = 0;
-    bool has_strands = false;
+    bool has_chains = false;
     for (size_t i = 0; i < self->members.count; i++) {
         const task_record *record = &self->members.items[i].record;
         kinds |= record->kind;
-        has_strands |= self->members.items[i].strand != i;
+        has_chains |= self->members.items[i].chain != i;
         if (record->ending != 0 && record->ending != ending) {
             ending = ending == 0 ? record->ending : MIXED_ENDINGS;
         }
@@ -24,7 +24,7 @@ static gpu_variant choose_variant(const task_bundle *self, const gpu_limits *lim
     uint threads = limits->is_serial && !reduces ? 1 : (uint)bt_task_threads(limits);
     uint slots = self->members.count > 1 ? (uint)self->slots.count : 0;
     return (gpu_variant){uses_subgroups(limits) && reduces ? KERNEL_TASKS_SUBGROUPS : KERNEL_TASKS,
-                         {threads, kinds, ending, slots, has_strands}};
+                         {threads, kinds, ending, slots, has_chains}};
 }
 
 static void bind_alone(const bundle_member *only, gpu_dispatch *dispatch) {
@@ -60,14 +60,14 @@ static task_record tabled_record(const task_bundle *self, const bundle_member *m
     return record;
 }
 
-static bool append_strand(const task_bundle *self, size_t head, uint first_group,
-                          gpu_schedule *schedule) {
+static bool append_chain(const task_bundle *self, size_t head, uint first_group,
+                         gpu_schedule *schedule) {
     size_t last = self->members.count - 1;
-    while (self->members.items[last].strand != head) {
+    while (self->members.items[last].chain != head) {
         last--;
     }
     for (size_t i = head; i <= last; i++) {
-        if (self->members.items[i].strand == head) {
+        if (self->members.items[i].chain == head) {
             task_record record = tabled_record(self, &self->members.items[i]);
             record.first_group = first_group;
             record.continues = i < last;
@@ -79,8 +79,8 @@ static bool append_strand(const task_bundle *self, size_t head, uint first_group
     return true;
 }
 
-/* A table has a word for each group, and then the strands. Groups that folding added go to the last
- * strand, where they are beyond its last band. */
+/* A table has a word for each group, and then the chains. Groups that folding added go to the last
+ * chain, where they are beyond its last band. */
 static bool bind_table(const task_bundle *self, gpu_dispatch *dispatch, gpu_schedule *schedule) {
     size_t count = schedule->table.count;
     size_t start = (size_t)round_up((int64_t)count, TENSOR_ALIGNMENT / sizeof(uint));
@@ -91,9 +91,9 @@ static bool bind_table(const task_bundle *self, gpu_dispatch *dispatch, gpu_sche
     size_t group = 0;
     uint place = 0;
     for (size_t i = 0; i < self->members.count; i++) {
-        if (self->members.items[i].strand == i) {
+        if (self->members.items[i].chain == i) {
             place = (uint)(schedule->table.count - start);
-            if (!append_strand(self, i, (uint)group, schedule)) {
+            if (!append_chain(self, i, (uint)group, schedule)) {
                 return false;
             }
             for (int64_t own = bt_task_groups(&self->members.items[i].record); own > 0; own--) {
@@ -142,7 +142,7 @@ berth_status bt_bundle_flush(task_bundle *self, const gpu_limits *limits, gpu_sc
     int64_t groups = 0;
     for (size_t i = 0; i < self->members.count; i++) {
         const bundle_member *member = &self->members.items[i];
-        groups += member->strand == i ? bt_task_groups(&member->record) : 0;
+        groups += member->chain == i ? bt_task_groups(&member->record) : 0;
     }
     gpu_dispatch dispatch = {.variant = choose_variant(self, limits),
                              .parameter_bytes = sizeof(task_record),

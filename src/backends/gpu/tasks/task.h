@@ -57,7 +57,7 @@ int64_t bt_task_groups(const task_record *record);
 /* How many elements a thread visits. */
 int64_t bt_task_trips(const gpu_limits *limits, const task_record *record);
 
-/* The cut that a task would choose for a strand. */
+/* The cut that a task would choose for a chain. */
 task_cut bt_task_cut(const gpu_limits *limits, const gpu_task *task);
 
 /* Gives a task's record under a cut, if it can take that. A sum keeps its order under any cut. */

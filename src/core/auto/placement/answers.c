@@ -1,0 +1,75 @@
+/* Asks a survey's devices how they would run each op, and which ops they would fuse. */
+#include <math.h>
+
+#include "core/auto/placement/survey.h"
+#include "core/compiler/fusion.h"
+#include "core/compiler/kernel_choices.h"
+
+/* A place that cannot be opened declines everything, and so drops out of every route. */
+static berth_status ask_about(placement_problem *self, size_t where, const placed_node *next) {
+    const place *asked = &self->places[where];
+    bt_error *error = &asked->device->context->error;
+    const operation *op = &next->node->op;
+    task *leader = self->task_of_node[next->node->index];
+    kernel_choice choice = {0};
+    int candidate = 0;
+    berth_status status = asked->failure != NULL
+                              ? BERTH_ERROR_UNSUPPORTED
+                              : bt_choose_kernel(asked->device, op, &choice, &candidate);
+    if (status == BERTH_ERROR_UNSUPPORTED) {
+        leader->answers[where].refusal =
+            asked->failure != NULL ? asked->failure : bt_region_copy(&self->memory, error->message);
+        return BERTH_OK;
+    }
+    TRY(status);
+    const char *kernel = bt_region_copy(&self->memory, choice.name);
+    leader->answers[where] = (answer){choice_launches(&choice), kernel, NULL,
+                                      bt_task_work(self, leader, choice.saving, FED_VALUE),
+                                      .scratch_bytes = (double)choice.scratch_bytes};
+    self->most_scratch = fmax(self->most_scratch, (double)choice.scratch_bytes);
+    for (int i = 1; op->kind == OP_FUSED && i < op->attributes.fused.count; i++) {
+        task *follower = self->task_of_node[next->parts[i]->index];
+        op_work work = bt_task_work(self, follower, 0, op->attributes.fused.parts[i].fed_input);
+        follower->answers[where] = (answer){0, kernel, NULL, work, leader};
+    }
+    return BERTH_OK;
+}
+
+/* It is asked as if the whole step were there. */
+static berth_status ask(placement_problem *self, size_t where) {
+    place *asked = &self->places[where];
+    bt_error *error = &asked->device->context->error;
+    berth_status opened = bt_device_open(asked->device);
+    if (opened == BERTH_ERROR_CANCELLED) {
+        return opened;
+    }
+    asked->asked = true;
+    asked->failure = opened == BERTH_OK ? NULL : bt_region_copy(&self->memory, error->message);
+    const site there = {.device = asked->device};
+    const site **sites =
+        bt_region_alloc(&self->memory, self->layout->graph->nodes.count, sizeof(site *));
+    if (sites == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    for (size_t t = 0; t < self->task_count; t++) {
+        sites[self->tasks[t].node->index] = &there;
+    }
+    node_order order;
+    TRY(bt_order_nodes(&(order_request){self->layout, sites, opened == BERTH_OK, &self->memory},
+                       &order));
+    for (size_t i = 0; i < order.count; i++) {
+        TRY(ask_about(self, where, &order.items[i]));
+    }
+    return bt_region_status(&self->memory, error);
+}
+
+berth_status bt_survey_ask(survey *self, unsigned places, bool *changed) {
+    *changed = false;
+    for (size_t p = 0; p < self->problem.place_count; p++) {
+        if ((places & PLACE_BIT(p)) != 0 && !self->problem.places[p].asked) {
+            TRY(ask(&self->problem, p));
+            *changed = true;
+        }
+    }
+    return *changed ? bt_survey_find_routes(self) : BERTH_OK;
+}

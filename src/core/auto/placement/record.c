@@ -1,0 +1,58 @@
+/* Records a plan's placement, and finds it again among a later survey's routes. */
+#include "core/auto/placement/record.h"
+
+#include "core/auto/placement/survey.h"
+#include "core/measure/knowledge.h"
+
+bool bt_record_placement(placement_record *self, const plan *layout, region *memory) {
+    size_t nodes = layout->graph->nodes.count;
+    *self = (placement_record){bt_plan_signature(layout), layout->home.device, layout->is_split,
+                               .sites = bt_region_alloc(memory, nodes, sizeof(recorded_site))};
+    const char *usual = bt_region_copy(memory, layout->home.reason.text);
+    for (size_t n = 0; self->sites != NULL && n < nodes; n++) {
+        const site *where = layout->sites[n];
+        if (where != NULL) {
+            self->sites[self->count++] = (recorded_site){
+                where->device,
+                where == &layout->home ? usual : bt_region_copy(memory, where->reason.text)};
+        }
+    }
+    return self->sites != NULL && !memory->exhausted;
+}
+
+static bool is_same_step(const survey *self, const placement_record *record) {
+    return record->signature == self->signature && record->count == self->problem.task_count;
+}
+
+bool bt_route_matches(const survey *self, const route *next, const placement_record *record) {
+    const placement_problem *problem = &self->problem;
+    bool matches = is_same_step(self, record);
+    for (size_t t = 0; matches && t < problem->task_count; t++) {
+        size_t where = next->assignment[problem->tasks[t].group];
+        matches = problem->places[where].device == record->sites[t].device;
+    }
+    return matches;
+}
+
+route *bt_survey_impose(survey *self, const placement_record *record) {
+    const placement_problem *problem = &self->problem;
+    if (!is_same_step(self, record)) {
+        return NULL;
+    }
+    size_t main = bt_route_on(self, record->home)->main;
+    route *taken = &self->routes[record->is_split ? problem->place_count : main];
+    *taken = (route){taken->assignment, main, .is_split = record->is_split};
+    self->route_count = record->is_split ? problem->place_count + 1 : self->route_count;
+    const char *failure = NULL;
+    for (size_t t = 0; t < problem->task_count; t++) {
+        size_t where = bt_route_on(self, record->sites[t].device)->main;
+        taken->assignment[problem->tasks[t].group] = (uint8_t)where;
+        failure = failure != NULL ? failure : problem->places[where].failure;
+    }
+    bt_route_describe(self, taken);
+    /* It ran, whatever the estimate of its memory says. But a device may have been lost since. */
+    taken->obstacle = failure;
+    taken->obstacle_status = BERTH_ERROR_DEVICE;
+    bt_survey_recall(self);
+    return bt_route_matches(self, taken, record) ? taken : NULL;
+}

@@ -1,0 +1,20 @@
+/* The order in which a plan's nodes run, with those that their device can fuse made into one. */
+#ifndef BERTH_CORE_COMPILER_FUSION_H
+#define BERTH_CORE_COMPILER_FUSION_H
+
+#include "core/compiler/plan.h"
+
+typedef struct {
+    const plan *layout;
+    const site *const *sites; /* By node, as a plan's are. */
+    bool fuses;
+    region *memory;
+} order_request;
+
+berth_status bt_order_nodes(const order_request *request, node_order *order);
+
+/* What a fused node is called once `next` has joined it. `leader` is its first part. */
+const char *bt_fused_name(region *memory, const char *name, const graph_node *leader,
+                          const graph_node *next);
+
+#endif

@@ -1,0 +1,95 @@
+/* The rules of each op. Passes read these and never switch on the op. */
+#ifndef BERTH_CORE_GRAPH_DESCRIPTOR_H
+#define BERTH_CORE_GRAPH_DESCRIPTOR_H
+
+#include "core/graph/graph.h"
+
+/* What a gradient rule works from. It lasts for all the inputs of one node. */
+typedef struct {
+    berth_graph *graph;
+    const graph_node *node;
+    berth_tensor *output_gradients[MAX_OUTPUTS]; /* At least one is not NULL. */
+    bool asked_for[MAX_INPUTS]; /* Whether the caller wants that input's own gradient. */
+    const graph_node *shared;   /* For work that several inputs need. */
+} gradient_call;
+
+#define INPUT_BIT(index) (1U << (index))
+
+typedef struct {
+    int output_count;
+    unsigned updated_inputs; /* INPUT_BITs of the variables that it changes in place. */
+    unsigned int32_inputs;   /* INPUT_BITs of the inputs that are int32, */
+    unsigned untyped_inputs; /* and of those of any type. The rest are float32. */
+    bool is_view;
+    bool is_exchange; /* Whether the core runs it, with the other ranks, and so must never drop it.
+                       */
+    bool runs_early;  /* Whether it runs as soon as it can, and not in the graph's order. */
+
+    /* In place of `updated_inputs`, where that depends on the attributes. */
+    bool (*updates)(const operation *op, int input);
+
+    /* For an op that works element by element: the INPUT_BITs of the inputs that an op before it
+     * could feed, if the two were fused. */
+    unsigned (*fed_inputs)(const operation *op);
+
+    /* Checks the inputs' shapes and the attributes, and sets the outputs. They come to it as
+     * float32 in the first input's shape, so an op for which that is right can leave it NULL. */
+    berth_status (*infer)(operation *op, bt_error *error);
+
+    /* Adds the ops for one input's gradient and returns it, or NULL if it has no part to add. */
+    berth_tensor *(*gradient)(gradient_call *call, int input);
+
+    /* Arithmetic in one run: `flops` if it is set, or else so much for each element of the
+     * largest operand. */
+    double (*flops)(const operation *op);
+    double flops_per_element;
+
+    /* Memory traffic in one run, if that is not every operand once. */
+    double (*bytes)(const operation *op);
+
+    /* For an op that is a matrix product, or is like one: its sizes. A convolution and its two
+     * gradients all give those of the convolution, and zeros if it is depthwise. */
+    matmul_sizes (*product)(const operation *op);
+
+    /* Whether each element takes an exponential or the like. */
+    bool (*is_transcendental)(const operation *op);
+
+    /* For an op whose second input holds indices: the first value that is out of range. */
+    int64_t (*index_limit)(const operation *op);
+
+    /* For an op that stands for a family of functions: the name of this one. */
+    const char *(*function_name)(const operation *op);
+} op_descriptor;
+
+#define OP_DECLARATION(NAME, name) extern const op_descriptor bt_op_##name;
+OP_LIST(OP_DECLARATION)
+
+const op_descriptor *bt_op_descriptor(op_kind kind);
+
+/* Checks an op whose kind, attributes and inputs are set, and fills in its outputs. */
+berth_status bt_operation_infer(operation *op, bt_error *error);
+
+/* Values for `fed_inputs`. */
+unsigned bt_fed_first(const operation *op);
+unsigned bt_fed_second(const operation *op);
+
+/* Fails unless an input has the `expected` shape. `role` is what the message calls the input. */
+berth_status bt_expect_shape(const operation *op, int input, const char *role, berth_shape expected,
+                             bt_error *error);
+
+/* Fails if the first input is a scalar, for ops that work along its last axis. */
+berth_status bt_expect_last_axis(const operation *op, bt_error *error);
+
+berth_status bt_expect_counter(const operation *op, int input, bt_error *error);
+
+/* Whether the graph accepts `x`, and it is a batch of images. `subject` is what needs them. */
+bool bt_accepts_images(berth_graph *graph, const berth_tensor *x, const char *subject);
+
+/* Sums away the axes along which `shape` was broadcast to give the shape of `x`. */
+berth_tensor *bt_sum_to_shape(berth_graph *graph, berth_tensor *x, berth_shape shape);
+
+/* Multiplies the sum over a run of axes by `scale`. `end` is one past the last of them. */
+berth_tensor *bt_scaled_sum(berth_graph *graph, berth_tensor *x, int64_t begin, int64_t end,
+                            double scale);
+
+#endif

@@ -1,0 +1,121 @@
+/* The graph's nodes and tensors, as the passes see them. */
+#ifndef BERTH_CORE_GRAPH_GRAPH_H
+#define BERTH_CORE_GRAPH_GRAPH_H
+
+#include "base/hash_table.h"
+#include "base/hold.h"
+#include "berth/ops.h"
+#include "core/types/operation.h"
+
+/* A graph whose batch is shared has each device's ops in a replica. Others have only replica 0. */
+enum { MAX_REPLICAS = 8 };
+
+/* A group of nodes that is named, and can be pinned, together. */
+typedef struct graph_layer {
+    const char *name;
+    const char *pin;  /* A device's name, or NULL. */
+    bool entered;     /* False while only a pin has named it. */
+    bool reads_batch; /* Whether its time counts as input, and not as compute. */
+} graph_layer;
+
+/* A node never changes once it is added, so programs can point at it. */
+typedef struct graph_node {
+    operation op;
+    size_t index; /* Its place in the graph's order. */
+    const char *name;
+    const char *stem; /* The name without its layer and without the number that makes it unique. */
+    size_t namesakes; /* That number: how many earlier nodes of its layer have its stem. */
+    size_t replica;   /* A name is unique only within one. */
+    bool closes;      /* Whether it runs only after all nodes that do not. */
+    graph_layer *layer;              /* May be NULL. */
+    const berth_tensor *gradient_of; /* The variable whose gradient it helps to make, or NULL. */
+    berth_tensor *inputs[MAX_INPUTS];
+    berth_tensor *outputs[MAX_OUTPUTS];
+} graph_node;
+
+struct berth_tensor {
+    berth_graph *graph;
+    size_t index;
+    const char *name;
+    tensor_type type;
+    berth_tensor *storage;    /* The tensor whose memory this is a view of, or itself. */
+    graph_node *producer;     /* NULL for an input or a variable. */
+    berth_variable *variable; /* NULL unless it stands for one. */
+    graph_layer *layer;       /* The first layer that uses it, which its updates join. */
+    graph_node *last_update;  /* The latest node that changes the variable. */
+    /* Whether it holds values from outside the graph that no product has yet mixed. They may have
+     * any range: a missing pixel is often -9999. */
+    bool is_raw;
+};
+
+struct berth_graph {
+    berth_context *context;
+    int references;
+    const char *name;
+    region memory;
+    LIST(graph_node *) nodes;
+    LIST(berth_tensor *) tensors;
+    LIST(graph_layer *) layers;
+    graph_layer *layer; /* Where new nodes are filed, */
+    size_t replica;     /* and these two as well. */
+    bool closes;
+    const char *stem; /* If set, what new nodes are called instead of their op's name. */
+    /* If the graph takes a part of a batch, a counter of the samples before it; for random ops. */
+    berth_tensor *samples_before;
+    bt_error mistake; /* The first one. */
+    hash_table layers_by_name;
+    hash_table latest_namesakes; /* Of the nodes, by layer, replica and stem. */
+    hash_table tensors_by_variable;
+};
+
+/* Whether ops can be added: the graph exists and holds no mistake. */
+bool bt_graph_usable(const berth_graph *graph);
+
+/* Whether the graph is usable and `tensor` is one of its own. If not, that is its mistake. */
+bool bt_graph_accepts(berth_graph *graph, const berth_tensor *tensor);
+
+/* Makes `cause` the graph's mistake, unless it has one, and says in which layer it was made. */
+void bt_graph_fail(berth_graph *graph, const bt_error *cause);
+
+/* The same for a bad argument. */
+PRINTF_LIKE(2) void bt_graph_refuse(berth_graph *graph, const char *format, ...);
+
+/* Checks an op's inputs, infers its outputs and appends it, or returns NULL. `attributes` may be
+ * NULL for an op that has none. */
+graph_node *bt_graph_add_node(berth_graph *graph, op_kind kind, const op_attributes *attributes,
+                              berth_tensor *const *inputs, int input_count);
+
+static inline berth_tensor *node_output(const graph_node *node) {
+    return node == NULL ? NULL : node->outputs[0];
+}
+
+static inline bool node_reads_batch(const graph_node *node) {
+    return node->layer != NULL && node->layer->reads_batch;
+}
+
+/* Adds a node with the listed inputs. */
+#define ADD_NODE(graph, kind, attributes, ...) \
+    bt_graph_add_node(graph, kind, attributes, (berth_tensor *const[]){__VA_ARGS__}, \
+                      (int)COUNT_OF(((berth_tensor *const[]){__VA_ARGS__})))
+
+/* The same, yielding the node's first output. */
+#define ADD_OP(...) node_output(ADD_NODE(__VA_ARGS__))
+
+/* The last part of a name: "kernel" for "dense/kernel". */
+const char *bt_name_leaf(const char *name);
+
+/* The general form of berth_graph_gradients(): it starts from several `results`, given the
+ * gradient of each in `seeds`. */
+berth_status bt_graph_backpropagate(berth_graph *graph, berth_tensor *const *results,
+                                    berth_tensor *const *seeds, size_t result_count,
+                                    berth_tensor *const *tensors, size_t count,
+                                    berth_tensor **gradients);
+
+/* The same, but each replica's part is kept apart, in `gradients[tensor * MAX_REPLICAS + replica]`;
+ * which is NULL if it has none. */
+berth_status bt_graph_backpropagate_replicas(berth_graph *graph, berth_tensor *const *results,
+                                             berth_tensor *const *seeds, size_t result_count,
+                                             berth_tensor *const *tensors, size_t count,
+                                             berth_tensor **gradients);
+
+#endif

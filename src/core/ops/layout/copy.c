@@ -1,0 +1,268 @@
+/* Ops that move elements to other places: permuting, padding, reversing and concatenating. */
+#include <inttypes.h>
+
+#include "base/numbers.h"
+#include "core/graph/descriptor.h"
+
+static box_place whole_tensor(const berth_shape *shape) {
+    box_place place = {0};
+    for (int64_t axis = 0; axis < shape->rank; axis++) {
+        place.strides[axis] = bt_shape_product(shape, axis + 1, shape->rank);
+    }
+    return place;
+}
+
+/* Joins the axes that follow one another in both tensors, which lengthens the contiguous runs. */
+static copy_layout merge_axes(const copy_layout *given) {
+    copy_layout merged = {{1, {1}}, {given->from.offset, {1}}, {given->to.offset, {1}}};
+    int64_t last = 0;
+    for (int64_t axis = 0; axis < given->box.rank; axis++) {
+        int64_t size = given->box.dims[axis];
+        if (size == 1) {
+            continue;
+        }
+        if (merged.box.dims[last] > 1 &&
+            (merged.from.strides[last] != size * given->from.strides[axis] ||
+             merged.to.strides[last] != size * given->to.strides[axis])) {
+            merged.box.dims[++last] = 1;
+        }
+        merged.box.dims[last] *= size;
+        merged.from.strides[last] = given->from.strides[axis];
+        merged.to.strides[last] = given->to.strides[axis];
+    }
+    merged.box.rank = last + 1;
+    return merged;
+}
+
+/* Where along the axis a part of a concatenation begins. */
+static int64_t part_start(const operation *op, int input) {
+    int64_t start = 0;
+    for (int i = 0; i < input; i++) {
+        start += op->inputs[i].shape.dims[op->attributes.concatenate.axis];
+    }
+    return start;
+}
+
+static copy_layout part_layout(const operation *op, int input) {
+    const berth_shape *part = &op->inputs[input].shape;
+    copy_layout layout = {*part, whole_tensor(part), whole_tensor(&op->outputs[0].shape)};
+    layout.to.offset = part_start(op, input) * layout.to.strides[op->attributes.concatenate.axis];
+    return layout;
+}
+
+copy_layout bt_copy_layout(const operation *op, int input) {
+    copy_layout layout = op->kind == OP_COPY ? op->attributes.copy.layout : part_layout(op, input);
+    return merge_axes(&layout);
+}
+
+bool bt_copy_leaves_zeros(const operation *op) {
+    return op->kind == OP_COPY &&
+           berth_shape_count(op->attributes.copy.layout.box) < type_count(&op->outputs[0]);
+}
+
+static berth_tensor *add_copy(berth_graph *graph, berth_tensor *x, const char *name,
+                              berth_shape result, copy_layout layout) {
+    op_attributes attributes = {.copy = {name, result, layout}};
+    return ADD_OP(graph, OP_COPY, &attributes, x);
+}
+
+/* The same box, carried the other way. */
+static berth_tensor *copy_gradient(gradient_call *call, int input) {
+    const operation *op = &call->node->op;
+    copy_layout forward = bt_copy_layout(op, input);
+    return add_copy(call->graph, call->output_gradients[0], "copy", op->inputs[input].shape,
+                    (copy_layout){forward.box, .from = forward.to, .to = forward.from});
+}
+
+static berth_status infer_copy(operation *op, bt_error *error) {
+    op->outputs[0].shape = op->attributes.copy.result;
+    return bt_shape_check(&op->outputs[0].shape, error);
+}
+
+static const char *copy_name(const operation *op) {
+    return op->attributes.copy.name;
+}
+
+const op_descriptor bt_op_copy = {
+    .output_count = 1,
+    .infer = infer_copy,
+    .gradient = copy_gradient,
+    .function_name = copy_name,
+};
+
+/* Whether `x` has that axis, which is then counted from the start. If not, the graph has failed. */
+static bool accepts_axis(berth_graph *graph, const berth_tensor *x, int *axis) {
+    if (!bt_graph_accepts(graph, x)) {
+        return false;
+    }
+    int rank = (int)x->type.shape.rank;
+    if (*axis < -rank || *axis >= rank) {
+        bt_graph_refuse(graph, "the shape %s has no axis %d", bt_shape_text(&x->type.shape).text,
+                        *axis);
+        return false;
+    }
+    *axis += *axis < 0 ? rank : 0;
+    return true;
+}
+
+berth_tensor *berth_op_permute(berth_graph *graph, berth_tensor *x, const int *axes, size_t count) {
+    HOLD(CONTEXT_OF(graph));
+    if (!bt_graph_accepts(graph, x)) {
+        return NULL;
+    }
+    const berth_shape *shape = &x->type.shape;
+    if (count != (size_t)shape->rank || (count > 0 && axes == NULL)) {
+        bt_graph_refuse(graph, "a permutation of %s lists all its axes, but got %zu",
+                        bt_shape_text(shape).text, axes == NULL ? 0 : count);
+        return NULL;
+    }
+    box_place source = whole_tensor(shape);
+    copy_layout layout = {.box = *shape};
+    bool listed[BERTH_MAX_RANK] = {false};
+    for (size_t i = 0; i < count; i++) {
+        int axis = axes[i];
+        if (!accepts_axis(graph, x, &axis)) {
+            return NULL;
+        }
+        if (listed[axis]) {
+            bt_graph_refuse(graph, "a permutation lists each axis once, but has %d twice", axis);
+            return NULL;
+        }
+        listed[axis] = true;
+        layout.box.dims[i] = shape->dims[axis];
+        layout.from.strides[i] = source.strides[axis];
+    }
+    layout.to = whole_tensor(&layout.box);
+    return add_copy(graph, x, "permute", layout.box, layout);
+}
+
+berth_tensor *berth_op_reverse(berth_graph *graph, berth_tensor *x, int axis) {
+    HOLD(CONTEXT_OF(graph));
+    if (!accepts_axis(graph, x, &axis)) {
+        return NULL;
+    }
+    const berth_shape *shape = &x->type.shape;
+    copy_layout layout = {*shape, whole_tensor(shape), whole_tensor(shape)};
+    layout.from.offset = (shape->dims[axis] - 1) * layout.from.strides[axis];
+    layout.from.strides[axis] *= -1;
+    return add_copy(graph, x, "reverse", *shape, layout);
+}
+
+/* Changes the size of an axis in the result, and in the box of what is kept. */
+static berth_status pad_axis(int axis, int64_t before, int64_t after, berth_shape *result,
+                             berth_shape *box, bt_error *error) {
+    int64_t size = box->dims[axis];
+    if (min_of(before, after) <= -size || min_of(before, 0) + min_of(after, 0) <= -size) {
+        return FAIL_ARGUMENT(error,
+                             "edges of %" PRId64 " and %" PRId64 " leave nothing of axis %d, "
+                             "whose size is %" PRId64 "; cut less",
+                             before, after, axis, size);
+    }
+    box->dims[axis] += min_of(before, 0) + min_of(after, 0);
+    /* Held so that the sum cannot overflow, yet is still refused. */
+    result->dims[axis] += min_of(before, 2 * MAX_ELEMENTS) + min_of(after, 2 * MAX_ELEMENTS);
+    return bt_shape_check(result, error);
+}
+
+/* `edges` has what goes before and what goes after, for each of `count` axes from `first`. */
+static berth_tensor *add_pad(berth_graph *graph, berth_tensor *x, int first, int count,
+                             const int64_t edges[][2]) {
+    berth_shape result = x->type.shape;
+    copy_layout layout = {.box = result, .from = whole_tensor(&result)};
+    for (int i = 0; i < count; i++) {
+        bt_error cause;
+        if (pad_axis(first + i, edges[i][0], edges[i][1], &result, &layout.box, &cause) !=
+            BERTH_OK) {
+            bt_graph_fail(graph, &cause);
+            return NULL;
+        }
+    }
+    layout.to = whole_tensor(&result);
+    for (int i = 0; i < count; i++) {
+        layout.from.offset += max_of(-edges[i][0], 0) * layout.from.strides[first + i];
+        layout.to.offset += max_of(edges[i][0], 0) * layout.to.strides[first + i];
+    }
+    return add_copy(graph, x, "pad", result, layout);
+}
+
+berth_tensor *berth_op_pad(berth_graph *graph, berth_tensor *x, int axis, int64_t before,
+                           int64_t after) {
+    HOLD(CONTEXT_OF(graph));
+    if (!accepts_axis(graph, x, &axis)) {
+        return NULL;
+    }
+    return add_pad(graph, x, axis, 1, (const int64_t[][2]){{before, after}});
+}
+
+berth_tensor *berth_op_pad2d(berth_graph *graph, berth_tensor *x, const int64_t edges[4]) {
+    HOLD(CONTEXT_OF(graph));
+    if (edges == NULL) {
+        bt_graph_refuse(graph, "the edges to pad are NULL");
+        return NULL;
+    }
+    if (!bt_accepts_images(graph, x, "padding")) {
+        return NULL;
+    }
+    return add_pad(graph, x, 1, 2,
+                   (const int64_t[][2]){{edges[0], edges[1]}, {edges[2], edges[3]}});
+}
+
+static berth_status infer_concatenate(operation *op, bt_error *error) {
+    int64_t axis = op->attributes.concatenate.axis;
+    const berth_shape *first = &op->inputs[0].shape;
+    for (int i = 1; i < op->input_count; i++) {
+        berth_shape aligned = op->inputs[i].shape;
+        aligned.dims[axis] = first->dims[axis];
+        if (!bt_shape_equal(&aligned, first)) {
+            return FAIL_ARGUMENT(error,
+                                 "cannot concatenate %s and %s along axis %" PRId64
+                                 "; their other axes must be equal",
+                                 bt_shape_text(first).text,
+                                 bt_shape_text(&op->inputs[i].shape).text, axis);
+        }
+    }
+    op->outputs[0].shape.dims[axis] = part_start(op, op->input_count);
+    return BERTH_OK;
+}
+
+const op_descriptor bt_op_concatenate = {
+    .output_count = 1,
+    .infer = infer_concatenate,
+    .gradient = copy_gradient,
+};
+
+static berth_tensor *join(berth_graph *graph, berth_tensor *const *parts, int count, int axis) {
+    if (count == 1) {
+        return parts[0];
+    }
+    op_attributes attributes = {.concatenate = {axis}};
+    return node_output(bt_graph_add_node(graph, OP_CONCATENATE, &attributes, parts, count));
+}
+
+berth_tensor *berth_op_concatenate(berth_graph *graph, berth_tensor *const *parts, size_t count,
+                                   int axis) {
+    HOLD(CONTEXT_OF(graph));
+    if (parts == NULL || count == 0) {
+        bt_graph_refuse(graph, "there is nothing to concatenate; give one tensor or more");
+        return NULL;
+    }
+    if (!accepts_axis(graph, parts[0], &axis)) {
+        return NULL;
+    }
+    berth_tensor **level = bt_region_alloc(&graph->memory, count, sizeof(berth_tensor *));
+    if (level == NULL) {
+        (void)FAIL_MEMORY(&graph->mistake);
+        return NULL;
+    }
+    /* More parts than a node has inputs make a tree, so that each is copied only a few times. */
+    while (count > 1) {
+        size_t joined = 0;
+        for (size_t first = 0; first < count; first += MAX_INPUTS) {
+            int taken = (int)min_of((int64_t)(count - first), MAX_INPUTS);
+            level[joined++] = join(graph, parts + first, taken, axis);
+        }
+        parts = level;
+        count = joined;
+    }
+    return parts[0];
+}

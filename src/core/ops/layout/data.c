@@ -1,0 +1,132 @@
+/* Ops that make, view, convert or select data without doing arithmetic on it. */
+#include "core/graph/descriptor.h"
+
+static berth_status infer_reshape(operation *op, bt_error *error) {
+    op->outputs[0] = (tensor_type){op->inputs[0].dtype, op->attributes.reshape.shape};
+    TRY(bt_type_check(&op->outputs[0], error));
+    if (type_count(&op->outputs[0]) != type_count(&op->inputs[0])) {
+        return FAIL_ARGUMENT(error, "cannot reshape %s to %s: the numbers of elements differ",
+                             bt_shape_text(&op->inputs[0].shape).text,
+                             bt_shape_text(&op->outputs[0].shape).text);
+    }
+    return BERTH_OK;
+}
+
+static berth_tensor *reshape_gradient(gradient_call *call, int input) {
+    return berth_op_reshape(call->graph, call->output_gradients[0],
+                            call->node->op.inputs[input].shape);
+}
+
+const op_descriptor bt_op_reshape = {
+    .output_count = 1,
+    .untyped_inputs = INPUT_BIT(0),
+    .is_view = true,
+    .infer = infer_reshape,
+    .gradient = reshape_gradient,
+};
+
+berth_tensor *berth_op_reshape(berth_graph *graph, berth_tensor *x, berth_shape shape) {
+    HOLD(CONTEXT_OF(graph));
+    if (bt_graph_accepts(graph, x) && bt_shape_equal(&x->type.shape, &shape)) {
+        return x;
+    }
+    return ADD_OP(graph, OP_RESHAPE, &(op_attributes){.reshape = {shape}}, x);
+}
+
+static berth_status infer_fill(operation *op, bt_error *error) {
+    op->outputs[0].shape = op->attributes.fill.shape;
+    return bt_shape_check(&op->outputs[0].shape, error);
+}
+
+const op_descriptor bt_op_fill = {.output_count = 1, .infer = infer_fill};
+
+berth_tensor *berth_op_fill(berth_graph *graph, berth_shape shape, double value) {
+    HOLD(CONTEXT_OF(graph));
+    op_attributes attributes = {.fill = {shape, (float)value}};
+    return node_output(bt_graph_add_node(graph, OP_FILL, &attributes, NULL, 0));
+}
+
+static berth_status infer_conversion(operation *op, bt_error *error) {
+    berth_dtype dtype = op->attributes.convert.dtype;
+    if (dtype != BERTH_FLOAT32 && dtype != BERTH_INT32) {
+        return FAIL_ARGUMENT(error, "%s gives float32 or int32, not %s", bt_op_name(op->kind),
+                             berth_dtype_name(dtype));
+    }
+    if (dtype == BERTH_INT32 && op->attributes.convert.scale != 1) {
+        return FAIL_ARGUMENT(error, "%s cannot scale an int32 result", bt_op_name(op->kind));
+    }
+    op->outputs[0].dtype = dtype;
+    return BERTH_OK;
+}
+
+static berth_tensor *cast_gradient(gradient_call *call, int input) {
+    (void)input;
+    return berth_op_affine(call->graph, call->output_gradients[0],
+                           call->node->op.attributes.convert.scale, 0);
+}
+
+const op_descriptor bt_op_cast = {
+    .output_count = 1,
+    .untyped_inputs = INPUT_BIT(0),
+    .infer = infer_conversion,
+    .gradient = cast_gradient,
+};
+
+berth_tensor *berth_op_cast(berth_graph *graph, berth_tensor *x, berth_dtype dtype, double scale) {
+    HOLD(CONTEXT_OF(graph));
+    op_attributes attributes = {.convert = {dtype, (float)scale}};
+    return ADD_OP(graph, OP_CAST, &attributes, x);
+}
+
+static berth_status infer_gather(operation *op, bt_error *error) {
+    TRY(bt_expect_last_axis(op, error));
+    TRY(bt_expect_shape(op, 1, "indices", BERTH_SHAPE(type_count(&op->inputs[1])), error));
+    op->outputs[0].shape.dims[0] = type_count(&op->inputs[1]);
+    return infer_conversion(op, error);
+}
+
+static double gather_bytes(const operation *op) {
+    size_t each = berth_dtype_size(op->inputs[0].dtype) + berth_dtype_size(op->outputs[0].dtype);
+    return (double)type_count(&op->outputs[0]) * (double)each + (double)type_bytes(&op->inputs[1]);
+}
+
+static int64_t table_rows(const operation *op) {
+    return op->inputs[0].shape.dims[0];
+}
+
+static berth_tensor *gather_gradient(gradient_call *call, int input) {
+    (void)input;
+    const operation *op = &call->node->op;
+    op_attributes attributes = {.gather_grad = {table_rows(op), op->attributes.convert.scale}};
+    return ADD_OP(call->graph, OP_GATHER_GRAD, &attributes, call->output_gradients[0],
+                  call->node->inputs[1]);
+}
+
+const op_descriptor bt_op_gather = {
+    .output_count = 1,
+    .untyped_inputs = INPUT_BIT(0),
+    .int32_inputs = INPUT_BIT(1),
+    .infer = infer_gather,
+    .gradient = gather_gradient,
+    .bytes = gather_bytes,
+    .index_limit = table_rows,
+};
+
+static berth_status infer_gather_grad(operation *op, bt_error *error) {
+    op->outputs[0].shape.dims[0] = op->attributes.gather_grad.rows;
+    return bt_shape_check(&op->outputs[0].shape, error);
+}
+
+const op_descriptor bt_op_gather_grad = {
+    .output_count = 1,
+    .int32_inputs = INPUT_BIT(1),
+    .infer = infer_gather_grad,
+    .flops_per_element = 1,
+};
+
+berth_tensor *berth_op_gather(berth_graph *graph, berth_tensor *table, berth_tensor *indices,
+                              berth_dtype dtype, double scale) {
+    HOLD(CONTEXT_OF(graph));
+    op_attributes attributes = {.convert = {dtype, (float)scale}};
+    return ADD_OP(graph, OP_GATHER, &attributes, table, indices);
+}

@@ -1,0 +1,177 @@
+/* Ops that change float variables in place: blending, summing, and the optimizers' steps. */
+#include "core/ops/state/update.h"
+
+#include "core/graph/descriptor.h"
+
+static berth_status infer_blend(operation *op, bt_error *error) {
+    return bt_expect_shape(op, 1, "a value", op->inputs[0].shape, error);
+}
+
+const op_descriptor bt_op_blend = {
+    .updated_inputs = INPUT_BIT(0),
+    .runs_early = true,
+    .infer = infer_blend,
+    .flops_per_element = 3,
+};
+
+berth_status berth_op_blend(berth_graph *graph, berth_tensor *variable, berth_tensor *value,
+                            double keep, double take) {
+    HOLD(CONTEXT_OF(graph));
+    op_attributes attributes = {.blend = {(float)keep, (float)take}};
+    ADD_NODE(graph, OP_BLEND, &attributes, variable, value);
+    return berth_graph_status(graph);
+}
+
+static berth_status infer_accumulate(operation *op, bt_error *error) {
+    berth_shape total = op->inputs[ACCUMULATE_TOTAL].shape;
+    TRY(bt_expect_shape(op, ACCUMULATE_REMAINDER, "a remainder", total, error));
+    return bt_expect_shape(op, ACCUMULATE_TERM, "a term", total, error);
+}
+
+const op_descriptor bt_op_accumulate = {
+    .updated_inputs = INPUT_BIT(ACCUMULATE_TOTAL) | INPUT_BIT(ACCUMULATE_REMAINDER),
+    .runs_early = true,
+    .infer = infer_accumulate,
+    .flops_per_element = 4,
+};
+
+static const struct {
+    const char *name;
+    double flops_per_element;
+} methods[METHOD_COUNT] = {
+    [METHOD_SGD] = {"sgd", 2},
+    [METHOD_ADAM] = {"adam", 12},
+    [METHOD_RMSPROP] = {"rmsprop", 9},
+    [METHOD_ADAGRAD] = {"adagrad", 7},
+    [METHOD_ADADELTA] = {"adadelta", 16},
+};
+
+state_places bt_state_places(const update_settings *settings) {
+    enum { ABSENT = MAX_INPUTS - 1, FIRST = UPDATE_STATE, SECOND, THIRD };
+    bool moves = settings->momentum != 0;
+    switch (settings->method) {
+    case METHOD_SGD:
+        return (state_places){moves ? FIRST : ABSENT, ABSENT, ABSENT, moves};
+    case METHOD_ADAM:
+        return (state_places){FIRST, SECOND, settings->amsgrad ? THIRD : ABSENT,
+                              2 + settings->amsgrad};
+    case METHOD_RMSPROP:
+        return (state_places){moves ? SECOND : ABSENT, FIRST,
+                              settings->centered ? SECOND + moves : ABSENT,
+                              1 + moves + settings->centered};
+    case METHOD_ADAGRAD:
+        return (state_places){ABSENT, FIRST, ABSENT, 1};
+    default:
+        return (state_places){ABSENT, FIRST, SECOND, 2};
+    }
+}
+
+/* If not, the learning rate itself serves, and a step has one op fewer. */
+static bool needs_step_rates(const update_settings *settings) {
+    return settings->method == METHOD_ADAM || settings->weight_decay != 0 ||
+           settings->accumulation_steps != 1;
+}
+
+static berth_status infer_step_rates(operation *op, bt_error *error) {
+    op->outputs[0].shape = BERTH_SHAPE(RATES_COUNT);
+    if (op->attributes.update.accumulation_steps < 1) {
+        return FAIL_ARGUMENT(error, "gradients accumulate over 1 step or more, but got %d",
+                             op->attributes.update.accumulation_steps);
+    }
+    TRY(bt_expect_shape(op, 0, "a learning rate", BERTH_SCALAR, error));
+    return bt_expect_counter(op, 1, error);
+}
+
+const op_descriptor bt_op_rates = {
+    .output_count = 1,
+    .int32_inputs = INPUT_BIT(1),
+    .runs_early = true,
+    .infer = infer_step_rates,
+};
+
+berth_tensor *bt_op_step_rates(berth_graph *graph, const update_settings *settings,
+                               berth_tensor *learning_rate, berth_tensor *iterations) {
+    if (!needs_step_rates(settings)) {
+        return learning_rate;
+    }
+    return ADD_OP(graph, OP_RATES, &(op_attributes){.update = *settings}, learning_rate,
+                  iterations);
+}
+
+static berth_status expect_rates(const operation *op, int input, bt_error *error) {
+    return bt_expect_shape(op, input, "the step's rates", BERTH_SHAPE(RATES_COUNT), error);
+}
+
+static berth_status infer_update(operation *op, bt_error *error) {
+    berth_shape weight = op->inputs[UPDATE_WEIGHT].shape;
+    TRY(bt_expect_shape(op, UPDATE_GRADIENT, "a gradient", weight, error));
+    for (int input = UPDATE_STATE; input < op->input_count; input++) {
+        TRY(bt_expect_shape(op, input, "state", weight, error));
+    }
+    bool bare = op->inputs[UPDATE_RATES].shape.rank == 0;
+    return bare && !needs_step_rates(&op->attributes.update)
+               ? BERTH_OK
+               : expect_rates(op, UPDATE_RATES, error);
+}
+
+static const char *method_name(const operation *op) {
+    return methods[op->attributes.update.method].name;
+}
+
+static double update_flops(const operation *op) {
+    return methods[op->attributes.update.method].flops_per_element *
+           (double)type_count(&op->inputs[UPDATE_WEIGHT]);
+}
+
+const op_descriptor bt_op_update = {
+    .updated_inputs = ~(INPUT_BIT(UPDATE_GRADIENT) | INPUT_BIT(UPDATE_RATES)),
+    .runs_early = true,
+    .fed_inputs = bt_fed_second,
+    .infer = infer_update,
+    .flops = update_flops,
+    .function_name = method_name,
+};
+
+/* Files an update under the layer that uses the variable, so that it runs where the variable is. */
+static void add_in_own_layer(berth_graph *graph, op_kind kind, const op_attributes *attributes,
+                             berth_tensor *const *inputs, int count) {
+    if (!bt_graph_accepts(graph, inputs[0])) {
+        return;
+    }
+    graph_layer *outer_layer = graph->layer;
+    graph_layer *own_layer = inputs[0]->storage->layer;
+    graph->layer = own_layer != NULL ? own_layer : outer_layer;
+    bt_graph_add_node(graph, kind, attributes, inputs, count);
+    graph->layer = outer_layer;
+}
+
+void bt_op_update_weight(berth_graph *graph, const update_settings *settings, berth_tensor *rates,
+                         berth_tensor *weight, berth_tensor *gradient, berth_tensor *const *state,
+                         int state_count) {
+    int kept = bt_state_places(settings).count;
+    if (state_count != kept) {
+        bt_graph_refuse(graph, "%s keeps %d variables for each weight, but got %d",
+                        methods[settings->method].name, kept, state_count);
+        return;
+    }
+    berth_tensor *inputs[MAX_INPUTS] = {weight, gradient, rates};
+    for (int i = 0; i < state_count; i++) {
+        inputs[UPDATE_STATE + i] = state[i];
+    }
+    add_in_own_layer(graph, OP_UPDATE, &(op_attributes){.update = *settings}, inputs,
+                     UPDATE_STATE + state_count);
+}
+
+static berth_status infer_reset(operation *op, bt_error *error) {
+    return expect_rates(op, 1, error);
+}
+
+const op_descriptor bt_op_reset = {.updated_inputs = INPUT_BIT(0), .infer = infer_reset};
+
+void bt_op_reset_accumulator(berth_graph *graph, berth_tensor *rates, berth_tensor *accumulator) {
+    /* A bare learning rate means that every iteration updates. */
+    if (bt_graph_accepts(graph, rates) && rates->type.shape.rank == 0) {
+        rates = berth_op_fill(graph, BERTH_SHAPE(RATES_COUNT), 1);
+    }
+    add_in_own_layer(graph, OP_RESET, NULL, (berth_tensor *const[]){accumulator, rates}, 2);
+}

@@ -1,0 +1,75 @@
+/* A program: a plan with its memory allocated and its segments recorded. */
+#ifndef BERTH_CORE_RUNTIME_PROGRAM_H
+#define BERTH_CORE_RUNTIME_PROGRAM_H
+
+#include "berth/program.h"
+#include "core/compiler/budget.h"
+#include "core/device/variable.h"
+
+/* A run of ops on one device or, if `ops.device` is NULL, a run of transfers. */
+typedef struct {
+    segment ops;
+    transfer *moves;
+    size_t move_count;
+    bool has_moved;
+
+    /* In a concurrent program the transfers are those of one bucket, to or from the host. */
+    struct staging_buffer *staging_buffer;
+    device *carrier;
+    bool receives;
+    int64_t bytes;
+    ticket end;     /* Of its latest copy. */
+    double seconds; /* When it was last timed. */
+} stage;
+
+/* An input or an output. Each is a variable that the program owns. */
+typedef struct {
+    berth_variable *variable;
+    bool has_value;
+} port;
+
+struct berth_program {
+    berth_context *context;
+    plan plan;
+    double planned_at;     /* When its planning began. */
+    port *ports;           /* By tensor. */
+    memory_block **arenas; /* By the plan's arenas. */
+    stage *stages;
+    size_t stage_count;
+
+    /* These three are for a concurrent one. */
+    struct staging_buffer *staging_buffers; /* By bucket. */
+    int64_t runs;
+    int64_t next_sample; /* The run whose copies to time next. */
+};
+
+/* Makes a program that has only its plan, and so has allocated nothing on any device. */
+berth_status bt_program_plan(const plan_request *request, berth_program **program);
+
+enum { MAX_BUILT_TOGETHER = 6 };
+
+/* Allocates and records planned programs, which share their workspaces, if there is room for all of
+ * them. If there is not, `lack` says why. After any failure they are only fit to be destroyed. */
+berth_status bt_programs_build(berth_program *const *programs, size_t count, shortfall *lack);
+
+/* Whether a build that gave this status has taught a device to choose other kernels, so that new
+ * plans may succeed. */
+bool bt_should_plan_again(berth_context *context, berth_status status);
+
+/* Both of those. */
+berth_status bt_program_create(const plan_request *request, berth_program **program);
+
+/* Brings every value that a run reads to its device. Running does this too; it is separate so
+ * that first uploads can be kept out of the figures for steps. */
+berth_status bt_program_prepare(berth_program *program);
+
+/* The same, and notes that the variables which a run updates are about to change. */
+berth_status bt_program_begin_run(berth_program *program);
+
+/* The variable behind a tensor that outlasts a run. */
+static inline berth_variable *program_variable(const berth_program *program,
+                                               const berth_tensor *tensor) {
+    return tensor->variable != NULL ? tensor->variable : program->ports[tensor->index].variable;
+}
+
+#endif

@@ -1,0 +1,269 @@
+/* What each op is given besides its operands. */
+#ifndef BERTH_CORE_TYPES_ATTRIBUTES_H
+#define BERTH_CORE_TYPES_ATTRIBUTES_H
+
+#include "berth/ops.h"
+#include "berth/ranks.h"
+
+/* Each function of one element, and whether its derivative is computed from its output. */
+#define UNARY_LIST(X) \
+    X(RELU, relu, true) \
+    X(SIGMOID, sigmoid, true) \
+    X(TANH, tanh, true) \
+    X(EXP, exp, true) \
+    X(LOG, log, false) \
+    X(SQRT, sqrt, true) \
+    X(SQUARE, square, false) \
+    X(ABS, abs, false) \
+    X(AFFINE, affine, true) \
+    X(CLIP, clip, false) \
+    X(RELU6, relu6, true) \
+    X(LEAKY_RELU, leaky_relu, false) \
+    X(ELU, elu, false) \
+    X(SELU, selu, true) \
+    X(GELU, gelu, false) \
+    X(SILU, silu, false) \
+    X(SOFTPLUS, softplus, false) \
+    X(HARD_SIGMOID, hard_sigmoid, false) \
+    X(HARD_SILU, hard_silu, false)
+
+#define UNARY_ENUMERATOR(NAME, name, from_output) UNARY_##NAME,
+typedef enum { UNARY_LIST(UNARY_ENUMERATOR) UNARY_COUNT } unary_function;
+
+#define BINARY_LIST(X) \
+    X(ADD, add) \
+    X(SUBTRACT, subtract) \
+    X(MULTIPLY, multiply) \
+    X(DIVIDE, divide) \
+    X(GREATER, greater) \
+    X(EQUAL, equal)
+
+#define BINARY_ENUMERATOR(NAME, name) BINARY_##NAME,
+typedef enum { BINARY_LIST(BINARY_ENUMERATOR) BINARY_COUNT } binary_function;
+
+typedef struct {
+    unary_function function;
+    float alpha; /* Affine's scale, clip's lower bound, or the factor of the negative side. */
+    float beta;  /* Affine's offset, clip's upper bound, or SELU's factor of the positive side. */
+} unary_attributes;
+
+/* The larger tensor is outer x length x inner, and the smaller is outer x inner. */
+typedef struct {
+    berth_shape result;
+    int64_t outer;
+    int64_t length;
+    int64_t inner;
+    float scale;
+} reduce_attributes;
+
+/* Where the elements of a box lie in a tensor. A stride may be negative. */
+typedef struct {
+    int64_t offset;
+    int64_t strides[BERTH_MAX_RANK];
+} box_place;
+
+/* A box of elements, of rank 1 or more, that goes from one tensor to another. */
+typedef struct {
+    berth_shape box;
+    box_place from;
+    box_place to;
+} copy_layout;
+
+/* The result is 0 wherever the box does not reach. */
+typedef struct {
+    const char *name;
+    berth_shape result;
+    copy_layout layout;
+} copy_attributes;
+
+/* Tap t of output o reads the input at o * stride + t * dilation - before. */
+typedef struct {
+    int64_t input;
+    int64_t output;
+    int64_t size;
+    int64_t stride;
+    int64_t dilation;
+    int64_t before;
+} window_axis;
+
+/* The cells, padding included, from the first tap to the last of that many outputs in a row. */
+static inline int64_t window_span(const window_axis *axis, int64_t outputs) {
+    return (outputs - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1;
+}
+
+/* The geometry of a convolution or pooling, which its gradients share. */
+typedef struct {
+    int64_t images;
+    int64_t channels;
+    int64_t filters; /* For pooling, the same as the channels. */
+    int64_t groups;  /* Each has its share of the channels and of the filters. */
+    window_axis y;
+    window_axis x;
+} window_attributes;
+
+typedef enum { RESAMPLE_AVERAGE, RESAMPLE_ENLARGE, RESAMPLE_TRANSLATE } resample_kind;
+
+/* A linear map along the height or the width of images, which its gradient shares. */
+typedef struct {
+    resample_kind kind;
+    int axis;
+    window_axis cells; /* Only an average has more than `input` and `output`. */
+    berth_interpolation interpolation;
+    berth_fill_mode fill_mode;
+    float fill_value;
+} resample_attributes;
+
+typedef struct {
+    uint64_t seed;
+    int32_t count;
+    int32_t rows;
+    bool shuffle;
+} batch_attributes;
+
+/* Random bits go by an element's place in the whole batch. An op on a part of a batch has a last
+ * input that counts the samples before that part. */
+typedef struct {
+    int64_t per_sample; /* The elements of a sample, if there is such an input; and otherwise 0. */
+    int64_t first;      /* For a slice of an op, its first element: a multiple of 4. */
+} draw_place;
+
+typedef struct {
+    uint64_t seed;
+    uint32_t threshold; /* An element whose random bits are below this is dropped. */
+    float scale;
+    draw_place place;
+} dropout_attributes;
+
+/* offset + scale * a draw from [0, 1), or from the standard normal distribution. */
+typedef struct {
+    berth_shape shape;
+    uint64_t seed;
+    bool normal;
+    float offset;
+    float scale;
+    draw_place place;
+} random_attributes;
+
+/* How a weight follows its gradient, and what is kept for each weight, in this order. */
+typedef enum {
+    METHOD_SGD,      /* [momentum, unless `momentum` is 0] */
+    METHOD_ADAM,     /* momentum, velocity, [velocity_hat, with `amsgrad`] */
+    METHOD_RMSPROP,  /* velocity, [momentum, unless `momentum` is 0], [average, with `centered`] */
+    METHOD_ADAGRAD,  /* accumulator */
+    METHOD_ADADELTA, /* accumulated gradients, accumulated changes */
+    METHOD_COUNT
+} update_method;
+
+/* Keras's hyperparameters. Each method reads its own. They are doubles because Keras rounds a beta
+ * to float before raising it to a power, but subtracts it from 1 first for the moments. */
+typedef struct {
+    update_method method;
+    double momentum;
+    double beta_1;
+    double beta_2;
+    double rho;
+    double epsilon;
+    double weight_decay;
+    bool nesterov;
+    bool amsgrad;
+    bool centered;
+    /* 1 or more. Only the last of each so many iterations changes anything, and bias corrections
+     * count those. */
+    int32_t accumulation_steps;
+} update_settings;
+
+typedef enum { SCHEDULE_EXPONENTIAL, SCHEDULE_COSINE, SCHEDULE_PIECEWISE } schedule_kind;
+
+/* Keras's ExponentialDecay, CosineDecay and PiecewiseConstantDecay. */
+typedef struct {
+    schedule_kind kind;
+    double initial_rate;
+    double decay_steps;
+    double decay_rate; /* Exponential. */
+    bool staircase;
+    double alpha; /* Cosine. */
+    bool warms_up;
+    double warmup_target;
+    double warmup_steps;
+} schedule_settings;
+
+/* One of the ops in a fused one. Its inputs, but for the one that the part before it feeds, are
+ * those of the whole from `first_input` on. */
+typedef struct {
+    const struct operation *op;
+    int first_input;
+    int fed_input; /* FED_VALUE for the first part. */
+} fused_part;
+
+enum { FED_VALUE = -1, MAX_FUSED_PARTS = 4 };
+
+/* Any op with one output, and then ops that work on that element by element. Only the last may be
+ * an update. */
+typedef struct {
+    const char *name; /* Such as "matmul+relu". */
+    int count;
+    fused_part parts[MAX_FUSED_PARTS];
+} fused_attributes;
+
+typedef struct {
+    berth_collective kind;
+    bool sends; /* Whether this rank gives a value, and whether it gets one. */
+    bool receives;
+    bool joins; /* Whether it travels with the exchange before it. */
+} exchange_attributes;
+
+typedef union {
+    struct {
+        berth_shape shape;
+    } reshape;
+    struct {
+        berth_shape shape;
+        float value;
+    } fill;
+    struct {
+        berth_dtype dtype;
+        float scale;
+    } convert; /* Cast and gather. */
+    struct {
+        int64_t rows;
+        float scale;
+    } gather_grad;
+    copy_attributes copy;
+    struct {
+        int64_t axis;
+    } concatenate;
+    unary_attributes unary;
+    struct {
+        binary_function function;
+    } binary;
+    reduce_attributes reduce;
+    struct {
+        bool transpose_a;
+        bool transpose_b;
+    } matmul;
+    window_attributes window;
+    resample_attributes resample;
+    struct {
+        float epsilon;
+    } batch_norm;
+    struct {
+        int32_t k;
+    } top;
+    struct {
+        int32_t amount;
+        int32_t period;
+    } advance;
+    batch_attributes batch;
+    dropout_attributes dropout;
+    random_attributes random;
+    struct {
+        float keep;
+        float take;
+    } blend;
+    schedule_settings schedule;
+    update_settings update;
+    exchange_attributes exchange;
+    fused_attributes fused;
+} op_attributes;
+
+#endif

@@ -1,0 +1,187 @@
+/* berth_model_explain(): surveys a step, times what it can afford to, and has it put into words. */
+#include "model/inspect/explainer.h"
+
+const char *berth_source_name(berth_source source) {
+    return source == BERTH_SOURCE_MEASURED
+               ? "measured"
+               : (source == BERTH_SOURCE_PREDICTED ? "predicted" : "unknown");
+}
+
+static berth_status ask_devices(explainer *self) {
+    survey *options = &self->own.options;
+    unsigned places = 0;
+    for (size_t p = 0; p < options->problem.place_count; p++) {
+        bool is_open = options->problem.places[p].device->handle != NULL;
+        places |= is_open || self->scope.effort > BERTH_EFFORT_RECALL ? PLACE_BIT(p) : 0;
+    }
+    bool changed = false;
+    return bt_survey_ask(options, places, &changed);
+}
+
+/* A device that has room for the step, but not for the data set too. */
+static const device *find_crowded(const survey *options) {
+    const placement_problem *problem = &options->problem;
+    for (size_t p = 0; p < problem->place_count; p++) {
+        memory_use used = bt_memory_use(problem, options->routes[p].assignment, p);
+        double room = problem->places[p].capacity;
+        if (used.peak <= room && used.peak + used.data > room) {
+            return problem->places[p].device;
+        }
+    }
+    return NULL;
+}
+
+static berth_status open_dry_run(explainer *self) {
+    int64_t batch_size = self->settings.batch_size;
+    dry_run_subject subject = bt_explained_step(self);
+    TRY(bt_dry_run_open(&self->own, &subject, batch_size, self->scope));
+    TRY(ask_devices(self));
+    const device *crowded = self->data != NULL ? find_crowded(&self->own.options) : NULL;
+    if (crowded == NULL || sample_count(&self->data->samples) == batch_size) {
+        return BERTH_OK;
+    }
+    bt_dry_run_close(&self->own);
+    self->own = (dry_run){0};
+    self->streams_to = crowded;
+    berth_dataset *whole = self->data;
+    berth_status status = bt_dataset_slice(whole, whole->name, 0, batch_size, &self->data);
+    berth_dataset_destroy(whole);
+    return status != BERTH_OK ? status : open_dry_run(self);
+}
+
+/* The latest fit is a measurement of the route that it took. */
+static void learn_from_fit(explainer *self) {
+    enum { FEWEST_STEPS = 8 };
+    const fit_record *fit = self->model->history;
+    survey *options = &self->own.options;
+    if (fit == NULL || fit->view.steps < FEWEST_STEPS || fit->steps_apart) {
+        return;
+    }
+    for (size_t r = 0; r < options->route_count; r++) {
+        if (bt_route_matches(options, &options->routes[r], &fit->placement)) {
+            bt_route_remember(options, &options->routes[r], fit->view.step_seconds, false);
+        }
+    }
+}
+
+static berth_status time_routes(explainer *self) {
+    survey *options = &self->own.options;
+    for (size_t r = 0; self->scope.effort == BERTH_EFFORT_MEASURE && r < options->route_count;
+         r++) {
+        route *next = &options->routes[r];
+        if (next->obstacle == NULL && bt_trial_seconds(next) <= self->settings.max_seconds) {
+            TRY(bt_route_time(options, next, true));
+        }
+    }
+    return BERTH_OK;
+}
+
+/* The route that a fit would take now. `home` has the device if the application named one. */
+static berth_status find_chosen(explainer *self, site home, const route **chosen) {
+    survey *options = &self->own.options;
+    bool may_fall_back = home.device == NULL || self->model->allows_fallback;
+    if (home.device == NULL) {
+        TRY(bt_plan_obvious_home(&self->own.layout, &self->own.request,
+                                 discovery_effort(self->scope)));
+        home = self->own.layout.home;
+    }
+    *chosen =
+        home.device != NULL ? bt_route_on(options, home.device) : bt_best_route(options, NULL);
+    const char *reason = home.reason.text;
+    const route *cut = home.device == NULL ? bt_route_to_shrink(options) : *chosen;
+    if (cut != NULL && cut->could_shrink) {
+        reason = bt_region_format(self->memory,
+                                  "%s, so a batch would run there as micro-batches; explain a "
+                                  "smaller batch to see their cost",
+                                  cut->obstacle);
+        *chosen = NULL;
+    } else if (*chosen == NULL) {
+        reason = "no device can run the step";
+    } else if ((*chosen)->obstacle != NULL) {
+        reason = (*chosen)->obstacle;
+        *chosen = NULL;
+    } else if ((*chosen)->fallbacks > 0 && !may_fall_back) {
+        reason = "the named device declines an op, and fallback is not allowed";
+        *chosen = NULL;
+    } else if (home.device == NULL) {
+        home.reason = bt_choice_reason(options, *chosen);
+    }
+    self->result->reason = bt_region_copy(self->memory, reason);
+    return BERTH_OK;
+}
+
+static berth_status find_taken(explainer *self, const route **chosen) {
+    if (self->fit->view.shares != NULL) {
+        return BERTH_OK;
+    }
+    *chosen = bt_survey_impose(&self->own.options, &self->fit->placement);
+    /* A micro-batch is explained as an ordinary step of its size. */
+    if (*chosen == NULL && self->fit->view.micro_batch_size < self->fit->view.batch_size) {
+        *chosen = bt_route_on(&self->own.options, self->fit->placement.home);
+    }
+    if (*chosen == NULL) {
+        return FAIL_ARGUMENT(
+            &self->model->context->error,
+            "cannot explain the fit: the model has changed since, or the data is not "
+            "the fit's");
+    }
+    self->result->reason = bt_region_copy(self->memory, self->fit->view.reason);
+    return BERTH_OK;
+}
+
+static berth_status explain(explainer *self, const berth_explain_options *given) {
+    berth_context *context = self->model->context;
+    TRY(bt_settle_subject(self, given));
+    site named;
+    TRY(bt_select_named(context, self->model->device, &named));
+    TRY(bt_select_device_group(context, self->model->device, &self->sharers));
+    berth_effort effort = self->settings.effort;
+    self->scope = (survey_options){effort,
+                                   .every_device = effort == BERTH_EFFORT_MEASURE,
+                                   .loaded_only = !self->settings.load_drivers,
+                                   .recalibrate = self->settings.recalibrate,
+                                   .may_cut = true,
+                                   .named = named.device,
+                                   .ran = self->fit == NULL ? NULL : &self->fit->placement,
+                                   .sharers = &self->sharers};
+    self->result->subject = self->settings.subject;
+    self->result->batch_size = self->settings.batch_size;
+    TRY(open_dry_run(self));
+
+    /* A deterministic choice is made before anything is measured. */
+    const route *chosen = NULL;
+    TRY(self->fit != NULL ? find_taken(self, &chosen) : find_chosen(self, named, &chosen));
+    learn_from_fit(self);
+    TRY(time_routes(self));
+    bool is_settled = self->fit != NULL || context->options.deterministic;
+    TRY(is_settled ? BERTH_OK : find_chosen(self, named, &chosen));
+    TRY(bt_find_sharers(self));
+
+    TRY(bt_gather_findings(self, self->sharers.count > 0 ? NULL : chosen));
+    TRY(bt_weigh_sharing(self));
+    TRY(bt_sweep_batch_sizes(self));
+    bt_write_verdict(self);
+    bt_write_notes(self);
+    TRY(bt_region_status(self->memory, &context->error));
+    bt_write_text(self);
+    return bt_region_status(self->memory, &context->error);
+}
+
+berth_status berth_model_explain(berth_model *model, const berth_explain_options *options,
+                                 const berth_explanation **explanation) {
+    HOLD(CONTEXT_OF(model));
+    TRY(bt_model_check(model, STEP_PREDICT));
+    REQUIRE(model->context, explanation);
+    *explanation = NULL;
+    TRY(bt_model_check_idle(model));
+    region *memory = NULL;
+    TRY(bt_model_renew_result(model, RESULT_EXPLANATION, &memory));
+    explainer self = {model, .memory = memory,
+                      .result = bt_region_alloc(memory, 1, sizeof(berth_explanation))};
+    berth_status status =
+        self.result == NULL ? FAIL_MEMORY(&model->context->error) : explain(&self, options);
+    bt_dry_run_close(&self.own);
+    berth_dataset_destroy(self.data);
+    *explanation = status == BERTH_OK ? self.result : NULL;
+    return status;
+}

@@ -1,0 +1,122 @@
+/* Adds a call of a layer to its model, and works out the values that it gives. */
+#include <string.h>
+
+#include "model/layers/graph_parts.h"
+#include "model/network/building.h"
+#include "model/network/forward.h"
+
+static const layer_methods *methods_of(const berth_layer *layer) {
+    return layer->config->class->methods;
+}
+
+static berth_status check_arguments(const berth_layer *layer, berth_value *const *inputs,
+                                    size_t count, berth_call_mode mode, bt_error *error) {
+    const berth_model *inner = layer->config->model;
+    size_t wanted = inner != NULL ? inner->inputs.count : (bt_is_input(layer->config) ? 0 : 1);
+    bool merges = methods_of(layer) != NULL && methods_of(layer)->merges;
+    if (merges ? count == 0 : count != wanted) {
+        return FAIL_ARGUMENT(error, "it takes %s%zu input%s, but got %zu",
+                             merges ? "at least " : "", wanted, wanted == 1 ? "" : "s", count);
+    }
+    if (count == 0 && layer->calls.count > 0) {
+        return FAIL_ARGUMENT(error, "an input can be called only once");
+    }
+    if ((unsigned)mode > BERTH_CALL_TRAINING) {
+        return FAIL_ARGUMENT(error, "%d is not a berth_call_mode", (int)mode);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (inputs == NULL || inputs[i] == NULL ||
+            inputs[i]->call->view.layer->model != layer->model) {
+            return FAIL_ARGUMENT(error, "its input %zu is NULL or belongs to another model", i + 1);
+        }
+    }
+    if (layer->model->expanded_calls + (inner != NULL ? inner->expanded_calls : 0) >= MAX_CALLS) {
+        return FAIL(error, BERTH_ERROR_UNSUPPORTED, "the model has more than %d calls of layers",
+                    MAX_CALLS);
+    }
+    return BERTH_OK;
+}
+
+static model_call *allocate_call(berth_layer *layer, berth_value *const *inputs, size_t count,
+                                 berth_call_mode mode) {
+    berth_model *model = layer->model;
+    const berth_model *inner = layer->config->model;
+    size_t output_count = inner != NULL ? inner->outputs.count : 1;
+    model_call *call = bt_region_alloc(&model->memory, 1, sizeof *call);
+    berth_value *values = bt_region_alloc(&model->memory, output_count, sizeof *values);
+    berth_value **ends =
+        bt_region_alloc(&model->memory, count + output_count, sizeof(berth_value *));
+    if (call == NULL || values == NULL || ends == NULL) {
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        ends[i] = inputs[i];
+    }
+    for (size_t i = 0; i < output_count; i++) {
+        values[i] = (berth_value){call, model->value_count++, i};
+        ends[count + i] = &values[i];
+    }
+    *call = (model_call){{layer, layer->calls.count, mode, count, ends, output_count, ends + count},
+                         model->calls.count};
+    model->expanded_calls += 1 + (inner != NULL ? inner->expanded_calls : 0);
+    return LIST_PUSH(model->calls, call) && LIST_PUSH(layer->calls, call) ? call : NULL;
+}
+
+static void trace_in(berth_graph *graph, const berth_call *call) {
+    berth_tensor **inputs = tensor_list(graph, call->input_count + call->output_count);
+    if (inputs == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < call->input_count; i++) {
+        inputs[i] = berth_graph_input(graph, "x", BERTH_FLOAT32,
+                                      bt_shape_prepend(&call->inputs[i]->shape, 1));
+    }
+    berth_tensor **outputs = inputs + call->input_count;
+    replica_set replicas = bt_replicas_divide(graph, NULL, 1, 1);
+    forward_pass pass = {.replicas = &replicas, .root = call->layer->model, .share = 1};
+    bt_forward_call(&pass, call, (forward_scope){0}, inputs, outputs);
+    for (size_t i = 0; i < call->output_count && bt_graph_usable(graph); i++) {
+        call->outputs[i]->shape = bt_shape_drop(&outputs[i]->type.shape, 0, 1);
+    }
+}
+
+static berth_status trace(berth_context *context, const berth_call *call) {
+    berth_graph *graph = NULL;
+    TRY(berth_graph_create(context, NULL, &graph));
+    trace_in(graph, call);
+    berth_status status = berth_graph_status(graph);
+    berth_graph_destroy(graph);
+    return status;
+}
+
+static berth_status add_input(berth_model *model, const berth_layer *layer, berth_value *value) {
+    bt_error *error = &model->context->error;
+    if (bt_input_shape(layer->config, &value->shape, error) != BERTH_OK) {
+        bt_error_prefix(error, "%s", layer->name);
+        return error->status;
+    }
+    return LIST_PUSH(model->inputs, (model_input){.value = value}) ? BERTH_OK : FAIL_MEMORY(error);
+}
+
+berth_status bt_layer_connect(berth_layer *layer, berth_value *const *inputs, size_t count,
+                              berth_call_mode mode, berth_value **first_output) {
+    berth_model *model = layer->model;
+    bt_error *error = &model->context->error;
+    TRY(bt_model_check_open(model));
+    if (check_arguments(layer, inputs, count, mode, error) != BERTH_OK) {
+        bt_error_prefix(error, "%s", layer->name);
+        return error->status;
+    }
+    model_call *call = allocate_call(layer, inputs, count, mode);
+    if (call == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    if (count == 0) {
+        TRY(add_input(model, layer, call->view.outputs[0]));
+    } else {
+        TRY(trace(model->context, &call->view));
+    }
+    TRY(bt_follow_data(model, &call->view));
+    *first_output = call->view.outputs[0];
+    return BERTH_OK;
+}

@@ -1,0 +1,33 @@
+/* The forward pass: a model's calls as ops in a graph. */
+#ifndef BERTH_MODEL_NETWORK_FORWARD_H
+#define BERTH_MODEL_NETWORK_FORWARD_H
+
+#include "model/layers/replicas.h"
+#include "model/network/model.h"
+
+typedef struct {
+    replica_set *replicas;
+    const berth_model *root; /* The outermost model, whose pins and counter are used. */
+    double share;            /* Of the whole batch that the graph takes. */
+    bool drew_random;
+    berth_tensor
+        *activity[MAX_REPLICAS]; /* The activity regularizers' sum over each share, or NULL. */
+} forward_pass;
+
+/* What a model hands down to its layers. */
+typedef struct {
+    const char *path; /* That of the nested model, or NULL for the outermost. */
+    bool training;
+    bool shared;
+    uint64_t seed;
+} forward_scope;
+
+/* Each adds ops, and sets `outputs` unless the graph then holds a mistake. Both lists have the
+ * first share's tensors, then the second's, and so on. The shares go through each layer together.
+ */
+void bt_forward_call(forward_pass *self, const berth_call *call, forward_scope scope,
+                     berth_tensor *const *inputs, berth_tensor **outputs);
+void bt_forward_model(forward_pass *self, const berth_model *model, forward_scope scope,
+                      berth_tensor *const *inputs, berth_tensor **outputs);
+
+#endif

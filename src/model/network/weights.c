@@ -1,0 +1,225 @@
+/* The weights of layers and models: their order, their first values, and freezing them. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "model/network/model.h"
+
+berth_status bt_model_list_weights(berth_model *model, berth_layer *layer) {
+    const berth_model *inner = layer->config->model;
+    size_t count = inner != NULL ? inner->weights.count : layer->weight_count;
+    for (size_t i = 0; i < count; i++) {
+        if (!LIST_PUSH(model->weights,
+                       inner != NULL ? inner->weights.items[i] : &layer->weights[i])) {
+            return FAIL_MEMORY(&model->context->error);
+        }
+    }
+    return BERTH_OK;
+}
+
+static uint64_t layer_seed(const berth_layer *layer, uint64_t model_seed) {
+    return bt_random_derive(model_seed, SEED_WEIGHTS, layer->number);
+}
+
+static berth_status initialize_weight(berth_layer *layer, size_t index, uint64_t model_seed) {
+    uint64_t seed = bt_random_derive(layer_seed(layer, model_seed), SEED_WEIGHTS, (uint32_t)index);
+    return bt_weight_initialize(&layer->weights[index], seed);
+}
+
+/* A nested model with no seed of its own takes one from its place, so that twins differ. */
+static berth_status initialize(const berth_model *model, uint64_t seed) {
+    for (size_t l = 0; l < model->layers.count; l++) {
+        berth_layer *layer = model->layers.items[l];
+        const berth_model *inner = layer->config->model;
+        if (inner != NULL) {
+            TRY(initialize(inner, inner->has_seed ? inner->seed : layer_seed(layer, seed)));
+        }
+        for (size_t i = 0; i < layer->weight_count; i++) {
+            TRY(initialize_weight(layer, i, seed));
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_model_initialize(berth_model *model) {
+    return initialize(model, model->seed);
+}
+
+size_t berth_model_weight_count(const berth_model *model) {
+    HOLD(CONTEXT_OF(model));
+    return model == NULL ? 0 : model->weights.count;
+}
+
+berth_status berth_model_weight(berth_model *model, size_t index, berth_variable **weight) {
+    HOLD(CONTEXT_OF(model));
+    if (model == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    REQUIRE(model->context, weight);
+    *weight = NULL;
+    /* No later mistake may put trained weights out of reach. */
+    if (index >= model->weights.count || !model->weights.items[index]->initialized) {
+        TRY(bt_model_check_built(model));
+        if (index >= model->weights.count) {
+            return FAIL_ARGUMENT(&model->context->error,
+                                 "there is no weight %zu: the model has %zu", index,
+                                 model->weights.count);
+        }
+        TRY(bt_model_initialize(model));
+    }
+    *weight = model->weights.items[index]->variable;
+    return BERTH_OK;
+}
+
+void berth_model_await_weights(berth_model *model) {
+    HOLD(CONTEXT_OF(model));
+    for (size_t i = 0; i < berth_model_weight_count(model); i++) {
+        model->weights.items[i]->is_awaited |= !model->weights.items[i]->initialized;
+    }
+}
+
+berth_status bt_model_check_weights(const berth_model *model, step_mode mode) {
+    for (size_t i = 0; i < model->weights.count; i++) {
+        const layer_weight *weight = model->weights.items[i];
+        if (weight_is_awaited(weight) &&
+            !(mode == STEP_TRAIN && (weight->spec.fixed || weight_is_trained(weight)))) {
+            return FAIL_ARGUMENT(
+                &model->context->error,
+                "the model has no weights yet, so the %s of %slayer \"%.100s\" would be random; "
+                "%sgive "
+                "it weights with the load option weights, or set the load option untrained",
+                weight->spec.name, mode == STEP_TRAIN ? "the frozen " : "", weight->layer->name,
+                mode == STEP_TRAIN ? "" : "train it, ");
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status berth_model_check_complete(berth_model *model) {
+    HOLD(CONTEXT_OF(model));
+    TRY(bt_model_check_built(model));
+    TRY(bt_model_check_scales(model));
+    return bt_model_check_weights(model, STEP_PREDICT);
+}
+
+static berth_status check_finite(berth_variable *weight, bool *finite) {
+    size_t count = (size_t)type_count(&weight->type);
+    float *values = malloc(count * sizeof *values);
+    if (values == NULL) {
+        return FAIL_MEMORY(&weight->context->error);
+    }
+    berth_status status = berth_variable_read(weight, values, count * sizeof *values);
+    for (size_t i = 0; status == BERTH_OK && i < count; i++) {
+        *finite &= isfinite(values[i]) != 0;
+    }
+    free(values);
+    return status;
+}
+
+berth_status berth_model_weights_are_finite(berth_model *model, bool *finite) {
+    HOLD(CONTEXT_OF(model));
+    if (model == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    REQUIRE(model->context, finite);
+    *finite = true;
+    for (size_t i = 0; *finite && i < model->weights.count; i++) {
+        const layer_weight *weight = model->weights.items[i];
+        if (weight->initialized && weight->variable->type.dtype == BERTH_FLOAT32) {
+            TRY(check_finite(weight->variable, finite));
+        }
+    }
+    return BERTH_OK;
+}
+
+size_t berth_layer_weight_count(const berth_layer *layer) {
+    HOLD(layer_context(layer));
+    return layer == NULL ? 0 : layer->weight_count;
+}
+
+berth_weight_info berth_layer_weight_info(const berth_layer *layer, size_t index) {
+    HOLD(layer_context(layer));
+    if (index >= berth_layer_weight_count(layer)) {
+        return (berth_weight_info){.dtype = BERTH_FLOAT32};
+    }
+    const layer_weight *weight = &layer->weights[index];
+    return (berth_weight_info){weight->spec.name, weight->variable->type.dtype, weight->spec.shape,
+                               weight_is_trained(weight)};
+}
+
+static berth_status check_index(const berth_layer *layer, size_t index) {
+    if (layer == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    if (index >= layer->weight_count) {
+        return FAIL_ARGUMENT(&layer->model->context->error, "there is no weight %zu: %s has %zu",
+                             index, layer->name, layer->weight_count);
+    }
+    return BERTH_OK;
+}
+
+berth_status berth_layer_weight(berth_layer *layer, size_t index, berth_variable **weight) {
+    HOLD(layer_context(layer));
+    TRY(check_index(layer, index));
+    REQUIRE(layer->model->context, weight);
+    TRY(initialize_weight(layer, index, layer->model->seed));
+    *weight = layer->weights[index].variable;
+    return BERTH_OK;
+}
+
+berth_status berth_layer_set_weight(berth_layer *layer, size_t index, const void *data,
+                                    size_t bytes) {
+    HOLD(layer_context(layer));
+    TRY(check_index(layer, index));
+    TRY(berth_variable_write(layer->weights[index].variable, data, bytes));
+    layer->weights[index].initialized = true;
+    return BERTH_OK;
+}
+
+/* Checked for all nested models first, so that a refusal changes none of them. */
+static berth_status check_all_idle(const berth_model *model) {
+    TRY(bt_model_check_idle(model));
+    for (size_t i = 0; i < model->owned.count; i++) {
+        const berth_model *inner = model->owned.items[i]->config->model;
+        TRY(inner == NULL ? BERTH_OK : check_all_idle(inner));
+    }
+    return BERTH_OK;
+}
+
+static void set_trainable(berth_layer *layer, bool trainable) {
+    berth_set_flag(layer->config, "trainable", trainable);
+    layer->model->revision++;
+    const berth_model *inner = layer->config->model;
+    for (size_t i = 0; inner != NULL && i < inner->owned.count; i++) {
+        set_trainable(inner->owned.items[i], trainable);
+    }
+}
+
+berth_status berth_layer_set_trainable(berth_layer *layer, bool trainable) {
+    HOLD(layer_context(layer));
+    if (layer == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    TRY(bt_model_check_idle(layer->model));
+    TRY(layer->config->model == NULL ? BERTH_OK : check_all_idle(layer->config->model));
+    set_trainable(layer, trainable);
+    return BERTH_OK;
+}
+
+berth_status berth_model_set_trainable(berth_model *model, bool trainable) {
+    HOLD(CONTEXT_OF(model));
+    TRY(check_all_idle(model));
+    for (size_t i = 0; i < model->owned.count; i++) {
+        set_trainable(model->owned.items[i], trainable);
+    }
+    return BERTH_OK;
+}
+
+uint64_t bt_model_revision(const berth_model *model) {
+    uint64_t revision = model->revision;
+    for (size_t i = 0; model->nesting > 0 && i < model->layers.count; i++) {
+        const berth_model *inner = model->layers.items[i]->config->model;
+        revision += inner == NULL ? 0 : bt_model_revision(inner);
+    }
+    return revision;
+}

@@ -1,0 +1,81 @@
+/* One step of a model as a graph and a program: input, layers, loss, metrics and updates. */
+#ifndef BERTH_MODEL_STEP_STEP_H
+#define BERTH_MODEL_STEP_STEP_H
+
+#include "berth/training.h"
+#include "core/runtime/program.h"
+#include "model/objectives/objective.h"
+#include "model/step/sums.h"
+
+typedef enum { STEP_PREDICT, STEP_EVALUATE, STEP_TRAIN } step_mode;
+
+/* What the pointers lead to is needed only while the step is built. */
+typedef struct {
+    step_mode mode;
+    const char *name;
+    int64_t batch_size;
+    const plan *leader; /* These seven are as in a plan_request. */
+    const site *home;
+    int64_t steps;
+    int64_t runs;
+    bool stepwise;
+    bool dry;
+    bool shrinks;
+    const device_group *device_group; /* May be NULL, and only training has one. */
+
+    /* For a part of a batch of `whole_size`. With a `batch_size` of 0 it is the closing step. */
+    part_sums *sums;
+    int64_t whole_size;
+
+    /* The types of the columns. NULL stands for floats, and no sample weights. */
+    const berth_samples *samples;
+
+    /* The batch is gathered from these tables, at a cursor that the step advances. Without them it
+     * is written before each run. */
+    berth_variable *const *tables;
+    berth_variable *cursor;
+    bool shuffle;
+
+    const double *class_weights; /* May be NULL. */
+    size_t class_count;
+} step_spec;
+
+typedef struct {
+    step_spec spec;
+    berth_graph *graph;
+    size_t column_count;
+    berth_tensor **columns; /* The inputs of a step without tables. */
+    berth_tensor **outputs; /* The model's, which only a prediction keeps. */
+    berth_program *program;
+    bool divides_by_weights; /* Whether a loss is divided by the sum of its samples' weights. */
+    bool draws;              /* Whether a layer draws random numbers. */
+} step;
+
+/* Builds the graph, and says how to compile it. Call bt_step_free() whatever these return. */
+berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_request *request);
+
+/* Builds the graph and plans its program. */
+berth_status bt_step_plan(berth_model *model, step_spec spec, step *self);
+
+/* Writes a batch of the samples, from row `first` on, to a step that has no tables. */
+berth_status bt_step_write(const step *self, const berth_samples *samples, int64_t first);
+
+/* Leaves the step zeroed. */
+void bt_step_free(step *self);
+
+/* Files ops that belong to no layer under a name that no layer has, so that no pin moves them. */
+void bt_step_enter_part(const berth_model *model, berth_graph *graph, const char *name);
+
+/* The seed of the order of samples. */
+uint64_t bt_shuffle_seed(const berth_model *model);
+
+static inline int32_t next_lap(int32_t lap) {
+    return lap == INT32_MAX ? 0 : lap + 1;
+}
+
+/* Adds the ops that read the batch. For each share in turn it fills `inputs` and, unless the step
+ * predicts, the targets and the weights of `batch`, which has an entry for each output. */
+void bt_step_read_batch(const berth_model *model, step *self, replica_set *replicas,
+                        berth_tensor **inputs, comparison *batch);
+
+#endif

@@ -1,0 +1,248 @@
+/* Runs a model on arrays that the host writes: predicting, and training on one batch. Their
+ * programs are kept, so that a loop of such calls compiles only once. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/options.h"
+#include "model/data/samples.h"
+#include "model/distributed/sharing.h"
+
+/* A prediction is placed for as many batches as have come since training, so that one between two
+ * training steps stays with the weights. It is placed again once there are so many times more. */
+enum { OUTGROWN = 16 };
+
+void bt_model_note_training(berth_model *model, const device *home) {
+    model->predicted_batches = 0;
+    for (size_t i = 0; i < CACHED_BATCHES; i++) {
+        batch_steps *cached = &model->cached_batches[i];
+        if (cached->size > 0 && cached->steps[LARGER_PART].spec.mode == STEP_PREDICT &&
+            batch_program(cached)->plan.home.device != home) {
+            bt_batch_free(cached);
+        }
+    }
+}
+
+static bool serves(const batch_steps *batch, const step_spec *spec) {
+    const step *cached = &batch->steps[LARGER_PART];
+    if (batch->size != spec->batch_size || cached->spec.mode != spec->mode ||
+        cached->column_count != column_count(spec->samples)) {
+        return false;
+    }
+    if (!cached->program->plan.suits_any_length && spec->steps > OUTGROWN * cached->spec.steps) {
+        return false;
+    }
+    for (size_t c = 0; c < cached->column_count; c++) {
+        const berth_array *array = bt_column(spec->samples, c);
+        const tensor_type *type = &cached->columns[c]->type;
+        if (array->dtype != type->dtype ||
+            bt_shape_product(&array->shape, 1, array->shape.rank) * part_size(batch) !=
+                type_count(type)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+typedef struct {
+    berth_model *model;
+    step_spec spec;
+    batch_steps made;
+} batch_order;
+
+static berth_status make_steps(void *user, const batch_fitting *fitting, shortfall *lack) {
+    batch_order *self = user;
+    bt_batch_free(&self->made);
+    part_sums sums = {0};
+    berth_status status = bt_batch_plan(self->model, self->spec, fitting, &sums, &self->made);
+    bt_sums_free(&sums);
+    TRY(status);
+    return bt_batches_build(self->model, &self->made, 1, lack);
+}
+
+static berth_status make_batch(berth_model *model, step_spec spec, batch_steps *made) {
+    /* A smaller training batch follows a larger one, so that the weights do not move back and
+     * forth. */
+    for (size_t i = 0; i < CACHED_BATCHES; i++) {
+        const batch_steps *other = &model->cached_batches[i];
+        if (other->size > spec.batch_size && spec.mode == STEP_TRAIN &&
+            other->steps[LARGER_PART].spec.mode == STEP_TRAIN) {
+            spec.leader = &batch_program(other)->plan;
+        }
+    }
+    device_group sharers = {0};
+    berth_figure expected;
+    device_group_request request = {model, spec.batch_size, .effort = BERTH_EFFORT_MEASURE};
+    TRY(spec.mode == STEP_TRAIN ? bt_find_device_group(&request, &sharers, &expected) : BERTH_OK);
+    spec.device_group = &sharers;
+    batch_order order = {model, spec};
+    batch_fitting fitting = {spec.batch_size, .shrinks = true};
+    berth_status status =
+        bt_make_fitting(model, (batch_maker){make_steps, &order, &order.made}, &fitting);
+    if (status != BERTH_OK) {
+        bt_batch_free(&order.made);
+    }
+    *made = order.made;
+    return status;
+}
+
+/* Finds or makes a batch's steps, and moves them to the front of the cache. */
+static berth_status find_batch(berth_model *model, step_spec spec) {
+    uint64_t revision = bt_model_revision(model);
+    if (revision != model->cached_revision) {
+        bt_model_drop_steps(model);
+        model->cached_revision = revision;
+    }
+    batch_steps *cache = model->cached_batches;
+    size_t index = 0;
+    while (index < CACHED_BATCHES && !serves(&cache[index], &spec)) {
+        index++;
+    }
+    if (index == 0) {
+        return BERTH_OK;
+    }
+    batch_steps wanted;
+    if (index == CACHED_BATCHES) {
+        TRY(make_batch(model, spec, &wanted));
+        bt_batch_free(&cache[--index]);
+    } else {
+        wanted = cache[index];
+    }
+    memmove(&cache[1], &cache[0], index * sizeof *cache);
+    cache[0] = wanted;
+    return BERTH_OK;
+}
+
+/* Where predictions go. A training step has none. */
+typedef struct {
+    const berth_predictions *items;
+    size_t count;
+} output_room;
+
+static berth_status read_outputs(batch_part part, int64_t first, output_room outputs) {
+    for (size_t o = 0; part.count > 0 && o < outputs.count; o++) {
+        const berth_tensor *output = part.step->outputs[o];
+        float *rows = outputs.items[o].values + first * (type_count(&output->type) / part.count);
+        TRY(berth_program_read(part.step->program, output, rows,
+                               (size_t)type_bytes(&output->type)));
+    }
+    return BERTH_OK;
+}
+
+static berth_status run_parts(const berth_model *model, const berth_samples *samples, int64_t first,
+                              output_room outputs) {
+    batch_part part;
+    for (int64_t i = 0; (part = bt_batch_part(model->cached_batches, i)).step != NULL; i++) {
+        TRY(bt_step_write(part.step, samples, first + part.first));
+        TRY(berth_program_run(part.step->program, 1));
+        TRY(read_outputs(part, first + part.first, outputs));
+    }
+    return BERTH_OK;
+}
+
+/* Runs a batch of the samples, starting at `first`, and leaves its steps first in the cache. */
+static berth_status run_batch(berth_model *model, step_spec spec, int64_t first,
+                              output_room outputs) {
+    TRY(find_batch(model, spec));
+    TRY(spec.mode == STEP_TRAIN ? bt_model_begin_training(model) : BERTH_OK);
+    berth_status status = run_parts(model, spec.samples, first, outputs);
+    if (status != BERTH_OK) {
+        bt_model_drop_steps(model); /* They may hold the sums of half a batch. */
+    }
+    return status;
+}
+
+static const plan *latest_plan(const berth_model *model) {
+    return &batch_program(model->cached_batches)->plan;
+}
+
+berth_status berth_model_train_on_samples(berth_model *model, const berth_samples *samples,
+                                          const berth_scores **scores) {
+    HOLD(CONTEXT_OF(model));
+    TRY(bt_model_check(model, STEP_TRAIN));
+    if (bt_model_ranks(model) != NULL) {
+        return FAIL(&model->context->error, BERTH_ERROR_UNSUPPORTED,
+                    "several ranks train only by berth_model_fit(), which checks that they agree");
+    }
+    TRY(bt_model_check_weights(model, STEP_TRAIN));
+    bt_scores_renew(&model->scores);
+    berth_samples batch;
+    TRY(bt_samples_read(&batch, samples, &model->context->error));
+    TRY(bt_check_samples(model, &batch, "", NULL, 0));
+    bt_scores_clear(&model->scores);
+    model->bookmark.size = 0;
+    bt_model_drop_kept_states(model);
+    step_spec spec = {STEP_TRAIN, "train_on_batch", sample_count(&batch), .samples = &batch};
+    TRY(run_batch(model, spec, 0, (output_room){0}));
+    bt_model_note_training(model, latest_plan(model)->home.device);
+    if (scores != NULL) {
+        TRY(bt_scores_read(&model->scores, spec.batch_size, model->scores.values));
+        return bt_model_hand_out_scores(model, scores);
+    }
+    return BERTH_OK;
+}
+
+berth_status berth_model_train_on_batch(berth_model *model, const berth_array *x,
+                                        const berth_array *y, const berth_scores **scores) {
+    HOLD(CONTEXT_OF(model));
+    berth_samples samples = bt_samples_of(x, y);
+    return berth_model_train_on_samples(model, &samples, scores);
+}
+
+static berth_status check_room(const berth_model *model, int64_t rows,
+                               const berth_predictions *outputs, size_t count) {
+    bt_error *error = &model->context->error;
+    if (outputs == NULL || count != model->outputs.count) {
+        return FAIL_ARGUMENT(error, "the model has %zu outputs, but there is room for %zu",
+                             model->outputs.count, outputs == NULL ? 0 : count);
+    }
+    for (size_t o = 0; o < count; o++) {
+        const berth_shape *shape = &model->outputs.items[o]->shape;
+        size_t row_bytes = (size_t)berth_shape_count(*shape) * sizeof(float);
+        size_t bytes = outputs[o].values == NULL ? 0 : outputs[o].bytes;
+        if (bytes % row_bytes != 0 || bytes / row_bytes != (size_t)rows) {
+            return FAIL_ARGUMENT(error, "%" PRId64 " outputs of %s floats take %.0f bytes, not %zu",
+                                 rows, bt_shape_text(shape).text, (double)rows * (double)row_bytes,
+                                 bytes);
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status berth_model_predict_on_samples(berth_model *model, const berth_samples *samples,
+                                            int64_t batch_size, const berth_predictions *outputs,
+                                            size_t output_count) {
+    HOLD(CONTEXT_OF(model));
+    TRY(bt_model_check(model, STEP_PREDICT));
+    TRY(bt_model_check_weights(model, STEP_PREDICT));
+    REQUIRE(model->context, samples);
+    berth_samples given = berth_samples_defaults();
+    TRY(bt_options_read(&given, sizeof given, samples, &model->context->error));
+    berth_samples x;
+    TRY(bt_samples_read(&x, &(berth_samples){sizeof x, given.input_count, .inputs = given.inputs},
+                        &model->context->error));
+    TRY(bt_check_batch_size(model, batch_size));
+    TRY(bt_check_inputs(model, &x, ""));
+    int64_t rows = sample_count(&x);
+    TRY(check_room(model, rows, outputs, output_count));
+    model->predicted_batches += divide_up(rows, batch_size);
+    for (int64_t first = 0; first < rows; first += batch_size) {
+        step_spec spec = {STEP_PREDICT,
+                          "predict",
+                          min_of(batch_size, rows - first),
+                          .samples = &x,
+                          .leader = first == 0 ? NULL : latest_plan(model),
+                          .steps = model->predicted_batches,
+                          .runs = (rows - first) / batch_size};
+        TRY(run_batch(model, spec, first, (output_room){outputs, output_count}));
+    }
+    return BERTH_OK;
+}
+
+berth_status berth_model_predict(berth_model *model, const berth_array *x, int64_t batch_size,
+                                 float *outputs, size_t bytes) {
+    HOLD(CONTEXT_OF(model));
+    const berth_samples samples = {sizeof samples, 1, .inputs = x};
+    return berth_model_predict_on_samples(model, &samples, batch_size,
+                                          &(berth_predictions){outputs, bytes}, 1);
+}

@@ -1,0 +1,328 @@
+/* The training loop. It queues steps in windows, and stops for the device only to read scores. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/numbers.h"
+#include "core/device/cancellation.h"
+#include "model/layers/graph_parts.h"
+#include "model/train/fit.h"
+#include "model/train/hooks.h"
+#include "model/train/nan_search.h"
+
+/* Often enough for a progress bar, and rarely enough that the wait costs a GPU nothing. */
+static const double window_seconds = 0.25;
+
+/* The first step may spend seconds in a driver's compiler, so it only bounds the next window. */
+static const double first_window_seconds = 4;
+enum { FIRST_WINDOW_STEPS = 32, MAX_WINDOW_STEPS = 1 << 20 };
+
+berth_status berth_model_stop(berth_model *model, const char *reason) {
+    HOLD(CONTEXT_OF(model));
+    if (model == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    if (model->fit == NULL) {
+        return FAIL_ARGUMENT(&model->context->error, "only a fit's callback can stop it");
+    }
+    fit_record *record = model->history;
+    if (record->view.stop_reason == NULL) {
+        record->view.stop_reason =
+            bt_region_copy(&record->memory, reason != NULL ? reason : "a callback stopped it");
+    }
+    return bt_region_status(&record->memory, &model->context->error);
+}
+
+static bool is_stopped(const fit_state *self) {
+    return self->model->history->view.stop_reason != NULL;
+}
+
+static berth_status check_cancellation(const fit_state *self) {
+    bt_error *error = &self->model->context->error;
+    if (bt_model_ranks(self->model) == NULL) {
+        return bt_cancellation_check(self->options.cancellation, error);
+    }
+    return self->is_cancelled ? FAIL(error, BERTH_ERROR_CANCELLED, "the fit was cancelled")
+                              : BERTH_OK;
+}
+
+/* Callbacks and clocks differ from rank to rank, so all that follows from them is agreed. */
+static berth_status agree(fit_state *self, berth_status status) {
+    enum { WINDOW, GOES_ON, IS_WANTED };
+    berth_model *model = self->model;
+    if (bt_model_ranks(model) == NULL) {
+        return status;
+    }
+    bt_error ignored;
+    const int64_t facts[RANK_FACTS] = {
+        [WINDOW] = self->window,
+        [GOES_ON] = status != BERTH_OK || !is_stopped(self),
+        [IS_WANTED] = bt_cancellation_check(self->options.cancellation, &ignored) == BERTH_OK};
+    TRY(bt_ranks_meet(model, status, facts));
+    self->window = bt_ranks_least(model, WINDOW);
+    self->is_cancelled = bt_ranks_least(model, IS_WANTED) == 0;
+    return bt_ranks_least(model, GOES_ON) == 0 ? berth_model_stop(model, "another rank stopped it")
+                                               : BERTH_OK;
+}
+
+static berth_status call_remaining_hooks(fit_state *self) {
+    return bt_hooks_call(self->model, (hook_kind)self->hook, &self->progress, &self->next_callback);
+}
+
+static berth_status call_hooks(fit_state *self, hook_kind kind) {
+    self->progress.seconds = bt_context_now(self->model->context) - self->epoch_start;
+    self->progress.step_seconds = self->model->history->view.step_seconds;
+    self->hook = (int)kind;
+    self->next_callback = 0;
+    return bt_fit_attempt(self, call_remaining_hooks);
+}
+
+static int64_t steps_within(double seconds, double step_seconds, int64_t limit) {
+    return step_seconds * (double)limit <= seconds ? limit : (int64_t)(seconds / step_seconds) + 1;
+}
+
+static int64_t next_window(const fit_state *self) {
+    const berth_history *view = &self->model->history->view;
+    bool bounded = self->options.cancellation != NULL || self->options.find_nan;
+    if (bt_hooks_exist(self->model, HOOK_BATCH_END)) {
+        return 1;
+    }
+    if (!bounded && !self->fallback.is_wanted && !bt_hooks_exist(self->model, HOOK_PROGRESS)) {
+        return INT64_MAX;
+    }
+    if (view->steps == 1) {
+        return steps_within(bounded ? window_seconds : first_window_seconds, view->step_seconds,
+                            FIRST_WINDOW_STEPS);
+    }
+    return steps_within(window_seconds, view->step_seconds, MAX_WINDOW_STEPS);
+}
+
+/* Ends the fit before a step that gives a NaN, if it is to look for one. */
+static berth_status run_steps(fit_state *self, int64_t *count) {
+    fit_record *record = self->model->history;
+    record->steps_apart |= self->options.find_nan || self->model->context->ledger.trace.on ||
+                           bt_hooks_exist(self->model, HOOK_BATCH_END);
+    if (!self->options.find_nan) {
+        return bt_pass_run(&self->training, self->progress.step, *count);
+    }
+    const char *cause = NULL;
+    TRY(bt_pass_run_watched(&self->training, self->progress.step, count, &record->memory, &cause));
+    if (cause != NULL) {
+        record->view.stop_reason = bt_region_format(&record->memory, "in step %" PRId64 ", %s",
+                                                    record->view.steps + *count + 1, cause);
+    }
+    return bt_region_status(&record->memory, &self->model->context->error);
+}
+
+/* The steps that this epoch is still to have. */
+static int64_t steps_left(const fit_state *self) {
+    int64_t left = self->progress.steps_per_epoch - self->mark.epoch_steps;
+    return self->options.max_steps > 0
+               ? clamp_to(self->options.max_steps - steps_done(self), 0, left)
+               : left;
+}
+
+static berth_status read_totals(const berth_model *model, int64_t samples, double *values) {
+    const score_set *scores = &model->scores;
+    TRY(bt_scores_fetch(scores));
+    TRY(bt_ranks_exchange(model, BERTH_COLLECTIVE_SUM_TO_ALL, "scores", scores->read_back,
+                          scores->float_count));
+    bt_scores_conclude(scores, samples, values);
+    return BERTH_OK;
+}
+
+static berth_status read_scores(const fit_state *self, int64_t steps) {
+    int64_t samples = min_of(steps * self->training.batch_size, self->training.rows);
+    return read_totals(self->model, samples, self->values);
+}
+
+/* Runs a window of steps, reads the scores so far, and does the accounts. */
+static berth_status run_window(fit_state *self) {
+    TRY(bt_recovery_keep_up(self));
+    TRY(bt_pass_upload(&self->training));
+    int64_t count = min_of(self->window, steps_left(self));
+    const ledger *book = &self->model->context->ledger;
+    berth_history *view = &self->model->history->view;
+    const ledger before = *book;
+    double start = bt_context_now(self->model->context);
+    self->model->bookmark.size = 0;
+    TRY(run_steps(self, &count));
+    TRY(read_scores(self, self->progress.step + count));
+    double seconds = bt_context_now(self->model->context) - start;
+    self->progress.step += count;
+    self->mark.epoch_steps = self->progress.step;
+    bt_bookmark_publish(self, true);
+
+    view->epoch_count = self->model->history->epochs.count;
+    if (count == 0) {
+        return BERTH_OK;
+    }
+    if (view->steps == 0) {
+        view->startup_seconds = start + seconds - self->start_time;
+        view->step_seconds = seconds;
+    } else {
+        self->seconds += seconds;
+        view->step_seconds = self->seconds / (double)(view->steps + count - 1);
+    }
+    view->steps += count;
+    self->window = next_window(self);
+    self->dispatches += book->dispatches - before.dispatches;
+    self->host_waits += book->host_waits - before.host_waits;
+    self->transfer_bytes += book->transfer_bytes - before.transfer_bytes;
+    view->dispatches_per_step = (double)self->dispatches / (double)view->steps;
+    view->host_waits_per_step = (double)self->host_waits / (double)view->steps;
+    view->transfer_bytes_per_step = (double)self->transfer_bytes / (double)view->steps;
+    return BERTH_OK;
+}
+
+/* With a hook for every batch the windows are single steps, and `on_progress` keeps its own pace.
+ */
+static berth_status after_window(fit_state *self, bool last) {
+    TRY(call_hooks(self, HOOK_BATCH_END));
+    double now = bt_context_now(self->model->context);
+    if (!last && now - self->progress_time < window_seconds &&
+        bt_hooks_exist(self->model, HOOK_BATCH_END)) {
+        return BERTH_OK;
+    }
+    self->progress_time = now;
+    return call_hooks(self, HOOK_PROGRESS);
+}
+
+static berth_status begin_epoch(fit_state *self) {
+    berth_model *model = self->model;
+    bt_scores_clear(&model->scores);
+    if (self->mark.epoch_steps == 0) {
+        model->epochs_begun = next_lap(model->epochs_begun);
+        return BERTH_OK;
+    }
+    model->history->view.epoch_count = model->history->epochs.count;
+    /* They are those of all ranks, and must count once. */
+    TRY(model->ranks.view.rank == 0 ? bt_scores_write(&model->scores, self->mark.totals)
+                                    : BERTH_OK);
+    return read_scores(self, self->mark.epoch_steps);
+}
+
+static berth_status train_epoch(fit_state *self) {
+    TRY(bt_fit_attempt(self, begin_epoch));
+    while (steps_left(self) > 0 && !is_stopped(self)) {
+        TRY(bt_fit_attempt(self, run_window));
+        TRY(agree(self, after_window(self, steps_left(self) == 0)));
+        TRY(steps_left(self) > 0 ? check_cancellation(self) : BERTH_OK);
+    }
+    return BERTH_OK;
+}
+
+/* A NaN ends the fit if it is to look for one. The steps all run, so that the scores are whole. */
+static berth_status run_validation_steps(fit_state *self, int64_t first, int64_t count) {
+    if (!self->options.find_nan || is_stopped(self)) {
+        return bt_pass_run(&self->validation, first, count);
+    }
+    fit_record *record = self->model->history;
+    const char *cause = NULL;
+    int64_t done = count;
+    TRY(bt_pass_run_watched(&self->validation, first, &done, &record->memory, &cause));
+    if (cause == NULL) {
+        return BERTH_OK;
+    }
+    record->view.stop_reason =
+        bt_region_format(&record->memory, "in validation step %" PRId64 " of epoch %" PRId64 ", %s",
+                         first + done + 1, self->progress.epoch, cause);
+    TRY(bt_region_status(&record->memory, &self->model->context->error));
+    return bt_pass_run(&self->validation, first + done, count - done);
+}
+
+/* Random numbers go by the step, so those that other ranks take must count. */
+static berth_status pass_over_steps(const fit_state *self, int64_t steps) {
+    int64_t count = 0;
+    if (!self->validation_draws || steps == 0) {
+        return BERTH_OK;
+    }
+    TRY(bt_counter_read(self->model->step_counter, &count));
+    return bt_counter_write(self->model->step_counter, count + steps);
+}
+
+/* A step of validation is quicker than one of training, so the same window is short enough. */
+static berth_status validate(fit_state *self) {
+    pass *run = &self->validation;
+    bool pauses = self->options.cancellation != NULL && bt_model_ranks(self->model) == NULL;
+    int64_t window = pauses ? self->window : run->steps;
+    bt_scores_clear(&self->model->scores);
+    TRY(pass_over_steps(self, self->validation_before));
+    for (int64_t done = 0; done < run->steps; done += window) {
+        if (done > 0) {
+            TRY(bt_pass_wait(run));
+            TRY(check_cancellation(self));
+        }
+        TRY(run_validation_steps(self, done, min_of(window, run->steps - done)));
+    }
+    TRY(pass_over_steps(self, self->validation_after));
+    return read_totals(self->model, sample_count(&self->options.validation->samples),
+                       self->values + self->scores->count);
+}
+
+static berth_status run_epoch(fit_state *self) {
+    berth_model *model = self->model;
+    TRY(check_cancellation(self));
+    TRY(bt_history_add_epoch(model, &self->scores, &self->values));
+    self->epoch_start = bt_context_now(self->model->context);
+    self->progress.epoch++;
+    self->progress.step = self->mark.epoch_steps;
+    self->progress.scores = self->scores;
+    self->progress.epoch_ended = false;
+    model->in_epoch = true;
+    TRY(train_epoch(self));
+    if (self->options.validation != NULL) {
+        double start = bt_context_now(model->context);
+        TRY(bt_fit_attempt(self, validate));
+        bt_trace_phase(model->context, start, "validate");
+        self->scores->count *= 2;
+    }
+    bt_trace_phase(model->context, self->epoch_start, "epoch %" PRId64, self->progress.epoch);
+    model->in_epoch = false;
+    self->progress.epoch_ended = true;
+    berth_status status = BERTH_OK;
+    if (self->mark.epoch_steps == self->progress.steps_per_epoch) {
+        self->mark.epochs++;
+        self->mark.epoch_steps = 0;
+        bt_bookmark_publish(self, false);
+        status = bt_bookmark_keep_scores(self);
+    }
+    return agree(self, status != BERTH_OK ? status : call_hooks(self, HOOK_EPOCH_END));
+}
+
+/* A resumed epoch may lack only its validation and its report. */
+static bool has_work(const fit_state *self) {
+    return self->progress.epoch < self->options.epochs && !is_stopped(self) &&
+           (steps_left(self) > 0 || self->mark.epoch_steps == self->progress.steps_per_epoch);
+}
+
+static berth_status fit(fit_state *self, berth_dataset *data, const berth_fit_options *given) {
+    TRY(bt_ranks_meet(self->model, bt_fit_prepare(self, data, given), NULL));
+    bt_model_set_fit(self->model, self);
+    self->epoch_start = bt_context_now(self->model->context);
+    TRY(agree(self, call_hooks(self, HOOK_TRAIN_BEGIN)));
+    while (has_work(self)) {
+        TRY(run_epoch(self));
+    }
+    return agree(self, call_hooks(self, HOOK_TRAIN_END));
+}
+
+berth_status berth_model_fit(berth_model *model, berth_dataset *data,
+                             const berth_fit_options *options) {
+    HOLD(CONTEXT_OF(model));
+    TRY(bt_model_check_idle(model));
+    model->ranks.has_parted = false;
+    fit_state state = {.model = model,
+                       .options = berth_fit_defaults(),
+                       .start_time = bt_context_now(model->context),
+                       .window = 1};
+    berth_status status = fit(&state, data, options);
+    bt_model_set_fit(model, NULL);
+    model->in_epoch = false;
+    bt_recovery_free(&state.fallback);
+    bt_pass_free(&state.validation);
+    bt_pass_free(&state.training);
+    for (size_t i = 0; i < DATA_PARTS; i++) {
+        berth_dataset_destroy(state.parts[i]);
+    }
+    return status;
+}
