@@ -5,7 +5,7 @@
 #include "bench.h"
 #include "product.h"
 
-typedef enum { DO_SURVEY, DO_PEAK, DO_STEPS, DO_PROFILE, DO_PRODUCT, DUTY_COUNT } duty;
+typedef enum { DO_ENUMERATE, DO_PEAK, DO_STEPS, DO_PROFILE, DO_PRODUCT, DUTY_COUNT } duty;
 
 /* Each duty reads the fields that it needs. */
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
 outcome carry_out(const assignment *task);
 
 /* The duties, each in the file that asks for it. */
-outcome send_survey(const assignment *task);
+outcome send_enumeration(const assignment *task);
 outcome send_peak(const assignment *task);
 outcome send_profile(const assignment *task);
 outcome send_duel(const assignment *task);

@@ -60,9 +60,9 @@ typedef struct {
     double peak_flops; /* A second, in a large matrix product; or 0 if it is not known. */
 } bench_device;
 
-/* The jobs and devices point into `survey`. */
+/* The jobs and devices point into `enumeration`. */
 typedef struct {
-    json_t *survey;
+    json_t *enumeration;
     bench_device devices[MAX_DEVICES];
     size_t device_count;
     int64_t threads; /* Those that the CPU device uses, which the peers get too. */

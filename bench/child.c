@@ -10,7 +10,8 @@
 enum { READ_BYTES = 4096, MAX_LINE_BYTES = 64 << 20 };
 
 outcome carry_out(const assignment *task) {
-    static outcome (*const duties[DUTY_COUNT])(const assignment *) = {[DO_SURVEY] = send_survey,
+    static outcome (*const duties[DUTY_COUNT])(const assignment *) = {[DO_ENUMERATE] =
+                                                                          send_enumeration,
                                                                       [DO_PEAK] = send_peak,
                                                                       [DO_STEPS] = run_worker,
                                                                       [DO_PROFILE] = send_profile,

@@ -158,36 +158,36 @@ static void write_csv(FILE *file, const json_t *document) {
 }
 
 /* Opens a new file beside `path`, which takes its place once it is whole. */
-static FILE *open_draft(const char *path, char draft[PATH_MAX]) {
+static FILE *open_temporary(const char *path, char temporary[PATH_MAX]) {
     struct stat old;
     if (stat(path, &old) == 0 && S_ISDIR(old.st_mode)) {
         errno = EISDIR;
         return NULL;
     }
-    if (snprintf(draft, PATH_MAX, "%s.%ld.tmp", path, (long)getpid()) >= PATH_MAX) {
+    if (snprintf(temporary, PATH_MAX, "%s.%ld.tmp", path, (long)getpid()) >= PATH_MAX) {
         errno = ENAMETOOLONG;
         return NULL;
     }
-    return create_new_file(draft);
+    return create_new_file(temporary);
 }
 
 outcome check_results_path(const char *path) {
     if (!has_extension(path, ".json") && !has_extension(path, ".csv")) {
         return BAD_INPUT("--out needs a name that ends in .json or .csv, not \"%s\"", path);
     }
-    char draft[PATH_MAX];
-    FILE *file = open_draft(path, draft);
+    char temporary[PATH_MAX];
+    FILE *file = open_temporary(path, temporary);
     if (file == NULL) {
         return BAD_INPUT("cannot write %s: %s", path, strerror(errno));
     }
     fclose(file);
-    remove(draft);
+    remove(temporary);
     return EXIT_DONE;
 }
 
 outcome save_results(const char *path, const json_t *document) {
-    char draft[PATH_MAX];
-    FILE *file = open_draft(path, draft);
+    char temporary[PATH_MAX];
+    FILE *file = open_temporary(path, temporary);
     if (file == NULL) {
         return FAILED("cannot write %s: %s", path, strerror(errno));
     }
@@ -200,11 +200,11 @@ outcome save_results(const char *path, const json_t *document) {
         fputc('\n', file);
     }
     whole &= !ferror(file);
-    if (fclose(file) == 0 && whole && replace_file(draft, path)) {
+    if (fclose(file) == 0 && whole && replace_file(temporary, path)) {
         return EXIT_DONE;
     }
     int failure = errno;
-    remove(draft);
+    remove(temporary);
     return FAILED("cannot write %s: %s", path, strerror(failure));
 }
 

@@ -1,16 +1,16 @@
 /* berth-bench: the time of a training step on each device, side by side. */
 #include <inttypes.h>
 
+#include "benchmark.h"
 #include "cli/common/workloads.h"
 #include "comparison.h"
-#include "contest.h"
+#include "enumeration.h"
 #include "files.h"
 #include "ops/ops.h"
 #include "options.h"
 #include "peak.h"
 #include "report.h"
 #include "result.h"
-#include "survey.h"
 #include "system.h"
 
 /* A run that is expected to take this long says so first. */
@@ -47,7 +47,7 @@ static outcome check_sizes_apply(const bench_settings *settings) {
 static void announce_length(const bench_settings *settings, const bench_plan *plan) {
     double seconds = 0;
     for (size_t i = 0; i < plan->job_count; i++) {
-        seconds += estimate_contest(settings, plan, &plan->jobs[i]);
+        seconds += estimate_benchmark(settings, plan, &plan->jobs[i]);
     }
     if (seconds >= long_run_seconds && !settings->quiet) {
         fprintf(stderr,
@@ -71,7 +71,7 @@ static outcome measure_steps(benchmark *self) {
         if (!settings->quiet) {
             fprintf(stderr, "timing %s at batch %" PRId64 "\n", job->model, job->batch_size);
         }
-        STEP(run_contest(settings, plan, job, self->results, &self->failed));
+        STEP(run_benchmark(settings, plan, job, self->results, &self->failed));
     }
     self->document = document_value(plan, self->results);
     return EXIT_DONE;

@@ -45,8 +45,8 @@ double value_at_rank(double *values, size_t count, double rank) {
 }
 
 /* The round at a place from 0, the fastest, to 1, the slowest; or NaN if there is a problem. */
-static double round_ms_at(const entrant *self, double place) {
-    size_t count = self != NULL && entrant_is_running(self) ? self->round_count : 0;
+static double round_ms_at(const candidate *self, double place) {
+    size_t count = self != NULL && candidate_is_running(self) ? self->round_count : 0;
     double *sorted = count > 0 ? malloc(count * sizeof(double)) : NULL;
     if (sorted == NULL) {
         return NAN;
@@ -65,7 +65,7 @@ static json_t *merged(json_t *object, json_t *more) {
     return object;
 }
 
-static json_t *identity_value(const entrant *self) {
+static json_t *identity_value(const candidate *self) {
     const bench_job *job = self->task.job;
     const bench_device *device = self->task.device;
     return json_pack(
@@ -74,10 +74,10 @@ static json_t *identity_value(const entrant *self) {
         device != NULL ? device->kind : "peer", "batch_size", (json_int_t)job->batch_size, "task",
         self->task.settings->predict ? "predict" : "train", "input_shape", job->input_shape,
         "parameters", (json_int_t)job->parameters, "flops", job->flops, "problem",
-        optional_text(entrant_is_running(self) ? NULL : self->problem));
+        optional_text(candidate_is_running(self) ? NULL : self->problem));
 }
 
-static json_t *timing_value(const entrant *self, const entrant *baseline) {
+static json_t *timing_value(const candidate *self, const candidate *baseline) {
     const bench_job *job = self->task.job;
     double step_ms = round_ms_at(self, 0.5);
     double rate = job->flops / (step_ms * 1e-3);
@@ -92,7 +92,7 @@ static json_t *timing_value(const entrant *self, const entrant *baseline) {
                      number_value(step_ms / round_ms_at(self->control, 0.5)));
 }
 
-json_t *result_value(const entrant *self, const entrant *baseline) {
+json_t *result_value(const candidate *self, const candidate *baseline) {
     json_t *resident =
         self->peak_resident_bytes > 0 ? json_integer(self->peak_resident_bytes) : json_null();
     json_t *value = merged(identity_value(self), timing_value(self, baseline));
@@ -141,7 +141,7 @@ static json_t *crossover_value(const json_t *results, size_t first) {
 }
 
 json_t *machine_value(const bench_plan *plan) {
-    json_t *devices = json_object_get(plan->survey, "devices");
+    json_t *devices = json_object_get(plan->enumeration, "devices");
     for (size_t i = 0; i < plan->device_count; i++) {
         double peak = plan->devices[i].peak_flops;
         json_object_set_new(json_array_get(devices, i), "matmul_gflops",

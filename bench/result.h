@@ -2,10 +2,10 @@
 #ifndef BERTH_BENCH_RESULT_H
 #define BERTH_BENCH_RESULT_H
 
-#include "entrant.h"
+#include "candidate.h"
 
-/* One finished entrant's figures, with its speed-up over `baseline`. */
-json_t *result_value(const entrant *self, const entrant *baseline);
+/* One finished candidate's figures, with its speed-up over `baseline`. */
+json_t *result_value(const candidate *self, const candidate *baseline);
 
 /* The system and its devices. */
 json_t *machine_value(const bench_plan *plan);
@@ -23,7 +23,7 @@ double number_at(const json_t *object, const char *key);
 /* A member of an object, or "" if it is not a string. */
 const char *text_at(const json_t *object, const char *key);
 
-/* Whether two results are of one model, input and entrant, at any batch sizes. */
+/* Whether two results are of one model, input and candidate, at any batch sizes. */
 bool same_series(const json_t *a, const json_t *b);
 
 #endif

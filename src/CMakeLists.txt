@@ -71,7 +71,7 @@ endif()
 berth_library(berth berth OBJECTS berth_objects ${vector_sets} NEEDS ${needs})
 
 if(BERTH_WITH_IO)
-  file(GLOB io_sources CONFIGURE_DEPENDS io/*.c io/*/*.c)
+  file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS io/*.c)
   add_library(berth_io_objects OBJECT ${io_sources})
   berth_configure(berth_io_objects)
   target_include_directories(berth_io_objects PRIVATE ${PROJECT_SOURCE_DIR}/include .)

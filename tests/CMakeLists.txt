@@ -155,7 +155,7 @@ if(BERTH_WITH_OPENMP)
   target_link_libraries(test_backends_vtable PRIVATE OpenMP::OpenMP_C)
   target_link_libraries(test_model_threads PRIVATE OpenMP::OpenMP_C)
 endif()
-target_sources(test_cli_verdict PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/verdict.c)
+target_sources(test_cli_verdict PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/training/verdict.c)
 
 if(BERTH_WITH_IO)
   add_subdirectory(keras)

@@ -41,7 +41,7 @@ class Runner:
         document: Json = json.loads(output)
         return document
 
-    def contest(self, model: str, entries: list[tuple[str, str]], rounds: int) -> Json:
+    def benchmark(self, model: str, entries: list[tuple[str, str]], rounds: int) -> Json:
         """Times pairs of a peer and a setting beside Berth, and marks each result with its pair."""
         flags = [f"--rounds={rounds}", f"--time-limit={LIMIT_SECONDS}"]
         for peer, setting in entries:
@@ -73,7 +73,7 @@ class Runner:
             return saved
         print(f"{model}: trying {len(names)} settings of {peer}", file=sys.stderr)
         rounds = LIGHT_TRIAL_ROUNDS if flops < settings.LIGHT_STEP_FLOPS else HEAVY_TRIAL_ROUNDS
-        results = self.contest(model, [(peer, name) for name in names], rounds)["results"]
+        results = self.benchmark(model, [(peer, name) for name in names], rounds)["results"]
         trial = {row["setting"]: row["min_step_ms"] for row in results[1:]}
         if any(trial.values()):
             self.trials_file.parent.mkdir(parents=True, exist_ok=True)
@@ -89,4 +89,4 @@ class Runner:
                 message = f"{peer} failed with {setting} on {model}; --retune tries it again"
                 print(f"warning: {message}", file=sys.stderr)
         print(f"{model}: timing Berth and the peers in turns", file=sys.stderr)
-        return self.contest(model, settings.finalists(trials), rounds), trials
+        return self.benchmark(model, settings.finalists(trials), rounds), trials

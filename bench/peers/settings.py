@@ -16,7 +16,7 @@ STEPS_PER_EXECUTION = [(2e8, (32, 256)), (LIGHT_STEP_FLOPS, (8,))]
 # The second-best setting runs too if it was within the noise of the best, unless its peer is so far
 # behind the fastest that no ratio can depend on it.
 CLOSE_RATIO = 1.15
-CONTENDER_RATIO = 1.5
+CANDIDATE_RATIO = 1.5
 
 # Each setting's best round in a trial, in ms, or None if it failed.
 Trial = dict[str, float | None]
@@ -78,7 +78,7 @@ def finalists(trials: dict[str, Trial]) -> list[tuple[str, str]]:
     for peer, times in ranked.items():
         chosen.append((peer, times[0][1] if times else DEFAULTS))
         if len(times) > 1 and times[1][0] <= min(
-            CLOSE_RATIO * times[0][0], CONTENDER_RATIO * fastest
+            CLOSE_RATIO * times[0][0], CANDIDATE_RATIO * fastest
         ):
             chosen.append((peer, times[1][1]))
     # The faster settings take more memory, which would flatter Berth's.

@@ -16,7 +16,7 @@ typedef struct {
     berth_context *context;
     berth_model *models[2]; /* One that trains alone, and one that trains with the others. */
     random_data data[2];
-} contest;
+} benchmark;
 
 /* MPI's own barrier spins, which would slow the rank that is being timed. */
 static void rest_until_all_are_here(void) {
@@ -27,7 +27,7 @@ static void rest_until_all_are_here(void) {
     }
 }
 
-static outcome time_step(const contest *self, size_t side, double *seconds) {
+static outcome time_step(const benchmark *self, size_t side, double *seconds) {
     berth_fit_options options = berth_fit_defaults();
     options.batch_size = self->workload->batch_size;
     options.epochs = options.max_steps = STEPS;
@@ -43,7 +43,7 @@ static int by_value(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static outcome compare(const contest *self) {
+static outcome compare(const benchmark *self) {
     double ratios[PAIRS];
     for (int pair = 0; pair < PAIRS; pair++) {
         double alone = 0;
@@ -65,7 +65,7 @@ static outcome compare(const contest *self) {
     return EXIT_DONE;
 }
 
-static outcome run(contest *self, const char *name) {
+static outcome run(benchmark *self, const char *name) {
     STEP(require_workload(name, &self->workload));
     STEP(open_context((context_request){.threads = 1}, &self->context));
     for (size_t side = 0; side < COUNT_OF(self->models); side++) {
@@ -80,7 +80,7 @@ static outcome run(contest *self, const char *name) {
 }
 
 int main(int argc, char **argv) {
-    contest self = {0};
+    benchmark self = {0};
     int level = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &self.rank);

@@ -20,7 +20,7 @@ enum { PATH_BYTES = 4096, KEY_DIGITS = 16 };
 /* A file takes at least this much of a disk, which bounds the number of small ones. */
 enum { DISK_BLOCK_BYTES = 4096 };
 
-static const char draft_ending[] = ".XXXXXX";
+static const char temporary_ending[] = ".XXXXXX";
 
 typedef struct {
     int64_t written; /* Seconds since 1970. */
@@ -81,12 +81,12 @@ static void make_folders(char *path) {
 static bool write_record(const char *folder, const char *name, uint64_t key, const void *data,
                          size_t bytes) {
     char path[PATH_BYTES];
-    char draft[PATH_BYTES];
-    if (!join(path, folder, name, "") || !join(draft, folder, name, draft_ending)) {
+    char temporary[PATH_BYTES];
+    if (!join(path, folder, name, "") || !join(temporary, folder, name, temporary_ending)) {
         return false;
     }
     make_folders(path);
-    FILE *file = bt_file_create_unique(draft);
+    FILE *file = bt_file_create_unique(temporary);
     if (file == NULL) {
         return false;
     }
@@ -94,8 +94,8 @@ static bool write_record(const char *folder, const char *name, uint64_t key, con
     header.checksum = checksum(key, header.written, data, bytes);
     bool whole =
         fwrite(&header, sizeof header, 1, file) == 1 && fwrite(data, 1, bytes, file) == bytes;
-    if (fclose(file) != 0 || !whole || !bt_file_replace(draft, path)) {
-        remove(draft);
+    if (fclose(file) != 0 || !whole || !bt_file_replace(temporary, path)) {
+        remove(temporary);
         return false;
     }
     return true;
@@ -134,16 +134,17 @@ void *bt_shelf_load(cache_shelf shelf, uint64_t key, size_t *bytes) {
 }
 
 typedef struct {
-    char name[KEY_DIGITS + sizeof draft_ending];
+    char name[KEY_DIGITS + sizeof temporary_ending];
     int64_t used;
     int64_t bytes;
 } shelved_file;
 
-/* An entry, or a draft that a killed process left. The folder may be one that holds more. */
+/* An entry, or a temporary file that a killed process left. The folder may be one that holds more.
+ */
 static bool is_ours(const char *name) {
     const char *rest = name + strspn(name, "0123456789abcdef");
     return rest == name + KEY_DIGITS &&
-           (rest[0] == '\0' || (rest[0] == '.' && strlen(rest) == strlen(draft_ending)));
+           (rest[0] == '\0' || (rest[0] == '.' && strlen(rest) == strlen(temporary_ending)));
 }
 
 static int by_latest_use(const void *left, const void *right) {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "built_parts.h"
-#include "cli/commands.h"
-#include "cli/job.h"
+#include "cli/commands/commands.h"
+#include "cli/job/job.h"
 #include "cli/mapped_files.h"
 
 #if BERTH_WITH_IO

@@ -2,13 +2,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "io/draft.h"
+#include "io/temporary_file.h"
 #include "io/text.h"
 
 /* The magic and version, then the length of the rest. NumPy pads the header to 64 bytes. */
 enum { MAGIC_BYTES = 8, PREFIX_BYTES = 10, ALIGNMENT = 64, MAX_HEADER_BYTES = 5 * ALIGNMENT };
 
-static berth_status write_npy(draft *file, const berth_array *array) {
+static berth_status write_npy(temporary_file *file, const berth_array *array) {
     static const char kinds[] = {[BERTH_FLOAT32] = 'f', [BERTH_INT32] = 'i', [BERTH_UINT8] = 'u'};
     const uint16_t probe = 1;
     const char *order = *(const uint8_t *)&probe == 0 ? ">" : "<";
@@ -29,7 +29,7 @@ static berth_status write_npy(draft *file, const berth_array *array) {
         !bt_io_write_at(file->descriptor, array->data, bytes, length)) {
         return FAIL_ERRNO(file, "write");
     }
-    return bt_draft_commit(file);
+    return bt_temporary_commit(file);
 }
 
 berth_status berth_array_save(berth_context *context, const char *path, const berth_array *array) {
@@ -42,11 +42,11 @@ berth_status berth_array_save(berth_context *context, const char *path, const be
         return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
                                   "the type or shape of the array to save is not valid");
     }
-    draft file;
-    berth_status status = bt_draft_open(&file, context, path);
+    temporary_file file;
+    berth_status status = bt_temporary_open(&file, context, path);
     if (status == BERTH_OK) {
         status = write_npy(&file, array);
     }
-    bt_draft_close(&file);
+    bt_temporary_close(&file);
     return status;
 }

@@ -137,7 +137,7 @@ static berth_status check(const checkpoint *self, const berth_progress *progress
     TRY(expand(self, &first, path));
     TRY(bt_keras_check_name(self->context, path));
     TRY(berth_context_check_writable(self->context, path));
-    bt_draft_sweep(self->context, path);
+    bt_temporary_sweep(self->context, path);
     return BERTH_OK;
 }
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/draft.h"
 #include "io/encoding.h"
+#include "io/temporary_file.h"
 #include "io/text.h"
 
 /* Perfetto takes thread 0 for the kernel's idle task. */

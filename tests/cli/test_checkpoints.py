@@ -37,11 +37,11 @@ class CheckpointTest(ProgramTest):
             time.sleep(0.001)
         return process
 
-    def drafts(self):
+    def temporaries(self):
         return set(self.folder.glob(".berth-*"))
 
-    def wait_for_a_save_to_begin(self, process, old_drafts):
-        while self.drafts() <= old_drafts:
+    def wait_for_a_save_to_begin(self, process, old_temporaries):
+        while self.temporaries() <= old_temporaries:
             self.assertIsNone(process.poll())
             time.sleep(0.0001)
 
@@ -58,24 +58,24 @@ class CheckpointTest(ProgramTest):
 
     def test_fifty_kills_always_leave_a_file_that_loads_and_resumes_to_the_same_weights(self):
         draw = random.Random(1)
-        kills, drafts = 0, set()
+        kills, temporaries = 0, set()
         # Every second kill is aimed at a save. It may come too late, so there may be more than 50.
-        while kills < 50 or len(drafts) <= 10:
+        while kills < 50 or len(temporaries) <= 10:
             kills += 1
             self.assertLess(kills, 500, "few of the kills came during a save")
             process = self.start("--checkpoint-every", 1e-9, "--quiet")
             if kills % 2:
                 time.sleep(draw.uniform(0, 0.02))
             else:
-                self.wait_for_a_save_to_begin(process, drafts)
+                self.wait_for_a_save_to_begin(process, temporaries)
             process.kill()
             process.wait()
             self.run_json("summary", self.checkpoint)
-            drafts = self.drafts()
-        for draft in drafts:
-            os.utime(draft, (0, 0))
+            temporaries = self.temporaries()
+        for temporary in temporaries:
+            os.utime(temporary, (0, 0))
         self.assert_ends_as_if_unbroken()
-        self.assertEqual(self.drafts(), set())
+        self.assertEqual(self.temporaries(), set())
 
     def test_ctrl_c_saves_at_a_step_boundary(self):
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -97,7 +97,7 @@ class CheckpointTest(ProgramTest):
                 setup=lambda room=room: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
             )
             self.assertTrue(self.checkpoint.read_bytes() == before)
-            self.assertEqual(self.drafts(), set())
+            self.assertEqual(self.temporaries(), set())
         self.assert_ends_as_if_unbroken()
 
     def test_a_checkpoint_that_cannot_be_written_does_not_cost_the_model(self):

@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "cli/verdict.h"
+#include "cli/training/verdict.h"
 #include "support/machine.h"
 
 static char last_warning[1024];

@@ -1,6 +1,6 @@
 /* An HDF5 file: each of its arrays, and the attributes that Keras's files have. */
 #include "fuzz/harness.h"
-#include "io/keras/hdf5_file.h"
+#include "io/keras/arrays/hdf5_file.h"
 
 static void read_texts(hdf5_file *file, const char *group) {
     static const char *const names[] = {"model_config", "layer_names", "weight_names"};

@@ -7,7 +7,7 @@
 #include "io/files.h"
 
 #undef FAIL_MEMORY /* The core and libberth-io each have one, and the tests use neither. */
-#include "io/keras/hdf5_file.h"
+#include "io/keras/arrays/hdf5_file.h"
 
 /* The choices that a writer of HDF5 has. All zeros is what h5py chooses. */
 typedef struct {

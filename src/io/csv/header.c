@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/csv/sketch.h"
+#include "io/csv/sample.h"
 
 #define HEADER_REMEDY "say whether it is a header with the data option header"
 
@@ -15,13 +15,13 @@ enum { TELLING_ROWS = 4 };
 
 typedef struct {
     csv_table *table;
-    const sketch *drawn;
+    const csv_sample *sample;
     size_t number_columns;
-    const sketched_row *top; /* The header, or the first row of data. */
+    const sampled_row *top; /* The header, or the first row of data. */
 } top_search;
 
-static cell_kind kind_at(const sketch *drawn, const sketched_row *row, size_t column) {
-    return column < row->count ? (cell_kind)drawn->cells[row->first + column].kind : CELL_EMPTY;
+static cell_kind kind_at(const csv_sample *sample, const sampled_row *row, size_t column) {
+    return column < row->count ? (cell_kind)sample->cells[row->first + column].kind : CELL_EMPTY;
 }
 
 /* Names that are numbers could be data, unless all of them are there. */
@@ -38,16 +38,17 @@ static bool has_names(text_list *cells, const char *const *wanted, size_t count,
     return may_be_numbers && count > 0 && found == count;
 }
 
-berth_status bt_find_named_row(const csv_table *table, const sketch *drawn,
-                               const sketched_row **found) {
+berth_status bt_find_named_row(const csv_table *table, const csv_sample *sample,
+                               const sampled_row **found) {
     const berth_data_options *options = &table->load->options;
     const berth_data_names *known = &table->load->known;
     *found = NULL;
     for (size_t r = 0;
-         options->header != BERTH_HEADER_ABSENT && r < drawn->row_count && r < SEARCHED_ROWS; r++) {
-        const sketched_row *row = &drawn->rows[r];
+         options->header != BERTH_HEADER_ABSENT && r < sample->row_count && r < SEARCHED_ROWS;
+         r++) {
+        const sampled_row *row = &sample->rows[r];
         text_list cells = {0};
-        berth_status status = bt_sketch_texts(drawn, table, row, row->count, &cells);
+        berth_status status = bt_sample_texts(sample, table, row, row->count, &cells);
         bool is_named = has_names(&cells, options->targets, options->target_count, false) ||
                         has_names(&cells, options->ignored, options->ignored_count, false) ||
                         has_names(&cells, known->inputs, known->input_count, true) ||
@@ -57,7 +58,7 @@ berth_status bt_find_named_row(const csv_table *table, const sketch *drawn,
         TRY(status);
         *found = is_named && (*found == NULL || row->filled > (*found)->filled) ? row : *found;
         /* A title such as "Year,2024" has a number too, but no row of data may be passed. */
-        if (spans_table(drawn, row) &&
+        if (spans_table(sample, row) &&
             (is_named ||
              (row->numbers > 0 && (r > 0 || row->filled > 2 || row->numbers == row->filled)))) {
             break;
@@ -68,17 +69,17 @@ berth_status bt_find_named_row(const csv_table *table, const sketch *drawn,
 
 /* By the later half of the table's rows, which is past its header. */
 static void find_number_columns(top_search *self) {
-    const sketch *drawn = self->drawn;
-    size_t spanning[MAX_SKETCHED_ROWS];
+    const csv_sample *sample = self->sample;
+    size_t spanning[MAX_SAMPLED_ROWS];
     size_t count = 0;
-    for (size_t r = 0; r < drawn->row_count; r++) {
+    for (size_t r = 0; r < sample->row_count; r++) {
         spanning[count] = r;
-        count += spans_table(drawn, &drawn->rows[r]);
+        count += spans_table(sample, &sample->rows[r]);
     }
-    for (size_t c = 0; c < drawn->width; c++) {
+    for (size_t c = 0; c < sample->width; c++) {
         int64_t votes = 0;
         for (size_t i = count / 2; i < count; i++) {
-            cell_kind kind = kind_at(drawn, &drawn->rows[spanning[i]], c);
+            cell_kind kind = kind_at(sample, &sample->rows[spanning[i]], c);
             votes += kind == CELL_NUMBER ? 3 : (kind == CELL_TEXT ? -2 : 0);
         }
         self->table->columns[c].has_numbers = votes > 0;
@@ -86,18 +87,19 @@ static void find_number_columns(top_search *self) {
     }
 }
 
-static size_t numbers_in_place(const top_search *self, const sketched_row *row) {
+static size_t numbers_in_place(const top_search *self, const sampled_row *row) {
     size_t count = 0;
-    for (size_t c = 0; c < self->drawn->width; c++) {
-        count += self->table->columns[c].has_numbers && kind_at(self->drawn, row, c) == CELL_NUMBER;
+    for (size_t c = 0; c < self->sample->width; c++) {
+        count +=
+            self->table->columns[c].has_numbers && kind_at(self->sample, row, c) == CELL_NUMBER;
     }
     return count;
 }
 
 /* A second row of text is an error and no header, unless it is fuller or a blank line comes
  * between. */
-static bool replaces_top(const top_search *self, const sketched_row *row) {
-    const sketched_row *top = self->top;
+static bool replaces_top(const top_search *self, const sampled_row *row) {
+    const sampled_row *top = self->top;
     if (top == NULL) {
         return true;
     }
@@ -106,45 +108,45 @@ static bool replaces_top(const top_search *self, const sketched_row *row) {
 }
 
 static void find_top(top_search *self) {
-    const sketch *drawn = self->drawn;
-    for (const sketched_row *row = drawn->rows; row < drawn->rows + drawn->row_count; row++) {
-        if (!spans_table(drawn, row)) {
+    const csv_sample *sample = self->sample;
+    for (const sampled_row *row = sample->rows; row < sample->rows + sample->row_count; row++) {
+        if (!spans_table(sample, row)) {
             continue;
         }
         if (2 * numbers_in_place(self, row) > self->number_columns) {
             self->top = self->top != NULL ? self->top : row;
             return;
         }
-        if (row->extent == drawn->width && 2 * row->filled >= drawn->width &&
+        if (row->extent == sample->width && 2 * row->filled >= sample->width &&
             replaces_top(self, row)) {
             self->top = row;
         }
     }
-    self->top = self->top != NULL ? self->top : drawn->rows;
+    self->top = self->top != NULL ? self->top : sample->rows;
 }
 
-static bool comes_again(const sketch *drawn, const sketched_row *row, size_t column) {
+static bool comes_again(const csv_sample *sample, const sampled_row *row, size_t column) {
     bool found = false;
-    for (const sketched_row *other = row + 1;
-         kind_at(drawn, row, column) == CELL_TEXT && other < drawn->rows + drawn->row_count;
+    for (const sampled_row *other = row + 1;
+         kind_at(sample, row, column) == CELL_TEXT && other < sample->rows + sample->row_count;
          other++) {
-        found |=
-            kind_at(drawn, other, column) == CELL_TEXT &&
-            drawn->cells[other->first + column].digest == drawn->cells[row->first + column].digest;
+        found |= kind_at(sample, other, column) == CELL_TEXT &&
+                 sample->cells[other->first + column].digest ==
+                     sample->cells[row->first + column].digest;
     }
     return found;
 }
 
 static size_t rows_below(const top_search *self) {
-    return self->drawn->row_count - (size_t)(self->top - self->drawn->rows) - 1;
+    return self->sample->row_count - (size_t)(self->top - self->sample->rows) - 1;
 }
 
 /* Whether it has a label that a later row or the model has. */
 static bool has_label(const top_search *self) {
     const berth_data_names *known = &self->table->load->known;
     bool found = has_names(&self->table->names, known->classes, known->class_count, false);
-    for (size_t c = 0; c < self->drawn->width && !found; c++) {
-        found = !self->table->columns[c].has_numbers && comes_again(self->drawn, self->top, c);
+    for (size_t c = 0; c < self->sample->width && !found; c++) {
+        found = !self->table->columns[c].has_numbers && comes_again(self->sample, self->top, c);
     }
     return found;
 }
@@ -153,11 +155,11 @@ static bool has_label(const top_search *self) {
 static bool names_labels(const top_search *self) {
     bool found = false;
     for (size_t c = 0;
-         c < self->drawn->width && !found && rows_below(self) >= (size_t)2 * TELLING_ROWS; c++) {
-        found =
-            !self->table->columns[c].has_numbers && kind_at(self->drawn, self->top, c) == CELL_TEXT;
+         c < self->sample->width && !found && rows_below(self) >= (size_t)2 * TELLING_ROWS; c++) {
+        found = !self->table->columns[c].has_numbers &&
+                kind_at(self->sample, self->top, c) == CELL_TEXT;
         for (size_t r = 1; found && r <= TELLING_ROWS / 2; r++) {
-            found = comes_again(self->drawn, self->top + r, c);
+            found = comes_again(self->sample, self->top + r, c);
         }
     }
     return found && !has_label(self);
@@ -166,13 +168,13 @@ static bool names_labels(const top_search *self) {
 /* Whether its numbers could be names: 0, 1, 2 as pandas writes them, or whole numbers that rise,
  * such as years, above rows of fractions. */
 static bool has_numbered_names(const top_search *self) {
-    const sketched_row *top = self->top;
+    const sampled_row *top = self->top;
     bool rises = top->marked == 0;
     bool counts = true;
     size_t count = 0;
     double last = -1;
-    for (size_t c = 0; rises && c < self->drawn->width; c++) {
-        if (kind_at(self->drawn, top, c) == CELL_NUMBER) {
+    for (size_t c = 0; rises && c < self->sample->width; c++) {
+        if (kind_at(self->sample, top, c) == CELL_NUMBER) {
             double value = strtod(self->table->names.items[c], NULL);
             rises = value > last;
             counts &= value == (double)count++;
@@ -190,11 +192,11 @@ static bool has_numbered_names(const top_search *self) {
 
 static berth_status judge_top(const top_search *self, bool *is_header) {
     const csv_table *table = self->table;
-    const sketched_row *top = self->top;
+    const sampled_row *top = self->top;
     size_t numbers = numbers_in_place(self, top);
     *is_header = numbers == 0 && !has_label(self);
     for (size_t c = 0; numbers > 0 && c < table->width; c++) {
-        if (table->columns[c].has_numbers && kind_at(self->drawn, top, c) == CELL_TEXT) {
+        if (table->columns[c].has_numbers && kind_at(self->sample, top, c) == CELL_TEXT) {
             return FAIL_AT(table, top->line, c,
                            ": \"%.60s\" is not a number, though others in the row are; mend it, "
                            "or " HEADER_REMEDY,
@@ -209,7 +211,7 @@ static berth_status judge_top(const top_search *self, bool *is_header) {
     return BERTH_OK;
 }
 
-static berth_status fail_width(const csv_table *table, const sketched_row *row) {
+static berth_status fail_width(const csv_table *table, const sampled_row *row) {
     return FAIL_AT(
         table, row->line, row->extent < table->width ? row->extent : table->width,
         ": this looks like a header of %zu columns, but the rows have %zu; mend it or, if it is a "
@@ -220,12 +222,12 @@ static berth_status fail_width(const csv_table *table, const sketched_row *row) 
 /* With no header below it, a row that has a number or a last cell is damaged data, and not a title.
  */
 static berth_status take_in_damaged_rows(top_search *self) {
-    size_t width = self->drawn->width;
-    for (size_t r = (size_t)(self->top - self->drawn->rows); r-- > 0;) {
-        const sketched_row *row = &self->drawn->rows[r];
+    size_t width = self->sample->width;
+    for (size_t r = (size_t)(self->top - self->sample->rows); r-- > 0;) {
+        const sampled_row *row = &self->sample->rows[r];
         self->top = row->numbers > 0 || (row->extent == width && width > 1) ? row : self->top;
     }
-    const sketched_row *above = self->top > self->drawn->rows ? self->top - 1 : NULL;
+    const sampled_row *above = self->top > self->sample->rows ? self->top - 1 : NULL;
     bool is_near = above != NULL && above->next_line == self->top->line && above->filled > 1 &&
                    2 * above->filled >= width;
     return is_near ? fail_width(self->table, above) : BERTH_OK;
@@ -234,21 +236,21 @@ static berth_status take_in_damaged_rows(top_search *self) {
 static berth_status settle_top(top_search *self, bool *is_header) {
     csv_table *table = self->table;
     berth_header told = table->load->options.header;
-    TRY(bt_find_named_row(table, self->drawn, &self->top));
+    TRY(bt_find_named_row(table, self->sample, &self->top));
     *is_header = self->top != NULL || told == BERTH_HEADER_PRESENT;
     if (self->top == NULL) {
         find_top(self);
     }
-    if (*is_header && !spans_table(self->drawn, self->top)) {
+    if (*is_header && !spans_table(self->sample, self->top)) {
         return fail_width(table, self->top);
     }
-    TRY(bt_sketch_texts(self->drawn, table, self->top, table->width, &table->names));
+    TRY(bt_sample_texts(self->sample, table, self->top, table->width, &table->names));
     TRY(*is_header || told == BERTH_HEADER_ABSENT ? BERTH_OK : judge_top(self, is_header));
     return *is_header ? BERTH_OK : take_in_damaged_rows(self);
 }
 
-berth_status bt_find_header(csv_table *table, const sketch *drawn) {
-    top_search self = {table, drawn};
+berth_status bt_find_header(csv_table *table, const csv_sample *sample) {
+    top_search self = {table, sample};
     bool is_header = false;
     find_number_columns(&self);
     TRY(settle_top(&self, &is_header));
@@ -256,7 +258,7 @@ berth_status bt_find_header(csv_table *table, const sketch *drawn) {
     if (!is_header) {
         bt_texts_free(&table->names);
     }
-    size_t titles = (size_t)(self.top - drawn->rows);
+    size_t titles = (size_t)(self.top - sample->rows);
     if (titles > 0) {
         WARN(table, "skipped %zu row%s of title before line %" PRId64, titles,
              titles == 1 ? "" : "s", self.top->line);

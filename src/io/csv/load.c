@@ -1,11 +1,11 @@
-/* Loads a CSV file: surveys it, chooses its columns, and reads its rows. */
+/* Loads a CSV file: sniffs its layout, chooses its columns, and reads its rows. */
 #include <stdlib.h>
 
 #include "io/csv/table.h"
 
 static berth_status load(csv_table *self, reader *file, const uint8_t *start, size_t count) {
     TRY(bt_source_open(&self->source, file, start, count, self->load->options.encoding));
-    TRY(bt_table_survey(self));
+    TRY(bt_table_sniff(self));
     TRY(bt_table_choose_columns(self));
     return bt_table_read_rows(self);
 }

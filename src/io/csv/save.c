@@ -1,7 +1,7 @@
 /* Writes a table as CSV. */
 #include <float.h>
 
-#include "io/draft.h"
+#include "io/temporary_file.h"
 #include "io/text.h"
 
 typedef struct {

@@ -21,7 +21,7 @@ typedef struct {
     data_load *load;
     text_source source;
 
-    /* From the survey. */
+    /* From sniffing. */
     char separator;
     size_t width;
     table_column *columns;
@@ -34,8 +34,8 @@ typedef struct {
     bool has_labels; /* Whether the one target is the names of classes. */
 } csv_table;
 
-/* survey.c: reads the start of the file into the source's text, and works out its layout. */
-berth_status bt_table_survey(csv_table *self);
+/* sniff.c: reads the start of the file into the source's text, and works out its layout. */
+berth_status bt_table_sniff(csv_table *self);
 
 /* columns.c: gives each column its role, and the result its names. */
 berth_status bt_table_choose_columns(csv_table *self);

@@ -21,7 +21,7 @@
 #endif
 
 #include "io/data/reader.h"
-#include "io/draft.h"
+#include "io/temporary_file.h"
 #include "io/text.h"
 
 enum { PIECE_BYTES = 1 << 20, BLOCK_BYTES = 512 };

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "io/data/data.h"
-#include "io/draft.h"
+#include "io/temporary_file.h"
 #include "io/text.h"
 #include "io/zip_errors.h"
 

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "io/draft.h"
+#include "io/temporary_file.h"
 
 enum { MESSAGE_PREFIX_BYTES = 8 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/draft.h"
+#include "io/temporary_file.h"
 
 /* style.c has this many colours for places. */
 enum { COLOUR_COUNT = 6 };

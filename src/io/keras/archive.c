@@ -173,7 +173,7 @@ static bool add_entry(zip_t *zip, const char *name, const storage *bytes) {
            zip_file_set_external_attributes(zip, (zip_uint64_t)index, 0, ZIP_OPSYS_DOS, 0) == 0;
 }
 
-berth_status bt_archive_write(draft *file, const text_entry *texts, size_t count,
+berth_status bt_archive_write(temporary_file *file, const text_entry *texts, size_t count,
                               const storage *weights) {
     zip_t *zip = zip_open(file->temporary, ZIP_TRUNCATE, NULL);
     if (zip == NULL) {

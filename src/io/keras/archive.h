@@ -2,8 +2,8 @@
 #ifndef BERTH_IO_KERAS_ARCHIVE_H
 #define BERTH_IO_KERAS_ARCHIVE_H
 
-#include "io/draft.h"
 #include "io/storage.h"
+#include "io/temporary_file.h"
 
 #define METADATA_ENTRY "metadata.json"
 #define CONFIG_ENTRY "config.json"
@@ -41,8 +41,8 @@ typedef struct {
     char *text;
 } text_entry;
 
-/* Makes a draft into an archive of the texts and, last, the weights. */
-berth_status bt_archive_write(draft *file, const text_entry *texts, size_t count,
+/* Makes a temporary file into an archive of the texts and, last, the weights. */
+berth_status bt_archive_write(temporary_file *file, const text_entry *texts, size_t count,
                               const storage *weights);
 
 #endif

@@ -1,6 +1,6 @@
 /* Loads a model: takes the steps that each format needs, in order. */
+#include "io/keras/config/portable.h"
 #include "io/keras/formats.h"
-#include "io/keras/portable.h"
 #include "io/keras/previous.h"
 #include "io/keras/record.h"
 

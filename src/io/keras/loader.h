@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "io/keras/hdf5_file.h"
-#include "io/keras/layout.h"
+#include "io/keras/arrays/hdf5_file.h"
+#include "io/keras/arrays/layout.h"
 
 typedef struct blueprint blueprint;
 

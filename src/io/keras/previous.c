@@ -100,7 +100,7 @@ static bool make_room(const char *target, char previous[PATH_BYTES]) {
     return is_named && rename(previous, older) == 0;
 }
 
-berth_status bt_run_commit(berth_model *model, draft *file, bool keeps_previous) {
+berth_status bt_run_commit(berth_model *model, temporary_file *file, bool keeps_previous) {
     archive_identity made = bt_archive_identify_file(file->temporary);
     TRY(bt_run_claim(model,
                      made)); /* First, since a file that is just the same needs no keeping. */
@@ -108,7 +108,7 @@ berth_status bt_run_commit(berth_model *model, draft *file, bool keeps_previous)
     if (keeps && !make_room(file->target, file->previous)) {
         return FAIL_ERRNO(file, "keep a copy of");
     }
-    TRY(bt_draft_commit(file));
+    TRY(bt_temporary_commit(file));
     if (keeps) {
         WARN(file, "the model that was there is now %s", file->previous);
     }

@@ -12,8 +12,8 @@ berth_status bt_run_note_source(berth_model *model, archive_identity file);
 /* Whether there is a file at `path` that is not the run's own. */
 bool bt_run_finds_other(const berth_model *model, const char *path);
 
-/* Commits a draft of the model and claims it. With `keeps_previous`, a file that it replaces is
- * kept as NAME.previous.keras unless that is the run's own. */
-berth_status bt_run_commit(berth_model *model, draft *file, bool keeps_previous);
+/* Commits a temporary file of the model and claims it. With `keeps_previous`, a file that it
+ * replaces is kept as NAME.previous.keras unless that is the run's own. */
+berth_status bt_run_commit(berth_model *model, temporary_file *file, bool keeps_previous);
 
 #endif

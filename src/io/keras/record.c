@@ -6,9 +6,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "io/keras/describe.h"
+#include "io/keras/config/describe.h"
+#include "io/keras/config/portable.h"
 #include "io/keras/formats.h"
-#include "io/keras/portable.h"
 
 /* Where format 1 has the record. */
 #define FORMAT_1_ENTRY "berth.json"

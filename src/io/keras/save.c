@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "io/keras/archive.h"
-#include "io/keras/describe.h"
-#include "io/keras/hdf5_file.h"
-#include "io/keras/nonfinite.h"
+#include "io/keras/arrays/hdf5_file.h"
+#include "io/keras/config/describe.h"
+#include "io/keras/config/nonfinite.h"
 #include "io/keras/previous.h"
 #include "io/keras/record.h"
 
@@ -159,9 +159,9 @@ static berth_status check_worth(const saver *self) {
                                        "to keep such a model, give it a new name");
 }
 
-/* The draft first holds the HDF5 file alone. libzip reads that through the descriptor, and puts the
- * archive under the draft's name. */
-static berth_status save(saver *self, draft *file) {
+/* The temporary file first holds the HDF5 file alone. libzip reads that through the descriptor, and
+ * puts the archive under the temporary file's name. */
+static berth_status save(saver *self, temporary_file *file) {
     TRY(write_texts(self));
     TRY(berth_model_check_complete(self->model));
     TRY(check_worth(self));
@@ -189,12 +189,12 @@ berth_status bt_keras_save(berth_model *model, const char *path, bool keeps_prev
                                   "berth_model_save: an argument is NULL");
     }
     TRY(bt_keras_check_name(self.context, path));
-    draft file;
-    berth_status status = bt_draft_open(&file, self.context, path);
+    temporary_file file;
+    berth_status status = bt_temporary_open(&file, self.context, path);
     if (status == BERTH_OK) {
         status = save(&self, &file);
     }
-    bt_draft_close(&file);
+    bt_temporary_close(&file);
     for (size_t i = 0; i < TEXT_COUNT; i++) {
         free(self.texts[i].text);
     }

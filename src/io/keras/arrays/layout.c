@@ -1,0 +1,71 @@
+/* Names the groups of layers, and orders an optimizer's state. */
+#include "io/keras/arrays/layout.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+array_path bt_keras_path(const char *format, ...) {
+    array_path path;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+static bool is_lower(char letter) {
+    return letter >= 'a' && letter <= 'z';
+}
+
+brief_text bt_keras_snake_case(const char *name) {
+    brief_text result = {""};
+    size_t length = 0;
+    for (size_t i = 0; name[i] != '\0' && length + 2 < sizeof result.text; i++) {
+        bool upper = name[i] >= 'A' && name[i] <= 'Z';
+        if (upper && i > 0 && (is_lower(name[i - 1]) || is_lower(name[i + 1]))) {
+            result.text[length++] = '_';
+        }
+        result.text[length++] = (char)(upper ? name[i] - 'A' + 'a' : name[i]);
+    }
+    return result;
+}
+
+bool bt_keras_name_group(json_t *counts, const char *class_name, json_int_t step,
+                         brief_text *name) {
+    json_int_t earlier = json_integer_value(json_object_get(counts, class_name));
+    *name = bt_keras_snake_case(class_name);
+    if (earlier > 0) {
+        *name = bt_io_format("%s_%" JSON_INTEGER_FORMAT, name->text, earlier);
+    }
+    return json_object_set_new(counts, class_name, json_integer(earlier + step)) == 0;
+}
+
+state_order bt_keras_state_order(const berth_optimizer *optimizer, size_t weights, bool paired) {
+    static const char *const pairing_classes[] = {"Adam", "AdamW", "Adadelta"};
+    state_order order = {weights};
+    while (berth_optimizer_state_name(optimizer, order.pieces) != NULL) {
+        order.pieces++;
+    }
+    order.pair = order.pieces;
+    const char *class_name = berth_config_class(berth_optimizer_config(optimizer));
+    for (size_t i = 0; paired && i < COUNT_OF(pairing_classes); i++) {
+        if (strcmp(class_name, pairing_classes[i]) == 0) {
+            const char *first = berth_optimizer_state_name(optimizer, 0);
+            order.pair = strcmp(first, "gradient_accumulator") == 0 ? 1 : 0;
+        }
+    }
+    return order;
+}
+
+size_t bt_keras_state_place(state_order order, size_t weight, size_t piece) {
+    if (piece == order.pair || piece == order.pair + 1) {
+        return order.pair * order.weights + 2 * weight + (piece - order.pair);
+    }
+    return piece * order.weights + weight;
+}
+
+bool bt_keras_has_schedule(const berth_optimizer *optimizer) {
+    const berth_config *config = berth_optimizer_config(optimizer);
+    return berth_config_find(config, "learning_rate")->type == BERTH_OPTION_CONFIG;
+}

@@ -1,0 +1,45 @@
+/* Where Keras keeps each array in model.weights.h5: the rules that reading and writing share. */
+#ifndef BERTH_IO_KERAS_ARRAYS_LAYOUT_H
+#define BERTH_IO_KERAS_ARRAYS_LAYOUT_H
+
+#include <jansson.h>
+
+#include "io/text.h"
+
+#define OPTIMIZER_GROUP "optimizer/vars"
+
+/* That of the layers in a whole-model .h5 file. */
+#define LEGACY_WEIGHTS_GROUP "model_weights/"
+
+/* Room for a path to the deepest layer. */
+typedef struct {
+    char text[2048];
+} array_path;
+
+PRINTF_LIKE(1) array_path bt_keras_path(const char *format, ...);
+
+/* "Conv2DTranspose" gives "conv2d_transpose", and "PReLU" gives "p_re_lu". */
+brief_text bt_keras_snake_case(const char *name);
+
+/* The group of a model's next layer, which is named for its class and the earlier ones of that
+ * class: "dense", then "dense_1". `counts` is an object, empty for each model, in which this layer
+ * counts `step` times. Returns false if memory ran out. */
+bool bt_keras_name_group(json_t *counts, const char *class_name, json_int_t step, brief_text *name);
+
+/* The order of an optimizer's arrays. Each piece of state has a run with all the weights in turn,
+ * except that two pieces may share one, in which they alternate. */
+typedef struct {
+    size_t weights;
+    size_t pieces;
+    size_t pair; /* The first of those two, or `pieces`. */
+} state_order;
+
+/* `paired` is false for Keras's optimizers from before TensorFlow 2.11. */
+state_order bt_keras_state_order(const berth_optimizer *optimizer, size_t weights, bool paired);
+
+/* Counts from the first array after the scalars. */
+size_t bt_keras_state_place(state_order order, size_t weight, size_t piece);
+
+bool bt_keras_has_schedule(const berth_optimizer *optimizer);
+
+#endif

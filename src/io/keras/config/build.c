@@ -1,0 +1,282 @@
+/* Builds a model from its blueprint. */
+#include "io/keras/config/meanings.h"
+
+/* Shapes for the sizes that a model's inputs leave open. A rank of -1 stands for none. */
+typedef struct {
+    const berth_shape *items;
+    size_t count;
+} shape_list;
+
+/* As in data, an axis of size 1 may be left off the end of the given shape. */
+static berth_status close_shape(const loader *self, const char *input, const berth_shape *given,
+                                berth_shape *shape) {
+    if (given == NULL || given->rank == -1) {
+        return FAIL_AS(self, BERTH_ERROR_ARGUMENT,
+                       "%s %s; give one sample's shape with the load option input_shapes", input,
+                       shape->rank < 0 ? "has no shape" : "leaves a size open");
+    }
+    if (berth_shape_count(*given) < 0) {
+        return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "the shape given for %s is not valid", input);
+    }
+    if (shape->rank < 0) {
+        *shape = *given;
+    }
+    if (given->rank != shape->rank &&
+        (given->rank != shape->rank - 1 || shape->dims[given->rank] != 1)) {
+        return FAIL_AS(self, BERTH_ERROR_ARGUMENT,
+                       "a sample of %s has %d axes, but is given the shape %s", input,
+                       (int)shape->rank, bt_io_shape_text(*given).text);
+    }
+    for (int64_t axis = 0; axis < given->rank; axis++) {
+        shape->dims[axis] = shape->dims[axis] == 0 ? given->dims[axis] : shape->dims[axis];
+    }
+    return BERTH_OK;
+}
+
+static berth_status shape_input(const loader *self, const blueprint *model, const blueprint *input,
+                                shape_list given, size_t index) {
+    if (!is_class(input, "InputLayer") || input->built != NULL) {
+        return FAIL_DAMAGED(self, "\"%.100s\" cannot be input %zu", input->name, index);
+    }
+    berth_shape shape = input->shape;
+    double values[BERTH_MAX_RANK] = {0};
+    size_t open_count = 0;
+    for (int64_t axis = 0; axis < shape.rank; axis++) {
+        if (shape.dims[axis] == 0) {
+            values[open_count++] = (double)axis + 1;
+        }
+    }
+    if (open_count > 0) {
+        berth_set_list(input->config, "open_axes", values, open_count);
+    }
+    if (open_count > 0 || shape.rank < 0) {
+        brief_text subject = {"the model's input"};
+        if (input->name[0] != '\0') {
+            subject = bt_io_format("the input \"%.100s\"", bt_keras_input_name(model, index));
+        }
+        TRY(close_shape(self, subject.text, index < given.count ? &given.items[index] : NULL,
+                        &shape));
+    }
+    for (int64_t axis = 0; axis < shape.rank; axis++) {
+        values[axis] = (double)shape.dims[axis];
+    }
+    berth_set_list(input->config, "shape", values, (size_t)shape.rank);
+    return BERTH_OK;
+}
+
+static berth_status check(const loader *self, berth_model *model) {
+    return bt_keras_blame_file(self, berth_model_status(model));
+}
+
+static berth_status build_model(loader *self, blueprint *plan, shape_list shapes,
+                                berth_model **model);
+
+/* A nested model is built at its first call, which gives it any sizes that it leaves open. */
+static berth_status make_config(loader *self, blueprint *layer, shape_list inputs,
+                                berth_config **config) {
+    if (layer->layer_count == 0) {
+        *config = bt_keras_adapt_layer(self, berth_config_copy(layer->config),
+                                       inputs.count > 0 ? inputs.items[0] : BERTH_SCALAR);
+        return BERTH_OK;
+    }
+    berth_model *inner = NULL;
+    berth_status status = build_model(self, layer, inputs, &inner);
+    *config = status == BERTH_OK ? berth_nested(inner) : NULL;
+    berth_model_destroy(inner);
+    return status;
+}
+
+static berth_status build_sequential(loader *self, blueprint *plan, shape_list shapes,
+                                     berth_model *model) {
+    TRY(shape_input(self, plan, &plan->layers[0], shapes, 0));
+    for (size_t i = 0; i < plan->layer_count; i++) {
+        berth_shape shape = berth_model_output_shape(model, 0);
+        berth_config *config = NULL;
+        TRY(make_config(self, &plan->layers[i], (shape_list){&shape, 1}, &config));
+        berth_model_add(model, config);
+        TRY(check(self, model));
+        plan->layers[i].built = i == 0 ? NULL : berth_model_layer(model, i - 1);
+    }
+    return BERTH_OK;
+}
+
+static berth_value *find_value(source from) {
+    if (from.call >= from.layer->calls_made) {
+        return NULL;
+    }
+    const berth_call *call = berth_layer_call(from.layer->built, from.call);
+    return from.output < call->output_count ? call->outputs[from.output] : NULL;
+}
+
+static bool is_ready(source_list sources) {
+    bool ready = true;
+    for (size_t i = 0; ready && i < sources.count; i++) {
+        ready = find_value(sources.items[i]) != NULL;
+    }
+    return ready;
+}
+
+static berth_value **find_values(loader *self, source_list sources) {
+    berth_value **values = bt_keras_allocate(self, sources.count, sizeof *values);
+    for (size_t i = 0; values != NULL && i < sources.count; i++) {
+        values[i] = find_value(sources.items[i]);
+    }
+    return values;
+}
+
+static berth_status make_next_call(loader *self, blueprint *layer, berth_model *model) {
+    const planned_call *call = &layer->calls[layer->calls_made];
+    size_t count = call->inputs.count;
+    berth_value **values = find_values(self, call->inputs);
+    berth_shape *shapes = bt_keras_allocate(self, count, sizeof *shapes);
+    if (values == NULL || shapes == NULL) {
+        return FAIL_MEMORY(self);
+    }
+    if (layer->built == NULL) {
+        for (size_t i = 0; i < count; i++) {
+            shapes[i] = berth_value_shape(values[i]);
+        }
+        berth_config *config = NULL;
+        TRY(make_config(self, layer, (shape_list){shapes, count}, &config));
+        layer->built = berth_model_new_layer(model, config);
+    }
+    berth_layer_apply(layer->built, values, count, call->mode);
+    layer->calls_made++;
+    return check(self, model);
+}
+
+/* A shared layer is listed once, so its later calls may have to wait for layers further on. */
+static berth_status make_calls(loader *self, blueprint *plan, berth_model *model) {
+    for (bool advanced = true; advanced;) {
+        advanced = false;
+        for (blueprint *layer = plan->layers; layer < plan->layers + plan->layer_count; layer++) {
+            while (layer->calls_made < layer->call_count &&
+                   is_ready(layer->calls[layer->calls_made].inputs)) {
+                TRY(make_next_call(self, layer, model));
+                advanced = true;
+            }
+        }
+    }
+    for (blueprint *layer = plan->layers; layer < plan->layers + plan->layer_count; layer++) {
+        if (layer->built == NULL || layer->calls_made < layer->call_count) {
+            return FAIL_DAMAGED(self, "no path leads from the inputs to layer \"%.100s\"",
+                                layer->name);
+        }
+    }
+    return BERTH_OK;
+}
+
+static berth_status build_functional(loader *self, blueprint *plan, shape_list shapes,
+                                     berth_model *model) {
+    for (size_t i = 0; i < plan->inputs.count; i++) {
+        blueprint *input = plan->inputs.items[i].layer;
+        TRY(shape_input(self, plan, input, shapes, i));
+        berth_value *value = berth_model_merge(model, berth_config_copy(input->config), NULL, 0);
+        TRY(check(self, model));
+        input->built = berth_value_call(value)->layer;
+        input->calls_made = 1;
+    }
+    TRY(make_calls(self, plan, model));
+    if (!is_ready(plan->outputs)) {
+        return FAIL_DAMAGED(self, "an output of \"%.100s\" refers to a call that is not there",
+                            plan->name);
+    }
+    berth_value **outputs = find_values(self, plan->outputs);
+    if (outputs == NULL) {
+        return FAIL_MEMORY(self);
+    }
+    berth_model_set_outputs(model, outputs, plan->outputs.count);
+    if (plan->inputs.keys != NULL) {
+        berth_model_set_input_keys(model, plan->inputs.keys, plan->inputs.count);
+    }
+    if (plan->outputs.keys != NULL) {
+        berth_model_set_output_keys(model, plan->outputs.keys, plan->outputs.count);
+    }
+    TRY(check(self, model));
+    if (berth_model_layer_count(model) != plan->layer_count) {
+        return FAIL_DAMAGED(self, "a layer of \"%.100s\" leads to no output", plan->name);
+    }
+    return BERTH_OK;
+}
+
+static berth_status build_model(loader *self, blueprint *plan, shape_list shapes,
+                                berth_model **model) {
+    *model = berth_model_from_config(self->context, berth_config_copy(plan->config));
+    if (*model == NULL) {
+        return FAIL_MEMORY(self);
+    }
+    return is_class(plan, "Sequential") ? build_sequential(self, plan, shapes, *model)
+                                        : build_functional(self, plan, shapes, *model);
+}
+
+static berth_status find_input(const loader *self, const char *name, size_t *index) {
+    brief_text listed = {""};
+    const char *next = NULL;
+    for (*index = 0; (next = bt_keras_input_name(&self->plan, *index)) != NULL; ++*index) {
+        if (name != NULL && same(next, name)) {
+            return BERTH_OK;
+        }
+        listed = bt_io_format("%s%s%s", listed.text, *index > 0 ? ", " : "", next);
+    }
+    return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "it has no input \"%.100s\"; it has: %s",
+                   name != NULL ? name : "", listed.text);
+}
+
+/* Puts shapes that come with names in the order of the inputs. */
+static berth_status order_shapes(loader *self, shape_list *shapes) {
+    size_t count = is_class(&self->plan, "Sequential") ? 1 : self->plan.inputs.count;
+    berth_shape *ordered = bt_keras_allocate(self, count, sizeof *ordered);
+    if (ordered == NULL) {
+        return FAIL_MEMORY(self);
+    }
+    for (size_t i = 0; i < count; i++) {
+        ordered[i].rank = -1;
+    }
+    for (size_t i = 0; i < shapes->count; i++) {
+        const char *name = self->options.input_names[i];
+        size_t index = 0;
+        TRY(find_input(self, name, &index));
+        if (ordered[index].rank != -1) {
+            return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "the input \"%.100s\" is named twice", name);
+        }
+        ordered[index] = shapes->items[i];
+    }
+    *shapes = (shape_list){ordered, count};
+    return BERTH_OK;
+}
+
+berth_status bt_keras_build(loader *self) {
+    const berth_load_options *options = &self->options;
+    shape_list given = {options->input_shapes, options->input_shapes ? options->input_count : 0};
+    TRY(options->input_names != NULL ? order_shapes(self, &given) : BERTH_OK);
+    return build_model(self, &self->plan, given, &self->model);
+}
+
+static bool has_trained_weight(const blueprint *layer) {
+    bool found = false;
+    for (size_t i = 0; layer->built != NULL && i < berth_layer_weight_count(layer->built); i++) {
+        found = found || berth_layer_weight_info(layer->built, i).trained;
+    }
+    for (size_t i = 0; i < layer->layer_count; i++) {
+        found = found || has_trained_weight(&layer->layers[i]);
+    }
+    return found;
+}
+
+/* A layer that was thawed within a frozen nested model is trained by Keras 3, but not by Keras 2.
+ */
+static berth_status freeze_nested(const loader *self, const blueprint *model) {
+    for (size_t i = 0; i < model->layer_count; i++) {
+        const blueprint *layer = &model->layers[i];
+        TRY(freeze_nested(self, layer));
+        if (layer->frozen && (self->version < KERAS_3 || !has_trained_weight(layer))) {
+            TRY(berth_layer_set_trainable(layer->built, false));
+        }
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_keras_freeze(loader *self) {
+    return self->plan.frozen ? berth_model_set_trainable(self->model, false)
+                             : freeze_nested(self, &self->plan);
+}

@@ -1,0 +1,394 @@
+/* Writes a model's layers, calls and compile() arguments as JSON. Each function here takes over the
+ * JSON that it is given and passes on a NULL, as json_pack() does, so that one check serves all. */
+#include "io/keras/config/describe.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "io/keras/config/nonfinite.h"
+#include "io/keras/config/portable.h"
+
+static const char *const modules[] = {
+    [BERTH_CONFIG_LAYER] = "keras.layers",
+    [BERTH_CONFIG_INITIALIZER] = "keras.initializers",
+    [BERTH_CONFIG_REGULARIZER] = "keras.regularizers",
+    [BERTH_CONFIG_OPTIMIZER] = "keras.optimizers",
+    [BERTH_CONFIG_SCHEDULE] = "keras.optimizers.schedules",
+    [BERTH_CONFIG_LOSS] = "keras.losses",
+    [BERTH_CONFIG_METRIC] = "keras.metrics",
+};
+
+static json_t *put(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) != 0) {
+        json_decref(object);
+        return NULL;
+    }
+    return object;
+}
+
+static bool has_class(const berth_config *config, const char *class_name) {
+    return same(berth_config_class(config), class_name);
+}
+
+static json_t *object_of(const char *module, const char *class_name, json_t *options) {
+    return json_pack("{s:s, s:s, s:o, s:n}", "module", module, "class_name", class_name, "config",
+                     options, "registered_name");
+}
+
+/* Nested lists with the `rank` sizes. */
+static json_t *describe_numbers(const double *numbers, const int64_t *sizes, int64_t rank,
+                                bool whole) {
+    if (rank == 0) {
+        return whole ? json_integer((json_int_t)numbers[0]) : bt_keras_real(numbers[0]);
+    }
+    int64_t stride = 1;
+    for (int64_t axis = 1; axis < rank; axis++) {
+        stride *= sizes[axis];
+    }
+    json_t *list = json_array();
+    for (int64_t i = 0; i < sizes[0]; i++) {
+        list = append(list, describe_numbers(numbers + i * stride, sizes + 1, rank - 1, whole));
+    }
+    return list;
+}
+
+static json_t *describe_config(const berth_config *config);
+
+static json_t *describe_value(const berth_option *option) {
+    int64_t count = (int64_t)option->count;
+    switch (option->type) {
+    case BERTH_OPTION_NONE:
+        return json_null();
+    case BERTH_OPTION_FLAG:
+        return json_boolean(option->number != 0);
+    case BERTH_OPTION_INTEGER:
+    case BERTH_OPTION_NUMBER:
+        return describe_numbers(&option->number, NULL, 0, option->type == BERTH_OPTION_INTEGER);
+    case BERTH_OPTION_TEXT:
+        return json_string(option->text);
+    case BERTH_OPTION_INTEGERS:
+    case BERTH_OPTION_NUMBERS:
+        return describe_numbers(option->numbers, &count, 1, option->type == BERTH_OPTION_INTEGERS);
+    case BERTH_OPTION_EDGES:
+        return describe_numbers(option->numbers, (const int64_t[]){2, 2}, 2, true);
+    case BERTH_OPTION_CONFIG:
+        return describe_config(option->config);
+    }
+    return NULL;
+}
+
+/* Whether an option is at a default that not every class and version of Keras takes. */
+static bool is_off(const berth_option *option, const berth_option *initial) {
+    bool may_be_unknown = option->type == BERTH_OPTION_NONE ||
+                          same(option->name, "label_smoothing") ||
+                          bt_keras_is_own_option(option->name);
+    return may_be_unknown && option->type == initial->type && option->number == initial->number;
+}
+
+static json_t *describe_options(const berth_config *config) {
+    berth_config *defaults = berth_config_from_class(berth_config_class(config));
+    json_t *options = berth_config_mistake(defaults) == NULL ? json_object() : NULL;
+    const berth_option *option = NULL;
+    for (size_t i = 0; options != NULL && (option = berth_config_option(config, i)) != NULL; i++) {
+        if (!is_off(option, berth_config_option(defaults, i))) {
+            options = put(options, option->name, describe_value(option));
+        }
+    }
+    berth_config_destroy(defaults);
+    return options;
+}
+
+static json_t *describe_config(const berth_config *config) {
+    return object_of(modules[berth_config_kind_of(config)], berth_config_class(config),
+                     describe_options(config));
+}
+
+/* Open sizes, like the batch's, are null. */
+static json_t *describe_batch_shape(const berth_value *value) {
+    const berth_config *config = berth_layer_config(berth_value_call(value)->layer);
+    const berth_option *open = berth_config_find(config, "open_axes");
+    berth_shape shape = berth_value_shape(value);
+    json_t *sizes = json_pack("[n]");
+    for (int64_t axis = 0; axis < shape.rank; axis++) {
+        sizes = append(sizes, json_integer(shape.dims[axis]));
+    }
+    for (size_t i = 0; open != NULL && i < open->count; i++) {
+        json_array_set_new(sizes, (size_t)open->numbers[i], json_null());
+    }
+    return sizes;
+}
+
+/* Keras wants Normalization's given statistics in the shape of the axes that it keeps. */
+static json_t *shape_statistics(json_t *options, const berth_layer *layer) {
+    static const char *const names[] = {"mean", "variance"};
+    const berth_config *config = berth_layer_config(layer);
+    const berth_option *axes = berth_config_find(config, "axis");
+    berth_shape input = berth_value_shape(berth_layer_call(layer, 0)->inputs[0]);
+    berth_shape kept = {0};
+    for (int64_t axis = 0; axis < input.rank; axis++) {
+        bool is_kept = false;
+        for (size_t i = 0; i < axes->count; i++) {
+            is_kept |= (int64_t)axes->numbers[i] == axis + 1 ||
+                       (int64_t)axes->numbers[i] == axis - input.rank;
+        }
+        kept.dims[kept.rank] = input.dims[axis];
+        kept.rank += is_kept;
+    }
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const berth_option *given = berth_config_find(config, names[i]);
+        if (given->count > 1) {
+            options = put(options, names[i],
+                          describe_numbers(given->numbers, kept.dims, kept.rank, false));
+        }
+    }
+    return options;
+}
+
+static json_t *describe_model(const berth_model *model, const char *name, bool trainable);
+
+static json_t *describe_layer(const berth_layer *layer) {
+    const berth_config *config = berth_layer_config(layer);
+    const char *name = berth_layer_name(layer);
+    if (berth_layer_model(layer) != NULL) {
+        bool trainable = berth_config_find(config, "trainable")->number != 0;
+        return describe_model(berth_layer_model(layer), name, trainable);
+    }
+    json_t *options = NULL;
+    if (has_class(config, "InputLayer")) {
+        options = json_pack("{s:o, s:s}", "batch_shape",
+                            describe_batch_shape(berth_layer_call(layer, 0)->outputs[0]), "dtype",
+                            berth_config_find(config, "dtype")->text);
+    } else {
+        options = put(describe_options(config), "dtype", json_string("float32"));
+    }
+    if (has_class(config, "Normalization")) {
+        options = shape_statistics(options, layer);
+    } else if (has_class(config, "SpatialDropout2D")) {
+        json_object_del(options, "trainable"); /* Keras 3.16 refuses it for this class alone. */
+    }
+    return object_of(modules[BERTH_CONFIG_LAYER], berth_config_class(config),
+                     put(options, "name", json_string(name)));
+}
+
+const char *bt_keras_layer_class(const berth_layer *layer) {
+    const berth_model *nested = berth_layer_model(layer);
+    return berth_config_class(nested != NULL ? berth_model_config(nested)
+                                             : berth_layer_config(layer));
+}
+
+/* In a model's outputs, and nowhere else, Keras counts a Functional layer's calls from 1. */
+static json_t *describe_reference(const berth_value *value, bool is_output) {
+    const berth_call *call = berth_value_call(value);
+    bool shifted = is_output && strcmp(bt_keras_layer_class(call->layer), "Functional") == 0;
+    return json_pack("[s, I, I]", berth_layer_name(call->layer), (json_int_t)call->index + shifted,
+                     (json_int_t)berth_value_index(value));
+}
+
+/* Keras has a lone tensor outside any list. */
+static json_t *unless_single(json_t *list) {
+    if (json_array_size(list) != 1) {
+        return list;
+    }
+    json_t *item = json_incref(json_array_get(list, 0));
+    json_decref(list);
+    return item;
+}
+
+/* A dictionary of a list's items, under the names of a model's inputs or of its outputs. */
+static json_t *with_keys(json_t *list, const berth_model *model,
+                         const char *(*name_at)(const berth_model *, size_t)) {
+    json_t *dictionary = list == NULL ? NULL : json_object();
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        dictionary = put(dictionary, name_at(model, i), json_incref(json_array_get(list, i)));
+    }
+    json_decref(list);
+    return dictionary;
+}
+
+/* Gives a list with an item for each input the form that the model's inputs have. */
+static json_t *like_inputs(json_t *list, const berth_model *model) {
+    return berth_model_has_input_keys(model) ? with_keys(list, model, berth_model_input_name)
+                                             : unless_single(list);
+}
+
+static json_t *like_outputs(json_t *list, const berth_model *model) {
+    return berth_model_has_output_keys(model) ? with_keys(list, model, berth_model_output_name)
+                                              : unless_single(list);
+}
+
+static json_t *describe_call(const berth_call *call) {
+    static const char *const merging_classes[] = {"Add", "Average", "Concatenate", "Multiply"};
+    json_t *tensors = json_array();
+    for (size_t i = 0; i < call->input_count; i++) {
+        tensors =
+            append(tensors,
+                   json_pack("{s:s, s:{s:o, s:s, s:o}}", "class_name", "__keras_tensor__", "config",
+                             "shape", describe_batch_shape(call->inputs[i]), "dtype", "float32",
+                             "keras_history", describe_reference(call->inputs[i], false)));
+    }
+    bool merges = false;
+    for (size_t i = 0; i < COUNT_OF(merging_classes); i++) {
+        merges = merges || has_class(berth_layer_config(call->layer), merging_classes[i]);
+    }
+    json_t *keywords = json_object();
+    if (call->mode != BERTH_CALL_AS_MODEL) {
+        keywords = put(keywords, "training", json_boolean(call->mode == BERTH_CALL_TRAINING));
+    }
+    tensors = merges ? tensors : like_inputs(tensors, berth_layer_model(call->layer));
+    return json_pack("{s:[o], s:o}", "args", tensors, "kwargs", keywords);
+}
+
+static json_t *describe_wired_layer(const berth_layer *layer) {
+    json_t *calls = json_array();
+    const berth_call *call = NULL;
+    for (size_t i = 0; (call = berth_layer_call(layer, i)) != NULL && call->input_count > 0; i++) {
+        calls = append(calls, describe_call(call));
+    }
+    json_t *entry = put(describe_layer(layer), "name", json_string(berth_layer_name(layer)));
+    return put(entry, "inbound_nodes", calls);
+}
+
+static json_t *describe_functional(const berth_model *model, json_t *options) {
+    json_t *layers = json_array();
+    json_t *inputs = json_array();
+    json_t *outputs = json_array();
+    for (size_t i = 0; i < berth_model_layer_count(model); i++) {
+        layers = append(layers, describe_wired_layer(berth_model_layer(model, i)));
+    }
+    for (size_t i = 0; i < berth_model_input_count(model); i++) {
+        inputs = append(inputs, describe_reference(berth_model_input_value(model, i), false));
+    }
+    for (size_t i = 0; i < berth_model_output_count(model); i++) {
+        outputs = append(outputs, describe_reference(berth_model_output_value(model, i), true));
+    }
+    options = put(options, "layers", layers);
+    options = put(options, "input_layers", like_inputs(inputs, model));
+    options = put(options, "output_layers", like_outputs(outputs, model));
+    return put(object_of("keras.src.models.functional", "Functional", options), "registered_name",
+               json_string("Functional"));
+}
+
+static json_t *describe_model(const berth_model *model, const char *name, bool trainable) {
+    json_t *options = json_pack("{s:s?, s:b}", "name", name, "trainable", trainable);
+    if (!has_class(berth_model_config(model), "Sequential")) {
+        return describe_functional(model, options);
+    }
+    const berth_value *input = berth_model_input_value(model, 0);
+    json_t *layers = append(json_array(), describe_layer(berth_value_call(input)->layer));
+    for (size_t i = 0; i < berth_model_layer_count(model); i++) {
+        layers = append(layers, describe_layer(berth_model_layer(model, i)));
+    }
+    return put(object_of("keras", "Sequential", put(options, "layers", layers)), "build_config",
+               json_pack("{s:o}", "input_shape", describe_batch_shape(input)));
+}
+
+static bool takes_classes(const berth_config *const *configs, size_t count) {
+    bool found = false;
+    for (size_t i = 0; i < count; i++) {
+        found = found || strstr(berth_config_class(configs[i]), "Sparse") != NULL;
+    }
+    return found;
+}
+
+/* Keras resolves "accuracy" only as text, so under another name, or with another threshold than
+ * Keras's, it is the class it stands for. */
+static json_t *describe_accuracy(const berth_model *model, size_t output,
+                                 const berth_config *metric, const char *name) {
+    static const double usual_threshold = 0.5;
+    berth_shape shape = berth_model_output_shape(model, output);
+    bool is_binary = shape.rank == 0 || shape.dims[shape.rank - 1] == 1;
+    bool is_usual = !is_binary || berth_config_find(metric, "threshold")->number == usual_threshold;
+    if (is_usual && (strcasecmp(name, "accuracy") == 0 || strcasecmp(name, "acc") == 0)) {
+        return json_string(name);
+    }
+    const berth_objectives *goals = berth_model_objectives(model, output);
+    const char *class_name = "CategoricalAccuracy";
+    if (is_binary) {
+        class_name = "BinaryAccuracy";
+    } else if (takes_classes(&goals->loss, 1) ||
+               takes_classes(goals->metrics, goals->metric_count) ||
+               takes_classes(goals->weighted_metrics, goals->weighted_metric_count)) {
+        class_name = "SparseCategoricalAccuracy";
+    }
+    json_t *options = is_binary ? describe_options(metric) : json_object();
+    return object_of(modules[BERTH_CONFIG_METRIC], class_name,
+                     put(options, "name", json_string(name)));
+}
+
+/* The name is always written, since Keras would number an unnamed metric within its process. It has
+ * no metric for Huber or for smoothed class numbers, but takes the loss as one. */
+static json_t *describe_metric(const berth_model *model, size_t output,
+                               const berth_config *metric) {
+    brief_text usual = bt_keras_snake_case(berth_config_class(metric));
+    const char *name = berth_config_name(metric) != NULL ? berth_config_name(metric) : usual.text;
+    if (has_class(metric, "accuracy")) {
+        return describe_accuracy(model, output, metric, name);
+    }
+    json_t *options = describe_options(metric);
+    json_object_del(options, "reduction");
+    bool is_loss =
+        has_class(metric, "Huber") || (has_class(metric, "SparseCategoricalCrossentropy") &&
+                                       json_object_get(options, "label_smoothing"));
+    return object_of(modules[is_loss ? BERTH_CONFIG_LOSS : BERTH_CONFIG_METRIC],
+                     berth_config_class(metric), put(options, "name", json_string(name)));
+}
+
+static json_t *describe_metrics(const berth_model *model, size_t output,
+                                const berth_config *const *metrics, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        list = append(list, describe_metric(model, output, metrics[i]));
+    }
+    return list;
+}
+
+/* Given any metrics argument, even of empty lists, Keras wants targets for every key. */
+static json_t *unless_empty(json_t *lists, const berth_model *model) {
+    bool empty = lists != NULL;
+    for (size_t i = 0; i < json_array_size(lists); i++) {
+        empty = empty && json_array_size(json_array_get(lists, i)) == 0;
+    }
+    if (!empty) {
+        return like_outputs(lists, model);
+    }
+    json_decref(lists);
+    return json_null();
+}
+
+static json_t *describe_compile(const berth_model *model) {
+    json_t *losses = json_array();
+    json_t *weights = json_array();
+    json_t *plain = json_array();
+    json_t *weighted = json_array();
+    for (size_t i = 0; i < berth_model_output_count(model); i++) {
+        static const berth_objectives none;
+        const berth_objectives *output = berth_model_objectives(model, i);
+        output = output != NULL ? output : &none;
+        losses = append(losses, output->loss != NULL ? describe_config(output->loss) : json_null());
+        weights = append(weights, json_real(output->loss != NULL ? output->loss_weight : 1));
+        plain = append(plain, describe_metrics(model, i, output->metrics, output->metric_count));
+        weighted = append(weighted, describe_metrics(model, i, output->weighted_metrics,
+                                                     output->weighted_metric_count));
+    }
+    json_t *compile =
+        json_pack("{s:o, s:o, s:o, s:o}", "loss", like_outputs(losses, model), "loss_weights",
+                  like_outputs(weights, model), "metrics", unless_empty(plain, model),
+                  "weighted_metrics", unless_empty(weighted, model));
+    const berth_optimizer *optimizer = berth_model_optimizer(model);
+    return optimizer == NULL
+               ? compile
+               : put(compile, "optimizer", describe_config(berth_optimizer_config(optimizer)));
+}
+
+json_t *bt_keras_describe_exactly(const berth_model *model) {
+    json_t *root = describe_model(model, berth_config_name(berth_model_config(model)), true);
+    bool compiled = berth_model_optimizer(model) != NULL;
+    for (size_t i = 0; i < berth_model_output_count(model); i++) {
+        compiled = compiled || berth_model_objectives(model, i) != NULL;
+    }
+    return compiled ? put(root, "compile_config", describe_compile(model)) : root;
+}
+
+json_t *bt_keras_describe(const berth_model *model) {
+    return bt_keras_make_portable(bt_keras_describe_exactly(model));
+}

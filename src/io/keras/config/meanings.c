@@ -1,0 +1,128 @@
+/* One config has meant different things to different versions of Keras. This sets the options of
+ * Berth's own by which a model goes on meaning what its writer meant. */
+#include "io/keras/config/meanings.h"
+
+/* Each is the first version with a new meaning, as found in its source. TensorFlow's Keras was
+ * 2.1.6-tf up to TensorFlow 1.12, 2.2.4-tf up to 2.1, 2.3.0-tf in 2.2, and 2.4.0 in 2.3 and 2.4. */
+enum {
+    STANDALONE_FUSED_NORMALIZATION = 20103,
+    STANDALONE_SAMPLE_VARIANCE = 20104,
+    STANDALONE_OWN_LOGITS = 20300,
+    TENSORFLOW_MEAN_ACTIVITY = 20204,
+    TENSORFLOW_OWN_LOGITS = 20204,
+    TENSORFLOW_2_2 = 20300, /* It casts a nested model's inputs, and picks accuracy by shape. */
+    KERAS_MEAN_ACTIVITY = 31400
+};
+
+static bool is_before_tensorflow_2_2(const loader *self) {
+    return self->multi_backend || self->version < TENSORFLOW_2_2;
+}
+
+static bool sums_activity(const loader *self) {
+    return self->version >= KERAS_3
+               ? self->version < KERAS_MEAN_ACTIVITY
+               : self->multi_backend || self->version < TENSORFLOW_MEAN_ACTIVITY;
+}
+
+static void adapt_activity(loader *self, berth_config *layer) {
+    if (berth_config_find(layer, "activity_regularizer")->config == NULL) {
+        return;
+    }
+    if (!self->version_guessed && sums_activity(self)) {
+        berth_set_text(layer, "activity_reduction", "sum");
+    } else if (self->version_guessed && self->version >= KERAS_3 && !self->warned_of_activity) {
+        self->warned_of_activity = true;
+        WARN(self, "it names no version of Keras, so activity penalties are divided by the batch "
+                   "size, as from Keras 3.14 on; a .keras file from an earlier one keeps its sums");
+    }
+}
+
+static bool has_weight_regularizer(const berth_config *layer) {
+    const berth_option *option = NULL;
+    bool found = false;
+    for (size_t i = 0; (option = berth_config_option(layer, i)) != NULL; i++) {
+        found |= berth_config_kind_of(option->config) == BERTH_CONFIG_REGULARIZER &&
+                 !same(option->name, "activity_regularizer");
+    }
+    return found;
+}
+
+/* Whether TensorFlow's fused kernel ran, whose moving variance has Bessel's correction. */
+static bool is_fused(const loader *self, const berth_config *layer, berth_shape sample) {
+    double axis = berth_config_find(layer, "axis")->number;
+    bool is_last = axis == -1 || axis == (double)sample.rank;
+    bool is_first = axis == 1 || axis == (double)-sample.rank;
+    if (self->multi_backend) {
+        return self->version >= STANDALONE_FUSED_NORMALIZATION && sample.rank == 3 && is_last;
+    }
+    bool takes_rank = sample.rank == 3 || (sample.rank == 4 && self->version >= KERAS_2_4);
+    return takes_rank && (is_last || is_first) &&
+           berth_config_find(layer, "synchronized")->number == 0;
+}
+
+/* Standalone Keras made a correction of its own, even on top of the fused kernel's. */
+static void adapt_moving_variance(const loader *self, berth_config *layer, berth_shape sample) {
+    double corrections[2];
+    size_t count = 0;
+    if (is_fused(self, layer, sample)) {
+        corrections[count++] = 1;
+    }
+    if (self->multi_backend && self->version >= STANDALONE_SAMPLE_VARIANCE) {
+        corrections[count++] = 1 + berth_config_find(layer, "epsilon")->number;
+    }
+    if (count > 0) {
+        berth_set_list(layer, "moving_variance_ddof", corrections, count);
+    }
+}
+
+berth_config *bt_keras_adapt_layer(loader *self, berth_config *layer, berth_shape input) {
+    if (layer == NULL || berth_config_mistake(layer) != NULL) {
+        return layer;
+    }
+    adapt_activity(self, layer);
+    if (self->version < KERAS_3 && has_weight_regularizer(layer)) {
+        berth_set_flag(layer, "penalized_if_frozen", true);
+    }
+    if (self->version < KERAS_3 && same(berth_config_class(layer), "BatchNormalization")) {
+        adapt_moving_variance(self, layer, input);
+    }
+    return layer;
+}
+
+void bt_keras_adapt_nested_input(const loader *self, berth_config *input) {
+    if (is_before_tensorflow_2_2(self)) {
+        berth_set_text(input, "dtype", "float32");
+    }
+}
+
+/* Berth would choose these by the model's last layers, if they were left open. */
+static void state_defaults(berth_config *objective) {
+    const berth_option *option = berth_config_find(objective, "from_logits");
+    if (option != NULL) {
+        berth_set_flag(objective, option->name, option->number != 0);
+    }
+    option = berth_config_find(objective, "threshold");
+    option = option != NULL ? option : berth_config_find(objective, "thresholds");
+    if (option != NULL && option->type == BERTH_OPTION_NONE) {
+        berth_set_none(objective, option->name);
+    } else if (option != NULL) {
+        berth_set_number(objective, option->name, option->number);
+    }
+}
+
+berth_config *bt_keras_adapt_objective(loader *self, berth_config *objective,
+                                       const berth_config *loss) {
+    if (same(berth_config_class(objective), "accuracy") && is_before_tensorflow_2_2(self) &&
+        same(berth_config_class(loss), "BinaryCrossentropy")) {
+        berth_config *binary = berth_config_from_class("BinaryAccuracy");
+        const char *name = berth_config_name(objective);
+        objective = bt_keras_own_config(
+            self, berth_set_text(binary, "name", name != NULL ? name : "accuracy"));
+    }
+    state_defaults(objective);
+    if (self->version < KERAS_2_4 && berth_config_find(objective, "logits_behind") != NULL) {
+        int first = self->multi_backend ? STANDALONE_OWN_LOGITS : TENSORFLOW_OWN_LOGITS;
+        berth_set_text(objective, "logits_behind", self->version >= first ? "own" : "none");
+    }
+    return objective;
+}
