@@ -3,7 +3,7 @@
 
 #include "bench/placement/subject.h"
 #include "core/measure/timing.h"
-#include "model/network/model.h"
+#include "model/step/step.h"
 
 enum { JOB_STEPS = 5000, COLD_RUNS = 3 };
 

@@ -1,5 +1,5 @@
 /* Functional models: their order, sharing, nesting, freezing, and several inputs and outputs. */
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 #include "support/support.h"
 
 #define FLOATS(shape, ...) ((berth_array){(const float[]){__VA_ARGS__}, BERTH_FLOAT32, shape})

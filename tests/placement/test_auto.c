@@ -152,7 +152,8 @@ static const char *predicting_device(const test_job *job, int64_t rows, int call
         EXPECT_OK(job->context, berth_model_predict(job->model, &x, rows, outputs, bytes));
     }
     free(outputs);
-    return batch_program(job->model->cached_batches)->plan.home.device->info.id;
+    return batch_program(trainer_of(job->model)->programs.entries[0].programs)
+        ->plan.home.device->info.id;
 }
 
 static void a_prediction_leaves_the_weights_only_when_many_would_repay_it(void **state) {
@@ -212,7 +213,7 @@ static void one_disturbed_fit_does_not_rule_a_device_out(void **state) {
     test_machine *machine = machine_with(sim_discrete);
     test_job job = job_start(machine, "cnn-small", 0);
     job_run(&job, "auto", LONG_JOB);
-    job.model->history->view.step_seconds *= 100;
+    trainer_of(job.model)->history->view.step_seconds *= 100;
     berth_explain_options options = berth_explain_defaults();
     options.batch_size = job.batch_size;
     options.effort = BERTH_EFFORT_RECALL;

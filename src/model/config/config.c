@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/network/model.h"
-
 /* What a constructor returns if it cannot allocate, so that NULL can mean "none". Like any config
  * that holds a mistake, it is never written to. */
 static const berth_config out_of_memory = {.mistake = {BERTH_ERROR_MEMORY, "out of host memory"}};
@@ -106,6 +104,17 @@ berth_config *berth_config_from_class(const char *class_name) {
     return config;
 }
 
+void bt_config_hold_model(berth_config *config, berth_model *model, reference_counter count) {
+    if (model != NULL) {
+        count(model, 1);
+    }
+    if (config->model != NULL) {
+        config->count_reference(config->model, -1);
+    }
+    config->model = model;
+    config->count_reference = count;
+}
+
 berth_config *berth_config_copy(const berth_config *config) {
     if (config == NULL || config == &out_of_memory) {
         return (berth_config *)config;
@@ -120,7 +129,7 @@ berth_config *berth_config_copy(const berth_config *config) {
         bt_config_store(copy, &copy->values[i], view);
         copy->values[i].given = config->values[i].given;
     }
-    copy->model = bt_model_retain(config->model);
+    bt_config_hold_model(copy, config->model, config->count_reference);
     if (config->name != NULL) {
         berth_set_text(copy, "name", config->name);
     }
@@ -137,7 +146,7 @@ void berth_config_destroy(berth_config *config) {
     for (size_t i = 0; i < config->count; i++) {
         release_value(&config->values[i]);
     }
-    berth_model_destroy(config->model);
+    bt_config_hold_model(config, NULL, NULL);
     free(config->name);
     free(config);
 }

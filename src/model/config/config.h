@@ -81,17 +81,24 @@ typedef struct {
     bool given;
 } option_value;
 
+/* Adds to the references to a model, and frees it with the last. */
+typedef void (*reference_counter)(berth_model *model, int change);
+
 struct berth_config {
     const config_class *class; /* NULL if the name was unknown. */
     char *name;                /* NULL unless one was set. */
     berth_model *model;        /* The model that a nested layer is, which it keeps alive. */
-    bt_error mistake;          /* The first one. */
+    reference_counter count_reference;
+    bt_error mistake; /* The first one. */
     bool lacks_model; /* Whether that is for want of one, which an earlier error explains. */
     size_t count;
     option_value values[];
 };
 
 berth_config *bt_config_create(const config_class *class);
+
+/* Makes the config keep `model` alive, in place of any other. It may be NULL. */
+void bt_config_hold_model(berth_config *config, berth_model *model, reference_counter count);
 
 /* The place of an option among the values, or `count`. */
 size_t bt_config_index(const berth_config *config, const char *name);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "model/data/samples.h"
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
 #define FAIL_DATA(model, ...) FAIL(&(model)->context->error, BERTH_ERROR_DATA, __VA_ARGS__)
 
@@ -131,7 +131,7 @@ static int64_t find_outlier(const checked_column *self) {
 
 /* Many a regression is compiled with "accuracy", and that must not stop its training. */
 static void void_metric(const checked_column *y, int64_t outlier, size_t index) {
-    const score_set *scores = &y->model->scores;
+    const score_set *scores = &trainer_of(y->model)->scores;
     model_score *metric = &scores->items[index];
     if (!metric->was_void) {
         bt_context_log(y->model->context, BERTH_LOG_WARNING,
@@ -169,8 +169,8 @@ static berth_status check_input(const checked_column *x, size_t index) {
         return check_numbers(x, input->id_limit, "id", "embeddings");
     }
     if (x->array->dtype == BERTH_UINT8 && !input->scaled &&
-        bt_model_given_scale(model, index) == 0 && !model->warned_of_bytes) {
-        model->warned_of_bytes = true;
+        bt_model_given_scale(model, index) == 0 && !trainer_of(model)->warned_of_bytes) {
+        trainer_of(model)->warned_of_bytes = true;
         bt_context_log(
             model->context, BERTH_LOG_WARNING,
             "%s holds bytes and nothing scales them; images usually need an input scale of 1/255",
@@ -199,7 +199,7 @@ berth_status bt_check_inputs(berth_model *model, const berth_samples *samples, c
 
 static berth_status check_values(const checked_column *y, size_t output) {
     TRY(check_finite(y, "target"));
-    const score_set *scores = &y->model->scores;
+    const score_set *scores = &trainer_of(y->model)->scores;
     const berth_config *loss = scores->outputs[output].view.loss;
     int64_t outlier = find_outlier(y);
     if (outlier == element_count(y)) {
@@ -225,7 +225,7 @@ static berth_status check_values(const checked_column *y, size_t output) {
 
 static berth_status check_target(const checked_column *y, size_t output) {
     const berth_model *model = y->model;
-    const output_goals *goals = &model->scores.outputs[output];
+    const output_goals *goals = &trainer_of(model)->scores.outputs[output];
     const berth_shape *shape = &model->outputs.items[output]->shape;
     berth_shape sample = bt_shape_drop(&y->array->shape, 0, 1);
     berth_shape wanted = bt_target_shape(model, output);
@@ -265,7 +265,7 @@ static berth_status check_weights(const checked_column *weights, size_t output) 
 static berth_status check_targets(const checker *self) {
     const berth_model *model = self->model;
     const berth_samples *samples = self->samples;
-    size_t wanted = model->scores.target_count;
+    size_t wanted = trainer_of(model)->scores.target_count;
     if (samples->target_count != wanted) {
         return FAIL_DATA(model, "the model scores %zu output%s, but the data has targets for %zu",
                          wanted, wanted == 1 ? "" : "s", samples->target_count);
@@ -276,7 +276,7 @@ static berth_status check_targets(const checker *self) {
     }
     size_t target = 0;
     for (size_t o = 0; o < model->outputs.count; o++) {
-        if (!model->scores.outputs[o].scored) {
+        if (!trainer_of(model)->scores.outputs[o].scored) {
             continue;
         }
         checked_column column = column_at(self, samples->input_count + target);

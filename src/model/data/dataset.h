@@ -50,4 +50,8 @@ berth_status bt_match_names(berth_model *model, const berth_dataset *data, bool 
 /* Frees its copies on devices that no program is using. */
 void bt_dataset_drop_copies(const berth_dataset *self);
 
+/* fingerprint.c: what a bookmark knows the data by. It is never 0. */
+uint64_t bt_fit_fingerprint(const berth_model *model, berth_dataset *data,
+                            const berth_fit_options *options);
+
 #endif

@@ -3,30 +3,31 @@
 #include <string.h>
 
 #include "base/hash.h"
-#include "model/train/fit.h"
+#include "model/data/dataset.h"
+#include "model/trainer/trainer.h"
 
 /* A longer array is judged by this many blocks, evenly spaced, so that a short fit on a data set
  * that is larger than memory need not read it all. They take some 30 ms. */
-enum { BLOCK_BYTES = 64 << 10, MOST_BLOCKS = 4096, REPLICAS = 4 };
+enum { BLOCK_BYTES = 64 << 10, MOST_BLOCKS = 4096, LANES = 4 };
 
 /* The rotation lets a word's high bits, such as a sign, reach the low ones. */
-static uint64_t mix(uint64_t replica, uint64_t word) {
-    replica = (replica ^ word) * UINT64_C(0x9E3779B97F4A7C15);
-    return replica << 29 | replica >> 35;
+static uint64_t mix(uint64_t lane, uint64_t word) {
+    lane = (lane ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+    return lane << 29 | lane >> 35;
 }
 
-/* Independent replicas of whole words make it ten times as fast as bt_hash(). */
+/* Independent lanes of whole words make it ten times as fast as bt_hash(). */
 static uint64_t hash_block(uint64_t hash, const uint8_t *data, size_t bytes) {
-    uint64_t replicas[REPLICAS] = {1, 2, 3, 4};
+    uint64_t lanes[LANES] = {1, 2, 3, 4};
     size_t done = 0;
-    for (; done + sizeof replicas <= bytes; done += sizeof replicas) {
-        for (size_t i = 0; i < REPLICAS; i++) {
+    for (; done + sizeof lanes <= bytes; done += sizeof lanes) {
+        for (size_t i = 0; i < LANES; i++) {
             uint64_t word = 0;
             memcpy(&word, data + done + i * sizeof word, sizeof word);
-            replicas[i] = mix(replicas[i], word);
+            lanes[i] = mix(lanes[i], word);
         }
     }
-    return bt_hash(bt_hash(hash, replicas, sizeof replicas), data + done, bytes - done);
+    return bt_hash(bt_hash(hash, lanes, sizeof lanes), data + done, bytes - done);
 }
 
 /* A sample may be given in any shape that fits, so only the counts are taken from that. */

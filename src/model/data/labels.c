@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
 static int64_t row_width(const berth_array *array) {
     return bt_shape_product(&array->shape, 1, array->shape.rank);
@@ -13,12 +13,12 @@ static int64_t row_width(const berth_array *array) {
 /* Whether a score shows that the output stands for classes, which its shape alone does not. */
 static bool classifies(const berth_model *model, size_t output) {
     bool found = false;
-    for (size_t i = 0; i < model->scores.count; i++) {
-        const model_score *score = &model->scores.items[i];
+    for (size_t i = 0; i < trainer_of(model)->scores.count; i++) {
+        const model_score *score = &trainer_of(model)->scores.items[i];
         const char *name = score->output == output ? berth_config_class(score->config) : "";
         found |= strstr(name, "Crossentropy") != NULL || strstr(name, "Accuracy") != NULL;
     }
-    const berth_config *loss = model->scores.outputs[output].view.loss;
+    const berth_config *loss = trainer_of(model)->scores.outputs[output].view.loss;
     return found || strstr(berth_config_class(loss), "Crossentropy") != NULL;
 }
 

@@ -1,7 +1,7 @@
 /* Makes up samples that fit a model, for steps whose results matter to no one. */
 #include "base/random.h"
 #include "model/data/samples.h"
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
 /* Whole numbers below `limit` or, if that is 0, floats from 0 to 1, which suit every loss. Without
  * `memory` it has no data. */
@@ -45,7 +45,7 @@ static berth_status make_samples(const berth_model *model, int64_t rows, bool wi
                        error));
     }
     for (size_t o = 0; with_targets && o < model->outputs.count; o++) {
-        const output_goals *goals = &model->scores.outputs[o];
+        const output_goals *goals = &trainer_of(model)->scores.outputs[o];
         const berth_shape *output = &model->outputs.items[o]->shape;
         berth_shape target = bt_target_shape(model, o);
         if (goals->scored) {

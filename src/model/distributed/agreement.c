@@ -4,8 +4,8 @@
 
 #include "base/hash.h"
 #include "model/data/dataset.h"
+#include "model/distributed/ranks.h"
 #include "model/layers/graph_parts.h"
-#include "model/network/model.h"
 #include "model/optimizers/optimizer.h"
 
 /* The seed comes before the weights, which follow from it. */
@@ -53,13 +53,13 @@ static uint64_t hash_layers(uint64_t hash, const berth_model *model) {
 }
 
 static uint64_t hash_goals(const berth_model *model) {
-    uint64_t hash = hash_config(HASH_START, model->optimizer->config);
-    for (size_t i = 0; i < model->scores.count; i++) {
-        const model_score *score = &model->scores.items[i];
+    uint64_t hash = hash_config(HASH_START, trainer_of(model)->optimizer->config);
+    for (size_t i = 0; i < trainer_of(model)->scores.count; i++) {
+        const model_score *score = &trainer_of(model)->scores.items[i];
         hash = HASH_NUMBERS(hash_config(hash, score->config), score->role, (double)score->output);
     }
     for (size_t o = 0; o < model->outputs.count; o++) {
-        const output_goals *goals = &model->scores.outputs[o];
+        const output_goals *goals = &trainer_of(model)->scores.outputs[o];
         hash = HASH_NUMBERS(hash_config(hash, goals->view.loss), goals->view.loss_weight);
     }
     return hash;
@@ -92,7 +92,7 @@ static berth_status hash_position(berth_model *model, bool resumes, uint64_t *ha
     const berth_bookmark *mark = resumes ? berth_model_bookmark(model) : NULL;
     int64_t draws = 0;
     TRY(bt_counter_read(model->step_counter, &draws));
-    *hash = HASH_NUMBERS(HASH_START, (double)draws, model->epochs_begun,
+    *hash = HASH_NUMBERS(HASH_START, (double)draws, trainer_of(model)->epochs_begun,
                          mark != NULL ? (double)mark->epochs : 0,
                          mark != NULL ? (double)mark->epoch_steps : 0);
     return BERTH_OK;
@@ -189,7 +189,7 @@ berth_status bt_ranks_check_alike(berth_model *model, berth_status status,
     for (size_t fact = 0; fact < COUNT_OF(subjects); fact++) {
         int64_t rank = bt_ranks_dissenter(model, fact);
         if (rank > 0) {
-            model->ranks.has_parted = true;
+            trainer_of(model)->ranks.has_parted = true;
             return FAIL_ARGUMENT(&model->context->error,
                                  "ranks 0 and %" PRId64 " disagree about %s", rank, subjects[fact]);
         }

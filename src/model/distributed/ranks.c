@@ -1,67 +1,14 @@
-/* Keeps a model's ranks, and holds their meetings. */
+/* Holds the meetings of a model's ranks. */
+#include "model/distributed/ranks.h"
+
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
-#include "base/options.h"
-#include "model/network/model.h"
-
-/* Far above real use. A meeting takes 512 bytes for each. */
-enum { MAX_RANKS = 1 << 16 };
-
-const berth_ranks *bt_model_ranks(const berth_model *model) {
-    return model->ranks.view.count > 1 ? &model->ranks.view : NULL;
-}
-
-static void release(rank_group *self) {
-    if (self->view.release != NULL) {
-        self->view.release(self->view.user);
-    }
-    free(self->words);
-    free(self->shares);
-    *self = (rank_group){0};
-}
-
-void bt_model_drop_ranks(berth_model *model) {
-    release(&model->ranks);
-}
-
-static berth_status prepare(rank_group *self, bt_error *error) {
-    const berth_ranks *view = &self->view;
-    if (view->count < 1 || view->count > MAX_RANKS || view->rank < 0 || view->rank >= view->count) {
-        return FAIL_ARGUMENT(error,
-                             "there cannot be a rank %" PRId64 " of %" PRId64
-                             "; they count from 0, and the limit is %d",
-                             view->rank, view->count, MAX_RANKS);
-    }
-    if (view->count > 1 && (view->start == NULL || view->finish == NULL)) {
-        return FAIL_ARGUMENT(error, "several ranks need both the functions start and finish");
-    }
-    self->words = calloc((size_t)view->count, sizeof *self->words);
-    self->shares = calloc((size_t)view->count, sizeof *self->shares);
-    return self->words != NULL && self->shares != NULL ? BERTH_OK : FAIL_MEMORY(error);
-}
-
-berth_status berth_model_set_ranks(berth_model *model, const berth_ranks *ranks) {
-    HOLD(CONTEXT_OF(model));
-    rank_group group = {berth_ranks_defaults()};
-    bt_error cause = {BERTH_OK};
-    berth_status status = bt_options_read(&group.view, sizeof group.view, ranks, &cause);
-    status = status != BERTH_OK ? status : prepare(&group, &cause);
-    berth_status idle = bt_model_check_idle(model);
-    if (idle != BERTH_OK || status != BERTH_OK) {
-        release(&group);
-    }
-    TRY(idle);
-    release(&model->ranks);
-    model->ranks = group;
-    return bt_model_record(model, SETUP_RANKS, bt_context_report(model->context, &cause));
-}
 
 static berth_status run(const berth_model *model, berth_collective kind, const char *name,
                         void *data, size_t bytes) {
-    const berth_ranks *ranks = &model->ranks.view;
+    const berth_ranks *ranks = &trainer_of(model)->ranks.view;
     berth_context *context = model->context;
     double start = bt_context_now(context);
     void *request = NULL;
@@ -78,7 +25,7 @@ static berth_status run(const berth_model *model, berth_collective kind, const c
 }
 
 static berth_status find_failure(const berth_model *model) {
-    const rank_group *self = &model->ranks;
+    const rank_group *self = &trainer_of(model)->ranks;
     for (int64_t rank = 0; rank < self->view.count; rank++) {
         const rank_word *word = &self->words[rank];
         if (word->status != BERTH_OK) {
@@ -91,7 +38,7 @@ static berth_status find_failure(const berth_model *model) {
 
 berth_status bt_ranks_meet(berth_model *model, berth_status status,
                            const int64_t facts[RANK_FACTS]) {
-    rank_group *self = &model->ranks;
+    rank_group *self = &trainer_of(model)->ranks;
     if (bt_model_ranks(model) == NULL || self->has_parted) {
         return status;
     }
@@ -115,16 +62,16 @@ berth_status bt_ranks_meet(berth_model *model, berth_status status,
 
 int64_t bt_ranks_least(const berth_model *model, size_t fact) {
     int64_t least = INT64_MAX;
-    for (int64_t rank = 0; bt_model_ranks(model) != NULL && rank < model->ranks.view.count;
-         rank++) {
-        least = min_of(least, model->ranks.words[rank].facts[fact]);
+    for (int64_t rank = 0;
+         bt_model_ranks(model) != NULL && rank < trainer_of(model)->ranks.view.count; rank++) {
+        least = min_of(least, trainer_of(model)->ranks.words[rank].facts[fact]);
     }
     return least;
 }
 
 int64_t bt_ranks_dissenter(const berth_model *model, size_t fact) {
-    const rank_word *words = model->ranks.words;
-    for (int64_t rank = 1; rank < model->ranks.view.count; rank++) {
+    const rank_word *words = trainer_of(model)->ranks.words;
+    for (int64_t rank = 1; rank < trainer_of(model)->ranks.view.count; rank++) {
         if (words[rank].facts[fact] != words[0].facts[fact]) {
             return rank;
         }

@@ -52,7 +52,7 @@ static berth_status open_dry_run(explainer *self) {
 /* The latest fit is a measurement of the route that it took. */
 static void learn_from_fit(explainer *self) {
     enum { FEWEST_STEPS = 8 };
-    const fit_record *fit = self->model->history;
+    const fit_record *fit = trainer_of(self->model)->history;
     survey *options = &self->own.options;
     if (fit == NULL || fit->view.steps < FEWEST_STEPS || fit->steps_apart) {
         return;

@@ -28,7 +28,7 @@ static berth_status read_settings(explainer *self, const berth_explain_options *
 static berth_status take_fit(explainer *self) {
     bt_error *error = &self->model->context->error;
     berth_explain_options *settings = &self->settings;
-    self->fit = self->model->history;
+    self->fit = trainer_of(self->model)->history;
     if (self->fit == NULL) {
         return FAIL_ARGUMENT(error, "the model has had no fit to explain");
     }

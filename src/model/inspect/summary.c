@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "model/data/samples.h"
-#include "model/network/model.h"
+#include "model/step/batch.h"
 
 /* Such as "101,770", whatever the locale. */
 static short_text grouped(int64_t value) {

@@ -1,7 +1,7 @@
 /* Tunes the kernels of one of a model's steps. */
 #include "core/auto/autotune/search.h"
 #include "model/data/samples.h"
-#include "model/network/model.h"
+#include "model/step/batch.h"
 
 /* It is placed as for a long job, where start-up does not count. */
 enum { LONG_JOB_STEPS = 1000000 };
@@ -32,7 +32,7 @@ berth_status berth_model_tune(berth_model *model, int64_t batch_size, double sec
     if (model->context->options.deterministic) {
         return FAIL_ARGUMENT(error, "tuning chooses by timing, which \"deterministic\" forbids");
     }
-    bt_model_drop_steps(model);
+    bt_model_drop_programs(model);
     region *memory = NULL;
     TRY(bt_model_renew_result(model, RESULT_TUNING, &memory));
     berth_tuning *made = bt_region_alloc(memory, 1, sizeof *made);

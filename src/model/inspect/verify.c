@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "model/data/samples.h"
-#include "model/network/model.h"
+#include "model/step/batch.h"
 
 static berth_status choose_samples(berth_model *model, const berth_samples *given, step_spec *spec,
                                    region *memory, berth_samples *samples) {

@@ -33,6 +33,11 @@ typedef struct {
     bool is_awaited; /* Whether it is to be written or trained before it is used. */
 } layer_weight;
 
+typedef struct {
+    berth_call view;
+    size_t number; /* Among the model's calls, until those that lead nowhere are dropped. */
+} model_call;
+
 struct berth_layer {
     berth_model *model;
     berth_config *config;
@@ -41,7 +46,7 @@ struct berth_layer {
     uint32_t place;  /* In Keras's order, which a file preserves. */
     layer_weight weights[MAX_LAYER_WEIGHTS];
     size_t weight_count;
-    LIST(struct model_call *) calls;
+    LIST(model_call *) calls;
 };
 
 /* One use of a layer in a graph. */

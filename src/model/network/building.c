@@ -2,6 +2,8 @@
  * unless the model was finished before it. */
 #include "model/network/building.h"
 
+#include "model/network/weights.h"
+
 static berth_status expect_form(const berth_model *model, bool sequential, const char *function) {
     if (bt_model_is_sequential(model) != sequential) {
         return FAIL_ARGUMENT(&model->context->error, "%s() is not for a %s model", function,

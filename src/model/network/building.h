@@ -14,6 +14,9 @@ berth_status bt_model_make_layer(berth_model *model, berth_config **config, bert
 berth_status bt_layer_connect(berth_layer *layer, berth_value *const *inputs, size_t count,
                               berth_call_mode mode, berth_value **first_output);
 
+/* Drops what leads to no output, and lists a Functional model's layers as Keras would. */
+berth_status bt_model_order(berth_model *model);
+
 /* Notes what the outputs of a new call hold, and what it makes of the model's inputs. */
 berth_status bt_follow_data(berth_model *model, const berth_call *call);
 

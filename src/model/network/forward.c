@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "model/layers/graph_parts.h"
+#include "model/network/settings.h"
 
 /* The scope inside one call. Its seed depends only on what a saved file preserves. */
 static forward_scope enter(berth_graph *graph, const berth_call *call, forward_scope outer) {

@@ -1,7 +1,7 @@
 /* The factors by which a model's data is multiplied as it is read. */
 #include <math.h>
 
-#include "model/network/model.h"
+#include "model/network/settings.h"
 
 double bt_model_given_scale(const berth_model *model, size_t input) {
     double own = model->inputs.items[input].scale;

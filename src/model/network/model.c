@@ -1,10 +1,11 @@
-/* A model's lifetime, whether it is ready for use, and looking at its parts. */
+/* A network's lifetime, whether it is finished, and looking at its parts. */
 #include "model/network/model.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "model/layers/graph_parts.h"
+#include "model/network/settings.h"
 
 const config_class bt_model_classes[] = {
     {BERTH_CONFIG_MODEL, "Sequential", "sequential"},
@@ -16,50 +17,33 @@ bool bt_model_is_sequential(const berth_model *model) {
     return model->config->class == &bt_model_classes[0];
 }
 
-void bt_model_drop_steps(berth_model *model) {
-    for (size_t i = 0; i < CACHED_BATCHES; i++) {
-        bt_batch_free(&model->cached_batches[i]);
-    }
-}
-
 static berth_status set_up(berth_model *model) {
     TRY(bt_config_check(model->config, BERTH_CONFIG_MODEL, &model->context->error));
     return bt_counter_create(model->context, "random_steps", &model->step_counter);
 }
 
-berth_model *berth_model_from_config(berth_context *context, berth_config *config) {
-    HOLD(context);
-    berth_model *model = context == NULL ? NULL : calloc(1, sizeof *model);
-    if (model == NULL) {
-        berth_config_destroy(config);
-        berth_context_fail(context, BERTH_ERROR_MEMORY, NULL);
-        return NULL;
-    }
+void bt_network_init(berth_model *model, const model_owner *owner, berth_context *context,
+                     berth_config *config) {
     model->context = bt_context_retain(context);
+    model->owner = owner;
     model->references = 1;
     model->config = config;
     bt_model_record(model, SETUP_LAYERS, set_up(model));
-    return model;
 }
 
-berth_model *berth_sequential(berth_context *context, berth_shape input_shape) {
-    HOLD(context);
-    berth_model *model = berth_model_from_config(context, berth_config_from_class("Sequential"));
-    berth_model_add(model, berth_input(input_shape));
-    return model;
+void bt_model_count_reference(berth_model *model, int change) {
+    HOLD(model->context);
+    model->references += change;
+    if (model->references == 0) {
+        model->owner->destroy(model);
+    }
 }
 
-berth_model *berth_functional(berth_context *context) {
-    HOLD(context);
-    return berth_model_from_config(context, berth_config_from_class("Functional"));
-}
-
-berth_model *bt_model_retain(berth_model *model) {
+void berth_model_destroy(berth_model *model) {
     HOLD(CONTEXT_OF(model));
     if (model != NULL) {
-        model->references++;
+        bt_model_count_reference(model, -1);
     }
-    return model;
 }
 
 static void free_layer(berth_layer *layer) {
@@ -70,18 +54,8 @@ static void free_layer(berth_layer *layer) {
     berth_config_destroy(layer->config);
 }
 
-void berth_model_destroy(berth_model *model) {
-    HOLD(CONTEXT_OF(model));
-    if (model == NULL || --model->references > 0) {
-        return;
-    }
-    bt_model_drop_steps(model);
-    bt_model_drop_history(model);
-    bt_model_drop_callbacks(model);
-    bt_model_drop_kept_states(model);
+void bt_network_free(berth_model *model) {
     bt_model_drop_pins(model);
-    bt_model_drop_ranks(model);
-    bt_model_uncompile(model);
     for (size_t i = 0; i < model->owned.count; i++) {
         free_layer(model->owned.items[i]);
     }
@@ -93,17 +67,12 @@ void berth_model_destroy(berth_model *model) {
     free(model->inputs.items);
     free(model->outputs.items);
     free(model->weights.items);
-    free(model->placed_mistakes.items);
-    free(model->kept.items);
+    free(model->mistakes.placed.items);
     free(model->device);
     berth_config_destroy(model->config);
     berth_variable_destroy(model->step_counter);
-    bt_region_free(&model->bookmark_memory);
-    bt_region_free(&model->names_memory);
-    bt_model_drop_results(model);
     bt_region_free(&model->memory);
     bt_context_release(model->context);
-    free(model);
 }
 
 berth_status bt_model_check_idle(const berth_model *model) {
@@ -118,19 +87,14 @@ berth_status bt_model_check_idle(const berth_model *model) {
     return BERTH_OK;
 }
 
-static void count_fits(berth_model *model, int change) {
+void bt_model_count_fits(berth_model *model, int change) {
     model->fits += change;
     for (size_t i = 0; i < model->layers.count; i++) {
         berth_model *inner = model->layers.items[i]->config->model;
         if (inner != NULL) {
-            count_fits(inner, change);
+            bt_model_count_fits(inner, change);
         }
     }
-}
-
-void bt_model_set_fit(berth_model *model, struct fit_state *fit) {
-    count_fits(model, (fit != NULL) - (model->fit != NULL));
-    model->fit = fit;
 }
 
 berth_status bt_model_check_built(berth_model *model) {
@@ -141,29 +105,6 @@ berth_status bt_model_check_built(berth_model *model) {
                                                            : "call berth_model_set_outputs()");
     }
     return BERTH_OK;
-}
-
-berth_status bt_model_check(berth_model *model, step_mode mode) {
-    static const setup_call needs[] = {[STEP_PREDICT] = NEEDED_TO_PREDICT,
-                                       [STEP_EVALUATE] = NEEDED_TO_EVALUATE,
-                                       [STEP_TRAIN] = NEEDED_TO_TRAIN};
-    TRY(bt_model_report(model, needs[mode]));
-    TRY(bt_model_check_built(model));
-    TRY(bt_model_check_scales(model));
-    bt_error *error = &model->context->error;
-    bool lacks_loss = mode != STEP_PREDICT && model->scores.count == 0;
-    if (lacks_loss || (mode == STEP_TRAIN && model->optimizer == NULL)) {
-        return FAIL_ARGUMENT(error, "the model has no %s; call berth_model_compile() first",
-                             lacks_loss ? "loss" : "optimizer");
-    }
-    if (mode == STEP_EVALUATE && model->in_epoch) {
-        return FAIL_ARGUMENT(error, "a callback may evaluate its model only outside an epoch");
-    }
-    return mode == STEP_TRAIN ? bt_model_check_idle(model) : BERTH_OK;
-}
-
-step_mode bt_model_usual_mode(const berth_model *model) {
-    return model->optimizer != NULL && model->scores.count > 0 ? STEP_TRAIN : STEP_PREDICT;
 }
 
 berth_context *berth_model_context(const berth_model *model) {

@@ -6,9 +6,8 @@
 static berth_status check_keys(berth_model *model, const char *const *keys, size_t count,
                                size_t wanted, const char *noun) {
     bt_error *error = &model->context->error;
-    TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
-    if (bt_model_is_sequential(model) || model->outputs.count == 0 ||
-        model->scores.outputs != NULL) {
+    TRY(bt_model_report(model, SETUP_LAYERS));
+    if (bt_model_is_sequential(model) || model->outputs.count == 0 || model->keys_sealed) {
         return FAIL_ARGUMENT(error, "keys are for a Functional model, after "
                                     "berth_model_set_outputs() and before it is compiled");
     }
@@ -49,7 +48,7 @@ static berth_status set_keys(berth_model *model, const char *const *keys, size_t
 
 /* A compiled model may have been trained, so a refusal must not spoil it. */
 static berth_status record(berth_model *model, berth_status status) {
-    return model->scores.outputs != NULL ? status : bt_model_record(model, SETUP_LAYERS, status);
+    return model->keys_sealed ? status : bt_model_record(model, SETUP_LAYERS, status);
 }
 
 berth_status berth_model_set_input_keys(berth_model *model, const char *const *keys, size_t count) {

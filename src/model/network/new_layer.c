@@ -19,7 +19,7 @@ berth_config *berth_nested(berth_model *inner) {
                bt_model_report(inner, SETUP_SCALE) != BERTH_OK) {
         config->mistake = inner->context->error;
     } else {
-        config->model = bt_model_retain(inner);
+        bt_config_hold_model(config, inner, bt_model_count_reference);
         inner->sealed = true;
         if (inner->config->name != NULL) {
             berth_set_text(config, "name", inner->config->name);
@@ -119,7 +119,7 @@ static berth_status admit_nested(berth_model *model, const berth_config *config)
 }
 
 berth_status bt_model_check_open(berth_model *model) {
-    TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
+    TRY(bt_model_report(model, SETUP_LAYERS));
     if (model->sealed) {
         return FAIL_ARGUMENT(
             &model->context->error,

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
-#include "model/network/model.h"
+#include "model/network/building.h"
 
 typedef struct {
     bool reached;

@@ -1,51 +1,16 @@
 /* The settings that say where a model runs, and with which random numbers. */
-#include <inttypes.h>
+#include "model/network/settings.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/options.h"
-#include "model/layers/graph_parts.h"
-#include "model/network/model.h"
 
 berth_status berth_model_set_seed(berth_model *model, uint64_t seed) {
     HOLD(CONTEXT_OF(model));
     TRY(bt_model_check_idle(model));
     model->seed = seed;
     model->has_seed = true;
-    bt_model_drop_steps(model);
+    bt_model_drop_programs(model);
     return BERTH_OK;
-}
-
-berth_status berth_model_position(berth_model *model, berth_position *position) {
-    HOLD(CONTEXT_OF(model));
-    if (model == NULL) {
-        return BERTH_ERROR_ARGUMENT;
-    }
-    REQUIRE(model->context, position);
-    berth_position now = berth_position_defaults();
-    TRY(bt_options_read(&now, sizeof now, position, &model->context->error));
-    TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
-    now.seed = model->seed;
-    now.epochs = model->epochs_begun;
-    TRY(bt_counter_read(model->step_counter, &now.random_steps));
-    memcpy(position, &now, now.size);
-    return BERTH_OK;
-}
-
-berth_status berth_model_set_position(berth_model *model, const berth_position *position) {
-    HOLD(CONTEXT_OF(model));
-    TRY(bt_model_check_idle(model));
-    REQUIRE(model->context, position);
-    berth_position wanted = berth_position_defaults();
-    TRY(bt_options_read(&wanted, sizeof wanted, position, &model->context->error));
-    TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
-    if (wanted.epochs < 0 || wanted.epochs > INT32_MAX) {
-        return FAIL_ARGUMENT(&model->context->error, "a position's epochs cannot be %" PRId64,
-                             wanted.epochs);
-    }
-    TRY(bt_counter_write(model->step_counter, wanted.random_steps));
-    model->epochs_begun = (int32_t)wanted.epochs;
-    return berth_model_set_seed(model, wanted.seed);
 }
 
 /* Checks a device's name, and keeps a copy of it in place of the old one. */
@@ -75,7 +40,7 @@ berth_status berth_model_set_fallback(berth_model *model, bool allowed) {
     HOLD(CONTEXT_OF(model));
     TRY(bt_model_check_idle(model));
     model->allows_fallback = allowed;
-    bt_model_drop_steps(model);
+    bt_model_drop_programs(model);
     return BERTH_OK;
 }
 
@@ -141,7 +106,7 @@ static berth_status find_or_add_pin(berth_model *model, const char *layer, model
 berth_status berth_model_pin(berth_model *model, const char *layer, const char *device_name) {
     HOLD(CONTEXT_OF(model));
     TRY(bt_model_check_idle(model));
-    TRY(bt_context_report(model->context, &model->mistakes[SETUP_LAYERS]));
+    TRY(bt_model_report(model, SETUP_LAYERS));
     model_pin *pin = NULL;
     berth_status found = find_or_add_pin(model, layer == NULL ? "" : layer, &pin);
     bt_model_record(model, SETUP_PIN, found);

@@ -1,9 +1,11 @@
 /* The weights of layers and models: their order, their first values, and freezing them. */
+#include "model/network/weights.h"
+
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/random.h"
-#include "model/network/model.h"
+#include "model/network/settings.h"
 
 berth_status bt_model_list_weights(berth_model *model, berth_layer *layer) {
     const berth_model *inner = layer->config->model;
@@ -78,18 +80,18 @@ void berth_model_await_weights(berth_model *model) {
     }
 }
 
-berth_status bt_model_check_weights(const berth_model *model, step_mode mode) {
+berth_status bt_model_check_weights(const berth_model *model, bool trains) {
     for (size_t i = 0; i < model->weights.count; i++) {
         const layer_weight *weight = model->weights.items[i];
         if (weight_is_awaited(weight) &&
-            !(mode == STEP_TRAIN && (weight->spec.fixed || weight_is_trained(weight)))) {
+            !(trains && (weight->spec.fixed || weight_is_trained(weight)))) {
             return FAIL_ARGUMENT(
                 &model->context->error,
                 "the model has no weights yet, so the %s of %slayer \"%.100s\" would be random; "
                 "%sgive "
                 "it weights with the load option weights, or set the load option untrained",
-                weight->spec.name, mode == STEP_TRAIN ? "the frozen " : "", weight->layer->name,
-                mode == STEP_TRAIN ? "" : "train it, ");
+                weight->spec.name, trains ? "the frozen " : "", weight->layer->name,
+                trains ? "" : "train it, ");
         }
     }
     return BERTH_OK;
@@ -99,7 +101,7 @@ berth_status berth_model_check_complete(berth_model *model) {
     HOLD(CONTEXT_OF(model));
     TRY(bt_model_check_built(model));
     TRY(bt_model_check_scales(model));
-    return bt_model_check_weights(model, STEP_PREDICT);
+    return bt_model_check_weights(model, false);
 }
 
 static berth_status check_finite(berth_variable *weight, bool *finite) {

@@ -1,6 +1,6 @@
 /* Cuts a batch into parts, and makes their steps. */
+#include "model/step/batch.h"
 #include "base/numbers.h"
-#include "model/network/model.h"
 
 /* The batch statistics of one sample would leave nothing of it. */
 int64_t bt_least_part(const berth_model *model, step_mode mode) {

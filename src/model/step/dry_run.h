@@ -3,7 +3,7 @@
 #define BERTH_MODEL_STEP_DRY_RUN_H
 
 #include "core/auto/placement/survey.h"
-#include "model/network/model.h"
+#include "model/step/batch.h"
 
 typedef struct {
     berth_model *model;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
-#include "model/network/model.h"
+#include "model/step/batch.h"
 
 typedef struct {
     berth_model *model;
@@ -58,8 +58,8 @@ static bool give_way(fitter *self, const batch_steps *refused, const shortfall *
 
 static bool divides_by_weights(const berth_model *model) {
     bool found = false;
-    for (size_t o = 0; model->scores.outputs != NULL && o < model->outputs.count; o++) {
-        const berth_config *loss = model->scores.outputs[o].view.loss;
+    for (size_t o = 0; trainer_of(model)->scores.outputs != NULL && o < model->outputs.count; o++) {
+        const berth_config *loss = trainer_of(model)->scores.outputs[o].view.loss;
         found |= loss != NULL && option_integer(loss, "reduction") == REDUCE_OVER_WEIGHTS;
     }
     return found;

@@ -2,7 +2,7 @@
  * batch, so that totals over batches of any size need only be divided by the number of samples. */
 #include "core/graph/descriptor.h"
 #include "model/layers/graph_parts.h"
-#include "model/network/model.h"
+#include "model/step/step.h"
 
 static int64_t batch_size(const comparison *batch) {
     return batch->output->type.shape.dims[0];
@@ -29,12 +29,12 @@ static berth_tensor *sum_terms(comparison *batch, const berth_config *config, be
 static void sum_weights(const berth_model *model, replica_set *replicas, comparison *batch,
                         size_t output) {
     berth_graph *graph = replicas->graph;
-    const berth_config *loss = model->scores.outputs[output].view.loss;
+    const berth_config *loss = trainer_of(model)->scores.outputs[output].view.loss;
     if (loss == NULL || option_integer(loss, "reduction") != REDUCE_OVER_WEIGHTS ||
         batch[output].weights == NULL) {
         return;
     }
-    bt_step_enter_part(model, graph, model->scores.names[0]);
+    bt_step_enter_part(model, graph, trainer_of(model)->scores.names[0]);
     berth_tensor *terms[MAX_REPLICAS];
     for (size_t i = 0; i < replicas->count; i++) {
         bt_replicas_enter(replicas, i);
@@ -50,7 +50,7 @@ static void sum_weights(const berth_model *model, replica_set *replicas, compari
 
 static berth_tensor *reduce_loss(const berth_model *model, const replica_set *replicas,
                                  comparison *batch, size_t output, int64_t whole_size) {
-    const berth_config *loss = model->scores.outputs[output].view.loss;
+    const berth_config *loss = trainer_of(model)->scores.outputs[output].view.loss;
     bool by_weights = batch->weight_sum != NULL;
     if (option_integer(loss, "reduction") != REDUCE_SUM && !by_weights) {
         return sum_terms(batch, loss, batch->weights, 1);
@@ -79,7 +79,7 @@ static void add_metric(const model_score *score, replica_set *replicas, comparis
 
 static berth_tensor *score_share(const berth_model *model, replica_set *replicas, comparison *batch,
                                  int64_t whole_size, berth_tensor *penalty) {
-    const score_set *scores = &model->scores;
+    const score_set *scores = &trainer_of(model)->scores;
     berth_graph *graph = batch->graph;
     berth_tensor *total = NULL;
     size_t next = 1;

@@ -4,6 +4,7 @@
 #include "model/data/samples.h"
 #include "model/layers/graph_parts.h"
 #include "model/network/forward.h"
+#include "model/step/batch.h"
 #include "model/step/updates.h"
 
 void bt_step_enter_part(const berth_model *model, berth_graph *graph, const char *name) {
@@ -47,7 +48,7 @@ static void add_training(const berth_model *model, const step *self, replica_set
         bt_sums_add(self->spec.sums, self->graph, list);
     } else {
         bt_step_enter_part(model, self->graph, "optimizer");
-        bt_add_updates(self->graph, model->optimizer, replicas->ranks, list);
+        bt_add_updates(self->graph, trainer_of(model)->optimizer, replicas->ranks, list);
     }
 }
 
@@ -60,7 +61,7 @@ static void advance_random_steps(const berth_model *model, const step *self) {
 static void add_closing(const berth_model *model, const step *self) {
     if (self->spec.mode == STEP_TRAIN) {
         bt_step_enter_part(model, self->graph, "optimizer");
-        bt_sums_apply(self->spec.sums, self->graph, model->optimizer,
+        bt_sums_apply(self->spec.sums, self->graph, trainer_of(model)->optimizer,
                       self->spec.device_group != NULL ? self->spec.device_group->ranks : NULL);
     }
     if (self->spec.sums->drew_random) {

@@ -6,8 +6,7 @@
 #include "core/runtime/program.h"
 #include "model/objectives/objective.h"
 #include "model/step/sums.h"
-
-typedef enum { STEP_PREDICT, STEP_EVALUATE, STEP_TRAIN } step_mode;
+#include "model/trainer/trainer.h"
 
 /* What the pointers lead to is needed only while the step is built. */
 typedef struct {
@@ -77,5 +76,11 @@ static inline int32_t next_lap(int32_t lap) {
  * predicts, the targets and the weights of `batch`, which has an entry for each output. */
 void bt_step_read_batch(const berth_model *model, step *self, replica_set *replicas,
                         berth_tensor **inputs, comparison *batch);
+
+/* Adds the ops that update the totals. `batch` has the first share's outputs, then the second's,
+ * and may be a part of one of `whole_size`. `losses` has what regularizers add to each share, or
+ * NULLs, and gets each one's total loss times its size. */
+void bt_scores_add(const berth_model *model, replica_set *replicas, comparison *batch,
+                   int64_t whole_size, berth_tensor **losses);
 
 #endif

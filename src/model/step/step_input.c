@@ -2,7 +2,7 @@
 #include "base/random.h"
 #include "model/data/samples.h"
 #include "model/layers/graph_parts.h"
-#include "model/network/model.h"
+#include "model/step/step.h"
 
 typedef struct {
     const berth_model *model;
@@ -76,7 +76,7 @@ static berth_tensor *weigh_classes(const batch_reader *self, berth_tensor *targe
 static void read_targets(const batch_reader *self, size_t output, size_t target,
                          comparison *batch) {
     const berth_samples *layout = &self->layout;
-    bool classes = self->model->scores.outputs[output].targets == TARGET_CLASSES;
+    bool classes = trainer_of(self->model)->scores.outputs[output].targets == TARGET_CLASSES;
     batch->targets =
         read_column(self, layout->input_count + target, bt_target_shape(self->model, output),
                     classes ? BERTH_INT32 : BERTH_FLOAT32, 1);
@@ -130,7 +130,7 @@ static void read_share(batch_reader *self, berth_tensor **inputs, comparison *ba
     }
     size_t target = 0;
     for (size_t o = 0; self->step->spec.mode != STEP_PREDICT && o < model->outputs.count; o++) {
-        if (model->scores.outputs[o].scored) {
+        if (trainer_of(model)->scores.outputs[o].scored) {
             read_targets(self, o, target++, &batch[o]);
         }
     }
@@ -141,7 +141,7 @@ void bt_step_read_batch(const berth_model *model, step *self, replica_set *repli
     const step_spec *spec = &self->spec;
     batch_reader reader = {model, self, replicas, .layout.input_count = model->inputs.count};
     if (spec->mode != STEP_PREDICT) {
-        reader.layout.target_count = model->scores.target_count;
+        reader.layout.target_count = trainer_of(model)->scores.target_count;
         reader.layout.weight_count = spec->samples == NULL ? 0 : spec->samples->weight_count;
     }
     self->column_count = column_count(&reader.layout);

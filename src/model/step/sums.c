@@ -3,7 +3,7 @@
 
 #include "core/ops/state/update.h"
 #include "model/layers/graph_parts.h"
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
 /* A float sum of this many terms is within 2e-5 even if all are equal, and usually within 1e-6.
  * Remainders would double the sums' memory, and a lack of that is why a batch is cut. */

@@ -3,8 +3,8 @@
 
 #include "core/ops/state/exchange.h"
 #include "model/layers/graph_parts.h"
-#include "model/network/model.h"
 #include "model/optimizers/optimizer.h"
+#include "model/step/step.h"
 
 /* As in Keras, a weight that the loss does not depend on is left alone, even by weight decay. */
 static gradient_list join_replicas(berth_graph *graph, gradient_list all, berth_tensor **parts) {

@@ -1,7 +1,9 @@
 /* Runs a model on arrays that the host writes: predicting, and training on one batch. Their
  * programs are kept, so that a loop of such calls compiles only once. */
+#include "model/train/arrays.h"
+
 #include <inttypes.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "base/numbers.h"
 #include "base/options.h"
@@ -12,36 +14,25 @@
  * training steps stays with the weights. It is placed again once there are so many times more. */
 enum { OUTGROWN = 16 };
 
+/* The steps that ran last. */
+static const batch_steps *latest_batch(const berth_model *model) {
+    return trainer_of(model)->programs.entries[0].programs;
+}
+
 void bt_model_note_training(berth_model *model, const device *home) {
-    model->predicted_batches = 0;
-    for (size_t i = 0; i < CACHED_BATCHES; i++) {
-        batch_steps *cached = &model->cached_batches[i];
-        if (cached->size > 0 && cached->steps[LARGER_PART].spec.mode == STEP_PREDICT &&
-            batch_program(cached)->plan.home.device != home) {
-            bt_batch_free(cached);
+    program_cache *cache = &trainer_of(model)->programs;
+    trainer_of(model)->predicted_batches = 0;
+    for (size_t i = cache->count; i-- > 0;) {
+        if (cache->entries[i].key.mode == STEP_PREDICT &&
+            batch_program(cache->entries[i].programs)->plan.home.device != home) {
+            bt_program_cache_remove(cache, i);
         }
     }
 }
 
-static bool serves(const batch_steps *batch, const step_spec *spec) {
+static bool is_outgrown(const batch_steps *batch, const step_spec *spec) {
     const step *cached = &batch->steps[LARGER_PART];
-    if (batch->size != spec->batch_size || cached->spec.mode != spec->mode ||
-        cached->column_count != column_count(spec->samples)) {
-        return false;
-    }
-    if (!cached->program->plan.suits_any_length && spec->steps > OUTGROWN * cached->spec.steps) {
-        return false;
-    }
-    for (size_t c = 0; c < cached->column_count; c++) {
-        const berth_array *array = bt_column(spec->samples, c);
-        const tensor_type *type = &cached->columns[c]->type;
-        if (array->dtype != type->dtype ||
-            bt_shape_product(&array->shape, 1, array->shape.rank) * part_size(batch) !=
-                type_count(type)) {
-            return false;
-        }
-    }
-    return true;
+    return !cached->program->plan.suits_any_length && spec->steps > OUTGROWN * cached->spec.steps;
 }
 
 typedef struct {
@@ -63,10 +54,10 @@ static berth_status make_steps(void *user, const batch_fitting *fitting, shortfa
 static berth_status make_batch(berth_model *model, step_spec spec, batch_steps *made) {
     /* A smaller training batch follows a larger one, so that the weights do not move back and
      * forth. */
-    for (size_t i = 0; i < CACHED_BATCHES; i++) {
-        const batch_steps *other = &model->cached_batches[i];
-        if (other->size > spec.batch_size && spec.mode == STEP_TRAIN &&
-            other->steps[LARGER_PART].spec.mode == STEP_TRAIN) {
+    const program_cache *cache = &trainer_of(model)->programs;
+    for (size_t i = 0; spec.mode == STEP_TRAIN && i < cache->count; i++) {
+        const batch_steps *other = cache->entries[i].programs;
+        if (other->size > spec.batch_size && cache->entries[i].key.mode == STEP_TRAIN) {
             spec.leader = &batch_program(other)->plan;
         }
     }
@@ -86,31 +77,47 @@ static berth_status make_batch(berth_model *model, step_spec spec, batch_steps *
     return status;
 }
 
-/* Finds or makes a batch's steps, and moves them to the front of the cache. */
-static berth_status find_batch(berth_model *model, step_spec spec) {
-    uint64_t revision = bt_model_revision(model);
-    if (revision != model->cached_revision) {
-        bt_model_drop_steps(model);
-        model->cached_revision = revision;
+static void destroy_batch(void *batch) {
+    bt_batch_free(batch);
+    free(batch);
+}
+
+/* Takes the key's columns if it succeeds. */
+static berth_status add_batch(berth_model *model, step_spec spec, program_key *key) {
+    batch_steps *batch = calloc(1, sizeof *batch);
+    berth_status status =
+        batch == NULL ? FAIL_MEMORY(&model->context->error) : make_batch(model, spec, batch);
+    if (status != BERTH_OK) {
+        free(batch);
+        return status;
     }
-    batch_steps *cache = model->cached_batches;
-    size_t index = 0;
-    while (index < CACHED_BATCHES && !serves(&cache[index], &spec)) {
-        index++;
-    }
-    if (index == 0) {
-        return BERTH_OK;
-    }
-    batch_steps wanted;
-    if (index == CACHED_BATCHES) {
-        TRY(make_batch(model, spec, &wanted));
-        bt_batch_free(&cache[--index]);
-    } else {
-        wanted = cache[index];
-    }
-    memmove(&cache[1], &cache[0], index * sizeof *cache);
-    cache[0] = wanted;
+    bt_program_cache_add(&trainer_of(model)->programs, (cache_entry){*key, batch, destroy_batch});
+    key->columns = NULL;
     return BERTH_OK;
+}
+
+/* Finds or makes a batch's steps, which become the latest. */
+static berth_status find_batch(berth_model *model, step_spec spec) {
+    model_trainer *trainer = trainer_of(model);
+    uint64_t revision = bt_model_revision(model);
+    if (revision != trainer->cached_revision) {
+        bt_model_drop_programs(model);
+        trainer->cached_revision = revision;
+    }
+    size_t count = column_count(spec.samples);
+    program_key key = {spec.mode, count, calloc(count, sizeof *key.columns)};
+    if (key.columns == NULL) {
+        return FAIL_MEMORY(&model->context->error);
+    }
+    for (size_t c = 0; c < count; c++) {
+        berth_array batch = bt_array_rows(bt_column(spec.samples, c), 0, spec.batch_size);
+        key.columns[c] = (tensor_type){batch.dtype, batch.shape};
+    }
+    const batch_steps *found = bt_program_cache_find(&trainer->programs, &key);
+    berth_status status =
+        found != NULL && !is_outgrown(found, &spec) ? BERTH_OK : add_batch(model, spec, &key);
+    free(key.columns);
+    return status;
 }
 
 /* Where predictions go. A training step has none. */
@@ -132,7 +139,7 @@ static berth_status read_outputs(batch_part part, int64_t first, output_room out
 static berth_status run_parts(const berth_model *model, const berth_samples *samples, int64_t first,
                               output_room outputs) {
     batch_part part;
-    for (int64_t i = 0; (part = bt_batch_part(model->cached_batches, i)).step != NULL; i++) {
+    for (int64_t i = 0; (part = bt_batch_part(latest_batch(model), i)).step != NULL; i++) {
         TRY(bt_step_write(part.step, samples, first + part.first));
         TRY(berth_program_run(part.step->program, 1));
         TRY(read_outputs(part, first + part.first, outputs));
@@ -147,13 +154,13 @@ static berth_status run_batch(berth_model *model, step_spec spec, int64_t first,
     TRY(spec.mode == STEP_TRAIN ? bt_model_begin_training(model) : BERTH_OK);
     berth_status status = run_parts(model, spec.samples, first, outputs);
     if (status != BERTH_OK) {
-        bt_model_drop_steps(model); /* They may hold the sums of half a batch. */
+        bt_model_drop_programs(model); /* They may hold the sums of half a batch. */
     }
     return status;
 }
 
 static const plan *latest_plan(const berth_model *model) {
-    return &batch_program(model->cached_batches)->plan;
+    return &batch_program(latest_batch(model))->plan;
 }
 
 berth_status berth_model_train_on_samples(berth_model *model, const berth_samples *samples,
@@ -164,19 +171,20 @@ berth_status berth_model_train_on_samples(berth_model *model, const berth_sample
         return FAIL(&model->context->error, BERTH_ERROR_UNSUPPORTED,
                     "several ranks train only by berth_model_fit(), which checks that they agree");
     }
-    TRY(bt_model_check_weights(model, STEP_TRAIN));
-    bt_scores_renew(&model->scores);
+    TRY(bt_model_check_weights(model, true));
+    bt_scores_renew(&trainer_of(model)->scores);
     berth_samples batch;
     TRY(bt_samples_read(&batch, samples, &model->context->error));
     TRY(bt_check_samples(model, &batch, "", NULL, 0));
-    bt_scores_clear(&model->scores);
-    model->bookmark.size = 0;
+    bt_scores_clear(&trainer_of(model)->scores);
+    trainer_of(model)->bookmark.size = 0;
     bt_model_drop_kept_states(model);
     step_spec spec = {STEP_TRAIN, "train_on_batch", sample_count(&batch), .samples = &batch};
     TRY(run_batch(model, spec, 0, (output_room){0}));
     bt_model_note_training(model, latest_plan(model)->home.device);
     if (scores != NULL) {
-        TRY(bt_scores_read(&model->scores, spec.batch_size, model->scores.values));
+        TRY(bt_scores_read(&trainer_of(model)->scores, spec.batch_size,
+                           trainer_of(model)->scores.values));
         return bt_model_hand_out_scores(model, scores);
     }
     return BERTH_OK;
@@ -214,7 +222,7 @@ berth_status berth_model_predict_on_samples(berth_model *model, const berth_samp
                                             size_t output_count) {
     HOLD(CONTEXT_OF(model));
     TRY(bt_model_check(model, STEP_PREDICT));
-    TRY(bt_model_check_weights(model, STEP_PREDICT));
+    TRY(bt_model_check_weights(model, false));
     REQUIRE(model->context, samples);
     berth_samples given = berth_samples_defaults();
     TRY(bt_options_read(&given, sizeof given, samples, &model->context->error));
@@ -225,14 +233,14 @@ berth_status berth_model_predict_on_samples(berth_model *model, const berth_samp
     TRY(bt_check_inputs(model, &x, ""));
     int64_t rows = sample_count(&x);
     TRY(check_room(model, rows, outputs, output_count));
-    model->predicted_batches += divide_up(rows, batch_size);
+    trainer_of(model)->predicted_batches += divide_up(rows, batch_size);
     for (int64_t first = 0; first < rows; first += batch_size) {
         step_spec spec = {STEP_PREDICT,
                           "predict",
                           min_of(batch_size, rows - first),
                           .samples = &x,
                           .leader = first == 0 ? NULL : latest_plan(model),
-                          .steps = model->predicted_batches,
+                          .steps = trainer_of(model)->predicted_batches,
                           .runs = (rows - first) / batch_size};
         TRY(run_batch(model, spec, first, (output_room){outputs, output_count}));
     }

@@ -11,7 +11,8 @@
 
 const berth_bookmark *berth_model_bookmark(const berth_model *model) {
     HOLD(CONTEXT_OF(model));
-    return model != NULL && model->bookmark.size > 0 ? &model->bookmark : NULL;
+    return model != NULL && trainer_of(model)->bookmark.size > 0 ? &trainer_of(model)->bookmark
+                                                                 : NULL;
 }
 
 /* Gives `mark` copies of what it points at, with room for `room` totals. They replace those of the
@@ -29,9 +30,9 @@ static berth_status take_in(berth_model *model, berth_bookmark *mark, size_t roo
     }
     mark->totals = totals;
     mark->device = name;
-    bt_region_free(&model->bookmark_memory);
-    model->bookmark_memory = memory;
-    model->bookmark.size = 0;
+    bt_region_free(&trainer_of(model)->bookmark_memory);
+    trainer_of(model)->bookmark_memory = memory;
+    trainer_of(model)->bookmark.size = 0;
     return BERTH_OK;
 }
 
@@ -48,7 +49,7 @@ berth_status berth_model_set_bookmark(berth_model *model, const berth_bookmark *
     HOLD(CONTEXT_OF(model));
     TRY(bt_model_check_idle(model));
     if (bookmark == NULL) {
-        model->bookmark.size = 0;
+        trainer_of(model)->bookmark.size = 0;
         return BERTH_OK;
     }
     berth_bookmark mark = berth_bookmark_defaults();
@@ -62,12 +63,12 @@ berth_status berth_model_set_bookmark(berth_model *model, const berth_bookmark *
     }
     mark.size = sizeof mark;
     TRY(take_in(model, &mark, mark.total_count));
-    model->bookmark = mark;
+    trainer_of(model)->bookmark = mark;
     return BERTH_OK;
 }
 
 berth_status bt_bookmark_check(const fit_state *self) {
-    const berth_bookmark *mark = &self->model->bookmark;
+    const berth_bookmark *mark = &trainer_of(self->model)->bookmark;
     const berth_fit_options *options = &self->options;
     bt_error *error = &self->model->context->error;
     int64_t rows = sample_count(&self->data->samples);
@@ -88,7 +89,7 @@ berth_status bt_bookmark_check(const fit_state *self) {
             "input scale or class weights; to train on from these weights, do not resume");
     }
     if (mark->epoch_steps > 0 &&
-        !bt_scores_match_saved(&self->model->scores, mark->totals, mark->total_count)) {
+        !bt_scores_match_saved(&trainer_of(self->model)->scores, mark->totals, mark->total_count)) {
         return FAIL_ARGUMENT(
             error, "cannot resume within an epoch: the earlier fit had other losses or metrics");
     }
@@ -177,18 +178,18 @@ berth_status bt_bookmark_describe(fit_state *self, const berth_bookmark *earlier
         warn_of_changes(self->model->context, earlier, mark);
     }
     mark->total_count = mark->epoch_steps > 0 ? mark->total_count : 0;
-    TRY(take_in(self->model, mark, bt_scores_saved_count(&self->model->scores)));
-    bt_scores_end_saved(&self->model->scores, (float *)mark->totals);
+    TRY(take_in(self->model, mark, bt_scores_saved_count(&trainer_of(self->model)->scores)));
+    bt_scores_end_saved(&trainer_of(self->model)->scores, (float *)mark->totals);
     return BERTH_OK;
 }
 
 void bt_bookmark_publish(fit_state *self, bool with_totals) {
-    const score_set *scores = &self->model->scores;
+    const score_set *scores = &trainer_of(self->model)->scores;
     if (with_totals) {
         memcpy((float *)self->mark.totals, scores->read_back, scores->float_count * sizeof(float));
     }
     self->mark.total_count = self->mark.epoch_steps > 0 ? bt_scores_saved_count(scores) : 0;
-    self->model->bookmark = self->mark;
+    trainer_of(self->model)->bookmark = self->mark;
 }
 
 static short_text name_score_state(const char *score) {
@@ -200,8 +201,8 @@ static short_text name_score_state(const char *score) {
 berth_status bt_bookmark_keep_scores(const fit_state *self) {
     berth_model *model = self->model;
     bool is_needed = false;
-    for (size_t i = 0; i < model->kept.count; i++) {
-        is_needed |= model->kept.items[i]->name[0] != '.';
+    for (size_t i = 0; i < trainer_of(model)->kept.count; i++) {
+        is_needed |= trainer_of(model)->kept.items[i]->name[0] != '.';
     }
     for (size_t i = 0; is_needed && i < self->scores->count; i++) {
         TRY(berth_model_keep_state(model, name_score_state(self->scores->names[i]).text,
@@ -211,7 +212,7 @@ berth_status bt_bookmark_keep_scores(const fit_state *self) {
 }
 
 berth_status bt_bookmark_recall_scores(fit_state *self) {
-    fit_record *record = self->model->history;
+    fit_record *record = trainer_of(self->model)->history;
     berth_scores *scores = bt_region_alloc(&record->memory, 1, sizeof *scores);
     double *values = bt_region_alloc(&record->memory, record->blank.count, sizeof *values);
     if (scores == NULL || values == NULL) {

@@ -6,8 +6,8 @@
 #include "core/device/cancellation.h"
 #include "model/layers/graph_parts.h"
 #include "model/train/fit.h"
-#include "model/train/hooks.h"
 #include "model/train/nan_search.h"
+#include "model/trainer/hooks.h"
 
 /* Often enough for a progress bar, and rarely enough that the wait costs a GPU nothing. */
 static const double window_seconds = 0.25;
@@ -21,10 +21,10 @@ berth_status berth_model_stop(berth_model *model, const char *reason) {
     if (model == NULL) {
         return BERTH_ERROR_ARGUMENT;
     }
-    if (model->fit == NULL) {
+    if (!trainer_of(model)->is_fitting) {
         return FAIL_ARGUMENT(&model->context->error, "only a fit's callback can stop it");
     }
-    fit_record *record = model->history;
+    fit_record *record = trainer_of(model)->history;
     if (record->view.stop_reason == NULL) {
         record->view.stop_reason =
             bt_region_copy(&record->memory, reason != NULL ? reason : "a callback stopped it");
@@ -33,7 +33,7 @@ berth_status berth_model_stop(berth_model *model, const char *reason) {
 }
 
 static bool is_stopped(const fit_state *self) {
-    return self->model->history->view.stop_reason != NULL;
+    return trainer_of(self->model)->history->view.stop_reason != NULL;
 }
 
 static berth_status check_cancellation(const fit_state *self) {
@@ -70,7 +70,7 @@ static berth_status call_remaining_hooks(fit_state *self) {
 
 static berth_status call_hooks(fit_state *self, hook_kind kind) {
     self->progress.seconds = bt_context_now(self->model->context) - self->epoch_start;
-    self->progress.step_seconds = self->model->history->view.step_seconds;
+    self->progress.step_seconds = trainer_of(self->model)->history->view.step_seconds;
     self->hook = (int)kind;
     self->next_callback = 0;
     return bt_fit_attempt(self, call_remaining_hooks);
@@ -81,7 +81,7 @@ static int64_t steps_within(double seconds, double step_seconds, int64_t limit) 
 }
 
 static int64_t next_window(const fit_state *self) {
-    const berth_history *view = &self->model->history->view;
+    const berth_history *view = &trainer_of(self->model)->history->view;
     bool bounded = self->options.cancellation != NULL || self->options.find_nan;
     if (bt_hooks_exist(self->model, HOOK_BATCH_END)) {
         return 1;
@@ -98,7 +98,7 @@ static int64_t next_window(const fit_state *self) {
 
 /* Ends the fit before a step that gives a NaN, if it is to look for one. */
 static berth_status run_steps(fit_state *self, int64_t *count) {
-    fit_record *record = self->model->history;
+    fit_record *record = trainer_of(self->model)->history;
     record->steps_apart |= self->options.find_nan || self->model->context->ledger.trace.on ||
                            bt_hooks_exist(self->model, HOOK_BATCH_END);
     if (!self->options.find_nan) {
@@ -122,7 +122,7 @@ static int64_t steps_left(const fit_state *self) {
 }
 
 static berth_status read_totals(const berth_model *model, int64_t samples, double *values) {
-    const score_set *scores = &model->scores;
+    const score_set *scores = &trainer_of(model)->scores;
     TRY(bt_scores_fetch(scores));
     TRY(bt_ranks_exchange(model, BERTH_COLLECTIVE_SUM_TO_ALL, "scores", scores->read_back,
                           scores->float_count));
@@ -141,10 +141,10 @@ static berth_status run_window(fit_state *self) {
     TRY(bt_pass_upload(&self->training));
     int64_t count = min_of(self->window, steps_left(self));
     const ledger *book = &self->model->context->ledger;
-    berth_history *view = &self->model->history->view;
+    berth_history *view = &trainer_of(self->model)->history->view;
     const ledger before = *book;
     double start = bt_context_now(self->model->context);
-    self->model->bookmark.size = 0;
+    trainer_of(self->model)->bookmark.size = 0;
     TRY(run_steps(self, &count));
     TRY(read_scores(self, self->progress.step + count));
     double seconds = bt_context_now(self->model->context) - start;
@@ -152,7 +152,7 @@ static berth_status run_window(fit_state *self) {
     self->mark.epoch_steps = self->progress.step;
     bt_bookmark_publish(self, true);
 
-    view->epoch_count = self->model->history->epochs.count;
+    view->epoch_count = trainer_of(self->model)->history->epochs.count;
     if (count == 0) {
         return BERTH_OK;
     }
@@ -189,15 +189,16 @@ static berth_status after_window(fit_state *self, bool last) {
 
 static berth_status begin_epoch(fit_state *self) {
     berth_model *model = self->model;
-    bt_scores_clear(&model->scores);
+    bt_scores_clear(&trainer_of(model)->scores);
     if (self->mark.epoch_steps == 0) {
-        model->epochs_begun = next_lap(model->epochs_begun);
+        trainer_of(model)->epochs_begun = next_lap(trainer_of(model)->epochs_begun);
         return BERTH_OK;
     }
-    model->history->view.epoch_count = model->history->epochs.count;
+    trainer_of(model)->history->view.epoch_count = trainer_of(model)->history->epochs.count;
     /* They are those of all ranks, and must count once. */
-    TRY(model->ranks.view.rank == 0 ? bt_scores_write(&model->scores, self->mark.totals)
-                                    : BERTH_OK);
+    TRY(trainer_of(model)->ranks.view.rank == 0
+            ? bt_scores_write(&trainer_of(model)->scores, self->mark.totals)
+            : BERTH_OK);
     return read_scores(self, self->mark.epoch_steps);
 }
 
@@ -216,7 +217,7 @@ static berth_status run_validation_steps(fit_state *self, int64_t first, int64_t
     if (!self->options.find_nan || is_stopped(self)) {
         return bt_pass_run(&self->validation, first, count);
     }
-    fit_record *record = self->model->history;
+    fit_record *record = trainer_of(self->model)->history;
     const char *cause = NULL;
     int64_t done = count;
     TRY(bt_pass_run_watched(&self->validation, first, &done, &record->memory, &cause));
@@ -245,7 +246,7 @@ static berth_status validate(fit_state *self) {
     pass *run = &self->validation;
     bool pauses = self->options.cancellation != NULL && bt_model_ranks(self->model) == NULL;
     int64_t window = pauses ? self->window : run->steps;
-    bt_scores_clear(&self->model->scores);
+    bt_scores_clear(&trainer_of(self->model)->scores);
     TRY(pass_over_steps(self, self->validation_before));
     for (int64_t done = 0; done < run->steps; done += window) {
         if (done > 0) {
@@ -268,7 +269,7 @@ static berth_status run_epoch(fit_state *self) {
     self->progress.step = self->mark.epoch_steps;
     self->progress.scores = self->scores;
     self->progress.epoch_ended = false;
-    model->in_epoch = true;
+    trainer_of(model)->in_epoch = true;
     TRY(train_epoch(self));
     if (self->options.validation != NULL) {
         double start = bt_context_now(model->context);
@@ -277,7 +278,7 @@ static berth_status run_epoch(fit_state *self) {
         self->scores->count *= 2;
     }
     bt_trace_phase(model->context, self->epoch_start, "epoch %" PRId64, self->progress.epoch);
-    model->in_epoch = false;
+    trainer_of(model)->in_epoch = false;
     self->progress.epoch_ended = true;
     berth_status status = BERTH_OK;
     if (self->mark.epoch_steps == self->progress.steps_per_epoch) {
@@ -297,7 +298,7 @@ static bool has_work(const fit_state *self) {
 
 static berth_status fit(fit_state *self, berth_dataset *data, const berth_fit_options *given) {
     TRY(bt_ranks_meet(self->model, bt_fit_prepare(self, data, given), NULL));
-    bt_model_set_fit(self->model, self);
+    bt_model_set_fitting(self->model, true);
     self->epoch_start = bt_context_now(self->model->context);
     TRY(agree(self, call_hooks(self, HOOK_TRAIN_BEGIN)));
     while (has_work(self)) {
@@ -310,14 +311,14 @@ berth_status berth_model_fit(berth_model *model, berth_dataset *data,
                              const berth_fit_options *options) {
     HOLD(CONTEXT_OF(model));
     TRY(bt_model_check_idle(model));
-    model->ranks.has_parted = false;
+    trainer_of(model)->ranks.has_parted = false;
     fit_state state = {.model = model,
                        .options = berth_fit_defaults(),
                        .start_time = bt_context_now(model->context),
                        .window = 1};
     berth_status status = fit(&state, data, options);
-    bt_model_set_fit(model, NULL);
-    model->in_epoch = false;
+    bt_model_set_fitting(model, false);
+    trainer_of(model)->in_epoch = false;
     bt_recovery_free(&state.fallback);
     bt_pass_free(&state.validation);
     bt_pass_free(&state.training);

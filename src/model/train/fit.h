@@ -3,6 +3,7 @@
 #define BERTH_MODEL_TRAIN_FIT_H
 
 #include "core/runtime/snapshot.h"
+#include "model/distributed/ranks.h"
 #include "model/train/history.h"
 
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
 /* The first two are there if one data set was split, and the third is this rank's. */
 enum { TRAINING_PART, VALIDATION_PART, OWN_VALIDATION_PART, DATA_PARTS };
 
-typedef struct fit_state {
+typedef struct {
     berth_model *model;
     berth_fit_options options;
     const berth_dataset *data; /* What is trained on. */
@@ -68,10 +69,6 @@ berth_status bt_fit_prepare(fit_state *self, berth_dataset *data, const berth_fi
 
 /* split.c: makes the training part and the validation part. */
 berth_status bt_fit_split(fit_state *self, const berth_dataset *data);
-
-/* fingerprint.c: what a bookmark knows the data by. It is never 0. */
-uint64_t bt_fit_fingerprint(const berth_model *model, berth_dataset *data,
-                            const berth_fit_options *options);
 
 /* fit_passes.c: makes both passes, with training at that step of that lap. Only a resumed fit has
  * an `earlier`.

@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "core/device/trust.h"
 #include "model/distributed/sharing.h"
+#include "model/train/arrays.h"
 #include "model/train/fit.h"
 
 /* "auto" takes the earlier fit's device again, if that is there. */
@@ -40,10 +41,11 @@ static berth_status share_among_ranks(fit_state *self, const device_group_reques
         double speed = 0;
         status = bt_device_group_speed(request, &self->device_group, &speed);
         TRY(bt_ranks_meet(model, status, (int64_t[RANK_FACTS]){llround(speed / speed_unit) + 1}));
-        for (int64_t rank = 0; rank < model->ranks.view.count; rank++) {
-            model->ranks.shares[rank] = (double)model->ranks.words[rank].facts[0];
+        for (int64_t rank = 0; rank < trainer_of(model)->ranks.view.count; rank++) {
+            trainer_of(model)->ranks.shares[rank] =
+                (double)trainer_of(model)->ranks.words[rank].facts[0];
         }
-        self->device_group.rank_shares = model->ranks.shares;
+        self->device_group.rank_shares = trainer_of(model)->ranks.shares;
     }
     self->device_group.ranks = bt_model_ranks(model);
     return BERTH_OK;
@@ -68,7 +70,7 @@ static berth_status find_device_group(fit_state *self, const pass_spec *spec,
                                     .needs_device = ranks != NULL,
                                     .earlier = earlier != NULL ? earlier->device : NULL};
     /* A bookmark has the devices of rank 0. */
-    request.earlier = model->ranks.view.rank == 0 ? request.earlier : NULL;
+    request.earlier = trainer_of(model)->ranks.view.rank == 0 ? request.earlier : NULL;
     berth_figure expected;
     berth_status status = bt_find_device_group(&request, &self->device_group, &expected);
     return ranks != NULL ? share_among_ranks(self, &request, status) : status;
@@ -77,10 +79,10 @@ static berth_status find_device_group(fit_state *self, const pass_spec *spec,
 static void warn_of_other_rank(const fit_state *self, int64_t most_samples) {
     const berth_model *model = self->model;
     int64_t rank = 0;
-    while (model->ranks.words[rank].facts[0] != most_samples) {
+    while (trainer_of(model)->ranks.words[rank].facts[0] != most_samples) {
         rank++;
     }
-    if (rank != model->ranks.view.rank) {
+    if (rank != trainer_of(model)->ranks.view.rank) {
         bt_context_log(model->context, BERTH_LOG_WARNING,
                        "rank %" PRId64 " lacks the memory for its share, so all run each batch as "
                        "micro-batches of up to %" PRId64 ". %s",

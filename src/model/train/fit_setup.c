@@ -5,7 +5,7 @@
 #include "base/options.h"
 #include "core/device/cancellation.h"
 #include "model/train/fit.h"
-#include "model/train/hooks.h"
+#include "model/trainer/hooks.h"
 
 static berth_status read_options(fit_state *self, const berth_fit_options *given) {
     bt_error *error = &self->model->context->error;
@@ -45,7 +45,7 @@ static void warn_if_frozen(const berth_model *model) {
 static berth_status start_passes(fit_state *self) {
     berth_model *model = self->model;
     const berth_bookmark *earlier = self->options.resume ? berth_model_bookmark(model) : NULL;
-    int32_t lap = model->epochs_begun;
+    int32_t lap = trainer_of(model)->epochs_begun;
     if (earlier != NULL) {
         TRY(bt_bookmark_check(self));
         self->mark = *earlier;
@@ -66,8 +66,8 @@ static berth_status take_arguments(fit_state *self, berth_dataset *data,
     berth_fit_options *options = &self->options;
     TRY(bt_model_report(model, NEEDED_TO_FIT));
     TRY(bt_model_check(model, STEP_TRAIN));
-    TRY(bt_model_check_weights(model, STEP_TRAIN));
-    bt_scores_renew(&model->scores);
+    TRY(bt_model_check_weights(model, true));
+    bt_scores_renew(&trainer_of(model)->scores);
     TRY(read_options(self, given));
     TRY(bt_cancellation_check(options->cancellation, &model->context->error));
     TRY(bt_check_dataset(model, data));
@@ -97,7 +97,7 @@ berth_status bt_fit_prepare(fit_state *self, berth_dataset *data, const berth_fi
     }
     warn_if_frozen(model);
     TRY(bt_history_start(model, &self->training, options->validation != NULL));
-    model->history->view.first_epoch = self->mark.epochs + 1;
+    trainer_of(model)->history->view.first_epoch = self->mark.epochs + 1;
     self->progress = (berth_progress){.epoch = self->mark.epochs,
                                       .epochs = options->epochs,
                                       .steps_per_epoch = self->training.steps};

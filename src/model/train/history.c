@@ -6,23 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void bt_model_drop_history(berth_model *model) {
-    fit_record *record = model->history;
-    if (record != NULL) {
-        free(record->epochs.items);
-        free(record->devices.items);
-        free(record->recoveries.items);
-        bt_region_free(&record->memory);
-        free(record);
-        model->history = NULL;
-    }
-}
-
-const berth_history *berth_model_history(const berth_model *model) {
-    HOLD(CONTEXT_OF(model));
-    return model == NULL || model->history == NULL ? NULL : &model->history->view;
-}
-
 static bool note_device(fit_record *record, const char *id) {
     for (size_t i = 0; i < record->devices.count; i++) {
         if (record->devices.items[i] == id) {
@@ -119,14 +102,16 @@ static bool note_placement(fit_record *record, const pass *training) {
 
 static bool fill(fit_record *record, const berth_model *model, const pass *training,
                  bool validates) {
-    return copy_names(record, &model->scores, model->scores.count * (validates ? 2 : 1)) &&
+    return copy_names(record, &trainer_of(model)->scores,
+                      trainer_of(model)->scores.count * (validates ? 2 : 1)) &&
            note_step(record, training) && note_placement(record, training);
 }
 
 berth_status bt_history_start(berth_model *model, const pass *training, bool validates) {
     bt_model_drop_history(model);
-    model->history = calloc(1, sizeof *model->history);
-    if (model->history == NULL || !fill(model->history, model, training, validates)) {
+    trainer_of(model)->history = calloc(1, sizeof *trainer_of(model)->history);
+    if (trainer_of(model)->history == NULL ||
+        !fill(trainer_of(model)->history, model, training, validates)) {
         bt_model_drop_history(model);
         return FAIL_MEMORY(&model->context->error);
     }
@@ -135,7 +120,7 @@ berth_status bt_history_start(berth_model *model, const pass *training, bool val
 
 berth_status bt_history_add_recovery(berth_model *model, const pass *training, const char *cause,
                                      int64_t first, int64_t end) {
-    fit_record *record = model->history;
+    fit_record *record = trainer_of(model)->history;
     const plan *layout = pass_plan(training);
     const char *text = bt_region_format(
         &record->memory,
@@ -156,7 +141,7 @@ berth_status bt_history_add_recovery(berth_model *model, const pass *training, c
 }
 
 berth_status bt_history_add_epoch(berth_model *model, berth_scores **scores, double **values) {
-    fit_record *record = model->history;
+    fit_record *record = trainer_of(model)->history;
     *scores = bt_region_alloc(&record->memory, 1, sizeof **scores);
     *values = bt_region_alloc(&record->memory, record->blank.count, sizeof **values);
     if (*scores == NULL || *values == NULL || !LIST_PUSH(record->epochs, *scores)) {
@@ -164,7 +149,7 @@ berth_status bt_history_add_epoch(berth_model *model, berth_scores **scores, dou
     }
     record->view.epochs = record->epochs.items;
     **scores = record->blank;
-    (*scores)->count = model->scores.count;
+    (*scores)->count = trainer_of(model)->scores.count;
     (*scores)->values = *values;
     return BERTH_OK;
 }

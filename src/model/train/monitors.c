@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/options.h"
-#include "model/network/model.h"
 #include "model/optimizers/optimizer.h"
+#include "model/trainer/trainer.h"
 
 /* What a monitor keeps for a fit that resumes. Files hold it, so its layout must not change. */
 typedef struct {
@@ -251,7 +251,7 @@ static void release_plateau(void *user) {
 
 static berth_status reduce_rate(plateau *self, berth_model *model) {
     double rate = 0;
-    TRY(berth_optimizer_learning_rate(model->optimizer, &rate));
+    TRY(berth_optimizer_learning_rate(trainer_of(model)->optimizer, &rate));
     if ((float)rate <= (float)self->options.min_lr) {
         return BERTH_OK;
     }
@@ -260,7 +260,7 @@ static berth_status reduce_rate(plateau *self, berth_model *model) {
     rate = fmax(rate * self->options.factor, self->options.min_lr);
     bt_context_log(model->context, BERTH_LOG_INFO, "%s has stalled, so the learning rate is now %g",
                    self->watch.name, rate);
-    return berth_optimizer_set_learning_rate(model->optimizer, rate);
+    return berth_optimizer_set_learning_rate(trainer_of(model)->optimizer, rate);
 }
 
 static berth_status judge_plateau(void *user, berth_model *model, const berth_progress *progress) {
@@ -284,7 +284,7 @@ static berth_status judge_plateau(void *user, berth_model *model, const berth_pr
 
 static berth_status begin_plateau(void *user, berth_model *model, const berth_progress *progress) {
     plateau *self = user;
-    if (optimizer_schedule(model->optimizer) != NULL) {
+    if (optimizer_schedule(trainer_of(model)->optimizer) != NULL) {
         return FAIL_ARGUMENT(
             &model->context->error,
             "a learning rate that follows a schedule cannot be reduced on a plateau");

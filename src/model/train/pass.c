@@ -161,18 +161,18 @@ berth_status bt_pass_wait(const pass *self) {
 static berth_status evaluate(berth_model *model, const pass_spec *spec, pass *run) {
     TRY(bt_check_pass(model, spec));
     TRY(bt_pass_create(model, spec, run));
-    bt_scores_clear(&model->scores);
+    bt_scores_clear(&trainer_of(model)->scores);
     TRY(bt_pass_run(run, 0, run->steps));
-    return bt_scores_read(&model->scores, run->rows, model->scores.values);
+    return bt_scores_read(&trainer_of(model)->scores, run->rows, trainer_of(model)->scores.values);
 }
 
 berth_status berth_model_evaluate(berth_model *model, berth_dataset *data, int64_t batch_size,
                                   const berth_scores **scores) {
     HOLD(CONTEXT_OF(model));
     TRY(bt_model_check(model, STEP_EVALUATE));
-    TRY(bt_model_check_weights(model, STEP_EVALUATE));
-    if (model->fit == NULL) {
-        bt_scores_renew(&model->scores);
+    TRY(bt_model_check_weights(model, false));
+    if (!trainer_of(model)->is_fitting) {
+        bt_scores_renew(&trainer_of(model)->scores);
     }
     REQUIRE(model->context, scores);
     pass run = {0};

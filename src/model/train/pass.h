@@ -2,8 +2,8 @@
 #ifndef BERTH_MODEL_TRAIN_PASS_H
 #define BERTH_MODEL_TRAIN_PASS_H
 
-#include "model/data/stream.h"
-#include "model/network/model.h"
+#include "model/step/batch.h"
+#include "model/train/stream.h"
 
 typedef struct {
     step_mode mode;

@@ -39,7 +39,7 @@ void bt_recovery_free(safe_point *self) {
 }
 
 static berth_status take_values(const berth_model *model, variable_snapshot *values) {
-    const berth_optimizer *optimizer = model->optimizer;
+    const berth_optimizer *optimizer = trainer_of(model)->optimizer;
     for (size_t i = 0; i < model->weights.count; i++) {
         TRY(bt_snapshot_add(values, model->weights.items[i]->variable));
     }
@@ -77,7 +77,7 @@ static berth_status renew(fit_state *self) {
 
 static berth_status note_rate(fit_state *self) {
     safe_point *point = &self->fallback;
-    const berth_optimizer *optimizer = self->model->optimizer;
+    const berth_optimizer *optimizer = trainer_of(self->model)->optimizer;
     if (optimizer_schedule(optimizer) != NULL) {
         return BERTH_OK;
     }
@@ -90,7 +90,8 @@ static berth_status note_rate(fit_state *self) {
 
 /* Running steps again would not repeat what a callback wrote, unless that is a learning rate. */
 static bool misses_writes(const fit_state *self) {
-    return bt_snapshot_misses_writes(&self->fallback.values, self->model->optimizer->learning_rate);
+    return bt_snapshot_misses_writes(&self->fallback.values,
+                                     trainer_of(self->model)->optimizer->learning_rate);
 }
 
 berth_status bt_recovery_keep_up(fit_state *self) {
@@ -121,7 +122,7 @@ static berth_status repeat_steps(fit_state *self) {
     for (int64_t done = point->step, count = 0; done < steps_done(self); done += count) {
         for (; next_rate < point->rates.count && point->rates.items[next_rate].step <= done;
              next_rate++) {
-            TRY(berth_optimizer_set_learning_rate(self->model->optimizer,
+            TRY(berth_optimizer_set_learning_rate(trainer_of(self->model)->optimizer,
                                                   point->rates.items[next_rate].rate));
         }
         int64_t end =
@@ -136,8 +137,8 @@ static berth_status go_back(fit_state *self) {
     berth_model *model = self->model;
     bt_pass_free(&self->validation);
     bt_pass_free(&self->training);
-    bt_model_drop_steps(model);
-    bt_scores_clear(&model->scores);
+    bt_model_drop_programs(model);
+    bt_scores_clear(&trainer_of(model)->scores);
     TRY(bt_snapshot_apply(&self->fallback.values));
     return bt_fit_make_passes(self, self->fallback.lap,
                               self->fallback.step % self->progress.steps_per_epoch, NULL);
@@ -149,9 +150,11 @@ static berth_status recover(fit_state *self, double rate, const char *cause) {
     TRY(go_back(self));
     TRY(repeat_steps(self));
     bt_recovery_start(self);
-    TRY(isnan(rate) ? BERTH_OK : berth_optimizer_set_learning_rate(model->optimizer, rate));
-    bt_scores_clear(&model->scores);
-    TRY(self->mark.epoch_steps > 0 ? bt_scores_write(&model->scores, self->mark.totals) : BERTH_OK);
+    TRY(isnan(rate) ? BERTH_OK
+                    : berth_optimizer_set_learning_rate(trainer_of(model)->optimizer, rate));
+    bt_scores_clear(&trainer_of(model)->scores);
+    TRY(self->mark.epoch_steps > 0 ? bt_scores_write(&trainer_of(model)->scores, self->mark.totals)
+                                   : BERTH_OK);
     TRY(bt_bookmark_describe(self, NULL));
     bt_bookmark_publish(self, false);
     return bt_history_add_recovery(model, &self->training, cause, self->fallback.step,
@@ -168,11 +171,11 @@ static bool can_recover(fit_state *self) {
 static berth_status recover_somewhere(fit_state *self) {
     berth_model *model = self->model;
     bt_error cause = model->context->error;
-    const berth_optimizer *optimizer = model->optimizer;
+    const berth_optimizer *optimizer = trainer_of(model)->optimizer;
     double rate = optimizer_schedule(optimizer) != NULL
                       ? NAN
                       : option_number(optimizer->config, "learning_rate");
-    model->bookmark.size = 0;
+    trainer_of(model)->bookmark.size = 0;
     berth_status status = recover(self, rate, cause.message);
     while (status != BERTH_OK && can_recover(self)) {
         bt_text_append(cause.message, sizeof cause.message, "; then %s",

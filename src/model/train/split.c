@@ -116,7 +116,7 @@ static berth_status split_each_class(fit_state *self, const berth_dataset *data,
 
 static void tell_why(const berth_model *model, const census *found, int32_t slighted,
                      int64_t in_tail) {
-    const berth_data_names *names = model->data_names;
+    const berth_data_names *names = trainer_of(model)->data_names;
     short_text name = {""};
     if (names != NULL && (size_t)slighted < names->class_count) {
         bt_text_append(name.text, sizeof name.text, "\"%.100s\"", names->classes[slighted]);
@@ -171,7 +171,7 @@ berth_status bt_fit_split(fit_state *self, const berth_dataset *data) {
     bool keeps_tail = earlier != NULL && earlier->fingerprint == 0;
     for (size_t o = 0, target = 0; !keeps_tail && o < model->outputs.count; o++) {
         class_column source = {0};
-        if (model->scores.outputs[o].scored) {
+        if (trainer_of(model)->scores.outputs[o].scored) {
             source = bt_find_classes(model, data, o, target++);
         }
         region memory = {0};

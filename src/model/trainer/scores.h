@@ -1,9 +1,9 @@
 /* What a model is scored by, and the running totals of those scores. */
-#ifndef BERTH_MODEL_STEP_SCORES_H
-#define BERTH_MODEL_STEP_SCORES_H
+#ifndef BERTH_MODEL_TRAINER_SCORES_H
+#define BERTH_MODEL_TRAINER_SCORES_H
 
 #include "berth/training.h"
-#include "model/layers/replicas.h"
+#include "core/ops/state/running_sum.h"
 #include "model/objectives/objective.h"
 
 /* One output's loss and metrics, as they were set. It owns the configs. */
@@ -72,12 +72,6 @@ void bt_scores_conclude(const score_set *self, int64_t samples, double *values);
 
 /* Both of those. */
 berth_status bt_scores_read(const score_set *self, int64_t samples, double *values);
-
-/* Adds the ops that update the totals. `batch` has the first share's outputs, then the second's,
- * and may be a part of one of `whole_size`. `losses` has what regularizers add to each share, or
- * NULLs, and gets each one's total loss times its size. */
-void bt_scores_add(const berth_model *model, replica_set *replicas, comparison *batch,
-                   int64_t whole_size, berth_tensor **losses);
 
 /* The shape of one sample's targets. */
 berth_shape bt_target_shape(const berth_model *model, size_t output);

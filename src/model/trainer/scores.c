@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
 berth_shape bt_target_shape(const berth_model *model, size_t output) {
     berth_shape shape = model->outputs.items[output]->shape;
-    bool classes = model->scores.outputs[output].targets == TARGET_CLASSES;
+    bool classes = trainer_of(model)->scores.outputs[output].targets == TARGET_CLASSES;
     return classes ? bt_shape_drop(&shape, shape.rank - 1, shape.rank) : shape;
 }
 
@@ -53,7 +53,7 @@ static bool is_taken(const score_set *self, const char *name) {
 
 /* As in Keras: a weighted twin is marked as such, and any other twin is numbered. */
 static const char *choose_name(berth_model *model, const model_score *score) {
-    score_set *self = &model->scores;
+    score_set *self = &trainer_of(model)->scores;
     if (score->role == SCORE_TOTAL_LOSS) {
         return "loss";
     }
@@ -76,7 +76,7 @@ static const char *choose_name(berth_model *model, const model_score *score) {
 
 static berth_status create_sum(berth_model *model, const char *name, const char *part,
                                int64_t width, running_sum *sum) {
-    region *memory = &model->scores.memory;
+    region *memory = &trainer_of(model)->scores.memory;
     const char *full = bt_region_format(memory, "%s/%s", name, part);
     TRY(bt_region_status(memory, &model->context->error));
     tensor_type type = {BERTH_FLOAT32, width == 1 ? BERTH_SCALAR : BERTH_SHAPE(width)};
@@ -85,7 +85,7 @@ static berth_status create_sum(berth_model *model, const char *name, const char 
 
 static berth_status add_score(berth_model *model, score_role role, size_t output,
                               const berth_config *config) {
-    score_set *self = &model->scores;
+    score_set *self = &trainer_of(model)->scores;
     model_score *score = &self->items[self->count];
     *score = (model_score){role, output, .config = config};
     const char *name = self->names[self->count] = choose_name(model, score);
@@ -108,7 +108,7 @@ static berth_status add_score(berth_model *model, score_role role, size_t output
 }
 
 static berth_status add_scores(berth_model *model, size_t loss_count) {
-    const output_goals *outputs = model->scores.outputs;
+    const output_goals *outputs = trainer_of(model)->scores.outputs;
     TRY(add_score(model, SCORE_TOTAL_LOSS, 0, NULL));
     for (size_t o = 0; loss_count > 1 && o < model->outputs.count; o++) {
         if (outputs[o].view.loss != NULL) {
@@ -151,7 +151,7 @@ static berth_status finish(score_set *self, bt_error *error) {
 }
 
 berth_status bt_scores_build(berth_model *model) {
-    score_set *self = &model->scores;
+    score_set *self = &trainer_of(model)->scores;
     bt_scores_free(self);
     size_t loss_count = 0;
     size_t room = 1;

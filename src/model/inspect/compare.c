@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
 #define DIFFER(error, ...) FAIL(error, BERTH_ERROR_DATA, __VA_ARGS__)
 
@@ -178,7 +178,7 @@ berth_status berth_model_check_alike(berth_model *model, berth_model *other) {
         TRY(compare_objectives(berth_model_objectives(model, o), berth_model_objectives(other, o),
                                error));
     }
-    TRY(compare_metrics(&model->scores, &other->scores, error));
-    return compare_part("the optimizer", berth_optimizer_config(model->optimizer),
-                        berth_optimizer_config(other->optimizer), error);
+    TRY(compare_metrics(&trainer_of(model)->scores, &trainer_of(other)->scores, error));
+    return compare_part("the optimizer", berth_optimizer_config(trainer_of(model)->optimizer),
+                        berth_optimizer_config(trainer_of(other)->optimizer), error);
 }

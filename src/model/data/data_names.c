@@ -3,11 +3,11 @@
 
 #include "base/options.h"
 #include "model/data/dataset.h"
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
 const berth_data_names *berth_model_data_names(const berth_model *model) {
     HOLD(CONTEXT_OF(model));
-    return model == NULL ? NULL : model->data_names;
+    return model == NULL ? NULL : trainer_of(model)->data_names;
 }
 
 static berth_status copy_list(const char *const **list, size_t count, region *memory,
@@ -58,8 +58,8 @@ static berth_status replace_names(const berth_data_names *names, region *kept_me
 berth_status berth_model_set_data_names(berth_model *model, const berth_data_names *names) {
     HOLD(CONTEXT_OF(model));
     return model == NULL ? BERTH_ERROR_ARGUMENT
-                         : replace_names(names, &model->names_memory, &model->data_names,
-                                         &model->context->error);
+                         : replace_names(names, &trainer_of(model)->names_memory,
+                                         &trainer_of(model)->data_names, &model->context->error);
 }
 
 const berth_data_names *berth_dataset_data_names(const berth_dataset *dataset) {
@@ -90,7 +90,7 @@ static berth_status match_list(const char *what, const char *const *own, size_t 
 }
 
 berth_status bt_match_names(berth_model *model, const berth_dataset *data, bool adopts) {
-    const berth_data_names *own = model->data_names;
+    const berth_data_names *own = trainer_of(model)->data_names;
     const berth_data_names *given = data->names;
     bt_error *error = &model->context->error;
     if (own == NULL || given == NULL) {

@@ -3,8 +3,8 @@
  * Adam corrects its moments by the one step count that all weights share. A weight that joins with
  * zero moments after many steps is not corrected, and moves up to 6 times too far. This is judged
  * when training begins, so a layer that is thawed and frozen again in between changes nothing. */
-#include "model/network/model.h"
 #include "model/optimizers/optimizer.h"
+#include "model/trainer/trainer.h"
 
 static bool has_joined(const berth_optimizer *self, const berth_variable *weight) {
     const weight_state *state = bt_optimizer_known_state(self, weight);
@@ -21,7 +21,7 @@ static bool is_under_way(const berth_optimizer *self) {
 }
 
 static const layer_weight *find_latecomer(const berth_model *model) {
-    const berth_optimizer *self = model->optimizer;
+    const berth_optimizer *self = trainer_of(model)->optimizer;
     if (self == NULL || !option_is_set(self->config, "beta_2") || !is_under_way(self)) {
         return NULL;
     }
@@ -51,7 +51,7 @@ static berth_status restart(berth_optimizer *self) {
 }
 
 berth_status bt_model_begin_training(berth_model *model) {
-    berth_optimizer *self = model->optimizer;
+    berth_optimizer *self = trainer_of(model)->optimizer;
     uint64_t revision = bt_model_revision(model);
     if (self->has_trained && revision == self->model_revision) {
         return BERTH_OK;

@@ -1,19 +1,19 @@
-/* The results that a model hands out. Each thread has its own, so that none changes another's. */
+/* Keeps each thread's latest results. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
-typedef struct thread_results {
+struct thread_results {
     const void *thread;
     region memories[RESULT_KINDS];
     berth_scores scores;
     size_t score_room;
     struct thread_results *next;
-} thread_results;
+};
 
 static thread_results *own_results(berth_model *model) {
-    thread_results **place = &model->results;
+    thread_results **place = &trainer_of(model)->results;
     while (*place != NULL && (*place)->thread != bt_thread_identity()) {
         place = &(*place)->next;
     }
@@ -34,7 +34,7 @@ berth_status bt_model_renew_result(berth_model *model, result_kind kind, region 
 }
 
 berth_status bt_model_hand_out_scores(berth_model *model, const berth_scores **scores) {
-    const berth_scores *latest = &model->scores.latest;
+    const berth_scores *latest = &trainer_of(model)->scores.latest;
     thread_results *own = own_results(model);
     double *values = own == NULL ? NULL : (double *)own->scores.values;
     if (own != NULL && own->score_room < latest->count) {
@@ -51,9 +51,9 @@ berth_status bt_model_hand_out_scores(berth_model *model, const berth_scores **s
 }
 
 void bt_model_drop_results(berth_model *model) {
-    while (model->results != NULL) {
-        thread_results *own = model->results;
-        model->results = own->next;
+    while (trainer_of(model)->results != NULL) {
+        thread_results *own = trainer_of(model)->results;
+        trainer_of(model)->results = own->next;
         for (size_t i = 0; i < RESULT_KINDS; i++) {
             bt_region_free(&own->memories[i]);
         }

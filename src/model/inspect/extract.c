@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/network/building.h"
+#include "model/network/settings.h"
+#include "model/network/weights.h"
 
 /* What of a model is to be copied. */
 typedef struct {
@@ -55,9 +56,7 @@ static berth_status copy_config(const berth_layer *layer, berth_config **config)
     *config = berth_set_text(berth_config_copy(layer->config), "name", layer->name);
     berth_set_flag(*config, "trainable", true);
     if ((*config)->model != NULL) {
-        berth_model *original = (*config)->model;
-        (*config)->model = bt_model_retain(copy);
-        berth_model_destroy(original);
+        bt_config_hold_model(*config, copy, bt_model_count_reference);
     }
     berth_model_destroy(copy);
     return BERTH_OK;

@@ -1,12 +1,12 @@
 /* Gathers batches on the host, and sends them to the window. */
-#include "model/data/stream.h"
+#include "model/train/stream.h"
 
 #include <string.h>
 
 #include "base/numbers.h"
 #include "base/random.h"
 #include "model/layers/graph_parts.h"
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
 /* Enough that a copy's launch does not count, and a quarter of Vulkan's staging ring. */
 enum { WINDOW_BYTES = 2 << 20 };

@@ -1,8 +1,8 @@
 /* Suits an output's loss and metrics to what it gives: probabilities, or logits. */
-#ifndef BERTH_MODEL_STEP_LOGITS_H
-#define BERTH_MODEL_STEP_LOGITS_H
+#ifndef BERTH_MODEL_TRAINER_LOGITS_H
+#define BERTH_MODEL_TRAINER_LOGITS_H
 
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
 /* Sets those of `from_logits` and the thresholds that the application left open. Fails for a metric
  * that would have to take such logits for probabilities. */

@@ -1,5 +1,5 @@
 /* A model's list of callbacks. */
-#include "model/train/hooks.h"
+#include "model/trainer/hooks.h"
 
 #include <stdlib.h>
 
@@ -19,7 +19,7 @@ berth_status berth_model_add_callback(berth_model *model, const berth_callback *
         callback == NULL ? cause.status : bt_options_read(&copy, sizeof copy, callback, &cause);
     berth_status idle = bt_model_check_idle(model);
     if (idle == BERTH_OK && status == BERTH_OK) {
-        if (LIST_PUSH(model->callbacks, copy)) {
+        if (LIST_PUSH(trainer_of(model)->callbacks, copy)) {
             return BERTH_OK;
         }
         (void)FAIL_MEMORY(&cause);
@@ -42,13 +42,13 @@ berth_status berth_model_refuse_callback(berth_model *model, berth_status status
 }
 
 void bt_model_drop_callbacks(berth_model *model) {
-    for (size_t i = 0; i < model->callbacks.count; i++) {
-        release(&model->callbacks.items[i]);
+    for (size_t i = 0; i < trainer_of(model)->callbacks.count; i++) {
+        release(&trainer_of(model)->callbacks.items[i]);
     }
-    free(model->callbacks.items);
-    model->callbacks.items = NULL;
-    model->callbacks.count = 0;
-    model->callbacks.capacity = 0;
+    free(trainer_of(model)->callbacks.items);
+    trainer_of(model)->callbacks.items = NULL;
+    trainer_of(model)->callbacks.count = 0;
+    trainer_of(model)->callbacks.capacity = 0;
 }
 
 berth_status berth_model_clear_callbacks(berth_model *model) {
@@ -69,8 +69,8 @@ static berth_hook hook_of(const berth_callback *callback, hook_kind kind) {
 
 bool bt_hooks_exist(const berth_model *model, hook_kind kind) {
     bool found = false;
-    for (size_t i = 0; i < model->callbacks.count; i++) {
-        found |= hook_of(&model->callbacks.items[i], kind) != NULL;
+    for (size_t i = 0; i < trainer_of(model)->callbacks.count; i++) {
+        found |= hook_of(&trainer_of(model)->callbacks.items[i], kind) != NULL;
     }
     return found;
 }
@@ -78,8 +78,8 @@ bool bt_hooks_exist(const berth_model *model, hook_kind kind) {
 berth_status bt_hooks_call(berth_model *model, hook_kind kind, const berth_progress *progress,
                            size_t *next) {
     bt_error *error = &model->context->error;
-    for (; *next < model->callbacks.count; ++*next) {
-        const berth_callback *callback = &model->callbacks.items[*next];
+    for (; *next < trainer_of(model)->callbacks.count; ++*next) {
+        const berth_callback *callback = &trainer_of(model)->callbacks.items[*next];
         berth_hook hook = hook_of(callback, kind);
         if (hook == NULL) {
             continue;

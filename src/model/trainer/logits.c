@@ -1,6 +1,6 @@
 /* Keras takes every output for probabilities unless it is told otherwise, and then trains badly in
  * silence. Berth goes by how the model ends, and keeps to Keras only in what was set explicitly. */
-#include "model/step/logits.h"
+#include "model/trainer/logits.h"
 
 /* The probability at which Keras's metrics divide two classes, and its logit. */
 static const double even_probability = 0.5;
@@ -42,7 +42,7 @@ static void decide(const berth_config *config, option_value *value, bool logits)
 }
 
 static const berth_config *loss_of(const berth_model *model, size_t output) {
-    return model->scores.outputs[output].view.loss;
+    return trainer_of(model)->scores.outputs[output].view.loss;
 }
 
 static bool is_crossentropy(const berth_config *config) {
@@ -92,7 +92,7 @@ static berth_status settle_metric(berth_model *model, size_t output, const berth
 }
 
 berth_status bt_logits_settle(berth_model *model, size_t output) {
-    const output_goals *goals = &model->scores.outputs[output];
+    const output_goals *goals = &trainer_of(model)->scores.outputs[output];
     option_value *flag = find_value(goals->view.loss, "from_logits");
     if (flag != NULL && !flag->given) {
         decide(goals->view.loss, flag, !berth_model_gives_probabilities(model, output));

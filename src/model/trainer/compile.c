@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/network/model.h"
-#include "model/step/logits.h"
+#include "model/trainer/logits.h"
+#include "model/trainer/trainer.h"
 
 static void free_goals(const berth_model *model, score_set *scores) {
     bt_scores_free(scores);
@@ -22,10 +22,10 @@ static void free_goals(const berth_model *model, score_set *scores) {
 }
 
 void bt_model_uncompile(berth_model *model) {
-    bt_model_drop_steps(model);
-    free_goals(model, &model->scores);
-    berth_optimizer_destroy(model->optimizer);
-    model->optimizer = NULL;
+    bt_model_drop_programs(model);
+    free_goals(model, &trainer_of(model)->scores);
+    berth_optimizer_destroy(trainer_of(model)->optimizer);
+    trainer_of(model)->optimizer = NULL;
 }
 
 /* Checks one objective against the output, and against `first`, the one that chose its targets. */
@@ -46,7 +46,8 @@ static berth_status check_objective(berth_model *model, size_t output, const ber
             bt_shape_text(shape).text);
     }
     *first = *first != NULL ? *first : config;
-    target_kind chosen = model->scores.outputs[output].targets = objective_of(*first)->targets;
+    target_kind chosen = trainer_of(model)->scores.outputs[output].targets =
+        objective_of(*first)->targets;
     if (methods->targets != chosen) {
         return FAIL_ARGUMENT(error, "the metric %s takes %s as targets, but %s takes %s",
                              config->class->short_name, target_names[methods->targets],
@@ -56,7 +57,7 @@ static berth_status check_objective(berth_model *model, size_t output, const ber
 }
 
 static berth_status check_goals(berth_model *model, size_t output) {
-    output_goals *goals = &model->scores.outputs[output];
+    output_goals *goals = &trainer_of(model)->scores.outputs[output];
     const berth_config *first = NULL;
     goals->targets = TARGET_VALUES;
     TRY(check_objective(model, output, goals->view.loss, &first));
@@ -69,10 +70,10 @@ static berth_status check_goals(berth_model *model, size_t output) {
 }
 
 static berth_status settle(berth_model *model) {
-    model->scores.target_count = 0;
+    trainer_of(model)->scores.target_count = 0;
     for (size_t o = 0; o < model->outputs.count; o++) {
         TRY(check_goals(model, o));
-        model->scores.target_count += model->scores.outputs[o].scored;
+        trainer_of(model)->scores.target_count += trainer_of(model)->scores.outputs[o].scored;
     }
     return bt_scores_build(model);
 }
@@ -131,12 +132,13 @@ typedef struct {
 static berth_status draft_goals(berth_model *model, const output_goals *earlier,
                                 const goal_change *change) {
     bt_error *error = &model->context->error;
-    model->scores.outputs = calloc(model->outputs.count, sizeof *model->scores.outputs);
-    if (model->scores.outputs == NULL) {
+    trainer_of(model)->scores.outputs =
+        calloc(model->outputs.count, sizeof *trainer_of(model)->scores.outputs);
+    if (trainer_of(model)->scores.outputs == NULL) {
         return FAIL_MEMORY(error);
     }
     for (size_t o = 0; o < model->outputs.count; o++) {
-        output_goals *goals = &model->scores.outputs[o];
+        output_goals *goals = &trainer_of(model)->scores.outputs[o];
         TRY(earlier == NULL || change->afresh ? BERTH_OK : copy_goals(goals, &earlier[o], error));
         bool chosen = change->output == BERTH_EVERY_OUTPUT || change->output == o;
         if (chosen && change->sets_loss) {
@@ -159,7 +161,7 @@ static berth_status check_outputs(const berth_model *model) {
 
 /* A new loss changes what the output's earlier metrics are given, too. */
 static void review(const berth_model *model, size_t output, const goal_change *change) {
-    const output_goals *goals = &model->scores.outputs[output];
+    const output_goals *goals = &trainer_of(model)->scores.outputs[output];
     if (change->sets_loss) {
         bt_logits_review_loss(model, output);
     }
@@ -185,12 +187,12 @@ static berth_status change_goals(berth_model *model, goal_change change) {
         return FAIL_ARGUMENT(error, "a loss's weight must be finite, but is %g",
                              change.loss_weight);
     }
-    score_set earlier = model->scores;
-    model->scores = (score_set){0};
+    score_set earlier = trainer_of(model)->scores;
+    trainer_of(model)->scores = (score_set){0};
     berth_status status = draft_goals(model, earlier.outputs, &change);
     if (status != BERTH_OK) {
-        free_goals(model, &model->scores);
-        model->scores = earlier;
+        free_goals(model, &trainer_of(model)->scores);
+        trainer_of(model)->scores = earlier;
         return status;
     }
     free_goals(model, &earlier);
@@ -199,7 +201,7 @@ static berth_status change_goals(berth_model *model, goal_change change) {
             review(model, o, &change);
         }
     }
-    model->sealed = true;
+    model->sealed = model->keys_sealed = true;
     return BERTH_OK;
 }
 
@@ -222,8 +224,8 @@ static berth_status compile(berth_model *model, const berth_config *optimizer,
         berth_optimizer_destroy(made);
         return status;
     }
-    berth_optimizer_destroy(model->optimizer);
-    model->optimizer = made;
+    berth_optimizer_destroy(trainer_of(model)->optimizer);
+    trainer_of(model)->optimizer = made;
     bt_model_record(model, SETUP_LOSS, BERTH_OK);
     bt_model_record(model, SETUP_METRIC, BERTH_OK);
     return bt_model_record(model, SETUP_OPTIMIZER, BERTH_OK);
@@ -246,8 +248,8 @@ static berth_status set_optimizer(berth_model *model, const berth_config *config
     TRY(check_outputs(model));
     berth_optimizer *made = NULL;
     TRY(berth_optimizer_create(model->context, berth_config_copy(config), &made));
-    berth_optimizer_destroy(model->optimizer);
-    model->optimizer = made;
+    berth_optimizer_destroy(trainer_of(model)->optimizer);
+    trainer_of(model)->optimizer = made;
     model->sealed = true;
     return BERTH_OK;
 }
@@ -312,14 +314,14 @@ berth_status berth_model_add_weighted_metric(berth_model *model, size_t output,
 
 berth_optimizer *berth_model_optimizer(const berth_model *model) {
     HOLD(CONTEXT_OF(model));
-    return model == NULL ? NULL : model->optimizer;
+    return model == NULL ? NULL : trainer_of(model)->optimizer;
 }
 
 const berth_objectives *berth_model_objectives(const berth_model *model, size_t output) {
     HOLD(CONTEXT_OF(model));
-    if (output >= berth_model_output_count(model) || model->scores.outputs == NULL) {
+    if (output >= berth_model_output_count(model) || trainer_of(model)->scores.outputs == NULL) {
         return NULL;
     }
-    const output_goals *goals = &model->scores.outputs[output];
+    const output_goals *goals = &trainer_of(model)->scores.outputs[output];
     return goals->scored ? &goals->view : NULL;
 }

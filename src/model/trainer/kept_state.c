@@ -2,12 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
 /* Where the state of that name is in the list, or the list's length. */
 static size_t find(const berth_model *model, const char *name) {
     size_t place = 0;
-    while (place < model->kept.count && strcmp(model->kept.items[place]->name, name) != 0) {
+    while (place < trainer_of(model)->kept.count &&
+           strcmp(trainer_of(model)->kept.items[place]->name, name) != 0) {
         place++;
     }
     return place;
@@ -32,8 +33,9 @@ static berth_kept_state *copy_state(const char *name, const void *data, size_t b
 }
 
 static void remove_state(berth_model *model, size_t place) {
-    free(model->kept.items[place]);
-    model->kept.items[place] = model->kept.items[--model->kept.count];
+    free(trainer_of(model)->kept.items[place]);
+    trainer_of(model)->kept.items[place] =
+        trainer_of(model)->kept.items[--trainer_of(model)->kept.count];
 }
 
 berth_status berth_model_keep_state(berth_model *model, const char *name, const void *data,
@@ -46,7 +48,7 @@ berth_status berth_model_keep_state(berth_model *model, const char *name, const 
     bt_error *error = &model->context->error;
     size_t place = find(model, name);
     if (data == NULL) {
-        if (place < model->kept.count) {
+        if (place < trainer_of(model)->kept.count) {
             remove_state(model, place);
         }
         return BERTH_OK;
@@ -55,18 +57,21 @@ berth_status berth_model_keep_state(berth_model *model, const char *name, const 
         return FAIL_ARGUMENT(error, "a model keeps at most %d states", BERTH_MAX_KEPT_STATES);
     }
     berth_kept_state *copy = copy_state(name, data, bytes);
-    if (copy == NULL || (place == model->kept.count && !LIST_PUSH(model->kept, NULL))) {
+    if (copy == NULL ||
+        (place == trainer_of(model)->kept.count && !LIST_PUSH(trainer_of(model)->kept, NULL))) {
         free(copy);
         return FAIL_MEMORY(error);
     }
-    free(model->kept.items[place]);
-    model->kept.items[place] = copy;
+    free(trainer_of(model)->kept.items[place]);
+    trainer_of(model)->kept.items[place] = copy;
     return BERTH_OK;
 }
 
 const berth_kept_state *berth_model_kept_state(const berth_model *model, size_t index) {
     HOLD(CONTEXT_OF(model));
-    return model != NULL && index < model->kept.count ? model->kept.items[index] : NULL;
+    return model != NULL && index < trainer_of(model)->kept.count
+               ? trainer_of(model)->kept.items[index]
+               : NULL;
 }
 
 const void *berth_model_recall_state(const berth_model *model, const char *name, size_t bytes) {
@@ -77,7 +82,7 @@ const void *berth_model_recall_state(const berth_model *model, const char *name,
 }
 
 void bt_model_drop_kept_states(berth_model *model) {
-    while (model->kept.count > 0) {
+    while (trainer_of(model)->kept.count > 0) {
         remove_state(model, 0);
     }
 }

@@ -3,8 +3,8 @@
  * The steps gather from a window of a few batches on the device, as they would from a whole data
  * set, and so give the same bits. The host fills one of two buffers while the device works on what
  * came from the other. */
-#ifndef BERTH_MODEL_DATA_STREAM_H
-#define BERTH_MODEL_DATA_STREAM_H
+#ifndef BERTH_MODEL_TRAIN_STREAM_H
+#define BERTH_MODEL_TRAIN_STREAM_H
 
 #include "model/data/dataset.h"
 #include "model/step/step.h"

@@ -1,8 +1,8 @@
 /* What the training loop asks of its callbacks. */
-#ifndef BERTH_MODEL_TRAIN_HOOKS_H
-#define BERTH_MODEL_TRAIN_HOOKS_H
+#ifndef BERTH_MODEL_TRAINER_HOOKS_H
+#define BERTH_MODEL_TRAINER_HOOKS_H
 
-#include "model/network/model.h"
+#include "model/trainer/trainer.h"
 
 typedef enum {
     HOOK_TRAIN_BEGIN,
