@@ -30,12 +30,12 @@ static void mark_needed(const berth_graph *graph, tensor_state *states) {
 static void accumulate(const berth_tensor *tensor, tensor_state *states, berth_tensor *part) {
     berth_graph *graph = tensor->graph;
     tensor_state *state = &states[tensor->index];
-    size_t own_replica = graph->replica;
+    graph_scope scope = graph->scope;
     berth_tensor **sum =
-        state->by_replica != NULL ? &state->by_replica[own_replica] : &state->gradient;
-    graph->replica = tensor->producer != NULL ? tensor->producer->replica : own_replica;
+        state->by_replica != NULL ? &state->by_replica[scope.replica] : &state->gradient;
+    scope.replica = tensor->producer != NULL ? tensor->producer->replica : scope.replica;
+    WITHIN(graph, scope);
     *sum = *sum == NULL ? part : berth_op_add(graph, *sum, part);
-    graph->replica = own_replica;
 }
 
 /* A gradient rule reads the node's inputs again, so they must still hold what the node saw. */
@@ -66,20 +66,18 @@ static void differentiate_node(berth_graph *graph, const graph_node *node, tenso
     for (int i = 0; i < node->op.input_count; i++) {
         call.asked_for[i] = states[node->inputs[i]->index].asked_for;
     }
-    graph->layer = node->layer;
-    graph->replica = node->replica;
     /* Last input first: a weight's gradient then comes before the one that is passed on. */
     for (int i = node->op.input_count - 1; reached && i >= 0; i--) {
         const berth_tensor *input = node->inputs[i];
         if (!states[input->index].needed) {
             continue;
         }
+        const char *subject = input->variable != NULL ? bt_name_leaf(input->name) : node->stem;
+        WITHIN(graph, scope_of(node, bt_region_format(&graph->memory, "%s_gradient", subject)));
         check_differentiable(graph, node);
         if (!bt_graph_usable(graph)) {
             return;
         }
-        const char *subject = input->variable != NULL ? bt_name_leaf(input->name) : node->stem;
-        graph->stem = bt_region_format(&graph->memory, "%s_gradient", subject);
         size_t first_added = graph->nodes.count;
         berth_tensor *part = bt_op_descriptor(node->op.kind)->gradient(&call, i);
         if (part != NULL) {
@@ -125,8 +123,6 @@ static tensor_state *walk_back(berth_graph *graph, berth_tensor *const *results,
     }
     mark_needed(graph, states);
 
-    graph_layer *outer_layer = graph->layer;
-    size_t outer_replica = graph->replica;
     size_t forward_count = graph->nodes.count;
     for (size_t i = 0; i < result_count; i++) {
         accumulate(results[i], states, seeds[i]);
@@ -134,9 +130,6 @@ static tensor_state *walk_back(berth_graph *graph, berth_tensor *const *results,
     for (size_t n = forward_count; n-- > 0 && bt_graph_usable(graph);) {
         differentiate_node(graph, graph->nodes.items[n], states);
     }
-    graph->layer = outer_layer;
-    graph->replica = outer_replica;
-    graph->stem = NULL;
     return states;
 }
 

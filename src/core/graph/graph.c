@@ -64,8 +64,8 @@ void bt_graph_fail(berth_graph *graph, const bt_error *cause) {
         return;
     }
     graph->mistake = *cause;
-    if (graph->layer != NULL) {
-        bt_error_prefix(&graph->mistake, "%s", graph->layer->name);
+    if (graph->scope.layer != NULL) {
+        bt_error_prefix(&graph->mistake, "%s", graph->scope.layer->name);
     }
     bt_context_report(graph->context, &graph->mistake);
 }
@@ -101,6 +101,11 @@ static bool allocated(berth_graph *graph, bool succeeded) {
     return false;
 }
 
+void *bt_graph_room(berth_graph *graph, size_t count, size_t item_size) {
+    void *room = bt_graph_usable(graph) ? bt_region_alloc(&graph->memory, count, item_size) : NULL;
+    return bt_graph_usable(graph) && allocated(graph, room != NULL) ? room : NULL;
+}
+
 static graph_layer *find_or_add_layer(berth_graph *graph, const char *name) {
     hash_table *table = &graph->layers_by_name;
     uint64_t hash = bt_hash_text(HASH_START, name);
@@ -120,13 +125,19 @@ static graph_layer *find_or_add_layer(berth_graph *graph, const char *name) {
     return allocated(graph, added) ? layer : NULL;
 }
 
+graph_layer *bt_graph_layer(berth_graph *graph, const char *name) {
+    graph_layer *layer =
+        name != NULL && bt_graph_usable(graph) ? find_or_add_layer(graph, name) : NULL;
+    if (layer != NULL) {
+        layer->entered = true;
+    }
+    return layer;
+}
+
 berth_status berth_graph_set_layer(berth_graph *graph, const char *layer) {
     HOLD(CONTEXT_OF(graph));
     if (bt_graph_usable(graph)) {
-        graph->layer = layer == NULL ? NULL : find_or_add_layer(graph, layer);
-        if (graph->layer != NULL) {
-            graph->layer->entered = true;
-        }
+        graph->scope.layer = bt_graph_layer(graph, layer);
     }
     return berth_graph_status(graph);
 }
@@ -214,7 +225,8 @@ static bool count_namesakes(berth_graph *graph, graph_node *node) {
         const graph_node *last = graph->nodes.items[*search.place];
         if (last->layer == node->layer && last->replica == node->replica &&
             strcmp(last->stem, node->stem) == 0) {
-            node->namesakes = last->namesakes + 1;
+            node->namesakes =
+                node->namesakes > last->namesakes ? node->namesakes : last->namesakes + 1;
             *search.place = node->index;
             return true;
         }
@@ -224,8 +236,8 @@ static bool count_namesakes(berth_graph *graph, graph_node *node) {
 
 static bool name_node(berth_graph *graph, graph_node *node) {
     region *memory = &graph->memory;
-    if (graph->stem != NULL) {
-        node->stem = graph->stem;
+    if (graph->scope.stem != NULL) {
+        node->stem = graph->scope.stem;
     } else if (node->op.output_count == 0) {
         node->stem = bt_region_format(memory, "%s_update", bt_name_leaf(node->inputs[0]->name));
     } else {
@@ -302,16 +314,13 @@ static bool add_outputs(berth_graph *graph, graph_node *node) {
 /* A training step of ResNet50 has about a thousand, and each takes a kilobyte or two. */
 enum { MAX_NODES = 250000 };
 
-graph_node *bt_graph_add_node(berth_graph *graph, op_kind kind, const op_attributes *attributes,
-                              berth_tensor *const *inputs, int input_count) {
+static graph_node *add_numbered(berth_graph *graph, op_kind kind, const op_attributes *attributes,
+                                berth_tensor *const *inputs, int input_count, size_t least_number) {
     if (bt_graph_usable(graph) && graph->nodes.count == MAX_NODES) {
         bt_graph_refuse(graph, "the graph has more than the limit of %d ops", MAX_NODES);
     }
-    if (!bt_graph_usable(graph)) {
-        return NULL;
-    }
-    graph_node *node = bt_region_alloc(&graph->memory, 1, sizeof *node);
-    if (!allocated(graph, node != NULL)) {
+    graph_node *node = bt_graph_room(graph, 1, sizeof *node);
+    if (node == NULL) {
         return NULL;
     }
     node->op.kind = kind;
@@ -333,9 +342,10 @@ graph_node *bt_graph_add_node(berth_graph *graph, op_kind kind, const op_attribu
         return NULL;
     }
     node->index = graph->nodes.count;
-    node->layer = graph->layer;
-    node->replica = graph->replica;
-    node->closes = graph->closes;
+    node->namesakes = least_number;
+    node->layer = graph->scope.layer;
+    node->replica = graph->scope.replica;
+    node->closes = graph->scope.closes;
     node->op.reads_raw_values = reads_raw_values(node);
     if (!name_node(graph, node) || !add_outputs(graph, node) ||
         !allocated(graph, LIST_PUSH(graph->nodes, node))) {
@@ -349,6 +359,19 @@ graph_node *bt_graph_add_node(berth_graph *graph, op_kind kind, const op_attribu
         }
     }
     return node;
+}
+
+graph_node *bt_graph_add_node(berth_graph *graph, op_kind kind, const op_attributes *attributes,
+                              berth_tensor *const *inputs, int input_count) {
+    return add_numbered(graph, kind, attributes, inputs, input_count, 0);
+}
+
+graph_node *bt_graph_add_like(berth_graph *graph, const graph_node *original,
+                              berth_tensor *const *inputs) {
+    const operation *op = &original->op;
+    WITH_STEM(graph, bt_region_copy(&graph->memory, original->stem));
+    return add_numbered(graph, op->kind, &op->attributes, inputs, op->input_count,
+                        original->namesakes);
 }
 
 const char *berth_tensor_name(const berth_tensor *tensor) {

@@ -18,6 +18,14 @@ typedef struct graph_layer {
     bool reads_batch; /* Whether its time counts as input, and not as compute. */
 } graph_layer;
 
+/* Where new nodes are filed. */
+typedef struct {
+    graph_layer *layer; /* May be NULL. */
+    const char *stem;   /* If set, what they are called instead of their op's name. */
+    size_t replica;     /* These two are as in a node. */
+    bool closes;
+} graph_scope;
+
 /* A node never changes once it is added, so programs can point at it. */
 typedef struct graph_node {
     operation op;
@@ -56,10 +64,7 @@ struct berth_graph {
     LIST(graph_node *) nodes;
     LIST(berth_tensor *) tensors;
     LIST(graph_layer *) layers;
-    graph_layer *layer; /* Where new nodes are filed, */
-    size_t replica;     /* and these two as well. */
-    bool closes;
-    const char *stem; /* If set, what new nodes are called instead of their op's name. */
+    graph_scope scope; /* Only WITHIN() and berth_graph_set_layer() change it. */
     /* If the graph takes a part of a batch, a counter of the samples before it; for random ops. */
     berth_tensor *samples_before;
     bt_error mistake; /* The first one. */
@@ -80,10 +85,60 @@ void bt_graph_fail(berth_graph *graph, const bt_error *cause);
 /* The same for a bad argument. */
 PRINTF_LIKE(2) void bt_graph_refuse(berth_graph *graph, const char *format, ...);
 
+/* Zeroed room for `count` items that lasts as long as the graph, or NULL after a mistake. */
+void *bt_graph_room(berth_graph *graph, size_t count, size_t item_size);
+
+static inline berth_tensor **tensor_list(berth_graph *graph, size_t count) {
+    return bt_graph_room(graph, count, sizeof(berth_tensor *));
+}
+
+/* The layer of that name, which is made if it is new. NULL for no name, or after a mistake. */
+graph_layer *bt_graph_layer(berth_graph *graph, const char *name);
+
+typedef struct {
+    berth_graph *graph;
+    graph_scope outer;
+} scope_guard;
+
+static inline scope_guard scope_enter(berth_graph *graph, graph_scope inner) {
+    scope_guard guard = {graph, graph->scope};
+    graph->scope = inner;
+    return guard;
+}
+
+static inline void scope_leave(const scope_guard *guard) {
+    guard->graph->scope = guard->outer;
+}
+
+static inline graph_scope scope_with(graph_scope scope, graph_layer *layer, const char *stem) {
+    scope.layer = layer;
+    scope.stem = stem;
+    return scope;
+}
+
+#define GUARD_NAME(line) scope_guard_##line
+#define GUARD_AT(line) \
+    const scope_guard GUARD_NAME(line) __attribute__((cleanup(scope_leave), unused))
+
+/* Each files the new nodes of a graph, which is not NULL, in a scope until the end of the block. */
+#define WITHIN(graph, ...) GUARD_AT(__LINE__) = scope_enter(graph, __VA_ARGS__)
+#define IN_LAYER(graph, layer) WITHIN(graph, scope_with((graph)->scope, layer, (graph)->scope.stem))
+#define WITH_STEM(graph, stem) WITHIN(graph, scope_with((graph)->scope, (graph)->scope.layer, stem))
+
+/* The scope of a node, in which others are called `stem`; or after their ops, if that is NULL. */
+static inline graph_scope scope_of(const graph_node *node, const char *stem) {
+    return (graph_scope){node->layer, stem, node->replica, node->closes};
+}
+
 /* Checks an op's inputs, infers its outputs and appends it, or returns NULL. `attributes` may be
  * NULL for an op that has none. */
 graph_node *bt_graph_add_node(berth_graph *graph, op_kind kind, const op_attributes *attributes,
                               berth_tensor *const *inputs, int input_count);
+
+/* Adds a node with the op and the stem of `original`, which may be another graph's, to the present
+ * scope. It also has the number of that, unless a node of its stem has reached the number. */
+graph_node *bt_graph_add_like(berth_graph *graph, const graph_node *original,
+                              berth_tensor *const *inputs);
 
 static inline berth_tensor *node_output(const graph_node *node) {
     return node == NULL ? NULL : node->outputs[0];

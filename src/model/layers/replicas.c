@@ -46,7 +46,7 @@ replica_set bt_replicas_divide(berth_graph *graph, const device_group *sharers, 
 
 void bt_replicas_enter(replica_set *self, size_t share) {
     self->entered = &self->shares[share];
-    self->graph->replica = self->entered->replica;
+    self->graph->scope.replica = self->entered->replica;
     self->graph->samples_before = self->entered->samples_before;
 }
 
@@ -64,7 +64,7 @@ berth_tensor *bt_replicas_take(const replica_set *self, berth_tensor *rows, bert
 
 static berth_tensor *add_own_terms(replica_set *self, berth_tensor *const *terms, bool is_mean) {
     berth_tensor *sum = NULL;
-    self->graph->replica = 0;
+    self->graph->scope.replica = 0;
     for (size_t i = 0; i < self->count; i++) {
         double weight = self->shares[i].weight;
         sum = add_term(self->graph, sum,
@@ -96,7 +96,7 @@ static void put_off(replica_set *self, late_blend blend) {
     late_blend *kept = bt_graph_room(self->graph, 1, sizeof *kept);
     if (kept != NULL) {
         *kept = blend;
-        kept->layer = self->graph->layer;
+        kept->layer = self->graph->scope.layer;
         *(self->last_blend != NULL ? &self->last_blend->next : &self->first_blend) = kept;
         self->last_blend = kept;
     }
@@ -123,8 +123,8 @@ void bt_replicas_tally(replica_set *self, running_sum sum, berth_tensor *term) {
 
 void bt_replicas_close(replica_set *self) {
     berth_graph *graph = self->graph;
-    graph->replica = 0;
-    graph->closes = self->is_shared;
+    graph->scope.replica = 0;
+    graph->scope.closes = self->is_shared;
     size_t count = 0;
     for (const late_blend *next = self->first_blend; next != NULL; next = next->next) {
         count += next->is_mean;
@@ -135,7 +135,7 @@ void bt_replicas_close(replica_set *self) {
     }
     count = 0;
     for (const late_blend *next = self->first_blend; next != NULL; next = next->next) {
-        graph->layer = next->layer;
+        graph->scope.layer = next->layer;
         if (next->is_mean) {
             means[count++] = add_own_terms(self, next->terms, true);
         } else {
@@ -144,7 +144,7 @@ void bt_replicas_close(replica_set *self) {
     }
     add_other_ranks(self, means, count);
     for (const late_blend *next = self->first_blend; next != NULL; next = next->next) {
-        graph->layer = next->layer;
+        graph->scope.layer = next->layer;
         if (next->is_mean) {
             berth_op_blend(graph, next->variable, *means++, next->keep, 1 - next->keep);
         }

@@ -77,21 +77,19 @@ static berth_tensor *add_rates(const berth_optimizer *self, berth_graph *graph,
 
 static void add_updates(berth_optimizer *self, berth_graph *graph, weight_step *parts, size_t count,
                         berth_tensor *rates) {
-    graph_layer *own_layer = graph->layer;
     double global_norm = option_number(self->config, "global_clipnorm");
     berth_tensor *squares = NULL;
     for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
-        graph->layer = parts[i].weight->layer;
+        IN_LAYER(graph, parts[i].weight->layer);
         prepare_gradient(self, graph, &parts[i]);
         if (global_norm > 0) {
             squares = add_term(graph, squares, sum_of_squares(graph, parts[i].gradient));
         }
     }
-    graph->layer = own_layer;
     berth_tensor *divisor = squares == NULL ? NULL : excess(graph, squares, global_norm);
     for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
         weight_step *part = &parts[i];
-        graph->layer = part->weight->layer;
+        IN_LAYER(graph, part->weight->layer);
         if (divisor != NULL) {
             part->gradient = berth_op_divide(graph, part->gradient, divisor);
         }
@@ -101,7 +99,6 @@ static void add_updates(berth_optimizer *self, berth_graph *graph, weight_step *
             bt_op_reset_accumulator(graph, rates, part->accumulator);
         }
     }
-    graph->layer = own_layer;
 }
 
 berth_status berth_optimizer_apply(berth_optimizer *optimizer, berth_graph *graph,

@@ -29,7 +29,7 @@ static berth_tensor *weight_penalties(const berth_model *model, replica_set *rep
                                    ? berth_graph_variable(graph, weight->variable)
                                    : NULL;
         if (tensor != NULL) {
-            graph->layer = tensor->layer;
+            graph->scope.layer = tensor->layer;
             berth_tensor *penalty = bt_penalty(graph, regularizer, tensor, (double)samples);
             sum = add_term(graph, sum, penalty);
         }

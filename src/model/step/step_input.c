@@ -12,6 +12,13 @@ typedef struct {
     berth_tensor *indices; /* The share's rows in the data set, if there is one. */
 } batch_reader;
 
+static berth_tensor *gather_rows(const batch_reader *self, const char *name, berth_variable *table,
+                                 berth_dtype wanted, double scale) {
+    berth_graph *graph = self->step->graph;
+    WITH_STEM(graph, name);
+    return berth_op_gather(graph, berth_graph_variable(graph, table), self->indices, wanted, scale);
+}
+
 static berth_tensor *read_column(const batch_reader *self, size_t column, berth_shape sample,
                                  berth_dtype wanted, double scale) {
     const step_spec *spec = &self->step->spec;
@@ -20,10 +27,7 @@ static berth_tensor *read_column(const batch_reader *self, size_t column, berth_
     const char *name =
         bt_region_copy(&graph->memory, bt_column_name(&self->layout, column, "").text);
     if (spec->tables != NULL) {
-        graph->stem = name;
-        berth_tensor *table = berth_graph_variable(graph, spec->tables[column]);
-        berth_tensor *rows = berth_op_gather(graph, table, self->indices, wanted, scale);
-        graph->stem = NULL;
+        berth_tensor *rows = gather_rows(self, name, spec->tables[column], wanted, scale);
         return berth_op_reshape(graph, rows, shape);
     }
     berth_tensor **input = &self->step->columns[column];
@@ -151,7 +155,7 @@ void bt_step_read_batch(const berth_model *model, step *self, replica_set *repli
     }
     bt_step_enter_part(model, self->graph, "input");
     if (bt_graph_usable(self->graph)) {
-        self->graph->layer->reads_batch = true;
+        self->graph->scope.layer->reads_batch = true;
     }
     int64_t rows = spec->tables != NULL && spec->samples != NULL ? sample_count(spec->samples) : 0;
     berth_tensor *indices[MAX_REPLICAS] = {NULL};
@@ -160,7 +164,7 @@ void bt_step_read_batch(const berth_model *model, step *self, replica_set *repli
         indices[i] = count_on(&reader, spec->cursor, rows, spec->shuffle);
     }
     if (rows > 0) {
-        self->graph->replica = 0;
+        self->graph->scope.replica = 0;
         berth_op_advance(self->graph, berth_graph_variable(self->graph, spec->cursor),
                          (int32_t)spec->batch_size, (int32_t)rows);
     }

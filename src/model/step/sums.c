@@ -49,7 +49,7 @@ void bt_sums_add(part_sums *self, berth_graph *graph, gradient_list list) {
             bt_graph_fail(graph, &graph->context->error);
             return;
         }
-        graph->layer = list.weights[i]->layer;
+        IN_LAYER(graph, list.weights[i]->layer);
         bt_sum_add(graph, self->gradients[i].sum, list.gradients[i]);
     }
 }
@@ -57,25 +57,23 @@ void bt_sums_add(part_sums *self, berth_graph *graph, gradient_list list) {
 void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *optimizer,
                    const berth_ranks *ranks) {
     size_t count = self->gradient_count;
-    graph_layer *own_layer = graph->layer;
     berth_tensor **weights = tensor_list(graph, 2 * count);
     for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
-        berth_graph_set_layer(graph, self->gradients[i].layer);
+        graph_layer *layer = bt_graph_layer(graph, self->gradients[i].layer);
         berth_graph_pin(graph, self->gradients[i].layer, self->gradients[i].pin);
         weights[i] = berth_graph_variable(graph, self->gradients[i].weight);
         weights[count + i] = berth_graph_variable(graph, self->gradients[i].sum.total);
         if (bt_graph_usable(graph)) {
-            weights[i]->layer = graph->layer;
+            weights[i]->layer = layer;
         }
     }
     if (!bt_graph_usable(graph)) {
         return;
     }
-    graph->layer = own_layer;
     bt_add_updates(graph, optimizer, ranks, (gradient_list){weights, weights + count, count});
     berth_tensor *always_due = berth_op_fill(graph, BERTH_SHAPE(RATES_COUNT), 1);
     for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
-        graph->layer = weights[i]->layer;
+        IN_LAYER(graph, weights[i]->layer);
         running_sum sum = self->gradients[i].sum;
         bt_op_reset_accumulator(graph, always_due, berth_graph_variable(graph, sum.total));
         if (sum.remainder != NULL) {

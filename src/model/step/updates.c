@@ -11,9 +11,9 @@ static gradient_list join_replicas(berth_graph *graph, gradient_list all, berth_
     gradient_list kept = {all.weights, all.gradients};
     for (size_t i = 0; i < all.count && bt_graph_usable(graph); i++) {
         berth_tensor *sum = NULL;
-        graph->layer = all.weights[i]->layer;
-        graph->stem =
+        const char *stem =
             bt_region_format(&graph->memory, "%s_gradient_sum", bt_name_leaf(all.weights[i]->name));
+        WITHIN(graph, scope_with(graph->scope, all.weights[i]->layer, stem));
         for (size_t replica = 0; replica < MAX_REPLICAS; replica++) {
             sum = add_term(graph, sum, parts[i * MAX_REPLICAS + replica]);
         }
@@ -22,7 +22,6 @@ static gradient_list join_replicas(berth_graph *graph, gradient_list all, berth_
             kept.gradients[kept.count++] = sum;
         }
     }
-    graph->stem = NULL;
     return bt_graph_usable(graph) ? kept : (gradient_list){0};
 }
 
@@ -86,11 +85,9 @@ void bt_add_updates(berth_graph *graph, berth_optimizer *optimizer, const berth_
     }
     bt_op_exchange_all(graph, BERTH_COLLECTIVE_COPY_FROM_FIRST, is_first, updated,
                        updated != NULL ? list.count : 0);
-    graph_layer *own_layer = graph->layer;
     for (size_t i = 0; !is_first && updated != NULL && i < list.count && bt_graph_usable(graph);
          i++) {
-        graph->layer = list.weights[i]->layer;
+        IN_LAYER(graph, list.weights[i]->layer);
         berth_op_blend(graph, list.weights[i], updated[i], 0, 1);
     }
-    graph->layer = own_layer;
 }

@@ -138,11 +138,9 @@ static void add_in_own_layer(berth_graph *graph, op_kind kind, const op_attribut
     if (!bt_graph_accepts(graph, inputs[0])) {
         return;
     }
-    graph_layer *outer_layer = graph->layer;
     graph_layer *own_layer = inputs[0]->storage->layer;
-    graph->layer = own_layer != NULL ? own_layer : outer_layer;
+    IN_LAYER(graph, own_layer != NULL ? own_layer : graph->scope.layer);
     bt_graph_add_node(graph, kind, attributes, inputs, count);
-    graph->layer = outer_layer;
 }
 
 void bt_op_update_weight(berth_graph *graph, const update_settings *settings, berth_tensor *rates,
