@@ -149,8 +149,7 @@ endforeach()
 # glibc counts the free blocks in a thread's cache as in use.
 set_property(TEST model/cycles APPEND PROPERTY ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 target_link_options(test_model_scaling PRIVATE LINKER:--wrap=strcmp,--wrap=strncmp)
-target_compile_definitions(test_backends_outside PRIVATE
-  BACKENDS_PAGE="${PROJECT_SOURCE_DIR}/docs/backends.md")
+target_compile_definitions(test_backends_op_table PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 if(BERTH_WITH_OPENMP)
   target_link_libraries(test_backends_vtable PRIVATE OpenMP::OpenMP_C)
   target_link_libraries(test_model_threads PRIVATE OpenMP::OpenMP_C)

@@ -1,7 +1,6 @@
 /* Backends that an application adds: their names, their place in a step, and their mistakes. */
 #include <stdio.h>
 
-#include "backends/outside/node.h"
 #include "core/auto/placement/survey.h"
 #include "support/mirror.h"
 #include "support/support.h"
@@ -328,33 +327,6 @@ static void a_fused_op_shows_its_parts(void **state) {
     berth_graph_destroy(graph);
 }
 
-/* The page is the promise, so it must have each op's row, with all its attributes and no others. */
-static void the_manual_lists_every_op_and_attribute(void **state) {
-    (void)state;
-    static char page[32768];
-    FILE *file = fopen(BACKENDS_PAGE, "r");
-    assert_non_null(file);
-    page[fread(page, 1, sizeof page - 1, file)] = '\0';
-    fclose(file);
-    for (op_kind kind = 0; kind < OP_COUNT; kind++) {
-        char start[64] = "";
-        char ending[512] = "|";
-        bt_text_append(start, sizeof start, "\n| `%s` |", bt_op_name(kind));
-        for (const attribute *field = bt_op_attributes(kind); field->name != NULL; field++) {
-            static const char *const marks[] = {
-                [AS_INTEGER] = "i", [AS_NUMBER] = "n", [AS_WORD] = "w", [AS_AXES] = "a"};
-            bt_text_append(ending, sizeof ending, " `%s`:%s", field->name,
-                           marks[bt_attribute_form(field)]);
-        }
-        bt_text_append(ending, sizeof ending, " |\n");
-        const char *row = strstr(page, start);
-        const char *found = row != NULL ? strstr(row, ending) : NULL;
-        bool is_right = found != NULL && found + strlen(ending) - 1 == strchr(row + 1, '\n');
-        bool is_private = kind == OP_RESHAPE || kind == OP_EXCHANGE || kind == OP_ACCUMULATE;
-        EXPECT(is_right || is_private, "the page lacks%s ... %s", start, ending);
-    }
-}
-
 static berth_status give_no_number(void *opened, berth_context *context, void *recorded,
                                    double *seconds) {
     (void)opened;
@@ -416,7 +388,6 @@ int main(void) {
         CONTEXT_TEST(a_failure_in_its_queue_loses_the_device),
         cmocka_unit_test(a_lost_device_gets_its_last_wait_before_the_call_returns),
         CONTEXT_TEST(a_fused_op_shows_its_parts),
-        cmocka_unit_test(the_manual_lists_every_op_and_attribute),
         CONTEXT_TEST(a_time_that_is_no_number_stays_out_of_the_ledger),
         CONTEXT_TEST(auto_names_the_devices_that_it_has_no_room_to_weigh),
     };

@@ -1,7 +1,7 @@
 /* The backend of mirror.h. */
 #include "support/mirror.h"
 
-#include "backends/outside/node.h"
+#include "core/graph/schema.h"
 #include "support/support.h"
 
 typedef struct {
@@ -40,7 +40,8 @@ static void store_attribute(const berth_node *node, const attribute *field, oper
         }
         break;
     case STORED_AXES:
-        op->attributes.copy.layout.box.rank = berth_node_axes(node, field->name).rank;
+        *(int64_t *)((char *)&op->attributes + field->rank_offset) =
+            berth_node_axes(node, field->name).rank;
         memcpy(place, berth_node_axes(node, field->name).dims, BERTH_MAX_RANK * sizeof(int64_t));
         break;
     }

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "core/graph/schema.h"
+
 static size_t part_count(const operation *op) {
     return op->kind == OP_FUSED ? (size_t)op->attributes.fused.count : 0;
 }
@@ -86,10 +88,6 @@ static const attribute *find(const berth_node *node, const char *name, attribute
     return NULL;
 }
 
-static const void *address(const berth_node *node, const attribute *field) {
-    return (const char *)&node->op->attributes + field->offset;
-}
-
 int64_t berth_node_integer(const berth_node *node, const char *name) {
     const attribute *field = find(node, name, AS_INTEGER);
     if (field == NULL) {
@@ -97,13 +95,13 @@ int64_t berth_node_integer(const berth_node *node, const char *name) {
     }
     switch (field->storage) {
     case STORED_BOOL:
-        return *(const bool *)address(node, field);
+        return *(const bool *)attribute_address(node->op, field);
     case STORED_INT32:
-        return *(const int32_t *)address(node, field);
+        return *(const int32_t *)attribute_address(node->op, field);
     case STORED_UINT32:
-        return *(const uint32_t *)address(node, field);
+        return *(const uint32_t *)attribute_address(node->op, field);
     default:
-        return *(const int64_t *)address(node, field);
+        return *(const int64_t *)attribute_address(node->op, field);
     }
 }
 
@@ -112,22 +110,23 @@ double berth_node_number(const berth_node *node, const char *name) {
     if (field == NULL) {
         return 0;
     }
-    return field->storage == STORED_FLOAT ? *(const float *)address(node, field)
-                                          : *(const double *)address(node, field);
+    return field->storage == STORED_FLOAT ? *(const float *)attribute_address(node->op, field)
+                                          : *(const double *)attribute_address(node->op, field);
 }
 
 const char *berth_node_word(const berth_node *node, const char *name) {
     _Static_assert(sizeof(unary_function) == sizeof(int), "an enum is read as an int");
     const attribute *field = find(node, name, AS_WORD);
-    return field == NULL ? "" : field->words[*(const int *)address(node, field)];
+    return field == NULL ? "" : field->words[*(const int *)attribute_address(node->op, field)];
 }
 
 berth_shape berth_node_axes(const berth_node *node, const char *name) {
     const attribute *field = find(node, name, AS_AXES);
     berth_shape axes = {0};
     if (field != NULL) {
-        axes.rank = node->op->attributes.copy.layout.box.rank;
-        memcpy(axes.dims, address(node, field), (size_t)axes.rank * sizeof axes.dims[0]);
+        axes.rank = bt_attribute_length(node->op, field);
+        memcpy(axes.dims, attribute_address(node->op, field),
+               (size_t)axes.rank * sizeof axes.dims[0]);
     }
     return axes;
 }

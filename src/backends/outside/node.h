@@ -19,30 +19,4 @@ typedef struct {
 /* The view must not move afterwards. */
 void bt_node_view_init(node_view *view, const operation *op, bt_error *misuse);
 
-typedef enum { AS_INTEGER, AS_NUMBER, AS_WORD, AS_AXES } attribute_form;
-
-/* How an attribute is stored. An enum is a word, and axes have the rank of a copy's box. */
-typedef enum {
-    STORED_BOOL,
-    STORED_INT32,
-    STORED_UINT32,
-    STORED_INT64,
-    STORED_FLOAT,
-    STORED_DOUBLE,
-    STORED_ENUM,
-    STORED_AXES
-} attribute_storage;
-
-typedef struct {
-    const char *name; /* NULL ends a list. */
-    attribute_storage storage;
-    size_t offset; /* In op_attributes. */
-    const char *const *words;
-} attribute;
-
-/* The public attributes of an op. */
-const attribute *bt_op_attributes(op_kind kind);
-
-attribute_form bt_attribute_form(const attribute *field);
-
 #endif

@@ -2,7 +2,9 @@
 #ifndef BERTH_CORE_GRAPH_DESCRIPTOR_H
 #define BERTH_CORE_GRAPH_DESCRIPTOR_H
 
+#include "core/graph/axes.h"
 #include "core/graph/graph.h"
+#include "core/graph/schema.h"
 
 /* What a gradient rule works from. It lasts for all the inputs of one node. */
 typedef struct {
@@ -16,6 +18,17 @@ typedef struct {
 #define INPUT_BIT(index) (1U << (index))
 
 typedef struct {
+    /* These two are what an outside backend sees, and once released they never change. In the
+     * signature, [x] is optional and &x is updated in place. An op that it never sees has none. */
+    const char *signature;
+    const attribute *attributes;
+
+    /* How it can be cut into slices, in the notation of axes.h; or `letter`, where that depends on
+     * the op. If its attributes hold sizes or places, `narrow` makes them those of a slice. */
+    const char *axes;
+    void (*letter)(lettered_op *self);
+    void (*narrow)(op_attributes *attributes, char letter, int64_t first, int64_t count);
+
     int output_count;
     unsigned updated_inputs; /* INPUT_BITs of the variables that it changes in place. */
     unsigned int32_inputs;   /* INPUT_BITs of the inputs that are int32, */

@@ -46,6 +46,7 @@ static const char *fused_name(const operation *op) {
 }
 
 const op_descriptor bt_op_fused = {
+    .signature = "its parts' inputs -> the last part's output",
     .updates = fused_updates,
     .flops = fused_flops,
     .bytes = fused_bytes,

@@ -5,54 +5,53 @@
 #include "core/types/attributes.h"
 #include "core/types/shape.h"
 
-/* Every op, with its inputs and outputs. [x] is optional, and &x is a variable updated in place.
- * The list gives the enum, the names and the descriptors in core/ops/. */
+/* Every op. All else about one is in its descriptor, in core/ops/. */
 #define OP_LIST(X) \
-    X(RESHAPE, reshape)                     /* x -> a view of x; it never reaches a backend */ \
-    X(FILL, fill)                           /* -> y */ \
-    X(CAST, cast)                           /* x -> y */ \
-    X(GATHER, gather)                       /* table, indices -> y */ \
-    X(GATHER_GRAD, gather_grad)             /* dy, indices -> dtable */ \
-    X(COPY, copy)                           /* x -> y: permuted, padded, cut or reversed */ \
-    X(CONCATENATE, concatenate)             /* up to MAX_INPUTS parts -> y */ \
-    X(UNARY, unary)                         /* x -> y */ \
-    X(UNARY_GRAD, unary_grad)               /* x or y, as the function has it; dy -> dx */ \
-    X(BINARY, binary)                       /* a, b -> y */ \
-    X(REDUCE, reduce)                       /* x -> y */ \
-    X(REDUCE_MAX, reduce_max)               /* x -> y */ \
-    X(EXPAND, expand)                       /* x -> y, the gradient of a reduction */ \
-    X(MATMUL, matmul)                       /* a, b, [bias] -> y */ \
-    X(CONV, conv2d)                         /* x, kernel, [bias] -> y */ \
-    X(CONV_INPUT_GRAD, conv2d_input_grad)   /* dy, kernel -> dx */ \
-    X(CONV_KERNEL_GRAD, conv2d_kernel_grad) /* x, dy -> dkernel */ \
-    X(MAX_POOL, max_pool)                   /* x -> y */ \
-    X(MAX_POOL_GRAD, max_pool_grad)         /* x, dy -> dx */ \
-    X(RESAMPLE, resample)                   /* x, [offsets] -> y */ \
-    X(RESAMPLE_GRAD, resample_grad)         /* dy, [offsets] -> dx */ \
-    X(MOMENTS, moments)                     /* x -> mean, variance */ \
-    X(BATCH_NORM, batch_norm)               /* x, mean, variance, gamma, beta -> y */ \
-    X(BATCH_NORM_SUMS, batch_norm_sums)     /* x, mean, variance, dy -> dgamma, dbeta */ \
-    X(BATCH_NORM_GRAD, batch_norm_grad) /* x, mean, variance, dy, gamma, [dgamma, dbeta] -> dx */ \
-    X(SOFTMAX, softmax)                 /* x -> y */ \
-    X(SOFTMAX_GRAD, softmax_grad)       /* y, dy -> dx */ \
-    X(LOG_SOFTMAX, log_softmax)         /* x -> y */ \
-    X(ARGMAX, argmax)                   /* x -> places */ \
-    X(CROSS_ENTROPY, cross_entropy)     /* logits, labels -> losses */ \
-    X(CROSS_ENTROPY_GRAD, cross_entropy_grad) /* logits, labels, dlosses -> dlogits */ \
-    X(LABEL_MATCH, label_match)               /* scores, labels -> matches */ \
-    X(LABEL_IN_TOP, label_in_top)             /* scores, labels -> matches */ \
-    X(ADVANCE, advance)                       /* &counter */ \
-    X(BATCH_INDICES, batch_indices)           /* counter -> indices */ \
-    X(DROPOUT, dropout)                       /* x, counter, [samples before] -> y */ \
-    X(RANDOM, random)                         /* counter, [samples before] -> y */ \
-    X(BLEND, blend)                           /* &variable, value */ \
-    X(ACCUMULATE, accumulate)                 /* &total, &remainder, term: a compensated sum */ \
-    X(SCHEDULE, schedule)                     /* counter, [boundaries, values] -> learning rate */ \
-    X(RATES, rates)                           /* learning rate, counter -> rates */ \
-    X(UPDATE, update)                         /* &weight, gradient, rates, [&state, up to 3] */ \
-    X(RESET, reset)                           /* &accumulator, rates */ \
-    X(EXCHANGE, exchange) /* x -> its sum over the ranks, or the first's; the core runs it */ \
-    X(FUSED, fused)       /* its parts' inputs -> the last one's output; only a plan has these */
+    X(RESHAPE, reshape) \
+    X(FILL, fill) \
+    X(CAST, cast) \
+    X(GATHER, gather) \
+    X(GATHER_GRAD, gather_grad) \
+    X(COPY, copy) \
+    X(CONCATENATE, concatenate) \
+    X(UNARY, unary) \
+    X(UNARY_GRAD, unary_grad) \
+    X(BINARY, binary) \
+    X(REDUCE, reduce) \
+    X(REDUCE_MAX, reduce_max) \
+    X(EXPAND, expand) \
+    X(MATMUL, matmul) \
+    X(CONV, conv2d) \
+    X(CONV_INPUT_GRAD, conv2d_input_grad) \
+    X(CONV_KERNEL_GRAD, conv2d_kernel_grad) \
+    X(MAX_POOL, max_pool) \
+    X(MAX_POOL_GRAD, max_pool_grad) \
+    X(RESAMPLE, resample) \
+    X(RESAMPLE_GRAD, resample_grad) \
+    X(MOMENTS, moments) \
+    X(BATCH_NORM, batch_norm) \
+    X(BATCH_NORM_SUMS, batch_norm_sums) \
+    X(BATCH_NORM_GRAD, batch_norm_grad) \
+    X(SOFTMAX, softmax) \
+    X(SOFTMAX_GRAD, softmax_grad) \
+    X(LOG_SOFTMAX, log_softmax) \
+    X(ARGMAX, argmax) \
+    X(CROSS_ENTROPY, cross_entropy) \
+    X(CROSS_ENTROPY_GRAD, cross_entropy_grad) \
+    X(LABEL_MATCH, label_match) \
+    X(LABEL_IN_TOP, label_in_top) \
+    X(ADVANCE, advance) \
+    X(BATCH_INDICES, batch_indices) \
+    X(DROPOUT, dropout) \
+    X(RANDOM, random) \
+    X(BLEND, blend) \
+    X(ACCUMULATE, accumulate) \
+    X(SCHEDULE, schedule) \
+    X(RATES, rates) \
+    X(UPDATE, update) \
+    X(RESET, reset) \
+    X(EXCHANGE, exchange) \
+    X(FUSED, fused)
 
 #define OP_ENUMERATOR(NAME, name) OP_##NAME,
 typedef enum { OP_LIST(OP_ENUMERATOR) OP_COUNT } op_kind;
@@ -72,7 +71,7 @@ enum {
     RATES_COUNT
 };
 
-enum { MAX_INPUTS = 7, MAX_OUTPUTS = 2 };
+enum { MAX_INPUTS = 7, MAX_OUTPUTS = 2, MAX_OPERANDS = MAX_INPUTS + MAX_OUTPUTS };
 
 typedef struct operation {
     op_kind kind;
@@ -85,6 +84,16 @@ typedef struct operation {
      * spread their rounding errors to results that do not depend on them. */
     bool reads_raw_values;
 } operation;
+
+/* Operands are numbered through the inputs and then the outputs. */
+static inline int operand_count(const operation *op) {
+    return op->input_count + op->output_count;
+}
+
+static inline const tensor_type *operand_type(const operation *op, int operand) {
+    return operand < op->input_count ? &op->inputs[operand]
+                                     : &op->outputs[operand - op->input_count];
+}
 
 const char *bt_op_name(op_kind kind);
 

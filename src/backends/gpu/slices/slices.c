@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "backends/gpu/slices/axes.h"
+#include "core/graph/axes.h"
 
 /* An op, or a slice of one, with its memory. */
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
 /* The first letter of an operand along which there is something to cut, or 0. */
 static char first_letter(const lettered_op *self, int operand) {
     for (const char *letter = self->letters[operand]; *letter != '\0'; letter++) {
-        if (*letter != UNCUT && bt_letter_extent(self, *letter) > 1) {
+        if (*letter != UNCUT && letter_extent(self, *letter) > 1) {
             return *letter;
         }
     }
@@ -116,7 +116,7 @@ static berth_status lower_one(slicer *self, bound_slice slice) {
 static int64_t part_elements(const lettered_op *op, int operand, char letter) {
     const berth_shape *shape = &operand_type(&op->op, operand)->shape;
     return bt_shape_product(shape, bt_find_letter(op, operand, letter), shape->rank) /
-           bt_letter_extent(op, letter);
+           letter_extent(op, letter);
 }
 
 /* At least half of the parts, and if it can be, so many that the rest begin aligned. */
@@ -129,7 +129,7 @@ static int64_t first_half(const lettered_op *op, char letter) {
             grain *= 2;
         }
     }
-    int64_t extent = bt_letter_extent(op, letter);
+    int64_t extent = letter_extent(op, letter);
     int64_t half = divide_up(extent, 2);
     return round_up(half, grain) < extent ? round_up(half, grain) : half;
 }
@@ -147,7 +147,7 @@ static operand_part find_part(const lettered_op *op, int operand, buffer_span te
                               all};
     }
     int64_t each = part_elements(op, operand, letter);
-    int64_t pitch = each * bt_letter_extent(op, letter);
+    int64_t pitch = each * letter_extent(op, letter);
     return (operand_part){tensor, first * each, all / pitch, count * each, pitch};
 }
 
@@ -184,8 +184,8 @@ static berth_status lower_half(slicer *self, const lettered_op *op, const bound_
                                     : BERTH_OK);
     }
     bound_slice computed = half;
-    bool is_product = op->op.kind == OP_MATMUL || op->op.kind == OP_CONV;
-    if (is_product && inputs > PRODUCT_BIAS && first > 0 && is_merged(op, inputs, letter)) {
+    bool has_bias = bt_operation_is_product(&op->op) && inputs > PRODUCT_BIAS;
+    if (has_bias && first > 0 && is_merged(op, inputs, letter)) {
         computed.op.input_count = PRODUCT_BIAS; /* The first half has added the bias. */
         computed.operands[PRODUCT_BIAS] = half.operands[inputs];
     }
@@ -226,7 +226,7 @@ static berth_status lower_slice(slicer *self, bound_slice slice) {
         pairs.operands[i] = take_scratch(self, &pairs, 2 * slice.operands[i].bytes);
     }
     int64_t half = first_half(&op, letter);
-    int64_t rest = bt_letter_extent(&op, letter) - half;
+    int64_t rest = letter_extent(&op, letter) - half;
     TRY(lower_half(self, &op, &pairs, letter, 0, half));
     TRY(lower_half(self, &op, &pairs, letter, half, rest));
     if (slice.op.kind == OP_MOMENTS && is_merged(&op, inputs, letter)) {

@@ -127,7 +127,7 @@ static bool touch(placement_problem *self, hash_table *touches, flow *next, size
            (owns || LIST_PUSH(next->readers, group));
 }
 
-static int operand_count(const graph_node *node) {
+static int tensor_count_of(const graph_node *node) {
     return node->op.input_count + node->op.output_count;
 }
 
@@ -141,7 +141,7 @@ static bool trace_flows(placement_problem *self, tensor_note *notes) {
     bool traced = true;
     for (size_t t = 0; t < self->task_count; t++) {
         const graph_node *node = self->tasks[t].node;
-        for (int i = 0; traced && i < operand_count(node); i++) {
+        for (int i = 0; traced && i < tensor_count_of(node); i++) {
             bool owns = i >= node->op.input_count || bt_operation_updates(&node->op, i);
             traced = touch(self, &touches, flow_of(self, notes, operand(node, i), t),
                            self->tasks[t].group, owns);
@@ -158,7 +158,7 @@ static void measure_distances(placement_problem *self, tensor_note *notes) {
         task *next = &self->tasks[turn % self->task_count];
         const graph_node *node = next->node;
         touched += bt_operation_bytes(&node->op);
-        for (int i = 0; i < operand_count(node); i++) {
+        for (int i = 0; i < tensor_count_of(node); i++) {
             tensor_note *note = &notes[operand(node, i)->index];
             if (i < node->op.input_count) {
                 next->distances[i] = touched - note->touched;
@@ -180,7 +180,7 @@ op_work bt_task_work(const placement_problem *self, const task *next, double sav
                      int fed_input) {
     const graph_node *node = next->node;
     op_work work = bt_op_work(&node->op, saving);
-    for (int i = 0; i < operand_count(node); i++) {
+    for (int i = 0; i < tensor_count_of(node); i++) {
         bool is_input = i < node->op.input_count;
         double distance = is_input ? next->distances[i] : bt_operation_bytes(&node->op);
         if (fed_input == FED_VALUE || (is_input && i != fed_input)) {

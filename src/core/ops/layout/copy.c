@@ -83,7 +83,18 @@ static const char *copy_name(const operation *op) {
     return op->attributes.copy.name;
 }
 
+static const attribute copy_schema[] = {
+    AXES_ATTRIBUTE("box", copy.layout.box.dims, copy.layout.box.rank),
+    ATTRIBUTE("from_offset", copy.layout.from.offset),
+    AXES_ATTRIBUTE("from_strides", copy.layout.from.strides, copy.layout.box.rank),
+    ATTRIBUTE("to_offset", copy.layout.to.offset),
+    AXES_ATTRIBUTE("to_strides", copy.layout.to.strides, copy.layout.box.rank),
+    {NULL},
+};
+
 const op_descriptor bt_op_copy = {
+    .signature = "x -> y",
+    .attributes = copy_schema,
     .output_count = 1,
     .infer = infer_copy,
     .gradient = copy_gradient,
@@ -226,6 +237,8 @@ static berth_status infer_concatenate(operation *op, bt_error *error) {
 }
 
 const op_descriptor bt_op_concatenate = {
+    .signature = "up to 7 parts -> y",
+    .attributes = SCHEMA(ATTRIBUTE("axis", concatenate.axis)),
     .output_count = 1,
     .infer = infer_concatenate,
     .gradient = copy_gradient,

@@ -17,6 +17,7 @@ static berth_tensor *reshape_gradient(gradient_call *call, int input) {
                             call->node->op.inputs[input].shape);
 }
 
+/* It never reaches a backend. */
 const op_descriptor bt_op_reshape = {
     .output_count = 1,
     .untyped_inputs = INPUT_BIT(0),
@@ -38,7 +39,12 @@ static berth_status infer_fill(operation *op, bt_error *error) {
     return bt_shape_check(&op->outputs[0].shape, error);
 }
 
-const op_descriptor bt_op_fill = {.output_count = 1, .infer = infer_fill};
+const op_descriptor bt_op_fill = {
+    .signature = "-> y",
+    .attributes = SCHEMA(ATTRIBUTE("value", fill.value)),
+    .output_count = 1,
+    .infer = infer_fill,
+};
 
 berth_tensor *berth_op_fill(berth_graph *graph, berth_shape shape, double value) {
     HOLD(CONTEXT_OF(graph));
@@ -66,6 +72,9 @@ static berth_tensor *cast_gradient(gradient_call *call, int input) {
 }
 
 const op_descriptor bt_op_cast = {
+    .signature = "x -> y",
+    .attributes = SCHEMA(ATTRIBUTE("scale", convert.scale)),
+    .axes = "e->e",
     .output_count = 1,
     .untyped_inputs = INPUT_BIT(0),
     .infer = infer_conversion,
@@ -103,6 +112,9 @@ static berth_tensor *gather_gradient(gradient_call *call, int input) {
 }
 
 const op_descriptor bt_op_gather = {
+    .signature = "table, indices -> y",
+    .attributes = SCHEMA(ATTRIBUTE("scale", convert.scale)),
+    .axes = ",n->n.*",
     .output_count = 1,
     .untyped_inputs = INPUT_BIT(0),
     .int32_inputs = INPUT_BIT(1),
@@ -118,6 +130,9 @@ static berth_status infer_gather_grad(operation *op, bt_error *error) {
 }
 
 const op_descriptor bt_op_gather_grad = {
+    .signature = "dy, indices -> dtable",
+    .attributes = SCHEMA(ATTRIBUTE("scale", gather_grad.scale)),
+    .axes = "nw*,n->.w*",
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1),
     .infer = infer_gather_grad,

@@ -4,9 +4,10 @@
 
 #define BINARY_NAME(NAME, name) [BINARY_##NAME] = #name,
 
+static const char *const function_names[] = {BINARY_LIST(BINARY_NAME)};
+
 static const char *binary_name(const operation *op) {
-    static const char *const names[BINARY_COUNT] = {BINARY_LIST(BINARY_NAME)};
-    return names[op->attributes.binary.function];
+    return function_names[op->attributes.binary.function];
 }
 
 static bool compares(const operation *op) {
@@ -126,6 +127,9 @@ static unsigned binary_fed_inputs(const operation *op) {
 }
 
 const op_descriptor bt_op_binary = {
+    .signature = "a, b -> y",
+    .attributes = SCHEMA(WORD_ATTRIBUTE("function", binary.function, function_names)),
+    .letter = bt_letter_broadcast,
     .output_count = 1,
     .fed_inputs = binary_fed_inputs,
     .infer = infer_binary,

@@ -61,7 +61,18 @@ static double matmul_flops(const operation *op) {
     return 2.0 * (double)sizes.m * (double)sizes.n * (double)sizes.k;
 }
 
+static void letter_matmul(lettered_op *self) {
+    static const char *const notations[2][2] = {{"mk,kn,n->mn", "mk,nk,n->mn"},
+                                                {"km,kn,n->mn", "km,nk,n->mn"}};
+    const op_attributes *attributes = &self->op.attributes;
+    bt_spell_axes(self, notations[attributes->matmul.transpose_a][attributes->matmul.transpose_b]);
+}
+
 const op_descriptor bt_op_matmul = {
+    .signature = "a, b, [bias] -> y",
+    .attributes = SCHEMA(ATTRIBUTE("transpose_a", matmul.transpose_a),
+                         ATTRIBUTE("transpose_b", matmul.transpose_b)),
+    .letter = letter_matmul,
     .output_count = 1,
     .infer = infer_matmul,
     .gradient = matmul_gradient,

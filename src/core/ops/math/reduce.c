@@ -15,7 +15,32 @@ static berth_tensor *reduce_gradient(gradient_call *call, int input) {
                   call->output_gradients[0]);
 }
 
+static void letter_run(lettered_op *self) {
+    operation *op = &self->op;
+    const reduce_attributes *run = &op->attributes.reduce;
+    bool expands = op->kind == OP_EXPAND;
+    (expands ? op->outputs : op->inputs)->shape = BERTH_SHAPE(run->outer, run->length, run->inner);
+    (expands ? op->inputs : op->outputs)->shape = BERTH_SHAPE(run->outer, run->inner);
+    bt_spell_axes(self, expands ? "oi->oli" : "oli->oi");
+}
+
+static void narrow_run(op_attributes *attributes, char letter, int64_t first, int64_t count) {
+    (void)first;
+    reduce_attributes *run = &attributes->reduce;
+    *(letter == 'o' ? &run->outer : (letter == 'l' ? &run->length : &run->inner)) = count;
+}
+
+#define RUN_ATTRIBUTES \
+    ATTRIBUTE("outer", reduce.outer), ATTRIBUTE("length", reduce.length), \
+        ATTRIBUTE("inner", reduce.inner)
+
+static const attribute sum_schema[] = {RUN_ATTRIBUTES, ATTRIBUTE("scale", reduce.scale), {NULL}};
+
 const op_descriptor bt_op_reduce = {
+    .signature = "x -> y",
+    .attributes = sum_schema,
+    .letter = letter_run,
+    .narrow = narrow_run,
     .output_count = 1,
     .infer = infer_reduce,
     .gradient = reduce_gradient,
@@ -23,6 +48,10 @@ const op_descriptor bt_op_reduce = {
 };
 
 const op_descriptor bt_op_expand = {
+    .signature = "x -> y",
+    .attributes = sum_schema,
+    .letter = letter_run,
+    .narrow = narrow_run,
     .output_count = 1,
     .infer = infer_reduce,
     .gradient = reduce_gradient,
@@ -44,6 +73,10 @@ static berth_tensor *max_gradient(gradient_call *call, int input) {
 }
 
 const op_descriptor bt_op_reduce_max = {
+    .signature = "x -> y",
+    .attributes = SCHEMA(RUN_ATTRIBUTES),
+    .letter = letter_run,
+    .narrow = narrow_run,
     .output_count = 1,
     .infer = infer_reduce,
     .gradient = max_gradient,

@@ -1,15 +1,16 @@
 /* Functions of one element at a time. */
 #include "core/graph/descriptor.h"
 
-#define UNARY_ENTRY(NAME, name, from_output) [UNARY_##NAME] = {#name, from_output},
+#define UNARY_NAME(NAME, name, from_output) [UNARY_##NAME] = #name,
+#define UNARY_FROM_OUTPUT(NAME, name, from_output) [UNARY_##NAME] = (from_output),
 
-static const struct {
-    const char *name;
-    bool derivative_from_output; /* If so, the input's memory is free once the op has run. */
-} functions[UNARY_COUNT] = {UNARY_LIST(UNARY_ENTRY)};
+static const char *const function_names[] = {UNARY_LIST(UNARY_NAME)};
+
+/* If so, the input's memory is free once the op has run. */
+static const bool derivative_from_output[] = {UNARY_LIST(UNARY_FROM_OUTPUT)};
 
 static const char *unary_name(const operation *op) {
-    return functions[op->attributes.unary.function].name;
+    return function_names[op->attributes.unary.function];
 }
 
 static berth_tensor *unary_gradient(gradient_call *call, int input) {
@@ -20,7 +21,7 @@ static berth_tensor *unary_gradient(gradient_call *call, int input) {
         return berth_op_affine(call->graph, dy, unary->alpha, 0);
     }
     berth_tensor *point =
-        functions[unary->function].derivative_from_output ? node->outputs[0] : node->inputs[input];
+        derivative_from_output[unary->function] ? node->outputs[0] : node->inputs[input];
     return ADD_OP(call->graph, OP_UNARY_GRAD, &node->op.attributes, point, dy);
 }
 
@@ -42,7 +43,17 @@ bool bt_unary_is_transcendental(const operation *op) {
     }
 }
 
+static const attribute unary_schema[] = {
+    WORD_ATTRIBUTE("function", unary.function, function_names),
+    ATTRIBUTE("alpha", unary.alpha),
+    ATTRIBUTE("beta", unary.beta),
+    {NULL},
+};
+
 const op_descriptor bt_op_unary = {
+    .signature = "x -> y",
+    .attributes = unary_schema,
+    .axes = "e->e",
     .output_count = 1,
     .fed_inputs = bt_fed_first,
     .gradient = unary_gradient,
@@ -52,6 +63,9 @@ const op_descriptor bt_op_unary = {
 };
 
 const op_descriptor bt_op_unary_grad = {
+    .signature = "x or y, dy -> dx",
+    .attributes = unary_schema,
+    .axes = "e,e->e",
     .output_count = 1,
     .fed_inputs = bt_fed_second,
     .flops_per_element = 2,

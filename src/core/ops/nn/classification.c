@@ -12,13 +12,20 @@ static berth_tensor *softmax_gradient(gradient_call *call, int input) {
 }
 
 const op_descriptor bt_op_softmax = {
+    .signature = "x -> y",
+    .axes = "r.->r.",
     .output_count = 1,
     .infer = infer_softmax,
     .gradient = softmax_gradient,
     .flops_per_element = 5,
 };
 
-const op_descriptor bt_op_softmax_grad = {.output_count = 1, .flops_per_element = 4};
+const op_descriptor bt_op_softmax_grad = {
+    .signature = "y, dy -> dx",
+    .axes = "r.,r.->r.",
+    .output_count = 1,
+    .flops_per_element = 4,
+};
 
 berth_tensor *berth_op_softmax(berth_graph *graph, berth_tensor *x) {
     HOLD(CONTEXT_OF(graph));
@@ -36,6 +43,8 @@ static berth_tensor *log_softmax_gradient(gradient_call *call, int input) {
 }
 
 const op_descriptor bt_op_log_softmax = {
+    .signature = "x -> y",
+    .axes = "r.->r.",
     .output_count = 1,
     .infer = infer_softmax,
     .gradient = log_softmax_gradient,
@@ -60,6 +69,8 @@ static berth_status infer_argmax(operation *op, bt_error *error) {
 }
 
 const op_descriptor bt_op_argmax = {
+    .signature = "x -> places",
+    .axes = "r.->r",
     .output_count = 1,
     .infer = infer_argmax,
     .flops_per_element = 1,
@@ -85,6 +96,8 @@ static berth_tensor *cross_entropy_gradient(gradient_call *call, int input) {
 }
 
 const op_descriptor bt_op_cross_entropy = {
+    .signature = "logits, labels -> losses",
+    .axes = "r.,r->r",
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1),
     .infer = infer_labelled,
@@ -94,6 +107,8 @@ const op_descriptor bt_op_cross_entropy = {
 };
 
 const op_descriptor bt_op_cross_entropy_grad = {
+    .signature = "logits, labels, dlosses -> dlogits",
+    .axes = "r.,r,r->r.",
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1),
     .flops_per_element = 7,
@@ -107,6 +122,8 @@ berth_tensor *berth_op_softmax_cross_entropy(berth_graph *graph, berth_tensor *l
 }
 
 const op_descriptor bt_op_label_match = {
+    .signature = "scores, labels -> matches",
+    .axes = "r.,r->r",
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1),
     .infer = infer_labelled,
@@ -120,6 +137,9 @@ berth_tensor *berth_op_label_match(berth_graph *graph, berth_tensor *scores, ber
 }
 
 const op_descriptor bt_op_label_in_top = {
+    .signature = "scores, labels -> matches",
+    .attributes = SCHEMA(ATTRIBUTE("k", top.k)),
+    .axes = "r.,r->r",
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1),
     .infer = infer_labelled,

@@ -64,7 +64,43 @@ static matmul_sizes conv_product(const operation *op) {
                           .k = window->y.size * window->x.size * channels};
 }
 
+/* Channels and filters that are in groups are cut together, by whole groups. */
+static void letter_conv(lettered_op *self, const char *plain, const char *grouped) {
+    int64_t groups = self->op.attributes.window.groups;
+    bt_spell_axes(self, groups > 1 ? grouped : plain);
+    self->extents['g' - 'a'] = groups;
+}
+
+static void letter_forward(lettered_op *self) {
+    letter_conv(self, "i..c,..cf,f->i..f", "i..g,...g,g->i..g");
+}
+
+static void letter_input_grad(lettered_op *self) {
+    letter_conv(self, "i..f,..cf->i..c", "i..g,...g->i..g");
+}
+
+static void letter_kernel_grad(lettered_op *self) {
+    letter_conv(self, "i..c,i..f->..cf", "i..g,i..g->...g");
+}
+
+static void narrow_conv(op_attributes *attributes, char letter, int64_t first, int64_t count) {
+    (void)first;
+    window_attributes *window = &attributes->window;
+    if (letter == 'g') {
+        window->channels = window->channels / window->groups * count;
+        window->filters = window->filters / window->groups * count;
+        window->groups = count;
+    }
+    window->images = letter == 'i' ? count : window->images;
+    window->channels = letter == 'c' ? count : window->channels;
+    window->filters = letter == 'f' ? count : window->filters;
+}
+
 const op_descriptor bt_op_conv2d = {
+    .signature = "x, kernel, [bias] -> y",
+    .attributes = bt_window_schema,
+    .letter = letter_forward,
+    .narrow = narrow_conv,
     .output_count = 1,
     .infer = infer_forward,
     .gradient = conv_gradient,
@@ -73,6 +109,10 @@ const op_descriptor bt_op_conv2d = {
 };
 
 const op_descriptor bt_op_conv2d_input_grad = {
+    .signature = "dy, kernel -> dx",
+    .attributes = bt_window_schema,
+    .letter = letter_input_grad,
+    .narrow = narrow_conv,
     .output_count = 1,
     .infer = infer_input_grad,
     .gradient = transpose_gradient,
@@ -81,6 +121,10 @@ const op_descriptor bt_op_conv2d_input_grad = {
 };
 
 const op_descriptor bt_op_conv2d_kernel_grad = {
+    .signature = "x, dy -> dkernel",
+    .attributes = bt_window_schema,
+    .letter = letter_kernel_grad,
+    .narrow = narrow_conv,
     .output_count = 1,
     .infer = infer_kernel_grad,
     .flops = conv_flops,

@@ -11,14 +11,32 @@ static berth_tensor *max_pool_gradient(gradient_call *call, int input) {
                   call->node->inputs[input], call->output_gradients[0]);
 }
 
+static void narrow_pool(op_attributes *attributes, char letter, int64_t first, int64_t count) {
+    (void)first;
+    window_attributes *window = &attributes->window;
+    *(letter == 'i' ? &window->images : &window->channels) = count;
+    window->filters = window->channels;
+}
+
 const op_descriptor bt_op_max_pool = {
+    .signature = "x -> y",
+    .attributes = bt_window_schema,
+    .axes = "i..c->i..c",
+    .narrow = narrow_pool,
     .output_count = 1,
     .infer = infer_max_pool,
     .gradient = max_pool_gradient,
     .flops = bt_window_taps,
 };
 
-const op_descriptor bt_op_max_pool_grad = {.output_count = 1, .flops = bt_window_taps};
+const op_descriptor bt_op_max_pool_grad = {
+    .signature = "x, dy -> dx",
+    .attributes = bt_window_schema,
+    .axes = "i..c,i..c->i..c",
+    .narrow = narrow_pool,
+    .output_count = 1,
+    .flops = bt_window_taps,
+};
 
 berth_tensor *berth_op_max_pool2d(berth_graph *graph, berth_tensor *x, int64_t height,
                                   int64_t width, const berth_window_options *options) {

@@ -27,6 +27,8 @@ static berth_tensor *moments_gradient(gradient_call *call, int input) {
 }
 
 const op_descriptor bt_op_moments = {
+    .signature = "x -> mean, variance",
+    .axes = "rc->c,c",
     .output_count = 2,
     .infer = infer_column_sums,
     .gradient = moments_gradient,
@@ -120,7 +122,12 @@ static berth_tensor *batch_norm_gradient(gradient_call *call, int input) {
     }
 }
 
+static const attribute batch_norm_schema[] = {ATTRIBUTE("epsilon", batch_norm.epsilon), {NULL}};
+
 const op_descriptor bt_op_batch_norm = {
+    .signature = "x, mean, variance, gamma, beta -> y",
+    .attributes = batch_norm_schema,
+    .axes = "rc,c,c,c,c->rc",
     .output_count = 1,
     .infer = infer_batch_norm,
     .gradient = batch_norm_gradient,
@@ -128,12 +135,21 @@ const op_descriptor bt_op_batch_norm = {
 };
 
 const op_descriptor bt_op_batch_norm_sums = {
+    .signature = "x, mean, variance, dy -> dgamma, dbeta",
+    .attributes = batch_norm_schema,
+    .axes = "rc,c,c,rc->c,c",
     .output_count = 2,
     .infer = infer_column_sums,
     .flops_per_element = 4,
 };
 
-const op_descriptor bt_op_batch_norm_grad = {.output_count = 1, .flops_per_element = 5};
+const op_descriptor bt_op_batch_norm_grad = {
+    .signature = "x, mean, variance, dy, gamma, [dgamma, dbeta] -> dx",
+    .attributes = batch_norm_schema,
+    .axes = "rc,c,c,rc,c,c,c->rc",
+    .output_count = 1,
+    .flops_per_element = 5,
+};
 
 berth_tensor *berth_op_batch_norm(berth_graph *graph, berth_tensor *x, berth_tensor *mean,
                                   berth_tensor *variance, berth_tensor *gamma, berth_tensor *beta,

@@ -34,7 +34,32 @@ static berth_tensor *resample_gradient(gradient_call *call, int input) {
                                          inputs, node->op.input_count));
 }
 
+static const char *const kind_words[] = {[RESAMPLE_AVERAGE] = "average",
+                                         [RESAMPLE_ENLARGE] = "enlarge",
+                                         [RESAMPLE_TRANSLATE] = "translate"};
+static const char *const interpolation_words[] = {
+    [BERTH_INTERPOLATION_NEAREST] = "nearest", [BERTH_INTERPOLATION_BILINEAR] = "bilinear"};
+static const char *const fill_words[] = {[BERTH_FILL_REFLECT] = "reflect",
+                                         [BERTH_FILL_WRAP] = "wrap",
+                                         [BERTH_FILL_NEAREST] = "nearest",
+                                         [BERTH_FILL_CONSTANT] = "constant"};
+
+static const attribute resample_schema[] = {
+    WORD_ATTRIBUTE("kind", resample.kind, kind_words),
+    ATTRIBUTE("axis", resample.axis),
+    ATTRIBUTE("size", resample.cells.size),
+    ATTRIBUTE("stride", resample.cells.stride),
+    ATTRIBUTE("before", resample.cells.before),
+    WORD_ATTRIBUTE("interpolation", resample.interpolation, interpolation_words),
+    WORD_ATTRIBUTE("fill_mode", resample.fill_mode, fill_words),
+    ATTRIBUTE("fill_value", resample.fill_value),
+    {NULL},
+};
+
 const op_descriptor bt_op_resample = {
+    .signature = "x, [offsets] -> y",
+    .attributes = resample_schema,
+    .axes = "i..c,i.->i..c",
     .output_count = 1,
     .infer = infer_resample,
     .gradient = resample_gradient,
@@ -43,6 +68,9 @@ const op_descriptor bt_op_resample = {
 };
 
 const op_descriptor bt_op_resample_grad = {
+    .signature = "dy, [offsets] -> dx",
+    .attributes = resample_schema,
+    .axes = "i..c,i.->i..c",
     .output_count = 1,
     .infer = infer_resample,
     .flops_per_element = 3,

@@ -6,6 +6,14 @@
 #include "base/numbers.h"
 #include "base/options.h"
 
+const attribute bt_window_schema[] = {
+    ATTRIBUTE("groups", window.groups),         ATTRIBUTE("size_y", window.y.size),
+    ATTRIBUTE("size_x", window.x.size),         ATTRIBUTE("stride_y", window.y.stride),
+    ATTRIBUTE("stride_x", window.x.stride),     ATTRIBUTE("dilation_y", window.y.dilation),
+    ATTRIBUTE("dilation_x", window.x.dilation), ATTRIBUTE("before_y", window.y.before),
+    ATTRIBUTE("before_x", window.x.before),     {NULL},
+};
+
 static void resolve_axis(window_axis *axis, int64_t padding) {
     int64_t extent = window_span(axis, 1);
     if (padding == BERTH_PADDING_VALID) {

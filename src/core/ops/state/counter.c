@@ -12,6 +12,8 @@ static berth_status infer_advance(operation *op, bt_error *error) {
 }
 
 const op_descriptor bt_op_advance = {
+    .signature = "&counter",
+    .attributes = SCHEMA(ATTRIBUTE("amount", advance.amount), ATTRIBUTE("period", advance.period)),
     .updated_inputs = INPUT_BIT(0),
     .int32_inputs = INPUT_BIT(0),
     .infer = infer_advance,
@@ -36,6 +38,9 @@ static berth_status infer_batch_indices(operation *op, bt_error *error) {
 }
 
 const op_descriptor bt_op_batch_indices = {
+    .signature = "counter -> indices",
+    .attributes = SCHEMA(ATTRIBUTE("rows", batch.rows), ATTRIBUTE("shuffle", batch.shuffle),
+                         ATTRIBUTE("seed", batch.seed)),
     .output_count = 1,
     .int32_inputs = INPUT_BIT(0),
     .infer = infer_batch_indices,
@@ -73,7 +78,19 @@ static berth_tensor *dropout_gradient(gradient_call *call, int input) {
                                          node->op.input_count));
 }
 
+static void narrow_dropout(op_attributes *attributes, char letter, int64_t first, int64_t count) {
+    (void)letter;
+    (void)count;
+    attributes->dropout.place.first += first;
+}
+
 const op_descriptor bt_op_dropout = {
+    .signature = "x, counter, [samples before] -> y",
+    .attributes = SCHEMA(ATTRIBUTE("seed", dropout.seed), ATTRIBUTE("threshold", dropout.threshold),
+                         ATTRIBUTE("scale", dropout.scale),
+                         ATTRIBUTE("per_sample", dropout.place.per_sample)),
+    .axes = "e->e",
+    .narrow = narrow_dropout,
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1) | INPUT_BIT(2),
     .fed_inputs = bt_fed_first,
@@ -106,7 +123,19 @@ static const char *random_name(const operation *op) {
     return op->attributes.random.normal ? "random_normal" : "random_uniform";
 }
 
+static void narrow_random(op_attributes *attributes, char letter, int64_t first, int64_t count) {
+    (void)letter;
+    (void)count;
+    attributes->random.place.first += first;
+}
+
 const op_descriptor bt_op_random = {
+    .signature = "counter, [samples before] -> y",
+    .attributes = SCHEMA(ATTRIBUTE("seed", random.seed), ATTRIBUTE("normal", random.normal),
+                         ATTRIBUTE("offset", random.offset), ATTRIBUTE("scale", random.scale),
+                         ATTRIBUTE("per_sample", random.place.per_sample)),
+    .axes = "->e",
+    .narrow = narrow_random,
     .output_count = 1,
     .int32_inputs = INPUT_BIT(0) | INPUT_BIT(1),
     .infer = infer_random,

@@ -11,7 +11,15 @@ static berth_tensor *exchange_gradient(gradient_call *call, int input) {
     return gradient;
 }
 
+static const char *const collective_names[] = {[BERTH_COLLECTIVE_SUM_TO_ALL] = "sum_to_all",
+                                               [BERTH_COLLECTIVE_SUM_TO_FIRST] = "sum_to_first",
+                                               [BERTH_COLLECTIVE_COPY_FROM_FIRST] =
+                                                   "copy_from_first"};
+
 const op_descriptor bt_op_exchange = {
+    .attributes = SCHEMA(
+        WORD_ATTRIBUTE("kind", exchange.kind, collective_names), ATTRIBUTE("sends", exchange.sends),
+        ATTRIBUTE("receives", exchange.receives), ATTRIBUTE("joins", exchange.joins)),
     .output_count = 1,
     .is_exchange = true,
     .gradient = exchange_gradient,

@@ -22,7 +22,26 @@ static berth_status infer_schedule(operation *op, bt_error *error) {
     return BERTH_OK;
 }
 
+static const char *const kind_words[] = {[SCHEDULE_EXPONENTIAL] = "exponential",
+                                         [SCHEDULE_COSINE] = "cosine",
+                                         [SCHEDULE_PIECEWISE] = "piecewise"};
+
+static const attribute schedule_schema[] = {
+    WORD_ATTRIBUTE("kind", schedule.kind, kind_words),
+    ATTRIBUTE("initial_rate", schedule.initial_rate),
+    ATTRIBUTE("decay_steps", schedule.decay_steps),
+    ATTRIBUTE("decay_rate", schedule.decay_rate),
+    ATTRIBUTE("staircase", schedule.staircase),
+    ATTRIBUTE("alpha", schedule.alpha),
+    ATTRIBUTE("warms_up", schedule.warms_up),
+    ATTRIBUTE("warmup_target", schedule.warmup_target),
+    ATTRIBUTE("warmup_steps", schedule.warmup_steps),
+    {NULL},
+};
+
 const op_descriptor bt_op_schedule = {
+    .signature = "counter, [boundaries, values] -> learning rate",
+    .attributes = schedule_schema,
     .output_count = 1,
     .int32_inputs = INPUT_BIT(0) | INPUT_BIT(1),
     .runs_early = true,

@@ -8,6 +8,9 @@ static berth_status infer_blend(operation *op, bt_error *error) {
 }
 
 const op_descriptor bt_op_blend = {
+    .signature = "&variable, value",
+    .attributes = SCHEMA(ATTRIBUTE("keep", blend.keep), ATTRIBUTE("take", blend.take)),
+    .axes = "e,e->",
     .updated_inputs = INPUT_BIT(0),
     .runs_early = true,
     .infer = infer_blend,
@@ -28,22 +31,40 @@ static berth_status infer_accumulate(operation *op, bt_error *error) {
     return bt_expect_shape(op, ACCUMULATE_TERM, "a term", total, error);
 }
 
+/* A compensated sum, of &total, &remainder and term. Outside backends are given it as blends. */
 const op_descriptor bt_op_accumulate = {
+    .axes = "e,e,e->",
     .updated_inputs = INPUT_BIT(ACCUMULATE_TOTAL) | INPUT_BIT(ACCUMULATE_REMAINDER),
     .runs_early = true,
     .infer = infer_accumulate,
     .flops_per_element = 4,
 };
 
-static const struct {
-    const char *name;
-    double flops_per_element;
-} methods[METHOD_COUNT] = {
-    [METHOD_SGD] = {"sgd", 2},
-    [METHOD_ADAM] = {"adam", 12},
-    [METHOD_RMSPROP] = {"rmsprop", 9},
-    [METHOD_ADAGRAD] = {"adagrad", 7},
-    [METHOD_ADADELTA] = {"adadelta", 16},
+static const char *const method_names[METHOD_COUNT] = {[METHOD_SGD] = "sgd",
+                                                       [METHOD_ADAM] = "adam",
+                                                       [METHOD_RMSPROP] = "rmsprop",
+                                                       [METHOD_ADAGRAD] = "adagrad",
+                                                       [METHOD_ADADELTA] = "adadelta"};
+
+static const double method_flops[METHOD_COUNT] = {[METHOD_SGD] = 2,
+                                                  [METHOD_ADAM] = 12,
+                                                  [METHOD_RMSPROP] = 9,
+                                                  [METHOD_ADAGRAD] = 7,
+                                                  [METHOD_ADADELTA] = 16};
+
+static const attribute update_schema[] = {
+    WORD_ATTRIBUTE("method", update.method, method_names),
+    ATTRIBUTE("momentum", update.momentum),
+    ATTRIBUTE("beta_1", update.beta_1),
+    ATTRIBUTE("beta_2", update.beta_2),
+    ATTRIBUTE("rho", update.rho),
+    ATTRIBUTE("epsilon", update.epsilon),
+    ATTRIBUTE("weight_decay", update.weight_decay),
+    ATTRIBUTE("nesterov", update.nesterov),
+    ATTRIBUTE("amsgrad", update.amsgrad),
+    ATTRIBUTE("centered", update.centered),
+    ATTRIBUTE("accumulation_steps", update.accumulation_steps),
+    {NULL},
 };
 
 state_places bt_state_places(const update_settings *settings) {
@@ -83,6 +104,8 @@ static berth_status infer_step_rates(operation *op, bt_error *error) {
 }
 
 const op_descriptor bt_op_rates = {
+    .signature = "learning rate, counter -> rates",
+    .attributes = update_schema,
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1),
     .runs_early = true,
@@ -115,15 +138,18 @@ static berth_status infer_update(operation *op, bt_error *error) {
 }
 
 static const char *method_name(const operation *op) {
-    return methods[op->attributes.update.method].name;
+    return method_names[op->attributes.update.method];
 }
 
 static double update_flops(const operation *op) {
-    return methods[op->attributes.update.method].flops_per_element *
+    return method_flops[op->attributes.update.method] *
            (double)type_count(&op->inputs[UPDATE_WEIGHT]);
 }
 
 const op_descriptor bt_op_update = {
+    .signature = "&weight, gradient, rates, [&state, up to 3]",
+    .attributes = update_schema,
+    .axes = "e,e,,e,e,e->",
     .updated_inputs = ~(INPUT_BIT(UPDATE_GRADIENT) | INPUT_BIT(UPDATE_RATES)),
     .runs_early = true,
     .fed_inputs = bt_fed_second,
@@ -149,7 +175,7 @@ void bt_op_update_weight(berth_graph *graph, const update_settings *settings, be
     int kept = bt_state_places(settings).count;
     if (state_count != kept) {
         bt_graph_refuse(graph, "%s keeps %d variables for each weight, but got %d",
-                        methods[settings->method].name, kept, state_count);
+                        method_names[settings->method], kept, state_count);
         return;
     }
     berth_tensor *inputs[MAX_INPUTS] = {weight, gradient, rates};
@@ -164,7 +190,12 @@ static berth_status infer_reset(operation *op, bt_error *error) {
     return expect_rates(op, 1, error);
 }
 
-const op_descriptor bt_op_reset = {.updated_inputs = INPUT_BIT(0), .infer = infer_reset};
+const op_descriptor bt_op_reset = {
+    .signature = "&accumulator, rates",
+    .axes = "e->",
+    .updated_inputs = INPUT_BIT(0),
+    .infer = infer_reset,
+};
 
 void bt_op_reset_accumulator(berth_graph *graph, berth_tensor *rates, berth_tensor *accumulator) {
     /* A bare learning rate means that every iteration updates. */
