@@ -173,7 +173,7 @@ static void time_pass(berth_context *context, const layer_shape *shape, int pass
     stopwatch watches[CPU_METHOD_COUNT];
     double seconds[CPU_METHOD_COUNT][ROUNDS];
     for (int method = 0; method < methods; method++) {
-        context->settings.switches.method = (cpu_method)method;
+        context->settings.switches.kernels.method = (cpu_method)method;
         watches[method] = open_pass(context, shape, pass);
     }
     double ratios[ROUNDS];

@@ -1,11 +1,34 @@
-"""Fails if a file includes one from a part of the tree that its own must not know."""
+"""Fails if a file includes one that its folder must not know, or if a folder is too large."""
 
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 
 CORE = ("berth/", "base/", "core/")
 GPU = (*CORE, "backends/gpu/", "shaders/")
+
+# The layers of a tree, from the bottom up. A folder may include only those before it.
+LAYERS: dict[str, tuple[str, ...]] = {
+    "core": (
+        "types",
+        "formula",
+        "device",
+        "graph",
+        "ops/math",
+        "ops/layout",
+        "ops/nn",
+        "ops/state",
+        "compiler",
+        "runtime",
+        "measure",
+        "auto/placement",
+        "auto/autotune",
+        "auto",
+    ),
+}
+
+MOST_SOURCES = 20
 
 # What each folder may include, besides its own files. The first that matches applies.
 ALLOWED: dict[str, tuple[str, ...]] = {
@@ -41,6 +64,16 @@ HOMES: dict[str, tuple[str, ...]] = {
 }
 
 
+def keeps_to_layers(path: Path, name: str) -> bool:
+    """A folder that is missing from its tree's layers can neither include nor be included."""
+    tree = path.parts[1]
+    if path.parts[0] != "src" or tree not in LAYERS or not name.startswith(f"{tree}/"):
+        return True
+    order = [Path(tree, layer) for layer in LAYERS[tree]]
+    own, other = path.parent.relative_to("src"), Path(name).parent
+    return own in order and other in order[: order.index(own) + 1]
+
+
 def is_allowed(path: Path, name: str, quoted: bool) -> bool:
     if not quoted:
         homes = (places for start, places in HOMES.items() if name.startswith(start))
@@ -59,7 +92,12 @@ def main() -> int:
         for path in sorted(Path(top).rglob("*"))
         if path.suffix in (".c", ".h", ".cpp", ".hpp")
         for mark, name in re.findall(r'^#include ([<"])([^>"]+)', path.read_text(), re.M)
-        if not is_allowed(path, name, mark == '"')
+        if not (is_allowed(path, name, mark == '"') and keeps_to_layers(path, name))
+    ]
+    faults += [
+        f"{folder}: it has {count} sources, and may have {MOST_SOURCES}"
+        for folder, count in Counter(path.parent for path in Path("src").rglob("*.c")).items()
+        if count > MOST_SOURCES
     ]
     print("\n".join(faults), end="\n" if faults else "", file=sys.stderr)
     return 1 if faults else 0

@@ -29,7 +29,7 @@ static void a_wait_with_a_time_out_can_be_repeated_until_the_work_ends(void **st
     berth_context *context = *state;
     for (const char *const *name = test_backends; *name != NULL; name++) {
         berth_program *program = make_product(context, *name);
-        device *place = program->plan.home.device;
+        device *place = default_device(&program->plan);
         EXPECT_OK(context, berth_program_run(program, 40));
         bool done = false;
         for (int attempt = 0; !done; attempt++) {
@@ -71,7 +71,7 @@ static void a_few_runs_are_timed_and_the_clock_is_named(void **state) {
 #if BERTH_WITH_VULKAN
 static void without_timestamps_the_host_clock_stands_in(void **state) {
     berth_context *context = *state;
-    context->settings.switches.workarounds = NO_TIMESTAMPS;
+    context->settings.switches.limits.workarounds = NO_TIMESTAMPS;
     expect_times_by(context, "vulkan", "host clock");
 }
 #endif
@@ -87,7 +87,7 @@ static void every_opencl_object_is_released(void **state) {
                bt_os_find_function(loader, "clGetContextInfo", &query),
            "there is no OpenCL loader");
     berth_program *program = make_product(context, "opencl");
-    device *place = program->plan.home.device;
+    device *place = default_device(&program->plan);
     const opencl_device opened = *(const opencl_device *)place->handle;
     retain(opened.context);
     EXPECT_OK(context, berth_program_run(program, 100));

@@ -1,7 +1,7 @@
 /* Checks a device's results against the reference's. */
 #include "conformance/checks.h"
 #include "conformance/running.h"
-#include "core/compiler/kernel_choices.h"
+#include "core/device/kernel_choices.h"
 #include "support/support.h"
 
 /* Float sums of thousands of terms and a GPU's exp both stay within a few 1e-6. */
@@ -37,7 +37,7 @@ static bool advance_choices(const berth_program *program, int candidate, const k
         }
         EXPECT(step->candidate == (candidate <= step->kernel.alternatives ? candidate : 0),
                "%s did not get its candidate %d", step->node->name, candidate);
-        device *place = step->site->device;
+        device *place = step->assignment->device;
         tuned_choice next = {step->kernel.problem,
                              candidate < step->kernel.alternatives ? candidate + 1 : 0};
         kernel_choice kernel;

@@ -159,7 +159,7 @@ static cover plan_groups(const char *device_name) {
     self.groups = test_memory((size_t)self.group_count, sizeof *self.groups);
     self.groups[0].set = (kernel_set){"its own limits"};
     self.groups[1].set =
-        (kernel_set){"no subgroups", {.workarounds = NO_SUBGROUPS, .as_gpu = true}};
+        (kernel_set){"no subgroups", {.limits.workarounds = NO_SUBGROUPS, .kernels.as_gpu = true}};
     for (int g = 0; g < self.group_count; g++) {
         planned_group *group = &self.groups[g];
         group->set = g >= 2 ? kernel_set_at(g - 2) : group->set;

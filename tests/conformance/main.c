@@ -16,16 +16,16 @@ enum { CASE_STRIDE = 6 };
 
 /* The least that Vulkan guarantees, or less, with copies cut into many chunks. */
 static const test_switches cramped = {
-    .max_buffer_bytes = 4 << 20,
-    .max_binding_bytes = 1 << 20,
-    .max_groups = 13,
-    .max_threads = MIN_GROUP_THREADS,
-    .max_shared_bytes = MIN_SHARED_BYTES,
-    .compute_units = 64,
-    .staging_bytes = 16 << 10,
-    .workarounds = NO_TIMESTAMPS | NO_SUBGROUPS,
-    .as_gpu = true,
-    .separate_buffers = true,
+    .limits.max_buffer_bytes = 4 << 20,
+    .limits.max_binding_bytes = 1 << 20,
+    .limits.max_groups = 13,
+    .limits.max_threads = MIN_GROUP_THREADS,
+    .limits.max_shared_bytes = MIN_SHARED_BYTES,
+    .limits.compute_units = 64,
+    .limits.staging_bytes = 16 << 10,
+    .limits.workarounds = NO_TIMESTAMPS | NO_SUBGROUPS,
+    .kernels.as_gpu = true,
+    .compiler.separate_buffers = true,
 };
 
 static int run_kernel_sets(case_group group) {
@@ -38,7 +38,7 @@ static int run_kernel_sets(case_group group) {
         group.title = set.name;
         group.switches = set.switches;
         group.set = &set;
-        group.stride = (set.switches.tile > 0 ? stride : 1) * fewer;
+        group.stride = (set.switches.kernels.tile > 0 ? stride : 1) * fewer;
         group.first = i;
         failures += run_group(group);
     }
@@ -63,7 +63,7 @@ static int run_kernels(case_group group) {
     /* This is for the ops other than products, whose candidates on a GPU are those of the sets. */
     case_group as_gpu = group;
     as_gpu.title = "its own limits, as a GPU";
-    as_gpu.switches.as_gpu = true;
+    as_gpu.switches.kernels.as_gpu = true;
     as_gpu.every_candidate = false;
     failures += strncmp(group.device, "opencl", strlen("opencl")) == 0 ? run_group(as_gpu) : 0;
     return failures + run_kernel_sets(group);
@@ -74,11 +74,12 @@ static int run_slices(case_group group) {
     group.title = "small bindings";
     group.stride = case_stride(group.device);
     group.small_only = true;
-    group.switches = (test_switches){.max_binding_bytes = 2048, .separate_buffers = true};
+    group.switches =
+        (test_switches){.limits.max_binding_bytes = 2048, .compiler.separate_buffers = true};
     int failures = run_group(group);
     group.title = "short submissions";
     group.first = 1;
-    group.switches = (test_switches){.planned_flops = 1e6};
+    group.switches = (test_switches){.limits.planned_flops = 1e6};
     return failures + run_group(group);
 }
 
@@ -88,14 +89,15 @@ static int run_isolated(case_group group) {
     group.isolated = true;
     group.stride = case_stride(group.device);
     group.first = 1;
-    group.switches =
-        (test_switches){.max_threads = MIN_GROUP_THREADS, .as_gpu = true, .separate_buffers = true};
+    group.switches = (test_switches){.limits.max_threads = MIN_GROUP_THREADS,
+                                     .kernels.as_gpu = true,
+                                     .compiler.separate_buffers = true};
     return run_group(group);
 }
 
 static int run_random_sizes(case_group group) {
     int failures = run_random(group, 150);
-    group.switches.method = CPU_METHOD_LIBRARY;
+    group.switches.kernels.method = CPU_METHOD_LIBRARY;
     return failures + (strcmp(group.device, "cpu") == 0 ? run_random(group, 300) : 0);
 }
 
@@ -111,8 +113,9 @@ static int run_methods(case_group group) {
     for (const vector_set **set = sets; *set != NULL; set++) {
         for (cpu_method method = CPU_METHOD_PATCHES; method < CPU_METHOD_COUNT; method++) {
             snprintf(title, sizeof title, "%s, method %d", (*set)->name, (int)method);
-            group.switches =
-                (test_switches){.method = method, .vectors = *set, .separate_buffers = true};
+            group.switches = (test_switches){.kernels.method = method,
+                                             .kernels.vectors = *set,
+                                             .compiler.separate_buffers = true};
             failures += run_group(group) + run_random(group, 60);
         }
     }

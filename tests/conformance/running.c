@@ -1,7 +1,7 @@
 /* Compiles a built case for a device, and runs it. */
 #include "conformance/running.h"
 
-#include "core/compiler/kernel_choices.h"
+#include "core/device/kernel_choices.h"
 #include "support/support.h"
 
 void write_tensor(berth_program *program, const berth_tensor *tensor, const void *data) {
@@ -23,7 +23,7 @@ static berth_program *compile_trial(const trial *self, const char *device_name) 
         return make_program(self->graph, self->observed, self->observed_count, device_name);
     }
     berth_context *context = self->graph->context;
-    site home = {0};
+    assignment home = {0};
     device *cpu = NULL;
     EXPECT_OK(context, bt_find_device(context, "cpu", &cpu));
     EXPECT_OK(context, bt_find_device(context, device_name, &home.device));
@@ -53,7 +53,7 @@ bool note_acceptance(const trial *self, const char *device_name, bool accepted[O
     for (size_t i = 0; i < program->plan.actions.count; i++) {
         const action *step = &program->plan.actions.items[i];
         if (step->node != NULL) {
-            bool accepts = step->site->device == program->plan.home.device;
+            bool accepts = step->assignment->device == default_device(&program->plan);
             (accepts ? accepted : declined)[step->node->op.kind] = true;
             accepts_any |= accepts;
         }
@@ -70,10 +70,10 @@ berth_program *run_trial(const trial *self, const char *device_name) {
             size_t bytes = (size_t)type_bytes(&tensor->type);
             void *poison = memset(test_memory(bytes, 1), 0x7E, bytes);
             write_tensor(program, tensor, poison);
-            EXPECT_OK(
-                program->context,
-                bt_variable_fetch(program_variable(program, tensor->storage),
-                                  program->plan.sites[tensor->storage->producer->index]->device));
+            EXPECT_OK(program->context,
+                      bt_variable_fetch(
+                          program_variable(program, tensor->storage),
+                          program->plan.placement.nodes[tensor->storage->producer->index]->device));
             free(poison);
         }
     }

@@ -232,7 +232,7 @@ static void random_cases_match(void **state) {
 
 int run_random(case_group group, int cases_a_team) {
     suite.group = group;
-    suite.group.switches.shares_all = true;
+    suite.group.switches.kernels.shares_all = true;
     suite.cases_a_team = cases_a_team;
     const struct CMUnitTest tests[] = {cmocka_unit_test(random_cases_match)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -76,7 +76,7 @@ static void expect_same_results(const example *self, float *const *expected, sho
             relative_error(actual[i], expected[i], (size_t)type_count(&self->watched[i]->type));
         EXPECT(error <= 2e-5, "value %zu of shape %s is off by %g with method %d, after %s", i,
                bt_shape_text(&self->watched[i]->type.shape).text, error,
-               (int)self->context->settings.switches.method, ops->text);
+               (int)self->context->settings.switches.kernels.method, ops->text);
         free(actual[i]);
     }
 }
@@ -87,7 +87,7 @@ static short_text end_example(example *self) {
     short_text ops = run_example(self, "reference", expected);
     assert_null(strchr(ops.text, '+'));
     for (int method = CPU_METHOD_COUNT; method-- > CPU_METHOD_BEST;) {
-        self->context->settings.switches.method = (cpu_method)method;
+        self->context->settings.switches.kernels.method = (cpu_method)method;
         expect_same_results(self, expected, &ops);
     }
     for (size_t i = 0; i < self->count; i++) {
@@ -231,7 +231,7 @@ static void a_weight_is_updated_by_its_gradient_after_the_last_op_that_reads_it(
         tear_down_context(state);
         set_up_context(state);
         ((berth_context *)*state)->settings.threads = threads;
-        ((berth_context *)*state)->settings.switches.separate_buffers = threads == 3;
+        ((berth_context *)*state)->settings.switches.compiler.separate_buffers = threads == 3;
         for (size_t i = 0; i < COUNT_OF(shapes); i++) {
             check_layer(state, shapes[i]);
         }

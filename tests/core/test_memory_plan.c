@@ -72,7 +72,7 @@ static void expect_no_overlap(const plan *layout, int64_t arena_limit, uint64_t 
 static void random_graphs_give_one_result_however_they_are_cut_and_packed(void **state) {
     berth_context *context = *state;
     const int64_t arena_limit = 8192;
-    context->settings.switches.max_buffer_bytes = arena_limit;
+    context->settings.switches.limits.max_buffer_bytes = arena_limit;
     for (uint64_t seed = 0; seed < RANDOM_GRAPHS; seed++) {
         /* Four seeds in a row have each kind of home and of pinning. */
         if (test_backends[1] != NULL &&
@@ -82,9 +82,9 @@ static void random_graphs_give_one_result_however_they_are_cut_and_packed(void *
         berth_graph *graph = make_graph(context);
         berth_tensor *total = build_random_graph(graph, seed);
         float expected = 0;
-        context->settings.switches.separate_buffers = true;
+        context->settings.switches.compiler.separate_buffers = true;
         compute(graph, total, "reference", &expected);
-        context->settings.switches.separate_buffers = false;
+        context->settings.switches.compiler.separate_buffers = false;
         for (size_t i = 0; seed % 2 == 1 && i < graph->layers.count; i++) {
             berth_graph_pin(graph, graph->layers.items[i]->name, graph->layers.items[i]->name);
         }
@@ -103,7 +103,7 @@ static void random_graphs_give_one_result_however_they_are_cut_and_packed(void *
 
 static void a_tensor_beyond_the_largest_buffer_is_refused_with_both_sizes(void **state) {
     berth_context *context = *state;
-    context->settings.switches.max_buffer_bytes = 1024;
+    context->settings.switches.limits.max_buffer_bytes = 1024;
     berth_graph *graph = make_graph(context);
     berth_tensor *large = berth_op_fill(graph, BERTH_SHAPE(512), 1);
     berth_program *program = NULL;

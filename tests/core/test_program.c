@@ -159,7 +159,7 @@ static void bad_pins_are_refused(void **state) {
 
 static void an_op_that_a_device_declines_is_an_error_and_not_a_fallback(void **state) {
     berth_context *context = *state;
-    context->settings.switches.max_binding_bytes = 1024;
+    context->settings.switches.limits.max_binding_bytes = 1024;
     berth_graph *graph = make_graph(context);
     berth_tensor *large = berth_op_softmax(graph, berth_op_fill(graph, BERTH_SHAPE(1000), 1));
     berth_program_destroy(make_program(graph, &large, 1, "cpu"));
@@ -213,7 +213,7 @@ static void a_pin_to_auto_goes_with_the_rest_whatever_the_environment_names(void
     berth_tensor *one = berth_op_fill(graph, BERTH_SCALAR, 1);
     berth_graph_pin(graph, "only", "auto");
     berth_program *program = make_program(graph, &one, 1, "cpu");
-    assert_string_equal(program->plan.order.items[0].site->device->info.id, "cpu");
+    assert_string_equal(program->plan.order.items[0].assignment->device->info.id, "cpu");
     berth_program_destroy(program);
     berth_graph_destroy(graph);
 }

@@ -144,20 +144,20 @@ static void backends_agree_with_fusion_and_memory_reuse_on_and_off(void **state)
     berth_context *context = *state;
     test_switches *switches = &context->settings.switches;
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
-        switches->unfused = switches->separate_buffers = true;
+        switches->compiler.unfused = switches->compiler.separate_buffers = true;
         outcome expected = run(context, seed, "reference");
         for (const char *const *name = test_backends; *name != NULL; name++) {
             for (int form = 0; form < 4 && is_sampled(seed, (int)min_of(case_stride(*name), SEEDS));
                  form++) {
-                switches->unfused = form & 1;
-                switches->separate_buffers = form & 2;
+                switches->compiler.unfused = form & 1;
+                switches->compiler.separate_buffers = form & 2;
                 outcome found = run(context, seed, *name);
                 double error =
                     fmax(relative_error(found.values, expected.values, 1),
                          relative_error(found.values + 1, expected.values + 1, expected.count - 1));
                 EXPECT(error < 1e-5, "seed %d on %s is off by %g, with fusion %s and reuse %s",
-                       (int)seed, *name, error, switches->unfused ? "off" : "on",
-                       switches->separate_buffers ? "off" : "on");
+                       (int)seed, *name, error, switches->compiler.unfused ? "off" : "on",
+                       switches->compiler.separate_buffers ? "off" : "on");
                 free(found.values);
             }
         }

@@ -33,7 +33,7 @@ static void each_name_selects_what_the_manual_says(void **state) {
         assert_int_equal(berth_context_create(NULL, &context), BERTH_OK);
         pretend(context, VULKAN_BACKEND, cases[i].vulkan);
         pretend(context, OPENCL_BACKEND, cases[i].opencl);
-        site found;
+        assignment found;
         EXPECT_OK(context, bt_select_named(context, cases[i].name, &found));
         assert_string_equal(found.device->info.id, cases[i].expected);
         berth_context_destroy(context);
@@ -70,7 +70,7 @@ static void the_cpu_and_tiny_jobs_load_no_gpu_driver(void **state) {
 static void the_environment_names_a_device_unless_the_caller_does(void **state) {
     berth_context *context = *state;
     context->default_device = "reference";
-    site found;
+    assignment found;
     EXPECT_OK(context, bt_select_named(context, NULL, &found));
     assert_string_equal(found.device->info.id, "reference");
     assert_string_equal(found.reason.text, "named by BERTH_DEVICE");

@@ -135,7 +135,7 @@ static double read_clock(void *now) {
 static void ops_are_shrunk_to_fit_their_run(void **state) {
     berth_context *context = *state;
     static double now = 50;
-    context->settings.switches = (test_switches){.simulation = &now, .clock = read_clock};
+    context->clock = (context_clock){read_clock, &now};
     berth_program *program = make_chain(context, "cpu", "cpu");
     EXPECT_OK(context, berth_context_set_tracing(context, true));
     EXPECT_OK(context, berth_program_run(program, 1));
@@ -149,7 +149,7 @@ static void ops_are_shrunk_to_fit_their_run(void **state) {
 static void a_phase_is_timed_from_the_start_of_the_trace(void **state) {
     berth_context *context = *state;
     static double now = 50;
-    context->settings.switches = (test_switches){.simulation = &now, .clock = read_clock};
+    context->clock = (context_clock){read_clock, &now};
     EXPECT_OK(context, berth_context_set_tracing(context, true));
     now = 57;
     bt_trace_phase(context, 52, "phase %d", 1);

@@ -127,7 +127,7 @@ static void a_lost_device_stays_lost_and_the_others_go_on(void **state) {
     for (const char *const *name = test_backends; *name != NULL; name++) {
         berth_model *model = make_model(context, *name);
         EXPECT_OK(context, berth_model_train_on_batch(model, &table.x, &table.y, NULL));
-        site found;
+        assignment found;
         EXPECT_OK(context, bt_select_named(context, *name, &found));
         const backend *real = found.device->backend;
         backend faulty = *real;

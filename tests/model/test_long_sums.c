@@ -44,7 +44,7 @@ static void a_depthwise_gradient_is_right_over_many_pixels(void **state) {
 static void a_kernel_gradient_is_right_by_every_method(void **state) {
     berth_context *context = *state;
     for (cpu_method method = 0; method < CPU_METHOD_COUNT; method++) {
-        context->settings.switches.method = method;
+        context->settings.switches.kernels.method = method;
         int64_t channels = method == CPU_METHOD_WINOGRAD ? 16 : 1;
         expect_kernel_gradient(context, BERTH_SHAPE(64 / channels * 2, 226, 226, channels),
                                BERTH_SHAPE(3, 3, channels, channels));

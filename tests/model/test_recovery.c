@@ -130,7 +130,7 @@ static void a_fit_moves_from_a_real_driver_to_the_cpu(void **state) {
     berth_model *unbroken = make_learner(context, "cpu", true, berth_sgd(0.05));
     EXPECT_OK(context, berth_model_fit(unbroken, table.dataset, &options));
     for (const char *const *name = test_backends + 1; *name != NULL; name++) {
-        site found;
+        assignment found;
         EXPECT_OK(context, bt_select_named(context, *name, &found));
         berth_model *model = make_learner(context, "auto", true, berth_sgd(0.05));
         berth_model_add_callback(model, &(berth_callback){sizeof(berth_callback), found.device,

@@ -96,7 +96,7 @@ static void a_planted_wrong_kernel_is_the_only_one_named(void **state) {
         {"max_pool_grad+unary_grad", "max_pooling2d_1/max_pool_gradient+conv2d_1/relu_gradient"},
         {"matmul+adam", "dense_1/kernel_gradient+kernel_update"},
         {"adam", "dense_1/bias_update"}};
-    site cpu;
+    assignment cpu;
     EXPECT_OK(context, bt_select_named(context, "cpu", &cpu));
     fault.real = cpu.device->backend;
     static backend faulty;
@@ -125,7 +125,7 @@ static void a_planted_wrong_kernel_is_the_only_one_named(void **state) {
 static void an_update_that_magnifies_the_rounding_of_its_gradient_passes(void **state) {
     enum { BATCH = 8, PIXELS = 64, CHANNELS = 32 };
     berth_context *context = *state;
-    context->settings.switches.method = CPU_METHOD_WINOGRAD;
+    context->settings.switches.kernels.method = CPU_METHOD_WINOGRAD;
     berth_model *model = berth_sequential(context, BERTH_SHAPE(8, 8, CHANNELS));
     berth_model_add(model, berth_conv2d(64, 3, BERTH_RELU));
     berth_model_add(model, berth_flatten());

@@ -112,7 +112,7 @@ static void execution_units_are_counted_in_cores_and_a_bad_driver_is_never_liste
     for (size_t i = 0; i < COUNT_OF(forced); i++) {
         berth_context *context = NULL;
         EXPECT_OK(NULL, berth_context_create(NULL, &context));
-        context->settings.switches.workarounds = forced[i];
+        context->settings.switches.limits.workarounds = forced[i];
         device *found = NULL;
         assert_int_equal(bt_find_device(context, "opencl:0", &found),
                          forced[i] == NEVER_USE ? BERTH_ERROR_NO_DEVICE : BERTH_OK);

@@ -153,7 +153,7 @@ static const char *predicting_device(const test_job *job, int64_t rows, int call
     }
     free(outputs);
     return batch_program(trainer_of(job->model)->programs.entries[0].programs)
-        ->plan.home.device->info.id;
+        ->plan.placement.by_default.device->info.id;
 }
 
 static void a_prediction_leaves_the_weights_only_when_many_would_repay_it(void **state) {

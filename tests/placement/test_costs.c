@@ -14,7 +14,7 @@ static void it_finds_the_figures_of_each_simulated_gpu(void **state) {
     const sim_profile gpus[] = {sim_discrete, sim_integrated, sim_external};
     for (size_t g = 0; g < COUNT_OF(gpus); g++) {
         test_machine *machine = machine_with(gpus[g]);
-        site found;
+        assignment found;
         EXPECT_OK(machine->context, bt_select_named(machine->context, "sim:0", &found));
         EXPECT_OK(machine->context, bt_costs_calibrate(found.device));
         const cost_model *costs = bt_costs_recall(found.device);

@@ -60,13 +60,13 @@ static size_t make_random_graph(berth_graph *graph, berth_tensor **outputs, uint
 }
 
 static double brute_force(const placement_problem *problem) {
-    uint8_t assignment[MAX_NODES + 1] = {0};
+    uint8_t mapping[MAX_NODES + 1] = {0};
     double best = INFINITY;
-    while (assignment[problem->group_count] == 0) {
-        estimate parts = bt_estimate(problem, assignment);
+    while (mapping[problem->group_count] == 0) {
+        estimate parts = bt_estimate(problem, mapping);
         best = fmin(best, parts.startup + problem->steps * step_seconds(&parts));
-        for (size_t g = 0; ++assignment[g] == DEVICES; g++) {
-            assignment[g] = 0;
+        for (size_t g = 0; ++mapping[g] == DEVICES; g++) {
+            mapping[g] = 0;
         }
     }
     return best;

@@ -113,7 +113,7 @@ static berth_status load_cpu(const backend_settings *settings, device_enumeratio
                              void **driver, bt_error *error) {
     (void)driver;
     (void)error;
-    const simulation *self = settings->switches.simulation;
+    const simulation *self = settings->simulation;
     return report(enumeration, 0, self->machine.cpu);
 }
 
@@ -121,7 +121,7 @@ static berth_status load_gpus(const backend_settings *settings, device_enumerati
                               void **driver, bt_error *error) {
     (void)driver;
     (void)error;
-    const simulation *self = settings->switches.simulation;
+    const simulation *self = settings->simulation;
     for (size_t i = 0; i < self->machine.gpu_count; i++) {
         TRY(report(enumeration, (int)i, &self->machine.gpus[i]));
     }
@@ -146,7 +146,7 @@ static int64_t free_on_cpu(void *driver, int index, const backend_settings *sett
 
 static int64_t free_on_gpu(void *driver, int index, const backend_settings *settings) {
     (void)driver;
-    const simulation *self = settings->switches.simulation;
+    const simulation *self = settings->simulation;
     const sim_profile *profile = &self->machine.gpus[index];
     return profile->free_bytes > 0 ? profile->free_bytes - self->gpu_bytes[index] : UNKNOWN_BYTES;
 }
@@ -160,7 +160,7 @@ static void count_bytes(sim_device *self, int64_t change) {
 
 static berth_status open_device(const sim_profile *profile, const backend_settings *settings,
                                 void **opened, device_capabilities *capabilities, bt_error *error) {
-    simulation *owner = settings->switches.simulation;
+    simulation *owner = settings->simulation;
     set_clock(owner, read_clock(owner) + profile->open_seconds);
     if (profile->fails_to_open) {
         return FAIL(error, BERTH_ERROR_DEVICE, "the simulated driver refuses");
@@ -186,14 +186,14 @@ static berth_status open_cpu(void *driver, int index, const backend_settings *se
                              void **opened, device_capabilities *capabilities, bt_error *error) {
     (void)driver;
     (void)index;
-    const simulation *self = settings->switches.simulation;
+    const simulation *self = settings->simulation;
     return open_device(self->machine.cpu, settings, opened, capabilities, error);
 }
 
 static berth_status open_gpu(void *driver, int index, const backend_settings *settings,
                              void **opened, device_capabilities *capabilities, bt_error *error) {
     (void)driver;
-    const simulation *self = settings->switches.simulation;
+    const simulation *self = settings->simulation;
     return open_device(&self->machine.gpus[index], settings, opened, capabilities, error);
 }
 
@@ -403,8 +403,8 @@ simulation *sim_attach(berth_context *context, const sim_machine *machine) {
     context->backends[VULKAN_BACKEND] =
         (backend_entry){"sim", &gpu_backend, .numbered = true, .listed = true};
     context->backends[OPENCL_BACKEND].functions = &empty_backend;
-    context->settings.switches.simulation = self;
-    context->settings.switches.clock = read_clock;
+    context->settings.simulation = self;
+    context->clock = (context_clock){read_clock, self};
     return self;
 }
 

@@ -209,7 +209,7 @@ static void a_device_can_decline_an_op_or_refuse_to_open(void **state) {
 static void memory_runs_out_and_is_given_back(void **state) {
     (void)state;
     rig self = start(sim_discrete, false);
-    site found;
+    assignment found;
     EXPECT_OK(self.context, bt_select_named(self.context, "sim:0", &found));
     EXPECT_OK(self.context, bt_device_open(found.device));
     int64_t all = (int64_t)sim_discrete.memory_bytes;

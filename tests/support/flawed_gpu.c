@@ -29,7 +29,7 @@ static berth_status load(const backend_settings *settings, device_enumeration *e
                          void **driver, bt_error *error) {
     (void)driver;
     (void)error;
-    const flawed_gpu *flaws = settings->switches.simulation;
+    const flawed_gpu *flaws = settings->simulation;
     berth_device_info info = {.name = "A flawed GPU",
                               .driver = "none",
                               .memory_bytes = UINT64_C(8) << 30,
@@ -62,7 +62,7 @@ static berth_status open_device(void *driver, int index, const backend_settings 
                           .limits = bt_gpu_limits(discrete_gpu_limits, BERTH_DEVICE_DISCRETE_GPU,
                                                   &settings->switches),
                           .compile = compile},
-                         settings->switches.simulation,
+                         settings->simulation,
                          index == 0};
     snprintf(self->gpu.id, sizeof self->gpu.id, "flawed:%d", index);
     TRY(REFERENCE->open(driver, 0, settings, &self->reference, capabilities, error));
@@ -194,7 +194,7 @@ berth_context *flawed_gpu_context(flawed_gpu *self, const berth_context_options 
     context->backends[VULKAN_BACKEND] = (backend_entry){
         "flawed", &functions, .numbered = true, .listed = true, bt_backends[VULKAN_BACKEND].test};
     context->backends[OPENCL_BACKEND].functions = NULL;
-    context->settings.switches.simulation = self;
+    context->settings.simulation = self;
     context->visible_devices = NULL;
     context->tests_devices = true;
     return context;

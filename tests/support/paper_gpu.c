@@ -38,7 +38,7 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     (void)driver;
     (void)index;
     (void)error;
-    *opened = settings->switches.simulation;
+    *opened = settings->simulation;
     *capabilities = (device_capabilities){
         .max_buffer_bytes = memory_bytes / 2, .device_timestamps = true, .shares_dispatches = true};
     return BERTH_OK;
@@ -151,7 +151,7 @@ static const backend paper_backend = {
 paper_gpu *paper_gpu_start(gpu_limits limits) {
     paper_gpu *self = test_memory(1, sizeof *self);
     self->limits = bt_gpu_limits(limits, BERTH_DEVICE_DISCRETE_GPU,
-                                 &(test_switches){.planned_flops = limits.planned_flops});
+                                 &(test_switches){.limits.planned_flops = limits.planned_flops});
     berth_context_options options = berth_context_defaults();
     options.cache_folder = "off";
     options.deterministic = true; /* There are no times to tune by. */
@@ -159,7 +159,7 @@ paper_gpu *paper_gpu_start(gpu_limits limits) {
     self->context->backends[VULKAN_BACKEND] =
         (backend_entry){"paper", &paper_backend, .numbered = true, .listed = true};
     self->context->backends[OPENCL_BACKEND].functions = NULL;
-    self->context->settings.switches.simulation = self;
+    self->context->settings.simulation = self;
     return self;
 }
 

@@ -102,6 +102,6 @@ void tunable_start(tunable *self, berth_context_options options) {
     self->context->backends[VULKAN_BACKEND] =
         (backend_entry){"tunable", &functions, .numbered = true, .listed = true};
     self->context->backends[OPENCL_BACKEND].functions = NULL;
-    self->context->settings.switches.simulation = self;
-    self->context->settings.switches.clock = read_clock;
+    self->context->settings.simulation = self;
+    self->context->clock = (context_clock){read_clock, self};
 }

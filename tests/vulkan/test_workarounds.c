@@ -84,7 +84,8 @@ static void with_a_ring_no_pending_command_buffer_is_submitted_again(void **stat
     (void)state;
     for (int mended = 0; mended < 3; mended++) {
         hooked self = start(mended ? COMMAND_RING : 0);
-        self.context->settings.switches.planned_flops = mended == 2 ? 4e5 : 0; /* Cuts each run. */
+        self.context->settings.switches.limits.planned_flops =
+            mended == 2 ? 4e5 : 0; /* Cuts each run. */
         self.driver->vk.QueueSubmit = note_submit;
         self.driver->vk.WaitForFences = note_wait;
         pending.first = pending.count = 0;

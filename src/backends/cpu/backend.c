@@ -23,7 +23,8 @@ typedef struct {
 static const vector_set *vectors_for(const backend_settings *settings) {
     const vector_set *sets[MAX_VECTOR_SETS + 1];
     bt_vector_sets(sets);
-    return settings->switches.vectors != NULL ? settings->switches.vectors : sets[0];
+    return settings->switches.kernels.vectors != NULL ? settings->switches.kernels.vectors
+                                                      : sets[0];
 }
 
 static berth_status report_device(device_enumeration *enumeration, const char *driver,

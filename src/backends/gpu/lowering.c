@@ -106,19 +106,21 @@ gpu_limits bt_gpu_limits(gpu_limits reported, berth_device_kind kind,
                          const test_switches *switches) {
     int64_t indexable = min_of(reported.max_binding_bytes, INT32_MAX) / 4 * 4;
     return (gpu_limits){
-        .max_threads = lowered_by(reported.max_threads, switches->max_threads),
-        .max_shared_bytes = lowered_by(reported.max_shared_bytes, switches->max_shared_bytes),
-        .max_groups = lowered_by(reported.max_groups, switches->max_groups),
-        .max_binding_bytes = lowered_by(indexable, switches->max_binding_bytes),
-        .compute_units = switches->compute_units > 0 ? switches->compute_units
-                                                     : max_of(reported.compute_units, 1),
-        .is_serial = reported.is_serial && !switches->as_gpu,
+        .max_threads = lowered_by(reported.max_threads, switches->limits.max_threads),
+        .max_shared_bytes =
+            lowered_by(reported.max_shared_bytes, switches->limits.max_shared_bytes),
+        .max_groups = lowered_by(reported.max_groups, switches->limits.max_groups),
+        .max_binding_bytes = lowered_by(indexable, switches->limits.max_binding_bytes),
+        .compute_units = switches->limits.compute_units > 0 ? switches->limits.compute_units
+                                                            : max_of(reported.compute_units, 1),
+        .is_serial = reported.is_serial && !switches->kernels.as_gpu,
         .subgroups = reported.subgroups,
-        .workarounds = reported.workarounds | switches->workarounds,
-        .forced_tile = switches->tile,
-        .forced_family = switches->family,
-        .planned_flops = switches->planned_flops > 0 ? switches->planned_flops
-                                                     : planned_flops(kind, reported.compute_units),
+        .workarounds = reported.workarounds | switches->limits.workarounds,
+        .forced_tile = switches->kernels.tile,
+        .forced_family = switches->kernels.family,
+        .planned_flops = switches->limits.planned_flops > 0
+                             ? switches->limits.planned_flops
+                             : planned_flops(kind, reported.compute_units),
     };
 }
 

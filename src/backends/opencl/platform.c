@@ -103,7 +103,7 @@ static berth_status report_adapter(const opencl_driver *self, opencl_adapter *ad
     card_identity card = bt_opencl_identify(cl, adapter->handle);
     quirk_set quirks = bt_gpu_find_quirks(
         &(gpu_driver){OPENCL_BACKEND, kind, card.vendor, platform_name, version});
-    quirks.workarounds |= self->switches->workarounds;
+    quirks.workarounds |= self->switches->limits.workarounds;
     adapter->limits.workarounds = quirks.workarounds;
     if ((quirks.workarounds & COUNTS_EUS) != 0) {
         adapter->limits.compute_units = count_cores(cl, adapter);

@@ -72,7 +72,8 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     }
     self->timestamps =
         self->adapter->timestamp_bits > 0 && !works_around(&self->gpu, NO_TIMESTAMPS);
-    int64_t staging_bytes = switches->staging_bytes > 0 ? switches->staging_bytes : STAGING_BYTES;
+    int64_t staging_bytes =
+        switches->limits.staging_bytes > 0 ? switches->limits.staging_bytes : STAGING_BYTES;
     *capabilities = (device_capabilities){.max_buffer_bytes = self->adapter->max_allocation_bytes,
                                           .max_queued_bytes = staging_bytes / 2,
                                           .device_timestamps = self->timestamps,

@@ -146,7 +146,7 @@ static void keep_op(packer *self, size_t origin) {
         step->outputs[i]->ready_at = origin + 1;
     }
     self->entries[self->count++] =
-        (entry){*step, plan_replica(self->plan, step->site->device), PHASE_OP, origin};
+        (entry){*step, plan_replica(self->plan, step->assignment->device), PHASE_OP, origin};
 }
 
 enum { KEY_LENGTH = 6 };

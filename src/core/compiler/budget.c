@@ -104,7 +104,7 @@ static void add_lasting(const plan *const *plans, size_t count, const device *pl
         for (size_t i = 0; i < plans[p]->slots.count; i++) {
             berth_variable *variable = variable_in(plans[p]->slots.items[i]);
             if (variable != NULL) {
-                variable->is_counted = bt_variable_has_room_on(variable, place);
+                variable->is_counted = bt_variable_is_allocated_on(variable, place);
             }
         }
     }
@@ -174,7 +174,7 @@ static bool find_shortfall(const plan *const *plans, size_t count, const arena_l
 static bool exceeds_limit(const plan *const *plans, size_t count, const arena_list *workspaces,
                           shortfall *lack) {
     const berth_context *context = plans[0]->graph->context;
-    shortfall sum = {plans[0]->home.device};
+    shortfall sum = {default_device(plans[0])};
     for (size_t i = 0; i < context->devices.count; i++) {
         sum.needed += new_workspace_bytes(workspaces, context->devices.items[i]);
         add_lasting(plans, count, context->devices.items[i], &sum);

@@ -8,7 +8,6 @@
 #include "core/compiler/fusion.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/graph/descriptor.h"
 
@@ -95,8 +94,8 @@ static bool updates_input_of(const graph_node *follower, const graph_node *node)
 }
 
 /* A fused op has one row, with one device and one reason. */
-static bool share_a_ledger_row(const site *a, const site *b) {
-    return a->device == b->device && strcmp(a->reason.text, b->reason.text) == 0;
+static bool share_a_ledger_row(const assignment *a, const assignment *b) {
+    return a->device == b->device && a->cause == b->cause;
 }
 
 static bool can_follow(const fuser *self, placed_node next, int input, const pending_node *maker) {
@@ -105,7 +104,7 @@ static bool can_follow(const fuser *self, placed_node next, int input, const pen
     return use_of(self, value)->readers == 1 && !self->request->layout->is_output[value->index] &&
            op->output_count == 1 && !bt_op_descriptor(op->kind)->is_exchange &&
            maker->placed.node->closes == next.node->closes &&
-           share_a_ledger_row(maker->placed.site, next.site) &&
+           share_a_ledger_row(maker->placed.assignment, next.assignment) &&
            op->input_count + next.node->op.input_count - 1 <= MAX_INPUTS &&
            (op->kind != OP_FUSED || op->attributes.fused.count < MAX_FUSED_PARTS) &&
            !updates_input_of(next.node, maker->placed.node) && can_wait(self, maker);
@@ -159,7 +158,7 @@ const char *bt_fused_name(region *memory, const char *name, const graph_node *le
 static berth_status fuse(const fuser *self, const pending_node *maker, const graph_node *next,
                          int fed_input, graph_node **result) {
     region *memory = self->request->memory;
-    device *place = maker->placed.site->device;
+    device *place = maker->placed.assignment->device;
     bt_error *error = &place->context->error;
     const graph_node *first = maker->placed.node;
     graph_node node = joined(first, next, fed_input);
@@ -219,7 +218,7 @@ static int by_turn(const void *left, const void *right) {
     return (a->last_index > b->last_index) - (a->last_index < b->last_index);
 }
 
-static bool can_go_last(const graph_node *node, const site *place, const later_use *later) {
+static bool can_go_last(const graph_node *node, const assignment *place, const later_use *later) {
     bool can = node->op.output_count == 0 && place->device->capabilities.shares_dispatches;
     for (int i = 0; can && i < node->op.input_count; i++) {
         const later_use *use = &later[node->inputs[i]->storage->index];
@@ -238,7 +237,7 @@ static berth_status find_last_nodes(fuser *self) {
     }
     for (size_t n = layout->graph->nodes.count; n-- > 0;) {
         const graph_node *node = layout->graph->nodes.items[n];
-        const site *place = self->request->sites[n];
+        const assignment *place = self->request->assignments[n];
         if (place == NULL) {
             continue;
         }
@@ -255,17 +254,18 @@ static berth_status find_last_nodes(fuser *self) {
 
 static berth_status add_nodes(fuser *self) {
     const berth_graph *graph = self->request->layout->graph;
-    const site *const *sites = self->request->sites;
+    const assignment *const *assignments = self->request->assignments;
     for (size_t n = 0; n < graph->nodes.count; n++) {
         const graph_node *node = graph->nodes.items[n];
-        for (int i = 0; sites[n] != NULL && i < node->op.input_count; i++) {
+        for (int i = 0; assignments[n] != NULL && i < node->op.input_count; i++) {
             use_of(self, node->inputs[i])->readers++;
         }
     }
     for (size_t n = 0; n < graph->nodes.count; n++) {
         const graph_node *node = graph->nodes.items[n];
         self->first_turn = node->closes && self->first_turn == 0 ? n + 1 : self->first_turn;
-        TRY(sites[n] == NULL ? BERTH_OK : add_node(self, (placed_node){node, sites[n], {node}}));
+        TRY(assignments[n] == NULL ? BERTH_OK
+                                   : add_node(self, (placed_node){node, assignments[n], {node}}));
     }
     return BERTH_OK;
 }

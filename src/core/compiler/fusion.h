@@ -6,7 +6,7 @@
 
 typedef struct {
     const plan *layout;
-    const site *const *sites; /* By node, as a plan's are. */
+    const assignment *const *assignments; /* By node, as a plan's are. */
     bool fuses;
     region *memory;
 } order_request;

@@ -23,7 +23,7 @@ static int by_falling_size(const void *left, const void *right) {
 /* `taken` has an item for each arena that there could be. */
 static berth_status place_slot(plan *self, occupancy *taken, slot *next) {
     berth_context *context = self->graph->context;
-    bool is_alone = context->settings.switches.separate_buffers;
+    bool is_alone = context->settings.switches.compiler.separate_buffers;
     lifetime life = {next->first_action, next->last_action};
     int64_t bytes = round_up(next->bytes, TENSOR_ALIGNMENT);
     size_t index = is_alone ? self->arenas.count : 0;

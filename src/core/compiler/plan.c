@@ -26,7 +26,7 @@ berth_status bt_plan_begin(plan *self, const plan_request *request) {
     TRY(berth_graph_status(request->graph));
     self->graph = request->graph;
     self->graph->references++;
-    self->unfused = request->unfused || self->graph->context->settings.switches.unfused;
+    self->unfused = request->unfused || self->graph->context->settings.switches.compiler.unfused;
     self->stepwise = request->stepwise;
     self->runs = request->dry ? 0 : request->runs;
     self->tensor_count = self->graph->tensors.count;
@@ -35,9 +35,10 @@ berth_status bt_plan_begin(plan *self, const plan_request *request) {
 }
 
 static berth_status order_and_schedule(plan *self) {
-    TRY(bt_order_nodes(&(order_request){self, self->sites, !self->unfused, &self->memory},
+    TRY(bt_order_nodes(&(order_request){self, self->placement.nodes, !self->unfused, &self->memory},
                        &self->order));
-    return bt_plan_schedule(self);
+    TRY(bt_plan_schedule(self));
+    return plan_is_concurrent(self) ? bt_plan_buckets(self) : BERTH_OK;
 }
 
 /* Devices nearly always run what they are given, so they are first asked by scheduling. */
@@ -54,7 +55,7 @@ static berth_status schedule(plan *self, const plan_request *request) {
     }
     if (!self->may_fall_back) {
         bt_text_append(error->message, sizeof error->message, "%s",
-                       device_group_shares(&self->device_group)
+                       device_group_shares(&self->placement.device_group)
                            ? "; a device that shares a batch must run every op"
                            : (self->is_named ? "; allow fallback, or choose another device" : ""));
         return status;
@@ -73,7 +74,7 @@ berth_status bt_plan_make(plan *self, const plan_request *request) {
 berth_status bt_plan_tune(plan *self) {
     bool searched = false;
     TRY(bt_tune_for_job(self, self->runs, &searched));
-    TRY(searched ? bt_plan_schedule(self) : BERTH_OK);
+    TRY(searched ? order_and_schedule(self) : BERTH_OK);
     return searched ? bt_plan_memory(self) : BERTH_OK;
 }
 

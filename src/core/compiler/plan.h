@@ -3,7 +3,7 @@
 #ifndef BERTH_CORE_COMPILER_PLAN_H
 #define BERTH_CORE_COMPILER_PLAN_H
 
-#include "core/device/device_group.h"
+#include "core/compiler/placement.h"
 
 /* The memory of one tensor on one device. */
 typedef struct slot {
@@ -51,7 +51,7 @@ typedef struct {
 typedef struct action {
     const graph_node *node;
     const graph_node *const *parts; /* The graph's own nodes, of which a fused one has several. */
-    const site *site;
+    const assignment *assignment;
     kernel_choice kernel;
     int candidate;
     slot *inputs[MAX_INPUTS];
@@ -73,7 +73,7 @@ typedef struct {
 /* A node of the graph, or a fused one that the plan made. That has its first part's index. */
 typedef struct {
     const graph_node *node;
-    const site *site;
+    const assignment *assignment;
     const graph_node *parts[MAX_FUSED_PARTS]; /* The graph's own nodes that it stands for. */
 } placed_node;
 
@@ -85,22 +85,19 @@ typedef struct {
 typedef struct {
     berth_graph *graph;
     region memory;
-    size_t tensor_count;   /* The graph may grow later; the plan covers these. */
-    bool *is_output;       /* By tensor, for tensors that own their storage. */
-    site home;             /* Where ops run unless they are pinned. */
+    size_t tensor_count; /* The graph may grow later; the plan covers these. */
+    bool *is_output;     /* By tensor, for tensors that own their storage. */
+    placement placement;
     bool is_named;         /* Whether the application chose it. */
-    bool is_split;         /* Whether a search cut it across devices. */
     bool suits_any_length; /* Whether a job of another length would have the same home. */
     bool may_fall_back;    /* Whether an op that it declines may go elsewhere. */
     bool declines_pin;     /* Whether scheduling failed at an op that is pinned, and so cannot. */
     bool passed_over;      /* Whether "auto" passed over a route on which it fits whole. */
-    device_group device_group; /* Zeros unless it shares a batch. */
     size_t bucket_count;
     int64_t runs; /* As requested, or 0 if it is dry. */
     bool stepwise;
-    bool unfused;       /* Whether each op runs by itself. */
-    const site **sites; /* By node. NULL for one that is not needed, or is only a view. */
-    size_t pin_count;   /* The nodes whose layers are pinned. */
+    bool unfused;     /* Whether each op runs by itself. */
+    size_t pin_count; /* The nodes whose layers are pinned. */
     node_order order;
     LIST(action) actions;
     LIST(slot *) slots;
@@ -128,7 +125,7 @@ typedef struct {
     /* Either of these overrides the name. A plan follows its leader op by op, so that weights stay
      * where they are. `home` is one device, from which `placed`, by node, may make exceptions. */
     const plan *leader;
-    const site *home;
+    const assignment *home;
     device *const *placed;
 
     const device_group
@@ -137,12 +134,16 @@ typedef struct {
 
 /* Whether its devices work at once. Otherwise they take turns. */
 static inline bool plan_is_concurrent(const plan *self) {
-    return device_group_shares(&self->device_group) && !self->stepwise;
+    return device_group_shares(&self->placement.device_group) && !self->stepwise;
+}
+
+static inline device *default_device(const plan *self) {
+    return self->placement.by_default.device;
 }
 
 static inline size_t plan_replica(const plan *self, const device *member) {
     size_t replica = 0;
-    while (self->device_group.devices[replica] != member) {
+    while (self->placement.device_group.devices[replica] != member) {
         replica++;
     }
     return replica;
@@ -167,7 +168,7 @@ berth_status bt_plan_begin(plan *self, const plan_request *request);
 berth_status bt_plan_pin(plan *self);
 berth_status bt_plan_place(plan *self, const plan_request *request);
 berth_status bt_plan_schedule(plan *self);
-berth_status bt_plan_buckets(plan *self); /* Scheduling ends with this, if it is concurrent. */
+berth_status bt_plan_buckets(plan *self);
 berth_status bt_plan_memory(plan *self);
 
 /* Places a plan again, after its home has declined an op. */

@@ -1,7 +1,7 @@
 /* Turns the ordered nodes into actions, gives each operand a slot, and inserts a transfer
  * wherever a tensor is needed on a device that does not have it. */
-#include "core/compiler/kernel_choices.h"
 #include "core/compiler/plan.h"
+#include "core/device/kernel_choices.h"
 #include "core/graph/descriptor.h"
 
 typedef struct {
@@ -52,7 +52,7 @@ static berth_status add_source(scheduler *self, const berth_tensor *tensor, devi
 /* The device on which a variable is updated, or NULL if it never is. */
 static device *updating_device(const scheduler *self, const berth_tensor *tensor) {
     const graph_node *update = tensor->last_update;
-    return update == NULL ? NULL : self->plan->sites[update->index]->device;
+    return update == NULL ? NULL : self->plan->placement.nodes[update->index]->device;
 }
 
 /* Finds or makes the slot that holds a tensor's present value on a device. */
@@ -77,7 +77,7 @@ static berth_status locate(scheduler *self, const berth_tensor *tensor, device *
 
 static berth_status bind_inputs(scheduler *self, action *next) {
     const graph_node *node = next->node;
-    device *place = next->site->device;
+    device *place = next->assignment->device;
     for (int i = 0; i < node->op.input_count; i++) {
         const berth_tensor *tensor = node->inputs[i]->storage;
         bool updates = bt_operation_updates(&node->op, i);
@@ -106,7 +106,7 @@ static berth_status gather_bucket(scheduler *self, const placed_node *first) {
                 break;
             }
             slot *found = NULL;
-            TRY(locate(self, node->inputs[0]->storage, first->site->device, &found));
+            TRY(locate(self, node->inputs[0]->storage, first->assignment->device, &found));
         }
     }
     return BERTH_OK;
@@ -114,7 +114,7 @@ static berth_status gather_bucket(scheduler *self, const placed_node *first) {
 
 static berth_status schedule_exchange(scheduler *self, const placed_node *placed) {
     const graph_node *node = placed->node;
-    device *place = placed->site->device;
+    device *place = placed->assignment->device;
     const berth_tensor *result = node->outputs[0];
     action next = {.exchange = &node->op.attributes.exchange};
     TRY(next.exchange->joins ? BERTH_OK : gather_bucket(self, placed));
@@ -127,8 +127,8 @@ static berth_status schedule_exchange(scheduler *self, const placed_node *placed
 
 static berth_status schedule_node(scheduler *self, const placed_node *placed) {
     const graph_node *node = placed->node;
-    device *place = placed->site->device;
-    action next = {node, placed->parts, placed->site};
+    device *place = placed->assignment->device;
+    action next = {node, placed->parts, placed->assignment};
     TRY(bt_device_open(place));
     if (bt_op_descriptor(node->op.kind)->is_exchange) {
         return schedule_exchange(self, placed);
@@ -136,7 +136,7 @@ static berth_status schedule_node(scheduler *self, const placed_node *placed) {
     berth_status status = bt_choose_kernel(place, &node->op, &next.kernel, &next.candidate);
     if (status != BERTH_OK) {
         bt_error_prefix(self->error, "%s cannot run %s", place->info.id, node->name);
-        self->plan->declines_pin = placed->site->is_pinned;
+        self->plan->declines_pin = placed->assignment->cause == CAUSE_PINNED;
         return status;
     }
     TRY(bind_inputs(self, &next));
@@ -164,5 +164,5 @@ berth_status bt_plan_schedule(plan *self) {
     for (size_t n = 0; n < self->order.count; n++) {
         TRY(schedule_node(&state, &self->order.items[n]));
     }
-    return plan_is_concurrent(self) ? bt_plan_buckets(self) : BERTH_OK;
+    return BERTH_OK;
 }

@@ -12,7 +12,8 @@
 #include "base/host_memory.h"
 #include "berth/backend.h"
 #include "core/device/activity.h"
-#include "core/device/card.h"
+#include "core/device/enumeration.h"
+#include "core/device/switches.h"
 #include "core/types/operation.h"
 
 /* Enough to keep a device busy between waits that are tens of steps apart. */
@@ -31,49 +32,6 @@ enum { TENSOR_ALIGNMENT = BERTH_TENSOR_ALIGNMENT };
 /* A place in a device's queue. The first is 1. */
 typedef uint64_t ticket;
 
-/* Which kernels the CPU uses for products and convolutions, wherever they apply. */
-typedef enum {
-    CPU_METHOD_BEST,
-    CPU_METHOD_LIBRARY,
-    CPU_METHOD_PATCHES,
-    CPU_METHOD_TAPS,
-    CPU_METHOD_WINOGRAD,
-    CPU_METHOD_COUNT
-} cpu_method;
-
-/* The same on a GPU. */
-typedef enum {
-    GPU_FAMILY_BEST,
-    GPU_FAMILY_TILED,
-    GPU_FAMILY_WINOGRAD,
-    GPU_FAMILY_DIRECT,
-    GPU_FAMILY_COUNT
-} gpu_family;
-
-/* Switches with which tests reach paths that the machine's own devices never take. Zero leaves
- * everything as the device has it. They are not part of the public API. */
-typedef struct {
-    int64_t max_buffer_bytes;
-    int64_t max_binding_bytes;
-    int64_t max_groups;
-    int64_t max_threads;
-    int64_t max_shared_bytes;
-    int64_t compute_units;
-    int64_t staging_bytes;
-    double planned_flops;
-    uint32_t workarounds; /* Of backends/gpu/quirks.h, besides those that the driver needs. */
-    int tile;             /* The one matrix tile to use, counted from 1. */
-    gpu_family family;
-    cpu_method method;
-    const struct vector_set *vectors; /* In place of the CPU's best. */
-    bool shares_all;                  /* Whether even the smallest product gets every thread. */
-    bool as_gpu;           /* Whether a CPU's OpenCL driver gets the kernels that a GPU would. */
-    bool separate_buffers; /* A buffer for each tensor, so that checkers see an overrun. */
-    bool unfused;          /* Whether each op of every program runs by itself. */
-    void *simulation;      /* For a backend that a test has put in a context's table. */
-    double (*clock)(void *simulation); /* In place of the host's clock. */
-} test_switches;
-
 /* They outlive the devices. */
 typedef struct {
     int threads;         /* For the CPU, and for compiling; 0 is the default. */
@@ -83,52 +41,8 @@ typedef struct {
     /* A backend sets this when a failed segment has taught it to choose other kernels. */
     bool *choices_changed;
     test_switches switches;
+    void *simulation; /* For a backend that a test has put in a context's table. */
 } backend_settings;
-
-/* Where a backend reports what it finds. The core copies the strings. */
-typedef struct device_enumeration device_enumeration;
-
-/* Reports the backend's device number `index`. The core fills in `info->id`. */
-berth_status bt_enumeration_add_device(device_enumeration *enumeration, int index,
-                                       const berth_device_info *info);
-
-/* The same for a GPU API's device, of which the core fills in `info->card` too. `compiler` is a
- * hash that changes with the driver and with the kernels, and so says when to test it again. */
-berth_status bt_enumeration_add_gpu(device_enumeration *enumeration, int index,
-                                    const berth_device_info *info, const card_identity *card,
-                                    uint64_t compiler);
-
-/* Reports a GPU API's device that is below Berth's minimum. */
-berth_status bt_enumeration_reject_gpu(device_enumeration *enumeration, berth_device_kind kind,
-                                       const card_identity *card, const char *cause,
-                                       const char *remedy);
-
-/* The codes of docs/commands.md. Those from PROBLEM_NO_KERNEL_DRIVER on are the doctor's alone. */
-typedef enum {
-    PROBLEM_NOT_BUILT,
-    PROBLEM_SLOW_BUILD,
-    PROBLEM_HIDDEN,
-    PROBLEM_NO_LOADER,
-    PROBLEM_NO_DRIVER,
-    PROBLEM_BROKEN_DRIVER,
-    PROBLEM_NO_DEVICE,
-    PROBLEM_BELOW_MINIMUM,
-    PROBLEM_FAILED_SELF_TEST,
-    PROBLEM_MEMORY_LIMIT,
-    PROBLEM_DRIVER_SETTING,
-    PROBLEM_NO_KERNEL_DRIVER,
-    PROBLEM_NO_DEVICE_NODE,
-    PROBLEM_NO_PERMISSION,
-    PROBLEM_GPU_WITHOUT_DRIVER,
-    PROBLEM_WSL_WITHOUT_GPU,
-    PROBLEM_WSL_WITHOUT_DRIVER,
-    PROBLEM_NO_MOLTENVK,
-    PROBLEM_SOFTWARE_ONLY,
-    PROBLEM_COUNT
-} problem_code;
-
-berth_status bt_enumeration_add_problem(device_enumeration *enumeration, problem_code code,
-                                        const char *cause, const char *remedy);
 
 typedef struct {
     int64_t max_buffer_bytes;

@@ -133,8 +133,7 @@ void berth_context_warn(const berth_context *context, const char *message) {
 }
 
 double bt_context_now(const berth_context *context) {
-    const test_switches *switches = &context->settings.switches;
-    return switches->clock != NULL ? switches->clock(switches->simulation) : bt_os_now();
+    return context->clock.read != NULL ? context->clock.read(context->clock.user) : bt_os_now();
 }
 
 berth_status bt_context_report(berth_context *context, const bt_error *stored) {

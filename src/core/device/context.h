@@ -8,11 +8,18 @@
 #include "core/device/ledger.h"
 #include "core/device/turns.h"
 
+/* What a context measures all its work by. All zeros is the host's clock. */
+typedef struct {
+    double (*read)(void *user);
+    void *user;
+} context_clock;
+
 struct berth_context {
     int references; /* The application's, and one for each object made from it. */
     turn_state turns;
     berth_context_options options;
     backend_settings settings;
+    context_clock clock;
     activity_stack activities;
     bool choices_changed; /* These two are reached through `settings` too. */
     bool tests_devices;   /* Unless BERTH_SELF_TEST is off. */
@@ -26,7 +33,7 @@ struct berth_context {
     backend_entry backends[MAX_BACKENDS];
     struct {
         bool loaded;
-        bool lacked_room; /* Whether a limit on memory kept it from being loaded. */
+        bool lacked_memory; /* Whether a limit on memory kept it from being loaded. */
         void *driver;
         bt_error failure;
     } drivers[MAX_BACKENDS];
@@ -35,7 +42,7 @@ struct berth_context {
     LIST(sighting) sightings;
     berth_device_list *device_list;
     LIST(const berth_device_info *) device_groups; /* Those that the application has asked about. */
-    struct step_records *steps;                    /* Measured times; see costs/knowledge.h. */
+    struct step_records *steps;                    /* Measured times; see measure/knowledge.h. */
     ledger ledger;
 };
 
@@ -56,7 +63,7 @@ void bt_context_release(berth_context *context);
 /* For the end of the turn in which its last reference went. */
 void bt_context_free(berth_context *context);
 
-/* Seconds on the clock by which the context measures all its work. */
+/* Seconds on the context's clock. */
 double bt_context_now(const berth_context *context);
 
 /* Returns a stored error's status and, if it is a failure, makes it the context's message. */
@@ -72,12 +79,34 @@ berth_status bt_context_outcome(berth_context *context, berth_status status, con
 PRINTF_LIKE(3)
 void bt_context_log(const berth_context *context, berth_log_level level, const char *format, ...);
 
-/* Where something runs, and why. */
+/* Why something runs where it does. */
+typedef enum {
+    CAUSE_TRIAL, /* Berth wants to time it there. */
+    CAUSE_NAMED,
+    CAUSE_PINNED,
+    CAUSE_REPLICA, /* It is in that device's share of a batch. */
+
+    /* Why "auto" takes a default device: */
+    CAUSE_ONLY_DEVICE,
+    CAUSE_SHORTEST_JOB,
+    CAUSE_WORTH_SHRINKING, /* A whole batch would fit elsewhere, but run much more slowly. */
+    CAUSE_FOLLOWS,         /* Another program, or an earlier fit, has the weights there. */
+
+    /* Why an op leaves that: */
+    CAUSE_DECLINED,
+    CAUSE_WITH_DECLINED, /* It shares weights with an op that was declined. */
+    CAUSE_MEMORY,
+    CAUSE_FASTER,
+    CAUSE_WITH_WEIGHT,
+    CAUSE_SAVES_TRANSFER
+} placement_cause;
+
+/* Where something runs, and why. Code goes by the cause, and the reason is its text for users. */
 typedef struct {
     device *device;
+    placement_cause cause;
     short_text reason;
-    bool is_pinned;
-} site;
+} assignment;
 
 /* Loads one backend's driver and records what it found, unless that was done before. */
 berth_status bt_discover(berth_context *context, size_t backend_index);
@@ -93,7 +122,7 @@ berth_status bt_find_device(berth_context *context, const char *name, device **f
 
 /* Resolves any name; that of several devices to the first. `found->device` is NULL if the name
  * leaves the choice to Berth. */
-berth_status bt_select_named(berth_context *context, const char *name, site *found);
+berth_status bt_select_named(berth_context *context, const char *name, assignment *found);
 
 /* Fails with all that is known of why there is no device to choose from. */
 berth_status bt_fail_without_devices(berth_context *context);

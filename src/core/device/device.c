@@ -4,9 +4,20 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/numbers.h"
 #include "core/device/context.h"
 #include "core/device/trust.h"
+
+uint64_t bt_device_identity(const device *self) {
+    const berth_device_info *info = &self->info;
+    const char *const texts[] = {info->id, info->name, info->driver};
+    uint64_t hash = bt_hash(HASH_START, &info->threads, sizeof info->threads);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        hash = bt_hash_text(hash, texts[i]);
+    }
+    return hash;
+}
 
 static berth_status open_backend(device *self) {
     berth_context *context = self->context;
@@ -32,8 +43,8 @@ berth_status bt_device_open_untested(device *self) {
         return status;
     }
     self->open_seconds = bt_context_now(context) - start;
-    if (context->settings.switches.max_buffer_bytes > 0) {
-        self->capabilities.max_buffer_bytes = context->settings.switches.max_buffer_bytes;
+    if (context->settings.switches.limits.max_buffer_bytes > 0) {
+        self->capabilities.max_buffer_bytes = context->settings.switches.limits.max_buffer_bytes;
     }
     return BERTH_OK;
 }
@@ -93,7 +104,7 @@ berth_status bt_block_create(device *owner, int64_t bytes, memory_block **block)
 
 memory_block *bt_block_find_workspace(const device *owner, int64_t bytes) {
     memory_block *best = NULL;
-    bool may_share = !owner->context->settings.switches.separate_buffers;
+    bool may_share = !owner->context->settings.switches.compiler.separate_buffers;
     for (memory_block *other = owner->workspaces; other != NULL; other = other->next_workspace) {
         if (may_share && !other->is_counted && other->bytes >= bytes &&
             (best == NULL || other->bytes < best->bytes)) {

@@ -1,5 +1,6 @@
-/* A device as the core sees it: its memory, and its queue. Every call to a backend's open
- * device goes through here, which is what makes the ledger complete. */
+/* A device as the core sees it: its memory, and its queue. Every buffer, copy and ticket goes
+ * through here, which is what makes the ledger complete. Those who choose kernels and record
+ * segments call the backend themselves. */
 #ifndef BERTH_CORE_DEVICE_DEVICE_H
 #define BERTH_CORE_DEVICE_DEVICE_H
 
@@ -35,6 +36,9 @@ typedef struct device {
     memory_block *workspaces; /* Blocks for temporaries, which all its programs share. */
     bt_error lost;            /* A driver may report success after a failure, so it is kept. */
 } device;
+
+/* Tells a device, its driver and its number of threads from any other. */
+uint64_t bt_device_identity(const device *self);
 
 /* The first time for a GPU and its driver, this runs the self-test too. */
 berth_status bt_device_open(device *self);

@@ -4,7 +4,8 @@
 
 #include "berth/ranks.h"
 #include "core/device/context.h"
-#include "core/graph/graph.h"
+
+enum { MAX_REPLICAS = 8 };
 
 /* Each device has a replica of the graph. The first also owns the weights, and updates them. */
 typedef struct {

@@ -168,7 +168,7 @@ static void unlock_loaders(size_t backend_index) {
     }
 }
 
-static berth_status report_no_room(device_enumeration *enumeration, process_room room) {
+static berth_status report_no_memory(device_enumeration *enumeration, process_room room) {
     berth_context *context = enumeration->context;
     short_text cause = {""};
     short_text remedy = {""};
@@ -180,7 +180,7 @@ static berth_status report_no_room(device_enumeration *enumeration, process_room
     bt_text_append(remedy.text, sizeof remedy.text, "raise %s", room.limit);
     bt_context_log(context, BERTH_LOG_WARNING, "%s, so they are not loaded; %s", cause.text,
                    remedy.text);
-    context->drivers[enumeration->backend_index].lacked_room = true;
+    context->drivers[enumeration->backend_index].lacked_memory = true;
     return bt_enumeration_add_problem(enumeration, PROBLEM_MEMORY_LIMIT, cause.text, remedy.text);
 }
 
@@ -200,7 +200,7 @@ static berth_status load_driver(berth_context *context, size_t backend_index) {
     }
     process_room room = bt_process_room("");
     if (backend_index < BACKEND_COUNT && entry->numbered && room.bytes < DRIVER_HEADROOM) {
-        return report_no_room(&enumeration, room);
+        return report_no_memory(&enumeration, room);
     }
     lock_loaders(backend_index);
     berth_status status = entry->functions->load(
@@ -280,7 +280,7 @@ static berth_status diagnose(berth_context *context, berth_device_list *list) {
         const backend_entry *entry = &context->backends[b];
         known.searched[b] = entry->numbered && entry->functions != NULL &&
                             entry->functions == bt_backends[b].functions &&
-                            is_visible(context, entry, NULL) && !context->drivers[b].lacked_room;
+                            is_visible(context, entry, NULL) && !context->drivers[b].lacked_memory;
     }
     return bt_diagnose(&known, &context->memory, list, &context->error);
 }

@@ -4,6 +4,19 @@
 
 #include <string.h>
 
+/* The codes that no single backend can tell. */
+enum {
+    PROBLEM_NO_KERNEL_DRIVER = ENUMERATION_PROBLEMS,
+    PROBLEM_NO_DEVICE_NODE,
+    PROBLEM_NO_PERMISSION,
+    PROBLEM_GPU_WITHOUT_DRIVER,
+    PROBLEM_WSL_WITHOUT_GPU,
+    PROBLEM_WSL_WITHOUT_DRIVER,
+    PROBLEM_NO_MOLTENVK,
+    PROBLEM_SOFTWARE_ONLY,
+    PROBLEM_COUNT
+};
+
 static const char *const problem_names[PROBLEM_COUNT] = {
     [PROBLEM_NOT_BUILT] = "not_built",
     [PROBLEM_SLOW_BUILD] = "slow_build",
@@ -91,12 +104,12 @@ const char *bt_problem_name(problem_code code) {
     return problem_names[code];
 }
 
-static bool has_code(const berth_device_problem *problem, problem_code code) {
+static bool has_code(const berth_device_problem *problem, int code) {
     return strcmp(problem->code, problem_names[code]) == 0;
 }
 
 /* Eight GPUs with one fault and one remedy are one finding. */
-static void report(diagnosis *self, const char *backend_name, problem_code code, const char *cause,
+static void report(diagnosis *self, const char *backend_name, int code, const char *cause,
                    const char *remedy) {
     for (size_t i = 0; i < self->count; i++) {
         if (has_code(&self->findings[i], code) && strcmp(self->findings[i].remedy, remedy) == 0) {

@@ -75,8 +75,9 @@ static berth_status fail_missing(berth_context *context, const char *name, size_
     const berth_device_list *all =
         NULL; /* It adds the causes that only all drivers together show. */
     TRY(backend_index == ANY_BACKEND ? berth_context_devices(context, &all) : BERTH_OK);
-    bool lacked_room = backend_index != ANY_BACKEND && context->drivers[backend_index].lacked_room;
-    berth_status status = lacked_room ? BERTH_ERROR_MEMORY : BERTH_ERROR_NO_DEVICE;
+    bool lacked_memory =
+        backend_index != ANY_BACKEND && context->drivers[backend_index].lacked_memory;
+    berth_status status = lacked_memory ? BERTH_ERROR_MEMORY : BERTH_ERROR_NO_DEVICE;
     bt_error_set(error, status, "the device \"%.100s\" is not available", name);
     for (size_t i = 0; i < context->devices.count; i++) {
         const device *other = context->devices.items[i];
@@ -140,11 +141,11 @@ berth_status bt_find_device(berth_context *context, const char *name, device **f
         name, added.text);
 }
 
-berth_status bt_select_named(berth_context *context, const char *name, site *found) {
+berth_status bt_select_named(berth_context *context, const char *name, assignment *found) {
     device_group named;
-    *found = (site){0};
+    *found = (assignment){0};
     TRY(bt_select_device_group(context, name, &named));
-    *found = (site){named.devices[0], named.reason};
+    *found = (assignment){named.devices[0], CAUSE_NAMED, named.reason};
     if (named.count > 1) {
         bt_text_append(found->reason.text, sizeof found->reason.text,
                        ": the first of %s, which share only training",

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "core/device/context.h"
-#include "core/measure/knowledge.h"
 
 static const char remedy[] = "update its driver or use the other GPU API; \"berth devices "
                              "--self-test\" tests it again";

@@ -144,7 +144,8 @@ static berth_status fill_block(memory_block *block, berth_variable *const *varia
  * itself, so that its memory is given back when it is destroyed. */
 static size_t measure_block(const device *target, berth_variable *const *variables, size_t count,
                             int64_t *bytes) {
-    bool separate = target->context->settings.switches.separate_buffers || variables[0]->borrowed;
+    bool separate =
+        target->context->settings.switches.compiler.separate_buffers || variables[0]->borrowed;
     *bytes = type_bytes(&variables[0]->type);
     size_t taken = 1;
     for (; taken < count && !separate; taken++) {
@@ -253,7 +254,7 @@ void bt_variable_changed_on(berth_variable *variable, const device *target) {
     bt_variable_drop_unwanted(variable);
 }
 
-bool bt_variable_has_room_on(const berth_variable *variable, const device *target) {
+bool bt_variable_is_allocated_on(const berth_variable *variable, const device *target) {
     return find_device_copy(variable, target) != NULL;
 }
 

@@ -55,7 +55,7 @@ berth_status bt_variable_fetch(berth_variable *variable, device *target);
 /* Notes that `target` is changing its device copy, which outdates the others. */
 void bt_variable_changed_on(berth_variable *variable, const device *target);
 
-bool bt_variable_has_room_on(const berth_variable *variable, const device *target);
+bool bt_variable_is_allocated_on(const berth_variable *variable, const device *target);
 bool bt_variable_is_current_on(const berth_variable *variable, const device *target);
 
 /* Whether the host can reach the value only by a copy from a device. */

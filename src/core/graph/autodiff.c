@@ -1,6 +1,7 @@
 /* Reverse-mode differentiation: walks the nodes backward and applies each op's gradient rule. */
 #include <stdlib.h>
 
+#include "core/device/device_group.h"
 #include "core/graph/descriptor.h"
 #include "core/graph/graph.h"
 

@@ -7,9 +7,6 @@
 #include "berth/ops.h"
 #include "core/types/operation.h"
 
-/* A graph whose batch is shared has each device's ops in a replica. Others have only replica 0. */
-enum { MAX_REPLICAS = 8 };
-
 /* A group of nodes that is named, and can be pinned, together. */
 typedef struct graph_layer {
     const char *name;

@@ -77,7 +77,7 @@ static berth_status time_ops(calibration *self, best_times times[CHAIN_LENGTH]) 
 
 /* Compiles the probe, and gives the usual time of each of its ops. */
 static berth_status time_probe(calibration *self, double seconds[CHAIN_LENGTH]) {
-    const site home = {.device = self->device};
+    const assignment home = {.device = self->device};
     plan_request request = {self->current.graph, self->current.outputs, self->current.output_count,
                             .unfused = true, .home = &home};
     double start = now(self);

@@ -11,22 +11,12 @@
 /* A graph's records take one of so many places, which bounds the cache whatever is run. */
 enum { STEP_FILES = 256, STEPS_IN_CONTEXT = 16 };
 
-uint64_t bt_device_identity(const device *self) {
-    const berth_device_info *info = &self->info;
-    const char *const texts[] = {info->id, info->name, info->driver};
-    uint64_t hash = bt_hash(HASH_START, &info->threads, sizeof info->threads);
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        hash = bt_hash_text(hash, texts[i]);
-    }
-    return hash;
-}
-
 /* A data set's length and type are left out, since they hardly change a step. */
 uint64_t bt_plan_signature(const plan *layout) {
     uint64_t hash = HASH_START;
     for (size_t n = 0; n < layout->graph->nodes.count; n++) {
         const operation *op = &layout->graph->nodes.items[n]->op;
-        if (layout->sites[n] != NULL) {
+        if (layout->placement.nodes[n] != NULL) {
             const double facts[] = {bt_op_work(op, 0).kind, bt_operation_flops(op), op->input_count,
                                     op->output_count > 0 ? (double)type_count(&op->outputs[0]) : 0};
             hash = bt_hash(hash, facts, sizeof facts);

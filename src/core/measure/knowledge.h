@@ -5,9 +5,6 @@
 #include "core/compiler/plan.h"
 #include "core/measure/cost_model.h"
 
-/* Tells a device, its driver and its number of threads from any other. */
-uint64_t bt_device_identity(const device *self);
-
 /* The device's calibrated model, or NULL if it has none yet. */
 const cost_model *bt_costs_recall(device *self);
 

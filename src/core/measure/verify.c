@@ -118,7 +118,7 @@ static berth_status inspect_op(void *user, const action *step, stage *run, regio
     berth_op_check *check = &self->checks[result->op_count];
     *check = (berth_op_check){.name = bt_region_copy(self->memory, node->name),
                               .layer = layer_name(self, node),
-                              .device = step->site->device->info.id,
+                              .device = step->assignment->device->info.id,
                               .kernel = bt_region_copy(self->memory, step->kernel.name)};
     self->list[result->op_count++] = check;
     return judge(self, step, &before, &after, check);
@@ -149,7 +149,7 @@ static berth_status visit_and_undo(berth_program *program, op_visitor *visit, vo
 
 berth_status bt_program_verify(berth_program *program, region *memory, berth_verification *result) {
     berth_context *context = program->context;
-    site reference;
+    assignment reference;
     TRY(bt_select_named(context, "reference", &reference));
     TRY(bt_device_open(reference.device));
     inspection state = {reference.device, memory, result,
@@ -181,7 +181,7 @@ static berth_status look_for_nan(void *user, const action *step, stage *run, reg
                 ? BERTH_OK
                 : download(step->inputs[i], operands, &values.inputs[i]));
     }
-    *found = (nan_origin){node, step->site->device, spoiled_input(node, &values)};
+    *found = (nan_origin){node, step->assignment->device, spoiled_input(node, &values)};
     return BERTH_OK;
 }
 

@@ -87,14 +87,14 @@ static berth_status allocate_memory(berth_program *self) {
 
 static berth_op_record describe_op(const berth_program *self, const action *step) {
     const graph_node *node = step->node;
-    const device *place = step->site->device;
+    const device *place = step->assignment->device;
     return (berth_op_record){
         .program = self->plan.graph->name,
         .name = node->name,
         .layer = node->layer == NULL ? "" : node->layer->name,
         .op = bt_operation_name(&node->op),
         .device = place->info.id,
-        .reason = step->site->reason.text,
+        .reason = step->assignment->reason.text,
         .kernel = step->kernel.name,
         .clock = place->capabilities.device_timestamps ? "device timestamps" : "host clock",
         .flops = bt_operation_flops(&node->op),
@@ -178,7 +178,7 @@ static berth_status record_transfers(berth_program *self, stage *next, const act
 
 /* NULL for a transfer. */
 static device *action_device(const action *step) {
-    return step->node == NULL ? NULL : step->site->device;
+    return step->node == NULL ? NULL : step->assignment->device;
 }
 
 static const device *receiver_of(const action *step) {
@@ -230,12 +230,13 @@ static berth_status build(berth_program *self) {
     TRY(allocate_memory(self));
     TRY(record_stages(self));
     if (!self->context->ledger.is_scratch) {
-        bt_context_log(
-            self->context, BERTH_LOG_INFO, "%s runs on %s in %s: %s", layout->graph->name,
-            device_group_shares(&layout->device_group)
-                ? bt_device_group_name(&layout->device_group).text
-                : layout->home.device->info.id,
-            bt_bytes_text((uint64_t)layout->memory_bytes).text, layout->home.reason.text);
+        bt_context_log(self->context, BERTH_LOG_INFO, "%s runs on %s in %s: %s",
+                       layout->graph->name,
+                       device_group_shares(&layout->placement.device_group)
+                           ? bt_device_group_name(&layout->placement.device_group).text
+                           : default_device(layout)->info.id,
+                       bt_bytes_text((uint64_t)layout->memory_bytes).text,
+                       layout->placement.by_default.reason.text);
     }
     return BERTH_OK;
 }
@@ -243,7 +244,7 @@ static berth_status build(berth_program *self) {
 /* The workspaces are held meanwhile at their largest, so that each program finds them. */
 static berth_status build_in(berth_program *const *programs, size_t count,
                              const arena_list *workspaces) {
-    bool shares = count > 1 && !programs[0]->context->settings.switches.separate_buffers;
+    bool shares = count > 1 && !programs[0]->context->settings.switches.compiler.separate_buffers;
     memory_block **held = allocate(programs[0], workspaces->count, sizeof(memory_block *));
     berth_status status = held != NULL ? BERTH_OK : FAIL_MEMORY(&programs[0]->context->error);
     size_t taken = 0;
@@ -365,9 +366,9 @@ void berth_program_destroy(berth_program *program) {
         return;
     }
     for (size_t replica = 0;
-         program->staging_buffers != NULL && replica < program->plan.device_group.count;
+         program->staging_buffers != NULL && replica < program->plan.placement.device_group.count;
          replica++) {
-        bt_device_settle(program->plan.device_group.devices[replica]);
+        bt_device_settle(program->plan.placement.device_group.devices[replica]);
     }
     bt_free_buckets(program);
     for (size_t i = 0; i < program->stage_count; i++) {

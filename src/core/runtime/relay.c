@@ -150,7 +150,7 @@ static void set_state(relay *self, staging_buffer *load, bucket_state state) {
 }
 
 static berth_status look_for_arrival(relay *self, staging_buffer *load, bool waits) {
-    const berth_ranks *ranks = self->program->plan.device_group.ranks;
+    const berth_ranks *ranks = self->program->plan.placement.device_group.ranks;
     bool done = false;
     TRY(bt_ranks_finish(ranks, self->context, load->request, waits, &done));
     if (done) {
@@ -162,7 +162,7 @@ static berth_status look_for_arrival(relay *self, staging_buffer *load, bool wai
 }
 
 static berth_status advance_buckets(relay *self) {
-    const berth_ranks *ranks = self->program->plan.device_group.ranks;
+    const berth_ranks *ranks = self->program->plan.placement.device_group.ranks;
     bool has_turn = true;
     for (size_t i = 0; i < self->program->plan.bucket_count; i++) {
         staging_buffer *load = &self->program->staging_buffers[i];
@@ -279,7 +279,7 @@ double bt_replica_seconds(const berth_program *program, size_t replica) {
     double seconds = 0;
     for (size_t s = 0; s < program->stage_count; s++) {
         const stage *next = &program->stages[s];
-        if (stage_device(next) == program->plan.device_group.devices[replica]) {
+        if (stage_device(next) == program->plan.placement.device_group.devices[replica]) {
             seconds += next->ops.run_seconds + next->seconds;
         }
     }

@@ -161,8 +161,9 @@ static berth_status choose_devices(chooser *self, device_group *found) {
     survey *options = &self->own.options;
     TRY(bt_dry_run_build(&self->own, &self->subject, request->batch_size));
     TRY(bt_plan_obvious_home(layout, &self->own.request, request->effort));
-    *found = (device_group){1, {layout->home.device}, .reason = layout->home.reason};
-    if (layout->home.device != NULL) {
+    *found =
+        (device_group){1, {default_device(layout)}, .reason = layout->placement.by_default.reason};
+    if (default_device(layout) != NULL) {
         return BERTH_OK;
     }
     TRY(look_ahead(self, (survey_options){request->effort, .may_cut = !request->needs_device}));

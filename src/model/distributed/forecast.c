@@ -31,9 +31,9 @@ static pace find_pace(const forecast *self, survey *surveys[2], const int64_t si
     found.each = each * scale;
     found.fixed = (seconds - each * (double)sizes[0]) * scale;
 
-    double peak = bt_memory_use(&surveys[0]->problem, own->assignment, p).peak;
+    double peak = bt_memory_use(&surveys[0]->problem, own->mapping, p).peak;
     double bytes =
-        (peak - bt_memory_use(&surveys[1]->problem, other->assignment, other->main).peak) / span;
+        (peak - bt_memory_use(&surveys[1]->problem, other->mapping, other->main).peak) / span;
     double spare = memory_margin * there->capacity - peak - 2 * self->weight_bytes;
     found.most_samples = (double)sizes[0] + spare / fmax(bytes, 1);
     return found;

@@ -34,7 +34,7 @@ static berth_status measure(dry_run *draft, const stopwatch *watch, device_group
     double start = bt_context_now(program->context);
     TRY(bt_stopwatch_ops(watch, ops, 1));
     double seconds = fmax(bt_context_now(program->context) - start, 1e-7);
-    for (size_t replica = 0; replica < program->plan.device_group.count; replica++) {
+    for (size_t replica = 0; replica < program->plan.placement.device_group.count; replica++) {
         timing->replicas[replica] = bt_replica_seconds(program, replica);
     }
     int64_t runs =
@@ -50,7 +50,7 @@ static berth_status measure(dry_run *draft, const stopwatch *watch, device_group
 
 static berth_status run_trial(dry_run *draft, const device_group *sharers,
                               device_group_timing *timing) {
-    const site home = {.device = sharers->devices[0]};
+    const assignment home = {.device = sharers->devices[0]};
     plan_request request = {draft->request.graph, .home = &home, .device_group = sharers};
     stopwatch watch;
     berth_status status = bt_stopwatch_open(&watch, &request, false);

@@ -22,7 +22,7 @@ static berth_status ask_devices(explainer *self) {
 static const device *find_crowded(const survey *options) {
     const placement_problem *problem = &options->problem;
     for (size_t p = 0; p < problem->place_count; p++) {
-        memory_use used = bt_memory_use(problem, options->routes[p].assignment, p);
+        memory_use used = bt_memory_use(problem, options->routes[p].mapping, p);
         double room = problem->places[p].capacity;
         if (used.peak <= room && used.peak + used.data > room) {
             return problem->places[p].device;
@@ -77,13 +77,13 @@ static berth_status time_routes(explainer *self) {
 }
 
 /* The route that a fit would take now. `home` has the device if the application named one. */
-static berth_status find_chosen(explainer *self, site home, const route **chosen) {
+static berth_status find_chosen(explainer *self, assignment home, const route **chosen) {
     survey *options = &self->own.options;
     bool may_fall_back = home.device == NULL || self->model->allows_fallback;
     if (home.device == NULL) {
         TRY(bt_plan_obvious_home(&self->own.layout, &self->own.request,
                                  discovery_effort(self->scope)));
-        home = self->own.layout.home;
+        home = self->own.layout.placement.by_default;
     }
     *chosen =
         home.device != NULL ? bt_route_on(options, home.device) : bt_best_route(options, NULL);
@@ -132,7 +132,7 @@ static berth_status find_taken(explainer *self, const route **chosen) {
 static berth_status explain(explainer *self, const berth_explain_options *given) {
     berth_context *context = self->model->context;
     TRY(bt_settle_subject(self, given));
-    site named;
+    assignment named;
     TRY(bt_select_named(context, self->model->device, &named));
     TRY(bt_select_device_group(context, self->model->device, &self->sharers));
     berth_effort effort = self->settings.effort;

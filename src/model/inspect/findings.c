@@ -46,10 +46,10 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
     for (size_t t = 0; t < problem->task_count; t++) {
         const task *member = &problem->tasks[t];
         const graph_node *node = member->node;
-        size_t where = source->assignment[member->group];
+        size_t where = source->mapping[member->group];
         const answer *said = &member->answers[where];
         const char *reason =
-            is_recorded ? bt_region_copy(self->memory, self->fit->placement.sites[t].reason)
+            is_recorded ? bt_region_copy(self->memory, self->fit->placement.assignments[t].reason)
                         : bt_task_reason(options, source, member, self->memory);
         costs[t] = (berth_op_cost){
             .name = bt_region_copy(self->memory, node->name),
@@ -64,7 +64,7 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
                     ? figure(source->task_seconds[t], BERTH_SOURCE_MEASURED)
                     : figure(bt_work_seconds(&problem->places[where].costs, &said->work), modelled),
             .compute_bound = is_product(&said->work)};
-        if (said->leader != NULL && source->assignment[said->leader->group] == where) {
+        if (said->leader != NULL && source->mapping[said->leader->group] == where) {
             add_follower(self->memory, &costs[said->leader - problem->tasks], &costs[t], member,
                          where);
         } else {
@@ -122,7 +122,7 @@ static void describe_route(const explainer *self, finding *next, bool is_chosen)
     view->waiting = figure(parts->waiting, modelled);
     view->startup = figure(parts->startup, modelled);
     for (size_t p = 0; p < problem->place_count; p++) {
-        memory_use used = bt_memory_use(problem, source->assignment, p);
+        memory_use used = bt_memory_use(problem, source->mapping, p);
         view->memory_bytes += (uint64_t)(used.peak + used.data);
     }
     list_ops(self, next, is_chosen, modelled);

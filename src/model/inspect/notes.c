@@ -47,7 +47,7 @@ static const char *note_fallback(const explainer *self, const finding *next) {
                 self->memory, "%s declines %zu op%s%s (%s). The fallback is %s%s.",
                 next->view.device->id, source->fallbacks,
                 source->fallbacks == 1 ? ", " : "s, the first being ", member->node->name, refusal,
-                problem->places[source->assignment[member->group]].device->info.id,
+                problem->places[source->mapping[member->group]].device->info.id,
                 crossing_cost(self, &next->view));
         }
     }

@@ -38,7 +38,8 @@ static berth_layer_summary describe_layer(const berth_layer *layer, double flops
 static void count_flops(const berth_model *model, const plan *layout, double *flops) {
     for (size_t i = 0; i < layout->graph->nodes.count; i++) {
         const graph_node *node = layout->graph->nodes.items[i];
-        const char *path = layout->sites[i] != NULL && node->layer != NULL ? node->layer->name : "";
+        const char *path =
+            layout->placement.nodes[i] != NULL && node->layer != NULL ? node->layer->name : "";
         const berth_layer *layer = bt_model_owned_layer(model, path, strcspn(path, "/"));
         if (layer != NULL && bt_path_within(path, layer->name)) {
             flops[layer->number] += bt_operation_flops(&node->op);
@@ -97,13 +98,14 @@ static berth_status describe(berth_model *model, const step *planned, const plan
         return FAIL_MEMORY(&model->context->error);
     }
     count_flops(model, layout, flops);
-    *summary = (berth_summary){.layer_count = count,
-                               .layers = list,
-                               .batch_size = planned->spec.batch_size,
-                               .flops = layout->flops,
-                               .memory_bytes = (uint64_t)layout->memory_bytes,
-                               .device = layout->home.device->info.id,
-                               .reason = bt_region_copy(memory, layout->home.reason.text)};
+    *summary =
+        (berth_summary){.layer_count = count,
+                        .layers = list,
+                        .batch_size = planned->spec.batch_size,
+                        .flops = layout->flops,
+                        .memory_bytes = (uint64_t)layout->memory_bytes,
+                        .device = default_device(layout)->info.id,
+                        .reason = bt_region_copy(memory, layout->placement.by_default.reason.text)};
     for (size_t i = 0; i < count; i++) {
         rows[i] = describe_layer(model->layers.items[i], flops[model->layers.items[i]->number]);
         list[i] = &rows[i];

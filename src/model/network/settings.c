@@ -17,7 +17,7 @@ berth_status berth_model_set_seed(berth_model *model, uint64_t seed) {
 static berth_status replace_device(berth_context *context, const char *name, char **kept) {
     char *copy = NULL;
     if (name != NULL) {
-        site found;
+        assignment found;
         TRY(bt_select_named(context, name, &found));
         copy = bt_text_copy(name);
         if (copy == NULL) {

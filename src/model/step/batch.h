@@ -19,7 +19,7 @@ typedef struct {
     int64_t most_samples; /* In one part. */
     bool streams;         /* Whether the data set stays on the host. */
     bool shrinks;         /* As in a plan_request. */
-    site home;            /* Unless it has no device, it stands for the choice of "auto". */
+    assignment home;      /* Unless it has no device, it stands for the choice of "auto". */
 } batch_fitting;
 
 /* The size of the larger parts of a batch of `spec`. */

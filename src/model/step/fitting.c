@@ -38,7 +38,7 @@ static bool give_way(fitter *self, const batch_steps *refused, const shortfall *
     batch_fitting *fitting = self->fitting;
     const plan *layout = &batch_program(refused)->plan;
     if (!layout->is_named) {
-        fitting->home = layout->home;
+        fitting->home = layout->placement.by_default;
     }
     int64_t least = bt_least_part(self->model, refused->steps[LARGER_PART].spec.mode);
     int64_t samples = min_of(part_size(refused), fitting->most_samples);

@@ -14,7 +14,7 @@ typedef struct {
     const char *name;
     int64_t batch_size;
     const plan *leader; /* These seven are as in a plan_request. */
-    const site *home;
+    const assignment *home;
     int64_t steps;
     int64_t runs;
     bool stepwise;

@@ -24,7 +24,7 @@ void bt_model_note_training(berth_model *model, const device *home) {
     trainer_of(model)->predicted_batches = 0;
     for (size_t i = cache->count; i-- > 0;) {
         if (cache->entries[i].key.mode == STEP_PREDICT &&
-            batch_program(cache->entries[i].programs)->plan.home.device != home) {
+            batch_program(cache->entries[i].programs)->plan.placement.by_default.device != home) {
             bt_program_cache_remove(cache, i);
         }
     }
@@ -181,7 +181,7 @@ berth_status berth_model_train_on_samples(berth_model *model, const berth_sample
     bt_model_drop_kept_states(model);
     step_spec spec = {STEP_TRAIN, "train_on_batch", sample_count(&batch), .samples = &batch};
     TRY(run_batch(model, spec, 0, (output_room){0}));
-    bt_model_note_training(model, latest_plan(model)->home.device);
+    bt_model_note_training(model, default_device(latest_plan(model)));
     if (scores != NULL) {
         TRY(bt_scores_read(&trainer_of(model)->scores, spec.batch_size,
                            trainer_of(model)->scores.values));

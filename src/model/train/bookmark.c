@@ -98,7 +98,7 @@ berth_status bt_bookmark_check(const fit_state *self) {
 
 /* A short last batch is left out, since a fit that ends early has none. */
 static uint64_t digest_kernels(const pass *run) {
-    const device_group *sharers = &pass_plan(run)->device_group;
+    const device_group *sharers = &pass_plan(run)->placement.device_group;
     uint64_t hash = HASH_START;
     for (int64_t rank = 0; sharers->ranks != NULL && rank < sharers->ranks->count; rank++) {
         division whole = {sharers->rank_shares, (size_t)sharers->ranks->count, run->most_samples,
@@ -111,7 +111,7 @@ static uint64_t digest_kernels(const pass *run) {
         for (size_t a = 0; program != NULL && a < program->plan.actions.count; a++) {
             const action *next = &program->plan.actions.items[a];
             if (next->node != NULL) {
-                hash = bt_hash_text(hash, next->site->device->info.name);
+                hash = bt_hash_text(hash, next->assignment->device->info.name);
                 hash = bt_hash_text(hash, next->kernel.name);
             }
         }
@@ -168,10 +168,10 @@ berth_status bt_bookmark_describe(fit_state *self, const berth_bookmark *earlier
     mark->batch_size = run->batch_size;
     mark->shuffle = self->options.shuffle;
     mark->micro_batch_size = run->most_samples;
-    short_text sharers = bt_device_group_name_with_shares(&layout->device_group);
-    mark->device = layout->device_group.count > 1
+    short_text sharers = bt_device_group_name_with_shares(&layout->placement.device_group);
+    mark->device = layout->placement.device_group.count > 1
                        ? sharers.text
-                       : (layout->is_split ? NULL : layout->home.device->info.id);
+                       : (layout->placement.is_split ? NULL : default_device(layout)->info.id);
     mark->threads = cpu_threads(layout);
     mark->kernels = digest_kernels(run);
     if (earlier != NULL) {

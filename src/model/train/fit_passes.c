@@ -11,13 +11,14 @@
 
 /* "auto" takes the earlier fit's device again, if that is there. */
 static berth_status find_earlier_home(const berth_model *model, const berth_bookmark *earlier,
-                                      site *home) {
-    site found;
+                                      assignment *home) {
+    assignment found;
     TRY(bt_select_named(model->context, model->device, &found));
     if (found.device == NULL && earlier->device != NULL &&
         bt_select_named(model->context, earlier->device, &found) == BERTH_OK &&
         (found.device == NULL || !is_refused(found.device))) {
-        *home = (site){found.device, {"auto: the fit that it resumes ran there"}};
+        *home =
+            (assignment){found.device, CAUSE_FOLLOWS, {"auto: the fit that it resumes ran there"}};
     }
     return BERTH_OK;
 }
@@ -162,7 +163,7 @@ berth_status bt_fit_make_passes(fit_state *self, int32_t lap, int64_t first_step
     TRY(bt_check_pass(self->model, &spec));
     TRY(find_device_group(self, &spec, earlier));
     TRY(make_training(self, spec));
-    bt_model_note_training(self->model, pass_plan(&self->training)->home.device);
+    bt_model_note_training(self->model, default_device(pass_plan(&self->training)));
     berth_status status = make_validation(self);
     bool draws = self->validation.batches[FULL_BATCH].steps[LARGER_PART].draws;
     TRY(bt_ranks_meet(self->model, status, (int64_t[RANK_FACTS]){!draws}));

@@ -51,9 +51,9 @@ static bool note_devices(fit_record *record, const plan *layout) {
     const char **earlier = record->devices.items;
     record->devices.items = NULL;
     record->devices.count = record->devices.capacity = 0;
-    bool noted = note_device(record, layout->home.device->info.id);
-    for (size_t replica = 0; noted && replica < layout->device_group.count; replica++) {
-        noted = note_device(record, layout->device_group.devices[replica]->info.id);
+    bool noted = note_device(record, default_device(layout)->info.id);
+    for (size_t replica = 0; noted && replica < layout->placement.device_group.count; replica++) {
+        noted = note_device(record, layout->placement.device_group.devices[replica]->info.id);
     }
     for (size_t i = 0; noted && i < layout->slots.count; i++) {
         noted = note_device(record, layout->slots.items[i]->device->info.id);
@@ -66,7 +66,7 @@ static bool note_devices(fit_record *record, const plan *layout) {
 }
 
 static bool note_shares(fit_record *record, const pass *training) {
-    const device_group *sharers = &pass_plan(training)->device_group;
+    const device_group *sharers = &pass_plan(training)->placement.device_group;
     record->device_group = *sharers;
     record->view.rank_count = sharers->ranks != NULL ? sharers->ranks->count : 1;
     record->view.shares = NULL;
@@ -91,7 +91,7 @@ static bool note_placement(fit_record *record, const pass *training) {
     bool noted = note_devices(record, layout);
     view->device_count = record->devices.count;
     view->devices = record->devices.items;
-    view->reason = bt_region_copy(&record->memory, layout->home.reason.text);
+    view->reason = bt_region_copy(&record->memory, layout->placement.by_default.reason.text);
     view->batch_size = training->batch_size;
     view->micro_batch_size = part_size(&training->batches[FULL_BATCH]);
     view->streamed = pass_streams(training);
@@ -127,8 +127,9 @@ berth_status bt_history_add_recovery(berth_model *model, const pass *training, c
         "%s; the fit went on, on %s, from the weights that it had kept after step %" PRId64
         ", and ran %" PRId64 " step%s again",
         cause,
-        layout->device_group.count > 1 ? bt_device_group_name(&layout->device_group).text
-                                       : layout->home.device->info.id,
+        layout->placement.device_group.count > 1
+            ? bt_device_group_name(&layout->placement.device_group).text
+            : default_device(layout)->info.id,
         first, end - first, end - first == 1 ? "" : "s");
     if (!note_placement(record, training) || !LIST_PUSH(record->recoveries, text)) {
         return FAIL_MEMORY(&model->context->error);

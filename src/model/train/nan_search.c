@@ -27,7 +27,7 @@ static berth_status inspect_part(nan_search *self, const batch_steps *batch, con
     if (*twin == NULL) {
         TRY(bt_program_create(&(plan_request){layout->graph, .stepwise = true, .unfused = true,
                                               .leader = layout,
-                                              .device_group = &layout->device_group},
+                                              .device_group = &layout->placement.device_group},
                               twin));
     }
     nan_origin found;

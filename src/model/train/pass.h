@@ -18,7 +18,7 @@ typedef struct {
     const double *class_weights;
     size_t class_count;
     int64_t most_samples;             /* In a micro-batch, or 0 for as many as fit. */
-    site home;                        /* As in a batch_fitting. */
+    assignment home;                  /* As in a batch_fitting. */
     const device_group *device_group; /* May be NULL. It must outlive the pass. */
     bool keeps_kernels;               /* Whether to make no search for others. */
 } pass_spec;

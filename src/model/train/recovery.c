@@ -27,7 +27,8 @@ void bt_recovery_start(fit_state *self) {
     for (size_t i = 0; i < layout->slots.count; i++) {
         uses_gpu |= layout->slots.items[i]->device->backend_index != CPU_BACKEND;
     }
-    self->fallback.is_wanted = uses_gpu && (!layout->is_named || layout->device_group.count > 1) &&
+    self->fallback.is_wanted = uses_gpu &&
+                               (!layout->is_named || layout->placement.device_group.count > 1) &&
                                bt_model_ranks(self->model) == NULL;
     self->fallback.losses = count_losses(self->model->context);
 }

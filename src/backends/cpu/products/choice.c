@@ -48,9 +48,9 @@ static const cpu_kernel *choose_matmul(const processor *cpu, const operation *op
         is_contiguous(&whole.b.columns) && whole.size.n % ALIASED_ROW == 0 && side < UNPACKED_SIDE;
     bool is_short_gradient =
         !is_contiguous(&whole.a.columns) && whole.size.k <= SHORT_SUM && whole.size.n >= WIDE_ROW;
-    bool is_own = cpu->switches->method == CPU_METHOD_BEST
+    bool is_own = cpu->switches->kernels.method == CPU_METHOD_BEST
                       ? is_aliased || is_short_gradient
-                      : cpu->switches->method != CPU_METHOD_LIBRARY;
+                      : cpu->switches->kernels.method != CPU_METHOD_LIBRARY;
     return is_own || library == NULL ? &bt_tiled_matmul : library;
 }
 
@@ -62,18 +62,19 @@ static bool patches_fit(const operation *op) {
 
 /* A test or a benchmark may ask for a method, which is then used wherever it can be. */
 static const cpu_kernel *asked_for(const processor *cpu, const operation *op) {
-    if (cpu->switches->method == CPU_METHOD_WINOGRAD &&
+    if (cpu->switches->kernels.method == CPU_METHOD_WINOGRAD &&
         bt_winograd_fits(cpu, &op->attributes.window)) {
         return &bt_winograd_convolution;
     }
-    return cpu->switches->method == CPU_METHOD_PATCHES && patches_fit(op) ? &bt_patch_convolution
-                                                                          : &bt_tap_convolution;
+    return cpu->switches->kernels.method == CPU_METHOD_PATCHES && patches_fit(op)
+               ? &bt_patch_convolution
+               : &bt_tap_convolution;
 }
 
 static const cpu_kernel *choose_convolution(const processor *cpu, const operation *op) {
     const window_attributes *w = &op->attributes.window;
     const cpu_kernel *library = LIBRARY_CONVOLUTION;
-    cpu_method method = cpu->switches->method;
+    cpu_method method = cpu->switches->kernels.method;
     if (bt_window_is_pointwise(w) && method <= CPU_METHOD_LIBRARY) {
         return choose_matmul(cpu, op);
     }

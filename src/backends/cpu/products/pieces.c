@@ -21,7 +21,7 @@ static bool is_one_row(const window_attributes *window) {
 
 static conv_cut cut_kernel_gradient(const cpu_task *task, int64_t threads) {
     const operation *op = task->op;
-    int64_t most = task->cpu->switches->shares_all ? TESTED_PIXELS : SUMMED_PIXELS;
+    int64_t most = task->cpu->switches->kernels.shares_all ? TESTED_PIXELS : SUMMED_PIXELS;
     const window_attributes *w = &op->attributes.window;
     int64_t shares =
         clamp_to(most_gradient_bytes / type_bytes(&op->outputs[0]), 1, min_of(threads, w->images));

@@ -49,7 +49,7 @@ typedef struct {
 } product_grid;
 
 int64_t bt_useful_threads(const processor *cpu, double multiply_adds) {
-    return cpu->switches->shares_all
+    return cpu->switches->kernels.shares_all
                ? cpu->threads
                : (int64_t)fmax(fmin(multiply_adds / smallest_item, cpu->threads), 1);
 }

@@ -2,7 +2,7 @@
 #ifndef BERTH_CORE_AUTO_AUTOTUNE_CONTEST_H
 #define BERTH_CORE_AUTO_AUTOTUNE_CONTEST_H
 
-#include "core/compiler/kernel_choices.h"
+#include "core/device/kernel_choices.h"
 #include "core/graph/graph.h"
 
 /* Goes on from where `found` left off, with one more candidate and then until the context's clock

@@ -33,7 +33,7 @@ typedef struct {
 } search;
 
 static double predict(const action *step) {
-    device *place = step->site->device;
+    device *place = step->assignment->device;
     const cost_model *measured = bt_costs_recall(place);
     cost_model costs = measured != NULL ? *measured : bt_nominal_costs(place->info.kind);
     op_work work = bt_op_work(bt_leading_op(&step->node->op), step->kernel.saving);
@@ -43,15 +43,15 @@ static double predict(const action *step) {
 static subject *find_subject(search *self, const action *step) {
     for (size_t i = 0; i < self->subjects.count; i++) {
         subject *known = &self->subjects.items[i];
-        if (known->first->site->device == step->site->device &&
+        if (known->first->assignment->device == step->assignment->device &&
             known->first->kernel.problem == step->kernel.problem) {
             return known;
         }
     }
     subject *added = LIST_ADD(self->subjects);
     if (added != NULL) {
-        *added =
-            (subject){step, .found = bt_choice_recall(step->site->device, step->kernel.problem)};
+        *added = (subject){
+            step, .found = bt_choice_recall(step->assignment->device, step->kernel.problem)};
         added->is_open = added->found.tried < step->kernel.alternatives;
     }
     return added;
@@ -142,7 +142,7 @@ static berth_status take_round(search *self) {
         }
         TRY(bt_activity_report(&self->context->activities, share_done(self),
                                &self->context->error));
-        device *place = next->first->site->device;
+        device *place = next->first->assignment->device;
         double share = seconds_left(self) * next->predicted / open_weight(self, i);
         int tried = next->found.tried;
         TRY(bt_hold_contest(place, next->first->node, bt_context_now(self->context) + share,
@@ -207,7 +207,7 @@ berth_status bt_tune_for_job(const plan *layout, int64_t steps, bool *searched) 
 }
 
 static berth_status describe(const subject *next, region *memory, berth_tuned_op *row) {
-    device *place = next->first->site->device;
+    device *place = next->first->assignment->device;
     const tuned_choice *found = &next->found;
     kernel_choice usual;
     TRY(place->backend->choose_kernel(place->handle, &next->first->node->op, 0, &usual,
@@ -242,7 +242,7 @@ static berth_status tune_afresh(search *self, const plan *layout, region *memory
         next->found.tried = 0;
         next->found.rejected = 0;
     }
-    if (count > 0 && !bt_choices_are_cached(layout->home.device)) {
+    if (count > 0 && !bt_choices_are_cached(default_device(layout))) {
         bt_context_log(self->context, BERTH_LOG_WARNING,
                        "the cache is off or cannot be written, so later runs will not have what "
                        "this search finds");
@@ -252,7 +252,7 @@ static berth_status tune_afresh(search *self, const plan *layout, region *memory
         list[i] = &rows[i];
         TRY(describe(&self->subjects.items[i], memory, &rows[i]));
     }
-    result->device = layout->home.device->info.id;
+    result->device = default_device(layout)->info.id;
     result->search_seconds = bt_context_now(self->context) - self->start;
     result->op_count = count;
     result->ops = list;

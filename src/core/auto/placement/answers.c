@@ -3,7 +3,7 @@
 
 #include "core/auto/placement/survey.h"
 #include "core/compiler/fusion.h"
-#include "core/compiler/kernel_choices.h"
+#include "core/device/kernel_choices.h"
 
 /* A place that cannot be opened declines everything, and so drops out of every route. */
 static berth_status ask_about(placement_problem *self, size_t where, const placed_node *next) {
@@ -45,18 +45,18 @@ static berth_status ask(placement_problem *self, size_t where) {
     }
     asked->asked = true;
     asked->failure = opened == BERTH_OK ? NULL : bt_region_copy(&self->memory, error->message);
-    const site there = {.device = asked->device};
-    const site **sites =
-        bt_region_alloc(&self->memory, self->layout->graph->nodes.count, sizeof(site *));
-    if (sites == NULL) {
+    const assignment there = {.device = asked->device};
+    const assignment **assignments =
+        bt_region_alloc(&self->memory, self->layout->graph->nodes.count, sizeof(assignment *));
+    if (assignments == NULL) {
         return FAIL_MEMORY(error);
     }
     for (size_t t = 0; t < self->task_count; t++) {
-        sites[self->tasks[t].node->index] = &there;
+        assignments[self->tasks[t].node->index] = &there;
     }
     node_order order;
-    TRY(bt_order_nodes(&(order_request){self->layout, sites, opened == BERTH_OK, &self->memory},
-                       &order));
+    TRY(bt_order_nodes(
+        &(order_request){self->layout, assignments, opened == BERTH_OK, &self->memory}, &order));
     for (size_t i = 0; i < order.count; i++) {
         TRY(ask_about(self, where, &order.items[i]));
     }

@@ -1,4 +1,4 @@
-/* Predicts the time and the memory of an assignment. Devices take turns, since the host waits for
+/* Predicts the time and the memory of a mapping. Devices take turns, since the host waits for
  * each copy between them, so a step's time is a plain sum. */
 #include <math.h>
 
@@ -75,27 +75,27 @@ void bt_add_copies(const placement_problem *self, const flow *next, size_t sourc
 }
 
 /* The places of a flow's readers. */
-static unsigned flow_users(const flow *next, const uint8_t *assignment) {
+static unsigned flow_users(const flow *next, const uint8_t *mapping) {
     unsigned users = 0;
     for (size_t i = 0; i < next->readers.count; i++) {
-        users |= PLACE_BIT(assignment[next->readers.items[i]]);
+        users |= PLACE_BIT(mapping[next->readers.items[i]]);
     }
     return users;
 }
 
-unsigned bt_places_used(const placement_problem *self, const uint8_t *assignment) {
+unsigned bt_places_used(const placement_problem *self, const uint8_t *mapping) {
     unsigned used = 0;
     for (size_t g = 0; g < self->group_count; g++) {
-        used |= PLACE_BIT(assignment[g]);
+        used |= PLACE_BIT(mapping[g]);
     }
     return used;
 }
 
-estimate bt_estimate(const placement_problem *self, const uint8_t *assignment) {
+estimate bt_estimate(const placement_problem *self, const uint8_t *mapping) {
     estimate parts = {0};
     for (size_t t = 0; t < self->task_count; t++) {
         const task *next = &self->tasks[t];
-        size_t where = assignment[next->group];
+        size_t where = mapping[next->group];
         const cost_model *costs = &self->places[where].costs;
         *(node_reads_batch(next->node) ? &parts.input : &parts.compute) +=
             bt_work_seconds(costs, &next->answers[where].work);
@@ -103,10 +103,10 @@ estimate bt_estimate(const placement_problem *self, const uint8_t *assignment) {
     }
     for (size_t f = 0; f < self->flow_count; f++) {
         const flow *next = &self->flows[f];
-        bt_add_copies(self, next, next->owner == NO_GROUP ? 0 : assignment[next->owner],
-                      flow_users(next, assignment), &parts);
+        bt_add_copies(self, next, next->owner == NO_GROUP ? 0 : mapping[next->owner],
+                      flow_users(next, mapping), &parts);
     }
-    unsigned used = bt_places_used(self, assignment);
+    unsigned used = bt_places_used(self, mapping);
     for (size_t p = 0; p < self->place_count; p++) {
         parts.startup += (used & PLACE_BIT(p)) != 0 ? self->places[p].startup : 0;
     }
@@ -115,7 +115,7 @@ estimate bt_estimate(const placement_problem *self, const uint8_t *assignment) {
 
 /* A temporary is counted for all of its life at each place that uses it, which errs on the safe
  * side for one that crosses. */
-memory_use bt_memory_use(const placement_problem *self, const uint8_t *assignment, size_t where) {
+memory_use bt_memory_use(const placement_problem *self, const uint8_t *mapping, size_t where) {
     double lasting = 0;
     double data = 0;
     for (size_t t = 0; t <= self->task_count; t++) {
@@ -124,9 +124,9 @@ memory_use bt_memory_use(const placement_problem *self, const uint8_t *assignmen
     for (size_t f = 0; f < self->flow_count; f++) {
         const flow *next = &self->flows[f];
         const berth_tensor *tensor = next->tensor;
-        bool owned = next->owner != NO_GROUP && assignment[next->owner] == where;
+        bool owned = next->owner != NO_GROUP && mapping[next->owner] == where;
         bool is_data = tensor->variable != NULL && tensor->variable->borrowed;
-        if (!owned && (flow_users(next, assignment) & PLACE_BIT(where)) == 0) {
+        if (!owned && (flow_users(next, mapping) & PLACE_BIT(where)) == 0) {
             continue;
         }
         if (is_data) {
@@ -143,18 +143,18 @@ memory_use bt_memory_use(const placement_problem *self, const uint8_t *assignmen
     for (size_t t = 0; t < self->task_count; t++) {
         now += self->live[t];
         const task *next = &self->tasks[t];
-        double scratch = assignment[next->group] == where ? next->answers[where].scratch_bytes : 0;
+        double scratch = mapping[next->group] == where ? next->answers[where].scratch_bytes : 0;
         peak = fmax(peak, now + scratch);
     }
     return (memory_use){lasting + peak, lasting, data};
 }
 
-double bt_overflow(const placement_problem *self, const uint8_t *assignment) {
+double bt_overflow(const placement_problem *self, const uint8_t *mapping) {
     double overflow = 0;
     for (size_t p = 0; p < self->place_count; p++) {
         double capacity = self->places[p].capacity;
         if (self->traffic + self->most_scratch > capacity) {
-            overflow += fmax(bt_memory_use(self, assignment, p).peak - capacity, 0);
+            overflow += fmax(bt_memory_use(self, mapping, p).peak - capacity, 0);
         }
     }
     return overflow;

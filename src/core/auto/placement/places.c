@@ -97,8 +97,8 @@ static berth_status gather_places(placement_problem *self, survey_options option
     }
     TRY(options.named == NULL ? BERTH_OK : add_place(self, options.named, options, false, true));
     for (size_t n = 0; n < graph->nodes.count; n++) {
-        const site *pinned = self->layout->sites[n];
-        if (pinned != NULL && pinned != &self->layout->home) {
+        const assignment *pinned = self->layout->placement.nodes[n];
+        if (pinned != NULL && pinned != &self->layout->placement.by_default) {
             TRY(add_place(self, pinned->device, options, false, true));
         }
     }
@@ -107,7 +107,7 @@ static berth_status gather_places(placement_problem *self, survey_options option
     }
     TRY(options.ran == NULL ? BERTH_OK : add_place(self, options.ran->home, options, false, true));
     for (size_t i = 0; options.ran != NULL && i < options.ran->count; i++) {
-        TRY(add_place(self, options.ran->sites[i].device, options, false, true));
+        TRY(add_place(self, options.ran->assignments[i].device, options, false, true));
     }
     for (size_t i = 0; options.every_device && i < context->devices.count; i++) {
         device *next = context->devices.items[i];
@@ -130,15 +130,14 @@ berth_status bt_survey_open(survey *self, const plan *layout, const plan_request
     self->signature = bt_plan_signature(layout);
     size_t groups = problem->group_count;
     self->prices = bt_region_alloc(&problem->memory, groups * problem->place_count, sizeof(double));
-    uint8_t *assignments =
-        bt_region_alloc(&problem->memory, groups * (problem->place_count + 2), 1);
-    if (self->prices == NULL || assignments == NULL) {
+    uint8_t *mappings = bt_region_alloc(&problem->memory, groups * (problem->place_count + 2), 1);
+    if (self->prices == NULL || mappings == NULL) {
         return FAIL_MEMORY(&layout->graph->context->error);
     }
     for (size_t r = 0; r <= problem->place_count; r++) {
-        self->routes[r].assignment = assignments + r * groups;
+        self->routes[r].mapping = mappings + r * groups;
     }
-    self->spare = assignments + (problem->place_count + 1) * groups;
+    self->spare = mappings + (problem->place_count + 1) * groups;
     /* Asking the CPU loads no driver, and what it fuses and saves changes its step a great deal. */
     bool has_cpu =
         problem->place_count > 0 && problem->places[0].device->backend_index == CPU_BACKEND;

@@ -18,8 +18,8 @@ static void *allocate(placement_problem *self, size_t count, size_t item_size) {
 }
 
 static const device *pin_of(const placement_problem *self, const task *next) {
-    const site *pinned = self->layout->sites[next->node->index];
-    return pinned == &self->layout->home ? NULL : pinned->device;
+    const assignment *pinned = self->layout->placement.nodes[next->node->index];
+    return pinned == &self->layout->placement.by_default ? NULL : pinned->device;
 }
 
 /* Until the groups are numbered, a task's `group` leads to an earlier task of the same one. */
@@ -201,7 +201,7 @@ static bool list_tasks(placement_problem *self) {
     bool kinds[WORK_KINDS] = {false};
     double kind_count = 0;
     for (size_t n = 0; answers != NULL && n < graph->nodes.count; n++) {
-        if (self->layout->sites[n] == NULL) {
+        if (self->layout->placement.nodes[n] == NULL) {
             continue;
         }
         const graph_node *node = graph->nodes.items[n];

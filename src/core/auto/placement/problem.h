@@ -89,7 +89,7 @@ op_work bt_task_work(const placement_problem *self, const task *next, double sav
 
 void bt_problem_free(placement_problem *self);
 
-/* estimate.c. An assignment gives each group's place. */
+/* estimate.c. A mapping gives each group's place. */
 
 /* A step's time by cause, and what is paid once for the whole job. */
 typedef struct {
@@ -112,8 +112,8 @@ double bt_task_seconds(const placement_problem *self, const task *next, size_t w
 void bt_add_copies(const placement_problem *self, const flow *next, size_t source, unsigned users,
                    estimate *parts);
 
-unsigned bt_places_used(const placement_problem *self, const uint8_t *assignment);
-estimate bt_estimate(const placement_problem *self, const uint8_t *assignment);
+unsigned bt_places_used(const placement_problem *self, const uint8_t *mapping);
+estimate bt_estimate(const placement_problem *self, const uint8_t *mapping);
 
 typedef struct {
     double peak;
@@ -121,13 +121,13 @@ typedef struct {
     double data;    /* Beside it, a copy of the data set, unless that is streamed. */
 } memory_use;
 
-memory_use bt_memory_use(const placement_problem *self, const uint8_t *assignment, size_t where);
+memory_use bt_memory_use(const placement_problem *self, const uint8_t *mapping, size_t where);
 
 /* The bytes by which the places are overfull, in all. */
-double bt_overflow(const placement_problem *self, const uint8_t *assignment);
+double bt_overflow(const placement_problem *self, const uint8_t *mapping);
 
-/* search.c: improves an assignment, for the time of the whole job within the places' memory.
+/* search.c: improves a mapping, for the time of the whole job within the places' memory.
  * `prices` has each group's seconds at each place, or infinity where it may not go. */
-berth_status bt_search(const placement_problem *self, const double *prices, uint8_t *assignment);
+berth_status bt_search(const placement_problem *self, const double *prices, uint8_t *mapping);
 
 #endif

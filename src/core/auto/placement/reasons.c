@@ -26,7 +26,7 @@ const char *bt_task_reason(const survey *self, const route *taken, const task *n
                            region *memory) {
     const placement_problem *problem = &self->problem;
     const task_group *group = &problem->groups[next->group];
-    size_t where = taken->assignment[next->group];
+    size_t where = taken->mapping[next->group];
     const char *main = problem->places[taken->main].device->info.id;
     if (group->pin != NULL) {
         return PINNED_REASON;

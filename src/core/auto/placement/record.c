@@ -6,18 +6,20 @@
 
 bool bt_record_placement(placement_record *self, const plan *layout, region *memory) {
     size_t nodes = layout->graph->nodes.count;
-    *self = (placement_record){bt_plan_signature(layout), layout->home.device, layout->is_split,
-                               .sites = bt_region_alloc(memory, nodes, sizeof(recorded_site))};
-    const char *usual = bt_region_copy(memory, layout->home.reason.text);
-    for (size_t n = 0; self->sites != NULL && n < nodes; n++) {
-        const site *where = layout->sites[n];
+    *self = (placement_record){
+        bt_plan_signature(layout), default_device(layout), layout->placement.is_split,
+        .assignments = bt_region_alloc(memory, nodes, sizeof(recorded_assignment))};
+    const char *usual = bt_region_copy(memory, layout->placement.by_default.reason.text);
+    for (size_t n = 0; self->assignments != NULL && n < nodes; n++) {
+        const assignment *where = layout->placement.nodes[n];
         if (where != NULL) {
-            self->sites[self->count++] = (recorded_site){
-                where->device,
-                where == &layout->home ? usual : bt_region_copy(memory, where->reason.text)};
+            self->assignments[self->count++] = (recorded_assignment){
+                where->device, where == &layout->placement.by_default
+                                   ? usual
+                                   : bt_region_copy(memory, where->reason.text)};
         }
     }
-    return self->sites != NULL && !memory->exhausted;
+    return self->assignments != NULL && !memory->exhausted;
 }
 
 static bool is_same_step(const survey *self, const placement_record *record) {
@@ -28,8 +30,8 @@ bool bt_route_matches(const survey *self, const route *next, const placement_rec
     const placement_problem *problem = &self->problem;
     bool matches = is_same_step(self, record);
     for (size_t t = 0; matches && t < problem->task_count; t++) {
-        size_t where = next->assignment[problem->tasks[t].group];
-        matches = problem->places[where].device == record->sites[t].device;
+        size_t where = next->mapping[problem->tasks[t].group];
+        matches = problem->places[where].device == record->assignments[t].device;
     }
     return matches;
 }
@@ -41,12 +43,12 @@ route *bt_survey_impose(survey *self, const placement_record *record) {
     }
     size_t main = bt_route_on(self, record->home)->main;
     route *taken = &self->routes[record->is_split ? problem->place_count : main];
-    *taken = (route){taken->assignment, main, .is_split = record->is_split};
+    *taken = (route){taken->mapping, main, .is_split = record->is_split};
     self->route_count = record->is_split ? problem->place_count + 1 : self->route_count;
     const char *failure = NULL;
     for (size_t t = 0; t < problem->task_count; t++) {
-        size_t where = bt_route_on(self, record->sites[t].device)->main;
-        taken->assignment[problem->tasks[t].group] = (uint8_t)where;
+        size_t where = bt_route_on(self, record->assignments[t].device)->main;
+        taken->mapping[problem->tasks[t].group] = (uint8_t)where;
         failure = failure != NULL ? failure : problem->places[where].failure;
     }
     bt_route_describe(self, taken);

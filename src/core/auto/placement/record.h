@@ -7,14 +7,14 @@
 typedef struct {
     device *device;
     const char *reason;
-} recorded_site;
+} recorded_assignment;
 
 typedef struct {
     uint64_t signature; /* As from bt_plan_signature(). */
     device *home;
     bool is_split;
     size_t count;
-    recorded_site *sites; /* By needed node, which is the order of a survey's tasks. */
+    recorded_assignment *assignments; /* By needed node, which is the order of a survey's tasks. */
 } placement_record;
 
 /* False if `memory` ran out. */

@@ -69,12 +69,12 @@ static size_t cheapest_place(const survey *self, size_t group) {
 
 /* Puts each group at `main` if it may go there, and otherwise where it is cheapest. Returns a group
  * that can go nowhere, or NO_GROUP. */
-static size_t start_at(const survey *self, size_t main, uint8_t *assignment) {
+static size_t start_at(const survey *self, size_t main, uint8_t *mapping) {
     size_t stranded = NO_GROUP;
     for (size_t g = self->problem.group_count; g-- > 0;) {
         bool stays = main < self->problem.place_count && !isinf(prices_of(self, g)[main]);
-        assignment[g] = (uint8_t)(stays ? main : cheapest_place(self, g));
-        stranded = isinf(prices_of(self, g)[assignment[g]]) ? g : stranded;
+        mapping[g] = (uint8_t)(stays ? main : cheapest_place(self, g));
+        stranded = isinf(prices_of(self, g)[mapping[g]]) ? g : stranded;
     }
     return stranded;
 }
@@ -102,7 +102,7 @@ static void check_memory(survey *self, route *next) {
     for (size_t p = 0; p < problem->place_count && next->obstacle == NULL; p++) {
         const place *there = &problem->places[p];
         memory_use needed = problem->traffic + problem->most_scratch > there->capacity
-                                ? bt_memory_use(problem, next->assignment, p)
+                                ? bt_memory_use(problem, next->mapping, p)
                                 : (memory_use){0};
         if (needed.peak > there->capacity) {
             next->lacks_room = true;
@@ -119,8 +119,8 @@ static void check_memory(survey *self, route *next) {
 void bt_route_describe(survey *self, route *next) {
     const placement_problem *problem = &self->problem;
     next->places =
-        next->obstacle == NULL ? bt_places_used(problem, next->assignment) : PLACE_BIT(next->main);
-    next->predicted = bt_estimate(problem, next->assignment);
+        next->obstacle == NULL ? bt_places_used(problem, next->mapping) : PLACE_BIT(next->main);
+    next->predicted = bt_estimate(problem, next->mapping);
     const char *joint = next->is_split ? " split with " : " with ";
     bt_text_append(next->name.text, sizeof next->name.text, "%s",
                    problem->places[next->main].device->info.id);
@@ -156,26 +156,26 @@ static void hold_at(const survey *self, size_t main) {
 
 static berth_status find_based_route(survey *self, size_t main, route *next) {
     const placement_problem *problem = &self->problem;
-    *next = (route){next->assignment, main, .obstacle = problem->places[main].failure,
+    *next = (route){next->mapping, main, .obstacle = problem->places[main].failure,
                     .obstacle_status = BERTH_ERROR_DEVICE};
     set_prices(self, PLACE_BIT(main));
-    if (start_at(self, main, next->assignment) != NO_GROUP && next->obstacle == NULL) {
+    if (start_at(self, main, next->mapping) != NO_GROUP && next->obstacle == NULL) {
         set_prices(self, with_eligible(problem, PLACE_BIT(main)));
-        size_t stranded = start_at(self, main, next->assignment);
+        size_t stranded = start_at(self, main, next->mapping);
         if (stranded != NO_GROUP) {
             report_stranded(self, next, stranded);
         } else {
             hold_at(self, main);
-            TRY(bt_search(problem, self->prices, next->assignment));
+            TRY(bt_search(problem, self->prices, next->mapping));
         }
     }
     bt_route_describe(self, next);
     return BERTH_OK;
 }
 
-static double predicted_job(const placement_problem *problem, const uint8_t *assignment) {
-    estimate parts = bt_estimate(problem, assignment);
-    return bt_overflow(problem, assignment) > 0
+static double predicted_job(const placement_problem *problem, const uint8_t *mapping) {
+    estimate parts = bt_estimate(problem, mapping);
+    return bt_overflow(problem, mapping) > 0
                ? INFINITY
                : parts.startup + problem->steps * step_seconds(&parts);
 }
@@ -198,13 +198,13 @@ static size_t rank_places(const survey *self, size_t order[MAX_PLACES]) {
     return count;
 }
 
-static size_t busiest_place(const survey *self, const uint8_t *assignment) {
+static size_t busiest_place(const survey *self, const uint8_t *mapping) {
     const placement_problem *problem = &self->problem;
     double flops[MAX_PLACES] = {0};
     for (size_t t = 0; t < problem->task_count; t++) {
         const task *member = &problem->tasks[t];
         if (problem->groups[member->group].pin == NULL) {
-            flops[assignment[member->group]] += 1 + bt_operation_flops(&member->node->op);
+            flops[mapping[member->group]] += 1 + bt_operation_flops(&member->node->op);
         }
     }
     size_t best = 0;
@@ -245,8 +245,8 @@ static berth_status find_cut(survey *self, route *cut) {
         double seconds = predicted_job(problem, self->spare);
         if (seconds < to_beat) {
             to_beat = seconds;
-            memcpy(cut->assignment, self->spare, problem->group_count);
-            *cut = (route){cut->assignment, busiest_place(self, self->spare), .is_split = true};
+            memcpy(cut->mapping, self->spare, problem->group_count);
+            *cut = (route){cut->mapping, busiest_place(self, self->spare), .is_split = true};
             bt_route_describe(self, cut);
             self->route_count = problem->place_count + 1;
         }

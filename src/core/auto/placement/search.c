@@ -1,8 +1,8 @@
-/* Improves an assignment by passes in the manner of Fiduccia and Mattheyses.
+/* Improves a mapping by passes in the manner of Fiduccia and Mattheyses.
  *
  * Moving one op to another device nearly always loses, to the copies on both sides of it; only a
  * whole run of ops gains. So a pass moves every group to one place, the most promising first, even
- * at a loss, and then goes back to the best assignment that it came through.
+ * at a loss, and then goes back to the best mapping that it came through.
  */
 #include <math.h>
 #include <string.h>
@@ -18,8 +18,8 @@ static const double least_gain = 1e-9;
 typedef struct {
     const placement_problem *problem;
     const double *prices;
-    uint8_t *assignment;
-    uint8_t *earlier;  /* The assignment as the pass began. */
+    uint8_t *mapping;
+    uint8_t *earlier;  /* The mapping as the pass began. */
     uint32_t *readers; /* By flow and place: how many groups there read it. */
     size_t residents[MAX_PLACES];
     double *losses; /* By group: what moving it now would add; infinite once it cannot move. */
@@ -44,7 +44,7 @@ static double copies_around(const search *self, const task_group *group) {
         for (size_t p = 0; p < problem->place_count; p++) {
             users |= counts[p] > 0 ? PLACE_BIT(p) : 0;
         }
-        bt_add_copies(problem, next, next->owner == NO_GROUP ? 0 : self->assignment[next->owner],
+        bt_add_copies(problem, next, next->owner == NO_GROUP ? 0 : self->mapping[next->owner],
                       users, &parts);
     }
     return step_seconds(&parts) + parts.startup / problem->steps;
@@ -62,14 +62,14 @@ static void count_in(search *self, size_t group, size_t where, bool arriving) {
 }
 
 static void relocate(search *self, size_t group, size_t target) {
-    count_in(self, group, self->assignment[group], false);
-    self->assignment[group] = (uint8_t)target;
+    count_in(self, group, self->mapping[group], false);
+    self->mapping[group] = (uint8_t)target;
     count_in(self, group, target, true);
 }
 
 /* Without the start-up of either place, which is no guide to the order of moves. */
 static double loss_of_moving(search *self, size_t group, size_t target) {
-    size_t origin = self->assignment[group];
+    size_t origin = self->mapping[group];
     if (origin == target || isinf(price(self, group, target))) {
         return INFINITY;
     }
@@ -118,7 +118,7 @@ static size_t advance(search *self, size_t target) {
     if (isinf(self->losses[best])) {
         return NO_GROUP;
     }
-    size_t origin = self->assignment[best];
+    size_t origin = self->mapping[best];
     double opened = self->residents[target] == 0 ? problem->places[target].startup : 0;
     double closed = self->residents[origin] == 1 ? problem->places[origin].startup : 0;
     self->seconds += self->losses[best] + (opened - closed) / problem->steps;
@@ -131,19 +131,19 @@ static size_t advance(search *self, size_t target) {
 /* Returns whether it gained. Fitting in memory comes before any time. */
 static bool pass_toward(search *self, size_t target) {
     const placement_problem *problem = self->problem;
-    memcpy(self->earlier, self->assignment, problem->group_count);
+    memcpy(self->earlier, self->mapping, problem->group_count);
     for (size_t g = 0; g < problem->group_count; g++) {
         set_loss(self, g, loss_of_moving(self, g, target));
     }
     double best_seconds = self->seconds;
-    double best_overflow = bt_overflow(problem, self->assignment);
+    double best_overflow = bt_overflow(problem, self->mapping);
     size_t kept = 0;
     size_t count = 0;
     while ((self->moved[count] = advance(self, target)) != NO_GROUP) {
         count++;
         bool faster = self->seconds < best_seconds * (1 - least_gain);
         double overflow =
-            faster || best_overflow > 0 ? bt_overflow(problem, self->assignment) : INFINITY;
+            faster || best_overflow > 0 ? bt_overflow(problem, self->mapping) : INFINITY;
         if (overflow < best_overflow || (overflow == best_overflow && faster)) {
             best_seconds = self->seconds;
             best_overflow = overflow;
@@ -161,10 +161,10 @@ static bool pass_toward(search *self, size_t target) {
 static void improve(search *self) {
     const placement_problem *problem = self->problem;
     for (size_t g = 0; g < problem->group_count; g++) {
-        count_in(self, g, self->assignment[g], true);
+        count_in(self, g, self->mapping[g], true);
         self->winners[problem->group_count + g] = g;
     }
-    estimate parts = bt_estimate(problem, self->assignment);
+    estimate parts = bt_estimate(problem, self->mapping);
     self->seconds = step_seconds(&parts) + parts.startup / problem->steps;
     bool gained = true;
     for (int round = 0; round < MAX_ROUNDS && gained; round++) {
@@ -175,7 +175,7 @@ static void improve(search *self) {
     }
 }
 
-berth_status bt_search(const placement_problem *self, const double *prices, uint8_t *assignment) {
+berth_status bt_search(const placement_problem *self, const double *prices, uint8_t *mapping) {
     region memory = {0};
     size_t groups = self->group_count;
     search state = {
@@ -187,7 +187,7 @@ berth_status bt_search(const placement_problem *self, const double *prices, uint
         .winners = bt_region_alloc(&memory, 2 * groups, sizeof(size_t)),
         .moved = bt_region_alloc(&memory, groups + 1, sizeof(size_t)),
     };
-    state.assignment = assignment;
+    state.mapping = mapping;
     bool ready = state.earlier != NULL && state.readers != NULL && state.losses != NULL &&
                  state.winners != NULL && state.moved != NULL;
     if (ready && groups > 0) {

@@ -9,7 +9,7 @@
 #define PINNED_REASON "its layer is pinned"
 
 typedef struct {
-    uint8_t *assignment;
+    uint8_t *mapping;
     size_t main;      /* The place that it is based on, or that has most of its work. */
     unsigned places;  /* All that it uses. */
     bool is_split;    /* Whether it is the free search's, and not based on one place. */
@@ -75,7 +75,7 @@ berth_status bt_survey_ask(survey *self, unsigned places, bool *changed);
 /* routes.c */
 berth_status bt_survey_find_routes(survey *self);
 
-/* Works out the rest of a route that has only its assignment, its main place and its kind. */
+/* Works out the rest of a route that has only its mapping, its main place and its kind. */
 void bt_route_describe(survey *self, route *next);
 
 /* The route that is based on a device, or NULL. */
@@ -133,7 +133,7 @@ berth_status bt_route_time(survey *self, route *next, bool by_op);
 /* place.c */
 
 /* Gives a node a copy of a site. */
-berth_status bt_plan_set_site(plan *self, const graph_node *node, const site *where);
+berth_status bt_plan_assign(plan *self, const graph_node *node, const assignment *where);
 
 /* Sets the home that "auto" takes with no survey, or one without a device if it needs a survey. */
 berth_status bt_plan_obvious_home(plan *self, const plan_request *request, berth_effort effort);

@@ -25,7 +25,7 @@ static uint64_t route_key(const survey *self, const route *next) {
     }
     uint64_t hash = HASH_START;
     for (size_t t = 0; t < problem->task_count; t++) {
-        hash = bt_hash(hash, &identities[next->assignment[problem->tasks[t].group]], sizeof hash);
+        hash = bt_hash(hash, &identities[next->mapping[problem->tasks[t].group]], sizeof hash);
     }
     return hash;
 }
@@ -93,7 +93,7 @@ static void add_op_times(const survey *self, route *next, const berth_program *p
             continue;
         }
         size_t t = (size_t)(problem->task_of_node[actions[a].node->index] - problem->tasks);
-        const cost_model *costs = &problem->places[next->assignment[problem->tasks[t].group]].costs;
+        const cost_model *costs = &problem->places[next->mapping[problem->tasks[t].group]].costs;
         double idle = costs->idle * choice_launches(&actions[a].kernel);
         next->task_seconds[t] = fmax(bt_median(samples + a * MAX_WINDOWS, windows) - idle, 0);
         *(node_reads_batch(actions[a].node) ? &next->parts.input : &next->parts.compute) +=
@@ -138,9 +138,9 @@ static berth_status run_trial(survey *self, route *next, bool by_op, stopwatch *
     }
     for (size_t t = 0; t < problem->task_count; t++) {
         const task *member = &problem->tasks[t];
-        placed[member->node->index] = problem->places[next->assignment[member->group]].device;
+        placed[member->node->index] = problem->places[next->mapping[member->group]].device;
     }
-    const site home = {.device = problem->places[next->main].device};
+    const assignment home = {.device = problem->places[next->main].device};
     plan_request request = {self->request->graph, self->request->outputs,
                             self->request->output_count, .home = &home, .placed = placed};
     TRY(bt_stopwatch_open(watch, &request, true));

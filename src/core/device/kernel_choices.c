@@ -1,10 +1,11 @@
 /* Keeps the outcomes of searches, and applies them. */
-#include "core/compiler/kernel_choices.h"
+#include "core/device/kernel_choices.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/measure/knowledge.h"
+#include "base/hash.h"
+#include "core/device/context.h"
 
 /* A file for each of 4,096 problems, which is some fifty large networks. */
 enum { SHELF_BYTES = 16 << 20 };

@@ -1,6 +1,6 @@
 /* Which of a device's kernels an op gets: its default, unless a search has found a faster one. */
-#ifndef BERTH_CORE_COMPILER_KERNEL_CHOICES_H
-#define BERTH_CORE_COMPILER_KERNEL_CHOICES_H
+#ifndef BERTH_CORE_DEVICE_KERNEL_CHOICES_H
+#define BERTH_CORE_DEVICE_KERNEL_CHOICES_H
 
 #include "core/device/device.h"
 
