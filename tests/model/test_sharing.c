@@ -206,6 +206,32 @@ static void moving_statistics_are_each_devices_own_averaged_by_share(void **stat
     }
 }
 
+/* The second call reads the moving statistics that the first has moved, in the same step. */
+static berth_model *make_normalized_twice(berth_context *context, const char *device_name) {
+    berth_model *model = berth_functional(context);
+    berth_value *x = berth_model_input(model, "x", BERTH_SHAPE(LEARNER_INPUTS));
+    berth_config *config = berth_set_number(berth_batch_normalization(), "momentum", 0.5);
+    berth_layer *norm = berth_model_new_layer(model, berth_set_flag(config, "synchronized", true));
+    x = berth_layer_apply(norm, &x, 1, BERTH_CALL_TRAINING);
+    x = berth_layer_apply(norm, &x, 1, BERTH_CALL_INFERENCE);
+    berth_config *dense = berth_dense(LEARNER_OUTPUTS, BERTH_LINEAR);
+    x = berth_model_apply(model, berth_set_config(dense, "kernel_regularizer", berth_l1_l2(0, 0.1)),
+                          x);
+    berth_model_set_outputs(model, &x, 1);
+    berth_model_compile(model, berth_sgd(0.01), berth_mean_squared_error(), NULL);
+    berth_model_set_device(model, device_name);
+    return model;
+}
+
+static void every_share_sees_an_update_that_is_made_within_the_step(void **state) {
+    berth_context *context = ((test_machine *)*state)->context;
+    samples table = make_lessons(context, 2 * (int64_t)BATCH);
+    expect_alike(fitted(make_normalized_twice(context, trio), table.dataset, usual_options()),
+                 fitted(make_normalized_twice(context, "cpu"), table.dataset, usual_options()),
+                 1e-4);
+    free_samples(&table);
+}
+
 static void a_resumed_fit_takes_the_same_shares_and_so_gives_the_same_bits(void **state) {
     test_machine *machine = *state;
     berth_context *context = machine->context;
@@ -300,6 +326,7 @@ int main(void) {
         MACHINE_TEST(a_nan_is_traced_to_the_device_that_has_its_sample),
         MACHINE_TEST(single_batches_are_shared_with_their_sample_weights),
         MACHINE_TEST(moving_statistics_are_each_devices_own_averaged_by_share),
+        MACHINE_TEST(every_share_sees_an_update_that_is_made_within_the_step),
         MACHINE_TEST(a_resumed_fit_takes_the_same_shares_and_so_gives_the_same_bits),
         cmocka_unit_test(the_others_carry_on_whichever_device_is_lost_and_whenever),
         MACHINE_TEST(mistakes_in_naming_several_devices_are_named),

@@ -10,8 +10,8 @@
  */
 #include <stdlib.h>
 
+#include "core/compiler/buckets.h"
 #include "core/compiler/plan.h"
-#include "core/ops/state/exchange.h"
 
 /* Only tensors of one kind share a bucket, so that none is held up by another that can wait. */
 typedef enum { CARGO_VARIABLES, CARGO_MIDWAY, CARGO_CLOSING, CARGO_KINDS } cargo_kind;

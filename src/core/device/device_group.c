@@ -180,3 +180,14 @@ int64_t bt_samples_before(division whole, size_t part) {
     }
     return whole.total - left;
 }
+
+int64_t bt_divide_batch(const device_group *self, int64_t samples, int64_t least, int64_t *counts) {
+    size_t rank = self->ranks != NULL ? (size_t)self->ranks->rank : 0;
+    division among_ranks = {self->rank_shares, self->ranks != NULL ? (size_t)self->ranks->count : 1,
+                            samples, least};
+    division own = {self->shares, self->count, samples_of(among_ranks, rank), least};
+    for (size_t replica = 0; replica < self->count; replica++) {
+        counts[replica] = samples_of(own, replica);
+    }
+    return bt_samples_before(among_ranks, rank);
+}

@@ -62,4 +62,9 @@ static inline int64_t samples_of(division whole, size_t part) {
     return bt_samples_before(whole, part + 1) - bt_samples_before(whole, part);
 }
 
+/* Divides a batch among the ranks, and this rank's part into `counts`, one for each device.
+ * Returns the samples that
+ * come before that part. */
+int64_t bt_divide_batch(const device_group *self, int64_t samples, int64_t least, int64_t *counts);
+
 #endif

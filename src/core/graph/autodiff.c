@@ -10,7 +10,6 @@ typedef struct {
     bool asked_for;
     bool needed; /* Whether it depends on a tensor whose gradient was asked for. */
     berth_tensor *gradient;
-    berth_tensor **by_replica; /* In place of that, if its replicas are kept apart. */
 } tensor_state;
 
 static void mark_needed(const berth_graph *graph, tensor_state *states) {
@@ -27,16 +26,9 @@ static void mark_needed(const berth_graph *graph, tensor_state *states) {
     }
 }
 
-/* Parts from several replicas are added in the replica that made the tensor. */
 static void accumulate(const berth_tensor *tensor, tensor_state *states, berth_tensor *part) {
-    berth_graph *graph = tensor->graph;
-    tensor_state *state = &states[tensor->index];
-    graph_scope scope = graph->scope;
-    berth_tensor **sum =
-        state->by_replica != NULL ? &state->by_replica[scope.replica] : &state->gradient;
-    scope.replica = tensor->producer != NULL ? tensor->producer->replica : scope.replica;
-    WITHIN(graph, scope);
-    *sum = *sum == NULL ? part : berth_op_add(graph, *sum, part);
+    berth_tensor **sum = &states[tensor->index].gradient;
+    *sum = *sum == NULL ? part : berth_op_add(tensor->graph, *sum, part);
 }
 
 /* A gradient rule reads the node's inputs again, so they must still hold what the node saw. */
@@ -103,24 +95,20 @@ static bool accepts_floats(berth_graph *graph, berth_tensor *const *tensors, siz
     return bt_graph_usable(graph);
 }
 
-/* Returns the state of each tensor, for the caller to free; or NULL after a mistake. */
-static tensor_state *walk_back(berth_graph *graph, berth_tensor *const *results,
-                               berth_tensor *const *seeds, size_t result_count,
-                               berth_tensor *const *tensors, size_t count,
-                               berth_tensor **by_replica) {
+berth_status bt_graph_backpropagate(berth_graph *graph, berth_tensor *const *results,
+                                    berth_tensor *const *seeds, size_t result_count,
+                                    berth_tensor *const *tensors, size_t count,
+                                    berth_tensor **gradients) {
     if (!accepts_floats(graph, results, result_count) || !accepts_floats(graph, tensors, count)) {
-        return NULL;
+        return berth_graph_status(graph);
     }
     tensor_state *states = calloc(graph->tensors.count, sizeof *states);
     if (states == NULL) {
         (void)FAIL_MEMORY(&graph->mistake);
-        return NULL;
+        return berth_graph_status(graph);
     }
     for (size_t i = 0; i < count; i++) {
-        states[tensors[i]->index] =
-            (tensor_state){.asked_for = true,
-                           .needed = true,
-                           .by_replica = by_replica != NULL ? by_replica + i * MAX_REPLICAS : NULL};
+        states[tensors[i]->index] = (tensor_state){.asked_for = true, .needed = true};
     }
     mark_needed(graph, states);
 
@@ -131,30 +119,11 @@ static tensor_state *walk_back(berth_graph *graph, berth_tensor *const *results,
     for (size_t n = forward_count; n-- > 0 && bt_graph_usable(graph);) {
         differentiate_node(graph, graph->nodes.items[n], states);
     }
-    return states;
-}
-
-berth_status bt_graph_backpropagate(berth_graph *graph, berth_tensor *const *results,
-                                    berth_tensor *const *seeds, size_t result_count,
-                                    berth_tensor *const *tensors, size_t count,
-                                    berth_tensor **gradients) {
-    tensor_state *states = walk_back(graph, results, seeds, result_count, tensors, count, NULL);
-    for (size_t i = 0; states != NULL && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         berth_tensor *found = states[tensors[i]->index].gradient;
         gradients[i] = found != NULL ? found : berth_op_fill(graph, tensors[i]->type.shape, 0);
     }
     free(states);
-    return berth_graph_status(graph);
-}
-
-berth_status bt_graph_backpropagate_replicas(berth_graph *graph, berth_tensor *const *results,
-                                             berth_tensor *const *seeds, size_t result_count,
-                                             berth_tensor *const *tensors, size_t count,
-                                             berth_tensor **gradients) {
-    for (size_t i = 0; i < count * MAX_REPLICAS; i++) {
-        gradients[i] = NULL;
-    }
-    free(walk_back(graph, results, seeds, result_count, tensors, count, gradients));
     return berth_graph_status(graph);
 }
 

@@ -346,6 +346,7 @@ static graph_node *add_numbered(berth_graph *graph, op_kind kind, const op_attri
     node->layer = graph->scope.layer;
     node->replica = graph->scope.replica;
     node->closes = graph->scope.closes;
+    node->on_owner = graph->scope.on_owner;
     node->op.reads_raw_values = reads_raw_values(node);
     if (!name_node(graph, node) || !add_outputs(graph, node) ||
         !allocated(graph, LIST_PUSH(graph->nodes, node))) {

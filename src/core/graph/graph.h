@@ -19,9 +19,19 @@ typedef struct graph_layer {
 typedef struct {
     graph_layer *layer; /* May be NULL. */
     const char *stem;   /* If set, what they are called instead of their op's name. */
-    size_t replica;     /* These two are as in a node. */
+    size_t replica;     /* The rest are as in a node. */
     bool closes;
+    bool on_owner;
 } graph_scope;
+
+/* The samples that a step's graph takes: all those of its batch, or one share of them. */
+typedef struct {
+    bool is_partial; /* Whether it is a share, and so joins others: see core/ops/state/shares.h. */
+    int64_t batch;   /* Those of all shares. */
+    int64_t first;
+    int64_t count;
+    berth_tensor *samples_before; /* A counter that random ops draw by, or NULL for none. */
+} batch_share;
 
 /* A node never changes once it is added, so programs can point at it. */
 typedef struct graph_node {
@@ -32,6 +42,7 @@ typedef struct graph_node {
     size_t namesakes; /* That number: how many earlier nodes of its layer have its stem. */
     size_t replica;   /* A name is unique only within one. */
     bool closes;      /* Whether it runs only after all nodes that do not. */
+    bool on_owner;    /* Whether replication gives it to the first device, whatever its share. */
     graph_layer *layer;              /* May be NULL. */
     const berth_tensor *gradient_of; /* The variable whose gradient it helps to make, or NULL. */
     berth_tensor *inputs[MAX_INPUTS];
@@ -62,8 +73,7 @@ struct berth_graph {
     LIST(berth_tensor *) tensors;
     LIST(graph_layer *) layers;
     graph_scope scope; /* Only WITHIN() and berth_graph_set_layer() change it. */
-    /* If the graph takes a part of a batch, a counter of the samples before it; for random ops. */
-    berth_tensor *samples_before;
+    batch_share share;
     bt_error mistake; /* The first one. */
     hash_table layers_by_name;
     hash_table latest_namesakes; /* Of the nodes, by layer, replica and stem. */
@@ -124,7 +134,7 @@ static inline graph_scope scope_with(graph_scope scope, graph_layer *layer, cons
 
 /* The scope of a node, in which others are called `stem`; or after their ops, if that is NULL. */
 static inline graph_scope scope_of(const graph_node *node, const char *stem) {
-    return (graph_scope){node->layer, stem, node->replica, node->closes};
+    return (graph_scope){node->layer, stem, node->replica, node->closes, node->on_owner};
 }
 
 /* Checks an op's inputs, infers its outputs and appends it, or returns NULL. `attributes` may be
@@ -162,12 +172,5 @@ berth_status bt_graph_backpropagate(berth_graph *graph, berth_tensor *const *res
                                     berth_tensor *const *seeds, size_t result_count,
                                     berth_tensor *const *tensors, size_t count,
                                     berth_tensor **gradients);
-
-/* The same, but each replica's part is kept apart, in `gradients[tensor * MAX_REPLICAS + replica]`;
- * which is NULL if it has none. */
-berth_status bt_graph_backpropagate_replicas(berth_graph *graph, berth_tensor *const *results,
-                                             berth_tensor *const *seeds, size_t result_count,
-                                             berth_tensor *const *tensors, size_t count,
-                                             berth_tensor **gradients);
 
 #endif

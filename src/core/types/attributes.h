@@ -205,6 +205,10 @@ typedef struct {
     fused_part parts[MAX_FUSED_PARTS];
 } fused_attributes;
 
+/* In place of a collective, for what passes only between the devices of one rank. */
+#define WITHIN_PROCESS ((berth_collective)0)
+
+/* In a share's graph an exchange has only its kind. Replication leaves those between ranks. */
 typedef struct {
     berth_collective kind;
     bool sends; /* Whether this rank gives a value, and whether it gets one. */

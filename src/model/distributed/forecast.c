@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "core/ops/state/exchange.h"
+#include "core/compiler/buckets.h"
 
 /* The second batch size is this many times smaller or, for a tiny batch, larger. */
 enum { SIZE_RATIO = 4 };

@@ -4,9 +4,9 @@
 #define BERTH_MODEL_LAYERS_LAYER_H
 
 #include "berth/functional.h"
+#include "core/device/context.h"
 #include "core/graph/graph.h"
 #include "model/config/config.h"
-#include "model/layers/replicas.h"
 
 /* What a model's seed is used for. Each use draws its own numbers. */
 enum { SEED_WEIGHTS = 1, SEED_LAYERS = 2, SEED_SHUFFLE = 3 };
@@ -79,9 +79,6 @@ typedef struct {
     bool merges;              /* Whether it takes several inputs. */
     bool keeps_probabilities; /* Whether its output lies from 0 to 1 if its inputs do. */
     bool may_pass_on;         /* Whether Keras's, with nothing to do, returns its very input. */
-    /* In place of `call`, for a layer of one input whose result for a sample depends on the others.
-     * It has an input for each share of the batch, and sets an output for each. */
-    void (*call_on_shares)(layer_call *call, replica_set *replicas, berth_tensor **outputs);
 } layer_methods;
 
 /* The formatter would spread these initializers over many lines each. */

@@ -1,6 +1,7 @@
 /* BatchNormalization and LayerNormalization. As in Keras, both divide by a biased variance. */
 #include <math.h>
 
+#include "core/ops/state/shares.h"
 #include "model/layers/graph_parts.h"
 #include "model/layers/layer.h"
 
@@ -13,29 +14,10 @@ static berth_tensor *optional_weight(layer_call *call, const char *flag, const c
     return bt_layer_weight(call, (weight_spec){name, .shape = shape});
 }
 
-/* Each is by share. */
 typedef struct {
-    berth_tensor *x[MAX_REPLICAS];
-    berth_tensor *mean[MAX_REPLICAS];
-    berth_tensor *variance[MAX_REPLICAS];
+    berth_tensor *mean;
+    berth_tensor *variance;
 } statistics;
-
-/* The batch's variance is the mean of each share's own, and of its distance from the batch's mean.
- * Sums of squares would need one exchange less, but lose the digits of a small variance. */
-static void synchronize(replica_set *replicas, statistics *self) {
-    berth_graph *graph = replicas->graph;
-    berth_tensor *mean = bt_replicas_mean(replicas, self->mean);
-    berth_tensor *terms[MAX_REPLICAS];
-    for (size_t i = 0; i < replicas->count; i++) {
-        berth_tensor *distance = berth_op_subtract(graph, self->mean[i], mean);
-        terms[i] = berth_op_add(graph, self->variance[i], berth_op_square(graph, distance));
-    }
-    berth_tensor *variance = bt_replicas_mean(replicas, terms);
-    for (size_t i = 0; i < replicas->count; i++) {
-        self->mean[i] = mean;
-        self->variance[i] = variance;
-    }
-}
 
 /* The variance that the moving one follows, given the biased one of `samples` samples of `x`. */
 static berth_tensor *corrected(const layer_call *call, berth_tensor *variance,
@@ -53,37 +35,32 @@ static berth_tensor *corrected(const layer_call *call, berth_tensor *variance,
     return scale_term(call->graph, variance, factor);
 }
 
-static void follow_batch(layer_call *call, replica_set *replicas, statistics *self) {
-    berth_tensor *moving_mean = self->mean[0];
-    berth_tensor *moving_variance = self->variance[0];
+/* Returns the statistics to normalize `x` by. Unless they are synchronized, each share of a batch
+ * has its own, and the moving ones follow their mean. */
+static statistics follow_batch(layer_call *call, berth_tensor *x, statistics moving) {
+    berth_graph *graph = call->graph;
+    statistics used;
+    berth_op_moments(graph, x, &used.mean, &used.variance);
+    statistics followed;
+    if (option_flag(call->config, "synchronized")) {
+        bt_shares_moments(graph, &used.mean, &used.variance);
+        followed = (statistics){used.mean, corrected(call, used.variance, x, graph->share.batch)};
+    } else {
+        followed.mean = bt_shares_mean(graph, used.mean);
+        followed.variance =
+            bt_shares_mean(graph, corrected(call, used.variance, x, graph->share.count));
+    }
     /* The parts of a batch move the statistics as far in all as the whole would. */
     double momentum = pow(option_number(call->config, "momentum"), call->share);
-    for (size_t i = 0; i < replicas->count; i++) {
-        bt_replicas_enter(replicas, i);
-        berth_op_moments(call->graph, self->x[i], &self->mean[i], &self->variance[i]);
-    }
-    if (replicas->is_shared && option_flag(call->config, "synchronized")) {
-        synchronize(replicas, self);
-        berth_op_blend(call->graph, moving_mean, self->mean[0], momentum, 1 - momentum);
-        berth_op_blend(call->graph, moving_variance,
-                       corrected(call, self->variance[0], self->x[0], replicas->samples), momentum,
-                       1 - momentum);
-        return;
-    }
-    berth_tensor *variances[MAX_REPLICAS];
-    for (size_t i = 0; i < replicas->count; i++) {
-        bt_replicas_enter(replicas, i);
-        variances[i] = corrected(call, self->variance[i], self->x[i], replicas->shares[i].count);
-    }
-    bt_replicas_blend(replicas, moving_mean, self->mean, momentum);
-    bt_replicas_blend(replicas, moving_variance, variances, momentum);
+    berth_op_blend(graph, moving.mean, followed.mean, momentum, 1 - momentum);
+    berth_op_blend(graph, moving.variance, followed.variance, momentum, 1 - momentum);
+    return used;
 }
 
-static void call_batch_normalization(layer_call *call, replica_set *replicas,
-                                     berth_tensor **outputs) {
+static berth_tensor *call_batch_normalization(layer_call *call, berth_tensor *x) {
     berth_graph *graph = call->graph;
-    int axis = bt_layer_axis(call, call->inputs[0], option_number(call->config, "axis"));
-    berth_shape shape = BERTH_SHAPE(call->inputs[0]->type.shape.dims[axis]);
+    int axis = bt_layer_axis(call, x, option_number(call->config, "axis"));
+    berth_shape shape = BERTH_SHAPE(x->type.shape.dims[axis]);
     berth_tensor *gamma = optional_weight(call, "scale", "gamma", shape);
     berth_tensor *beta = optional_weight(call, "center", "beta", shape);
     berth_tensor *moving_mean = bt_layer_weight(
@@ -91,28 +68,20 @@ static void call_batch_normalization(layer_call *call, replica_set *replicas,
     berth_tensor *moving_variance = bt_layer_weight(
         call, (weight_spec){"moving_variance", shape, .fixed = true, .follows_batches = true});
 
-    bool follows = call->training && option_flag(call->config, "trainable");
-    /* Another call may move the statistics before this one's gradient reads them. */
-    bool copies = !follows && call->shared;
-    statistics used = {0};
-    for (size_t i = 0; i < replicas->count; i++) {
-        bt_replicas_enter(replicas, i);
-        used.x[i] = bt_swap_with_last(graph, call->inputs[i], axis);
-        used.mean[i] = copies ? berth_op_affine(graph, moving_mean, 1, 0) : moving_mean;
-        used.variance[i] = copies ? berth_op_affine(graph, moving_variance, 1, 0) : moving_variance;
+    x = bt_swap_with_last(graph, x, axis);
+    statistics used = {moving_mean, moving_variance};
+    if (call->training && option_flag(call->config, "trainable")) {
+        used = follow_batch(call, x, used);
+    } else if (call->shared) {
+        /* Another call may move the statistics before this one's gradient reads them. */
+        used.mean = berth_op_affine(graph, moving_mean, 1, 0);
+        used.variance = berth_op_affine(graph, moving_variance, 1, 0);
     }
-    if (follows) {
-        follow_batch(call, replicas, &used);
-    }
-    for (size_t i = 0; i < replicas->count; i++) {
-        bt_replicas_enter(replicas, i);
-        berth_tensor *scale = gamma != NULL ? gamma : berth_op_fill(graph, shape, 1);
-        berth_tensor *offset = beta != NULL ? beta : berth_op_fill(graph, shape, 0);
-        berth_tensor *y =
-            berth_op_batch_norm(graph, used.x[i], used.mean[i], used.variance[i], scale, offset,
-                                option_number(call->config, "epsilon"));
-        outputs[i] = bt_swap_with_last(graph, y, axis);
-    }
+    berth_tensor *scale = gamma != NULL ? gamma : berth_op_fill(graph, shape, 1);
+    berth_tensor *offset = beta != NULL ? beta : berth_op_fill(graph, shape, 0);
+    berth_tensor *y = berth_op_batch_norm(graph, x, used.mean, used.variance, scale, offset,
+                                          option_number(call->config, "epsilon"));
+    return bt_swap_with_last(graph, y, axis);
 }
 
 /* The mean over the axes whose bits are set, which stay as axes of size 1. */
@@ -175,7 +144,7 @@ const config_class bt_normalization_classes[] = {
               {"moving_variance_ddof", OPTION_NUMBERS, NONE_AT_FIRST, POSITIVE_RANGE,
                .tells_version = true}),
       shared_options},
-     METHODS(NULL, .call_on_shares = call_batch_normalization)},
+     METHODS(call_batch_normalization)},
     {BERTH_CONFIG_LAYER,
      "LayerNormalization",
      "layer_normalization",

@@ -72,8 +72,7 @@ static void trace_in(berth_graph *graph, const berth_call *call) {
                                       bt_shape_prepend(&call->inputs[i]->shape, 1));
     }
     berth_tensor **outputs = inputs + call->input_count;
-    replica_set replicas = bt_replicas_divide(graph, NULL, 1, 1);
-    forward_pass pass = {.replicas = &replicas, .root = call->layer->model, .share = 1};
+    forward_pass pass = {.graph = graph, .root = call->layer->model, .share = 1};
     bt_forward_call(&pass, call, (forward_scope){0}, inputs, outputs);
     for (size_t i = 0; i < call->output_count && bt_graph_usable(graph); i++) {
         call->outputs[i]->shape = bt_shape_drop(&outputs[i]->type.shape, 0, 1);

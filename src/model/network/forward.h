@@ -2,16 +2,14 @@
 #ifndef BERTH_MODEL_NETWORK_FORWARD_H
 #define BERTH_MODEL_NETWORK_FORWARD_H
 
-#include "model/layers/replicas.h"
 #include "model/network/model.h"
 
 typedef struct {
-    replica_set *replicas;
+    berth_graph *graph;
     const berth_model *root; /* The outermost model, whose pins and counter are used. */
     double share;            /* Of the whole batch that the graph takes. */
     bool drew_random;
-    berth_tensor
-        *activity[MAX_REPLICAS]; /* The activity regularizers' sum over each share, or NULL. */
+    berth_tensor *activity; /* The activity regularizers' sum, or NULL. */
 } forward_pass;
 
 /* What a model hands down to its layers. */
@@ -22,9 +20,7 @@ typedef struct {
     uint64_t seed;
 } forward_scope;
 
-/* Each adds ops, and sets `outputs` unless the graph then holds a mistake. Both lists have the
- * first share's tensors, then the second's, and so on. The shares go through each layer together.
- */
+/* Each adds ops, and sets `outputs` unless the graph then holds a mistake. */
 void bt_forward_call(forward_pass *self, const berth_call *call, forward_scope scope,
                      berth_tensor *const *inputs, berth_tensor **outputs);
 void bt_forward_model(forward_pass *self, const berth_model *model, forward_scope scope,

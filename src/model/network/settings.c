@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/device/device_group.h"
+
 berth_status berth_model_set_seed(berth_model *model, uint64_t seed) {
     HOLD(CONTEXT_OF(model));
     TRY(bt_model_check_idle(model));

@@ -1,6 +1,7 @@
 /* Adds a batch's losses and metrics to a step. Each is kept as its value times the size of the
  * batch, so that totals over batches of any size need only be divided by the number of samples. */
 #include "core/graph/descriptor.h"
+#include "core/ops/state/shares.h"
 #include "model/layers/graph_parts.h"
 #include "model/step/step.h"
 
@@ -26,61 +27,59 @@ static berth_tensor *sum_terms(comparison *batch, const berth_config *config, be
 }
 
 /* Weights that sum to zero give a loss of zero. */
-static void sum_weights(const berth_model *model, replica_set *replicas, comparison *batch,
-                        size_t output) {
-    berth_graph *graph = replicas->graph;
-    const berth_config *loss = trainer_of(model)->scores.outputs[output].view.loss;
+static void sum_weights(const berth_model *model, comparison *batch, size_t output) {
+    berth_graph *graph = batch->graph;
+    const score_set *scores = &trainer_of(model)->scores;
+    const berth_config *loss = scores->outputs[output].view.loss;
     if (loss == NULL || option_integer(loss, "reduction") != REDUCE_OVER_WEIGHTS ||
-        batch[output].weights == NULL) {
+        batch->weights == NULL) {
         return;
     }
-    bt_step_enter_part(model, graph, trainer_of(model)->scores.names[0]);
-    berth_tensor *terms[MAX_REPLICAS];
-    for (size_t i = 0; i < replicas->count; i++) {
-        bt_replicas_enter(replicas, i);
-        terms[i] = berth_op_sum(graph, batch[i * model->outputs.count + output].weights, 0, -1);
-    }
-    berth_tensor *sum = bt_replicas_sum(replicas, terms);
-    sum =
+    IN_LAYER(graph, bt_step_part(model, graph, scores->names[0]));
+    berth_tensor *sum = bt_shares_sum(graph, berth_op_sum(graph, batch->weights, 0, -1));
+    batch->weight_sum =
         berth_op_add(graph, sum, berth_op_equal(graph, sum, berth_op_fill(graph, BERTH_SCALAR, 0)));
-    for (size_t i = 0; i < replicas->count; i++) {
-        batch[i * model->outputs.count + output].weight_sum = sum;
-    }
 }
 
-static berth_tensor *reduce_loss(const berth_model *model, const replica_set *replicas,
-                                 comparison *batch, size_t output, int64_t whole_size) {
+static berth_tensor *reduce_loss(const berth_model *model, comparison *batch, size_t output,
+                                 int64_t whole_size) {
     const berth_config *loss = trainer_of(model)->scores.outputs[output].view.loss;
     bool by_weights = batch->weight_sum != NULL;
     if (option_integer(loss, "reduction") != REDUCE_SUM && !by_weights) {
         return sum_terms(batch, loss, batch->weights, 1);
     }
-    double count =
-        (double)((by_weights ? replicas->samples : whole_size) * bt_output_places(model, output));
-    berth_tensor *sum = sum_terms(batch, loss, batch->weights, count);
+    int64_t samples = by_weights ? batch->graph->share.batch : whole_size;
+    berth_tensor *sum =
+        sum_terms(batch, loss, batch->weights, (double)(samples * bt_output_places(model, output)));
     return by_weights ? berth_op_divide(batch->graph, sum, batch->weight_sum) : sum;
 }
 
-static void add_metric(const model_score *score, replica_set *replicas, comparison *batch) {
+static void tally(berth_graph *graph, running_sum total, berth_tensor *term) {
+    bt_sum_add(graph, total, bt_shares_subtotal(graph, term));
+}
+
+static void add_metric(const model_score *score, comparison *batch) {
     berth_graph *graph = batch->graph;
     const objective_methods *methods = objective_of(score->config);
     berth_tensor *weights = score->role == SCORE_WEIGHTED_METRIC ? batch->weights : NULL;
-    bt_replicas_tally(replicas, score->sum,
-                      methods->tally != NULL ? methods->tally(batch, score->config, weights)
-                                             : sum_terms(batch, score->config, weights, 1));
+    tally(graph, score->sum,
+          methods->tally != NULL ? methods->tally(batch, score->config, weights)
+                                 : sum_terms(batch, score->config, weights, 1));
     if (score->weight.total != NULL) {
-        bt_replicas_tally(replicas, score->weight,
-                          weights == NULL
-                              ? berth_op_fill(graph, BERTH_SCALAR, (double)batch_size(batch))
+        tally(graph, score->weight,
+              weights == NULL ? berth_op_fill(graph, BERTH_SCALAR, (double)batch_size(batch))
                               : bt_scaled_sum(graph, weights, 0, weights->type.shape.rank,
                                               1 / (double)weights->type.shape.dims[1]));
     }
 }
 
-static berth_tensor *score_share(const berth_model *model, replica_set *replicas, comparison *batch,
-                                 int64_t whole_size, berth_tensor *penalty) {
+berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, int64_t whole_size,
+                            berth_tensor *penalty) {
     const score_set *scores = &trainer_of(model)->scores;
     berth_graph *graph = batch->graph;
+    for (size_t o = 0; o < model->outputs.count; o++) {
+        sum_weights(model, &batch[o], o);
+    }
     berth_tensor *total = NULL;
     size_t next = 1;
     for (size_t o = 0; o < model->outputs.count && bt_graph_usable(graph); o++) {
@@ -88,32 +87,20 @@ static berth_tensor *score_share(const berth_model *model, replica_set *replicas
             continue;
         }
         bool own_score = next < scores->count && scores->items[next].role == SCORE_LOSS;
-        bt_step_enter_part(model, graph, scores->names[own_score ? next : 0]);
-        berth_tensor *loss = reduce_loss(model, replicas, &batch[o], o, whole_size);
+        IN_LAYER(graph, bt_step_part(model, graph, scores->names[own_score ? next : 0]));
+        berth_tensor *loss = reduce_loss(model, &batch[o], o, whole_size);
         if (own_score) {
-            bt_replicas_tally(replicas, scores->items[next++].sum, loss);
+            tally(graph, scores->items[next++].sum, loss);
         }
         total =
             add_term(graph, total, scale_term(graph, loss, scores->outputs[o].view.loss_weight));
     }
-    bt_step_enter_part(model, graph, scores->names[0]);
+    IN_LAYER(graph, bt_step_part(model, graph, scores->names[0]));
     total = add_term(graph, total, penalty);
-    bt_replicas_tally(replicas, scores->items[0].sum, total);
+    tally(graph, scores->items[0].sum, total);
     for (; next < scores->count && bt_graph_usable(graph); next++) {
-        bt_step_enter_part(model, graph, scores->names[next]);
-        add_metric(&scores->items[next], replicas, &batch[scores->items[next].output]);
+        IN_LAYER(graph, bt_step_part(model, graph, scores->names[next]));
+        add_metric(&scores->items[next], &batch[scores->items[next].output]);
     }
     return total;
-}
-
-void bt_scores_add(const berth_model *model, replica_set *replicas, comparison *batch,
-                   int64_t whole_size, berth_tensor **losses) {
-    for (size_t o = 0; o < model->outputs.count; o++) {
-        sum_weights(model, replicas, batch, o);
-    }
-    for (size_t i = 0; i < replicas->count; i++) {
-        bt_replicas_enter(replicas, i);
-        losses[i] =
-            score_share(model, replicas, batch + i * model->outputs.count, whole_size, losses[i]);
-    }
 }

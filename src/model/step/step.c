@@ -1,27 +1,28 @@
 /* Builds a model's step out of ordinary nodes, so that all of it is placed, planned and timed. */
 #include "model/step/step.h"
 
+#include "core/compiler/replication.h"
 #include "model/data/samples.h"
 #include "model/layers/graph_parts.h"
 #include "model/network/forward.h"
 #include "model/step/batch.h"
 #include "model/step/updates.h"
 
-void bt_step_enter_part(const berth_model *model, berth_graph *graph, const char *name) {
+typedef struct {
+    const berth_model *model;
+    step *step;
+} step_builder;
+
+graph_layer *bt_step_part(const berth_model *model, berth_graph *graph, const char *name) {
     bool taken = berth_model_find_layer(model, name) != NULL;
-    berth_graph_set_layer(graph, taken ? bt_region_format(&graph->memory, "%s/", name) : name);
+    return bt_graph_layer(graph, taken ? bt_region_format(&graph->memory, "%s/", name) : name);
 }
 
-/* What the regularizers of the weights add to the loss, times this rank's samples. They are
- * worked out once, in the first share. */
-static berth_tensor *weight_penalties(const berth_model *model, replica_set *replicas) {
-    berth_graph *graph = replicas->graph;
-    int64_t samples = 0;
-    for (size_t i = 0; i < replicas->count; i++) {
-        samples += replicas->shares[i].count;
-    }
-    bt_replicas_enter(replicas, 0);
+/* What the regularizers add to the loss, times the graph's samples; or NULL. */
+static berth_tensor *add_penalties(const berth_model *model, berth_graph *graph,
+                                   berth_tensor *activity) {
     berth_tensor *sum = NULL;
+    graph_layer *last = NULL;
     for (size_t i = 0; i < model->weights.count; i++) {
         const layer_weight *weight = model->weights.items[i];
         const berth_config *regularizer = bt_weight_option(weight, "regularizer");
@@ -29,108 +30,130 @@ static berth_tensor *weight_penalties(const berth_model *model, replica_set *rep
                                    ? berth_graph_variable(graph, weight->variable)
                                    : NULL;
         if (tensor != NULL) {
-            graph->scope.layer = tensor->layer;
-            berth_tensor *penalty = bt_penalty(graph, regularizer, tensor, (double)samples);
+            last = tensor->layer;
+            IN_LAYER(graph, last);
+            berth_tensor *penalty =
+                bt_penalty(graph, regularizer, tensor, (double)graph->share.count);
             sum = add_term(graph, sum, penalty);
         }
     }
-    return sum;
+    IN_LAYER(graph, last);
+    return add_term(graph, activity, sum);
 }
 
-static int64_t whole_size(const step *self) {
-    return self->spec.sums != NULL ? self->spec.whole_size : self->spec.batch_size;
+static int64_t whole_size(const step_spec *spec) {
+    return spec->sums != NULL ? spec->whole_size : spec->batch_size;
 }
 
-static void add_training(const berth_model *model, const step *self, replica_set *replicas,
-                         berth_tensor *const *loss_sums) {
-    gradient_list list = bt_add_gradients(model, replicas, loss_sums, whole_size(self));
-    if (self->spec.sums != NULL) {
-        bt_sums_add(self->spec.sums, self->graph, list);
+static void add_training(const berth_model *model, const step_spec *spec, berth_graph *graph,
+                         berth_tensor *loss_sum) {
+    gradient_list list = bt_add_gradients(model, graph, loss_sum, whole_size(spec));
+    if (spec->sums != NULL) {
+        bt_sums_add(spec->sums, graph, list);
     } else {
-        bt_step_enter_part(model, self->graph, "optimizer");
-        bt_add_updates(self->graph, trainer_of(model)->optimizer, replicas->ranks, list);
+        IN_LAYER(graph, bt_step_part(model, graph, "optimizer"));
+        bt_add_updates(graph, trainer_of(model)->optimizer, list);
     }
 }
 
-static void advance_random_steps(const berth_model *model, const step *self) {
-    bt_step_enter_part(model, self->graph, self->spec.mode == STEP_TRAIN ? "optimizer" : "input");
-    berth_op_advance(self->graph, berth_graph_variable(self->graph, model->step_counter), 1,
-                     COUNTER_PERIOD);
-}
-
-static void add_closing(const berth_model *model, const step *self) {
-    if (self->spec.mode == STEP_TRAIN) {
-        bt_step_enter_part(model, self->graph, "optimizer");
-        bt_sums_apply(self->spec.sums, self->graph, trainer_of(model)->optimizer,
-                      self->spec.device_group != NULL ? self->spec.device_group->ranks : NULL);
-    }
-    if (self->spec.sums->drew_random) {
-        advance_random_steps(model, self);
-    }
-}
-
-static void add_scoring(const berth_model *model, const step *self, forward_pass *pass,
+static void add_scoring(const berth_model *model, step *self, const forward_pass *pass,
                         comparison *batch) {
-    replica_set *replicas = pass->replicas;
-    for (size_t i = 0; i < replicas->count * model->outputs.count; i++) {
-        batch[i].graph = self->graph;
-        batch[i].output = self->outputs[i];
-    }
-    berth_tensor **losses = pass->activity;
-    berth_tensor *penalties = weight_penalties(model, replicas);
-    losses[0] = add_term(self->graph, losses[0], penalties);
-    bt_scores_add(model, replicas, batch, whole_size(self), losses);
+    berth_tensor *penalty = add_penalties(model, pass->graph, pass->activity);
+    berth_tensor *loss_sum = bt_scores_add(model, batch, whole_size(&self->spec), penalty);
     if (self->spec.mode == STEP_TRAIN) {
-        add_training(model, self, replicas, losses);
+        add_training(model, &self->spec, pass->graph, loss_sum);
+    }
+    for (size_t o = 0; o < model->outputs.count; o++) {
+        self->divides_by_weights |= batch[o].weight_sum != NULL;
+    }
+}
+
+/* The next batch draws other numbers. */
+static void advance_random_steps(const berth_model *model, step_mode mode, berth_graph *graph) {
+    IN_LAYER(graph, bt_step_part(model, graph, mode == STEP_TRAIN ? "optimizer" : "input"));
+    berth_op_advance(graph, berth_graph_variable(graph, model->step_counter), 1, COUNTER_PERIOD);
+}
+
+/* The next part draws those of the samples after this one's. */
+static void advance_random_samples(const berth_model *model, const step_spec *spec,
+                                   berth_graph *graph) {
+    IN_LAYER(graph, bt_step_part(model, graph, "input"));
+    berth_op_advance(graph, berth_graph_variable(graph, spec->sums->samples_before),
+                     (int32_t)spec->batch_size, (int32_t)spec->whole_size);
+    spec->sums->drew_random = true;
+}
+
+static void build_closing(void *user, berth_graph *graph) {
+    const step_builder *builder = user;
+    const berth_model *model = builder->model;
+    const step_spec *spec = &builder->step->spec;
+    if (spec->mode == STEP_TRAIN) {
+        IN_LAYER(graph, bt_step_part(model, graph, "optimizer"));
+        bt_sums_apply(spec->sums, graph, trainer_of(model)->optimizer);
+    }
+    if (spec->sums->drew_random) {
+        advance_random_steps(model, spec->mode, graph);
+    }
+}
+
+static void build_step(void *user, berth_graph *graph) {
+    const step_builder *builder = user;
+    const berth_model *model = builder->model;
+    step *self = builder->step;
+    const step_spec *spec = &self->spec;
+    berth_tensor **inputs = tensor_list(graph, model->inputs.count);
+    berth_tensor **outputs = tensor_list(graph, model->outputs.count);
+    comparison *batch = bt_graph_room(graph, model->outputs.count, sizeof *batch);
+    if (inputs == NULL || outputs == NULL || batch == NULL) {
+        return;
+    }
+    bt_step_read_batch(model, self, graph, inputs, batch);
+    forward_pass pass = {graph, model,
+                         .share = (double)spec->batch_size / (double)whole_size(spec)};
+    forward_scope scope = {.training = spec->mode == STEP_TRAIN, .seed = model->seed};
+    bt_forward_model(&pass, model, scope, inputs, outputs);
+    for (size_t o = 0; o < model->outputs.count; o++) {
+        batch[o].graph = graph;
+        batch[o].output = outputs[o];
+    }
+    if (spec->mode == STEP_PREDICT) {
+        self->outputs = outputs;
+    } else if (bt_graph_usable(graph)) {
+        add_scoring(model, self, &pass, batch);
+    }
+    self->draws = pass.drew_random;
+    if (self->draws && spec->sums == NULL) {
+        advance_random_steps(model, spec->mode, graph);
+    } else if (self->draws) {
+        advance_random_samples(model, spec, graph);
     }
 }
 
 static void add_nodes(const berth_model *model, step *self) {
-    berth_graph *graph = self->graph;
-    replica_set replicas = bt_replicas_divide(graph, self->spec.device_group, self->spec.batch_size,
-                                              bt_least_part(model, self->spec.mode));
-    berth_tensor **inputs = tensor_list(graph, replicas.count * model->inputs.count);
-    comparison *batch = bt_graph_room(graph, replicas.count * model->outputs.count, sizeof *batch);
-    self->outputs = tensor_list(graph, replicas.count * model->outputs.count);
-    if (inputs == NULL || batch == NULL || self->outputs == NULL) {
-        return;
-    }
-    bt_step_read_batch(model, self, &replicas, inputs, batch);
-    part_sums *sums = self->spec.sums;
-    forward_pass pass = {.replicas = &replicas,
-                         .root = model,
-                         .share = (double)self->spec.batch_size / (double)whole_size(self)};
-    forward_scope scope = {.training = self->spec.mode == STEP_TRAIN, .seed = model->seed};
-    bt_forward_model(&pass, model, scope, inputs, self->outputs);
-    if (self->spec.mode != STEP_PREDICT && bt_graph_usable(graph)) {
-        add_scoring(model, self, &pass, batch);
-        for (size_t o = 0; o < model->outputs.count; o++) {
-            self->divides_by_weights |= batch[o].weight_sum != NULL;
-        }
-    }
-    self->draws = pass.drew_random;
-    if (pass.drew_random && sums == NULL) {
-        advance_random_steps(model, self);
-    } else if (pass.drew_random) {
-        sums->drew_random = true;
-        bt_step_enter_part(model, graph, "input");
-        berth_op_advance(graph, berth_graph_variable(graph, sums->samples_before),
-                         (int32_t)self->spec.batch_size, (int32_t)self->spec.whole_size);
+    const step_spec *spec = &self->spec;
+    bool closes = spec->batch_size == 0;
+    berth_samples layout = bt_step_layout(model, spec);
+    self->column_count = closes ? 0 : column_count(&layout);
+    self->columns = tensor_list(self->graph, self->column_count);
+    replication_request request = {spec->device_group,
+                                   spec->batch_size,
+                                   bt_least_part(model, spec->mode),
+                                   closes ? build_closing : build_step,
+                                   &(step_builder){model, self},
+                                   self->columns,
+                                   self->column_count};
+    if (self->columns != NULL) {
+        bt_replicate(self->graph, &request);
     }
 }
 
 berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_request *request) {
     *self = (step){.spec = spec};
     TRY(berth_graph_create(model->context, spec.name, &self->graph));
-    bool closes = spec.batch_size == 0;
-    if (closes) {
-        add_closing(model, self);
-    } else {
-        add_nodes(model, self);
-    }
+    add_nodes(model, self);
     *request = (plan_request){self->graph,
                               self->outputs,
-                              spec.mode == STEP_PREDICT && !closes ? model->outputs.count : 0,
+                              self->outputs != NULL ? model->outputs.count : 0,
                               model->device,
                               .steps = spec.steps,
                               .runs = spec.runs,

@@ -62,8 +62,9 @@ berth_status bt_step_write(const step *self, const berth_samples *samples, int64
 /* Leaves the step zeroed. */
 void bt_step_free(step *self);
 
-/* Files ops that belong to no layer under a name that no layer has, so that no pin moves them. */
-void bt_step_enter_part(const berth_model *model, berth_graph *graph, const char *name);
+/* Where to file ops that belong to no layer: under a name that none has, so that no pin moves them.
+ */
+graph_layer *bt_step_part(const berth_model *model, berth_graph *graph, const char *name);
 
 /* The seed of the order of samples. */
 uint64_t bt_shuffle_seed(const berth_model *model);
@@ -72,15 +73,19 @@ static inline int32_t next_lap(int32_t lap) {
     return lap == INT32_MAX ? 0 : lap + 1;
 }
 
-/* Adds the ops that read the batch. For each share in turn it fills `inputs` and, unless the step
+/* step_input.c */
+
+/* Only the counts of the columns that a step reads. */
+berth_samples bt_step_layout(const berth_model *model, const step_spec *spec);
+
+/* Adds the ops that read the graph's share of the batch. It fills `inputs` and, unless the step
  * predicts, the targets and the weights of `batch`, which has an entry for each output. */
-void bt_step_read_batch(const berth_model *model, step *self, replica_set *replicas,
+void bt_step_read_batch(const berth_model *model, const step *self, berth_graph *graph,
                         berth_tensor **inputs, comparison *batch);
 
-/* Adds the ops that update the totals. `batch` has the first share's outputs, then the second's,
- * and may be a part of one of `whole_size`. `losses` has what regularizers add to each share, or
- * NULLs, and gets each one's total loss times its size. */
-void bt_scores_add(const berth_model *model, replica_set *replicas, comparison *batch,
-                   int64_t whole_size, berth_tensor **losses);
+/* scoring.c: adds the ops that update the totals. The graph's batch may be a part of one of
+ * `whole_size`. Returns the sum of its samples' losses and of `penalty`, which may be NULL. */
+berth_tensor *bt_scores_add(const berth_model *model, comparison *batch, int64_t whole_size,
+                            berth_tensor *penalty);
 
 #endif

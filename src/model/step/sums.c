@@ -1,6 +1,7 @@
 /* Sums the gradients of a batch's parts, and updates the weights once. */
 #include "model/step/sums.h"
 
+#include "core/ops/state/shares.h"
 #include "core/ops/state/update.h"
 #include "model/layers/graph_parts.h"
 #include "model/trainer/trainer.h"
@@ -44,6 +45,7 @@ static berth_status add_sum(part_sums *self, const berth_tensor *weight) {
 }
 
 void bt_sums_add(part_sums *self, berth_graph *graph, gradient_list list) {
+    bt_join_gradients(graph, list, bt_shares_subtotal);
     for (size_t i = 0; i < list.count && bt_graph_usable(graph); i++) {
         if (i == self->gradient_count && add_sum(self, list.weights[i]) != BERTH_OK) {
             bt_graph_fail(graph, &graph->context->error);
@@ -54,8 +56,7 @@ void bt_sums_add(part_sums *self, berth_graph *graph, gradient_list list) {
     }
 }
 
-void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *optimizer,
-                   const berth_ranks *ranks) {
+void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *optimizer) {
     size_t count = self->gradient_count;
     berth_tensor **weights = tensor_list(graph, 2 * count);
     for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
@@ -70,7 +71,7 @@ void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *o
     if (!bt_graph_usable(graph)) {
         return;
     }
-    bt_add_updates(graph, optimizer, ranks, (gradient_list){weights, weights + count, count});
+    bt_add_updates(graph, optimizer, (gradient_list){weights, weights + count, count});
     berth_tensor *always_due = berth_op_fill(graph, BERTH_SHAPE(RATES_COUNT), 1);
     for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
         IN_LAYER(graph, weights[i]->layer);

@@ -1,10 +1,10 @@
-/* From a step's loss to its updates, on one device or on many. */
+/* From a step's loss to its updates. */
 #ifndef BERTH_MODEL_STEP_UPDATES_H
 #define BERTH_MODEL_STEP_UPDATES_H
 
 #include "berth/model.h"
 #include "berth/optimizer.h"
-#include "model/layers/replicas.h"
+#include "core/graph/graph.h"
 
 typedef struct {
     berth_tensor **weights;
@@ -12,14 +12,16 @@ typedef struct {
     size_t count;
 } gradient_list;
 
-/* Adds the backward pass from each share's sum of losses, closes the replicas, and adds up this
- * rank's gradients for the mean over `whole_size` samples. After a mistake the list is empty. */
-gradient_list bt_add_gradients(const berth_model *model, replica_set *replicas,
-                               berth_tensor *const *loss_sums, int64_t whole_size);
+/* Adds the backward pass from the graph's sum of losses, for their mean over `whole_size` samples.
+ * After a mistake the list is empty. */
+gradient_list bt_add_gradients(const berth_model *model, berth_graph *graph, berth_tensor *loss_sum,
+                               int64_t whole_size);
 
-/* Adds the optimizer's step. Devices round differently, so of several ranks only the first takes
- * it, with the gradients of all, and sends the others its weights. `ranks` may be NULL. */
-void bt_add_updates(berth_graph *graph, berth_optimizer *optimizer, const berth_ranks *ranks,
-                    gradient_list list);
+/* Replaces each gradient with its sum over the shares, by one of core/ops/state/shares.h. */
+void bt_join_gradients(berth_graph *graph, gradient_list list,
+                       berth_tensor *(*join)(berth_graph *graph, berth_tensor *x));
+
+/* Adds the optimizer's step, by the gradients of all shares. */
+void bt_add_updates(berth_graph *graph, berth_optimizer *optimizer, gradient_list list);
 
 #endif

@@ -74,10 +74,9 @@ static bool note_shares(fit_record *record, const pass *training) {
         return true;
     }
     int64_t *shares = bt_region_alloc(&record->memory, record->devices.count, sizeof *shares);
-    replica_set replicas = bt_replicas_divide(NULL, sharers, record->view.micro_batch_size,
-                                              bt_least_part(training->model, STEP_TRAIN));
-    for (size_t i = 0; shares != NULL && i < replicas.count && replicas.shares[i].weight > 0; i++) {
-        shares[replicas.shares[i].replica] = replicas.shares[i].count;
+    if (shares != NULL) {
+        bt_divide_batch(sharers, record->view.micro_batch_size,
+                        bt_least_part(training->model, STEP_TRAIN), shares);
     }
     record->view.shares = shares;
     record->steps_apart = true;

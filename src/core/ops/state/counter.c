@@ -61,7 +61,7 @@ static berth_status expect_counters(const operation *op, int first, bt_error *er
 }
 
 static draw_place place_in_batch(const berth_graph *graph, berth_shape shape) {
-    bool is_part = graph != NULL && graph->samples_before != NULL;
+    bool is_part = graph != NULL && graph->share.samples_before != NULL;
     return (draw_place){.per_sample = is_part ? bt_shape_product(&shape, 1, shape.rank) : 0};
 }
 
@@ -111,7 +111,7 @@ berth_tensor *berth_op_dropout(berth_graph *graph, berth_tensor *x, berth_tensor
         .dropout = {seed, (uint32_t)(rate * 0x1p32), (float)(1 / (1 - rate)), place}};
     return place.per_sample == 0
                ? ADD_OP(graph, OP_DROPOUT, &attributes, x, counter)
-               : ADD_OP(graph, OP_DROPOUT, &attributes, x, counter, graph->samples_before);
+               : ADD_OP(graph, OP_DROPOUT, &attributes, x, counter, graph->share.samples_before);
 }
 
 static berth_status infer_random(operation *op, bt_error *error) {
@@ -149,7 +149,7 @@ static berth_tensor *add_random(berth_graph *graph, random_attributes random,
     op_attributes attributes = {.random = random};
     return random.place.per_sample == 0
                ? ADD_OP(graph, OP_RANDOM, &attributes, counter)
-               : ADD_OP(graph, OP_RANDOM, &attributes, counter, graph->samples_before);
+               : ADD_OP(graph, OP_RANDOM, &attributes, counter, graph->share.samples_before);
 }
 
 berth_tensor *berth_op_random_uniform(berth_graph *graph, berth_shape shape, berth_tensor *counter,
