@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/options.h"
-#include "core/runtime/relay.h"
+#include "core/runtime/staging.h"
 
 static void *allocate(berth_program *self, size_t count, size_t item_size) {
     return bt_region_alloc(&self->plan.memory, count, item_size);

@@ -11,7 +11,6 @@ typedef struct {
     segment ops;
     transfer *moves;
     size_t move_count;
-    bool has_moved;
 
     /* In a concurrent program the transfers are those of one bucket, to or from the host. */
     struct staging_buffer *staging_buffer;
@@ -37,8 +36,7 @@ struct berth_program {
     stage *stages;
     size_t stage_count;
 
-    /* These three are for a concurrent one. */
-    struct staging_buffer *staging_buffers; /* By bucket. */
+    struct staging_buffer *staging_buffers; /* By bucket, if it has any. */
     int64_t runs;
     int64_t next_sample; /* The run whose copies to time next. */
 };

@@ -1,7 +1,7 @@
 /* The host's memory for a program's buckets, their copies, and their rows in the ledger. */
-#include <stdlib.h>
+#include "core/runtime/staging.h"
 
-#include "core/runtime/relay.h"
+#include <stdlib.h>
 
 static berth_status open_staging_buffer(berth_program *program, const bucket *box,
                                         staging_buffer **opened) {
@@ -91,13 +91,13 @@ void bt_account_buckets(berth_program *program) {
     ledger *book = &program->context->ledger;
     for (size_t s = 0; s < program->stage_count; s++) {
         const stage *done = &program->stages[s];
-        for (size_t i = 0; i < done->move_count; i++) {
-            const staging_buffer *load = done->staging_buffer;
-            bool bears_wait = done == load->sending || load->sending->move_count == 0;
+        const staging_buffer *buffer = done->staging_buffer;
+        for (size_t i = 0; buffer != NULL && i < done->move_count; i++) {
+            bool bears_wait = done == buffer->sending || buffer->sending->move_count == 0;
             int64_t bytes = done->moves[i].from.span.bytes;
-            double seconds = (done->seconds + (bears_wait ? load->waited : 0)) * (double)bytes /
+            double seconds = (done->seconds + (bears_wait ? buffer->waited : 0)) * (double)bytes /
                              (double)done->bytes;
-            if (done->receives || load->bucket->collective != 0) {
+            if (done->receives || buffer->bucket->collective != 0) {
                 bt_ledger_add_transfer(book, done->moves[i].row, bytes, seconds);
             } else {
                 book->transfers.items[done->moves[i].row].seconds += seconds;

@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "core/measure/timing.h"
-#include "core/runtime/relay.h"
+#include "core/runtime/executor.h"
 #include "core/runtime/snapshot.h"
 #include "model/distributed/sharing.h"
 

@@ -1,6 +1,6 @@
-/* Runs a program whose devices work at once, from the one thread that called Berth. */
-#ifndef BERTH_CORE_RUNTIME_RELAY_H
-#define BERTH_CORE_RUNTIME_RELAY_H
+/* Staging buffers: the host's memory through which buckets pass between devices and ranks. */
+#ifndef BERTH_CORE_RUNTIME_STAGING_H
+#define BERTH_CORE_RUNTIME_STAGING_H
 
 #include "core/runtime/program.h"
 
@@ -23,8 +23,6 @@ typedef struct staging_buffer {
     double waited; /* What the host has waited for the other ranks, in this run. */
 } staging_buffer;
 
-/* staging buffers.c */
-
 /* Makes the stage for a bucket's actions on one device. */
 berth_status bt_record_bucket(berth_program *program, stage *next, const action *steps,
                               size_t count);
@@ -37,11 +35,5 @@ void bt_account_buckets(berth_program *program);
 
 /* After the devices have settled. */
 void bt_free_buckets(berth_program *program);
-
-/* relay.c: queues one run. Some of it may still be under way on devices, but none between ranks. */
-berth_status bt_relay_run(berth_program *program);
-
-/* The time of a replica's ops and copies in the latest timed run. */
-double bt_replica_seconds(const berth_program *program, size_t replica);
 
 #endif
