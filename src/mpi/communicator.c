@@ -22,6 +22,22 @@ static berth_status check(berth_context *context, int result) {
     return berth_context_fail(context, BERTH_ERROR_DEVICE, cause);
 }
 
+/* MPI answers these two questions on any thread. */
+static bool is_allowed_thread(void) {
+    int level = MPI_THREAD_SINGLE;
+    int is_main = 0;
+    MPI_Query_thread(&level);
+    MPI_Is_thread_main(&is_main);
+    return is_main || level >= MPI_THREAD_SERIALIZED;
+}
+
+static berth_status refuse_thread(berth_context *context) {
+    return berth_context_fail(
+        context, BERTH_ERROR_ARGUMENT,
+        "MPI may be called only on the thread that initialized it; call Berth "
+        "there, or give MPI_Init_thread() MPI_THREAD_SERIALIZED");
+}
+
 static int begin(const mpi_group *self, berth_collective kind, void *data, int bytes,
                  MPI_Request *request) {
     int floats = bytes / (int)sizeof(float);
@@ -43,6 +59,9 @@ static int begin(const mpi_group *self, berth_collective kind, void *data, int b
 
 static berth_status start(void *user, berth_context *context, berth_collective kind, void *data,
                           size_t bytes, void **request) {
+    if (!is_allowed_thread()) {
+        return refuse_thread(context);
+    }
     if (bytes > INT_MAX) {
         return berth_context_fail(context, BERTH_ERROR_UNSUPPORTED,
                                   "one weight of 2 GiB or more is too large for an MPI message");
@@ -71,11 +90,12 @@ static berth_status finish(void *user, berth_context *context, void *request, bo
     return check(context, result);
 }
 
+/* A communicator that cannot be freed here goes when MPI ends. */
 static void release(void *user) {
     mpi_group *self = user;
     int finalized = 0;
     MPI_Finalized(&finalized);
-    if (!finalized && self->communicator != MPI_COMM_NULL) {
+    if (!finalized && self->communicator != MPI_COMM_NULL && is_allowed_thread()) {
         MPI_Comm_free(&self->communicator);
     }
     free(self);
@@ -89,6 +109,9 @@ static berth_status join(mpi_group *self, berth_context *context, MPI_Comm commu
     if (!initialized || finalized || communicator == MPI_COMM_NULL) {
         return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
                                   "MPI is not running, or the communicator is MPI_COMM_NULL");
+    }
+    if (!is_allowed_thread()) {
+        return refuse_thread(context);
     }
     int result = MPI_Comm_dup(communicator, &self->communicator);
     if (result == MPI_SUCCESS) {

@@ -1,4 +1,6 @@
 /* Fits by all the ranks of an MPI job, each of which compares them with its own fit alone. */
+#include <pthread.h>
+
 #include "berth/mpi.h"
 #include "support/learner.h"
 
@@ -225,6 +227,38 @@ static void what_ends_a_fit_on_one_rank_ends_it_on_all(void **state) {
     free_samples(&table);
 }
 
+typedef struct {
+    berth_model *model;
+    berth_dataset *data;
+    berth_status status;
+    short_text message;
+} worker_fit;
+
+static void *fit_on_worker(void *user) {
+    worker_fit *self = user;
+    self->status = berth_model_fit(self->model, self->data, NULL);
+    bt_text_append(self->message.text, sizeof self->message.text, "%s",
+                   berth_error_message(berth_model_context(self->model)));
+    return NULL;
+}
+
+static void a_worker_thread_fits_only_if_mpi_allows_it(void **state) {
+    berth_context *context = *state;
+    samples table = make_lessons(context, ROWS);
+    worker_fit work = {joined(make_smooth_model(context, "cpu", false, 1)), table.dataset};
+    pthread_t worker;
+    assert_int_equal(pthread_create(&worker, NULL, fit_on_worker, &work), 0);
+    pthread_join(worker, NULL);
+    int level = 0;
+    MPI_Query_thread(&level);
+    assert_int_equal(work.status, level < MPI_THREAD_SERIALIZED ? BERTH_ERROR_ARGUMENT : BERTH_OK);
+    if (work.status != BERTH_OK) {
+        EXPECT_TEXT(work.message.text, "MPI_THREAD_SERIALIZED");
+    }
+    berth_model_destroy(fitted(work.model, table.dataset, usual_options(NULL)));
+    free_samples(&table);
+}
+
 int main(int argc, char **argv) {
     int level = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
@@ -238,6 +272,7 @@ int main(int argc, char **argv) {
         CONTEXT_TEST(all_start_from_the_moving_statistics_of_rank_0),
         CONTEXT_TEST(ranks_that_disagree_are_all_refused_before_a_step),
         CONTEXT_TEST(what_ends_a_fit_on_one_rank_ends_it_on_all),
+        CONTEXT_TEST(a_worker_thread_fits_only_if_mpi_allows_it),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     MPI_Finalize();

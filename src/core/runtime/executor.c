@@ -102,7 +102,8 @@ static berth_status check_stage(executor *self, const stage_queue *own, bool *re
     const stage *next = own->next;
     const staging_buffer *buffer = next->staging_buffer;
     *ready = buffer == NULL || !next->receives || buffer->state == BUCKET_ARRIVED;
-    for (size_t replica = 0; buffer != NULL && !next->receives && replica < MAX_REPLICAS; replica++) {
+    for (size_t replica = 0; buffer != NULL && !next->receives && replica < MAX_REPLICAS;
+         replica++) {
         TRY(require(self, buffer->taken[replica].device, buffer->taken[replica].number, ready));
     }
     ticket number = is_timed(self, next) ? own->device->submitted : room_for(own, next);
@@ -132,7 +133,8 @@ static berth_status run_stage(executor *self, stage_queue *own) {
     self->moved = true;
     end_wait(self);
     if (buffer == NULL) {
-        return next->ops.device != NULL ? bt_segment_run(&next->ops, self->repeats) : run_transfers(self, next);
+        return next->ops.device != NULL ? bt_segment_run(&next->ops, self->repeats)
+                                        : run_transfers(self, next);
     }
     TRY(bt_copy_bucket(self->program, next, is_timed(self, next)));
     if (next->receives) {

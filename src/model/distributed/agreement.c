@@ -183,6 +183,7 @@ berth_status bt_ranks_check_alike(berth_model *model, berth_status status,
     if (bt_model_ranks(model) == NULL) {
         return status;
     }
+    trainer_of(model)->ranks.has_parted = false;
     int64_t facts[RANK_FACTS] = {0};
     status = status != BERTH_OK ? status : find_facts(model, data, options, facts);
     TRY(bt_ranks_meet(model, status, facts));

@@ -84,3 +84,32 @@ berth_status bt_ranks_exchange(const berth_model *model, berth_collective kind, 
     return bt_model_ranks(model) == NULL ? BERTH_OK
                                          : run(model, kind, name, values, count * sizeof *values);
 }
+
+berth_status bt_ranks_agree(berth_model *model, berth_status status, fit_course *course) {
+    enum { WINDOW, IS_WANTED, GOES_ON };
+    if (bt_model_ranks(model) == NULL) {
+        return status;
+    }
+    const int64_t facts[RANK_FACTS] = {[WINDOW] = course->window,
+                                       [IS_WANTED] = !course->is_cancelled,
+                                       [GOES_ON] = !course->is_stopped};
+    TRY(bt_ranks_meet(model, status, facts));
+    *course = (fit_course){bt_ranks_least(model, WINDOW), bt_ranks_least(model, IS_WANTED) == 0,
+                           bt_ranks_least(model, GOES_ON) == 0, "another rank stopped it"};
+    return BERTH_OK;
+}
+
+berth_status bt_ranks_read_scores(const berth_model *model, int64_t samples, double *values) {
+    const score_set *scores = &trainer_of(model)->scores;
+    TRY(bt_scores_fetch(scores));
+    TRY(bt_ranks_exchange(model, BERTH_COLLECTIVE_SUM_TO_ALL, "scores", scores->read_back,
+                          scores->float_count));
+    bt_scores_conclude(scores, samples, values);
+    return BERTH_OK;
+}
+
+berth_status bt_ranks_write_scores(const berth_model *model, const float *totals) {
+    score_set *scores = &trainer_of(model)->scores;
+    bt_scores_clear(scores);
+    return trainer_of(model)->ranks.view.rank == 0 ? bt_scores_write(scores, totals) : BERTH_OK;
+}

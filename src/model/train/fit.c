@@ -4,7 +4,6 @@
 
 #include "base/numbers.h"
 #include "core/device/cancellation.h"
-#include "model/layers/graph_parts.h"
 #include "model/train/fit.h"
 #include "model/train/nan_search.h"
 #include "model/trainer/hooks.h"
@@ -32,36 +31,22 @@ berth_status berth_model_stop(berth_model *model, const char *reason) {
     return bt_region_status(&record->memory, &model->context->error);
 }
 
-static bool is_stopped(const fit_state *self) {
-    return trainer_of(self->model)->history->view.stop_reason != NULL;
+/* Settles how the fit goes on, after anything that may have changed that. */
+static berth_status steer(fit_state *self, berth_status status) {
+    bt_error ignored;
+    fit_course course = {
+        self->window, .is_stopped = status == BERTH_OK && fit_is_stopped(self),
+        .is_cancelled = bt_cancellation_check(self->options.cancellation, &ignored) != BERTH_OK};
+    TRY(bt_ranks_agree(self->model, status, &course));
+    self->window = course.window;
+    self->is_cancelled = course.is_cancelled;
+    return course.is_stopped ? berth_model_stop(self->model, course.reason) : BERTH_OK;
 }
 
 static berth_status check_cancellation(const fit_state *self) {
-    bt_error *error = &self->model->context->error;
-    if (bt_model_ranks(self->model) == NULL) {
-        return bt_cancellation_check(self->options.cancellation, error);
-    }
-    return self->is_cancelled ? FAIL(error, BERTH_ERROR_CANCELLED, "the fit was cancelled")
-                              : BERTH_OK;
-}
-
-/* Callbacks and clocks differ from rank to rank, so all that follows from them is agreed. */
-static berth_status agree(fit_state *self, berth_status status) {
-    enum { WINDOW, GOES_ON, IS_WANTED };
-    berth_model *model = self->model;
-    if (bt_model_ranks(model) == NULL) {
-        return status;
-    }
-    bt_error ignored;
-    const int64_t facts[RANK_FACTS] = {
-        [WINDOW] = self->window,
-        [GOES_ON] = status != BERTH_OK || !is_stopped(self),
-        [IS_WANTED] = bt_cancellation_check(self->options.cancellation, &ignored) == BERTH_OK};
-    TRY(bt_ranks_meet(model, status, facts));
-    self->window = bt_ranks_least(model, WINDOW);
-    self->is_cancelled = bt_ranks_least(model, IS_WANTED) == 0;
-    return bt_ranks_least(model, GOES_ON) == 0 ? berth_model_stop(model, "another rank stopped it")
-                                               : BERTH_OK;
+    return self->is_cancelled
+               ? FAIL(&self->model->context->error, BERTH_ERROR_CANCELLED, "the fit was cancelled")
+               : BERTH_OK;
 }
 
 static berth_status call_remaining_hooks(fit_state *self) {
@@ -121,18 +106,9 @@ static int64_t steps_left(const fit_state *self) {
                : left;
 }
 
-static berth_status read_totals(const berth_model *model, int64_t samples, double *values) {
-    const score_set *scores = &trainer_of(model)->scores;
-    TRY(bt_scores_fetch(scores));
-    TRY(bt_ranks_exchange(model, BERTH_COLLECTIVE_SUM_TO_ALL, "scores", scores->read_back,
-                          scores->float_count));
-    bt_scores_conclude(scores, samples, values);
-    return BERTH_OK;
-}
-
 static berth_status read_scores(const fit_state *self, int64_t steps) {
     int64_t samples = min_of(steps * self->training.batch_size, self->training.rows);
-    return read_totals(self->model, samples, self->values);
+    return bt_ranks_read_scores(self->model, samples, self->values);
 }
 
 /* Runs a window of steps, reads the scores so far, and does the accounts. */
@@ -195,69 +171,18 @@ static berth_status begin_epoch(fit_state *self) {
         return BERTH_OK;
     }
     trainer_of(model)->history->view.epoch_count = trainer_of(model)->history->epochs.count;
-    /* They are those of all ranks, and must count once. */
-    TRY(trainer_of(model)->ranks.view.rank == 0
-            ? bt_scores_write(&trainer_of(model)->scores, self->mark.totals)
-            : BERTH_OK);
+    TRY(bt_ranks_write_scores(model, self->mark.totals));
     return read_scores(self, self->mark.epoch_steps);
 }
 
 static berth_status train_epoch(fit_state *self) {
     TRY(bt_fit_attempt(self, begin_epoch));
-    while (steps_left(self) > 0 && !is_stopped(self)) {
+    while (steps_left(self) > 0 && !fit_is_stopped(self)) {
         TRY(bt_fit_attempt(self, run_window));
-        TRY(agree(self, after_window(self, steps_left(self) == 0)));
+        TRY(steer(self, after_window(self, steps_left(self) == 0)));
         TRY(steps_left(self) > 0 ? check_cancellation(self) : BERTH_OK);
     }
     return BERTH_OK;
-}
-
-/* A NaN ends the fit if it is to look for one. The steps all run, so that the scores are whole. */
-static berth_status run_validation_steps(fit_state *self, int64_t first, int64_t count) {
-    if (!self->options.find_nan || is_stopped(self)) {
-        return bt_pass_run(&self->validation, first, count);
-    }
-    fit_record *record = trainer_of(self->model)->history;
-    const char *cause = NULL;
-    int64_t done = count;
-    TRY(bt_pass_run_watched(&self->validation, first, &done, &record->memory, &cause));
-    if (cause == NULL) {
-        return BERTH_OK;
-    }
-    record->view.stop_reason =
-        bt_region_format(&record->memory, "in validation step %" PRId64 " of epoch %" PRId64 ", %s",
-                         first + done + 1, self->progress.epoch, cause);
-    TRY(bt_region_status(&record->memory, &self->model->context->error));
-    return bt_pass_run(&self->validation, first + done, count - done);
-}
-
-/* Random numbers go by the step, so those that other ranks take must count. */
-static berth_status pass_over_steps(const fit_state *self, int64_t steps) {
-    int64_t count = 0;
-    if (!self->validation_draws || steps == 0) {
-        return BERTH_OK;
-    }
-    TRY(bt_counter_read(self->model->step_counter, &count));
-    return bt_counter_write(self->model->step_counter, count + steps);
-}
-
-/* A step of validation is quicker than one of training, so the same window is short enough. */
-static berth_status validate(fit_state *self) {
-    pass *run = &self->validation;
-    bool pauses = self->options.cancellation != NULL && bt_model_ranks(self->model) == NULL;
-    int64_t window = pauses ? self->window : run->steps;
-    bt_scores_clear(&trainer_of(self->model)->scores);
-    TRY(pass_over_steps(self, self->validation_before));
-    for (int64_t done = 0; done < run->steps; done += window) {
-        if (done > 0) {
-            TRY(bt_pass_wait(run));
-            TRY(check_cancellation(self));
-        }
-        TRY(run_validation_steps(self, done, min_of(window, run->steps - done)));
-    }
-    TRY(pass_over_steps(self, self->validation_after));
-    return read_totals(self->model, sample_count(&self->options.validation->samples),
-                       self->values + self->scores->count);
 }
 
 static berth_status run_epoch(fit_state *self) {
@@ -273,7 +198,7 @@ static berth_status run_epoch(fit_state *self) {
     TRY(train_epoch(self));
     if (self->options.validation != NULL) {
         double start = bt_context_now(model->context);
-        TRY(bt_fit_attempt(self, validate));
+        TRY(bt_fit_attempt(self, bt_fit_validate));
         bt_trace_phase(model->context, start, "validate");
         self->scores->count *= 2;
     }
@@ -287,31 +212,30 @@ static berth_status run_epoch(fit_state *self) {
         bt_bookmark_publish(self, false);
         status = bt_bookmark_keep_scores(self);
     }
-    return agree(self, status != BERTH_OK ? status : call_hooks(self, HOOK_EPOCH_END));
+    return steer(self, status != BERTH_OK ? status : call_hooks(self, HOOK_EPOCH_END));
 }
 
 /* A resumed epoch may lack only its validation and its report. */
 static bool has_work(const fit_state *self) {
-    return self->progress.epoch < self->options.epochs && !is_stopped(self) &&
+    return self->progress.epoch < self->options.epochs && !fit_is_stopped(self) &&
            (steps_left(self) > 0 || self->mark.epoch_steps == self->progress.steps_per_epoch);
 }
 
 static berth_status fit(fit_state *self, berth_dataset *data, const berth_fit_options *given) {
-    TRY(bt_ranks_meet(self->model, bt_fit_prepare(self, data, given), NULL));
+    TRY(steer(self, bt_fit_prepare(self, data, given)));
     bt_model_set_fitting(self->model, true);
     self->epoch_start = bt_context_now(self->model->context);
-    TRY(agree(self, call_hooks(self, HOOK_TRAIN_BEGIN)));
+    TRY(steer(self, call_hooks(self, HOOK_TRAIN_BEGIN)));
     while (has_work(self)) {
         TRY(run_epoch(self));
     }
-    return agree(self, call_hooks(self, HOOK_TRAIN_END));
+    return steer(self, call_hooks(self, HOOK_TRAIN_END));
 }
 
 berth_status berth_model_fit(berth_model *model, berth_dataset *data,
                              const berth_fit_options *options) {
     HOLD(CONTEXT_OF(model));
     TRY(bt_model_check_idle(model));
-    trainer_of(model)->ranks.has_parted = false;
     fit_state state = {.model = model,
                        .options = berth_fit_defaults(),
                        .start_time = bt_context_now(model->context),

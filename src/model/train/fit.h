@@ -32,7 +32,7 @@ typedef struct {
     berth_dataset *parts[DATA_PARTS];
     uint64_t fingerprint; /* Of the data as it was given. */
     device_group device_group;
-    bool is_cancelled; /* With ranks, whether any of them was at their latest meeting. */
+    bool is_cancelled; /* As it was last settled. */
     pass training;
     pass validation;
     int64_t validation_before; /* The batches of it that other ranks take, before and after. */
@@ -61,6 +61,13 @@ typedef struct {
 static inline int64_t steps_done(const fit_state *self) {
     return self->mark.epochs * self->progress.steps_per_epoch + self->mark.epoch_steps;
 }
+
+static inline bool fit_is_stopped(const fit_state *self) {
+    return trainer_of(self->model)->history->view.stop_reason != NULL;
+}
+
+/* validation.c: fills in the second half of the epoch's `values`. */
+berth_status bt_fit_validate(fit_state *self);
 
 /* fit_setup.c */
 
