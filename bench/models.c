@@ -57,7 +57,7 @@ static outcome load_file(const bench_settings *settings, berth_context *context,
     berth_load_options options = berth_load_defaults();
     options.optimizer = options.losses = options.metrics = !settings->predict;
     options.untrained = true;
-    options.input_shapes = settings->input_shape_count > 0 ? settings->input_shapes : NULL;
+    options.input_shapes = settings->input_shapes; /* Even if there are none: a step needs sizes. */
     options.input_count = settings->input_shape_count;
     berth_status status = berth_model_load(context, path, &options, model);
     const char *message = berth_error_message(context);

@@ -578,10 +578,9 @@ public:
 
     /** Its output for each of the samples `x`, one after another. */
     std::vector<float> predict(const berth_array &x, int64_t batch_size = 32) {
-        const size_t rows = detail::count_of(x.shape) > 0 && x.shape.rank > 0
-                                ? static_cast<size_t>(x.shape.dims[0])
-                                : 0;
-        std::vector<float> result(rows * detail::count_of(berth_model_output_shape(*this, 0)));
+        berth_shape sample{};
+        check(berth_model_output_shape_for(*this, &x, 1, 0, &sample));
+        std::vector<float> result(static_cast<size_t>(x.shape.dims[0]) * detail::count_of(sample));
         check(berth_model_predict(*this, &x, batch_size, result.data(),
                                   result.size() * sizeof(float)));
         return result;

@@ -20,8 +20,8 @@ typedef struct berth_load_options {
     bool losses;        /**< Its losses. */
     bool metrics;       /**< Its metrics. */
     size_t input_count; /**< The length of the next two. */
-    /** One sample's shape at each input, or NULL. It is used only for sizes that the file leaves
-     * open, and a file that leaves any open is refused without it. */
+    /** One sample's shape at each input, which gives the usual values of the sizes that the file
+     * leaves open. Each such input then needs one. With NULL those sizes are BERTH_OPEN_SIZE. */
     const berth_shape *input_shapes;
     /** The berth_model_input_name() that each shape is for, or NULL if they are in order. With
      * names, an input that leaves no size open needs no shape. */

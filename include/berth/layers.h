@@ -38,9 +38,13 @@ typedef enum berth_activation_function {
     BERTH_LOG_SOFTMAX = 14
 } berth_activation_function;
 
-/** `InputLayer`: `shape`, which is one sample's; `dtype` ("float32"; or "float64", "int32", "int64"
- * or "uint8", the last three of which drop fractions); and `open_axes` (none), the axes that a
- * saved file leaves free for Keras to vary. */
+/** Stands for a size that the data decides, as Keras's `None` does: in an input's shape, and in
+ * the shapes that follow from it. No weight may depend on such a size. */
+#define BERTH_OPEN_SIZE (-1)
+
+/** `InputLayer`: `shape`, which is one sample's and may have open sizes; `dtype` ("float32"; or
+ * "float64", "int32", "int64" or "uint8", the last three of which drop fractions); and `open_axes`
+ * (none), further axes that take any size, and whose sizes in `shape` are only the usual ones. */
 BERTH_API berth_config *berth_input(berth_shape shape);
 
 /** `Dense`, over the last axis: `units`, `activation`, `use_bias` (true). Weights: `kernel`,

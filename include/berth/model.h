@@ -106,10 +106,12 @@ BERTH_API size_t berth_model_input_count(const berth_model *model);
 /** The number of outputs. */
 BERTH_API size_t berth_model_output_count(const berth_model *model);
 
-/** The shape of one sample at an input. If there is none, its rank is -1. */
+/** The shape of one sample at an input. If there is none, its rank is -1. Like any shape in
+ * a model, it may hold a BERTH_OPEN_SIZE. */
 BERTH_API berth_shape berth_model_input_shape(const berth_model *model, size_t input);
 
-/** The shape of one sample at an output. If there is none, its rank is -1. */
+/** The shape of one sample at an output. If there is none, its rank is -1. For data of
+ * particular sizes, see berth_model_output_shape_for(). */
 BERTH_API berth_shape berth_model_output_shape(const berth_model *model, size_t output);
 
 /** Whether an output is known to lie from 0 to 1: it comes from a softmax or a sigmoid, through
@@ -214,7 +216,8 @@ typedef struct berth_summary {
 } berth_summary;
 
 /** Plans a step of `batch_size` samples without allocating its memory. The model owns the
- * summary until that thread asks again. */
+ * summary until that thread asks again. Open sizes are taken from the latest data that the model
+ * was given; before any, the costs are 0 and `device` is "". */
 BERTH_API berth_status berth_model_summary(berth_model *model, int64_t batch_size,
                                            const berth_summary **summary);
 

@@ -5,6 +5,9 @@
  * vector of the other's elements: 28x28 fits 28x28x1 and 784. Arrays may be of any element type.
  * Class numbers and ids are checked before any work starts.
  *
+ * An input with open sizes takes samples with its axes, of which a last one of size 1 may be left
+ * off. Each new size needs new programs, and a model keeps up to 16 of those that take arrays.
+ *
  * In the ledger the programs are named "train", "evaluate", "predict" and "train_on_batch".
  * The short last batch of a data set has a program of its own, such as "train, last batch".
  */
@@ -147,6 +150,12 @@ BERTH_API berth_status berth_model_train_on_samples(berth_model *model,
  * size of them all. The model need not be compiled. */
 BERTH_API berth_status berth_model_predict(berth_model *model, const berth_array *x,
                                            int64_t batch_size, float *outputs, size_t bytes);
+
+/** The shape of one sample at an output, for the `count` arrays of inputs that are to be predicted
+ * from. Only their shapes are read. It is needed if the model has open sizes. */
+BERTH_API berth_status berth_model_output_shape_for(berth_model *model, const berth_array *inputs,
+                                                    size_t count, size_t output,
+                                                    berth_shape *shape);
 
 /** Room for all the predictions of one output. This struct never grows. */
 typedef struct berth_predictions {

@@ -52,7 +52,9 @@ brief_text bt_io_number_text(double value) {
 brief_text bt_io_shape_text(berth_shape shape) {
     brief_text sizes = {""};
     for (int64_t axis = 0; axis < shape.rank; axis++) {
-        sizes = bt_io_format("%s%s%" PRId64, sizes.text, axis == 0 ? "" : ", ", shape.dims[axis]);
+        brief_text size = bt_io_format("%" PRId64, shape.dims[axis]);
+        sizes = bt_io_format("%s%s%s", sizes.text, axis == 0 ? "" : ", ",
+                             shape.dims[axis] == BERTH_OPEN_SIZE ? "None" : size.text);
     }
     return bt_io_format("(%s%s)", sizes.text, shape.rank == 1 ? "," : "");
 }

@@ -138,15 +138,18 @@ static void json_gives_the_layers(void **state) {
     }
 }
 
-static void open_sizes_must_be_given_and_stay_open(void **state) {
+static void open_sizes_may_be_given_and_stay_open(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     const char *name = "keras2.15-graph-rmsprop.h5";
     fetch(name);
     berth_model *model = NULL;
-    EXPECT_FAILURE(context, berth_model_load(context, name, NULL, &model), BERTH_ERROR_ARGUMENT,
-                   "the input \"image\" leaves a size open");
+    EXPECT_OK(context, berth_model_load(context, name, NULL, &model));
+    assert_memory_equal(berth_model_input_shape(model, 0).dims, ((int64_t[]){-1, -1, 2}), 24);
+    berth_model_destroy(model);
     berth_load_options options = berth_load_defaults();
     options.input_shapes = &BERTH_SHAPE(7);
+    EXPECT_FAILURE(context, berth_model_load(context, name, &options, &model), BERTH_ERROR_ARGUMENT,
+                   "the input \"image\" leaves a size open");
     options.input_count = 1;
     EXPECT_FAILURE(context, berth_model_load(context, name, &options, &model), BERTH_ERROR_ARGUMENT,
                    "has 3 axes, but is given the shape (7,)");
@@ -228,7 +231,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(files_train_on_as_in_keras_and_so_do_their_copies),
         FILE_TEST(json_gives_the_layers),
-        FILE_TEST(open_sizes_must_be_given_and_stay_open),
+        FILE_TEST(open_sizes_may_be_given_and_stay_open),
         FILE_TEST(a_nested_model_takes_its_open_sizes_from_its_call),
         FILE_TEST(state_that_does_not_match_is_left_out_with_a_warning),
         FILE_TEST(threads_load_and_save_at_once),

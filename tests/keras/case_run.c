@@ -9,7 +9,10 @@ array_list predict_case(const case_file *file) {
     array_list outputs = {test_memory(count, sizeof(berth_array)), count};
     berth_predictions *rooms = test_memory(count, sizeof *rooms);
     for (size_t i = 0; i < count; i++) {
-        berth_shape sample = berth_model_output_shape(file->model, i);
+        berth_shape sample;
+        EXPECT_OK(
+            berth_model_context(file->model),
+            berth_model_output_shape_for(file->model, inputs->items, inputs->count, i, &sample));
         berth_shape shape = {sample.rank + 1, {inputs->items[0].shape.dims[0]}};
         memcpy(&shape.dims[1], sample.dims, (size_t)sample.rank * sizeof *sample.dims);
         size_t bytes = (size_t)berth_shape_count(shape) * sizeof(float);

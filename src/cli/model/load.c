@@ -52,7 +52,7 @@ outcome load_model(session *self, model_use use, bool may_wait) {
     options.losses = self->resumed != NULL || (self->loss == NULL && self->built_in == NULL);
     options.metrics = self->resumed != NULL ||
                       (use >= USE_EVALUATE && self->metrics == NULL && self->built_in == NULL);
-    options.input_shapes = self->input_shape_count > 0 ? self->input_shapes : NULL;
+    options.input_shapes = self->input_shapes; /* Even if there are none: a command needs sizes. */
     options.weights = self->resumed == NULL ? self->weights : NULL;
     options.untrained = self->untrained;
     options.input_count = self->input_shape_count;

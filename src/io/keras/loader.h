@@ -35,7 +35,7 @@ struct blueprint {
     berth_config *config; /* NULL if its class was refused. */
     size_t call_count;    /* In a Functional model. */
     planned_call *calls;
-    berth_shape shape; /* An input's, with 0 for an open size. The rank is -1 if that is open. */
+    berth_shape shape; /* An input's, which may have open sizes. The rank is -1 if that is open. */
 
     size_t layer_count; /* Only a model has any. A Sequential one's first is its input. */
     blueprint *layers;

@@ -29,6 +29,7 @@ typedef struct {
     bool nullable; /* It may be none, */
     bool absent;   /* and is at first. */
     bool takes_nan;
+    bool takes_open_size;
     bool tells_version; /* Keras lacks it: it only says which version's meaning a config has. */
     double initial;
     const char *initial_class;

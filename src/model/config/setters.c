@@ -50,6 +50,9 @@ static bool holds_integers(const option *spec) {
 }
 
 static bool is_within(const option *spec, double value) {
+    if (value == BERTH_OPEN_SIZE && spec->takes_open_size) {
+        return true;
+    }
     return isnan(value) ? spec->takes_nan
                         : value >= spec->low && (value < spec->limit || isinf(spec->limit));
 }

@@ -16,24 +16,6 @@ berth_status bt_check_batch_size(const berth_model *model, int64_t batch_size) {
     return BERTH_OK;
 }
 
-static berth_shape without_ones(const berth_shape *shape) {
-    berth_shape result = {0};
-    for (int64_t axis = 0; axis < shape->rank; axis++) {
-        if (shape->dims[axis] != 1) {
-            result.dims[result.rank++] = shape->dims[axis];
-        }
-    }
-    return result;
-}
-
-/* Equal counts are not enough: 3x32x32 would pass for 32x32x3, and train badly in silence. */
-static bool sample_fits(const berth_shape *sample, const berth_shape *wanted) {
-    berth_shape a = without_ones(sample);
-    berth_shape b = without_ones(wanted);
-    return bt_shape_equal(&a, &b) ||
-           ((a.rank == 1 || b.rank == 1) && berth_shape_count(a) == berth_shape_count(b));
-}
-
 /* One array under examination. */
 typedef struct {
     berth_model *model;
@@ -158,13 +140,6 @@ static berth_status check_type(const checked_column *self, const berth_config *i
 static berth_status check_input(const checked_column *x, size_t index) {
     berth_model *model = x->model;
     const model_input *input = &model->inputs.items[index];
-    berth_shape sample = bt_shape_drop(&x->array->shape, 0, 1);
-    if (!sample_fits(&sample, &input->value->shape)) {
-        return FAIL_DATA(model, "each sample of %s is %s, but the model takes %s at %s",
-                         x->name.text, bt_shape_text(&sample).text,
-                         bt_shape_text(&input->value->shape).text,
-                         berth_model_input_name(model, index));
-    }
     if (input->id_limit > 0) {
         return check_numbers(x, input->id_limit, "id", "embeddings");
     }
@@ -180,16 +155,56 @@ static berth_status check_input(const checked_column *x, size_t index) {
     return bt_input_is_whole(config) ? check_type(x, config) : BERTH_OK;
 }
 
-static berth_status check_inputs(const checker *self) {
-    size_t wanted = self->model->inputs.count;
+static berth_status check_shapes(const checker *self) {
+    berth_model *model = self->model;
+    size_t wanted = model->inputs.count;
     if (self->samples->input_count != wanted) {
-        return FAIL_DATA(self->model, "the model has %zu input%s, but the data has %zu", wanted,
+        return FAIL_DATA(model, "the model has %zu input%s, but the data has %zu", wanted,
                          wanted == 1 ? "" : "s", self->samples->input_count);
     }
     for (size_t i = 0; i < wanted; i++) {
+        const berth_value *input = model->inputs.items[i].value;
+        const berth_array *x = &self->samples->inputs[i];
+        berth_shape sample = bt_shape_drop(&x->shape, 0, 1);
+        if (bt_taken_shape(input, x).rank < 0) {
+            return FAIL_DATA(model, "each sample of %s is %s, but the model takes %s at %s",
+                             column_at(self, i).name.text, bt_shape_text(&sample).text,
+                             bt_open_shape_text(&input->shape).text,
+                             berth_model_input_name(model, i));
+        }
+    }
+    berth_status status = bt_model_set_sizes(model, self->samples->inputs);
+    if (status == BERTH_OK || status == BERTH_ERROR_MEMORY) {
+        return status;
+    }
+    const bt_error cause = model->context->error;
+    return FAIL_DATA(model, "the model cannot take the sizes of %s: %s",
+                     wanted == 1 ? column_at(self, 0).name.text : "its inputs", cause.message);
+}
+
+static berth_status check_inputs(const checker *self) {
+    TRY(check_shapes(self));
+    for (size_t i = 0; i < self->samples->input_count; i++) {
         checked_column x = column_at(self, i);
         TRY(check_input(&x, i));
     }
+    return BERTH_OK;
+}
+
+berth_status berth_model_output_shape_for(berth_model *model, const berth_array *inputs,
+                                          size_t count, size_t output, berth_shape *shape) {
+    HOLD(CONTEXT_OF(model));
+    TRY(bt_model_check_built(model));
+    REQUIRE(model->context, shape);
+    if (output >= model->outputs.count) {
+        return FAIL_ARGUMENT(&model->context->error, "there is no output %zu: the model has %zu",
+                             output, model->outputs.count);
+    }
+    berth_samples x;
+    TRY(bt_samples_read_layout(&x, &(berth_samples){sizeof x, count, .inputs = inputs},
+                               &model->context->error));
+    TRY(check_shapes(&(checker){model, &x, ""}));
+    *shape = model->outputs.items[output]->sized;
     return BERTH_OK;
 }
 
@@ -226,11 +241,11 @@ static berth_status check_values(const checked_column *y, size_t output) {
 static berth_status check_target(const checked_column *y, size_t output) {
     const berth_model *model = y->model;
     const output_goals *goals = &trainer_of(model)->scores.outputs[output];
-    const berth_shape *shape = &model->outputs.items[output]->shape;
+    const berth_shape *shape = &model->outputs.items[output]->sized;
     berth_shape sample = bt_shape_drop(&y->array->shape, 0, 1);
     berth_shape wanted = bt_target_shape(model, output);
     bool classes = goals->targets == TARGET_CLASSES;
-    if (!sample_fits(&sample, &wanted)) {
+    if (!bt_sample_fits(&sample, &wanted)) {
         bool one_hot = goals->view.loss != NULL && objective_of(goals->view.loss)->compares_classes;
         const char *form = one_hot ? " one-hot values; for class numbers use "
                                      "sparse_categorical_crossentropy"
@@ -248,11 +263,11 @@ static berth_status check_target(const checked_column *y, size_t output) {
 }
 
 static berth_status check_weights(const checked_column *weights, size_t output) {
-    const berth_shape *shape = &weights->model->outputs.items[output]->shape;
+    const berth_shape *shape = &weights->model->outputs.items[output]->sized;
     berth_shape sample = bt_shape_drop(&weights->array->shape, 0, 1);
     berth_shape places =
         shape->rank == 0 ? *shape : bt_shape_drop(shape, shape->rank - 1, shape->rank);
-    if (berth_shape_count(sample) != 1 && !sample_fits(&sample, &places)) {
+    if (berth_shape_count(sample) != 1 && !bt_sample_fits(&sample, &places)) {
         return FAIL_DATA(weights->model,
                          "each sample of %s is %s, but an output of shape %s takes one weight, or "
                          "one for each place apart from its last axis",
@@ -298,7 +313,7 @@ static berth_status check_class_weights(const checker *self, const double *weigh
         return FAIL_ARGUMENT(
             error, "class weights need a model with one output, and data without sample weights");
     }
-    const berth_shape *shape = &model->outputs.items[0]->shape;
+    const berth_shape *shape = &model->outputs.items[0]->sized;
     int64_t width = shape->rank == 0 ? 1 : shape->dims[shape->rank - 1];
     int64_t classes = width == 1 ? 2 : width;
     if (weights == NULL || count != (size_t)classes) {

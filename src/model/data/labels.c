@@ -25,7 +25,7 @@ static bool classifies(const berth_model *model, size_t output) {
 class_column bt_find_classes(const berth_model *model, const berth_dataset *data, size_t output,
                              size_t target) {
     class_column found = {data, data->samples.input_count + target};
-    const berth_shape *shape = &model->outputs.items[output]->shape;
+    const berth_shape *shape = &model->outputs.items[output]->sized;
     int64_t width = shape->rank == 0 ? 1 : shape->dims[shape->rank - 1];
     if (width == berth_shape_count(*shape) && width < INT32_MAX && classifies(model, output)) {
         found.class_count = (int32_t)max_of(width, 2);

@@ -31,6 +31,7 @@ static berth_status make_samples(const berth_model *model, int64_t rows, bool wi
                                  region *memory, region *data, berth_samples *samples) {
     enum { BYTE_VALUES = 256 };
     bt_error *error = &model->context->error;
+    TRY(bt_model_check_sizes(model));
     size_t inputs = model->inputs.count;
     berth_array *arrays = bt_region_alloc(memory, inputs + model->outputs.count, sizeof *arrays);
     if (arrays == NULL) {
@@ -41,12 +42,12 @@ static berth_status make_samples(const berth_model *model, int64_t rows, bool wi
         const model_input *input = &model->inputs.items[i];
         bool whole = bt_input_is_whole(input->value->call->view.layer->config);
         int64_t limit = input->id_limit > 0 ? input->id_limit : (whole ? BYTE_VALUES : 0);
-        TRY(make_array(&arrays[i], bt_shape_prepend(&input->value->shape, rows), limit, i, data,
+        TRY(make_array(&arrays[i], bt_shape_prepend(&input->value->sized, rows), limit, i, data,
                        error));
     }
     for (size_t o = 0; with_targets && o < model->outputs.count; o++) {
         const output_goals *goals = &trainer_of(model)->scores.outputs[o];
-        const berth_shape *output = &model->outputs.items[o]->shape;
+        const berth_shape *output = &model->outputs.items[o]->sized;
         berth_shape target = bt_target_shape(model, o);
         if (goals->scored) {
             TRY(make_array(&arrays[inputs + samples->target_count++],

@@ -44,7 +44,7 @@ berth_samples bt_samples_over(const berth_samples *like, const berth_array *arra
 /* The struct for one input and one target. */
 berth_samples bt_samples_of(const berth_array *x, const berth_array *y);
 
-/* The types and shapes of samples that fit the model, with no data. */
+/* The types and shapes of samples that fit the model, with no data. Open sizes are the latest. */
 berth_status bt_samples_outline(const berth_model *model, int64_t rows, bool with_targets,
                                 region *memory, berth_samples *samples);
 

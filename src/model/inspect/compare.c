@@ -43,6 +43,19 @@ static bool is_same_value(const berth_option *own, const berth_option *other) {
     return same;
 }
 
+/* The usual value of an open size is no part of what an input takes. */
+static bool take_same_shapes(const berth_config *input, const berth_config *other) {
+    const berth_option *sizes = bt_option(input, "shape");
+    const berth_option *others = bt_option(other, "shape");
+    bool same = sizes->count == others->count;
+    for (int64_t axis = 0; same && axis < (int64_t)sizes->count; axis++) {
+        bool is_open = bt_input_is_open(input, axis);
+        same = is_open == bt_input_is_open(other, axis) &&
+               (is_open || sizes->numbers[axis] == others->numbers[axis]);
+    }
+    return same;
+}
+
 static berth_status compare_layers(const berth_model *model, const berth_model *other,
                                    bt_error *error);
 
@@ -59,7 +72,10 @@ static berth_status compare_configs(const berth_config *config, const berth_conf
     for (size_t i = 0; (own = berth_config_option(config, i)) != NULL; i++) {
         const berth_option *twin = berth_config_option(other, i);
         /* A model that Keras or an earlier Berth saved again has lost its first version. */
-        if (!config->values[i].spec->tells_version && !is_same_value(own, twin)) {
+        bool may_differ = config->values[i].spec->tells_version ||
+                          (bt_is_input(config) && config->values[i].spec->type == OPTION_INTEGERS &&
+                           take_same_shapes(config, other));
+        if (!may_differ && !is_same_value(own, twin)) {
             return DIFFER(error, "%s is %s, not %s", own->name, option_text(own).text,
                           option_text(twin).text);
         }
@@ -108,7 +124,8 @@ static berth_status compare_ends(const berth_model *model, const berth_model *ot
         berth_value *const *inputs[] = {&model->inputs.items[i].value,
                                         &other->inputs.items[i].value};
         same = are_same_values(inputs[0], inputs[1], 1) &&
-               bt_shape_equal(&(*inputs[0])->shape, &(*inputs[1])->shape);
+               take_same_shapes((*inputs[0])->call->view.layer->config,
+                                (*inputs[1])->call->view.layer->config);
     }
     return same ? BERTH_OK : DIFFER(error, "it has other inputs or outputs");
 }

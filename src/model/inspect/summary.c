@@ -47,7 +47,29 @@ static void count_flops(const berth_model *model, const plan *layout, double *fl
     }
 }
 
-static char *format_table(const berth_summary *summary, bool training, region *memory) {
+static void append_costs(const berth_model *model, const berth_summary *summary, char *text,
+                         size_t size) {
+    if (!bt_model_has_sizes(model)) {
+        bt_text_append(text, size, "A step's cost depends on the open sizes\n");
+        return;
+    }
+    bool training = bt_model_usual_mode(model) == STEP_TRAIN;
+    bt_text_append(text, size, "%s of %s samples: %.3g GFLOP in %s of planned memory\n",
+                   training ? "A training step" : "A prediction", grouped(summary->batch_size).text,
+                   summary->flops * 1e-9, bt_bytes_text(summary->memory_bytes).text);
+    bt_text_append(text, size, "Device: %s (%s)\n", summary->device, summary->reason);
+    bool is_usual = true;
+    for (size_t i = 0; i < model->inputs.count; i++) {
+        const berth_value *input = model->inputs.items[i].value;
+        is_usual &= bt_shape_equal(&input->sized, &input->shape);
+    }
+    if (!is_usual) {
+        bt_text_append(text, size, "The costs are for the sizes of the latest data, such as %s\n",
+                       bt_shape_text(&model->inputs.items[0].value->sized).text);
+    }
+}
+
+static char *format_table(const berth_model *model, const berth_summary *summary, region *memory) {
     enum { NUMBERS_WIDTH = 64, FOOTER_BYTES = 1024 };
     int name_width = (int)strlen("Layer");
     int class_width = (int)strlen("Class");
@@ -57,7 +79,7 @@ static char *format_table(const berth_summary *summary, bool training, region *m
         name_width = (int)max_of(name_width, (int64_t)strlen(row->name));
         class_width = (int)max_of(class_width, (int64_t)strlen(row->class_name));
         shape_width =
-            (int)max_of(shape_width, (int64_t)strlen(bt_shape_text(&row->output_shape).text));
+            (int)max_of(shape_width, (int64_t)strlen(bt_open_shape_text(&row->output_shape).text));
     }
     size_t line = (size_t)name_width + (size_t)class_width + (size_t)shape_width + NUMBERS_WIDTH;
     size_t size = (summary->layer_count + 1) * line + FOOTER_BYTES;
@@ -72,19 +94,17 @@ static char *format_table(const berth_summary *summary, bool training, region *m
         used += strlen(text + used);
         bt_text_append(text + used, size - used, "%-*s  %-*s  %-*s  %12s  %12.2f\n", name_width,
                        row->name, class_width, row->class_name, shape_width,
-                       bt_shape_text(&row->output_shape).text, grouped(row->parameters).text,
+                       bt_open_shape_text(&row->output_shape).text, grouped(row->parameters).text,
                        row->flops * 1e-6);
     }
     bt_text_append(text, size, "\nParameters: %s, of which %s are trainable\n",
                    grouped(summary->parameters).text, grouped(summary->trainable_parameters).text);
-    bt_text_append(text, size, "%s of %s samples: %.3g GFLOP in %s of planned memory\n",
-                   training ? "A training step" : "A prediction", grouped(summary->batch_size).text,
-                   summary->flops * 1e-9, bt_bytes_text(summary->memory_bytes).text);
-    bt_text_append(text, size, "Device: %s (%s)\n", summary->device, summary->reason);
+    append_costs(model, summary, text, size);
     return text;
 }
 
-static berth_status describe(berth_model *model, const step *planned, const plan *layout,
+/* Without a plan there are no costs. */
+static berth_status describe(berth_model *model, int64_t batch_size, const plan *layout,
                              const berth_summary **result) {
     region *memory = NULL;
     TRY(bt_model_renew_result(model, RESULT_SUMMARY, &memory));
@@ -97,22 +117,22 @@ static berth_status describe(berth_model *model, const step *planned, const plan
     if (summary == NULL || rows == NULL || list == NULL || flops == NULL) {
         return FAIL_MEMORY(&model->context->error);
     }
-    count_flops(model, layout, flops);
-    *summary =
-        (berth_summary){.layer_count = count,
-                        .layers = list,
-                        .batch_size = planned->spec.batch_size,
-                        .flops = layout->flops,
-                        .memory_bytes = (uint64_t)layout->memory_bytes,
-                        .device = default_device(layout)->info.id,
-                        .reason = bt_region_copy(memory, layout->placement.by_default.reason.text)};
+    *summary = (berth_summary){
+        .layer_count = count, .layers = list, .batch_size = batch_size, .device = "", .reason = ""};
+    if (layout != NULL) {
+        count_flops(model, layout, flops);
+        summary->flops = layout->flops;
+        summary->memory_bytes = (uint64_t)layout->memory_bytes;
+        summary->device = default_device(layout)->info.id;
+        summary->reason = bt_region_copy(memory, layout->placement.by_default.reason.text);
+    }
     for (size_t i = 0; i < count; i++) {
         rows[i] = describe_layer(model->layers.items[i], flops[model->layers.items[i]->number]);
         list[i] = &rows[i];
         summary->parameters += rows[i].parameters;
         summary->trainable_parameters += rows[i].trainable_parameters;
     }
-    summary->text = format_table(summary, planned->spec.mode == STEP_TRAIN, memory);
+    summary->text = format_table(model, summary, memory);
     memory->exhausted |= summary->text == NULL;
     TRY(bt_region_status(memory, &model->context->error));
     *result = summary;
@@ -126,7 +146,7 @@ static berth_status summarize(berth_model *model, int64_t batch_size, step *plan
     plan_request request;
     TRY(bt_step_build(model, spec, planned, &request));
     TRY(bt_plan_make(layout, &request));
-    return describe(model, planned, layout, summary);
+    return describe(model, batch_size, layout, summary);
 }
 
 berth_status berth_model_summary(berth_model *model, int64_t batch_size,
@@ -137,6 +157,9 @@ berth_status berth_model_summary(berth_model *model, int64_t batch_size,
     REQUIRE(model->context, summary);
     *summary = NULL;
     TRY(bt_check_batch_size(model, batch_size));
+    if (!bt_model_has_sizes(model)) {
+        return describe(model, batch_size, NULL, summary);
+    }
     step planned = {0};
     plan layout = {0};
     berth_status status = summarize(model, batch_size, &planned, &layout, summary);

@@ -9,7 +9,8 @@ const config_class bt_input_classes[] = {
     {BERTH_CONFIG_LAYER,
      "InputLayer",
      "input_layer",
-     {OPTIONS({"shape", OPTION_INTEGERS, .required = true, .low = 1, .limit = 0x1p40},
+     {OPTIONS({"shape", OPTION_INTEGERS, .required = true, .low = 1, .limit = 0x1p40,
+               .takes_open_size = true},
               {"dtype", OPTION_CHOICE, .choices = dtypes},
               {"open_axes", OPTION_INTEGERS, NONE_AT_FIRST, .low = 1, .limit = BERTH_MAX_RANK})}},
     {0},
@@ -39,7 +40,45 @@ berth_status bt_input_shape(const berth_config *config, berth_shape *shape, bt_e
     for (size_t axis = 0; axis < sizes->count; axis++) {
         shape->dims[axis] = (int64_t)sizes->numbers[axis];
     }
-    return bt_shape_check(shape, error);
+    berth_shape least = bt_shape_close(*shape, 1);
+    return bt_shape_check(&least, error);
+}
+
+bool bt_input_is_open(const berth_config *config, int64_t axis) {
+    const berth_option *others = bt_option(config, "open_axes");
+    bool is_open = bt_option(config, "shape")->numbers[axis] == BERTH_OPEN_SIZE;
+    for (size_t i = 0; i < others->count; i++) {
+        is_open |= (int64_t)others->numbers[i] == axis + 1;
+    }
+    return is_open;
+}
+
+int bt_open_size_count(const berth_shape *shape) {
+    int count = 0;
+    for (int64_t axis = 0; axis < shape->rank; axis++) {
+        count += shape->dims[axis] == BERTH_OPEN_SIZE;
+    }
+    return count;
+}
+
+berth_shape bt_shape_close(berth_shape shape, int64_t size) {
+    for (int64_t axis = 0; axis < shape.rank; axis++) {
+        shape.dims[axis] = shape.dims[axis] == BERTH_OPEN_SIZE ? size : shape.dims[axis];
+    }
+    return shape;
+}
+
+short_text bt_open_shape_text(const berth_shape *shape) {
+    if (bt_open_size_count(shape) == 0) {
+        return bt_shape_text(shape);
+    }
+    short_text result = {""};
+    for (int64_t axis = 0; axis < shape->rank; axis++) {
+        int64_t size = shape->dims[axis];
+        bt_text_append(result.text, sizeof result.text, "%s%s", axis == 0 ? "" : " x ",
+                       size == BERTH_OPEN_SIZE ? "None" : bt_shape_text(&BERTH_SHAPE(size)).text);
+    }
+    return result;
 }
 
 bool bt_input_is_whole(const berth_config *config) {

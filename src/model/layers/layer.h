@@ -152,6 +152,15 @@ bool bt_is_input(const berth_config *config);
 berth_status bt_input_shape(const berth_config *config, berth_shape *shape, bt_error *error);
 bool bt_input_is_whole(const berth_config *config);
 
+/* Whether data may have any size along an axis of a sample. */
+bool bt_input_is_open(const berth_config *config, int64_t axis);
+
+/* For shapes that may hold a BERTH_OPEN_SIZE: their number, the shape with `size` in place of each,
+ * and text such as "None x 8". */
+int bt_open_size_count(const berth_shape *shape);
+berth_shape bt_shape_close(berth_shape shape, int64_t size);
+short_text bt_open_shape_text(const berth_shape *shape);
+
 /* Whether an input of a whole type can hold a number, once any fraction is dropped. */
 bool bt_input_holds(const berth_config *config, double value);
 

@@ -47,6 +47,7 @@ static berth_status append(berth_model *model, berth_config **config) {
         return FAIL_ARGUMENT(error, "%s has several outputs, so it needs a Functional model",
                              layer->name);
     }
+    model->inputs.items[0].value->sized = model->inputs.items[0].value->shape;
     model->outputs.count = 0;
     if (!LIST_PUSH(model->outputs, output) || (!first && !LIST_PUSH(model->layers, layer))) {
         return FAIL_MEMORY(error);

@@ -1,9 +1,8 @@
 /* Adds a call of a layer to its model, and works out the values that it gives. */
 #include <string.h>
 
-#include "model/layers/graph_parts.h"
 #include "model/network/building.h"
-#include "model/network/forward.h"
+#include "model/network/sizes.h"
 
 static const layer_methods *methods_of(const berth_layer *layer) {
     return layer->config->class->methods;
@@ -62,38 +61,13 @@ static model_call *allocate_call(berth_layer *layer, berth_value *const *inputs,
     return LIST_PUSH(model->calls, call) && LIST_PUSH(layer->calls, call) ? call : NULL;
 }
 
-static void trace_in(berth_graph *graph, const berth_call *call) {
-    berth_tensor **inputs = tensor_list(graph, call->input_count + call->output_count);
-    if (inputs == NULL) {
-        return;
-    }
-    for (size_t i = 0; i < call->input_count; i++) {
-        inputs[i] = berth_graph_input(graph, "x", BERTH_FLOAT32,
-                                      bt_shape_prepend(&call->inputs[i]->shape, 1));
-    }
-    berth_tensor **outputs = inputs + call->input_count;
-    forward_pass pass = {.graph = graph, .root = call->layer->model, .share = 1};
-    bt_forward_call(&pass, call, (forward_scope){0}, inputs, outputs);
-    for (size_t i = 0; i < call->output_count && bt_graph_usable(graph); i++) {
-        call->outputs[i]->shape = bt_shape_drop(&outputs[i]->type.shape, 0, 1);
-    }
-}
-
-static berth_status trace(berth_context *context, const berth_call *call) {
-    berth_graph *graph = NULL;
-    TRY(berth_graph_create(context, NULL, &graph));
-    trace_in(graph, call);
-    berth_status status = berth_graph_status(graph);
-    berth_graph_destroy(graph);
-    return status;
-}
-
 static berth_status add_input(berth_model *model, const berth_layer *layer, berth_value *value) {
     bt_error *error = &model->context->error;
     if (bt_input_shape(layer->config, &value->shape, error) != BERTH_OK) {
         bt_error_prefix(error, "%s", layer->name);
         return error->status;
     }
+    value->sized = value->shape;
     return LIST_PUSH(model->inputs, (model_input){.value = value}) ? BERTH_OK : FAIL_MEMORY(error);
 }
 
@@ -113,7 +87,7 @@ berth_status bt_layer_connect(berth_layer *layer, berth_value *const *inputs, si
     if (count == 0) {
         TRY(add_input(model, layer, call->view.outputs[0]));
     } else {
-        TRY(trace(model->context, &call->view));
+        TRY(bt_infer_outputs(&call->view));
     }
     TRY(bt_follow_data(model, &call->view));
     *first_output = call->view.outputs[0];

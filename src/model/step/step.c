@@ -149,6 +149,8 @@ static void add_nodes(const berth_model *model, step *self) {
 
 berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_request *request) {
     *self = (step){.spec = spec};
+    TRY(spec.samples != NULL ? bt_model_set_sizes(model, spec.samples->inputs)
+                             : bt_model_check_sizes(model));
     TRY(berth_graph_create(model->context, spec.name, &self->graph));
     add_nodes(model, self);
     *request = (plan_request){self->graph,

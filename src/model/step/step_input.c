@@ -46,9 +46,9 @@ static berth_tensor *read_input(const batch_reader *self, size_t index) {
     const berth_value *value = input->value;
     double scale = bt_model_scale(self->model, index);
     if (input->id_limit == 0 && !bt_input_is_whole(value->call->view.layer->config)) {
-        return read_column(self, index, value->shape, BERTH_FLOAT32, scale);
+        return read_column(self, index, value->sized, BERTH_FLOAT32, scale);
     }
-    berth_tensor *whole = read_column(self, index, value->shape, BERTH_INT32, 1);
+    berth_tensor *whole = read_column(self, index, value->sized, BERTH_INT32, 1);
     return berth_op_cast(self->graph, whole, BERTH_FLOAT32, scale);
 }
 

@@ -91,7 +91,12 @@ static berth_status add_batch(berth_model *model, step_spec spec, program_key *k
         free(batch);
         return status;
     }
-    bt_program_cache_add(&trainer_of(model)->programs, (cache_entry){*key, batch, destroy_batch});
+    cache_entry entry = {*key, batch, destroy_batch};
+    const plan *layout = &batch_program(batch)->plan;
+    for (size_t i = 0; i < layout->arenas.count; i++) {
+        entry.bytes += layout->arenas.items[i].bytes;
+    }
+    bt_program_cache_add(&trainer_of(model)->programs, entry);
     key->columns = NULL;
     return BERTH_OK;
 }
@@ -205,7 +210,7 @@ static berth_status check_room(const berth_model *model, int64_t rows,
                              model->outputs.count, outputs == NULL ? 0 : count);
     }
     for (size_t o = 0; o < count; o++) {
-        const berth_shape *shape = &model->outputs.items[o]->shape;
+        const berth_shape *shape = &model->outputs.items[o]->sized;
         size_t row_bytes = (size_t)berth_shape_count(*shape) * sizeof(float);
         size_t bytes = outputs[o].values == NULL ? 0 : outputs[o].bytes;
         if (bytes % row_bytes != 0 || bytes / row_bytes != (size_t)rows) {

@@ -43,7 +43,7 @@ static berth_status check_objective(berth_model *model, size_t output, const ber
         return FAIL_ARGUMENT(
             error, "%s needs a score for each of 2 or more classes, but the output %s is %s",
             config->class->short_name, berth_model_output_name(model, output),
-            bt_shape_text(shape).text);
+            bt_open_shape_text(shape).text);
     }
     *first = *first != NULL ? *first : config;
     target_kind chosen = trainer_of(model)->scores.outputs[output].targets =

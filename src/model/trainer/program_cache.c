@@ -32,10 +32,18 @@ void *bt_program_cache_find(program_cache *self, const program_key *key) {
 void bt_program_cache_add(program_cache *self, cache_entry entry) {
     if (bt_program_cache_find(self, &entry.key) != NULL) {
         bt_program_cache_remove(self, 0);
-    } else if (self->count == CACHED_PROGRAMS) {
+    } else if (self->count == MOST_CACHED) {
         bt_program_cache_remove(self, self->count - 1);
     }
     put_first(self, self->count++, entry);
+    int64_t spare_bytes = 0;
+    for (size_t i = LEAST_CACHED; i < self->count; i++) {
+        spare_bytes += self->entries[i].bytes;
+    }
+    while (spare_bytes > SPARE_CACHE_BYTES) {
+        spare_bytes -= self->entries[self->count - 1].bytes;
+        bt_program_cache_remove(self, self->count - 1);
+    }
 }
 
 void bt_program_cache_remove(program_cache *self, size_t index) {

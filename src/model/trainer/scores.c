@@ -6,13 +6,13 @@
 #include "model/trainer/trainer.h"
 
 berth_shape bt_target_shape(const berth_model *model, size_t output) {
-    berth_shape shape = model->outputs.items[output]->shape;
+    berth_shape shape = model->outputs.items[output]->sized;
     bool classes = trainer_of(model)->scores.outputs[output].targets == TARGET_CLASSES;
     return classes ? bt_shape_drop(&shape, shape.rank - 1, shape.rank) : shape;
 }
 
 int64_t bt_output_places(const berth_model *model, size_t output) {
-    const berth_shape *shape = &model->outputs.items[output]->shape;
+    const berth_shape *shape = &model->outputs.items[output]->sized;
     return bt_shape_product(shape, 0, shape->rank - 1);
 }
 

@@ -73,7 +73,7 @@ void bt_scores_conclude(const score_set *self, int64_t samples, double *values);
 /* Both of those. */
 berth_status bt_scores_read(const score_set *self, int64_t samples, double *values);
 
-/* The shape of one sample's targets. */
+/* The shape of one sample's targets, for the latest sizes. */
 berth_shape bt_target_shape(const berth_model *model, size_t output);
 
 /* How many places of one sample's output can have a weight of their own. */

@@ -4,6 +4,7 @@
 
 #include "berth/callbacks.h"
 #include "model/network/settings.h"
+#include "model/network/sizes.h"
 #include "model/network/weights.h"
 #include "model/trainer/fit_record.h"
 #include "model/trainer/program_cache.h"

@@ -31,7 +31,7 @@ static berth_status read_shape(loader *self, const json_t *sizes, berth_shape *s
     }
     for (int64_t axis = 0; axis < shape->rank; axis++) {
         const json_t *size = json_array_get(sizes, (size_t)axis + 1);
-        shape->dims[axis] = json_integer_value(size);
+        shape->dims[axis] = json_is_null(size) ? BERTH_OPEN_SIZE : json_integer_value(size);
         if (shape->dims[axis] < 1 && !json_is_null(size)) {
             return FAIL_DAMAGED(
                 self, "%s has a size of %s, which is not a positive integer with no point",

@@ -1,21 +1,38 @@
 /* Builds a model from its blueprint. */
 #include "io/keras/config/meanings.h"
 
-/* Shapes for the sizes that a model's inputs leave open. A rank of -1 stands for none. */
+#define GIVE_SHAPES "; give one sample's shape with the load option input_shapes"
+
+/* Shapes for the sizes that a model's inputs leave open. A rank of -1 stands for none, and without
+ * `items` they stay open. */
 typedef struct {
     const berth_shape *items;
     size_t count;
 } shape_list;
 
+static bool is_open(berth_shape shape) {
+    bool found = false;
+    for (int64_t axis = 0; axis < shape.rank; axis++) {
+        found |= shape.dims[axis] == BERTH_OPEN_SIZE;
+    }
+    return found;
+}
+
+static bool is_valid(berth_shape shape) {
+    for (int64_t axis = 0; axis < shape.rank && axis < BERTH_MAX_RANK; axis++) {
+        shape.dims[axis] = shape.dims[axis] == BERTH_OPEN_SIZE ? 1 : shape.dims[axis];
+    }
+    return berth_shape_count(shape) >= 0;
+}
+
 /* As in data, an axis of size 1 may be left off the end of the given shape. */
 static berth_status close_shape(const loader *self, const char *input, const berth_shape *given,
                                 berth_shape *shape) {
     if (given == NULL || given->rank == -1) {
-        return FAIL_AS(self, BERTH_ERROR_ARGUMENT,
-                       "%s %s; give one sample's shape with the load option input_shapes", input,
+        return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "%s %s" GIVE_SHAPES, input,
                        shape->rank < 0 ? "has no shape" : "leaves a size open");
     }
-    if (berth_shape_count(*given) < 0) {
+    if (!is_valid(*given)) {
         return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "the shape given for %s is not valid", input);
     }
     if (shape->rank < 0) {
@@ -28,7 +45,9 @@ static berth_status close_shape(const loader *self, const char *input, const ber
                        (int)shape->rank, bt_io_shape_text(*given).text);
     }
     for (int64_t axis = 0; axis < given->rank; axis++) {
-        shape->dims[axis] = shape->dims[axis] == 0 ? given->dims[axis] : shape->dims[axis];
+        if (shape->dims[axis] == BERTH_OPEN_SIZE) {
+            shape->dims[axis] = given->dims[axis];
+        }
     }
     return BERTH_OK;
 }
@@ -39,17 +58,7 @@ static berth_status shape_input(const loader *self, const blueprint *model, cons
         return FAIL_DAMAGED(self, "\"%.100s\" cannot be input %zu", input->name, index);
     }
     berth_shape shape = input->shape;
-    double values[BERTH_MAX_RANK] = {0};
-    size_t open_count = 0;
-    for (int64_t axis = 0; axis < shape.rank; axis++) {
-        if (shape.dims[axis] == 0) {
-            values[open_count++] = (double)axis + 1;
-        }
-    }
-    if (open_count > 0) {
-        berth_set_list(input->config, "open_axes", values, open_count);
-    }
-    if (open_count > 0 || shape.rank < 0) {
+    if (shape.rank < 0 || (given.items != NULL && is_open(shape))) {
         brief_text subject = {"the model's input"};
         if (input->name[0] != '\0') {
             subject = bt_io_format("the input \"%.100s\"", bt_keras_input_name(model, index));
@@ -57,15 +66,30 @@ static berth_status shape_input(const loader *self, const blueprint *model, cons
         TRY(close_shape(self, subject.text, index < given.count ? &given.items[index] : NULL,
                         &shape));
     }
+    double sizes[BERTH_MAX_RANK] = {0};
+    double closed_axes[BERTH_MAX_RANK] = {0};
+    size_t closed_count = 0;
     for (int64_t axis = 0; axis < shape.rank; axis++) {
-        values[axis] = (double)shape.dims[axis];
+        sizes[axis] = (double)shape.dims[axis];
+        if (axis < input->shape.rank && shape.dims[axis] != input->shape.dims[axis]) {
+            closed_axes[closed_count++] = (double)axis + 1;
+        }
     }
-    berth_set_list(input->config, "shape", values, (size_t)shape.rank);
+    if (closed_count > 0) {
+        berth_set_list(input->config, "open_axes", closed_axes, closed_count);
+    }
+    berth_set_list(input->config, "shape", sizes, (size_t)shape.rank);
     return BERTH_OK;
 }
 
+/* A layer may fit only some of the sizes that an open one could have. */
 static berth_status check(const loader *self, berth_model *model) {
-    return bt_keras_blame_file(self, berth_model_status(model));
+    berth_status status = berth_model_status(model);
+    const char *message = berth_error_message(self->context);
+    if (status == BERTH_ERROR_ARGUMENT && strstr(message, "open size")) {
+        return FAIL_AS(self, status, "%s" GIVE_SHAPES, message);
+    }
+    return bt_keras_blame_file(self, status);
 }
 
 static berth_status build_model(loader *self, blueprint *plan, shape_list shapes,
@@ -248,7 +272,8 @@ static berth_status order_shapes(loader *self, shape_list *shapes) {
 berth_status bt_keras_build(loader *self) {
     const berth_load_options *options = &self->options;
     shape_list given = {options->input_shapes, options->input_shapes ? options->input_count : 0};
-    TRY(options->input_names != NULL ? order_shapes(self, &given) : BERTH_OK);
+    TRY(options->input_names != NULL && given.items != NULL ? order_shapes(self, &given)
+                                                            : BERTH_OK);
     return build_model(self, &self->plan, given, &self->model);
 }
 

@@ -110,7 +110,8 @@ static json_t *describe_batch_shape(const berth_value *value) {
     berth_shape shape = berth_value_shape(value);
     json_t *sizes = json_pack("[n]");
     for (int64_t axis = 0; axis < shape.rank; axis++) {
-        sizes = append(sizes, json_integer(shape.dims[axis]));
+        bool is_open = shape.dims[axis] == BERTH_OPEN_SIZE;
+        sizes = append(sizes, is_open ? json_null() : json_integer(shape.dims[axis]));
     }
     for (size_t i = 0; open != NULL && i < open->count; i++) {
         json_array_set_new(sizes, (size_t)open->numbers[i], json_null());

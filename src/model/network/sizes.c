@@ -1,0 +1,198 @@
+/* Finds the shapes of values by tracing. */
+#include "model/network/sizes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "model/network/forward.h"
+
+/* A call or, if that is NULL, the whole model. */
+typedef struct {
+    berth_model *model;
+    const berth_call *call;
+    size_t input_count;
+    size_t output_count;
+} traced_part;
+
+static void trace_in(berth_graph *graph, traced_part part, const berth_shape *given,
+                     berth_shape *found) {
+    berth_tensor **inputs = tensor_list(graph, part.input_count + part.output_count);
+    if (inputs == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < part.input_count; i++) {
+        inputs[i] = berth_graph_input(graph, "x", BERTH_FLOAT32, bt_shape_prepend(&given[i], 1));
+    }
+    berth_tensor **outputs = inputs + part.input_count;
+    forward_pass pass = {.graph = graph, .root = part.model, .share = 1};
+    if (part.call != NULL) {
+        bt_forward_call(&pass, part.call, (forward_scope){0}, inputs, outputs);
+    } else {
+        bt_forward_model(&pass, part.model, (forward_scope){0}, inputs, outputs);
+    }
+    for (size_t i = 0; i < part.output_count && bt_graph_usable(graph); i++) {
+        found[i] = bt_shape_drop(&outputs[i]->type.shape, 0, 1);
+    }
+}
+
+/* Finds the shape of each output, given that of each input. */
+static berth_status trace(traced_part part, const berth_shape *given, berth_shape *found) {
+    berth_graph *graph = NULL;
+    TRY(berth_graph_create(part.model->context, NULL, &graph));
+    trace_in(graph, part, given, found);
+    berth_status status = berth_graph_status(graph);
+    berth_graph_destroy(graph);
+    return status;
+}
+
+/* `shapes` has room for those of the inputs, and then gets those of the outputs. */
+static berth_status trace_with(const berth_call *call, int64_t open_size, berth_shape *shapes) {
+    for (size_t i = 0; i < call->input_count; i++) {
+        shapes[i] = bt_shape_close(call->inputs[i]->shape, open_size);
+    }
+    return trace((traced_part){call->layer->model, call, call->input_count, call->output_count},
+                 shapes, shapes + call->input_count);
+}
+
+/* The first of those with the most open sizes. */
+static const berth_shape *most_open_input(const berth_call *call) {
+    const berth_shape *most = &call->inputs[0]->shape;
+    for (size_t i = 1; i < call->input_count; i++) {
+        const berth_shape *next = &call->inputs[i]->shape;
+        most = bt_open_size_count(next) > bt_open_size_count(most) ? next : most;
+    }
+    return most;
+}
+
+/* A call with open sizes is traced with two numbers in their place. What differs is open too, and
+ * a weight that would differ fails the second trace. The numbers are above any window, divide by
+ * the usual strides, and leave room for thousands of channels within MAX_ELEMENTS. */
+static berth_status infer(const berth_call *call, berth_shape *shapes) {
+    bt_error *error = &call->layer->model->context->error;
+    const berth_shape *open = most_open_input(call);
+    const berth_shape *found = shapes + call->input_count;
+    int64_t stand_in = bt_open_size_count(open) > 2 ? 120 : 3840;
+    berth_status status = trace_with(call, stand_in, shapes);
+    for (size_t i = 0; status == BERTH_OK && i < call->output_count; i++) {
+        call->outputs[i]->shape = call->outputs[i]->sized = found[i];
+    }
+    if (bt_open_size_count(open) == 0 || status == BERTH_ERROR_MEMORY) {
+        return status;
+    }
+    if (status != BERTH_OK) {
+        bt_text_append(error->message, sizeof error->message,
+                       "; %" PRId64 " stands for the open sizes of its input, %s", stand_in,
+                       bt_open_shape_text(open).text);
+        return status;
+    }
+    status = trace_with(call, 2 * stand_in, shapes);
+    if (status != BERTH_OK && status != BERTH_ERROR_MEMORY) {
+        return FAIL_ARGUMENT(error,
+                             "%s: its weights or its options would depend on an open size of its "
+                             "input, %s; fix that size, or first pool over it",
+                             call->layer->name, bt_open_shape_text(open).text);
+    }
+    for (size_t i = 0; status == BERTH_OK && i < call->output_count; i++) {
+        berth_shape *shape = &call->outputs[i]->shape;
+        for (int64_t axis = 0; axis < shape->rank; axis++) {
+            bool varies = shape->dims[axis] != found[i].dims[axis];
+            shape->dims[axis] = varies ? BERTH_OPEN_SIZE : shape->dims[axis];
+        }
+        call->outputs[i]->sized = *shape;
+    }
+    return status;
+}
+
+berth_status bt_infer_outputs(const berth_call *call) {
+    berth_shape *shapes = calloc(call->input_count + call->output_count, sizeof *shapes);
+    berth_status status =
+        shapes == NULL ? FAIL_MEMORY(&call->layer->model->context->error) : infer(call, shapes);
+    free(shapes);
+    return status;
+}
+
+static berth_shape without_ones(const berth_shape *shape) {
+    berth_shape result = {0};
+    for (int64_t axis = 0; axis < shape->rank; axis++) {
+        if (shape->dims[axis] != 1) {
+            result.dims[result.rank++] = shape->dims[axis];
+        }
+    }
+    return result;
+}
+
+/* Equal counts are not enough: 3x32x32 would pass for 32x32x3, and train badly in silence. */
+bool bt_sample_fits(const berth_shape *sample, const berth_shape *wanted) {
+    berth_shape a = without_ones(sample);
+    berth_shape b = without_ones(wanted);
+    return bt_shape_equal(&a, &b) ||
+           ((a.rank == 1 || b.rank == 1) && berth_shape_count(a) == berth_shape_count(b));
+}
+
+berth_shape bt_taken_shape(const berth_value *input, const berth_array *data) {
+    const berth_shape *usual = &input->shape;
+    berth_shape sample = bt_shape_drop(&data->shape, 0, 1);
+    berth_shape whole = sample;
+    if (whole.rank == usual->rank - 1 && usual->dims[whole.rank] == 1) {
+        whole.dims[whole.rank++] = 1;
+    }
+    bool conforms = whole.rank == usual->rank;
+    for (int64_t axis = 0; conforms && axis < whole.rank; axis++) {
+        conforms = whole.dims[axis] == usual->dims[axis] ||
+                   bt_input_is_open(input->call->view.layer->config, axis);
+    }
+    if (conforms) {
+        return whole;
+    }
+    bool fits = bt_open_size_count(usual) == 0 && bt_sample_fits(&sample, usual);
+    return fits ? *usual : (berth_shape){.rank = -1};
+}
+
+static berth_status resize(berth_model *model, const berth_array *inputs, berth_shape *shapes) {
+    traced_part whole = {model, NULL, model->inputs.count, model->outputs.count};
+    for (size_t i = 0; i < whole.input_count; i++) {
+        shapes[i] = bt_taken_shape(model->inputs.items[i].value, &inputs[i]);
+    }
+    TRY(trace(whole, shapes, shapes + whole.input_count));
+    for (size_t i = 0; i < whole.input_count; i++) {
+        model->inputs.items[i].value->sized = shapes[i];
+    }
+    for (size_t o = 0; o < whole.output_count; o++) {
+        model->outputs.items[o]->sized = shapes[whole.input_count + o];
+    }
+    return BERTH_OK;
+}
+
+berth_status bt_model_set_sizes(berth_model *model, const berth_array *inputs) {
+    bool same = true;
+    for (size_t i = 0; same && i < model->inputs.count; i++) {
+        const berth_value *input = model->inputs.items[i].value;
+        berth_shape taken = bt_taken_shape(input, &inputs[i]);
+        same = bt_shape_equal(&taken, &input->sized);
+    }
+    if (same) {
+        return BERTH_OK;
+    }
+    berth_shape *shapes = calloc(model->inputs.count + model->outputs.count, sizeof *shapes);
+    berth_status status =
+        shapes == NULL ? FAIL_MEMORY(&model->context->error) : resize(model, inputs, shapes);
+    free(shapes);
+    return status;
+}
+
+bool bt_model_has_sizes(const berth_model *model) {
+    bool has_all = true;
+    for (size_t i = 0; i < model->inputs.count; i++) {
+        has_all &= bt_open_size_count(&model->inputs.items[i].value->sized) == 0;
+    }
+    return has_all;
+}
+
+berth_status bt_model_check_sizes(const berth_model *model) {
+    if (!bt_model_has_sizes(model)) {
+        return FAIL_ARGUMENT(&model->context->error,
+                             "the model has open sizes, and has had no data to take them from; "
+                             "give it some, or first run it on a batch");
+    }
+    return BERTH_OK;
+}
