@@ -165,8 +165,8 @@ static void take_turns(const benchmark *self) {
 static void hold_each(const benchmark *self) {
     for (size_t i = 0; i < self->count; i++) {
         candidate *next = &self->candidates[i];
-        double end = clock_seconds() + self->settings->hold_seconds;
-        while (clock_seconds() < end && has_time_for_round(next)) {
+        double end = bt_os_now() + self->settings->hold_seconds;
+        while (bt_os_now() < end && has_time_for_round(next)) {
             take_round(next);
         }
     }

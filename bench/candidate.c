@@ -34,7 +34,7 @@ void candidate_give_up(candidate *self, bool failed, const char *format, ...) {
 }
 
 static void give_up_on_silence(candidate *self, child *member) {
-    child_finish(member, clock_seconds() + FAREWELL_SECONDS);
+    child_finish(member, bt_os_now() + FAREWELL_SECONDS);
     if (member->end.cause != NULL) {
         candidate_give_up(self, true, "it ended with a signal: %s", member->end.cause);
     } else {
@@ -49,9 +49,9 @@ static const char *receive(candidate *self, child *member) {
         return NULL;
     }
     const char *line = NULL;
-    double start = clock_seconds();
+    double start = bt_os_now();
     reply_status status = child_receive(member, start + candidate_seconds_left(self), &line);
-    self->spent_seconds += clock_seconds() - start;
+    self->spent_seconds += bt_os_now() - start;
     if (status == REPLY_LATE) {
         candidate_give_up(self, false, "it was stopped after %g s; --time-limit allows longer",
                           self->task.settings->limit_seconds);
@@ -141,7 +141,7 @@ void candidate_keep_turn(candidate *self) {
 }
 
 static void finish_process(candidate *self, child *member) {
-    double deadline = clock_seconds() + FAREWELL_SECONDS;
+    double deadline = bt_os_now() + FAREWELL_SECONDS;
     child_end_input(member);
     const char *line = NULL;
     if (self->task.device != NULL && child_receive(member, deadline, &line) == REPLY_CAME) {

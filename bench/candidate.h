@@ -45,8 +45,7 @@ double candidate_seconds_left(const candidate *self);
 bool candidate_is_running(const candidate *self);
 
 /* Ends it, with a cause. */
-__attribute__((format(PRINTF_STYLE, 3, 4))) void candidate_give_up(candidate *self, bool failed,
-                                                                   const char *format, ...);
+PRINTF_LIKE(3) void candidate_give_up(candidate *self, bool failed, const char *format, ...);
 
 /* Ends the worker, and collects its last figures and its peak memory. */
 void candidate_finish(candidate *self);

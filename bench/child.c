@@ -92,11 +92,11 @@ void child_finish(child *self, double deadline) {
 outcome child_ask(const char *activity, const assignment *task, double seconds, json_t **answer) {
     child asked = {0};
     STEP(child_start(&asked, task));
-    double deadline = clock_seconds() + seconds;
+    double deadline = bt_os_now() + seconds;
     const char *line = NULL;
     reply_status status = child_receive(&asked, deadline, &line);
     *answer = status == REPLY_CAME ? json_loads(line, JSON_DECODE_ANY, NULL) : NULL;
-    child_finish(&asked, fmin(deadline, clock_seconds() + FAREWELL_SECONDS));
+    child_finish(&asked, fmin(deadline, bt_os_now() + FAREWELL_SECONDS));
     if (*answer != NULL) {
         return EXIT_DONE;
     }

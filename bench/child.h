@@ -22,7 +22,7 @@ outcome child_start(child *self, const assignment *task);
 /* Sends a line with one number. If the child has ended, the next reply says so. */
 void child_send(const child *self, int64_t number);
 
-/* Waits for a line until clock_seconds() reaches `deadline`. It is valid until the next call. */
+/* Waits for a line until bt_os_now() reaches `deadline`. It is valid until the next call. */
 reply_status child_receive(child *self, double deadline, const char **line);
 
 /* Stops every thread of the child, or lets them go on. An idle pool's threads would spin. */

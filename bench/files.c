@@ -2,14 +2,11 @@
 #include "files.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
+#include "base/temporary_file.h"
 #include "cli/common/flags.h"
 #include "result.h"
-#include "system.h"
 
 enum { SIGNIFICANT_DIGITS = 10 };
 
@@ -157,55 +154,31 @@ static void write_csv(FILE *file, const json_t *document) {
     }
 }
 
-/* Opens a new file beside `path`, which takes its place once it is whole. */
-static FILE *open_temporary(const char *path, char temporary[PATH_MAX]) {
-    struct stat old;
-    if (stat(path, &old) == 0 && S_ISDIR(old.st_mode)) {
-        errno = EISDIR;
-        return NULL;
-    }
-    if (snprintf(temporary, PATH_MAX, "%s.%ld.tmp", path, (long)getpid()) >= PATH_MAX) {
-        errno = ENAMETOOLONG;
-        return NULL;
-    }
-    return create_new_file(temporary);
-}
-
 outcome check_results_path(const char *path) {
     if (!has_extension(path, ".json") && !has_extension(path, ".csv")) {
         return BAD_INPUT("--out needs a name that ends in .json or .csv, not \"%s\"", path);
     }
-    char temporary[PATH_MAX];
-    FILE *file = open_temporary(path, temporary);
-    if (file == NULL) {
-        return BAD_INPUT("cannot write %s: %s", path, strerror(errno));
+    temporary_file trial;
+    bool is_writable = bt_temporary_open(&trial, path);
+    bt_temporary_close(&trial);
+    return is_writable ? EXIT_DONE : BAD_INPUT("cannot write %s: %s", path, strerror(errno));
+}
+
+static bool write_results(FILE *file, const char *path, const json_t *document) {
+    if (has_extension(path, ".csv")) {
+        write_csv(file, document);
+        return true;
     }
-    fclose(file);
-    remove(temporary);
-    return EXIT_DONE;
+    size_t format = JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS);
+    return json_dumpf(document, file, format) == 0 && fputc('\n', file) != EOF;
 }
 
 outcome save_results(const char *path, const json_t *document) {
-    char temporary[PATH_MAX];
-    FILE *file = open_temporary(path, temporary);
-    if (file == NULL) {
-        return FAILED("cannot write %s: %s", path, strerror(errno));
-    }
-    bool whole = true;
-    if (has_extension(path, ".csv")) {
-        write_csv(file, document);
-    } else {
-        size_t format = JSON_INDENT(2) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS);
-        whole = json_dumpf(document, file, format) == 0;
-        fputc('\n', file);
-    }
-    whole &= !ferror(file);
-    if (fclose(file) == 0 && whole && replace_file(temporary, path)) {
-        return EXIT_DONE;
-    }
-    int failure = errno;
-    remove(temporary);
-    return FAILED("cannot write %s: %s", path, strerror(failure));
+    temporary_file file;
+    bool is_saved = bt_temporary_open(&file, path) && bt_temporary_stream(&file) != NULL &&
+                    write_results(file.stream, path, document) && bt_temporary_commit(&file);
+    bt_temporary_close(&file);
+    return is_saved ? EXIT_DONE : FAILED("cannot write %s: %s", path, strerror(errno));
 }
 
 static bool are_results(const json_t *document) {

@@ -18,9 +18,9 @@ static const double burst_seconds = 0.025;
 static const double longest_seconds = 0.15;
 
 static outcome time_burst(const product *self, int64_t runs, double *run_seconds) {
-    double start = clock_seconds();
+    double start = bt_os_now();
     STEP(product_run(self, runs));
-    *run_seconds = (clock_seconds() - start) / (double)runs;
+    *run_seconds = (bt_os_now() - start) / (double)runs;
     return EXIT_DONE;
 }
 

@@ -1,13 +1,10 @@
-/* What berth-bench asks of the operating system. posix/ and windows/ each answer all of it. */
+/* What berth-bench asks of the operating system, beyond base/os.h. posix/ and windows/ each answer
+ * all of it. */
 #ifndef BERTH_BENCH_SYSTEM_H
 #define BERTH_BENCH_SYSTEM_H
 
-#include <stdio.h>
-
 #include "assignment.h"
-
-/* Seconds on a clock that never goes back. */
-double clock_seconds(void);
+#include "base/os.h"
 
 typedef struct {
     char system[96];
@@ -17,18 +14,6 @@ typedef struct {
 } host_facts;
 
 host_facts inspect_host(void);
-
-/* Opens a shared library by the name that it has here, or returns NULL. */
-void *open_library(const char *posix_name, const char *windows_name);
-
-/* Stores the address of a library's function in the function pointer at `pointer`. */
-bool find_function(void *library, const char *name, void *pointer);
-
-/* Makes a file for writing bytes, unless it exists. A failure sets errno. */
-FILE *create_new_file(const char *path);
-
-/* Renames a file over any other of that name, in one step. A failure sets errno. */
-bool replace_file(const char *from, const char *to);
 
 /* A process whose standard input and output are pipes to this one. Whatever it starts is paused and
  * ended with it, and it ends when berth-bench is ended. */
@@ -56,7 +41,7 @@ outcome process_become(const char *command, const char *const arguments[5]);
 /* If the process has ended, the next read says so. */
 void process_write(const process *self, const char *text);
 
-/* Reads up to `*bytes`, once there are any or clock_seconds() reaches `deadline`. */
+/* Reads up to `*bytes`, once there are any or bt_os_now() reaches `deadline`. */
 reply_status process_read(const process *self, double deadline, char *buffer, size_t *bytes);
 
 /* Stops every thread, or lets them go on. The two must alternate. */

@@ -52,7 +52,7 @@ static void close_model(worker *self) {
 /* Each call gets the next batch of the data, as a server's would get a new sample. */
 static outcome predict(worker *self, int64_t calls, double *call_seconds) {
     size_t outputs = berth_model_output_count(self->model);
-    double start = clock_seconds();
+    double start = bt_os_now();
     for (int64_t call = 0; call < calls; call++) {
         for (size_t i = 0; i < self->data.array_count; i++) {
             berth_array *input = &self->inputs[i];
@@ -66,7 +66,7 @@ static outcome predict(worker *self, int64_t calls, double *call_seconds) {
                                                                  self->task->job->batch_size,
                                                                  self->outputs, outputs)));
     }
-    *call_seconds = (clock_seconds() - start) / (double)calls;
+    *call_seconds = (bt_os_now() - start) / (double)calls;
     return EXIT_DONE;
 }
 
@@ -88,11 +88,11 @@ static outcome take_first_step(worker *self, double *startup_seconds) {
     STEP(make_random_data(&self->data, self->context, find_workload(task->job->model), self->model,
                           task->job->batch_size));
     STEP(task->settings->predict ? make_room_for_predictions(self) : EXIT_DONE);
-    double start = clock_seconds();
+    double start = bt_os_now();
     STEP(check(self->context, berth_model_set_device(self->model, task->device->id)));
     double unused = 0;
     STEP((task->settings->predict ? predict : fit)(self, 1, &unused));
-    *startup_seconds = clock_seconds() - start;
+    *startup_seconds = bt_os_now() - start;
     return EXIT_DONE;
 }
 
@@ -104,9 +104,9 @@ static outcome take_turn(worker *self, int64_t steps) {
     }
     bool predicts = self->task->settings->predict;
     steps += predicts ? 0 : 1; /* A fit leaves its first step out of the mean. */
-    double start = clock_seconds();
+    double start = bt_os_now();
     STEP((predicts ? predict : fit)(self, steps, &step_seconds));
-    self->seconds += clock_seconds() - start;
+    self->seconds += bt_os_now() - start;
     self->steps += steps;
     return child_reply(number_value(step_seconds * 1e3));
 }

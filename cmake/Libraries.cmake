@@ -3,8 +3,14 @@
 set(berth_exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 
 # An archive hides nothing, so its objects are first merged into one, in which only the API is global.
+# That takes in what they call of berth_base. Where they cannot be merged, libberth.a holds all of that for
+# every library, so that no symbol is in two archives.
 function(berth_merge_objects name objects result)
-  set(${result} ${objects} PARENT_SCOPE)
+  if(name STREQUAL berth)
+    set(${result} ${objects} $<TARGET_OBJECTS:berth_base> PARENT_SCOPE)
+  else()
+    set(${result} ${objects} PARENT_SCOPE)
+  endif()
   if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF AND CMAKE_OBJCOPY AND NOT BERTH_SANITIZE
      AND NOT CMAKE_INTERPROCEDURAL_OPTIMIZATION AND NOT CMAKE_C_FLAGS MATCHES -flto)
     # A local symbol must not stay in a section group, which a later link could discard.
@@ -13,9 +19,9 @@ function(berth_merge_objects name objects result)
     set(merged ${CMAKE_CURRENT_BINARY_DIR}/${name}-$<CONFIG>.o)
     add_custom_command(
       OUTPUT ${merged}
-      COMMAND ${CMAKE_LINKER} -r ${ungroup} -o ${merged} "${objects}"
+      COMMAND ${CMAKE_LINKER} -r ${ungroup} -o ${merged} "${objects}" $<TARGET_FILE:berth_base>
       COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=berth_* ${merged}
-      DEPENDS ${objects}
+      DEPENDS ${objects} berth_base
       COMMENT "Merging the objects of lib${name}"
       COMMAND_EXPAND_LISTS VERBATIM)
     set(${result} ${merged} PARENT_SCOPE)
@@ -31,7 +37,8 @@ function(berth_library name alias)
   berth_merge_objects(${name} "${objects}" merged)
   add_library(${name} SHARED ${objects})
   add_library(${name}_static STATIC ${merged})
-  add_dependencies(${name}_static ${given_OBJECTS})
+  add_dependencies(${name}_static berth_base ${given_OBJECTS})
+  target_link_libraries(${name} PRIVATE berth_base)
   foreach(form "" _static)
     set(target ${name}${form})
     berth_configure(${target})

@@ -1,8 +1,19 @@
 # libberth, libberth-io and libberth-mpi. A source file is part of a library by being in one of its folders.
 
+# Private: each library and program links the part of it that it calls, and exports none of that.
+file(GLOB base_sources CONFIGURE_DEPENDS base/*.c base/${berth_system}/*.c)
+add_library(berth_base STATIC ${base_sources})
+berth_configure(berth_base)
+set_target_properties(berth_base PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(berth_base PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+set(base_needs ${CMAKE_DL_LIBS} m)
+if(NOT WIN32)
+  list(APPEND base_needs Threads::Threads)
+endif()
+target_link_libraries(berth_base PUBLIC ${base_needs})
+
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS core/*.c model/*.c)
 file(GLOB sources CONFIGURE_DEPENDS
-  base/*.c base/${berth_system}/*.c
   backends/*.c backends/outside/*.c backends/cpu/*.c backends/cpu/products/*.c
   backends/cpu/reference/*.c backends/gpu/*.c backends/gpu/*/*.c)
 if(NOT BERTH_WITH_ONEDNN)
@@ -36,10 +47,7 @@ foreach(set ${vector_sets})
   add_dependencies(berth_objects ${set})
 endforeach()
 
-set(needs ${CMAKE_DL_LIBS} m)
-if(NOT WIN32)
-  list(APPEND needs Threads::Threads)
-endif()
+set(needs ${base_needs})
 if(BERTH_WITH_OPENMP)
   # An application that links libberth.a needs the runtime of Berth's compiler, whatever its own.
   separate_arguments(openmp_flags NATIVE_COMMAND "${OpenMP_C_FLAGS}")
@@ -54,7 +62,7 @@ endif()
 if(BERTH_WITH_ONEDNN)
   list(APPEND needs berth_external::dnnl)
 endif()
-target_link_libraries(berth_objects PUBLIC ${needs})
+target_link_libraries(berth_objects PUBLIC berth_base ${needs})
 if(BERTH_WITH_VULKAN)
   file(GLOB vulkan_sources CONFIGURE_DEPENDS backends/vulkan/*.c)
   berth_embed_kernels(spirv spirv_headers)
@@ -74,10 +82,9 @@ if(BERTH_WITH_IO)
   file(GLOB_RECURSE io_sources CONFIGURE_DEPENDS io/*.c)
   add_library(berth_io_objects OBJECT ${io_sources})
   berth_configure(berth_io_objects)
-  target_include_directories(berth_io_objects PRIVATE ${PROJECT_SOURCE_DIR}/include .)
-  target_compile_definitions(berth_io_objects PRIVATE _XOPEN_SOURCE=700) # For realpath.
-  target_link_libraries(berth_io_objects PUBLIC ${berth_io_libraries})
-  berth_library(berth-io io OBJECTS berth_io_objects NEEDS ${berth_io_libraries} Threads::Threads m)
+  target_compile_options(berth_io_objects PRIVATE -U_POSIX_C_SOURCE) # It is standard C over base/.
+  target_link_libraries(berth_io_objects PUBLIC berth_base ${berth_io_libraries})
+  berth_library(berth-io io OBJECTS berth_io_objects NEEDS ${berth_io_libraries} ${base_needs})
 endif()
 
 if(BERTH_WITH_MPI)

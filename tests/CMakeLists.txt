@@ -26,7 +26,7 @@ add_library(berth_test_allocations OBJECT support/allocations.c)
 foreach(target berth_test_support berth_test_allocations)
   berth_configure(${target})
   target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${target} PUBLIC berth_external::cmocka)
+  target_link_libraries(${target} PUBLIC berth_base berth_external::cmocka)
   target_include_directories(${target} PUBLIC
     $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
 endforeach()
@@ -34,6 +34,7 @@ endforeach()
 # Benchmarks link it too, so it does without cmocka. A program that does needs berth_objects.
 add_library(berth_simulator STATIC simulator/simulator.c simulator/timing.c)
 berth_configure(berth_simulator)
+target_link_libraries(berth_simulator PUBLIC berth_base)
 target_include_directories(berth_simulator PUBLIC
   ${CMAKE_CURRENT_SOURCE_DIR} $<TARGET_PROPERTY:berth_objects,INTERFACE_INCLUDE_DIRECTORIES>)
 

@@ -37,7 +37,7 @@ job *plan_add(plan *self, const char *program, const char *column, const char *t
 }
 
 double plan_seconds_each(const plan *self) {
-    return (self->deadline - clock_seconds()) / (double)self->run->subject_count;
+    return (self->deadline - bt_os_now()) / (double)self->run->subject_count;
 }
 
 /* The tests add two made-up backends, "paper" and "sim", which must not be hidden. */

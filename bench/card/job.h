@@ -61,8 +61,8 @@ typedef struct {
 
 /* Adds a job for a program of the bundle, such as "bin/berth", or with no arguments if that is
  * NULL. It has the run's shared caches, and is valid until the next is added. */
-__attribute__((format(PRINTF_STYLE, 4, 5))) job *
-plan_add(plan *self, const char *program, const char *column, const char *title, ...);
+PRINTF_LIKE(4)
+job *plan_add(plan *self, const char *program, const char *column, const char *title, ...);
 
 /* The seconds that the part has left for each device that is checked. */
 double plan_seconds_each(const plan *self);
@@ -72,8 +72,7 @@ double plan_seconds_each(const plan *self);
 void job_isolate(job *self);
 
 /* Records that a job did not pass, and why. */
-__attribute__((format(PRINTF_STYLE, 3, 4))) void job_end(job *self, job_state state,
-                                                         const char *format, ...);
+PRINTF_LIKE(3) void job_end(job *self, job_state state, const char *format, ...);
 
 /* Such as "passed" or "FAILED". */
 const char *job_state_name(job_state state);

@@ -15,8 +15,7 @@ typedef struct {
 outcome journal_open(journal *self, const char *path);
 
 /* Starts a section, which the caller may go on to write in `file`. */
-__attribute__((format(PRINTF_STYLE, 2, 3))) void journal_begin(journal *self, const char *format,
-                                                               ...);
+PRINTF_LIKE(2) void journal_begin(journal *self, const char *format, ...);
 
 /* Adds a section with a job's command, its output and how it ended. */
 void journal_add(journal *self, const char *part, const job *done);

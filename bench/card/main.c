@@ -79,7 +79,7 @@ static void record(session *self, const plan *jobs, job *ended) {
 
 static outcome run_part(session *self, const part *chosen) {
     const card_settings *settings = &self->run.settings;
-    double start = clock_seconds();
+    double start = bt_os_now();
     double limit =
         part_limit(chosen, settings, self->start_seconds + settings->limit_seconds - start);
     plan jobs = {&self->run, &self->table, chosen->name, start + limit, .width = 1};
@@ -91,7 +91,7 @@ static outcome run_part(session *self, const part *chosen) {
         for (job *ended = NULL; (ended = runner_next(&jobs)) != NULL;) {
             record(self, &jobs, ended);
         }
-        job_state state = verdict_conclude(&jobs, clock_seconds() - start, limit);
+        job_state state = verdict_conclude(&jobs, bt_os_now() - start, limit);
         self->worst = state > self->worst ? state : self->worst;
     }
     free(jobs.jobs);
@@ -108,7 +108,7 @@ static void conclude(session *self) {
         verdict = "Nothing failed, but a part is UNFINISHED";
     }
     sheet_note(&self->table, "%s. The run took %.0f s. \"3 of 4\" counts the jobs that passed.",
-               verdict, clock_seconds() - self->start_seconds);
+               verdict, bt_os_now() - self->start_seconds);
     putchar('\n');
     sheet_print(&self->table, stdout);
 }
@@ -158,7 +158,7 @@ static outcome run(session *self) {
 }
 
 int main(int argc, char **argv) {
-    session self = {.start_seconds = clock_seconds()};
+    session self = {.start_seconds = bt_os_now()};
     sheet_open(&self.table);
     outcome result = parse_settings(argc, argv, &self.run.settings);
     result = result == EXIT_DONE ? run(&self) : result;

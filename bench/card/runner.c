@@ -105,7 +105,7 @@ static void start(const card_run *run, job *self) {
         return;
     }
     fflush(NULL);
-    self->start_seconds = clock_seconds();
+    self->start_seconds = bt_os_now();
     self->process = fork();
     if (self->process == 0) {
         become(run, self);
@@ -130,13 +130,13 @@ static void nap(void) {
 
 static void signal_and_wait(const job *self, int number) {
     kill(-self->process, number);
-    for (double end = clock_seconds() + grace_seconds; !has_ended(self) && clock_seconds() < end;) {
+    for (double end = bt_os_now() + grace_seconds; !has_ended(self) && bt_os_now() < end;) {
         nap();
     }
 }
 
 static job *finish(job *self) {
-    self->seconds = clock_seconds() - self->start_seconds;
+    self->seconds = bt_os_now() - self->start_seconds;
     bool stops = !has_ended(self);
     if (stops) {
         signal_and_wait(self, SIGTERM);
@@ -162,7 +162,7 @@ static job *finish(job *self) {
 
 job *runner_next(plan *self) {
     for (;; nap()) {
-        bool is_over = caught != 0 || clock_seconds() >= self->deadline;
+        bool is_over = caught != 0 || bt_os_now() >= self->deadline;
         size_t running = 0;
         /* Jobs start in order, so all that run come before the first that waits. */
         for (size_t i = 0; i < self->count; i++) {

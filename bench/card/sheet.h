@@ -20,8 +20,8 @@ typedef struct {
 void sheet_open(sheet *self);
 void sheet_close(sheet *self);
 
-__attribute__((format(PRINTF_STYLE, 4, 5))) void
-sheet_set(sheet *self, const char *row, const char *column, const char *format, ...);
+PRINTF_LIKE(4)
+void sheet_set(sheet *self, const char *row, const char *column, const char *format, ...);
 
 /* Sets a cell to a figure above 0, with three or more significant digits. */
 void sheet_set_figure(sheet *self, const char *row, const char *column, double figure);
@@ -29,7 +29,7 @@ void sheet_set_figure(sheet *self, const char *row, const char *column, double f
 /* A cell's text, or "". */
 const char *sheet_cell(const sheet *self, const char *row, const char *column);
 
-__attribute__((format(PRINTF_STYLE, 2, 3))) void sheet_note(sheet *self, const char *format, ...);
+PRINTF_LIKE(2) void sheet_note(sheet *self, const char *format, ...);
 
 void sheet_print(const sheet *self, FILE *file);
 

@@ -26,7 +26,7 @@ typedef struct {
  * Berth says nothing of one while the other works; and the Vulkan loader gives its own reasons. */
 static void list_devices(finder *self, bool as_json, const char *api) {
     double seconds = fmin(listing_seconds, self->run->settings.limit_seconds);
-    plan listing = {self->run, .deadline = clock_seconds() + seconds, .width = 1};
+    plan listing = {self->run, .deadline = bt_os_now() + seconds, .width = 1};
     job *only = plan_add(&listing, "bin/berth", api != NULL ? api : "every API", "the list");
     words_add_each(&only->arguments, as_json ? "devices --json" : "devices");
     only->answers = as_json;

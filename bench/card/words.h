@@ -14,11 +14,10 @@ typedef struct {
 } words;
 
 /* Adds one word, which may have spaces, as a path may. */
-__attribute__((format(PRINTF_STYLE, 2, 3))) void words_add(words *self, const char *format, ...);
+PRINTF_LIKE(2) void words_add(words *self, const char *format, ...);
 
 /* Adds the words that single spaces separate. */
-__attribute__((format(PRINTF_STYLE, 2, 3))) void words_add_each(words *self, const char *format,
-                                                                ...);
+PRINTF_LIKE(2) void words_add_each(words *self, const char *format, ...);
 
 /* The word after `word`, or the first if that is NULL; and NULL after the last. */
 const char *words_next(const words *self, const char *word);

@@ -70,12 +70,12 @@ struct clblast_product {
     cl_mem buffers[BUFFER_COUNT];
 };
 
-#define FIND_OPENCL(name) &&find_function(loader, "cl" #name, &api->name)
-#define FIND_CLBLAST(name) &&find_function(library, "CLBlast" #name, &api->name)
+#define FIND_OPENCL(name) &&bt_os_find_function(loader, "cl" #name, &api->name)
+#define FIND_CLBLAST(name) &&bt_os_find_function(library, "CLBlast" #name, &api->name)
 
 static bool load(peer_api *api) {
-    void *loader = open_library("libOpenCL.so.1", "OpenCL.dll");
-    void *library = open_library("libclblast.so.1", "clblast.dll");
+    void *loader = bt_os_open_library((const char *[]){"libOpenCL.so.1", "OpenCL.dll", NULL});
+    void *library = bt_os_open_library((const char *[]){"libclblast.so.1", "clblast.dll", NULL});
     return loader != NULL &&
            library != NULL OPENCL_FUNCTIONS(FIND_OPENCL) FIND_CLBLAST(SGemmTempBufferSize)
                           FIND_CLBLAST(SgemmWithTempBuffer) FIND_CLBLAST(ClearCache);

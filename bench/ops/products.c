@@ -76,9 +76,9 @@ json_t *dense_products_value(const berth_model *model, const berth_summary *summ
 }
 
 static outcome time_burst(duel *self, side who, int64_t runs, double *run_seconds) {
-    double start = clock_seconds();
+    double start = bt_os_now();
     STEP(who == BERTH ? product_run(&self->own, runs) : clblast_run(self->peer, runs));
-    *run_seconds = (clock_seconds() - start) / (double)runs;
+    *run_seconds = (bt_os_now() - start) / (double)runs;
     return EXIT_DONE;
 }
 
@@ -102,7 +102,7 @@ static outcome take_rounds(duel *self) {
     for (size_t who = 0; who < sides; who++) {
         STEP(warm_up(self, (side)who, &pace[who]));
     }
-    double deadline = clock_seconds() + settings->limit_seconds / 2;
+    double deadline = bt_os_now() + settings->limit_seconds / 2;
     do {
         for (size_t turn = 0; turn < sides; turn++) {
             side who = (side)((turn + self->rounds) % sides);
@@ -111,7 +111,7 @@ static outcome take_rounds(duel *self) {
         }
         self->ratios[self->rounds] =
             self->seconds[CLBLAST][self->rounds] / self->seconds[BERTH][self->rounds];
-    } while (++self->rounds < (size_t)settings->rounds && clock_seconds() < deadline);
+    } while (++self->rounds < (size_t)settings->rounds && bt_os_now() < deadline);
     return EXIT_DONE;
 }
 

@@ -32,12 +32,12 @@ static outcome fit(const profile *self, int64_t steps) {
 /* After the first, a round is begun only if it would leave half of the time limit. */
 static outcome take_rounds(profile *self) {
     const bench_settings *settings = self->request->settings;
-    double deadline = clock_seconds() + settings->limit_seconds / 2;
+    double deadline = bt_os_now() + settings->limit_seconds / 2;
     STEP(fit(self, FEWEST_ROUND_STEPS));
     while (self->round_count < (size_t)settings->rounds) {
         double step_seconds = berth_model_history(self->model)->step_seconds;
         double steps = fmax(ROUND_SECONDS / fmax(step_seconds, 1e-6), FEWEST_ROUND_STEPS);
-        if (self->round_count > 0 && clock_seconds() + steps * step_seconds > deadline) {
+        if (self->round_count > 0 && bt_os_now() + steps * step_seconds > deadline) {
             break;
         }
         STEP(check(self->context, berth_context_reset_ledger(self->context)));

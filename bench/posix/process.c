@@ -133,7 +133,7 @@ reply_status process_read(const process *self, double deadline, char *buffer, si
     struct pollfd watched = {.fd = self->replies, .events = POLLIN};
     int ready = 0;
     while (ready <= 0) {
-        double left_ms = (deadline - clock_seconds()) * 1e3;
+        double left_ms = (deadline - bt_os_now()) * 1e3;
         if (left_ms <= 0) {
             return REPLY_LATE;
         }
@@ -156,7 +156,7 @@ void process_end_input(process *self) {
 /* The child is not collected here, so its number cannot yet be reused. */
 static void await_end(const process *self, double deadline) {
     static const struct timespec interval = {.tv_nsec = 2000000};
-    for (; clock_seconds() < deadline; nanosleep(&interval, NULL)) {
+    for (; bt_os_now() < deadline; nanosleep(&interval, NULL)) {
         siginfo_t ended = {0};
         if (waitid(P_PID, (id_t)self->id, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 ||
             ended.si_pid != 0) {

@@ -144,7 +144,7 @@ void process_write(const process *self, const char *text) {
 reply_status process_read(const process *self, double deadline, char *buffer, size_t *bytes) {
     DWORD count = 0;
     while (PeekNamedPipe(self->replies, NULL, 0, NULL, &count, NULL) && count == 0) {
-        if (clock_seconds() >= deadline) {
+        if (bt_os_now() >= deadline) {
             return REPLY_LATE;
         }
         Sleep(POLL_MS);
@@ -157,8 +157,8 @@ reply_status process_read(const process *self, double deadline, char *buffer, si
 /* No documented call does it, but every version of Windows has these two. */
 void process_pause(const process *self, bool paused) {
     LONG(WINAPI * change)(HANDLE) = NULL;
-    if (find_function(GetModuleHandleA("ntdll.dll"),
-                      paused ? "NtSuspendProcess" : "NtResumeProcess", &change)) {
+    if (bt_os_find_function(GetModuleHandleA("ntdll.dll"),
+                            paused ? "NtSuspendProcess" : "NtResumeProcess", &change)) {
         change(self->handle);
     }
 }
@@ -168,8 +168,7 @@ void process_end_input(process *self) {
 }
 
 process_end process_finish(process *self, double deadline) {
-    while (clock_seconds() < deadline &&
-           WaitForSingleObject(self->handle, POLL_MS) == WAIT_TIMEOUT) {
+    while (bt_os_now() < deadline && WaitForSingleObject(self->handle, POLL_MS) == WAIT_TIMEOUT) {
     }
     TerminateProcess(self->handle, first_fault_code);
     WaitForSingleObject(self->handle, INFINITE);

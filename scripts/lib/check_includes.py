@@ -30,6 +30,11 @@ LAYERS: dict[str, tuple[str, ...]] = {
 
 MOST_SOURCES = 20
 
+# Every library and program has its own copy of base/, so only libberth may use the parts that keep
+# state for the whole process, such as threads.h. These keep none.
+SHARED_NAMES = "error files hold locales mapping memory numbers options paths temporary_file text"
+SHARED_BASE = tuple(f"base/{name}" for name in SHARED_NAMES.split())
+
 # What each folder may include, besides its own files. The first that matches applies.
 ALLOWED: dict[str, tuple[str, ...]] = {
     "include/": ("berth/",),
@@ -42,15 +47,15 @@ ALLOWED: dict[str, tuple[str, ...]] = {
     "src/backends/opencl/": ("base/", "backends/gpu/", "backends/opencl/", "opencl_kernels.h"),
     "src/backends/outside/": (*CORE, "backends/outside/"),
     "src/backends/": ("core/device/backend.h",),
-    "src/io/": ("berth/", "base/hold.h", "io/"),
+    "src/io/": ("berth/", *SHARED_BASE, "io/"),
     "src/mpi/": ("berth/", "base/hold.h"),
-    "src/cli/": ("berth/", "cli/"),
+    "src/cli/": ("berth/", *SHARED_BASE, "base/os.h", "cli/"),
     "examples/": ("berth/",),
     # These three measure the core itself, or run it on simulated devices.
     "bench/data/": (*CORE, "bench/", "cli/common/", "model/", "simulator/"),
     "bench/kernels/": (*CORE, "cli/common/"),
     "bench/placement/": (*CORE, "bench/", "cli/common/", "model/", "simulator/"),
-    "bench/": ("berth/", "bench/", "cli/common/"),
+    "bench/": ("berth/", *SHARED_BASE, "base/os.h", "bench/", "cli/common/"),
 }
 
 # Where each outside library's headers may be included.
@@ -60,8 +65,20 @@ HOMES: dict[str, tuple[str, ...]] = {
     "oneapi/": ("src/backends/cpu/products/",),
     "mpi.h": ("include/berth/mpi.h", "src/mpi/", "src/cli/", "bench/ranks/"),
     "windows.h": ("src/base/windows/", "bench/windows/"),
-    "unistd.h": ("src/base/posix/", "src/io/", "src/cli/", "bench/"),
+    "unistd.h": ("src/base/posix/", "src/cli/", "bench/"),
 }
+
+# libberth-io runs wherever base/ does, so it includes nothing of the system's.
+POSIX_HEADERS = (
+    "sys/",
+    "linux/",
+    "dirent.h",
+    "dlfcn.h",
+    "fcntl.h",
+    "iconv.h",
+    "pthread.h",
+    "strings.h",
+)
 
 
 def keeps_to_layers(path: Path, name: str) -> bool:
@@ -76,6 +93,8 @@ def keeps_to_layers(path: Path, name: str) -> bool:
 
 def is_allowed(path: Path, name: str, quoted: bool) -> bool:
     if not quoted:
+        if str(path).startswith("src/io/") and name.startswith(POSIX_HEADERS):
+            return False
         homes = (places for start, places in HOMES.items() if name.startswith(start))
         return all(str(path).startswith(places) for places in homes)
     folder = next((start for start in ALLOWED if str(path).startswith(start)), None)

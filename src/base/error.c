@@ -1,4 +1,4 @@
-/* Formats error messages and names the status codes. */
+/* Formats error messages. */
 #include "base/error.h"
 
 #include <stdarg.h>
@@ -23,26 +23,4 @@ void bt_error_prefix(bt_error *error, const char *format, ...) {
     vsnprintf(prefix, sizeof prefix, format, arguments);
     va_end(arguments);
     bt_error_set(error, error->status, "%s: %s", prefix, error->message);
-}
-
-const char *berth_status_name(berth_status status) {
-    switch (status) {
-    case BERTH_OK:
-        return "ok";
-    case BERTH_ERROR_ARGUMENT:
-        return "bad argument";
-    case BERTH_ERROR_DATA:
-        return "bad data";
-    case BERTH_ERROR_NO_DEVICE:
-        return "no such device";
-    case BERTH_ERROR_UNSUPPORTED:
-        return "not supported";
-    case BERTH_ERROR_MEMORY:
-        return "out of memory";
-    case BERTH_ERROR_CANCELLED:
-        return "cancelled";
-    case BERTH_ERROR_DEVICE:
-        return "device failure";
-    }
-    return "unknown status";
 }

@@ -4,14 +4,13 @@
 
 #include "berth/base.h"
 
-#if defined(__MINGW32__) /* Where "printf" means Microsoft's, which Berth does not use. */
-#define PRINTF_LIKE(format_index) \
-    __attribute__((format(gnu_printf, format_index, (format_index) + 1)))
-#elif defined(__GNUC__)
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#ifdef __MINGW32__ /* Where "printf" means Microsoft's, which Berth does not use. */
+#define PRINTF_STYLE gnu_printf
 #else
-#define PRINTF_LIKE(format_index)
+#define PRINTF_STYLE printf
 #endif
+#define PRINTF_LIKE(format_index) \
+    __attribute__((format(PRINTF_STYLE, format_index, (format_index) + 1)))
 
 /* The message has a fixed size so that running out of memory can be reported too. */
 typedef struct {

@@ -27,6 +27,22 @@ bool bt_list_reserve(void *items, size_t count, size_t *capacity, size_t item_si
     return true;
 }
 
+bool bt_block_reserve(void *block, size_t *capacity, size_t bytes) {
+    if (bytes <= *capacity) {
+        return true;
+    }
+    void *storage = NULL;
+    memcpy(&storage, block, sizeof storage);
+    storage = bytes > SIZE_MAX / 4 ? NULL : realloc(storage, 2 * bytes);
+    if (storage == NULL) {
+        return false;
+    }
+    memcpy(block, &storage, sizeof storage);
+    *capacity = 2 * bytes;
+    return true;
+}
+
+/* Each is a block of its own, so that a sanitizer sees where it ends. */
 void *bt_region_alloc(region *owner, size_t count, size_t item_size) {
     if (count > SIZE_MAX / 2 / item_size) {
         return NULL;

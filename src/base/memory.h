@@ -29,6 +29,10 @@ bool bt_list_reserve(void *items, size_t count, size_t *capacity, size_t item_si
          ? ((list).items[(list).count++] = (value), true) \
          : false)
 
+/* Makes a block from malloc(), or NULL, at least `bytes` long. `block` is the address of its
+ * pointer. It grows by doubling, and stays as it was if memory runs out. */
+bool bt_block_reserve(void *block, size_t *capacity, size_t bytes);
+
 /* Allocations that share one lifetime. All zeros is an empty region. */
 typedef struct {
     struct region_chunk *newest;

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+
 static inline int64_t min_of(int64_t a, int64_t b) {
     return a < b ? a : b;
 }

@@ -1,5 +1,5 @@
-/* What the library asks of the operating system, apart from what machine.h, files.h and
- * threads.h have. posix/ and windows/ each answer all of it. */
+/* What the library asks of the operating system, apart from what the headers beside this
+ * one have. posix/ and windows/ each answer all of it. */
 #ifndef BERTH_BASE_OS_H
 #define BERTH_BASE_OS_H
 
@@ -12,6 +12,8 @@ static inline const char *os_variable(const char *name) {
     const char *value = getenv(name);
     return value == NULL || value[0] == '\0' ? NULL : value;
 }
+
+long bt_os_process_id(void);
 
 /* Seconds on a clock that never goes back. */
 double bt_os_now(void);
@@ -29,7 +31,8 @@ short_text bt_os_library_fault(const char *name);
 bool bt_os_find_function(void *library, const char *name, void *pointer);
 
 /* One lock for the process, held while a GPU loader looks for its drivers: several loaders and
- * drivers set themselves up on first use without a lock of their own. */
+ * drivers set themselves up on first use without a lock of their own. Whatever links this folder
+ * has its own copy of the lock, so only libberth may take it. */
 void bt_os_lock_loaders(void);
 void bt_os_unlock_loaders(void);
 

@@ -1,10 +1,9 @@
-# The berth program, and the code that it shares with berth-bench. Both use only the public API.
+# The berth program, and the code that it shares with berth-bench. Both use only the public API, and base/.
 
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
 add_library(berth_cli_common STATIC ${common_sources})
 berth_configure(berth_cli_common)
-target_include_directories(berth_cli_common PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(berth_cli_common PUBLIC berth berth_external::jansson m)
+target_link_libraries(berth_cli_common PUBLIC berth berth_base berth_external::jansson m)
 
 file(GLOB model_sources CONFIGURE_DEPENDS model/*.c)
 add_library(berth_commands OBJECT main.c mapped_files.c job/launcher.c ${model_sources}

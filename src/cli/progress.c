@@ -7,22 +7,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/os.h"
 #include "cli/common/activity.h"
 
 enum { BAR_CELLS = 20, LINE_BYTES = 4096, USUAL_COLUMNS = 80 };
 
 progress_display open_progress(bool quiet) {
-    const char *no_color = getenv("NO_COLOR");
     bool terminal = errors_reach_terminal();
     return (progress_display){.quiet = quiet,
                               .terminal = terminal,
-                              .colour = terminal && (no_color == NULL || no_color[0] == '\0')};
+                              .colour = terminal && os_variable("NO_COLOR") == NULL};
 }
 
-#define APPEND(line, ...) snprintf((line) + strlen(line), LINE_BYTES - strlen(line), __VA_ARGS__)
+#define APPEND(line, ...) bt_text_append(line, LINE_BYTES, __VA_ARGS__)
 
 /* The time taken or left, the time of a step, and the scores. */
 static void describe(const berth_progress *progress, char line[LINE_BYTES]) {
@@ -85,21 +84,15 @@ void show_progress(progress_display *self, const berth_progress *progress) {
     }
 }
 
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 void begin_loading(progress_display *self) {
     const double unnoticed_seconds = 1;
-    self->next_showing = seconds_now() + unnoticed_seconds;
+    self->next_showing = bt_os_now() + unnoticed_seconds;
 }
 
 void show_loading(void *display, const char *path, double share) {
     const double pipe_seconds = 5;
     progress_display *self = display;
-    if (self->quiet || seconds_now() < self->next_showing) {
+    if (self->quiet || bt_os_now() < self->next_showing) {
         return;
     }
     if (self->terminal) {
@@ -111,7 +104,7 @@ void show_loading(void *display, const char *path, double share) {
         }
     } else {
         fprintf(stderr, "Reading %s: %.0f%%\n", path, 100 * share);
-        self->next_showing = seconds_now() + pipe_seconds;
+        self->next_showing = bt_os_now() + pipe_seconds;
     }
 }
 

@@ -2,16 +2,16 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "io/temporary_file.h"
+#include "io/saving.h"
 #include "io/text.h"
 
 /* The magic and version, then the length of the rest. NumPy pads the header to 64 bytes. */
 enum { MAGIC_BYTES = 8, PREFIX_BYTES = 10, ALIGNMENT = 64, MAX_HEADER_BYTES = 5 * ALIGNMENT };
 
-static berth_status write_npy(temporary_file *file, const berth_array *array) {
+static void write_npy(FILE *file, void *subject) {
+    const berth_array *array = subject;
     static const char kinds[] = {[BERTH_FLOAT32] = 'f', [BERTH_INT32] = 'i', [BERTH_UINT8] = 'u'};
-    const uint16_t probe = 1;
-    const char *order = *(const uint8_t *)&probe == 0 ? ">" : "<";
+    const char *order = HOST_IS_BIG_ENDIAN ? ">" : "<";
     size_t size = berth_dtype_size(array->dtype);
     char header[MAX_HEADER_BYTES] = "\x93NUMPY\x01";
     size_t used = PREFIX_BYTES;
@@ -24,12 +24,8 @@ static berth_status write_npy(temporary_file *file, const berth_array *array) {
     header[length - 1] = '\n';
     header[MAGIC_BYTES] = (char)((length - PREFIX_BYTES) & 0xFF);
     header[MAGIC_BYTES + 1] = (char)((length - PREFIX_BYTES) >> 8);
-    size_t bytes = (size_t)berth_shape_count(array->shape) * size;
-    if (!bt_io_write_at(file->descriptor, header, length, 0) ||
-        !bt_io_write_at(file->descriptor, array->data, bytes, length)) {
-        return FAIL_ERRNO(file, "write");
-    }
-    return bt_temporary_commit(file);
+    fwrite(header, 1, length, file);
+    fwrite(array->data, size, (size_t)berth_shape_count(array->shape), file);
 }
 
 berth_status berth_array_save(berth_context *context, const char *path, const berth_array *array) {
@@ -42,11 +38,5 @@ berth_status berth_array_save(berth_context *context, const char *path, const be
         return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
                                   "the type or shape of the array to save is not valid");
     }
-    temporary_file file;
-    berth_status status = bt_temporary_open(&file, context, path);
-    if (status == BERTH_OK) {
-        status = write_npy(&file, array);
-    }
-    bt_temporary_close(&file);
-    return status;
+    return bt_io_save_stream(context, path, write_npy, (void *)array);
 }

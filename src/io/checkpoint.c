@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/keras/previous.h"
 #include "io/keras/save.h"
 #include "io/text.h"
 
@@ -36,7 +35,7 @@ static berth_status find_score(const checkpoint *self, const berth_scores *score
     if (found >= 0) {
         return BERTH_OK;
     }
-    brief_text names = {""};
+    short_text names = {""};
     for (size_t i = 0; i < scores->count; i++) {
         names = bt_io_format("%s%s%s", names.text, i == 0 ? "" : ", ", scores->names[i]);
     }
@@ -55,7 +54,7 @@ static int take_number(const char **text) {
 }
 
 /* Follows Python for [0][width][d] if the value is whole, and for [0][width][.precision]f. */
-static bool format_value(const char *spec, double value, bool whole, brief_text *result) {
+static bool format_value(const char *spec, double value, bool whole, short_text *result) {
     if (spec[0] == '\0' && !whole) {
         *result = bt_io_number_text(value);
         return true;
@@ -77,11 +76,11 @@ static bool format_value(const char *spec, double value, bool whole, brief_text 
 
 /* Expands the character, doubled brace or field at `*rest`, and moves past it. */
 static berth_status expand_piece(const checkpoint *self, const berth_progress *progress,
-                                 const char **rest, brief_text *piece) {
+                                 const char **rest, short_text *piece) {
     const char *start = *rest;
     bool is_brace = start[0] == '{' || start[0] == '}';
     if (!is_brace || start[1] == start[0]) {
-        *piece = (brief_text){{start[0]}};
+        *piece = (short_text){{start[0]}};
         *rest += is_brace ? 2 : 1;
         return BERTH_OK;
     }
@@ -91,7 +90,7 @@ static berth_status expand_piece(const checkpoint *self, const berth_progress *p
                        "a brace has no partner; write {{ or }} for a plain one");
     }
     *rest = end + 1;
-    brief_text field = bt_io_format("%.*s", (int)(end - start - 1), start + 1);
+    short_text field = bt_io_format("%.*s", (int)(end - start - 1), start + 1);
     char *spec = field.text + strcspn(field.text, ":");
     if (*spec == ':') {
         *spec++ = '\0';
@@ -116,7 +115,7 @@ static berth_status expand(const checkpoint *self, const berth_progress *progres
     size_t length = 0;
     path[0] = '\0';
     for (const char *rest = self->path; *rest != '\0';) {
-        brief_text piece;
+        short_text piece;
         TRY(expand_piece(self, progress, &rest, &piece));
         length += (size_t)snprintf(path + length, PATH_BYTES - length, "%s", piece.text);
         if (length >= PATH_BYTES) {
@@ -137,14 +136,13 @@ static berth_status check(const checkpoint *self, const berth_progress *progress
     TRY(expand(self, &first, path));
     TRY(bt_keras_check_name(self->context, path));
     TRY(berth_context_check_writable(self->context, path));
-    bt_temporary_sweep(self->context, path);
+    bt_temporary_sweep(path);
     return BERTH_OK;
 }
 
 /* Without the folder, which may be spelled in another way next time. */
-static brief_text name_state(const checkpoint *self) {
-    const char *slash = strrchr(self->path, '/');
-    return bt_io_format("checkpoint/%s/%s", self->monitor, slash != NULL ? slash + 1 : self->path);
+static short_text name_state(const checkpoint *self) {
+    return bt_io_format("checkpoint/%s/%s", self->monitor, bt_path_name(self->path));
 }
 
 static berth_status keep_state(const checkpoint *self, berth_model *model, best_so_far state) {
@@ -153,26 +151,29 @@ static berth_status keep_state(const checkpoint *self, berth_model *model, best_
                : BERTH_OK;
 }
 
+/* Two runs would each keep the other's file at every save, and fill the disk. */
+static other_file_policy policy_of(const checkpoint *self) {
+    if (self->overwrite) {
+        return OTHER_IS_REPLACED;
+    }
+    return self->has_saved && strchr(self->path, '{') == NULL ? OTHER_IS_REFUSED : OTHER_IS_KEPT;
+}
+
 /* The file holds the state in which it is the best. */
 static berth_status write_model(checkpoint *self, berth_model *model,
                                 const berth_progress *progress, double score) {
     char path[PATH_BYTES];
     TRY(expand(self, progress, path));
     TRY(bt_run_claim(model, self->written));
-    /* Two runs would each keep the other's file at every save, and fill the disk. */
-    if (self->has_saved && !self->overwrite && strchr(self->path, '{') == NULL &&
-        bt_run_finds_other(model, path)) {
-        return FAIL_FILE(self,
-                         "another run is saving to it; give each run a checkpoint of its own");
-    }
+    save_request request = {policy_of(self), .is_known_finite = true};
     TRY(keep_state(self, model, (best_so_far){score, self->state.epoch}));
-    berth_status status = bt_keras_save(model, path, !self->overwrite);
+    berth_status status = bt_keras_save(model, path, &request);
     if (status != BERTH_OK) {
         keep_state(self, model, self->state);
         return status;
     }
     self->state.best = score;
-    self->written = bt_archive_identify_file(path);
+    self->written = request.written;
     self->has_saved = true;
     return BERTH_OK;
 }
@@ -216,7 +217,7 @@ static berth_status begin(void *user, berth_model *model, const berth_progress *
     self->state.epoch = (double)progress->epoch;
     if (kept != NULL && self->save_best_only &&
         (isnan(kept->best) || strchr(self->path, '{') != NULL ||
-         bt_io_path_kind(self->path) == PATH_FILE)) {
+         kind_of_path(self->path) == PATH_FILE)) {
         self->state = *kept;
     }
     /* Another checkpoint may have saved the epoch before this one saw it. */
@@ -275,8 +276,8 @@ berth_status berth_model_add_checkpoint(berth_model *model, const char *path,
     checkpoint *self = malloc(sizeof *self);
     if (self != NULL) {
         *self = (checkpoint){context,
-                             strdup(path),
-                             strdup(settings.monitor),
+                             bt_text_copy(path),
+                             bt_text_copy(settings.monitor),
                              settings.save_best_only,
                              settings.direction,
                              settings.every_seconds,

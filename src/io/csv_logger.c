@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "io/text.h"
 
 typedef struct {
@@ -48,7 +49,8 @@ static berth_status log_row(void *user, berth_model *model, const berth_progress
     bool is_header = !progress->epoch_ended;
     const berth_bookmark *mark = berth_model_bookmark(model);
     bool resumes = mark != NULL && (mark->epochs > 0 || mark->epoch_steps > 0);
-    FILE *file = fopen(self->path, is_header && !self->append && !resumes ? "we" : "ae");
+    FILE *file = open_stream(self->path,
+                             is_header && !self->append && !resumes ? OPEN_OVERWRITE : OPEN_APPEND);
     if (file == NULL) {
         return FAIL_ERRNO(self, "write");
     }

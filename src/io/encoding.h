@@ -2,8 +2,6 @@
 #ifndef BERTH_IO_ENCODING_H
 #define BERTH_IO_ENCODING_H
 
-#include <iconv.h>
-
 #include "io/report.h"
 
 /* The bytes that tell any byte-order mark. */
@@ -24,8 +22,7 @@ typedef struct {
     const char *path;
     const char *declared; /* The text's encoding, or NULL for UTF-8. */
 
-    bool is_open;
-    iconv_t converter;
+    os_converter *converter;
     char *text; /* What has been decoded, with a zero after it. The caller may shorten it. */
     size_t length;
     size_t capacity;
@@ -48,8 +45,5 @@ berth_status bt_decoder_feed(text_decoder *self, const char *bytes, size_t *coun
 /* How a message about such bytes ends. */
 #define ENCODING_REMEDY \
     "name its encoding, such as windows-1252 or windows-1251, with the data option encoding"
-
-/* The bytes in the UTF-8 character at the start of `text`, or 0 if there is no valid one. */
-size_t bt_io_character_length(const char *text);
 
 #endif

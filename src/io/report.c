@@ -1,4 +1,4 @@
-/* Words the errors and warnings of libberth-io, and refuses options of the wrong size. */
+/* Words the errors and warnings of libberth-io. */
 #include "io/report.h"
 
 #include <errno.h>
@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "io/text.h"
+#include "base/options.h"
 
 void bt_io_make_printable(char *text) {
     for (; *text != '\0'; text++) {
@@ -35,22 +35,14 @@ void bt_io_report(berth_context *context, const char *path, berth_status status,
 bool bt_io_report_errno(berth_context *context, const char *path, const char *action) {
     bool is_memory = errno == ENOMEM;
     bt_io_report(context, path, is_memory ? BERTH_ERROR_MEMORY : BERTH_ERROR_DATA,
-                 "cannot %s it: %s", action, bt_io_errno_text().text);
+                 "cannot %s it: %s", action, bt_errno_text().text);
     return is_memory;
 }
 
 berth_status bt_io_read_options(berth_context *context, void *options, size_t size,
                                 const void *given) {
-    if (given == NULL) {
-        return BERTH_OK;
-    }
-    size_t given_size = 0;
-    memcpy(&given_size, given, sizeof given_size);
-    if (given_size <= sizeof given_size || given_size > size) {
-        return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
-                                  "the options have the wrong size; start from their _defaults() "
-                                  "function, and use a library at least as new as the headers");
-    }
-    memcpy(options, given, given_size);
-    return BERTH_OK;
+    bt_error error;
+    return bt_options_read(options, size, given, &error) == BERTH_OK
+               ? BERTH_OK
+               : berth_context_fail(context, error.status, error.message);
 }

@@ -3,11 +3,19 @@
 #define BERTH_IO_REPORT_H
 
 #include "base/hold.h"
+#include "base/locales.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "berth/functional.h"
 #include "berth/io.h"
 
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* The least that `self` can be. */
+typedef struct {
+    berth_context *context;
+    const char *path;
+} named_file;
+
+#define NAMED_FILE(self) ((named_file){(self)->context, (self)->path})
 
 /* The most that deflate can make of one byte. A file that claims more is damaged. */
 enum { MAX_INFLATION = 1032 };
@@ -33,21 +41,12 @@ void bt_io_make_printable(char *text);
 #define FAIL_ERRNO(self, action) \
     ((berth_status)(bt_io_report_errno((self)->context, (self)->path, action) ? BERTH_ERROR_MEMORY \
                                                                               : BERTH_ERROR_DATA))
-#define FAIL_MEMORY(self) \
+#define FAIL_ALLOCATION(self) \
     (berth_context_fail((self)->context, BERTH_ERROR_MEMORY, NO_MEMORY_TEXT), \
      (berth_status)BERTH_ERROR_MEMORY)
 #define WARN(self, ...) bt_io_report((self)->context, (self)->path, BERTH_OK, __VA_ARGS__)
 
-#define TRY(call) \
-    do { \
-        berth_status try_status = (call); \
-        if (try_status != BERTH_OK) { \
-            return try_status; \
-        } \
-    } while (0)
-
-/* Copies a caller's options struct, which begins with its size, over the defaults in `options`.
- * `given` may be NULL, or shorter than `size` because it was compiled against older headers. */
+/* bt_options_read(), with its failure recorded in the context. */
 berth_status bt_io_read_options(berth_context *context, void *options, size_t size,
                                 const void *given);
 

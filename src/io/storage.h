@@ -4,6 +4,7 @@
 
 #include <zip.h>
 
+#include "base/files.h"
 #include "io/report.h"
 
 typedef struct {
@@ -13,6 +14,10 @@ typedef struct {
     uint64_t size;
     int error; /* The errno of a read or write that failed. */
 } storage;
+
+/* Opens all of a file, or returns false with the cause in errno. A pipe or a device does not block,
+ * and has no bytes. bt_file_close() takes the descriptor. */
+bool bt_storage_open(storage *self, const char *path);
 
 /* Reads bytes that lie within the storage, or returns false and sets `error` and errno. */
 bool bt_storage_read(storage *self, uint64_t offset, void *data, size_t bytes);

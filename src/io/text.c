@@ -1,7 +1,6 @@
 /* Writes numbers, shapes and CSV cells as Python does. */
 #include "io/text.h"
 
-#include <errno.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -10,64 +9,44 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/encoding.h"
-
-/* glibc and musl allocate nothing for the C locale, and so cannot fail to give it. */
-locale_t bt_io_enter_c_locale(void) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    return plain == (locale_t)0 ? plain : uselocale(plain);
-}
-
-void bt_io_leave_c_locale(locale_t earlier) {
-    if (earlier != (locale_t)0) {
-        freelocale(uselocale(earlier));
-    }
-}
-
-brief_text bt_io_format(const char *format, ...) {
-    brief_text result;
-    locale_t earlier = bt_io_enter_c_locale();
+short_text bt_io_format(const char *format, ...) {
+    short_text result;
+    locale_switch entered = bt_enter_c_locale();
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(result.text, sizeof result.text, format, arguments);
     va_end(arguments);
-    bt_io_leave_c_locale(earlier);
+    bt_leave_c_locale(entered);
     return result;
 }
 
-brief_text bt_io_number_text(double value) {
+short_text bt_io_number_text(double value) {
     if (isnan(value)) {
-        return (brief_text){"nan"};
+        return (short_text){"nan"};
     }
-    locale_t earlier = bt_io_enter_c_locale();
+    locale_switch entered = bt_enter_c_locale();
     int digits = DBL_DIG;
-    brief_text result;
+    short_text result;
     do {
         result = bt_io_format("%.*g", digits++, value);
     } while (digits <= DBL_DECIMAL_DIG && strtod(result.text, NULL) != value);
-    bt_io_leave_c_locale(earlier);
+    bt_leave_c_locale(entered);
     return strpbrk(result.text, ".ei") != NULL ? result : bt_io_format("%s.0", result.text);
 }
 
-brief_text bt_io_shape_text(berth_shape shape) {
-    brief_text sizes = {""};
+short_text bt_io_shape_text(berth_shape shape) {
+    short_text sizes = {""};
     for (int64_t axis = 0; axis < shape.rank; axis++) {
-        brief_text size = bt_io_format("%" PRId64, shape.dims[axis]);
+        short_text size = bt_io_format("%" PRId64, shape.dims[axis]);
         sizes = bt_io_format("%s%s%s", sizes.text, axis == 0 ? "" : ", ",
                              shape.dims[axis] == BERTH_OPEN_SIZE ? "None" : size.text);
     }
     return bt_io_format("(%s%s)", sizes.text, shape.rank == 1 ? "," : "");
 }
 
-brief_text bt_io_errno_text(void) {
-    brief_text cause = {"unknown error"};
-    strerror_r(errno, cause.text, sizeof cause.text);
-    return cause;
-}
-
-brief_text bt_io_list_text(const text_list *texts) {
+short_text bt_io_list_text(const text_list *texts) {
     enum { ROOM = 120 };
-    brief_text list = {""};
+    short_text list = {""};
     size_t shown = 0;
     for (; shown < texts->count && strlen(list.text) < ROOM; shown++) {
         list =
@@ -106,7 +85,7 @@ bool bt_io_are_escaped(const text_list *cells) {
 /* A file's name may have bytes that are not UTF-8, and a table with those could not be read. */
 static void put_text(FILE *file, const char *text) {
     while (*text != '\0') {
-        size_t length = bt_io_character_length(text);
+        size_t length = bt_utf8_length(text);
         if (length == 0) {
             fprintf(file, "\\x%02X", (uint8_t)*text++);
         } else if (*text == '"') {

@@ -2,35 +2,22 @@
 #ifndef BERTH_IO_TEXT_H
 #define BERTH_IO_TEXT_H
 
-#include <locale.h>
 #include <stdio.h>
 
+#include "base/text_list.h"
 #include "io/report.h"
-#include "io/text_list.h"
-
-/* Text that is small enough to return by value, for use as an argument of a format. */
-typedef struct {
-    char text[192];
-} brief_text;
-
-/* Puts this thread in the C locale, and returns what to give bt_io_leave_c_locale(). */
-locale_t bt_io_enter_c_locale(void);
-void bt_io_leave_c_locale(locale_t earlier);
 
 /* Formats in the C locale, cutting the text short if need be. */
-PRINTF_LIKE(1) brief_text bt_io_format(const char *format, ...);
+PRINTF_LIKE(1) short_text bt_io_format(const char *format, ...);
 
 /* Digits that read back as exactly `value`, such as "0.1", "1.0" or "nan". */
-brief_text bt_io_number_text(double value);
+short_text bt_io_number_text(double value);
 
 /* A tuple, such as "(3, 4)" or "(3,)". */
-brief_text bt_io_shape_text(berth_shape shape);
-
-/* What errno means. */
-brief_text bt_io_errno_text(void);
+short_text bt_io_shape_text(berth_shape shape);
 
 /* The first few, quoted, and how many more there are. */
-brief_text bt_io_list_text(const text_list *texts);
+short_text bt_io_list_text(const text_list *texts);
 
 /* Writes one cell of a CSV file: `name` after a plain prefix. A name may come from a model file,
  * so it is quoted as it needs, and kept from being read as a spreadsheet's formula. */

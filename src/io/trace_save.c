@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "io/encoding.h"
-#include "io/temporary_file.h"
+#include "io/saving.h"
 #include "io/text.h"
 
 /* Perfetto takes thread 0 for the kernel's idle task. */
@@ -34,7 +34,7 @@ typedef struct {
 /* The inside of a JSON string. */
 static void put_text(FILE *stream, const char *text) {
     while (*text != '\0') {
-        size_t length = bt_io_character_length(text);
+        size_t length = bt_utf8_length(text);
         if (length == 0) {
             fputs("\\ufffd", stream);
         } else if ((unsigned char)*text < ' ' || strchr("\"\\\x7F", *text) != NULL) {
@@ -134,9 +134,9 @@ berth_status berth_trace_save(berth_context *context, const char *path,
     trace_writer writer = {context, ledger,
                            .devices = calloc(ledger->event_count + 1, sizeof(const char *))};
     if (writer.devices == NULL) {
-        return FAIL_MEMORY(&writer);
+        return FAIL_ALLOCATION(&writer);
     }
-    berth_status status = bt_io_save_text(context, path, print_trace, &writer);
+    berth_status status = bt_io_save_stream(context, path, print_trace, &writer);
     free(writer.devices);
     if (status == BERTH_OK && ledger->dropped_events > 0) {
         bt_io_report(context, path, BERTH_OK,

@@ -101,9 +101,9 @@ static void a_full_shelf_drops_what_was_used_longest_ago(void **state) {
     assert_int_equal(list_subfolder(*state, "shelf").count, 3);
 }
 
-static void stale_entries_and_drafts_go_and_other_files_stay(void **state) {
-    const char *const names[] = {"shelf/0000000000000001", "shelf/0000000000000001.a1B2c3",
-                                 "shelf/notes.txt", "shelf/0000000000000001.txt"};
+static void stale_entries_and_temporary_files_go_and_other_files_stay(void **state) {
+    const char *const names[] = {"shelf/0000000000000001", "shelf/.berth-123-4", "shelf/notes.txt",
+                                 "shelf/0000000000000001.txt"};
     assert_true(bt_shelf_is_writable(shelf_in(*state)));
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         create_file(*state, names[i]);
@@ -143,7 +143,7 @@ int main(void) {
         CACHE_TEST(what_is_not_its_entry_is_not_read),
         CACHE_TEST(a_folder_that_cannot_be_made_keeps_nothing),
         CACHE_TEST(a_full_shelf_drops_what_was_used_longest_ago),
-        CACHE_TEST(stale_entries_and_drafts_go_and_other_files_stay),
+        CACHE_TEST(stale_entries_and_temporary_files_go_and_other_files_stay),
         CACHE_TEST(a_reader_finds_a_whole_entry_while_other_processes_write),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

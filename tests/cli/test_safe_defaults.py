@@ -156,13 +156,15 @@ class AnswerTest(SmallModelTest):
 
     def test_a_lack_of_descriptors_is_not_called_damage(self):
         self.run_json(*self.train, "--out", self.out)
+        arrays = self.folder / "arrays.npz"
+        with zipfile.ZipFile(arrays, "w") as archive:
+            archive.write(self.x, "x.npy")
         result = self.run_program(
-            "summary",
-            self.out,
+            *("predict", self.out, "--x", arrays, "--out", self.folder / "p.npy"),
             status=2,
             setup=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (4, 4)),
         )
-        self.assertIn("cannot read it: Too many open files", result.stderr)
+        self.assertIn("arrays.npz: cannot open it: Too many open files", result.stderr)
 
     def test_predictions_that_cannot_be_saved_are_a_failure_and_not_bad_input(self):
         self.run_json(*self.train, "--out", self.out)

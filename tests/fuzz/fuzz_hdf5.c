@@ -36,7 +36,7 @@ static berth_status take_everything(hdf5_file *file, void *user) {
 }
 
 int try_input(const uint8_t *data, size_t size) {
-    storage bytes = {.memory = data, .descriptor = -1, .size = size};
+    storage bytes = {.memory = data, .descriptor = NO_FILE, .size = size};
     fuzz_check(bt_hdf5_read(fuzz_context(), "f.h5", &bytes, take_everything, NULL));
     return 0;
 }

@@ -5,8 +5,6 @@
 #include <hdf5.h>
 
 #include "io/files.h"
-
-#undef FAIL_MEMORY /* The core and libberth-io each have one, and the tests use neither. */
 #include "io/keras/arrays/hdf5_file.h"
 
 /* The choices that a writer of HDF5 has. All zeros is what h5py chooses. */

@@ -186,7 +186,7 @@ static int height_of(const h5_entry *top) {
 static void a_map_stays_shallow_when_keys_come_in_order(void **state) {
     (void)state;
     enum { BITS = 12, COUNT = 1 << BITS };
-    h5_arena arena = {0};
+    region arena = {0};
     h5_map rising = {0};
     h5_map falling = {0};
     for (uint64_t i = 0; i < COUNT; i++) {
@@ -195,7 +195,7 @@ static void a_map_stays_shallow_when_keys_come_in_order(void **state) {
     }
     assert_in_range(height_of(rising.root), BITS, 2 * BITS);
     assert_in_range(height_of(falling.root), BITS, 2 * BITS);
-    bt_h5_free_arena(&arena);
+    bt_region_free(&arena);
 }
 
 static void a_model_of_half_floats_is_loaded(void **state) {

@@ -252,7 +252,7 @@ static void a_title_and_an_error_head_the_page_as_text(void **state) {
     free(page);
     options.size++;
     EXPECT_FAILURE(context, berth_model_save_report(model, "r.html", &options),
-                   BERTH_ERROR_ARGUMENT, "wrong size");
+                   BERTH_ERROR_ARGUMENT, "give their size as");
     berth_model_destroy(model);
 }
 

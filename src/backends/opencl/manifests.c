@@ -11,10 +11,10 @@
 #include "base/files.h"
 #include "base/os.h"
 
-enum { MAX_MANIFESTS = 16, PATH_BYTES = 512 };
+enum { MAX_MANIFESTS = 16, MANIFEST_PATH_BYTES = 512 };
 
 typedef struct {
-    char paths[MAX_MANIFESTS][PATH_BYTES];
+    char paths[MAX_MANIFESTS][MANIFEST_PATH_BYTES];
     size_t count;
 } manifest_list;
 
@@ -25,7 +25,7 @@ static bool is_manifest(const char *name) {
 
 static void add_manifest(manifest_list *self, const char *folder, const char *name) {
     if (is_manifest(name) && self->count < MAX_MANIFESTS) {
-        bt_text_append(self->paths[self->count++], PATH_BYTES, "%s%s%s", folder,
+        bt_text_append(self->paths[self->count++], MANIFEST_PATH_BYTES, "%s%s%s", folder,
                        folder[0] != '\0' ? "/" : "", name);
     }
 }
@@ -47,8 +47,8 @@ static void list_manifests(manifest_list *self) {
 }
 
 static short_text find_fault(const char *manifest) {
-    char library[PATH_BYTES] = "";
-    FILE *file = bt_file_open(manifest);
+    char library[MANIFEST_PATH_BYTES] = "";
+    FILE *file = open_stream(manifest, OPEN_READ_AT_ONCE);
     if (file == NULL) {
         return (short_text){""};
     }
@@ -75,7 +75,7 @@ berth_status bt_opencl_report_broken_drivers(device_enumeration *enumeration, si
     for (size_t i = 0; platform_count < manifests.count && i < manifests.count; i++) {
         short_text fault = find_fault(manifests.paths[i]);
         if (fault.text[0] != '\0') {
-            char cause[2 * PATH_BYTES] = "";
+            char cause[2 * MANIFEST_PATH_BYTES] = "";
             bt_text_append(cause, sizeof cause, "the OpenCL driver in %s did not load: %s",
                            manifests.paths[i], fault.text);
             TRY(bt_enumeration_add_problem(enumeration, PROBLEM_BROKEN_DRIVER, cause,

@@ -1,54 +1,183 @@
 /* Files on POSIX systems. */
+#define _XOPEN_SOURCE 700 /* NOLINT(bugprone-reserved-identifier): for realpath(). */
+
 #include "base/files.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/os.h"
 
-static FILE *as_stream(int descriptor, const char *mode) {
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, mode);
-    if (file == NULL && descriptor >= 0) {
-        close(descriptor);
+static file_facts facts_of(int result, const struct stat *status) {
+    if (result != 0) {
+        return (file_facts){PATH_MISSING};
     }
-    return file;
+    path_kind kind = S_ISDIR(status->st_mode) ? PATH_FOLDER : PATH_OTHER;
+    return (file_facts){.kind = S_ISREG(status->st_mode) ? PATH_FILE : kind,
+                        .bytes = status->st_size,
+                        .changed = status->st_mtim.tv_sec,
+                        .changed_nanoseconds = status->st_mtim.tv_nsec,
+                        .volume = status->st_dev,
+                        .number = status->st_ino,
+                        .permissions = status->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO)};
 }
 
-FILE *bt_file_open(const char *path) {
-    return as_stream(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), "rb");
+file_facts bt_path_inspect(const char *path) {
+    struct stat status;
+    return facts_of(stat(path, &status), &status);
 }
 
-FILE *bt_file_create_unique(char *path) {
-    return as_stream(mkstemp(path), "wb");
+file_facts bt_path_inspect_link(const char *path) {
+    struct stat status;
+    return facts_of(lstat(path, &status), &status);
 }
 
-bool bt_file_replace(const char *from, const char *to) {
+bool bt_path_resolve(const char *path, char resolved[PATH_BYTES]) {
+    char *found = realpath(path, NULL);
+    bool fits = found != NULL && snprintf(resolved, PATH_BYTES, "%s", found) < PATH_BYTES;
+    free(found);
+    return fits;
+}
+
+bool bt_path_is_writable(const char *path) {
+    return access(path, bt_path_inspect(path).kind == PATH_FOLDER ? W_OK | X_OK : W_OK) == 0;
+}
+
+bool bt_path_rename(const char *from, const char *to) {
     return rename(from, to) == 0;
 }
 
-bool bt_file_inspect(const char *path, file_facts *facts) {
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    *facts = exists ? (file_facts){status.st_size, status.st_mtime} : (file_facts){0};
-    return exists;
+void bt_path_remove(const char *path) {
+    unlink(path);
 }
 
-void bt_file_touch(const char *path) {
+void bt_path_touch(const char *path) {
     utimensat(AT_FDCWD, path, NULL, 0);
+}
+
+static const struct {
+    int flags;
+    const char *letters;
+} modes[] = {[OPEN_READ] = {O_RDONLY, "r"},
+             [OPEN_READ_AT_ONCE] = {O_RDONLY | O_NONBLOCK, "r"},
+             [OPEN_OVERWRITE] = {O_WRONLY | O_CREAT | O_TRUNC, "w"},
+             [OPEN_APPEND] = {O_WRONLY | O_CREAT | O_APPEND, "a"},
+             [OPEN_NEW] = {O_RDWR | O_CREAT | O_EXCL, "w"},
+             [OPEN_NEW_PRIVATE] = {O_RDWR | O_CREAT | O_EXCL, "w"}};
+
+int bt_file_open(const char *path, open_mode mode) {
+    return open(path, modes[mode].flags | O_CLOEXEC, mode == OPEN_NEW_PRIVATE ? 0600 : 0666);
+}
+
+void bt_file_close(int file) {
+    int cause = errno;
+    if (file != NO_FILE) {
+        close(file);
+    }
+    errno = cause;
+}
+
+file_facts bt_file_inspect(int file) {
+    struct stat status;
+    return facts_of(fstat(file, &status), &status);
+}
+
+int64_t bt_file_read_at(int file, void *data, size_t bytes, uint64_t offset) {
+    ssize_t count = 0;
+    do {
+        count = pread(file, data, bytes, (off_t)offset);
+    } while (count < 0 && errno == EINTR);
+    return count;
+}
+
+bool bt_file_write_at(int file, const void *data, size_t bytes, uint64_t offset) {
+    for (size_t done = 0; done < bytes;) {
+        ssize_t count =
+            pwrite(file, (const char *)data + done, bytes - done, (off_t)(offset + done));
+        if (count < 0 && errno != EINTR) {
+            return false;
+        }
+        done += count < 0 ? 0 : (size_t)count;
+    }
+    return true;
+}
+
+bool bt_file_sync(int file) {
+    return fsync(file) == 0;
+}
+
+void bt_file_copy_permissions(int file, const file_facts *other) {
+    fchmod(file, (mode_t)other->permissions);
+}
+
+FILE *bt_file_stream(int file, open_mode mode) {
+    FILE *stream = file == NO_FILE ? NULL : fdopen(file, modes[mode].letters);
+    if (stream == NULL) {
+        bt_file_close(file);
+    }
+    return stream;
+}
+
+bool bt_stream_seek(FILE *stream, int64_t offset) {
+    return fseeko(stream, (off_t)offset, SEEK_SET) == 0;
 }
 
 void bt_folder_create(const char *path) {
     mkdir(path, S_IRWXU);
 }
 
-bool bt_folder_is_writable(const char *path) {
-    return access(path, W_OK | X_OK) == 0;
+/* Returns the cause of a failure, or 0. */
+static int read_names(DIR *folder, text_list *names) {
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        if (entry == NULL) {
+            return errno;
+        }
+        bool is_link = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
+        if (!is_link && !bt_texts_add(names, entry->d_name)) {
+            return ENOMEM;
+        }
+    }
+}
+
+bool bt_folder_list(const char *path, text_list *names) {
+    DIR *folder = opendir(path);
+    if (folder == NULL) {
+        return false;
+    }
+    int cause = read_names(folder, names);
+    closedir(folder);
+    errno = cause;
+    return cause == 0;
+}
+
+void bt_folder_sync(const char *path) {
+    int folder = bt_file_open(path, OPEN_READ);
+    if (folder != NO_FILE) {
+        fsync(folder);
+        close(folder);
+    }
+}
+
+const char *bt_path_variable(const char *name, region *memory) {
+    (void)memory;
+    return os_variable(name);
 }
 
 const char *bt_user_cache_folder(region *memory) {
     const char *chosen = os_variable("XDG_CACHE_HOME");
     const char *home = os_variable("HOME");
     return chosen != NULL || home == NULL ? chosen : bt_region_format(memory, "%s/.cache", home);
+}
+
+/* /tmp is often in memory. */
+const char *bt_scratch_folder(region *memory) {
+    const char *chosen = bt_path_variable("TMPDIR", memory);
+    return chosen != NULL ? chosen : "/var/tmp";
 }

@@ -16,6 +16,10 @@ enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 static pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
 
+long bt_os_process_id(void) {
+    return (long)getpid();
+}
+
 double bt_os_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

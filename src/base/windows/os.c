@@ -3,12 +3,16 @@
 
 #include <malloc.h>
 #include <string.h>
-#include <windows.h>
 
 #include "base/host_memory.h"
 #include "base/machine.h"
+#include "base/windows/native.h"
 
 static SRWLOCK loader_lock = SRWLOCK_INIT;
+
+long bt_os_process_id(void) {
+    return (long)GetCurrentProcessId();
+}
 
 double bt_os_now(void) {
     LARGE_INTEGER ticks;
@@ -27,7 +31,7 @@ void bt_os_sleep(double seconds) {
 void *bt_os_open_library(const char *const *names) {
     HMODULE library = NULL;
     for (; *names != NULL && library == NULL; names++) {
-        library = LoadLibraryExA(*names, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+        library = LoadLibraryExW(bt_widen(*names).text, NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
     }
     return library;
 }

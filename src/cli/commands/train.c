@@ -183,7 +183,7 @@ static outcome fail_after_saving(training *self, berth_status status) {
     berth_context *context = self->session.context;
     bool began = berth_model_history(self->session.model) != NULL || status == BERTH_ERROR_MEMORY ||
                  status == BERTH_ERROR_DEVICE;
-    char *failure = began ? strdup(berth_error_message(context)) : NULL;
+    char *failure = began ? bt_text_copy(berth_error_message(context)) : NULL;
     if (failure != NULL) {
         bool keeps = (status == BERTH_ERROR_DATA || status == BERTH_ERROR_MEMORY) &&
                      !self->find_nan && self->out != NULL && is_worth_keeping(self->session.model);

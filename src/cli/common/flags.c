@@ -8,7 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+#include "base/text.h"
 
 enum { HELP_COLUMN = 26 };
 
@@ -112,7 +113,7 @@ outcome split_commas(const char *name, char *text, word_list *words) {
 
 bool has_extension(const char *path, const char *extension) {
     const char *dot = strrchr(path, '.');
-    return dot != NULL && strcasecmp(dot, extension) == 0;
+    return dot != NULL && bt_same_in_any_case(dot, extension);
 }
 
 static outcome store_value(const flag *entry, char *value) {

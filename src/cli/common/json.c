@@ -11,7 +11,7 @@ enum { SIGNIFICANT_DIGITS = 10 };
 
 json_t *text_value(const char *text) {
     json_t *value = json_string(text);
-    char *plain = value == NULL ? strdup(text) : NULL;
+    char *plain = value == NULL ? bt_text_copy(text) : NULL;
     if (plain != NULL) {
         for (char *byte = plain; *byte != '\0'; byte++) {
             *byte = (char)((unsigned char)*byte < 0x80 ? *byte : '?');

@@ -48,7 +48,7 @@ outcome check(const berth_context *context, berth_status status) {
                                                                         : EXIT_BAD_INPUT;
 }
 
-__attribute__((format(PRINTF_STYLE, 1, 2))) static void print_warning(const char *format, ...) {
+PRINTF_LIKE(1) static void print_warning(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     print_notice("warning", format, arguments);

@@ -4,15 +4,8 @@
 
 #include <stdarg.h>
 
+#include "base/memory.h"
 #include "berth/berth.h"
-
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-
-#ifdef __MINGW32__ /* Where "printf" means Microsoft's, which Berth does not use. */
-#define PRINTF_STYLE gnu_printf
-#else
-#define PRINTF_STYLE printf
-#endif
 
 /* How a program ends. EXIT_EARLY is not a status: it is a success that ends the work, as --help is.
  */
@@ -41,7 +34,7 @@ __attribute__((format(PRINTF_STYLE, 2, 0))) void print_notice(const char *kind, 
                                                               va_list arguments);
 
 /* Prints "error: ..." to standard error. */
-__attribute__((format(PRINTF_STYLE, 1, 2))) void report_error(const char *format, ...);
+PRINTF_LIKE(1) void report_error(const char *format, ...);
 
 /* Has the latest error kept in `buffer` and not printed; or, given NULL, ends that. */
 void hold_errors(char *buffer, size_t size);

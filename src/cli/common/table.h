@@ -2,17 +2,17 @@
 #ifndef BERTH_CLI_COMMON_TABLE_H
 #define BERTH_CLI_COMMON_TABLE_H
 
+#include "base/text_list.h"
 #include "cli/common/program.h"
 
 /* Cells are added row by row, the headings first. Only `alignment` needs setting. */
 typedef struct {
     const char *alignment; /* 'l' or 'r' for each column. */
-    char **cells;
-    size_t count;
+    text_list cells;
     bool exhausted;
 } table;
 
-__attribute__((format(PRINTF_STYLE, 2, 3))) void table_add(table *self, const char *format, ...);
+PRINTF_LIKE(2) void table_add(table *self, const char *format, ...);
 
 /* Adds each of a NULL-ended list of texts. */
 void table_add_all(table *self, const char *const *texts);
@@ -21,11 +21,7 @@ void table_add_all(table *self, const char *const *texts);
 /* Prints the table to standard output, and frees it. */
 outcome table_print(table *self);
 
-typedef struct {
-    char text[32];
-} size_text;
-
 /* A size for people to read, such as "44.9 MiB". */
-size_text format_bytes(double bytes);
+short_text format_bytes(double bytes);
 
 #endif

@@ -1,33 +1,23 @@
 /* Tells whether two paths lead to one file. */
 #include "cli/data/paths.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
-static bool is_same_entry(const char *a, const char *b) {
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
+#include "base/paths.h"
 
-/* Returns the name within that folder. */
-static const char *find_folder(const char *path, char folder[PATH_MAX]) {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash == NULL ? path : slash + 1;
-    snprintf(folder, PATH_MAX, "%.*s.", (int)(name - path), path);
-    return name;
+static file_facts inspect_folder(const char *path) {
+    char folder[PATH_BYTES];
+    bt_path_folder(path, folder);
+    return bt_path_inspect(folder);
 }
 
 bool is_same_file(const char *a, const char *b) {
     if (a == NULL || b == NULL) {
         return false;
     }
-    char folders[2][PATH_MAX];
-    bool has_one_name = strcmp(find_folder(a, folders[0]), find_folder(b, folders[1])) == 0;
-    return is_same_entry(a, b) || (has_one_name && is_same_entry(folders[0], folders[1]));
+    return are_one_file(bt_path_inspect(a), bt_path_inspect(b)) ||
+           (strcmp(bt_path_name(a), bt_path_name(b)) == 0 &&
+            are_one_file(inspect_folder(a), inspect_folder(b)));
 }
 
 bool lists_file(const word_list *paths, const char *path) {

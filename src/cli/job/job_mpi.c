@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
+#include "base/os.h"
 #include "berth/mpi.h"
 #include "cli/job/job.h"
 
@@ -62,7 +62,7 @@ static bool await_all(MPI_Request *request, bool is_patient) {
     int ended = 0;
     while (MPI_Test(request, &ended, MPI_STATUS_IGNORE) == MPI_SUCCESS && !ended &&
            (is_patient || MPI_Wtime() < deadline)) {
-        nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+        bt_os_sleep(2e-3);
     }
     return ended;
 }

@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/paths.h"
 #include "cli/model/names.h"
 
 /* Keras's. */
@@ -30,7 +30,8 @@ outcome open_session(session *self) {
                          self->arguments.items[1]);
     }
     const char *name = self->arguments.items[0];
-    if (find_workload(name) != NULL || (strpbrk(name, "./") == NULL && access(name, F_OK) != 0)) {
+    if (find_workload(name) != NULL ||
+        (strpbrk(name, "./") == NULL && kind_of_path(name) == PATH_MISSING)) {
         STEP(require_workload(name, &self->built_in));
     }
     if (self->built_in != NULL && self->input_shape_texts.count > 1) {

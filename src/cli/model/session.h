@@ -117,7 +117,7 @@ outcome make_fresh_model(const session *self, berth_model **model);
 void close_session(session *self);
 
 /* Prints "warning: ..." to standard error, unless the session is quiet. */
-__attribute__((format(PRINTF_STYLE, 2, 3))) void warn(const session *self, const char *format, ...);
+PRINTF_LIKE(2) void warn(const session *self, const char *format, ...);
 
 /* load.c */
 

@@ -1,7 +1,7 @@
 /* Compiles a session's model: a flag comes first, then the built-in model's or the file's own. */
 #include <string.h>
-#include <strings.h>
 
+#include "base/text.h"
 #include "cli/model/session.h"
 
 static bool has_loss(const berth_model *model) {
@@ -110,7 +110,8 @@ static outcome set_optimizer(const session *self) {
     }
     berth_optimizer *optimizer = berth_model_optimizer(self->model);
     const char *own = berth_config_class(berth_optimizer_config(optimizer));
-    if (self->resumed != NULL && self->optimizer != NULL && strcasecmp(self->optimizer, own) != 0) {
+    if (self->resumed != NULL && self->optimizer != NULL &&
+        !bt_same_in_any_case(self->optimizer, own)) {
         return BAD_INPUT("%s was trained with %s, so it cannot be resumed with %s", self->resumed,
                          own, self->optimizer);
     }

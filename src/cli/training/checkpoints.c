@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/paths.h"
 #include "berth/io.h"
 #include "cli/data/paths.h"
 
@@ -31,7 +31,7 @@ outcome find_checkpoint(const checkpoint_flags *self, session *shared) {
     if (self->path == NULL && find_workload(shared->arguments.items[0]) != NULL) {
         return BAD_INPUT("--resume needs --checkpoint FILE.keras, or a checkpoint as the model");
     }
-    if (self->path == NULL || access(self->path, F_OK) == 0) {
+    if (self->path == NULL || kind_of_path(self->path) != PATH_MISSING) {
         shared->resumed = self->path != NULL ? self->path : shared->arguments.items[0];
     }
     return EXIT_DONE;

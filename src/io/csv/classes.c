@@ -29,7 +29,7 @@ berth_status bt_classes_open(class_reader *self, csv_table *table) {
         added = bt_texts_add(classes, known->classes[i]) &&
                 add_as_saved(&self->saved, known->classes[i]);
     }
-    return added ? BERTH_OK : FAIL_MEMORY(table);
+    return added ? BERTH_OK : FAIL_ALLOCATION(table);
 }
 
 void bt_classes_close(class_reader *self) {
@@ -61,7 +61,7 @@ static berth_status check_known(class_reader *self, const csv_scanner *place,
         return FAIL_CELL(self, place, place->column, "\"%.60s\" is not one of the classes %s",
                          cell->text, bt_io_list_text(&self->table->load->result->classes).text);
     }
-    return number >= 0 ? BERTH_OK : FAIL_MEMORY(place);
+    return number >= 0 ? BERTH_OK : FAIL_ALLOCATION(place);
 }
 
 static berth_status check_new(const class_reader *self, const csv_scanner *place,
@@ -95,7 +95,7 @@ berth_status bt_classes_take(class_reader *self, const csv_scanner *place, const
             bt_texts_add(spellings, cell->text) ? (int64_t)spellings->count - 1 : TEXT_NO_MEMORY;
     }
     *number = (int32_t)found;
-    return found >= 0 ? BERTH_OK : FAIL_MEMORY(place);
+    return found >= 0 ? BERTH_OK : FAIL_ALLOCATION(place);
 }
 
 /* They are sorted, so that their numbers do not depend on the order of the rows. */
@@ -136,5 +136,5 @@ berth_status bt_classes_settle(class_reader *self) {
         labels[row] = numbers[labels[row]];
     }
     free(numbers);
-    return done ? BERTH_OK : FAIL_MEMORY(self->table);
+    return done ? BERTH_OK : FAIL_ALLOCATION(self->table);
 }

@@ -6,12 +6,12 @@
 
 #define FAIL_CHOICE(self, ...) FAIL_AS(self, BERTH_ERROR_ARGUMENT, __VA_ARGS__)
 
-brief_text bt_table_column_name(const csv_table *self, size_t column) {
+short_text bt_table_column_name(const csv_table *self, size_t column) {
     return column < self->names.count ? bt_io_format(" (\"%.60s\")", self->names.items[column])
-                                      : (brief_text){""};
+                                      : (short_text){""};
 }
 
-static brief_text describe_columns(const csv_table *self) {
+static short_text describe_columns(const csv_table *self) {
     return self->names.count > 0
                ? bt_io_format("its columns are %s", bt_io_list_text(&self->names).text)
                : bt_io_format("it has %zu columns and no header", self->width);
@@ -73,7 +73,7 @@ static berth_status assign_item(csv_table *self, const char *item, column_role r
     bool is_range = parse_range(self, item, range);
     int64_t named = is_range && item[0] == '#' ? TEXT_MISSING : bt_texts_find(&self->names, item);
     if (named != TEXT_MISSING) {
-        return named < 0 ? FAIL_MEMORY(self) : assign_name(self, item, (size_t)named, role);
+        return named < 0 ? FAIL_ALLOCATION(self) : assign_name(self, item, (size_t)named, role);
     }
     if (!is_range) {
         return strchr(item, ',') != NULL ? assign_list(self, item, role)
@@ -98,7 +98,7 @@ static berth_status assign_list(csv_table *self, const char *list, column_role r
         next += strspn(next, " ");
         status = bt_texts_add_bytes(&items, next, strcspn(next, ","))
                      ? assign_item(self, items.items[items.count - 1], role)
-                     : FAIL_MEMORY(self);
+                     : FAIL_ALLOCATION(self);
     }
     bt_texts_free(&items);
     return status;
@@ -121,7 +121,7 @@ static berth_status assign_known(csv_table *self, const char *const *names, size
                              names[i], role == ROLE_INPUT ? "an input" : "a target",
                              describe_columns(self).text);
         }
-        TRY(column < 0 ? FAIL_MEMORY(self) : assign(self, (size_t)column, role));
+        TRY(column < 0 ? FAIL_ALLOCATION(self) : assign(self, (size_t)column, role));
     }
     return BERTH_OK;
 }
@@ -192,7 +192,7 @@ static berth_status warn_of_unused(csv_table *self) {
         WARN(self, "the model does not use %s", bt_io_list_text(&unused).text);
     }
     bt_texts_free(&unused);
-    return listed ? BERTH_OK : FAIL_MEMORY(self);
+    return listed ? BERTH_OK : FAIL_ALLOCATION(self);
 }
 
 static berth_status choose_inputs(csv_table *self) {
@@ -211,7 +211,7 @@ static berth_status check_names_differ(csv_table *self) {
     for (size_t c = 0; c < self->names.count; c++) {
         int64_t first = bt_texts_find(&self->names, self->names.items[c]);
         if (first < 0) {
-            return FAIL_MEMORY(self);
+            return FAIL_ALLOCATION(self);
         }
         column_role roles[] = {self->columns[first].role, self->columns[c].role};
         if ((size_t)first != c && roles[0] != ROLE_IGNORED && roles[1] != ROLE_IGNORED &&
@@ -235,7 +235,7 @@ static berth_status list_names(const csv_table *self, column_role role, size_t c
     }
     bool listed = names != NULL && bt_texts_add_all(list, names, count);
     free(names);
-    return listed ? BERTH_OK : FAIL_MEMORY(self);
+    return listed ? BERTH_OK : FAIL_ALLOCATION(self);
 }
 
 static berth_status find_labels(csv_table *self) {

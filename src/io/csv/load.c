@@ -12,9 +12,9 @@ static berth_status load(csv_table *self, reader *file, const uint8_t *start, si
 
 berth_status bt_load_csv(data_load *self, reader *file, const uint8_t *start, size_t count) {
     csv_table table = {self->context, self->path, self};
-    locale_t earlier = bt_io_enter_c_locale();
+    locale_switch entered = bt_enter_c_locale();
     berth_status status = load(&table, file, start, count);
-    bt_io_leave_c_locale(earlier);
+    bt_leave_c_locale(entered);
     bt_source_close(&table.source);
     bt_texts_free(&table.names);
     free(table.columns);

@@ -13,7 +13,7 @@ enum { FIRST_BYTES = 1 << 20 };
 typedef struct {
     int64_t line;
     size_t column;
-    brief_text text;
+    short_text text;
     char mark;
 } marked_cell;
 

@@ -90,7 +90,7 @@ static berth_status collect_cell(void *user, const csv_scanner *place, const csv
     return self->texts->count >= self->width ||
                    bt_texts_add_bytes(self->texts, cell->text, cell->length)
                ? BERTH_OK
-               : FAIL_MEMORY(place);
+               : FAIL_ALLOCATION(place);
 }
 
 static berth_status pass_row(void *user, const csv_scanner *place) {
@@ -140,9 +140,9 @@ berth_status bt_sample_texts(const csv_sample *self, const csv_table *table, con
     unescape_names(table->load, texts);
     while (texts->count < count) {
         if (!bt_texts_add(texts, "")) {
-            return FAIL_MEMORY(table);
+            return FAIL_ALLOCATION(table);
         }
     }
     /* Once it has its index, finding a text cannot fail. */
-    return bt_texts_find(texts, "") != TEXT_NO_MEMORY ? BERTH_OK : FAIL_MEMORY(table);
+    return bt_texts_find(texts, "") != TEXT_NO_MEMORY ? BERTH_OK : FAIL_ALLOCATION(table);
 }

@@ -1,7 +1,7 @@
 /* Writes a table as CSV. */
 #include <float.h>
 
-#include "io/temporary_file.h"
+#include "io/saving.h"
 #include "io/text.h"
 
 typedef struct {
@@ -46,5 +46,5 @@ berth_status berth_table_save(berth_context *context, const char *path, const be
                                   "a table to save needs a path, and columns that each have a name "
                                   "and a cell for each row");
     }
-    return bt_io_save_text(context, path, print_table, &(table){columns, column_count, rows});
+    return bt_io_save_stream(context, path, print_table, &(table){columns, column_count, rows});
 }

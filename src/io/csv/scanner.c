@@ -54,7 +54,7 @@ static berth_status find_outcome(csv_scanner *self) {
             "quotes around it, and its own doubled");
     default:
         return csv_get_buffer_size(&self->parser) < MAX_CELL_BYTES
-                   ? FAIL_MEMORY(self)
+                   ? FAIL_ALLOCATION(self)
                    : FAIL_AT(self, self->line, self->column,
                              ": the cell is longer than the limit of %d bytes; is a quote never "
                              "closed?",

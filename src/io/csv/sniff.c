@@ -101,7 +101,7 @@ static berth_status check_single_column(csv_table *self, csv_sample *sample) {
 static berth_status sniff(csv_table *self, csv_sample *sample) {
     sample->cells = malloc((self->source.decoded.length + 1) * sizeof *sample->cells);
     if (sample->cells == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     TRY(choose_separator(self, sample));
     if (sample->row_count == 0) {
@@ -113,7 +113,7 @@ static berth_status sniff(csv_table *self, csv_sample *sample) {
     self->separator = sample->separator;
     self->width = sample->width;
     self->columns = calloc(self->width, sizeof *self->columns);
-    return self->columns == NULL ? FAIL_MEMORY(self) : bt_find_header(self, sample);
+    return self->columns == NULL ? FAIL_ALLOCATION(self) : bt_find_header(self, sample);
 }
 
 berth_status bt_table_sniff(csv_table *self) {
@@ -121,7 +121,7 @@ berth_status bt_table_sniff(csv_table *self) {
     TRY(clear_start(self));
     csv_sample *sample = calloc(1, sizeof *sample);
     if (sample == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     berth_status status = sniff(self, sample);
     free(sample->cells);

@@ -41,7 +41,7 @@ berth_status bt_table_sniff(csv_table *self);
 berth_status bt_table_choose_columns(csv_table *self);
 
 /* ` ("price")` or, without a header, "". */
-brief_text bt_table_column_name(const csv_table *self, size_t column);
+short_text bt_table_column_name(const csv_table *self, size_t column);
 
 /* Fails at a cell of the line that a scanner is in. `self` is any struct with a `table`. */
 #define FAIL_CELL(self, place, column, format, ...) \

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
+#include "base/mapping.h"
 #include "io/data/reader.h"
 #include "io/text.h"
 
@@ -23,7 +23,7 @@ typedef struct {
 void berth_array_destroy(berth_array *array) {
     owned_array *self = (owned_array *)array;
     if (self != NULL && self->mapping != NULL) {
-        munmap(self->mapping, self->mapped_bytes);
+        bt_file_unmap(self->mapping, self->mapped_bytes);
     } else if (self != NULL) {
         free((void *)array->data);
     }
@@ -49,7 +49,7 @@ berth_status bt_io_resize_array(berth_context *context, const char *path, berth_
     TRY(berth_context_check_memory(context, path, bytes > had ? bytes - had : 0));
     void *moved = realloc((void *)array->data, (size_t)bytes);
     if (moved == NULL) {
-        return FAIL_MEMORY(&place);
+        return FAIL_ALLOCATION(&place);
     }
     *array = (berth_array){moved, array->dtype, shape};
     return BERTH_OK;
@@ -59,7 +59,7 @@ static berth_status new_view(const reader *place, berth_dtype dtype, berth_shape
                              berth_array **array) {
     owned_array *made = calloc(1, sizeof *made);
     if (made == NULL) {
-        return FAIL_MEMORY(place);
+        return FAIL_ALLOCATION(place);
     }
     made->view = (berth_array){NULL, dtype, shape};
     *array = &made->view;

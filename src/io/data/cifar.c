@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/paths.h"
 #include "io/data/data.h"
 #include "io/data/text_source.h"
-#include "io/paths.h"
 #include "io/text.h"
 
 enum { SIDE = 32, PIXELS = SIDE * SIDE, CHANNELS = 3, RECORD_BYTES = 1 + CHANNELS * PIXELS };
@@ -69,7 +69,7 @@ static berth_status read_names(const data_load *self, reader *file, text_source 
     for (const char *line = source->decoded.text; *(line += strspn(line, " \n")) != '\0';
          line += strcspn(line, "\n")) {
         if (!bt_texts_add_bytes(classes, line, strcspn(line, "\n"))) {
-            return FAIL_MEMORY(file);
+            return FAIL_ALLOCATION(file);
         }
     }
     return classes->count == CLASSES
@@ -95,14 +95,14 @@ static berth_status load_folder(data_load *self, const char *folder, bool *found
     char path[PATH_BYTES];
     int batches = 0;
     for (int b = 1; b <= TRAINING_BATCHES; b++) {
-        if (bt_io_find_file(folder, bt_io_format("data_batch_%d.bin", b).text, path)) {
+        if (bt_path_find_file(folder, bt_io_format("data_batch_%d.bin", b).text, path)) {
             *found = true;
             batches++;
             TRY(load_batch(self, path, &files->x, &files->y));
         }
     }
     if (batches == 0) {
-        return bt_io_find_file(folder, "data_batch_1", path)
+        return bt_path_find_file(folder, "data_batch_1", path)
                    ? FAIL_FILE(self, "it is CIFAR-10's Python version, whose pickles could run "
                                      "code; get the binary version")
                    : BERTH_OK;
@@ -110,10 +110,10 @@ static berth_status load_folder(data_load *self, const char *folder, bool *found
     if (batches < TRAINING_BATCHES) {
         WARN(self, "it has only %d of CIFAR-10's %d training batches", batches, TRAINING_BATCHES);
     }
-    TRY(bt_io_find_file(folder, "test_batch.bin", path)
+    TRY(bt_path_find_file(folder, "test_batch.bin", path)
             ? load_batch(self, path, &files->test_x, &files->test_y)
             : BERTH_OK);
-    if (!bt_io_find_file(folder, "batches.meta.txt", path)) {
+    if (!bt_path_find_file(folder, "batches.meta.txt", path)) {
         return BERTH_OK;
     }
     reader names = {self->context, path};
@@ -126,7 +126,7 @@ static berth_status load_folder(data_load *self, const char *folder, bool *found
 
 berth_status bt_load_cifar(data_load *self, bool *found) {
     char unpacked[PATH_BYTES];
-    bool is_inside = bt_io_join(self->path, "cifar-10-batches-bin", unpacked) &&
-                     bt_io_path_kind(unpacked) == PATH_FOLDER;
+    bool is_inside = bt_path_join(self->path, "cifar-10-batches-bin", unpacked) &&
+                     kind_of_path(unpacked) == PATH_FOLDER;
     return load_folder(self, is_inside ? unpacked : self->path, found);
 }

@@ -85,7 +85,7 @@ bool bt_io_are_int32(const stored_layout *layout, const uint8_t *stored, size_t 
 bool bt_io_needs_conversion(const stored_layout *layout) {
     return bt_io_dtype(layout) != BERTH_UINT8 &&
            (layout->size != 4 || layout->kind == STORED_UNSIGNED ||
-            layout->big_endian != is_host_big_endian());
+            layout->big_endian != HOST_IS_BIG_ENDIAN);
 }
 
 berth_status bt_io_convert(const reader *self, const stored_layout *layout, const uint8_t *stored,

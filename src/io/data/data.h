@@ -2,8 +2,8 @@
 #ifndef BERTH_IO_DATA_DATA_H
 #define BERTH_IO_DATA_DATA_H
 
+#include "base/text_list.h"
 #include "io/data/reader.h"
-#include "io/text_list.h"
 
 /* What the application's berth_data_files is the first member of. */
 typedef struct {

@@ -22,7 +22,7 @@ static berth_status take_arrays(const data_load *self, const char *name,
     TRY(berth_dataset_create(self->context, name, *x, *y, dataset));
     owned_arrays *arrays = malloc(sizeof *arrays);
     if (arrays == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     *arrays = (owned_arrays){*x, *y};
     *x = NULL;

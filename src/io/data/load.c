@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/paths.h"
 #include "io/data/data.h"
 #include "io/encoding.h"
 #include "io/images/image.h"
-#include "io/paths.h"
 
 static bool is_list(const char *const *texts, size_t count) {
     bool valid = texts != NULL || count == 0;
@@ -114,12 +114,12 @@ static berth_status load_entry(data_load *self, const char *colon) {
     snprintf(archive, sizeof archive, "%.*s", (int)(colon - self->path), self->path);
     data_load inner = *self;
     inner.path = archive;
-    return bt_io_path_kind(archive) == PATH_FILE ? bt_load_npz(&inner, colon + 1)
-                                                 : FAIL_ERRNO(&inner, "open");
+    return kind_of_path(archive) == PATH_FILE ? bt_load_npz(&inner, colon + 1)
+                                              : FAIL_ERRNO(&inner, "open");
 }
 
 static berth_status load_any(data_load *self, bool *is_table) {
-    path_kind kind = bt_io_path_kind(self->path);
+    path_kind kind = kind_of_path(self->path);
     const char *ending = strstr(self->path, ".npz:");
     if (kind == PATH_FOLDER) {
         return load_folder(self);
@@ -166,7 +166,7 @@ berth_status berth_data_files_load(berth_context *context, const char *path,
     *files = NULL;
     data_load self = {context, path, .result = calloc(1, sizeof(data_files))};
     if (self.result == NULL) {
-        return FAIL_MEMORY(&self);
+        return FAIL_ALLOCATION(&self);
     }
     berth_status status = load(&self, options);
     if (status != BERTH_OK) {

@@ -1,8 +1,8 @@
 /* Loads a folder of IDX files that is laid out as MNIST's is. */
 #include <stdio.h>
 
+#include "base/paths.h"
 #include "io/data/data.h"
-#include "io/paths.h"
 
 /* Some mirrors write "images.idx3-ubyte", with a dot. */
 static bool find_file(const char *folder, const char *part, bool images, char path[PATH_BYTES]) {
@@ -10,7 +10,7 @@ static bool find_file(const char *folder, const char *part, bool images, char pa
         int length = snprintf(path, PATH_BYTES, "%s/%s-%s%cidx%d-ubyte%s", folder, part,
                               images ? "images" : "labels", form < 2 ? '-' : '.', images ? 3 : 1,
                               form % 2 == 0 ? "" : ".gz");
-        if (length < PATH_BYTES && bt_io_path_kind(path) == PATH_FILE) {
+        if (length < PATH_BYTES && kind_of_path(path) == PATH_FILE) {
             return true;
         }
     }

@@ -62,7 +62,7 @@ static bool parse_shape(const char **text, berth_shape *shape) {
 
 /* The kind and size of a type that NumPy also knows by a letter or a word. The size of a C type is
  * this machine's, as it is for numpy.load(). */
-static brief_text resolve_alias(const char *type) {
+static short_text resolve_alias(const char *type) {
     static const struct {
         const char *aliases;
         char kind;
@@ -83,7 +83,7 @@ static brief_text resolve_alias(const char *type) {
                  {" e half float16 ", 'f', 2},
                  {" f single float32 ", 'f', 4},
                  {" d double float float_ float64 ", 'f', 8}};
-    const brief_text word = bt_io_format(" %s ", type);
+    const short_text word = bt_io_format(" %s ", type);
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (strstr(types[i].aliases, word.text) != NULL) {
             return bt_io_format("%c%zu", types[i].kind, types[i].size);
@@ -102,12 +102,12 @@ static berth_status read_type(const reader *self, const char *type, stored_layou
                  {"1248", STORED_UNSIGNED, 'u'},
                  {"1248", STORED_SIGNED, 'i'},
                  {"248", STORED_FLOAT, 'f'}};
-    const brief_text plain = resolve_alias(type + (strspn(type, "<>=|") > 0));
+    const short_text plain = resolve_alias(type + (strspn(type, "<>=|") > 0));
     for (size_t i = 0; strlen(plain.text) == 2 && i < COUNT_OF(kinds); i++) {
         if (plain.text[0] == kinds[i].letter && strchr(kinds[i].sizes, plain.text[1]) != NULL) {
             layout->kind = kinds[i].kind;
             layout->size = (size_t)(plain.text[1] - '0');
-            layout->big_endian = type[0] == '>' || (type[0] != '<' && is_host_big_endian());
+            layout->big_endian = type[0] == '>' || (type[0] != '<' && HOST_IS_BIG_ENDIAN);
             return BERTH_OK;
         }
     }

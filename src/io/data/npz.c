@@ -1,12 +1,10 @@
 /* Loads the arrays of an NPZ archive, which it knows by their names. */
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "io/data/data.h"
-#include "io/temporary_file.h"
 #include "io/text.h"
-#include "io/zip_errors.h"
+#include "io/zip_file.h"
 
 /* Samples and targets, in the order in which they are looked for. Case does not matter. */
 typedef const char *const name_pair[2];
@@ -38,7 +36,7 @@ typedef struct {
     size_t taken_count;
 } npz_file;
 
-static brief_text entry_name(const npz_file *self, int64_t index) {
+static short_text entry_name(const npz_file *self, int64_t index) {
     const char *name = zip_get_name(self->zip, (zip_uint64_t)index, 0);
     size_t length = name == NULL ? 0 : strlen(name);
     length -= length > 4 && strcmp(name + length - 4, ".npy") == 0 ? 4 : 0;
@@ -46,13 +44,13 @@ static brief_text entry_name(const npz_file *self, int64_t index) {
 }
 
 static int64_t find_entry(const npz_file *self, const char *name) {
-    const brief_text file = bt_io_format("%s.npy", name);
+    const short_text file = bt_io_format("%s.npy", name);
     int64_t exact = zip_name_locate(self->zip, file.text, 0);
     return exact >= 0 ? exact : zip_name_locate(self->zip, file.text, ZIP_FL_NOCASE);
 }
 
-static brief_text list_untaken(const npz_file *self) {
-    brief_text list = {""};
+static short_text list_untaken(const npz_file *self) {
+    short_text list = {""};
     for (int64_t i = 0; i < self->count && i < MOST_LISTED; i++) {
         bool is_taken = false;
         for (size_t t = 0; t < self->taken_count; t++) {
@@ -70,19 +68,10 @@ static berth_status take(npz_file *self, int64_t index, berth_array **array) {
     snprintf(path, sizeof path, "%.3800s:%s", self->path, entry_name(self, index).text);
     reader entry = load_reader(self->load, path);
     zip_stat_t found;
-    if (zip_stat_index(self->zip, (zip_uint64_t)index, 0, &found) != 0) {
-        return bt_io_fail_zip(self->context, path, "its entry", zip_get_error(self->zip));
-    }
-    if (found.comp_method != ZIP_CM_STORE && found.comp_method != ZIP_CM_DEFLATE) {
-        return FAIL_FILE(&entry, "it is compressed by method %d; zip it again with deflate",
-                         found.comp_method);
-    }
+    TRY(bt_zip_open_entry(NAMED_FILE(&entry), self->zip, (uint64_t)index, "its entry", &found,
+                          &entry.entry));
     entry.is_compressed = found.comp_method == ZIP_CM_DEFLATE;
     entry.stored_bytes = found.comp_size;
-    entry.entry = zip_fopen_index(self->zip, (zip_uint64_t)index, 0);
-    if (entry.entry == NULL) {
-        return bt_io_fail_zip(self->context, path, "its entry", zip_get_error(self->zip));
-    }
     self->taken[self->taken_count++] = index;
     berth_status status = bt_io_read_whole_array(&entry, array);
     bt_io_close(&entry);
@@ -128,30 +117,25 @@ static berth_status take_one(npz_file *self, const char *name) {
     return take(self, index, single_array(self->load));
 }
 
-static berth_status open_zip(npz_file *self) {
-    zip_error_t error;
-    zip_error_init(&error);
-    zip_source_t *source = zip_source_file_create(self->path, 0, -1, &error);
-    self->zip = source == NULL ? NULL : zip_open_from_source(source, ZIP_RDONLY, &error);
-    berth_status status = BERTH_OK;
-    if (self->zip == NULL) {
-        zip_source_free(source);
-        status = bt_io_fail_zip(self->context, self->path, "its zip directory", &error);
+static berth_status take_arrays(npz_file *self, const char *entry) {
+    self->count = zip_get_num_entries(self->zip, 0);
+    if (zip_name_locate(self->zip, "xl/workbook.xml", 0) >= 0) {
+        return FAIL_FILE(self, "it is an Excel workbook; save the sheet as CSV");
     }
-    zip_error_fini(&error);
-    return status;
+    return self->load->options.part == BERTH_DATA_BOTH ? take_both(self) : take_one(self, entry);
 }
 
 berth_status bt_load_npz(data_load *self, const char *entry) {
-    npz_file file = {self->context, self->path, self};
-    TRY(open_zip(&file));
-    file.count = zip_get_num_entries(file.zip, 0);
-    berth_status status = BERTH_OK;
-    if (zip_name_locate(file.zip, "xl/workbook.xml", 0) >= 0) {
-        status = FAIL_FILE(self, "it is an Excel workbook; save the sheet as CSV");
-    } else {
-        status = self->options.part == BERTH_DATA_BOTH ? take_both(&file) : take_one(&file, entry);
+    zip_cursor cursor = {0};
+    if (!bt_storage_open(&cursor.bytes, self->path)) {
+        return FAIL_ERRNO(self, "open");
     }
-    zip_discard(file.zip);
+    npz_file file = {self->context, self->path, self};
+    berth_status status = bt_zip_read(NAMED_FILE(self), &cursor, &file.zip);
+    if (status == BERTH_OK) {
+        status = take_arrays(&file, entry);
+        zip_discard(file.zip);
+    }
+    bt_file_close(cursor.bytes.descriptor);
     return status;
 }

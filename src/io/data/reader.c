@@ -1,11 +1,7 @@
 /* Reads bytes from a file that may be gzipped, or from an entry of an archive. */
 #include "io/data/reader.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "io/zip_errors.h"
+#include "io/zip_file.h"
 
 /* zlib's default of 8 KiB makes inflating about a tenth slower. */
 enum { STREAM_BUFFER_BYTES = 128 * 1024 };
@@ -19,16 +15,16 @@ void bt_io_progress(meter *self, double share) {
 }
 
 berth_status bt_io_open(reader *self) {
-    self->descriptor = open(self->path, O_RDONLY | O_CLOEXEC);
-    if (self->descriptor < 0) {
+    self->descriptor = bt_file_open(self->path, OPEN_READ);
+    if (self->descriptor == NO_FILE) {
         return FAIL_ERRNO(self, "open");
     }
-    bool is_regular = fstat(self->descriptor, &self->opened) == 0 && S_ISREG(self->opened.st_mode);
-    self->stored_bytes = is_regular ? (uint64_t)self->opened.st_size : 0;
+    self->opened = bt_file_inspect(self->descriptor);
+    self->stored_bytes = self->opened.kind == PATH_FILE ? (uint64_t)self->opened.bytes : 0;
     self->file = gzdopen(self->descriptor, "rb");
     if (self->file == NULL) {
-        close(self->descriptor);
-        return FAIL_MEMORY(self);
+        bt_file_close(self->descriptor);
+        return FAIL_ALLOCATION(self);
     }
     gzbuffer(self->file, STREAM_BUFFER_BYTES);
     self->is_compressed = !gzdirect(self->file);
@@ -47,14 +43,14 @@ double bt_io_share_read(const reader *self) {
 }
 
 berth_status bt_io_check_unchanged(const reader *self) {
-    const struct stat *then = &self->opened;
-    struct stat now;
-    if (fstat(self->descriptor, &now) != 0) {
+    const file_facts then = self->opened;
+    const file_facts now = bt_file_inspect(self->descriptor);
+    if (now.kind == PATH_MISSING) {
         return FAIL_ERRNO(self, "read");
     }
-    bool is_same = now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
-                   now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
-    return is_same || !S_ISREG(then->st_mode)
+    bool is_same = now.bytes == then.bytes && now.changed == then.changed &&
+                   now.changed_nanoseconds == then.changed_nanoseconds;
+    return is_same || then.kind != PATH_FILE
                ? BERTH_OK
                : FAIL_FILE(self,
                            "it was changed while it was being read; try again when it is whole");
@@ -65,8 +61,7 @@ static berth_status read_entry(const reader *self, char *data, size_t bytes, siz
     for (*count = 0; *count < bytes && result > 0; *count += (size_t)result) {
         result = zip_fread(self->entry, data + *count, bytes - *count);
         if (result < 0) {
-            return bt_io_fail_zip(self->context, self->path, "its entry",
-                                  zip_file_get_error(self->entry));
+            return bt_zip_fail(NAMED_FILE(self), "its entry", zip_file_get_error(self->entry));
         }
     }
     return BERTH_OK;
@@ -86,7 +81,7 @@ berth_status bt_io_read_some(const reader *self, void *data, size_t bytes, size_
     case Z_ERRNO:
         return FAIL_ERRNO(self, "read");
     case Z_MEM_ERROR:
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     case Z_BUF_ERROR:
         return FAIL_FILE(self, "the file is truncated: its gzip stream ends early");
     default:

@@ -2,10 +2,10 @@
 #ifndef BERTH_IO_DATA_READER_H
 #define BERTH_IO_DATA_READER_H
 
-#include <sys/stat.h>
 #include <zip.h>
 #include <zlib.h>
 
+#include "base/files.h"
 #include "io/report.h"
 
 /* The most that one compressed stream may hold. The host's free memory limits it too. */
@@ -27,8 +27,8 @@ typedef struct {
     const char *path;
     meter progress;
     gzFile file;
-    int descriptor;     /* The file's, which zlib owns. */
-    struct stat opened; /* What it was when it was opened. */
+    int descriptor;    /* The file's, which zlib owns. */
+    file_facts opened; /* What it was when it was opened. */
     zip_file_t *entry;
     uint64_t stored_bytes; /* On the disk, or 0 for a pipe. */
     bool is_compressed;
@@ -64,11 +64,6 @@ typedef struct {
     bool big_endian;
     bool first_axis_fastest;
 } stored_layout;
-
-static inline bool is_host_big_endian(void) {
-    const uint16_t probe = 1;
-    return *(const uint8_t *)&probe == 0;
-}
 
 enum { MAGIC_BYTES = 4 };
 

@@ -17,7 +17,7 @@ berth_status bt_source_open(text_source *self, reader *file, const uint8_t *star
                           .stored = malloc(PIECE_BYTES),
                           .line = 1};
     if (self->stored == NULL) {
-        return FAIL_MEMORY(file);
+        return FAIL_ALLOCATION(file);
     }
     size_t skipped = mark != NULL ? mark->length : 0;
     self->stored_length = count - skipped;

@@ -61,9 +61,9 @@ static berth_status read_layout(h5_reader *self, h5_cursor fields, h5_dataset *d
     if (dataset->layout != LAYOUT_CHUNKED) {
         return read_unchunked_layout(self, fields, dataset);
     }
-    dataset->chunks = bt_h5_allocate(&self->arena, sizeof *dataset->chunks);
+    dataset->chunks = bt_region_alloc(&self->arena, 1, sizeof *dataset->chunks);
     return dataset->chunks == NULL
-               ? FAIL_MEMORY(self)
+               ? FAIL_ALLOCATION(self)
                : bt_h5_describe_chunks(self, version, fields, &dataset->elements, dataset->chunks);
 }
 
@@ -188,7 +188,7 @@ static berth_status read_chunked(h5_reader *self, transfer *job) {
     fill(job);
     berth_status status =
         job->buffer.bytes == NULL || job->buffer.spare == NULL
-            ? FAIL_MEMORY(self)
+            ? FAIL_ALLOCATION(self)
             : bt_h5_walk_chunks(self, &dataset->elements, dataset->chunks, read_chunk, job);
     free(job->buffer.bytes);
     free(job->buffer.spare);

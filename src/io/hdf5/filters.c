@@ -51,7 +51,7 @@ static berth_status inflate_chunk(h5_reader *self, h5_chunk_buffer *buffer) {
     uLongf size = buffer->capacity;
     int outcome = uncompress(buffer->spare, &size, buffer->bytes, buffer->size);
     if (outcome != Z_OK) {
-        return outcome == Z_MEM_ERROR ? FAIL_MEMORY(self)
+        return outcome == Z_MEM_ERROR ? FAIL_ALLOCATION(self)
                                       : DAMAGED(self, "has a chunk that cannot be inflated");
     }
     buffer->size = size;

@@ -12,7 +12,6 @@ typedef enum { HDF5_FLOAT32, HDF5_INT32, HDF5_INT64 } hdf5_type;
 
 #define HDF5_SIGNATURE "\x89HDF\r\n\x1A\n"
 #define UNDEFINED_ADDRESS UINT64_MAX
-#define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 /* The types of the messages in an object's header. */
 enum {

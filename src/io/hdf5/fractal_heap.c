@@ -69,8 +69,8 @@ static berth_status load_huge_object(h5_reader *self, h5_cursor record, void *us
     uint64_t size = bt_h5_take_length(self, &record);
     uint64_t number = bt_h5_take_length(self, &record);
     REQUIRE(self, !record.overrun, part);
-    h5_cursor *object = bt_h5_allocate(&self->arena, sizeof *object);
-    TRY(object == NULL ? FAIL_MEMORY(self) : bt_h5_load(self, part, address, size, object));
+    h5_cursor *object = bt_region_alloc(&self->arena, 1, sizeof *object);
+    TRY(object == NULL ? FAIL_ALLOCATION(self) : bt_h5_load(self, part, address, size, object));
     return bt_h5_add_unique(self, part, &heap->huge, range_key(number, 1), object);
 }
 

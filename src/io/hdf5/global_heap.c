@@ -20,9 +20,9 @@ static berth_status index_objects(h5_reader *self, h5_cursor collection, h5_map 
         }
         skip_bytes(&header, 6);
         uint64_t size = bt_h5_take_length(self, &header);
-        heap_object *object = bt_h5_allocate(&self->arena, sizeof *object);
+        heap_object *object = bt_region_alloc(&self->arena, 1, sizeof *object);
         if (object == NULL) {
-            return FAIL_MEMORY(self);
+            return FAIL_ALLOCATION(self);
         }
         object->bytes = take_bytes(&collection, size);
         REQUIRE(self, !collection.overrun, part);
@@ -48,8 +48,8 @@ static berth_status load_collection(h5_reader *self, uint64_t address, h5_map **
     h5_cursor collection;
     TRY(bt_h5_load(self, part, address, bt_h5_take_length(self, &prefix.fields), &collection));
     skip_bytes(&collection, HEADER_BYTES);
-    *objects = bt_h5_allocate(&self->arena, sizeof **objects);
-    TRY(*objects == NULL ? FAIL_MEMORY(self) : index_objects(self, collection, *objects));
+    *objects = bt_region_alloc(&self->arena, 1, sizeof **objects);
+    TRY(*objects == NULL ? FAIL_ALLOCATION(self) : index_objects(self, collection, *objects));
     return bt_h5_add_unique(self, part, &self->collections, range_key(address, 1), *objects);
 }
 

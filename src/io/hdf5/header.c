@@ -33,9 +33,9 @@ static berth_status take_message(h5_reader *self, header *found, h5_cursor *bloc
     if ((flags & MESSAGE_MUST_BE_KNOWN) != 0 && type > LAST_MESSAGE_TYPE) {
         return REFUSED(self, "has a message of the unknown type %d", (int)type);
     }
-    h5_message *message = bt_h5_allocate(&self->arena, sizeof *message);
+    h5_message *message = bt_region_alloc(&self->arena, 1, sizeof *message);
     if (message == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     *message = (h5_message){type, body};
     *found->end = message;

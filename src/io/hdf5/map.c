@@ -1,32 +1,7 @@
-/* Arenas, and maps that are Andersson's balanced trees. */
+/* Maps that are Andersson's balanced trees. */
 #include "io/hdf5/map.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-/* Each is a block of its own, so that a sanitizer sees where it ends. */
-struct h5_allocation {
-    struct h5_allocation *older;
-    max_align_t payload[];
-};
-
-void *bt_h5_allocate(h5_arena *arena, uint64_t size) {
-    struct h5_allocation *block = size > SIZE_MAX / 2 ? NULL : calloc(1, sizeof *block + size);
-    if (block == NULL) {
-        return NULL;
-    }
-    block->older = arena->newest;
-    arena->newest = block;
-    return block->payload;
-}
-
-void bt_h5_free_arena(h5_arena *arena) {
-    while (arena->newest != NULL) {
-        struct h5_allocation *block = arena->newest;
-        arena->newest = block->older;
-        free(block);
-    }
-}
 
 static int compare(h5_key a, h5_key b) {
     if (a.name == NULL || b.name == NULL) {
@@ -77,8 +52,8 @@ static h5_entry *insert(h5_entry *top, h5_entry *entry) {
     return split(skew(top));
 }
 
-bool bt_h5_map_add(h5_map *map, h5_arena *arena, h5_key key, void *value) {
-    h5_entry *entry = bt_h5_allocate(arena, sizeof *entry);
+bool bt_h5_map_add(h5_map *map, region *arena, h5_key key, void *value) {
+    h5_entry *entry = bt_region_alloc(arena, 1, sizeof *entry);
     if (entry == NULL) {
         return false;
     }

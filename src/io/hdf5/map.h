@@ -1,19 +1,10 @@
-/* Memory that is freed all at once, and ordered maps that live in it. */
+/* Ordered maps that live in a region. */
 #ifndef BERTH_IO_HDF5_MAP_H
 #define BERTH_IO_HDF5_MAP_H
 
 #include <string.h>
 
 #include "io/report.h"
-
-/* All zeros is an empty one. */
-typedef struct {
-    struct h5_allocation *newest;
-} h5_arena;
-
-/* Zeroed memory, or NULL. */
-void *bt_h5_allocate(h5_arena *arena, uint64_t size);
-void bt_h5_free_arena(h5_arena *arena);
 
 /* A name, ordered as by strcmp(), or a range of numbers, which equals any that it overlaps. The
  * keys of one map are all of one kind. */
@@ -57,7 +48,7 @@ typedef struct {
 h5_entry *bt_h5_map_find(const h5_map *map, h5_key key);
 
 /* Adds a key that is not there yet, or returns false if memory ran out. */
-bool bt_h5_map_add(h5_map *map, h5_arena *arena, h5_key key, void *value);
+bool bt_h5_map_add(h5_map *map, region *arena, h5_key key, void *value);
 
 /* Visits the entries in order, until a visit fails. */
 berth_status bt_h5_map_visit(const h5_map *map, berth_status (*visit)(h5_entry *entry, void *user),

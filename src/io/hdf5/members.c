@@ -13,9 +13,9 @@ enum { TRACKS_ORDER = 0x01, CACHE_OF_SOFT_LINK = 2, TREE_OF_LINKS = 5, TREE_OF_A
 static berth_status add_link(h5_reader *self, h5_map *links, h5_cursor name, h5_link link) {
     REQUIRE(self, memchr(name.next, '/', name.left) == NULL, "link");
     REQUIRE(self, memchr(name.next, '\0', name.left) == NULL, "link");
-    h5_link *kept = bt_h5_allocate(&self->arena, sizeof *kept);
+    h5_link *kept = bt_region_alloc(&self->arena, 1, sizeof *kept);
     if (kept == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     *kept = link;
     return bt_h5_add_unique(self, "link", links, name_key(name.next, name.left), kept);
@@ -40,9 +40,9 @@ static h5_cursor take_attribute_part(h5_cursor *fields, uint64_t size, uint64_t 
 }
 
 static berth_status add_attribute_message(h5_reader *self, h5_map *attributes, h5_cursor fields) {
-    h5_attribute *attribute = bt_h5_allocate(&self->arena, sizeof *attribute);
+    h5_attribute *attribute = bt_region_alloc(&self->arena, 1, sizeof *attribute);
     if (attribute == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     uint64_t version = take_number(&fields, 1);
     attribute->is_shared = take_number(&fields, 1) != 0 && version > 1;
@@ -55,7 +55,7 @@ static berth_status add_attribute_message(h5_reader *self, h5_map *attributes, h
     attribute->dataspace = take_attribute_part(&fields, dataspace_size, version);
     attribute->data = fields;
     REQUIRE(self, version >= 1 && version <= 3 && !fields.overrun, "attribute");
-    size_t length = strnlen((const char *)name.next, name.left);
+    size_t length = bt_text_length((const char *)name.next, name.left);
     REQUIRE(self, length + 1 == name.left, "attribute");
     return bt_h5_add_unique(self, "attribute", attributes, name_key(name.next, length), attribute);
 }
@@ -130,7 +130,7 @@ static berth_status add_symbol(h5_reader *self, const symbol_table *table, h5_cu
     skip_bytes(&rest, bt_h5_take_length(self, &entry));
     /* A name that is cut short here is too long for any path, and is refused as that. */
     size_t room = rest.left < MAX_HDF5_PATH_BYTES ? rest.left : MAX_HDF5_PATH_BYTES;
-    h5_cursor name = take_bytes(&rest, strnlen((const char *)rest.next, room));
+    h5_cursor name = take_bytes(&rest, bt_text_length((const char *)rest.next, room));
     REQUIRE(self, rest.left > 0, "symbol table");
     h5_link link = {.address = bt_h5_take_address(self, &entry)};
     link.kind = take_number(&entry, 4) == CACHE_OF_SOFT_LINK ? LINK_SOFT : LINK_HARD;

@@ -4,14 +4,12 @@
 #include <errno.h>
 #include <string.h>
 
-#include "io/temporary_file.h"
-
 enum { MESSAGE_PREFIX_BYTES = 8 };
 
 /* Writes the bytes that come just before the end. */
 static void write_last(h5_output *self, const void *data, size_t size) {
     if (self->bytes->error == 0 &&
-        !bt_io_write_at(self->bytes->descriptor, data, size, self->end - size)) {
+        !bt_file_write_at(self->bytes->descriptor, data, size, self->end - size)) {
         self->bytes->error = errno;
     }
 }

@@ -29,9 +29,10 @@ static berth_status follow_link(h5_entry *entry, void *user) {
     const h5_object *group = ((descent *)user)->group;
     h5_link *link = entry->value;
     size_t start = group->depth == 0 ? 0 : strlen(group->path) + 1;
-    link->object = bt_h5_allocate(&self->arena, sizeof *link->object + start + entry->key.size + 1);
+    link->object =
+        bt_region_alloc(&self->arena, 1, sizeof *link->object + start + entry->key.size + 1);
     if (link->object == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     link->object->depth = group->depth + 1;
     snprintf(link->object->path, start + 1, "%s/", group->path);
@@ -67,8 +68,8 @@ static berth_status read_object(h5_reader *self, uint64_t address, h5_object *ob
         !bt_h5_find_message(messages, MESSAGE_LAYOUT, NULL)) {
         return REFUSED_SHARING(self);
     }
-    object->dataset = bt_h5_allocate(&self->arena, sizeof *object->dataset);
-    return object->dataset == NULL ? FAIL_MEMORY(self)
+    object->dataset = bt_region_alloc(&self->arena, 1, sizeof *object->dataset);
+    return object->dataset == NULL ? FAIL_ALLOCATION(self)
                                    : bt_h5_describe_dataset(self, messages, object->dataset);
 }
 
@@ -77,7 +78,7 @@ berth_status bt_h5_open(berth_context *context, const char *path, storage *bytes
     h5_reader blank = {context, path, bytes, .subject = "it"};
     h5_reader *self = *reader = malloc(sizeof *self);
     if (self == NULL) {
-        return FAIL_MEMORY(&blank);
+        return FAIL_ALLOCATION(&blank);
     }
     *self = blank;
     uint64_t root = 0;
@@ -86,13 +87,13 @@ berth_status bt_h5_open(berth_context *context, const char *path, storage *bytes
         self->array_allowance = UINT64_MAX;
     }
     self->subject = "";
-    self->root = bt_h5_allocate(&self->arena, sizeof *self->root + 1);
-    return self->root == NULL ? FAIL_MEMORY(self) : read_object(self, root, self->root);
+    self->root = bt_region_alloc(&self->arena, 1, sizeof *self->root + 1);
+    return self->root == NULL ? FAIL_ALLOCATION(self) : read_object(self, root, self->root);
 }
 
 void bt_h5_close(h5_reader *self) {
     if (self != NULL) {
-        bt_h5_free_arena(&self->arena);
+        bt_region_free(&self->arena);
         free(self);
     }
 }
@@ -140,9 +141,10 @@ static berth_status append_text(h5_reader *self, h5_element_kind kind, h5_cursor
                                 json_t *texts) {
     TRY(kind == ELEMENT_VARIABLE_STRING ? bt_h5_follow_reference(self, string, &string) : BERTH_OK);
     const char *text = (const char *)string.next;
-    return json_array_append_new(texts, json_stringn_nocheck(text, strnlen(text, string.left))) == 0
+    return json_array_append_new(texts,
+                                 json_stringn_nocheck(text, bt_text_length(text, string.left))) == 0
                ? BERTH_OK
-               : FAIL_MEMORY(self);
+               : FAIL_ALLOCATION(self);
 }
 
 berth_status bt_h5_read_texts(h5_reader *self, const char *group, const char *attribute,

@@ -50,7 +50,7 @@ berth_status bt_h5_add_unique(h5_reader *self, const char *part, h5_map *map, h5
     if (bt_h5_map_find(map, key) != NULL) {
         return DAMAGED(self, "has a bad %s, which repeats or overlaps another part", part);
     }
-    return bt_h5_map_add(map, &self->arena, key, value) ? BERTH_OK : FAIL_MEMORY(self);
+    return bt_h5_map_add(map, &self->arena, key, value) ? BERTH_OK : FAIL_ALLOCATION(self);
 }
 
 berth_status bt_h5_claim(h5_reader *self, const char *part, uint64_t address, uint64_t size) {
@@ -64,15 +64,15 @@ berth_status bt_h5_fetch(h5_reader *self, uint64_t address, void *data, size_t s
     if (bt_storage_read(self->bytes, address, data, size)) {
         return BERTH_OK;
     }
-    return errno == ENOMEM ? FAIL_MEMORY(self) : FAIL_ERRNO(self, "read");
+    return errno == ENOMEM ? FAIL_ALLOCATION(self) : FAIL_ERRNO(self, "read");
 }
 
 berth_status bt_h5_load(h5_reader *self, const char *part, uint64_t address, uint64_t size,
                         h5_cursor *block) {
     TRY(bt_h5_claim(self, part, address, size));
-    uint8_t *bytes = bt_h5_allocate(&self->arena, size);
+    uint8_t *bytes = bt_region_alloc(&self->arena, size, 1);
     if (bytes == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     *block = (h5_cursor){bytes, (size_t)size};
     return bt_h5_fetch(self, address, bytes, (size_t)size);

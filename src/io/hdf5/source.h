@@ -17,7 +17,7 @@ struct h5_reader {
     uint64_t end;        /* Of the addresses. */
     size_t address_size; /* The superblock's "size of offsets". */
     size_t length_size;
-    h5_arena arena;
+    region arena;
     h5_map claimed;
     h5_map objects;           /* By address. */
     h5_map collections;       /* Those of the global heap that are loaded, by address. */

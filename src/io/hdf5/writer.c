@@ -21,14 +21,16 @@ typedef struct {
 struct h5_writer {
     berth_context *context;
     const char *path;
-    h5_arena arena;
+    region arena;
     object *root;
     h5_output output;
 };
 
 static berth_status outcome(const h5_writer *self) {
     errno = self->output.bytes->error;
-    return errno == 0 ? BERTH_OK : errno == ENOMEM ? FAIL_MEMORY(self) : FAIL_ERRNO(self, "write");
+    return errno == 0        ? BERTH_OK
+           : errno == ENOMEM ? FAIL_ALLOCATION(self)
+                             : FAIL_ERRNO(self, "write");
 }
 
 static void put_datatype(h5_output *self, hdf5_type type) {
@@ -100,12 +102,12 @@ berth_status bt_h5_create(berth_context *context, const char *path, storage *byt
     self->path = path;
     self->output.bytes = bytes;
     self->output.end = SUPERBLOCK_BYTES;
-    self->root = bt_h5_allocate(&self->arena, sizeof *self->root + 1);
-    return self->root == NULL ? FAIL_MEMORY(self) : BERTH_OK;
+    self->root = bt_region_alloc(&self->arena, 1, sizeof *self->root + 1);
+    return self->root == NULL ? FAIL_ALLOCATION(self) : BERTH_OK;
 }
 
 static object *add_member(h5_writer *self, object *group, h5_key name) {
-    object *member = bt_h5_allocate(&self->arena, sizeof *member + name.size + 1);
+    object *member = bt_region_alloc(&self->arena, 1, sizeof *member + name.size + 1);
     if (member == NULL) {
         return NULL;
     }
@@ -123,7 +125,7 @@ static berth_status make_object(h5_writer *self, const char *path, object **made
         is_new = entry == NULL;
         *made = is_new ? add_member(self, *made, name) : entry->value;
         if (*made == NULL) {
-            return FAIL_MEMORY(self);
+            return FAIL_ALLOCATION(self);
         }
     }
     return is_new ? BERTH_OK : FAIL_FILE(self, "cannot write %.200s: the name is taken", path);
@@ -159,8 +161,8 @@ static berth_status list_member(h5_entry *entry, void *user) {
 }
 
 static berth_status put_group(h5_writer *self, object *group) {
-    listing list = {self, {bt_h5_allocate(&self->arena, group->members.count * sizeof(h5_symbol))}};
-    TRY(list.symbols.items == NULL ? FAIL_MEMORY(self)
+    listing list = {self, {bt_region_alloc(&self->arena, group->members.count, sizeof(h5_symbol))}};
+    TRY(list.symbols.items == NULL ? FAIL_ALLOCATION(self)
                                    : bt_h5_map_visit(&group->members, list_member, &list));
     group->address = bt_h5_put_group(&self->output, list.symbols);
     return BERTH_OK;
@@ -179,7 +181,7 @@ berth_status bt_h5_finish(h5_writer *self) {
 
 void bt_h5_destroy(h5_writer *self) {
     if (self != NULL) {
-        bt_h5_free_arena(&self->arena);
+        bt_region_free(&self->arena);
         free(self);
     }
 }

@@ -64,7 +64,7 @@ static void draw_ticks(const chart *self, const axis *along) {
     for (int i = 0; i <= along->intervals; i++) {
         double tick = along->low + i * along->step;
         tick = fabs(tick) < along->step * slack ? 0 : tick;
-        brief_text label = along->label(along->base == 0 ? tick : pow(along->base, tick));
+        short_text label = along->label(along->base == 0 ? tick : pow(along->base, tick));
         double at = 100.0 * i / along->intervals;
         if (along == &self->x) {
             bt_html(self->stream,

@@ -8,7 +8,7 @@
 typedef struct {
     double base; /* Of its logarithm, or 0 if it is linear. */
     bool whole;  /* Whether ticks are at whole numbers only, or at whole powers of `base`. */
-    brief_text (*label)(double value);
+    short_text (*label)(double value);
 
     /* These three are logarithms if the axis is logarithmic. */
     double low;

@@ -15,7 +15,7 @@ typedef struct {
     const char *part; /* "training" or "validation", which is its CSS class too. */
 } curve;
 
-static brief_text score_label(double value) {
+static short_text score_label(double value) {
     return bt_io_format("%.5g", value);
 }
 
@@ -30,8 +30,8 @@ static point point_at(const curve *self, size_t epoch) {
                    known ? self->history->epochs[epoch]->values[self->score] : NAN};
 }
 
-static brief_text describe(point at) {
-    brief_text value = isfinite(at.y) ? bt_io_format("%.4g", at.y) : bt_html_number(at.y);
+static short_text describe(point at) {
+    short_text value = isfinite(at.y) ? bt_io_format("%.4g", at.y) : bt_html_number(at.y);
     return bt_io_format("%s at epoch %.0f", value.text, at.x);
 }
 

@@ -15,7 +15,7 @@ static double lane_x(const outline *layers, int lane) {
     return MARGIN + lane * fmin(LANE_WIDTH, (double)MAX_LANES_WIDTH / layers->lane_count);
 }
 
-static brief_text row_colour(const page *self, const outline_row *row) {
+static short_text row_colour(const page *self, const outline_row *row) {
     return bt_html_colour(self, row->device);
 }
 
@@ -94,7 +94,7 @@ static void put_row(const page *self, size_t index, double longest) {
     FILE *stream = self->stream;
     const outline_row *row = &self->layers.rows[index];
     const char *class_name = "not a layer";
-    brief_text shape = {""};
+    short_text shape = {""};
     bt_html(stream, "<tr id='row%d' class='%s'><td class='lanes'>", (int)index,
             row_colour(self, row).text);
     if (row->call != NULL) {

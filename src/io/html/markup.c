@@ -15,7 +15,7 @@ static bool is_control(const char *text) {
 
 static void put_text(FILE *stream, const char *text) {
     while (*text != '\0') {
-        size_t length = bt_io_character_length(text);
+        size_t length = bt_utf8_length(text);
         if (length == 0 || is_control(text)) {
             fputs("\uFFFD", stream);
         } else if (strchr("&<>\"'", *text) != NULL) {
@@ -70,14 +70,14 @@ void bt_html_bar(FILE *stream, berth_figure part, double whole) {
 }
 
 /* Three digits, or more where they come before the point. */
-brief_text bt_html_number(double value) {
+short_text bt_html_number(double value) {
     if (isnan(value)) {
-        return (brief_text){"NaN"};
+        return (short_text){"NaN"};
     }
     return value >= 999.5 && value < 1e9 ? bt_html_count(value) : bt_io_format("%.3g", value);
 }
 
-brief_text bt_html_seconds(double seconds) {
+short_text bt_html_seconds(double seconds) {
     static const char *const units[] = {"s", "ms", "\u00B5s", "ns"};
     size_t unit = 0;
     for (; seconds > 0 && seconds < 0.9995 && unit + 1 < COUNT_OF(units); unit++) {
@@ -86,7 +86,7 @@ brief_text bt_html_seconds(double seconds) {
     return bt_io_format("%s\u00A0%s", bt_html_number(seconds).text, units[unit]);
 }
 
-brief_text bt_html_bytes(double bytes) {
+short_text bt_html_bytes(double bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
     size_t unit = 0;
     for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++) {
@@ -96,7 +96,7 @@ brief_text bt_html_bytes(double bytes) {
                         units[unit]);
 }
 
-brief_text bt_html_count(double count) {
+short_text bt_html_count(double count) {
     count = round(count);
     if (!(count >= 1000 && isfinite(count))) {
         return bt_io_format("%.0f", count);
@@ -104,6 +104,6 @@ brief_text bt_html_count(double count) {
     return bt_io_format("%s,%03.0f", bt_html_count(floor(count / 1000)).text, fmod(count, 1000));
 }
 
-brief_text bt_html_share(double part, double whole) {
-    return whole > 0 ? bt_io_format("%.1f%%", 100 * part / whole) : (brief_text){""};
+short_text bt_html_share(double part, double whole) {
+    return whole > 0 ? bt_io_format("%.1f%%", 100 * part / whole) : (short_text){""};
 }

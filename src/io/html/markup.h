@@ -15,10 +15,10 @@ void bt_html_figure(FILE *stream, berth_figure time, berth_source stated);
 void bt_html_bar(FILE *stream, berth_figure part, double whole);
 
 /* Such as "1.25 ms", "44.9 MiB", "101,770", "12.5%" and "0.0312". */
-brief_text bt_html_seconds(double seconds);
-brief_text bt_html_bytes(double bytes);
-brief_text bt_html_count(double count);
-brief_text bt_html_share(double part, double whole);
-brief_text bt_html_number(double value);
+short_text bt_html_seconds(double seconds);
+short_text bt_html_bytes(double bytes);
+short_text bt_html_count(double count);
+short_text bt_html_share(double part, double whole);
+short_text bt_html_number(double value);
 
 #endif

@@ -59,17 +59,11 @@ static size_t find_path(const outline *self, const char *path) {
     return row;
 }
 
-/* The list doubles whenever its count is a power of two. */
 static outline_row *add_row(outline *self, const char *outer, const char *name) {
-    if ((self->count & (self->count - 1)) == 0) {
-        outline_row *rows = realloc(self->rows, (self->count * 2 + 1) * sizeof *rows);
-        if (rows == NULL) {
-            return NULL;
-        }
-        self->rows = rows;
-    }
     char *path = join_path(outer, name);
-    if (path == NULL) {
+    if (path == NULL ||
+        !bt_list_reserve(&self->rows, self->count, &self->capacity, sizeof *self->rows)) {
+        free(path);
         return NULL;
     }
     self->rows[self->count] =

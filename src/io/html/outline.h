@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     outline_row *rows;
     size_t count;
+    size_t capacity;
     int lane_count;
 } outline;
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io/temporary_file.h"
+#include "io/saving.h"
 
 /* style.c has this many colours for places. */
 enum { COLOUR_COUNT = 6 };
@@ -17,10 +17,10 @@ static size_t find_place(const page *self, const char *name) {
     return index;
 }
 
-brief_text bt_html_colour(const page *self, const char *name) {
+short_text bt_html_colour(const page *self, const char *name) {
     size_t index = name == NULL ? self->place_count : find_place(self, name);
     return index < self->place_count ? bt_io_format("c%zu", index % COLOUR_COUNT)
-                                     : (brief_text){"plain"};
+                                     : (short_text){"plain"};
 }
 
 void bt_html_place(const page *self, const char *name) {
@@ -222,8 +222,8 @@ berth_status berth_model_save_report(berth_model *model, const char *path,
     }
     bool gathered = gather_ops(&self) && gather_transfers(&self) && gather_places(&self) &&
                     bt_outline_make(&self.layers, model, self.ops, self.op_count);
-    berth_status status =
-        gathered ? bt_io_save_text(self.context, path, print_page, &self) : FAIL_MEMORY(&self);
+    berth_status status = gathered ? bt_io_save_stream(self.context, path, print_page, &self)
+                                   : FAIL_ALLOCATION(&self);
     bt_outline_free(&self.layers);
     free(self.places);
     free(self.transfers);

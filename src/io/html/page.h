@@ -37,7 +37,7 @@ typedef struct {
 } page;
 
 /* The CSS class that gives a place's colour. */
-brief_text bt_html_colour(const page *self, const char *name);
+short_text bt_html_colour(const page *self, const char *name);
 
 /* Writes a place's name after a dot of its colour, and says if it is a software device. */
 void bt_html_place(const page *self, const char *name);

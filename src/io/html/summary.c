@@ -14,7 +14,7 @@ static void put_verdict(const page *self, const berth_explanation *explanation) 
     bt_html(stream, "</section>\n");
 }
 
-static void put_tile(FILE *stream, const char *name, brief_text value, brief_text remark) {
+static void put_tile(FILE *stream, const char *name, short_text value, short_text remark) {
     bt_html(stream, "<div><dt>%s</dt><dd><b>%s</b> <small>%s</small></dd></div>\n", name,
             value.text, remark.text);
 }
@@ -25,16 +25,16 @@ static void put_tiles(const page *self, const berth_history *fit) {
     bt_html(stream, "<dl class='tiles'>\n");
     put_tile(stream, "Step", bt_html_seconds(fit->step_seconds),
              bt_io_format("measured%s", traced ? ", traced" : ""));
-    put_tile(stream, "Start-up", bt_html_seconds(fit->startup_seconds), (brief_text){"measured"});
+    put_tile(stream, "Start-up", bt_html_seconds(fit->startup_seconds), (short_text){"measured"});
     put_tile(stream, "Steps", bt_html_count((double)fit->steps),
              bt_io_format("of %s samples", bt_html_count((double)fit->batch_size).text));
     put_tile(stream, "Dispatches", bt_html_number(fit->dispatches_per_step),
              bt_io_format("a step, with %s waits", bt_html_number(fit->host_waits_per_step).text));
     put_tile(stream, "Transferred", bt_html_bytes(fit->transfer_bytes_per_step),
-             (brief_text){"a step, measured"});
+             (short_text){"a step, measured"});
     if (self->ledger != NULL) {
         put_tile(stream, "Memory", bt_html_bytes((double)self->ledger->peak_memory_bytes),
-                 (brief_text){"at its peak, measured"});
+                 (short_text){"at its peak, measured"});
     }
     bt_html(stream, "</dl>");
 }

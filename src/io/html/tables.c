@@ -2,8 +2,8 @@
 #include "io/html/page.h"
 
 /* In thousands of millions a second, or "" if there is none. */
-static brief_text rate(double amount, double seconds) {
-    return amount > 0 && seconds > 0 ? bt_html_number(amount / seconds * 1e-9) : (brief_text){""};
+static short_text rate(double amount, double seconds) {
+    return amount > 0 && seconds > 0 ? bt_html_number(amount / seconds * 1e-9) : (short_text){""};
 }
 
 static void put_op(const page *self, const berth_op_cost *op) {

@@ -3,11 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 
+#include "base/paths.h"
 #include "io/encoding.h"
-#include "io/paths.h"
 
 enum { MAX_DEPTH = 32 };
 
@@ -22,7 +20,7 @@ static const char *const image_endings[] = {"png", "jpg", "jpeg", "jpe",  "jfif"
 
 /* The folders that a walk is in, to see when a link leads back to one. */
 typedef struct trail {
-    struct stat folder;
+    file_facts folder;
     const struct trail *outer;
     int depth;
 } trail;
@@ -41,7 +39,7 @@ static bool is_hidden(const char *name) {
 static bool has_ending(const char *name, const char *const *endings) {
     const char *dot = strrchr(name, '.');
     for (; dot != NULL && *endings != NULL; endings++) {
-        if (strcasecmp(dot + 1, *endings) == 0) {
+        if (bt_same_in_any_case(dot + 1, *endings)) {
             return true;
         }
     }
@@ -51,19 +49,19 @@ static bool has_ending(const char *name, const char *const *endings) {
 /* A broken link, as to a disk that is not mounted, may stand for any number of images. */
 static berth_status find_kind(const catalog *self, const char *path, const char *name,
                               path_kind *kind) {
-    *kind = is_hidden(name) ? PATH_OTHER : bt_io_path_kind(path);
-    return *kind != PATH_MISSING ? BERTH_OK : FAIL_ERRNO(&((reader){self->context, path}), "open");
+    *kind = is_hidden(name) ? PATH_OTHER : kind_of_path(path);
+    return *kind != PATH_MISSING ? BERTH_OK
+                                 : FAIL_ERRNO(&((named_file){self->context, path}), "open");
 }
 
 static berth_status enter(const catalog *self, const char *path, const trail *outer, trail *here) {
-    const reader place = {self->context, path};
-    *here = (trail){.outer = outer, .depth = outer == NULL ? 0 : outer->depth + 1};
-    if (stat(path, &here->folder) != 0) {
+    const named_file place = {self->context, path};
+    *here = (trail){bt_path_inspect(path), outer, outer == NULL ? 0 : outer->depth + 1};
+    if (here->folder.kind == PATH_MISSING) {
         return FAIL_ERRNO(&place, "open");
     }
     for (; outer != NULL; outer = outer->outer) {
-        if (outer->folder.st_dev == here->folder.st_dev &&
-            outer->folder.st_ino == here->folder.st_ino) {
+        if (are_one_file(outer->folder, here->folder)) {
             return FAIL_FILE(&place, "it is a link to a folder that it is in");
         }
     }
@@ -72,9 +70,18 @@ static berth_status enter(const catalog *self, const char *path, const trail *ou
                : FAIL_FILE(&place, "it is deeper than the limit of %d folders", MAX_DEPTH);
 }
 
+/* Fills an empty list with the names in a folder, sorted. Free it whether or not this succeeds. */
+static berth_status list_folder(const catalog *self, const char *path, text_list *names) {
+    if (!bt_folder_list(path, names)) {
+        return FAIL_ERRNO(&((named_file){self->context, path}), "open");
+    }
+    bt_texts_sort(names);
+    return BERTH_OK;
+}
+
 static berth_status join(const catalog *self, const char *folder, const char *name,
                          char path[PATH_BYTES]) {
-    return bt_io_join(folder, name, path)
+    return bt_path_join(folder, name, path)
                ? BERTH_OK
                : FAIL_FILE(self, "the path of \"%.100s\" is too long", name);
 }
@@ -94,14 +101,14 @@ static berth_status visit(catalog *self, const char *folder, const char *name, c
         note_stray(self, path);
         return BERTH_OK;
     }
-    return bt_texts_add(found, path) ? BERTH_OK : FAIL_MEMORY(self);
+    return bt_texts_add(found, path) ? BERTH_OK : FAIL_ALLOCATION(self);
 }
 
 static berth_status walk(catalog *self, const char *folder, const trail *outer, text_list *found) {
     trail here;
     TRY(enter(self, folder, outer, &here));
     text_list names = {0};
-    berth_status status = bt_io_list_folder(self->context, folder, &names);
+    berth_status status = list_folder(self, folder, &names);
     for (size_t i = 0; status == BERTH_OK && i < names.count; i++) {
         status = visit(self, folder, names.items[i], &here, found);
     }
@@ -115,7 +122,7 @@ static berth_status add_entries(const catalog *self, image_list *list, size_t fi
     size_t count = list->paths.count;
     catalog_entry *larger = realloc(list->entries, (count + 1) * sizeof *larger);
     if (larger == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     list->entries = larger;
     for (size_t i = first; i < count; i++) {
@@ -144,11 +151,12 @@ static berth_status number_class(const catalog *self, const char *path, const ch
         *number = bt_texts_add(classes, name) ? (int64_t)classes->count - 1 : TEXT_NO_MEMORY;
     }
     if (*number == TEXT_MISSING) {
-        return FAIL_FILE(&((reader){self->context, path}), "the %s has no such class, but only %s",
+        return FAIL_FILE(&((named_file){self->context, path}),
+                         "the %s has no such class, but only %s",
                          self->load->known.class_count > 0 ? "model" : "training part",
                          bt_io_list_text(classes).text);
     }
-    return *number >= 0 ? BERTH_OK : FAIL_MEMORY(self);
+    return *number >= 0 ? BERTH_OK : FAIL_ALLOCATION(self);
 }
 
 /* As in Keras, a folder without images is a class too, so that the others keep their numbers. */
@@ -173,7 +181,7 @@ static berth_status add_class(catalog *self, const char *folder, const char *nam
     TRY(status);
     TRY(walk(self, path, NULL, &list->paths));
     if (list->paths.count == first) {
-        WARN(&((reader){self->context, path}), "this class has no images");
+        WARN(&((named_file){self->context, path}), "this class has no images");
     }
     return add_entries(self, list, first, (int32_t)number);
 }
@@ -188,14 +196,14 @@ static int by_place(const void *left, const void *right) {
 /* The classes are interleaved, so that a validation split from the end has its share of each. */
 static berth_status add_classes(catalog *self, const char *folder, image_list *list) {
     text_list names = {0};
-    berth_status status = bt_io_list_folder(self->context, folder, &names);
+    berth_status status = list_folder(self, folder, &names);
     for (size_t i = 0; status == BERTH_OK && i < names.count; i++) {
         status = add_class(self, folder, names.items[i], list);
     }
     bt_texts_free(&names);
     TRY(status);
     if (list->paths.count == 0) {
-        return FAIL_FILE(&((reader){self->context, folder}),
+        return FAIL_FILE(&((named_file){self->context, folder}),
                          "the folder has no train-images-idx3-ubyte, no data_batch_1.bin, and no "
                          "subfolder of PNG or JPEG images for each class");
     }
@@ -207,15 +215,15 @@ static berth_status add_classes(catalog *self, const char *folder, image_list *l
 static berth_status has_subfolders(const catalog *self, const char *name, bool *found) {
     char path[PATH_BYTES];
     *found = false;
-    if (!bt_io_join(self->path, name, path) || bt_io_path_kind(path) != PATH_FOLDER) {
+    if (!bt_path_join(self->path, name, path) || kind_of_path(path) != PATH_FOLDER) {
         return BERTH_OK;
     }
     text_list names = {0};
-    berth_status status = bt_io_list_folder(self->context, path, &names);
+    berth_status status = list_folder(self, path, &names);
     for (size_t i = 0; status == BERTH_OK && i < names.count && !*found; i++) {
         char inner[PATH_BYTES];
-        *found = !is_hidden(names.items[i]) && bt_io_join(path, names.items[i], inner) &&
-                 bt_io_path_kind(inner) == PATH_FOLDER;
+        *found = !is_hidden(names.items[i]) && bt_path_join(path, names.items[i], inner) &&
+                 kind_of_path(inner) == PATH_FOLDER;
     }
     bt_texts_free(&names);
     return status;
@@ -226,7 +234,7 @@ static berth_status find_part(const catalog *self, const text_list *names,
                               const char *const *wanted, size_t *place) {
     for (; *wanted != NULL; wanted++) {
         for (*place = 0; *place < names->count; ++*place) {
-            bool found = strcasecmp(names->items[*place], *wanted) == 0;
+            bool found = bt_same_in_any_case(names->items[*place], *wanted);
             TRY(found ? has_subfolders(self, names->items[*place], &found) : BERTH_OK);
             if (found) {
                 return BERTH_OK;
@@ -254,7 +262,7 @@ static berth_status add_listed_parts(catalog *self, const text_list *names) {
         TRY(add_classes(self, path, &self->parts[p]));
     }
     for (size_t i = 0; i < names->count; i++) {
-        if (i != places[0] && i != places[1] && bt_io_join(self->path, names->items[i], path)) {
+        if (i != places[0] && i != places[1] && bt_path_join(self->path, names->items[i], path)) {
             note_stray(self, path);
         }
     }
@@ -264,10 +272,10 @@ static berth_status add_listed_parts(catalog *self, const text_list *names) {
 static berth_status add_parts(catalog *self) {
     const berth_data_names *known = &self->load->known;
     if (!bt_texts_add_all(&self->load->result->classes, known->classes, known->class_count)) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     text_list names = {0};
-    berth_status status = bt_io_list_folder(self->context, self->path, &names);
+    berth_status status = list_folder(self, self->path, &names);
     status = status != BERTH_OK ? status : add_listed_parts(self, &names);
     bt_texts_free(&names);
     return status;
@@ -278,7 +286,7 @@ static berth_status add_samples(catalog *self, bool is_folder) {
     if (is_folder) {
         TRY(walk(self, self->path, NULL, &list->paths));
     } else if (!bt_texts_add(&list->paths, self->path)) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     return list->paths.count > 0 ? add_entries(self, list, 0, 0)
                                  : FAIL_FILE(self, "the folder has no PNG or JPEG images");

@@ -23,7 +23,7 @@ typedef struct {
     data_load *load;
     image_list parts[2]; /* For training and for testing. */
     size_t strays;
-    brief_text first_stray;
+    short_text first_stray;
 } catalog;
 
 /* Finds the images, fills in the result's classes, and warns of what it skips. Free the catalog

@@ -30,7 +30,7 @@ berth_status bt_picture_read_exif(picture *self, const uint8_t *block, size_t by
         [8] = {.transposed = true, .mirrored = true}};
     ExifData *exif = exif_data_new();
     if (exif == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     exif_data_unset_option(exif, EXIF_DATA_OPTION_FOLLOW_SPECIFICATION); /* It makes up tags. */
     errno = 0;
@@ -39,5 +39,5 @@ berth_status bt_picture_read_exif(picture *self, const uint8_t *block, size_t by
     uint32_t number = find_orientation(exif);
     exif_data_unref(exif);
     self->orientation = orientations[number < COUNT_OF(orientations) ? number : 0];
-    return number == 0 && ran_out ? FAIL_MEMORY(self) : BERTH_OK;
+    return number == 0 && ran_out ? FAIL_ALLOCATION(self) : BERTH_OK;
 }

@@ -27,7 +27,7 @@ static void fail(j_common_ptr jpeg) {
     char message[JMSG_LENGTH_MAX];
     jpeg->err->format_message(jpeg, message);
     self->failure = jpeg->err->msg_code == JERR_OUT_OF_MEMORY
-                        ? FAIL_MEMORY(self->result)
+                        ? FAIL_ALLOCATION(self->result)
                         : FAIL_FILE(self->result, "the file is truncated or damaged: %s", message);
     longjmp(self->escape, 1);
 }

@@ -80,7 +80,7 @@ static berth_status load(catalog *self, bool is_folder) {
     TRY(settle_shape(self, &shape));
     for (size_t i = 0; i < self->parts[0].paths.count; i++) {
         if (!bt_texts_add(&result->sample_files, self->parts[0].entries[i].path)) {
-            return FAIL_MEMORY(self);
+            return FAIL_ALLOCATION(self);
         }
     }
     TRY(load_part(self, &self->parts[0], shape, &files->x,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "io/images/image.h"
 
 image_decoder bt_image_decoder(const uint8_t *start) {
@@ -19,7 +20,7 @@ berth_status bt_picture_allocate(picture *self, size_t pixel_bytes) {
     size_t bytes = self->height * self->width * pixel_bytes;
     TRY(berth_context_check_memory(self->context, self->path, bytes));
     self->pixels = malloc(bytes);
-    return self->pixels != NULL ? BERTH_OK : FAIL_MEMORY(self);
+    return self->pixels != NULL ? BERTH_OK : FAIL_ALLOCATION(self);
 }
 
 static berth_status read_open(picture *self, FILE *file, bool sizes_only) {
@@ -36,7 +37,7 @@ static berth_status read_open(picture *self, FILE *file, bool sizes_only) {
 }
 
 berth_status bt_picture_read(picture *self, bool sizes_only) {
-    FILE *file = fopen(self->path, "rbe");
+    FILE *file = open_stream(self->path, OPEN_READ);
     if (file == NULL) {
         return FAIL_ERRNO(self, "open");
     }

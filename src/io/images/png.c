@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "io/images/image.h"
 
 static void fail(png_structp png, png_const_charp message) {
@@ -59,7 +60,7 @@ static berth_status read_exif_chunk(picture *self, FILE *file, size_t length) {
     const size_t prefix = sizeof EXIF_PREFIX;
     uint8_t *block = calloc(prefix + MAX_EXIF_BYTES, 1);
     if (block == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     memcpy(block, EXIF_PREFIX, prefix);
     size_t count =
@@ -77,14 +78,14 @@ static berth_status read_orientation(picture *self, FILE *file) {
         png_byte length[4];
         char type[4];
     } chunk;
-    off_t place = SIGNATURE_BYTES;
-    while (fseeko(file, place, SEEK_SET) == 0 && fread(&chunk, sizeof chunk, 1, file) == 1 &&
+    int64_t place = SIGNATURE_BYTES;
+    while (bt_stream_seek(file, place) && fread(&chunk, sizeof chunk, 1, file) == 1 &&
            memcmp(chunk.type, "IEND", sizeof chunk.type) != 0) {
         png_uint_32 length = png_get_uint_32(chunk.length);
         if (memcmp(chunk.type, "eXIf", sizeof chunk.type) == 0) {
             return read_exif_chunk(self, file, length);
         }
-        place += (off_t)sizeof chunk + length + CHECKSUM_BYTES;
+        place += (int64_t)sizeof chunk + length + CHECKSUM_BYTES;
     }
     return BERTH_OK;
 }
@@ -96,8 +97,8 @@ berth_status bt_png_decode(picture *self, FILE *file, bool sizes_only) {
     png_infop info = png_create_info_struct(png);
     png_init_io(png, file);
     berth_status status =
-        info == NULL ? FAIL_MEMORY(self) : read_guarded(self, png, info, sizes_only);
+        info == NULL ? FAIL_ALLOCATION(self) : read_guarded(self, png, info, sizes_only);
     png_destroy_read_struct(&png, &info, NULL);
-    TRY(ran_out ? FAIL_MEMORY(self) : status);
+    TRY(ran_out ? FAIL_ALLOCATION(self) : status);
     return read_orientation(self, file);
 }

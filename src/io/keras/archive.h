@@ -2,8 +2,8 @@
 #ifndef BERTH_IO_KERAS_ARCHIVE_H
 #define BERTH_IO_KERAS_ARCHIVE_H
 
-#include "io/storage.h"
-#include "io/temporary_file.h"
+#include "base/paths.h"
+#include "io/zip_file.h"
 
 #define METADATA_ENTRY "metadata.json"
 #define CONFIG_ENTRY "config.json"
@@ -13,7 +13,8 @@ typedef struct {
     berth_context *context;
     const char *path;
     zip_t *zip;    /* If it is NULL, the path is a folder. */
-    storage entry; /* The one that was opened last. Its descriptor begins as -1. */
+    storage entry; /* The one that was opened last. Its descriptor begins as NO_FILE. */
+    zip_cursor cursor;
 } archive;
 
 /* Close the archive even if this fails. */
@@ -41,8 +42,8 @@ typedef struct {
     char *text;
 } text_entry;
 
-/* Makes a temporary file into an archive of the texts and, last, the weights. */
-berth_status bt_archive_write(temporary_file *file, const text_entry *texts, size_t count,
-                              const storage *weights);
+/* Writes an archive of the texts and, last, the weights into an empty file, and identifies it. */
+berth_status bt_archive_write(named_file file, int descriptor, const text_entry *texts,
+                              size_t count, const storage *weights, archive_identity *identity);
 
 #endif

@@ -1,10 +1,7 @@
 /* Tells the format of a model's file or folder, and reads its texts and its version of Keras. */
 #include "io/keras/formats.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     MAX_JSON_BYTES = 32 << 20, /* The limit of 10,000 layers takes about 12 MiB. */
@@ -33,7 +30,7 @@ berth_status bt_keras_read_version(loader *self, const json_t *writer, json_t *r
                        "it is from Keras %.20s; load and save it with Keras 2 first", text);
     }
     if (same(bt_keras_text(writer, "backend"), "theano")) {
-        self->subject = (brief_text){"the model"};
+        self->subject = (short_text){"the model"};
         bt_keras_refuse(self, "its backend is theano, whose kernels are mirrored");
     }
     return BERTH_OK;
@@ -45,7 +42,7 @@ berth_status bt_keras_read_json(loader *self, const char *what, storage *bytes, 
     }
     char *text = bt_keras_allocate(self, bytes->size, 1);
     if (text == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     if (!bt_storage_read(bytes, 0, text, bytes->size)) {
         return FAIL_ERRNO(self, "read");
@@ -56,7 +53,7 @@ berth_status bt_keras_read_json(loader *self, const char *what, storage *bytes, 
 /* Gives the root's attribute as text, or NULL if there is none. */
 static berth_status read_attribute(loader *self, hdf5_file *file, const char *name, json_t **text) {
     json_t *texts = bt_keras_own_json(self, json_array());
-    TRY(texts == NULL ? FAIL_MEMORY(self) : bt_hdf5_read_texts(file, "/", name, texts));
+    TRY(texts == NULL ? FAIL_ALLOCATION(self) : bt_hdf5_read_texts(file, "/", name, texts));
     *text = json_array_get(texts, 0);
     return BERTH_OK;
 }
@@ -76,7 +73,7 @@ berth_status bt_keras_read_writer(loader *self, hdf5_file *file, json_t **writer
     TRY(read_attribute(self, file, "backend", &backend));
     *writer = bt_keras_own_json(
         self, json_pack("{s:O?, s:O?}", "keras_version", version, "backend", backend));
-    return *writer != NULL ? BERTH_OK : FAIL_MEMORY(self);
+    return *writer != NULL ? BERTH_OK : FAIL_ALLOCATION(self);
 }
 
 berth_status bt_keras_read_entry(loader *self, archive *zip, const char *name, json_t **value) {
@@ -105,7 +102,7 @@ berth_status bt_keras_read_weights_entry(loader *self, archive *zip, hdf5_task t
 /* Without `bytes`, the path is a folder with the archive's entries as files. */
 static berth_status read_archive(loader *self, const storage *bytes,
                                  const format_readers *readers) {
-    archive zip = {self->context, self->path, .entry.descriptor = -1};
+    archive zip = {self->context, self->path, .entry.descriptor = NO_FILE};
     berth_status status = bytes != NULL ? bt_archive_open(&zip, bytes) : BERTH_OK;
     status = status != BERTH_OK ? status : readers->archive(self, &zip);
     bt_archive_close(&zip);
@@ -137,7 +134,7 @@ berth_status bt_keras_read_bytes(loader *self, storage *bytes, const format_read
 
 static berth_status read_folder(loader *self, const format_readers *readers) {
     char path[PATH_BYTES];
-    if (bt_io_find_file(self->path, "saved_model.pb", path)) {
+    if (bt_path_find_file(self->path, "saved_model.pb", path)) {
         return FAIL_AS(self, BERTH_ERROR_UNSUPPORTED,
                        "it is a TensorFlow SavedModel; load it in Keras 2, and save it under a "
                        "name that ends in .keras or .h5");
@@ -145,24 +142,18 @@ static berth_status read_folder(loader *self, const format_readers *readers) {
     return read_archive(self, NULL, readers);
 }
 
-static berth_status read_file(loader *self, int descriptor, const format_readers *readers) {
-    struct stat found;
-    if (fstat(descriptor, &found) != 0 || !S_ISREG(found.st_mode)) {
-        return FAIL_FILE(self, "it is a pipe or a device; name a .keras, .h5 or JSON file");
-    }
-    storage bytes = {.descriptor = descriptor, .size = (uint64_t)found.st_size};
-    return bt_keras_read_bytes(self, &bytes, readers);
-}
-
 berth_status bt_keras_read_path(loader *self, const format_readers *readers) {
-    if (bt_io_path_kind(self->path) == PATH_FOLDER) {
+    if (kind_of_path(self->path) == PATH_FOLDER) {
         return read_folder(self, readers);
     }
-    int descriptor = open(self->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* A pipe would wait. */
-    if (descriptor < 0) {
+    storage bytes;
+    if (!bt_storage_open(&bytes, self->path)) {
         return FAIL_ERRNO(self, "open");
     }
-    berth_status status = read_file(self, descriptor, readers);
-    close(descriptor);
+    berth_status status =
+        bt_file_inspect(bytes.descriptor).kind == PATH_FILE
+            ? bt_keras_read_bytes(self, &bytes, readers)
+            : FAIL_FILE(self, "it is a pipe or a device; name a .keras, .h5 or JSON file");
+    bt_file_close(bytes.descriptor);
     return status;
 }

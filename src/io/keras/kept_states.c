@@ -15,7 +15,7 @@ static berth_status write_state(hdf5_file *file, const berth_kept_state *state, 
     size_t bytes = words * sizeof(word);
     char *packed = calloc(bytes, 1);
     if (packed == NULL) {
-        return FAIL_MEMORY(file);
+        return FAIL_ALLOCATION(file);
     }
     memcpy(packed, &size, sizeof size);
     memcpy(packed + sizeof size, state->data, state->bytes);
@@ -77,7 +77,7 @@ berth_status bt_record_read_states(loader *self, hdf5_file *file) {
         size_t bytes = (size_t)shape.dims[0] * sizeof(word);
         char *packed = malloc(bytes);
         berth_status status =
-            packed == NULL ? FAIL_MEMORY(self) : unpack(self, file, array.text, packed, bytes);
+            packed == NULL ? FAIL_ALLOCATION(self) : unpack(self, file, array.text, packed, bytes);
         free(packed);
         TRY(status);
     }

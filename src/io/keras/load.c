@@ -91,7 +91,7 @@ static berth_status load(loader *self, storage *bytes, const berth_load_options 
     TRY(bt_io_read_options(self->context, &self->options, sizeof self->options, options));
     berth_status status = read_model(self, bytes);
     if (self->exhausted) { /* Whatever else seemed wrong may have followed from that. */
-        status = FAIL_MEMORY(self);
+        status = FAIL_ALLOCATION(self);
     }
     if (status == BERTH_OK) {
         *model = self->model;
@@ -124,6 +124,6 @@ berth_status berth_model_load_memory(berth_context *context, const void *data, s
         return berth_context_fail(context, BERTH_ERROR_ARGUMENT,
                                   "berth_model_load_memory: an argument is NULL");
     }
-    storage memory = {.memory = data, .descriptor = -1, .size = bytes};
+    storage memory = {.memory = data, .descriptor = NO_FILE, .size = bytes};
     return load(&(loader){context, "the model in memory"}, &memory, options, model);
 }

@@ -57,7 +57,7 @@ berth_status bt_keras_load_weights(berth_model *model, const char *path, bool ch
     berth_status status =
         trace_model(&self, model, &self.plan) ? bt_keras_read_path(&self, &readers) : BERTH_OK;
     if (self.exhausted) {
-        status = FAIL_MEMORY(&self);
+        status = FAIL_ALLOCATION(&self);
     }
     self.model = NULL;
     bt_keras_release(&self);

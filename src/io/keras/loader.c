@@ -8,28 +8,25 @@ typedef struct possession {
     struct possession *next;
     json_t *json;
     berth_config *config;
-    max_align_t memory[];
 } possession;
 
-static possession *possess(loader *self, size_t count, size_t size) {
-    bool fits = count <= (SIZE_MAX - sizeof(possession)) / size;
-    possession *made = fits ? calloc(1, sizeof *made + count * size) : NULL;
-    if (made == NULL) {
-        self->exhausted = true;
-        return NULL;
+void *bt_keras_allocate(loader *self, size_t count, size_t size) {
+    void *memory = bt_region_alloc(&self->memory, count, size);
+    self->exhausted |= memory == NULL;
+    return memory;
+}
+
+static possession *possess(loader *self) {
+    possession *made = bt_keras_allocate(self, 1, sizeof *made);
+    if (made != NULL) {
+        made->next = self->possessions;
+        self->possessions = made;
     }
-    made->next = self->possessions;
-    self->possessions = made;
     return made;
 }
 
-void *bt_keras_allocate(loader *self, size_t count, size_t size) {
-    possession *made = possess(self, count, size);
-    return made == NULL ? NULL : made->memory;
-}
-
 json_t *bt_keras_own_json(loader *self, json_t *value) {
-    possession *made = possess(self, 0, 1);
+    possession *made = possess(self);
     if (made == NULL || value == NULL) {
         json_decref(value);
         self->exhausted = true;
@@ -40,7 +37,7 @@ json_t *bt_keras_own_json(loader *self, json_t *value) {
 }
 
 berth_config *bt_keras_own_config(loader *self, berth_config *config) {
-    possession *made = possess(self, 0, 1);
+    possession *made = possess(self);
     if (made == NULL) {
         berth_config_destroy(config);
         return NULL;
@@ -50,18 +47,24 @@ berth_config *bt_keras_own_config(loader *self, berth_config *config) {
 }
 
 void bt_keras_release(loader *self) {
-    while (self->possessions != NULL) {
-        possession *newest = self->possessions;
-        self->possessions = newest->next;
-        json_decref(newest->json);
-        berth_config_destroy(newest->config);
-        free(newest);
+    for (const possession *owned = self->possessions; owned != NULL; owned = owned->next) {
+        json_decref(owned->json);
+        berth_config_destroy(owned->config);
     }
-    if (self->refusals != NULL) {
-        fclose(self->refusals);
-    }
-    free(self->refusal_text);
+    bt_region_free(&self->memory);
+    free(self->refusals.items);
     berth_model_destroy(self->model);
+}
+
+static void add_to_refusals(loader *self, const char *text) {
+    size_t length = strlen(text);
+    if (!bt_block_reserve(&self->refusals.items, &self->refusals.capacity,
+                          self->refusals.count + length + 1)) {
+        self->exhausted = true;
+        return;
+    }
+    memcpy(self->refusals.items + self->refusals.count, text, length + 1);
+    self->refusals.count += length;
 }
 
 void bt_keras_refuse(loader *self, const char *format, ...) {
@@ -79,21 +82,20 @@ void bt_keras_refuse(loader *self, const char *format, ...) {
         return;
     }
     if (self->refusal_count++ == 0) {
-        self->refusals = open_memstream(&self->refusal_text, &self->refusal_bytes);
-        if (self->refusals != NULL) {
-            fprintf(self->refusals, "%s: the model uses what Berth does not support:", self->path);
-        }
+        add_to_refusals(self, self->path);
+        add_to_refusals(self, ": the model uses what Berth does not support:");
     }
-    self->exhausted |= self->refusals == NULL || fprintf(self->refusals, "\n  %s", line) < 0;
+    add_to_refusals(self, "\n  ");
+    add_to_refusals(self, line);
 }
 
 berth_status bt_keras_report_refusals(loader *self) {
-    if (self->exhausted || (self->refusals != NULL && fflush(self->refusals) != 0)) {
-        return FAIL_MEMORY(self);
+    if (self->exhausted) {
+        return FAIL_ALLOCATION(self);
     }
     return self->refusal_count == 0
                ? BERTH_OK
-               : berth_context_fail(self->context, BERTH_ERROR_UNSUPPORTED, self->refusal_text);
+               : berth_context_fail(self->context, BERTH_ERROR_UNSUPPORTED, self->refusals.items);
 }
 
 berth_status bt_keras_blame_file(const loader *self, berth_status status) {

@@ -78,6 +78,7 @@ typedef struct {
     berth_context *context;
     const char *path;
     berth_load_options options;
+    region memory;
     struct possession *possessions;
     bool exhausted; /* Whether memory ran out. */
 
@@ -87,10 +88,8 @@ typedef struct {
     bool version_guessed;
     bool multi_backend; /* Keras up to 2.3, other than the one within TensorFlow. */
 
-    brief_text subject; /* What is being read, such as a layer. */
-    FILE *refusals;
-    char *refusal_text;
-    size_t refusal_bytes;
+    short_text subject;  /* What is being read, such as a layer. */
+    LIST(char) refusals; /* Text, with a zero after it. */
     size_t refusal_count;
     json_t *shared_ids;
     size_t layer_count;
@@ -136,7 +135,7 @@ berth_status bt_keras_parse(loader *self, const char *what, const char *text, si
 json_t *bt_keras_flatten(loader *self, json_t *value, bool references);
 
 /* A value in a few words. Numbers that are equal have the same text. */
-brief_text bt_keras_value_text(const json_t *value);
+short_text bt_keras_value_text(const json_t *value);
 
 /* A dictionary's keys in that order, or NULL if memory ran out. */
 const char **bt_keras_sorted_keys(loader *self, json_t *dictionary);

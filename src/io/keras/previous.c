@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define OWN_FILES ".own_files"
 #define SOURCE_FILE ".source_file"
@@ -66,10 +65,6 @@ static bool is_own(const berth_model *model, archive_identity file) {
                                            memcmp(source, &file, sizeof file) == 0);
 }
 
-bool bt_run_finds_other(const berth_model *model, const char *path) {
-    return bt_io_has_contents(path) && !is_own(model, bt_archive_identify_file(path));
-}
-
 /* NAME.previous.keras or, for a number other than 0, NAME.previous.NUMBER.keras. */
 static bool name_previous(const char *target, unsigned number, char name[PATH_BYTES]) {
     const char *ending = strrchr(target, '.');
@@ -82,8 +77,7 @@ static bool name_previous(const char *target, unsigned number, char name[PATH_BY
 }
 
 static bool is_taken(const char *name) {
-    struct stat found;
-    return lstat(name, &found) == 0;
+    return bt_path_inspect_link(name).kind != PATH_MISSING;
 }
 
 /* Gives the name for the file that is to be kept. One that was kept before takes a number. */
@@ -97,20 +91,29 @@ static bool make_room(const char *target, char previous[PATH_BYTES]) {
     do {
         is_named = name_previous(target, ++number, older);
     } while (is_named && is_taken(older));
-    return is_named && rename(previous, older) == 0;
+    return is_named && bt_path_rename(previous, older);
 }
 
-berth_status bt_run_commit(berth_model *model, temporary_file *file, bool keeps_previous) {
-    archive_identity made = bt_archive_identify_file(file->temporary);
-    TRY(bt_run_claim(model,
-                     made)); /* First, since a file that is just the same needs no keeping. */
-    bool keeps = keeps_previous && bt_run_finds_other(model, file->target);
-    if (keeps && !make_room(file->target, file->previous)) {
-        return FAIL_ERRNO(file, "keep a copy of");
+berth_status bt_run_commit(berth_model *model, const char *path, temporary_file *file,
+                           archive_identity made, other_file_policy policy) {
+    const named_file place = {berth_model_context(model), path};
+    bool replaces = policy != OTHER_IS_REPLACED && path_has_contents(file->target);
+    archive_identity old = replaces ? bt_archive_identify_file(file->target) : made;
+    if (replaces && policy == OTHER_IS_REFUSED && !is_own(model, old)) {
+        return FAIL_FILE(&place,
+                         "another run is saving to it; give each run a checkpoint of its own");
     }
-    TRY(bt_temporary_commit(file));
+    /* Before looking again, since a file that is just the same needs no keeping. */
+    TRY(bt_run_claim(model, made));
+    bool keeps = replaces && policy == OTHER_IS_KEPT && !is_own(model, old);
+    if (keeps && !make_room(file->target, file->previous)) {
+        return FAIL_ERRNO(&place, "keep a copy of");
+    }
+    if (!bt_temporary_commit(file)) {
+        return FAIL_ERRNO(&place, "write");
+    }
     if (keeps) {
-        WARN(file, "the model that was there is now %s", file->previous);
+        WARN(&place, "the model that was there is now %s", file->previous);
     }
     return BERTH_OK;
 }

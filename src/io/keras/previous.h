@@ -2,6 +2,7 @@
 #ifndef BERTH_IO_KERAS_PREVIOUS_H
 #define BERTH_IO_KERAS_PREVIOUS_H
 
+#include "base/temporary_file.h"
 #include "io/keras/archive.h"
 
 /* Each counts a file, and any copy of it, as the run's own until the model trains without resuming:
@@ -9,11 +10,16 @@
 berth_status bt_run_claim(berth_model *model, archive_identity file);
 berth_status bt_run_note_source(berth_model *model, archive_identity file);
 
-/* Whether there is a file at `path` that is not the run's own. */
-bool bt_run_finds_other(const berth_model *model, const char *path);
+/* What a save does if the file that it would replace is not the run's own. */
+typedef enum {
+    OTHER_IS_REPLACED,
+    OTHER_IS_KEPT, /* As NAME.previous.keras. */
+    OTHER_IS_REFUSED
+} other_file_policy;
 
-/* Commits a temporary file of the model and claims it. With `keeps_previous`, a file that it
- * replaces is kept as NAME.previous.keras unless that is the run's own. */
-berth_status bt_run_commit(berth_model *model, temporary_file *file, bool keeps_previous);
+/* Commits a temporary file of the model, which is identified by `made`, and claims it. Messages
+ * name `path`. */
+berth_status bt_run_commit(berth_model *model, const char *path, temporary_file *file,
+                           archive_identity made, other_file_policy policy);
 
 #endif

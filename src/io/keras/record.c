@@ -119,7 +119,7 @@ static berth_status read_texts(loader *self, const json_t *names, const char *ke
     *count = json_array_size(list);
     const char **items = bt_keras_allocate(self, *count + 1, sizeof *items);
     if (items == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     bool valid = json_is_array(list);
     for (size_t i = 0; valid && i < *count; i++) {
@@ -172,7 +172,7 @@ static berth_status apply_bookmark(loader *self, json_t *value) {
     const json_t *list = json_object_get(value, "totals");
     float *totals = bt_keras_allocate(self, json_array_size(list) + 1, sizeof *totals);
     if (totals == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     json_int_t counts[6] = {0};
     int shuffle = 0;

@@ -3,14 +3,12 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "io/keras/archive.h"
 #include "io/keras/arrays/hdf5_file.h"
 #include "io/keras/config/describe.h"
 #include "io/keras/config/nonfinite.h"
-#include "io/keras/previous.h"
 #include "io/keras/record.h"
+#include "io/saving.h"
 
 /* The version whose meaning the file has: readers go by it, for `training` in calls. */
 #define KERAS_VERSION "3.16.0"
@@ -21,7 +19,8 @@ typedef struct {
     berth_context *context;
     const char *path;
     berth_model *model;
-    bool keeps_previous;
+    save_request *request;
+    storage weights; /* The HDF5 file, which has no name until it is in the archive. */
     text_entry texts[TEXT_COUNT];
     berth_variable **trained;
     size_t trained_count;
@@ -33,7 +32,7 @@ static berth_status write_variable(hdf5_file *file, const char *name, berth_vari
     size_t bytes = (size_t)berth_shape_count(shape) * berth_dtype_size(dtype);
     void *data = malloc(bytes);
     berth_status status =
-        data == NULL ? FAIL_MEMORY(file) : berth_variable_read(variable, data, bytes);
+        data == NULL ? FAIL_ALLOCATION(file) : berth_variable_read(variable, data, bytes);
     if (status == BERTH_OK) {
         status = bt_hdf5_add_array(file, name, bt_hdf5_type(dtype), shape, data);
     }
@@ -74,11 +73,11 @@ static berth_status write_model(saver *self, hdf5_file *file, berth_model *model
     berth_status status = BERTH_OK;
     for (size_t i = 0; status == BERTH_OK && i < berth_model_layer_count(model); i++) {
         berth_layer *layer = berth_model_layer(model, i);
-        brief_text name;
+        short_text name;
         status = bt_keras_name_group(counts, bt_keras_layer_class(layer), 1, &name)
                      ? write_layer(self, file, layer,
                                    bt_keras_path("%slayers/%s/", prefix, name.text).text)
-                     : FAIL_MEMORY(self);
+                     : FAIL_ALLOCATION(self);
     }
     json_decref(counts);
     return status;
@@ -113,7 +112,7 @@ static berth_status write_arrays(hdf5_file *file, void *user) {
     saver *self = user;
     self->trained = calloc(berth_model_weight_count(self->model) + 1, sizeof *self->trained);
     if (self->trained == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     /* Any that have no values yet get those that training would give them. */
     for (size_t i = 0; i < berth_model_weight_count(self->model); i++) {
@@ -128,10 +127,10 @@ static berth_status write_arrays(hdf5_file *file, void *user) {
 
 /* Takes over `value`. */
 static berth_status set_text(saver *self, size_t index, const char *name, json_t *value) {
-    locale_t earlier = bt_io_enter_c_locale();
+    locale_switch entered = bt_enter_c_locale();
     self->texts[index] =
         (text_entry){name, value == NULL ? NULL : bt_keras_dumps(value, JSON_ENSURE_ASCII)};
-    bt_io_leave_c_locale(earlier);
+    bt_leave_c_locale(entered);
     json_decref(value);
     return self->texts[index].text != NULL
                ? BERTH_OK
@@ -151,7 +150,7 @@ static berth_status write_texts(saver *self) {
 /* A model that diverged may be saved to be looked into, but not at another's cost. */
 static berth_status check_worth(const saver *self) {
     bool is_finite = true;
-    if (bt_io_has_contents(self->path)) {
+    if (!self->request->is_known_finite && path_has_contents(self->path)) {
         TRY(berth_model_weights_are_finite(self->model, &is_finite));
     }
     return is_finite ? BERTH_OK
@@ -159,16 +158,21 @@ static berth_status check_worth(const saver *self) {
                                        "to keep such a model, give it a new name");
 }
 
-/* The temporary file first holds the HDF5 file alone. libzip reads that through the descriptor, and
- * puts the archive under the temporary file's name. */
 static berth_status save(saver *self, temporary_file *file) {
     TRY(write_texts(self));
     TRY(berth_model_check_complete(self->model));
     TRY(check_worth(self));
-    storage weights = {.descriptor = file->descriptor};
-    TRY(bt_hdf5_write(self->context, self->path, &weights, write_arrays, self));
-    TRY(bt_archive_write(file, self->texts, TEXT_COUNT, &weights));
-    return bt_run_commit(self->model, file, self->keeps_previous);
+    char folder[PATH_BYTES];
+    bt_path_folder(file->target, folder);
+    self->weights.descriptor = bt_unnamed_file(folder);
+    if (self->weights.descriptor == NO_FILE) {
+        return FAIL_ERRNO(self, "write");
+    }
+    save_request *request = self->request;
+    TRY(bt_hdf5_write(self->context, self->path, &self->weights, write_arrays, self));
+    TRY(bt_archive_write(NAMED_FILE(self), file->descriptor, self->texts, TEXT_COUNT,
+                         &self->weights, &request->written));
+    return bt_run_commit(self->model, self->path, file, request->written, request->policy);
 }
 
 berth_status bt_keras_check_name(berth_context *context, const char *path) {
@@ -182,19 +186,20 @@ berth_status bt_keras_check_name(berth_context *context, const char *path) {
     return BERTH_ERROR_ARGUMENT;
 }
 
-berth_status bt_keras_save(berth_model *model, const char *path, bool keeps_previous) {
-    saver self = {berth_model_context(model), path, model, keeps_previous};
+berth_status bt_keras_save(berth_model *model, const char *path, save_request *request) {
+    saver self = {berth_model_context(model), path, model, request, {.descriptor = NO_FILE}};
     if (model == NULL || path == NULL) {
         return berth_context_fail(self.context, BERTH_ERROR_ARGUMENT,
                                   "berth_model_save: an argument is NULL");
     }
     TRY(bt_keras_check_name(self.context, path));
     temporary_file file;
-    berth_status status = bt_temporary_open(&file, self.context, path);
+    berth_status status = bt_io_begin_saving(self.context, path, &file);
     if (status == BERTH_OK) {
         status = save(&self, &file);
     }
     bt_temporary_close(&file);
+    bt_file_close(self.weights.descriptor);
     for (size_t i = 0; i < TEXT_COUNT; i++) {
         free(self.texts[i].text);
     }
@@ -204,10 +209,10 @@ berth_status bt_keras_save(berth_model *model, const char *path, bool keeps_prev
 
 berth_status berth_model_save(berth_model *model, const char *path) {
     HOLD(berth_model_context(model));
-    return bt_keras_save(model, path, false);
+    return bt_keras_save(model, path, &(save_request){OTHER_IS_REPLACED});
 }
 
 berth_status berth_model_save_keeping_previous(berth_model *model, const char *path) {
     HOLD(berth_model_context(model));
-    return bt_keras_save(model, path, true);
+    return bt_keras_save(model, path, &(save_request){OTHER_IS_KEPT});
 }

@@ -19,13 +19,14 @@ static berth_status record(const char *name, berth_shape shape, void *user) {
     for (int64_t axis = 0; done && axis < shape.rank; axis++) {
         done = json_array_append_new(entry, json_integer(shape.dims[axis])) == 0;
     }
-    return done ? BERTH_OK : FAIL_MEMORY(self);
+    return done ? BERTH_OK : FAIL_ALLOCATION(self);
 }
 
 static berth_status open_and_run(hdf5_file *self, hdf5_task task, void *user) {
     TRY(bt_h5_open(self->context, self->path, self->bytes, &self->reader));
     self->arrays = json_object();
-    TRY(self->arrays == NULL ? FAIL_MEMORY(self) : bt_h5_list_arrays(self->reader, record, self));
+    TRY(self->arrays == NULL ? FAIL_ALLOCATION(self)
+                             : bt_h5_list_arrays(self->reader, record, self));
     return task(self, user);
 }
 

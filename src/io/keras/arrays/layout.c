@@ -18,8 +18,8 @@ static bool is_lower(char letter) {
     return letter >= 'a' && letter <= 'z';
 }
 
-brief_text bt_keras_snake_case(const char *name) {
-    brief_text result = {""};
+short_text bt_keras_snake_case(const char *name) {
+    short_text result = {""};
     size_t length = 0;
     for (size_t i = 0; name[i] != '\0' && length + 2 < sizeof result.text; i++) {
         bool upper = name[i] >= 'A' && name[i] <= 'Z';
@@ -32,7 +32,7 @@ brief_text bt_keras_snake_case(const char *name) {
 }
 
 bool bt_keras_name_group(json_t *counts, const char *class_name, json_int_t step,
-                         brief_text *name) {
+                         short_text *name) {
     json_int_t earlier = json_integer_value(json_object_get(counts, class_name));
     *name = bt_keras_snake_case(class_name);
     if (earlier > 0) {

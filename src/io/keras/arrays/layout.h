@@ -19,12 +19,12 @@ typedef struct {
 PRINTF_LIKE(1) array_path bt_keras_path(const char *format, ...);
 
 /* "Conv2DTranspose" gives "conv2d_transpose", and "PReLU" gives "p_re_lu". */
-brief_text bt_keras_snake_case(const char *name);
+short_text bt_keras_snake_case(const char *name);
 
 /* The group of a model's next layer, which is named for its class and the earlier ones of that
  * class: "dense", then "dense_1". `counts` is an object, empty for each model, in which this layer
  * counts `step` times. Returns false if memory ran out. */
-bool bt_keras_name_group(json_t *counts, const char *class_name, json_int_t step, brief_text *name);
+bool bt_keras_name_group(json_t *counts, const char *class_name, json_int_t step, short_text *name);
 
 /* The order of an optimizer's arrays. Each piece of state has a run with all the weights in turn,
  * except that two pieces may share one, in which they alternate. */

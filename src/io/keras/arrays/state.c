@@ -126,7 +126,7 @@ berth_status bt_keras_read_state(loader *self, hdf5_file *file) {
     json_t *paths = bt_keras_own_json(self, json_array());
     for (size_t i = 0; i < count; i++) {
         if (json_array_append_new(paths, json_sprintf(OPTIMIZER_GROUP "/%zu", i)) != 0) {
-            return FAIL_MEMORY(self);
+            return FAIL_ALLOCATION(self);
         }
     }
     return read_state(self, file, paths);

@@ -22,7 +22,7 @@ berth_status bt_keras_take_array(hdf5_file *file, const char *array, const store
     }
     *bytes = (size_t)berth_shape_count(shape) * berth_dtype_size(info.dtype);
     *data = calloc(1, *bytes);
-    return *data == NULL ? FAIL_MEMORY(file)
+    return *data == NULL ? FAIL_ALLOCATION(file)
                          : bt_hdf5_take(file, array, bt_hdf5_type(info.dtype), *data);
 }
 
@@ -41,7 +41,7 @@ static berth_status read_weight(const loader *self, hdf5_file *file, const store
 static berth_status start_list(loader *self) {
     size_t count = berth_model_weight_count(self->model);
     self->weights = bt_keras_allocate(self, count, sizeof *self->weights);
-    return self->weights == NULL ? FAIL_MEMORY(self) : BERTH_OK;
+    return self->weights == NULL ? FAIL_ALLOCATION(self) : BERTH_OK;
 }
 
 static size_t own_weight_count(const blueprint *layer) {
@@ -67,11 +67,11 @@ static berth_status read_layers(loader *self, hdf5_file *file, const blueprint *
     for (size_t i = 0; i < model->layer_count; i++) {
         const blueprint *layer = &model->layers[i];
         size_t own = own_weight_count(layer);
-        brief_text name;
+        short_text name;
         if (!bt_keras_name_group(counts, berth_config_class(layer->config),
                                  has_weights(layer) && layers_group == checkpoint_group ? 2 : 1,
                                  &name)) {
-            return FAIL_MEMORY(self);
+            return FAIL_ALLOCATION(self);
         }
         array_path group = bt_keras_path("%s%s/%s/", prefix, layers_group, name.text);
         for (size_t index = 0; index < own; index++) {
@@ -99,7 +99,7 @@ static berth_status read_list(loader *self, hdf5_file *file, const char *group,
                               const char *attribute, json_t **texts) {
     *texts = bt_keras_own_json(self, json_array());
     if (*texts == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     TRY(bt_hdf5_read_texts(file, group, attribute, *texts));
     for (size_t part = 0, known = SIZE_MAX; known != json_array_size(*texts); part++) {
@@ -116,7 +116,7 @@ berth_status bt_keras_list_legacy_arrays(loader *self, hdf5_file *file, const ch
         json_t *name = json_array_get(*paths, i);
         array_path path = bt_keras_path("%s/%s", group, json_string_value(name));
         if (json_string_set_nocheck(name, path.text) != 0) {
-            return FAIL_MEMORY(self);
+            return FAIL_ALLOCATION(self);
         }
     }
     return BERTH_OK;
@@ -193,7 +193,7 @@ berth_status bt_keras_list_legacy_layers(loader *self, hdf5_file *file, const ch
         TRY(read_list(self, file, bt_keras_path("%s%s", root, json_string_value(name)).text,
                       "weight_names", &paths));
         if (json_array_size(paths) > 0 && json_array_append(*names, name) != 0) {
-            return FAIL_MEMORY(self);
+            return FAIL_ALLOCATION(self);
         }
     }
     return BERTH_OK;
@@ -219,7 +219,7 @@ berth_status bt_keras_match_legacy_weights(loader *self, hdf5_file *file, const 
         return FAIL_MISFIT(self, "%zu layers have weights, but the file has those of %zu", count,
                            json_array_size(names));
     }
-    TRY(self->exhausted ? FAIL_MEMORY(self) : start_list(self));
+    TRY(self->exhausted ? FAIL_ALLOCATION(self) : start_list(self));
     size_t next = 0;
     for (const blueprint *layer = self->plan.layers; layer < end; layer++) {
         if (has_weights(layer)) {

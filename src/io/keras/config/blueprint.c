@@ -58,7 +58,7 @@ static void check_unshared(loader *self, json_t *entry) {
     if (!json_is_integer(id) || !has_weights) {
         return;
     }
-    brief_text number = bt_io_format("%" JSON_INTEGER_FORMAT, json_integer_value(id));
+    short_text number = bt_io_format("%" JSON_INTEGER_FORMAT, json_integer_value(id));
     if (json_object_get(self->shared_ids, number.text) != NULL) {
         bt_keras_refuse(self, "it is a layer of two models; call it twice within one instead");
     }
@@ -79,7 +79,7 @@ static berth_status read_layer(loader *self, json_t *entry, const char *prefix, 
     json_t *options = json_object_get(entry, "config");
     const char *class_name = bt_keras_text(entry, "class_name");
     layer->name = bt_keras_text(json_object_get(entry, "name") != NULL ? entry : options, "name");
-    brief_text path = bt_io_format("%s%s", prefix, layer->name);
+    short_text path = bt_io_format("%s%s", prefix, layer->name);
     self->subject = bt_io_format("layer \"%.120s\" (%.50s)", path.text, class_name);
     if (class_name[0] == '\0' || !(json_is_object(options) || is_model(entry))) {
         return FAIL_DAMAGED(self, "%s lacks a class or a config", self->subject.text);
@@ -117,7 +117,7 @@ static berth_status imply_input(loader *self, const json_t *entry, const json_t 
     input->name = "";
     input->config = bt_keras_own_config(self, berth_config_from_class("InputLayer"));
     return is_class(input, "InputLayer") ? read_shape(self, sizes, &input->shape)
-                                         : FAIL_MEMORY(self);
+                                         : FAIL_ALLOCATION(self);
 }
 
 /* A model's dtype is only a default, which each of its layers states again. */
@@ -164,7 +164,7 @@ static berth_status read_model(loader *self, json_t *entry, const char *prefix, 
     set_name(self, model);
     model->layers = bt_keras_allocate(self, implied + count, sizeof *model->layers);
     if (model->layers == NULL || berth_config_kind_of(model->config) != BERTH_CONFIG_MODEL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     model->layer_count = implied + count;
     TRY(implied ? imply_input(self, entry, first, &model->layers[0]) : BERTH_OK);
@@ -199,7 +199,7 @@ berth_status bt_keras_read_blueprint(loader *self, json_t *root) {
                        "Functional models can be read",
                        class_name);
     }
-    self->subject = (brief_text){"the model"};
+    self->subject = (short_text){"the model"};
     self->shared_ids = bt_keras_own_json(self, json_object());
     self->plan.name = bt_keras_text(json_object_get(root, "config"), "name");
     return read_model(self, root, "", 0, &self->plan);

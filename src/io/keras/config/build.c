@@ -59,7 +59,7 @@ static berth_status shape_input(const loader *self, const blueprint *model, cons
     }
     berth_shape shape = input->shape;
     if (shape.rank < 0 || (given.items != NULL && is_open(shape))) {
-        brief_text subject = {"the model's input"};
+        short_text subject = {"the model's input"};
         if (input->name[0] != '\0') {
             subject = bt_io_format("the input \"%.100s\"", bt_keras_input_name(model, index));
         }
@@ -154,7 +154,7 @@ static berth_status make_next_call(loader *self, blueprint *layer, berth_model *
     berth_value **values = find_values(self, call->inputs);
     berth_shape *shapes = bt_keras_allocate(self, count, sizeof *shapes);
     if (values == NULL || shapes == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     if (layer->built == NULL) {
         for (size_t i = 0; i < count; i++) {
@@ -207,7 +207,7 @@ static berth_status build_functional(loader *self, blueprint *plan, shape_list s
     }
     berth_value **outputs = find_values(self, plan->outputs);
     if (outputs == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     berth_model_set_outputs(model, outputs, plan->outputs.count);
     if (plan->inputs.keys != NULL) {
@@ -227,14 +227,14 @@ static berth_status build_model(loader *self, blueprint *plan, shape_list shapes
                                 berth_model **model) {
     *model = berth_model_from_config(self->context, berth_config_copy(plan->config));
     if (*model == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     return is_class(plan, "Sequential") ? build_sequential(self, plan, shapes, *model)
                                         : build_functional(self, plan, shapes, *model);
 }
 
 static berth_status find_input(const loader *self, const char *name, size_t *index) {
-    brief_text listed = {""};
+    short_text listed = {""};
     const char *next = NULL;
     for (*index = 0; (next = bt_keras_input_name(&self->plan, *index)) != NULL; ++*index) {
         if (name != NULL && same(next, name)) {
@@ -251,7 +251,7 @@ static berth_status order_shapes(loader *self, shape_list *shapes) {
     size_t count = is_class(&self->plan, "Sequential") ? 1 : self->plan.inputs.count;
     berth_shape *ordered = bt_keras_allocate(self, count, sizeof *ordered);
     if (ordered == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     for (size_t i = 0; i < count; i++) {
         ordered[i].rank = -1;

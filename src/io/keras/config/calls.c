@@ -33,7 +33,7 @@ static berth_status read_sources(const wiring *self, json_t *structure, source_l
     sources->items = bt_keras_allocate(file, json_array_size(leaves), sizeof *sources->items);
     sources->keys = read_keys(file, structure, leaves);
     if (file->exhausted) {
-        return FAIL_MEMORY(file);
+        return FAIL_ALLOCATION(file);
     }
     for (size_t i = 0; i < json_array_size(leaves); i++) {
         json_t *leaf = json_array_get(leaves, i);
@@ -157,7 +157,7 @@ static berth_status read_call(const wiring *self, const blueprint *layer, json_t
 static berth_status read_layer_calls(const wiring *self, blueprint *layer, const json_t *nodes) {
     layer->calls = bt_keras_allocate(self->loader, json_array_size(nodes), sizeof *layer->calls);
     if (layer->calls == NULL) {
-        return FAIL_MEMORY(self->loader);
+        return FAIL_ALLOCATION(self->loader);
     }
     layer->call_count = json_array_size(nodes);
     for (size_t i = 0; i < layer->call_count; i++) {

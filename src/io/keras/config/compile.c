@@ -89,7 +89,7 @@ static const char *metric_name(const loader *self, const json_t *metric, size_t 
         return json_string_value(metric);
     }
     const char *name = bt_keras_text(json_object_get(metric, "config"), "name");
-    brief_text prefix = bt_io_format("%s_", output_name(&self->plan, output));
+    short_text prefix = bt_io_format("%s_", output_name(&self->plan, output));
     bool has_prefix =
         self->version < KERAS_3 && output_count(&self->plan) > 1 && begins_with(name, prefix.text);
     return name + (has_prefix ? strlen(prefix.text) : 0);
@@ -142,7 +142,7 @@ static void read_optimizer(loader *self, const json_t *config) {
 berth_status bt_keras_read_compile(loader *self, json_t *config) {
     self->objectives = bt_keras_allocate(self, output_count(&self->plan), sizeof *self->objectives);
     if (self->exhausted) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     const struct {
         const char *option;

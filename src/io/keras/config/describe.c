@@ -3,7 +3,6 @@
 #include "io/keras/config/describe.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "io/keras/config/nonfinite.h"
 #include "io/keras/config/portable.h"
@@ -299,7 +298,7 @@ static json_t *describe_accuracy(const berth_model *model, size_t output,
     berth_shape shape = berth_model_output_shape(model, output);
     bool is_binary = shape.rank == 0 || shape.dims[shape.rank - 1] == 1;
     bool is_usual = !is_binary || berth_config_find(metric, "threshold")->number == usual_threshold;
-    if (is_usual && (strcasecmp(name, "accuracy") == 0 || strcasecmp(name, "acc") == 0)) {
+    if (is_usual && (bt_same_in_any_case(name, "accuracy") || bt_same_in_any_case(name, "acc"))) {
         return json_string(name);
     }
     const berth_objectives *goals = berth_model_objectives(model, output);
@@ -320,7 +319,7 @@ static json_t *describe_accuracy(const berth_model *model, size_t output,
  * no metric for Huber or for smoothed class numbers, but takes the loss as one. */
 static json_t *describe_metric(const berth_model *model, size_t output,
                                const berth_config *metric) {
-    brief_text usual = bt_keras_snake_case(berth_config_class(metric));
+    short_text usual = bt_keras_snake_case(berth_config_class(metric));
     const char *name = berth_config_name(metric) != NULL ? berth_config_name(metric) : usual.text;
     if (has_class(metric, "accuracy")) {
         return describe_accuracy(model, output, metric, name);

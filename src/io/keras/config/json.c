@@ -55,19 +55,19 @@ berth_status bt_keras_parse(loader *self, const char *what, const char *text, si
     size_t skipped = strlen(byte_order_mark);
     skipped = bytes >= skipped && memcmp(text, byte_order_mark, skipped) == 0 ? skipped : 0;
     json_error_t error;
-    locale_t earlier = bt_io_enter_c_locale();
+    locale_switch entered = bt_enter_c_locale();
     /* An old Lambda's code has zeros in it, and should be refused as a Lambda. */
     *value = bt_keras_loadb(text + skipped, bytes - skipped, JSON_ALLOW_NUL, &error);
-    bt_io_leave_c_locale(earlier);
+    bt_leave_c_locale(entered);
     if (*value == NULL && json_error_code(&error) == json_error_out_of_memory) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     if (*value == NULL) {
         return FAIL_FILE(self, "the file is truncated or damaged: %s is not JSON: %s, at byte %d",
                          what, error.text, error.position + (int)skipped);
     }
     if (bt_keras_own_json(self, *value) == NULL) {
-        return FAIL_MEMORY(self);
+        return FAIL_ALLOCATION(self);
     }
     *value = unwrap(*value);
     return BERTH_OK;
@@ -111,7 +111,7 @@ json_t *bt_keras_flatten(loader *self, json_t *value, bool references) {
     return leaves;
 }
 
-brief_text bt_keras_value_text(const json_t *value) {
+short_text bt_keras_value_text(const json_t *value) {
     if (json_is_number(value)) {
         return bt_io_format("%.9g", bt_keras_number(value));
     }
@@ -123,7 +123,7 @@ brief_text bt_keras_value_text(const json_t *value) {
         return bt_io_format("%.100s", class_name[0] == '\0' ? "a dictionary" : class_name);
     }
     if (json_is_array(value)) {
-        return (brief_text){"a list"};
+        return (short_text){"a list"};
     }
     return bt_io_format("%s", is_absent(value) ? "null" : json_is_true(value) ? "true" : "false");
 }

@@ -91,7 +91,7 @@ static bool is_even_grid(const berth_config *config, const json_t *thresholds) {
 
 static void check_harmless(loader *self, const berth_config *config, const char *name,
                            const json_t *value) {
-    brief_text text = bt_keras_value_text(value);
+    short_text text = bt_keras_value_text(value);
     const char *ending = strrchr(name, '_');
     const char *allowed = NULL;
     for (size_t i = 0; i < COUNT_OF(harmless); i++) {
@@ -154,7 +154,7 @@ static void set_list(loader *self, berth_config *config, const char *name, json_
 }
 
 static void set_inner_config(loader *self, berth_config *config, const char *name, json_t *object) {
-    brief_text outer = self->subject;
+    short_text outer = self->subject;
     self->subject = bt_io_format("%s: %s", outer.text, name);
     berth_config *inner = bt_keras_read_config(self, object, BERTH_CONFIG_UNKNOWN);
     self->subject = outer;
@@ -240,7 +240,7 @@ static berth_config *create_by_name(const char *name) {
         return config;
     }
     berth_config_destroy(config);
-    brief_text lower = bt_io_format("%s", name);
+    short_text lower = bt_io_format("%s", name);
     for (char *letter = lower.text; *letter != '\0'; letter++) {
         *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
     }

@@ -67,7 +67,7 @@ static berth_status merge_item(loader *self, json_t *target, const char *key, js
     }
     int failed =
         is_list ? json_array_set(target, index, change) : json_object_set(target, key, change);
-    return failed ? FAIL_MEMORY(self) : BERTH_OK;
+    return failed ? FAIL_ALLOCATION(self) : BERTH_OK;
 }
 
 static berth_status merge(loader *self, json_t *patch, json_t *target) {

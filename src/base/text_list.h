@@ -1,18 +1,16 @@
 /* A growing list of texts that it owns, and an index by which to find texts. */
-#ifndef BERTH_IO_TEXT_LIST_H
-#define BERTH_IO_TEXT_LIST_H
+#ifndef BERTH_BASE_TEXT_LIST_H
+#define BERTH_BASE_TEXT_LIST_H
 
-#include <jansson.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/hash_table.h"
+#include "base/memory.h"
 
 /* All zeros is an empty one. */
 typedef struct {
     char **items;
     size_t count;
     size_t capacity;
-    json_t *index; /* Jansson's objects are hash tables. It has the first `indexed` items. */
+    hash_table index; /* Of the first `indexed` items. */
     size_t indexed;
 } text_list;
 

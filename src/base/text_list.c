@@ -1,26 +1,17 @@
 /* Keeps, sorts and finds texts. */
-#include "io/text_list.h"
+#include "base/text_list.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 bool bt_texts_add_bytes(text_list *self, const char *text, size_t length) {
-    if (self->count == self->capacity) {
-        size_t capacity = 2 * self->capacity + 16;
-        char **larger = realloc(self->items, capacity * sizeof *larger);
-        if (larger == NULL) {
-            return false;
-        }
-        self->items = larger;
-        self->capacity = capacity;
-    }
     char *copy = malloc(length + 1);
-    if (copy == NULL) {
+    if (copy == NULL || !LIST_PUSH(*self, copy)) {
+        free(copy);
         return false;
     }
     memcpy(copy, text, length);
     copy[length] = '\0';
-    self->items[self->count++] = copy;
     return true;
 }
 
@@ -36,18 +27,32 @@ bool bt_texts_add_all(text_list *self, const char *const *texts, size_t count) {
     return added;
 }
 
+/* The texts come from files. Starting from an address, which differs from run to run, keeps a file
+ * from being made of texts that collide. */
+static uint64_t hash_of(const char *text) {
+    static const char anchor;
+    return bt_hash_text(hash_address(HASH_START, &anchor), text);
+}
+
+static int64_t find_indexed(const text_list *self, const char *text) {
+    for (hash_search search = bt_table_search(&self->index, hash_of(text));
+         bt_table_next(&search);) {
+        if (strcmp(self->items[*search.place], text) == 0) {
+            return (int64_t)*search.place;
+        }
+    }
+    return TEXT_MISSING;
+}
+
 int64_t bt_texts_find(text_list *self, const char *text) {
-    self->index = self->index != NULL ? self->index : json_object();
     for (; self->indexed < self->count; self->indexed++) {
         const char *key = self->items[self->indexed];
-        if (json_object_get(self->index, key) == NULL &&
-            json_object_set_new_nocheck(self->index, key,
-                                        json_integer((json_int_t)self->indexed)) != 0) {
+        if (find_indexed(self, key) == TEXT_MISSING &&
+            !bt_table_add(&self->index, hash_of(key), self->indexed)) {
             return TEXT_NO_MEMORY;
         }
     }
-    const json_t *place = json_object_get(self->index, text);
-    return place == NULL ? TEXT_MISSING : json_integer_value(place);
+    return find_indexed(self, text);
 }
 
 static int by_bytes(const void *left, const void *right) {
@@ -58,7 +63,7 @@ void bt_texts_sort(text_list *self) {
     if (self->count > 0) {
         qsort(self->items, self->count, sizeof *self->items, by_bytes);
     }
-    json_object_clear(self->index);
+    bt_table_free(&self->index);
     self->indexed = 0;
 }
 
@@ -67,6 +72,6 @@ void bt_texts_free(text_list *self) {
         free(self->items[i]);
     }
     free(self->items);
-    json_decref(self->index);
+    bt_table_free(&self->index);
     *self = (text_list){0};
 }
