@@ -146,6 +146,18 @@ FUNCTION pixel find_pixel(assignment job, uint number) {
     return HAS(TRAIT_SKIPS) ? by_position : by_image;
 }
 
+/* Which of a factor's matrices goes into the group's product. */
+FUNCTION uint stored_part(assignment job, uint operand) {
+    uint lacks = operand == OPERAND_A ? TRAIT_A_LACKS : TRAIT_B_LACKS;
+    if (!HAS(7u * lacks)) {
+        return job.part;
+    }
+    pixel digits = find_pixel(job, job.part);
+    uint part = HAS(lacks) ? 0u : digits.picture;
+    part = HAS(2u * lacks) ? part : part * job.middle_digit.value + digits.y;
+    return HAS(4u * lacks) ? part : part * job.last_digit.value + digits.x;
+}
+
 FUNCTION place flat_place(uint index) {
     place result = {index, 0u, 0u, 0u, true};
     return result;
@@ -235,7 +247,8 @@ FUNCTION place outer_place(product_parameters s, assignment job, uint operand, u
     uint outer = min((operand == OPERAND_A ? job.first_m : job.first_n) + offset,
                      size - (IS_WIDE(operand) && !IS_ALONG_K(operand) ? 4u : 1u));
     if (PASS == PASS_DENSE) {
-        return flat_place(job.part * size * s.k + (IS_ALONG_K(operand) ? outer * s.k : outer));
+        uint first = stored_part(job, operand) * size * s.k;
+        return flat_place(first + (IS_ALONG_K(operand) ? outer * s.k : outer));
     }
     if (operand == OPERAND_A) {
         return PASS == PASS_KERNEL_GRAD ? element_place(s, job, outer)

@@ -18,6 +18,11 @@
 #define TRAIT_SKIPS 64u   /* Steps that would read only padding are left out. */
 #define TRAIT_PHASES 128u /* An input gradient's stride is more than 1. */
 
+/* Three bits each: the axes of a stack of products along which a factor is broadcast. The products
+ * are then numbered as pixels are. */
+#define TRAIT_A_LACKS 256u
+#define TRAIT_B_LACKS 2048u
+
 /* Along each axis, where a step has one tap: half the bits of a mask. */
 #define MAX_MASKED_TAPS 16u
 

@@ -123,6 +123,12 @@ typedef enum berth_transpose {
 BERTH_API berth_tensor *berth_op_matmul(berth_graph *graph, berth_tensor *a, berth_tensor *b,
                                         berth_tensor *bias, berth_transpose transpose);
 
+/** NumPy's matmul: the products of the matrices in the last two axes, with the axes before them
+ * broadcast. A vector is one row on the left and one column on the right, whatever `transpose`
+ * says, and that axis is dropped from the result. */
+BERTH_API berth_tensor *berth_op_batched_matmul(berth_graph *graph, berth_tensor *a,
+                                                berth_tensor *b, berth_transpose transpose);
+
 /** What a window does at the edge of an image. */
 typedef enum berth_padding {
     BERTH_PADDING_VALID = 0, /**< It stays inside. */

@@ -7,6 +7,15 @@ static void transposed(const test_case *self, berth_graph *graph, berth_tensor *
     out[0] = berth_op_conv2d_transpose(graph, in[0], in[1], self->size[0], self->size[1], &options);
 }
 
+static void stacked(const test_case *self, berth_graph *graph, berth_tensor **in,
+                    berth_tensor **out) {
+    berth_transpose transpose = (self->attributes.matmul.transpose_a ? BERTH_TRANSPOSE_A : 0) |
+                                (self->attributes.matmul.transpose_b ? BERTH_TRANSPOSE_B : 0);
+    out[0] = berth_op_batched_matmul(graph, in[0], in[1], transpose);
+    out[0] = in[2] == NULL ? out[0] : berth_op_tanh(graph, berth_op_add(graph, out[0], in[2]));
+}
+
+#define TURNED(a, b) .attributes.matmul = {a, b}
 #define MATMUL(a, b) .op = OP_MATMUL, .attributes.matmul = {a, b}
 #define CAUSAL .padding = BERTH_PADDING_CAUSAL
 
@@ -38,6 +47,27 @@ static const test_case cases[] = {
      one_op,
      {POSITIVE(2, LONG), POSITIVE(LONG, 3), FLOATS(3)},
      MATMUL(false, false)},
+
+    {"stacks", stacked, {FLOATS(2, 3, 7, 11), FLOATS(2, 3, 11, 5)}},
+    {"stacks of ones", stacked, {FLOATS(3, 1, 1), FLOATS(3, 1, 1)}},
+    {"stacks of quads, b transposed",
+     stacked,
+     {FLOATS(9, 12, 4), FLOATS(9, 8, 4)},
+     TURNED(false, true)},
+    {"stacks, each broadcast",
+     stacked,
+     {FLOATS(2, 1, 5, 7, 3), FLOATS(3, 5, 6, 7)},
+     TURNED(true, true)},
+    {"stacks, b broadcast on both sides",
+     stacked,
+     {FLOATS(2, 3, 2, 5, 7), FLOATS(3, 1, 5, 3)},
+     TURNED(true, false)},
+    {"stacks, broadcast by turns", stacked, {FLOATS(2, 1, 2, 1, 3, 5), FLOATS(3, 1, 2, 5, 2)}},
+    {"stacks, a vector by one", stacked, {FLOATS(7), FLOATS(3, 7, 5)}},
+    {"stacks with an epilogue", stacked, {FLOATS(3, 7, 11), FLOATS(3, 11, 5), FLOATS(3, 7, 5)}},
+    {"stacks of several tiles", stacked, {FLOATS(2, 133, 70), FLOATS(2, 70, 141)}},
+    {"stacks of many", stacked, {FLOATS(LONG, 1, 2), FLOATS(LONG, 2, 3)}},
+    {"stacks of long sums", stacked, {POSITIVE(2, 2, LONG), FLOATS(2, LONG, 3)}},
 
     {"conv", sliding, {FLOATS(2, 7, 6, 3), FLOATS(3, 2, 3, 5), FLOATS(5)}},
     {"conv of ones", sliding, {FLOATS(1, 1, 1, 1), FLOATS(1, 1, 1, 1)}},

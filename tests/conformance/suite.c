@@ -122,8 +122,7 @@ static void some_op_was_accepted(void **state) {
 static bool has_product(const trial *probe) {
     bool found = false;
     for (size_t n = 0; n < probe->graph->nodes.count; n++) {
-        op_kind kind = probe->graph->nodes.items[n]->op.kind;
-        found |= kind == OP_MATMUL || kind == OP_CONV || kind == OP_CONV_INPUT_GRAD;
+        found |= bt_operation_is_product(&probe->graph->nodes.items[n]->op);
     }
     return found;
 }

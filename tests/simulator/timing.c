@@ -56,10 +56,8 @@ const sim_profile sim_cpu = {
 static const double memory_efficiency = 0.8;
 static const double ordinary_efficiency = 0.25;
 static const double product_efficiency[OP_COUNT] = {
-    [OP_MATMUL] = 0.7,
-    [OP_CONV] = 0.6,
-    [OP_CONV_INPUT_GRAD] = 0.55,
-    [OP_CONV_KERNEL_GRAD] = 0.5,
+    [OP_MATMUL] = 0.7,           [OP_BATCHED_MATMUL] = 0.7,   [OP_CONV] = 0.6,
+    [OP_CONV_INPUT_GRAD] = 0.55, [OP_CONV_KERNEL_GRAD] = 0.5,
 };
 
 /* A faster device is a wider one: 5 TFLOP/s needs 100,000 elements to come near its best. */

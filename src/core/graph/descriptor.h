@@ -60,8 +60,11 @@ typedef struct {
     /* Memory traffic in one run, if that is not every operand once. */
     double (*bytes)(const operation *op);
 
-    /* For an op that is a matrix product, or is like one: its sizes. A convolution and its two
-     * gradients all give those of the convolution, and zeros if it is depthwise. */
+    /* If it is set, the op whose rates the cost model uses, so that this one needs no probe. */
+    op_kind rated_as;
+
+    /* For an op that is a matrix product, or a stack of them: the sizes of one. A convolution and
+     * its two gradients all give those of the convolution, and zeros if it is depthwise. */
     matmul_sizes (*product)(const operation *op);
 
     /* Whether each element takes an exponential or the like. */

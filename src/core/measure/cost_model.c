@@ -41,7 +41,8 @@ cost_model bt_nominal_costs(berth_device_kind kind) {
 op_work bt_op_work(const operation *op, double saving) {
     const op_descriptor *descriptor = bt_op_descriptor(op->kind);
     double bytes = bt_operation_bytes(op);
-    op_work work = {(int)op->kind, {[AMOUNT_FIXED] = 1, [AMOUNT_BYTES] = bytes}, {bytes}};
+    op_kind kind = descriptor->rated_as != 0 ? descriptor->rated_as : op->kind;
+    op_work work = {(int)kind, {[AMOUNT_FIXED] = 1, [AMOUNT_BYTES] = bytes}, {bytes}};
     if (descriptor->is_transcendental != NULL && descriptor->is_transcendental(op)) {
         work.kind = WORK_TRANSCENDENTAL;
     }
@@ -53,9 +54,10 @@ op_work bt_op_work(const operation *op, double saving) {
         work.kind = WORK_DEPTHWISE;
         return work;
     }
-    work.amounts[AMOUNT_BYTES] = (double)size.m * (double)size.n * sizeof(float);
-    work.amounts[AMOUNT_LEFT] = (double)size.m * (double)size.k * sizeof(float) * (1 - saving);
-    work.amounts[AMOUNT_RIGHT] = (double)size.k * (double)size.n * sizeof(float);
+    double cell_bytes = (double)bt_stack_layout(op).count * sizeof(float);
+    work.amounts[AMOUNT_BYTES] = (double)size.m * (double)size.n * cell_bytes;
+    work.amounts[AMOUNT_LEFT] = (double)size.m * (double)size.k * cell_bytes * (1 - saving);
+    work.amounts[AMOUNT_RIGHT] = (double)size.k * (double)size.n * cell_bytes;
     work.amounts[AMOUNT_FLOPS] = bt_operation_flops(op) * (1 - saving);
     return work;
 }

@@ -21,6 +21,7 @@
     X(REDUCE_MAX, reduce_max) \
     X(EXPAND, expand) \
     X(MATMUL, matmul) \
+    X(BATCHED_MATMUL, batched_matmul) \
     X(CONV, conv2d) \
     X(CONV_INPUT_GRAD, conv2d_input_grad) \
     X(CONV_KERNEL_GRAD, conv2d_kernel_grad) \
@@ -121,7 +122,24 @@ typedef struct {
     int64_t k;
 } matmul_sizes;
 
+static inline bool is_matmul(const operation *op) {
+    return op->kind == OP_MATMUL || op->kind == OP_BATCHED_MATMUL;
+}
+
+/* Those of one product, if there is a stack of them. */
 matmul_sizes bt_matmul_sizes(const operation *op);
+
+enum { MAX_STACK_AXES = 3 };
+
+/* The axes before a batched product's matrices, with 1s in front. Each factor's strides count its
+ * matrices, and are 0 where it is broadcast. Any other product is a stack of one. */
+typedef struct {
+    int64_t count;
+    int64_t dims[MAX_STACK_AXES];
+    int64_t strides[2][MAX_STACK_AXES];
+} stack_layout;
+
+stack_layout bt_stack_layout(const operation *op);
 
 /* Whether it is a matrix product, or a pass of a convolution. */
 bool bt_operation_is_product(const operation *op);

@@ -25,6 +25,10 @@ enum { ALIASED_ROW = 512, UNPACKED_SIDE = 400 };
  * done from the cache only by Berth's own kernel. A narrow one is in the cache anyway. */
 enum { SHORT_SUM = 128, WIDE_ROW = 64 };
 
+/* In a stack of products whose sums are this short, a call of sgemm for each takes a third
+ * longer than Berth's kernel, or more. */
+enum { SHORT_STACKED_SUM = 32 };
+
 /* With fewer channels, a tap's sums are too short to repay loading and storing them: on a
  * small map, and on a large one. */
 enum { SOME_CHANNELS = 32, MANY_CHANNELS = 64 };
@@ -48,8 +52,10 @@ static const cpu_kernel *choose_matmul(const processor *cpu, const operation *op
         is_contiguous(&whole.b.columns) && whole.size.n % ALIASED_ROW == 0 && side < UNPACKED_SIDE;
     bool is_short_gradient =
         !is_contiguous(&whole.a.columns) && whole.size.k <= SHORT_SUM && whole.size.n >= WIDE_ROW;
+    bool is_short_stack = op->kind == OP_BATCHED_MATMUL && whole.size.k <= SHORT_STACKED_SUM &&
+                          whole.size.m >= STRIP_ROWS;
     bool is_own = cpu->switches->kernels.method == CPU_METHOD_BEST
-                      ? is_aliased || is_short_gradient
+                      ? is_aliased || is_short_gradient || is_short_stack
                       : cpu->switches->kernels.method != CPU_METHOD_LIBRARY;
     return is_own || library == NULL ? &bt_tiled_matmul : library;
 }
@@ -113,5 +119,5 @@ static const cpu_kernel *choose_convolution(const processor *cpu, const operatio
 }
 
 const cpu_kernel *bt_choose_product(const processor *cpu, const operation *op) {
-    return op->kind == OP_MATMUL ? choose_matmul(cpu, op) : choose_convolution(cpu, op);
+    return is_matmul(op) ? choose_matmul(cpu, op) : choose_convolution(cpu, op);
 }

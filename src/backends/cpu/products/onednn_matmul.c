@@ -15,7 +15,8 @@ typedef struct {
 static blas_matrix block_of(const matrix *whole, interval rows, interval columns) {
     int64_t row_stride = whole->rows.strides[0];
     int64_t column_stride = whole->columns.strides[0];
-    float *corner = whole->data + rows.begin * row_stride + columns.begin * column_stride;
+    float *corner =
+        whole->data + whole->offset + rows.begin * row_stride + columns.begin * column_stride;
     return column_stride == 1 && row_stride >= length_of(columns)
                ? (blas_matrix){'N', corner, row_stride}
                : (blas_matrix){'T', corner, column_stride};
@@ -43,7 +44,9 @@ static bool multiply_block(const product *whole, product_block block) {
 }
 
 static product_list list_of(const cpu_task *task) {
-    return (product_list){bt_matmul_product, 1, bt_matmul_product(task, 0).size, multiply_block};
+    product_list list = bt_matmul_list(task);
+    list.library = multiply_block;
+    return list;
 }
 
 static int64_t scratch_bytes(const cpu_task *task) {

@@ -57,6 +57,9 @@ typedef struct {
     bool (*library)(const product *whole, product_block block);
 } product_list;
 
+/* Those of matmul.c. */
+product_list bt_matmul_list(const cpu_task *task);
+
 /* The memory that bt_share_products() needs as `staging`. */
 int64_t bt_staging_bytes(const cpu_task *task, const product_list *list);
 

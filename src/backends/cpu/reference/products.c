@@ -3,11 +3,8 @@
 
 #include "backends/cpu/reference/reference.h"
 
-void bt_reference_matmul(const cpu_task *task) {
-    const float *a = task->inputs[0];
-    const float *b = task->inputs[1];
+static void multiply(const cpu_task *task, const float *a, const float *b, float *y) {
     const float *bias = task->inputs[PRODUCT_BIAS];
-    float *y = task->outputs[0];
     matmul_sizes size = bt_matmul_sizes(task->op);
     bool transpose_a = task->op->attributes.matmul.transpose_a;
     bool transpose_b = task->op->attributes.matmul.transpose_b;
@@ -20,6 +17,29 @@ void bt_reference_matmul(const cpu_task *task) {
             }
             y[m * size.n + n] = (float)sum;
         }
+    }
+}
+
+void bt_reference_matmul(const cpu_task *task) {
+    multiply(task, task->inputs[0], task->inputs[1], task->outputs[0]);
+}
+
+/* The matrix of a factor that goes into one of the result's. */
+static const float *matrix_for(const cpu_task *task, int input, int64_t matrix) {
+    const berth_shape *own = &task->op->inputs[input].shape;
+    const berth_shape *result = &task->op->outputs[0].shape;
+    const float *found = task->inputs[input];
+    for (int64_t axis = own->rank - 3; axis >= 0; matrix /= result->dims[axis--]) {
+        found += matrix % own->dims[axis] * bt_shape_product(own, axis + 1, own->rank);
+    }
+    return found;
+}
+
+void bt_reference_batched_matmul(const cpu_task *task) {
+    matmul_sizes size = bt_matmul_sizes(task->op);
+    for (int64_t i = 0; i < type_count(&task->op->outputs[0]) / (size.m * size.n); i++) {
+        multiply(task, matrix_for(task, 0, i), matrix_for(task, 1, i),
+                 (float *)task->outputs[0] + i * size.m * size.n);
     }
 }
 

@@ -64,13 +64,14 @@ static uint64_t identify(const lowering *self) {
                              limits->is_serial,
                              limits->workarounds};
     uint64_t hash = bt_hash(HASH_START, facts, sizeof facts);
-    if (op->kind != OP_MATMUL) {
+    if (!is_matmul(op)) {
         return bt_hash(hash, &op->attributes.window, sizeof op->attributes.window);
     }
     matmul_sizes size = bt_matmul_sizes(op);
     const int64_t shape[] = {size.m, size.n, size.k, op->attributes.matmul.transpose_a,
                              op->attributes.matmul.transpose_b};
-    return bt_hash(hash, shape, sizeof shape);
+    const stack_layout stack = bt_stack_layout(op);
+    return bt_hash(bt_hash(hash, shape, sizeof shape), &stack, sizeof stack);
 }
 
 berth_status bt_gpu_product(lowering *self) {

@@ -254,7 +254,7 @@ static void offer_gradient(const lowering *self, const direct_shape *shape, int 
 }
 
 void bt_gpu_offer_direct(const lowering *self, candidate_list *list) {
-    if (self->op->kind == OP_MATMUL) {
+    if (is_matmul(self->op)) {
         return;
     }
     direct_shape shape = shape_of(self->op);

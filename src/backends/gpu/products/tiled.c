@@ -70,11 +70,21 @@ static tiled_product convolution_product(const operation *op) {
 }
 
 static tiled_product op_product(const operation *op) {
-    if (op->kind != OP_MATMUL) {
+    if (!is_matmul(op)) {
         return convolution_product(op);
     }
-    return dense_product(1, bt_matmul_sizes(op), op->attributes.matmul.transpose_a,
-                         op->attributes.matmul.transpose_b);
+    stack_layout stack = bt_stack_layout(op);
+    tiled_product product =
+        dense_product(stack.count, bt_matmul_sizes(op), op->attributes.matmul.transpose_a,
+                      op->attributes.matmul.transpose_b);
+    for (int axis = 0; axis < MAX_STACK_AXES; axis++) {
+        product.stack[axis] = stack.dims[axis];
+        product.traits |=
+            stack.dims[axis] > 1 && stack.strides[0][axis] == 0 ? TRAIT_A_LACKS << axis : 0;
+        product.traits |=
+            stack.dims[axis] > 1 && stack.strides[1][axis] == 0 ? TRAIT_B_LACKS << axis : 0;
+    }
+    return product;
 }
 
 static radix make_radix(int64_t value) {
@@ -111,6 +121,9 @@ static product_parameters describe_product(const tiled_product *product, const t
         parameters.last_digit = make_radix(by_position ? w->images : grid_size(&w->x, backward));
         parameters.y = describe_axis(&w->y, backward);
         parameters.x = describe_axis(&w->x, backward);
+    } else if (product->stack[0] > 0) {
+        parameters.middle_digit = make_radix(product->stack[1]);
+        parameters.last_digit = make_radix(product->stack[2]);
     }
     return parameters;
 }

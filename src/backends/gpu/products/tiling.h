@@ -26,6 +26,7 @@ typedef struct {
     int64_t operand_floats;          /* Of A and B as they are stored. */
     int64_t channels;                /* Of one tap. */
     const window_attributes *window; /* NULL for a dense product. */
+    int64_t stack[MAX_STACK_AXES];   /* The axes of the parts, if they are a matmul's. */
 } tiled_product;
 
 typedef struct {

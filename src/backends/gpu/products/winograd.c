@@ -258,7 +258,7 @@ static double winograd_cost(const lowering *self, const winograd_plan *plan) {
 
 void bt_gpu_offer_winograd(const lowering *self, candidate_list *list) {
     const window_attributes *w = &self->op->attributes.window;
-    if (self->op->kind == OP_MATMUL || w->groups > 1 || !is_dense(&w->y) || !is_dense(&w->x)) {
+    if (is_matmul(self->op) || w->groups > 1 || !is_dense(&w->y) || !is_dense(&w->x)) {
         return;
     }
     if (self->op->reads_raw_values && self->limits->forced_family != GPU_FAMILY_WINOGRAD) {
