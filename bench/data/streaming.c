@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "bench/data/data.h"
-#include "core/measure/timing.h"
+#include "core/measure/timer.h"
 #include "simulator/simulator.h"
 
 enum { ROWS = 256000, PIXELS = 28 * 28, PAIRS = 9 };

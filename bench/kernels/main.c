@@ -13,7 +13,7 @@
 
 #include "base/os.h"
 #include "cli/common/program.h"
-#include "core/measure/timing.h"
+#include "core/measure/stopwatch.h"
 #include "core/ops/state/update.h"
 
 /* A window of 0 makes it a dense layer. Convolutions have "same" padding. */
@@ -126,27 +126,29 @@ static stopwatch open_pass(berth_context *context, const layer_shape *shape, int
     if (pass == KERNEL_PASS) {
         add_adam(context, graph, operands[1], results[pass]);
     }
-    stopwatch watch;
-    require(context,
-            bt_stopwatch_open(&watch, &(plan_request){graph, &followed, pass != KERNEL_PASS, "cpu"},
-                              false));
+    placement where = {0};
+    stopwatch watch = {0};
+    require(context, bt_select_named(context, "cpu", &where.by_default));
+    require(context, bt_program_compile((computation){graph, &followed, pass != KERNEL_PASS},
+                                        &where, (compile_options){0}, &watch.program));
+    require(context, bt_stopwatch_start(&watch, false));
     berth_graph_destroy(graph);
     return watch;
 }
 
 /* A layer that is small on its own is taken to be from a model that fits the caches. Any other
  * finds its operands as far away as it would in a step. */
-static double time_run(const stopwatch *watch, char *evicting) {
+static double time_run(stopwatch *watch, char *evicting) {
     enum { CACHED_BYTES = 4 << 20, CACHED_RUNS = 8 };
     berth_context *context = watch->program->context;
     bool is_cached = watch->program->plan.memory_bytes < CACHED_BYTES;
-    double seconds = 0;
-    require(context, bt_stopwatch_runs(watch, 1, &seconds));
+    time_samples times = {0};
+    require(context, bt_stopwatch_time(watch, one_window(1), &times));
     if (!is_cached) {
         memset(evicting, evicting[0] + 1, EVICTING_BYTES);
     }
-    require(context, bt_stopwatch_runs(watch, is_cached ? CACHED_RUNS : 1, &seconds));
-    return seconds;
+    require(context, bt_stopwatch_time(watch, one_window(is_cached ? CACHED_RUNS : 1), &times));
+    return times.seconds[1];
 }
 
 /* A kernel's speed over oneDNN's, in the passes for which it was chosen. */

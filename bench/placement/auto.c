@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "bench/placement/subject.h"
-#include "core/measure/timing.h"
+#include "core/measure/timer.h"
 
 enum { JOB_STEPS = 5000 };
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "bench/placement/subject.h"
-#include "core/measure/timing.h"
-#include "model/step/step.h"
+#include "core/measure/timer.h"
+#include "model/step/job.h"
 
 enum { JOB_STEPS = 5000, COLD_RUNS = 3 };
 
@@ -16,14 +16,14 @@ static berth_status open_devices(berth_context *context) {
     return BERTH_OK;
 }
 
-static berth_status place(const plan_request *request, double *seconds) {
-    berth_context *context = request->graph->context;
-    plan layout = {0};
-    double start = bt_context_now(context);
-    berth_status status = bt_plan_begin(&layout, request);
-    status = status != BERTH_OK ? status : bt_plan_place(&layout, request);
-    *seconds = bt_context_now(context) - start;
-    bt_plan_free(&layout);
+static berth_status place(const berth_model *model, const step *built, double *seconds) {
+    const placement_request request = model_placing(model, JOB_STEPS);
+    placer placing = {0};
+    double start = bt_context_now(model->context);
+    berth_status status = bt_placer_open(&placing, step_computation(model, built), &request);
+    status = status != BERTH_OK ? status : bt_place(&placing);
+    *seconds = bt_context_now(model->context) - start;
+    bt_placer_close(&placing);
     return status;
 }
 
@@ -31,10 +31,9 @@ static berth_status place(const plan_request *request, double *seconds) {
 static berth_status place_step(const subject *self, step *built, double *seconds) {
     berth_context *context = self->context;
     TRY(open_devices(context));
-    step_spec spec = {STEP_TRAIN, "train", self->workload->batch_size, .steps = JOB_STEPS};
-    plan_request request;
-    TRY(bt_step_build(self->model, spec, built, &request));
-    TRY(place(&request, seconds));
+    step_spec spec = {STEP_TRAIN, "train", self->workload->batch_size};
+    TRY(bt_step_build(self->model, spec, built));
+    TRY(place(self->model, built, seconds));
     if (context->cache_folder != NULL) {
         return BERTH_OK;
     }
@@ -42,7 +41,7 @@ static berth_status place_step(const subject *self, step *built, double *seconds
     for (size_t i = 0; i < context->devices.count; i++) {
         context->devices.items[i]->costs = NULL;
     }
-    return place(&request, seconds);
+    return place(self->model, built, seconds);
 }
 
 static outcome time_placing(subject_spec spec, size_t runs, double *median) {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "bench/placement/subject.h"
-#include "core/measure/timing.h"
+#include "core/measure/timer.h"
 
 static outcome explain(const subject *self, berth_effort effort, const berth_route **route) {
     berth_explain_options options = berth_explain_defaults();

@@ -85,14 +85,14 @@ static void print_best(const forecast *outlook, const pace *own, int64_t batch_s
 }
 
 static outcome print_scaling(const subject *self) {
-    const dry_run_subject step_of = {self->model, true, JOB_STEPS};
-    const survey_options scope = {BERTH_EFFORT_PREDICT};
+    const model_job step_of = {self->model, {STEP_TRAIN}, .steps = JOB_STEPS};
+    const search_scope scope = {BERTH_EFFORT_PREDICT};
     dry_run own = {0};
     forecast outlook = {0};
     berth_status status = bt_dry_run_open(&own, &step_of, self->batch_size, scope);
     status = status != BERTH_OK
                  ? status
-                 : bt_forecast_make(&outlook, &step_of, &own.options, scope, self->batch_size);
+                 : bt_forecast_make(&outlook, &step_of, &own.search, scope, self->batch_size);
     bt_dry_run_close(&own);
     STEP(check(self->context, status));
     printf("%-10s %5d %8.1f", self->workload->name, (int)self->batch_size,

@@ -1,7 +1,7 @@
 /* Backends that an application adds: their names, their place in a step, and their mistakes. */
 #include <stdio.h>
 
-#include "core/auto/placement/survey.h"
+#include "core/auto/placement/search.h"
 #include "support/mirror.h"
 #include "support/support.h"
 

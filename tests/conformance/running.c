@@ -23,26 +23,28 @@ static berth_program *compile_trial(const trial *self, const char *device_name) 
         return make_program(self->graph, self->observed, self->observed_count, device_name);
     }
     berth_context *context = self->graph->context;
-    assignment home = {0};
-    device *cpu = NULL;
-    EXPECT_OK(context, bt_find_device(context, "cpu", &cpu));
-    EXPECT_OK(context, bt_find_device(context, device_name, &home.device));
-    EXPECT_OK(context, bt_device_open(home.device));
-    device **placed = test_memory(self->graph->nodes.count, sizeof(device *));
+    placement where = {.graph = self->graph,
+                       .nodes = test_memory(self->graph->nodes.count, sizeof(assignment *))};
+    assignment on_cpu = {.cause = CAUSE_DECLINED};
+    EXPECT_OK(context, bt_find_device(context, "cpu", &on_cpu.device));
+    EXPECT_OK(context, bt_find_device(context, device_name, &where.by_default.device));
+    EXPECT_OK(context, bt_device_open(where.by_default.device));
     for (size_t n = 0; n < self->graph->nodes.count; n++) {
         const operation *op = &self->graph->nodes.items[n]->op;
         kernel_choice choice;
         int candidate = 0;
-        bool declines =
-            op->kind != OP_RESHAPE &&
-            bt_choose_kernel(home.device, op, &choice, &candidate) == BERTH_ERROR_UNSUPPORTED;
-        placed[n] = declines ? cpu : home.device;
+        bool declines = op->kind != OP_RESHAPE &&
+                        bt_choose_kernel(where.by_default.device, op, &choice, &candidate) ==
+                            BERTH_ERROR_UNSUPPORTED;
+        where.nodes[n] = declines ? &on_cpu : NULL;
     }
-    const plan_request request = {self->graph, self->observed, self->observed_count, .home = &home,
-                                  .placed = placed};
     berth_program *program = NULL;
-    EXPECT_OK(context, bt_program_create(&request, &program));
-    free(placed);
+    shortfall lack;
+    EXPECT_OK(context,
+              bt_program_compile((computation){self->graph, self->observed, self->observed_count},
+                                 &where, (compile_options){0}, &program));
+    EXPECT_OK(context, bt_programs_load(&program, 1, &lack));
+    free(where.nodes);
     return program;
 }
 

@@ -15,7 +15,10 @@ static void a_chain_needs_room_for_two_of_its_tensors(void **state) {
         value = berth_op_relu(graph, value);
     }
     plan layout = {0};
-    EXPECT_OK(context, bt_plan_make(&layout, &(plan_request){graph, &value, 1, "cpu"}));
+    placement where = {0};
+    EXPECT_OK(context, bt_select_named(context, "cpu", &where.by_default));
+    EXPECT_OK(context,
+              bt_compile(&layout, (computation){graph, &value, 1}, &where, (compile_options){0}));
     assert_int_equal(layout.memory_bytes, 2 * BYTES + BYTES);
     assert_int_equal(context->ledger.peak_memory_bytes, 0);
 

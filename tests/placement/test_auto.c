@@ -152,8 +152,7 @@ static const char *predicting_device(const test_job *job, int64_t rows, int call
         EXPECT_OK(job->context, berth_model_predict(job->model, &x, rows, outputs, bytes));
     }
     free(outputs);
-    return batch_program(trainer_of(job->model)->programs.entries[0].programs)
-        ->plan.placement.by_default.device->info.id;
+    return default_device(job_plan(trainer_of(job->model)->programs.entries[0].programs))->info.id;
 }
 
 static void a_prediction_leaves_the_weights_only_when_many_would_repay_it(void **state) {

@@ -1,5 +1,5 @@
 /* The search for a cut, against brute force on random graphs and random machines. */
-#include "core/auto/placement/survey.h"
+#include "core/auto/placement/search.h"
 #include "support/machine.h"
 
 enum { MAX_NODES = 12, DEVICES = 3, GRAPHS = 200 };
@@ -75,19 +75,18 @@ static double brute_force(const placement_problem *problem) {
 static double excess_over_best(berth_context *context, uint64_t *random, bool *is_split) {
     berth_graph *graph = make_graph(context);
     berth_tensor *outputs[MAX_NODES + 1];
-    plan_request request = {graph, outputs, make_random_graph(graph, outputs, random)};
-    plan layout = {0};
-    survey *options = test_memory(1, sizeof *options);
-    EXPECT_OK(context, bt_plan_begin(&layout, &request));
-    EXPECT_OK(context,
-              bt_survey_open(options, &layout, &request, (survey_options){.may_cut = true}));
-    assert_int_equal(options->problem.place_count, DEVICES);
-    const route *found = bt_best_route(options, NULL);
+    const computation source = {graph, outputs, make_random_graph(graph, outputs, random)};
+    placer placing = {0};
+    placement_search *search = test_memory(1, sizeof *search);
+    EXPECT_OK(context, bt_placer_open(&placing, source, &(placement_request){0}));
+    EXPECT_OK(context, bt_search_open(search, &placing, (search_scope){.may_cut = true}));
+    assert_int_equal(search->problem.place_count, DEVICES);
+    const candidate_placement *found = bt_best_candidate(search, NULL);
     *is_split = found->is_split;
-    double excess = route_job(options, found) / brute_force(&options->problem) - 1;
-    bt_survey_close(options);
-    free(options);
-    bt_plan_free(&layout);
+    double excess = candidate_job(search, found) / brute_force(&search->problem) - 1;
+    bt_search_close(search);
+    free(search);
+    bt_placer_close(&placing);
     berth_graph_destroy(graph);
     return excess;
 }

@@ -150,8 +150,8 @@ static bool find_shortfall(const plan *const *plans, size_t count, const arena_l
                            device *place, shortfall *lack) {
     shortfall sum = {place, new_workspace_bytes(workspaces, place)};
     add_lasting(plans, count, place, &sum);
-    capacity room = find_capacity(place, sum.needed > UNASKED_BYTES);
-    sum.available = max_of(room.bytes - place->held_bytes, 0);
+    capacity budget = find_capacity(place, sum.needed > UNASKED_BYTES);
+    sum.available = max_of(budget.bytes - place->held_bytes, 0);
     if (sum.needed <= sum.available) {
         bool found = false;
         for (size_t p = 0; p < count && !found; p++) {
@@ -163,10 +163,10 @@ static bool find_shortfall(const plan *const *plans, size_t count, const arena_l
     bt_text_append(lack->figures.text, sizeof lack->figures.text,
                    "%s on %s, where %s is available (%d%% of %s %s%s)",
                    bt_bytes_text((uint64_t)sum.needed).text, place->info.id,
-                   bt_bytes_text((uint64_t)sum.available).text, USABLE_PERCENT, room.source,
-                   bt_bytes_text((uint64_t)room.whole).text,
-                   sum.available < room.whole / 100 * USABLE_PERCENT ? ", less what is in use"
-                                                                     : "");
+                   bt_bytes_text((uint64_t)sum.available).text, USABLE_PERCENT, budget.source,
+                   bt_bytes_text((uint64_t)budget.whole).text,
+                   sum.available < budget.whole / 100 * USABLE_PERCENT ? ", less what is in use"
+                                                                       : "");
     return true;
 }
 
@@ -179,17 +179,17 @@ static bool exceeds_limit(const plan *const *plans, size_t count, const arena_li
         sum.needed += new_workspace_bytes(workspaces, context->devices.items[i]);
         add_lasting(plans, count, context->devices.items[i], &sum);
     }
-    capacity room = {INT64_MAX};
-    lower_to(&room, (int64_t)context->options.memory_limit, context->ledger.memory_bytes, NULL);
-    if (sum.needed <= room.bytes) {
+    capacity budget = {INT64_MAX};
+    lower_to(&budget, (int64_t)context->options.memory_limit, context->ledger.memory_bytes, NULL);
+    if (sum.needed <= budget.bytes) {
         return false;
     }
     *lack = sum;
-    lack->available = room.bytes;
+    lack->available = budget.bytes;
     bt_text_append(lack->figures.text, sizeof lack->figures.text,
                    "%s over its devices, where %s is available under the memory limit",
                    bt_bytes_text((uint64_t)sum.needed).text,
-                   bt_bytes_text((uint64_t)room.bytes).text);
+                   bt_bytes_text((uint64_t)budget.bytes).text);
     return true;
 }
 
@@ -236,12 +236,12 @@ berth_status berth_context_check_memory(berth_context *context, const char *purp
                                         uint64_t bytes) {
     HOLD(context);
     REQUIRE(context, purpose);
-    capacity room = {INT64_MAX};
-    lower_to(&room, bytes > UNASKED_BYTES ? max_of(bt_host_free_bytes(""), 1) : 0, 0, NULL);
-    if (bytes <= (uint64_t)room.bytes) {
+    capacity budget = {INT64_MAX};
+    lower_to(&budget, bytes > UNASKED_BYTES ? max_of(bt_host_free_bytes(""), 1) : 0, 0, NULL);
+    if (bytes <= (uint64_t)budget.bytes) {
         return BERTH_OK;
     }
     return FAIL(&context->error, BERTH_ERROR_MEMORY,
                 "%.700s needs %s of the host's memory, where %s is available", purpose,
-                bt_bytes_text(bytes).text, bt_bytes_text((uint64_t)room.bytes).text);
+                bt_bytes_text(bytes).text, bt_bytes_text((uint64_t)budget.bytes).text);
 }

@@ -4,7 +4,7 @@
 
 #include "core/compiler/plan.h"
 
-/* Why plans were refused. All zeros says that it was not for want of room. */
+/* Why plans were refused. All zeros says that it was not for want of memory. */
 typedef struct {
     const device *device;
     int64_t needed;
@@ -25,7 +25,7 @@ berth_status bt_check_budget(const plan *const *plans, size_t count, arena_list 
                              shortfall *lack);
 
 /* For plans that passed that check and could not be built. If a GPU's driver refused a buffer, this
- * fills in `lack` as if there were room for half of what can shrink. */
+ * fills in `lack` as if the budget were half of what can shrink. */
 void bt_explain_refusal(const plan *const *plans, size_t count, const arena_list *workspaces,
                         shortfall *lack);
 

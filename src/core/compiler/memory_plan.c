@@ -42,8 +42,8 @@ static berth_status place_slot(plan *self, occupancy *taken, slot *next) {
         }
     }
     next->arena = index;
-    arena *home = &self->arenas.items[index];
-    home->bytes = max_of(home->bytes, next->offset + next->bytes);
+    arena *chosen = &self->arenas.items[index];
+    chosen->bytes = max_of(chosen->bytes, next->offset + next->bytes);
     return is_alone || bt_occupancy_take(&taken[index], life, next->offset, bytes)
                ? BERTH_OK
                : FAIL_MEMORY(&context->error);
@@ -70,8 +70,6 @@ berth_status bt_plan_memory(plan *self) {
     if (waiting == NULL) {
         return FAIL_MEMORY(&self->graph->context->error);
     }
-    self->arenas.count = 0;
-    self->memory_bytes = 0;
     size_t count = 0;
     for (size_t i = 0; i < self->slots.count; i++) {
         slot *next = self->slots.items[i];

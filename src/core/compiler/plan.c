@@ -1,81 +1,74 @@
-/* Runs the passes that turn a graph into a plan. */
+/* The compiler: the passes that turn a graph and its placement into a plan. */
 #include "core/compiler/plan.h"
 
 #include <stdlib.h>
 
-#include "core/auto/autotune/search.h"
 #include "core/compiler/fusion.h"
 
-static berth_status mark_outputs(plan *self, const plan_request *request) {
-    bt_error *error = &self->graph->context->error;
-    self->is_output = bt_region_alloc(&self->memory, self->tensor_count, sizeof(bool));
-    if (self->is_output == NULL) {
-        return FAIL_MEMORY(error);
+berth_status bt_placement_assign(placement *self, size_t node, const assignment *where,
+                                 region *memory) {
+    assignment *copy = bt_region_alloc(memory, 1, sizeof *copy);
+    if (copy == NULL) {
+        return FAIL_MEMORY(&self->graph->context->error);
     }
-    for (size_t i = 0; i < request->output_count; i++) {
-        const berth_tensor *output = request->outputs == NULL ? NULL : request->outputs[i];
-        if (output == NULL || output->graph != self->graph) {
-            return FAIL_ARGUMENT(error, "output %zu is NULL or belongs to another graph", i);
+    *copy = *where;
+    self->nodes[node] = copy;
+    return BERTH_OK;
+}
+
+/* Neighbours that have one assignment share its copy. */
+static berth_status copy_placement(plan *self, const placement *where) {
+    size_t count = self->graph->nodes.count;
+    placement *own = &self->placement;
+    *own = *where;
+    own->graph = self->graph;
+    own->nodes = bt_region_alloc(&self->memory, count, sizeof(assignment *));
+    if (own->nodes == NULL) {
+        return FAIL_MEMORY(&self->graph->context->error);
+    }
+    const assignment *latest = NULL;
+    for (size_t n = 0, copied = 0; n < count; n++) {
+        if (!self->is_live[n]) {
+            continue;
         }
-        self->is_output[output->storage->index] = true;
+        bool has_entry = where->nodes != NULL && where->nodes[n] != NULL;
+        const assignment *wanted = has_entry ? where->nodes[n] : &where->by_default;
+        if (wanted != latest) {
+            TRY(bt_placement_assign(own, n, wanted, &self->memory));
+            latest = wanted;
+            copied = n;
+        }
+        own->nodes[n] = own->nodes[copied];
     }
     return BERTH_OK;
 }
 
-berth_status bt_plan_begin(plan *self, const plan_request *request) {
-    TRY(berth_graph_status(request->graph));
-    self->graph = request->graph;
-    self->graph->references++;
-    self->unfused = request->unfused || self->graph->context->settings.switches.compiler.unfused;
-    self->stepwise = request->stepwise;
-    self->runs = request->dry ? 0 : request->runs;
-    self->tensor_count = self->graph->tensors.count;
-    TRY(mark_outputs(self, request));
-    return bt_plan_pin(self);
+static berth_status fuse(plan *self) {
+    order_request request = {self, self->placement.nodes, !self->unfused, &self->memory};
+    return bt_order_nodes(&request, &self->order);
 }
 
-static berth_status order_and_schedule(plan *self) {
-    TRY(bt_order_nodes(&(order_request){self, self->placement.nodes, !self->unfused, &self->memory},
-                       &self->order));
+berth_status bt_compile(plan *self, computation source, const placement *where,
+                        compile_options options) {
+    self->stepwise = options.stepwise;
+    self->unfused = options.unfused || source.graph->context->settings.switches.compiler.unfused;
+    TRY(bt_plan_prune(self, source));
+    TRY(copy_placement(self, where));
+    TRY(fuse(self));
     TRY(bt_plan_schedule(self));
-    return plan_is_concurrent(self) ? bt_plan_buckets(self) : BERTH_OK;
-}
-
-/* Devices nearly always run what they are given, so they are first asked by scheduling. */
-static berth_status schedule(plan *self, const plan_request *request) {
-    berth_status status = order_and_schedule(self);
-    if (status != BERTH_ERROR_UNSUPPORTED) {
-        return status;
-    }
-    bt_error *error = &self->graph->context->error;
-    if (self->declines_pin) {
-        bt_text_append(error->message, sizeof error->message,
-                       "; its layer is pinned there, so move or remove the pin");
-        return status;
-    }
-    if (!self->may_fall_back) {
-        bt_text_append(error->message, sizeof error->message, "%s",
-                       device_group_shares(&self->placement.device_group)
-                           ? "; a device that shares a batch must run every op"
-                           : (self->is_named ? "; allow fallback, or choose another device" : ""));
-        return status;
-    }
-    TRY(bt_plan_fall_back(self, request));
-    return order_and_schedule(self);
-}
-
-berth_status bt_plan_make(plan *self, const plan_request *request) {
-    TRY(bt_plan_begin(self, request));
-    TRY(bt_plan_place(self, request));
-    TRY(schedule(self, request));
+    TRY(plan_is_concurrent(self) ? bt_plan_buckets(self) : BERTH_OK);
     return bt_plan_memory(self);
 }
 
-berth_status bt_plan_tune(plan *self) {
-    bool searched = false;
-    TRY(bt_tune_for_job(self, self->runs, &searched));
-    TRY(searched ? order_and_schedule(self) : BERTH_OK);
-    return searched ? bt_plan_memory(self) : BERTH_OK;
+berth_status bt_recompile(plan *self) {
+    plan fresh = {0};
+    berth_status status = bt_compile(&fresh, plan_source(self), &self->placement,
+                                     (compile_options){self->stepwise, self->unfused});
+    bt_plan_free(status == BERTH_OK ? self : &fresh);
+    if (status == BERTH_OK) {
+        *self = fresh;
+    }
+    return status;
 }
 
 void bt_plan_free(plan *self) {

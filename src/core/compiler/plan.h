@@ -82,55 +82,48 @@ typedef struct {
     size_t count;
 } node_order;
 
-typedef struct {
-    berth_graph *graph;
-    region memory;
-    size_t tensor_count; /* The graph may grow later; the plan covers these. */
-    bool *is_output;     /* By tensor, for tensors that own their storage. */
-    placement placement;
-    bool is_named;         /* Whether the application chose it. */
-    bool suits_any_length; /* Whether a job of another length would have the same home. */
-    bool may_fall_back;    /* Whether an op that it declines may go elsewhere. */
-    bool declines_pin;     /* Whether scheduling failed at an op that is pinned, and so cannot. */
-    bool passed_over;      /* Whether "auto" passed over a route on which it fits whole. */
-    size_t bucket_count;
-    int64_t runs; /* As requested, or 0 if it is dry. */
-    bool stepwise;
-    bool unfused;     /* Whether each op runs by itself. */
-    size_t pin_count; /* The nodes whose layers are pinned. */
-    node_order order;
-    LIST(action) actions;
-    LIST(slot *) slots;
-    LIST(arena) arenas;
-    double flops;
-    int64_t memory_bytes; /* The peak over all devices, apart from borrowed data sets. */
-} plan;
-
-/* What to compile, and where. */
+/* What is compiled: a graph, and those of its tensors that are wanted. */
 typedef struct {
     berth_graph *graph;
     berth_tensor *const *outputs;
     size_t output_count;
-    const char *device_name;
-    int64_t steps; /* Of the job that it is part of, or 0 if that is not known. */
-    int64_t runs;  /* Those that this very plan is sure to make, which may repay a search. */
-    bool allow_fallback;
+} computation;
+
+typedef struct {
     bool stepwise; /* Whether each action is a stage of its own, so that it can be looked at. */
+    bool unfused;  /* Whether each op runs by itself. */
+} compile_options;
+
+typedef struct {
+    region memory;
+
+    /* From pruning. */
+    berth_graph *graph;
+    berth_tensor **outputs;
+    size_t output_count;
+    size_t tensor_count; /* The graph may grow later; the plan covers these. */
+    bool *is_output;     /* By tensor, for tensors that own their storage. */
+    bool *is_live;       /* By node. A view is not. */
+    double flops;
+
+    /* As it was asked for. Here every live node has an entry in the placement, and no other has. */
+    placement placement;
+    bool stepwise;
     bool unfused;
-    /* Whether the caller can cut a batch that does not fit. "auto" then takes a device that is much
-     * the fastest even if it lacks the room. */
-    bool shrinks;
-    bool dry; /* Whether it will never run, so that a choice is not worth a trial. */
 
-    /* Either of these overrides the name. A plan follows its leader op by op, so that weights stay
-     * where they are. `home` is one device, from which `placed`, by node, may make exceptions. */
-    const plan *leader;
-    const assignment *home;
-    device *const *placed;
+    /* From the later passes. */
+    node_order order;
+    LIST(action) actions;
+    LIST(slot *) slots;
+    bool declines_pin; /* Whether scheduling failed at an op that is pinned. */
+    size_t bucket_count;
+    LIST(arena) arenas;
+    int64_t memory_bytes; /* The peak over all devices, apart from borrowed data sets. */
+} plan;
 
-    const device_group
-        *device_group; /* If it shares a batch, this overrides all of those. May be NULL. */
-} plan_request;
+static inline computation plan_source(const plan *self) {
+    return (computation){self->graph, self->outputs, self->output_count};
+}
 
 /* Whether its devices work at once. Otherwise they take turns. */
 static inline bool plan_is_concurrent(const plan *self) {
@@ -149,29 +142,20 @@ static inline size_t plan_replica(const plan *self, const device *member) {
     return replica;
 }
 
-static inline double request_steps(const plan_request *request) {
-    const double usual_steps = 1000;
-    return request->steps > 0 ? (double)request->steps : usual_steps;
-}
+/* Fills in a zeroed plan, which needs bt_plan_free() whether or not this succeeds. It chooses no
+ * device, so an op that its device declines is a failure, with BERTH_ERROR_UNSUPPORTED. */
+berth_status bt_compile(plan *self, computation source, const placement *where,
+                        compile_options options);
 
-/* Fills in a zeroed plan, which needs bt_plan_free() whether or not this succeeds. */
-berth_status bt_plan_make(plan *self, const plan_request *request);
+/* Compiles the same again, for the kernels that its devices would now choose. */
+berth_status bt_recompile(plan *self);
+
 void bt_plan_free(plan *self);
 
-/* Searches for faster kernels if its runs repay that, and then plans its memory again. */
-berth_status bt_plan_tune(plan *self);
-
-/* Only the first passes: it finds the needed nodes, and gives those that are pinned a site. */
-berth_status bt_plan_begin(plan *self, const plan_request *request);
-
-/* The passes, in order. */
-berth_status bt_plan_pin(plan *self);
-berth_status bt_plan_place(plan *self, const plan_request *request);
+/* The passes, besides that of fusion.h. The first can also be run by itself, on a zeroed plan. */
+berth_status bt_plan_prune(plan *self, computation source);
 berth_status bt_plan_schedule(plan *self);
 berth_status bt_plan_buckets(plan *self);
 berth_status bt_plan_memory(plan *self);
-
-/* Places a plan again, after its home has declined an op. */
-berth_status bt_plan_fall_back(plan *self, const plan_request *request);
 
 #endif

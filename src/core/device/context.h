@@ -90,6 +90,7 @@ typedef enum {
     CAUSE_ONLY_DEVICE,
     CAUSE_SHORTEST_JOB,
     CAUSE_WORTH_SHRINKING, /* A whole batch would fit elsewhere, but run much more slowly. */
+    CAUSE_MUST_SHRINK,     /* A whole batch fits nowhere. */
     CAUSE_FOLLOWS,         /* Another program, or an earlier fit, has the weights there. */
 
     /* Why an op leaves that: */

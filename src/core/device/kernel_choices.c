@@ -29,10 +29,10 @@ static tuned_choice *find(const device *place, uint64_t problem) {
 
 /* Running out of memory here only means that the cache is asked again. */
 static void keep(device *place, const tuned_choice *choice) {
-    tuned_choice *room = find(place, choice->problem);
-    room = room != NULL ? room : LIST_ADD(place->choices);
-    if (room != NULL) {
-        *room = *choice;
+    tuned_choice *kept = find(place, choice->problem);
+    kept = kept != NULL ? kept : LIST_ADD(place->choices);
+    if (kept != NULL) {
+        *kept = *choice;
     }
 }
 

@@ -23,7 +23,7 @@ struct berth_variable {
     void *host;      /* Unless it is borrowed, it is freed once a device has the value. */
     bool borrowed;   /* The application's memory, which nothing may update. */
     bool streamed;   /* Whether it holds a few batches of a data set, and nothing to keep. */
-    bool is_counted; /* For the check of room, while it runs. */
+    bool is_counted; /* For the check of the budget, while it runs. */
     uint64_t writes; /* By the host. */
     LIST(device_copy) device_copies;
 };

@@ -4,10 +4,9 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
-#include "core/measure/best_times.h"
 #include "core/measure/knowledge.h"
 #include "core/measure/probes.h"
-#include "core/measure/timing.h"
+#include "core/measure/stopwatch.h"
 
 /* Long against a clock's grain and a thread's waking, and short enough for some hundred of them. */
 static const double probe_seconds = 2.5e-3;
@@ -56,46 +55,31 @@ static berth_status begin_probe(calibration *self) {
     return berth_graph_create(context, "probe", &self->current.graph);
 }
 
-/* Runs the probe until there are times enough for each of its ops. */
-static berth_status time_ops(calibration *self, best_times times[CHAIN_LENGTH]) {
-    size_t count = self->watch.program->plan.actions.count;
-    for (bool enough = false; !enough;) {
-        double seconds[CHAIN_LENGTH];
-        TRY(bt_stopwatch_ops(&self->watch, seconds, 1));
-        enough = true;
-        for (size_t i = 0; i < count; i++) {
-            bt_best_times_add(&times[i], seconds[i]);
-            enough &= bt_best_times_suffice(&times[i]);
-            if (times[i].count == KEPT_TIMES) {
-                self->usual_seconds += times[i].least[KEPT_TIMES / 2];
-                self->least_seconds += times[i].least[0];
-            }
-        }
-    }
-    return BERTH_OK;
-}
-
 /* Compiles the probe, and gives the usual time of each of its ops. */
 static berth_status time_probe(calibration *self, double seconds[CHAIN_LENGTH]) {
-    const assignment home = {.device = self->device};
-    plan_request request = {self->current.graph, self->current.outputs, self->current.output_count,
-                            .unfused = true, .home = &home};
+    const computation source = {self->current.graph, self->current.outputs,
+                                self->current.output_count};
     double start = now(self);
-    TRY(bt_stopwatch_open(&self->watch, &request, false));
-    double opened = now(self);
-    best_times times[CHAIN_LENGTH] = {0};
-    TRY(time_ops(self, times));
+    TRY(bt_program_compile(source, &(placement){{self->device}}, (compile_options){.unfused = true},
+                           &self->watch.program));
+    TRY(bt_stopwatch_start(&self->watch, false));
+    double started = now(self);
+    time_samples times[CHAIN_LENGTH] = {0};
+    TRY(bt_stopwatch_time_ops(&self->watch, until_agreed(1), times));
     const plan *layout = &self->watch.program->plan;
-    self->compile_seconds += opened - start - (now(self) - opened) / fmax(times[0].count, 1);
+    self->compile_seconds += started - start - (now(self) - started) / fmax(times[0].count, 1);
     self->compiled_ops += layout->actions.count;
     for (size_t i = 0; i < layout->actions.count; i++) {
         double idle = self->costs->idle * layout->actions.items[i].kernel.dispatches;
-        seconds[i] = fmax(bt_best_times_usual(&times[i]) - idle, shortest_seconds);
+        seconds[i] = fmax(bt_agreed_time(times[i]) - idle, shortest_seconds);
+        times[i].count = AGREEING_TIMES;
+        self->usual_seconds += bt_median_time(times[i]);
+        self->least_seconds += bt_least_time(times[i]);
     }
     return BERTH_OK;
 }
 
-/* A probe that the device declines, or that its own memory has no room for, is left out. The host's
+/* A probe that the device declines, or that its own memory does not hold, is left out. The host's
  * lack may pass, so it fails the calibration, of which nothing is then cached. */
 static berth_status try_probe(calibration *self, double seconds[CHAIN_LENGTH], bool *ran) {
     berth_status status = time_probe(self, seconds);
@@ -106,14 +90,10 @@ static berth_status try_probe(calibration *self, double seconds[CHAIN_LENGTH], b
 }
 
 /* The least time that so many runs take in all. */
-static berth_status time_runs(const calibration *self, int64_t runs, double *seconds) {
-    best_times times = {0};
-    while (!bt_best_times_suffice(&times)) {
-        double each = 0;
-        TRY(bt_stopwatch_runs(&self->watch, runs, &each));
-        bt_best_times_add(&times, each * (double)runs);
-    }
-    *seconds = times.least[0];
+static berth_status time_runs(calibration *self, int64_t runs, double *seconds) {
+    time_samples times = {0};
+    TRY(bt_stopwatch_time(&self->watch, until_agreed(runs), &times));
+    *seconds = bt_least_time(times) * (double)runs;
     return BERTH_OK;
 }
 
@@ -138,16 +118,22 @@ static berth_status measure_launch(calibration *self) {
     return BERTH_OK;
 }
 
-static berth_status time_copy(calibration *self, endpoint from, endpoint to, double *seconds) {
-    transfer move = {.from = from, .to = to};
-    TRY(bt_transfer_register(self->device->context, "probe", &move));
-    best_times times = {0};
-    while (!bt_best_times_suffice(&times)) {
-        double start = now(self);
-        TRY(bt_transfer_run(self->device->context, &move, 1));
-        bt_best_times_add(&times, now(self) - start);
+static berth_status run_copies(void *subject, int64_t runs) {
+    const transfer *move = subject;
+    const device *end = move->to.device != NULL ? move->to.device : move->from.device;
+    for (int64_t run = 0; run < runs; run++) {
+        TRY(bt_transfer_run(end->context, move, 1));
     }
-    *seconds = bt_best_times_usual(&times);
+    return BERTH_OK;
+}
+
+static berth_status time_copy(calibration *self, endpoint from, endpoint to, double *seconds) {
+    berth_context *context = self->device->context;
+    transfer move = {.from = from, .to = to};
+    TRY(bt_transfer_register(context, "probe", &move));
+    time_samples times = {0};
+    TRY(bt_time(&(timer){context, run_copies, &move}, until_agreed(1), &times));
+    *seconds = bt_agreed_time(times);
     return BERTH_OK;
 }
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/cache.h"
-#include "core/measure/timing.h"
+#include "core/measure/trial.h"
 
 /* A graph's records take one of so many places, which bounds the cache whatever is run. */
 enum { STEP_FILES = 256, STEPS_IN_CONTEXT = 16 };
@@ -16,7 +16,7 @@ uint64_t bt_plan_signature(const plan *layout) {
     uint64_t hash = HASH_START;
     for (size_t n = 0; n < layout->graph->nodes.count; n++) {
         const operation *op = &layout->graph->nodes.items[n]->op;
-        if (layout->placement.nodes[n] != NULL) {
+        if (layout->is_live[n]) {
             const double facts[] = {bt_op_work(op, 0).kind, bt_operation_flops(op), op->input_count,
                                     op->output_count > 0 ? (double)type_count(&op->outputs[0]) : 0};
             hash = bt_hash(hash, facts, sizeof facts);
@@ -56,9 +56,10 @@ berth_status bt_costs_calibrate(device *self) {
     berth_context *context = self->context;
     cost_model costs;
     TRY(bt_device_open(self));
-    rehearsal scratch = bt_rehearsal_begin(context, REHEARSAL_CALIBRATION, self->info.id, 0);
+    scratch_profile scratch =
+        bt_scratch_profile_begin(context, PROFILE_CALIBRATION, self->info.id, 0);
     bool unsteady = false;
-    TRY(bt_rehearsal_end(context, &scratch, bt_calibrate(self, &costs, &unsteady)));
+    TRY(bt_scratch_profile_end(context, &scratch, bt_calibrate(self, &costs, &unsteady)));
     bt_context_log(context, BERTH_LOG_INFO, "calibrated %s in %.2f s%s", self->info.id,
                    bt_context_now(context) - scratch.start,
                    unsteady ? ", but too unsteadily to cache" : "");

@@ -1,9 +1,8 @@
-/* Makes a program from a plan: allocates its memory, records its segments, registers its rows. */
+/* Loads a plan as a program: allocates its memory, records its segments, registers its rows. */
 #include "core/runtime/program.h"
 
 #include <stdlib.h>
 
-#include "base/options.h"
 #include "core/runtime/staging.h"
 
 static void *allocate(berth_program *self, size_t count, size_t item_size) {
@@ -224,7 +223,7 @@ static berth_status record_stages(berth_program *self) {
     return BERTH_OK;
 }
 
-static berth_status build(berth_program *self) {
+static berth_status load(berth_program *self) {
     const plan *layout = &self->plan;
     TRY(create_ports(self));
     TRY(allocate_memory(self));
@@ -242,8 +241,8 @@ static berth_status build(berth_program *self) {
 }
 
 /* The workspaces are held meanwhile at their largest, so that each program finds them. */
-static berth_status build_in(berth_program *const *programs, size_t count,
-                             const arena_list *workspaces) {
+static berth_status load_in(berth_program *const *programs, size_t count,
+                            const arena_list *workspaces) {
     bool shares = count > 1 && !programs[0]->context->settings.switches.compiler.separate_buffers;
     memory_block **held = allocate(programs[0], workspaces->count, sizeof(memory_block *));
     berth_status status = held != NULL ? BERTH_OK : FAIL_MEMORY(&programs[0]->context->error);
@@ -253,7 +252,7 @@ static berth_status build_in(berth_program *const *programs, size_t count,
         status = bt_block_workspace(wanted->device, wanted->bytes, held, taken, &held[taken]);
     }
     for (size_t i = 0; status == BERTH_OK && i < count; i++) {
-        status = build(programs[i]);
+        status = load(programs[i]);
     }
     while (taken > 0) {
         bt_block_release(held[--taken]);
@@ -261,110 +260,8 @@ static berth_status build_in(berth_program *const *programs, size_t count,
     return status;
 }
 
-/* Only what fits is worth a search for kernels, and those may need more scratch memory. */
-static berth_status check_and_build(berth_program *const *programs, size_t count,
-                                    arena_list *workspaces, shortfall *lack) {
-    const plan *plans[MAX_BUILT_TOGETHER] = {&programs[0]->plan};
-    for (size_t i = 1; i < count; i++) {
-        plans[i] = &programs[i]->plan;
-    }
-    TRY(bt_check_budget(plans, count, workspaces, lack));
-    for (size_t i = 0; i < count; i++) {
-        int64_t untuned_bytes = plans[i]->memory_bytes;
-        TRY(bt_plan_tune(&programs[i]->plan));
-        TRY(plans[i]->memory_bytes != untuned_bytes
-                ? bt_check_budget(plans, count, workspaces, lack)
-                : BERTH_OK);
-    }
-    berth_context *context = programs[0]->context;
-    for (size_t i = 0; i < context->devices.count; i++) {
-        context->devices.items[i]->refused_bytes = 0;
-    }
-    berth_status status = build_in(programs, count, workspaces);
-    if (status == BERTH_ERROR_MEMORY) {
-        bt_explain_refusal(plans, count, workspaces, lack);
-    }
-    return status;
-}
-
-berth_status bt_programs_build(berth_program *const *programs, size_t count, shortfall *lack) {
-    arena_list workspaces = {0};
-    programs[0]->context->choices_changed = false;
-    berth_status status = check_and_build(programs, count, &workspaces, lack);
-    free(workspaces.items);
-    bt_trace_phase(programs[0]->context, programs[0]->planned_at, "compile %s",
-                   programs[0]->plan.graph->name);
-    return status;
-}
-
-static berth_status drop_if_failed(berth_program **program, berth_status status) {
-    if (status != BERTH_OK) {
-        berth_program_destroy(*program);
-        *program = NULL;
-    }
-    return status;
-}
-
-berth_status bt_program_plan(const plan_request *request, berth_program **program) {
-    berth_context *context = request->graph->context;
-    *program = calloc(1, sizeof **program);
-    if (*program == NULL) {
-        return FAIL_MEMORY(&context->error);
-    }
-    (*program)->context = context;
-    (*program)->planned_at = bt_context_now(context);
-    return drop_if_failed(program, bt_plan_make(&(*program)->plan, request));
-}
-
-bool bt_should_plan_again(berth_context *context, berth_status status) {
-    bool again = status == BERTH_ERROR_UNSUPPORTED && context->choices_changed;
-    if (again) {
-        bt_context_log(context, BERTH_LOG_INFO, "%s; so lighter kernels are chosen",
-                       context->error.message);
-    }
-    context->choices_changed = false;
-    return again;
-}
-
-berth_status bt_program_create(const plan_request *request, berth_program **program) {
-    berth_status status = BERTH_OK;
-    do {
-        TRY(bt_program_plan(request, program));
-        shortfall lack;
-        status = drop_if_failed(program, bt_programs_build(program, 1, &lack));
-    } while (bt_should_plan_again(request->graph->context, status));
-    return status;
-}
-
-berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outputs,
-                                  size_t output_count, const berth_program_options *options,
-                                  berth_program **program) {
-    HOLD(CONTEXT_OF(graph));
-    if (program != NULL) {
-        *program = NULL;
-    }
-    if (graph == NULL) {
-        return BERTH_ERROR_ARGUMENT;
-    }
-    REQUIRE(graph->context, program);
-    berth_program_options settings = berth_program_defaults();
-    TRY(bt_options_read(&settings, sizeof settings, options, &graph->context->error));
-    TRY(bt_expect_one_device(graph->context, settings.device, "a graph"));
-    plan_request request = {graph,
-                            outputs,
-                            output_count,
-                            .device_name = settings.device,
-                            .steps = settings.expected_runs,
-                            .runs = settings.expected_runs,
-                            .allow_fallback = settings.allow_fallback};
-    return bt_program_create(&request, program);
-}
-
-void berth_program_destroy(berth_program *program) {
-    HOLD(CONTEXT_OF(program));
-    if (program == NULL) {
-        return;
-    }
+/* Leaves it with only its plan. */
+static void unload(berth_program *program) {
     for (size_t replica = 0;
          program->staging_buffers != NULL && replica < program->plan.placement.device_group.count;
          replica++) {
@@ -379,9 +276,10 @@ void berth_program_destroy(berth_program *program) {
         }
     }
     for (size_t i = 0; i < program->plan.slots.count; i++) {
-        const slot *next = program->plan.slots.items[i];
+        slot *next = program->plan.slots.items[i];
         if (next->persistent && next->span.buffer != NULL) {
             bt_variable_unbind(program_variable(program, next->tensor), next->device);
+            next->span = (buffer_span){0};
         }
     }
     for (size_t i = 0; program->arenas != NULL && i < program->plan.arenas.count; i++) {
@@ -390,6 +288,80 @@ void berth_program_destroy(berth_program *program) {
     for (size_t i = 0; program->ports != NULL && i < program->plan.tensor_count; i++) {
         berth_variable_destroy(program->ports[i].variable);
     }
-    bt_plan_free(&program->plan);
-    free(program);
+    *program = (berth_program){program->context, program->plan, program->planned_at};
+}
+
+static void list_plans(berth_program *const *programs, size_t count, const plan **plans) {
+    for (size_t i = 0; i < count; i++) {
+        plans[i] = &programs[i]->plan;
+    }
+}
+
+berth_status bt_programs_check_budget(berth_program *const *programs, size_t count,
+                                      shortfall *lack) {
+    const plan *plans[MAX_LOADED_TOGETHER] = {NULL};
+    list_plans(programs, count, plans);
+    arena_list workspaces = {0};
+    berth_status status = bt_check_budget(plans, count, &workspaces, lack);
+    free(workspaces.items);
+    return status;
+}
+
+static berth_status load_within_budget(berth_program *const *programs, size_t count,
+                                       arena_list *workspaces, shortfall *lack) {
+    berth_context *context = programs[0]->context;
+    const plan *plans[MAX_LOADED_TOGETHER] = {NULL};
+    list_plans(programs, count, plans);
+    TRY(bt_check_budget(plans, count, workspaces, lack));
+    for (size_t i = 0; i < context->devices.count; i++) {
+        context->devices.items[i]->refused_bytes = 0;
+    }
+    berth_status status = load_in(programs, count, workspaces);
+    if (status == BERTH_ERROR_MEMORY) {
+        bt_explain_refusal(plans, count, workspaces, lack);
+    }
+    return status;
+}
+
+/* A driver tells how many threads a kernel may have only once it has compiled it. A backend that
+ * learns of too few goes over to lighter kernels, and has a finite number of such steps. */
+berth_status bt_programs_load(berth_program *const *programs, size_t count, shortfall *lack) {
+    berth_context *context = programs[0]->context;
+    context->choices_changed = false;
+    arena_list workspaces = {0};
+    berth_status status = load_within_budget(programs, count, &workspaces, lack);
+    free(workspaces.items);
+    if (status != BERTH_ERROR_UNSUPPORTED || !context->choices_changed) {
+        bt_trace_phase(context, programs[0]->planned_at, "compile %s",
+                       programs[0]->plan.graph->name);
+        return status;
+    }
+    bt_context_log(context, BERTH_LOG_INFO, "%s; so lighter kernels are chosen",
+                   context->error.message);
+    for (size_t i = 0; i < count; i++) {
+        unload(programs[i]);
+        TRY(bt_recompile(&programs[i]->plan));
+    }
+    return bt_programs_load(programs, count, lack);
+}
+
+berth_status bt_program_compile(computation source, const placement *where, compile_options options,
+                                berth_program **program) {
+    berth_context *context = source.graph->context;
+    *program = calloc(1, sizeof **program);
+    if (*program == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
+    (*program)->context = context;
+    (*program)->planned_at = bt_context_now(context);
+    return bt_compile(&(*program)->plan, source, where, options);
+}
+
+void berth_program_destroy(berth_program *program) {
+    HOLD(CONTEXT_OF(program));
+    if (program != NULL) {
+        unload(program);
+        bt_plan_free(&program->plan);
+        free(program);
+    }
 }

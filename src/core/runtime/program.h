@@ -41,21 +41,20 @@ struct berth_program {
     int64_t next_sample; /* The run whose copies to time next. */
 };
 
-/* Makes a program that has only its plan, and so has allocated nothing on any device. */
-berth_status bt_program_plan(const plan_request *request, berth_program **program);
+/* Makes a program that has only its plan, and so has allocated nothing on any device. Destroy it
+ * whether or not this succeeds. */
+berth_status bt_program_compile(computation source, const placement *where, compile_options options,
+                                berth_program **program);
 
-enum { MAX_BUILT_TOGETHER = 6 };
+enum { MAX_LOADED_TOGETHER = 6 };
 
-/* Allocates and records planned programs, which share their workspaces, if there is room for all of
- * them. If there is not, `lack` says why. After any failure they are only fit to be destroyed. */
-berth_status bt_programs_build(berth_program *const *programs, size_t count, shortfall *lack);
+/* Allocates and records compiled programs, which share their workspaces. If the memory budget does
+ * not hold them all, `lack` says why. After any failure they are only fit to be destroyed. */
+berth_status bt_programs_load(berth_program *const *programs, size_t count, shortfall *lack);
 
-/* Whether a build that gave this status has taught a device to choose other kernels, so that new
- * plans may succeed. */
-bool bt_should_plan_again(berth_context *context, berth_status status);
-
-/* Both of those. */
-berth_status bt_program_create(const plan_request *request, berth_program **program);
+/* Only the check of the budget, with which that begins. */
+berth_status bt_programs_check_budget(berth_program *const *programs, size_t count,
+                                      shortfall *lack);
 
 /* Brings every value that a run reads to its device. Running does this too; it is separate so
  * that first uploads can be kept out of the figures for steps. */

@@ -10,7 +10,7 @@ static const double least_measured_gain = 1.05;
 
 typedef struct {
     const device_group_request *request;
-    dry_run_subject subject;
+    model_job subject;
     dry_run own;
     forecast outlook;
     double budget; /* The seconds that are left for trials. */
@@ -21,23 +21,23 @@ static berth_context *context_of(const chooser *self) {
     return self->request->model->context;
 }
 
-static berth_status look_ahead(chooser *self, survey_options scope) {
-    TRY(bt_survey_open(&self->own.options, &self->own.layout, &self->own.request, scope));
+static berth_status look_ahead(chooser *self, search_scope scope) {
+    TRY(bt_search_open(&self->own.search, &self->own.placing, scope));
     unsigned named = 0;
     for (size_t i = 0; scope.sharers != NULL && i < scope.sharers->count; i++) {
-        named |= PLACE_BIT(bt_route_on(&self->own.options, scope.sharers->devices[i])->main);
+        named |= PLACE_BIT(bt_candidate_on(&self->own.search, scope.sharers->devices[i])->main);
     }
     bool changed = false;
-    TRY(scope.effort > BERTH_EFFORT_RECALL ? bt_survey_ask(&self->own.options, named, &changed)
+    TRY(scope.effort > BERTH_EFFORT_RECALL ? bt_search_ask(&self->own.search, named, &changed)
                                            : BERTH_OK);
-    return bt_forecast_make(&self->outlook, &self->subject, &self->own.options, scope,
+    return bt_forecast_make(&self->outlook, &self->subject, &self->own.search, scope,
                             self->request->batch_size);
 }
 
 static void set_budget(chooser *self, double seconds) {
     bool measures =
         self->request->effort == BERTH_EFFORT_MEASURE && !context_of(self)->options.deterministic;
-    self->budget = measures ? bt_trial_budget(&self->own.request, seconds) : 0;
+    self->budget = measures ? bt_trial_budget(&self->own.placing.request, seconds) : 0;
 }
 
 /* Times a device group, and shares its batch out again by what each replica took. */
@@ -64,7 +64,7 @@ static berth_status try_out(chooser *self, device_group *sharers, double *second
 /* A device's own figures and another's typical ones cannot be compared. */
 static berth_status look_at_device_group(chooser *self, const device_group *sharers,
                                          bool *calibrated) {
-    survey_options scope = {self->request->effort, .loaded_only = true, .sharers = sharers};
+    search_scope scope = {self->request->effort, .loaded_only = true, .sharers = sharers};
     for (size_t replica = 0; scope.effort > BERTH_EFFORT_RECALL && replica < sharers->count;
          replica++) {
         TRY(bt_device_open(sharers->devices[replica]));
@@ -78,8 +78,8 @@ static berth_status look_at_device_group(chooser *self, const device_group *shar
     if (*calibrated) {
         return BERTH_OK;
     }
-    bt_survey_close(&self->own.options);
-    self->own.options = (survey){0};
+    bt_search_close(&self->own.search);
+    self->own.search = (placement_search){0};
     scope.typical = true;
     return look_ahead(self, scope);
 }
@@ -102,11 +102,10 @@ static berth_status settle_shares(chooser *self, device_group *named) {
     return BERTH_OK;
 }
 
-/* The device group with the device that is predicted to shorten the job most, or with a count of 0.
- */
+/* The group with the device that is predicted to shorten the job most, or with a count of 0. */
 static device_group best_addition(const chooser *self, const device_group *present) {
     int64_t batch_size = self->request->batch_size;
-    double steps = request_steps(&self->own.request);
+    double steps = request_steps(&self->own.placing.request);
     double shortest = bt_forecast_step(&self->outlook, present, batch_size) / LEAST_SHARING_GAIN;
     device_group best = {0};
     for (size_t i = 0; i < self->outlook.count; i++) {
@@ -157,18 +156,18 @@ static berth_status add_devices(chooser *self, device_group *present) {
 
 static berth_status choose_devices(chooser *self, device_group *found) {
     const device_group_request *request = self->request;
-    plan *layout = &self->own.layout;
-    survey *options = &self->own.options;
+
+    placement_search *search = &self->own.search;
     TRY(bt_dry_run_build(&self->own, &self->subject, request->batch_size));
-    TRY(bt_plan_obvious_home(layout, &self->own.request, request->effort));
-    *found =
-        (device_group){1, {default_device(layout)}, .reason = layout->placement.by_default.reason};
-    if (default_device(layout) != NULL) {
+    assignment obvious;
+    TRY(bt_obvious_device(&self->own.placing, request->effort, &obvious));
+    *found = (device_group){1, {obvious.device}, .reason = obvious.reason};
+    if (obvious.device != NULL) {
         return BERTH_OK;
     }
-    TRY(look_ahead(self, (survey_options){request->effort, .may_cut = !request->needs_device}));
-    const route *best = bt_best_route(options, NULL);
-    const route *taken = best != NULL ? best : bt_route_to_shrink(options);
+    TRY(look_ahead(self, (search_scope){request->effort, .may_cut = !request->needs_device}));
+    const candidate_placement *best = bt_best_candidate(search, NULL);
+    const candidate_placement *taken = best != NULL ? best : bt_candidate_to_shrink(search);
     if (taken == NULL) {
         found->count = 0;
         return request->needs_device
@@ -176,10 +175,9 @@ static berth_status choose_devices(chooser *self, device_group *found) {
                           "no device has room for this rank's share of a batch; name one")
                    : BERTH_OK;
     }
-    *found = (device_group){1,
-                            {options->problem.places[taken->main].device},
-                            .reason = bt_choice_reason(options, taken)};
-    set_budget(self, route_step(taken));
+    *found = (device_group){
+        1, {search->problem.places[taken->main].device}, .reason = bt_choice_reason(search, taken)};
+    set_budget(self, candidate_step(taken));
     bool is_whole = best != NULL && best->places == PLACE_BIT(best->main);
     return request->may_choose && is_whole ? add_devices(self, found) : BERTH_OK;
 }
@@ -192,8 +190,7 @@ static bool has_same_devices(const device_group *a, const device_group *b) {
     return same;
 }
 
-/* Timing would give other shares, and so other bits. Returns whether that settles the device group.
- */
+/* Timing would give other shares, and so other bits. Returns whether that settles the group. */
 static bool resume(const device_group_request *request, device_group *found) {
     device_group earlier;
     if (request->earlier == NULL ||
@@ -240,7 +237,8 @@ static berth_status find_device_group(chooser *self, device_group *found) {
 }
 
 static chooser open_chooser(const device_group_request *request) {
-    return (chooser){request, {request->model, true, request->steps, .shuffle = true}};
+    return (chooser){request,
+                     {request->model, {STEP_TRAIN, .shuffle = true}, .steps = request->steps}};
 }
 
 berth_status bt_find_device_group(const device_group_request *request, device_group *found,

@@ -12,14 +12,15 @@ enum { SIZE_RATIO = 4 };
 /* An estimate of memory knows nothing of how tensors will be packed. */
 static const double memory_margin = 0.9;
 
-static pace find_pace(const forecast *self, survey *surveys[2], const int64_t sizes[2], size_t p) {
-    const place *there = &surveys[0]->problem.places[p];
-    const route *own = &surveys[0]->routes[p];
-    const route *other = bt_route_on(surveys[1], there->device);
+static pace find_pace(const forecast *self, placement_search *searches[2], const int64_t sizes[2],
+                      size_t p) {
+    const place *there = &searches[0]->problem.places[p];
+    const candidate_placement *own = &searches[0]->candidates[p];
+    const candidate_placement *other = bt_candidate_on(searches[1], there->device);
     pace found = {there->device,   there->costs,    there->calibrated,
                   there->eligible, .correction = 1, .startup = own->predicted.startup};
     found.runs_all =
-        other != NULL && own->fallbacks == 0 && (own->obstacle == NULL || own->lacks_room);
+        other != NULL && own->fallbacks == 0 && (own->obstacle == NULL || own->is_over_budget);
     if (other == NULL) {
         return found;
     }
@@ -27,20 +28,20 @@ static pace find_pace(const forecast *self, survey *surveys[2], const int64_t si
     double seconds = step_seconds(&own->predicted);
     double each = (seconds - step_seconds(&other->predicted)) / span;
     each = fmin(fmax(each, 1e-3 * seconds / (double)sizes[0]), seconds / (double)sizes[0]);
-    double scale = there->calibrated ? route_step(own) / seconds : 1;
+    double scale = there->calibrated ? candidate_step(own) / seconds : 1;
     found.each = each * scale;
     found.fixed = (seconds - each * (double)sizes[0]) * scale;
 
-    double peak = bt_memory_use(&surveys[0]->problem, own->mapping, p).peak;
+    double peak = bt_memory_use(&searches[0]->problem, own->mapping, p).peak;
     double bytes =
-        (peak - bt_memory_use(&surveys[1]->problem, other->mapping, other->main).peak) / span;
+        (peak - bt_memory_use(&searches[1]->problem, other->mapping, other->main).peak) / span;
     double spare = memory_margin * there->capacity - peak - 2 * self->weight_bytes;
     found.most_samples = (double)sizes[0] + spare / fmax(bytes, 1);
     return found;
 }
 
-berth_status bt_forecast_make(forecast *self, const dry_run_subject *subject, survey *own,
-                              survey_options scope, int64_t batch_size) {
+berth_status bt_forecast_make(forecast *self, const model_job *subject, placement_search *own,
+                              search_scope scope, int64_t batch_size) {
     const berth_model *model = subject->model;
     *self = (forecast){.least = bt_least_part(model, STEP_TRAIN)};
     for (size_t i = 0; i < model->weights.count; i++) {
@@ -57,13 +58,15 @@ berth_status bt_forecast_make(forecast *self, const dry_run_subject *subject, su
     scope.may_cut = false;
     berth_status status = bt_dry_run_open(&other, subject, sizes[1], scope);
     for (size_t p = 0; status == BERTH_OK && p < own->problem.place_count; p++) {
-        const route *same = bt_route_on(&other.options, own->problem.places[p].device);
+        const candidate_placement *same =
+            bt_candidate_on(&other.search, own->problem.places[p].device);
         asked |= own->problem.places[p].asked && same != NULL ? PLACE_BIT(same->main) : 0;
     }
     bool changed = false;
-    status = status != BERTH_OK ? status : bt_survey_ask(&other.options, asked, &changed);
+    status = status != BERTH_OK ? status : bt_search_ask(&other.search, asked, &changed);
     for (size_t p = 0; status == BERTH_OK && p < own->problem.place_count; p++) {
-        self->paces[self->count++] = find_pace(self, (survey *[]){own, &other.options}, sizes, p);
+        self->paces[self->count++] =
+            find_pace(self, (placement_search *[]){own, &other.search}, sizes, p);
     }
     bt_dry_run_close(&other);
     return status;

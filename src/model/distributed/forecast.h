@@ -26,11 +26,11 @@ typedef struct {
     int64_t least; /* Samples in a share. */
 } forecast;
 
-/* `own` is a survey, with that scope, of the subject at `batch_size`. */
-berth_status bt_forecast_make(forecast *self, const dry_run_subject *subject, survey *own,
-                              survey_options scope, int64_t batch_size);
+/* `own` is a search, with that scope, of the subject at `batch_size`. */
+berth_status bt_forecast_make(forecast *self, const model_job *subject, placement_search *own,
+                              search_scope scope, int64_t batch_size);
 
-/* NULL if the device was not surveyed. */
+/* NULL if the device was not searched. */
 pace *bt_pace_of(const forecast *self, const device *member);
 
 /* What a replica does in a step: its samples, and its part in the exchange. */

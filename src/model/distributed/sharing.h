@@ -23,7 +23,7 @@ berth_status bt_find_device_group(const device_group_request *request, device_gr
 berth_status bt_device_group_speed(const device_group_request *request, const device_group *sharers,
                                    double *speed);
 
-/* device_group_trial.c */
+/* group_trial.c */
 
 typedef struct {
     double step; /* Seconds; or 0 if the trial failed, which has been logged. */

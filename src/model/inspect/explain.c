@@ -1,4 +1,6 @@
-/* berth_model_explain(): surveys a step, times what it can afford to, and has it put into words. */
+/* berth_model_explain(): searches a step's placements, times what it can afford to, and has it put
+ * into words.
+ */
 #include "model/inspect/explainer.h"
 
 const char *berth_source_name(berth_source source) {
@@ -8,23 +10,23 @@ const char *berth_source_name(berth_source source) {
 }
 
 static berth_status ask_devices(explainer *self) {
-    survey *options = &self->own.options;
+    placement_search *search = &self->own.search;
     unsigned places = 0;
-    for (size_t p = 0; p < options->problem.place_count; p++) {
-        bool is_open = options->problem.places[p].device->handle != NULL;
+    for (size_t p = 0; p < search->problem.place_count; p++) {
+        bool is_open = search->problem.places[p].device->handle != NULL;
         places |= is_open || self->scope.effort > BERTH_EFFORT_RECALL ? PLACE_BIT(p) : 0;
     }
     bool changed = false;
-    return bt_survey_ask(options, places, &changed);
+    return bt_search_ask(search, places, &changed);
 }
 
-/* A device that has room for the step, but not for the data set too. */
-static const device *find_crowded(const survey *options) {
-    const placement_problem *problem = &options->problem;
+/* A device that holds the step, but not the data set too. */
+static const device *find_crowded(const placement_search *search) {
+    const placement_problem *problem = &search->problem;
     for (size_t p = 0; p < problem->place_count; p++) {
-        memory_use used = bt_memory_use(problem, options->routes[p].mapping, p);
-        double room = problem->places[p].capacity;
-        if (used.peak <= room && used.peak + used.data > room) {
+        memory_use used = bt_memory_use(problem, search->candidates[p].mapping, p);
+        double capacity = problem->places[p].capacity;
+        if (used.peak <= capacity && used.peak + used.data > capacity) {
             return problem->places[p].device;
         }
     }
@@ -33,10 +35,10 @@ static const device *find_crowded(const survey *options) {
 
 static berth_status open_dry_run(explainer *self) {
     int64_t batch_size = self->settings.batch_size;
-    dry_run_subject subject = bt_explained_step(self);
+    model_job subject = bt_explained_step(self);
     TRY(bt_dry_run_open(&self->own, &subject, batch_size, self->scope));
     TRY(ask_devices(self));
-    const device *crowded = self->data != NULL ? find_crowded(&self->own.options) : NULL;
+    const device *crowded = self->data != NULL ? find_crowded(&self->own.search) : NULL;
     if (crowded == NULL || sample_count(&self->data->samples) == batch_size) {
         return BERTH_OK;
     }
@@ -53,42 +55,42 @@ static berth_status open_dry_run(explainer *self) {
 static void learn_from_fit(explainer *self) {
     enum { FEWEST_STEPS = 8 };
     const fit_record *fit = trainer_of(self->model)->history;
-    survey *options = &self->own.options;
+    placement_search *search = &self->own.search;
     if (fit == NULL || fit->view.steps < FEWEST_STEPS || fit->steps_apart) {
         return;
     }
-    for (size_t r = 0; r < options->route_count; r++) {
-        if (bt_route_matches(options, &options->routes[r], &fit->placement)) {
-            bt_route_remember(options, &options->routes[r], fit->view.step_seconds, false);
+    for (size_t r = 0; r < search->candidate_count; r++) {
+        if (bt_candidate_matches(search, &search->candidates[r], &fit->placement)) {
+            bt_candidate_remember(search, &search->candidates[r], fit->view.step_seconds, false);
         }
     }
 }
 
-static berth_status time_routes(explainer *self) {
-    survey *options = &self->own.options;
-    for (size_t r = 0; self->scope.effort == BERTH_EFFORT_MEASURE && r < options->route_count;
+static berth_status time_candidates(explainer *self) {
+    placement_search *search = &self->own.search;
+    for (size_t r = 0; self->scope.effort == BERTH_EFFORT_MEASURE && r < search->candidate_count;
          r++) {
-        route *next = &options->routes[r];
+        candidate_placement *next = &search->candidates[r];
         if (next->obstacle == NULL && bt_trial_seconds(next) <= self->settings.max_seconds) {
-            TRY(bt_route_time(options, next, true));
+            TRY(bt_candidate_time(search, next, true));
         }
     }
     return BERTH_OK;
 }
 
-/* The route that a fit would take now. `home` has the device if the application named one. */
-static berth_status find_chosen(explainer *self, assignment home, const route **chosen) {
-    survey *options = &self->own.options;
-    bool may_fall_back = home.device == NULL || self->model->allows_fallback;
-    if (home.device == NULL) {
-        TRY(bt_plan_obvious_home(&self->own.layout, &self->own.request,
-                                 discovery_effort(self->scope)));
-        home = self->own.layout.placement.by_default;
+/* The route that a fit would take now. `by_default` has the device if the application named one. */
+static berth_status find_chosen(explainer *self, assignment by_default,
+                                const candidate_placement **chosen) {
+    placement_search *search = &self->own.search;
+    bool may_fall_back = by_default.device == NULL || self->model->allows_fallback;
+    if (by_default.device == NULL) {
+        TRY(bt_obvious_device(&self->own.placing, discovery_effort(self->scope), &by_default));
     }
-    *chosen =
-        home.device != NULL ? bt_route_on(options, home.device) : bt_best_route(options, NULL);
-    const char *reason = home.reason.text;
-    const route *cut = home.device == NULL ? bt_route_to_shrink(options) : *chosen;
+    *chosen = by_default.device != NULL ? bt_candidate_on(search, by_default.device)
+                                        : bt_best_candidate(search, NULL);
+    const char *reason = by_default.reason.text;
+    const candidate_placement *cut =
+        by_default.device == NULL ? bt_candidate_to_shrink(search) : *chosen;
     if (cut != NULL && cut->could_shrink) {
         reason = bt_region_format(self->memory,
                                   "%s, so a batch would run there as micro-batches; explain a "
@@ -103,21 +105,21 @@ static berth_status find_chosen(explainer *self, assignment home, const route **
     } else if ((*chosen)->fallbacks > 0 && !may_fall_back) {
         reason = "the named device declines an op, and fallback is not allowed";
         *chosen = NULL;
-    } else if (home.device == NULL) {
-        home.reason = bt_choice_reason(options, *chosen);
+    } else if (by_default.device == NULL) {
+        by_default.reason = bt_choice_reason(search, *chosen);
     }
     self->result->reason = bt_region_copy(self->memory, reason);
     return BERTH_OK;
 }
 
-static berth_status find_taken(explainer *self, const route **chosen) {
+static berth_status find_taken(explainer *self, const candidate_placement **chosen) {
     if (self->fit->view.shares != NULL) {
         return BERTH_OK;
     }
-    *chosen = bt_survey_impose(&self->own.options, &self->fit->placement);
+    *chosen = bt_search_impose(&self->own.search, &self->fit->placement);
     /* A micro-batch is explained as an ordinary step of its size. */
     if (*chosen == NULL && self->fit->view.micro_batch_size < self->fit->view.batch_size) {
-        *chosen = bt_route_on(&self->own.options, self->fit->placement.home);
+        *chosen = bt_candidate_on(&self->own.search, self->fit->placement.default_device);
     }
     if (*chosen == NULL) {
         return FAIL_ARGUMENT(
@@ -136,23 +138,23 @@ static berth_status explain(explainer *self, const berth_explain_options *given)
     TRY(bt_select_named(context, self->model->device, &named));
     TRY(bt_select_device_group(context, self->model->device, &self->sharers));
     berth_effort effort = self->settings.effort;
-    self->scope = (survey_options){effort,
-                                   .every_device = effort == BERTH_EFFORT_MEASURE,
-                                   .loaded_only = !self->settings.load_drivers,
-                                   .recalibrate = self->settings.recalibrate,
-                                   .may_cut = true,
-                                   .named = named.device,
-                                   .ran = self->fit == NULL ? NULL : &self->fit->placement,
-                                   .sharers = &self->sharers};
+    self->scope = (search_scope){effort,
+                                 .every_device = effort == BERTH_EFFORT_MEASURE,
+                                 .loaded_only = !self->settings.load_drivers,
+                                 .recalibrate = self->settings.recalibrate,
+                                 .may_cut = true,
+                                 .named = named.device,
+                                 .ran = self->fit == NULL ? NULL : &self->fit->placement,
+                                 .sharers = &self->sharers};
     self->result->subject = self->settings.subject;
     self->result->batch_size = self->settings.batch_size;
     TRY(open_dry_run(self));
 
     /* A deterministic choice is made before anything is measured. */
-    const route *chosen = NULL;
+    const candidate_placement *chosen = NULL;
     TRY(self->fit != NULL ? find_taken(self, &chosen) : find_chosen(self, named, &chosen));
     learn_from_fit(self);
-    TRY(time_routes(self));
+    TRY(time_candidates(self));
     bool is_settled = self->fit != NULL || context->options.deterministic;
     TRY(is_settled ? BERTH_OK : find_chosen(self, named, &chosen));
     TRY(bt_find_sharers(self));

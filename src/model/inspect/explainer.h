@@ -9,8 +9,8 @@
 /* A route as it is shown. */
 typedef struct {
     berth_route view;
-    const route
-        *source; /* NULL for a device group, or one that is only remembered from an earlier run. */
+    /* NULL for a device group, or a route that is only remembered from an earlier run. */
+    const candidate_placement *source;
     berth_sweep_point *points;
 } finding;
 
@@ -22,7 +22,7 @@ typedef struct {
     const fit_record *fit;          /* NULL unless it is the subject. */
     berth_dataset *data;            /* Its own view of the rows in question, or NULL. */
     const device *streams_to; /* If the data does not fit there, and the view is of one batch. */
-    survey_options scope;
+    search_scope scope;
     dry_run own;
     device_group sharers;     /* Those that share the batch, or a count of 0; */
     berth_figure shared_step; /* and their step. */
@@ -41,8 +41,8 @@ static inline bool has_figures(const finding *next) {
 /* subject.c: sets the settings, the fit and the data. */
 berth_status bt_settle_subject(explainer *self, const berth_explain_options *given);
 
-/* What its studies are of. */
-dry_run_subject bt_explained_step(const explainer *self);
+/* What its dry runs are of. */
+model_job bt_explained_step(const explainer *self);
 
 /* sharing.c */
 
@@ -56,7 +56,7 @@ berth_status bt_weigh_sharing(explainer *self);
 const char *bt_sharing_text(const explainer *self, const berth_sharing *offer);
 
 /* findings.c: lists the routes, and picks the winner and the loser. */
-berth_status bt_gather_findings(explainer *self, const route *chosen);
+berth_status bt_gather_findings(explainer *self, const candidate_placement *chosen);
 
 /* sweep.c: gives each finding its step at other batch sizes. */
 berth_status bt_sweep_batch_sizes(explainer *self);

@@ -1,4 +1,4 @@
-/* Turns a survey's routes into the public figures, each with its source. */
+/* Turns a search's routes into the public figures, each with its source. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -19,21 +19,21 @@ static int by_falling_time(const void *left, const void *right) {
 }
 
 /* The value that passes between two fused ops is neither written nor read. */
-static void add_follower(region *memory, berth_op_cost *fused, const berth_op_cost *follower,
-                         const task *member, size_t where) {
-    const graph_node *leader = member->answers[where].leader->node;
-    fused->name = bt_fused_name(memory, fused->name, leader, member->node);
-    fused->flops += follower->flops;
-    fused->bytes += follower->bytes - 2 * (double)type_bytes(&leader->op.outputs[0]);
-    fused->time.seconds += follower->time.seconds;
+static void add_to_epilogue(region *memory, berth_op_cost *fused, const berth_op_cost *added,
+                            const task *member, size_t where) {
+    const graph_node *anchor = member->answers[where].anchor->node;
+    fused->name = bt_fused_name(memory, fused->name, anchor, member->node);
+    fused->flops += added->flops;
+    fused->bytes += added->bytes - 2 * (double)type_bytes(&anchor->op.outputs[0]);
+    fused->time.seconds += added->time.seconds;
 }
 
 static void list_ops(const explainer *self, finding *next, bool is_chosen, berth_source modelled) {
-    const survey *options = &self->own.options;
-    const placement_problem *problem = &options->problem;
-    const route *source = next->source;
-    bool is_recorded =
-        is_chosen && self->fit != NULL && bt_route_matches(options, source, &self->fit->placement);
+    const placement_search *search = &self->own.search;
+    const placement_problem *problem = &search->problem;
+    const candidate_placement *source = next->source;
+    bool is_recorded = is_chosen && self->fit != NULL &&
+                       bt_candidate_matches(search, source, &self->fit->placement);
     berth_op_cost *costs = bt_region_alloc(self->memory, problem->task_count, sizeof *costs);
     const berth_op_cost **list =
         bt_region_alloc(self->memory, problem->task_count, sizeof(berth_op_cost *));
@@ -50,7 +50,7 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
         const answer *said = &member->answers[where];
         const char *reason =
             is_recorded ? bt_region_copy(self->memory, self->fit->placement.assignments[t].reason)
-                        : bt_task_reason(options, source, member, self->memory);
+                        : bt_task_reason(search, source, member, self->memory).text;
         costs[t] = (berth_op_cost){
             .name = bt_region_copy(self->memory, node->name),
             .layer = bt_region_copy(self->memory, node->layer == NULL ? "" : node->layer->name),
@@ -64,9 +64,9 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
                     ? figure(source->task_seconds[t], BERTH_SOURCE_MEASURED)
                     : figure(bt_work_seconds(&problem->places[where].costs, &said->work), modelled),
             .compute_bound = is_product(&said->work)};
-        if (said->leader != NULL && source->mapping[said->leader->group] == where) {
-            add_follower(self->memory, &costs[said->leader - problem->tasks], &costs[t], member,
-                         where);
+        if (said->anchor != NULL && source->mapping[said->anchor->group] == where) {
+            add_to_epilogue(self->memory, &costs[said->anchor - problem->tasks], &costs[t], member,
+                            where);
         } else {
             list[count++] = &costs[t];
         }
@@ -77,8 +77,8 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
 }
 
 static void list_devices(const explainer *self, finding *next) {
-    const placement_problem *problem = &self->own.options.problem;
-    const route *source = next->source;
+    const placement_problem *problem = &self->own.search.problem;
+    const candidate_placement *source = next->source;
     const char **ids = bt_region_alloc(self->memory, problem->place_count, sizeof(char *));
     if (ids == NULL) {
         self->memory->exhausted = true;
@@ -97,8 +97,8 @@ static void list_devices(const explainer *self, finding *next) {
 }
 
 static void describe_route(const explainer *self, finding *next, bool is_chosen) {
-    const placement_problem *problem = &self->own.options.problem;
-    const route *source = next->source;
+    const placement_problem *problem = &self->own.search.problem;
+    const candidate_placement *source = next->source;
     berth_route *view = &next->view;
     view->name = bt_region_copy(self->memory, source->name.text);
     view->device = &problem->places[source->main].device->info;
@@ -107,14 +107,14 @@ static void describe_route(const explainer *self, finding *next, bool is_chosen)
         view->problem = bt_region_copy(self->memory, source->obstacle);
         return;
     }
-    berth_source modelled = bt_route_is_calibrated(&self->own.options, source)
+    berth_source modelled = bt_candidate_is_calibrated(&self->own.search, source)
                                 ? BERTH_SOURCE_PREDICTED
                                 : BERTH_SOURCE_UNKNOWN;
     bool by_op = source->task_seconds != NULL;
     const estimate *parts = by_op ? &source->parts : &source->predicted;
     berth_source timed = by_op ? BERTH_SOURCE_MEASURED : modelled;
     view->step =
-        figure(route_step(source), source->measured > 0 ? BERTH_SOURCE_MEASURED : modelled);
+        figure(candidate_step(source), source->measured > 0 ? BERTH_SOURCE_MEASURED : modelled);
     view->compute = figure(parts->compute, timed);
     view->input = figure(parts->input, timed);
     view->transfers = figure(parts->transfers, timed);
@@ -142,8 +142,8 @@ static bool is_out_of_sight(const berth_context *context, const char *name) {
 
 static void add_remembered(explainer *self) {
     berth_context *context = self->model->context;
-    step_records known = bt_steps_recall(context, self->own.options.signature);
-    for (size_t i = 0; i < MAX_STEP_RECORDS && self->own.layout.pin_count == 0; i++) {
+    step_records known = bt_steps_recall(context, self->own.search.signature);
+    for (size_t i = 0; i < MAX_STEP_RECORDS && self->own.placing.pin_count == 0; i++) {
         const step_record *record = &known.items[i];
         if (record->placement != 0 && is_out_of_sight(context, record->name)) {
             self->findings[self->count++].view =
@@ -211,17 +211,17 @@ static void choose_pair(explainer *self) {
     }
 }
 
-berth_status bt_gather_findings(explainer *self, const route *chosen) {
+berth_status bt_gather_findings(explainer *self, const candidate_placement *chosen) {
     bt_error *error = &self->model->context->error;
-    const survey *options = &self->own.options;
+    const placement_search *search = &self->own.search;
     self->findings = bt_region_alloc(self->memory, MAX_FINDINGS, sizeof *self->findings);
     const berth_route **list = bt_region_alloc(self->memory, MAX_FINDINGS, sizeof(berth_route *));
     if (self->findings == NULL || list == NULL) {
         return FAIL_MEMORY(error);
     }
-    for (size_t r = 0; r < options->route_count; r++) {
+    for (size_t r = 0; r < search->candidate_count; r++) {
         finding *next = &self->findings[self->count++];
-        next->source = &options->routes[r];
+        next->source = &search->candidates[r];
         describe_route(self, next, next->source == chosen);
     }
     add_remembered(self);

@@ -3,7 +3,7 @@
 
 #include "model/inspect/explainer.h"
 
-/* A card in a slot of its own moves 6 GB/s or more. Thunderbolt, or one replica, stays below this.
+/* A card in a slot of its own moves 6 GB/s or more. Thunderbolt, or one lane, stays below this.
  */
 static const double slow_link_rate = 3e9;
 
@@ -36,8 +36,8 @@ static const char *crossing_cost(const explainer *self, const berth_route *view)
 }
 
 static const char *note_fallback(const explainer *self, const finding *next) {
-    const placement_problem *problem = &self->own.options.problem;
-    const route *source = next->source;
+    const placement_problem *problem = &self->own.search.problem;
+    const candidate_placement *source = next->source;
     for (size_t t = 0; source->obstacle == NULL && !source->is_split && t < problem->task_count;
          t++) {
         const task *member = &problem->tasks[t];
@@ -55,7 +55,7 @@ static const char *note_fallback(const explainer *self, const finding *next) {
 }
 
 static const char *note_pins(const explainer *self, const finding *next) {
-    if (self->own.layout.pin_count == 0 || !next->view.is_cut ||
+    if (self->own.placing.pin_count == 0 || !next->view.is_cut ||
         &next->view != self->result->chosen) {
         return NULL;
     }
@@ -64,7 +64,7 @@ static const char *note_pins(const explainer *self, const finding *next) {
 }
 
 static const char *note_link(const explainer *self, const finding *next) {
-    const place *there = &self->own.options.problem.places[next->source->main];
+    const place *there = &self->own.search.problem.places[next->source->main];
     double rate = 1 / fmax(there->costs.upload, there->costs.download);
     if (next->source->is_split || !there->calibrated || rate >= slow_link_rate ||
         there->device->info.kind != BERTH_DEVICE_DISCRETE_GPU) {
@@ -88,7 +88,7 @@ static const char *note_untimed(const explainer *self, const finding *next) {
 
 static const char *note_unsteady(const explainer *self, const finding *next) {
     const double ordinary_gap = 1.5;
-    const route *source = next->source;
+    const candidate_placement *source = next->source;
     bool unexplained = source->task_seconds != NULL &&
                        next->view.launch.source != BERTH_SOURCE_UNKNOWN &&
                        source->measured > ordinary_gap * step_seconds(&source->parts);
@@ -101,7 +101,7 @@ static const char *note_unsteady(const explainer *self, const finding *next) {
 }
 
 static const char *note_streaming(const explainer *self, const finding *next) {
-    const device *main = self->own.options.problem.places[next->source->main].device;
+    const device *main = self->own.search.problem.places[next->source->main].device;
     if (main != self->streams_to || next->source->is_split || main->capabilities.host_memory) {
         return NULL;
     }
@@ -131,9 +131,9 @@ static bool left_drivers_out(const explainer *self) {
 }
 
 void bt_write_notes(explainer *self) {
-    size_t room = self->count * COUNT_OF(kinds) + self->result->sharing_count + 1;
-    berth_note *notes = bt_region_alloc(self->memory, room, sizeof *notes);
-    const berth_note **list = bt_region_alloc(self->memory, room, sizeof(berth_note *));
+    size_t most = self->count * COUNT_OF(kinds) + self->result->sharing_count + 1;
+    berth_note *notes = bt_region_alloc(self->memory, most, sizeof *notes);
+    const berth_note **list = bt_region_alloc(self->memory, most, sizeof(berth_note *));
     if (notes == NULL || list == NULL) {
         self->memory->exhausted = true;
         return;

@@ -10,9 +10,9 @@ enum { LARGEST_BATCH = 1 << 16 };
 /* Named devices are timed whatever the length of the job, as every route is. */
 static berth_status time_named(explainer *self) {
     int64_t batch_size = self->settings.batch_size;
-    dry_run_subject subject = bt_explained_step(self);
+    model_job subject = bt_explained_step(self);
     forecast outlook;
-    TRY(bt_forecast_make(&outlook, &subject, &self->own.options, self->scope, batch_size));
+    TRY(bt_forecast_make(&outlook, &subject, &self->own.search, self->scope, batch_size));
     bool calibrated = true;
     for (size_t i = 0; i < self->sharers.count; i++) {
         calibrated &= bt_pace_of(&outlook, self->sharers.devices[i])->calibrated;
@@ -49,7 +49,7 @@ berth_status bt_find_sharers(explainer *self) {
     }
     device_group_request request = {
         self->model, self->settings.batch_size, self->settings.steps, self->scope.effort,
-        .may_choose = self->own.layout.pin_count == 0 && !self->scope.loaded_only};
+        .may_choose = self->own.placing.pin_count == 0 && !self->scope.loaded_only};
     TRY(bt_find_device_group(&request, &self->sharers, &self->shared_step));
     if (self->sharers.count == 0) {
         return BERTH_OK;
@@ -88,7 +88,7 @@ static bool is_hardware(const place *there) {
 
 /* The fastest that has the whole step to itself, if there is any other hardware. */
 static const finding *find_first(const explainer *self) {
-    const placement_problem *problem = &self->own.options.problem;
+    const placement_problem *problem = &self->own.search.problem;
     size_t hardware = 0;
     for (size_t p = 0; p < problem->place_count; p++) {
         hardware += is_hardware(&problem->places[p]);
@@ -105,24 +105,24 @@ static const finding *find_first(const explainer *self) {
 
 berth_status bt_weigh_sharing(explainer *self) {
     const finding *first = find_first(self);
-    if (first == NULL || !self->settings.sweep || self->own.layout.pin_count > 0 ||
+    if (first == NULL || !self->settings.sweep || self->own.placing.pin_count > 0 ||
         self->settings.subject == BERTH_SUBJECT_PREDICTION) {
         return BERTH_OK;
     }
-    survey *options = &self->own.options;
-    dry_run_subject subject = bt_explained_step(self);
+    placement_search *search = &self->own.search;
+    model_job subject = bt_explained_step(self);
     forecast outlook;
-    TRY(bt_forecast_make(&outlook, &subject, options, self->scope, self->settings.batch_size));
+    TRY(bt_forecast_make(&outlook, &subject, search, self->scope, self->settings.batch_size));
     berth_sharing *offers = bt_region_alloc(self->memory, outlook.count, sizeof *offers);
     const berth_sharing **list =
         bt_region_alloc(self->memory, outlook.count, sizeof(berth_sharing *));
     if (offers == NULL || list == NULL) {
         return FAIL_MEMORY(&self->model->context->error);
     }
-    const device_group alone = {1, {options->problem.places[first->source->main].device}};
+    const device_group alone = {1, {search->problem.places[first->source->main].device}};
     size_t count = 0;
     for (size_t p = 0; p < outlook.count; p++) {
-        if (is_hardware(&options->problem.places[p]) && bt_could_join(&alone, &outlook.paces[p])) {
+        if (is_hardware(&search->problem.places[p]) && bt_could_join(&alone, &outlook.paces[p])) {
             offers[count] = weigh(self, &outlook, first, &alone, &outlook.paces[p]);
             list[count] = &offers[count];
             count++;

@@ -54,7 +54,7 @@ static berth_status check_data(const explainer *self, const berth_dataset *data)
 }
 
 /* A fit may have kept the last rows for validation. The view is on no device yet, so each route
- * counts its upload, and the data set's own copies must not take the room for that. */
+ * counts its upload, and the data set's own copies must not take the memory for that. */
 static berth_status take_data(explainer *self, const berth_dataset *data) {
     TRY(check_data(self, data));
     int64_t rows = self->fit != NULL ? self->fit->rows : sample_count(&data->samples);
@@ -62,7 +62,7 @@ static berth_status take_data(explainer *self, const berth_dataset *data) {
     bt_dataset_drop_copies(data);
     /* Of data that streams, a device holds only about a batch. */
     bool streams = data->tables == NULL || (self->fit != NULL && self->fit->view.streamed);
-    self->streams_to = streams && self->fit != NULL ? self->fit->placement.home : NULL;
+    self->streams_to = streams && self->fit != NULL ? self->fit->placement.default_device : NULL;
     return bt_dataset_slice(data, data->name, 0, streams ? self->settings.batch_size : rows,
                             &self->data);
 }
@@ -81,13 +81,12 @@ berth_status bt_settle_subject(explainer *self, const berth_explain_options *giv
     return settings->data == NULL ? BERTH_OK : take_data(self, settings->data);
 }
 
-dry_run_subject bt_explained_step(const explainer *self) {
+model_job bt_explained_step(const explainer *self) {
     const fit_record *fit = self->fit;
-    return (dry_run_subject){self->model,
-                             self->settings.subject != BERTH_SUBJECT_PREDICTION,
-                             self->settings.steps,
-                             self->data,
-                             .shuffle = fit == NULL || fit->shuffle,
-                             .class_weights = fit != NULL ? fit->class_weights : NULL,
-                             .class_count = fit != NULL ? fit->class_count : 0};
+    step_spec spec = {self->settings.subject == BERTH_SUBJECT_PREDICTION ? STEP_PREDICT
+                                                                         : STEP_TRAIN,
+                      .shuffle = fit == NULL || fit->shuffle,
+                      .class_weights = fit != NULL ? fit->class_weights : NULL,
+                      .class_count = fit != NULL ? fit->class_count : 0};
+    return (model_job){self->model, spec, self->data, .steps = self->settings.steps};
 }

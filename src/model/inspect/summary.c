@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "model/data/samples.h"
-#include "model/step/batch.h"
+#include "model/step/job.h"
 
 /* Such as "101,770", whatever the locale. */
 static short_text grouped(int64_t value) {
@@ -139,14 +139,15 @@ static berth_status describe(berth_model *model, int64_t batch_size, const plan 
     return BERTH_OK;
 }
 
-static berth_status summarize(berth_model *model, int64_t batch_size, step *planned, plan *layout,
+static berth_status summarize(berth_model *model, int64_t batch_size, step *planned,
                               const berth_summary **summary) {
-    step_spec spec = {bt_model_usual_mode(model), "summary", .batch_size = batch_size, .dry = true,
-                      .shrinks = true};
-    plan_request request;
-    TRY(bt_step_build(model, spec, planned, &request));
-    TRY(bt_plan_make(layout, &request));
-    return describe(model, batch_size, layout, summary);
+    placement_request request = model_placing(model, 0);
+    request.is_dry = request.may_shrink = true;
+    TRY(bt_step_build(model, (step_spec){bt_model_usual_mode(model), "summary", batch_size},
+                      planned));
+    TRY(bt_program_plan(step_computation(model, planned), &request, (compile_options){0},
+                        &planned->program));
+    return describe(model, batch_size, &planned->program->plan, summary);
 }
 
 berth_status berth_model_summary(berth_model *model, int64_t batch_size,
@@ -161,9 +162,7 @@ berth_status berth_model_summary(berth_model *model, int64_t batch_size,
         return describe(model, batch_size, NULL, summary);
     }
     step planned = {0};
-    plan layout = {0};
-    berth_status status = summarize(model, batch_size, &planned, &layout, summary);
-    bt_plan_free(&layout);
+    berth_status status = summarize(model, batch_size, &planned, summary);
     bt_step_free(&planned);
     return status;
 }

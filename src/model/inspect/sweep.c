@@ -22,44 +22,45 @@ static size_t list_sizes(int64_t own, int64_t sizes[MAX_POINTS]) {
 
 /* The route of another dry run that is the same but for its batch size, or NULL. Where a cut no
  * longer pays, that is the route on its main device. */
-static route *counterpart(const explainer *self, survey *other, const route *own) {
-    route *last = &other->routes[other->route_count - 1];
+static candidate_placement *counterpart(const explainer *self, placement_search *other,
+                                        const candidate_placement *own) {
+    candidate_placement *last = &other->candidates[other->candidate_count - 1];
     if (own->is_split && last->is_split) {
         return last;
     }
-    return bt_route_on(other, self->own.options.problem.places[own->main].device);
+    return bt_candidate_on(other, self->own.search.problem.places[own->main].device);
 }
 
 static bool is_swept(const explainer *self, const finding *next) {
     return has_figures(next) && next->source != NULL &&
-           bt_route_is_calibrated(&self->own.options, next->source);
+           bt_candidate_is_calibrated(&self->own.search, next->source);
 }
 
-static berth_status survey_size(const explainer *self, dry_run *other, int64_t batch_size) {
-    survey_options scope = self->scope;
+static berth_status search_size(const explainer *self, dry_run *other, int64_t batch_size) {
+    search_scope scope = self->scope;
     scope.effort = BERTH_EFFORT_RECALL;
     scope.may_cut = false;
     unsigned declining = 0;
-    for (size_t r = 0; r < self->own.options.route_count; r++) {
-        const route *next = &self->own.options.routes[r];
+    for (size_t r = 0; r < self->own.search.candidate_count; r++) {
+        const candidate_placement *next = &self->own.search.candidates[r];
         scope.may_cut |= next->is_split;
         declining |= next->fallbacks > 0 ? PLACE_BIT(next->main) : 0;
     }
-    dry_run_subject subject = bt_explained_step(self);
+    model_job subject = bt_explained_step(self);
     TRY(bt_dry_run_open(other, &subject, batch_size, scope));
     /* Asking a device about every op is slow, and matters only if it declines some. */
     bool changed = false;
-    return bt_survey_ask(&other->options, declining, &changed);
+    return bt_search_ask(&other->search, declining, &changed);
 }
 
 /* Sets one point of every route. A batch too large to build leaves them unknown. */
 static berth_status predict_size(const explainer *self, berth_sweep_point *points, size_t stride) {
     dry_run other = {0};
-    berth_status status = survey_size(self, &other, points->batch_size);
+    berth_status status = search_size(self, &other, points->batch_size);
     for (size_t i = 0; status == BERTH_OK && i < self->count; i++) {
         const finding *next = &self->findings[i];
-        const route *same =
-            is_swept(self, next) ? counterpart(self, &other.options, next->source) : NULL;
+        const candidate_placement *same =
+            is_swept(self, next) ? counterpart(self, &other.search, next->source) : NULL;
         if (same != NULL && same->obstacle != NULL) {
             points[i * stride].problem = same->obstacle_status;
         } else if (same != NULL) {
@@ -74,7 +75,7 @@ static berth_status predict_size(const explainer *self, berth_sweep_point *point
     return status == BERTH_ERROR_MEMORY || status == BERTH_ERROR_CANCELLED ? status : BERTH_OK;
 }
 
-static void anchor(finding *next, berth_sweep_point *points, size_t count, size_t own) {
+static void scale_to_measured(finding *next, berth_sweep_point *points, size_t count, size_t own) {
     double predicted = points[own].step.seconds;
     for (size_t p = 0; predicted > 0 && p < count; p++) {
         if (points[p].step.source == BERTH_SOURCE_PREDICTED) {
@@ -114,20 +115,20 @@ crossover bt_find_crossover(const explainer *self) {
     return (crossover){own, own};
 }
 
-/* Times the winner and the loser at one point, if `*budget` has room for that. */
+/* Times the winner and the loser at one point, if `*budget` covers that. */
 static berth_status time_pair(const explainer *self, dry_run *other, size_t point, double *budget) {
     const finding *pair[] = {self->winner, self->loser};
-    route *same[COUNT_OF(pair)];
-    TRY(survey_size(self, other, pair[0]->points[point].batch_size));
+    candidate_placement *same[COUNT_OF(pair)];
+    TRY(search_size(self, other, pair[0]->points[point].batch_size));
     for (size_t i = 0; i < COUNT_OF(pair); i++) {
-        same[i] = counterpart(self, &other->options, pair[i]->source);
+        same[i] = counterpart(self, &other->search, pair[i]->source);
         if (same[i] == NULL || same[i]->obstacle != NULL) {
             return BERTH_OK;
         }
         *budget -= bt_trial_seconds(same[i]);
     }
     for (size_t i = 0; i < COUNT_OF(pair) && *budget >= 0; i++) {
-        TRY(bt_route_time(&other->options, same[i], false));
+        TRY(bt_candidate_time(&other->search, same[i], false));
         pair[i]->points[point].problem =
             same[i]->obstacle != NULL ? same[i]->obstacle_status : BERTH_OK;
         pair[i]->points[point].step =
@@ -179,7 +180,7 @@ berth_status bt_sweep_batch_sizes(explainer *self) {
     }
     for (size_t i = 0; i < self->count; i++) {
         if (has_figures(&self->findings[i])) {
-            anchor(&self->findings[i], &points[i * count], count, own);
+            scale_to_measured(&self->findings[i], &points[i * count], count, own);
         }
     }
     bool confirms = self->scope.effort == BERTH_EFFORT_MEASURE && self->loser != NULL &&

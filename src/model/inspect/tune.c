@@ -1,19 +1,20 @@
 /* Tunes the kernels of one of a model's steps. */
-#include "core/auto/autotune/search.h"
+#include "core/auto/autotune/autotune.h"
 #include "model/data/samples.h"
-#include "model/step/batch.h"
+#include "model/step/job.h"
 
 /* It is placed as for a long job, where start-up does not count. */
 enum { LONG_JOB_STEPS = 1000000 };
 
-static berth_status tune(berth_model *model, double seconds, step *planned, plan *layout,
-                         region *memory, berth_tuning *result) {
-    step_spec spec = {bt_model_usual_mode(model), "a step", result->batch_size,
-                      .steps = LONG_JOB_STEPS, .dry = true};
-    plan_request request;
-    TRY(bt_step_build(model, spec, planned, &request));
-    TRY(bt_plan_make(layout, &request));
-    return bt_tune_afresh(layout, seconds, memory, result);
+static berth_status tune(berth_model *model, double seconds, step *planned, region *memory,
+                         berth_tuning *result) {
+    placement_request request = model_placing(model, LONG_JOB_STEPS);
+    request.is_dry = true;
+    TRY(bt_step_build(model, (step_spec){bt_model_usual_mode(model), "a step", result->batch_size},
+                      planned));
+    TRY(bt_program_plan(step_computation(model, planned), &request, (compile_options){0},
+                        &planned->program));
+    return bt_autotune_afresh(&planned->program->plan, seconds, memory, result);
 }
 
 berth_status berth_model_tune(berth_model *model, int64_t batch_size, double seconds,
@@ -41,9 +42,7 @@ berth_status berth_model_tune(berth_model *model, int64_t batch_size, double sec
     }
     made->batch_size = batch_size;
     step planned = {0};
-    plan layout = {0};
-    berth_status status = tune(model, seconds, &planned, &layout, memory, made);
-    bt_plan_free(&layout);
+    berth_status status = tune(model, seconds, &planned, memory, made);
     bt_step_free(&planned);
     *result = status == BERTH_OK ? made : NULL;
     return status;

@@ -62,8 +62,8 @@ static const char *describe_cause(const explainer *self) {
     if (!(slow->compute.seconds > fast->compute.seconds && fast->compute.seconds > 0)) {
         return "";
     }
-    double rate = self->own.layout.flops * 1e-9 / fast->compute.seconds;
-    double slow_rate = self->own.layout.flops * 1e-9 / slow->compute.seconds;
+    double rate = self->own.placing.pruned.flops * 1e-9 / fast->compute.seconds;
+    double slow_rate = self->own.placing.pruned.flops * 1e-9 / slow->compute.seconds;
     int decimals = slow_rate < 10 ? 2 : 0;
     return bt_region_format(self->memory, ": it computes at %.*f GFLOP/s, against %.*f", decimals,
                             rate, decimals, slow_rate);
@@ -114,7 +114,7 @@ static const char *compare(const explainer *self) {
 /* Why the winner is compared with nothing. */
 static const char *describe_absence(const explainer *self) {
     for (size_t i = 0; i < self->count; i++) {
-        const route *other = self->findings[i].source;
+        const candidate_placement *other = self->findings[i].source;
         if (other != NULL && other->obstacle != NULL) {
             return bt_region_format(self->memory, "the step %s on %s",
                                     other->obstacle_status == BERTH_ERROR_MEMORY ? "does not fit"

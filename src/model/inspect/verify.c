@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "model/data/samples.h"
-#include "model/step/batch.h"
+#include "model/step/job.h"
 
 static berth_status choose_samples(berth_model *model, const berth_samples *given, step_spec *spec,
                                    region *memory, berth_samples *samples) {
@@ -23,14 +23,13 @@ static berth_status verify(berth_model *model, const berth_samples *given, step_
     berth_samples samples;
     TRY(choose_samples(model, given, &spec, memory, &samples));
     spec.samples = &samples;
-    berth_status status = BERTH_OK;
-    do {
-        shortfall lack;
-        bt_step_free(run);
-        TRY(bt_step_plan(model, spec, run));
-        status = bt_programs_build(&run->program, 1, &lack);
-    } while (bt_should_plan_again(model->context, status));
-    TRY(status);
+    placement_request request = model_placing(model, 0);
+    request.is_dry = true;
+    TRY(bt_step_build(model, spec, run));
+    TRY(bt_program_plan(step_computation(model, run), &request, (compile_options){.stepwise = true},
+                        &run->program));
+    shortfall lack;
+    TRY(bt_programs_load(&run->program, 1, &lack));
     TRY(bt_model_initialize(model));
     TRY(bt_step_write(run, &samples, 0));
     result->batch_size = spec.batch_size;
@@ -50,8 +49,7 @@ berth_status berth_model_verify(berth_model *model, const berth_samples *samples
     if (made == NULL) {
         return FAIL_MEMORY(&model->context->error);
     }
-    step_spec spec = {bt_model_usual_mode(model), "verify", batch_size, .stepwise = true,
-                      .dry = true};
+    step_spec spec = {bt_model_usual_mode(model), "verify", batch_size};
     region memory = {0};
     step run = {0};
     berth_status status = verify(model, samples, spec, &memory, &run, kept, made);

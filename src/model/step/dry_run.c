@@ -1,7 +1,5 @@
-/* Builds the step that a fit or a prediction would run, and surveys it. */
+/* Builds the step that a fit or a prediction would run, and begins to place it. */
 #include "model/step/dry_run.h"
-
-#include "model/data/dataset.h"
 
 static berth_status add_variable(dry_run *self, berth_context *context, const char *name,
                                  tensor_type type) {
@@ -30,9 +28,9 @@ static berth_status add_tables(dry_run *self, berth_context *context, const bert
     return BERTH_OK;
 }
 
-berth_status bt_dry_run_build(dry_run *self, const dry_run_subject *subject, int64_t batch_size) {
+berth_status bt_dry_run_build(dry_run *self, const model_job *subject, int64_t batch_size) {
     berth_model *model = subject->model;
-    bool training = subject->training;
+    bool training = subject->step.mode == STEP_TRAIN;
     const berth_dataset *data = subject->data;
     berth_samples samples;
     if (data != NULL && batch_size <= sample_count(&data->samples)) {
@@ -41,29 +39,25 @@ berth_status bt_dry_run_build(dry_run *self, const dry_run_subject *subject, int
         data = NULL;
         TRY(bt_samples_outline(model, batch_size, training, &self->memory, &samples));
     }
-    step_spec spec = {training ? STEP_TRAIN : STEP_PREDICT,
-                      training ? "train" : "predict",
-                      batch_size,
-                      .steps = subject->steps,
-                      .device_group = subject->device_group,
-                      .samples = &samples,
-                      .shuffle = subject->shuffle,
-                      .class_weights = subject->class_weights,
-                      .class_count = subject->class_count};
+    step_spec spec = subject->step;
+    spec.name = training ? "train" : "predict";
+    spec.batch_size = batch_size;
+    spec.samples = &samples;
     TRY(training ? add_tables(self, model->context, data, &spec) : BERTH_OK);
-    TRY(bt_step_build(model, spec, &self->built, &self->request));
-    return bt_plan_begin(&self->layout, &self->request);
+    TRY(bt_step_build(model, spec, &self->built));
+    const placement_request request = model_placing(model, subject->steps);
+    return bt_placer_open(&self->placing, step_computation(model, &self->built), &request);
 }
 
-berth_status bt_dry_run_open(dry_run *self, const dry_run_subject *subject, int64_t batch_size,
-                             survey_options scope) {
+berth_status bt_dry_run_open(dry_run *self, const model_job *subject, int64_t batch_size,
+                             search_scope scope) {
     TRY(bt_dry_run_build(self, subject, batch_size));
-    return bt_survey_open(&self->options, &self->layout, &self->request, scope);
+    return bt_search_open(&self->search, &self->placing, scope);
 }
 
 void bt_dry_run_close(dry_run *self) {
-    bt_survey_close(&self->options);
-    bt_plan_free(&self->layout);
+    bt_search_close(&self->search);
+    bt_placer_close(&self->placing);
     bt_step_free(&self->built);
     for (size_t i = 0; i < self->variable_count; i++) {
         berth_variable_destroy(self->variables[i]);
@@ -71,9 +65,9 @@ void bt_dry_run_close(dry_run *self) {
     bt_region_free(&self->memory);
 }
 
-bool bt_route_is_calibrated(const survey *options, const route *next) {
-    for (size_t p = 0; p < options->problem.place_count; p++) {
-        if ((next->places & PLACE_BIT(p)) != 0 && !options->problem.places[p].calibrated) {
+bool bt_candidate_is_calibrated(const placement_search *search, const candidate_placement *next) {
+    for (size_t p = 0; p < search->problem.place_count; p++) {
+        if ((next->places & PLACE_BIT(p)) != 0 && !search->problem.places[p].calibrated) {
             return false;
         }
     }

@@ -2,39 +2,28 @@
 #ifndef BERTH_MODEL_STEP_DRY_RUN_H
 #define BERTH_MODEL_STEP_DRY_RUN_H
 
-#include "core/auto/placement/survey.h"
+#include "core/auto/placement/search.h"
 #include "model/step/batch.h"
-
-typedef struct {
-    berth_model *model;
-    bool training;
-    int64_t steps;             /* Of the job. */
-    const berth_dataset *data; /* NULL stands for one batch of zeros. */
-    bool shuffle;
-    const double *class_weights; /* May be NULL. */
-    size_t class_count;
-    const device_group *device_group; /* May be NULL, and must be if it is surveyed. */
-} dry_run_subject;
 
 typedef struct {
     region memory;
     berth_variable **variables; /* Any tables of zeros, then the cursor. */
     size_t variable_count;
     step built;
-    plan_request request;
-    plan layout; /* Only begun. */
-    survey options;
+    placer placing;
+    placement_search search;
 } dry_run;
 
-/* Fills in a zeroed dry run, but for its survey. Call bt_dry_run_close() whatever this returns. */
-berth_status bt_dry_run_build(dry_run *self, const dry_run_subject *subject, int64_t batch_size);
+/* Fills in a zeroed dry run of a job that trains or predicts, but for its search. A job without
+ * data gets one batch of zeros. Call bt_dry_run_close() whatever this returns. */
+berth_status bt_dry_run_build(dry_run *self, const model_job *subject, int64_t batch_size);
 
-/* The same, with the survey. */
-berth_status bt_dry_run_open(dry_run *self, const dry_run_subject *subject, int64_t batch_size,
-                             survey_options scope);
+/* The same, with the search. The step must have no device group. */
+berth_status bt_dry_run_open(dry_run *self, const model_job *subject, int64_t batch_size,
+                             search_scope scope);
 void bt_dry_run_close(dry_run *self);
 
 /* Whether all its devices have been calibrated, so that its prediction means something. */
-bool bt_route_is_calibrated(const survey *options, const route *next);
+bool bt_candidate_is_calibrated(const placement_search *search, const candidate_placement *next);
 
 #endif

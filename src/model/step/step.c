@@ -147,32 +147,13 @@ static void add_nodes(const berth_model *model, step *self) {
     }
 }
 
-berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_request *request) {
+berth_status bt_step_build(berth_model *model, step_spec spec, step *self) {
     *self = (step){.spec = spec};
     TRY(spec.samples != NULL ? bt_model_set_sizes(model, spec.samples->inputs)
                              : bt_model_check_sizes(model));
     TRY(berth_graph_create(model->context, spec.name, &self->graph));
     add_nodes(model, self);
-    *request = (plan_request){self->graph,
-                              self->outputs,
-                              self->outputs != NULL ? model->outputs.count : 0,
-                              model->device,
-                              .steps = spec.steps,
-                              .runs = spec.runs,
-                              .allow_fallback = model->allows_fallback || spec.home != NULL,
-                              .stepwise = spec.stepwise,
-                              .dry = spec.dry,
-                              .shrinks = spec.shrinks,
-                              .leader = spec.leader,
-                              .home = spec.home,
-                              .device_group = spec.device_group};
     return berth_graph_status(self->graph);
-}
-
-berth_status bt_step_plan(berth_model *model, step_spec spec, step *self) {
-    plan_request request;
-    TRY(bt_step_build(model, spec, self, &request));
-    return bt_program_plan(&request, &self->program);
 }
 
 berth_status bt_step_write(const step *self, const berth_samples *samples, int64_t first) {

@@ -13,13 +13,6 @@ typedef struct {
     step_mode mode;
     const char *name;
     int64_t batch_size;
-    const plan *leader; /* These seven are as in a plan_request. */
-    const assignment *home;
-    int64_t steps;
-    int64_t runs;
-    bool stepwise;
-    bool dry;
-    bool shrinks;
     const device_group *device_group; /* May be NULL, and only training has one. */
 
     /* For a part of a batch of `whole_size`. With a `batch_size` of 0 it is the closing step. */
@@ -50,11 +43,13 @@ typedef struct {
     bool draws;              /* Whether a layer draws random numbers. */
 } step;
 
-/* Builds the graph, and says how to compile it. Call bt_step_free() whatever these return. */
-berth_status bt_step_build(berth_model *model, step_spec spec, step *self, plan_request *request);
+/* Builds the graph. Call bt_step_free() whatever this returns. */
+berth_status bt_step_build(berth_model *model, step_spec spec, step *self);
 
-/* Builds the graph and plans its program. */
-berth_status bt_step_plan(berth_model *model, step_spec spec, step *self);
+static inline computation step_computation(const berth_model *model, const step *self) {
+    return (computation){self->graph, self->outputs,
+                         self->outputs != NULL ? model->outputs.count : 0};
+}
 
 /* Writes a batch of the samples, from row `first` on, to a step that has no tables. */
 berth_status bt_step_write(const step *self, const berth_samples *samples, int64_t first);
@@ -69,8 +64,8 @@ graph_layer *bt_step_part(const berth_model *model, berth_graph *graph, const ch
 /* The seed of the order of samples. */
 uint64_t bt_shuffle_seed(const berth_model *model);
 
-static inline int32_t next_lap(int32_t lap) {
-    return lap == INT32_MAX ? 0 : lap + 1;
+static inline int32_t next_epoch(int32_t epoch) {
+    return epoch == INT32_MAX ? 0 : epoch + 1;
 }
 
 /* step_input.c */

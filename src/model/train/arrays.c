@@ -8,101 +8,80 @@
 #include "base/numbers.h"
 #include "base/options.h"
 #include "model/data/samples.h"
-#include "model/distributed/sharing.h"
+#include "model/train/compiled_job.h"
 
 /* A prediction is placed for as many batches as have come since training, so that one between two
  * training steps stays with the weights. It is placed again once there are so many times more. */
 enum { OUTGROWN = 16 };
 
 /* The steps that ran last. */
-static const batch_steps *latest_batch(const berth_model *model) {
+static const compiled_job *latest_job(const berth_model *model) {
     return trainer_of(model)->programs.entries[0].programs;
 }
 
-void bt_model_note_training(berth_model *model, const device *home) {
+void bt_model_note_training(berth_model *model, const device *where) {
     program_cache *cache = &trainer_of(model)->programs;
     trainer_of(model)->predicted_batches = 0;
     for (size_t i = cache->count; i-- > 0;) {
         if (cache->entries[i].key.mode == STEP_PREDICT &&
-            batch_program(cache->entries[i].programs)->plan.placement.by_default.device != home) {
+            default_device(job_plan(cache->entries[i].programs)) != where) {
             bt_program_cache_remove(cache, i);
         }
     }
 }
 
-static bool is_outgrown(const batch_steps *batch, const step_spec *spec) {
-    const step *cached = &batch->steps[LARGER_PART];
-    return !cached->program->plan.suits_any_length && spec->steps > OUTGROWN * cached->spec.steps;
+static bool is_outgrown(const compiled_job *cached, const model_job *job) {
+    return !placement_suits_any_length(&job_plan(cached)->placement) &&
+           job->steps > OUTGROWN * cached->strategy.placing.steps;
 }
 
-typedef struct {
-    berth_model *model;
-    step_spec spec;
-    batch_steps made;
-} batch_order;
-
-static berth_status make_steps(void *user, const batch_fitting *fitting, shortfall *lack) {
-    batch_order *self = user;
-    bt_batch_free(&self->made);
-    part_sums sums = {0};
-    berth_status status = bt_batch_plan(self->model, self->spec, fitting, &sums, &self->made);
-    bt_sums_free(&sums);
-    TRY(status);
-    return bt_batches_build(self->model, &self->made, 1, lack);
-}
-
-static berth_status make_batch(berth_model *model, step_spec spec, batch_steps *made) {
-    /* A smaller training batch follows a larger one, so that the weights do not move back and
-     * forth. */
+/* A smaller training batch follows a larger one, so that the weights do not move back and forth. */
+static const plan *find_larger_training(const berth_model *model, int64_t batch_size) {
     const program_cache *cache = &trainer_of(model)->programs;
-    for (size_t i = 0; spec.mode == STEP_TRAIN && i < cache->count; i++) {
-        const batch_steps *other = cache->entries[i].programs;
-        if (other->size > spec.batch_size && cache->entries[i].key.mode == STEP_TRAIN) {
-            spec.leader = &batch_program(other)->plan;
+    const plan *found = NULL;
+    for (size_t i = 0; i < cache->count; i++) {
+        const compiled_job *other = cache->entries[i].programs;
+        if (other->batches[FULL_BATCH].size > batch_size &&
+            cache->entries[i].key.mode == STEP_TRAIN) {
+            found = job_plan(other);
         }
     }
-    device_group sharers = {0};
-    berth_figure expected;
-    device_group_request request = {model, spec.batch_size, .effort = BERTH_EFFORT_MEASURE};
-    TRY(spec.mode == STEP_TRAIN ? bt_find_device_group(&request, &sharers, &expected) : BERTH_OK);
-    spec.device_group = &sharers;
-    batch_order order = {model, spec};
-    batch_fitting fitting = {spec.batch_size, .shrinks = true};
-    berth_status status =
-        bt_make_fitting(model, (batch_maker){make_steps, &order, &order.made}, &fitting);
-    if (status != BERTH_OK) {
-        bt_batch_free(&order.made);
-    }
-    *made = order.made;
-    return status;
+    return found;
 }
 
-static void destroy_batch(void *batch) {
-    bt_batch_free(batch);
-    free(batch);
+static void destroy_job(void *compiled) {
+    bt_compiled_job_free(compiled);
+    free(compiled);
 }
 
 /* Takes the key's columns if it succeeds. */
-static berth_status add_batch(berth_model *model, step_spec spec, program_key *key) {
-    batch_steps *batch = calloc(1, sizeof *batch);
-    berth_status status =
-        batch == NULL ? FAIL_MEMORY(&model->context->error) : make_batch(model, spec, batch);
+static berth_status add_batch(model_job job, program_key *key) {
+    compiled_job *compiled = calloc(1, sizeof *compiled);
+    if (compiled == NULL) {
+        return FAIL_MEMORY(&job.model->context->error);
+    }
+    if (job.step.mode == STEP_TRAIN) {
+        job.follows = find_larger_training(job.model, job.step.batch_size);
+    }
+    berth_status status = bt_job_compile(&job, compiled);
     if (status != BERTH_OK) {
-        free(batch);
+        destroy_job(compiled);
         return status;
     }
-    cache_entry entry = {*key, batch, destroy_batch};
-    const plan *layout = &batch_program(batch)->plan;
+    cache_entry entry = {*key, compiled, destroy_job};
+    const plan *layout = job_plan(compiled);
     for (size_t i = 0; i < layout->arenas.count; i++) {
         entry.bytes += layout->arenas.items[i].bytes;
     }
-    bt_program_cache_add(&trainer_of(model)->programs, entry);
+    bt_program_cache_add(&trainer_of(job.model)->programs, entry);
     key->columns = NULL;
     return BERTH_OK;
 }
 
 /* Finds or makes a batch's steps, which become the latest. */
-static berth_status find_batch(berth_model *model, step_spec spec) {
+static berth_status find_batch(const model_job *job) {
+    berth_model *model = job->model;
+    const step_spec spec = job->step;
     model_trainer *trainer = trainer_of(model);
     uint64_t revision = bt_model_revision(model);
     if (revision != trainer->cached_revision) {
@@ -118,9 +97,9 @@ static berth_status find_batch(berth_model *model, step_spec spec) {
         berth_array batch = bt_array_rows(bt_column(spec.samples, c), 0, spec.batch_size);
         key.columns[c] = (tensor_type){batch.dtype, batch.shape};
     }
-    const batch_steps *found = bt_program_cache_find(&trainer->programs, &key);
+    const compiled_job *found = bt_program_cache_find(&trainer->programs, &key);
     berth_status status =
-        found != NULL && !is_outgrown(found, &spec) ? BERTH_OK : add_batch(model, spec, &key);
+        found != NULL && !is_outgrown(found, job) ? BERTH_OK : add_batch(*job, &key);
     free(key.columns);
     return status;
 }
@@ -144,7 +123,7 @@ static berth_status read_outputs(batch_part part, int64_t first, output_room out
 static berth_status run_parts(const berth_model *model, const berth_samples *samples, int64_t first,
                               output_room outputs) {
     batch_part part;
-    for (int64_t i = 0; (part = bt_batch_part(latest_batch(model), i)).step != NULL; i++) {
+    for (int64_t i = 0; (part = bt_batch_part(latest_job(model)->batches, i)).step != NULL; i++) {
         TRY(bt_step_write(part.step, samples, first + part.first));
         TRY(berth_program_run(part.step->program, 1));
         TRY(read_outputs(part, first + part.first, outputs));
@@ -153,19 +132,15 @@ static berth_status run_parts(const berth_model *model, const berth_samples *sam
 }
 
 /* Runs a batch of the samples, starting at `first`, and leaves its steps first in the cache. */
-static berth_status run_batch(berth_model *model, step_spec spec, int64_t first,
-                              output_room outputs) {
-    TRY(find_batch(model, spec));
-    TRY(spec.mode == STEP_TRAIN ? bt_model_begin_training(model) : BERTH_OK);
-    berth_status status = run_parts(model, spec.samples, first, outputs);
+static berth_status run_batch(const model_job *job, int64_t first, output_room outputs) {
+    berth_model *model = job->model;
+    TRY(find_batch(job));
+    TRY(job->step.mode == STEP_TRAIN ? bt_model_begin_training(model) : BERTH_OK);
+    berth_status status = run_parts(model, job->step.samples, first, outputs);
     if (status != BERTH_OK) {
         bt_model_drop_programs(model); /* They may hold the sums of half a batch. */
     }
     return status;
-}
-
-static const plan *latest_plan(const berth_model *model) {
-    return &batch_program(latest_batch(model))->plan;
 }
 
 berth_status berth_model_train_on_samples(berth_model *model, const berth_samples *samples,
@@ -185,8 +160,8 @@ berth_status berth_model_train_on_samples(berth_model *model, const berth_sample
     trainer_of(model)->bookmark.size = 0;
     bt_model_drop_kept_states(model);
     step_spec spec = {STEP_TRAIN, "train_on_batch", sample_count(&batch), .samples = &batch};
-    TRY(run_batch(model, spec, 0, (output_room){0}));
-    bt_model_note_training(model, default_device(latest_plan(model)));
+    TRY(run_batch(&(model_job){model, spec}, 0, (output_room){0}));
+    bt_model_note_training(model, default_device(job_plan(latest_job(model))));
     if (scores != NULL) {
         TRY(bt_scores_read(&trainer_of(model)->scores, spec.batch_size,
                            trainer_of(model)->scores.values));
@@ -240,14 +215,12 @@ berth_status berth_model_predict_on_samples(berth_model *model, const berth_samp
     TRY(check_room(model, rows, outputs, output_count));
     trainer_of(model)->predicted_batches += divide_up(rows, batch_size);
     for (int64_t first = 0; first < rows; first += batch_size) {
-        step_spec spec = {STEP_PREDICT,
-                          "predict",
-                          min_of(batch_size, rows - first),
-                          .samples = &x,
-                          .leader = first == 0 ? NULL : latest_plan(model),
-                          .steps = trainer_of(model)->predicted_batches,
-                          .runs = (rows - first) / batch_size};
-        TRY(run_batch(model, spec, first, (output_room){outputs, output_count}));
+        model_job job = {model,
+                         {STEP_PREDICT, "predict", min_of(batch_size, rows - first), .samples = &x},
+                         .follows = first == 0 ? NULL : job_plan(latest_job(model)),
+                         .steps = trainer_of(model)->predicted_batches,
+                         .sure_runs = (rows - first) / batch_size};
+        TRY(run_batch(&job, first, (output_room){outputs, output_count}));
     }
     return BERTH_OK;
 }

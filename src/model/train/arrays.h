@@ -5,6 +5,6 @@
 #include "model/trainer/trainer.h"
 
 /* Tells the cached programs that the weights are about to be trained on a device. */
-void bt_model_note_training(berth_model *model, const device *home);
+void bt_model_note_training(berth_model *model, const device *where);
 
 #endif

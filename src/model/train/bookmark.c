@@ -97,17 +97,17 @@ berth_status bt_bookmark_check(const fit_state *self) {
 }
 
 /* A short last batch is left out, since a fit that ends early has none. */
-static uint64_t digest_kernels(const pass *run) {
-    const device_group *sharers = &pass_plan(run)->placement.device_group;
+static uint64_t digest_kernels(const epoch_runner *run) {
+    const device_group *sharers = &runner_plan(run)->placement.device_group;
     uint64_t hash = HASH_START;
     for (int64_t rank = 0; sharers->ranks != NULL && rank < sharers->ranks->count; rank++) {
-        division whole = {sharers->rank_shares, (size_t)sharers->ranks->count, run->most_samples,
-                          1};
+        division whole = {sharers->rank_shares, (size_t)sharers->ranks->count,
+                          run->compiled.strategy.most_samples, 1};
         int64_t samples = sharers->rank_shares != NULL ? samples_of(whole, (size_t)rank) : 0;
         hash = bt_hash(hash, &samples, sizeof samples);
     }
     for (size_t i = 0; i < BATCH_STEPS; i++) {
-        const berth_program *program = run->batches[FULL_BATCH].steps[i].program;
+        const berth_program *program = run->compiled.batches[FULL_BATCH].steps[i].program;
         for (size_t a = 0; program != NULL && a < program->plan.actions.count; a++) {
             const action *next = &program->plan.actions.items[a];
             if (next->node != NULL) {
@@ -156,8 +156,8 @@ static int64_t cpu_threads(const plan *layout) {
 }
 
 berth_status bt_bookmark_describe(fit_state *self, const berth_bookmark *earlier) {
-    const pass *run = &self->training;
-    const plan *layout = pass_plan(run);
+    const epoch_runner *run = &self->training;
+    const plan *layout = runner_plan(run);
     berth_bookmark *mark = &self->mark;
     mark->size = sizeof *mark;
     /* A run whose data was never checked stays one, and so is split as it began. */
@@ -167,7 +167,7 @@ berth_status bt_bookmark_describe(fit_state *self, const berth_bookmark *earlier
     mark->samples = run->rows;
     mark->batch_size = run->batch_size;
     mark->shuffle = self->options.shuffle;
-    mark->micro_batch_size = run->most_samples;
+    mark->micro_batch_size = run->compiled.strategy.most_samples;
     short_text sharers = bt_device_group_name_with_shares(&layout->placement.device_group);
     mark->device = layout->placement.device_group.count > 1
                        ? sharers.text

@@ -87,10 +87,11 @@ static berth_status run_steps(fit_state *self, int64_t *count) {
     record->steps_apart |= self->options.find_nan || self->model->context->ledger.trace.on ||
                            bt_hooks_exist(self->model, HOOK_BATCH_END);
     if (!self->options.find_nan) {
-        return bt_pass_run(&self->training, self->progress.step, *count);
+        return bt_runner_run(&self->training, self->progress.step, *count);
     }
     const char *cause = NULL;
-    TRY(bt_pass_run_watched(&self->training, self->progress.step, count, &record->memory, &cause));
+    TRY(bt_runner_run_watched(&self->training, self->progress.step, count, &record->memory,
+                              &cause));
     if (cause != NULL) {
         record->view.stop_reason = bt_region_format(&record->memory, "in step %" PRId64 ", %s",
                                                     record->view.steps + *count + 1, cause);
@@ -114,7 +115,7 @@ static berth_status read_scores(const fit_state *self, int64_t steps) {
 /* Runs a window of steps, reads the scores so far, and does the accounts. */
 static berth_status run_window(fit_state *self) {
     TRY(bt_recovery_keep_up(self));
-    TRY(bt_pass_upload(&self->training));
+    TRY(bt_runner_upload(&self->training));
     int64_t count = min_of(self->window, steps_left(self));
     const ledger *book = &self->model->context->ledger;
     berth_history *view = &trainer_of(self->model)->history->view;
@@ -167,7 +168,7 @@ static berth_status begin_epoch(fit_state *self) {
     berth_model *model = self->model;
     bt_scores_clear(&trainer_of(model)->scores);
     if (self->mark.epoch_steps == 0) {
-        trainer_of(model)->epochs_begun = next_lap(trainer_of(model)->epochs_begun);
+        trainer_of(model)->epochs_begun = next_epoch(trainer_of(model)->epochs_begun);
         return BERTH_OK;
     }
     trainer_of(model)->history->view.epoch_count = trainer_of(model)->history->epochs.count;
@@ -244,8 +245,8 @@ berth_status berth_model_fit(berth_model *model, berth_dataset *data,
     bt_model_set_fitting(model, false);
     trainer_of(model)->in_epoch = false;
     bt_recovery_free(&state.fallback);
-    bt_pass_free(&state.validation);
-    bt_pass_free(&state.training);
+    bt_runner_free(&state.validation);
+    bt_runner_free(&state.training);
     for (size_t i = 0; i < DATA_PARTS; i++) {
         berth_dataset_destroy(state.parts[i]);
     }

@@ -15,11 +15,11 @@ typedef struct {
 typedef struct {
     bool is_wanted;
     variable_snapshot values;
-    int64_t step; /* The next, counted as by steps_done(). */
-    int32_t lap;  /* That of this step. */
+    int64_t step;  /* The next, counted as by steps_done(). */
+    int32_t epoch; /* That of this step. */
     LIST(rate_change) rates;
     double renewal_time; /* When it is worth taking another. */
-    size_t losses;       /* The context's lost devices that the passes already do without. */
+    size_t losses;       /* The context's lost devices that the epoch runners already do without. */
 } safe_point;
 
 /* The first two are there if one data set was split, and the third is this rank's. */
@@ -31,10 +31,9 @@ typedef struct {
     const berth_dataset *data; /* What is trained on. */
     berth_dataset *parts[DATA_PARTS];
     uint64_t fingerprint; /* Of the data as it was given. */
-    device_group device_group;
-    bool is_cancelled; /* As it was last settled. */
-    pass training;
-    pass validation;
+    bool is_cancelled;    /* As it was last settled. */
+    epoch_runner training;
+    epoch_runner validation;
     int64_t validation_before; /* The batches of it that other ranks take, before and after. */
     int64_t validation_after;
     bool validation_draws; /* With ranks, whether it draws random numbers. */
@@ -71,24 +70,25 @@ berth_status bt_fit_validate(fit_state *self);
 
 /* fit_setup.c */
 
-/* Reads the options, makes the passes and starts the history and the bookmark. */
+/* Reads the options, makes the epoch runners and starts the history and the bookmark. */
 berth_status bt_fit_prepare(fit_state *self, berth_dataset *data, const berth_fit_options *given);
 
 /* split.c: makes the training part and the validation part. */
 berth_status bt_fit_split(fit_state *self, const berth_dataset *data);
 
-/* fit_passes.c: makes both passes, with training at that step of that lap. Only a resumed fit has
- * an `earlier`.
+/* fit_runners.c: makes both epoch runners, with training at that step of that epoch. Only a resumed
+ * fit has an `earlier`.
  */
-berth_status bt_fit_make_passes(fit_state *self, int32_t lap, int64_t first_step,
-                                const berth_bookmark *earlier);
+berth_status bt_fit_make_runners(fit_state *self, int32_t epoch, int64_t first_step,
+                                 const berth_bookmark *earlier);
 
 /* bookmark.c */
 
 /* Fails unless the model's bookmark, which it must have, is that of a fit like this one. */
 berth_status bt_bookmark_check(const fit_state *self);
 
-/* Describes the training pass in `mark`. It warns if a resumed fit will not give the same bits. */
+/* Describes the training runner in `mark`. It warns if a resumed fit will not give the same bits.
+ */
 berth_status bt_bookmark_describe(fit_state *self, const berth_bookmark *earlier);
 
 /* Makes `mark` the model's bookmark, with the totals that were last read if `with_totals`. */
@@ -102,7 +102,7 @@ berth_status bt_bookmark_recall_scores(fit_state *self);
 
 /* recovery.c */
 
-/* Decides whether the passes, which are new, need a safe point. */
+/* Decides whether the epoch runners, which are new, need a safe point. */
 void bt_recovery_start(fit_state *self);
 
 /* Call before each window. It notes the learning rate, and renews the safe point if that is due. */

@@ -1,4 +1,4 @@
-/* Checks what a fit is asked to do, and makes its passes. */
+/* Checks what a fit is asked to do, and makes its epoch runners. */
 #include <inttypes.h>
 
 #include "base/numbers.h"
@@ -42,16 +42,16 @@ static void warn_if_frozen(const berth_model *model) {
     }
 }
 
-static berth_status start_passes(fit_state *self) {
+static berth_status start_runners(fit_state *self) {
     berth_model *model = self->model;
     const berth_bookmark *earlier = self->options.resume ? berth_model_bookmark(model) : NULL;
-    int32_t lap = trainer_of(model)->epochs_begun;
+    int32_t epoch = trainer_of(model)->epochs_begun;
     if (earlier != NULL) {
         TRY(bt_bookmark_check(self));
         self->mark = *earlier;
-        lap = earlier->epoch_steps > 0 ? (lap > 0 ? lap - 1 : INT32_MAX) : lap;
+        epoch = earlier->epoch_steps > 0 ? (epoch > 0 ? epoch - 1 : INT32_MAX) : epoch;
     }
-    TRY(bt_fit_make_passes(self, lap, self->mark.epoch_steps, earlier));
+    TRY(bt_fit_make_runners(self, epoch, self->mark.epoch_steps, earlier));
     TRY(bt_bookmark_describe(self, earlier));
     bt_bookmark_publish(self, false);
     if (earlier == NULL) {
@@ -88,7 +88,7 @@ berth_status bt_fit_prepare(fit_state *self, berth_dataset *data, const berth_fi
     berth_status status = take_arguments(self, data, given);
     TRY(bt_ranks_check_alike(model, status, data, options));
     model->context->activities.cancellation = options->cancellation;
-    status = start_passes(self);
+    status = start_runners(self);
     model->context->activities.cancellation = NULL;
     TRY(status);
     if (options->max_steps > 0) {
@@ -105,5 +105,5 @@ berth_status bt_fit_prepare(fit_state *self, berth_dataset *data, const berth_fi
     bt_recovery_start(self);
     TRY(bt_model_begin_training(model));
     /* While the other ranks can still be told that it failed. */
-    return bt_model_ranks(model) != NULL ? bt_pass_upload(&self->training) : BERTH_OK;
+    return bt_model_ranks(model) != NULL ? bt_runner_upload(&self->training) : BERTH_OK;
 }

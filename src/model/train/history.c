@@ -31,8 +31,8 @@ static bool copy_names(fit_record *record, const score_set *scores, size_t count
     return true;
 }
 
-static bool note_step(fit_record *record, const pass *training) {
-    const pass_spec *spec = &training->spec;
+static bool note_step(fit_record *record, const epoch_runner *training) {
+    const step_spec *spec = &training->job.step;
     record->rows = training->rows;
     record->shuffle = spec->shuffle;
     record->class_count = spec->class_count;
@@ -65,8 +65,8 @@ static bool note_devices(fit_record *record, const plan *layout) {
     return noted;
 }
 
-static bool note_shares(fit_record *record, const pass *training) {
-    const device_group *sharers = &pass_plan(training)->placement.device_group;
+static bool note_shares(fit_record *record, const epoch_runner *training) {
+    const device_group *sharers = &runner_plan(training)->placement.device_group;
     record->device_group = *sharers;
     record->view.rank_count = sharers->ranks != NULL ? sharers->ranks->count : 1;
     record->view.shares = NULL;
@@ -76,7 +76,7 @@ static bool note_shares(fit_record *record, const pass *training) {
     int64_t *shares = bt_region_alloc(&record->memory, record->devices.count, sizeof *shares);
     if (shares != NULL) {
         bt_divide_batch(sharers, record->view.micro_batch_size,
-                        bt_least_part(training->model, STEP_TRAIN), shares);
+                        bt_least_part(training->job.model, STEP_TRAIN), shares);
     }
     record->view.shares = shares;
     record->steps_apart = true;
@@ -84,29 +84,29 @@ static bool note_shares(fit_record *record, const pass *training) {
 }
 
 /* Any devices that it had before go last. */
-static bool note_placement(fit_record *record, const pass *training) {
-    const plan *layout = pass_plan(training);
+static bool note_placement(fit_record *record, const epoch_runner *training) {
+    const plan *layout = runner_plan(training);
     berth_history *view = &record->view;
     bool noted = note_devices(record, layout);
     view->device_count = record->devices.count;
     view->devices = record->devices.items;
     view->reason = bt_region_copy(&record->memory, layout->placement.by_default.reason.text);
     view->batch_size = training->batch_size;
-    view->micro_batch_size = part_size(&training->batches[FULL_BATCH]);
-    view->streamed = pass_streams(training);
+    view->micro_batch_size = part_size(&training->compiled.batches[FULL_BATCH]);
+    view->streamed = runner_streams(training);
     record->steps_apart |= view->streamed || view->micro_batch_size < view->batch_size;
     return noted && note_shares(record, training) &&
            bt_record_placement(&record->placement, layout, &record->memory);
 }
 
-static bool fill(fit_record *record, const berth_model *model, const pass *training,
+static bool fill(fit_record *record, const berth_model *model, const epoch_runner *training,
                  bool validates) {
     return copy_names(record, &trainer_of(model)->scores,
                       trainer_of(model)->scores.count * (validates ? 2 : 1)) &&
            note_step(record, training) && note_placement(record, training);
 }
 
-berth_status bt_history_start(berth_model *model, const pass *training, bool validates) {
+berth_status bt_history_start(berth_model *model, const epoch_runner *training, bool validates) {
     bt_model_drop_history(model);
     trainer_of(model)->history = calloc(1, sizeof *trainer_of(model)->history);
     if (trainer_of(model)->history == NULL ||
@@ -117,10 +117,10 @@ berth_status bt_history_start(berth_model *model, const pass *training, bool val
     return BERTH_OK;
 }
 
-berth_status bt_history_add_recovery(berth_model *model, const pass *training, const char *cause,
-                                     int64_t first, int64_t end) {
+berth_status bt_history_add_recovery(berth_model *model, const epoch_runner *training,
+                                     const char *cause, int64_t first, int64_t end) {
     fit_record *record = trainer_of(model)->history;
-    const plan *layout = pass_plan(training);
+    const plan *layout = runner_plan(training);
     const char *text = bt_region_format(
         &record->memory,
         "%s; the fit went on, on %s, from the weights that it had kept after step %" PRId64

@@ -5,15 +5,15 @@
 #include "core/runtime/snapshot.h"
 
 typedef struct {
-    pass *run;
+    epoch_runner *run;
     berth_program *twins[2][BATCH_STEPS]; /* Stepwise copies of its programs. */
     region *memory;
 } nan_search;
 
-static berth_status take_snapshot(const pass *run, variable_snapshot *snapshot) {
-    for (size_t b = 0; b < COUNT_OF(run->batches); b++) {
+static berth_status take_snapshot(const epoch_runner *run, variable_snapshot *snapshot) {
+    for (size_t b = 0; b < COUNT_OF(run->compiled.batches); b++) {
         for (size_t s = 0; s < BATCH_STEPS; s++) {
-            const berth_program *program = run->batches[b].steps[s].program;
+            const berth_program *program = run->compiled.batches[b].steps[s].program;
             TRY(program != NULL ? bt_snapshot_take(snapshot, &program->plan) : BERTH_OK);
         }
     }
@@ -23,12 +23,12 @@ static berth_status take_snapshot(const pass *run, variable_snapshot *snapshot) 
 static berth_status inspect_part(nan_search *self, const batch_steps *batch, const step *part,
                                  const char **cause) {
     const plan *layout = &part->program->plan;
-    berth_program **twin = &self->twins[batch - self->run->batches][part - batch->steps];
+    berth_program **twin = &self->twins[batch - self->run->compiled.batches][part - batch->steps];
     if (*twin == NULL) {
-        TRY(bt_program_create(&(plan_request){layout->graph, .stepwise = true, .unfused = true,
-                                              .leader = layout,
-                                              .device_group = &layout->placement.device_group},
-                              twin));
+        shortfall lack;
+        TRY(bt_program_compile(plan_source(layout), &layout->placement,
+                               (compile_options){.stepwise = true, .unfused = true}, twin));
+        TRY(bt_programs_load(twin, 1, &lack));
     }
     nan_origin found;
     TRY(bt_program_find_nan(*twin, &found));
@@ -44,24 +44,24 @@ static berth_status inspect_part(nan_search *self, const batch_steps *batch, con
 
 /* Runs the parts of a step, up to one that would give a NaN. */
 static berth_status replay_step(nan_search *self, int64_t number, const char **cause) {
-    const batch_steps *batch = pass_batch(self->run, number);
+    const batch_steps *batch = runner_batch(self->run, number);
     batch_part part;
     for (int64_t i = 0; (part = bt_batch_part(batch, i)).step != NULL; i++) {
-        TRY(bt_pass_feed(self->run, number, part));
+        TRY(bt_runner_feed(self->run, number, part));
         TRY(inspect_part(self, batch, part.step, cause));
         if (*cause != NULL) {
             return BERTH_OK;
         }
         TRY(berth_program_run(part.step->program, 1));
     }
-    bt_pass_reach(self->run, number + 1);
+    bt_runner_reach(self->run, number + 1);
     return BERTH_OK;
 }
 
 static berth_status replay(nan_search *self, int64_t first, int64_t *count, const char **cause) {
     for (int64_t done = 0; done < *count; done++) {
         variable_snapshot before = {0};
-        bool has_parts = pass_batch(self->run, first + done)->part_count > 1;
+        bool has_parts = runner_batch(self->run, first + done)->part_count > 1;
         berth_status status = has_parts ? take_snapshot(self->run, &before) : BERTH_OK;
         status = status != BERTH_OK ? status : replay_step(self, first + done, cause);
         if (*cause != NULL) {
@@ -74,14 +74,14 @@ static berth_status replay(nan_search *self, int64_t first, int64_t *count, cons
     return BERTH_OK;
 }
 
-berth_status bt_pass_run_watched(pass *self, int64_t first, int64_t *count, region *memory,
-                                 const char **cause) {
-    const int32_t lap = self->lap;
+berth_status bt_runner_run_watched(epoch_runner *self, int64_t first, int64_t *count,
+                                   region *memory, const char **cause) {
+    const int32_t epoch = self->epoch;
     variable_snapshot before = {0};
     variable_snapshot after = {0};
     *cause = NULL;
     berth_status status = take_snapshot(self, &before);
-    status = status != BERTH_OK ? status : bt_pass_run(self, first, *count);
+    status = status != BERTH_OK ? status : bt_runner_run(self, first, *count);
     status = status != BERTH_OK ? status : take_snapshot(self, &after);
     bool spoiled = status == BERTH_OK && !bt_snapshot_is_finite(&after);
     bt_snapshot_discard(&after);
@@ -90,7 +90,7 @@ berth_status bt_pass_run_watched(pass *self, int64_t first, int64_t *count, regi
         return status;
     }
     bt_snapshot_restore(&before);
-    self->lap = lap;
+    self->epoch = epoch;
     nan_search search = {self, .memory = memory};
     status = replay(&search, first, count, cause);
     for (size_t s = 0; s < BATCH_STEPS; s++) {

@@ -22,14 +22,15 @@ static size_t count_losses(const berth_context *context) {
 }
 
 void bt_recovery_start(fit_state *self) {
-    const plan *layout = pass_plan(&self->training);
+    const plan *layout = runner_plan(&self->training);
     bool uses_gpu = false;
     for (size_t i = 0; i < layout->slots.count; i++) {
         uses_gpu |= layout->slots.items[i]->device->backend_index != CPU_BACKEND;
     }
-    self->fallback.is_wanted = uses_gpu &&
-                               (!layout->is_named || layout->placement.device_group.count > 1) &&
-                               bt_model_ranks(self->model) == NULL;
+    self->fallback.is_wanted =
+        uses_gpu &&
+        (!placement_is_named(&layout->placement) || layout->placement.device_group.count > 1) &&
+        bt_model_ranks(self->model) == NULL;
     self->fallback.losses = count_losses(self->model->context);
 }
 
@@ -68,7 +69,7 @@ static berth_status renew(fit_state *self) {
     bt_snapshot_discard(&point->values);
     point->values = values;
     point->step = steps_done(self);
-    point->lap = self->training.lap;
+    point->epoch = self->training.epoch;
     point->rates.count = 0;
     double now = bt_context_now(context);
     point->renewal_time = now + fmax(least_seconds, (now - start) / time_share);
@@ -129,20 +130,20 @@ static berth_status repeat_steps(fit_state *self) {
         int64_t end =
             next_rate < point->rates.count ? point->rates.items[next_rate].step : INT64_MAX;
         count = min_of(min_of(end, steps_done(self)) - done, epoch_steps - done % epoch_steps);
-        TRY(bt_pass_run(&self->training, done % epoch_steps, count));
+        TRY(bt_runner_run(&self->training, done % epoch_steps, count));
     }
-    return bt_pass_wait(&self->training);
+    return bt_runner_wait(&self->training);
 }
 
 static berth_status go_back(fit_state *self) {
     berth_model *model = self->model;
-    bt_pass_free(&self->validation);
-    bt_pass_free(&self->training);
+    bt_runner_free(&self->validation);
+    bt_runner_free(&self->training);
     bt_model_drop_programs(model);
     bt_scores_clear(&trainer_of(model)->scores);
     TRY(bt_snapshot_apply(&self->fallback.values));
-    return bt_fit_make_passes(self, self->fallback.lap,
-                              self->fallback.step % self->progress.steps_per_epoch, NULL);
+    return bt_fit_make_runners(self, self->fallback.epoch,
+                               self->fallback.step % self->progress.steps_per_epoch, NULL);
 }
 
 /* A callback may have set `rate` since the last window. */

@@ -165,7 +165,8 @@ berth_status bt_fit_split(fit_state *self, const berth_dataset *data) {
                              " samples leaves one part empty",
                              self->options.validation_split, rows);
     }
-    TRY(bt_check_pass(model, &(pass_spec){STEP_TRAIN, data, self->options.batch_size}));
+    TRY(bt_job_check_data(
+        &(model_job){model, {STEP_TRAIN, .batch_size = self->options.batch_size}, data}));
     /* A bookmark of format 1, which has no fingerprint, is of a fit that held out the tail. */
     const berth_bookmark *earlier = self->options.resume ? berth_model_bookmark(model) : NULL;
     bool keeps_tail = earlier != NULL && earlier->fingerprint == 0;

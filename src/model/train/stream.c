@@ -96,7 +96,7 @@ static void choose_rows(const stream *self, stream_span span) {
         rows[i] = (uint32_t)span.first + i;
     }
     if (self->reader.shuffle) {
-        bt_random_shuffle_all(bt_shuffle_seed(self->model), (uint32_t)span.lap,
+        bt_random_shuffle_all(bt_shuffle_seed(self->model), (uint32_t)span.epoch,
                               (uint32_t)sample_count(&self->data->samples), rows, count);
     }
     for (uint32_t i = 0; self->data->source.read != NULL && i < count; i++) {
@@ -127,7 +127,7 @@ static berth_status ask_for_batch(const stream *self, void *const *columns, stre
     }
     bool training = self->reader.mode == STEP_TRAIN;
     berth_batch_request request = {span.batch_size, self->rows + first,
-                                   .epoch = training ? span.lap : 0, .training = training};
+                                   .epoch = training ? span.epoch : 0, .training = training};
     TRY(bt_dataset_read(self->data, request, self->places));
     return check_batch(self, self->rows + first);
 }

@@ -43,7 +43,7 @@ void bt_stream_close(stream *self);
 
 /* Where some batches are in the order of the samples. */
 typedef struct {
-    int32_t lap;
+    int32_t epoch;
     int64_t first;
     int64_t batch_size;
     int64_t batches;

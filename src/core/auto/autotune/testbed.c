@@ -7,11 +7,10 @@
 #include "base/numbers.h"
 #include "base/random.h"
 
-/* Long against a wait for the device, which takes up to half a millisecond on an external one. */
-static const double window_seconds = 0.005;
-
-/* A kernel takes a microsecond at the least. */
-enum { MAX_WINDOW_RUNS = 5000 };
+/* A window is long against a wait for the device, which takes up to half a millisecond on an
+ * external one. A kernel takes a microsecond at the least. */
+static const timing_rule window_rule = {
+    .most_windows = 1, .least_runs = 1, .most_runs = 5000, .window_seconds = 0.005};
 
 static buffer_span span_of(const memory_block *block) {
     return block == NULL ? (buffer_span){0} : (buffer_span){block->buffer, 0, block->bytes};
@@ -70,9 +69,9 @@ void bt_testbed_close(testbed *self) {
     free(self->actual);
 }
 
-static berth_status run(const testbed *bed, contender *self, int64_t runs) {
-    device *place = bed->device;
-    double start = bt_context_now(place->context);
+static berth_status run(void *subject, int64_t runs) {
+    const kernel_candidate *self = subject;
+    device *place = self->device;
     for (int64_t left = runs; left > 0; left -= MAX_REPEATS) {
         ticket number = 0;
         TRY(bt_device_next_ticket(place, &number));
@@ -80,16 +79,13 @@ static berth_status run(const testbed *bed, contender *self, int64_t runs) {
                                                            (int)min_of(left, MAX_REPEATS), false,
                                                            number, &place->context->error)));
     }
-    TRY(bt_device_wait(place));
-    self->seconds = (bt_context_now(place->context) - start) / (double)runs;
-    return BERTH_OK;
+    return bt_device_wait(place);
 }
 
-static berth_status compile(const testbed *bed, contender *self) {
+static berth_status compile(const testbed *bed, kernel_candidate *self) {
     device *place = bed->device;
     bt_error *error = &place->context->error;
-    TRY(place->backend->choose_kernel(place->handle, bed->op, self->candidate, &self->kernel,
-                                      error));
+    TRY(place->backend->choose_kernel(place->handle, bed->op, self->number, &self->kernel, error));
     if (self->kernel.scratch_bytes > place->capabilities.max_buffer_bytes) {
         return FAIL(error, BERTH_ERROR_MEMORY, "its scratch memory does not fit one buffer");
     }
@@ -97,7 +93,7 @@ static berth_status compile(const testbed *bed, contender *self) {
         TRY(bt_block_create(place, self->kernel.scratch_bytes, &self->scratch));
     }
     bound_operation bound = {bed->op, .outputs = {span_of(bed->output)},
-                             .scratch = span_of(self->scratch), .candidate = self->candidate};
+                             .scratch = span_of(self->scratch), .candidate = self->number};
     for (int i = 0; i < bed->op->input_count; i++) {
         bound.inputs[i] = span_of(bed->inputs[i]);
     }
@@ -118,34 +114,31 @@ static double relative_distance(const float *actual, const float *expected, int6
 }
 
 /* Memory is cleared first, or what an earlier kernel left there could pass for this one's work. */
-berth_status bt_contender_open(const testbed *bed, int candidate, contender *self, double *error) {
-    *self = (contender){candidate};
+berth_status bt_kernel_candidate_open(const testbed *bed, int candidate, kernel_candidate *self,
+                                      double *error) {
+    *self = (kernel_candidate){bed->device, candidate};
     TRY(compile(bed, self));
     TRY(bt_device_clear(bed->device, span_of(bed->output)));
     TRY(self->scratch == NULL ? BERTH_OK : bt_device_clear(bed->device, span_of(self->scratch)));
-    TRY(run(bed, self, 1));
+    TRY(run(self, 1));
     float *result = candidate == 0 ? bed->expected : bed->actual;
     TRY(copy(bed, bed->output, COPY_TO_HOST, result));
     *error = relative_distance(result, bed->expected, type_count(&bed->op->outputs[0]));
     return BERTH_OK;
 }
 
-void bt_contender_close(const testbed *bed, contender *self) {
+void bt_kernel_candidate_close(kernel_candidate *self) {
     if (self->segment != NULL) {
-        bt_device_settle(bed->device);
-        bed->device->backend->destroy_segment(bed->device->handle, self->segment);
+        bt_device_settle(self->device);
+        self->device->backend->destroy_segment(self->device->handle, self->segment);
     }
     bt_block_release(self->scratch);
-    *self = (contender){0};
+    *self = (kernel_candidate){0};
 }
 
-/* The last time may have been mostly a driver's compiling or a wait, and then the window grows. */
-berth_status bt_contender_time(const testbed *bed, contender *self) {
-    int64_t runs = 0;
-    do {
-        double fitting = fmin(ceil(window_seconds / self->seconds), MAX_WINDOW_RUNS);
-        runs = max_of((int64_t)fitting, runs + 1);
-        TRY(run(bed, self, runs));
-    } while (runs < MAX_WINDOW_RUNS && (double)runs * self->seconds < window_seconds / 2);
+berth_status bt_kernel_candidate_time(kernel_candidate *self, time_samples *times) {
+    timer clock = {self->device->context, run, self, self->seconds};
+    TRY(bt_time(&clock, window_rule, times));
+    self->seconds = bt_least_time(*times);
     return BERTH_OK;
 }

@@ -1,36 +1,36 @@
-/* Asks a survey's devices how they would run each op, and which ops they would fuse. */
+/* Asks a search's devices how they would run each op, and which ops they would fuse. */
 #include <math.h>
 
-#include "core/auto/placement/survey.h"
+#include "core/auto/placement/search.h"
 #include "core/compiler/fusion.h"
 #include "core/device/kernel_choices.h"
 
-/* A place that cannot be opened declines everything, and so drops out of every route. */
+/* A place that cannot be opened declines everything, and so drops out of every candidate. */
 static berth_status ask_about(placement_problem *self, size_t where, const placed_node *next) {
     const place *asked = &self->places[where];
     bt_error *error = &asked->device->context->error;
     const operation *op = &next->node->op;
-    task *leader = self->task_of_node[next->node->index];
+    task *anchor = self->task_of_node[next->node->index];
     kernel_choice choice = {0};
     int candidate = 0;
     berth_status status = asked->failure != NULL
                               ? BERTH_ERROR_UNSUPPORTED
                               : bt_choose_kernel(asked->device, op, &choice, &candidate);
     if (status == BERTH_ERROR_UNSUPPORTED) {
-        leader->answers[where].refusal =
+        anchor->answers[where].refusal =
             asked->failure != NULL ? asked->failure : bt_region_copy(&self->memory, error->message);
         return BERTH_OK;
     }
     TRY(status);
     const char *kernel = bt_region_copy(&self->memory, choice.name);
-    leader->answers[where] = (answer){choice_launches(&choice), kernel, NULL,
-                                      bt_task_work(self, leader, choice.saving, FED_VALUE),
+    anchor->answers[where] = (answer){choice_launches(&choice), kernel, NULL,
+                                      bt_task_work(self, anchor, choice.saving, FED_VALUE),
                                       .scratch_bytes = (double)choice.scratch_bytes};
     self->most_scratch = fmax(self->most_scratch, (double)choice.scratch_bytes);
     for (int i = 1; op->kind == OP_FUSED && i < op->attributes.fused.count; i++) {
-        task *follower = self->task_of_node[next->parts[i]->index];
-        op_work work = bt_task_work(self, follower, 0, op->attributes.fused.parts[i].fed_input);
-        follower->answers[where] = (answer){0, kernel, NULL, work, leader};
+        task *member = self->task_of_node[next->parts[i]->index];
+        op_work work = bt_task_work(self, member, 0, op->attributes.fused.parts[i].fed_input);
+        member->answers[where] = (answer){0, kernel, NULL, work, anchor};
     }
     return BERTH_OK;
 }
@@ -63,7 +63,7 @@ static berth_status ask(placement_problem *self, size_t where) {
     return bt_region_status(&self->memory, error);
 }
 
-berth_status bt_survey_ask(survey *self, unsigned places, bool *changed) {
+berth_status bt_search_ask(placement_search *self, unsigned places, bool *changed) {
     *changed = false;
     for (size_t p = 0; p < self->problem.place_count; p++) {
         if ((places & PLACE_BIT(p)) != 0 && !self->problem.places[p].asked) {
@@ -71,5 +71,5 @@ berth_status bt_survey_ask(survey *self, unsigned places, bool *changed) {
             *changed = true;
         }
     }
-    return *changed ? bt_survey_find_routes(self) : BERTH_OK;
+    return *changed ? bt_search_find_candidates(self) : BERTH_OK;
 }

@@ -1,5 +1,5 @@
-/* Gathers the devices of a survey, with their cost models. */
-#include "core/auto/placement/survey.h"
+/* Gathers the devices of a search, with their cost models. */
+#include "core/auto/placement/search.h"
 #include "core/compiler/budget.h"
 #include "core/device/trust.h"
 #include "core/measure/knowledge.h"
@@ -41,7 +41,7 @@ berth_status bt_eligible_devices(berth_context *context, berth_effort effort,
 }
 
 /* A device that cannot be calibrated is left out, unless it is `needed`. */
-static berth_status add_place(placement_problem *self, device *next, survey_options options,
+static berth_status add_place(placement_problem *self, device *next, search_scope scope,
                               bool eligible, bool needed) {
     berth_context *context = next->context;
     for (size_t p = 0; p < self->place_count; p++) {
@@ -54,9 +54,9 @@ static berth_status add_place(placement_problem *self, device *next, survey_opti
                              "a step cannot be placed on more than %d devices", MAX_PLACES)
                       : BERTH_OK;
     }
-    bool timed = !context->options.deterministic && !options.typical;
-    if (timed && options.effort > BERTH_EFFORT_RECALL && is_listed(next) &&
-        (options.recalibrate || bt_costs_recall(next) == NULL)) {
+    bool timed = !context->options.deterministic && !scope.typical;
+    if (timed && scope.effort > BERTH_EFFORT_RECALL && is_listed(next) &&
+        (scope.recalibrate || bt_costs_recall(next) == NULL)) {
         berth_status status = bt_costs_calibrate(next);
         if (status == BERTH_ERROR_MEMORY &&
             (context->options.memory_limit > 0 || next->backend_index == CPU_BACKEND)) {
@@ -82,50 +82,50 @@ static berth_status add_place(placement_problem *self, device *next, survey_opti
     return BERTH_OK;
 }
 
-static berth_status gather_places(placement_problem *self, survey_options options) {
+static berth_status gather_places(placement_problem *self, search_scope scope) {
     const berth_graph *graph = self->layout->graph;
     berth_context *context = graph->context;
     device *eligible[MAX_PLACES];
     size_t count = 0;
-    TRY(bt_eligible_devices(context, discovery_effort(options), eligible, &count));
+    TRY(bt_eligible_devices(context, discovery_effort(scope), eligible, &count));
     self->places = bt_region_alloc(&self->memory, MAX_PLACES, sizeof *self->places);
     if (self->places == NULL) {
         return FAIL_MEMORY(&context->error);
     }
     for (size_t i = 0; i < count; i++) {
-        TRY(add_place(self, eligible[i], options, true, eligible[i] == options.named));
+        TRY(add_place(self, eligible[i], scope, true, eligible[i] == scope.named));
     }
-    TRY(options.named == NULL ? BERTH_OK : add_place(self, options.named, options, false, true));
+    TRY(scope.named == NULL ? BERTH_OK : add_place(self, scope.named, scope, false, true));
     for (size_t n = 0; n < graph->nodes.count; n++) {
-        const assignment *pinned = self->layout->placement.nodes[n];
-        if (pinned != NULL && pinned != &self->layout->placement.by_default) {
-            TRY(add_place(self, pinned->device, options, false, true));
-        }
+        device *pinned = pin_of(self, n);
+        TRY(pinned == NULL ? BERTH_OK : add_place(self, pinned, scope, false, true));
     }
-    for (size_t i = 0; options.sharers != NULL && i < options.sharers->count; i++) {
-        TRY(add_place(self, options.sharers->devices[i], options, false, true));
+    for (size_t i = 0; scope.sharers != NULL && i < scope.sharers->count; i++) {
+        TRY(add_place(self, scope.sharers->devices[i], scope, false, true));
     }
-    TRY(options.ran == NULL ? BERTH_OK : add_place(self, options.ran->home, options, false, true));
-    for (size_t i = 0; options.ran != NULL && i < options.ran->count; i++) {
-        TRY(add_place(self, options.ran->assignments[i].device, options, false, true));
+    TRY(scope.ran == NULL ? BERTH_OK
+                          : add_place(self, scope.ran->default_device, scope, false, true));
+    for (size_t i = 0; scope.ran != NULL && i < scope.ran->count; i++) {
+        TRY(add_place(self, scope.ran->assignments[i].device, scope, false, true));
     }
-    for (size_t i = 0; options.every_device && i < context->devices.count; i++) {
+    for (size_t i = 0; scope.every_device && i < context->devices.count; i++) {
         device *next = context->devices.items[i];
         if (is_listed(next) && !is_refused(next) && next->info.kind == BERTH_DEVICE_SOFTWARE) {
-            TRY(add_place(self, next, options, false, false));
+            TRY(add_place(self, next, scope, false, false));
         }
     }
     return BERTH_OK;
 }
 
-berth_status bt_survey_open(survey *self, const plan *layout, const plan_request *request,
-                            survey_options options) {
+berth_status bt_search_open(placement_search *self, const placer *subject, search_scope scope) {
     placement_problem *problem = &self->problem;
-    self->request = request;
-    self->may_cut = options.may_cut;
+    const plan *layout = &subject->pruned;
+    self->request = &subject->request;
+    self->may_cut = scope.may_cut;
     problem->layout = layout;
-    problem->steps = request_steps(request);
-    TRY(gather_places(problem, options));
+    problem->pins = &subject->result;
+    problem->steps = request_steps(self->request);
+    TRY(gather_places(problem, scope));
     TRY(bt_problem_build(problem));
     self->signature = bt_plan_signature(layout);
     size_t groups = problem->group_count;
@@ -135,16 +135,16 @@ berth_status bt_survey_open(survey *self, const plan *layout, const plan_request
         return FAIL_MEMORY(&layout->graph->context->error);
     }
     for (size_t r = 0; r <= problem->place_count; r++) {
-        self->routes[r].mapping = mappings + r * groups;
+        self->candidates[r].mapping = mappings + r * groups;
     }
     self->spare = mappings + (problem->place_count + 1) * groups;
     /* Asking the CPU loads no driver, and what it fuses and saves changes its step a great deal. */
     bool has_cpu =
         problem->place_count > 0 && problem->places[0].device->backend_index == CPU_BACKEND;
     bool changed = false;
-    return has_cpu ? bt_survey_ask(self, PLACE_BIT(0), &changed) : bt_survey_find_routes(self);
+    return has_cpu ? bt_search_ask(self, PLACE_BIT(0), &changed) : bt_search_find_candidates(self);
 }
 
-void bt_survey_close(survey *self) {
+void bt_search_close(placement_search *self) {
     bt_problem_free(&self->problem);
 }

@@ -17,13 +17,8 @@ static void *allocate(placement_problem *self, size_t count, size_t item_size) {
     return bt_region_alloc(&self->memory, count, item_size);
 }
 
-static const device *pin_of(const placement_problem *self, const task *next) {
-    const assignment *pinned = self->layout->placement.nodes[next->node->index];
-    return pinned == &self->layout->placement.by_default ? NULL : pinned->device;
-}
-
 /* Until the groups are numbered, a task's `group` leads to an earlier task of the same one. */
-static size_t find_leader(task *tasks, size_t index) {
+static size_t find_root(task *tasks, size_t index) {
     while (tasks[index].group != index) {
         index = tasks[index].group = tasks[tasks[index].group].group;
     }
@@ -34,8 +29,8 @@ static void stay_with(placement_problem *self, tensor_note *note, size_t index) 
     if (note->holder == 0) {
         note->holder = index + 1;
     }
-    size_t a = find_leader(self->tasks, note->holder - 1);
-    size_t b = find_leader(self->tasks, index);
+    size_t a = find_root(self->tasks, note->holder - 1);
+    size_t b = find_root(self->tasks, index);
     self->tasks[a > b ? a : b].group = a > b ? b : a;
 }
 
@@ -49,7 +44,7 @@ static bool binds(const graph_node *node, int input) {
 static void join_tasks(placement_problem *self, tensor_note *notes) {
     for (size_t t = 0; t < self->task_count; t++) {
         const graph_node *node = self->tasks[t].node;
-        if (pin_of(self, &self->tasks[t]) != NULL) {
+        if (pin_of(self, node->index) != NULL) {
             continue;
         }
         for (int i = 0; i < node->op.input_count; i++) {
@@ -66,10 +61,10 @@ static void join_tasks(placement_problem *self, tensor_note *notes) {
 static void number_groups(placement_problem *self) {
     for (size_t t = 0; t < self->task_count; t++) {
         task *next = &self->tasks[t];
-        /* An earlier task has its number by now, which is also its leader's. */
+        /* An earlier task has its number by now, which is also its root's. */
         next->group = next->group == t ? self->group_count++ : self->tasks[next->group].group;
         task_group *group = &self->groups[next->group];
-        group->pin = pin_of(self, next);
+        group->pin = pin_of(self, next->node->index);
         group->weight = group->weight != NULL ? group->weight : next->node->gradient_of;
         group->heavy |= is_product(&next->answers[0].work) || group->weight != NULL;
     }
@@ -201,7 +196,7 @@ static bool list_tasks(placement_problem *self) {
     bool kinds[WORK_KINDS] = {false};
     double kind_count = 0;
     for (size_t n = 0; answers != NULL && n < graph->nodes.count; n++) {
-        if (self->layout->placement.nodes[n] == NULL) {
+        if (!self->layout->is_live[n]) {
             continue;
         }
         const graph_node *node = graph->nodes.items[n];

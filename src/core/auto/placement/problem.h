@@ -3,7 +3,7 @@
 #ifndef BERTH_CORE_AUTO_PLACEMENT_PROBLEM_H
 #define BERTH_CORE_AUTO_PLACEMENT_PROBLEM_H
 
-#include "core/compiler/plan.h"
+#include "core/auto/placement/place.h"
 #include "core/measure/cost_model.h"
 
 /* A set of places is the bits of an unsigned. */
@@ -29,7 +29,7 @@ typedef struct {
     const char *kernel;
     const char *refusal; /* NULL unless it declines. */
     op_work work;
-    const struct task *leader; /* The op that it would be fused after, or NULL. */
+    const struct task *anchor; /* The op that it would be fused after, or NULL. */
     double scratch_bytes;
 } answer;
 
@@ -63,7 +63,8 @@ typedef struct {
 } flow;
 
 typedef struct {
-    const plan *layout;
+    const plan *layout;    /* It is only pruned. */
+    const placement *pins; /* Only its pinned nodes count. */
     region memory;
     double steps;  /* The length of the job. */
     place *places; /* Room for MAX_PLACES. */
@@ -80,8 +81,14 @@ typedef struct {
     double most_scratch; /* With that, it bounds the memory of any one place. */
 } placement_problem;
 
-/* Fills in the rest of a problem whose layout, steps and places are set. */
+/* Fills in the rest of a problem whose layout, pins, steps and places are set. */
 berth_status bt_problem_build(placement_problem *self);
+
+/* The device to which a node is pinned, or NULL. */
+static inline device *pin_of(const placement_problem *self, size_t node) {
+    const assignment *where = self->pins->nodes[node];
+    return where != NULL && where->cause == CAUSE_PINNED ? where->device : NULL;
+}
 
 /* An op's work at a place whose kernel avoids the share `saving` of it. If it is fused, it gets the
  * input `fed_input` for nothing, and its result takes the place of that. */
@@ -126,8 +133,8 @@ memory_use bt_memory_use(const placement_problem *self, const uint8_t *mapping, 
 /* The bytes by which the places are overfull, in all. */
 double bt_overflow(const placement_problem *self, const uint8_t *mapping);
 
-/* search.c: improves a mapping, for the time of the whole job within the places' memory.
+/* refine.c: improves a mapping, for the time of the whole job within the places' memory.
  * `prices` has each group's seconds at each place, or infinity where it may not go. */
-berth_status bt_search(const placement_problem *self, const double *prices, uint8_t *mapping);
+berth_status bt_refine(const placement_problem *self, const double *prices, uint8_t *mapping);
 
 #endif

@@ -1,7 +1,7 @@
-/* Records a plan's placement, and finds it again among a later survey's routes. */
+/* Records a plan's placement, and finds it again among a later search's candidates. */
 #include "core/auto/placement/record.h"
 
-#include "core/auto/placement/survey.h"
+#include "core/auto/placement/search.h"
 #include "core/measure/knowledge.h"
 
 bool bt_record_placement(placement_record *self, const plan *layout, region *memory) {
@@ -9,24 +9,25 @@ bool bt_record_placement(placement_record *self, const plan *layout, region *mem
     *self = (placement_record){
         bt_plan_signature(layout), default_device(layout), layout->placement.is_split,
         .assignments = bt_region_alloc(memory, nodes, sizeof(recorded_assignment))};
-    const char *usual = bt_region_copy(memory, layout->placement.by_default.reason.text);
+    const assignment *latest = NULL;
+    const char *reason = NULL;
     for (size_t n = 0; self->assignments != NULL && n < nodes; n++) {
         const assignment *where = layout->placement.nodes[n];
         if (where != NULL) {
-            self->assignments[self->count++] = (recorded_assignment){
-                where->device, where == &layout->placement.by_default
-                                   ? usual
-                                   : bt_region_copy(memory, where->reason.text)};
+            reason = where == latest ? reason : bt_region_copy(memory, where->reason.text);
+            latest = where;
+            self->assignments[self->count++] = (recorded_assignment){where->device, reason};
         }
     }
     return self->assignments != NULL && !memory->exhausted;
 }
 
-static bool is_same_step(const survey *self, const placement_record *record) {
+static bool is_same_step(const placement_search *self, const placement_record *record) {
     return record->signature == self->signature && record->count == self->problem.task_count;
 }
 
-bool bt_route_matches(const survey *self, const route *next, const placement_record *record) {
+bool bt_candidate_matches(const placement_search *self, const candidate_placement *next,
+                          const placement_record *record) {
     const placement_problem *problem = &self->problem;
     bool matches = is_same_step(self, record);
     for (size_t t = 0; matches && t < problem->task_count; t++) {
@@ -36,25 +37,25 @@ bool bt_route_matches(const survey *self, const route *next, const placement_rec
     return matches;
 }
 
-route *bt_survey_impose(survey *self, const placement_record *record) {
+candidate_placement *bt_search_impose(placement_search *self, const placement_record *record) {
     const placement_problem *problem = &self->problem;
     if (!is_same_step(self, record)) {
         return NULL;
     }
-    size_t main = bt_route_on(self, record->home)->main;
-    route *taken = &self->routes[record->is_split ? problem->place_count : main];
-    *taken = (route){taken->mapping, main, .is_split = record->is_split};
-    self->route_count = record->is_split ? problem->place_count + 1 : self->route_count;
+    size_t main = bt_candidate_on(self, record->default_device)->main;
+    candidate_placement *taken = &self->candidates[record->is_split ? problem->place_count : main];
+    *taken = (candidate_placement){taken->mapping, main, .is_split = record->is_split};
+    self->candidate_count = record->is_split ? problem->place_count + 1 : self->candidate_count;
     const char *failure = NULL;
     for (size_t t = 0; t < problem->task_count; t++) {
-        size_t where = bt_route_on(self, record->assignments[t].device)->main;
+        size_t where = bt_candidate_on(self, record->assignments[t].device)->main;
         taken->mapping[problem->tasks[t].group] = (uint8_t)where;
         failure = failure != NULL ? failure : problem->places[where].failure;
     }
-    bt_route_describe(self, taken);
+    bt_candidate_describe(self, taken);
     /* It ran, whatever the estimate of its memory says. But a device may have been lost since. */
     taken->obstacle = failure;
     taken->obstacle_status = BERTH_ERROR_DEVICE;
-    bt_survey_recall(self);
-    return bt_route_matches(self, taken, record) ? taken : NULL;
+    bt_search_recall(self);
+    return bt_candidate_matches(self, taken, record) ? taken : NULL;
 }

@@ -11,10 +11,10 @@ typedef struct {
 
 typedef struct {
     uint64_t signature; /* As from bt_plan_signature(). */
-    device *home;
+    device *default_device;
     bool is_split;
     size_t count;
-    recorded_assignment *assignments; /* By needed node, which is the order of a survey's tasks. */
+    recorded_assignment *assignments; /* By live node, which is the order of a search's tasks. */
 } placement_record;
 
 /* False if `memory` ran out. */

@@ -28,13 +28,13 @@ typedef struct {
     size_t *winners;
     size_t *moved;
     double seconds; /* For each step, with its share of all that is paid once. */
-} search;
+} refiner;
 
-static double price(const search *self, size_t group, size_t where) {
+static double price(const refiner *self, size_t group, size_t where) {
     return self->prices[group * self->problem->place_count + where];
 }
 
-static double copies_around(const search *self, const task_group *group) {
+static double copies_around(const refiner *self, const task_group *group) {
     const placement_problem *problem = self->problem;
     estimate parts = {0};
     for (size_t i = 0; i < group->flows.count; i++) {
@@ -51,7 +51,7 @@ static double copies_around(const search *self, const task_group *group) {
 }
 
 /* An owner counts as a reader too, which changes nothing: no copy goes to where it comes from. */
-static void count_in(search *self, size_t group, size_t where, bool arriving) {
+static void count_in(refiner *self, size_t group, size_t where, bool arriving) {
     const task_group *members = &self->problem->groups[group];
     for (size_t i = 0; i < members->flows.count; i++) {
         uint32_t *count =
@@ -61,14 +61,14 @@ static void count_in(search *self, size_t group, size_t where, bool arriving) {
     self->residents[where] = arriving ? self->residents[where] + 1 : self->residents[where] - 1;
 }
 
-static void relocate(search *self, size_t group, size_t target) {
+static void relocate(refiner *self, size_t group, size_t target) {
     count_in(self, group, self->mapping[group], false);
     self->mapping[group] = (uint8_t)target;
     count_in(self, group, target, true);
 }
 
 /* Without the start-up of either place, which is no guide to the order of moves. */
-static double loss_of_moving(search *self, size_t group, size_t target) {
+static double loss_of_moving(refiner *self, size_t group, size_t target) {
     size_t origin = self->mapping[group];
     if (origin == target || isinf(price(self, group, target))) {
         return INFINITY;
@@ -82,7 +82,7 @@ static double loss_of_moving(search *self, size_t group, size_t target) {
 }
 
 /* Of two equal losses the earlier group's wins. */
-static void set_loss(search *self, size_t group, double loss) {
+static void set_loss(refiner *self, size_t group, double loss) {
     self->losses[group] = loss;
     for (size_t entry = (self->problem->group_count + group) / 2; entry > 0; entry /= 2) {
         size_t a = self->winners[2 * entry];
@@ -93,7 +93,7 @@ static void set_loss(search *self, size_t group, double loss) {
 }
 
 /* Another reader's loss changes only when the owner moves, or a count comes near 0. */
-static void review_neighbours(search *self, size_t group, size_t origin, size_t target) {
+static void review_neighbours(refiner *self, size_t group, size_t origin, size_t target) {
     const placement_problem *problem = self->problem;
     const task_group *members = &problem->groups[group];
     for (size_t i = 0; i < members->flows.count; i++) {
@@ -112,7 +112,7 @@ static void review_neighbours(search *self, size_t group, size_t origin, size_t 
 }
 
 /* Makes the best move toward `target`, and returns its group; or NO_GROUP if none is left. */
-static size_t advance(search *self, size_t target) {
+static size_t advance(refiner *self, size_t target) {
     const placement_problem *problem = self->problem;
     size_t best = self->winners[1];
     if (isinf(self->losses[best])) {
@@ -129,7 +129,7 @@ static size_t advance(search *self, size_t target) {
 }
 
 /* Returns whether it gained. Fitting in memory comes before any time. */
-static bool pass_toward(search *self, size_t target) {
+static bool pass_toward(refiner *self, size_t target) {
     const placement_problem *problem = self->problem;
     memcpy(self->earlier, self->mapping, problem->group_count);
     for (size_t g = 0; g < problem->group_count; g++) {
@@ -158,7 +158,7 @@ static bool pass_toward(search *self, size_t target) {
     return kept > 0;
 }
 
-static void improve(search *self) {
+static void improve(refiner *self) {
     const placement_problem *problem = self->problem;
     for (size_t g = 0; g < problem->group_count; g++) {
         count_in(self, g, self->mapping[g], true);
@@ -175,10 +175,10 @@ static void improve(search *self) {
     }
 }
 
-berth_status bt_search(const placement_problem *self, const double *prices, uint8_t *mapping) {
+berth_status bt_refine(const placement_problem *self, const double *prices, uint8_t *mapping) {
     region memory = {0};
     size_t groups = self->group_count;
-    search state = {
+    refiner state = {
         .problem = self,
         .prices = prices,
         .earlier = bt_region_alloc(&memory, groups, 1),

@@ -1,12 +1,12 @@
 /* Shares a search's time among a plan's ops, by what each is predicted to take of a step. */
-#include "core/auto/autotune/search.h"
+#include "core/auto/autotune/autotune.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/auto/autotune/contest.h"
+#include "core/auto/autotune/compare.h"
 #include "core/measure/knowledge.h"
-#include "core/measure/timing.h"
+#include "core/measure/trial.h"
 
 /* A search that nobody asked for may take this share of the job, which is repaid if it gains as
  * much. It is not begun for less than a driver takes to compile a few kernels. */
@@ -30,7 +30,7 @@ typedef struct {
     double start;
     double most_seconds;
     int64_t steps; /* Of the job that pays for it, or 0 if it was asked for. */
-} search;
+} tuner;
 
 static double predict(const action *step) {
     device *place = step->assignment->device;
@@ -40,7 +40,7 @@ static double predict(const action *step) {
     return costs.launch * choice_launches(&step->kernel) + bt_work_seconds(&costs, &work);
 }
 
-static subject *find_subject(search *self, const action *step) {
+static subject *find_subject(tuner *self, const action *step) {
     for (size_t i = 0; i < self->subjects.count; i++) {
         subject *known = &self->subjects.items[i];
         if (known->first->assignment->device == step->assignment->device &&
@@ -66,7 +66,7 @@ static int by_weight(const void *left, const void *right) {
     return (a->first > b->first) - (a->first < b->first);
 }
 
-static berth_status find_subjects(search *self, const plan *layout) {
+static berth_status find_subjects(tuner *self, const plan *layout) {
     for (size_t i = 0; i < layout->actions.count; i++) {
         const action *step = &layout->actions.items[i];
         if (step->node != NULL && step->kernel.alternatives > 0) {
@@ -90,7 +90,7 @@ static berth_status find_subjects(search *self, const plan *layout) {
 
 /* A device may be ten times faster than is typical of its kind, so the job's predicted length is
  * corrected by the ops that have been timed. */
-static double budget(const search *self) {
+static double budget(const tuner *self) {
     double measured = 0;
     double predicted = 0;
     for (size_t i = 0; i < self->subjects.count; i++) {
@@ -103,7 +103,7 @@ static double budget(const search *self) {
     return self->steps > 0 ? fmin(self->most_seconds, job_share * job) : self->most_seconds;
 }
 
-static double open_weight(const search *self, size_t first) {
+static double open_weight(const tuner *self, size_t first) {
     double weight = 0;
     for (size_t i = first; i < self->subjects.count; i++) {
         weight += self->subjects.items[i].is_open ? self->subjects.items[i].predicted : 0;
@@ -111,12 +111,12 @@ static double open_weight(const search *self, size_t first) {
     return weight;
 }
 
-static double seconds_left(const search *self) {
+static double seconds_left(const tuner *self) {
     return self->start + budget(self) - bt_context_now(self->context);
 }
 
 /* It ends when its time is up, or when it has tried every candidate. */
-static double share_done(const search *self) {
+static double share_done(const tuner *self) {
     double tried = 0;
     double all = 0;
     for (size_t i = 0; i < self->subjects.count; i++) {
@@ -134,7 +134,7 @@ static void remember(device *place, tuned_choice found) {
 }
 
 /* What one op leaves of its share goes to those after it, and to the others in the next round. */
-static berth_status take_round(search *self) {
+static berth_status take_round(tuner *self) {
     for (size_t i = 0; i < self->subjects.count && seconds_left(self) > 0; i++) {
         subject *next = &self->subjects.items[i];
         if (!next->is_open) {
@@ -145,8 +145,8 @@ static berth_status take_round(search *self) {
         device *place = next->first->assignment->device;
         double share = seconds_left(self) * next->predicted / open_weight(self, i);
         int tried = next->found.tried;
-        TRY(bt_hold_contest(place, next->first->node, bt_context_now(self->context) + share,
-                            &next->found));
+        TRY(bt_compare_kernels(place, next->first->node, bt_context_now(self->context) + share,
+                               &next->found));
         bool advanced = next->found.tried > tried;
         next->is_open = advanced && next->found.tried < next->first->kernel.alternatives;
         if (advanced) {
@@ -157,9 +157,10 @@ static berth_status take_round(search *self) {
     return BERTH_OK;
 }
 
-static berth_status run_search(search *self, const plan *layout) {
+static berth_status run_search(tuner *self, const plan *layout) {
     berth_context *context = self->context;
-    rehearsal scratch = bt_rehearsal_begin(context, REHEARSAL_TUNING, layout->graph->name, 0);
+    scratch_profile scratch =
+        bt_scratch_profile_begin(context, PROFILE_TUNING, layout->graph->name, 0);
     self->start = scratch.start;
     context->settings.is_searching = true;
     berth_status status = BERTH_OK;
@@ -167,10 +168,10 @@ static berth_status run_search(search *self, const plan *layout) {
         status = take_round(self);
     }
     context->settings.is_searching = false;
-    return bt_rehearsal_end(context, &scratch, status);
+    return bt_scratch_profile_end(context, &scratch, status);
 }
 
-static void log_outcome(const search *self, const plan *layout) {
+static void log_outcome(const tuner *self, const plan *layout) {
     double before = 0;
     double after = 0;
     for (size_t i = 0; i < self->subjects.count; i++) {
@@ -185,18 +186,25 @@ static void log_outcome(const search *self, const plan *layout) {
                    before * 1e3);
 }
 
-berth_status bt_tune_for_job(const plan *layout, int64_t steps, bool *searched) {
-    berth_context *context = layout->graph->context;
-    *searched = false;
-    if (steps <= 0 || context->options.deterministic) {
-        return BERTH_OK;
-    }
-    search self = {context, .most_seconds = context->options.tuning_seconds, .steps = steps};
+static tuner tuner_for_job(berth_context *context, int64_t steps) {
+    return (tuner){context, .most_seconds = context->options.tuning_seconds, .steps = steps};
+}
+
+berth_status bt_autotune_pays(const plan *layout, int64_t steps, bool *pays) {
+    tuner self = tuner_for_job(layout->graph->context, steps);
+    *pays = steps > 0 && self.most_seconds > 0 && !self.context->options.deterministic;
+    berth_status status = *pays ? find_subjects(&self, layout) : BERTH_OK;
+    *pays = *pays && open_weight(&self, 0) > 0 &&
+            budget(&self) >= fmin(least_seconds, self.most_seconds);
+    free(self.subjects.items);
+    return status;
+}
+
+berth_status bt_autotune(const plan *layout, int64_t steps) {
+    tuner self = tuner_for_job(layout->graph->context, steps);
     berth_status status = find_subjects(&self, layout);
-    *searched = status == BERTH_OK && open_weight(&self, 0) > 0 && self.most_seconds > 0 &&
-                budget(&self) >= fmin(least_seconds, self.most_seconds);
-    if (*searched) {
-        bt_context_log(context, BERTH_LOG_INFO,
+    if (status == BERTH_OK) {
+        bt_context_log(self.context, BERTH_LOG_INFO,
                        "searching for the fastest kernels for %s, for about %.1f s",
                        layout->graph->name, budget(&self));
         status = run_search(&self, layout);
@@ -227,7 +235,7 @@ static berth_status describe(const subject *next, region *memory, berth_tuned_op
     return BERTH_OK;
 }
 
-static berth_status tune_afresh(search *self, const plan *layout, region *memory,
+static berth_status tune_afresh(tuner *self, const plan *layout, region *memory,
                                 berth_tuning *result) {
     TRY(find_subjects(self, layout));
     size_t count = self->subjects.count;
@@ -259,9 +267,9 @@ static berth_status tune_afresh(search *self, const plan *layout, region *memory
     return bt_region_status(memory, &self->context->error);
 }
 
-berth_status bt_tune_afresh(const plan *layout, double seconds, region *memory,
-                            berth_tuning *result) {
-    search self = {layout->graph->context, .most_seconds = seconds};
+berth_status bt_autotune_afresh(const plan *layout, double seconds, region *memory,
+                                berth_tuning *result) {
+    tuner self = {layout->graph->context, .most_seconds = seconds};
     berth_status status = tune_afresh(&self, layout, memory, result);
     free(self.subjects.items);
     return status;

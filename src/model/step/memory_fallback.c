@@ -1,15 +1,9 @@
-/* Finds a way for a job's batches to fit in memory, and says what it had to give up. */
+/* Picks the next remedy for a lack of memory, and puts the remedies into words. */
+#include "model/step/memory_fallback.h"
+
 #include <inttypes.h>
 
 #include "base/numbers.h"
-#include "model/step/batch.h"
-
-typedef struct {
-    berth_model *model;
-    batch_fitting *fitting;
-    short_text why_streams; /* The figures that first called for each remedy. */
-    short_text why_parts;
-} fitter;
 
 static bool should_stream(const shortfall *lack, bool can_shrink) {
     const int64_t large_share = 4;
@@ -19,7 +13,7 @@ static bool should_stream(const shortfall *lack, bool can_shrink) {
 }
 
 /* What does not last is nearly in proportion to the samples. */
-static int64_t fitting_samples(const shortfall *lack, int64_t samples) {
+static int64_t samples_that_fit(const shortfall *lack, int64_t samples) {
     if (lack->lasting >= lack->available) {
         return 0;
     }
@@ -33,26 +27,24 @@ static bool must_stay_whole(const batch_steps *refused) {
     return refused->part_count == 1 && refused->steps[LARGER_PART].divides_by_weights;
 }
 
-/* Changes the fitting to one that needs less, if there is any. */
-static bool give_way(fitter *self, const batch_steps *refused, const shortfall *lack) {
-    batch_fitting *fitting = self->fitting;
-    const plan *layout = &batch_program(refused)->plan;
-    if (!layout->is_named) {
-        fitting->home = layout->placement.by_default;
-    }
-    int64_t least = bt_least_part(self->model, refused->steps[LARGER_PART].spec.mode);
-    int64_t samples = min_of(part_size(refused), fitting->most_samples);
+/* A device that "auto" chose is kept, or each remedy could lead to another. */
+bool bt_use_less_memory(const berth_model *model, const batch_steps *refused, const shortfall *lack,
+                        strategy *how, memory_causes *causes) {
+    assignment *given = &how->placing.given.by_default;
+    *given = given->device != NULL ? *given : batch_program(refused)->plan.placement.by_default;
+    int64_t least = bt_least_part(model, refused->steps[LARGER_PART].spec.mode);
+    int64_t samples = min_of(part_size(refused), how->most_samples);
     bool can_shrink = samples > least && !must_stay_whole(refused);
-    if (!fitting->streams && should_stream(lack, can_shrink)) {
-        self->why_streams = lack->figures;
-        fitting->streams = true;
+    if (!how->streams && should_stream(lack, can_shrink)) {
+        causes->streaming = lack->figures;
+        how->streams = true;
         return true;
     }
     if (!can_shrink) {
         return false;
     }
-    self->why_parts = self->why_parts.text[0] == '\0' ? lack->figures : self->why_parts;
-    fitting->most_samples = clamp_to(fitting_samples(lack, samples), least, samples - 1);
+    causes->parts = causes->parts.text[0] == '\0' ? lack->figures : causes->parts;
+    how->most_samples = clamp_to(samples_that_fit(lack, samples), least, samples - 1);
     return true;
 }
 
@@ -77,26 +69,27 @@ const char *bt_parts_consequence(const berth_model *model, step_mode mode) {
     return "Results are the same but for rounding";
 }
 
-static void report(const fitter *self, const batch_steps *made) {
-    const berth_context *context = self->model->context;
+void bt_report_memory_causes(const berth_model *model, const batch_steps *made,
+                             const memory_causes *causes) {
+    const berth_context *context = model->context;
     const char *name = batch_program(made)->plan.graph->name;
     step_mode mode = made->steps[LARGER_PART].spec.mode;
-    if (self->why_streams.text[0] != '\0') {
+    if (causes->streaming.text[0] != '\0') {
         bt_context_log(context, BERTH_LOG_INFO,
                        "%s streams its data from the host, since with a copy of it it needs %s",
-                       name, self->why_streams.text);
+                       name, causes->streaming.text);
     }
-    if (self->why_parts.text[0] != '\0') {
+    if (causes->parts.text[0] != '\0') {
         bt_context_log(context, BERTH_LOG_WARNING,
                        "%s needs %s. So each batch of %" PRId64 " runs as %" PRId64
                        " micro-batches of up to %" PRId64 "%s. %s",
-                       name, self->why_parts.text, made->size, made->part_count, part_size(made),
+                       name, causes->parts.text, made->size, made->part_count, part_size(made),
                        mode == STEP_TRAIN ? ", whose gradients are summed for one update" : "",
-                       bt_parts_consequence(self->model, mode));
+                       bt_parts_consequence(model, mode));
     }
 }
 
-static berth_status refuse(berth_model *model, const batch_steps *refused, const shortfall *lack) {
+berth_status bt_fail_to_fit(berth_model *model, const batch_steps *refused, const shortfall *lack) {
     int64_t samples = part_size(refused);
     if (samples > 1 && must_stay_whole(refused)) {
         return FAIL(&model->context->error, BERTH_ERROR_MEMORY,
@@ -108,34 +101,4 @@ static berth_status refuse(berth_model *model, const batch_steps *refused, const
                 "the model does not fit: even for %" PRId64 " sample%s at a time, %s needs %s",
                 samples, samples == 1 ? "" : "s", batch_program(refused)->plan.graph->name,
                 lack->figures.text);
-}
-
-berth_status bt_make_fitting(berth_model *model, batch_maker maker, batch_fitting *fitting) {
-    const batch_fitting first = *fitting;
-    fitter self = {model, fitting};
-    bool passed_over = false;
-    for (;;) {
-        shortfall lack = {0};
-        berth_status status = maker.make(maker.user, fitting, &lack);
-        if (status == BERTH_OK) {
-            report(&self, maker.full);
-        }
-        if (bt_should_plan_again(model->context, status)) {
-            continue;
-        }
-        if (lack.device == NULL) {
-            return status;
-        }
-        passed_over |= batch_program(maker.full)->plan.passed_over;
-        if (give_way(&self, maker.full, &lack)) {
-            continue;
-        }
-        if (!passed_over) {
-            return refuse(model, maker.full, &lack);
-        }
-        /* The slower route that has the room serves after all. */
-        *fitting = first;
-        fitting->shrinks = passed_over = false;
-        self = (fitter){model, fitting};
-    }
 }

@@ -1,27 +1,27 @@
-/* Works out a survey's routes: one that is based on each place, and one from a free search. */
+/* Works out a search's candidates: one that is based on each place, and one that is cut freely. */
 #include <math.h>
 #include <string.h>
 
-#include "core/auto/placement/survey.h"
+#include "core/auto/placement/search.h"
 
 /* A cut must be predicted to save this share of the job, which is within the model's error. */
 static const double least_saving = 0.02;
 
 /* Parts of a batch need the weights and their state, the sums of their gradients, and some more. */
-static const double room_to_shrink = 1.5;
+static const double memory_to_shrink = 1.5;
 
 /* Cutting a batch changes what BatchNormalization does, so it must be this many times as fast. */
 static const double gain_to_shrink = 2;
 
-/* Up to this many groups, a search is quick enough to start from every route. */
+/* Up to this many groups, a search is quick enough to start from every candidate. */
 enum { SMALL_PROBLEM = 64 };
 
-static double *prices_of(const survey *self, size_t group) {
+static double *prices_of(const placement_search *self, size_t group) {
     return self->prices + group * self->problem.place_count;
 }
 
 /* Prices each group at each of the places in `open`, or only at its pin. */
-static void set_prices(const survey *self, unsigned open) {
+static void set_prices(const placement_search *self, unsigned open) {
     const placement_problem *problem = &self->problem;
     for (size_t g = 0; g < problem->group_count; g++) {
         const device *pin = problem->groups[g].pin;
@@ -39,7 +39,7 @@ static void set_prices(const survey *self, unsigned open) {
     }
 }
 
-/* `places` with one more, unless they may already reach its card. Two routes to one card share its
+/* `places` with one more, unless they may already reach its card. Two devices on one card share its
  * memory and its arithmetic, so a step never uses both. */
 static unsigned with_place(const placement_problem *problem, unsigned places, size_t added) {
     for (size_t p = 0; p < problem->place_count; p++) {
@@ -58,7 +58,7 @@ static unsigned with_eligible(const placement_problem *problem, unsigned places)
     return places;
 }
 
-static size_t cheapest_place(const survey *self, size_t group) {
+static size_t cheapest_place(const placement_search *self, size_t group) {
     const double *prices = prices_of(self, group);
     size_t best = 0;
     for (size_t p = 1; p < self->problem.place_count; p++) {
@@ -69,7 +69,7 @@ static size_t cheapest_place(const survey *self, size_t group) {
 
 /* Puts each group at `main` if it may go there, and otherwise where it is cheapest. Returns a group
  * that can go nowhere, or NO_GROUP. */
-static size_t start_at(const survey *self, size_t main, uint8_t *mapping) {
+static size_t start_at(const placement_search *self, size_t main, uint8_t *mapping) {
     size_t stranded = NO_GROUP;
     for (size_t g = self->problem.group_count; g-- > 0;) {
         bool stays = main < self->problem.place_count && !isinf(prices_of(self, g)[main]);
@@ -79,7 +79,7 @@ static size_t start_at(const survey *self, size_t main, uint8_t *mapping) {
     return stranded;
 }
 
-static void report_stranded(survey *self, route *next, size_t group) {
+static void report_stranded(placement_search *self, candidate_placement *next, size_t group) {
     placement_problem *problem = &self->problem;
     const device *pin = problem->groups[group].pin;
     for (size_t t = 0; t < problem->task_count && next->obstacle == NULL; t++) {
@@ -97,7 +97,7 @@ static void report_stranded(survey *self, route *next, size_t group) {
     next->obstacle_status = BERTH_ERROR_UNSUPPORTED;
 }
 
-static void check_memory(survey *self, route *next) {
+static void check_memory(placement_search *self, candidate_placement *next) {
     placement_problem *problem = &self->problem;
     for (size_t p = 0; p < problem->place_count && next->obstacle == NULL; p++) {
         const place *there = &problem->places[p];
@@ -105,8 +105,8 @@ static void check_memory(survey *self, route *next) {
                                 ? bt_memory_use(problem, next->mapping, p)
                                 : (memory_use){0};
         if (needed.peak > there->capacity) {
-            next->lacks_room = true;
-            next->could_shrink = needed.lasting * room_to_shrink <= there->capacity;
+            next->is_over_budget = true;
+            next->could_shrink = needed.lasting * memory_to_shrink <= there->capacity;
             next->obstacle =
                 bt_region_format(&problem->memory, "the step needs %s on %s, which can give %s",
                                  bt_bytes_text((uint64_t)needed.peak).text, there->device->info.id,
@@ -116,7 +116,7 @@ static void check_memory(survey *self, route *next) {
     }
 }
 
-void bt_route_describe(survey *self, route *next) {
+void bt_candidate_describe(placement_search *self, candidate_placement *next) {
     const placement_problem *problem = &self->problem;
     next->places =
         next->obstacle == NULL ? bt_places_used(problem, next->mapping) : PLACE_BIT(next->main);
@@ -140,7 +140,7 @@ void bt_route_describe(survey *self, route *next) {
 }
 
 /* Beside ops that fall back, a light group may follow them to save a copy, but never for speed. */
-static void hold_at(const survey *self, size_t main) {
+static void hold_at(const placement_search *self, size_t main) {
     const double reluctance = 1.001;
     for (size_t g = 0; g < self->problem.group_count; g++) {
         double *prices = prices_of(self, g);
@@ -154,10 +154,11 @@ static void hold_at(const survey *self, size_t main) {
     }
 }
 
-static berth_status find_based_route(survey *self, size_t main, route *next) {
+static berth_status find_based_candidate(placement_search *self, size_t main,
+                                         candidate_placement *next) {
     const placement_problem *problem = &self->problem;
-    *next = (route){next->mapping, main, .obstacle = problem->places[main].failure,
-                    .obstacle_status = BERTH_ERROR_DEVICE};
+    *next = (candidate_placement){next->mapping, main, .obstacle = problem->places[main].failure,
+                                  .obstacle_status = BERTH_ERROR_DEVICE};
     set_prices(self, PLACE_BIT(main));
     if (start_at(self, main, next->mapping) != NO_GROUP && next->obstacle == NULL) {
         set_prices(self, with_eligible(problem, PLACE_BIT(main)));
@@ -166,10 +167,10 @@ static berth_status find_based_route(survey *self, size_t main, route *next) {
             report_stranded(self, next, stranded);
         } else {
             hold_at(self, main);
-            TRY(bt_search(problem, self->prices, next->mapping));
+            TRY(bt_refine(problem, self->prices, next->mapping));
         }
     }
-    bt_route_describe(self, next);
+    bt_candidate_describe(self, next);
     return BERTH_OK;
 }
 
@@ -180,16 +181,17 @@ static double predicted_job(const placement_problem *problem, const uint8_t *map
                : parts.startup + problem->steps * step_seconds(&parts);
 }
 
-/* The eligible places by the time of their own routes, so that each card gets its faster one. */
-static size_t rank_places(const survey *self, size_t order[MAX_PLACES]) {
+/* The eligible places by the time of their own candidates, so that each card gets its faster one.
+ */
+static size_t rank_places(const placement_search *self, size_t order[MAX_PLACES]) {
     size_t count = 0;
     for (size_t p = 0; p < self->problem.place_count; p++) {
         if (!self->problem.places[p].eligible) {
             continue;
         }
         size_t at = count++;
-        for (; at > 0 &&
-               route_job(self, &self->routes[p]) < route_job(self, &self->routes[order[at - 1]]);
+        for (; at > 0 && candidate_job(self, &self->candidates[p]) <
+                             candidate_job(self, &self->candidates[order[at - 1]]);
              at--) {
             order[at] = order[at - 1];
         }
@@ -198,7 +200,7 @@ static size_t rank_places(const survey *self, size_t order[MAX_PLACES]) {
     return count;
 }
 
-static size_t busiest_place(const survey *self, const uint8_t *mapping) {
+static size_t busiest_place(const placement_search *self, const uint8_t *mapping) {
     const placement_problem *problem = &self->problem;
     double flops[MAX_PLACES] = {0};
     for (size_t t = 0; t < problem->task_count; t++) {
@@ -215,7 +217,7 @@ static size_t busiest_place(const survey *self, const uint8_t *mapping) {
 }
 
 /* What the job would take if every group ran where it is cheapest, and copies were free. */
-static double lower_bound(const survey *self) {
+static double lower_bound(const placement_search *self) {
     double seconds = 0;
     for (size_t g = 0; g < self->problem.group_count; g++) {
         seconds += prices_of(self, g)[cheapest_place(self, g)];
@@ -223,7 +225,7 @@ static double lower_bound(const survey *self) {
     return seconds * self->problem.steps;
 }
 
-static berth_status find_cut(survey *self, route *cut) {
+static berth_status find_cut(placement_search *self, candidate_placement *cut) {
     const placement_problem *problem = &self->problem;
     size_t order[MAX_PLACES + 1];
     size_t count = rank_places(self, order);
@@ -231,8 +233,8 @@ static berth_status find_cut(survey *self, route *cut) {
     for (size_t i = 0; i < count; i++) {
         open = with_place(problem, open, order[i]);
     }
-    const route *plain = bt_best_route(self, NULL);
-    double to_beat = plain == NULL ? INFINITY : route_job(self, plain) * (1 - least_saving);
+    const candidate_placement *plain = bt_best_candidate(self, NULL);
+    double to_beat = plain == NULL ? INFINITY : candidate_job(self, plain) * (1 - least_saving);
     set_prices(self, open);
     if (count < 2 || !(lower_bound(self) < to_beat)) {
         return BERTH_OK;
@@ -241,78 +243,80 @@ static berth_status find_cut(survey *self, route *cut) {
     size_t starts = problem->group_count <= SMALL_PROBLEM ? count + 1 : 1;
     for (size_t i = 0; i < starts; i++) {
         start_at(self, order[i], self->spare);
-        TRY(bt_search(problem, self->prices, self->spare));
+        TRY(bt_refine(problem, self->prices, self->spare));
         double seconds = predicted_job(problem, self->spare);
         if (seconds < to_beat) {
             to_beat = seconds;
             memcpy(cut->mapping, self->spare, problem->group_count);
-            *cut = (route){cut->mapping, busiest_place(self, self->spare), .is_split = true};
-            bt_route_describe(self, cut);
-            self->route_count = problem->place_count + 1;
+            *cut = (candidate_placement){cut->mapping, busiest_place(self, self->spare),
+                                         .is_split = true};
+            bt_candidate_describe(self, cut);
+            self->candidate_count = problem->place_count + 1;
         }
     }
     return BERTH_OK;
 }
 
-berth_status bt_survey_find_routes(survey *self) {
+berth_status bt_search_find_candidates(placement_search *self) {
     placement_problem *problem = &self->problem;
-    self->route_count = problem->place_count;
+    self->candidate_count = problem->place_count;
     for (size_t p = 0; p < problem->place_count; p++) {
-        TRY(find_based_route(self, p, &self->routes[p]));
+        TRY(find_based_candidate(self, p, &self->candidates[p]));
     }
-    TRY(self->may_cut ? find_cut(self, &self->routes[problem->place_count]) : BERTH_OK);
-    bt_survey_recall(self);
+    TRY(self->may_cut ? find_cut(self, &self->candidates[problem->place_count]) : BERTH_OK);
+    bt_search_recall(self);
     return bt_region_status(&problem->memory, &problem->layout->graph->context->error);
 }
 
-route *bt_route_on(survey *self, const device *main) {
+candidate_placement *bt_candidate_on(placement_search *self, const device *main) {
     for (size_t p = 0; p < self->problem.place_count; p++) {
         if (self->problem.places[p].device == main) {
-            return &self->routes[p];
+            return &self->candidates[p];
         }
     }
     return NULL;
 }
 
-bool bt_route_is_eligible(const survey *self, const route *next) {
+bool bt_candidate_is_eligible(const placement_search *self, const candidate_placement *next) {
     return next->obstacle == NULL && self->problem.places[next->main].eligible;
 }
 
-route *bt_best_route(survey *self, const route *other) {
-    route *best = NULL;
-    for (size_t r = 0; r < self->route_count; r++) {
-        route *next = &self->routes[r];
-        if (next != other && bt_route_is_eligible(self, next) &&
-            (best == NULL || route_job(self, next) < route_job(self, best))) {
+candidate_placement *bt_best_candidate(placement_search *self, const candidate_placement *other) {
+    candidate_placement *best = NULL;
+    for (size_t r = 0; r < self->candidate_count; r++) {
+        candidate_placement *next = &self->candidates[r];
+        if (next != other && bt_candidate_is_eligible(self, next) &&
+            (best == NULL || candidate_job(self, next) < candidate_job(self, best))) {
             best = next;
         }
     }
     return best;
 }
 
-/* Of two that lack room: one that could shrink, the faster of two such, or else the roomier. */
-static bool shrinks_better(const survey *self, const route *next, const route *other) {
+/* Of two over budget: one that could shrink, the faster of two such, or else the larger. */
+static bool shrinks_better(const placement_search *self, const candidate_placement *next,
+                           const candidate_placement *other) {
     const place *places = self->problem.places;
     if (next->could_shrink != other->could_shrink) {
         return next->could_shrink;
     }
-    return next->could_shrink ? route_job(self, next) < route_job(self, other)
+    return next->could_shrink ? candidate_job(self, next) < candidate_job(self, other)
                               : places[next->main].capacity > places[other->main].capacity;
 }
 
-route *bt_route_to_shrink(survey *self) {
-    route *found = NULL;
+candidate_placement *bt_candidate_to_shrink(placement_search *self) {
+    candidate_placement *found = NULL;
     for (size_t p = 0; p < self->problem.place_count; p++) {
-        route *next = &self->routes[p];
-        if (next->lacks_room && self->problem.places[p].eligible &&
+        candidate_placement *next = &self->candidates[p];
+        if (next->is_over_budget && self->problem.places[p].eligible &&
             (found == NULL || shrinks_better(self, next, found))) {
             found = next;
         }
     }
-    const route *whole = bt_best_route(self, NULL);
+    const candidate_placement *whole = bt_best_candidate(self, NULL);
     if (found == NULL || whole == NULL) {
         return found;
     }
-    bool pays = gain_to_shrink * route_job(self, found) < route_job(self, whole);
+    bool pays = gain_to_shrink * candidate_job(self, found) < candidate_job(self, whole);
     return found->could_shrink && pays ? found : NULL;
 }

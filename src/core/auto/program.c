@@ -1,0 +1,99 @@
+/* Takes a graph through its stages: place, compile, tune and load. */
+#include "core/auto/program.h"
+
+#include "base/options.h"
+#include "core/auto/autotune/autotune.h"
+
+/* What the application can do about an op that was declined; or NULL if the op may go elsewhere. */
+static const char *remedy_for_declined(const plan *failed, const placement_request *request) {
+    const placement *where = &failed->placement;
+    if (failed->declines_pin) {
+        return "; its layer is pinned there, so move or remove the pin";
+    }
+    if (device_group_shares(&where->device_group)) {
+        return "; a device that shares a batch must run every op";
+    }
+    if (placement_is_named(where) && !request->allow_fallback) {
+        return "; allow fallback, or choose another device";
+    }
+    return where->by_default.cause == CAUSE_TRIAL ? "" : NULL;
+}
+
+/* Devices nearly always run what they are given, so it is the compiler that first asks them. */
+static berth_status place_and_compile(placer *placing, compile_options options,
+                                      berth_program **program) {
+    const computation source = plan_source(&placing->pruned);
+    bt_error *error = &source.graph->context->error;
+    TRY(bt_place(placing));
+    berth_status status = bt_program_compile(source, &placing->result, options, program);
+    if (status != BERTH_ERROR_UNSUPPORTED) {
+        return status;
+    }
+    const char *remedy = remedy_for_declined(&(*program)->plan, &placing->request);
+    if (remedy != NULL) {
+        bt_text_append(error->message, sizeof error->message, "%s", remedy);
+        return status;
+    }
+    TRY(bt_place_with_fallback(placing));
+    berth_program_destroy(*program);
+    return bt_program_compile(source, &placing->result, options, program);
+}
+
+/* Passes from graph to graph belong at the top of this, so that placement and its trials see the
+ * graph that will run. */
+berth_status bt_program_plan(computation source, const placement_request *request,
+                             compile_options options, berth_program **program) {
+    double start = bt_context_now(source.graph->context);
+    *program = NULL;
+    placer placing = {0};
+    berth_status status = bt_placer_open(&placing, source, request);
+    status = status != BERTH_OK ? status : place_and_compile(&placing, options, program);
+    bt_placer_close(&placing);
+    if (*program != NULL) {
+        (*program)->planned_at = start;
+    }
+    return status;
+}
+
+/* Only what fits is worth tuning. Other kernels may need more scratch memory, so loading checks the
+ * budget again. */
+berth_status bt_programs_build(berth_program *const *programs, size_t count, int64_t sure_runs,
+                               shortfall *lack) {
+    plan *first = &programs[0]->plan;
+    bool pays = false;
+    TRY(bt_autotune_pays(first, sure_runs, &pays));
+    if (pays) {
+        TRY(bt_programs_check_budget(programs, count, lack));
+        TRY(bt_autotune(first, sure_runs));
+        TRY(bt_recompile(first));
+    }
+    return bt_programs_load(programs, count, lack);
+}
+
+berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outputs,
+                                  size_t output_count, const berth_program_options *options,
+                                  berth_program **program) {
+    HOLD(CONTEXT_OF(graph));
+    if (program != NULL) {
+        *program = NULL;
+    }
+    if (graph == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    REQUIRE(graph->context, program);
+    berth_program_options settings = berth_program_defaults();
+    TRY(bt_options_read(&settings, sizeof settings, options, &graph->context->error));
+    TRY(bt_expect_one_device(graph->context, settings.device, "a graph"));
+    const placement_request request = {settings.device, settings.allow_fallback,
+                                       settings.expected_runs};
+    shortfall lack;
+    berth_status status = bt_program_plan((computation){graph, outputs, output_count}, &request,
+                                          (compile_options){0}, program);
+    status =
+        status != BERTH_OK ? status : bt_programs_build(program, 1, settings.expected_runs, &lack);
+    if (status != BERTH_OK) {
+        berth_program_destroy(*program);
+        *program = NULL;
+    }
+    return status;
+}
