@@ -4,6 +4,13 @@
  * Each builder checks its shapes and returns the result, or NULL once the graph holds a mistake.
  * Tensors are float32 and ops are differentiable unless a comment says otherwise. A negative
  * axis counts from the end.
+ *
+ * Ops that work element by element fuse into one kernel, so write a formula from as many as it
+ * takes.
+ *
+ * Truth is a number, as in C. An op that says whether something holds gives 1 or 0 in the type of
+ * its operands, and has a gradient of zero; one that tests takes all but 0 as true. Integers wrap
+ * around.
  */
 #ifndef BERTH_OPS_H
 #define BERTH_OPS_H
@@ -14,6 +21,13 @@ BERTH_BEGIN_DECLARATIONS
 
 /** A tensor whose elements all equal `value`. */
 BERTH_API berth_tensor *berth_op_fill(berth_graph *graph, berth_shape shape, double value);
+
+/** The same in float32 or in int32, which must be able to hold the value. */
+BERTH_API berth_tensor *berth_op_constant(berth_graph *graph, berth_dtype dtype, berth_shape shape,
+                                          double value);
+
+/** A view of `x`, of any type, through which no gradient passes. */
+BERTH_API berth_tensor *berth_op_stop_gradient(berth_graph *graph, berth_tensor *x);
 
 /** The same elements, of any type, under another shape. Nothing is copied, so a view of a variable
  * stands for the variable, and sees its later updates. */
@@ -60,9 +74,9 @@ BERTH_API berth_tensor *berth_op_exp(berth_graph *graph, berth_tensor *x);
 BERTH_API berth_tensor *berth_op_log(berth_graph *graph, berth_tensor *x);
 /** The square root. */
 BERTH_API berth_tensor *berth_op_sqrt(berth_graph *graph, berth_tensor *x);
-/** x * x. */
+/** x * x, of float32 or int32. */
 BERTH_API berth_tensor *berth_op_square(berth_graph *graph, berth_tensor *x);
-/** The absolute value. */
+/** The absolute value, of float32 or int32. */
 BERTH_API berth_tensor *berth_op_abs(berth_graph *graph, berth_tensor *x);
 /** scale * x + offset. */
 BERTH_API berth_tensor *berth_op_affine(berth_graph *graph, berth_tensor *x, double scale,
@@ -87,19 +101,114 @@ BERTH_API berth_tensor *berth_op_softplus(berth_graph *graph, berth_tensor *x);
 BERTH_API berth_tensor *berth_op_hard_sigmoid(berth_graph *graph, berth_tensor *x);
 /** x * hard_sigmoid(x). */
 BERTH_API berth_tensor *berth_op_hard_silu(berth_graph *graph, berth_tensor *x);
+/** -x, of float32 or int32. */
+BERTH_API berth_tensor *berth_op_negative(berth_graph *graph, berth_tensor *x);
+/** 1 / x. */
+BERTH_API berth_tensor *berth_op_reciprocal(berth_graph *graph, berth_tensor *x);
+/** 1 / sqrt(x). */
+BERTH_API berth_tensor *berth_op_rsqrt(berth_graph *graph, berth_tensor *x);
+/** -1, 0 or 1, of float32 or int32. The gradient of this op and of the next four is zero. */
+BERTH_API berth_tensor *berth_op_sign(berth_graph *graph, berth_tensor *x);
+/** The largest whole number that is not above x. */
+BERTH_API berth_tensor *berth_op_floor(berth_graph *graph, berth_tensor *x);
+/** The smallest whole number that is not below x. */
+BERTH_API berth_tensor *berth_op_ceil(berth_graph *graph, berth_tensor *x);
+/** The nearest whole number. Halves go to the even side. */
+BERTH_API berth_tensor *berth_op_round(berth_graph *graph, berth_tensor *x);
+/** x without its fraction. */
+BERTH_API berth_tensor *berth_op_trunc(berth_graph *graph, berth_tensor *x);
+/** exp(x) - 1, accurate near 0. */
+BERTH_API berth_tensor *berth_op_expm1(berth_graph *graph, berth_tensor *x);
+/** log(1 + x), accurate near 0. */
+BERTH_API berth_tensor *berth_op_log1p(berth_graph *graph, berth_tensor *x);
+/** The sine of x, in radians. */
+BERTH_API berth_tensor *berth_op_sin(berth_graph *graph, berth_tensor *x);
+/** The cosine. */
+BERTH_API berth_tensor *berth_op_cos(berth_graph *graph, berth_tensor *x);
+/** The tangent. */
+BERTH_API berth_tensor *berth_op_tan(berth_graph *graph, berth_tensor *x);
+/** The inverse sine. */
+BERTH_API berth_tensor *berth_op_asin(berth_graph *graph, berth_tensor *x);
+/** The inverse cosine. */
+BERTH_API berth_tensor *berth_op_acos(berth_graph *graph, berth_tensor *x);
+/** The inverse tangent. */
+BERTH_API berth_tensor *berth_op_atan(berth_graph *graph, berth_tensor *x);
+/** The hyperbolic sine. */
+BERTH_API berth_tensor *berth_op_sinh(berth_graph *graph, berth_tensor *x);
+/** The hyperbolic cosine. */
+BERTH_API berth_tensor *berth_op_cosh(berth_graph *graph, berth_tensor *x);
+/** The inverse hyperbolic sine. */
+BERTH_API berth_tensor *berth_op_asinh(berth_graph *graph, berth_tensor *x);
+/** The inverse hyperbolic cosine. */
+BERTH_API berth_tensor *berth_op_acosh(berth_graph *graph, berth_tensor *x);
+/** The inverse hyperbolic tangent. */
+BERTH_API berth_tensor *berth_op_atanh(berth_graph *graph, berth_tensor *x);
+/** The error function. */
+BERTH_API berth_tensor *berth_op_erf(berth_graph *graph, berth_tensor *x);
+/** 1 - erf(x), accurate where that is small. */
+BERTH_API berth_tensor *berth_op_erfc(berth_graph *graph, berth_tensor *x);
+/** Whether x is NaN. */
+BERTH_API berth_tensor *berth_op_is_nan(berth_graph *graph, berth_tensor *x);
+/** Whether x is neither NaN nor infinite. */
+BERTH_API berth_tensor *berth_op_is_finite(berth_graph *graph, berth_tensor *x);
+/** Whether x, of float32 or int32, is 0. */
+BERTH_API berth_tensor *berth_op_logical_not(berth_graph *graph, berth_tensor *x);
 
-/** a + b. This op and the next five broadcast as NumPy does. */
+/** a + b. This op and those down to berth_op_select() broadcast as NumPy does, and take two float32
+ * or two int32 tensors unless they say otherwise. */
 BERTH_API berth_tensor *berth_op_add(berth_graph *graph, berth_tensor *a, berth_tensor *b);
 /** a - b. */
 BERTH_API berth_tensor *berth_op_subtract(berth_graph *graph, berth_tensor *a, berth_tensor *b);
 /** a * b, element by element. */
 BERTH_API berth_tensor *berth_op_multiply(berth_graph *graph, berth_tensor *a, berth_tensor *b);
-/** a / b. */
+/** a / b. It takes only float32. */
 BERTH_API berth_tensor *berth_op_divide(berth_graph *graph, berth_tensor *a, berth_tensor *b);
-/** 1 where a > b, and otherwise 0. Its gradient is zero. */
+/** Whether a > b. */
 BERTH_API berth_tensor *berth_op_greater(berth_graph *graph, berth_tensor *a, berth_tensor *b);
-/** 1 where a equals b, and otherwise 0. Its gradient is zero. */
+/** Whether a >= b. */
+BERTH_API berth_tensor *berth_op_greater_equal(berth_graph *graph, berth_tensor *a,
+                                               berth_tensor *b);
+/** Whether a < b. */
+BERTH_API berth_tensor *berth_op_less(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** Whether a <= b. */
+BERTH_API berth_tensor *berth_op_less_equal(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** Whether a equals b. */
 BERTH_API berth_tensor *berth_op_equal(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** Whether a differs from b, as a NaN does from everything. */
+BERTH_API berth_tensor *berth_op_not_equal(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** Whether both are true. */
+BERTH_API berth_tensor *berth_op_logical_and(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** Whether either is true. */
+BERTH_API berth_tensor *berth_op_logical_or(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** Whether just one is true. */
+BERTH_API berth_tensor *berth_op_logical_xor(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** The smaller, or NaN if either is. On a tie each gets half of the gradient. */
+BERTH_API berth_tensor *berth_op_minimum(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** The larger, in the same way. */
+BERTH_API berth_tensor *berth_op_maximum(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** a to the power of b. For int32, a negative power is 0 unless a is 1 or -1. */
+BERTH_API berth_tensor *berth_op_power(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** a / b, rounded down. Its gradient is zero. For int32, dividing by 0 gives 0. */
+BERTH_API berth_tensor *berth_op_floor_divide(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** What that leaves over, which has the sign of b. For int32, a divisor of 0 gives 0. */
+BERTH_API berth_tensor *berth_op_modulo(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** The angle of the point (b, a), from -pi to pi. It takes only float32. */
+BERTH_API berth_tensor *berth_op_atan2(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** The bits that both have. This op and the next four take only int32. */
+BERTH_API berth_tensor *berth_op_bitwise_and(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** The bits that either has. */
+BERTH_API berth_tensor *berth_op_bitwise_or(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** The bits that just one has. */
+BERTH_API berth_tensor *berth_op_bitwise_xor(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** a shifted left by b bits. A count outside 0 to 31 gives 0. */
+BERTH_API berth_tensor *berth_op_left_shift(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+/** a shifted right, keeping its sign. A count outside 0 to 31 gives 0 or -1. */
+BERTH_API berth_tensor *berth_op_right_shift(berth_graph *graph, berth_tensor *a, berth_tensor *b);
+
+/** `a` where `condition` is true, and otherwise `b`. All three are broadcast. The condition is
+ * float32 or int32 whatever the others are, and its gradient is zero. */
+BERTH_API berth_tensor *berth_op_select(berth_graph *graph, berth_tensor *condition,
+                                        berth_tensor *a, berth_tensor *b);
 
 /** The sum over the axes from `first_axis` to `last_axis`, which are dropped. 0 and -1 sum all. */
 BERTH_API berth_tensor *berth_op_sum(berth_graph *graph, berth_tensor *x, int first_axis,
@@ -260,7 +369,8 @@ BERTH_API berth_tensor *berth_op_random_normal(berth_graph *graph, berth_shape s
                                                berth_tensor *counter, double mean, double deviation,
                                                uint64_t seed);
 
-/** Updates a variable: variable = keep * variable + take * value. A `keep` of 0 assigns. */
+/** Updates a variable: variable = keep * variable + take * value. A `keep` of 0 assigns, and
+ * with a `take` of 1 it also serves for int32. */
 BERTH_API berth_status berth_op_blend(berth_graph *graph, berth_tensor *variable,
                                       berth_tensor *value, double keep, double take);
 

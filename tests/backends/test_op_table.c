@@ -24,6 +24,9 @@ static void add_op(op_kind kind) {
         ADD(" `%s`:%c", field->name, marks[bt_attribute_form(field)]);
     }
     ADD(" |\n");
+    if (bt_op_descriptor(kind)->takes_integers) {
+        ADD("| `%s` | The same on int32 data | The same |\n", bt_op_public_name(kind, true));
+    }
 }
 
 /* A list of words goes under the first op that has it. */

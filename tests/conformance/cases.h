@@ -48,6 +48,7 @@ struct test_case {
     check_level check;
 
     /* Whichever of these its `build` reads. */
+    const char *text; /* A formula of the inputs a, b, c and so on. */
     op_kind op;
     op_attributes attributes;
     int axes[BERTH_MAX_RANK];
@@ -79,6 +80,7 @@ berth_window_options window_options(const test_case *self);
 
 extern const case_table data_cases;
 extern const case_table elementwise_cases;
+extern const case_table formula_cases;
 extern const case_table statistics_cases;
 extern const case_table product_cases;
 extern const case_table method_cases;

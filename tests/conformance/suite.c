@@ -99,7 +99,10 @@ static void every_op_has_a_case(void **state) {
         EXPECT(suite.reached.unary[function], "no case passed for unary function %d", function);
     }
     for (int function = 0; function < BINARY_COUNT; function++) {
-        EXPECT(suite.reached.binary[function], "no case passed for binary function %d", function);
+        bool needed =
+            suite.group.device != NULL || bt_binary_functions[function].domain != ON_INTEGERS;
+        EXPECT(suite.reached.binary[function] || !needed, "no case passed for binary function %d",
+               function);
     }
     for (int method = 0; suite.group.device != NULL && method < METHOD_COUNT; method++) {
         EXPECT(suite.reached.methods[method], "no case passed for update method %d", method);

@@ -122,10 +122,10 @@ static void a_value_that_something_else_needs_is_kept(void **state) {
     berth_tensor *twice_read = product_of(&made, x, x);
     watch(&made, berth_op_add(graph, twice_read, twice_read));
     watch(&made, berth_op_add(graph, product_of(&made, x, x), FLOATS(5)));
-    EXPECT_OPS(made, "matmul relu matmul add matmul add");
+    EXPECT_OPS(made, "matmul+relu matmul+add matmul+add");
 }
 
-static void a_long_chain_is_cut_and_passes_through_views(void **state) {
+static void a_long_chain_passes_through_views(void **state) {
     example made = begin_example(state);
     berth_tensor *y = product_of(&made, FLOATS(7, 5), FLOATS(5, 9));
     y = berth_op_dropout(made.graph, berth_op_reshape(made.graph, y, BERTH_SHAPE(63)),
@@ -134,7 +134,7 @@ static void a_long_chain_is_cut_and_passes_through_views(void **state) {
         y = berth_op_tanh(made.graph, y);
     }
     watch(&made, y);
-    EXPECT_OPS(made, "matmul+dropout+tanh+tanh tanh+tanh");
+    EXPECT_OPS(made, "matmul+dropout+tanh+tanh+2 more");
 }
 
 static void an_op_does_not_wait_past_a_change_to_what_it_reads(void **state) {
@@ -143,7 +143,7 @@ static void an_op_does_not_wait_past_a_change_to_what_it_reads(void **state) {
     berth_tensor *before = product_of(&made, FLOATS(6, 6), weight);
     berth_op_blend(made.graph, weight, FLOATS(6, 6), 0.5, 0.5);
     watch(&made, berth_op_add(made.graph, before, weight));
-    EXPECT_OPS(made, "matmul blend add");
+    EXPECT_OPS(made, "matmul blend+add");
 }
 
 static void add_update(example *self, berth_tensor *weight, berth_tensor *gradient) {
@@ -215,8 +215,8 @@ static void check_layer(void **state, layer_shape shape) {
     add_update(&made, operands[1], gradients[1]);
     EXPECT_OPS(
         made,
-        dense ? "tanh matmul+tanh unary_grad matmul+unary_grad matmul+sgd"
-              : "tanh conv2d+tanh unary_grad conv2d_input_grad+unary_grad conv2d_kernel_grad+sgd");
+        dense ? "tanh matmul+tanh+unary_grad matmul+unary_grad matmul+sgd"
+              : "tanh conv2d+tanh+unary_grad conv2d_input_grad+unary_grad conv2d_kernel_grad+sgd");
 }
 
 /* The sizes pass each limit at which the CPU's kernels cut their work. */
@@ -242,7 +242,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(a_residual_sum_joins_the_branch_that_ends_last),
         CONTEXT_TEST(a_value_that_something_else_needs_is_kept),
-        CONTEXT_TEST(a_long_chain_is_cut_and_passes_through_views),
+        CONTEXT_TEST(a_long_chain_passes_through_views),
         CONTEXT_TEST(an_op_does_not_wait_past_a_change_to_what_it_reads),
         CONTEXT_TEST(an_update_is_not_fused_into_an_op_that_reads_its_weight),
         CONTEXT_TEST(pooling_and_copying_lead_too),

@@ -80,7 +80,8 @@ static void derive_sizes(operation *op) {
 }
 
 static void rebuild(const berth_node *node, operation *op) {
-    while (strcmp(bt_op_name(op->kind), berth_node_op(node)) != 0) {
+    bool on_integers = strncmp(berth_node_op(node), "int32_", strlen("int32_")) == 0;
+    while (strcmp(bt_op_public_name(op->kind, on_integers), berth_node_op(node)) != 0) {
         op->kind++;
     }
     for (size_t i = 0; i < berth_node_input_count(node); i++) {

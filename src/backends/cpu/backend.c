@@ -96,7 +96,8 @@ static berth_status open_device(processor cpu, void **device, device_capabilitie
     uint64_t memory = bt_os_memory_bytes();
     *capabilities = (device_capabilities){
         .max_buffer_bytes = memory > 0 && memory < PTRDIFF_MAX ? (int64_t)memory : PTRDIFF_MAX,
-        .host_memory = true};
+        .host_memory = true,
+        .runs_formulas = true};
     return BERTH_OK;
 }
 

@@ -1,9 +1,10 @@
-/* Sums down the columns of a matrix: reductions, moments and batch normalization's gradients.
+/* Reduces the columns of a matrix: sums, maxima, moments and batch normalization's gradients.
  *
  * The rows are cut into pieces that threads sum in float. The pieces are then added in double and
  * in order, which keeps long sums accurate and makes the result independent of the threads.
  */
 #include <math.h>
+#include <string.h>
 
 #include "backends/cpu/kernels.h"
 #include "base/numbers.h"
@@ -14,8 +15,12 @@ enum { PIECE_ROWS = 256 };
 /* A single column is summed in this many interleaved parts, so that it can be vectorized. */
 enum { LANES = 16 };
 
+/* A wider matrix is cut into strips, so that its totals and a formula's results stay in cache. */
+enum { STRIP_COLUMNS = 2048 };
+
 typedef enum {
     TERM_VALUE,     /* x */
+    TERM_LARGEST,   /* x, of which the largest is taken instead */
     TERM_DEVIATION, /* (x - mean)^2 */
     TERM_PRODUCT    /* (x - mean) dy */
 } term_kind;
@@ -41,7 +46,7 @@ static column_shape shape_of(const operation *op) {
     column_shape shape = {.outer = op->attributes.reduce.outer,
                           .rows = op->attributes.reduce.length,
                           .columns = op->attributes.reduce.inner};
-    if (op->kind != OP_REDUCE) {
+    if (op->kind != OP_REDUCE && op->kind != OP_REDUCE_MAX) {
         shape = (column_shape){1, type_rows(&op->inputs[0]), type_columns(&op->inputs[0]), 0};
     }
     shape.pieces = divide_up(shape.rows, PIECE_ROWS);
@@ -71,19 +76,61 @@ static inline float sum_vector(const float *x, int64_t count) {
     return total;
 }
 
-static inline void add_row(const column_sum *sum, int64_t first, float *restrict totals) {
-    const float *x = sum->x + first;
-    const float *mean = sum->mean;
-    int64_t columns = sum->shape.columns;
+/* A NaN wins, so that it is not lost. */
+static inline float larger(float best, float value) {
+    return (value > best) | (value != value) ? value : best;
+}
+
+static inline float largest_in_vector(const float *x, int64_t count) {
+    float best = -INFINITY;
+    for (int64_t i = 0; i < count; i++) {
+        best = larger(best, x[i]);
+    }
+    return best;
+}
+
+/* Gives a thread the elements of x in their order, from memory or from the task's formula. */
+typedef struct {
+    const cpu_task *task;
+    const float *x;
+    interval made; /* Those that the buffer holds. */
+    int64_t limit; /* It may work ahead up to here. */
+    float buffer[2 * STRIP_COLUMNS];
+} source;
+
+static inline const float *read_source(source *self, int64_t first, int64_t count) {
+    if (self->task->formula == NULL) {
+        return self->x + first;
+    }
+    if (first + count > self->made.end) {
+        int64_t kept = max_of(self->made.end - first, 0);
+        memmove(self->buffer, self->buffer + length_of(self->made) - kept,
+                (size_t)kept * sizeof(float));
+        self->made = (interval){
+            first, max_of(first + count, min_of(first + kept + STRIP_COLUMNS, self->limit))};
+        bt_run_formula(self->task, self->buffer + kept, first + kept, length_of(self->made) - kept);
+    }
+    return self->buffer + (first - self->made.begin);
+}
+
+static inline void add_row(const column_sum *sum, const float *x, int64_t first, interval strip,
+                           float *restrict totals) {
+    int64_t columns = length_of(strip);
     if (sum->term == TERM_VALUE) {
         for (int64_t c = 0; c < columns; c++) {
             totals[c] += x[c];
         }
+    } else if (sum->term == TERM_LARGEST) {
+        for (int64_t c = 0; c < columns; c++) {
+            totals[c] = larger(totals[c], x[c]);
+        }
     } else if (sum->term == TERM_DEVIATION) {
+        const float *mean = sum->mean + strip.begin;
         for (int64_t c = 0; c < columns; c++) {
             totals[c] += (x[c] - mean[c]) * (x[c] - mean[c]);
         }
     } else {
+        const float *mean = sum->mean + strip.begin;
         const float *dy = sum->dy + first;
         for (int64_t c = 0; c < columns; c++) {
             totals[c] += (x[c] - mean[c]) * dy[c];
@@ -91,24 +138,48 @@ static inline void add_row(const column_sum *sum, int64_t first, float *restrict
     }
 }
 
+static int64_t piece_start(const column_shape *shape, int64_t piece) {
+    int64_t row = piece / shape->pieces * shape->rows + piece % shape->pieces * PIECE_ROWS;
+    return row * shape->columns;
+}
+
+static inline void sum_piece(const column_sum *sum, source *from, int64_t piece, interval strip,
+                             float *totals) {
+    const column_shape shape = sum->shape;
+    int64_t rows = min_of(PIECE_ROWS, shape.rows - piece % shape.pieces * PIECE_ROWS);
+    int64_t first = piece_start(&shape, piece) + strip.begin;
+    if (shape.columns == 1 && sum->term <= TERM_LARGEST) {
+        const float *x = read_source(from, first, rows);
+        totals[0] = sum->term == TERM_VALUE ? sum_vector(x, rows) : largest_in_vector(x, rows);
+        return;
+    }
+    for (int64_t c = 0; c < length_of(strip); c++) {
+        totals[c] = sum->term == TERM_LARGEST ? -INFINITY : 0;
+    }
+    for (int64_t row = 0; row < rows; row++, first += shape.columns) {
+        add_row(sum, read_source(from, first, length_of(strip)), first, strip, totals);
+    }
+}
+
+/* An item is a strip of a piece. Only without strips are a thread's elements all in a row. */
 VECTORIZED static void sum_pieces(const cpu_task *task, int64_t begin, int64_t end) {
     const column_sum *sum = task->state;
-    const column_shape shape = sum->shape;
-    for (int64_t piece = begin; piece < end; piece++) {
-        int64_t first_row = piece % shape.pieces * PIECE_ROWS;
-        int64_t rows = min_of(PIECE_ROWS, shape.rows - first_row);
-        int64_t first = (piece / shape.pieces * shape.rows + first_row) * shape.columns;
-        float *totals = (float *)task->scratch + piece * shape.columns;
-        if (shape.columns == 1 && sum->term == TERM_VALUE) {
-            totals[0] = sum_vector(sum->x + first, rows);
-            continue;
+    const column_shape *shape = &sum->shape;
+    int64_t strips = divide_up(shape->columns, STRIP_COLUMNS);
+    source from;
+    from.task = task;
+    from.x = sum->x;
+    from.limit = strips == 1 ? piece_start(shape, end) : 0;
+    from.made = (interval){0};
+    for (int64_t item = begin; item < end; item++) {
+        int64_t piece = strips == 1 ? item : item / strips;
+        interval strip = {0, shape->columns};
+        if (strips > 1) {
+            strip = part_of(shape->columns, LANES, strips, item % strips);
+            from.made = (interval){0};
         }
-        for (int64_t c = 0; c < shape.columns; c++) {
-            totals[c] = 0;
-        }
-        for (int64_t row = 0; row < rows; row++) {
-            add_row(sum, first + row * shape.columns, totals);
-        }
+        sum_piece(sum, &from, piece, strip,
+                  (float *)task->scratch + piece * shape->columns + strip.begin);
     }
 }
 
@@ -124,9 +195,10 @@ VECTORIZED static void join_pieces(const cpu_task *task, int64_t begin, int64_t 
     }
     for (int64_t i = begin; i < end; i++) {
         int64_t first = i / shape.columns * shape.pieces * shape.columns + i % shape.columns;
-        double total = 0;
-        for (int64_t piece = 0; piece < shape.pieces; piece++) {
-            total += partial[first + piece * shape.columns];
+        double total = partial[first];
+        for (int64_t piece = 1; piece < shape.pieces; piece++) {
+            float next = partial[first + piece * shape.columns];
+            total = sum->term == TERM_LARGEST ? larger((float)total, next) : total + next;
         }
         sum->result[i] = (float)(total * sum->scale);
     }
@@ -137,14 +209,18 @@ static void sum_columns(const cpu_task *task, column_sum sum) {
     sum.shape = shape;
     cpu_task pass = *task;
     pass.state = &sum;
-    bt_parallel_for(&pass, shape.outer * shape.pieces,
-                    min_of(shape.rows, PIECE_ROWS) * shape.columns, sum_pieces);
+    int64_t strips = divide_up(shape.columns, STRIP_COLUMNS);
+    int64_t elements = min_of(shape.rows, PIECE_ROWS) * shape.columns / strips;
+    bt_parallel_for(&pass, shape.outer * shape.pieces * strips, elements * (1 + formula_cost(task)),
+                    sum_pieces);
     bt_parallel_for(&pass, shape.outer * shape.columns, shape.pieces, join_pieces);
 }
 
 void bt_cpu_reduce(const cpu_task *task) {
-    sum_columns(task, (column_sum){.x = task->inputs[0],
-                                   .scale = task->op->attributes.reduce.scale,
+    bool sums = task->op->kind == OP_REDUCE;
+    sum_columns(task, (column_sum){.term = sums ? TERM_VALUE : TERM_LARGEST,
+                                   .x = task->inputs[0],
+                                   .scale = sums ? task->op->attributes.reduce.scale : 1,
                                    .result = task->outputs[0]});
 }
 

@@ -52,7 +52,7 @@ static void copy_range(const cpu_task *task, int64_t begin, int64_t end) {
 }
 
 static void follow_range(const cpu_task *task, int64_t begin, int64_t end) {
-    bt_follow(task, (float *)task->outputs[0] + begin, begin, end - begin);
+    bt_run_epilogue(task, (float *)task->outputs[0] + begin, begin, end - begin);
 }
 
 /* Whether a box is written in order, and so to the whole of a result that has no zeros. */
@@ -82,7 +82,7 @@ void bt_cpu_copy(const cpu_task *task) {
         }
         bt_parallel_for(&pass, berth_shape_count(copy.layout.box), 1, copy_range);
     }
-    if (task->follower_count > 0) {
-        bt_parallel_for(task, count, task->follower_count, follow_range);
+    if (task->formula != NULL) {
+        bt_parallel_for(task, count, formula_cost(task), follow_range);
     }
 }

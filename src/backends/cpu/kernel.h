@@ -2,6 +2,7 @@
 #ifndef BERTH_BACKENDS_CPU_KERNEL_H
 #define BERTH_BACKENDS_CPU_KERNEL_H
 
+#include "backends/cpu/routine.h"
 #include "backends/cpu/team.h"
 #include "core/device/backend.h"
 
@@ -13,20 +14,23 @@ typedef struct {
     const test_switches *switches;
 } processor;
 
+/* A routine, and the tensors of the op that it is all or part of. */
+typedef struct {
+    routine *code;
+    void *operands[STREAM_OF_ANCHOR];
+    bool only_updates;
+} cpu_formula;
+
 /* One op with the addresses of its operands. An input that the op lacks is NULL. */
 typedef struct cpu_task {
     const operation *op;
     void *inputs[MAX_INPUTS];
-    void *outputs[MAX_OUTPUTS]; /* NULL too if the last of its followers is an update. */
+    void *outputs[MAX_OUTPUTS]; /* NULL too if its epilogue only updates variables. */
     void *scratch;
     const processor *cpu;
     const struct cpu_kernel *kernel;
-    void *state; /* The kernel's own, from `prepare`. */
-
-    /* The ops that are fused after it, which each piece of its result goes through. */
-    const struct cpu_task *followers;
-    int follower_count;
-    int fed_input; /* In a follower: the input that such a piece is. */
+    void *state;                /* The kernel's own, from `prepare`. */
+    const cpu_formula *formula; /* The op itself, or what is fused with it; or NULL. */
 } cpu_task;
 
 /* A kernel has either `compute`, or `run` if it can fail. The rest may be left out. */
@@ -42,13 +46,12 @@ typedef struct cpu_kernel {
     berth_status (*prepare)(cpu_task *task, kernel_choice *choice, bt_error *error);
     void (*release)(void *state);
 
-    /* Whether it passes all of its result to bt_follow(). One that also `feeds_updates` can do so
-     * without an output. */
-    bool leads;
+    /* Whether it passes all of its result to bt_run_epilogue(), and whether it can do so without an
+     * output. A reduction may instead take its input from the formula. */
+    bool takes_epilogue;
     bool feeds_updates;
+    bool takes_prologue;
 
-    /* Does the op in place on `count` elements, which stand from `first` in the tensor. */
-    void (*follow)(const cpu_task *task, float *values, int64_t first, int64_t count);
     /* Whether a signal's handler may interrupt `run`. If it is NULL, none may. */
     bool (*takes_signals)(const cpu_task *task);
 } cpu_kernel;
@@ -59,17 +62,26 @@ extern const cpu_kernel bt_reference_kernels[OP_COUNT];
 /* The kernel that the "cpu" device uses for an op. */
 const cpu_kernel *bt_cpu_kernel(const processor *cpu, const operation *op);
 
-/* Passes a finished piece of a task's result through its followers, while it is in cache. */
-static inline void bt_follow(const cpu_task *task, float *values, int64_t first, int64_t count) {
-    for (int i = 0; i < task->follower_count; i++) {
-        task->followers[i].kernel->follow(&task->followers[i], values, first, count);
+/* Runs the task's formula for `count` elements from `first`. `values` has an anchor's results for
+ * those, in the first output if there is one; or takes those that a reduction is to be given. */
+void bt_run_formula(const cpu_task *task, float *values, int64_t first, int64_t count);
+
+/* Passes a finished piece of a task's result through its epilogue, while it is in cache. */
+static inline void bt_run_epilogue(const cpu_task *task, float *values, int64_t first,
+                                   int64_t count) {
+    if (task->formula != NULL) {
+        bt_run_formula(task, values, first, count);
     }
+}
+
+/* What the formula adds to the cost of an element, in elements that are streamed. */
+static inline int64_t formula_cost(const cpu_task *task) {
+    return task->formula == NULL ? 0 : task->formula->code->element_cost;
 }
 
 /* Whether the result is only the gradient of an update, and so has no memory. */
 static inline bool feeds_update(const cpu_task *task) {
-    return task->follower_count > 0 &&
-           task->followers[task->follower_count - 1].op->output_count == 0;
+    return task->formula != NULL && task->formula->only_updates;
 }
 
 /* A float as an int32, rounded toward zero and held in range; NaN gives 0. */

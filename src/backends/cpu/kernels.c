@@ -9,7 +9,6 @@
 #define PLAIN(kind) (&bt_reference_kernels[kind])
 
 static const cpu_kernel *const kernels[OP_COUNT] = {
-    [OP_FILL] = PLAIN(OP_FILL),
     [OP_ARGMAX] = PLAIN(OP_ARGMAX),
     [OP_LABEL_MATCH] = PLAIN(OP_LABEL_MATCH),
     [OP_LABEL_IN_TOP] = PLAIN(OP_LABEL_IN_TOP),
@@ -17,43 +16,41 @@ static const cpu_kernel *const kernels[OP_COUNT] = {
     [OP_BATCH_INDICES] = PLAIN(OP_BATCH_INDICES),
     [OP_SCHEDULE] = PLAIN(OP_SCHEDULE),
     [OP_RATES] = PLAIN(OP_RATES),
-    [OP_RESET] = PLAIN(OP_RESET),
     [OP_CAST] = VECTOR(bt_cpu_gather),
     [OP_GATHER] = VECTOR(bt_cpu_gather),
     [OP_GATHER_GRAD] = VECTOR(bt_cpu_gather_grad, .scratch_bytes = bt_cpu_gather_grad_scratch),
-    [OP_COPY] = VECTOR(bt_cpu_copy, .leads = true),
+    [OP_COPY] = VECTOR(bt_cpu_copy, .takes_epilogue = true),
     [OP_CONCATENATE] = VECTOR(bt_cpu_copy),
-    [OP_UNARY] = VECTOR(bt_cpu_unary, .leads = true, .follow = bt_cpu_follow_unary),
-    [OP_UNARY_GRAD] = VECTOR(bt_cpu_unary_grad, .leads = true, .follow = bt_cpu_follow_unary_grad),
-    [OP_BINARY] = VECTOR(bt_cpu_binary, .leads = true, .follow = bt_cpu_follow_add),
-    [OP_REDUCE] = VECTOR(bt_cpu_reduce, .scratch_bytes = bt_cpu_column_scratch),
-    [OP_REDUCE_MAX] = VECTOR(bt_cpu_reduce_max),
-    [OP_EXPAND] = VECTOR(bt_cpu_expand, .leads = true),
+    [OP_REDUCE] =
+        VECTOR(bt_cpu_reduce, .scratch_bytes = bt_cpu_column_scratch, .takes_prologue = true),
+    [OP_REDUCE_MAX] =
+        VECTOR(bt_cpu_reduce, .scratch_bytes = bt_cpu_column_scratch, .takes_prologue = true),
     [OP_MAX_POOL] = VECTOR(bt_cpu_max_pool),
-    [OP_MAX_POOL_GRAD] = VECTOR(bt_cpu_max_pool_grad, .leads = true),
+    [OP_MAX_POOL_GRAD] = VECTOR(bt_cpu_max_pool_grad, .takes_epilogue = true),
     [OP_RESAMPLE] = VECTOR(bt_cpu_resample),
     [OP_RESAMPLE_GRAD] = VECTOR(bt_cpu_resample_grad),
     [OP_MOMENTS] = VECTOR(bt_cpu_moments, .scratch_bytes = bt_cpu_column_scratch),
-    [OP_BATCH_NORM] =
-        VECTOR(bt_cpu_batch_norm, .scratch_bytes = bt_cpu_batch_norm_scratch, .leads = true),
+    [OP_BATCH_NORM] = VECTOR(bt_cpu_batch_norm, .scratch_bytes = bt_cpu_batch_norm_scratch,
+                             .takes_epilogue = true),
     [OP_BATCH_NORM_SUMS] = VECTOR(bt_cpu_batch_norm_sums, .scratch_bytes = bt_cpu_column_scratch),
-    [OP_BATCH_NORM_GRAD] =
-        VECTOR(bt_cpu_batch_norm_grad, .scratch_bytes = bt_cpu_batch_norm_scratch, .leads = true),
+    [OP_BATCH_NORM_GRAD] = VECTOR(
+        bt_cpu_batch_norm_grad, .scratch_bytes = bt_cpu_batch_norm_scratch, .takes_epilogue = true),
     [OP_SOFTMAX] = VECTOR(bt_cpu_softmax),
     [OP_SOFTMAX_GRAD] = VECTOR(bt_cpu_softmax_grad),
     [OP_LOG_SOFTMAX] = VECTOR(bt_cpu_log_softmax),
     [OP_CROSS_ENTROPY] =
         VECTOR(bt_cpu_cross_entropy, .scratch_bytes = bt_cpu_cross_entropy_scratch),
     [OP_CROSS_ENTROPY_GRAD] = VECTOR(bt_cpu_cross_entropy_grad),
-    [OP_DROPOUT] = VECTOR(bt_cpu_dropout, .follow = bt_cpu_follow_dropout),
     [OP_RANDOM] = VECTOR(bt_cpu_random),
-    [OP_BLEND] = VECTOR(bt_cpu_blend),
     [OP_ACCUMULATE] = VECTOR(bt_cpu_accumulate),
-    [OP_UPDATE] = VECTOR(bt_cpu_update, .follow = bt_cpu_follow_update),
 };
 
 const cpu_kernel *bt_cpu_kernel(const processor *cpu, const operation *op) {
     static const cpu_kernel none = {0};
+    static const cpu_kernel interpreter = {"vector loop", .compute = bt_cpu_formula};
+    if (op->kind == OP_FUSED || bt_operation_is_elementwise(op)) {
+        return &interpreter;
+    }
     if (bt_operation_is_product(op)) {
         return bt_choose_product(cpu, op);
     }

@@ -31,13 +31,13 @@ static void run_part(const void *job, int64_t part, const team_member *member) {
         self->body(self->task, items.begin, items.end);
         return;
     }
-    int64_t stride = divide_up(FOLLOWED_ELEMENTS, self->width);
+    int64_t stride = divide_up(EPILOGUE_ELEMENTS, self->width);
     for (int64_t begin = items.begin; begin < items.end; begin += stride) {
         int64_t end = min_of(begin + stride, items.end);
         int64_t first = begin * self->width;
         self->body(self->task, begin, end);
-        bt_follow(self->task, (float *)self->task->outputs[0] + first, first,
-                  (end - begin) * self->width);
+        bt_run_epilogue(self->task, (float *)self->task->outputs[0] + first, first,
+                        (end - begin) * self->width);
     }
 }
 
@@ -61,8 +61,8 @@ void bt_parallel_for(const cpu_task *task, int64_t count, int64_t item_cost, ran
 
 void bt_parallel_produce(const cpu_task *task, int64_t count, int64_t item_cost,
                          range_function body) {
-    int64_t width = task->follower_count > 0 ? type_count(&task->op->outputs[0]) / count : 0;
-    run_loop((loop){task, body, count, .width = width}, item_cost + width * task->follower_count);
+    int64_t width = task->formula != NULL ? type_count(&task->op->outputs[0]) / count : 0;
+    run_loop((loop){task, body, count, .width = width}, item_cost + width * formula_cost(task));
 }
 
 typedef struct {
@@ -84,7 +84,7 @@ static inline void add_later_parts(const part_list *list, int64_t size, int64_t 
         }
         return;
     }
-    double rest[FOLLOWED_ELEMENTS];
+    double rest[EPILOGUE_ELEMENTS];
     memset(rest, 0, (size_t)length * sizeof *rest);
     for (int64_t part = 1; part < list->count; part++, term += size) {
         for (int64_t i = 0; i < length; i++) {
@@ -99,14 +99,14 @@ static inline void add_later_parts(const part_list *list, int64_t size, int64_t 
 VECTORIZED static void join_range(const cpu_task *task, int64_t begin, int64_t end) {
     const part_list *list = task->state;
     int64_t size = type_count(&task->op->outputs[0]);
-    for (; begin < end; begin += FOLLOWED_ELEMENTS) {
-        int64_t length = min_of(FOLLOWED_ELEMENTS, end - begin);
+    for (; begin < end; begin += EPILOGUE_ELEMENTS) {
+        int64_t length = min_of(EPILOGUE_ELEMENTS, end - begin);
         float *sum = list->parts + begin;
         if (task->outputs[0] != NULL) {
             sum = memcpy((float *)task->outputs[0] + begin, sum, (size_t)length * sizeof(float));
         }
         add_later_parts(list, size, begin, length, sum);
-        bt_follow(task, sum, begin, length);
+        bt_run_epilogue(task, sum, begin, length);
     }
 }
 
@@ -115,6 +115,6 @@ void bt_join_parts(const cpu_task *task, float *parts, int64_t count) {
     list.parts = parts;
     cpu_task pass = *task;
     pass.state = &list;
-    bt_parallel_for(&pass, type_count(&task->op->outputs[0]),
-                    count + 2 * (int64_t)task->follower_count, join_range);
+    bt_parallel_for(&pass, type_count(&task->op->outputs[0]), count + 2 * formula_cost(task),
+                    join_range);
 }

@@ -47,7 +47,7 @@ typedef void (*range_function)(const cpu_task *task, int64_t begin, int64_t end)
  * item touches: work too small to repay handing over stays on the calling thread. */
 void bt_parallel_for(const cpu_task *task, int64_t count, int64_t item_cost, range_function body);
 
-/* The same where the items are equal runs of the result, which goes on through the followers. */
+/* The same where the items are equal runs of the result, which goes on through the epilogue. */
 void bt_parallel_produce(const cpu_task *task, int64_t count, int64_t item_cost,
                          range_function body);
 
@@ -55,10 +55,10 @@ void bt_parallel_produce(const cpu_task *task, int64_t count, int64_t item_cost,
 enum { SLOW_ELEMENT_COST = 16 };
 
 /* A piece of a result, and as much of two other tensors, fit in the nearest cache. */
-enum { FOLLOWED_ELEMENTS = 2048 };
+enum { EPILOGUE_ELEMENTS = 2048 };
 
 /* Adds up `count` versions of the result, which lie one after another from `parts`, in that order,
- * and passes the sum through the followers. The parts are spoiled. */
+ * and passes the sum through the epilogue. The parts are spoiled. */
 void bt_join_parts(const cpu_task *task, float *parts, int64_t count);
 
 #endif

@@ -1,13 +1,8 @@
-/* Max pooling, its gradient and the maximum over axes. */
+/* Max pooling and its gradient. */
 #include <string.h>
 
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/vector/set.h"
-
-/* A NaN wins, so that it is not lost. */
-static inline bool beats(float value, float best) {
-    return (value > best) | (value != value);
-}
 
 static void pool_rows(const cpu_task *task, int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; row++) {
@@ -37,7 +32,7 @@ static void unpool_images(const cpu_task *task, int64_t begin, int64_t end) {
         int64_t finished = (image + clamp_to(next, 0, y->input)) * width;
         memset(dx + cleared, 0, (size_t)(needed - cleared) * sizeof(float));
         task->cpu->vectors->unpool_row(task, row);
-        bt_follow(task, dx + followed, followed, finished - followed);
+        bt_run_epilogue(task, dx + followed, followed, finished - followed);
         cleared = needed;
         followed = finished;
     }
@@ -47,27 +42,4 @@ static void unpool_images(const cpu_task *task, int64_t begin, int64_t end) {
 void bt_cpu_max_pool_grad(const cpu_task *task) {
     int64_t images = task->op->attributes.window.images;
     bt_parallel_for(task, images, type_count(&task->op->outputs[0]) / images, unpool_images);
-}
-
-VECTORIZED static void find_maxima(const cpu_task *task, int64_t begin, int64_t end) {
-    const reduce_attributes shape = task->op->attributes.reduce;
-    while (begin < end) {
-        int64_t column = begin % shape.inner;
-        int64_t count = min_of(end - begin, shape.inner - column);
-        const float *x = (const float *)task->inputs[0] + (begin - column) * shape.length + column;
-        float *restrict best = (float *)task->outputs[0] + begin;
-        memcpy(best, x, (size_t)count * sizeof(float));
-        for (int64_t row = 1; row < shape.length; row++) {
-            const float *cell = x + row * shape.inner;
-            for (int64_t c = 0; c < count; c++) {
-                best[c] = beats(cell[c], best[c]) ? cell[c] : best[c];
-            }
-        }
-        begin += count;
-    }
-}
-
-void bt_cpu_reduce_max(const cpu_task *task) {
-    const reduce_attributes *shape = &task->op->attributes.reduce;
-    bt_parallel_for(task, shape->outer * shape->inner, shape->length, find_maxima);
 }

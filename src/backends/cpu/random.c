@@ -1,4 +1,4 @@
-/* Kernels that draw random bits: dropout, and uniform and normal numbers. */
+/* Draws uniform and normal numbers. */
 #include <math.h>
 
 #include "backends/cpu/kernels.h"
@@ -6,44 +6,6 @@
 
 /* The elements whose bits are drawn at a time. */
 enum { RUN = 4 * DRAWN_AT_ONCE };
-
-static void for_each_run(const cpu_task *task, int64_t skipped, range_function body) {
-    bt_parallel_for(task, divide_up(skipped + type_count(&task->op->outputs[0]), RUN),
-                    (int64_t)RUN * 3, body);
-}
-
-VECTORIZED static void drop(const cpu_task *task, const float *x, float *y, int64_t first,
-                            int64_t count) {
-    const dropout_attributes dropout = task->op->attributes.dropout;
-    first += first_drawn(task, dropout.place);
-    for (int64_t done = 0; done < count;) {
-        uint32_t bits[RUN];
-        int64_t skipped = (first + done) % 4;
-        int64_t length = min_of(RUN - skipped, count - done);
-        task->cpu->vectors->draw_bits(dropout.seed, task->inputs[1], first + done - skipped,
-                                      skipped + length, bits);
-#pragma omp simd
-        for (int64_t i = 0; i < length; i++) {
-            y[done + i] =
-                keep_if(bits[skipped + i] >= dropout.threshold, x[done + i] * dropout.scale);
-        }
-        done += length;
-    }
-}
-
-static void dropout_runs(const cpu_task *task, int64_t begin, int64_t end) {
-    int64_t first = begin * RUN;
-    drop(task, (const float *)task->inputs[0] + first, (float *)task->outputs[0] + first, first,
-         min_of(end * RUN, type_count(&task->op->outputs[0])) - first);
-}
-
-void bt_cpu_dropout(const cpu_task *task) {
-    for_each_run(task, 0, dropout_runs);
-}
-
-void bt_cpu_follow_dropout(const cpu_task *task, float *values, int64_t first, int64_t count) {
-    drop(task, values, values, first, count);
-}
 
 /* Box and Muller's method, on a pair of uniform numbers. */
 static inline void make_normal(float pair[2]) {
@@ -78,5 +40,7 @@ VECTORIZED static void random_runs(const cpu_task *task, int64_t begin, int64_t 
 }
 
 void bt_cpu_random(const cpu_task *task) {
-    for_each_run(task, first_drawn(task, task->op->attributes.random.place) % 4, random_runs);
+    int64_t skipped = first_drawn(task, task->op->attributes.random.place) % 4;
+    bt_parallel_for(task, divide_up(skipped + type_count(&task->op->outputs[0]), RUN),
+                    (int64_t)RUN * 3, random_runs);
 }

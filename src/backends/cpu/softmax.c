@@ -1,8 +1,8 @@
 /* Softmax and cross-entropy over the rows of a matrix. */
 #include <math.h>
 
-#include "backends/cpu/exponential.h"
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/transcendental.h"
 
 static void for_each_row(const cpu_task *task, int64_t element_cost, range_function body) {
     const tensor_type *scores = &task->op->inputs[0];

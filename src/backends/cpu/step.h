@@ -1,4 +1,4 @@
-/* One op of a segment on the host, with its kernel and those of any ops that are fused after it. */
+/* One op of a segment on the host, with its kernel and its formula. */
 #ifndef BERTH_BACKENDS_CPU_STEP_H
 #define BERTH_BACKENDS_CPU_STEP_H
 
@@ -7,7 +7,7 @@
 /* It must not move once it is prepared. */
 typedef struct {
     cpu_task task;
-    cpu_task followers[MAX_FUSED_PARTS - 1];
+    cpu_formula formula;
     bool holds_signals;
     double flops;
     double seconds;

@@ -223,7 +223,8 @@ berth_status bt_gpu_apply_rule(lowering *self) {
 
 static berth_status lower_op(const gpu_limits *limits, const bound_operation *bound, packer *output,
                              kernel_choice *choice, bt_error *error) {
-    const operation *op = bt_leading_op(bound->op);
+    const operation *op =
+        bound->op->kind == OP_FUSED ? bound->op->attributes.fused.parts[0].op : bound->op;
     bool is_sliced = bt_gpu_needs_slices(limits, op);
     if (rules[op->kind] == NULL || (op != bound->op && (is_sliced || !takes_ending[op->kind]))) {
         return FAIL(error, BERTH_ERROR_UNSUPPORTED, "there is no kernel for %s",

@@ -181,6 +181,9 @@ static berth_status copy(void *handle, copy_direction direction, buffer_span spa
 
 static berth_status ask_about(outside_device *self, const operation *op, kernel_choice *choice,
                               bt_error *error) {
+    if (!bt_node_can_show(op)) {
+        return FAIL(error, BERTH_ERROR_UNSUPPORTED, "only a chain of ops can be fused there");
+    }
     node_view view;
     bt_node_view_init(&view, op, &self->misuse);
     berth_kernel kernel = {bt_operation_name(op), .dispatches = 1};

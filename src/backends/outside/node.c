@@ -3,10 +3,40 @@
 
 #include <string.h>
 
+#include "base/numbers.h"
 #include "core/graph/schema.h"
 
 static size_t part_count(const operation *op) {
     return op->kind == OP_FUSED ? (size_t)op->attributes.fused.count : 0;
+}
+
+/* Whether a part takes the result of the one before, once, and otherwise the whole's next inputs.
+ * Those are of its result's shape, or are not floats, or are an update's. */
+static bool continues_chain(const fused_part *part, int index, int *next_input) {
+    int fed = 0;
+    bool is_in_order = true;
+    for (int i = 0; i < part->op->input_count; i++) {
+        const tensor_type *type = &part->op->inputs[i];
+        fed += part->sources[i] < 0;
+        is_in_order &=
+            part->sources[i] == (part->sources[i] < 0 ? part_source(index - 1) : (*next_input)++);
+        is_in_order &= index == 0 || part->op->output_count == 0 || type->dtype != BERTH_FLOAT32 ||
+                       bt_shape_equal(&type->shape, &part->op->outputs[0].shape);
+    }
+    return is_in_order && fed == (index > 0);
+}
+
+bool bt_node_can_show(const operation *op) {
+    size_t count = part_count(op);
+    bool is_chain = count <= MAX_CHAIN;
+    int next_input = 0;
+    for (size_t p = 0; p < count && is_chain; p++) {
+        const fused_part *part = &op->attributes.fused.parts[p];
+        is_chain =
+            continues_chain(part, (int)p, &next_input) &&
+            (p + 1 == count || (part->output == NOT_AN_OUTPUT && part->op->output_count == 1));
+    }
+    return is_chain && bt_fused_reduction(op) == NULL;
 }
 
 void bt_node_view_init(node_view *view, const operation *op, bt_error *misuse) {
@@ -25,7 +55,7 @@ static bool has_index(const berth_node *node, const char *what, size_t index, si
 }
 
 const char *berth_node_op(const berth_node *node) {
-    return bt_op_name(node->op->kind);
+    return bt_op_public_name(node->op->kind, bt_operation_is_on_integers(node->op));
 }
 
 size_t berth_node_input_count(const berth_node *node) {
@@ -136,9 +166,8 @@ const berth_node *berth_node_part(const berth_node *node, size_t part) {
 }
 
 int64_t berth_node_part_input(const berth_node *node, size_t part, size_t input) {
-    _Static_assert(FED_VALUE == -1, "the header gives its value");
     bool exists =
         has_index(node, "part", part, part_count(node->op)) &&
         has_index(&node->parts[part], "input", input, berth_node_input_count(&node->parts[part]));
-    return exists ? bt_part_input(&node->op->attributes.fused.parts[part], (int)input) : 0;
+    return exists ? max_of(node->op->attributes.fused.parts[part].sources[input], -1) : 0;
 }

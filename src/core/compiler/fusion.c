@@ -1,290 +1,297 @@
-/* Orders a plan's nodes, and fuses those that work element by element into the op before them.
+/* Makes a fused op of each cluster, or of the longest runs of it that its device will take.
  *
- * Nodes keep the graph's order, but for the optimizer's, which go as early as they can: a gradient
- * is then used while it is in cache, and its memory is free for the next one. On a device where ops
- * share dispatches, those that only change variables go last instead, where they all share one.
- * Each device decides what it will fuse, so whatever it declines stays as it was.
+ * On a device where ops share dispatches, those that only change variables then go last, where
+ * they all share one.
  */
 #include "core/compiler/fusion.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/compiler/clusters.h"
 #include "core/graph/descriptor.h"
 
-/* Nodes run in order of `turn`, and within a turn in order of `last_index`. */
+/* A longer name would not fit a table's column. */
+enum { NAMED_PARTS = 4 };
+
 typedef struct {
     placed_node placed;
-    size_t turn;
-    size_t last_index; /* In the graph, of its last part. */
-} pending_node;
-
-typedef struct {
-    size_t readers;
-    size_t written; /* The turn in which it was last made or updated, */
-    size_t used;    /* and the last in which it is read or written. */
-    pending_node *maker;
-} tensor_use;
-
-/* What the nodes that keep their place, and come later in the graph, do with a variable. */
-typedef struct {
-    bool reads;
-    bool updates;
-} later_use;
+    position at;
+    size_t number; /* Orders those of one position. */
+} piece;
 
 typedef struct {
     const order_request *request;
-    tensor_use *uses; /* By tensor. */
-    pending_node *nodes;
-    bool *goes_last; /* By node. */
+    cluster_list clusters;
+    piece *pieces;
     size_t count;
-    size_t first_turn; /* That no node may go before: past 0 once the closing ones are reached. */
 } fuser;
 
-static tensor_use *use_of(const fuser *self, const berth_tensor *tensor) {
-    return &self->uses[tensor->storage->index];
+/* A fused node, while it is put together. */
+typedef struct {
+    graph_node node;
+    int count;
+    const graph_node *nodes[MAX_FUSED_PARTS];
+    fused_part parts[MAX_FUSED_PARTS];
+    size_t reads[MAX_FUSED_PARTS]; /* Of each part's result, by the other parts. */
+    int own_inputs;                /* Those before this are the anchor's alone. */
+    int64_t elements;
+} proposal;
+
+static int find_part(const proposal *self, const graph_node *node) {
+    int part = 0;
+    while (part < self->count && self->nodes[part] != node) {
+        part++;
+    }
+    return part;
 }
 
-/* The first turn in which a node's inputs are ready, and nothing needs what it overwrites. */
-static size_t earliest_turn(const fuser *self, const graph_node *node) {
-    size_t turn = self->first_turn;
-    for (int i = 0; i < node->op.input_count; i++) {
-        const tensor_use *use = use_of(self, node->inputs[i]);
-        size_t ready = bt_operation_updates(&node->op, i) ? use->used : use->written;
-        turn = ready > turn ? ready : turn;
+/* Two views of a smaller tensor may be broadcast along different axes, and so stay two inputs. */
+static bool find_input(proposal *self, berth_tensor *tensor, bool is_anchors, int8_t *source) {
+    operation *op = &self->node.op;
+    bool is_whole = type_count(&tensor->type) == self->elements;
+    int input = is_anchors ? op->input_count : self->own_inputs;
+    while (input < op->input_count && self->node.inputs[input] != tensor &&
+           !(is_whole && self->node.inputs[input]->storage == tensor->storage)) {
+        input++;
     }
-    return turn;
-}
-
-static void note_uses(const fuser *self, pending_node *added) {
-    const graph_node *node = added->placed.node;
-    for (int i = 0; i < node->op.input_count; i++) {
-        tensor_use *use = use_of(self, node->inputs[i]);
-        use->used = added->turn > use->used ? added->turn : use->used;
-        use->written = bt_operation_updates(&node->op, i) ? added->turn : use->written;
+    if (input == MAX_INPUTS) {
+        return false;
     }
-    for (int i = 0; i < node->op.output_count; i++) {
-        tensor_use *use = use_of(self, node->outputs[i]);
-        *use = (tensor_use){use->readers, added->turn, added->turn, added};
+    if (input == op->input_count) {
+        self->node.inputs[input] = tensor;
+        op->inputs[op->input_count++] = tensor->type;
     }
-}
-
-/* Whether a node can wait for a later turn: nothing that it reads has been updated by then. */
-static bool can_wait(const fuser *self, const pending_node *waiting) {
-    const graph_node *node = waiting->placed.node;
-    for (int i = 0; i < node->op.input_count; i++) {
-        const berth_tensor *input = node->inputs[i]->storage;
-        if (input->last_update != NULL && input->last_update->index > node->index &&
-            use_of(self, input)->written >= waiting->turn) {
-            return false;
-        }
-    }
+    *source = (int8_t)input;
     return true;
 }
 
-/* An update must not change what the op before it is still reading. */
-static bool updates_input_of(const graph_node *follower, const graph_node *node) {
-    for (int f = 0; f < follower->op.input_count; f++) {
-        for (int i = 0; bt_operation_updates(&follower->op, f) && i < node->op.input_count; i++) {
-            if (node->inputs[i]->storage == follower->inputs[f]->storage) {
-                return true;
+/* These two return false if the op would be too large. */
+static bool add_part(const fuser *self, proposal *made, const graph_node *node, bool is_anchor) {
+    fused_part part = {&node->op, .output = NOT_AN_OUTPUT};
+    for (int i = 0; i < node->op.input_count; i++) {
+        const graph_node *constant = bt_constant_behind(self->request, node, i);
+        int maker = find_part(made, node->inputs[i]->storage->producer);
+        bool is_made = maker < made->count;
+        if (is_made || constant != NULL) {
+            if (!is_made && !add_part(self, made, constant, false)) {
+                return false;
             }
+            part.sources[i] = part_source(maker);
+            made->reads[maker]++;
+        } else if (!find_input(made, node->inputs[i], is_anchor, &part.sources[i])) {
+            return false;
+        } else if (bt_operation_updates(&node->op, i)) {
+            made->node.op.attributes.fused.updated_inputs |= INPUT_BIT(part.sources[i]);
         }
     }
-    return false;
-}
-
-/* A fused op has one row, with one device and one reason. */
-static bool share_a_ledger_row(const assignment *a, const assignment *b) {
-    return a->device == b->device && a->cause == b->cause;
-}
-
-static bool can_follow(const fuser *self, placed_node next, int input, const pending_node *maker) {
-    const berth_tensor *value = next.node->inputs[input]->storage;
-    const operation *op = &maker->placed.node->op;
-    return use_of(self, value)->readers == 1 && !self->request->layout->is_output[value->index] &&
-           op->output_count == 1 && !bt_op_descriptor(op->kind)->is_exchange &&
-           maker->placed.node->closes == next.node->closes &&
-           share_a_ledger_row(maker->placed.assignment, next.assignment) &&
-           op->input_count + next.node->op.input_count - 1 <= MAX_INPUTS &&
-           (op->kind != OP_FUSED || op->attributes.fused.count < MAX_FUSED_PARTS) &&
-           !updates_input_of(next.node, maker->placed.node) && can_wait(self, maker);
-}
-
-/* The input through which a node can follow another, or FED_VALUE. Of two it takes the later, so
- * that the other is ready. */
-static int find_fed_input(const fuser *self, placed_node next) {
-    const op_descriptor *descriptor = bt_op_descriptor(next.node->op.kind);
-    unsigned allowed = descriptor->fed_inputs == NULL ? 0 : descriptor->fed_inputs(&next.node->op);
-    int best = FED_VALUE;
-    size_t latest = 0;
-    for (int i = 0; i < next.node->op.input_count; i++) {
-        const pending_node *maker = use_of(self, next.node->inputs[i])->maker;
-        if ((allowed & INPUT_BIT(i)) != 0 && maker != NULL && maker->turn >= latest &&
-            can_follow(self, next, i, maker)) {
-            best = i;
-            latest = maker->turn;
-        }
+    if (made->count == MAX_FUSED_PARTS) {
+        return false;
     }
-    return best;
+    made->own_inputs = is_anchor ? node->op.input_count : made->own_inputs;
+    made->nodes[made->count] = node;
+    made->parts[made->count++] = part;
+    return true;
 }
 
-static graph_node joined(const graph_node *first, const graph_node *next, int fed_input) {
-    graph_node node = *first;
-    fused_attributes *fused = &node.op.attributes.fused;
-    if (first->op.kind != OP_FUSED) {
-        node.op.kind = OP_FUSED;
-        *fused = (fused_attributes){.count = 1, .parts = {{&first->op, 0, FED_VALUE}}};
+static bool add_output(const fuser *self, proposal *made, const graph_node *node) {
+    operation *op = &made->node.op;
+    int part = find_part(made, node);
+    berth_tensor *result = node->outputs[0];
+    if (result == NULL || (made->reads[part] == self->clusters.readers[result->index] &&
+                           !self->request->layout->is_output[result->index])) {
+        return true;
     }
-    fused->parts[fused->count++] = (fused_part){&next->op, node.op.input_count, fed_input};
-    for (int i = 0; i < next->op.input_count; i++) {
-        if (i != fed_input) {
-            node.op.inputs[node.op.input_count] = next->op.inputs[i];
-            node.inputs[node.op.input_count++] = next->inputs[i];
-        }
+    if (op->output_count == MAX_OUTPUTS) {
+        return false;
     }
-    node.op.output_count = next->op.output_count;
-    node.op.outputs[0] = next->op.outputs[0];
-    node.outputs[0] = next->outputs[0];
-    return node;
+    made->parts[part].output = op->output_count;
+    made->node.outputs[op->output_count] = result;
+    op->outputs[op->output_count++] = result->type;
+    return true;
 }
 
-const char *bt_fused_name(region *memory, const char *name, const graph_node *leader,
-                          const graph_node *next) {
-    return bt_region_format(memory, "%s+%s", name,
-                            next->layer == leader->layer ? bt_name_leaf(next->name) : next->name);
+/* Returns whether some members make a fused op at all. It has the first one's index and layer. */
+static bool propose(const fuser *self, const cluster_member *members, int count, proposal *made) {
+    const graph_node *first = members[0].node;
+    bool reduces = members[count - 1].rank > 0;
+    *made = (proposal){*first, .elements = type_count(bt_elementwise_domain(&first->op))};
+    made->node.op = (operation){OP_FUSED,
+                                {.fused = {"a fused op", .parts = made->parts}},
+                                .reads_raw_values = first->op.reads_raw_values};
+    memset(made->node.inputs, 0, sizeof made->node.inputs);
+    memset(made->node.outputs, 0, sizeof made->node.outputs);
+    bool fits = true;
+    for (int i = 0; i < count && fits; i++) {
+        fits = add_part(self, made, members[i].node, members[i].rank < 0);
+    }
+    fits = fits && (!reduces || add_output(self, made, members[count - 1].node));
+    for (int i = 0; i < count - reduces && fits; i++) {
+        fits = add_output(self, made, members[i].node);
+    }
+    made->node.op.attributes.fused.count = made->count;
+    return fits && made->count > 1;
 }
 
-/* Makes a fused node of the two if their device will run it, and otherwise sets nothing. */
-static berth_status fuse(const fuser *self, const pending_node *maker, const graph_node *next,
-                         int fed_input, graph_node **result) {
+static void name_fused(region *memory, const cluster_member *members, int count, graph_node *node) {
+    const char *ops = bt_operation_name(&members[0].node->op);
+    for (int i = 1; i < count && i < NAMED_PARTS; i++) {
+        const graph_node *part = members[i].node;
+        const char *name = part->layer == node->layer ? bt_name_leaf(part->name) : part->name;
+        node->name = bt_region_format(memory, "%s+%s", node->name, name);
+        ops = bt_region_format(memory, "%s+%s", ops, bt_operation_name(&part->op));
+    }
+    if (count > NAMED_PARTS) {
+        node->name = bt_region_format(memory, "%s+%d more", node->name, count - NAMED_PARTS);
+        ops = bt_region_format(memory, "%s+%d more", ops, count - NAMED_PARTS);
+    }
+    node->op.attributes.fused.name = ops;
+}
+
+static void *copy_of(region *memory, const void *items, int count, size_t size) {
+    void *copy = bt_region_alloc(memory, (size_t)count, size);
+    return copy == NULL ? NULL : memcpy(copy, items, (size_t)count * size);
+}
+
+/* `made` is NULL for one node by itself. */
+static berth_status add_piece(fuser *self, const cluster_member *members, int count,
+                              proposal *made) {
     region *memory = self->request->memory;
-    device *place = maker->placed.assignment->device;
-    bt_error *error = &place->context->error;
-    const graph_node *first = maker->placed.node;
-    graph_node node = joined(first, next, fed_input);
-    kernel_choice choice;
-    bt_error refusal;
-    node.op.attributes.fused.name = "a fused op";
-    berth_status status =
-        place->backend->choose_kernel(place->handle, &node.op, 0, &choice, &refusal);
-    if (status != BERTH_OK) {
-        return status == BERTH_ERROR_UNSUPPORTED ? BERTH_OK
-                                                 : FAIL(error, status, "%s", refusal.message);
+    const graph_node *first = members[0].node;
+    placed_node placed = {first, self->request->assignments[first->index], &members[0].node};
+    if (made != NULL) {
+        const fused_part *parts = copy_of(memory, made->parts, made->count, sizeof *parts);
+        made->node.op.attributes.fused.parts = parts;
+        name_fused(memory, members, count, &made->node);
+        placed.parts = copy_of(memory, made->nodes, made->count, sizeof(graph_node *));
+        placed.node = copy_of(memory, &made->node, 1, sizeof made->node);
+        if (parts == NULL || placed.parts == NULL || placed.node == NULL) {
+            return FAIL_MEMORY(&self->request->layout->graph->context->error);
+        }
     }
-    node.name = bt_fused_name(memory, first->name, first, next);
-    node.op.attributes.fused.name = bt_region_format(memory, "%s+%s", bt_operation_name(&first->op),
-                                                     bt_operation_name(&next->op));
-    *result = bt_region_alloc(memory, 1, sizeof node);
-    if (*result == NULL) {
-        return FAIL_MEMORY(error);
-    }
-    **result = node;
-    return bt_region_status(memory, error);
-}
-
-static berth_status add_node(fuser *self, placed_node next) {
-    const graph_node *node = next.node;
-    if (self->goes_last[node->index]) {
-        self->nodes[self->count++] = (pending_node){next, SIZE_MAX, node->index};
-        return BERTH_OK;
-    }
-    int fed_input = self->request->fuses ? find_fed_input(self, next) : FED_VALUE;
-    size_t earliest = earliest_turn(self, node);
-    graph_node *fused = NULL;
-    pending_node *added = NULL;
-    if (fed_input != FED_VALUE) {
-        added = use_of(self, node->inputs[fed_input])->maker;
-        TRY(fuse(self, added, node, fed_input, &fused));
-    }
-    if (fused != NULL) {
-        added->placed.node = fused;
-        added->placed.parts[fused->op.attributes.fused.count - 1] = node;
-        *added = (pending_node){added->placed, earliest, node->index};
-    } else {
-        bool runs_early = bt_op_descriptor(node->op.kind)->runs_early;
-        added = &self->nodes[self->count++];
-        *added = (pending_node){next, runs_early ? earliest : node->index + 1, node->index};
-    }
-    note_uses(self, added);
+    bool is_lone_anchor = count == 1 && members[0].rank < 0;
+    self->pieces[self->count] =
+        (piece){placed, is_lone_anchor ? members[0].alone_at : members[0].at, self->count};
+    self->count++;
     return BERTH_OK;
 }
 
-static int by_turn(const void *left, const void *right) {
-    const pending_node *a = left;
-    const pending_node *b = right;
-    if (a->turn != b->turn) {
-        return a->turn < b->turn ? -1 : 1;
-    }
-    return (a->last_index > b->last_index) - (a->last_index < b->last_index);
+static berth_status offer(const fuser *self, const proposal *made, bool *accepted) {
+    device *place = self->request->assignments[made->node.index]->device;
+    kernel_choice choice;
+    bt_error refusal;
+    berth_status status =
+        place->backend->choose_kernel(place->handle, &made->node.op, 0, &choice, &refusal);
+    *accepted = status == BERTH_OK;
+    return *accepted || status == BERTH_ERROR_UNSUPPORTED
+               ? BERTH_OK
+               : FAIL(&place->context->error, status, "%s", refusal.message);
 }
 
-static bool can_go_last(const graph_node *node, const assignment *place, const later_use *later) {
-    bool can = node->op.output_count == 0 && place->device->capabilities.shares_dispatches;
+/* Adds a piece of the first members, and says how many it took. An epilogue that is cut short ends
+ * only where one value is alive, since it would otherwise write more than it saves. */
+static berth_status take_longest(fuser *self, const cluster_member *members, int count,
+                                 int *taken) {
+    bool is_coarse = members[0].rank != 0;
+    for (*taken = count; self->request->fuses && *taken > is_coarse; --*taken) {
+        proposal made;
+        bool accepted = false;
+        if (propose(self, members, *taken, &made) &&
+            (!is_coarse || *taken == count || made.node.op.output_count == 1)) {
+            TRY(offer(self, &made, &accepted));
+        }
+        if (accepted) {
+            return add_piece(self, members, *taken, &made);
+        }
+    }
+    *taken = 1;
+    return add_piece(self, members, 1, NULL);
+}
+
+static berth_status cut_clusters(fuser *self) {
+    const cluster_member *end = self->clusters.members + self->clusters.count;
+    for (const cluster_member *next = self->clusters.members; next < end;) {
+        int count = 1;
+        while (next + count < end && compare_positions(next[count].at, next->at) == 0) {
+            count++;
+        }
+        TRY(take_longest(self, next, count, &count));
+        next += count;
+    }
+    return BERTH_OK;
+}
+
+static int by_position(const void *left, const void *right) {
+    const piece *a = left;
+    const piece *b = right;
+    int order = compare_positions(a->at, b->at);
+    return order != 0 ? order : (a->number > b->number) - (a->number < b->number);
+}
+
+/* What the pieces that keep their place, and come later, do with a tensor. */
+typedef struct {
+    bool is_needed; /* By any later piece at all. */
+    bool is_read;
+    bool is_updated;
+} later_use;
+
+static bool can_go_last(const placed_node *placed, const later_use *later) {
+    const graph_node *node = placed->node;
+    bool can =
+        node->op.output_count == 0 && placed->assignment->device->capabilities.shares_dispatches;
     for (int i = 0; can && i < node->op.input_count; i++) {
         const later_use *use = &later[node->inputs[i]->storage->index];
-        can = bt_operation_updates(&node->op, i) ? !use->reads : !use->updates;
+        can = bt_operation_updates(&node->op, i) ? !use->is_read : !use->is_updated;
     }
     return can;
 }
 
-static berth_status find_last_nodes(fuser *self) {
-    const plan *layout = self->request->layout;
-    region *memory = self->request->memory;
-    later_use *later = bt_region_alloc(memory, layout->tensor_count, sizeof *later);
-    self->goes_last = bt_region_alloc(memory, layout->graph->nodes.count, sizeof(bool));
-    if (later == NULL || self->goes_last == NULL) {
-        return FAIL_MEMORY(&layout->graph->context->error);
-    }
-    for (size_t n = layout->graph->nodes.count; n-- > 0;) {
-        const graph_node *node = layout->graph->nodes.items[n];
-        const assignment *place = self->request->assignments[n];
-        if (place == NULL) {
-            continue;
-        }
-        TRY(self->request->fuses ? bt_device_open(place->device) : BERTH_OK);
-        self->goes_last[n] = self->request->fuses && can_go_last(node, place, later);
-        for (int i = 0; !self->goes_last[n] && i < node->op.input_count; i++) {
+/* Going backward, it also drops each `fill` that has become a constant wherever it was read. */
+static void send_updates_last(fuser *self, later_use *later) {
+    const bool *is_output = self->request->layout->is_output;
+    for (size_t p = self->count; p-- > 0;) {
+        piece *next = &self->pieces[p];
+        const graph_node *node = next->placed.node;
+        bool goes_last = can_go_last(&next->placed, later);
+        next->number = p;
+        next->at = (position){goes_last};
+        for (int i = 0; i < node->op.input_count; i++) {
             later_use *use = &later[node->inputs[i]->storage->index];
-            use->reads = true;
-            use->updates |= bt_operation_updates(&node->op, i);
+            use->is_needed = true;
+            use->is_read |= !goes_last;
+            use->is_updated |= !goes_last && bt_operation_updates(&node->op, i);
+        }
+        if (node->op.kind == OP_FILL && !later[node->outputs[0]->index].is_needed &&
+            !is_output[node->outputs[0]->index]) {
+            next->placed.node = NULL;
         }
     }
-    return BERTH_OK;
-}
-
-static berth_status add_nodes(fuser *self) {
-    const berth_graph *graph = self->request->layout->graph;
-    const assignment *const *assignments = self->request->assignments;
-    for (size_t n = 0; n < graph->nodes.count; n++) {
-        const graph_node *node = graph->nodes.items[n];
-        for (int i = 0; assignments[n] != NULL && i < node->op.input_count; i++) {
-            use_of(self, node->inputs[i])->readers++;
-        }
-    }
-    for (size_t n = 0; n < graph->nodes.count; n++) {
-        const graph_node *node = graph->nodes.items[n];
-        self->first_turn = node->closes && self->first_turn == 0 ? n + 1 : self->first_turn;
-        TRY(assignments[n] == NULL ? BERTH_OK
-                                   : add_node(self, (placed_node){node, assignments[n], {node}}));
-    }
-    return BERTH_OK;
+    qsort(self->pieces, self->count, sizeof *self->pieces, by_position);
 }
 
 berth_status bt_order_nodes(const order_request *request, node_order *order) {
     const berth_graph *graph = request->layout->graph;
     region *memory = request->memory;
-    fuser state = {request,
-                   bt_region_alloc(memory, request->layout->tensor_count, sizeof(tensor_use)),
-                   bt_region_alloc(memory, graph->nodes.count, sizeof(pending_node))};
+    for (size_t n = 0; request->fuses && n < graph->nodes.count; n++) {
+        TRY(request->assignments[n] != NULL ? bt_device_open(request->assignments[n]->device)
+                                            : BERTH_OK);
+    }
+    fuser state = {request, .pieces = bt_region_alloc(memory, graph->nodes.count, sizeof(piece))};
+    later_use *later = bt_region_alloc(memory, request->layout->tensor_count, sizeof *later);
     *order = (node_order){bt_region_alloc(memory, graph->nodes.count, sizeof(placed_node))};
-    if (state.uses == NULL || state.nodes == NULL || order->items == NULL) {
+    if (state.pieces == NULL || later == NULL || order->items == NULL) {
         return FAIL_MEMORY(&graph->context->error);
     }
-    TRY(find_last_nodes(&state));
-    TRY(add_nodes(&state));
-    qsort(state.nodes, state.count, sizeof *state.nodes, by_turn);
-    for (; order->count < state.count; order->count++) {
-        order->items[order->count] = state.nodes[order->count].placed;
+    TRY(bt_find_clusters(request, &state.clusters));
+    TRY(cut_clusters(&state));
+    qsort(state.pieces, state.count, sizeof *state.pieces, by_position);
+    if (request->fuses) {
+        send_updates_last(&state, later);
     }
-    return BERTH_OK;
+    for (size_t p = 0; p < state.count; p++) {
+        if (state.pieces[p].placed.node != NULL) {
+            order->items[order->count++] = state.pieces[p].placed;
+        }
+    }
+    return bt_region_status(memory, &graph->context->error);
 }

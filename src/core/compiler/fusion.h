@@ -13,8 +13,4 @@ typedef struct {
 
 berth_status bt_order_nodes(const order_request *request, node_order *order);
 
-/* What a fused node is called once `next` has joined it. `leader` is its first part. */
-const char *bt_fused_name(region *memory, const char *name, const graph_node *leader,
-                          const graph_node *next);
-
 #endif

@@ -74,7 +74,7 @@ typedef struct {
 typedef struct {
     const graph_node *node;
     const assignment *assignment;
-    const graph_node *parts[MAX_FUSED_PARTS]; /* The graph's own nodes that it stands for. */
+    const graph_node *const *parts; /* The graph's own nodes that it stands for. */
 } placed_node;
 
 typedef struct {

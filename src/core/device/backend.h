@@ -49,6 +49,7 @@ typedef struct {
     int64_t max_queued_bytes; /* Beyond this much in queued copies a copy may block; 0 for none. */
     bool host_memory; /* Its buffers are host memory, and its calls finish before returning. */
     bool device_timestamps; /* If not, a timed submission waits for each dispatch in turn. */
+    bool runs_formulas;     /* Whether a fused op may have any shape, and constants in it. */
     bool shares_dispatches; /* Whether light ops that come together are launched together. */
 } device_capabilities;
 

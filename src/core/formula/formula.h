@@ -105,13 +105,19 @@ typedef enum {
     TO_OUTPUT,   /* The op's output `operand`. */
     TO_INPUT,    /* The variable that is its input `operand`. Every load sees the old value. */
     TO_REDUCTION /* The input of the reduction that a fused op ends with. */
-} destination;
+} result_place;
 
 typedef struct {
-    destination to;
+    result_place to;
     int operand;
     int value;
 } formula_result;
+
+typedef struct {
+    dropout_attributes settings;
+    int counter; /* These two are inputs. The second is the first again if it is not needed. */
+    int samples_before;
+} formula_draw;
 
 enum { MAX_INSTRUCTIONS = 128, MAX_RESULTS = MAX_INPUTS + MAX_OUTPUTS };
 
@@ -123,11 +129,7 @@ typedef struct formula {
     broadcast broadcasts[MAX_INPUTS]; /* By the op's inputs, for those that DO_LOAD reads. */
     int result_count;
     formula_result results[MAX_RESULTS];
-    struct {
-        dropout_attributes settings;
-        int counter; /* These two are inputs. The second is the first again if it is not needed. */
-        int samples_before;
-    } draw;
+    formula_draw draw;
 } formula;
 
 static inline bool broadcast_is_whole(const broadcast *self, int64_t count) {
@@ -138,6 +140,15 @@ int bt_operand_count(opcode code);
 
 /* The instruction's name in the list, such as "INT_ADD". */
 const char *bt_opcode_name(opcode code);
+
+value_type bt_result_type(opcode code);
+
+/* The instruction of the list with that name in a formula's text, or OPCODE_COUNT. */
+opcode bt_find_opcode(const char *name, int operand_count, value_type type);
+
+/* Between a value and its 32 bits. */
+double bt_word_value(uint32_t bits, value_type type);
+uint32_t bt_value_word(double value, value_type type);
 
 /* What it costs for one element, in additions. */
 int bt_formula_cost(const formula *self);
@@ -151,11 +162,5 @@ double bt_evaluate_instruction(opcode code, const double operands[3]);
 /* The formula of an op that works element by element, or of all such parts of a fused op. Returns
  * false for any other op, and for a fused one that needs more instructions than there can be. */
 bool bt_operation_formula(const operation *op, formula *result);
-
-/* A fused op is a formula and at most one of these two: the op whose epilogue the formula is, whose
- * inputs are the first of the whole's; or the reduction that takes the formula's result, whose
- * output is the whole's first. Each is NULL if there is none, or if the op is not a fused one. */
-const operation *bt_fused_anchor(const operation *op);
-const operation *bt_fused_reduction(const operation *op);
 
 #endif

@@ -3,10 +3,11 @@
 
 #include "base/numbers.h"
 
-#define OP_ENTRY(NAME, name) [OP_##NAME] = {#name, &bt_op_##name},
+#define OP_ENTRY(NAME, name) [OP_##NAME] = {#name, "int32_" #name, &bt_op_##name},
 
 static const struct {
     const char *name;
+    const char *integer_name;
     const op_descriptor *descriptor;
 } ops[OP_COUNT] = {OP_LIST(OP_ENTRY)};
 
@@ -18,6 +19,25 @@ const char *bt_op_name(op_kind kind) {
     return ops[kind].name;
 }
 
+const char *bt_op_public_name(op_kind kind, bool on_integers) {
+    return on_integers ? ops[kind].integer_name : ops[kind].name;
+}
+
+/* The type of the inputs that hold the op's data, by the first of them. */
+static berth_dtype data_type(const operation *op) {
+    const op_descriptor *descriptor = bt_op_descriptor(op->kind);
+    for (int i = 0; descriptor->takes_integers && i < op->input_count; i++) {
+        if (((descriptor->int32_inputs | descriptor->untyped_inputs) & INPUT_BIT(i)) == 0) {
+            return op->inputs[i].dtype == BERTH_INT32 ? BERTH_INT32 : BERTH_FLOAT32;
+        }
+    }
+    return BERTH_FLOAT32;
+}
+
+bool bt_operation_is_on_integers(const operation *op) {
+    return (op->input_count > 0 ? data_type(op) : op->outputs[0].dtype) == BERTH_INT32;
+}
+
 const char *bt_operation_name(const operation *op) {
     const op_descriptor *descriptor = bt_op_descriptor(op->kind);
     return descriptor->function_name != NULL ? descriptor->function_name(op) : bt_op_name(op->kind);
@@ -27,16 +47,6 @@ bool bt_operation_updates(const operation *op, int input) {
     const op_descriptor *descriptor = bt_op_descriptor(op->kind);
     return descriptor->updates != NULL ? descriptor->updates(op, input)
                                        : (descriptor->updated_inputs & INPUT_BIT(input)) != 0;
-}
-
-unsigned bt_fed_first(const operation *op) {
-    (void)op;
-    return INPUT_BIT(0);
-}
-
-unsigned bt_fed_second(const operation *op) {
-    (void)op;
-    return INPUT_BIT(1);
 }
 
 double bt_operation_flops(const operation *op) {
@@ -71,7 +81,7 @@ double bt_operation_bytes(const operation *op) {
 berth_status bt_operation_infer(operation *op, bt_error *error) {
     const op_descriptor *descriptor = bt_op_descriptor(op->kind);
     for (int i = 0; i < op->input_count; i++) {
-        berth_dtype wanted = descriptor->int32_inputs & INPUT_BIT(i) ? BERTH_INT32 : BERTH_FLOAT32;
+        berth_dtype wanted = descriptor->int32_inputs & INPUT_BIT(i) ? BERTH_INT32 : data_type(op);
         if (op->inputs[i].dtype != wanted && !(descriptor->untyped_inputs & INPUT_BIT(i))) {
             return FAIL_ARGUMENT(error, "input %d of %s is %s, but must be %s; cast it first",
                                  i + 1, bt_operation_name(op),
@@ -80,7 +90,7 @@ berth_status bt_operation_infer(operation *op, bt_error *error) {
     }
     op->output_count = descriptor->output_count;
     for (int i = 0; i < op->output_count; i++) {
-        op->outputs[i] = (tensor_type){BERTH_FLOAT32, op->inputs[0].shape};
+        op->outputs[i] = (tensor_type){data_type(op), op->inputs[0].shape};
     }
     if (descriptor->infer != NULL) {
         TRY(descriptor->infer(op, error));
@@ -99,6 +109,17 @@ berth_status bt_expect_shape(const operation *op, int input, const char *role, b
     }
     return FAIL_ARGUMENT(error, "%s needs %s of shape %s, but got %s", bt_operation_name(op), role,
                          bt_shape_text(&expected).text, bt_shape_text(shape).text);
+}
+
+berth_status bt_expect_domain(const operation *op, const scalar_function *function,
+                              bt_error *error) {
+    bool is_integer = op->inputs[0].dtype == BERTH_INT32;
+    if ((function->domain & (is_integer ? ON_INTEGERS : ON_FLOATS)) != 0) {
+        return BERTH_OK;
+    }
+    return FAIL_ARGUMENT(error, "input 1 of %s is %s, but must be %s; cast it first",
+                         function->name, berth_dtype_name(op->inputs[0].dtype),
+                         is_integer ? "float32" : "int32");
 }
 
 berth_status bt_expect_last_axis(const operation *op, bt_error *error) {

@@ -3,6 +3,7 @@
 #define BERTH_CORE_GRAPH_DESCRIPTOR_H
 
 #include "core/graph/axes.h"
+#include "core/graph/elementwise.h"
 #include "core/graph/graph.h"
 #include "core/graph/schema.h"
 
@@ -33,6 +34,7 @@ typedef struct {
     unsigned updated_inputs; /* INPUT_BITs of the variables that it changes in place. */
     unsigned int32_inputs;   /* INPUT_BITs of the inputs that are int32, */
     unsigned untyped_inputs; /* and of those of any type. The rest are float32. */
+    bool takes_integers;     /* Whether those may all be int32 instead, and then its results are. */
     bool is_view;
     bool is_exchange; /* Whether the core runs it, with the other ranks, and so must never drop it.
                        */
@@ -41,9 +43,11 @@ typedef struct {
     /* In place of `updated_inputs`, where that depends on the attributes. */
     bool (*updates)(const operation *op, int input);
 
-    /* For an op that works element by element: the INPUT_BITs of the inputs that an op before it
-     * could feed, if the two were fused. */
-    unsigned (*fed_inputs)(const operation *op);
+    /* For an op that works element by element, and so needs no kernel: its result's element. */
+    formula_term (*formula)(const formula_call *call);
+    /* For any other: whether such ops may be fused after its one result, or before its input. */
+    bool takes_epilogue;
+    bool takes_prologue;
 
     /* Checks the inputs' shapes and the attributes, and sets the outputs. They come to it as
      * float32 in the first input's shape, so an op for which that is right can leave it NULL. */
@@ -67,9 +71,6 @@ typedef struct {
      * its two gradients all give those of the convolution, and zeros if it is depthwise. */
     matmul_sizes (*product)(const operation *op);
 
-    /* Whether each element takes an exponential or the like. */
-    bool (*is_transcendental)(const operation *op);
-
     /* For an op whose second input holds indices: the first value that is out of range. */
     int64_t (*index_limit)(const operation *op);
 
@@ -85,10 +86,6 @@ const op_descriptor *bt_op_descriptor(op_kind kind);
 /* Checks an op whose kind, attributes and inputs are set, and fills in its outputs. */
 berth_status bt_operation_infer(operation *op, bt_error *error);
 
-/* Values for `fed_inputs`. */
-unsigned bt_fed_first(const operation *op);
-unsigned bt_fed_second(const operation *op);
-
 /* Fails unless an input has the `expected` shape. `role` is what the message calls the input. */
 berth_status bt_expect_shape(const operation *op, int input, const char *role, berth_shape expected,
                              bt_error *error);
@@ -100,6 +97,14 @@ berth_status bt_expect_counter(const operation *op, int input, bt_error *error);
 
 /* Whether the graph accepts `x`, and it is a batch of images. `subject` is what needs them. */
 bool bt_accepts_images(berth_graph *graph, const berth_tensor *x, const char *subject);
+
+/* Sets the result's shape to that of all the inputs, broadcast as NumPy does. `verb` is for the
+ * message, as in "cannot add shapes". */
+berth_status bt_infer_broadcast(operation *op, const char *verb, bt_error *error);
+
+/* Fails if a function is not defined on the type of the op's first input. */
+berth_status bt_expect_domain(const operation *op, const scalar_function *function,
+                              bt_error *error);
 
 /* Sums away the axes along which `shape` was broadcast to give the shape of `x`. */
 berth_tensor *bt_sum_to_shape(berth_graph *graph, berth_tensor *x, berth_shape shape);

@@ -1,15 +1,21 @@
 /* A fused op, whose rules are those of its parts. */
 #include "core/graph/descriptor.h"
 
-int bt_part_input(const fused_part *part, int input) {
-    if (input == part->fed_input) {
-        return FED_VALUE;
-    }
-    return part->first_input + input - (part->fed_input != FED_VALUE && input > part->fed_input);
+const operation *bt_fused_anchor(const operation *op) {
+    const operation *first = op->kind == OP_FUSED ? op->attributes.fused.parts[0].op : NULL;
+    return first != NULL && !bt_operation_is_elementwise(first) ? first : NULL;
+}
+
+const operation *bt_fused_reduction(const operation *op) {
+    const fused_attributes *fused = &op->attributes.fused;
+    const operation *last = op->kind == OP_FUSED ? fused->parts[fused->count - 1].op : NULL;
+    return last != NULL && !bt_operation_is_elementwise(last) ? last : NULL;
 }
 
 const operation *bt_leading_op(const operation *op) {
-    return op->kind == OP_FUSED ? op->attributes.fused.parts[0].op : op;
+    const operation *coarse =
+        bt_fused_anchor(op) != NULL ? bt_fused_anchor(op) : bt_fused_reduction(op);
+    return coarse != NULL ? coarse : op;
 }
 
 static double fused_flops(const operation *op) {
@@ -20,25 +26,22 @@ static double fused_flops(const operation *op) {
     return flops;
 }
 
-/* What one part hands to the next is neither written nor read. */
+/* What one part hands to another is neither written nor read. */
 static double fused_bytes(const operation *op) {
-    double bytes = 0;
-    for (int i = 0; i < op->attributes.fused.count; i++) {
-        const fused_part *part = &op->attributes.fused.parts[i];
-        bytes += bt_operation_bytes(part->op);
-        bytes -= i == 0 ? 0 : 2 * (double)type_bytes(&part->op->inputs[part->fed_input]);
+    const operation *anchor = bt_fused_anchor(op);
+    double bytes =
+        anchor == NULL ? 0 : bt_operation_bytes(anchor) - (double)type_bytes(&anchor->outputs[0]);
+    for (int i = anchor == NULL ? 0 : anchor->input_count; i < op->input_count; i++) {
+        bytes += (double)type_bytes(&op->inputs[i]) * (bt_operation_updates(op, i) ? 2 : 1);
+    }
+    for (int i = 0; i < op->output_count; i++) {
+        bytes += (double)type_bytes(&op->outputs[i]);
     }
     return bytes;
 }
 
 static bool fused_updates(const operation *op, int input) {
-    const fused_part *last = &op->attributes.fused.parts[op->attributes.fused.count - 1];
-    for (int i = 0; i < last->op->input_count; i++) {
-        if (bt_part_input(last, i) == input) {
-            return bt_operation_updates(last->op, i);
-        }
-    }
-    return false;
+    return (op->attributes.fused.updated_inputs & INPUT_BIT(input)) != 0;
 }
 
 static const char *fused_name(const operation *op) {

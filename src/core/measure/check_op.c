@@ -16,8 +16,6 @@ const double bt_op_tolerance = 2e-5;
 /* One change may happen to move a short result very little, so there are a few. */
 enum { PERTURBATIONS = 3 };
 
-enum { MAX_RESULTS = MAX_INPUTS + MAX_OUTPUTS };
-
 static berth_status run_on_host(device *host, const operation *op, const operand_values *values) {
     bt_error *error = &host->context->error;
     bound_operation bound = {.op = op};
@@ -67,42 +65,64 @@ static void blur(float *values, int64_t count, uint32_t round) {
     }
 }
 
-/* Runs one part of a fused op on the value `fed`, and unless it is the last replaces that. */
+/* Runs one part of a fused op, and keeps its result in `results`. */
 static berth_status run_part(device *host, const operation *op, int index,
-                             const operand_values *values, region *memory, void **fed) {
+                             const operand_values *values, region *memory, void **results) {
     const fused_part *part = &op->attributes.fused.parts[index];
-    operand_values own = {.outputs = {values->outputs[0]}};
+    operand_values own = {0};
     for (int i = 0; i < part->op->input_count; i++) {
-        int input = bt_part_input(part, i);
-        own.inputs[i] = input == FED_VALUE ? *fed : values->inputs[input];
+        int source = part->sources[i];
+        own.inputs[i] = source < 0 ? results[source_part(source)] : values->inputs[source];
     }
-    if (index + 1 < op->attributes.fused.count) {
-        *fed = own.outputs[0] =
+    if (part->op->output_count > 0) {
+        results[index] = own.outputs[0] =
             bt_region_alloc(memory, (size_t)type_bytes(&part->op->outputs[0]), 1);
+        TRY(results[index] == NULL ? FAIL_MEMORY(&host->context->error) : BERTH_OK);
     }
-    return *fed == NULL ? FAIL_MEMORY(&host->context->error) : run_on_host(host, part->op, &own);
+    return run_on_host(host, part->op, &own);
 }
 
+/* An anchor's result is blurred. What a formula makes of it is rounded by each instruction, which
+ * matters only where terms cancel, as it does when the inputs are perturbed. */
 static berth_status run_parts(device *host, const operation *op, const operand_values *values,
                               uint32_t round, region *memory) {
-    void *fed = NULL;
-    for (int part = 0; part < op->attributes.fused.count; part++) {
-        if (fed != NULL && round > 0) {
-            blur(fed, type_count(&bt_leading_op(op)->outputs[0]), round);
+    void *results[MAX_FUSED_PARTS] = {NULL};
+    for (int p = 0; p < op->attributes.fused.count; p++) {
+        const fused_part *part = &op->attributes.fused.parts[p];
+        const tensor_type *type = &part->op->outputs[0];
+        TRY(run_part(host, op, p, values, memory, results));
+        if (results[p] != NULL && part->output != NOT_AN_OUTPUT) {
+            memcpy(values->outputs[part->output], results[p], (size_t)type_bytes(type));
         }
-        TRY(run_part(host, op, part, values, memory, &fed));
+        if (results[p] != NULL && round > 0 && part->op == bt_fused_anchor(op) &&
+            type->dtype == BERTH_FLOAT32) {
+            blur(results[p], type_count(type), round);
+        }
     }
     return BERTH_OK;
 }
 
+static bool leaves_finite_values(const fused_part *part, const operand_values *values,
+                                 const void *result) {
+    bool finite = bt_values_are_finite(&part->op->outputs[0], result);
+    for (int i = 0; i < part->op->input_count; i++) {
+        finite &= !bt_operation_updates(part->op, i) ||
+                  bt_values_are_finite(&part->op->inputs[i], values->inputs[part->sources[i]]);
+    }
+    return finite;
+}
+
+/* A constant that is infinite, such as a mask's, is not to blame. */
 berth_status bt_find_spoiled_part(device *reference, const operation *op,
                                   const operand_values *before, int *part) {
     region memory = {0};
     berth_status status = BERTH_OK;
-    void *fed = NULL;
+    void *results[MAX_FUSED_PARTS] = {NULL};
     for (*part = 0; *part + 1 < op->attributes.fused.count; ++*part) {
-        status = run_part(reference, op, *part, before, &memory, &fed);
-        if (status != BERTH_OK || !bt_values_are_finite(&bt_leading_op(op)->outputs[0], fed)) {
+        const fused_part *next = &op->attributes.fused.parts[*part];
+        status = run_part(reference, op, *part, before, &memory, results);
+        if (status != BERTH_OK ||
+            (next->op->kind != OP_FILL && !leaves_finite_values(next, before, results[*part]))) {
             break;
         }
     }
@@ -214,7 +234,7 @@ static berth_status judge(device *reference, const operation *op, const operand_
                           const operand_values *after, region *memory, berth_op_check *check) {
     operand_values expected;
     TRY(compute(reference, op, before, 0, memory, &expected));
-    result_check results[MAX_RESULTS];
+    result_check results[MAX_OPERANDS];
     int count = 0;
     for (int i = 0; i < op->input_count; i++) {
         if (bt_operation_updates(op, i)) {

@@ -38,12 +38,21 @@ cost_model bt_nominal_costs(berth_device_kind kind) {
     return costs;
 }
 
+/* Whether its arithmetic, and not its memory, is what takes the time. */
+static bool is_transcendental(const operation *op) {
+    enum { EXPONENTIAL_COST = 16 };
+    formula code;
+    bool is_function = op->kind == OP_UNARY || op->kind == OP_UNARY_GRAD || op->kind == OP_BINARY;
+    return is_function && bt_operation_formula(op, &code) &&
+           bt_formula_cost(&code) >= EXPONENTIAL_COST;
+}
+
 op_work bt_op_work(const operation *op, double saving) {
     const op_descriptor *descriptor = bt_op_descriptor(op->kind);
     double bytes = bt_operation_bytes(op);
     op_kind kind = descriptor->rated_as != 0 ? descriptor->rated_as : op->kind;
     op_work work = {(int)kind, {[AMOUNT_FIXED] = 1, [AMOUNT_BYTES] = bytes}, {bytes}};
-    if (descriptor->is_transcendental != NULL && descriptor->is_transcendental(op)) {
+    if (is_transcendental(op)) {
         work.kind = WORK_TRANSCENDENTAL;
     }
     if (descriptor->product == NULL) {

@@ -4,42 +4,9 @@
 
 #include "berth/ops.h"
 #include "berth/ranks.h"
+#include "core/types/functions.h"
 
-/* Each function of one element, and whether its derivative is computed from its output. */
-#define UNARY_LIST(X) \
-    X(RELU, relu, true) \
-    X(SIGMOID, sigmoid, true) \
-    X(TANH, tanh, true) \
-    X(EXP, exp, true) \
-    X(LOG, log, false) \
-    X(SQRT, sqrt, true) \
-    X(SQUARE, square, false) \
-    X(ABS, abs, false) \
-    X(AFFINE, affine, true) \
-    X(CLIP, clip, false) \
-    X(RELU6, relu6, true) \
-    X(LEAKY_RELU, leaky_relu, false) \
-    X(ELU, elu, false) \
-    X(SELU, selu, true) \
-    X(GELU, gelu, false) \
-    X(SILU, silu, false) \
-    X(SOFTPLUS, softplus, false) \
-    X(HARD_SIGMOID, hard_sigmoid, false) \
-    X(HARD_SILU, hard_silu, false)
-
-#define UNARY_ENUMERATOR(NAME, name, from_output) UNARY_##NAME,
-typedef enum { UNARY_LIST(UNARY_ENUMERATOR) UNARY_COUNT } unary_function;
-
-#define BINARY_LIST(X) \
-    X(ADD, add) \
-    X(SUBTRACT, subtract) \
-    X(MULTIPLY, multiply) \
-    X(DIVIDE, divide) \
-    X(GREATER, greater) \
-    X(EQUAL, equal)
-
-#define BINARY_ENUMERATOR(NAME, name) BINARY_##NAME,
-typedef enum { BINARY_LIST(BINARY_ENUMERATOR) BINARY_COUNT } binary_function;
+enum { MAX_INPUTS = 12, MAX_OUTPUTS = 8, MAX_OPERANDS = MAX_INPUTS + MAX_OUTPUTS };
 
 typedef struct {
     unary_function function;
@@ -187,22 +154,30 @@ typedef struct {
     double warmup_steps;
 } schedule_settings;
 
-/* One of the ops in a fused one. Its inputs, but for the one that the part before it feeds, are
- * those of the whole from `first_input` on. */
+/* One of the ops in a fused one. Each source is an input of the whole or, if it is negative, the
+ * result of an earlier part. An input that an earlier part updates has its new value. */
 typedef struct {
     const struct operation *op;
-    int first_input;
-    int fed_input; /* FED_VALUE for the first part. */
+    int8_t sources[MAX_INPUTS];
+    int output; /* Which of the whole's its result is. */
 } fused_part;
 
-enum { FED_VALUE = -1, MAX_FUSED_PARTS = 4 };
+enum { NOT_AN_OUTPUT = -1, MAX_FUSED_PARTS = 96 };
 
-/* Any op with one output, and then ops that work on that element by element. Only the last may be
- * an update. */
+static inline int8_t part_source(int part) {
+    return (int8_t)(-1 - part);
+}
+
+static inline int source_part(int source) {
+    return -1 - source;
+}
+
+/* Elementwise ops on as many elements each, and constants. One other op may come first or last. */
 typedef struct {
     const char *name; /* Such as "matmul+relu". */
     int count;
-    fused_part parts[MAX_FUSED_PARTS];
+    const fused_part *parts;
+    unsigned updated_inputs;
 } fused_attributes;
 
 /* In place of a collective, for what passes only between the devices of one rank. */
@@ -222,7 +197,8 @@ typedef union {
     } reshape;
     struct {
         berth_shape shape;
-        float value;
+        double value; /* It is exact in the result's type. */
+        bool is_integer;
     } fill;
     struct {
         berth_dtype dtype;

@@ -8,6 +8,7 @@
 /* Every op. All else about one is in its descriptor, in core/ops/. */
 #define OP_LIST(X) \
     X(RESHAPE, reshape) \
+    X(STOP_GRADIENT, stop_gradient) \
     X(FILL, fill) \
     X(CAST, cast) \
     X(GATHER, gather) \
@@ -17,6 +18,7 @@
     X(UNARY, unary) \
     X(UNARY_GRAD, unary_grad) \
     X(BINARY, binary) \
+    X(SELECT, select) \
     X(REDUCE, reduce) \
     X(REDUCE_MAX, reduce_max) \
     X(EXPAND, expand) \
@@ -72,8 +74,6 @@ enum {
     RATES_COUNT
 };
 
-enum { MAX_INPUTS = 7, MAX_OUTPUTS = 2, MAX_OPERANDS = MAX_INPUTS + MAX_OUTPUTS };
-
 typedef struct operation {
     op_kind kind;
     op_attributes attributes;
@@ -98,6 +98,10 @@ static inline const tensor_type *operand_type(const operation *op, int operand) 
 
 const char *bt_op_name(op_kind kind);
 
+/* What an outside backend knows it as. An op on int32 data is a new one there: "int32_binary". */
+const char *bt_op_public_name(op_kind kind, bool on_integers);
+bool bt_operation_is_on_integers(const operation *op);
+
 /* The function's name if the op stands for a family of them, and otherwise the op's. */
 const char *bt_operation_name(const operation *op);
 
@@ -105,15 +109,20 @@ bool bt_operation_updates(const operation *op, int input);
 double bt_operation_flops(const operation *op);
 double bt_operation_bytes(const operation *op);
 
-/* The first part of a fused op, or any other op itself. Its inputs are the first of the whole's. */
+/* Whether it works element by element, and so has a formula. A fused op is never said to. */
+bool bt_operation_is_elementwise(const operation *op);
+
+/* The operand of such an op for each of whose elements its formula runs. */
+const tensor_type *bt_elementwise_domain(const operation *op);
+
+/* A fused op is a formula and at most one of these two: the op whose epilogue the formula is, whose
+ * inputs are the first of the whole's; or the reduction that takes the formula's result, whose
+ * output is the whole's first. Each is NULL if there is none, or if the op is not a fused one. */
+const operation *bt_fused_anchor(const operation *op);
+const operation *bt_fused_reduction(const operation *op);
+
+/* The anchor or the reduction of a fused op that has one, and otherwise the op itself. */
 const operation *bt_leading_op(const operation *op);
-
-/* Which input of a fused op an input of one of its parts is, or FED_VALUE. */
-int bt_part_input(const fused_part *part, int input);
-
-/* Whether a unary op's function, or for a gradient its derivative, takes an exponential or the
- * like. */
-bool bt_unary_is_transcendental(const operation *op);
 
 /* A matrix product is m x k times k x n. */
 typedef struct {

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/compiler/fusion.h"
 #include "model/inspect/explainer.h"
 
 static berth_figure figure(double seconds, berth_source source) {
@@ -18,14 +17,25 @@ static int by_falling_time(const void *left, const void *right) {
     return order != 0 ? order : (a > b) - (a < b);
 }
 
-/* The value that passes between two fused ops is neither written nor read. */
-static void add_to_epilogue(region *memory, berth_op_cost *fused, const berth_op_cost *added,
-                            const task *member, size_t where) {
-    const graph_node *anchor = member->answers[where].anchor->node;
-    fused->name = bt_fused_name(memory, fused->name, anchor, member->node);
-    fused->flops += added->flops;
-    fused->bytes += added->bytes - 2 * (double)type_bytes(&anchor->op.outputs[0]);
-    fused->time.seconds += added->time.seconds;
+/* Makes one row of the ops that are fused, and lists the rows that are left. */
+static size_t merge_fused(region *memory, const placement_problem *problem, const route *source,
+                          berth_op_cost *costs, const berth_op_cost **list) {
+    size_t count = 0;
+    for (size_t t = 0; t < problem->task_count; t++) {
+        size_t where = source->mapping[problem->tasks[t].group];
+        const task *anchor = problem->tasks[t].answers[where].anchor;
+        if (anchor == NULL || source->mapping[anchor->group] != where) {
+            list[count++] = &costs[t];
+            continue;
+        }
+        const graph_node *fused = anchor->answers[where].placed;
+        berth_op_cost *row = &costs[anchor - problem->tasks];
+        row->name = bt_region_copy(memory, fused->name);
+        row->flops = bt_operation_flops(&fused->op);
+        row->bytes = bt_operation_bytes(&fused->op);
+        row->time.seconds += costs[t].time.seconds;
+    }
+    return count;
 }
 
 static void list_ops(const explainer *self, finding *next, bool is_chosen, berth_source modelled) {
@@ -42,7 +52,6 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
         return;
     }
     const char *usual = is_chosen ? self->result->reason : "it is this route's main device";
-    size_t count = 0;
     for (size_t t = 0; t < problem->task_count; t++) {
         const task *member = &problem->tasks[t];
         const graph_node *node = member->node;
@@ -64,13 +73,8 @@ static void list_ops(const explainer *self, finding *next, bool is_chosen, berth
                     ? figure(source->task_seconds[t], BERTH_SOURCE_MEASURED)
                     : figure(bt_work_seconds(&problem->places[where].costs, &said->work), modelled),
             .compute_bound = is_product(&said->work)};
-        if (said->anchor != NULL && source->mapping[said->anchor->group] == where) {
-            add_to_epilogue(self->memory, &costs[said->anchor - problem->tasks], &costs[t], member,
-                            where);
-        } else {
-            list[count++] = &costs[t];
-        }
     }
+    size_t count = merge_fused(self->memory, problem, source, costs, list);
     qsort((void *)list, count, sizeof(berth_op_cost *), by_falling_time);
     next->view.ops = list;
     next->view.op_count = count;

@@ -57,4 +57,4 @@ static void multiply(const cpu_task *task) {
 }
 
 const cpu_kernel bt_tiled_matmul = {"tiled product", multiply, .scratch_bytes = scratch_bytes,
-                                    .leads = true, .feeds_updates = true};
+                                    .takes_epilogue = true, .feeds_updates = true};

@@ -292,9 +292,9 @@ static void run_piece(const void *job, int64_t item, const team_member *member) 
     int64_t begin = forward ? next->cut.first_output : next->cut.first_input;
     int64_t end = begin + w->images * (forward ? w->y.output * w->x.output * w->filters
                                                : w->y.input * w->x.input * w->channels);
-    for (int64_t first = begin; first < end; first += FOLLOWED_ELEMENTS) {
-        bt_follow(task, (float *)task->outputs[0] + first, first,
-                  min_of(FOLLOWED_ELEMENTS, end - first));
+    for (int64_t first = begin; first < end; first += EPILOGUE_ELEMENTS) {
+        bt_run_epilogue(task, (float *)task->outputs[0] + first, first,
+                        min_of(EPILOGUE_ELEMENTS, end - first));
     }
 }
 
@@ -344,6 +344,9 @@ static void release_conv(void *state) {
     free(self);
 }
 
-const cpu_kernel bt_onednn_convolution = {
-    "oneDNN",      .run = run_conv,      .prepare = prepare_conv, .release = release_conv,
-    .leads = true, .feeds_updates = true};
+const cpu_kernel bt_onednn_convolution = {"oneDNN",
+                                          .run = run_conv,
+                                          .prepare = prepare_conv,
+                                          .release = release_conv,
+                                          .takes_epilogue = true,
+                                          .feeds_updates = true};

@@ -35,10 +35,11 @@ static bool multiply_block(const product *whole, product_block block) {
     dnnl_status_t status =
         dnnl_sgemm(a.order, b.order, rows, columns, length_of(block.depth), 1, a.data, a.stride,
                    b.data, b.stride, whole->bias != NULL ? 1 : 0, c.data, c.stride);
-    int64_t together = columns == c.stride ? divide_up(FOLLOWED_ELEMENTS, columns) : 1;
+    int64_t together = columns == c.stride ? divide_up(EPILOGUE_ELEMENTS, columns) : 1;
     for (int64_t i = 0; whole->followed != NULL && i < rows; i += together) {
         float *row = c.data + i * c.stride;
-        bt_follow(whole->followed, row, row - whole->c.data, min_of(together, rows - i) * columns);
+        bt_run_epilogue(whole->followed, row, row - whole->c.data,
+                        min_of(together, rows - i) * columns);
     }
     return status == dnnl_success;
 }
@@ -68,5 +69,5 @@ static bool takes_signals(const cpu_task *task) {
 }
 
 const cpu_kernel bt_onednn_matmul = {
-    "oneDNN sgemm", .run = run_matmul,     .scratch_bytes = scratch_bytes,
-    .leads = true,  .feeds_updates = true, .takes_signals = takes_signals};
+    "oneDNN sgemm",         .run = run_matmul,     .scratch_bytes = scratch_bytes,
+    .takes_epilogue = true, .feeds_updates = true, .takes_signals = takes_signals};

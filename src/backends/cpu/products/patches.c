@@ -89,5 +89,5 @@ static void convolve(const cpu_task *task) {
 }
 
 const cpu_kernel bt_patch_convolution = {"product of patches", convolve,
-                                         .scratch_bytes = scratch_bytes, .leads = true,
+                                         .scratch_bytes = scratch_bytes, .takes_epilogue = true,
                                          .feeds_updates = true};

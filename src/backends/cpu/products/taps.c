@@ -123,9 +123,9 @@ static void add_taps(const void *job, int64_t item, const team_member *member) {
                                {0, term.size.k}};
         task->cpu->vectors->multiply(&term, block, member->workspace);
     }
-    for (int64_t row = rows.begin; task->follower_count > 0 && row < rows.end; row++) {
+    for (int64_t row = rows.begin; task->formula != NULL && row < rows.end; row++) {
         int64_t first = row * self->columns + columns.begin;
-        bt_follow(task, (float *)task->outputs[0] + first, first, length_of(columns));
+        bt_run_epilogue(task, (float *)task->outputs[0] + first, first, length_of(columns));
     }
 }
 
@@ -170,6 +170,6 @@ static double saving(const operation *op) {
     return 1 - bt_window_inside_share(&op->attributes.window);
 }
 
-const cpu_kernel bt_tap_convolution = {
-    "product for each tap", convolve,      .scratch_bytes = scratch_bytes,
-    .saving = saving,       .leads = true, .feeds_updates = true};
+const cpu_kernel bt_tap_convolution = {"product for each tap",         convolve,
+                                       .scratch_bytes = scratch_bytes, .saving = saving,
+                                       .takes_epilogue = true,         .feeds_updates = true};

@@ -101,7 +101,7 @@ static void plan_gradient(winograd_job *job, int64_t threads) {
     int64_t lacking = divide_up(threads, blocks * job->tile_parts);
     job->filter_parts =
         min_of(job->filter_parts * lacking, divide_up(w->filters, task->cpu->vectors->panel));
-    bool is_staged = job->tile_parts > 1 || task->follower_count > 0;
+    bool is_staged = job->tile_parts > 1 || task->formula != NULL;
     job->shared_floats = is_staged ? job->tile_parts * type_count(&task->op->outputs[0]) : 0;
     int64_t channels = min_of(w->channels, GRADIENT_BLOCK);
     int64_t filters = min_of(w->filters, GRADIENT_BLOCK);
@@ -193,6 +193,9 @@ static double saving(const operation *op) {
     return 1 - 2 * bt_winograd_cost(&op->attributes.window) / bt_operation_flops(op);
 }
 
-const cpu_kernel bt_winograd_convolution = {
-    "Winograd",       convolve,      .scratch_bytes = scratch_bytes,
-    .saving = saving, .leads = true, .feeds_updates = true};
+const cpu_kernel bt_winograd_convolution = {"Winograd",
+                                            convolve,
+                                            .scratch_bytes = scratch_bytes,
+                                            .saving = saving,
+                                            .takes_epilogue = true,
+                                            .feeds_updates = true};

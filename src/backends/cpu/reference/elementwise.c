@@ -1,16 +1,8 @@
-/* Reference: ops that make, convert and combine single elements. */
+/* Reference: ops that convert, gather and draw elements. */
 #include <math.h>
 
 #include "backends/cpu/reference/reference.h"
 #include "base/random.h"
-
-void bt_reference_fill(const cpu_task *task) {
-    float *y = task->outputs[0];
-    int64_t count = type_count(&task->op->outputs[0]);
-    for (int64_t i = 0; i < count; i++) {
-        y[i] = task->op->attributes.fill.value;
-    }
-}
 
 static double load(const cpu_task *task, int64_t index) {
     switch (task->op->inputs[0].dtype) {
@@ -70,46 +62,6 @@ void bt_reference_gather_grad(const cpu_task *task) {
             }
             dtable[row * width + column] = (float)(sum * task->op->attributes.gather_grad.scale);
         }
-    }
-}
-
-/* The element of an input that is broadcast to element `index` of the output. */
-static double broadcast_element(const cpu_task *task, int input, int64_t index) {
-    const berth_shape *own = &task->op->inputs[input].shape;
-    const berth_shape *full = &task->op->outputs[0].shape;
-    int64_t place = 0;
-    int64_t stride = 1;
-    for (int64_t back = 1; back <= own->rank; back++) {
-        int64_t coordinate = index % full->dims[full->rank - back];
-        index /= full->dims[full->rank - back];
-        place += coordinate % own->dims[own->rank - back] * stride;
-        stride *= own->dims[own->rank - back];
-    }
-    return ((const float *)task->inputs[input])[place];
-}
-
-void bt_reference_binary(const cpu_task *task) {
-    float *y = task->outputs[0];
-    int64_t count = type_count(&task->op->outputs[0]);
-    for (int64_t i = 0; i < count; i++) {
-        double a = broadcast_element(task, 0, i);
-        double b = broadcast_element(task, 1, i);
-        const double results[BINARY_COUNT] = {
-            [BINARY_ADD] = a + b,    [BINARY_SUBTRACT] = a - b, [BINARY_MULTIPLY] = a * b,
-            [BINARY_DIVIDE] = a / b, [BINARY_GREATER] = a > b,  [BINARY_EQUAL] = a == b};
-        y[i] = (float)results[task->op->attributes.binary.function];
-    }
-}
-
-void bt_reference_dropout(const cpu_task *task) {
-    const dropout_attributes *dropout = &task->op->attributes.dropout;
-    const float *x = task->inputs[0];
-    float *y = task->outputs[0];
-    int64_t count = type_count(&task->op->outputs[0]);
-    for (int64_t i = 0; i < count; i++) {
-        int64_t place = first_drawn(task, dropout->place) + i;
-        uint32_t bits = random_draw(dropout->seed, task->inputs[1], place / 4).word[place % 4];
-        y[i] = bits < dropout->threshold ? 0 : x[i] * dropout->scale;
     }
 }
 

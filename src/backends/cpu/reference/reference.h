@@ -11,4 +11,7 @@
 #define REFERENCE_DECLARATION(NAME, name) void bt_reference_##name(const cpu_task *task);
 OP_LIST(REFERENCE_DECLARATION)
 
+/* It serves every op that has a formula. */
+void bt_reference_formula(const cpu_task *task);
+
 #endif

@@ -1,4 +1,4 @@
-/* Reference: counters, and blending or adding into variables. */
+/* Reference: counters, and adding into variables. */
 #include <math.h>
 
 #include "backends/cpu/reference/reference.h"
@@ -23,17 +23,6 @@ void bt_reference_batch_indices(const cpu_task *task) {
     }
     if (batch->shuffle) {
         bt_random_shuffle_all(batch->seed, counter[1], rows, indices, (uint32_t)batch->count);
-    }
-}
-
-void bt_reference_blend(const cpu_task *task) {
-    float *variable = task->inputs[0];
-    const float *value = task->inputs[1];
-    double keep = task->op->attributes.blend.keep;
-    double take = task->op->attributes.blend.take;
-    int64_t count = type_count(&task->op->inputs[0]);
-    for (int64_t i = 0; i < count; i++) {
-        variable[i] = (float)((keep == 0 ? 0 : keep * variable[i]) + take * value[i]);
     }
 }
 

@@ -1,7 +1,7 @@
 /* A matrix product on one thread, cut into blocks that fit the caches.
  *
  * A block of b is packed and stays in the second cache, and strips of a pass over it. While they
- * do, the next block of b is fetched, and so is whatever the followers are about to read. That is
+ * do, the next block of b is fetched, and so is whatever the epilogue is about to read. That is
  * what keeps a product with few rows, or a gradient that feeds an update, from waiting for memory.
  */
 #include "backends/cpu/vector/vector.h"
@@ -60,7 +60,7 @@ typedef struct {
     int64_t rows_at_once;
     int64_t columns_at_once;
     int64_t depth_at_once;
-    const float *followed[MAX_INPUTS]; /* The followers' tensors of the shape of c. */
+    const float *followed[MAX_INPUTS]; /* The epilogue's tensors of the shape of c. */
     int followed_count;
 
     product_block now;
@@ -128,12 +128,10 @@ static void choose_blocks(multiplier *self) {
 static void list_followed(multiplier *self) {
     const cpu_task *task = self->whole->followed;
     int64_t elements = task == NULL ? 0 : type_count(&task->op->outputs[0]);
-    for (int f = 0; elements > NEAR_FLOATS && f < task->follower_count; f++) {
-        const cpu_task *follower = &task->followers[f];
-        for (int i = 0; i < follower->op->input_count; i++) {
-            if (i != follower->fed_input && type_count(&follower->op->inputs[i]) == elements) {
-                self->followed[self->followed_count++] = follower->inputs[i];
-            }
+    for (int i = 0; elements > NEAR_FLOATS && i < task->formula->code->stream_count; i++) {
+        const routine_stream *next = &task->formula->code->streams[i];
+        if (next->stream < STREAM_OF_OUTPUT && !next->is_gathered) {
+            self->followed[self->followed_count++] = task->formula->operands[next->stream];
         }
     }
 }
@@ -238,7 +236,8 @@ static void fetch_rows_of_a(const multiplier *self, strip *next, int64_t first) 
 
 static void follow_pending(multiplier *self, float *values) {
     if (length_of(self->pending) > 0) {
-        bt_follow(self->whole->followed, values, self->pending.begin, length_of(self->pending));
+        bt_run_epilogue(self->whole->followed, values, self->pending.begin,
+                        length_of(self->pending));
     }
     self->pending = (interval){0};
 }
@@ -248,7 +247,7 @@ static void follow_strip(multiplier *self, const strip *done, const int64_t *fir
     float *c = self->whole->c.data;
     float *values = self->room->results;
     for (int64_t i = 0; i < done->rows; i++) {
-        if (firsts[i] != self->pending.end || length_of(self->pending) >= FOLLOWED_ELEMENTS) {
+        if (firsts[i] != self->pending.end || length_of(self->pending) >= EPILOGUE_ELEMENTS) {
             follow_pending(self, c != NULL ? c + self->pending.begin : values);
         }
         if (length_of(self->pending) == 0) {

@@ -6,6 +6,7 @@ const vector_set IN_SET(bt_vectors) = {
     .lanes = LANES,
     .panel = PANEL,
     .multiply = IN_SET(bt_multiply),
+    .interpret = IN_SET(bt_interpret),
     .draw_bits = IN_SET(bt_draw_bits),
     .pool_row = IN_SET(bt_pool_row),
     .unpool_row = IN_SET(bt_unpool_row),

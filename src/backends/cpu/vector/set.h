@@ -49,7 +49,7 @@ typedef struct {
     const float *bias; /* One for each column, or NULL. */
     bool accumulates;  /* Whether it is added to what c holds. */
 
-    /* If not NULL, the task whose result c is a part of, and whose followers it goes through. Then
+    /* If not NULL, the task whose result c is a part of, and whose epilogue it goes through. Then
      * c needs no data if it feeds an update, and its sums are at most MAX_DEPTH long. */
     const cpu_task *followed;
 } product;
@@ -102,6 +102,10 @@ typedef struct vector_set {
     int panel; /* The columns of the result that are held in registers at a time. */
 
     void (*multiply)(const product *whole, product_block block, void *workspace);
+
+    /* Runs a routine on `count` elements of the streams in `areas`, and fills in the rest of those.
+     */
+    void (*interpret)(const cpu_formula *bound, float **areas, int64_t count);
 
     /* Draws the random bits of elements from `first`, a multiple of 4. It may fill `bits` up to the
      * next multiple of DRAWN_AT_ONCE. */

@@ -85,6 +85,7 @@ void IN_SET(bt_pack_strips)(const float *from, const int64_t *steps, int64_t row
                             float *packed);
 
 /* The members of the set. */
+void IN_SET(bt_interpret)(const cpu_formula *bound, float **areas, int64_t count);
 void IN_SET(bt_draw_bits)(uint64_t seed, const int32_t counter[2], int64_t first, int64_t count,
                           uint32_t *bits);
 void IN_SET(bt_pool_row)(const cpu_task *task, int64_t row);

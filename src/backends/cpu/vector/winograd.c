@@ -216,8 +216,8 @@ static void follow_tiles(const winograd_shape *shape, winograd_block block, cons
             for (int64_t x = 0; x < (adjoins ? 1 : width); x++) {
                 int64_t first =
                     cell_place(images, corner.image, y, corner.x + x) + block.filters.begin;
-                bt_follow(task, images->data + first, first,
-                          length_of(block.filters) * (adjoins ? width : 1));
+                bt_run_epilogue(task, images->data + first, first,
+                                length_of(block.filters) * (adjoins ? width : 1));
             }
         }
     }
@@ -239,7 +239,7 @@ void IN_SET(bt_winograd_convolve)(const winograd_shape *shape, winograd_block bl
             &(plane_product){&inputs, &kernel, &sums, {tiles, length_of(group), w->channels}, f});
         combine_tiles(shape, &sums, task->inputs[PRODUCT_BIAS], block.tiles, group, &y);
     }
-    if (task->follower_count > 0) {
+    if (task->formula != NULL) {
         follow_tiles(shape, block, task, &y);
     }
 }

@@ -23,7 +23,7 @@ berth_status bt_gpu_fill_output(lowering *self, float value) {
 }
 
 berth_status bt_gpu_fill(lowering *self) {
-    return bt_gpu_fill_output(self, self->op->attributes.fill.value);
+    return bt_gpu_fill_output(self, (float)self->op->attributes.fill.value);
 }
 
 berth_status bt_gpu_unary(lowering *self) {
@@ -56,11 +56,8 @@ static uint binary_reach(const broadcast_layout *layout, int input) {
     return (strides[0] != 0 ? REACH_ROW : 0) | (strides[layout->rank - 1] != 0 ? REACH_COLUMN : 0);
 }
 
-#define BINARY_CODE(NAME, name) [BINARY_##NAME] = FUNCTION_##NAME,
-
 berth_status bt_gpu_binary(lowering *self) {
-    static const uint codes[BINARY_COUNT] = {BINARY_LIST(BINARY_CODE)};
-    uint choice = codes[self->op->attributes.binary.function];
+    uint choice = (uint)self->op->attributes.binary.function;
     broadcast_layout layout = bt_broadcast_layout(self->op);
     if (layout.rank > 2) {
         return emit_many_axes(self, &layout, choice);

@@ -23,14 +23,19 @@ static berth_status ask_about(placement_problem *self, size_t where, const place
     }
     TRY(status);
     const char *kernel = bt_region_copy(&self->memory, choice.name);
-    anchor->answers[where] = (answer){choice_launches(&choice), kernel, NULL,
-                                      bt_task_work(self, anchor, choice.saving, FED_VALUE),
-                                      .scratch_bytes = (double)choice.scratch_bytes};
+    anchor->answers[where] = (answer){choice_launches(&choice),
+                                      kernel,
+                                      NULL,
+                                      bt_task_work(self, anchor, choice.saving, NULL),
+                                      .scratch_bytes = (double)choice.scratch_bytes,
+                                      .placed = next->node};
     self->most_scratch = fmax(self->most_scratch, (double)choice.scratch_bytes);
-    for (int i = 1; op->kind == OP_FUSED && i < op->attributes.fused.count; i++) {
-        task *member = self->task_of_node[next->parts[i]->index];
-        op_work work = bt_task_work(self, member, 0, op->attributes.fused.parts[i].fed_input);
-        member->answers[where] = (answer){0, kernel, NULL, work, anchor};
+    for (int p = 0; op->kind == OP_FUSED && p < op->attributes.fused.count; p++) {
+        task *part = self->task_of_node[next->parts[p]->index];
+        if (part->answers[where].kernel == NULL) {
+            op_work work = bt_task_work(self, part, 0, &op->attributes.fused.parts[p]);
+            part->answers[where] = (answer){0, kernel, NULL, work, anchor};
+        }
     }
     return BERTH_OK;
 }

@@ -162,7 +162,7 @@ static void measure_distances(placement_problem *self, tensor_note *notes) {
         }
     }
     for (size_t t = 0; t < self->task_count; t++) {
-        op_work work = bt_task_work(self, &self->tasks[t], 0, FED_VALUE);
+        op_work work = bt_task_work(self, &self->tasks[t], 0, NULL);
         for (size_t p = 0; p < self->place_count; p++) {
             self->tasks[t].answers[p].work = work;
         }
@@ -172,20 +172,22 @@ static void measure_distances(placement_problem *self, tensor_note *notes) {
 /* A result goes to memory that was lately freed, and so is as near as its own op is large. An
  * update writes where it has just read, and so fetches only once. */
 op_work bt_task_work(const placement_problem *self, const task *next, double saving,
-                     int fed_input) {
+                     const fused_part *part) {
     const graph_node *node = next->node;
     op_work work = bt_op_work(&node->op, saving);
     for (int i = 0; i < tensor_count_of(node); i++) {
         bool is_input = i < node->op.input_count;
         double distance = is_input ? next->distances[i] : bt_operation_bytes(&node->op);
-        if (fed_input == FED_VALUE || (is_input && i != fed_input)) {
+        if (part != NULL && is_input && part->sources[i] < 0) {
+            work.amounts[AMOUNT_BYTES] -= (double)type_bytes(&node->op.inputs[i]);
+        } else if (part == NULL || is_input) {
             bt_work_add_distance(&work, (double)type_bytes(&operand(node, i)->type),
                                  fmin(distance, self->traffic));
         }
     }
-    if (fed_input != FED_VALUE) {
+    if (part != NULL) {
         work.amounts[AMOUNT_FIXED] = 0;
-        work.amounts[AMOUNT_BYTES] -= (double)type_bytes(&node->op.inputs[fed_input]);
+        work.amounts[AMOUNT_BYTES] *= node->op.input_count > 0; /* A constant has no memory. */
     }
     return work;
 }

@@ -31,6 +31,7 @@ typedef struct {
     op_work work;
     const struct task *anchor; /* The op that it would be fused after, or NULL. */
     double scratch_bytes;
+    const graph_node *placed; /* For an anchor, the node that would run, which may be a fused one. */
 } answer;
 
 typedef struct task {
@@ -90,9 +91,10 @@ static inline device *pin_of(const placement_problem *self, size_t node) {
     return where != NULL && where->cause == CAUSE_PINNED ? where->device : NULL;
 }
 
-/* An op's work at a place whose kernel avoids the share `saving` of it. If it is fused, it gets the
- * input `fed_input` for nothing, and its result takes the place of that. */
-op_work bt_task_work(const placement_problem *self, const task *next, double saving, int fed_input);
+/* An op's work at a place whose kernel avoids the share `saving` of it. As a later part
+ * of a fused op, it gets the other parts' results for nothing, and its own takes their place. */
+op_work bt_task_work(const placement_problem *self, const task *next, double saving,
+                     const fused_part *part);
 
 void bt_problem_free(placement_problem *self);
 

@@ -96,6 +96,7 @@ const op_descriptor bt_op_copy = {
     .signature = "x -> y",
     .attributes = copy_schema,
     .output_count = 1,
+    .takes_epilogue = true,
     .infer = infer_copy,
     .gradient = copy_gradient,
     .function_name = copy_name,
@@ -252,6 +253,9 @@ static berth_tensor *join(berth_graph *graph, berth_tensor *const *parts, int co
     return node_output(bt_graph_add_node(graph, OP_CONCATENATE, &attributes, parts, count));
 }
 
+/* What an outside backend has been promised. */
+enum { MAX_PARTS = 7 };
+
 berth_tensor *berth_op_concatenate(berth_graph *graph, berth_tensor *const *parts, size_t count,
                                    int axis) {
     HOLD(CONTEXT_OF(graph));
@@ -270,8 +274,8 @@ berth_tensor *berth_op_concatenate(berth_graph *graph, berth_tensor *const *part
     /* More parts than a node has inputs make a tree, so that each is copied only a few times. */
     while (count > 1) {
         size_t joined = 0;
-        for (size_t first = 0; first < count; first += MAX_INPUTS) {
-            int taken = (int)min_of((int64_t)(count - first), MAX_INPUTS);
+        for (size_t first = 0; first < count; first += MAX_PARTS) {
+            int taken = (int)min_of((int64_t)(count - first), MAX_PARTS);
             level[joined++] = join(graph, parts + first, taken, axis);
         }
         parts = level;

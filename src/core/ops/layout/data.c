@@ -1,4 +1,6 @@
 /* Ops that make, view, convert or select data without doing arithmetic on it. */
+#include <math.h>
+
 #include "core/graph/descriptor.h"
 
 static berth_status infer_reshape(operation *op, bt_error *error) {
@@ -34,7 +36,37 @@ berth_tensor *berth_op_reshape(berth_graph *graph, berth_tensor *x, berth_shape 
     return ADD_OP(graph, OP_RESHAPE, &(op_attributes){.reshape = {shape}}, x);
 }
 
+static berth_status infer_stop_gradient(operation *op, bt_error *error) {
+    (void)error;
+    op->outputs[0] = op->inputs[0];
+    return BERTH_OK;
+}
+
+static berth_tensor *no_gradient(gradient_call *call, int input) {
+    (void)call;
+    (void)input;
+    return NULL;
+}
+
+const op_descriptor bt_op_stop_gradient = {
+    .output_count = 1,
+    .untyped_inputs = INPUT_BIT(0),
+    .is_view = true,
+    .infer = infer_stop_gradient,
+    .gradient = no_gradient,
+};
+
+berth_tensor *berth_op_stop_gradient(berth_graph *graph, berth_tensor *x) {
+    HOLD(CONTEXT_OF(graph));
+    return ADD_OP(graph, OP_STOP_GRADIENT, NULL, x);
+}
+
+static formula_term fill_formula(const formula_call *call) {
+    return number_term(call->op->attributes.fill.value);
+}
+
 static berth_status infer_fill(operation *op, bt_error *error) {
+    op->outputs[0].dtype = op->attributes.fill.is_integer ? BERTH_INT32 : BERTH_FLOAT32;
     op->outputs[0].shape = op->attributes.fill.shape;
     return bt_shape_check(&op->outputs[0].shape, error);
 }
@@ -43,12 +75,29 @@ const op_descriptor bt_op_fill = {
     .signature = "-> y",
     .attributes = SCHEMA(ATTRIBUTE("value", fill.value)),
     .output_count = 1,
+    .takes_integers = true,
+    .formula = fill_formula,
     .infer = infer_fill,
 };
 
 berth_tensor *berth_op_fill(berth_graph *graph, berth_shape shape, double value) {
     HOLD(CONTEXT_OF(graph));
     op_attributes attributes = {.fill = {shape, (float)value}};
+    return node_output(bt_graph_add_node(graph, OP_FILL, &attributes, NULL, 0));
+}
+
+berth_tensor *berth_op_constant(berth_graph *graph, berth_dtype dtype, berth_shape shape,
+                                double value) {
+    HOLD(CONTEXT_OF(graph));
+    if (dtype == BERTH_FLOAT32) {
+        return berth_op_fill(graph, shape, value);
+    }
+    if (dtype != BERTH_INT32) {
+        bt_graph_refuse(graph, "a constant is float32 or int32, not %s", berth_dtype_name(dtype));
+    } else if (!(value >= INT32_MIN && value <= INT32_MAX && value == trunc(value))) {
+        bt_graph_refuse(graph, "an int32 cannot hold %.17g", value);
+    }
+    op_attributes attributes = {.fill = {shape, value, true}};
     return node_output(bt_graph_add_node(graph, OP_FILL, &attributes, NULL, 0));
 }
 
@@ -71,6 +120,18 @@ static berth_tensor *cast_gradient(gradient_call *call, int input) {
                            call->node->op.attributes.convert.scale, 0);
 }
 
+/* A cast of bytes has a kernel instead, since a formula's elements are words. */
+static formula_term cast_formula(const formula_call *call) {
+    const char *texts[2][2] = {{"x * scale", "to_int(x)"}, {"to_float(x) * scale", "x"}};
+    const operation *op = call->op;
+    named_term names[] = {{"x", bt_formula_input(call, 0)},
+                          {"scale", number_term(op->attributes.convert.scale)},
+                          {NULL}};
+    return bt_formula_text(
+        call->code, texts[op->inputs[0].dtype == BERTH_INT32][op->outputs[0].dtype == BERTH_INT32],
+        names);
+}
+
 const op_descriptor bt_op_cast = {
     .signature = "x -> y",
     .attributes = SCHEMA(ATTRIBUTE("scale", convert.scale)),
@@ -78,6 +139,8 @@ const op_descriptor bt_op_cast = {
     .output_count = 1,
     .untyped_inputs = INPUT_BIT(0),
     .infer = infer_conversion,
+    .formula = cast_formula,
+    .takes_epilogue = true,
     .gradient = cast_gradient,
 };
 
@@ -119,6 +182,7 @@ const op_descriptor bt_op_gather = {
     .untyped_inputs = INPUT_BIT(0),
     .int32_inputs = INPUT_BIT(1),
     .infer = infer_gather,
+    .takes_epilogue = true,
     .gradient = gather_gradient,
     .bytes = gather_bytes,
     .index_limit = table_rows,

@@ -42,10 +42,20 @@ const op_descriptor bt_op_reduce = {
     .letter = letter_run,
     .narrow = narrow_run,
     .output_count = 1,
+    .takes_epilogue = true,
+    .takes_prologue = true,
     .infer = infer_reduce,
     .gradient = reduce_gradient,
     .flops_per_element = 1,
 };
+
+static formula_term expand_formula(const formula_call *call) {
+    const reduce_attributes *run = &call->op->attributes.reduce;
+    formula_term x = bt_formula_input_as(call, 0, BERTH_SHAPE(run->outer, 1, run->inner),
+                                         BERTH_SHAPE(run->outer, run->length, run->inner));
+    return bt_formula_text(call->code, "x * scale",
+                           (named_term[]){{"x", x}, {"scale", number_term(run->scale)}, {NULL}});
+}
 
 const op_descriptor bt_op_expand = {
     .signature = "x -> y",
@@ -53,6 +63,7 @@ const op_descriptor bt_op_expand = {
     .letter = letter_run,
     .narrow = narrow_run,
     .output_count = 1,
+    .formula = expand_formula,
     .infer = infer_reduce,
     .gradient = reduce_gradient,
 };
@@ -78,6 +89,8 @@ const op_descriptor bt_op_reduce_max = {
     .letter = letter_run,
     .narrow = narrow_run,
     .output_count = 1,
+    .takes_epilogue = true,
+    .takes_prologue = true,
     .infer = infer_reduce,
     .gradient = max_gradient,
     .flops_per_element = 1,

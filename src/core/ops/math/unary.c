@@ -1,47 +1,58 @@
-/* Functions of one element at a time. */
+/* Functions of one element at a time. core/types/functions.h defines them. */
 #include "core/graph/descriptor.h"
 
-#define UNARY_NAME(NAME, name, from_output) [UNARY_##NAME] = #name,
-#define UNARY_FROM_OUTPUT(NAME, name, from_output) [UNARY_##NAME] = (from_output),
-
-static const char *const function_names[] = {UNARY_LIST(UNARY_NAME)};
-
-/* If so, the input's memory is free once the op has run. */
-static const bool derivative_from_output[] = {UNARY_LIST(UNARY_FROM_OUTPUT)};
+static const scalar_function *function_of(const operation *op) {
+    return &bt_unary_functions[op->attributes.unary.function];
+}
 
 static const char *unary_name(const operation *op) {
-    return function_names[op->attributes.unary.function];
+    return function_of(op)->name;
 }
 
+static berth_status infer_unary(operation *op, bt_error *error) {
+    return bt_expect_domain(op, function_of(op), error);
+}
+
+static formula_term unary_formula(const formula_call *call) {
+    const unary_attributes *unary = &call->op->attributes.unary;
+    formula_term x = bt_formula_input(call, 0);
+    return bt_formula_apply(call->code, unary_name(call->op), &x, 1, unary->alpha, unary->beta);
+}
+
+static formula_term derivative_formula(const formula_call *call) {
+    const unary_attributes *unary = &call->op->attributes.unary;
+    formula_term point = bt_formula_input(call, 0);
+    named_term names[] = {{"x", point},
+                          {"y", point},
+                          {"dy", bt_formula_input(call, 1)},
+                          {"alpha", number_term(unary->alpha)},
+                          {"beta", number_term(unary->beta)},
+                          {NULL}};
+    return bt_formula_text(call->code, function_of(call->op)->derivatives[0], names);
+}
+
+/* A derivative that needs neither x nor y is a linear function's, which is its own gradient. */
 static berth_tensor *unary_gradient(gradient_call *call, int input) {
     const graph_node *node = call->node;
-    const unary_attributes *unary = &node->op.attributes.unary;
+    const char *derivative = function_of(&node->op)->derivatives[0];
+    op_attributes attributes = node->op.attributes;
     berth_tensor *dy = call->output_gradients[0];
-    if (unary->function == UNARY_AFFINE) {
-        return berth_op_affine(call->graph, dy, unary->alpha, 0);
+    if (derivative == NULL) {
+        return NULL;
     }
-    berth_tensor *point =
-        derivative_from_output[unary->function] ? node->outputs[0] : node->inputs[input];
-    return ADD_OP(call->graph, OP_UNARY_GRAD, &node->op.attributes, point, dy);
+    if (bt_text_mentions(derivative, "y")) {
+        return ADD_OP(call->graph, OP_UNARY_GRAD, &attributes, node->outputs[0], dy);
+    }
+    if (bt_text_mentions(derivative, "x")) {
+        return ADD_OP(call->graph, OP_UNARY_GRAD, &attributes, node->inputs[input], dy);
+    }
+    attributes.unary.beta = 0;
+    return ADD_OP(call->graph, OP_UNARY, &attributes, dy);
 }
 
-bool bt_unary_is_transcendental(const operation *op) {
-    switch (op->attributes.unary.function) {
-    case UNARY_SIGMOID:
-    case UNARY_TANH:
-    case UNARY_EXP:
-    case UNARY_LOG:
-    case UNARY_SELU:
-        return op->kind == OP_UNARY;
-    case UNARY_ELU:
-    case UNARY_GELU:
-    case UNARY_SILU:
-    case UNARY_SOFTPLUS:
-        return true;
-    default:
-        return false;
-    }
-}
+#define UNARY_NAME(NAME, name, ...) #name,
+
+static const char *const function_names[] = {UNARY_LIST(UNARY_NAME)};
 
 static const attribute unary_schema[] = {
     WORD_ATTRIBUTE("function", unary.function, function_names),
@@ -55,10 +66,11 @@ const op_descriptor bt_op_unary = {
     .attributes = unary_schema,
     .axes = "e->e",
     .output_count = 1,
-    .fed_inputs = bt_fed_first,
+    .takes_integers = true,
+    .formula = unary_formula,
+    .infer = infer_unary,
     .gradient = unary_gradient,
     .flops_per_element = 1,
-    .is_transcendental = bt_unary_is_transcendental,
     .function_name = unary_name,
 };
 
@@ -67,9 +79,8 @@ const op_descriptor bt_op_unary_grad = {
     .attributes = unary_schema,
     .axes = "e,e->e",
     .output_count = 1,
-    .fed_inputs = bt_fed_second,
+    .formula = derivative_formula,
     .flops_per_element = 2,
-    .is_transcendental = bt_unary_is_transcendental,
 };
 
 static berth_tensor *add_unary(berth_graph *graph, berth_tensor *x, unary_function function,
@@ -78,45 +89,52 @@ static berth_tensor *add_unary(berth_graph *graph, berth_tensor *x, unary_functi
     return ADD_OP(graph, OP_UNARY, &attributes, x);
 }
 
-berth_tensor *berth_op_relu(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_RELU, 0, 0);
-}
+#define UNARY_BUILDER(name, function) \
+    berth_tensor *name(berth_graph *graph, berth_tensor *x) { \
+        HOLD(CONTEXT_OF(graph)); \
+        return add_unary(graph, x, function, 0, 0); \
+    }
 
-berth_tensor *berth_op_sigmoid(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_SIGMOID, 0, 0);
-}
-
-berth_tensor *berth_op_tanh(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_TANH, 0, 0);
-}
-
-berth_tensor *berth_op_exp(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_EXP, 0, 0);
-}
-
-berth_tensor *berth_op_log(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_LOG, 0, 0);
-}
-
-berth_tensor *berth_op_sqrt(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_SQRT, 0, 0);
-}
-
-berth_tensor *berth_op_square(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_SQUARE, 0, 0);
-}
-
-berth_tensor *berth_op_abs(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_ABS, 0, 0);
-}
+UNARY_BUILDER(berth_op_relu, UNARY_RELU)
+UNARY_BUILDER(berth_op_sigmoid, UNARY_SIGMOID)
+UNARY_BUILDER(berth_op_tanh, UNARY_TANH)
+UNARY_BUILDER(berth_op_exp, UNARY_EXP)
+UNARY_BUILDER(berth_op_log, UNARY_LOG)
+UNARY_BUILDER(berth_op_sqrt, UNARY_SQRT)
+UNARY_BUILDER(berth_op_square, UNARY_SQUARE)
+UNARY_BUILDER(berth_op_abs, UNARY_ABS)
+UNARY_BUILDER(berth_op_relu6, UNARY_RELU6)
+UNARY_BUILDER(berth_op_gelu, UNARY_GELU)
+UNARY_BUILDER(berth_op_silu, UNARY_SILU)
+UNARY_BUILDER(berth_op_softplus, UNARY_SOFTPLUS)
+UNARY_BUILDER(berth_op_hard_sigmoid, UNARY_HARD_SIGMOID)
+UNARY_BUILDER(berth_op_hard_silu, UNARY_HARD_SILU)
+UNARY_BUILDER(berth_op_negative, UNARY_NEGATIVE)
+UNARY_BUILDER(berth_op_reciprocal, UNARY_RECIPROCAL)
+UNARY_BUILDER(berth_op_rsqrt, UNARY_RSQRT)
+UNARY_BUILDER(berth_op_sign, UNARY_SIGN)
+UNARY_BUILDER(berth_op_floor, UNARY_FLOOR)
+UNARY_BUILDER(berth_op_ceil, UNARY_CEIL)
+UNARY_BUILDER(berth_op_round, UNARY_ROUND)
+UNARY_BUILDER(berth_op_trunc, UNARY_TRUNC)
+UNARY_BUILDER(berth_op_expm1, UNARY_EXPM1)
+UNARY_BUILDER(berth_op_log1p, UNARY_LOG1P)
+UNARY_BUILDER(berth_op_sin, UNARY_SIN)
+UNARY_BUILDER(berth_op_cos, UNARY_COS)
+UNARY_BUILDER(berth_op_tan, UNARY_TAN)
+UNARY_BUILDER(berth_op_asin, UNARY_ASIN)
+UNARY_BUILDER(berth_op_acos, UNARY_ACOS)
+UNARY_BUILDER(berth_op_atan, UNARY_ATAN)
+UNARY_BUILDER(berth_op_sinh, UNARY_SINH)
+UNARY_BUILDER(berth_op_cosh, UNARY_COSH)
+UNARY_BUILDER(berth_op_asinh, UNARY_ASINH)
+UNARY_BUILDER(berth_op_acosh, UNARY_ACOSH)
+UNARY_BUILDER(berth_op_atanh, UNARY_ATANH)
+UNARY_BUILDER(berth_op_erf, UNARY_ERF)
+UNARY_BUILDER(berth_op_erfc, UNARY_ERFC)
+UNARY_BUILDER(berth_op_is_nan, UNARY_IS_NAN)
+UNARY_BUILDER(berth_op_is_finite, UNARY_IS_FINITE)
+UNARY_BUILDER(berth_op_logical_not, UNARY_LOGICAL_NOT)
 
 berth_tensor *berth_op_affine(berth_graph *graph, berth_tensor *x, double scale, double offset) {
     HOLD(CONTEXT_OF(graph));
@@ -129,11 +147,6 @@ berth_tensor *berth_op_clip(berth_graph *graph, berth_tensor *x, double low, dou
         bt_graph_refuse(graph, "cannot clip to the empty range from %g to %g", low, high);
     }
     return add_unary(graph, x, UNARY_CLIP, low, high);
-}
-
-berth_tensor *berth_op_relu6(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_RELU6, 0, 0);
 }
 
 berth_tensor *berth_op_leaky_relu(berth_graph *graph, berth_tensor *x, double slope) {
@@ -151,29 +164,4 @@ berth_tensor *berth_op_selu(berth_graph *graph, berth_tensor *x) {
     const double scale = 1.0507009873554805;
     const double alpha = 1.6732632423543772;
     return add_unary(graph, x, UNARY_SELU, scale * alpha, scale);
-}
-
-berth_tensor *berth_op_gelu(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_GELU, 0, 0);
-}
-
-berth_tensor *berth_op_silu(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_SILU, 0, 0);
-}
-
-berth_tensor *berth_op_softplus(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_SOFTPLUS, 0, 0);
-}
-
-berth_tensor *berth_op_hard_sigmoid(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_HARD_SIGMOID, 0, 0);
-}
-
-berth_tensor *berth_op_hard_silu(berth_graph *graph, berth_tensor *x) {
-    HOLD(CONTEXT_OF(graph));
-    return add_unary(graph, x, UNARY_HARD_SILU, 0, 0);
 }

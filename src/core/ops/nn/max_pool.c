@@ -24,6 +24,7 @@ const op_descriptor bt_op_max_pool = {
     .axes = "i..c->i..c",
     .narrow = narrow_pool,
     .output_count = 1,
+    .takes_epilogue = true,
     .infer = infer_max_pool,
     .gradient = max_pool_gradient,
     .flops = bt_window_taps,
@@ -35,6 +36,7 @@ const op_descriptor bt_op_max_pool_grad = {
     .axes = "i..c,i..c->i..c",
     .narrow = narrow_pool,
     .output_count = 1,
+    .takes_epilogue = true,
     .flops = bt_window_taps,
 };
 

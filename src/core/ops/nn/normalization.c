@@ -129,6 +129,7 @@ const op_descriptor bt_op_batch_norm = {
     .attributes = batch_norm_schema,
     .axes = "rc,c,c,c,c->rc",
     .output_count = 1,
+    .takes_epilogue = true,
     .infer = infer_batch_norm,
     .gradient = batch_norm_gradient,
     .flops_per_element = 3,
@@ -148,6 +149,7 @@ const op_descriptor bt_op_batch_norm_grad = {
     .attributes = batch_norm_schema,
     .axes = "rc,c,c,rc,c,c,c->rc",
     .output_count = 1,
+    .takes_epilogue = true,
     .flops_per_element = 5,
 };
 

@@ -69,6 +69,15 @@ static berth_status infer_dropout(operation *op, bt_error *error) {
     return expect_counters(op, 1, error);
 }
 
+static formula_term dropout_formula(const formula_call *call) {
+    const dropout_attributes *dropout = &call->op->attributes.dropout;
+    named_term names[] = {{"x", bt_formula_input(call, 0)},
+                          {"is_kept", bt_formula_draw(call, dropout, 1)},
+                          {"scale", number_term(dropout->scale)},
+                          {NULL}};
+    return bt_formula_text(call->code, "is_kept ? x * scale : 0", names);
+}
+
 /* Drawing the mask again is cheaper than keeping it. */
 static berth_tensor *dropout_gradient(gradient_call *call, int input) {
     (void)input;
@@ -93,7 +102,7 @@ const op_descriptor bt_op_dropout = {
     .narrow = narrow_dropout,
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1) | INPUT_BIT(2),
-    .fed_inputs = bt_fed_first,
+    .formula = dropout_formula,
     .infer = infer_dropout,
     .gradient = dropout_gradient,
     .flops_per_element = 1,

@@ -7,12 +7,27 @@ static berth_status infer_blend(operation *op, bt_error *error) {
     return bt_expect_shape(op, 1, "a value", op->inputs[0].shape, error);
 }
 
+static formula_term blend_formula(const formula_call *call) {
+    named_term names[] = {{"variable", bt_formula_input(call, 0)},
+                          {"value", bt_formula_input(call, 1)},
+                          {"keep", number_term(call->op->attributes.blend.keep)},
+                          {"take", number_term(call->op->attributes.blend.take)},
+                          {NULL}};
+    formula_term result = bt_formula_text(
+        call->code, "new = take == 1 ? value : take * value; keep ? keep * variable + new : new",
+        names);
+    bt_formula_assign(call, 0, result);
+    return result;
+}
+
 const op_descriptor bt_op_blend = {
     .signature = "&variable, value",
     .attributes = SCHEMA(ATTRIBUTE("keep", blend.keep), ATTRIBUTE("take", blend.take)),
     .axes = "e,e->",
     .updated_inputs = INPUT_BIT(0),
     .runs_early = true,
+    .takes_integers = true,
+    .formula = blend_formula,
     .infer = infer_blend,
     .flops_per_element = 3,
 };
@@ -20,6 +35,10 @@ const op_descriptor bt_op_blend = {
 berth_status berth_op_blend(berth_graph *graph, berth_tensor *variable, berth_tensor *value,
                             double keep, double take) {
     HOLD(CONTEXT_OF(graph));
+    if (berth_tensor_dtype(variable) == BERTH_INT32 && (keep != 0 || take != 1)) {
+        bt_graph_refuse(graph, "%s is int32, and so can only be assigned: keep 0 and take 1",
+                        variable->name);
+    }
     op_attributes attributes = {.blend = {(float)keep, (float)take}};
     ADD_NODE(graph, OP_BLEND, &attributes, variable, value);
     return berth_graph_status(graph);
@@ -51,6 +70,22 @@ static const double method_flops[METHOD_COUNT] = {[METHOD_SGD] = 2,
                                                   [METHOD_RMSPROP] = 9,
                                                   [METHOD_ADAGRAD] = 7,
                                                   [METHOD_ADADELTA] = 16};
+
+/* In the order of Keras's arithmetic. State that the settings do without is 0. */
+static const char *const method_formulas[METHOD_COUNT] = {
+    [METHOD_SGD] = "step = g * rate; m = momentum ? m * momentum - step : m;"
+                   "w = momentum ? w + (nesterov ? m * momentum - step : m) : w - step",
+    [METHOD_ADAM] = "m += (g - m) * (1 - beta_1); step = m * rate; v += (g * g - v) * (1 - beta_2);"
+                    "extra = amsgrad ? maximum(extra, v) : v; w -= step / (sqrt(extra) + epsilon)",
+    [METHOD_RMSPROP] = "v = rho * v + (1 - rho) * (g * g);"
+                       "extra = centered ? rho * extra + (1 - rho) * g : extra;"
+                       "step = rate * g / sqrt((centered ? v - extra * extra : v) + epsilon);"
+                       "m = momentum ? step + momentum * m : step; w -= m",
+    [METHOD_ADAGRAD] = "v += g * g; w -= rate * g / sqrt(v + epsilon)",
+    [METHOD_ADADELTA] = "v = rho * v + (1 - rho) * (g * g);"
+                        "step = sqrt(extra + epsilon) * g / sqrt(v + epsilon);"
+                        "extra = rho * extra + (1 - rho) * (step * step); w -= rate * step",
+};
 
 static const attribute update_schema[] = {
     WORD_ATTRIBUTE("method", update.method, method_names),
@@ -137,6 +172,52 @@ static berth_status infer_update(operation *op, bt_error *error) {
                : expect_rates(op, UPDATE_RATES, error);
 }
 
+/* Keeps a variable as it is in an iteration that only accumulates. */
+static void assign_if_due(const formula_call *call, int input, formula_term due,
+                          formula_term value) {
+    named_term names[] = {
+        {"due", due}, {"new", value}, {"old", bt_formula_input(call, input)}, {NULL}};
+    bt_formula_assign(call, input, bt_formula_text(call->code, "due ? new : old", names));
+}
+
+static formula_term update_formula(const formula_call *call) {
+    const update_settings *settings = &call->op->attributes.update;
+    state_places places = bt_state_places(settings);
+    const int variables[] = {UPDATE_WEIGHT, places.momentum, places.squares, places.extra};
+    named_term names[] = {{"w"},
+                          {"m"},
+                          {"v"},
+                          {"extra"},
+                          {"g", bt_formula_input(call, UPDATE_GRADIENT)},
+                          {"rate", bt_formula_element(call, UPDATE_RATES, RATES_STEP)},
+                          {"plain_rate", bt_formula_element(call, UPDATE_RATES, RATES_LEARNING)},
+                          {"momentum", number_term(settings->momentum)},
+                          {"beta_1", number_term(settings->beta_1)},
+                          {"beta_2", number_term(settings->beta_2)},
+                          {"rho", number_term(settings->rho)},
+                          {"epsilon", number_term(settings->epsilon)},
+                          {"decay", number_term(settings->weight_decay)},
+                          {"nesterov", number_term(settings->nesterov)},
+                          {"amsgrad", number_term(settings->amsgrad)},
+                          {"centered", number_term(settings->centered)},
+                          {NULL}};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        bool is_kept = variables[i] < call->op->input_count;
+        names[i].is = is_kept ? bt_formula_input(call, variables[i]) : number_term(0);
+    }
+    bt_formula_text(call->code, "w = decay ? w - w * decay * plain_rate : w", names);
+    formula_term result = bt_formula_text(call->code, method_formulas[settings->method], names);
+    formula_term due = settings->accumulation_steps > 1
+                           ? bt_formula_element(call, UPDATE_RATES, RATES_DUE)
+                           : number_term(1);
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        if (variables[i] < call->op->input_count) {
+            assign_if_due(call, variables[i], due, names[i].is);
+        }
+    }
+    return result;
+}
+
 static const char *method_name(const operation *op) {
     return method_names[op->attributes.update.method];
 }
@@ -152,7 +233,7 @@ const op_descriptor bt_op_update = {
     .axes = "e,e,,e,e,e->",
     .updated_inputs = ~(INPUT_BIT(UPDATE_GRADIENT) | INPUT_BIT(UPDATE_RATES)),
     .runs_early = true,
-    .fed_inputs = bt_fed_second,
+    .formula = update_formula,
     .infer = infer_update,
     .flops = update_flops,
     .function_name = method_name,
@@ -190,10 +271,17 @@ static berth_status infer_reset(operation *op, bt_error *error) {
     return expect_rates(op, 1, error);
 }
 
+static formula_term reset_formula(const formula_call *call) {
+    formula_term due = bt_formula_element(call, 1, RATES_DUE);
+    assign_if_due(call, 0, due, number_term(0));
+    return due;
+}
+
 const op_descriptor bt_op_reset = {
     .signature = "&accumulator, rates",
     .axes = "e->",
     .updated_inputs = INPUT_BIT(0),
+    .formula = reset_formula,
     .infer = infer_reset,
 };
 

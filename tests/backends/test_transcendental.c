@@ -1,11 +1,11 @@
 /* The CPU's own exponential and its kin, against libm in double, value by value. */
 #include <float.h>
 
-#include "backends/cpu/exponential.h"
+#include "backends/cpu/transcendental.h"
 #include "support/support.h"
 
 static void expect_accurate(const char *name, float x, float actual, double expected) {
-    const double most_roundings = 3;
+    const double most_roundings = strcmp(name, "erfc") == 0 ? 6 : 3; /* It has many more steps. */
     bool is_close =
         fabs(actual - expected) <= most_roundings * FLT_EPSILON * fabs(expected) + FLT_MIN;
     EXPECT(is_close || actual == (float)expected || (isnan(actual) && isnan(expected)),
@@ -15,9 +15,12 @@ static void expect_accurate(const char *name, float x, float actual, double expe
 static void check_at(float x) {
     expect_accurate("exp", x, vector_exp(x), exp((double)x));
     expect_accurate("tanh", x, vector_tanh(x), tanh((double)x));
-    if (!(x > 80)) {
-        expect_accurate("expm1", x, vector_expm1(x), expm1((double)x));
-    }
+    expect_accurate("expm1", x, vector_expm1(x), expm1((double)x));
+    expect_accurate("log", x, vector_log(x), log((double)x));
+    expect_accurate("log1p", x, vector_log1p(x), log1p((double)x));
+    expect_accurate("erfc", x, vector_erfc(x), erfc((double)x));
+    EXPECT(isnan(x) || (vector_floor(x) == floorf(x) && vector_round(x) == rintf(x)),
+           "%a is rounded wrongly", (double)x);
 }
 
 static void floats_of_every_size_are_within_a_few_roundings(void **state) {

@@ -1,0 +1,126 @@
+/* The exponential, the logarithm and their kin without a branch or a call, so that loops over them
+ * are vectorized. Each is within a few units in the last place, and passes a NaN on. */
+#ifndef BERTH_BACKENDS_CPU_TRANSCENDENTAL_H
+#define BERTH_BACKENDS_CPU_TRANSCENDENTAL_H
+
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+static inline float float_of_bits(uint32_t bits) {
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline uint32_t bits_of_float(float value) {
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* From 2^23 on every float is whole, so adding that leaves no room for a fraction. */
+static inline float vector_round(float x) {
+    const float whole = 0x1p23F;
+    return fabsf(x) < whole ? copysignf(fabsf(x) + whole - whole, x) : x;
+}
+
+static inline float vector_floor(float x) {
+    float nearest = vector_round(x);
+    return nearest > x ? nearest - 1 : nearest;
+}
+
+/* exp(x) = (1 + excess) * first_power * second_power. One power of two could not reach both ends of
+ * the range of floats. */
+typedef struct {
+    float excess;
+    float first_power;
+    float second_power;
+} split_exponential;
+
+static inline float power_of_two(uint32_t exponent) {
+    return float_of_bits((exponent + 127) << 23);
+}
+
+static inline split_exponential split_exp(float x) {
+    const float limit = 110;             /* Beyond it, exp(x) is 0 or infinity. */
+    const float rounder = 0x1.8p23F;     /* Adding it leaves a whole number in the low bits. */
+    const float log2_head = 0x1.62ep-1F; /* So short that its multiples are exact. */
+    const float log2_tail = 0x1.0bfbe8p-15F;
+    x = x < -limit ? -limit : (x > limit ? limit : x);
+    float shifted = x * 1.44269504F + rounder;
+    float whole = shifted - rounder;
+    float r = x - whole * log2_head - whole * log2_tail;
+    /* Taylor's series: r is within log(2) / 2, so the first term left out is 2e-8 of the sum. */
+    float square = r * r;
+    float rest = (1.0F / 2 + r * (1.0F / 6)) + square * ((1.0F / 24 + r * (1.0F / 120)) +
+                                                         square * (1.0F / 720 + r * (1.0F / 5040)));
+    uint32_t bits = bits_of_float(shifted);
+    uint32_t half = bits >> 1;
+    /* The rounder's own bits are shifted out. */
+    return (split_exponential){r + square * rest, power_of_two(half), power_of_two(bits - half)};
+}
+
+static inline float vector_exp(float x) {
+    split_exponential e = split_exp(x);
+    return (1 + e.excess) * e.first_power * e.second_power;
+}
+
+static inline float vector_expm1(float x) {
+    split_exponential e = split_exp(x);
+    float power = e.first_power * e.second_power;
+    return x > 80 ? (1 + e.excess) * e.first_power * e.second_power
+                  : e.excess * power + (power - 1);
+}
+
+static inline float vector_tanh(float x) {
+    float fall = vector_expm1(-2 * fabsf(x));
+    return copysignf(fall / (fall + 2), x);
+}
+
+/* With x = 2^n (1 + r), and 1 + r within a factor of sqrt(2) of 1, log(1 + r) is twice the inverse
+ * tanh of r / (2 + r). The first term of that series which is left out is 2e-9 of the sum. */
+static inline float vector_log(float x) {
+    const uint32_t root_of_half = 0x3F3504F3;
+    bool is_tiny = x < FLT_MIN;
+    uint32_t bits = bits_of_float(is_tiny ? x * 0x1p23F : x) - root_of_half;
+    float n = (float)((int32_t)bits >> 23) - (is_tiny ? 23.0F : 0);
+    float r = float_of_bits((bits & 0x7FFFFF) + root_of_half) - 1;
+    float s = r / (2 + r);
+    float t = s * s;
+    float rest = t * (2.0F / 3 + t * (2.0F / 5 + t * (2.0F / 7 + t * (2.0F / 9))));
+    float finite = n * 0x1.62ep-1F + (r + (s * (rest - r) + n * 0x1.0bfbe8p-15F));
+    float special = x == 0 ? -INFINITY : (x < 0 ? NAN : x);
+    return x > 0 && x < INFINITY ? finite : special;
+}
+
+/* The second term is what the sum's rounding lost. */
+static inline float vector_log1p(float x) {
+    float sum = 1 + x;
+    return vector_log(sum) + (sum > 0 && sum < 0x1p24F ? (x - (sum - 1)) / sum : 0);
+}
+
+/* erfc(a) = exp(-a^2) t p(t), with t = 2 / (2 + a). The polynomial is a least-squares fit for a up
+ * to 10.5, beyond which the result is 0, and is within 6e-8. The square is split so as to be exact.
+ */
+static inline float vector_erfc(float x) {
+    static const float terms[] = {-0.0602052105F, 0.289904322F,   -0.497749918F,
+                                  0.289532695F,   -0.0340736797F, 0.205633965F,
+                                  0.242413428F,   0.282462454F,   0.282081893F};
+    float a = fabsf(x) > 11 ? 11 : fabsf(x);
+    float t = 2 / (2 + a);
+    float p = 0;
+#pragma GCC unroll 9
+    for (size_t i = 0; i < sizeof terms / sizeof *terms; i++) {
+        p = p * t + terms[i];
+    }
+    float head = float_of_bits(bits_of_float(a) & 0xFFFFF000);
+    float lost = (a - head) * (a + head);
+    float correction = 1 - lost * (1 - lost * (1.0F / 2 - lost * (1.0F / 6 - lost / 24)));
+    float tail = vector_exp(-head * head) * (correction * t * p);
+    return x < 0 ? 2 - tail : tail;
+}
+
+#endif
