@@ -98,7 +98,7 @@ class LinkTest(unittest.TestCase):
                     self.assertIn(anchor, slugs, f"{page.name}: {path}")
 
     def test_each_function_that_is_named_is_declared(self):
-        headers = "".join(path.read_text() for path in (TOP / "include/berth").iterdir())
+        headers = "".join(path.read_text() for path in TOP.glob("include/berth/**/*.h*"))
         for page in PAGES:
             for name in re.findall(r"\bberth_\w+\(", page.read_text()):
                 self.assertTrue(name in headers, f"{page.name}: {name})")
