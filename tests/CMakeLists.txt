@@ -260,6 +260,13 @@ foreach(name ${cli_tests})
              ENVIRONMENT ${cli_environment} ${environment_of_${name}})
 endforeach()
 
+# Python cannot load a library that was built with a sanitizer.
+if(NOT BERTH_SANITIZE)
+  berth_test(api/defaults ${Python3_EXECUTABLE} -B -m unittest discover --verbose
+             --start-directory ${CMAKE_CURRENT_SOURCE_DIR}/api
+             ENVIRONMENT BERTH_LIBRARIES=$<TARGET_FILE_DIR:berth> BERTH_WITH_IO=${BERTH_WITH_IO})
+endif()
+
 # The README's commands link the library as a user would, which a sanitizer's build does not allow.
 if(BERTH_WITH_IO AND NOT BERTH_SANITIZE)
   berth_test(docs ${Python3_EXECUTABLE} -B -m unittest discover --verbose

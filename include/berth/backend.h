@@ -141,26 +141,13 @@ typedef struct berth_backend {
     void (*release)(void *user);
 } berth_backend;
 
+/** berth_backend_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_backend_init(berth_backend *backend, size_t size);
+
 /** A backend with no functions. */
 static inline berth_backend berth_backend_defaults(void) {
-    berth_backend backend = {sizeof(berth_backend),
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL,
-                             NULL};
+    berth_backend backend;
+    berth_backend_init(&backend, sizeof backend);
     return backend;
 }
 

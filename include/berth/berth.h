@@ -17,8 +17,11 @@
  *   model, is released by its `_destroy` call, in any order. Every `_destroy` accepts NULL. Strings
  *   and arrays are copied unless a comment says borrowed.
  * - **Growth.** A struct that the application fills in begins with its size, and comes from a
- *   `_defaults` function. It ends without padding, so any field that is added changes that size.
+ *   `_defaults` function. A field is 0, false or NULL by default unless its comment says more.
+ *   The struct ends without padding, so any field that is added changes that size.
  *   If that size is refused, nothing in the struct is read, and so no `release` function is called.
+ *   Those functions are inline, so other languages call the struct's `_init` function, such as
+ *   berth_fit_options_init(), with the size of their own declaration. It writes that many bytes.
  *   A struct that Berth hands out by pointer may gain fields at its end: never allocate one.
  *   An enum may gain values.
  */

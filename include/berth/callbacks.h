@@ -43,9 +43,13 @@ typedef struct berth_callback {
     void (*release)(void *user); /**< When the callback is removed, or could not be added. */
 } berth_callback;
 
+/** berth_callback_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_callback_init(berth_callback *callback, size_t size);
+
 /** A callback that does nothing. */
 static inline berth_callback berth_callback_defaults(void) {
-    berth_callback callback = {sizeof(berth_callback), NULL, NULL, NULL, NULL, NULL, NULL, NULL};
+    berth_callback callback;
+    berth_callback_init(&callback, sizeof callback);
     return callback;
 }
 
@@ -95,17 +99,14 @@ typedef struct berth_early_stopping_options {
     int64_t start_from_epoch; /**< Epochs to ignore at first; by default 0. */
 } berth_early_stopping_options;
 
+/** berth_early_stopping_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_early_stopping_options_init(berth_early_stopping_options *options,
+                                                 size_t size);
+
 /** The default options for early stopping. */
 static inline berth_early_stopping_options berth_early_stopping_defaults(void) {
-    berth_early_stopping_options options = {sizeof(berth_early_stopping_options),
-                                            "val_loss",
-                                            BERTH_DIRECTION_AUTO,
-                                            0,
-                                            0,
-                                            false,
-                                            false,
-                                            0,
-                                            0};
+    berth_early_stopping_options options;
+    berth_early_stopping_options_init(&options, sizeof options);
     return options;
 }
 
@@ -125,10 +126,13 @@ typedef struct berth_plateau_options {
     double min_lr;             /**< The lowest rate; by default 0. */
 } berth_plateau_options;
 
+/** berth_plateau_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_plateau_options_init(berth_plateau_options *options, size_t size);
+
 /** The default options for reducing the learning rate. */
 static inline berth_plateau_options berth_plateau_defaults(void) {
-    berth_plateau_options options = {
-        sizeof(berth_plateau_options), "val_loss", BERTH_DIRECTION_AUTO, 10, 1e-4, 0.1, 0, 0};
+    berth_plateau_options options;
+    berth_plateau_options_init(&options, sizeof options);
     return options;
 }
 

@@ -66,7 +66,7 @@ typedef struct berth_context_options {
      * nothing. */
     const char *cache_folder;
     /** A step that a GPU will run often enough to repay it first gets a search for faster kernels,
-     * of about this length at most. 0 allows none. See berth/tuning.h. */
+     * of about this length at most. By default 20; 0 allows none. See berth/tuning.h. */
     double tuning_seconds;
     /** The most bytes of tensors to hold at once, over all devices; or 0 for no more of a limit
      * than their free memory. Steps are planned within 90% of it. Borrowed arrays do not count. */
@@ -77,10 +77,13 @@ typedef struct berth_context_options {
     berth_activity_callback on_activity; /**< It is passed `log_user`. May be NULL. */
 } berth_context_options;
 
+/** berth_context_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_context_options_init(berth_context_options *options, size_t size);
+
 /** The default context options. */
 static inline berth_context_options berth_context_defaults(void) {
-    berth_context_options options = {
-        sizeof(berth_context_options), 0, NULL, NULL, false, NULL, 20, 0, NULL, NULL};
+    berth_context_options options;
+    berth_context_options_init(&options, sizeof options);
     return options;
 }
 

@@ -62,8 +62,8 @@ typedef void (*berth_load_callback)(void *user, const char *path, double share);
 /** Settings for berth_data_files_load(). Each is 0 or NULL by default. */
 typedef struct berth_data_options {
     size_t size;           /**< Set by berth_data_defaults(). */
-    berth_data_part part;  /**< What to read. */
-    berth_header header;   /**< For a table. */
+    berth_data_part part;  /**< What to read; by default BERTH_DATA_BOTH. */
+    berth_header header;   /**< For a table; by default BERTH_HEADER_AUTO. */
     char separator;        /**< A table's ',', ';', tab or space; or 0 to find out. */
     char decimal_mark;     /**< Its '.' or ','; or 0 to find out. */
     bool labels;           /**< Whether its target is a class's name even where it is a number. */
@@ -87,24 +87,13 @@ typedef struct berth_data_options {
     const char *encoding;
 } berth_data_options;
 
+/** berth_data_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_data_options_init(berth_data_options *options, size_t size);
+
 /** The default data options. */
 static inline berth_data_options berth_data_defaults(void) {
-    berth_data_options options = {sizeof(berth_data_options),
-                                  BERTH_DATA_BOTH,
-                                  BERTH_HEADER_AUTO,
-                                  0,
-                                  0,
-                                  false,
-                                  0,
-                                  0,
-                                  NULL,
-                                  0,
-                                  NULL,
-                                  NULL,
-                                  {0, {0}},
-                                  NULL,
-                                  NULL,
-                                  NULL};
+    berth_data_options options;
+    berth_data_options_init(&options, sizeof options);
     return options;
 }
 

@@ -32,9 +32,13 @@ typedef struct berth_samples {
     const berth_array *weights;
 } berth_samples;
 
+/** berth_samples_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_samples_init(berth_samples *samples, size_t size);
+
 /** No arrays. */
 static inline berth_samples berth_samples_defaults(void) {
-    berth_samples samples = {sizeof(berth_samples), 0, NULL, 0, NULL, 0, NULL};
+    berth_samples samples;
+    berth_samples_init(&samples, sizeof samples);
     return samples;
 }
 

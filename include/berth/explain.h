@@ -122,18 +122,13 @@ typedef struct berth_explain_options {
     berth_dataset *data;
 } berth_explain_options;
 
+/** berth_explain_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_explain_options_init(berth_explain_options *options, size_t size);
+
 /** The default options for explaining. */
 static inline berth_explain_options berth_explain_defaults(void) {
-    berth_explain_options options = {sizeof(berth_explain_options),
-                                     32,
-                                     1000,
-                                     BERTH_EFFORT_MEASURE,
-                                     false,
-                                     5,
-                                     BERTH_SUBJECT_USUAL,
-                                     true,
-                                     true,
-                                     NULL};
+    berth_explain_options options;
+    berth_explain_options_init(&options, sizeof options);
     return options;
 }
 

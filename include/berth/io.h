@@ -16,9 +16,9 @@ BERTH_BEGIN_DECLARATIONS
  * need not be supported. */
 typedef struct berth_load_options {
     size_t size;        /**< Set by berth_load_defaults(). */
-    bool optimizer;     /**< The file's optimizer, with its state. */
-    bool losses;        /**< Its losses. */
-    bool metrics;       /**< Its metrics. */
+    bool optimizer;     /**< The file's optimizer, with its state; by default true. */
+    bool losses;        /**< Its losses; by default true. */
+    bool metrics;       /**< Its metrics; by default true. */
     size_t input_count; /**< The length of the next two. */
     /** One sample's shape at each input, which gives the usual values of the sizes that the file
      * leaves open. Each such input then needs one. With NULL those sizes are BERTH_OPEN_SIZE. */
@@ -32,10 +32,13 @@ typedef struct berth_load_options {
     const char *weights; /**< A file for berth_model_load_weights(), or NULL. */
 } berth_load_options;
 
+/** berth_load_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_load_options_init(berth_load_options *options, size_t size);
+
 /** The default load options. */
 static inline berth_load_options berth_load_defaults(void) {
-    berth_load_options options = {
-        sizeof(berth_load_options), true, true, true, 0, NULL, NULL, false, NULL};
+    berth_load_options options;
+    berth_load_options_init(&options, sizeof options);
     return options;
 }
 
@@ -84,10 +87,13 @@ typedef struct berth_checkpoint_options {
     int64_t overwrite;
 } berth_checkpoint_options;
 
+/** berth_checkpoint_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_checkpoint_options_init(berth_checkpoint_options *options, size_t size);
+
 /** The default checkpoint options. */
 static inline berth_checkpoint_options berth_checkpoint_defaults(void) {
-    berth_checkpoint_options options = {
-        sizeof(berth_checkpoint_options), false, BERTH_DIRECTION_AUTO, "val_loss", 0, 0};
+    berth_checkpoint_options options;
+    berth_checkpoint_options_init(&options, sizeof options);
     return options;
 }
 
@@ -116,9 +122,13 @@ typedef struct berth_report_options {
     const char *failure; /**< The error that ended the run, which then heads the page. */
 } berth_report_options;
 
+/** berth_report_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_report_options_init(berth_report_options *options, size_t size);
+
 /** The default report options. */
 static inline berth_report_options berth_report_defaults(void) {
-    berth_report_options options = {sizeof(berth_report_options), NULL, NULL, NULL, NULL};
+    berth_report_options options;
+    berth_report_options_init(&options, sizeof options);
     return options;
 }
 

@@ -250,13 +250,16 @@ typedef struct berth_window_options {
     size_t size;           /**< Set by berth_window_defaults(). */
     berth_padding padding; /**< By default BERTH_PADDING_VALID. */
     int64_t strides[2];    /**< 0 means 1 for a convolution, and the window's size for pooling. */
-    int64_t dilation[2];   /**< The distance between a kernel's taps. Pooling needs 1. */
+    int64_t dilation[2]; /**< The spacing of a kernel's elements; by default 1, as pooling needs. */
 } berth_window_options;
+
+/** berth_window_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_window_options_init(berth_window_options *options, size_t size);
 
 /** The default window options. */
 static inline berth_window_options berth_window_defaults(void) {
-    berth_window_options options = {
-        sizeof(berth_window_options), BERTH_PADDING_VALID, {0, 0}, {1, 1}};
+    berth_window_options options;
+    berth_window_options_init(&options, sizeof options);
     return options;
 }
 

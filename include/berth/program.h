@@ -21,9 +21,13 @@ typedef struct berth_program_options {
     int64_t expected_runs;
 } berth_program_options;
 
+/** berth_program_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_program_options_init(berth_program_options *options, size_t size);
+
 /** The default program options. */
 static inline berth_program_options berth_program_defaults(void) {
-    berth_program_options options = {sizeof(berth_program_options), NULL, false, 0};
+    berth_program_options options;
+    berth_program_options_init(&options, sizeof options);
     return options;
 }
 

@@ -38,9 +38,13 @@ typedef struct berth_ranks {
     void (*release)(void *user); /**< Called once the model has no more use for it. May be NULL. */
 } berth_ranks;
 
+/** berth_ranks_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_ranks_init(berth_ranks *ranks, size_t size);
+
 /** A group of one, with no functions. */
 static inline berth_ranks berth_ranks_defaults(void) {
-    berth_ranks ranks = {sizeof(berth_ranks), 0, 1, NULL, NULL, NULL, NULL};
+    berth_ranks ranks;
+    berth_ranks_init(&ranks, sizeof ranks);
     return ranks;
 }
 

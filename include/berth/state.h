@@ -18,9 +18,13 @@ typedef struct berth_position {
     int64_t epochs;       /**< Epochs begun, each of which had its own order. */
 } berth_position;
 
+/** berth_position_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_position_init(berth_position *position, size_t size);
+
 /** The position of a new model. */
 static inline berth_position berth_position_defaults(void) {
-    berth_position position = {sizeof(berth_position), 0, 0, 0};
+    berth_position position;
+    berth_position_init(&position, sizeof position);
     return position;
 }
 
@@ -51,10 +55,13 @@ typedef struct berth_bookmark {
     uint64_t fingerprint;
 } berth_bookmark;
 
+/** berth_bookmark_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_bookmark_init(berth_bookmark *bookmark, size_t size);
+
 /** A bookmark to fill in. */
 static inline berth_bookmark berth_bookmark_defaults(void) {
-    berth_bookmark bookmark = {
-        sizeof(berth_bookmark), 0, 0, 0, 0, false, 0, NULL, 0, 0, 0, NULL, 0};
+    berth_bookmark bookmark;
+    berth_bookmark_init(&bookmark, sizeof bookmark);
     return bookmark;
 }
 
@@ -111,9 +118,13 @@ typedef struct berth_data_names {
     const char *const *classes; /**< By class number. */
 } berth_data_names;
 
+/** berth_data_names_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_data_names_init(berth_data_names *names, size_t size);
+
 /** No names. */
 static inline berth_data_names berth_data_names_defaults(void) {
-    berth_data_names names = {sizeof(berth_data_names), 0, NULL, 0, NULL, 0, NULL};
+    berth_data_names names;
+    berth_data_names_init(&names, sizeof names);
     return names;
 }
 

@@ -77,10 +77,13 @@ typedef struct berth_fit_options {
     int64_t micro_batch_size;
 } berth_fit_options;
 
+/** berth_fit_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_fit_options_init(berth_fit_options *options, size_t size);
+
 /** The default fit options. */
 static inline berth_fit_options berth_fit_defaults(void) {
-    berth_fit_options options = {
-        sizeof(berth_fit_options), 1, 32, 0, true, false, false, NULL, 0, 0, NULL, NULL, 0};
+    berth_fit_options options;
+    berth_fit_options_init(&options, sizeof options);
     return options;
 }
 

@@ -1,7 +1,16 @@
-/* Reads the structs that begin with their size. */
+/* Fills in and reads the structs that begin with their size. */
 #include "base/options.h"
 
 #include <string.h>
+
+void bt_options_init(void *options, size_t size, const void *defaults, size_t known_size) {
+    if (options == NULL || size < sizeof size) {
+        return;
+    }
+    memset(options, 0, size);
+    memcpy(options, defaults, size < known_size ? size : known_size);
+    memcpy(options, &size, sizeof size);
+}
 
 berth_status bt_options_read(void *options, size_t size, const void *given, bt_error *error) {
     if (given == NULL) {
