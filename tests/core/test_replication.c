@@ -10,6 +10,7 @@ typedef struct {
     berth_variable *weight;
     berth_variable *velocity;
     berth_variable *total;
+    berth_variable *steps;
     int rounds;
     int64_t odd_count; /* A share of this size leaves out its score. */
     berth_tensor *x;
@@ -32,6 +33,7 @@ static void build_toy(void *user, berth_graph *graph) {
         berth_op_blend(graph, weight, velocity, 1, -0.1);
         bt_shares_broadcast(graph, weight);
     }
+    berth_op_advance(graph, berth_graph_variable(graph, self->steps), 1, SAMPLES);
 }
 
 static berth_graph *replicate_toy(berth_context *context, const device_group *group, toy_step toy) {
@@ -39,12 +41,15 @@ static berth_graph *replicate_toy(berth_context *context, const device_group *gr
     EXPECT_OK(context, bt_variable_create(context, "weight", scalar, &toy.weight));
     EXPECT_OK(context, bt_variable_create(context, "velocity", scalar, &toy.velocity));
     EXPECT_OK(context, bt_variable_create(context, "total", scalar, &toy.total));
+    EXPECT_OK(context, bt_variable_create(context, "steps",
+                                          (tensor_type){BERTH_INT32, BERTH_SHAPE(2)}, &toy.steps));
     berth_graph *graph = make_graph(context);
     bt_replicate(graph, &(replication_request){group, SAMPLES, 1, build_toy, &toy, &toy.x, 1});
     assert_ptr_equal(toy.x->graph, graph);
     berth_variable_destroy(toy.weight);
     berth_variable_destroy(toy.velocity);
     berth_variable_destroy(toy.total);
+    berth_variable_destroy(toy.steps);
     return graph;
 }
 
@@ -64,15 +69,16 @@ static void expect_nodes(berth_graph *graph, const char *expected) {
 static const device_group pair = {2, .shares = {1, 2}};
 
 static void a_whole_batch_gets_no_op_for_sharing(void **state) {
-    expect_nodes(replicate_toy(*state, NULL, (toy_step){.rounds = 1}),
-                 "multiply@0 reduce@0 total_update@0 velocity_update@0 weight_update@0");
+    expect_nodes(
+        replicate_toy(*state, NULL, (toy_step){.rounds = 1}),
+        "multiply@0 reduce@0 total_update@0 velocity_update@0 weight_update@0 steps_update@0");
 }
 
-static void only_what_no_share_waits_for_closes_the_step(void **state) {
+static void what_waits_for_a_sum_closes_the_step_unless_a_share_waits_for_it(void **state) {
     expect_nodes(replicate_toy(*state, &pair, (toy_step){.rounds = 2}),
                  "gather@0 multiply@0 reduce@0 gather@1 multiply@1 reduce@1 "
                  "sum_of_shares@0 velocity_update@0 weight_update@0 "
-                 "multiply@0 reduce@0 multiply@1 reduce@1 "
+                 "multiply@0 reduce@0 multiply@1 reduce@1 steps_update@0 "
                  "sum_of_shares@0! sum_of_shares@0! sum_of_shares@0! "
                  "total_update@0! total_update@0! velocity_update@0! weight_update@0!");
 }
@@ -82,7 +88,7 @@ static void a_later_rank_takes_the_weights_in_place_of_updating_them(void **stat
     const device_group group = {1, .shares = {1}, .ranks = &ranks};
     expect_nodes(replicate_toy(*state, &group, (toy_step){.rounds = 2}),
                  "gather@0 multiply@0 reduce@0 exchange@0 exchange@0 weight_update@0 "
-                 "multiply@0 reduce@0 exchange@0! total_update@0! total_update@0! "
+                 "multiply@0 reduce@0 steps_update@0 exchange@0! total_update@0! total_update@0! "
                  "exchange@0! weight_update@0!");
 }
 
@@ -96,7 +102,7 @@ static void shares_that_join_in_different_ways_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(a_whole_batch_gets_no_op_for_sharing),
-        CONTEXT_TEST(only_what_no_share_waits_for_closes_the_step),
+        CONTEXT_TEST(what_waits_for_a_sum_closes_the_step_unless_a_share_waits_for_it),
         CONTEXT_TEST(a_later_rank_takes_the_weights_in_place_of_updating_them),
         CONTEXT_TEST(shares_that_join_in_different_ways_are_refused),
     };

@@ -88,7 +88,7 @@ static void receive(packer *self, const action *sent, size_t origin, size_t at) 
                    .bucket = box,
                    .offset = sent->offset,
                    .cargo = sent->cargo,
-                   .far = box->collective == 0 ? box->from : NULL};
+                   .far = box->collective == WITHIN_PROCESS ? box->from : NULL};
     self->entries[self->count++] = (entry){step, replica, PHASE_RECEIVE, origin};
 }
 
@@ -101,7 +101,7 @@ static bool pack_transfer(packer *self, size_t origin) {
         cargo_kind kind =
             source->ready_at == 0 ? CARGO_VARIABLES : (closes ? CARGO_CLOSING : CARGO_MIDWAY);
         bucket **open = &self->open[plan_replica(self->plan, source->device)][kind];
-        *open = can_join(*open, source) ? *open : add_bucket(self, source->device, 0);
+        *open = can_join(*open, source) ? *open : add_bucket(self, source->device, WITHIN_PROCESS);
         if (*open == NULL) {
             return false;
         }

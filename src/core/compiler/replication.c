@@ -4,8 +4,9 @@
  * one order: a collective becomes a sum on the first device, the owner, and an exchange with any
  * other ranks; and an update of a variable is made once, by the owner.
  *
- * Whatever no share waits for closes the step, so the owner never stops halfway for what it could
- * take at the end. Those nodes come from the first share alone.
+ * Whatever no share waits for is the owner's alone, and comes from the first share. If it waits for
+ * a collective it closes the step, so the owner never stops halfway for what it could take at the
+ * end.
  */
 #include "core/compiler/replication.h"
 
@@ -13,10 +14,14 @@
 #include "core/graph/descriptor.h"
 #include "core/graph/graph_copy.h"
 
+typedef enum { ROLE_SHARE, ROLE_OWNER, ROLE_CLOSING } node_role;
+
 typedef struct {
-    bool read_later;    /* By a node that runs before the closing ones, or by a sum of shares. */
-    bool changed_later; /* By a node that runs before the closing ones. */
-    bool is_absent;     /* Whether only another rank has its value. */
+    bool read_later;    /* By a share's node, or by a sum of the shares. */
+    bool changed_later; /* By a share's node. */
+    bool read_at_close;
+    bool written_at_close;
+    bool is_absent; /* Whether only another rank has its value. */
 } tensor_note;
 
 typedef struct {
@@ -24,7 +29,7 @@ typedef struct {
     berth_graph *graph;
     graph_copy copy;
     tensor_note *notes; /* By tensor. */
-    bool *closes;       /* By node. */
+    node_role *roles;   /* By node. */
     size_t next;        /* The first node that is not yet merged. */
 } share_graph;
 
@@ -72,24 +77,46 @@ static tensor_note *note_of(const share_graph *share, const berth_tensor *tensor
     return &share->notes[tensor->storage->index];
 }
 
-/* A node can close unless one that cannot reads what it writes, or changes what it reads. */
-static void find_closing_nodes(const share_graph *share) {
+/* The shares wait for a node if they later read what it writes, or change what it reads. */
+static void find_owners_nodes(const share_graph *share) {
     for (size_t n = share->graph->nodes.count; n-- > 0;) {
         const graph_node *node = share->graph->nodes.items[n];
-        bool stays = false;
+        bool awaited = false;
         for (int i = 0; i < node->op.output_count; i++) {
-            stays |= share->notes[node->outputs[i]->index].read_later;
+            awaited |= share->notes[node->outputs[i]->index].read_later;
         }
         for (int i = 0; i < node->op.input_count; i++) {
             const tensor_note *note = note_of(share, node->inputs[i]);
-            stays |= note->changed_later || (note->read_later && changes(node, i));
+            awaited |= note->changed_later || (note->read_later && changes(node, i));
         }
-        share->closes[n] = !stays;
-        bool reads = stays || (is_collective(node) && !is_broadcast(node));
+        share->roles[n] = awaited ? ROLE_SHARE : ROLE_OWNER;
+        bool reads = awaited || (is_collective(node) && !is_broadcast(node));
         for (int i = 0; reads && i < node->op.input_count; i++) {
             share->notes[node->inputs[i]->index].read_later = true;
             note_of(share, node->inputs[i])->read_later = true;
             note_of(share, node->inputs[i])->changed_later |= changes(node, i);
+        }
+    }
+}
+
+static void find_closing_nodes(const share_graph *share) {
+    for (size_t n = 0; n < share->graph->nodes.count; n++) {
+        const graph_node *node = share->graph->nodes.items[n];
+        bool waits = is_collective(node);
+        for (int i = 0; i < node->op.input_count; i++) {
+            const tensor_note *note = note_of(share, node->inputs[i]);
+            waits |= note->written_at_close || (note->read_at_close && changes(node, i));
+        }
+        if (share->roles[n] == ROLE_SHARE || !waits) {
+            continue;
+        }
+        share->roles[n] = ROLE_CLOSING;
+        for (int i = 0; i < node->op.input_count; i++) {
+            note_of(share, node->inputs[i])->read_at_close = true;
+            note_of(share, node->inputs[i])->written_at_close |= changes(node, i);
+        }
+        for (int i = 0; i < node->op.output_count; i++) {
+            note_of(share, node->outputs[i])->written_at_close = true;
         }
     }
 }
@@ -120,8 +147,9 @@ static void add_share(merger *self, const replication_request *request, size_t r
                       share->graph != NULL ? &share->graph->mistake : &graph->context->error);
     } else {
         share->notes = bt_graph_room(graph, share->graph->tensors.count, sizeof *share->notes);
-        share->closes = bt_graph_room(graph, share->graph->nodes.count, sizeof *share->closes);
+        share->roles = bt_graph_room(graph, share->graph->nodes.count, sizeof *share->roles);
         if (bt_copy_begin(&share->copy, share->graph, graph)) {
+            find_owners_nodes(share);
             find_closing_nodes(share);
             merge_inputs(share, request, inputs);
         }
@@ -266,42 +294,45 @@ static bool merge_run(const merger *self, share_graph *share) {
     const graph_node *node = first;
     for (; node != NULL && !is_joint(node) && node->on_owner == first->on_owner;
          node = next_node(share)) {
-        if (!share->closes[share->next++]) {
-            copy_node(self, share, node, share->replica);
+        node_role role = share->roles[share->next++];
+        if (role == ROLE_SHARE || (role == ROLE_OWNER && share == self->shares)) {
+            copy_node(self, share, node, role == ROLE_SHARE ? share->replica : 0);
         }
     }
     return node != first;
 }
 
 static bool are_alike(const graph_node *a, const graph_node *b) {
-    if (a == NULL || b == NULL) {
-        return a == b;
-    }
-    return a->op.kind == b->op.kind &&
+    return a != NULL && b != NULL && a->op.kind == b->op.kind &&
            (!changes(a, 0) || a->inputs[0]->variable == b->inputs[0]->variable) &&
            bt_shape_equal(&a->op.inputs[0].shape, &b->op.inputs[0].shape) &&
            (!is_collective(a) || kind_of(a) == kind_of(b));
 }
 
-/* Merges all that comes before the shares' next joint, and takes that. Returns whether it could. */
-static bool reach_joint(merger *self, collective *joint) {
+/* Merges all that comes before the shares' next joint, and takes that. Returns the first share's
+ * node of it; or NULL at the end, or after a mistake. */
+static const graph_node *reach_joint(merger *self, collective *joint) {
     for (bool moved = true; moved;) {
         moved = false;
         for (size_t s = 0; s < self->count; s++) {
             moved |= merge_run(self, &self->shares[s]);
         }
     }
+    const graph_node *found = NULL;
     for (size_t s = 0; s < self->count; s++) {
-        const graph_node *node = joint->nodes[s] = next_node(&self->shares[s]);
+        joint->nodes[s] = next_node(&self->shares[s]);
+        found = found != NULL ? found : joint->nodes[s];
         self->shares[s].next++;
-        if (!are_alike(node, joint->nodes[0])) {
+    }
+    for (size_t s = 0; found != NULL && s < self->count; s++) {
+        if (!are_alike(joint->nodes[s], found)) {
             bt_graph_refuse(self->graph,
                             "the shares of the batch differ at %s; whatever its size, each must "
                             "join the others and update variables in the same way",
-                            (node != NULL ? node : joint->nodes[0])->name);
+                            found->name);
         }
     }
-    return joint->nodes[0] != NULL && bt_graph_usable(self->graph);
+    return bt_graph_usable(self->graph) ? found : NULL;
 }
 
 static void merge(merger *self) {
@@ -311,9 +342,10 @@ static void merge(merger *self) {
     collective *broadcasts = bt_graph_room(self->graph, node_count, sizeof *broadcasts);
     size_t sum_count = 0;
     size_t broadcast_count = 0;
-    for (collective joint = {0}; broadcasts != NULL && reach_joint(self, &joint);) {
-        const graph_node *node = joint.nodes[0];
-        bool closes = first->closes[node->index];
+    collective joint = {0};
+    const graph_node *node = NULL;
+    while (broadcasts != NULL && (node = reach_joint(self, &joint)) != NULL) {
+        bool closes = first->roles[node->index] == ROLE_CLOSING;
         if (is_collective(node) && closes) {
             *(is_broadcast(node) ? &broadcasts[broadcast_count++] : &sums[sum_count++]) = joint;
         } else if (is_collective(node)) {
@@ -325,7 +357,7 @@ static void merge(merger *self) {
     self->closes = true;
     join(self, sums, sum_count);
     for (size_t n = 0; n < node_count; n++) {
-        if (first->closes[n] && !is_collective(first->graph->nodes.items[n])) {
+        if (first->roles[n] == ROLE_CLOSING && !is_collective(first->graph->nodes.items[n])) {
             copy_node(self, first, first->graph->nodes.items[n], 0);
         }
     }
@@ -340,7 +372,7 @@ void bt_replicate(berth_graph *graph, const replication_request *request) {
     }
     merger self = {graph, request->group->ranks};
     add_shares(&self, request);
-    if (bt_graph_usable(graph)) {
+    if (self.count > 0 && bt_graph_usable(graph)) {
         merge(&self);
     }
     for (size_t s = 0; s < self.count; s++) {

@@ -1,6 +1,8 @@
 /* Copies layers, tensors and nodes between graphs. */
 #include "core/graph/graph_copy.h"
 
+#include <string.h>
+
 bool bt_copy_begin(graph_copy *self, const berth_graph *source, berth_graph *target) {
     *self = (graph_copy){target, tensor_list(target, source->tensors.count)};
     for (size_t i = 0; i < source->layers.count; i++) {
@@ -27,7 +29,9 @@ berth_tensor *bt_copy_tensor(const graph_copy *self, const berth_tensor *tensor)
 
 graph_scope bt_copy_scope(const graph_copy *self, const graph_node *node, const char *stem) {
     berth_graph *target = self->target;
-    graph_scope scope = scope_of(node, stem != NULL ? bt_region_copy(&target->memory, stem) : NULL);
+    size_t size = stem != NULL ? strlen(stem) + 1 : 0;
+    char *copy = stem != NULL ? bt_graph_room(target, size, 1) : NULL;
+    graph_scope scope = scope_of(node, copy != NULL ? memcpy(copy, stem, size) : NULL);
     scope.layer = node->layer != NULL ? bt_graph_layer(target, node->layer->name) : NULL;
     return scope;
 }

@@ -145,22 +145,24 @@ static berth_status run_stage(executor *self, stage_queue *own) {
     return BERTH_OK;
 }
 
+/* A traced run is recorded when it is seen to end, and so before its device is given more. */
+static berth_status end_trace(executor *self, const stage_queue *own, bool *ready) {
+    if (own->next == own->first || !own->next[-1].ops.is_tracing) {
+        return BERTH_OK;
+    }
+    segment *last = &own->next[-1].ops;
+    TRY(require(self, last->device, last->device->submitted, ready));
+    return *ready ? bt_segment_end_trace(last) : BERTH_OK;
+}
+
 /* Runs up to `most` of a queue's stages. */
 static berth_status advance_queue(executor *self, stage_queue *own, size_t most) {
-    for (size_t done = 0; done < most; done++) {
-        bool ready = true;
-        if (own->next > own->first && own->next[-1].ops.is_tracing) {
-            TRY(require(self, own->device, own->device->submitted, &ready));
-            TRY(ready ? bt_segment_end_trace(&own->next[-1].ops) : BERTH_OK);
-        }
-        if (!ready || own->next == own->end) {
-            return BERTH_OK;
-        }
-        TRY(own->device != NULL ? check_stage(self, own, &ready) : BERTH_OK);
-        if (!ready) {
-            return BERTH_OK;
-        }
-        TRY(run_stage(self, own));
+    bool ready = true;
+    for (size_t done = 0; ready && done < most; done++) {
+        TRY(end_trace(self, own, &ready));
+        ready &= own->next != own->end;
+        TRY(ready && own->device != NULL ? check_stage(self, own, &ready) : BERTH_OK);
+        TRY(ready ? run_stage(self, own) : BERTH_OK);
     }
     return BERTH_OK;
 }
@@ -194,7 +196,7 @@ static berth_status advance_buckets(executor *self) {
                 ? require(self, buffer->bucket->from, buffer->sending->end, &loaded)
                 : BERTH_OK);
         if (loaded) {
-            set_state(self, buffer, collective != 0 ? BUCKET_LOADED : BUCKET_ARRIVED);
+            set_state(self, buffer, collective != WITHIN_PROCESS ? BUCKET_LOADED : BUCKET_ARRIVED);
         }
         if (buffer->state == BUCKET_LOADED && has_turn) {
             TRY(bt_ranks_start(ranks, self->context, collective, buffer->data,
@@ -202,7 +204,7 @@ static berth_status advance_buckets(executor *self) {
             set_state(self, buffer, BUCKET_TRAVELLING);
         }
         TRY(buffer->state == BUCKET_TRAVELLING ? look_for_arrival(self, buffer, false) : BERTH_OK);
-        has_turn &= collective == 0 || buffer->state >= BUCKET_TRAVELLING;
+        has_turn &= collective == WITHIN_PROCESS || buffer->state >= BUCKET_TRAVELLING;
     }
     return BERTH_OK;
 }

@@ -97,7 +97,7 @@ void bt_account_buckets(berth_program *program) {
             int64_t bytes = done->moves[i].from.span.bytes;
             double seconds = (done->seconds + (bears_wait ? buffer->waited : 0)) * (double)bytes /
                              (double)done->bytes;
-            if (done->receives || buffer->bucket->collective != 0) {
+            if (done->receives || buffer->bucket->collective != WITHIN_PROCESS) {
                 bt_ledger_add_transfer(book, done->moves[i].row, bytes, seconds);
             } else {
                 book->transfers.items[done->moves[i].row].seconds += seconds;
