@@ -1,9 +1,11 @@
 /* The ledger's events: which there are, and how they lie in time. */
+#include "core/device/context.h"
 #include "support/samples.h"
 #include "support/support.h"
 
 /* A program with one op on `near`, and then two on `far`. */
 static berth_program *make_chain(berth_context *context, const char *near, const char *far) {
+    context->settings.switches.compiler.unfused = true;
     berth_graph *graph = make_graph(context);
     berth_graph_set_layer(graph, "near");
     berth_tensor *ones = berth_op_fill(graph, BERTH_SHAPE(5), 1);
