@@ -350,6 +350,18 @@ berth_status berth_variable_read(berth_variable *variable, void *data, size_t by
     return bt_variables_read(&variable, 1, data);
 }
 
+berth_status bt_variable_copy_out(berth_variable *variable, void **data, size_t *bytes) {
+    *bytes = (size_t)type_bytes(&variable->type);
+    *data = malloc(*bytes);
+    berth_status status = *data == NULL ? FAIL_MEMORY(&variable->context->error)
+                                        : berth_variable_read(variable, *data, *bytes);
+    if (status != BERTH_OK) {
+        free(*data);
+        *data = NULL;
+    }
+    return status;
+}
+
 berth_status berth_variable_write(berth_variable *variable, const void *data, size_t bytes) {
     HOLD(CONTEXT_OF(variable));
     TRY(check_access(variable, data, bytes));

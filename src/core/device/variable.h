@@ -78,6 +78,9 @@ void bt_variable_adopt(berth_variable *variable, void *data);
 berth_status bt_variable_send(berth_variable *variable, const void *data, int64_t bytes,
                               upload_meter *meter, queue_mark *mark);
 
+/* Reads the value into new memory for free(), which is NULL after a failure. */
+berth_status bt_variable_copy_out(berth_variable *variable, void **data, size_t *bytes);
+
 enum { MAX_READ_TOGETHER = MAX_TICKETS_IN_FLIGHT };
 
 /* Reads variables into consecutive places in `data`, with one wait for those on one device. */

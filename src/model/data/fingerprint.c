@@ -76,16 +76,14 @@ berth_status berth_model_weights_fingerprint(berth_model *model, uint64_t *finge
     *fingerprint = HASH_START;
     for (size_t i = 0; i < model->weights.count; i++) {
         berth_variable *weight = model->weights.items[i]->variable;
-        size_t bytes = (size_t)type_bytes(&weight->type);
         if (weight->writes == 0) {
             continue;
         }
-        void *values = malloc(bytes);
-        berth_status status = values == NULL ? FAIL_MEMORY(&model->context->error)
-                                             : berth_variable_read(weight, values, bytes);
-        *fingerprint = status == BERTH_OK ? hash_block(*fingerprint, values, bytes) : 0;
+        void *values = NULL;
+        size_t bytes = 0;
+        TRY(bt_variable_copy_out(weight, &values, &bytes));
+        *fingerprint = hash_block(*fingerprint, values, bytes);
         free(values);
-        TRY(status);
     }
     return BERTH_OK;
 }

@@ -111,13 +111,11 @@ static berth_status hash_weights(berth_model *model, uint64_t *hash) {
         if (is_moving(weight)) {
             continue;
         }
-        size_t bytes = (size_t)type_bytes(&weight->variable->type);
-        void *values = malloc(bytes);
-        berth_status status = values == NULL ? FAIL_MEMORY(&model->context->error)
-                                             : berth_variable_read(weight->variable, values, bytes);
-        *hash = status == BERTH_OK ? bt_hash(*hash, values, bytes) : 0;
+        void *values = NULL;
+        size_t bytes = 0;
+        TRY(bt_variable_copy_out(weight->variable, &values, &bytes));
+        *hash = bt_hash(*hash, values, bytes);
         free(values);
-        TRY(status);
     }
     return BERTH_OK;
 }

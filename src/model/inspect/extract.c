@@ -68,12 +68,10 @@ static berth_status copy_weights(const berth_layer *from, berth_layer *to) {
             to->weights[i].is_awaited = true;
             continue;
         }
-        berth_variable *weight = from->weights[i].variable;
-        size_t bytes = (size_t)type_bytes(&weight->type);
-        void *data = malloc(bytes);
-        berth_status status = data == NULL ? FAIL_MEMORY(&to->model->context->error)
-                                           : berth_variable_read(weight, data, bytes);
-        status = status != BERTH_OK ? status : berth_layer_set_weight(to, i, data, bytes);
+        void *data = NULL;
+        size_t bytes = 0;
+        TRY(bt_variable_copy_out(from->weights[i].variable, &data, &bytes));
+        berth_status status = berth_layer_set_weight(to, i, data, bytes);
         free(data);
         TRY(status);
     }

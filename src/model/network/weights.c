@@ -105,17 +105,14 @@ berth_status berth_model_check_complete(berth_model *model) {
 }
 
 static berth_status check_finite(berth_variable *weight, bool *finite) {
-    size_t count = (size_t)type_count(&weight->type);
-    float *values = malloc(count * sizeof *values);
-    if (values == NULL) {
-        return FAIL_MEMORY(&weight->context->error);
-    }
-    berth_status status = berth_variable_read(weight, values, count * sizeof *values);
-    for (size_t i = 0; status == BERTH_OK && i < count; i++) {
-        *finite &= isfinite(values[i]) != 0;
+    void *values = NULL;
+    size_t bytes = 0;
+    TRY(bt_variable_copy_out(weight, &values, &bytes));
+    for (size_t i = 0; i < bytes / sizeof(float); i++) {
+        *finite &= isfinite(((const float *)values)[i]) != 0;
     }
     free(values);
-    return status;
+    return BERTH_OK;
 }
 
 berth_status berth_model_weights_are_finite(berth_model *model, bool *finite) {
