@@ -46,6 +46,10 @@ BERTH_API const char *berth_optimizer_state_name(const berth_optimizer *optimize
 BERTH_API berth_status berth_optimizer_state(berth_optimizer *optimizer, berth_variable *weight,
                                              size_t index, berth_variable **state);
 
+/** The numbers that are kept for the optimizer as a whole, in turn, such as Nadam's product of its
+ * momenta. It is NULL after the last. The optimizer owns them. */
+BERTH_API berth_variable *berth_optimizer_scalar(berth_optimizer *optimizer, size_t index);
+
 /** Adds one step to `graph`: each of `variables`, which come from berth_graph_variable(), is
  * updated from the gradient at the same index. */
 BERTH_API berth_status berth_optimizer_apply(berth_optimizer *optimizer, berth_graph *graph,

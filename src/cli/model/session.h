@@ -96,7 +96,7 @@ typedef struct {
      .text = &(self)->metrics}
 
 #define TRAINING_FLAGS(self) \
-    {"--optimizer", "NAME", "sgd, adam, adamw, rmsprop, adagrad or adadelta, started afresh", \
+    {"--optimizer", "NAME", "a Keras optimizer such as sgd, adam or rmsprop, started afresh", \
      .text = &(self)->optimizer}, \
     {"--learning-rate", "X", "in place of the optimizer's own", .number = &(self)->learning_rate}, \
     SCORE_FLAGS(self)

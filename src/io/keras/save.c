@@ -105,6 +105,11 @@ static berth_status write_state(const saver *self, hdf5_file *file, berth_optimi
             TRY(write_variable(file, bt_keras_path(OPTIMIZER_GROUP "/%zu", place).text, state));
         }
     }
+    size_t end = scalars + order.pieces * order.weights;
+    for (size_t i = 0; !afresh && berth_optimizer_scalar(optimizer, i) != NULL; i++) {
+        TRY(write_variable(file, bt_keras_path(OPTIMIZER_GROUP "/%zu", end + i).text,
+                           berth_optimizer_scalar(optimizer, i)));
+    }
     return BERTH_OK;
 }
 

@@ -1,26 +1,35 @@
 /* The activation functions, and the layers that are only one of them. */
+#include "core/graph/expression.h"
 #include "model/layers/layer.h"
 
-/* Keras's other names for two of the functions, which can be given only as text. */
-enum { FUNCTION_COUNT = BERTH_LOG_SOFTMAX + 1, SWISH = FUNCTION_COUNT, HARD_SWISH };
+/* X(its berth_activation_function, its name, its formula or NULL, the op that it is instead).
+ * A formula's gradient follows from its text, and fusion makes one kernel of it. */
+#define ACTIVATION_LIST(X) \
+    X(BERTH_LINEAR, "linear", "x", NULL) \
+    X(BERTH_RELU, "relu", "relu(x)", NULL) \
+    X(BERTH_SIGMOID, "sigmoid", "sigmoid(x)", NULL) \
+    X(BERTH_TANH, "tanh", "tanh(x)", NULL) \
+    X(BERTH_SOFTMAX, "softmax", NULL, berth_op_softmax) \
+    X(BERTH_RELU6, "relu6", "relu6(x)", NULL) \
+    X(BERTH_LEAKY_RELU, "leaky_relu", NULL, plain_leaky_relu) \
+    X(BERTH_ELU, "elu", NULL, plain_elu) \
+    X(BERTH_SELU, "selu", NULL, berth_op_selu) \
+    X(BERTH_GELU, "gelu", "gelu(x)", NULL) \
+    X(BERTH_SILU, "silu", "silu(x)", NULL) \
+    X(BERTH_SOFTPLUS, "softplus", "softplus(x)", NULL) \
+    X(BERTH_HARD_SIGMOID, "hard_sigmoid", "hard_sigmoid(x)", NULL) \
+    X(BERTH_HARD_SILU, "hard_silu", "hard_silu(x)", NULL) \
+    X(BERTH_LOG_SOFTMAX, "log_softmax", NULL, berth_op_log_softmax)
+
+#define ACTIVATION_NAME(function, name, text, op) [function] = (name),
+#define ACTIVATION_ROW(function, name, text, op) [function] = {text, op},
+#define ACTIVATION_PLACE(function, name, text, op) PLACE_OF_##function,
+
+/* Keras's other names for two of the functions come last, and can be given only as text. */
+enum { ACTIVATION_LIST(ACTIVATION_PLACE) FUNCTION_COUNT, SWISH = FUNCTION_COUNT, HARD_SWISH };
 
 const char *const bt_activation_names[] = {
-    [BERTH_LINEAR] = "linear",
-    [BERTH_RELU] = "relu",
-    [BERTH_SIGMOID] = "sigmoid",
-    [BERTH_TANH] = "tanh",
-    [BERTH_SOFTMAX] = "softmax",
-    [BERTH_RELU6] = "relu6",
-    [BERTH_LEAKY_RELU] = "leaky_relu",
-    [BERTH_ELU] = "elu",
-    [BERTH_SELU] = "selu",
-    [BERTH_GELU] = "gelu",
-    [BERTH_SILU] = "silu",
-    [BERTH_SOFTPLUS] = "softplus",
-    [BERTH_HARD_SIGMOID] = "hard_sigmoid",
-    [BERTH_HARD_SILU] = "hard_silu",
-    [BERTH_LOG_SOFTMAX] = "log_softmax",
-    [SWISH] = "swish",
+    ACTIVATION_LIST(ACTIVATION_NAME)[SWISH] = "swish",
     [HARD_SWISH] = "hard_swish",
     NULL,
 };
@@ -34,29 +43,18 @@ static berth_tensor *plain_elu(berth_graph *graph, berth_tensor *x) {
 }
 
 berth_tensor *bt_activate(layer_call *call, berth_tensor *x) {
-    static berth_tensor *(*const builders[])(berth_graph *, berth_tensor *) = {
-        [BERTH_RELU] = berth_op_relu,
-        [BERTH_SIGMOID] = berth_op_sigmoid,
-        [BERTH_TANH] = berth_op_tanh,
-        [BERTH_SOFTMAX] = berth_op_softmax,
-        [BERTH_RELU6] = berth_op_relu6,
-        [BERTH_LEAKY_RELU] = plain_leaky_relu,
-        [BERTH_ELU] = plain_elu,
-        [BERTH_SELU] = berth_op_selu,
-        [BERTH_GELU] = berth_op_gelu,
-        [BERTH_SILU] = berth_op_silu,
-        [BERTH_SOFTPLUS] = berth_op_softplus,
-        [BERTH_HARD_SIGMOID] = berth_op_hard_sigmoid,
-        [BERTH_HARD_SILU] = berth_op_hard_silu,
-        [BERTH_LOG_SOFTMAX] = berth_op_log_softmax,
-        [SWISH] = berth_op_silu,
-        [HARD_SWISH] = berth_op_hard_silu,
-    };
+    static const struct {
+        const char *text;
+        berth_tensor *(*op)(berth_graph *, berth_tensor *);
+    } functions[] = {
+        [SWISH] = {"silu(x)"}, [HARD_SWISH] = {"hard_silu(x)"}, ACTIVATION_LIST(ACTIVATION_ROW)};
     int64_t function = option_integer(call->config, "activation");
     if (x != NULL && (function == BERTH_SOFTMAX || function == BERTH_LOG_SOFTMAX)) {
         bt_layer_expect_rank(call, x, 1, BERTH_MAX_RANK, "at least a vector for softmax");
     }
-    return function == BERTH_LINEAR ? x : builders[function](call->graph, x);
+    return functions[function].op != NULL
+               ? functions[function].op(call->graph, x)
+               : bt_graph_formula(call->graph, functions[function].text, {"x", tensor_term(x)});
 }
 
 /* The part from the threshold up, in the forms whose gradients Keras has at the kinks. */

@@ -63,8 +63,8 @@ static void prepare_gradient(const berth_optimizer *self, berth_graph *graph, we
     }
 }
 
-static berth_tensor *add_rates(const berth_optimizer *self, berth_graph *graph,
-                               berth_tensor *iterations) {
+static berth_tensor *add_rate(const berth_optimizer *self, berth_graph *graph,
+                              berth_tensor *iterations) {
     berth_tensor *rate = berth_graph_variable(graph, self->learning_rate);
     const berth_config *schedule = optimizer_schedule(self);
     if (schedule != NULL) {
@@ -72,11 +72,15 @@ static berth_tensor *add_rates(const berth_optimizer *self, berth_graph *graph,
         berth_op_blend(graph, rate, now, 0, 1);
         rate = now;
     }
-    return bt_op_step_rates(graph, &self->settings, rate, iterations);
+    return rate;
 }
 
 static void add_updates(berth_optimizer *self, berth_graph *graph, weight_step *parts, size_t count,
-                        berth_tensor *rates) {
+                        berth_tensor *iterations) {
+    berth_tensor *rate = add_rate(self, graph, iterations);
+    berth_tensor *rates = bt_op_step_rates(graph, &self->settings, rate, iterations);
+    rule_step *by_rule =
+        optimizer_rule(self) != NULL ? bt_rule_begin(self, graph, rate, rates) : NULL;
     double global_norm = option_number(self->config, "global_clipnorm");
     berth_tensor *squares = NULL;
     for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
@@ -93,8 +97,12 @@ static void add_updates(berth_optimizer *self, berth_graph *graph, weight_step *
         if (divisor != NULL) {
             part->gradient = berth_op_divide(graph, part->gradient, divisor);
         }
-        bt_op_update_weight(graph, &self->settings, rates, part->weight, part->gradient,
-                            part->state, part->state_count);
+        if (by_rule != NULL) {
+            bt_rule_update(by_rule, part->weight, part->gradient, part->state);
+        } else {
+            bt_op_update_weight(graph, &self->settings, rates, part->weight, part->gradient,
+                                part->state, part->state_count);
+        }
         if (part->accumulator != NULL) {
             bt_op_reset_accumulator(graph, rates, part->accumulator);
         }
@@ -119,7 +127,7 @@ berth_status berth_optimizer_apply(berth_optimizer *optimizer, berth_graph *grap
     }
     berth_tensor *iterations = berth_graph_variable(graph, optimizer->iterations);
     if (bt_graph_usable(graph)) {
-        add_updates(optimizer, graph, parts, count, add_rates(optimizer, graph, iterations));
+        add_updates(optimizer, graph, parts, count, iterations);
     }
     return berth_op_advance(graph, iterations, 1, COUNTER_PERIOD);
 }

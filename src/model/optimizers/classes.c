@@ -1,4 +1,5 @@
-/* Each optimizer's options, with Keras's defaults. A class's variant is its update_method. */
+/* Each optimizer's options, with Keras's defaults. A class has an update_rule, or else its variant
+ * is its update_method. */
 #include "core/device/context.h"
 #include "model/optimizers/optimizer.h"
 
@@ -12,12 +13,13 @@ static void name_state(berth_optimizer *self) {
         [METHOD_ADAGRAD] = {"accumulator"},
         [METHOD_ADADELTA] = {"accumulated_grad", "accumulated_delta_var"},
     };
+    const update_rule *rule = optimizer_rule(self);
     size_t count = 0;
     if (settings->accumulation_steps > 1) {
         self->state_names[count++] = "gradient_accumulator";
     }
     for (size_t i = 0; i < MAX_STATE - 1; i++) {
-        self->state_names[count] = kept[settings->method][i];
+        self->state_names[count] = rule != NULL ? rule->state[i] : kept[settings->method][i];
         count += self->state_names[count] != NULL;
     }
 }

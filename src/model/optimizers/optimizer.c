@@ -17,6 +17,13 @@ static berth_status set_up(berth_optimizer *self) {
     TRY(bt_variable_create(self->context, "optimizer/learning_rate",
                            (tensor_type){BERTH_FLOAT32, BERTH_SCALAR}, &self->learning_rate));
     TRY(bt_counter_create(self->context, "optimizer/iterations", &self->iterations));
+    if (optimizer_rule(self) != NULL && optimizer_rule(self)->scalar != NULL) {
+        short_text name = {""};
+        bt_text_append(name.text, sizeof name.text, "optimizer/%s", optimizer_rule(self)->scalar);
+        TRY(bt_variable_create(self->context, name.text, (tensor_type){BERTH_FLOAT32, BERTH_SCALAR},
+                               &self->scalar));
+        TRY(bt_variable_fill(self->scalar, 1));
+    }
     return bt_variable_fill(self->learning_rate, option_number(self->config, "learning_rate"));
 }
 
@@ -61,6 +68,7 @@ void berth_optimizer_destroy(berth_optimizer *optimizer) {
     bt_table_free(&optimizer->weights_by_variable);
     berth_variable_destroy(optimizer->learning_rate);
     berth_variable_destroy(optimizer->iterations);
+    berth_variable_destroy(optimizer->scalar);
     berth_config_destroy(optimizer->config);
     bt_context_release(optimizer->context);
     free(optimizer);
@@ -128,6 +136,11 @@ berth_status berth_optimizer_set_iterations(berth_optimizer *optimizer, int64_t 
 const char *berth_optimizer_state_name(const berth_optimizer *optimizer, size_t index) {
     HOLD(CONTEXT_OF(optimizer));
     return optimizer == NULL || index >= MAX_STATE ? NULL : optimizer->state_names[index];
+}
+
+berth_variable *berth_optimizer_scalar(berth_optimizer *optimizer, size_t index) {
+    HOLD(CONTEXT_OF(optimizer));
+    return optimizer == NULL || index > 0 ? NULL : optimizer->scalar;
 }
 
 static berth_status create_state(const berth_optimizer *self, const berth_variable *weight,

@@ -9,6 +9,19 @@
 /* An accumulator of gradients, and the three that a method may keep. */
 enum { MAX_STATE = 4 };
 
+/* The `methods` of a class that is written as formulas. Those without are an `update_method`, which
+ * an outside backend knows by name.
+ *
+ * Both texts see the class's options and `rate`. The first also sees the step `t`, which counts
+ * from 1, and its scalar; and it hands on `a`, `b` and `c`. The second sees the weight `w`, its
+ * gradient `g` and its state. Weight decay, clipping and accumulation are done for them. */
+typedef struct {
+    const char *state[MAX_STATE - 1]; /* Keras's names for what is kept for each weight, */
+    const char *scalar; /* and for a number that is kept for all, which starts at 1. */
+    const char *each_step;
+    const char *each_weight;
+} update_rule;
+
 typedef struct {
     berth_variable *weight;
     berth_variable *state[MAX_STATE];
@@ -22,6 +35,7 @@ struct berth_optimizer {
     const char *state_names[MAX_STATE + 1];
     berth_variable *learning_rate; /* With a schedule, the latest step's. */
     berth_variable *iterations;    /* A counter. */
+    berth_variable *scalar;        /* That of its rule, or NULL. */
     LIST(weight_state) weights;
     hash_table weights_by_variable;
 
@@ -34,6 +48,17 @@ struct berth_optimizer {
 /* classes.c: checks the config's options against each other, and fills in the settings and the
  * names of the state. */
 berth_status bt_optimizer_configure(berth_optimizer *self);
+
+/* rules.c: what the weights' updates share in one step of an update_rule, and one such update. */
+typedef struct rule_step rule_step;
+rule_step *bt_rule_begin(const berth_optimizer *self, berth_graph *graph, berth_tensor *rate,
+                         berth_tensor *rates);
+void bt_rule_update(rule_step *step, berth_tensor *weight, berth_tensor *gradient,
+                    berth_tensor *const *state);
+
+static inline const update_rule *optimizer_rule(const berth_optimizer *self) {
+    return self->config->class->methods;
+}
 
 /* schedules.c */
 berth_status bt_schedule_check(const berth_config *schedule, bt_error *error);

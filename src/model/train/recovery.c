@@ -50,6 +50,7 @@ static berth_status take_values(const berth_model *model, variable_snapshot *val
             TRY(bt_snapshot_add(values, optimizer->weights.items[i].state[s]));
         }
     }
+    TRY(optimizer->scalar != NULL ? bt_snapshot_add(values, optimizer->scalar) : BERTH_OK);
     TRY(bt_snapshot_add(values, optimizer->iterations));
     TRY(bt_snapshot_add(values, optimizer->learning_rate));
     return bt_snapshot_add(values, model->step_counter);

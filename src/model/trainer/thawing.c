@@ -3,6 +3,7 @@
  * Adam corrects its moments by the one step count that all weights share. A weight that joins with
  * zero moments after many steps is not corrected, and moves up to 6 times too far. This is judged
  * when training begins, so a layer that is thawed and frozen again in between changes nothing. */
+#include "core/graph/constant.h"
 #include "model/optimizers/optimizer.h"
 #include "model/trainer/trainer.h"
 
@@ -47,7 +48,7 @@ static berth_status restart(berth_optimizer *self) {
         }
     }
     self->has_trained = false;
-    return BERTH_OK;
+    return self->scalar != NULL ? bt_variable_fill(self->scalar, 1) : BERTH_OK;
 }
 
 berth_status bt_model_begin_training(berth_model *model) {

@@ -42,19 +42,16 @@ bool bt_keras_name_group(json_t *counts, const char *class_name, json_int_t step
 }
 
 state_order bt_keras_state_order(const berth_optimizer *optimizer, size_t weights, bool paired) {
-    static const char *const pairing_classes[] = {"Adam", "AdamW", "Adadelta"};
     state_order order = {weights};
     while (berth_optimizer_state_name(optimizer, order.pieces) != NULL) {
         order.pieces++;
     }
-    order.pair = order.pieces;
-    const char *class_name = berth_config_class(berth_optimizer_config(optimizer));
-    for (size_t i = 0; paired && i < COUNT_OF(pairing_classes); i++) {
-        if (strcmp(class_name, pairing_classes[i]) == 0) {
-            const char *first = berth_optimizer_state_name(optimizer, 0);
-            order.pair = strcmp(first, "gradient_accumulator") == 0 ? 1 : 0;
-        }
-    }
+    /* Keras makes two pieces of state together, in all of its classes but one. */
+    size_t first = order.pieces > 0 &&
+                   strcmp(berth_optimizer_state_name(optimizer, 0), "gradient_accumulator") == 0;
+    paired &= order.pieces >= first + 2 &&
+              strcmp(berth_config_class(berth_optimizer_config(optimizer)), "RMSprop") != 0;
+    order.pair = paired ? first : order.pieces;
     return order;
 }
 

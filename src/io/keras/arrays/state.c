@@ -1,5 +1,6 @@
 /* Restores an optimizer from its list of arrays: the step count and the learning rate, where the
- * file's version has them, and then the state of each weight that is trained. */
+ * file's version has them, then the state of each weight that is trained, and then any numbers
+ * of the optimizer's own. */
 #include <stdlib.h>
 
 #include "io/keras/loader.h"
@@ -18,6 +19,15 @@ static size_t count_scalars(const hdf5_file *file, const json_t *paths) {
     return count;
 }
 
+static berth_status read_number(loader *self, hdf5_file *file, const char *array, float *value) {
+    berth_shape shape;
+    if (!bt_hdf5_find(file, array, &shape)) {
+        return FAIL_DAMAGED(self, "it lists %s twice", array);
+    }
+    return shape.rank == 0 ? bt_hdf5_take(file, array, HDF5_FLOAT32, value)
+                           : FAIL_DAMAGED(self, "its optimizer's %s is not a single number", array);
+}
+
 static berth_status read_scalars(loader *self, hdf5_file *file, const json_t *paths, size_t count) {
     berth_optimizer *optimizer = berth_model_optimizer(self->model);
     if (count > 0) {
@@ -30,10 +40,7 @@ static berth_status read_scalars(loader *self, hdf5_file *file, const json_t *pa
     }
     float rate = 0;
     double configured = 0;
-    berth_shape shape;
-    TRY(bt_hdf5_find(file, array_at(paths, 1), &shape)
-            ? bt_hdf5_take(file, array_at(paths, 1), HDF5_FLOAT32, &rate)
-            : FAIL_DAMAGED(self, "it lists %s twice", array_at(paths, 1)));
+    TRY(read_number(self, file, array_at(paths, 1), &rate));
     TRY(berth_optimizer_learning_rate(optimizer, &configured));
     /* If they agree, the config has the more digits. */
     return rate == (float)configured
@@ -96,7 +103,11 @@ static berth_status read_state(loader *self, hdf5_file *file, const json_t *path
     size_t scalars = count_scalars(file, paths);
     size_t stored = json_array_size(paths) - scalars;
     size_t needed = order.pieces * order.weights;
-    if (stored != 0 && stored != needed &&
+    size_t own = 0;
+    while (stored > needed + own && berth_optimizer_scalar(optimizer, own) != NULL) {
+        own++;
+    }
+    if (stored != 0 && stored != needed + own &&
         !(stored == needed + order.weights && has_unused_run(self, order))) {
         WARN(
             self,
@@ -112,6 +123,11 @@ static berth_status read_state(loader *self, hdf5_file *file, const json_t *path
                 array_at(paths, scalars + bt_keras_state_place(order, weight, piece));
             TRY(read_piece(optimizer, file, array, &self->weights[weight], piece));
         }
+    }
+    for (size_t i = 0; i < own; i++) {
+        float value = 0;
+        TRY(read_number(self, file, array_at(paths, scalars + needed + i), &value));
+        TRY(berth_variable_write(berth_optimizer_scalar(optimizer, i), &value, sizeof value));
     }
     return BERTH_OK;
 }
