@@ -35,7 +35,8 @@ typedef enum berth_activation_function {
     BERTH_SOFTPLUS = 11,
     BERTH_HARD_SIGMOID = 12,
     BERTH_HARD_SILU = 13,
-    BERTH_LOG_SOFTMAX = 14
+    BERTH_LOG_SOFTMAX = 14,
+    BERTH_MISH = 15
 } berth_activation_function;
 
 /** Stands for a size that the data decides, as Keras's `None` does: in an input's shape, and in

@@ -19,7 +19,8 @@
     X(BERTH_SOFTPLUS, "softplus", "softplus(x)", NULL) \
     X(BERTH_HARD_SIGMOID, "hard_sigmoid", "hard_sigmoid(x)", NULL) \
     X(BERTH_HARD_SILU, "hard_silu", "hard_silu(x)", NULL) \
-    X(BERTH_LOG_SOFTMAX, "log_softmax", NULL, berth_op_log_softmax)
+    X(BERTH_LOG_SOFTMAX, "log_softmax", NULL, berth_op_log_softmax) \
+    X(BERTH_MISH, "mish", "x * tanh(softplus(x))", NULL)
 
 #define ACTIVATION_NAME(function, name, text, op) [function] = (name),
 #define ACTIVATION_ROW(function, name, text, op) [function] = {text, op},

@@ -14,7 +14,7 @@ PATCH = (3, 4, 2)
 
 ACTIVATIONS = [
     *("linear", "relu", "relu6", "leaky_relu", "elu", "selu", "gelu", "silu", "softplus"),
-    *("sigmoid", "hard_sigmoid", "hard_silu", "tanh", "softmax", "log_softmax"),
+    *("sigmoid", "hard_sigmoid", "hard_silu", "mish", "tanh", "softmax", "log_softmax"),
 ]
 
 # Inputs of this spread reach the corners at -3, 3 and 6.
