@@ -28,6 +28,8 @@ BERTH_API berth_config *berth_rmsprop(double learning_rate);
 BERTH_API berth_config *berth_adagrad(double learning_rate);
 /** `Adadelta`: `rho` (0.95), `epsilon` (1e-7). */
 BERTH_API berth_config *berth_adadelta(double learning_rate);
+/** `Nadam`: `beta_1` (0.9), `beta_2` (0.999), `epsilon` (1e-7). */
+BERTH_API berth_config *berth_nadam(double learning_rate);
 
 /** The schedule `ExponentialDecay`: also `staircase` (false). Give a schedule to an optimizer with
  * `berth_set_config(optimizer, "learning_rate", schedule)`. */

@@ -67,6 +67,7 @@ static const option shared_options[] = {
     {"learning_rate", OPTION_RATE, BERTH_CONFIG_SCHEDULE, POSITIVE_RANGE, .initial = (value)}
 #define DECAY {"weight_decay", OPTION_NUMBER, NONE_AT_FIRST, POSITIVE_RANGE}
 #define EPSILON {"epsilon", OPTION_NUMBER, POSITIVE_RANGE, .initial = 1e-7}
+#define AMSGRAD {"amsgrad", OPTION_FLAG}
 #define MOMENTUM {"momentum", OPTION_NUMBER, SHARE_RANGE}
 #define RHO(value) {"rho", OPTION_NUMBER, SHARE_RANGE, .initial = (value)}
 // clang-format on
@@ -79,8 +80,17 @@ static const option adam_options[] = {
     {"beta_1", OPTION_NUMBER, BETA_RANGE, .initial = 0.9},
     {"beta_2", OPTION_NUMBER, BETA_RANGE, .initial = 0.999},
     EPSILON,
-    {"amsgrad", OPTION_FLAG},
     {0},
+};
+
+static const update_rule nadam = {
+    {"momentum", "velocity"},
+    "u_product",
+    "u = beta_1 * (1 - 0.5 * power(0.96, t)); u_next = beta_1 * (1 - 0.5 * power(0.96, t + 1));"
+    "u_product = u_product * u; a = rate * u_next / (1 - u_product * u_next);"
+    "b = rate * (1 - u) / (1 - u_product); c = 1 / (1 - power(beta_2, t))",
+    "momentum += (g - momentum) * (1 - beta_1); velocity += (g * g - velocity) * (1 - beta_2);"
+    "w -= (a * momentum + b * g) / (sqrt(c * velocity) + epsilon)",
 };
 
 const config_class bt_optimizer_classes[] = {
@@ -92,12 +102,13 @@ const config_class bt_optimizer_classes[] = {
     {BERTH_CONFIG_OPTIMIZER,
      "Adam",
      "adam",
-     {adam_options, OPTIONS(DECAY), shared_options},
+     {adam_options, OPTIONS(AMSGRAD, DECAY), shared_options},
      .variant = METHOD_ADAM},
     {BERTH_CONFIG_OPTIMIZER,
      "AdamW",
      "adamw",
-     {adam_options, OPTIONS({"weight_decay", OPTION_NUMBER, POSITIVE_RANGE, .initial = 0.004}),
+     {adam_options,
+      OPTIONS(AMSGRAD, {"weight_decay", OPTION_NUMBER, POSITIVE_RANGE, .initial = 0.004}),
       shared_options},
      .variant = METHOD_ADAM},
     {BERTH_CONFIG_OPTIMIZER,
@@ -119,6 +130,11 @@ const config_class bt_optimizer_classes[] = {
      "adadelta",
      {OPTIONS(RATE(0.001), RHO(0.95), EPSILON, DECAY), shared_options},
      .variant = METHOD_ADADELTA},
+    {BERTH_CONFIG_OPTIMIZER,
+     "Nadam",
+     "nadam",
+     {adam_options, OPTIONS(DECAY), shared_options},
+     &nadam},
     {0},
 };
 
@@ -148,4 +164,8 @@ berth_config *berth_adagrad(double learning_rate) {
 
 berth_config *berth_adadelta(double learning_rate) {
     return create("Adadelta", learning_rate);
+}
+
+berth_config *berth_nadam(double learning_rate) {
+    return create("Nadam", learning_rate);
 }

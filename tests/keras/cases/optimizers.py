@@ -3,7 +3,7 @@
 import keras
 from case import draw_case
 from keras import layers as kl
-from keras.optimizers import SGD, Adadelta, Adagrad, Adam, AdamW, RMSprop, schedules
+from keras.optimizers import SGD, Adadelta, Adagrad, Adam, AdamW, Nadam, RMSprop, schedules
 
 
 def trained_by(optimizer, depth=1):
@@ -31,6 +31,7 @@ OPTIMIZERS = {
     "rmsprop_centered": lambda: trained_by(RMSprop(0.01, 0.8, 0.6, epsilon=0.01, centered=True)),
     "adagrad": lambda: trained_by(Adagrad(0.1, initial_accumulator_value=0.3, epsilon=0.05)),
     "adadelta": lambda: trained_by(Adadelta(1.0, rho=0.8, epsilon=1e-4)),
+    "nadam": lambda: trained_by(Nadam(0.03, 0.8, 0.9, epsilon=0.01)),
     # Each bound is one that some gradients pass and others do not.
     "clipnorm": lambda: trained_by(SGD(0.1, clipnorm=0.7)),
     "global_clipnorm": lambda: trained_by(SGD(0.1, global_clipnorm=1.0)),
@@ -55,6 +56,9 @@ OPTIMIZERS = {
         SGD(schedules.PiecewiseConstantDecay([2, 5], [0.1, 0.02, 0.06]))
     ),
     "resumed_adam": lambda: resumed(Adam(schedules.CosineDecay(0.03, 30), amsgrad=True)),
+    "resumed_nadam": lambda: resumed(
+        Nadam(0.02, beta_1=0.99, weight_decay=0.1, gradient_accumulation_steps=4)
+    ),
     "resumed_rmsprop": lambda: resumed(RMSprop(0.005, momentum=0.5, centered=True)),
     "resumed_adadelta": lambda: resumed(Adadelta(1.0, epsilon=1e-4, gradient_accumulation_steps=2)),
 }
