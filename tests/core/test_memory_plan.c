@@ -9,6 +9,8 @@ enum { RANDOM_GRAPHS = 40, RANDOM_NODES = 30 };
 static void a_chain_needs_room_for_two_of_its_tensors(void **state) {
     enum { ELEMENTS = 1024, BYTES = ELEMENTS * sizeof(float) };
     berth_context *context = *state;
+    context->settings.switches.compiler =
+        (compiler_overrides){.unrewritten = true, .unfused = true};
     berth_graph *graph = make_graph(context);
     berth_tensor *value = berth_op_fill(graph, BERTH_SHAPE(ELEMENTS), 1);
     for (int i = 0; i < 20; i++) {

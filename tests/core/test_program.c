@@ -114,7 +114,8 @@ static void a_device_that_is_left_gives_its_memory_back(void **state) {
 
 static void the_ledger_keeps_each_program_whole_and_in_order(void **state) {
     berth_context *context = *state;
-    context->settings.switches.compiler.unfused = true;
+    context->settings.switches.compiler =
+        (compiler_overrides){.unrewritten = true, .unfused = true};
     berth_graph *graph = make_graph(context);
     berth_graph_set_layer(graph, "first");
     berth_tensor *one = berth_op_fill(graph, BERTH_SCALAR, 1);

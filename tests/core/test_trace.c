@@ -5,7 +5,8 @@
 
 /* A program with one op on `near`, and then two on `far`. */
 static berth_program *make_chain(berth_context *context, const char *near, const char *far) {
-    context->settings.switches.compiler.unfused = true;
+    context->settings.switches.compiler =
+        (compiler_overrides){.unrewritten = true, .unfused = true};
     berth_graph *graph = make_graph(context);
     berth_graph_set_layer(graph, "near");
     berth_tensor *ones = berth_op_fill(graph, BERTH_SHAPE(5), 1);

@@ -39,8 +39,7 @@ static berth_status place_and_compile(placer *placing, compile_options options,
     return bt_program_compile(source, &placing->result, options, program);
 }
 
-/* Passes from graph to graph belong at the top of this, so that placement and its trials see the
- * graph that will run. */
+/* Opening the placer rewrites the graph, so that placement and its trials see what will run. */
 berth_status bt_program_plan(computation source, const placement_request *request,
                              compile_options options, berth_program **program) {
     double start = bt_context_now(source.graph->context);

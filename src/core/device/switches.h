@@ -51,6 +51,7 @@ typedef struct {
 /* The optimizations that every program does without. */
 typedef struct {
     bool separate_buffers; /* A buffer for each tensor, so that checkers see an overrun. */
+    bool unrewritten;      /* Whether a graph is compiled as it was built. */
     bool unfused;          /* Whether each op runs by itself. */
 } compiler_overrides;
 

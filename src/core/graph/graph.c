@@ -36,6 +36,7 @@ void berth_graph_destroy(berth_graph *graph) {
     for (size_t i = 0; i < graph->tensors.count; i++) {
         berth_variable_destroy(graph->tensors.items[i]->variable);
     }
+    berth_graph_destroy(graph->origin.graph);
     free(graph->nodes.items);
     free(graph->tensors.items);
     free(graph->layers.items);

@@ -64,6 +64,13 @@ struct berth_tensor {
     bool is_raw;
 };
 
+/* The graph that a pass made another from, which the application's tensors belong to. */
+typedef struct {
+    berth_graph *graph;
+    berth_tensor *const *tensors; /* By its tensors that own their storage: what stands for each. */
+    size_t tensor_count;
+} graph_origin;
+
 struct berth_graph {
     berth_context *context;
     int references;
@@ -74,7 +81,8 @@ struct berth_graph {
     LIST(graph_layer *) layers;
     graph_scope scope; /* Only WITHIN() and berth_graph_set_layer() change it. */
     batch_share share;
-    bt_error mistake; /* The first one. */
+    graph_origin origin; /* Zeros unless it has one, which it then keeps alive. */
+    bt_error mistake;    /* The first one. */
     hash_table layers_by_name;
     hash_table latest_namesakes; /* Of the nodes, by layer, replica and stem. */
     hash_table tensors_by_variable;

@@ -34,15 +34,23 @@ berth_status bt_program_begin_run(berth_program *program) {
     return BERTH_OK;
 }
 
-static berth_status check_tensor(const berth_program *program, const berth_tensor *tensor) {
+/* Finds the plan's own tensor for the storage of one of the application's, which is NULL if
+ * rewriting has done away with it. */
+static berth_status find_storage(const berth_program *program, const berth_tensor *tensor,
+                                 const berth_tensor **found) {
     if (program == NULL) {
         return BERTH_ERROR_ARGUMENT;
     }
-    if (tensor == NULL || tensor->graph != program->plan.graph ||
-        tensor->index >= program->plan.tensor_count) {
+    const plan *layout = &program->plan;
+    const graph_origin own = {layout->graph, layout->graph->tensors.items, layout->tensor_count};
+    const graph_origin *origin =
+        tensor != NULL && tensor->graph == own.graph ? &own : &layout->graph->origin;
+    if (tensor == NULL || tensor->graph != origin->graph || tensor->index >= origin->tensor_count) {
         return FAIL_ARGUMENT(&program->context->error,
                              "the tensor is NULL, or was not in the graph when it was compiled");
     }
+    *found = origin->tensors[tensor->storage->index];
+    *found = *found != NULL ? (*found)->storage : NULL;
     return BERTH_OK;
 }
 
@@ -74,14 +82,15 @@ static berth_status check_indices(const berth_program *program, const berth_tens
 berth_status berth_program_write(berth_program *program, const berth_tensor *input,
                                  const void *data, size_t bytes) {
     HOLD(CONTEXT_OF(program));
-    TRY(check_tensor(program, input));
+    const berth_tensor *storage = NULL;
+    TRY(find_storage(program, input, &storage));
     if (input->producer != NULL || input->variable != NULL) {
         return FAIL_ARGUMENT(&program->context->error, "%s is not an input", input->name);
     }
     if (data != NULL && bytes == (size_t)type_bytes(&input->type)) {
-        TRY(check_indices(program, input, data));
+        TRY(check_indices(program, storage, data));
     }
-    port *target = &program->ports[input->index];
+    port *target = &program->ports[storage->index];
     TRY(berth_variable_write(target->variable, data, bytes));
     target->has_value = true;
     return BERTH_OK;
@@ -90,9 +99,9 @@ berth_status berth_program_write(berth_program *program, const berth_tensor *inp
 berth_status berth_program_read(berth_program *program, const berth_tensor *output, void *data,
                                 size_t bytes) {
     HOLD(CONTEXT_OF(program));
-    TRY(check_tensor(program, output));
-    const berth_tensor *storage = output->storage;
-    if (!program->plan.is_output[storage->index]) {
+    const berth_tensor *storage = NULL;
+    TRY(find_storage(program, output, &storage));
+    if (storage == NULL || !program->plan.is_output[storage->index]) {
         return FAIL_ARGUMENT(&program->context->error,
                              "%s is not an output; list it when the program is created",
                              output->name);

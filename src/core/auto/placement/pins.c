@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/auto/placement/place.h"
+#include "core/compiler/rewriting.h"
 
 /* A pin to "auto" leaves the layer to go with the rest, and gives no device. */
 static berth_status find_pinned(const berth_graph *graph, const graph_layer *layer,
@@ -50,6 +51,8 @@ static berth_status apply_pins(placer *self) {
 berth_status bt_placer_open(placer *self, computation source, const placement_request *request) {
     self->request = *request;
     TRY(bt_plan_prune(&self->pruned, source));
+    TRY(bt_plan_rewrite(&self->pruned));
+    source = plan_source(&self->pruned);
     self->result.graph = source.graph;
     self->result.nodes =
         bt_region_alloc(&self->pruned.memory, source.graph->nodes.count, sizeof(assignment *));
