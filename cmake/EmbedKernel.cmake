@@ -1,5 +1,5 @@
 # Run at build time: joins one kernel body to a prelude, and writes the result as a C array.
-# Takes FORM (spirv or opencl), KERNEL, SHADER_DIR, GLSLANG and HEADER.
+# Takes FORM (spirv or opencl), KERNEL, BODY, SHADER_DIR, GLSLANG and HEADER.
 
 set(environment vulkan1.0)
 if(FORM STREQUAL "spirv")
@@ -14,7 +14,7 @@ else()
   set(prelude prelude_opencl.cl)
 endif()
 
-foreach(part ${prelude} interface.h common.glsl kernels/${KERNEL}.glsl)
+foreach(part ${prelude} interface.h common.glsl ${BODY})
   file(READ ${SHADER_DIR}/${part} text)
   string(APPEND source "${text}")
 endforeach()
@@ -34,7 +34,12 @@ if(FORM STREQUAL "spirv")
   # A driver would inline and simplify the whole body anew for each variant, which takes Mesa ten
   # times as long as the rest. A glslang that was built without its optimizer says so.
   set(compile ${GLSLANG} -V -S comp --target-env ${environment} -o ${stem}.spv ${stem}.txt)
-  execute_process(COMMAND ${compile} -Os RESULT_VARIABLE failed OUTPUT_VARIABLE log
+  set(treatment -Os)
+  # The instructions are linked to kernels at run time, and the optimizer would drop them all.
+  if(KERNEL STREQUAL "instructions")
+    set(treatment --keep-uncalled)
+  endif()
+  execute_process(COMMAND ${compile} ${treatment} RESULT_VARIABLE failed OUTPUT_VARIABLE log
                   ERROR_VARIABLE log)
   if(failed AND log MATCHES "optimizer not linked")
     execute_process(COMMAND ${compile} RESULT_VARIABLE failed OUTPUT_VARIABLE log

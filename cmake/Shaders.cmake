@@ -12,13 +12,18 @@ function(berth_embed_kernels form result)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/EmbedKernel.cmake)
   set(index "")
   set(headers "")
-  foreach(body ${berth_kernel_files})
+  set(bodies ${berth_kernel_files})
+  if(form STREQUAL "spirv")
+    list(APPEND bodies ${berth_shader_dir}/instructions.glsl)
+  endif()
+  foreach(body ${bodies})
+    file(RELATIVE_PATH name ${berth_shader_dir} ${body})
     get_filename_component(kernel ${body} NAME_WE)
     set(header ${berth_generated_dir}/${form}_${kernel}.h)
     add_custom_command(
       OUTPUT ${header}
       COMMAND ${CMAKE_COMMAND} -DFORM=${form} -DKERNEL=${kernel} -DSHADER_DIR=${berth_shader_dir}
-              -DGLSLANG=${BERTH_GLSLANG} -DHEADER=${header} -P ${script}
+              -DBODY=${name} -DGLSLANG=${BERTH_GLSLANG} -DHEADER=${header} -P ${script}
       DEPENDS ${body} ${berth_shared_shader_files} ${script}
       COMMENT "Embedding the ${kernel} kernel as ${form}"
       VERBATIM)

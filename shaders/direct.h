@@ -45,7 +45,6 @@ STRUCT(direct_parameters) {
     uint depth; /* The source's channels in a group. */
     uint images;
     uint has_bias;
-    ending_parameters ending;
 };
 
 STRUCT(gradient_axis) {

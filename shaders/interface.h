@@ -14,53 +14,6 @@ STRUCT(divisor) {
     uint shift;
 };
 
-/* An ending's code: these bits, and above them the FUNCTION_ code of its function. */
-#define ENDING_ADDS 1u
-#define ENDING_APPLIES 2u
-#define ENDING_DIFFERENTIATES 4u
-#define ENDING_FUNCTION_SHIFT 3u
-
-STRUCT(ending_parameters) {
-    float alpha;
-    float beta;
-};
-
-#define FUNCTION_RELU 0
-#define FUNCTION_SIGMOID 1
-#define FUNCTION_TANH 2
-#define FUNCTION_EXP 3
-#define FUNCTION_LOG 4
-#define FUNCTION_SQRT 5
-#define FUNCTION_SQUARE 6
-#define FUNCTION_ABS 7
-#define FUNCTION_AFFINE 8
-#define FUNCTION_CLIP 9
-#define FUNCTION_RELU6 10
-#define FUNCTION_LEAKY_RELU 11
-#define FUNCTION_ELU 12
-#define FUNCTION_SELU 13
-#define FUNCTION_GELU 14
-#define FUNCTION_SILU 15
-#define FUNCTION_SOFTPLUS 16
-#define FUNCTION_HARD_SIGMOID 17
-#define FUNCTION_HARD_SILU 18
-
-#define FUNCTION_ADD 0
-#define FUNCTION_SUBTRACT 1
-#define FUNCTION_MULTIPLY 2
-#define FUNCTION_DIVIDE 3
-#define FUNCTION_GREATER 4
-#define FUNCTION_EQUAL 5
-
-STRUCT(binary_parameters) {
-    uint count;
-    uint function;
-    ending_parameters ending;
-    uint dims[8];
-    uint a_strides[8];
-    uint b_strides[8];
-};
-
 STRUCT(sort_parameters) {
     uint count;
     uint chunk_length;
@@ -129,7 +82,6 @@ STRUCT(max_pool_parameters) {
     divisor stride_x;
     int before_y;
     int before_x;
-    ending_parameters ending;
 };
 
 STRUCT(draw_parameters) {

@@ -7,9 +7,8 @@
  *
  * An operand's outer axis is M or N. The place of an element is the sum of a place along that axis
  * and one along K, so a kernel works out each only once. It needs the constants PASS, TRAITS,
- * ENDING, TILE_M, TILE_N and TILE_K, and SHARED.
+ * TILE_M, TILE_N and TILE_K, and SHARED.
  */
-#include "ending.glsl"
 #include "products.h"
 
 #define HAS(trait) ((TRAITS & (trait)) != 0u)
@@ -28,17 +27,14 @@
     INPUT(0, float, a) \
     INPUT(1, float, b) \
     INPUT(2, float, bias) \
-    OUTPUT(3, float, c) \
-    INPUT(4, float, addend) \
-    INPUT(5, float, at)
+    EPILOGUE_BUFFERS(INPUT, OUTPUT)
 
 RESOURCES(product_parameters, BUFFERS, SHARED)
 INPUT_QUADS(0, a)
 INPUT_QUADS(1, b)
 INPUT_QUADS(2, bias)
-OUTPUT_QUADS(3, c)
-INPUT_QUADS(4, addend)
-INPUT_QUADS(5, at)
+
+#include "epilogue.glsl"
 
 /* Tap t of an input gradient's phase reads (lead - t * dilation) / stride - strides from the
  * anchor. The strides that are added to the lead keep the dividend positive. */
@@ -427,7 +423,7 @@ FUNCTION float4 read_bias(product_parameters s, assignment job, uint offset WITH
                   bias[first + min(n + 3u, last)]);
 }
 
-/* Applies the ending, and writes what of the quad is inside C. */
+/* Writes what of the quad is inside C. */
 FUNCTION void write_quad(product_parameters s, assignment job, place row, uint offset,
                          float4 quad WITH_BUFFERS) {
     uint n = job.first_n + offset;
@@ -439,12 +435,10 @@ FUNCTION void write_quad(product_parameters s, assignment job, place row, uint o
         UNROLL
         for (uint i = 0u; i < 4u; i++) {
             if (n + i < s.n) {
-                c[index + i] = ENDED(ENDING, s.ending, component(quad, i), index + i);
+                write_result(index + i, component(quad, i) AND_BUFFERS);
             }
         }
         return;
     }
-    float4 added = (ENDING & ENDING_ADDS) != 0u ? QUAD(addend, index) : ZERO_QUAD;
-    float4 where = (ENDING & ENDING_DIFFERENTIATES) != 0u ? QUAD(at, index) : ZERO_QUAD;
-    QUAD(c, index) = end_quad(ENDING, s.ending, quad, added, where);
+    write_result_quad(index, quad AND_BUFFERS);
 }

@@ -7,9 +7,10 @@
     typedef struct name name; \
     struct name
 #define FUNCTION static inline
+#define INLINED_FUNCTION FUNCTION __attribute__((always_inline))
 /* PoCL gives each group its own shared arrays only where the kernel itself names them. A helper
  * that is not inlined would get one array for all groups, which then race. */
-#define SHARED_FUNCTION FUNCTION __attribute__((always_inline))
+#define SHARED_FUNCTION INLINED_FUNCTION
 #define CONSTANT(index, name) enum { name = CONSTANT_##index }
 #define UNROLL _Pragma("unroll")
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
@@ -39,6 +40,10 @@
 #define CONSTANT_VIEW(index, type, name)
 #define AS_COHERENT(name) name
 #define AS_CONSTANT(name) name
+
+/* opencl/formulas.c writes this function, after the kernel's text. */
+#define DECLARE_EVALUATE INLINED_FUNCTION formula_words evaluate_formula(uint site, formula_words w);
+#define EVALUATE evaluate_formula
 
 /* The entry point adds each buffer's offset, owns the shared arrays, and calls the body. */
 #define ENTRY_INPUT(index, type, name) , __global const type *name, ulong name##_offset

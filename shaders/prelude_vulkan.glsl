@@ -1,8 +1,10 @@
 /* Makes a kernel body a GLSL compute shader. docs/architecture.md describes these macros. */
 #extension GL_EXT_control_flow_attributes : require
+#extension GL_EXT_spirv_intrinsics : require
 
 #define STRUCT(name) struct name
 #define FUNCTION
+#define INLINED_FUNCTION
 #define SHARED_FUNCTION
 #define CONSTANT(index, name) layout(constant_id = index) const uint name = 1u
 #define UNROLL [[unroll]]
@@ -30,6 +32,8 @@ layout(local_size_x_id = 15) in;
 #define FLOAT_FROM_BITS(x) uintBitsToFloat(x)
 #define BITS_OF_FLOAT(x) floatBitsToUint(x)
 #define fabs(x) abs(x)
+#define fmin(a, b) min(a, b)
+#define fmax(a, b) max(a, b)
 #define rint(x) roundEven(x)
 #define BIT_LENGTH(x) uint(findMSB(x) + 1)
 
@@ -47,6 +51,13 @@ layout(local_size_x_id = 15) in;
 #define CONSTANT_VIEW(index, type, name) DECLARE_INPUT(index, restrict type, name##_constant)
 #define AS_COHERENT(name) name##_coherent
 #define AS_CONSTANT(name) name##_constant
+
+/* A placeholder that an optimizer must leave: Reflect, which no kernel needs, with the wrong types.
+ * vulkan/formulas.c replaces it with a call. `site` must be a literal. */
+#define DECLARE_EVALUATE \
+    spirv_instruction(set = "GLSL.std.450", id = 71) formula_words placeholder(formula_words w, \
+                                                                              uint site);
+#define EVALUATE(site, words) placeholder(words, site)
 
 uint mul_hi(uint a, uint b) {
     uint high;

@@ -50,7 +50,6 @@ STRUCT(product_parameters) {
     uint tiles_m_multiplier;
     uint tiles_n_multiplier;
     radix parts; /* The products of these sizes: a batch, or a convolution's groups. */
-    ending_parameters ending;
     /* The rest is a convolution's. A patch's elements are numbered by tap row, tap column and
      * channel. Pixels are numbered by image, y and x, or with TRAIT_SKIPS by y, x and image. */
     radix kernel_width;

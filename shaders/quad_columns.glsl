@@ -1,8 +1,6 @@
 /* How the direct kernels read four neighbouring columns at once. It needs the constant SOURCE. */
 #include "direct.h"
 
-#define ALL_FOUR(value) FLOAT4(value, value, value, value)
-
 /* Where four floats lie, from some common start. */
 STRUCT(quad_offsets) {
     uint of[4];

@@ -6,25 +6,21 @@
 #ifndef BERTH_SHADERS_TASKS_H
 #define BERTH_SHADERS_TASKS_H
 
+#include "formulas.h"
+
 /* Kinds are bits, so that a constant can say which of them a dispatch has. These have a result for
  * each element, */
-#define TASK_FILL 0x1u
-#define TASK_FUNCTION 0x2u
-#define TASK_BINARY 0x4u
-#define TASK_EXPAND 0x8u
-#define TASK_GATHER 0x10u
-#define TASK_NORMALIZE 0x20u
-#define TASK_NORMALIZE_GRAD 0x40u
-#define TASK_DROPOUT 0x80u
-#define TASK_BATCH_INDICES 0x100u
-#define TASK_ADVANCE 0x200u
-#define TASK_BLEND 0x400u
-#define TASK_SCHEDULE 0x800u
-#define TASK_RATES 0x1000u
-#define TASK_UPDATE 0x2000u
-#define TASK_RESET 0x4000u
-#define TASK_ACCUMULATE 0x8000u
-#define ELEMENT_TASKS 0xFFFFu
+#define TASK_FORMULA 0x1u
+#define TASK_GATHER 0x2u
+#define TASK_NORMALIZE 0x4u
+#define TASK_NORMALIZE_GRAD 0x8u
+#define TASK_DROPOUT 0x10u
+#define TASK_BATCH_INDICES 0x20u
+#define TASK_ADVANCE 0x40u
+#define TASK_SCHEDULE 0x80u
+#define TASK_RATES 0x100u
+#define TASK_ACCUMULATE 0x200u
+#define ELEMENT_TASKS 0x3FFu
 /* these reduce each column of a band, */
 #define TASK_SUM 0x10000u
 #define TASK_MAXIMUM 0x20000u
@@ -42,22 +38,18 @@
 #define TASK_LABEL_IN_TOP 0x8000000u
 #define ROW_TASKS 0xFF00000u
 
-#define TASK_OPERANDS 8
-#define TASK_SETTINGS 9
+#define TASK_OPERANDS 8 /* Its formula takes the numbers that it leaves, and more after them. */
+#define TASK_SETTINGS 10
 #define TASK_WORDS 32u
 
-/* In a table, an operand is the number of a binding, and below that an offset in words. */
+/* An operand that shares a binding is the number of that, and below it an offset in words. */
 #define OPERAND_OFFSET_BITS 29u
-#define TABLE_BINDING 7
-
-/* For the kernel's constant, where the tasks of a dispatch have several endings. */
-#define MIXED_ENDINGS 0x7FFFFFFFu
 
 STRUCT(task_record) {
     uint kind;
-    uint options; /* Each kind's are below. */
-    uint ending;
-    ending_parameters ending_factors;
+    uint options;      /* Each kind's are below. */
+    uint formula_site; /* 0 if it has no formula. */
+    uint formula;      /* The place of its block in the table. */
     uint rows;
     uint columns;
     uint band_rows;
@@ -70,11 +62,9 @@ STRUCT(task_record) {
     uint settings[TASK_SETTINGS]; /* A float is given by its bits, and a divisor takes three. */
 };
 
-/* The operands of most kinds. An ending needs the last two to be free. */
+/* The operands of most kinds. Where there is an epilogue, RESULT is left to that. */
 #define RESULT 0
 #define SOURCE 1
-#define ENDING_ADDEND 6
-#define ENDING_AT 7
 
 /* What decides which of an operand's elements go with one of the matrix: its row, its column, both,
  * or something else. */
@@ -84,15 +74,6 @@ STRUCT(task_record) {
 #define REACH_ELEMENT 3u
 
 /* From here on, each kind's own operands, settings and options. */
-#define FILL_WITH 0
-
-#define BINARY_RIGHT 2
-#define BINARY_LEFT_REACH 0
-#define BINARY_RIGHT_REACH 1
-#define BINARY_CHOICE 2
-
-#define EXPAND_SCALE 0
-#define EXPAND_INNER 1
 
 /* A table larger than one binding is read through windows, one a task. */
 #define GATHER_INDICES 2
@@ -135,9 +116,6 @@ STRUCT(task_record) {
 #define ADVANCE_AMOUNT 0
 #define ADVANCE_PERIOD 1
 
-#define BLEND_KEEP 0
-#define BLEND_TAKE 1
-
 #define TOTAL_REMAINDER 2
 #define TOTAL_ZERO 0 /* A zero that no compiler can know of. */
 
@@ -163,30 +141,6 @@ STRUCT(task_record) {
 #define RATES_LOG_BETA_1 1
 #define RATES_LOG_BETA_2 2
 #define RATES_CORRECT_BIAS 1u
-
-/* An update's result is its weight, and its source the gradient. */
-#define STEP_RATES 2
-#define STEP_MOMENTA 3
-#define STEP_SQUARES 4
-#define STEP_EXTRA 5 /* Amsgrad's peak, RMSprop's average, or Adadelta's squared changes. */
-#define STEP_RULE 0
-#define STEP_MOMENTUM 1
-#define STEP_RHO 2
-#define STEP_MEAN_GAIN 3
-#define STEP_SQUARES_GAIN 4
-#define STEP_EPSILON 5
-#define STEP_WEIGHT_DECAY 6
-#define STEP_HAS_MOMENTA 1u
-#define STEP_HAS_EXTRA 2u
-#define STEP_IS_NESTEROV 4u
-#define STEP_DECAYS 8u
-#define STEP_ACCUMULATES 16u
-
-#define RULE_SGD 0u
-#define RULE_ADAM 1u
-#define RULE_RMSPROP 2u
-#define RULE_ADAGRAD 3u
-#define RULE_ADADELTA 4u
 
 /* A column task's source is outer x rows x inner, its columns are outer x inner, and its results
  * are bands x columns. Moments and the sums of a normalization have two results. */

@@ -29,7 +29,6 @@ STRUCT(winograd_operands_parameters) {
 STRUCT(winograd_result_parameters) {
     tile_run result;
     uint has_bias;
-    ending_parameters ending;
 };
 
 #endif

@@ -19,7 +19,7 @@ set(program_sources
 add_library(berth_test_support STATIC
   support/support.c support/selection.c support/samples.c support/machine.c support/folder.c
   support/faulty.c support/flawed_gpu.c
-  support/learner.c support/mirror.c support/paper_gpu.c support/tunable.c
+  support/instructions.c support/learner.c support/mirror.c support/paper_gpu.c support/tunable.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/networks.c
   ${PROJECT_SOURCE_DIR}/src/cli/common/workloads.c ${program_sources})
 add_library(berth_test_allocations OBJECT support/allocations.c)
@@ -110,6 +110,9 @@ if(BERTH_WITH_VULKAN)
   berth_test_program(shader_variants shader_stats/variants.c ${conformance_sources})
   berth_test_program(shader_compile shader_stats/compile.c shader_stats/offline.c)
   berth_test_program(shader_timing shader_stats/timing.c shader_stats/offline.c)
+  if(BERTH_WITH_OPENCL)
+    berth_test_program(shader_formulas shader_stats/formulas.c)
+  endif()
   berth_test(shader_stats ${Python3_EXECUTABLE} -B -m unittest discover --verbose
              --start-directory ${CMAKE_CURRENT_SOURCE_DIR}/shader_stats
              ENVIRONMENT BERTH_TEST_PROGRAMS=${CMAKE_CURRENT_BINARY_DIR})

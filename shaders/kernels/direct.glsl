@@ -3,13 +3,10 @@
  *
  * A thread has QUADS times four columns of one pixel in THREAD_IMAGES images. Its neighbours have
  * the neighbouring columns, and then the neighbouring pixels. */
-#include "ending.glsl"
-
 CONSTANT(1, PASS);
 CONSTANT(2, SOURCE);
 CONSTANT(3, QUADS); /* More than 1 only if there is one group, and all its quads are whole. */
 CONSTANT(4, WHOLE); /* Whether the columns are a multiple of 4. */
-CONSTANT(5, ENDING);
 
 #include "quad_columns.glsl"
 #include "sliding.glsl"
@@ -36,17 +33,16 @@ FUNCTION quad_offsets first_weights(direct_parameters s, quad_offsets columns, u
     INPUT(0, float, source) \
     INPUT(1, float, weights) \
     INPUT(2, float, bias) \
-    OUTPUT(3, float, result) \
-    INPUT(4, float, addend) \
-    INPUT(5, float, at)
+    EPILOGUE_BUFFERS(INPUT, OUTPUT)
+
+RESOURCES(direct_parameters, BUFFERS, NO_SHARED)
 INPUT_QUADS(0, source)
 INPUT_QUADS(1, weights)
 INPUT_QUADS(2, bias)
-OUTPUT_QUADS(3, result)
-INPUT_QUADS(4, addend)
-INPUT_QUADS(5, at)
 
-KERNEL(direct_parameters, BUFFERS, NO_SHARED) {
+#include "epilogue.glsl"
+
+MAIN(direct_parameters, BUFFERS, NO_SHARED) {
     uint number = quotient(ITEM, p.runs);
     pixel_stack pixels = find_stack(p, number);
     if (pixels.first_image >= p.images) {
@@ -109,23 +105,14 @@ KERNEL(direct_parameters, BUFFERS, NO_SHARED) {
         if (pixels.first_image + i >= p.images) {
             continue;
         }
-        float4 added = ALL_FOUR(0.0f);
-        float4 where = ALL_FOUR(0.0f);
-        if ((ENDING & ENDING_ADDS) != 0u) {
-            added = READ_QUAD(addend, start, columns, WHOLE != 0u);
-        }
-        if ((ENDING & ENDING_DIFFERENTIATES) != 0u) {
-            where = READ_QUAD(at, start, columns, WHOLE != 0u);
-        }
-        float4 ended = end_quad(ENDING, p.ending, sums[n], added, where);
         if (WHOLE != 0u) {
-            QUAD(result, start + first_column) = ended;
+            write_result_quad(start + first_column, sums[n] AND_BUFFERS);
             continue;
         }
         UNROLL
         for (uint j = 0u; j < 4u; j++) {
             if (first_column + j < p.columns) {
-                result[start + first_column + j] = component(ended, j);
+                write_result(start + first_column + j, component(sums[n], j) AND_BUFFERS);
             }
         }
     }

@@ -10,13 +10,12 @@
  */
 CONSTANT(1, PASS);
 CONSTANT(2, TRAITS);
-CONSTANT(3, ENDING);
-CONSTANT(4, TILE_M);
-CONSTANT(5, TILE_N);
-CONSTANT(6, TILE_K);
-CONSTANT(7, THREAD_M);
-CONSTANT(8, THREAD_N);
-CONSTANT(9, STAGES); /* With 2 copies of the shared tiles, a step needs one barrier and not two. */
+CONSTANT(3, TILE_M);
+CONSTANT(4, TILE_N);
+CONSTANT(5, TILE_K);
+CONSTANT(6, THREAD_M);
+CONSTANT(7, THREAD_N);
+CONSTANT(8, STAGES); /* With 2 copies of the shared tiles, a step needs one barrier and not two. */
 
 /* Arrays must also have a size while every constant is still 1, so these round up. */
 #define CEILING(n, by) (((n) + (by)-1u) / (by))

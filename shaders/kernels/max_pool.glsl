@@ -2,25 +2,20 @@
  * input cell, visits the windows that cover it, and takes dy from those that it wins. Where they do
  * not, a thread has the cells from the start of one window to the start of the next. It has
  * WIDTH channels of them: 1, or an aligned 4. */
-#include "ending.glsl"
-
 CONSTANT(1, MODE);
-CONSTANT(2, ENDING);
-CONSTANT(3, WIDTH);
+CONSTANT(2, WIDTH);
 
 #define BUFFERS(INPUT, OUTPUT) \
     INPUT(0, float, x) \
     INPUT(1, float, dy) \
-    OUTPUT(2, float, result) \
-    INPUT(3, float, addend) \
-    INPUT(4, float, at)
+    INPUT(2, float, spare) \
+    EPILOGUE_BUFFERS(INPUT, OUTPUT)
 
 RESOURCES(max_pool_parameters, BUFFERS, NO_SHARED)
 INPUT_QUADS(0, x)
 INPUT_QUADS(1, dy)
-OUTPUT_QUADS(2, result)
-INPUT_QUADS(3, addend)
-INPUT_QUADS(4, at)
+
+#include "epilogue.glsl"
 
 #define READ(from, index) \
     (WIDTH == 4u ? QUAD(from, TO_UINT(index)) : FLOAT4(from[index], 0.0f, 0.0f, 0.0f))
@@ -79,14 +74,11 @@ FUNCTION float4 share_of(winners best, int index, float4 upstream) {
         best.index[2] == index ? upstream.z : 0.0f, best.index[3] == index ? upstream.w : 0.0f);
 }
 
-FUNCTION void write_values(max_pool_parameters s, int index, float4 values WITH_BUFFERS) {
-    float4 added = (ENDING & ENDING_ADDS) != 0u ? READ(addend, index) : ZERO_QUAD;
-    float4 where = (ENDING & ENDING_DIFFERENTIATES) != 0u ? READ(at, index) : ZERO_QUAD;
-    float4 ended = end_quad(ENDING, s.ending, values, added, where);
+FUNCTION void write_values(int index, float4 values WITH_BUFFERS) {
     if (WIDTH == 4u) {
-        QUAD(result, TO_UINT(index)) = ended;
+        write_result_quad(TO_UINT(index), values AND_BUFFERS);
     } else {
-        result[index] = ended.x;
+        write_result(TO_UINT(index), values.x AND_BUFFERS);
     }
 }
 
@@ -122,7 +114,7 @@ FUNCTION void write_block(max_pool_parameters s, plane of, int row, int column W
     for (int y = max(top, 0); y < min(top + TO_INT(s.stride_y.value), s.input_height); y++) {
         for (int z = max(left, 0); z < min(left + TO_INT(s.stride_x.value), s.input_width); z++) {
             int index = cell_index(s, of, y, z);
-            write_values(s, index, share_of(best, index, upstream) AND_BUFFERS);
+            write_values(index, share_of(best, index, upstream) AND_BUFFERS);
         }
     }
 }
@@ -140,11 +132,11 @@ MAIN(max_pool_parameters, BUFFERS, NO_SHARED) {
     if (MODE == POOL_GRADIENT_BY_BLOCKS) {
         write_block(p, of, row, column AND_BUFFERS);
     } else if (MODE == POOL_GRADIENT_BY_CELLS) {
-        write_values(p, TO_INT(i * WIDTH),
+        write_values(TO_INT(i * WIDTH),
                      cell_gradient(p, of, row, column AND_BUFFERS) AND_BUFFERS);
     } else {
         winners best = find_winners(p, of, row, column AND_BUFFERS);
-        write_values(p, TO_INT(i * WIDTH),
+        write_values(TO_INT(i * WIDTH),
                      FLOAT4(best.value[0], best.value[1], best.value[2], best.value[3])
                          AND_BUFFERS);
     }

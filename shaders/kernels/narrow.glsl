@@ -1,11 +1,8 @@
 /* A convolution, or its input gradient, whose result has at most four channels. Its sums are long
  * and few, so the lanes of a pixel share each: they read neighbouring channels of the source, and
  * shared memory adds them up in a fixed order. */
-#include "ending.glsl"
-
 CONSTANT(1, PASS);
 CONSTANT(2, COLUMNS);
-CONSTANT(3, ENDING);
 
 #include "sliding.glsl"
 
@@ -16,12 +13,14 @@ CONSTANT(3, ENDING);
     INPUT(0, float, source) \
     INPUT(1, float, weights) \
     INPUT(2, float, bias) \
-    OUTPUT(3, float, result) \
-    INPUT(4, float, addend) \
-    INPUT(5, float, at)
+    EPILOGUE_BUFFERS(INPUT, OUTPUT)
 #define SHARED(ARRAY) ARRAY(float, partial, (THREAD_IMAGES * COLUMNS * PARTIAL_STRIDE))
 
-KERNEL(direct_parameters, BUFFERS, SHARED) {
+RESOURCES(direct_parameters, BUFFERS, SHARED)
+
+#include "epilogue.glsl"
+
+MAIN(direct_parameters, BUFFERS, SHARED) {
     uint lane = THREAD % NARROW_LANES;
     pixel_stack pixels = find_stack(p, ITEM / NARROW_LANES);
     uint starts[THREAD_IMAGES];
@@ -67,7 +66,6 @@ KERNEL(direct_parameters, BUFFERS, SHARED) {
             total += partial[lane * PARTIAL_STRIDE + THREAD - lane + i];
         }
         total += p.has_bias != 0u ? bias[column] : 0.0f;
-        uint index = result_index(p, pixels, lane % THREAD_IMAGES, column);
-        result[index] = ENDED(ENDING, p.ending, total, index);
+        write_result(result_index(p, pixels, lane % THREAD_IMAGES, column), total AND_BUFFERS);
     }
 }

@@ -4,13 +4,14 @@
  * place of its first task, and the group runs that chain of tasks with a barrier between them. A
  * later task reads only what the same group wrote.
  */
-#include "ending.glsl"
 #include "tasks.h"
 
 CONSTANT(1, KINDS);
-CONSTANT(2, ENDING);  /* That of each task that has one, or MIXED_ENDINGS. */
-CONSTANT(3, SLOTS);   /* The bindings that a table's operands are in, or 0 for no table. */
+CONSTANT(2, SITES);  /* A bit for each that has a formula. */
+CONSTANT(3, SLOTS);  /* The bindings that operands share, or 0 if each has that of its number. */
 CONSTANT(4, CHAINS); /* 1 if any task of a table follows another. */
+CONSTANT(5, SEVERAL);
+CONSTANT(6, OPERAND_COUNT); /* One more than the highest that a formula has. */
 
 #define BUFFERS(INPUT, OUTPUT) \
     OUTPUT(0, uint, words_0) \
@@ -40,23 +41,22 @@ FUNCTION float larger(float a, float b) {
 }
 
 #include "tasks/access.glsl"
+#include "tasks/formulas.glsl"
+
 #include "tasks/columns.glsl"
 #include "tasks/elements.glsl"
 #include "tasks/rates.glsl"
 #include "tasks/rows.glsl"
 #include "tasks/state.glsl"
-#include "tasks/update.glsl"
 
 FUNCTION void run_elements(task_record t, box b WITH_BUFFERS) {
     bool is_first = b.x == 0u && b.y == 0u && b.left < b.right;
-    if (IS(PLAIN_TASKS)) {
-        run_plain(t, b AND_BUFFERS);
+    if (IS(TASK_FORMULA)) {
+        run_formula(t, b AND_BUFFERS);
     } else if (IS(TASK_GATHER)) {
         run_gather(t, b AND_BUFFERS);
     } else if (IS(TASK_NORMALIZE | TASK_NORMALIZE_GRAD)) {
         run_normalize(t, b AND_BUFFERS);
-    } else if (IS(TASK_UPDATE | TASK_RESET)) {
-        run_update(t, b AND_BUFFERS);
     } else if (IS(STATE_TASKS)) {
         run_state(t, b AND_BUFFERS);
     } else if (IS(TASK_SCHEDULE) && is_first) {

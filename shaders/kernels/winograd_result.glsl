@@ -1,21 +1,21 @@
 /* Turns the planes of products of Winograd's method into a convolution's result. A thread has one
  * channel of one tile. */
-#include "ending.glsl"
-
 CONSTANT(1, STEP);
 CONSTANT(2, RESULT_SIDE); /* STEP, or for a kernel's gradient the kernel's size. */
-CONSTANT(3, ENDING);
 
 #include "winograd.glsl"
 
 #define BUFFERS(INPUT, OUTPUT) \
     INPUT(0, float, planes) \
-    INPUT(1, float, bias) \
-    OUTPUT(2, float, result) \
-    INPUT(3, float, addend) \
-    INPUT(4, float, at)
+    INPUT(1, float, spare) \
+    INPUT(2, float, bias) \
+    EPILOGUE_BUFFERS(INPUT, OUTPUT)
 
-KERNEL(winograd_result_parameters, BUFFERS, NO_SHARED) {
+RESOURCES(winograd_result_parameters, BUFFERS, NO_SHARED)
+
+#include "epilogue.glsl"
+
+MAIN(winograd_result_parameters, BUFFERS, NO_SHARED) {
     if (ITEM >= p.result.items) {
         return;
     }
@@ -43,7 +43,7 @@ KERNEL(winograd_result_parameters, BUFFERS, NO_SHARED) {
         for (uint x = 0u; x < RESULT_SIDE; x++) {
             uint index = cell_index(p.result, place, y, x);
             if (has_cell(p.result, place, y, x)) {
-                result[index] = ENDED(ENDING, p.ending, part.cells[x] + offset, index);
+                write_result(index, part.cells[x] + offset AND_BUFFERS);
             }
         }
     }

@@ -7,16 +7,18 @@
 #define OPTION(flag) ((t.options & (flag)) != 0u)
 #define SETTING(number) FLOAT_FROM_BITS(t.settings[number])
 
-#define TABLED (SLOTS != 0u)
+#define TABLED (SEVERAL != 0u)
 #define TABLE AS_CONSTANT(words_7)
 
-/* A task that is alone has each operand in the binding of that number. */
-#define BINDING_OF(operand) (TABLED ? t.operands[operand] >> OPERAND_OFFSET_BITS : TO_UINT(operand))
-#define OFFSET_OF(operand) (TABLED ? t.operands[operand] & ((1u << OPERAND_OFFSET_BITS) - 1u) : 0u)
+#define OFFSET_MASK ((1u << OPERAND_OFFSET_BITS) - 1u)
+#define BINDING_AT(place, operand) (SLOTS != 0u ? (place) >> OPERAND_OFFSET_BITS : TO_UINT(operand))
+#define OFFSET_AT(place) (SLOTS != 0u ? (place)&OFFSET_MASK : 0u)
+#define BINDING_OF(operand) BINDING_AT(t.operands[operand], operand)
+#define OFFSET_OF(operand) OFFSET_AT(t.operands[operand])
 
 /* A chain of tests that are the same for a whole group, where an array of bindings would need an
  * optional feature of Vulkan. */
-#define IN_BINDING(number) ((!TABLED || SLOTS > number) && slot == number)
+#define IN_BINDING(number) ((SLOTS == 0u || SLOTS > number) && slot == number)
 #define CHOOSE_BINDING(ACCESS) \
     if (IN_BINDING(1u)) { \
         ACCESS(words_1); \
@@ -56,19 +58,6 @@ FUNCTION void store_word(uint slot, uint index, uint word WITH_BUFFERS) {
 #define LOAD(operand, i) FLOAT_FROM_BITS(LOAD_WORD(operand, i))
 #define STORE(operand, i, value) STORE_WORD(operand, i, BITS_OF_FLOAT(value))
 
-FUNCTION void store_result(task_record t, uint i, float value WITH_BUFFERS) {
-    if (ENDING != 0u && t.ending != 0u) {
-        uint code = ENDING == MIXED_ENDINGS ? t.ending : TO_UINT(ENDING);
-        float addend = (code & ENDING_ADDS) != 0u ? LOAD(ENDING_ADDEND, i) : 0.0f;
-        float at = (code & ENDING_DIFFERENTIATES) != 0u ? LOAD(ENDING_AT, i) : 0.0f;
-        value = end_value(code, t.ending_factors, value, addend, at);
-    }
-    STORE(RESULT, i, value);
-}
-
-/* Applies the task's ending. */
-#define STORE_RESULT(i, value) store_result(t, i, (value)AND_BUFFERS)
-
 FUNCTION divisor make_divisor(uint value, uint multiplier, uint shift) {
     divisor made = {value, multiplier, shift};
     return made;
@@ -81,9 +70,8 @@ FUNCTION task_record read_task(uint place WITH_BUFFERS) {
     task_record t;
     t.kind = TABLE[place++];
     t.options = TABLE[place++];
-    t.ending = TABLE[place++];
-    t.ending_factors.alpha = FLOAT_FROM_BITS(TABLE[place++]);
-    t.ending_factors.beta = FLOAT_FROM_BITS(TABLE[place++]);
+    t.formula_site = TABLE[place++];
+    t.formula = TABLE[place++];
     t.rows = TABLE[place++];
     t.columns = TABLE[place++];
     t.band_rows = TABLE[place++];

@@ -42,6 +42,14 @@ FUNCTION column_share read_column(task_record t, box b, uint column WITH_BUFFERS
     s.origin = IS(TASK_NORMALIZE_SUMS) ? LOAD(NORMALIZE_MEAN, column) : 0.0f;
     divisor inner = DIVISOR(COLUMNS_INNER);
     uint start = column + quotient(column, inner) * (t.rows - 1u) * inner.value;
+    if (HAS_FORMULA(SITE_TERM)) {
+        formula_setup f = set_up_formula(t, SITE_TERM AND_BUFFERS);
+        FOR_EACH_ROW (row) {
+            uint term = APPLY_FORMULA(SITE_TERM, f, start + row * inner.value, 0u);
+            s = add_term(t, s, row, FLOAT_FROM_BITS(term), 0.0f);
+        }
+        return s;
+    }
     for (uint row = b.top + b.y; row < b.bottom; row += TERMS_AT_ONCE * b.down) {
         float values[TERMS_AT_ONCE];
         float others[TERMS_AT_ONCE];
@@ -94,6 +102,7 @@ FUNCTION void finish_column(task_record t, box b, uint column, float first,
             divisor period = DIVISOR(SUM_BIAS_LENGTH);
             total += LOAD(SUM_BIAS, column - quotient(column, period) * period.value);
         }
-        STORE_RESULT(i, total);
+        formula_setup f = set_up_formula(t, SITE_RESULT AND_BUFFERS);
+        WRITE_RESULT(SITE_RESULT, f, i, BITS_OF_FLOAT(total))
     }
 }

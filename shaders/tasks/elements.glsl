@@ -1,43 +1,4 @@
-/* The tasks that compute, select or normalize each element by itself. */
-#include "arithmetic.glsl"
-
-#define PLAIN_TASKS (TASK_FILL | TASK_FUNCTION | TASK_BINARY | TASK_EXPAND)
-
-/* The last float below 2^31. */
-#define LARGEST_INT 2147483520.0f
-
-FUNCTION uint operand_index(uint reach, uint row, uint column, uint i) {
-    if (reach == REACH_ELEMENT) {
-        return i;
-    }
-    return reach == REACH_ROW ? row : (reach == REACH_COLUMN ? column : 0u);
-}
-
-FUNCTION float plain_value(task_record t, uint row, uint column WITH_BUFFERS) {
-    if (IS(TASK_FILL)) {
-        return SETTING(FILL_WITH);
-    }
-    if (IS(TASK_BINARY)) {
-        uint i = INDEX(row, column);
-        uint left = operand_index(t.settings[BINARY_LEFT_REACH], row, column, i);
-        uint right = operand_index(t.settings[BINARY_RIGHT_REACH], row, column, i);
-        return calculate(t.settings[BINARY_CHOICE], LOAD(SOURCE, left), LOAD(BINARY_RIGHT, right));
-    }
-    if (IS(TASK_EXPAND)) {
-        divisor inner = DIVISOR(EXPAND_INNER);
-        return SETTING(EXPAND_SCALE) *
-               LOAD(SOURCE, (row - quotient(column, inner)) * inner.value + column);
-    }
-    return LOAD(SOURCE, INDEX(row, column));
-}
-
-FUNCTION void run_plain(task_record t, box b WITH_BUFFERS) {
-    FOR_EACH_ROW (row) {
-        FOR_EACH_COLUMN (column) {
-            STORE_RESULT(INDEX(row, column), plain_value(t, row, column AND_BUFFERS));
-        }
-    }
-}
+/* The tasks that select or normalize each element by itself. */
 
 /* Bytes are read as words, because 8-bit storage is an optional feature. */
 FUNCTION uint table_element(task_record t, uint i WITH_BUFFERS) {
@@ -49,6 +10,7 @@ FUNCTION uint table_element(task_record t, uint i WITH_BUFFERS) {
 /* Converts elements, taking either all of a tensor or the listed rows. A row that is in no window
  * of the table reads as zeros. */
 FUNCTION void run_gather(task_record t, box b WITH_BUFFERS) {
+    formula_setup f = set_up_formula(t, SITE_GATHER AND_BUFFERS);
     FOR_EACH_ROW (row) {
         bool indexed = OPTION(GATHER_IS_INDEXED);
         uint listed = indexed ? LOAD_WORD(GATHER_INDICES, row) : row;
@@ -63,11 +25,11 @@ FUNCTION void run_gather(task_record t, box b WITH_BUFFERS) {
             bool from_floats = OPTION(GATHER_FROM_FLOATS);
             float value = from_floats ? FLOAT_FROM_BITS(bits) : TO_FLOAT(TO_INT(bits));
             if (OPTION(GATHER_TO_FLOATS)) {
-                STORE_RESULT(INDEX(row, column), present ? value * SETTING(GATHER_SCALE) : 0.0f);
-            } else {
-                int whole = is_nan(value) ? 0 : TO_INT(clamp(value, -LARGEST_INT, LARGEST_INT));
-                STORE_WORD(RESULT, INDEX(row, column), from_floats ? TO_UINT(whole) : bits);
+                bits = BITS_OF_FLOAT(present ? value * SETTING(GATHER_SCALE) : 0.0f);
+            } else if (from_floats) {
+                bits = TO_UINT(to_integer(value));
             }
+            WRITE_RESULT(SITE_GATHER, f, INDEX(row, column), bits)
         }
     }
 }
@@ -75,6 +37,7 @@ FUNCTION void run_gather(task_record t, box b WITH_BUFFERS) {
 /* Applies batch normalization, or gives its input gradient with fixed or with batch statistics. */
 FUNCTION void run_normalize(task_record t, box b WITH_BUFFERS) {
     bool by_batch = IS(TASK_NORMALIZE_GRAD) && OPTION(NORMALIZE_BY_BATCH);
+    formula_setup f = set_up_formula(t, SITE_NORMALIZE AND_BUFFERS);
     FOR_EACH_COLUMN (column) {
         float mean = LOAD(NORMALIZE_MEAN, column);
         float variance = LOAD(NORMALIZE_VARIANCE, column);
@@ -92,7 +55,7 @@ FUNCTION void run_normalize(task_record t, box b WITH_BUFFERS) {
                     by_batch ? (dbeta + normalized * dgamma) * SETTING(NORMALIZE_PER_ROW) : 0.0f;
                 value = (LOAD(NORMALIZE_DY, i) - through_batch) * gamma * inverse_deviation;
             }
-            STORE_RESULT(i, value);
+            WRITE_RESULT(SITE_NORMALIZE, f, i, BITS_OF_FLOAT(value))
         }
     }
 }

@@ -1,5 +1,6 @@
 /* The tasks that work out an iteration's learning rate, and what its updates share. Each is one
  * thread's. */
+#include "series.glsl"
 #include "tasks/progress.glsl"
 
 /* The host takes the logarithm, which is what makes a shader's pow coarse. A shader's division may

@@ -1,8 +1,7 @@
-/* The tasks that advance counters, draw from them, or blend or add into variables. */
+/* The tasks that advance counters, draw from them, or add into variables. */
 #include "random.glsl"
 
-#define STATE_TASKS \
-    (TASK_DROPOUT | TASK_BATCH_INDICES | TASK_ADVANCE | TASK_BLEND | TASK_ACCUMULATE)
+#define STATE_TASKS (TASK_DROPOUT | TASK_BATCH_INDICES | TASK_ADVANCE | TASK_ACCUMULATE)
 
 /* One block of random bits decides 4 elements. */
 FUNCTION void drop_block(task_record t, uint block WITH_BUFFERS) {
@@ -68,11 +67,6 @@ FUNCTION void run_state(task_record t, box b WITH_BUFFERS) {
                 advance(t AND_BUFFERS);
             } else if (IS(TASK_ACCUMULATE)) {
                 accumulate(t, i AND_BUFFERS);
-            } else if (IS(TASK_BLEND)) {
-                /* With a keep of 0 even a NaN is replaced. */
-                float kept = SETTING(BLEND_KEEP) == 0.0f ? 0.0f : LOAD(RESULT, i);
-                STORE(RESULT, i,
-                      SETTING(BLEND_KEEP) * kept + SETTING(BLEND_TAKE) * LOAD(SOURCE, i));
             }
         }
     }

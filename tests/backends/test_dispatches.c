@@ -124,6 +124,38 @@ static void a_small_normalization_is_one_dispatch_each_way(void **state) {
     free_step(&step);
 }
 
+/* A dozen ops, of which several are needed again for the gradients. */
+static berth_tensor *add_dozen(berth_graph *graph, berth_tensor *a, berth_tensor *b) {
+    berth_tensor *gate = berth_op_sigmoid(graph, berth_op_multiply(graph, a, b));
+    berth_tensor *gap = berth_op_square(graph, berth_op_subtract(graph, a, b));
+    berth_tensor *smooth = berth_op_sqrt(graph, berth_op_affine(graph, gap, 1, 0.5));
+    berth_tensor *mixed = berth_op_tanh(graph, berth_op_add(graph, gate, smooth));
+    berth_tensor *scale = berth_op_exp(graph, berth_op_abs(graph, b));
+    return berth_op_softplus(graph, berth_op_divide(graph, mixed, scale));
+}
+
+static void a_formula_with_its_mean_and_gradients_takes_few_dispatches(void **state) {
+    (void)state;
+    paper_gpu *gpu = paper_gpu_start(discrete_gpu_limits);
+    for (int64_t count = 1; count < 100000000; count *= 17) {
+        berth_graph *graph = make_graph(gpu->context);
+        berth_tensor *in[] = {berth_graph_input(graph, "a", BERTH_FLOAT32, BERTH_SHAPE(count)),
+                              berth_graph_input(graph, "b", BERTH_FLOAT32, BERTH_SHAPE(count))};
+        berth_tensor *out[3] = {berth_op_mean(graph, add_dozen(graph, in[0], in[1]), 0, 0)};
+        EXPECT_OK(gpu->context, berth_graph_gradients(graph, out[0], in, 2, out + 1));
+        lowered_step step = {0};
+        gpu->watch = keep_longest;
+        gpu->watcher = &step;
+        berth_program_destroy(make_program(graph, out, COUNT_OF(out), PAPER_DEVICE));
+        print_message("%lld elements: %zu ops in %zu dispatches\n", (long long)count,
+                      step.schedule.op_count, step.schedule.dispatches.count);
+        assert_in_range(step.schedule.dispatches.count, 1, 6);
+        free_step(&step);
+        berth_graph_destroy(graph);
+    }
+    paper_gpu_stop(gpu);
+}
+
 static bool has_kernel(const lowered_step *step, op_kind kind, const char *beginning) {
     bool found = false;
     for (size_t op = 0; op < step->schedule.op_count; op++) {
@@ -183,6 +215,7 @@ int main(void) {
         cmocka_unit_test(a_step_takes_few_dispatches),
         cmocka_unit_test(all_weights_are_updated_by_one_dispatch),
         cmocka_unit_test(a_small_normalization_is_one_dispatch_each_way),
+        cmocka_unit_test(a_formula_with_its_mean_and_gradients_takes_few_dispatches),
         cmocka_unit_test(each_pass_of_a_convolution_has_its_special_methods),
         cmocka_unit_test(an_ops_candidates_have_names_of_their_own),
     };

@@ -7,7 +7,7 @@
 static const gpu_limits discrete = {1024, 65536, 65535, INT32_MAX - 3, 40};
 static const gpu_limits least = {MIN_GROUP_THREADS, MIN_SHARED_BYTES, 65535, 128 << 20, 1};
 
-enum { CONSTANT_TILE_M = 4, CONSTANT_TILE_N };
+enum { CONSTANT_TILE_M = 3, CONSTANT_TILE_N };
 
 static char buffers[2];
 

@@ -2,9 +2,9 @@
 #include "conformance/cases.h"
 
 static const case_table *const tables[] = {&data_cases,    &elementwise_cases, &statistics_cases,
-                                           &product_cases, &method_cases,      &ending_cases,
-                                           &chain_cases,   &formula_cases,     &image_cases,
-                                           &state_cases,   &optimizer_cases};
+                                           &product_cases, &method_cases,      &epilogue_cases,
+                                           &operand_cases, &chain_cases,       &formula_cases,
+                                           &image_cases,   &state_cases,       &optimizer_cases};
 
 size_t case_count(void) {
     size_t count = 0;
@@ -20,6 +20,10 @@ const test_case *case_at(size_t place) {
         place -= (*table)->count;
     }
     return &(*table)->cases[place];
+}
+
+berth_tensor *passed_on(berth_graph *graph, berth_tensor *x) {
+    return berth_op_reverse(graph, x, (int)x->type.shape.rank - 1);
 }
 
 int count_inputs(berth_tensor *const *in) {

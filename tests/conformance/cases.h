@@ -75,6 +75,10 @@ test_case random_case(uint64_t seed, short_text *name);
 void one_op(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out);
 void sliding(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out);
 
+/* A copy, which stands for a model's next layer: without it, a result's last function would be
+ * fused with its own gradient. */
+berth_tensor *passed_on(berth_graph *graph, berth_tensor *x);
+
 int count_inputs(berth_tensor *const *in);
 berth_window_options window_options(const test_case *self);
 
@@ -84,7 +88,8 @@ extern const case_table formula_cases;
 extern const case_table statistics_cases;
 extern const case_table product_cases;
 extern const case_table method_cases;
-extern const case_table ending_cases;
+extern const case_table epilogue_cases;
+extern const case_table operand_cases;
 extern const case_table chain_cases;
 extern const case_table image_cases;
 extern const case_table state_cases;

@@ -20,7 +20,13 @@ static const double large_case_cost = 3;
 enum { LARGEST_MODE = 4 };
 
 /* Their places in tasks.glsl and resample.glsl. */
-enum { TASK_KINDS_CONSTANT = 1, MAP_CONSTANT = 1, BILINEAR_CONSTANT = 3 };
+enum {
+    TASK_KINDS_CONSTANT = 1,
+    TASK_SITES_CONSTANT = 2,
+    TASK_OPERANDS_CONSTANT = 6,
+    MAP_CONSTANT = 1,
+    BILINEAR_CONSTANT = 3
+};
 
 typedef enum {
     REACHES_KERNEL,
@@ -29,7 +35,9 @@ typedef enum {
     REACHES_TASK,
     REACHES_MODE,
     REACHES_MAP,
-    REACHES_FUNCTION
+    REACHES_SITE,
+    REACHES_INSTRUCTION,
+    REACHES_OPERAND
 } feature_kind;
 
 typedef LIST(uint64_t) number_set;
@@ -87,8 +95,9 @@ static void note_variant(option *self, const gpu_variant *variant, const operati
     gpu_kernel source = is_tasks ? KERNEL_TASKS : variant->kernel;
     add(&self->features, feature(REACHES_KERNEL, variant->kernel, 0));
     add(&self->features, feature(REACHES_KERNEL_WITH_OP, source, op->kind));
-    for (uint32_t i = 1; i < MAX_CONSTANTS; i++) {
-        if (constants[i] <= LARGEST_MODE) {
+    for (uint32_t i = 1; i < CONSTANT_COUNT; i++) {
+        bool is_of_formulas = is_tasks && (i == TASK_SITES_CONSTANT || i == TASK_OPERANDS_CONSTANT);
+        if (constants[i] <= LARGEST_MODE && !is_of_formulas) {
             add(&self->features, feature(REACHES_MODE, source * MAX_CONSTANTS + i, constants[i]));
         }
     }
@@ -107,14 +116,22 @@ static void note_variant(option *self, const gpu_variant *variant, const operati
     }
 }
 
-static void note_function(option *self, const operation *op) {
-    const op_attributes *with = &op->attributes;
-    if (op->kind == OP_UNARY || op->kind == OP_UNARY_GRAD) {
-        add(&self->features, feature(REACHES_FUNCTION, op->kind, with->unary.function));
-    } else if (op->kind == OP_BINARY) {
-        add(&self->features, feature(REACHES_FUNCTION, op->kind, with->binary.function));
-    } else if (op->kind == OP_UPDATE) {
-        add(&self->features, feature(REACHES_FUNCTION, op->kind, with->update.method));
+/* The instructions are the same in every kernel. Each kernel finds its formulas' places in its own
+ * way, and the tasks reach their operands in one way and the epilogues in another. */
+static void note_formulas(option *self, const gpu_variant *variant) {
+    bool is_tasks = is_tasks_kernel(variant->kernel);
+    for (uint32_t i = 0; i < variant->formulas.length; i++) {
+        const formula_step *step = &variant->formulas.steps[i];
+        add(&self->features, step->code == STEP_BEGIN
+                                 ? feature(REACHES_SITE, is_tasks ? KERNEL_TASKS : variant->kernel,
+                                           step->operands[0])
+                                 : feature(REACHES_INSTRUCTION, step->code, 0));
+    }
+    for (uint32_t use = ANY_LOADS; use <= ANY_BROADCASTS; use++) {
+        /* Every formula has a first result, so only a further one tells. */
+        if (variant->constants[use] > 1) {
+            add(&self->features, feature(REACHES_OPERAND, is_tasks, use));
+        }
     }
 }
 
@@ -131,8 +148,8 @@ static void note_segment(const paper_gpu *gpu, const bound_operation *ops, size_
             const gpu_variant *variant = &schedule.dispatches.items[share->dispatch].variant;
             const operation *op = bt_leading_op(ops[share->op].op);
             note_variant(noted, variant, op);
-            note_function(noted, op);
-            add(&noted->variants, bt_hash((uint64_t)g, variant, sizeof *variant));
+            note_formulas(noted, variant);
+            add(&noted->variants, bt_gpu_hash_variant((uint64_t)g, variant));
         }
         bt_gpu_free_schedule(&schedule);
     }
@@ -219,6 +236,17 @@ static bool choose_next(cover *self) {
     return true;
 }
 
+static int count_unreached_instructions(const cover *self) {
+    int missing = 0;
+    for (opcode code = 0; code < DO_CONSTANT; code++) {
+        if (!holds(&self->reached, feature(REACHES_INSTRUCTION, code, 0))) {
+            print_error("no case reaches the instruction %s\n", bt_opcode_name(code));
+            missing++;
+        }
+    }
+    return missing;
+}
+
 static int count_unreached(const cover *self) {
     const gpu_limits *own = &self->groups[0].limits;
     int missing = 0;
@@ -243,7 +271,7 @@ static int count_unreached(const cover *self) {
             missing++;
         }
     }
-    return missing;
+    return missing + count_unreached_instructions(self);
 }
 
 /* A small case that needs no further variant is almost free, so it runs too. */

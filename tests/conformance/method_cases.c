@@ -1,7 +1,7 @@
 /* Convolutions at the edges of the GPU's methods other than the matrix tiles. */
 #include "conformance/notation.h"
 
-/* All three passes get an ending: an addition and a function, or a derivative. */
+/* All three passes get an epilogue: an addition and a function, or a derivative. */
 static void ended(const test_case *self, berth_graph *graph, berth_tensor **in,
                   berth_tensor **out) {
     berth_window_options options = window_options(self);
@@ -11,7 +11,7 @@ static void ended(const test_case *self, berth_graph *graph, berth_tensor **in,
     out[0] = berth_op_sigmoid(graph, berth_op_add(graph, y, in[3]));
 }
 
-/* The endings of a residual network: ReLU and its derivative, with and without an addition. */
+/* The epilogues of a residual network: ReLU and its derivative, with and without an addition. */
 static void residual(const test_case *self, berth_graph *graph, berth_tensor **in,
                      berth_tensor **out) {
     berth_window_options options = window_options(self);
@@ -27,7 +27,7 @@ static void residual(const test_case *self, berth_graph *graph, berth_tensor **i
 static void squashed(const test_case *self, berth_graph *graph, berth_tensor **in,
                      berth_tensor **out) {
     sliding(self, graph, in, out);
-    out[0] = berth_op_tanh(graph, out[0]);
+    out[0] = passed_on(graph, berth_op_tanh(graph, out[0]));
 }
 
 #define CAUSAL .padding = BERTH_PADDING_CAUSAL
@@ -37,7 +37,7 @@ static const test_case cases[] = {
     {"3x3, same, whole tiles", sliding, {FLOATS(1, 8, 4, 12), FLOATS(3, 3, 12, 16)}, SAME},
     {"3x3, causal", sliding, {FLOATS(3, 5, 6, 3), FLOATS(3, 3, 3, 2), FLOATS(2)}, CAUSAL},
     {"3x3 on one pixel", sliding, {FLOATS(5, 1, 1, 9), FLOATS(3, 3, 9, 6), FLOATS(6)}, SAME},
-    {"3x3 with endings",
+    {"3x3 with epilogues",
      ended,
      {FLOATS(2, 5, 7, 6), FLOATS(3, 3, 6, 5), FLOATS(5), FLOATS(2, 5, 7, 5)},
      SAME,
@@ -63,7 +63,7 @@ static const test_case cases[] = {
      {FLOATS(2, 10, 9, 3), FLOATS(7, 7, 3, 12), FLOATS(12)},
      SAME,
      .strides = {2, 2}},
-    {"few channels with endings",
+    {"few channels with epilogues",
      ended,
      {FLOATS(3, 4, 5, 3), FLOATS(3, 2, 3, 40), FLOATS(40), FLOATS(3, 4, 5, 40)},
      SAME,
@@ -77,7 +77,7 @@ static const test_case cases[] = {
     {"few filters", sliding, {FLOATS(5, 4, 3, 35), FLOATS(2, 3, 35, 4), FLOATS(4)}, SAME},
     {"narrow groups", sliding, {FLOATS(2, 5, 6, 12), FLOATS(3, 3, 4, 12), FLOATS(12)}, SAME},
 
-    {"depthwise with endings",
+    {"depthwise with epilogues",
      ended,
      {FLOATS(5, 3, 4, 36), FLOATS(3, 3, 1, 36), FLOATS(36), FLOATS(5, 3, 4, 36)},
      SAME,

@@ -11,6 +11,7 @@
 #include "backends/vulkan/internal.h"
 #include "base/os.h"
 #include "shader_stats/offline.h"
+#include "shader_stats/steps.h"
 
 enum { MAX_STATISTICS = 64, MAX_REPRESENTATIONS = 8, MAX_TEXT_BYTES = 16 << 20 };
 
@@ -56,6 +57,7 @@ static berth_status hook_driver(vulkan_driver *driver, bt_error *error) {
 }
 
 static berth_status parse_variant(char *line, gpu_variant *variant, bt_error *error) {
+    variant->formulas = read_steps(line);
     char *next = line + strcspn(line, " \n");
     *next++ = '\0';
     for (int i = 0; i < MAX_CONSTANTS; i++) {
@@ -121,7 +123,7 @@ static berth_status print_assembly(VkDevice handle, const VkPipelineExecutableIn
 }
 
 static berth_status compile_lines(vulkan_device *self, bt_error *error) {
-    char line[1024];
+    char line[MAX_LINE_BYTES];
     while (fgets(line, sizeof line - 1, stdin) != NULL) {
         gpu_dispatch wanted = {0};
         VkPipelineExecutableInfoKHR shader = {.sType =

@@ -60,7 +60,7 @@ class Intel(OpenclCompiler):
         binary = folder / f"{family}-{form}"
         log = run_tool(
             folder,
-            *("ocloc", "compile", "-file", self.source(variant), "-device", family),
+            *("ocloc", "compile", "-file", self.source(variant, folder), "-device", family),
             *("-options", " ".join(build_options(variant)), "--format", form, "-exclude_ir"),
             *("-output", binary.name, "-output_no_suffix"),
         )

@@ -46,7 +46,7 @@ class Nvidia(OpenclCompiler):
             # On this target, Clang 15 ignores -cl-denorms-are-zero.
             *("-Xclang", "-fdenormal-fp-math-f32=preserve-sign"),
             *("-Xclang", "-mlink-builtin-bitcode", "-Xclang", BUILTINS),
-            *("-o", ptx, self.source(variant)),
+            *("-o", ptx, self.source(variant, ptx.parent)),
         )
 
     def compile_one(self, variant: Variant, family: str, folder: Path) -> tuple[Figures, str]:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from pathlib import Path
 
 from compiler import Compiled, Compiler, Figures
-from programs import CompileError
+from programs import CompileError, run_own
 from variant import Variant
 
 OPTIONS = "-cl-std=CL1.2 -cl-denorms-are-zero -w"  # A test holds these to the OpenCL backend's.
@@ -21,9 +21,13 @@ class OpenclCompiler(Compiler):
     def takes(self, variant: Variant) -> bool:
         return not variant.kernel.endswith("_subgroups")
 
-    def source(self, variant: Variant) -> Path:
-        """The text that the library embeds, which cmake/EmbedKernel.cmake leaves behind."""
-        return self.build / "generated" / f"opencl_{variant.kernel}.txt"
+    def source(self, variant: Variant, folder: Path) -> Path:
+        """Writes the text that the library embeds, which cmake/EmbedKernel.cmake leaves behind, and
+        after it the variant's formulas."""
+        name = f"opencl_{variant.kernel}.txt"
+        kernel = (self.build / "generated" / name).read_text()
+        (folder / name).write_text(kernel + run_own(self.build, "shader_formulas", variant.line))
+        return folder / name
 
     @abstractmethod
     def compile_one(self, variant: Variant, family: str, folder: Path) -> tuple[Figures, str]:

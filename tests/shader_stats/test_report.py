@@ -21,7 +21,7 @@ TOOL = """#!/bin/sh
 echo "${0##*/} $*" >> "$FAKES/calls"
 case "${0##*/} $*" in *"$REFUSED"*) echo "error: no such luck" && exit 3 ;; esac
 while [ $# -gt 0 ]; do
-  case $1 in -o | -output) cp "$FAKES/binary" "$2" ;; esac
+  case $1 in -o | -output) cp "$FAKES/binary" "$2" ;; -file) cp "$2" "$FAKES/source" ;; esac
   shift
 done
 cat "$0.log"
@@ -98,7 +98,9 @@ class Runs(unittest.TestCase):
         (call,) = self.calls("ocloc")
         constants = " ".join(f"-DCONSTANT_{i}={n}" for i, n in enumerate(products[7].values))
         self.assertIn(f"-device skl -options {opencl_form.OPTIONS} {constants} ", call)
-        self.assertIn("#define KERNEL(", Path(call.split("-file ")[1].split(" -")[0]).read_text())
+        source = (self.fakes / "source").read_text()
+        self.assertIn("#define KERNEL(", source)
+        self.assertIn("evaluate_formula(uint site, formula_words w) {", source)
 
     def test_nvidias_families_share_one_run_of_clang(self):
         self.run_report("sort", "--family", "nvidia")

@@ -3,6 +3,7 @@
 import functools
 import re
 import sys
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +17,8 @@ WIDE_OPERANDS = 4 | 8  # Traits, from shaders/products.h.
 @functools.cache
 def constant_names(kernel: str) -> dict[int, str]:
     body = kernel.removesuffix("_subgroups")
-    source = (ROOT / "shaders" / "kernels" / f"{body}.glsl").read_text()
+    files = (f"kernels/{body}.glsl", "formula.glsl")
+    source = "".join((ROOT / "shaders" / name).read_text() for name in files)
     found = re.findall(r"^CONSTANT\((\d+), (\w+)\)", source, re.MULTILINE)
     return {0: "threads"} | {int(index): name.lower() for index, name in found}
 
@@ -31,7 +33,13 @@ class Variant:
 
     @property
     def values(self) -> list[int]:
-        return [int(word) for word in self.line.partition("\t")[0].split()[1:]]
+        return [int(word) for word in self.line.partition("\t")[0].split() if word.isdigit()]
+
+    @property
+    def formulas(self) -> list[str]:
+        """A word that tells its formulas from others, if it has any."""
+        steps = re.findall(r" steps=(\w+)", self.line)
+        return [f"formulas={zlib.crc32(each.encode()):08x}" for each in steps]
 
     @property
     def origin(self) -> str:
@@ -54,7 +62,8 @@ class Variant:
         return self.constants.get("traits", 0) & WIDE_OPERANDS == WIDE_OPERANDS
 
     def __str__(self) -> str:
-        return " ".join([self.kernel, *(f"{name}={n}" for name, n in self.constants.items())])
+        constants = (f"{name}={n}" for name, n in self.constants.items())
+        return " ".join([self.kernel, *constants, *self.formulas])
 
     def has(self, word: str) -> bool:
         """Whether a word such as "gemm" or "pass=1" describes it."""

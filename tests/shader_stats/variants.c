@@ -1,14 +1,15 @@
 /* Prints every kernel variant that a discrete GPU can be given for the conformance cases and the
  * built-in models' steps: under each op's every candidate, in each set of kernels.
  *
- * A line is a kernel's name and its constants, and then after a tab where it was first needed.
- * Small cases come first, then models, and then large cases.
+ * A line is a kernel's name, its constants and its formulas, and then after a tab where it was
+ * first needed. Small cases come first, then models, and then large cases.
  */
 #include <stdio.h>
 
 #include "cli/common/workloads.h"
 #include "conformance/kernel_sets.h"
 #include "conformance/trial.h"
+#include "shader_stats/steps.h"
 #include "support/paper_gpu.h"
 #include "support/support.h"
 
@@ -28,6 +29,7 @@ static void note_variant(census *self, const gpu_variant *variant) {
     for (int i = 0; i < MAX_CONSTANTS; i++) {
         printf(" %u", variant->constants[i]);
     }
+    print_steps(&variant->formulas);
     printf("\t%s\n", self->origin.text);
 }
 

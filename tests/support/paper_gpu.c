@@ -39,8 +39,10 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     (void)index;
     (void)error;
     *opened = settings->simulation;
-    *capabilities = (device_capabilities){
-        .max_buffer_bytes = memory_bytes / 2, .device_timestamps = true, .shares_dispatches = true};
+    *capabilities = (device_capabilities){.max_buffer_bytes = memory_bytes / 2,
+                                          .device_timestamps = true,
+                                          .runs_formulas = true,
+                                          .shares_dispatches = true};
     return BERTH_OK;
 }
 

@@ -72,7 +72,7 @@ static inline float vector_expm1(float x) {
     split_exponential e = split_exp(x);
     float power = e.first_power * e.second_power;
     return x > 80 ? (1 + e.excess) * e.first_power * e.second_power
-                  : e.excess * power + (power - 1);
+                  : copysignf(e.excess * power + (power - 1), x);
 }
 
 static inline float vector_tanh(float x) {
@@ -99,7 +99,7 @@ static inline float vector_log(float x) {
 /* The second term is what the sum's rounding lost. */
 static inline float vector_log1p(float x) {
     float sum = 1 + x;
-    return vector_log(sum) + (sum > 0 && sum < 0x1p24F ? (x - (sum - 1)) / sum : 0);
+    return copysignf(vector_log(sum) + (sum > 0 && sum < 0x1p24F ? (x - (sum - 1)) / sum : 0), x);
 }
 
 /* erfc(a) = exp(-a^2) t p(t), with t = 2 / (2 + a). The polynomial is a least-squares fit for a up

@@ -3,6 +3,7 @@
 #ifndef BERTH_BACKENDS_GPU_DISPATCH_H
 #define BERTH_BACKENDS_GPU_DISPATCH_H
 
+#include "backends/gpu/formula_code.h"
 #include "backends/gpu/quirks.h"
 
 /* The files in shaders/kernels/. */
@@ -14,7 +15,6 @@
     X(DIRECT, direct) \
     X(DIRECT_GRADIENT, direct_gradient) \
     X(NARROW, narrow) \
-    X(BINARY, binary) \
     X(SORT, sort) \
     X(SCATTER, scatter) \
     X(COPY, copy) \
@@ -42,9 +42,11 @@ enum { MIN_GROUP_THREADS = 128, MIN_SHARED_BYTES = 16384 };
 typedef struct {
     gpu_kernel kernel;
     uint32_t constants[MAX_CONSTANTS];
+    formula_code formulas;
 } gpu_variant;
 
 bool bt_gpu_same_variant(const gpu_variant *a, const gpu_variant *b);
+uint64_t bt_gpu_hash_variant(uint64_t seed, const gpu_variant *variant);
 
 typedef struct {
     buffer_span span;
@@ -115,6 +117,13 @@ berth_status bt_gpu_choose_kernel(const gpu_limits *limits, const operation *op,
 berth_status bt_gpu_lower(const gpu_limits *limits, const bound_operation *ops, size_t count,
                           gpu_schedule *schedule, bt_error *error);
 void bt_gpu_free_schedule(gpu_schedule *schedule);
+
+/* These write a dispatch's part of the table. The first gives it its last binding, which the second
+ * lengthens by some words, or by zeros if those are NULL. Each returns false if there is no memory.
+ */
+bool bt_gpu_begin_table(gpu_schedule *schedule, gpu_dispatch *dispatch);
+bool bt_gpu_extend_table(gpu_schedule *schedule, gpu_dispatch *dispatch, const void *words,
+                         size_t count);
 
 /* Points the dispatches that read the table at the buffer which holds it. */
 void bt_gpu_bind_table(gpu_schedule *schedule, void *buffer);

@@ -54,13 +54,13 @@ berth_status bt_gpu_max_pool(lowering *self) {
         .stride_x = bt_gpu_divisor(w->x.stride),
         .before_y = (int)w->y.before,
         .before_x = (int)w->x.before,
-        .ending = self->ending.parameters,
     };
     launch request = {
-        {KERNEL_MAX_POOL, {0, mode, self->ending.code, run}},
+        {KERNEL_MAX_POOL, {0, mode, run}},
         PARAMETERS(parameters),
-        .bindings = {READS(self->inputs[0]), bt_gpu_optional(self, 1), WRITES(self->outputs[0]),
-                     self->ending.addend, self->ending.at},
+        .bindings = {READS(self->inputs[0]), bt_gpu_optional(self, 1), UNUSED},
+        .result = self->outputs[0],
+        .ends = true,
     };
     return bt_gpu_emit_items(self, threads, request);
 }

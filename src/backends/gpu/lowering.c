@@ -16,12 +16,8 @@ static berth_status (*const rules[OP_COUNT])(lowering *) = {
     [OP_GATHER_GRAD] = bt_gpu_gather_grad,
     [OP_COPY] = bt_gpu_copy,
     [OP_CONCATENATE] = bt_gpu_copy,
-    [OP_UNARY] = bt_gpu_unary,
-    [OP_UNARY_GRAD] = bt_gpu_unary,
-    [OP_BINARY] = bt_gpu_binary,
     [OP_REDUCE] = bt_gpu_reduce,
     [OP_REDUCE_MAX] = bt_gpu_reduce,
-    [OP_EXPAND] = bt_gpu_expand,
     [OP_MATMUL] = bt_gpu_product,
     [OP_BATCHED_MATMUL] = bt_gpu_product,
     [OP_CONV] = bt_gpu_product,
@@ -47,22 +43,17 @@ static berth_status (*const rules[OP_COUNT])(lowering *) = {
     [OP_BATCH_INDICES] = bt_gpu_batch_indices,
     [OP_DROPOUT] = bt_gpu_dropout,
     [OP_RANDOM] = bt_gpu_random,
-    [OP_BLEND] = bt_gpu_blend,
     [OP_ACCUMULATE] = bt_gpu_accumulate,
     [OP_SCHEDULE] = bt_gpu_schedule,
     [OP_RATES] = bt_gpu_rates,
-    [OP_UPDATE] = bt_gpu_update,
-    [OP_RESET] = bt_gpu_reset,
 };
 
-/* The ops whose rules apply an ending, and so can lead a fused op. */
-static const bool takes_ending[OP_COUNT] = {
+/* The ops whose rules apply an epilogue, and so can be the anchor of a fused op. */
+static const bool takes_epilogue[OP_COUNT] = {
     [OP_CAST] = true,
     [OP_GATHER] = true,
-    [OP_BINARY] = true,
     [OP_REDUCE] = true,
     [OP_REDUCE_MAX] = true,
-    [OP_EXPAND] = true,
     [OP_MAX_POOL] = true,
     [OP_MAX_POOL_GRAD] = true,
     [OP_BATCH_NORM] = true,
@@ -82,7 +73,16 @@ const char *bt_gpu_kernel_name(gpu_kernel kernel) {
 }
 
 bool bt_gpu_same_variant(const gpu_variant *a, const gpu_variant *b) {
-    return a->kernel == b->kernel && memcmp(a->constants, b->constants, sizeof a->constants) == 0;
+    return a->kernel == b->kernel && memcmp(a->constants, b->constants, sizeof a->constants) == 0 &&
+           a->formulas.length == b->formulas.length &&
+           memcmp(a->formulas.steps, b->formulas.steps,
+                  a->formulas.length * sizeof(formula_step)) == 0;
+}
+
+uint64_t bt_gpu_hash_variant(uint64_t seed, const gpu_variant *variant) {
+    seed = bt_hash(seed, &variant->kernel, sizeof variant->kernel);
+    seed = bt_hash(seed, variant->constants, sizeof variant->constants);
+    return bt_hash(seed, variant->formulas.steps, variant->formulas.length * sizeof(formula_step));
 }
 
 static int64_t lowered_by(int64_t limit, int64_t setting) {
@@ -174,7 +174,8 @@ static berth_status fit_binding(const lowering *self, buffer_span *span) {
     return BERTH_OK;
 }
 
-berth_status bt_gpu_emit(lowering *self, const launch *request) {
+static berth_status emit_completed(lowering *self, const launch *request,
+                                   const bound_formula *epilogue) {
     gpu_dispatch dispatch = {.variant = request->variant,
                              .parameter_bytes = request->parameter_bytes};
     memcpy(dispatch.parameters, request->parameters, request->parameter_bytes);
@@ -190,12 +191,19 @@ berth_status bt_gpu_emit(lowering *self, const launch *request) {
         bt_text_append(self->choice.name, sizeof self->choice.name, "%s",
                        bt_gpu_kernel_name(request->variant.kernel));
     }
-    return self->packer == NULL ? BERTH_OK : bt_pack_dispatch(self->packer, &dispatch);
+    return self->packer == NULL ? BERTH_OK : bt_pack_dispatch(self->packer, &dispatch, epilogue);
+}
+
+berth_status bt_gpu_emit(lowering *self, const launch *request) {
+    launch completed = *request;
+    bound_formula epilogue = {0};
+    TRY(request->result.bytes > 0 ? bt_gpu_bind_result(self, &completed, &epilogue) : BERTH_OK);
+    return emit_completed(self, &completed, &epilogue);
 }
 
 berth_status bt_gpu_emit_task(lowering *self, const char *name, const gpu_task *task) {
     gpu_task fitted = *task;
-    for (int i = 0; i < TASK_OPERANDS; i++) {
+    for (int i = 0; i < MAX_TASK_OPERANDS; i++) {
         TRY(has_operand(task, i) ? fit_binding(self, &fitted.operands[i].binding.span) : BERTH_OK);
     }
     uint32_t groups[3];
@@ -205,6 +213,7 @@ berth_status bt_gpu_emit_task(lowering *self, const char *name, const gpu_task *
     if (self->choice.name[0] == '\0') {
         bt_text_append(self->choice.name, sizeof self->choice.name, "task: %s", name);
     }
+    TRY(bt_stage_operands(self, &fitted));
     return self->packer == NULL ? BERTH_OK : bt_pack_task(self->packer, &fitted);
 }
 
@@ -218,18 +227,47 @@ berth_status bt_gpu_apply_rule(lowering *self) {
     if (self->packer != NULL) {
         TRY(bt_pack_reserve(self->packer, bt_gpu_planned_seconds(self->limits, self->op)));
     }
-    return rules[self->op->kind](self);
+    return rules[self->op->kind] != NULL ? rules[self->op->kind](self) : bt_gpu_formula(self);
+}
+
+berth_status bt_gpu_lacks_kernel(const operation *op, bt_error *error) {
+    return FAIL(error, BERTH_ERROR_UNSUPPORTED, "there is no kernel for %s", bt_operation_name(op));
+}
+
+static bool updates_variables(const formula *fused) {
+    bool updates = false;
+    for (int i = 0; i < fused->result_count; i++) {
+        updates |= fused->results[i].to == TO_INPUT;
+    }
+    return updates;
+}
+
+/* Only single ops are cut into slices. An update stays out of an epilogue, since it costs less in
+ * the dispatch that all updates share. */
+static berth_status lower_fused(lowering *self) {
+    const operation *whole = self->op;
+    const operation *anchor = bt_fused_anchor(whole);
+    const operation *reduction = bt_fused_reduction(whole);
+    const operation *part = anchor != NULL ? anchor : reduction;
+    formula fused;
+    if (!bt_operation_formula(whole, &fused) ||
+        (anchor != NULL ? !takes_epilogue[anchor->kind] || updates_variables(&fused)
+                        : bt_gpu_planned_seconds(self->limits, whole) > SUBMISSION_SECONDS) ||
+        (part != NULL && bt_gpu_needs_slices(self->limits, part))) {
+        return bt_gpu_lacks_kernel(whole, self->error);
+    }
+    lowering own = *self;
+    own.op = own.whole = part != NULL ? part : whole;
+    own.epilogue = anchor != NULL ? &fused : NULL;
+    own.prologue = reduction != NULL ? &fused : NULL;
+    TRY(bt_gpu_apply_rule(&own));
+    self->choice = own.choice;
+    return BERTH_OK;
 }
 
 static berth_status lower_op(const gpu_limits *limits, const bound_operation *bound, packer *output,
                              kernel_choice *choice, bt_error *error) {
-    const operation *op =
-        bound->op->kind == OP_FUSED ? bound->op->attributes.fused.parts[0].op : bound->op;
-    bool is_sliced = bt_gpu_needs_slices(limits, op);
-    if (rules[op->kind] == NULL || (op != bound->op && (is_sliced || !takes_ending[op->kind]))) {
-        return FAIL(error, BERTH_ERROR_UNSUPPORTED, "there is no kernel for %s",
-                    bt_operation_name(bound->op));
-    }
+    const operation *op = bound->op;
     lowering state = {.limits = limits,
                       .op = op,
                       .whole = op,
@@ -239,8 +277,9 @@ static berth_status lower_op(const gpu_limits *limits, const bound_operation *bo
                       .scratch = bound->scratch,
                       .packer = output,
                       .error = error};
-    TRY(bt_gpu_find_ending(bound, &state.ending, error));
-    berth_status status = is_sliced ? bt_gpu_lower_slices(&state) : bt_gpu_apply_rule(&state);
+    berth_status status = op->kind == OP_FUSED              ? lower_fused(&state)
+                          : bt_gpu_needs_slices(limits, op) ? bt_gpu_lower_slices(&state)
+                                                            : bt_gpu_apply_rule(&state);
     *choice = state.choice;
     return status;
 }

@@ -15,20 +15,12 @@ typedef uint32_t uint;
  * reset on real GPUs too. So on every device, no thread is given more than this. */
 enum { MAX_TRIPS = 16384 };
 
-/* The followers of a fused op, which its leader's last kernel applies through shaders/ending.glsl.
- * An op that is not fused has one that does nothing. */
-typedef struct {
-    uint32_t code;
-    ending_parameters parameters;
-    gpu_binding addend; /* Each is UNUSED if the code does not need it. */
-    gpu_binding at;
-} op_ending;
-
 typedef struct {
     const gpu_limits *limits;
-    const operation *op;    /* Of a fused op, its first part. */
-    const operation *whole; /* The op of which it is a slice, or itself. */
-    op_ending ending;
+    const operation *op;     /* Of a fused op, its anchor or its reduction if it has one. */
+    const operation *whole;  /* The op of which it is a slice, or itself. */
+    const formula *epilogue; /* What a fused op does after `op`, or NULL; */
+    const formula *prologue; /* and what it does before. */
     int candidate;
     const buffer_span *inputs;
     const buffer_span *outputs;
@@ -46,6 +38,9 @@ typedef struct {
     int64_t groups;
     /* All that the kernel declares, in order. UNUSED stands for one that this variant ignores. */
     gpu_binding bindings[MAX_BINDINGS];
+    /* For a kernel that writes through shaders/epilogue.glsl, in place of those bindings. */
+    buffer_span result;
+    bool ends; /* Whether that is the op's result, and so goes through its epilogue. */
 } launch;
 
 #define PARAMETERS(value) .parameters = &(value), .parameter_bytes = sizeof(value)
@@ -68,14 +63,12 @@ berth_status bt_gpu_apply_rule(lowering *self);
 /* What a typical device of its kind would take, at the most; or 0 if it has no time limit. */
 double bt_gpu_planned_seconds(const gpu_limits *limits, const operation *op);
 
-/* Fails if the followers are not an addition, a function or a derivative, or the first of those
- * and then one of the others. */
-berth_status bt_gpu_find_ending(const bound_operation *bound, op_ending *ending, bt_error *error);
+/* Declines an op. */
+berth_status bt_gpu_lacks_kernel(const operation *op, bt_error *error);
 
-#define NO_ENDING ((op_ending){.addend = UNUSED, .at = UNUSED})
-
-/* The ending that is only this unary op or gradient. `at` is where a derivative is taken. */
-op_ending bt_gpu_function_ending(const operation *unary, buffer_span at);
+/* Declines an epilogue that not every kernel for products could have, and gives a hash of what it
+ * changes in a variant. */
+berth_status bt_gpu_identify_epilogue(const lowering *self, uint64_t *hash);
 
 /* An input that the op may lack. */
 gpu_binding bt_gpu_optional(const lowering *self, int input);
@@ -100,10 +93,10 @@ typedef struct {
     int64_t rows;
     int64_t inner;
     float scale;
-    buffer_span x;
+    buffer_span x;    /* With no bytes, the terms come from the op's prologue. */
     buffer_span bias; /* If it has bytes, it is added to the sums, over and over along `inner`. */
     buffer_span result;
-    bool ends; /* Whether the op's ending is applied, after the bias. */
+    bool ends; /* Whether the op's epilogue is applied, after the bias. */
 } column_sum;
 
 berth_status bt_gpu_sum_columns(lowering *self, column_sum sum);
@@ -123,12 +116,12 @@ berth_status bt_gpu_copy_box(lowering *self, copy_layout layout, buffer_span fro
 berth_status bt_gpu_max_pool(lowering *self);
 berth_status bt_gpu_resample(lowering *self);
 
-/* tasks/elements.c */
-berth_status bt_gpu_fill_output(lowering *self, float value);
+/* tasks/formulas.c. The first is the rule of every op that has no other. */
+berth_status bt_gpu_formula(lowering *self);
 berth_status bt_gpu_fill(lowering *self);
-berth_status bt_gpu_unary(lowering *self);
-berth_status bt_gpu_binary(lowering *self);
-berth_status bt_gpu_expand(lowering *self);
+berth_status bt_gpu_fill_output(lowering *self, float value);
+
+/* tasks/elements.c */
 berth_status bt_gpu_cast(lowering *self);
 berth_status bt_gpu_gather(lowering *self);
 berth_status bt_gpu_batch_norm(lowering *self);
@@ -148,13 +141,10 @@ berth_status bt_gpu_merge_moments(lowering *self, const buffer_span pairs[2],
 berth_status bt_gpu_advance(lowering *self);
 berth_status bt_gpu_batch_indices(lowering *self);
 berth_status bt_gpu_dropout(lowering *self);
-berth_status bt_gpu_blend(lowering *self);
 berth_status bt_gpu_accumulate(lowering *self);
 
-/* tasks/optimizers.c */
+/* tasks/rates.c */
 berth_status bt_gpu_schedule(lowering *self);
 berth_status bt_gpu_rates(lowering *self);
-berth_status bt_gpu_update(lowering *self);
-berth_status bt_gpu_reset(lowering *self);
 
 #endif

@@ -22,11 +22,16 @@ berth_status bt_pack_reserve(packer *self, double seconds) {
     return BERTH_OK;
 }
 
-berth_status bt_pack_dispatch(packer *self, const gpu_dispatch *dispatch) {
+berth_status bt_pack_dispatch(packer *self, gpu_dispatch *dispatch, const bound_formula *epilogue) {
     gpu_schedule *schedule = self->schedule;
     TRY(bt_bundle_precedes(&self->open, dispatch) ? bt_pack_flush(self) : BERTH_OK);
     time_share whole = {schedule->dispatches.count, self->op_index, 1};
-    if (!LIST_PUSH(schedule->shares, whole) || !LIST_PUSH(schedule->dispatches, *dispatch)) {
+    bool has_block =
+        epilogue->site == 0 ||
+        (bt_gpu_begin_table(schedule, dispatch) &&
+         bt_gpu_extend_table(schedule, dispatch, &epilogue->block, block_words(epilogue)));
+    if (!has_block || !LIST_PUSH(schedule->shares, whole) ||
+        !LIST_PUSH(schedule->dispatches, *dispatch)) {
         return FAIL_MEMORY(self->error);
     }
     return BERTH_OK;

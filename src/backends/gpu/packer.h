@@ -15,7 +15,8 @@ typedef struct packer {
     size_t first_dispatch; /* Its first. */
 } packer;
 
-berth_status bt_pack_dispatch(packer *self, const gpu_dispatch *dispatch);
+/* `epilogue` has a site of 0 if there is none. */
+berth_status bt_pack_dispatch(packer *self, gpu_dispatch *dispatch, const bound_formula *epilogue);
 berth_status bt_pack_task(packer *self, const gpu_task *task);
 berth_status bt_pack_flush(packer *self);
 

@@ -41,6 +41,7 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     *capabilities =
         (device_capabilities){.max_buffer_bytes = adapter->limits.max_binding_bytes,
                               .device_timestamps = !works_around(&self->gpu, NO_TIMESTAMPS),
+                              .runs_formulas = true,
                               .shares_dispatches = true};
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)adapter->platform, 0};

@@ -1,6 +1,7 @@
 /* Builds a variant of a kernel, and keeps the driver's binary of it in the cache. */
 #include <stdlib.h>
 
+#include "backends/opencl/formulas.h"
 #include "backends/opencl/internal.h"
 
 #include "opencl_kernels.h"
@@ -33,7 +34,6 @@ static void append_build_log(const opencl_device *self, cl_program program, bt_e
 
 /* All that decides what the compiler makes of a variant. */
 typedef struct {
-    const char *source;
     char options[512];
     uint64_t key;
 } recipe;
@@ -41,13 +41,14 @@ typedef struct {
 static recipe write_recipe(const opencl_device *self, const gpu_variant *variant) {
     /* Without -w some drivers print a count of warnings, and the library must print nothing. */
     /* As on the CPU and most GPUs. An optimizer's moments decay into denormals, which are slow. */
-    recipe made = {sources[variant->kernel].text, "-cl-std=CL1.2 -cl-denorms-are-zero -w"};
+    recipe made = {"-cl-std=CL1.2 -cl-denorms-are-zero -w"};
     for (int i = 0; i < MAX_CONSTANTS; i++) {
         bt_text_append(made.options, sizeof made.options, " -DCONSTANT_%d=%u", i,
                        variant->constants[i]);
     }
     const uint64_t *digest = &sources[variant->kernel].digest;
     made.key = bt_hash_text(bt_hash(self->compiler, digest, sizeof *digest), made.options);
+    made.key = bt_gpu_hash_variant(made.key, variant);
     return made;
 }
 
@@ -86,6 +87,20 @@ static void store(const opencl_device *self, const gpu_program *built) {
     free(binary);
 }
 
+static berth_status create_from_text(const opencl_device *self, gpu_program *made,
+                                     bt_error *error) {
+    char *formulas = bt_opencl_write_formulas(&made->variant.formulas);
+    if (formulas == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    const char *parts[] = {sources[made->variant.kernel].text, formulas};
+    cl_int result = CL_SUCCESS;
+    made->handle.pointer =
+        self->cl->CreateProgramWithSource(self->context, COUNT_OF(parts), parts, NULL, &result);
+    free(formulas);
+    return bt_opencl_check(result, "clCreateProgramWithSource", error);
+}
+
 static berth_status build(const opencl_device *self, gpu_program *made, bt_error *error) {
     recipe wanted = write_recipe(self, &made->variant);
     made->handle.pointer = load(self, &wanted);
@@ -93,8 +108,7 @@ static berth_status build(const opencl_device *self, gpu_program *made, bt_error
     if (made->is_cached) {
         return BERTH_OK;
     }
-    CL_CREATE(made->handle.pointer, CreateProgramWithSource, self->context, 1, &wanted.source,
-              NULL);
+    TRY(create_from_text(self, made, error));
     cl_int result =
         self->cl->BuildProgram(made->handle.pointer, 1, &self->handle, wanted.options, NULL, NULL);
     berth_status status = bt_opencl_check(result, "clBuildProgram", error);

@@ -77,6 +77,7 @@ static berth_status open_device(void *driver, int index, const backend_settings 
     *capabilities = (device_capabilities){.max_buffer_bytes = self->adapter->max_allocation_bytes,
                                           .max_queued_bytes = staging_bytes / 2,
                                           .device_timestamps = self->timestamps,
+                                          .runs_formulas = true,
                                           .shares_dispatches = true};
     TRY(create_device(self, error));
     TRY(bt_vulkan_create_layouts(self, error));

@@ -167,10 +167,6 @@ void bt_vulkan_destroy_pipelines(vulkan_device *self);
 /* A hash of all the kernels, after `seed`. */
 uint64_t bt_vulkan_hash_kernels(uint64_t seed);
 
-/* spirv.c: makes these the default values of a module's specialization constants, by their ids. */
-void bt_spirv_set_constants(uint32_t *words, size_t count, const uint32_t *values,
-                            size_t value_count);
-
 /* queue.c */
 berth_status bt_vulkan_create_queue(vulkan_device *self, bt_error *error);
 void bt_vulkan_destroy_queue(vulkan_device *self);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "backends/vulkan/internal.h"
+#include "backends/vulkan/spirv.h"
 
 #include "spirv_kernels.h"
 
@@ -14,15 +15,18 @@
 enum { GROUP_SIZE_CONSTANT = 15 };
 
 #define SPIRV_ENTRY(NAME, name) \
-    [KERNEL_##NAME] = {spirv_##name, sizeof spirv_##name, spirv_##name##_digest},
+    [KERNEL_##NAME] = {{spirv_##name, COUNT_OF(spirv_##name)}, spirv_##name##_digest},
 
 static const struct {
-    const uint32_t *words;
-    size_t bytes;
+    spirv_module code;
     uint64_t digest;
 } modules[KERNEL_COUNT] = {KERNEL_LIST(SPIRV_ENTRY)};
 
+static const spirv_module instructions = {spirv_instructions, COUNT_OF(spirv_instructions)};
+static const uint64_t instructions_digest = spirv_instructions_digest;
+
 uint64_t bt_vulkan_hash_kernels(uint64_t seed) {
+    seed = bt_hash(seed, &instructions_digest, sizeof instructions_digest);
     for (size_t i = 0; i < KERNEL_COUNT; i++) {
         seed = bt_hash(seed, &modules[i].digest, sizeof modules[i].digest);
     }
@@ -48,23 +52,22 @@ berth_status bt_vulkan_create_layouts(vulkan_device *self, bt_error *error) {
     return BERTH_OK;
 }
 
-static berth_status create_module(const vulkan_device *self, gpu_kernel kernel,
+static berth_status create_module(const vulkan_device *self, const gpu_variant *variant,
                                   const uint32_t values[MAX_CONSTANTS + 1], VkShaderModule *module,
                                   bt_error *error) {
-    VkShaderModuleCreateInfo code = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                     .codeSize = modules[kernel].bytes,
-                                     .pCode = modules[kernel].words};
-    uint32_t *baked = NULL;
-    if (works_around(&self->gpu, BAKED_CONSTANTS)) {
-        baked = malloc(code.codeSize);
-        if (baked == NULL) {
-            return FAIL_MEMORY(error);
-        }
-        code.pCode = memcpy(baked, code.pCode, code.codeSize);
-        bt_spirv_set_constants(baked, code.codeSize / sizeof *baked, values, MAX_CONSTANTS + 1);
+    spirv_writer made =
+        bt_spirv_add_formulas(modules[variant->kernel].code, instructions, &variant->formulas);
+    if (made.words == NULL) {
+        return FAIL_MEMORY(error);
     }
+    if (works_around(&self->gpu, BAKED_CONSTANTS)) {
+        bt_spirv_set_constants(&made, values, MAX_CONSTANTS + 1);
+    }
+    VkShaderModuleCreateInfo code = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                     .codeSize = made.count * sizeof *made.words,
+                                     .pCode = made.words};
     VkResult result = self->vk->CreateShaderModule(self->handle, &code, NULL, module);
-    free(baked);
+    free(made.words);
     return bt_vulkan_check(result, "vkCreateShaderModule", error);
 }
 
@@ -93,7 +96,7 @@ static berth_status compile(const vulkan_device *self, const gpu_variant *varian
                   .flags = stage_flags(self, variant->kernel), .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                   .pName = "main", .pSpecializationInfo = &constants},
         .layout = self->pipeline_layout};
-    TRY(create_module(self, variant->kernel, values, &info.stage.module, error));
+    TRY(create_module(self, variant, values, &info.stage.module, error));
     VkResult result =
         self->vk->CreateComputePipelines(self->handle, cache, 1, &info, NULL, pipeline);
     self->vk->DestroyShaderModule(self->handle, info.stage.module, NULL);
@@ -104,10 +107,10 @@ static berth_status compile(const vulkan_device *self, const gpu_variant *varian
 }
 
 static uint64_t cache_key(const vulkan_device *self, const gpu_variant *variant) {
-    const uint64_t facts[] = {modules[variant->kernel].digest, stage_flags(self, variant->kernel),
+    const uint64_t facts[] = {modules[variant->kernel].digest, instructions_digest,
+                              stage_flags(self, variant->kernel),
                               works_around(&self->gpu, BAKED_CONSTANTS)};
-    return bt_hash(bt_hash(self->adapter->compiler, facts, sizeof facts), variant->constants,
-                   sizeof variant->constants);
+    return bt_gpu_hash_variant(bt_hash(self->adapter->compiler, facts, sizeof facts), variant);
 }
 
 /* A driver that could not use what was `loaded` has compiled anew, which changes the size. */

@@ -50,20 +50,19 @@ static void gather_candidates(const lowering *self, candidate_list *list) {
 }
 
 /* A hash of all that the candidates and their kernels depend on. */
-static uint64_t identify(const lowering *self) {
+static uint64_t identify(const lowering *self, uint64_t epilogue) {
     const operation *op = self->op;
     const gpu_limits *limits = self->limits;
     const int64_t facts[] = {op->kind,
                              op->input_count,
                              op->reads_raw_values,
-                             self->ending.code,
                              limits->max_threads,
                              limits->max_shared_bytes,
                              limits->max_binding_bytes,
                              limits->compute_units,
                              limits->is_serial,
                              limits->workarounds};
-    uint64_t hash = bt_hash(HASH_START, facts, sizeof facts);
+    uint64_t hash = bt_hash(epilogue, facts, sizeof facts);
     if (!is_matmul(op)) {
         return bt_hash(hash, &op->attributes.window, sizeof op->attributes.window);
     }
@@ -75,6 +74,8 @@ static uint64_t identify(const lowering *self) {
 }
 
 berth_status bt_gpu_product(lowering *self) {
+    uint64_t epilogue = 0;
+    TRY(bt_gpu_identify_epilogue(self, &epilogue));
     candidate_list list = {0};
     gather_candidates(self, &list);
     if (self->candidate < 0 || self->candidate >= list.count) {
@@ -83,7 +84,7 @@ berth_status bt_gpu_product(lowering *self) {
                     self->candidate);
     }
     self->choice.alternatives = list.count - 1;
-    self->choice.problem = identify(self);
+    self->choice.problem = identify(self, epilogue);
     const product_candidate *chosen = &list.items[self->candidate];
     return chosen->emit(self, chosen->settings);
 }

@@ -101,14 +101,14 @@ static berth_status emit_sliding(lowering *self, const direct_shape *shape, int6
         .depth = (uint)shape->depth,
         .images = (uint)shape->window->images,
         .has_bias = self->op->input_count > PRODUCT_BIAS,
-        .ending = self->ending.parameters,
     };
     launch request = {
         variant,
         PARAMETERS(parameters),
         .bindings = {READS(self->inputs[0]), READS(self->inputs[1]),
-                     bt_gpu_optional(self, PRODUCT_BIAS), WRITES(self->outputs[0]),
-                     self->ending.addend, self->ending.at},
+                     bt_gpu_optional(self, PRODUCT_BIAS)},
+        .result = self->outputs[0],
+        .ends = true,
     };
     return bt_gpu_emit_items(self, sliding_threads(shape, runs), request);
 }
@@ -136,8 +136,7 @@ static berth_status emit_direct(lowering *self, const int *settings) {
     int64_t quads = settings[0];
     bt_text_append(self->choice.name, sizeof self->choice.name, "%s %dx%d",
                    method_name(shape.window), (int)THREAD_IMAGES, (int)(4 * quads));
-    gpu_variant variant = {
-        KERNEL_DIRECT, {0, shape.pass, shape.source, (uint)quads, shape.whole, self->ending.code}};
+    gpu_variant variant = {KERNEL_DIRECT, {0, shape.pass, shape.source, (uint)quads, shape.whole}};
     return emit_sliding(self, &shape, divide_up(shape.columns, 4 * quads), variant);
 }
 
@@ -159,7 +158,7 @@ static berth_status emit_narrow(lowering *self, const int *settings) {
     (void)settings;
     direct_shape shape = shape_of(self->op);
     bt_text_append(self->choice.name, sizeof self->choice.name, "narrow");
-    gpu_variant variant = {KERNEL_NARROW, {0, shape.pass, (uint)shape.columns, self->ending.code}};
+    gpu_variant variant = {KERNEL_NARROW, {0, shape.pass, (uint)shape.columns}};
     return emit_sliding(self, &shape, narrow_lanes, variant);
 }
 
@@ -247,7 +246,7 @@ static void offer_gradient(const lowering *self, const direct_shape *shape, int 
         .round_trips = (double)steps,
         .floats = op_floats(self->op) + (double)(plan.splits * count),
     };
-    /* Even a single split is copied by a column sum, which has the ending. */
+    /* Even a single split is copied by a column sum, which has the epilogue. */
     double cost = bt_gpu_cost(self->limits, work) +
                   bt_gpu_cost_of_splits(self->limits, max_of(plan.splits, 2), count);
     bt_gpu_offer(list, (product_candidate){cost, emit_gradient, {images}});

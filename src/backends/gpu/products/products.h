@@ -8,7 +8,7 @@
 
 enum { CANDIDATE_SETTINGS = 4, MAX_CANDIDATES = 64 };
 
-/* One way to run the op. It must not depend on the op's ending, which it applies. */
+/* One way to run the op. It must not depend on the op's epilogue, which it applies. */
 typedef struct {
     double cost; /* A sum of bt_gpu_cost(). */
     /* Gives `self->choice` a name that no other candidate has. */
@@ -45,7 +45,7 @@ double bt_gpu_cost(const gpu_limits *limits, dispatch_work work);
 double bt_gpu_cost_of_splits(const gpu_limits *limits, int64_t splits, int64_t count);
 
 /* C = A B for each of `batch` sets of dense matrices, which lie one after another in their spans.
- * It has no bias and no ending. */
+ * It has no bias and no epilogue. */
 typedef struct {
     int64_t batch;
     matmul_sizes size;

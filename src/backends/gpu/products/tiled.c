@@ -138,27 +138,25 @@ static void name_tiling(kernel_choice *choice, const tiled_product *product, con
     }
 }
 
-/* With several splits, the bias and the ending are left to the kernel that adds them. */
+/* With several splits, the bias and the epilogue are left to the kernel that adds them. */
 static berth_status emit_tiling(lowering *self, const tiled_product *product, const tiling *plan,
                                 product_memory memory) {
     const tile_shape *tile = plan->tile;
     bool split = plan->splits > 1;
     buffer_span result = split ? bt_gpu_scratch(self, plan->splits * product->count) : memory.c;
-    op_ending ending = memory.ends && !split ? self->ending : NO_ENDING;
     product_parameters parameters = describe_product(product, plan);
     parameters.has_bias = memory.bias.bytes > 0 && !split;
-    parameters.ending = ending.parameters;
     name_tiling(&self->choice, product, plan);
     launch request = {
         {tile->kernel,
-         {(uint)tile->threads, product->pass, plan->traits, ending.code, (uint)tile->m,
-          (uint)tile->n, (uint)tile->k, (uint)tile->thread_m, (uint)tile->thread_n,
-          (uint)tile->stages}},
+         {(uint)tile->threads, product->pass, plan->traits, (uint)tile->m, (uint)tile->n,
+          (uint)tile->k, (uint)tile->thread_m, (uint)tile->thread_n, (uint)tile->stages}},
         PARAMETERS(parameters),
         .groups = plan->groups,
         .bindings = {READS(memory.a), READS(memory.b),
-                     parameters.has_bias ? READS(memory.bias) : UNUSED, WRITES(result),
-                     ending.addend, ending.at},
+                     parameters.has_bias ? READS(memory.bias) : UNUSED},
+        .result = result,
+        .ends = memory.ends && !split,
     };
     TRY(bt_gpu_emit(self, &request));
     if (!split) {

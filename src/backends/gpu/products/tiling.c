@@ -25,7 +25,7 @@ enum { LAST_RESORT_TILE = 7 };
 enum { SETTING_TILE, SETTING_SPLITS };
 
 /* The place of TILE_M among the kernels' constants. TILE_N follows it. */
-enum { TILE_SHAPE_CONSTANT = 4 };
+enum { TILE_SHAPE_CONSTANT = 3 };
 
 enum {
     /* The terms in one split. That is within MAX_TRIPS even if a compiler leaves the loop over a

@@ -150,18 +150,17 @@ static berth_status emit_operands(lowering *self, const winograd_plan *plan, int
 static berth_status emit_result(lowering *self, const winograd_plan *plan, int64_t round,
                                 const winograd_memory *memory) {
     bool of_kernel = plan->pass == PASS_KERNEL_GRAD;
-    op_ending ending = of_kernel && plan->rounds > 1 ? NO_ENDING : self->ending;
     winograd_result_parameters parameters = {
         .result = of_kernel ? kernel_run(plan, round) : image_run(plan, round, false),
         .has_bias = self->op->input_count > PRODUCT_BIAS,
-        .ending = ending.parameters,
     };
     uint side = of_kernel ? WINOGRAD_TAPS : (uint)plan->step;
     launch request = {
-        {KERNEL_WINOGRAD_RESULT, {0, (uint)plan->step, side, ending.code}},
+        {KERNEL_WINOGRAD_RESULT, {0, (uint)plan->step, side}},
         PARAMETERS(parameters),
-        .bindings = {READS(memory->products), bt_gpu_optional(self, PRODUCT_BIAS),
-                     WRITES(memory->result), ending.addend, ending.at},
+        .bindings = {READS(memory->products), UNUSED, bt_gpu_optional(self, PRODUCT_BIAS)},
+        .result = memory->result,
+        .ends = !of_kernel || plan->rounds == 1,
     };
     return bt_gpu_emit_items(self, parameters.result.items, request);
 }

@@ -23,7 +23,7 @@ static berth_tensor *add_weight(berth_graph *graph, berth_shape shape) {
 
 /* A chain of functions, and beside it a step of Adam. Some drivers' tanh overflows. */
 static void light_ops(berth_graph *graph) {
-    berth_tensor *x = berth_op_multiply(graph, FLOATS(37, 29), FLOATS(29));
+    berth_tensor *x = berth_op_multiply(graph, FLOATS(5, 7, 31), FLOATS(5, 1, 31));
     berth_op_tanh(graph, berth_op_affine(graph, berth_op_exp(graph, x), 90, -130));
     berth_op_dropout(graph, x, INTEGERS(2), 0.25, 1);
     const op_attributes adam = {.update = {METHOD_ADAM, .beta_1 = 0.9, .beta_2 = 0.999,
@@ -76,10 +76,6 @@ static void thin_convolutions(berth_graph *graph) {
     add_pass(graph, OP_CONV_KERNEL_GRAD, 3, 16);
 }
 
-static void broadcast(berth_graph *graph) {
-    berth_op_add(graph, FLOATS(5, 1, 31), FLOATS(5, 7, 31));
-}
-
 static void permutation(berth_graph *graph) {
     berth_op_permute(graph, FLOATS(5, 7, 31), (const int[]){2, 0, 1}, 3);
 }
@@ -112,7 +108,6 @@ static const struct {
     /* The tiles come here. */
     {"convolutions", convolution, NO_WINOGRAD, GPU_FAMILY_WINOGRAD},
     {"convolutions", thin_convolutions, NO_DIRECT_KERNELS, GPU_FAMILY_DIRECT},
-    {"broadcasts", broadcast},
     {"copies", permutation},
     {"max pooling", pooling},
     {"resampling", resampling},

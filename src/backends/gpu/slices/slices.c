@@ -95,7 +95,6 @@ static berth_status lower_one(slicer *self, bound_slice slice) {
     lowering own = {.limits = whole->limits,
                     .op = &slice.op,
                     .whole = whole->op,
-                    .ending = NO_ENDING,
                     .candidate = slice.is_merge ? 0 : whole->candidate,
                     .inputs = slice.operands,
                     .outputs = slice.operands + slice.op.input_count,

@@ -8,7 +8,7 @@
 /* Whether an op that is not fused needs slices, and has an axis to cut. */
 bool bt_gpu_needs_slices(const gpu_limits *limits, const operation *op);
 
-/* In place of the op's own rule. It applies no ending. */
+/* In place of the op's own rule. It applies no epilogue. */
 berth_status bt_gpu_lower_slices(lowering *whole);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef BERTH_BACKENDS_GPU_TASKS_BUNDLE_H
 #define BERTH_BACKENDS_GPU_TASKS_BUNDLE_H
 
-#include "backends/gpu/tasks/task.h"
+#include "backends/gpu/tasks/slots.h"
 
 typedef struct {
     gpu_task task;
@@ -11,16 +11,11 @@ typedef struct {
     size_t chain;       /* The place of the chain's first member. */
 } bundle_member;
 
-/* The ranges of memory that hold every operand, each to be one binding. */
-typedef struct {
-    buffer_span ranges[TABLE_BINDING];
-    int count;
-} slot_set;
-
 /* All zeros is an empty one. */
 typedef struct {
     LIST(bundle_member) members;
     slot_set slots;
+    gpu_variant variant; /* With only what its formulas decide. */
     bool is_full;
 } task_bundle;
 
@@ -33,9 +28,6 @@ berth_status bt_bundle_add(task_bundle *self, const gpu_limits *limits, const gp
 
 /* Whether it must run before a dispatch that comes after its members. */
 bool bt_bundle_precedes(const task_bundle *self, const gpu_dispatch *dispatch);
-
-/* The slot that holds a span, or the count of slots. */
-int bt_find_slot(const slot_set *slots, buffer_span span);
 
 /* table.c */
 

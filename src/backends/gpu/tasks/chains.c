@@ -12,7 +12,8 @@ enum {
     MAX_EXTRA_TRIPS = 48,
     /* These keep a chain far inside MAX_TRIPS, whatever loops its kinds have. */
     MAX_CHAIN_TASKS = 32,
-    MAX_CHAIN_TRIPS = MAX_TRIPS / 8,
+    TRIPS_AN_ELEMENT = 8,
+    MAX_CHAIN_TRIPS = MAX_TRIPS / TRIPS_AN_ELEMENT,
     /* Each task is compared with all the members. ResNet50's updates are about 300, and beside so
      * many tasks one more launch is little. */
     MAX_BUNDLE_TASKS = 512,
@@ -35,8 +36,8 @@ static bool same_bytes(buffer_span a, buffer_span b) {
 /* Whether two tasks conflict in bytes that a cut along `axis` does not leave with one group. For an
  * axis of REACH_OTHER, that is any conflict. */
 static bool conflict_across(const gpu_task *a, const gpu_task *b, uint axis) {
-    for (int i = 0; i < TASK_OPERANDS; i++) {
-        for (int j = 0; has_operand(a, i) && j < TASK_OPERANDS; j++) {
+    for (int i = 0; i < MAX_TASK_OPERANDS; i++) {
+        for (int j = 0; has_operand(a, i) && j < MAX_TASK_OPERANDS; j++) {
             const task_operand *first = &a->operands[i];
             const task_operand *second = &b->operands[j];
             if (has_operand(b, j) && bt_gpu_bindings_conflict(&first->binding, &second->binding) &&
@@ -77,6 +78,12 @@ static bool find_chain(const task_bundle *self, bundle_member *added, chain *fou
     return true;
 }
 
+/* A formula with long loops counts several times. */
+static int64_t weighted_trips(const gpu_limits *limits, const gpu_task *task,
+                              const task_record *record) {
+    return bt_task_trips(limits, record) * (1 + task->formula.trips / TRIPS_AN_ELEMENT);
+}
+
 /* The trips that a thread makes through a chain under a cut, or INT64_MAX if that cannot be. */
 static int64_t trips_under(const gpu_limits *limits, const chain *tasks, task_cut cut) {
     int64_t trips = 0;
@@ -92,7 +99,7 @@ static int64_t trips_under(const gpu_limits *limits, const chain *tasks, task_cu
                 return INT64_MAX;
             }
         }
-        trips += bt_task_trips(limits, &record);
+        trips += weighted_trips(limits, task, &record);
     }
     return trips;
 }
@@ -110,7 +117,7 @@ static bool tie_chain(const gpu_limits *limits, const chain *tasks) {
             best = cut;
             fewest = trips;
         }
-        apart += bt_task_trips(limits, &task->record);
+        apart += weighted_trips(limits, task, &task->record);
     }
     if (fewest > min_of(apart + MAX_EXTRA_TRIPS, MAX_CHAIN_TRIPS)) {
         return false;
@@ -121,46 +128,6 @@ static bool tie_chain(const gpu_limits *limits, const chain *tasks) {
         member->chain = tasks->members[0]->chain;
     }
     return true;
-}
-
-int bt_find_slot(const slot_set *slots, buffer_span span) {
-    int slot = 0;
-    for (; slot < slots->count; slot++) {
-        const buffer_span *range = &slots->ranges[slot];
-        if (range->buffer == span.buffer && range->offset <= span.offset &&
-            span.offset + span.bytes <= range->offset + range->bytes) {
-            break;
-        }
-    }
-    return slot;
-}
-
-static bool add_to_slots(slot_set *slots, const gpu_limits *limits, buffer_span span) {
-    if (bt_find_slot(slots, span) < slots->count) {
-        return true;
-    }
-    for (int slot = 0; slot < slots->count; slot++) {
-        buffer_span *range = &slots->ranges[slot];
-        int64_t begin = min_of(range->offset, span.offset);
-        int64_t end = max_of(range->offset + range->bytes, span.offset + span.bytes);
-        if (range->buffer == span.buffer && end - begin <= limits->max_binding_bytes) {
-            *range = (buffer_span){span.buffer, begin, end - begin};
-            return true;
-        }
-    }
-    if (slots->count == TABLE_BINDING) {
-        return false;
-    }
-    slots->ranges[slots->count++] = span;
-    return true;
-}
-
-static bool fits_table(slot_set *slots, const gpu_limits *limits, const gpu_task *task) {
-    bool fits = bt_task_groups(&task->record) <= MAX_TABLED_GROUPS;
-    for (int i = 0; i < TASK_OPERANDS && fits; i++) {
-        fits = !has_operand(task, i) || add_to_slots(slots, limits, task->operands[i].binding.span);
-    }
-    return fits;
 }
 
 /* On a CPU's driver, a dispatch with no reductions is faster, since it has one thread a group. */
@@ -183,8 +150,11 @@ berth_status bt_bundle_add(task_bundle *self, const gpu_limits *limits, const gp
                            bool *joined, bt_error *error) {
     bundle_member added = {*task, task->record, self->members.count};
     slot_set slots = self->slots;
-    bool fits =
-        !self->is_full && suits_members(self, limits, task) && fits_table(&slots, limits, task);
+    gpu_variant variant = self->variant;
+    bool fits = !self->is_full && bt_add_to_slots(&slots, limits, task);
+    fits &= !has_formula(task) || bt_gpu_add_formula(&variant, &added.task.formula);
+    fits = fits && bt_task_groups(&task->record) <= MAX_TABLED_GROUPS &&
+           suits_members(self, limits, task);
     chain tasks = {0};
     *joined = self->members.count == 0 || (fits && find_chain(self, &added, &tasks) &&
                                            (tasks.count == 1 || tie_chain(limits, &tasks)));
@@ -192,6 +162,7 @@ berth_status bt_bundle_add(task_bundle *self, const gpu_limits *limits, const gp
         return BERTH_OK;
     }
     self->slots = slots;
+    self->variant = variant;
     self->is_full = !fits || self->members.count + 1 == MAX_BUNDLE_TASKS ||
                     (limits->workarounds & NO_SHARED_DISPATCHES) != 0;
     return LIST_PUSH(self->members, added) ? BERTH_OK : FAIL_MEMORY(error);
@@ -200,7 +171,7 @@ berth_status bt_bundle_add(task_bundle *self, const gpu_limits *limits, const gp
 bool bt_bundle_precedes(const task_bundle *self, const gpu_dispatch *dispatch) {
     for (size_t m = 0; m < self->members.count; m++) {
         const gpu_task *task = &self->members.items[m].task;
-        for (int i = 0; i < TASK_OPERANDS; i++) {
+        for (int i = 0; i < MAX_TASK_OPERANDS; i++) {
             for (int b = 0; has_operand(task, i) && b < dispatch->binding_count; b++) {
                 if (bt_gpu_bindings_conflict(&task->operands[i].binding, &dispatch->bindings[b])) {
                     return true;

@@ -15,21 +15,26 @@ static gpu_task begin_pass(const lowering *self, uint kind, int64_t rows, int64_
     return pass;
 }
 
-static void set_last_pass(const lowering *self, const column_sum *sum, gpu_task *pass) {
+static void set_last_pass(const column_sum *sum, gpu_task *pass) {
     pass->record.settings[SUM_SCALE] = bt_float_setting(sum->scale);
     if (sum->bias.bytes > 0) {
         pass->record.options = SUM_HAS_BIAS;
         pass->operands[SUM_BIAS] = FOR_ALL(READS(sum->bias));
         bt_set_divisor(&pass->record, SUM_BIAS_LENGTH, sum->bias.bytes / (int64_t)sizeof(float));
     }
-    if (sum->ends) {
-        bt_set_ending(pass, &self->ending);
-    }
+}
+
+static berth_status set_prologue(const lowering *self, gpu_task *pass) {
+    TRY(bt_set_formula(self, pass, self->prologue, SITE_TERM, pass->operands[SOURCE].reach));
+    return bt_task_trips(self->limits, &pass->record) * pass->formula.trips <= MAX_TRIPS
+               ? BERTH_OK
+               : FAIL(self->error, BERTH_ERROR_UNSUPPORTED,
+                      "its formula loops too long for so many terms");
 }
 
 static berth_status reduce_columns(lowering *self, uint kind, column_sum sum) {
     int64_t columns = sum.outer * sum.inner;
-    for (;;) {
+    do {
         gpu_task pass = begin_pass(self, kind, sum.rows, columns, sum.x);
         if (sum.outer > 1) {
             bt_set_divisor(&pass.record, COLUMNS_INNER, sum.inner);
@@ -38,16 +43,19 @@ static berth_status reduce_columns(lowering *self, uint kind, column_sum sum) {
         sum.outer = 1;
         sum.rows = bt_task_bands(&pass.record);
         sum.x = pass_result(self, &pass, sum.result);
-        pass.operands[RESULT] = FOR_COLUMNS(WRITES(sum.x));
         pass.record.settings[SUM_SCALE] = bt_float_setting(1);
         if (sum.rows == 1) {
-            set_last_pass(self, &sum, &pass);
+            set_last_pass(&sum, &pass);
         }
+        if (sum.rows == 1 && sum.ends) {
+            TRY(bt_set_result(self, &pass, SITE_RESULT, REACH_COLUMN));
+        } else {
+            pass.operands[RESULT] = FOR_COLUMNS(WRITES(sum.x));
+        }
+        TRY(has_operand(&pass, SOURCE) ? BERTH_OK : set_prologue(self, &pass));
         TRY(bt_gpu_emit_task(self, kind == TASK_SUM ? "column sums" : "column maxima", &pass));
-        if (sum.rows == 1) {
-            return BERTH_OK;
-        }
-    }
+    } while (sum.rows > 1);
+    return BERTH_OK;
 }
 
 berth_status bt_gpu_sum_columns(lowering *self, column_sum sum) {
@@ -56,14 +64,15 @@ berth_status bt_gpu_sum_columns(lowering *self, column_sum sum) {
 
 berth_status bt_gpu_reduce(lowering *self) {
     const reduce_attributes *shape = &self->op->attributes.reduce;
-    return reduce_columns(self, self->op->kind == OP_REDUCE_MAX ? TASK_MAXIMUM : TASK_SUM,
-                          (column_sum){.outer = shape->outer,
-                                       .rows = shape->length,
-                                       .inner = shape->inner,
-                                       .scale = shape->scale,
-                                       .x = self->inputs[0],
-                                       .result = self->outputs[0],
-                                       .ends = true});
+    return reduce_columns(
+        self, self->op->kind == OP_REDUCE_MAX ? TASK_MAXIMUM : TASK_SUM,
+        (column_sum){.outer = shape->outer,
+                     .rows = shape->length,
+                     .inner = shape->inner,
+                     .scale = shape->scale,
+                     .x = self->prologue != NULL ? (buffer_span){0} : self->inputs[0],
+                     .result = self->outputs[0],
+                     .ends = true});
 }
 
 /* Without `variances`, the first pass takes the moments of each band. Any others merge those. */

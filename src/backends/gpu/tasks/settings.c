@@ -18,14 +18,3 @@ void bt_set_seed(task_record *record, uint64_t seed) {
     record->settings[SEED_LOW] = (uint)seed;
     record->settings[SEED_HIGH] = (uint)(seed >> 32);
 }
-
-void bt_set_ending(gpu_task *task, const op_ending *ending) {
-    task->record.ending = ending->code;
-    task->record.ending_factors = ending->parameters;
-    if ((ending->code & ENDING_ADDS) != 0) {
-        task->operands[ENDING_ADDEND] = FOR_ELEMENTS(ending->addend);
-    }
-    if ((ending->code & ENDING_DIFFERENTIATES) != 0) {
-        task->operands[ENDING_AT] = FOR_ELEMENTS(ending->at);
-    }
-}

@@ -1,4 +1,4 @@
-/* Lowers the ops that advance counters, draw from them, or blend or add into variables. */
+/* Lowers the ops that advance counters, draw from them, or add into variables. */
 #include "backends/gpu/tasks/task.h"
 #include "base/random.h"
 
@@ -36,15 +36,6 @@ berth_status bt_gpu_dropout(lowering *self) {
     task.operands[RESULT] = FOR_ALL(WRITES(self->outputs[0]));
     task.operands[SOURCE] = FOR_ALL(READS(self->inputs[0]));
     task.operands[COUNTER] = FOR_ALL(READS(self->inputs[1]));
-    return bt_gpu_emit_task(self, "elements", &task);
-}
-
-berth_status bt_gpu_blend(lowering *self) {
-    gpu_task task = bt_flat_task(self->limits, TASK_BLEND, type_count(&self->op->inputs[0]));
-    task.record.settings[BLEND_KEEP] = bt_float_setting(self->op->attributes.blend.keep);
-    task.record.settings[BLEND_TAKE] = bt_float_setting(self->op->attributes.blend.take);
-    task.operands[RESULT] = FOR_ELEMENTS(WRITES(self->inputs[0]));
-    task.operands[SOURCE] = FOR_ELEMENTS(READS(self->inputs[1]));
     return bt_gpu_emit_task(self, "elements", &task);
 }
 

@@ -6,72 +6,106 @@
 /* What a task's start costs, in elements, when a dispatch's time is shared out. */
 enum { START_ELEMENTS = 1024 };
 
-static gpu_variant choose_variant(const task_bundle *self, const gpu_limits *limits) {
-    uint kinds = 0;
-    uint ending = 0;
-    bool has_chains = false;
-    for (size_t i = 0; i < self->members.count; i++) {
-        const task_record *record = &self->members.items[i].record;
-        kinds |= record->kind;
-        has_chains |= self->members.items[i].chain != i;
-        if (record->ending != 0 && record->ending != ending) {
-            ending = ending == 0 ? record->ending : MIXED_ENDINGS;
-        }
+/* The places of the constants in shaders/kernels/tasks.glsl. */
+enum { THREADS, KINDS, SITES, SLOTS, CHAINS, SEVERAL, OPERAND_COUNT };
+
+static uint count_formula_operands(const gpu_variant *variant) {
+    const uint32_t *constants = variant->constants;
+    return (uint)ceil_log2(
+        (int64_t)(constants[ANY_LOADS] | constants[ANY_SCALARS] | constants[ANY_STORES]) + 1);
+}
+
+/* A task that is alone has a binding for each operand, unless its formula needs the last of them
+ * for the table. */
+static bool needs_slots(const task_bundle *self) {
+    const gpu_task *first = &self->members.items[0].task;
+    bool needs = self->members.count > 1;
+    for (int i = TABLE_BINDING; i < MAX_TASK_OPERANDS; i++) {
+        needs |= has_formula(first) && has_operand(first, i);
     }
-    bool reduces = is_reduction(kinds);
+    return needs;
+}
+
+static gpu_variant choose_variant(const task_bundle *self, const gpu_limits *limits) {
+    gpu_variant variant = self->variant;
+    uint32_t *constants = variant.constants;
+    for (size_t i = 0; i < self->members.count; i++) {
+        const bundle_member *member = &self->members.items[i];
+        constants[KINDS] |= member->record.kind;
+        constants[SITES] |= (uint)has_formula(&member->task) << member->record.formula_site;
+        constants[CHAINS] |= member->chain != i;
+    }
+    bool reduces = is_reduction(constants[KINDS]);
     /* A CPU's driver would run the threads in turn, each with its own copy of the record. A sum
      * keeps them, for its accuracy. */
-    uint threads = limits->is_serial && !reduces ? 1 : (uint)bt_task_threads(limits);
-    uint slots = self->members.count > 1 ? (uint)self->slots.count : 0;
-    return (gpu_variant){uses_subgroups(limits) && reduces ? KERNEL_TASKS_SUBGROUPS : KERNEL_TASKS,
-                         {threads, kinds, ending, slots, has_chains}};
+    constants[THREADS] = limits->is_serial && !reduces ? 1 : (uint)bt_task_threads(limits);
+    constants[SLOTS] = needs_slots(self) ? (uint)self->slots.count : 0;
+    constants[SEVERAL] = self->members.count > 1;
+    constants[OPERAND_COUNT] = count_formula_operands(&variant);
+    variant.kernel = uses_subgroups(limits) && reduces ? KERNEL_TASKS_SUBGROUPS : KERNEL_TASKS;
+    return variant;
 }
 
-static void bind_alone(const bundle_member *only, gpu_dispatch *dispatch) {
-    memcpy(dispatch->parameters, &only->record, sizeof only->record);
-    for (int i = 0; i < TASK_OPERANDS; i++) {
-        int operand = has_operand(&only->task, i) ? i : RESULT;
-        dispatch->bindings[i].span = only->task.operands[operand].binding.span;
+static void bind_own(const gpu_task *only, gpu_dispatch *dispatch) {
+    for (int i = 0; i < MAX_BINDINGS; i++) {
+        dispatch->bindings[i].span = only->operands[has_operand(only, i) ? i : RESULT].binding.span;
     }
 }
 
-static bool append_words(gpu_schedule *schedule, const void *words, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (LIST_ADD(schedule->table) == NULL) {
-            return false;
+static void locate_operands(const slot_set *slots, bundle_member *member) {
+    for (int i = 0; i < MAX_TASK_OPERANDS; i++) {
+        if (has_operand(&member->task, i)) {
+            buffer_span span = member->task.operands[i].binding.span;
+            int slot = bt_find_slot(slots, span);
+            int64_t words = (span.offset - slots->ranges[slot].offset) / (int64_t)sizeof(uint);
+            uint place = (uint)slot << OPERAND_OFFSET_BITS | (uint)words;
+            member->task.formula.block.places[i] += place;
+            if (i < TASK_OPERANDS) {
+                member->record.operands[i] = place;
+            }
         }
     }
-    if (words != NULL) {
-        memcpy(schedule->table.items + schedule->table.count - count, words, count * sizeof(uint));
+}
+
+static void bind_slots(task_bundle *self, gpu_dispatch *dispatch) {
+    for (int slot = 0; slot < MAX_BINDINGS; slot++) {
+        dispatch->bindings[slot].span = self->slots.ranges[slot < self->slots.count ? slot : 0];
+    }
+    for (size_t i = 0; i < self->members.count; i++) {
+        locate_operands(&self->slots, &self->members.items[i]);
+    }
+}
+
+/* The words in the dispatch's part of the table so far. */
+static uint table_length(const gpu_dispatch *dispatch) {
+    return (uint)(dispatch->bindings[TABLE_BINDING].span.bytes / (int64_t)sizeof(uint));
+}
+
+static bool append_blocks(task_bundle *self, gpu_dispatch *dispatch, gpu_schedule *schedule) {
+    for (size_t i = 0; i < self->members.count; i++) {
+        bundle_member *member = &self->members.items[i];
+        const bound_formula *own = &member->task.formula;
+        member->record.formula = table_length(dispatch);
+        if (has_formula(&member->task) &&
+            !bt_gpu_extend_table(schedule, dispatch, &own->block, block_words(own))) {
+            return false;
+        }
     }
     return true;
 }
 
-static task_record tabled_record(const task_bundle *self, const bundle_member *member) {
-    task_record record = member->record;
-    for (int i = 0; i < TASK_OPERANDS; i++) {
-        if (has_operand(&member->task, i)) {
-            buffer_span span = member->task.operands[i].binding.span;
-            int slot = bt_find_slot(&self->slots, span);
-            int64_t words = (span.offset - self->slots.ranges[slot].offset) / (int64_t)sizeof(uint);
-            record.operands[i] = (uint)slot << OPERAND_OFFSET_BITS | (uint)words;
-        }
-    }
-    return record;
-}
-
 static bool append_chain(const task_bundle *self, size_t head, uint first_group,
-                         gpu_schedule *schedule) {
+                         gpu_dispatch *dispatch, gpu_schedule *schedule) {
     size_t last = self->members.count - 1;
     while (self->members.items[last].chain != head) {
         last--;
     }
     for (size_t i = head; i <= last; i++) {
         if (self->members.items[i].chain == head) {
-            task_record record = tabled_record(self, &self->members.items[i]);
+            task_record record = self->members.items[i].record;
             record.first_group = first_group;
             record.continues = i < last;
-            if (!append_words(schedule, &record, TASK_WORDS)) {
+            if (!bt_gpu_extend_table(schedule, dispatch, &record, TASK_WORDS)) {
                 return false;
             }
         }
@@ -79,21 +113,22 @@ static bool append_chain(const task_bundle *self, size_t head, uint first_group,
     return true;
 }
 
-/* A table has a word for each group, and then the chains. Groups that folding added go to the last
- * chain, where they are beyond its last band. */
-static bool bind_table(const task_bundle *self, gpu_dispatch *dispatch, gpu_schedule *schedule) {
-    size_t count = schedule->table.count;
-    size_t start = (size_t)round_up((int64_t)count, TENSOR_ALIGNMENT / sizeof(uint));
+/* A table has a word for each group, the formulas' blocks, and then the chains. Groups that folding
+ * added go to the last chain, where they are beyond its last band. */
+static bool write_table(task_bundle *self, gpu_dispatch *dispatch, gpu_schedule *schedule) {
     size_t groups = (size_t)dispatch->groups[0] * dispatch->groups[1] * dispatch->groups[2];
-    if (!append_words(schedule, NULL, start - count + groups)) {
+    if (!bt_gpu_begin_table(schedule, dispatch) ||
+        !bt_gpu_extend_table(schedule, dispatch, NULL, groups) ||
+        !append_blocks(self, dispatch, schedule)) {
         return false;
     }
+    size_t start = schedule->table.count - table_length(dispatch);
     size_t group = 0;
     uint place = 0;
     for (size_t i = 0; i < self->members.count; i++) {
         if (self->members.items[i].chain == i) {
-            place = (uint)(schedule->table.count - start);
-            if (!append_chain(self, i, (uint)group, schedule)) {
+            place = table_length(dispatch);
+            if (!append_chain(self, i, (uint)group, dispatch, schedule)) {
                 return false;
             }
             for (int64_t own = bt_task_groups(&self->members.items[i].record); own > 0; own--) {
@@ -104,14 +139,16 @@ static bool bind_table(const task_bundle *self, gpu_dispatch *dispatch, gpu_sche
     while (group < groups) {
         schedule->table.items[start + group++] = place;
     }
-    for (int slot = 0; slot < TABLE_BINDING; slot++) {
-        dispatch->bindings[slot].span = self->slots.ranges[slot < self->slots.count ? slot : 0];
-    }
-    dispatch->reads_table = true;
-    dispatch->bindings[TABLE_BINDING].span =
-        (buffer_span){NULL, (int64_t)(start * sizeof(uint)),
-                      (int64_t)((schedule->table.count - start) * sizeof(uint))};
     return true;
+}
+
+/* The record of a task that is alone is the kernel's parameters. */
+static bool write_parameters(task_bundle *self, gpu_dispatch *dispatch, gpu_schedule *schedule) {
+    const bundle_member *only = &self->members.items[0];
+    bool has_block = !has_formula(&only->task) || (bt_gpu_begin_table(schedule, dispatch) &&
+                                                   append_blocks(self, dispatch, schedule));
+    memcpy(dispatch->parameters, &only->record, sizeof only->record);
+    return has_block;
 }
 
 static double task_work(const bundle_member *member) {
@@ -148,9 +185,12 @@ berth_status bt_bundle_flush(task_bundle *self, const gpu_limits *limits, gpu_sc
                              .parameter_bytes = sizeof(task_record),
                              .binding_count = MAX_BINDINGS};
     TRY(bt_gpu_fold_groups(limits, groups, dispatch.groups, error));
-    if (self->members.count == 1) {
-        bind_alone(&self->members.items[0], &dispatch);
-    } else if (!bind_table(self, &dispatch, schedule)) {
+    if (needs_slots(self)) {
+        bind_slots(self, &dispatch);
+    } else {
+        bind_own(&self->members.items[0].task, &dispatch);
+    }
+    if (!(self->members.count > 1 ? write_table : write_parameters)(self, &dispatch, schedule)) {
         return FAIL_MEMORY(error);
     }
     /* The kernel can write through any binding, and a validation layer assumes that it does. */
@@ -161,7 +201,6 @@ berth_status bt_bundle_flush(task_bundle *self, const gpu_limits *limits, gpu_sc
         return FAIL_MEMORY(error);
     }
     self->members.count = 0;
-    self->slots.count = 0;
-    self->is_full = false;
+    *self = (task_bundle){self->members};
     return BERTH_OK;
 }

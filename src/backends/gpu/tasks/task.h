@@ -2,13 +2,16 @@
 #ifndef BERTH_BACKENDS_GPU_TASKS_TASK_H
 #define BERTH_BACKENDS_GPU_TASKS_TASK_H
 
-#include "backends/gpu/lowering.h"
+#include "backends/gpu/formula.h"
 #include "shaders/tasks.h"
 
 _Static_assert(sizeof(task_record) == MAX_PARAMETER_BYTES &&
                    sizeof(task_record) == TASK_WORDS * sizeof(uint) &&
                    TASK_OPERANDS == MAX_BINDINGS,
                "a task that is alone must fit a kernel's parameters and bindings");
+
+/* With those of its formula. */
+enum { MAX_TASK_OPERANDS = FORMULA_OPERANDS };
 
 typedef struct {
     gpu_binding binding; /* With no bytes, or UNUSED, if the task has no such operand. */
@@ -22,8 +25,10 @@ typedef struct {
 
 typedef struct gpu_task {
     task_record record;
-    task_operand operands[TASK_OPERANDS];
-    bool is_flat; /* Whether its one row could be folded into a matrix of any width. */
+    task_operand operands[MAX_TASK_OPERANDS];
+    bound_formula formula;
+    buffer_span staged; /* If it has bytes, it holds copies of some of the operands. */
+    bool is_flat;       /* Whether its one row could be folded into a matrix of any width. */
     size_t op_index;
 } gpu_task;
 
@@ -33,6 +38,10 @@ static inline bool is_reduction(uint kinds) {
 
 static inline bool has_operand(const gpu_task *task, int operand) {
     return task->operands[operand].binding.span.bytes > 0;
+}
+
+static inline bool has_formula(const gpu_task *task) {
+    return task->record.formula_site != 0;
 }
 
 /* A way to share whole rows, or whole columns, among groups. */
@@ -68,7 +77,14 @@ bool bt_task_recut(const gpu_limits *limits, const gpu_task *task, task_cut cut,
 uint bt_float_setting(float value);
 void bt_set_divisor(task_record *record, int first_setting, int64_t value);
 void bt_set_seed(task_record *record, uint64_t seed);
-void bt_set_ending(gpu_task *task, const op_ending *ending);
+
+/* formulas.c: each of these comes after the task's other operands are set. `reach` is that of a
+ * whole operand. */
+berth_status bt_set_formula(const lowering *self, gpu_task *task, const formula *source, uint site,
+                            uint reach);
+
+/* Gives the task the op's result, or its epilogue. */
+berth_status bt_set_result(const lowering *self, gpu_task *task, uint site, uint reach);
 
 /* In lowering.c. `name` is for the ledger, unless the op has one already. */
 berth_status bt_gpu_emit_task(lowering *self, const char *name, const gpu_task *task);

@@ -1,4 +1,4 @@
-/* Lowers schedules, and the optimizers' steps. */
+/* Lowers schedules, and the rates that an iteration's updates share. */
 #include <math.h>
 
 #include "backends/gpu/tasks/task.h"
@@ -51,48 +51,4 @@ berth_status bt_gpu_rates(lowering *self) {
     task.operands[SOURCE] = FOR_ALL(READS(self->inputs[0]));
     task.operands[COUNTER] = FOR_ALL(READS(self->inputs[1]));
     return bt_gpu_emit_task(self, "one thread", &task);
-}
-
-static void set_rule(const update_settings *update, uint *settings) {
-    static const uint rules[METHOD_COUNT] = {[METHOD_SGD] = RULE_SGD,
-                                             [METHOD_ADAM] = RULE_ADAM,
-                                             [METHOD_RMSPROP] = RULE_RMSPROP,
-                                             [METHOD_ADAGRAD] = RULE_ADAGRAD,
-                                             [METHOD_ADADELTA] = RULE_ADADELTA};
-    bool adam = update->method == METHOD_ADAM;
-    settings[STEP_RULE] = rules[update->method];
-    settings[STEP_MOMENTUM] = rounded(update->momentum);
-    settings[STEP_RHO] = rounded(update->rho);
-    settings[STEP_MEAN_GAIN] = rounded(1 - (adam ? update->beta_1 : update->rho));
-    settings[STEP_SQUARES_GAIN] = rounded(1 - (adam ? update->beta_2 : update->rho));
-    settings[STEP_EPSILON] = rounded(update->epsilon);
-    settings[STEP_WEIGHT_DECAY] = rounded(update->weight_decay);
-}
-
-berth_status bt_gpu_update(lowering *self) {
-    const operation *op = self->op;
-    const update_settings *update = &op->attributes.update;
-    state_places state = bt_state_places(update);
-    gpu_task task = bt_flat_task(self->limits, TASK_UPDATE, type_count(&op->inputs[UPDATE_WEIGHT]));
-    set_rule(update, task.record.settings);
-    task.record.options = (state.momentum < op->input_count ? STEP_HAS_MOMENTA : 0) |
-                          (state.extra < op->input_count ? STEP_HAS_EXTRA : 0) |
-                          (update->nesterov ? STEP_IS_NESTEROV : 0) |
-                          (update->weight_decay != 0 ? STEP_DECAYS : 0) |
-                          (update->accumulation_steps != 1 ? STEP_ACCUMULATES : 0);
-    task.operands[RESULT] = FOR_ELEMENTS(WRITES(self->inputs[UPDATE_WEIGHT]));
-    task.operands[SOURCE] = FOR_ELEMENTS(READS(self->inputs[UPDATE_GRADIENT]));
-    task.operands[STEP_RATES] = FOR_ALL(READS(self->inputs[UPDATE_RATES]));
-    task.operands[STEP_MOMENTA] = FOR_ELEMENTS(bt_gpu_optional(self, state.momentum));
-    task.operands[STEP_SQUARES] = FOR_ELEMENTS(bt_gpu_optional(self, state.squares));
-    task.operands[STEP_EXTRA] = FOR_ELEMENTS(bt_gpu_optional(self, state.extra));
-    return bt_gpu_emit_task(self, "elements", &task);
-}
-
-berth_status bt_gpu_reset(lowering *self) {
-    gpu_task task = bt_flat_task(self->limits, TASK_RESET, type_count(&self->op->inputs[0]));
-    task.record.options = STEP_ACCUMULATES;
-    task.operands[RESULT] = FOR_ELEMENTS(WRITES(self->inputs[0]));
-    task.operands[STEP_RATES] = FOR_ALL(READS(self->inputs[1]));
-    return bt_gpu_emit_task(self, "elements", &task);
 }

@@ -1,6 +1,6 @@
 /* Products between ReLUs and additions, at the smallest shapes that get the very kernels of the
- * built-in models. An ending finds its operands by the result's place, which each form of a kernel
- * works out in its own way. */
+ * built-in models. An epilogue finds its operands by the result's place, which each form of a
+ * kernel works out in its own way. */
 #include "conformance/notation.h"
 
 /* Its forward pass ends with ReLU, and its input gradient with ReLU's derivative. */
@@ -11,7 +11,7 @@ static void rectified(const test_case *self, berth_graph *graph, berth_tensor **
     berth_tensor *y = x->type.shape.rank == 2
                           ? berth_op_matmul(graph, x, in[1], in[2], BERTH_TRANSPOSE_NONE)
                           : berth_op_conv2d(graph, x, in[1], in[2], &options);
-    out[0] = berth_op_relu(graph, y);
+    out[0] = passed_on(graph, berth_op_relu(graph, y));
 }
 
 /* Two convolutions of one input, so that one's input gradient ends by adding the other's. */
@@ -59,4 +59,4 @@ static const test_case cases[] = {
      KINKED},
 };
 
-const case_table ending_cases = {cases, COUNT_OF(cases)};
+const case_table epilogue_cases = {cases, COUNT_OF(cases)};
