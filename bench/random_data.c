@@ -72,7 +72,8 @@ static int64_t smallest_vocabulary(const berth_model *model) {
         int64_t size = INT32_MAX;
         if (berth_layer_model(layer) != NULL) {
             size = smallest_vocabulary(berth_layer_model(layer));
-        } else if (strcmp(berth_config_class(berth_layer_config(layer)), "Embedding") == 0) {
+        } else if (berth_layer_weight_count(layer) > 0 &&
+                   strstr(berth_layer_weight_info(layer, 0).name, "embeddings") != NULL) {
             size = berth_layer_weight_info(layer, 0).shape.dims[0];
         }
         smallest = size < smallest ? size : smallest;

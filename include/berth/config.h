@@ -48,7 +48,8 @@ BERTH_API berth_config *berth_set_flag(berth_config *config, const char *name, b
  * "he_normal". */
 BERTH_API berth_config *berth_set_text(berth_config *config, const char *name, const char *value);
 
-/** Sets an initializer, a regularizer or a learning rate's schedule, and takes over `value`. */
+/** Sets an initializer, a regularizer, a learning rate's schedule, a wrapped layer or an operand,
+ * and takes over `value`. */
 BERTH_API berth_config *berth_set_config(berth_config *config, const char *name,
                                          berth_config *value);
 
@@ -65,7 +66,8 @@ typedef enum berth_config_kind {
     BERTH_CONFIG_OPTIMIZER = 5,
     BERTH_CONFIG_SCHEDULE = 6,
     BERTH_CONFIG_LOSS = 7,
-    BERTH_CONFIG_METRIC = 8
+    BERTH_CONFIG_METRIC = 8,
+    BERTH_CONFIG_OPERAND = 9 /**< A constant that an operation takes in place of an input. */
 } berth_config_kind;
 
 /** What the config describes. */
@@ -101,11 +103,15 @@ typedef struct berth_option {
     const char *text;           /**< A word or a name. */
     size_t count;               /**< The length of `numbers`. */
     const double *numbers;      /**< A list. */
-    const berth_config *config; /**< An initializer, a regularizer or a schedule. */
+    const berth_config *config; /**< As berth_set_config() takes. */
 } berth_option;
 
 /** The options other than `name`, set or not, in turn. It is NULL after the last. */
 BERTH_API const berth_option *berth_config_option(const berth_config *config, size_t index);
+
+/** How many of the first options are operands. They are Keras's positional arguments, in order, and
+ * each that is none is one of a call's inputs. */
+BERTH_API size_t berth_config_operand_count(const berth_config *config);
 
 /** The option of that name, or NULL if the class has none. */
 BERTH_API const berth_option *berth_config_find(const berth_config *config, const char *name);

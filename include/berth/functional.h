@@ -47,6 +47,27 @@ typedef enum berth_call_mode {
 BERTH_API berth_value *berth_layer_apply(berth_layer *layer, berth_value *const *inputs,
                                          size_t count, berth_call_mode mode);
 
+/** Arithmetic on values, as `keras.ops` and Python's operators make it: "add", "subtract",
+ * "multiply", "divide" or "true_divide", whose classes are "ops.Add" and so on. Each of `x1` and
+ * `x2` is a constant, which is taken over; or NULL for an input of the call. So `x * 2.0` is
+ *
+ *     berth_model_apply(model, berth_operation("multiply", NULL, berth_scalar(2)), x);
+ *
+ * Axes are matched from the last, as in NumPy. Whole numbers stay whole, but in a division. */
+BERTH_API berth_config *berth_operation(const char *name, berth_config *x1, berth_config *x2);
+
+/** A constant `Operand`, with a copy of an array: `value`, `shape` (none) and `dtype` ("float32",
+ * or "int32" for whole numbers). */
+BERTH_API berth_config *berth_operand(const berth_array *values);
+
+/** One that is a single float32. */
+BERTH_API berth_config *berth_scalar(double value);
+
+/** `keras.ops.split`, of the class "ops.Split": `axis`, and `indices_or_sections`, which is the
+ * number of equal parts or a list of the places to cut at. berth_value_call() on the first part
+ * gives them all. */
+BERTH_API berth_config *berth_split(int64_t sections, int axis);
+
 /** Finishes the model. Layers and calls that lead to no output are left out, as in Keras. */
 BERTH_API berth_status berth_model_set_outputs(berth_model *model, berth_value *const *outputs,
                                                size_t count);
@@ -89,7 +110,7 @@ typedef struct berth_call {
     berth_call_mode mode;        /**< Whether it behaves as in training. */
     size_t input_count;          /**< The length of `inputs`. */
     berth_value *const *inputs;  /**< What it is given. */
-    size_t output_count;         /**< Only a nested model can have more than one. */
+    size_t output_count;         /**< The length of `outputs`. */
     berth_value *const *outputs; /**< What it gives. */
 } berth_call;
 
@@ -104,6 +125,14 @@ BERTH_API size_t berth_value_index(const berth_value *value);
 
 /** The shape of one sample of it. If `value` is NULL, its rank is -1. */
 BERTH_API berth_shape berth_value_shape(const berth_value *value);
+
+/** Its element type. It is float32 unless it holds the whole numbers of an input, at most moved
+ * about or combined by berth_operation(). An int64 is held as an int32. Predictions are always
+ * float32. */
+BERTH_API berth_dtype berth_value_dtype(const berth_value *value);
+
+/** Whether it carries a mask, which says for each place apart from its last axis if it counts. */
+BERTH_API bool berth_value_has_mask(const berth_value *value);
 
 /** One of a model's inputs, or NULL after the last. */
 BERTH_API berth_value *berth_model_input_value(const berth_model *model, size_t index);

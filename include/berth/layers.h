@@ -53,8 +53,17 @@ BERTH_API berth_config *berth_input(berth_shape shape);
 BERTH_API berth_config *berth_dense(int64_t units, berth_activation_function activation);
 
 /** `Embedding`, which turns each id below `input_dim` into `output_dim` values. An id that a layer
- * computed gives NaNs if it is out of range. Weights: `embeddings`. */
+ * computed gives NaNs if it is out of range. With `mask_zero` (false) the places of the id 0 are
+ * masked. Weights: `embeddings`. */
 BERTH_API berth_config *berth_embedding(int64_t input_dim, int64_t output_dim);
+
+/** `Masking`, which masks each place whose values along the last axis all equal `mask_value`, and
+ * makes those 0. docs/keras.md says what later layers, losses and metrics do with a mask. */
+BERTH_API berth_config *berth_masking(double mask_value);
+
+/** `TimeDistributed`, which applies its `layer` to each step of a sample, and takes over that
+ * config. It has that layer's weights, under names such as "layer/kernel". */
+BERTH_API berth_config *berth_time_distributed(berth_config *layer);
 
 /** `Conv2D`: `filters`, `kernel_size`, `activation`, `strides` (1), `dilation_rate` (1), `groups`
  * (1), `padding` ("valid", or "same"), `use_bias` (true). Weights: `kernel`, `bias`. */

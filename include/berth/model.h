@@ -144,12 +144,13 @@ BERTH_API berth_status berth_layer_set_trainable(berth_layer *layer, bool traina
 /** The same for every layer of a model. */
 BERTH_API berth_status berth_model_set_trainable(berth_model *model, bool trainable);
 
-/** The number of the layer's own weight tensors. A nested model's belong to its layers. */
+/** The number of the layer's weight tensors, with those of a layer that it wraps. A nested model's
+ * belong to its layers. */
 BERTH_API size_t berth_layer_weight_count(const berth_layer *layer);
 
 /** What one of a layer's weights is. This struct never grows. */
 typedef struct berth_weight_info {
-    const char *name;  /**< Keras's, such as "kernel", or NULL if there is no such weight. */
+    const char *name;  /**< Keras's, such as "kernel" or "layer/kernel"; or NULL if none. */
     berth_dtype dtype; /**< Its element type. */
     berth_shape shape; /**< In Keras's layout. */
     bool trained;      /**< Whether the optimizer updates it, as the layer is now. */

@@ -26,6 +26,19 @@ LAYERS: dict[str, tuple[str, ...]] = {
         "auto/autotune",
         "auto",
     ),
+    "model": (
+        "config",
+        "layers",
+        "objectives",
+        "optimizers",
+        "network",
+        "trainer",
+        "data",
+        "step",
+        "distributed",
+        "train",
+        "inspect",
+    ),
 }
 
 MOST_SOURCES = 20

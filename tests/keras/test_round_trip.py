@@ -83,6 +83,7 @@ class RoundTripTest(LiveTest):
         """Keras only warns when it skips variables that do not fit."""
         with warnings.catch_warnings():
             warnings.simplefilter("error", UserWarning)
+            warnings.filterwarnings("ignore", ".*will therefore destroy the mask information")
             return keras.saving.load_model(self.folder / f"{name}.keras")
 
     def check_saved(self, case, name):

@@ -5,8 +5,10 @@
 static berth_model *make_branches(berth_context *context) {
     berth_model *model = berth_functional(context);
     berth_value *x = berth_model_input(model, NULL, BERTH_SHAPE(4, 4, 1));
-    berth_value *sides[] = {x, berth_model_apply(model, berth_prelu(), x)};
+    berth_value *sides[] = {x, berth_model_apply(model, berth_time_distributed(berth_prelu()), x)};
     x = berth_model_merge(model, berth_add(), sides, 2);
+    const berth_array column = {(const float[]){1, 2, 3, 4}, BERTH_FLOAT32, BERTH_SHAPE(4, 1)};
+    x = berth_model_apply(model, berth_operation("add", berth_operand(&column), NULL), x);
     berth_model_set_outputs(model, &x, 1);
     return model;
 }

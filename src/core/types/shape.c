@@ -107,6 +107,16 @@ short_text bt_shape_text(const berth_shape *shape) {
     return result;
 }
 
+double bt_array_element(const berth_array *array, int64_t index) {
+    if (array->dtype == BERTH_UINT8) {
+        return ((const uint8_t *)array->data)[index];
+    }
+    if (array->dtype == BERTH_INT32) {
+        return ((const int32_t *)array->data)[index];
+    }
+    return ((const float *)array->data)[index];
+}
+
 bool bt_values_are_finite(const tensor_type *type, const void *values) {
     int64_t count = values == NULL || type->dtype != BERTH_FLOAT32 ? 0 : type_count(type);
     bool finite = true;

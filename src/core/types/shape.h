@@ -48,6 +48,9 @@ static inline int64_t type_rows(const tensor_type *type) {
     return bt_shape_product(&type->shape, 0, type->shape.rank - 1);
 }
 
+/* An element of any type, counted through all rows. */
+double bt_array_element(const berth_array *array, int64_t index);
+
 /* Whether a tensor in host memory, which may be NULL, is free of NaN and infinity. */
 bool bt_values_are_finite(const tensor_type *type, const void *values);
 

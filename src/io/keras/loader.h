@@ -71,6 +71,8 @@ enum {
     KERAS_UNSORTED_STATE = 20006, /* Before it, an optimizer took the weights by their names. */
     KERAS_2_4 = 20400,            /* From it on there is only TensorFlow's Keras. */
     KERAS_3 = 30000,
+    KERAS_MASKS =
+        31600, /* Earlier ones merge masks, pass them on and weigh losses in other ways. */
     KERAS_CALL_MODES = 31600 /* From 3.0 up to it, `training` in a call was always overridden. */
 };
 
@@ -160,6 +162,25 @@ static inline bool is_absent(const json_t *value) {
 static inline bool is_class(const blueprint *layer, const char *class_name) {
     return layer->config != NULL && same(berth_config_class(layer->config), class_name);
 }
+
+/* Berth's class for one of keras.ops has Keras's name after this prefix. */
+#define OPERATION_PREFIX "ops."
+#define OPERATION_MODULE "keras.src.ops.numpy"
+
+static inline bool is_operation(const berth_config *config) {
+    return begins_with(berth_config_class(config), OPERATION_PREFIX);
+}
+
+static inline bool is_model(const json_t *entry) {
+    const char *class_name = bt_keras_text(entry, "class_name");
+    return same(class_name, "Sequential") || same(class_name, "Functional") ||
+           same(class_name, "Model");
+}
+
+/* operands.c. Sets an operation's constants from a call's arguments, or checks that they are those
+ * of its `first` call. Gives the other arguments, or NULL after a refusal. */
+json_t *bt_keras_read_operands(loader *self, berth_config *operation, json_t *arguments,
+                               const json_t *first);
 
 /* options.c. The config that an object or a name stands for, or NULL if its class is refused. A
  * `kind` of BERTH_CONFIG_UNKNOWN allows any, and a metric may be a loss. */

@@ -7,6 +7,7 @@
 #include "io/keras/arrays/hdf5_file.h"
 #include "io/keras/config/describe.h"
 #include "io/keras/config/nonfinite.h"
+#include "io/keras/loader.h"
 #include "io/keras/record.h"
 #include "io/saving.h"
 
@@ -54,11 +55,14 @@ static berth_status write_layer(saver *self, hdf5_file *file, berth_layer *layer
         }
         return write_model(self, file, berth_layer_model(layer), group);
     }
+    if (is_operation(berth_layer_config(layer))) {
+        return BERTH_OK;
+    }
     TRY(bt_hdf5_add_group(file, bt_keras_path("%svars", group).text));
     for (size_t i = 0; i < berth_layer_weight_count(layer); i++) {
         berth_variable *weight = NULL;
         TRY(berth_layer_weight(layer, i, &weight));
-        TRY(write_variable(file, bt_keras_path("%svars/%zu", group, i).text, weight));
+        TRY(write_variable(file, bt_keras_weight_path(group, layer, i).text, weight));
         if (berth_layer_weight_info(layer, i).trained) {
             self->trained[self->trained_count++] = weight;
         }

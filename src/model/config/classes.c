@@ -10,12 +10,15 @@
     X(convolution) \
     X(dense) \
     X(input) \
+    X(masking) \
     X(merging) \
     X(normalization) \
     X(pooling) \
     X(preprocessing) \
     X(random) \
     X(reshaping) \
+    X(wrapper) \
+    X(operation) \
     X(initializer) \
     X(regularizer) \
     X(optimizer) \

@@ -97,7 +97,8 @@ berth_config *berth_config_from_class(const char *class_name) {
     if (class == NULL && config != &out_of_memory) {
         bt_error_set(&config->mistake, BERTH_ERROR_ARGUMENT, "\"%.100s\"", class_name);
     }
-    bool scores = class != NULL && class->kind >= BERTH_CONFIG_LOSS;
+    bool scores =
+        class != NULL && (class->kind == BERTH_CONFIG_LOSS || class->kind == BERTH_CONFIG_METRIC);
     if (scores && strcmp(class_name, class->name) != 0) {
         berth_set_text(config, "name", class_name);
     }
@@ -183,6 +184,15 @@ const berth_option *berth_config_option(const berth_config *config, size_t index
     return config == NULL || index >= config->count ? NULL : &config->values[index].view;
 }
 
+size_t berth_config_operand_count(const berth_config *config) {
+    size_t count = 0;
+    while (config != NULL && count < config->count &&
+           config->values[count].spec->kind == BERTH_CONFIG_OPERAND) {
+        count++;
+    }
+    return count;
+}
+
 const berth_option *berth_config_find(const berth_config *config, const char *name) {
     if (config == NULL || name == NULL) {
         return NULL;
@@ -204,7 +214,8 @@ berth_status bt_config_check(const berth_config *config, berth_config_kind kind,
                                         [BERTH_CONFIG_OPTIMIZER] = "an optimizer",
                                         [BERTH_CONFIG_SCHEDULE] = "a schedule",
                                         [BERTH_CONFIG_LOSS] = "a loss",
-                                        [BERTH_CONFIG_METRIC] = "a metric"};
+                                        [BERTH_CONFIG_METRIC] = "a metric",
+                                        [BERTH_CONFIG_OPERAND] = "an operand"};
     if (config == NULL) {
         return FAIL_ARGUMENT(error, "the config for %s is NULL", kinds[kind]);
     }

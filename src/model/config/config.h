@@ -29,6 +29,7 @@ typedef struct {
     bool nullable; /* It may be none, */
     bool absent;   /* and is at first. */
     bool takes_nan;
+    bool is_whole; /* For OPTION_NUMBERS. */
     bool takes_open_size;
     bool tells_version; /* Keras lacks it: it only says which version's meaning a config has. */
     double initial;
@@ -52,10 +53,11 @@ typedef struct {
 /* The formatter would spread these initializers over many lines each. */
 // clang-format off
 #define SEED_OPTION {"seed", OPTION_INTEGER, NONE_AT_FIRST, .low = -0x1p53, .limit = 0x1p53}
+#define OPERAND(name) {name, OPTION_CONFIG, BERTH_CONFIG_OPERAND, NONE_AT_FIRST}
 #define OPTIONS(...) (const option[]){__VA_ARGS__, {0}}
 // clang-format on
 
-enum { MAX_OPTION_TABLES = 3 };
+enum { MAX_OPTION_TABLES = 3, MAX_LIST_LENGTH = 1 << 20 };
 
 typedef struct {
     berth_config_kind kind;

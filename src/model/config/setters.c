@@ -6,7 +6,7 @@
 
 #include "model/config/config.h"
 
-enum { EDGES = 4, MAX_LIST_LENGTH = 1 << 20 };
+enum { EDGES = 4 };
 
 #define TYPE_BIT(type) (1U << (type))
 #define REFUSE(config, ...) bt_error_set(&(config)->mistake, BERTH_ERROR_ARGUMENT, __VA_ARGS__)
@@ -46,7 +46,7 @@ static option_value *find_option(berth_config *config, const char *name, unsigne
 
 static bool holds_integers(const option *spec) {
     return spec->type == OPTION_INTEGER || spec->type == OPTION_TUPLE ||
-           spec->type == OPTION_INTEGERS;
+           spec->type == OPTION_INTEGERS || spec->is_whole;
 }
 
 static bool is_within(const option *spec, double value) {

@@ -152,7 +152,7 @@ static berth_status check_input(const checked_column *x, size_t index) {
             x->name.text);
     }
     const berth_config *config = input->value->call->view.layer->config;
-    return bt_input_is_whole(config) ? check_type(x, config) : BERTH_OK;
+    return input_is_whole(config) ? check_type(x, config) : BERTH_OK;
 }
 
 static berth_status check_shapes(const checker *self) {

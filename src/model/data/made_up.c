@@ -40,7 +40,7 @@ static berth_status make_samples(const berth_model *model, int64_t rows, bool wi
     *samples = (berth_samples){sizeof *samples, inputs, arrays, .targets = arrays + inputs};
     for (size_t i = 0; i < inputs; i++) {
         const model_input *input = &model->inputs.items[i];
-        bool whole = bt_input_is_whole(input->value->call->view.layer->config);
+        bool whole = input_is_whole(input->value->call->view.layer->config);
         int64_t limit = input->id_limit > 0 ? input->id_limit : (whole ? BYTE_VALUES : 0);
         TRY(make_array(&arrays[i], bt_shape_prepend(&input->value->sized, rows), limit, i, data,
                        error));

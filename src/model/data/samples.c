@@ -30,16 +30,6 @@ short_text bt_column_name(const berth_samples *samples, size_t column, const cha
     return name;
 }
 
-double bt_array_element(const berth_array *array, int64_t index) {
-    if (array->dtype == BERTH_UINT8) {
-        return ((const uint8_t *)array->data)[index];
-    }
-    if (array->dtype == BERTH_INT32) {
-        return ((const int32_t *)array->data)[index];
-    }
-    return ((const float *)array->data)[index];
-}
-
 berth_array bt_array_rows(const berth_array *array, int64_t first, int64_t rows) {
     berth_array part = *array;
     if (array->data != NULL) {

@@ -25,9 +25,6 @@ static inline size_t row_bytes(const berth_array *array) {
            berth_dtype_size(array->dtype);
 }
 
-/* An element of any type, counted through all rows. */
-double bt_array_element(const berth_array *array, int64_t index);
-
 /* `array` from its row `first` on, with `rows` rows. */
 berth_array bt_array_rows(const berth_array *array, int64_t first, int64_t rows);
 

@@ -98,17 +98,13 @@ static berth_status hash_position(berth_model *model, bool resumes, uint64_t *ha
     return BERTH_OK;
 }
 
-/* Each rank moves these with its own rounding, so after a fit they need not be alike to the bit. */
-static bool is_moving(const layer_weight *weight) {
-    return weight->spec.follows_batches && option_flag(weight->layer->config, "trainable");
-}
-
+/* Each rank moves statistics with its own rounding, so they need not be alike to the bit. */
 static berth_status hash_weights(berth_model *model, uint64_t *hash) {
     TRY(bt_model_initialize(model));
     *hash = HASH_START;
     for (size_t i = 0; i < model->weights.count; i++) {
         const layer_weight *weight = model->weights.items[i];
-        if (is_moving(weight)) {
+        if (weight_is_moving(weight)) {
             continue;
         }
         void *values = NULL;
@@ -144,7 +140,8 @@ static berth_status find_facts(berth_model *model, const berth_dataset *data,
 static berth_status copy_statistics(const berth_model *model, float *values, bool writes) {
     for (size_t i = 0; i < model->weights.count; i++) {
         berth_variable *variable = model->weights.items[i]->variable;
-        size_t bytes = is_moving(model->weights.items[i]) ? (size_t)type_bytes(&variable->type) : 0;
+        size_t bytes =
+            weight_is_moving(model->weights.items[i]) ? (size_t)type_bytes(&variable->type) : 0;
         if (bytes > 0) {
             TRY(writes ? berth_variable_write(variable, values, bytes)
                        : berth_variable_read(variable, values, bytes));
@@ -158,7 +155,7 @@ static berth_status take_first_statistics(berth_model *model) {
     size_t count = 0;
     for (size_t i = 0; i < model->weights.count; i++) {
         const layer_weight *weight = model->weights.items[i];
-        count += is_moving(weight) ? (size_t)type_count(&weight->variable->type) : 0;
+        count += weight_is_moving(weight) ? (size_t)type_count(&weight->variable->type) : 0;
     }
     if (count == 0) {
         return BERTH_OK;

@@ -63,14 +63,14 @@ static berth_status copy_config(const berth_layer *layer, berth_config **config)
 }
 
 static berth_status copy_weights(const berth_layer *from, berth_layer *to) {
-    for (size_t i = 0; i < from->weight_count; i++) {
-        if (weight_is_awaited(&from->weights[i])) {
-            to->weights[i].is_awaited = true;
+    for (size_t i = 0; i < from->weights.count; i++) {
+        if (weight_is_awaited(from->weights.items[i])) {
+            to->weights.items[i]->is_awaited = true;
             continue;
         }
         void *data = NULL;
         size_t bytes = 0;
-        TRY(bt_variable_copy_out(from->weights[i].variable, &data, &bytes));
+        TRY(bt_variable_copy_out(from->weights.items[i]->variable, &data, &bytes));
         berth_status status = berth_layer_set_weight(to, i, data, bytes);
         free(data);
         TRY(status);
@@ -192,9 +192,9 @@ static berth_status copy_part(model_part part, berth_model **made) {
     return BERTH_OK;
 }
 
-typedef LIST(berth_value *) value_list;
+typedef LIST(berth_value *) output_list;
 
-static berth_status add_outputs(const berth_model *model, const char *name, value_list *outputs) {
+static berth_status add_outputs(const berth_model *model, const char *name, output_list *outputs) {
     bt_error *error = &model->context->error;
     const berth_layer *layer = berth_model_find_layer(model, name);
     if (layer == NULL) {
@@ -216,7 +216,7 @@ static berth_status add_outputs(const berth_model *model, const char *name, valu
 }
 
 static berth_status extract(berth_model *model, const char *const *layers, size_t count,
-                            value_list *outputs, berth_model **part) {
+                            output_list *outputs, berth_model **part) {
     if (layers == NULL || count == 0) {
         return FAIL_ARGUMENT(&model->context->error, "name at least one layer to extract");
     }
@@ -236,7 +236,7 @@ berth_status berth_model_extract(berth_model *model, const char *const *layers, 
     TRY(bt_model_check_built(model));
     REQUIRE(model->context, part);
     TRY(bt_model_report(model, SETUP_SCALE));
-    value_list outputs = {0};
+    output_list outputs = {0};
     berth_status status = extract(model, layers, count, &outputs, part);
     free(outputs.items);
     return status;

@@ -24,9 +24,10 @@ static berth_layer_summary describe_layer(const berth_layer *layer, double flops
     berth_layer_summary row = {
         layer->name, berth_config_class(inner != NULL ? inner->config : layer->config),
         .output_shape = berth_layer_call(layer, 0)->outputs[0]->shape, .flops = flops};
-    size_t count = inner != NULL ? inner->weights.count : layer->weight_count;
+    size_t count = inner != NULL ? inner->weights.count : layer->weights.count;
     for (size_t i = 0; i < count; i++) {
-        const layer_weight *weight = inner != NULL ? inner->weights.items[i] : &layer->weights[i];
+        const layer_weight *weight =
+            inner != NULL ? inner->weights.items[i] : layer->weights.items[i];
         int64_t size = berth_shape_count(weight->spec.shape);
         row.parameters += size;
         row.trainable_parameters += weight_is_trained(weight) ? size : 0;

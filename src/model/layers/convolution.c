@@ -127,7 +127,7 @@ static int64_t transposed_size(const layer_call *call, const layer_window *windo
     const berth_option *extra = bt_option(call->config, "output_padding");
     int64_t stride = window->options.strides[axis];
     int64_t extent = (window->size[axis] - 1) * window->options.dilation[axis] + 1;
-    int64_t spread = (call->inputs[0]->type.shape.dims[1 + axis] - 1) * stride;
+    int64_t spread = (call->inputs[0].floats->type.shape.dims[1 + axis] - 1) * stride;
     bool same = window->options.padding == BERTH_PADDING_SAME;
     if (extra->count == 0) {
         return spread + (same ? stride : max_of(extent, stride));

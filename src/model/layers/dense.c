@@ -40,7 +40,10 @@ static berth_tensor *call_embedding(layer_call *call, berth_tensor *x) {
     int64_t width = option_integer(call->config, "output_dim");
     berth_shape rows = BERTH_SHAPE(option_integer(call->config, "input_dim"), width);
     berth_tensor *table = bt_layer_weight(call, (weight_spec){"embeddings", .shape = rows});
-    berth_tensor *picked = bt_pick_rows(graph, table, x);
+    berth_tensor *picked = bt_pick_rows(graph, table, call->inputs);
+    if (option_flag(call->config, "mask_zero")) {
+        call->outputs->mask = berth_op_not_equal(graph, x, berth_op_fill(graph, BERTH_SCALAR, 0));
+    }
     berth_shape shape = x->type.shape;
     shape.dims[shape.rank++] = width;
     return berth_op_reshape(graph, picked, shape);
@@ -53,13 +56,13 @@ const config_class bt_dense_classes[] = {
      {OPTIONS({"units", OPTION_INTEGER, COUNT_RANGE, .required = true},
               TRAINED_WEIGHT(kernel, "GlorotUniform")),
       bt_bias_options},
-     METHODS(call_dense)},
+     METHODS(call_dense, .masks = MASK_KEPT)},
     {BERTH_CONFIG_LAYER,
      "Embedding",
      "embedding",
      {OPTIONS({"input_dim", OPTION_INTEGER, COUNT_RANGE, .required = true},
               {"output_dim", OPTION_INTEGER, COUNT_RANGE, .required = true},
-              TRAINED_WEIGHT(embeddings, "RandomUniform"))},
+              TRAINED_WEIGHT(embeddings, "RandomUniform"), {"mask_zero", OPTION_FLAG})},
      METHODS(call_embedding, DATA_IDS)},
     {0},
 };

@@ -1,5 +1,5 @@
-/* Picks an Embedding's rows. Between layers all is float32, which rounds ids from 2^24 on, so the
- * ids are traced back through the graph to the integers that the batch gave. */
+/* Picks an Embedding's rows. Layers move numbers about as float32, which rounds ids from 2^24 on,
+ * so moved ids are traced back through the graph to the integers that the batch gave. */
 #include "model/layers/graph_parts.h"
 #include "model/layers/layer.h"
 
@@ -127,23 +127,33 @@ static berth_tensor *pick_then_move(berth_graph *graph, berth_tensor *table, con
 
 /* A step cannot stop for an id that is out of range, so its row of zeros is divided by zero. */
 static berth_tensor *pick_or_nan(berth_graph *graph, berth_tensor *table, berth_tensor *x) {
+    berth_dtype dtype = x->type.dtype;
     berth_tensor *ids = berth_op_reshape(graph, x, BERTH_SHAPE(type_count(&x->type), 1));
-    berth_tensor *before = berth_op_fill(graph, BERTH_SCALAR, -1);
-    berth_tensor *after = berth_op_fill(graph, BERTH_SCALAR, (double)table->type.shape.dims[0]);
+    berth_tensor *before = berth_op_constant(graph, dtype, BERTH_SCALAR, -1);
+    berth_tensor *after =
+        berth_op_constant(graph, dtype, BERTH_SCALAR, (double)table->type.shape.dims[0]);
     berth_tensor *in_range = berth_op_multiply(graph, berth_op_greater(graph, ids, before),
                                                berth_op_greater(graph, after, ids));
+    if (dtype != BERTH_FLOAT32) {
+        in_range = berth_op_cast(graph, in_range, BERTH_FLOAT32, 1);
+    }
     return berth_op_divide(graph, pick(graph, table, x), in_range);
 }
 
-berth_tensor *bt_pick_rows(berth_graph *graph, berth_tensor *table, berth_tensor *x) {
+berth_tensor *bt_pick_rows(berth_graph *graph, berth_tensor *table, const layer_value *ids) {
     if (!bt_graph_accepts(graph, table)) {
         return NULL;
     }
+    if (ids->is_computed && ids->integers != NULL) {
+        return pick_or_nan(graph, table, ids->integers);
+    }
+    berth_tensor *x = ids->floats;
     const graph_node *last = x->storage->producer;
-    if (last != NULL && is_source(last)) {
+    if (!ids->is_computed && last != NULL && is_source(last)) {
         return pick(graph, table, last->inputs[0]);
     }
-    id_trail trail = trace_back(graph, x);
+    id_trail trail =
+        ids->is_computed ? (id_trail){.unchecked = true, .computed = true} : trace_back(graph, x);
     bool floats_suffice = table->type.shape.dims[0] <= EXACT_FLOAT_LIMIT;
     if (trail.computed && !floats_suffice) {
         bt_graph_refuse(graph, "its ids are computed in float32, which rounds those from 2^24 on; "

@@ -81,8 +81,12 @@ short_text bt_open_shape_text(const berth_shape *shape) {
     return result;
 }
 
-bool bt_input_is_whole(const berth_config *config) {
-    return option_integer(config, "dtype") >= FIRST_WHOLE;
+berth_dtype bt_input_dtype(const berth_config *config) {
+    int64_t choice = option_integer(config, "dtype");
+    if (choice < FIRST_WHOLE) {
+        return BERTH_FLOAT32;
+    }
+    return choice == BYTES ? BERTH_UINT8 : BERTH_INT32;
 }
 
 bool bt_input_holds(const berth_config *config, double value) {

@@ -1,20 +1,32 @@
 /* What the layers' functions share: their weights, and checks of ranks and axes. */
 #include "model/layers/layer.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/device/context.h"
 #include "core/device/variable.h"
 
-static berth_status add_weight(berth_graph *graph, berth_layer *layer, weight_spec spec) {
+/* The weight and its name are one allocation. */
+static berth_status add_weight(const layer_call *call, weight_spec spec) {
+    berth_graph *graph = call->graph;
+    berth_layer *layer = call->layer;
     const char *name = bt_region_format(&graph->memory, "%s/%s", layer->name, spec.name);
     TRY(bt_region_status(&graph->memory, &graph->context->error));
-    layer_weight *added = &layer->weights[layer->weight_count];
-    *added = (layer_weight){.spec = spec, .layer = layer};
+    size_t name_bytes = strlen(spec.name) + 1;
+    layer_weight *added = malloc(sizeof *added + name_bytes);
+    if (added == NULL || !LIST_PUSH(layer->weights, added)) {
+        free(added);
+        return FAIL_MEMORY(&graph->context->error);
+    }
+    *added = (layer_weight){spec, layer, call->config};
+    added->spec.name = memcpy(added + 1, spec.name, name_bytes);
     tensor_type type = {spec.counts ? BERTH_INT32 : BERTH_FLOAT32, spec.shape};
-    TRY(bt_variable_create(graph->context, name, type, &added->variable));
-    layer->weight_count++;
-    return BERTH_OK;
+    berth_status status = bt_variable_create(graph->context, name, type, &added->variable);
+    if (status != BERTH_OK) {
+        free(layer->weights.items[--layer->weights.count]);
+    }
+    return status;
 }
 
 berth_tensor *bt_layer_weight(layer_call *call, weight_spec spec) {
@@ -22,17 +34,21 @@ berth_tensor *bt_layer_weight(layer_call *call, weight_spec spec) {
     if (!bt_graph_usable(call->graph)) {
         return NULL;
     }
+    short_text path = {""};
+    bt_text_append(path.text, sizeof path.text, "%s%s", call->prefix, spec.name);
+    spec.name = path.text;
     size_t index = 0;
-    while (index < layer->weight_count && strcmp(layer->weights[index].spec.name, spec.name) != 0) {
+    while (index < layer->weights.count &&
+           strcmp(layer->weights.items[index]->spec.name, spec.name) != 0) {
         index++;
     }
-    if (index == layer->weight_count && add_weight(call->graph, layer, spec) != BERTH_OK) {
+    if (index == layer->weights.count && add_weight(call, spec) != BERTH_OK) {
         bt_graph_fail(call->graph, &call->graph->context->error);
         return NULL;
     }
-    const layer_weight *weight = &layer->weights[index];
+    const layer_weight *weight = layer->weights.items[index];
     if (!bt_shape_equal(&weight->spec.shape, &spec.shape)) {
-        berth_shape sample = bt_shape_drop(&call->inputs[0]->type.shape, 0, 1);
+        berth_shape sample = bt_shape_drop(&call->inputs[0].floats->type.shape, 0, 1);
         bt_graph_refuse(call->graph,
                         "its %s is %s, from its first input, but an input of %s would need %s",
                         spec.name, bt_shape_text(&weight->spec.shape).text,
@@ -43,8 +59,8 @@ berth_tensor *bt_layer_weight(layer_call *call, weight_spec spec) {
 
 const berth_config *bt_weight_option(const layer_weight *weight, const char *ending) {
     short_text name = {""};
-    bt_text_append(name.text, sizeof name.text, "%s_%s", weight->spec.name, ending);
-    return bt_option(weight->layer->config, name.text)->config;
+    bt_text_append(name.text, sizeof name.text, "%s_%s", bt_name_leaf(weight->spec.name), ending);
+    return bt_option(weight->config, name.text)->config;
 }
 
 bool bt_layer_expect_rank(layer_call *call, const berth_tensor *x, int64_t low, int64_t high,
@@ -118,6 +134,21 @@ berth_shape bt_shape_of_axes(const berth_tensor *x, unsigned axes) {
         }
     }
     return shape;
+}
+
+berth_tensor *bt_spread_mask(berth_graph *graph, berth_tensor *mask) {
+    if (!bt_graph_accepts(graph, mask)) {
+        return NULL;
+    }
+    berth_shape shape = mask->type.shape;
+    shape.dims[shape.rank++] = 1;
+    return berth_op_reshape(graph, mask, shape);
+}
+
+berth_tensor *bt_where_unmasked(berth_graph *graph, berth_tensor *x, berth_tensor *mask,
+                                double otherwise) {
+    berth_tensor *condition = bt_spread_mask(graph, mask);
+    return berth_op_select(graph, condition, x, berth_op_fill(graph, BERTH_SCALAR, otherwise));
 }
 
 berth_tensor *bt_layer_counter(layer_call *call) {

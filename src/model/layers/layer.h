@@ -11,13 +11,12 @@
 /* What a model's seed is used for. Each use draws its own numbers. */
 enum { SEED_WEIGHTS = 1, SEED_LAYERS = 2, SEED_SHUFFLE = 3 };
 
-enum { MAX_LAYER_WEIGHTS = 4 };
-
 /* Float32 holds every whole number up to this one, which is also what the next rounds to. */
 enum { EXACT_FLOAT_LIMIT = 1 << 24 };
 
 typedef struct {
-    const char *name; /* Within the layer, such as "kernel". Its options begin with this. */
+    const char
+        *name; /* Such as "kernel" or "query/kernel". Its options begin with the last part. */
     berth_shape shape;
     bool fixed;           /* Whether it is never trained. */
     bool follows_batches; /* Whether it is a moving statistic of the batches. */
@@ -26,8 +25,9 @@ typedef struct {
 } weight_spec;
 
 typedef struct {
-    weight_spec spec;
+    weight_spec spec; /* Its name is the whole path within the layer, such as "layer/kernel". */
     const berth_layer *layer;
+    const berth_config *config; /* That of the layer, or of the sublayer that made it. */
     berth_variable *variable;
     bool initialized;
     bool is_awaited; /* Whether it is to be written or trained before it is used. */
@@ -42,20 +42,31 @@ struct berth_layer {
     berth_model *model;
     berth_config *config;
     const char *name;
-    uint32_t number; /* In the order in which the model's layers were made. */
-    uint32_t place;  /* In Keras's order, which a file preserves. */
-    layer_weight weights[MAX_LAYER_WEIGHTS];
-    size_t weight_count;
+    uint32_t number;              /* In the order in which the model's layers were made. */
+    uint32_t place;               /* In Keras's order, which a file preserves. */
+    LIST(layer_weight *) weights; /* With those of its sublayers. */
     LIST(model_call *) calls;
 };
 
-/* One use of a layer in a graph. */
+/* What flows between layers, as tensors that each have a batch axis. */
+typedef struct {
+    berth_tensor *floats;   /* Whatever its type. What no layer reads is pruned. */
+    berth_dtype dtype;      /* The type that Keras gives it. */
+    berth_tensor *integers; /* The same elements exactly, as int32 in any shape; or NULL. */
+    berth_tensor *mask;     /* 1 or 0 for each place apart from the last axis; or NULL. */
+    bool is_computed;       /* Whether it is more than the model's inputs, moved about. */
+} layer_value;
+
+/* One use of a layer, or of one of its sublayers, in a graph. */
 typedef struct {
     berth_graph *graph;
     berth_layer *layer;
     const berth_config *config;
-    berth_tensor *const *inputs; /* Each has a batch axis. */
+    const char *prefix; /* Of its weights' names: "", or such as "layer/" for a sublayer. */
+    const layer_value *inputs;
     size_t input_count;
+    layer_value *outputs;
+    uint32_t index; /* Among the layer's calls. */
     bool training;
     bool shared; /* Whether the layer, or a model that it is nested in, is called elsewhere too. */
     uint64_t seed;
@@ -72,14 +83,30 @@ typedef enum {
     DATA_IDS     /* It must be whole numbers below the option `input_dim`. */
 } data_use;
 
+/* What a layer's output has for a mask, unless its function sets one. */
+typedef enum {
+    MASK_DROPPED, /* None, as by default in Keras. */
+    MASK_KEPT,    /* That of its first input. */
+    MASK_REFUSED  /* It takes no input with a mask, since Keras's result then has no fixed form. */
+} mask_rule;
+
 typedef struct {
-    /* Returns the output, or NULL once the graph holds a mistake. `x` is the first input. */
+    /* Returns the floats of the first output, or NULL once the graph holds a mistake. `x` is those
+     * of the first input. It sets anything else in `call->outputs`. */
     berth_tensor *(*call)(layer_call *call, berth_tensor *x);
     data_use data;
-    bool merges;              /* Whether it takes several inputs. */
+    mask_rule masks;
+    size_t (*output_count)(const berth_config *config); /* NULL stands for one. */
+    bool merges;                                        /* Whether it takes any number of inputs. */
     bool keeps_probabilities; /* Whether its output lies from 0 to 1 if its inputs do. */
     bool may_pass_on;         /* Whether Keras's, with nothing to do, returns its very input. */
+    bool wraps;               /* Whether its output is that of its option `layer`, rearranged. */
+    bool is_operation;        /* Whether it is one of keras.ops, and so no layer to Keras. */
 } layer_methods;
+
+static inline const layer_methods *layer_methods_of(const berth_config *config) {
+    return config->class->methods;
+}
 
 /* The formatter would spread these initializers over many lines each. */
 // clang-format off
@@ -89,6 +116,27 @@ typedef struct {
 #define TRAINED_WEIGHT(weight, class) INITIALIZER(weight, class), \
     {#weight "_regularizer", OPTION_CONFIG, BERTH_CONFIG_REGULARIZER, NONE_AT_FIRST}
 // clang-format on
+
+/* calling.c */
+
+/* The inputs that a layer takes, or the least if it merges; and the outputs that it gives. */
+size_t bt_layer_input_count(const berth_config *config);
+size_t bt_layer_output_count(const berth_config *config);
+
+/* The config whose function makes a layer's numbers: its own, or the one that it wraps. */
+const berth_config *bt_unwrapped(const berth_config *config);
+
+data_use bt_data_use(const berth_config *config, size_t input_count);
+
+/* The seed of a call: from the layer's own, if it has one, and otherwise from `usual`. */
+uint64_t bt_call_seed(const berth_config *config, uint64_t usual, uint32_t index);
+
+/* Adds the layer's ops, and fills in the outputs unless the graph then holds a mistake. */
+void bt_layer_run(layer_call *call);
+
+/* The same for the layer that is the option `name`, whose weights are filed under that name. */
+void bt_sublayer_run(layer_call *call, const char *name, const layer_value *inputs, size_t count,
+                     layer_value *outputs);
 
 /* layer.c */
 
@@ -116,6 +164,13 @@ berth_shape bt_shape_keeping(const berth_tensor *x, unsigned axes);
 /* and the same without those 1s. */
 berth_shape bt_shape_of_axes(const berth_tensor *x, unsigned axes);
 
+/* A mask with a last axis of 1, so that it broadcasts against its value. */
+berth_tensor *bt_spread_mask(berth_graph *graph, berth_tensor *mask);
+
+/* `x` where its mask is set, and `otherwise` elsewhere. */
+berth_tensor *bt_where_unmasked(berth_graph *graph, berth_tensor *x, berth_tensor *mask,
+                                double otherwise);
+
 /* The counter by which random numbers differ from step to step. */
 berth_tensor *bt_layer_counter(layer_call *call);
 
@@ -127,8 +182,8 @@ extern const char *const bt_activation_names[];
 /* Whether a layer's output lies from 0 to 1, whatever its input. */
 bool bt_makes_probabilities(const berth_config *config);
 
-/* ids.c: a row of `table` for each of the ids in `x`. */
-berth_tensor *bt_pick_rows(berth_graph *graph, berth_tensor *table, berth_tensor *x);
+/* ids.c: a row of `table` for each of the ids. */
+berth_tensor *bt_pick_rows(berth_graph *graph, berth_tensor *table, const layer_value *ids);
 
 /* dense.c: the options of a layer that ends in a bias and an activation, and that bias or NULL. */
 extern const option bt_bias_options[];
@@ -150,7 +205,11 @@ extern const char *const bt_interpolation_names[];
 /* input.c */
 bool bt_is_input(const berth_config *config);
 berth_status bt_input_shape(const berth_config *config, berth_shape *shape, bt_error *error);
-bool bt_input_is_whole(const berth_config *config);
+berth_dtype bt_input_dtype(const berth_config *config);
+
+static inline bool input_is_whole(const berth_config *config) {
+    return bt_input_dtype(config) != BERTH_FLOAT32;
+}
 
 /* Whether data may have any size along an axis of a sample. */
 bool bt_input_is_open(const berth_config *config, int64_t axis);
@@ -175,8 +234,17 @@ berth_tensor *bt_penalty(berth_graph *graph, const berth_config *regularizer, be
 /* A weight's option such as `kernel_regularizer`, given its ending; or NULL. */
 const berth_config *bt_weight_option(const layer_weight *weight, const char *ending);
 
+static inline bool layer_is_trainable(const berth_layer *layer, const berth_config *part) {
+    return option_flag(layer->config, "trainable") && option_flag(part, "trainable");
+}
+
+/* Whether training moves it by the batches' statistics. */
+static inline bool weight_is_moving(const layer_weight *weight) {
+    return weight->spec.follows_batches && layer_is_trainable(weight->layer, weight->config);
+}
+
 static inline bool weight_is_trained(const layer_weight *weight) {
-    return !weight->spec.fixed && option_flag(weight->layer->config, "trainable");
+    return !weight->spec.fixed && layer_is_trainable(weight->layer, weight->config);
 }
 
 static inline bool weight_is_penalized(const layer_weight *weight) {

@@ -13,21 +13,47 @@ static berth_tensor *with_rank(berth_graph *graph, berth_tensor *x, int64_t rank
     return berth_op_reshape(graph, x, bt_shape_prepend(&sample, x->type.shape.dims[0]));
 }
 
-static berth_tensor *combine(layer_call *call, binary_op op) {
+/* A place counts if it does in any of the inputs, of which one without a mask counts everywhere. */
+static berth_tensor *any_mask(layer_call *call) {
+    berth_tensor *mask = call->inputs[0].mask;
+    for (size_t i = 1; mask != NULL && i < call->input_count; i++) {
+        berth_tensor *next = call->inputs[i].mask;
+        if (next != NULL && !bt_shape_equal(&next->type.shape, &mask->type.shape)) {
+            bt_graph_refuse(call->graph, "its inputs have masks of different shapes; give them "
+                                         "the same sizes apart from the last");
+        }
+        mask = next == NULL ? NULL : berth_op_logical_or(call->graph, mask, next);
+    }
+    return mask;
+}
+
+/* With `skips_masked`, a masked place of an input is taken as 1. */
+static berth_tensor *combine(layer_call *call, binary_op op, bool skips_masked) {
+    berth_graph *graph = call->graph;
     int64_t rank = 0;
     for (size_t i = 0; i < call->input_count; i++) {
-        rank = max_of(rank, call->inputs[i]->type.shape.rank);
+        rank = max_of(rank, call->inputs[i].floats->type.shape.rank);
     }
-    berth_tensor *result = with_rank(call->graph, call->inputs[0], rank);
-    for (size_t i = 1; i < call->input_count; i++) {
-        result = op(call->graph, result, with_rank(call->graph, call->inputs[i], rank));
+    berth_tensor *result = NULL;
+    for (size_t i = 0; i < call->input_count; i++) {
+        const layer_value *input = &call->inputs[i];
+        berth_tensor *term = with_rank(graph, input->floats, rank);
+        if (skips_masked && input->mask != NULL) {
+            if (input->floats->type.shape.rank < rank) {
+                bt_graph_refuse(graph, "an input with a mask has fewer axes than another; reshape "
+                                       "it, which drops the mask");
+            }
+            term = bt_where_unmasked(graph, term, input->mask, 1);
+        }
+        result = i == 0 ? term : op(graph, result, term);
     }
+    call->outputs->mask = any_mask(call);
     return result;
 }
 
 static berth_tensor *call_add(layer_call *call, berth_tensor *x) {
     (void)x;
-    return combine(call, berth_op_add);
+    return combine(call, berth_op_add, false);
 }
 
 static berth_tensor *call_subtract(layer_call *call, berth_tensor *x) {
@@ -35,21 +61,50 @@ static berth_tensor *call_subtract(layer_call *call, berth_tensor *x) {
     if (call->input_count != 2) {
         bt_graph_refuse(call->graph, "Subtract takes 2 inputs, but got %zu", call->input_count);
     }
-    return combine(call, berth_op_subtract);
+    return combine(call, berth_op_subtract, false);
 }
 
 static berth_tensor *call_multiply(layer_call *call, berth_tensor *x) {
     (void)x;
-    return combine(call, berth_op_multiply);
+    berth_tensor *product = combine(call, berth_op_multiply, true);
+    berth_tensor *mask = call->outputs->mask;
+    return mask == NULL ? product : bt_where_unmasked(call->graph, product, mask, 0);
 }
 
 static berth_tensor *call_average(layer_call *call, berth_tensor *x) {
     return berth_op_affine(call->graph, call_add(call, x), 1 / (double)call->input_count, 0);
 }
 
+/* The places of an input without a mask all count. */
+static berth_tensor *concatenate_masks(layer_call *call, int axis, berth_tensor **parts) {
+    berth_graph *graph = call->graph;
+    int last = (int)call->inputs->floats->type.shape.rank - 1;
+    berth_tensor *any = NULL;
+    for (size_t i = 0; i < call->input_count; i++) {
+        const layer_value *input = &call->inputs[i];
+        berth_shape places = bt_shape_drop(&input->floats->type.shape, last, last + 1);
+        parts[i] = input->mask != NULL ? input->mask : berth_op_fill(graph, places, 1);
+        any = i == 0 || axis < last ? parts[i] : berth_op_logical_or(graph, any, parts[i]);
+    }
+    return axis < last ? berth_op_concatenate(graph, parts, call->input_count, axis) : any;
+}
+
 static berth_tensor *call_concatenate(layer_call *call, berth_tensor *x) {
     int axis = bt_layer_axis(call, x, option_number(call->config, "axis"));
-    return berth_op_concatenate(call->graph, call->inputs, call->input_count, axis);
+    berth_tensor **parts = tensor_list(call->graph, call->input_count);
+    if (parts == NULL) {
+        return NULL;
+    }
+    bool has_mask = false;
+    for (size_t i = 0; i < call->input_count; i++) {
+        parts[i] = call->inputs[i].floats;
+        has_mask |= call->inputs[i].mask != NULL;
+    }
+    berth_tensor *joined = berth_op_concatenate(call->graph, parts, call->input_count, axis);
+    if (has_mask && joined != NULL) {
+        call->outputs->mask = concatenate_masks(call, axis, parts);
+    }
+    return joined;
 }
 
 const config_class bt_merging_classes[] = {

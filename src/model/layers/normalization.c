@@ -35,15 +35,40 @@ static berth_tensor *corrected(const layer_call *call, berth_tensor *variance,
     return scale_term(call->graph, variance, factor);
 }
 
+static berth_tensor *sum_places(const layer_call *call, berth_tensor *x) {
+    berth_tensor *sum = berth_op_sum(call->graph, x, 0, -2);
+    return option_flag(call->config, "synchronized") ? bt_shares_sum(call->graph, sum) : sum;
+}
+
+/* Those of the places that count, whose number Keras raises by its epsilon. */
+static statistics masked_moments(const layer_call *call, berth_tensor *x, berth_tensor *mask) {
+    static const double margin = 1e-7;
+    berth_graph *graph = call->graph;
+    berth_tensor *count =
+        berth_op_affine(graph, sum_places(call, bt_spread_mask(graph, mask)), 1, margin);
+    berth_tensor *mean =
+        berth_op_divide(graph, sum_places(call, bt_where_unmasked(graph, x, mask, 0)), count);
+    berth_tensor *centred = bt_where_unmasked(graph, berth_op_subtract(graph, x, mean), mask, 0);
+    berth_tensor *squares = sum_places(call, berth_op_square(graph, centred));
+    return (statistics){mean, berth_op_divide(graph, squares, count)};
+}
+
 /* Returns the statistics to normalize `x` by. Unless they are synchronized, each share of a batch
  * has its own, and the moving ones follow their mean. */
 static statistics follow_batch(layer_call *call, berth_tensor *x, statistics moving) {
     berth_graph *graph = call->graph;
     statistics used;
-    berth_op_moments(graph, x, &used.mean, &used.variance);
+    berth_tensor *mask = call->inputs->mask;
+    if (mask != NULL) {
+        used = masked_moments(call, x, mask);
+    } else {
+        berth_op_moments(graph, x, &used.mean, &used.variance);
+    }
     statistics followed;
     if (option_flag(call->config, "synchronized")) {
-        bt_shares_moments(graph, &used.mean, &used.variance);
+        if (mask == NULL) {
+            bt_shares_moments(graph, &used.mean, &used.variance);
+        }
         followed = (statistics){used.mean, corrected(call, used.variance, x, graph->share.batch)};
     } else {
         followed.mean = bt_shares_mean(graph, used.mean);
@@ -68,9 +93,12 @@ static berth_tensor *call_batch_normalization(layer_call *call, berth_tensor *x)
     berth_tensor *moving_variance = bt_layer_weight(
         call, (weight_spec){"moving_variance", shape, .fixed = true, .follows_batches = true});
 
+    if (call->inputs->mask != NULL && axis != x->type.shape.rank - 1) {
+        bt_graph_refuse(graph, "an input with a mask can be normalized only along its last axis");
+    }
     x = bt_swap_with_last(graph, x, axis);
     statistics used = {moving_mean, moving_variance};
-    if (call->training && option_flag(call->config, "trainable")) {
+    if (call->training && layer_is_trainable(call->layer, call->config)) {
         used = follow_batch(call, x, used);
     } else if (call->shared) {
         /* Another call may move the statistics before this one's gradient reads them. */
@@ -144,12 +172,12 @@ const config_class bt_normalization_classes[] = {
               {"moving_variance_ddof", OPTION_NUMBERS, NONE_AT_FIRST, POSITIVE_RANGE,
                .tells_version = true}),
       shared_options},
-     METHODS(call_batch_normalization)},
+     METHODS(call_batch_normalization, .masks = MASK_KEPT)},
     {BERTH_CONFIG_LAYER,
      "LayerNormalization",
      "layer_normalization",
      {OPTIONS({"axis", OPTION_INTEGERS, AXIS_RANGE, .initial = -1}), shared_options},
-     METHODS(call_layer_normalization)},
+     METHODS(call_layer_normalization, .masks = MASK_KEPT)},
     {0},
 };
 

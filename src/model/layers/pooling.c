@@ -39,8 +39,20 @@ static berth_tensor *call_global_max(layer_call *call, berth_tensor *x) {
     return pool_all(call, x, berth_op_max);
 }
 
+/* Of a sequence with a mask only the steps that count are averaged. As in Keras, none gives NaN. */
 static berth_tensor *call_global_average(layer_call *call, berth_tensor *x) {
-    return pool_all(call, x, berth_op_mean);
+    berth_graph *graph = call->graph;
+    berth_tensor *mask = call->inputs->mask;
+    if (mask == NULL || call->config->class->variant != 1) {
+        return pool_all(call, x, berth_op_mean);
+    }
+    berth_tensor *counted = bt_where_unmasked(graph, x, mask, 0);
+    berth_tensor *steps = bt_spread_mask(graph, mask);
+    if (!bt_graph_usable(graph)) {
+        return NULL;
+    }
+    berth_tensor *sums = pool_all(call, counted, berth_op_sum);
+    return berth_op_divide(graph, sums, pool_all(call, steps, berth_op_sum));
 }
 
 // clang-format off

@@ -35,7 +35,7 @@ static berth_tensor *call_rescaling(layer_call *call, berth_tensor *x) {
 }
 
 static berth_tensor *stored(layer_call *call, const char *name, unsigned axes, double start) {
-    const berth_tensor *x = call->inputs[0];
+    const berth_tensor *x = call->inputs[0].floats;
     weight_spec spec = {name, bt_shape_of_axes(x, axes), .fixed = true, .start = start};
     return berth_op_reshape(call->graph, bt_layer_weight(call, spec), bt_shape_keeping(x, axes));
 }
@@ -68,14 +68,14 @@ const config_class bt_preprocessing_classes[] = {
      "rescaling",
      {OPTIONS({"scale", OPTION_NUMBERS, DATA_RANGE, .required = true},
               {"offset", OPTION_NUMBERS, DATA_RANGE})},
-     METHODS(call_rescaling, DATA_SCALED)},
+     METHODS(call_rescaling, DATA_SCALED, MASK_KEPT)},
     {BERTH_CONFIG_LAYER,
      "Normalization",
      "normalization",
      {OPTIONS({"axis", OPTION_INTEGERS, AXIS_RANGE, .nullable = true, .initial = -1},
               {"invert", OPTION_FLAG}, {"mean", OPTION_NUMBERS, NONE_AT_FIRST, DATA_RANGE},
               {"variance", OPTION_NUMBERS, NONE_AT_FIRST, BOUND_RANGE, .takes_nan = true})},
-     METHODS(call_normalization, DATA_SCALED)},
+     METHODS(call_normalization, DATA_SCALED, MASK_KEPT)},
     {0},
 };
 

@@ -69,7 +69,7 @@ static berth_tensor *draw_shifts(layer_call *call, const char *name, int axis) {
     if (!bt_graph_usable(call->graph) || !call->training) {
         return NULL;
     }
-    const berth_shape *images = &call->inputs[0]->type.shape;
+    const berth_shape *images = &call->inputs[0].floats->type.shape;
     double one = factor->numbers[0] * (double)images->dims[axis];
     double other = listed ? factor->numbers[1] * (double)images->dims[axis] : -one;
     return berth_op_random_uniform(call->graph, BERTH_SHAPE(images->dims[0], 1),
@@ -111,22 +111,22 @@ const config_class bt_random_classes[] = {
      "Dropout",
      "dropout",
      {dropout_options},
-     METHODS(call_dropout, DATA_MOVED, .may_pass_on = true)},
+     METHODS(call_dropout, DATA_MOVED, MASK_KEPT, .may_pass_on = true)},
     {BERTH_CONFIG_LAYER,
      "SpatialDropout2D",
      "spatial_dropout2d",
      {dropout_options},
-     METHODS(call_spatial_dropout, DATA_MOVED, .may_pass_on = true)},
+     METHODS(call_spatial_dropout, DATA_MOVED, MASK_KEPT, .may_pass_on = true)},
     {BERTH_CONFIG_LAYER,
      "GaussianNoise",
      "gaussian_noise",
      {OPTIONS({"stddev", OPTION_NUMBER, POSITIVE_RANGE, .required = true}, SEED_OPTION)},
-     METHODS(call_gaussian_noise, DATA_MOVED, .may_pass_on = true)},
+     METHODS(call_gaussian_noise, DATA_MOVED, MASK_KEPT, .may_pass_on = true)},
     {BERTH_CONFIG_LAYER,
      "RandomFlip",
      "random_flip",
      {OPTIONS({"mode", OPTION_CHOICE, .choices = flip_modes}, SEED_OPTION)},
-     METHODS(call_random_flip, DATA_MOVED, .may_pass_on = true)},
+     METHODS(call_random_flip, DATA_MOVED, MASK_REFUSED, .may_pass_on = true)},
     {BERTH_CONFIG_LAYER,
      "RandomTranslation",
      "random_translation",
@@ -137,7 +137,7 @@ const config_class bt_random_classes[] = {
               {"interpolation", OPTION_CHOICE, .choices = bt_interpolation_names,
                .initial = BERTH_INTERPOLATION_BILINEAR},
               SEED_OPTION)},
-     METHODS(call_random_translation, DATA_MOVED, .may_pass_on = true)},
+     METHODS(call_random_translation, DATA_MOVED, MASK_REFUSED, .may_pass_on = true)},
     {0},
 };
 

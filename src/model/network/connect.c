@@ -4,15 +4,34 @@
 #include "model/network/building.h"
 #include "model/network/sizes.h"
 
-static const layer_methods *methods_of(const berth_layer *layer) {
-    return layer->config->class->methods;
+static size_t count_outputs(const berth_config *config) {
+    return config->model != NULL ? config->model->outputs.count : bt_layer_output_count(config);
+}
+
+/* Keras could not be given these for an operation. */
+static berth_status check_operation(const berth_layer *layer, size_t count, berth_call_mode mode,
+                                    bt_error *error) {
+    if (bt_model_is_sequential(layer->model)) {
+        return FAIL_ARGUMENT(error, "an operation is no layer, so it needs a Functional model");
+    }
+    if (count == 0 || count_outputs(layer->config) > MAX_CALLS) {
+        return FAIL_ARGUMENT(error, "an operation needs an input, and has at most %d outputs",
+                             MAX_CALLS);
+    }
+    if (mode != BERTH_CALL_AS_MODEL || option_is_set(layer->config, "activity_regularizer")) {
+        return FAIL_ARGUMENT(error, "an operation takes no call mode and no activity_regularizer");
+    }
+    return BERTH_OK;
 }
 
 static berth_status check_arguments(const berth_layer *layer, berth_value *const *inputs,
                                     size_t count, berth_call_mode mode, bt_error *error) {
     const berth_model *inner = layer->config->model;
-    size_t wanted = inner != NULL ? inner->inputs.count : (bt_is_input(layer->config) ? 0 : 1);
-    bool merges = methods_of(layer) != NULL && methods_of(layer)->merges;
+    const layer_methods *methods = layer_methods_of(layer->config);
+    size_t wanted = inner != NULL ? inner->inputs.count : bt_layer_input_count(layer->config);
+    bool merges = methods != NULL && methods->merges;
+    TRY(methods != NULL && methods->is_operation ? check_operation(layer, count, mode, error)
+                                                 : BERTH_OK);
     if (merges ? count == 0 : count != wanted) {
         return FAIL_ARGUMENT(error, "it takes %s%zu input%s, but got %zu",
                              merges ? "at least " : "", wanted, wanted == 1 ? "" : "s", count);
@@ -40,7 +59,7 @@ static model_call *allocate_call(berth_layer *layer, berth_value *const *inputs,
                                  berth_call_mode mode) {
     berth_model *model = layer->model;
     const berth_model *inner = layer->config->model;
-    size_t output_count = inner != NULL ? inner->outputs.count : 1;
+    size_t output_count = count_outputs(layer->config);
     model_call *call = bt_region_alloc(&model->memory, 1, sizeof *call);
     berth_value *values = bt_region_alloc(&model->memory, output_count, sizeof *values);
     berth_value **ends =
@@ -68,6 +87,7 @@ static berth_status add_input(berth_model *model, const berth_layer *layer, bert
         return error->status;
     }
     value->sized = value->shape;
+    value->dtype = bt_input_dtype(layer->config);
     return LIST_PUSH(model->inputs, (model_input){.value = value}) ? BERTH_OK : FAIL_MEMORY(error);
 }
 

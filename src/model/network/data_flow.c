@@ -4,15 +4,6 @@
 #include "base/numbers.h"
 #include "model/network/building.h"
 
-static data_use use_of(const berth_call *call) {
-    const berth_config *config = call->layer->config;
-    const layer_methods *methods = config->class->methods;
-    bool is_linear_activation =
-        methods->call == bt_activate && option_integer(config, "activation") == BERTH_LINEAR;
-    bool does_nothing = is_linear_activation || (methods->merges && call->input_count == 1);
-    return does_nothing ? DATA_MOVED : methods->data;
-}
-
 static void note_use(berth_model *model, const berth_value *value, bool scaled, int64_t id_limit) {
     for (size_t i = 0; i < value->source_count; i++) {
         model_input *input = &model->inputs.items[value->sources[i]];
@@ -63,19 +54,16 @@ static value_range widest_input_range(const berth_call *call) {
 }
 
 static berth_status follow_layer(berth_model *model, const berth_call *call) {
-    const berth_config *config = call->layer->config;
-    const layer_methods *methods = config->class->methods;
-    berth_value *output = call->outputs[0];
-    data_use use = use_of(call);
+    const berth_config *config = bt_unwrapped(call->layer->config);
+    data_use use = bt_data_use(config, call->input_count);
     note_use(model, call->inputs[0], use == DATA_SCALED,
              use == DATA_IDS ? option_integer(config, "input_dim") : 0);
-    if (bt_makes_probabilities(config)) {
-        output->range = RANGE_PROBABILITIES;
-    } else {
-        bool kept = use == DATA_MOVED || methods->keeps_probabilities;
-        output->range = kept ? widest_input_range(call) : RANGE_ANY;
+    bool kept = use == DATA_MOVED || layer_methods_of(config)->keeps_probabilities;
+    value_range range = kept ? widest_input_range(call) : RANGE_ANY;
+    for (size_t i = 0; i < call->output_count; i++) {
+        call->outputs[i]->range = bt_makes_probabilities(config) ? RANGE_PROBABILITIES : range;
     }
-    return use == DATA_MOVED ? join_sources(model, call, NULL, call->input_count, output)
+    return use == DATA_MOVED ? join_sources(model, call, NULL, call->input_count, call->outputs[0])
                              : BERTH_OK;
 }
 

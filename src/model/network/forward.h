@@ -20,10 +20,14 @@ typedef struct {
     uint64_t seed;
 } forward_scope;
 
+static inline layer_value *value_list(berth_graph *graph, size_t count) {
+    return bt_graph_room(graph, count, sizeof(layer_value));
+}
+
 /* Each adds ops, and sets `outputs` unless the graph then holds a mistake. */
 void bt_forward_call(forward_pass *self, const berth_call *call, forward_scope scope,
-                     berth_tensor *const *inputs, berth_tensor **outputs);
+                     const layer_value *inputs, layer_value *outputs);
 void bt_forward_model(forward_pass *self, const berth_model *model, forward_scope scope,
-                      berth_tensor *const *inputs, berth_tensor **outputs);
+                      const layer_value *inputs, layer_value *outputs);
 
 #endif

@@ -47,9 +47,11 @@ void berth_model_destroy(berth_model *model) {
 }
 
 static void free_layer(berth_layer *layer) {
-    for (size_t i = 0; i < layer->weight_count; i++) {
-        berth_variable_destroy(layer->weights[i].variable);
+    for (size_t i = 0; i < layer->weights.count; i++) {
+        berth_variable_destroy(layer->weights.items[i]->variable);
+        free(layer->weights.items[i]);
     }
+    free(layer->weights.items);
     free(layer->calls.items);
     berth_config_destroy(layer->config);
 }
@@ -224,4 +226,12 @@ size_t berth_value_index(const berth_value *value) {
 
 berth_shape berth_value_shape(const berth_value *value) {
     return value == NULL ? (berth_shape){.rank = -1} : value->shape;
+}
+
+berth_dtype berth_value_dtype(const berth_value *value) {
+    return value == NULL ? BERTH_FLOAT32 : value->dtype;
+}
+
+bool berth_value_has_mask(const berth_value *value) {
+    return value != NULL && value->has_mask;
 }

@@ -28,10 +28,12 @@ typedef enum {
 
 struct berth_value {
     model_call *call;
-    size_t number;         /* Among the model's values. */
-    size_t index;          /* Among the call's outputs. */
-    berth_shape shape;     /* One sample's, which may have open sizes. */
-    berth_shape sized;     /* At an input or an output, that of the latest data; see sizes.h. */
+    size_t number;     /* Among the model's values. */
+    size_t index;      /* Among the call's outputs. */
+    berth_shape shape; /* One sample's, which may have open sizes. */
+    berth_shape sized; /* At an input or an output, that of the latest data; see sizes.h. */
+    berth_dtype dtype;
+    bool has_mask;
     const size_t *sources; /* The inputs whose data is in it, at most moved about. */
     size_t source_count;
     value_range range;

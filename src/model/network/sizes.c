@@ -14,16 +14,30 @@ typedef struct {
     size_t output_count;
 } traced_part;
 
-static void trace_in(berth_graph *graph, traced_part part, const berth_shape *given,
-                     berth_shape *found) {
-    berth_tensor **inputs = tensor_list(graph, part.input_count + part.output_count);
+/* What a trace is told of a value, or finds out. */
+typedef struct {
+    berth_shape shape;
+    berth_dtype dtype;
+    bool has_mask;
+} value_form;
+
+static layer_value stand_in_for(berth_graph *graph, const value_form *form) {
+    berth_shape shape = bt_shape_prepend(&form->shape, 1);
+    berth_shape places = bt_shape_drop(&shape, shape.rank - 1, shape.rank);
+    layer_value value = {berth_graph_input(graph, "x", BERTH_FLOAT32, shape), form->dtype};
+    value.mask = form->has_mask ? berth_graph_input(graph, "mask", BERTH_FLOAT32, places) : NULL;
+    return value;
+}
+
+static void trace_in(berth_graph *graph, traced_part part, value_form *forms) {
+    layer_value *inputs = value_list(graph, part.input_count + part.output_count);
     if (inputs == NULL) {
         return;
     }
     for (size_t i = 0; i < part.input_count; i++) {
-        inputs[i] = berth_graph_input(graph, "x", BERTH_FLOAT32, bt_shape_prepend(&given[i], 1));
+        inputs[i] = stand_in_for(graph, &forms[i]);
     }
-    berth_tensor **outputs = inputs + part.input_count;
+    layer_value *outputs = inputs + part.input_count;
     forward_pass pass = {.graph = graph, .root = part.model, .share = 1};
     if (part.call != NULL) {
         bt_forward_call(&pass, part.call, (forward_scope){0}, inputs, outputs);
@@ -31,27 +45,30 @@ static void trace_in(berth_graph *graph, traced_part part, const berth_shape *gi
         bt_forward_model(&pass, part.model, (forward_scope){0}, inputs, outputs);
     }
     for (size_t i = 0; i < part.output_count && bt_graph_usable(graph); i++) {
-        found[i] = bt_shape_drop(&outputs[i]->type.shape, 0, 1);
+        forms[part.input_count + i] =
+            (value_form){bt_shape_drop(&outputs[i].floats->type.shape, 0, 1), outputs[i].dtype,
+                         outputs[i].mask != NULL};
     }
 }
 
-/* Finds the shape of each output, given that of each input. */
-static berth_status trace(traced_part part, const berth_shape *given, berth_shape *found) {
+/* `forms` has those of the inputs, and after them gets those of the outputs. */
+static berth_status trace(traced_part part, value_form *forms) {
     berth_graph *graph = NULL;
     TRY(berth_graph_create(part.model->context, NULL, &graph));
-    trace_in(graph, part, given, found);
+    trace_in(graph, part, forms);
     berth_status status = berth_graph_status(graph);
     berth_graph_destroy(graph);
     return status;
 }
 
-/* `shapes` has room for those of the inputs, and then gets those of the outputs. */
-static berth_status trace_with(const berth_call *call, int64_t open_size, berth_shape *shapes) {
+static berth_status trace_with(const berth_call *call, int64_t open_size, value_form *forms) {
     for (size_t i = 0; i < call->input_count; i++) {
-        shapes[i] = bt_shape_close(call->inputs[i]->shape, open_size);
+        const berth_value *input = call->inputs[i];
+        forms[i] =
+            (value_form){bt_shape_close(input->shape, open_size), input->dtype, input->has_mask};
     }
     return trace((traced_part){call->layer->model, call, call->input_count, call->output_count},
-                 shapes, shapes + call->input_count);
+                 forms);
 }
 
 /* The first of those with the most open sizes. */
@@ -67,14 +84,17 @@ static const berth_shape *most_open_input(const berth_call *call) {
 /* A call with open sizes is traced with two numbers in their place. What differs is open too, and
  * a weight that would differ fails the second trace. The numbers are above any window, divide by
  * the usual strides, and leave room for thousands of channels within MAX_ELEMENTS. */
-static berth_status infer(const berth_call *call, berth_shape *shapes) {
+static berth_status infer(const berth_call *call, value_form *forms) {
     bt_error *error = &call->layer->model->context->error;
     const berth_shape *open = most_open_input(call);
-    const berth_shape *found = shapes + call->input_count;
+    const value_form *found = forms + call->input_count;
     int64_t stand_in = bt_open_size_count(open) > 2 ? 120 : 3840;
-    berth_status status = trace_with(call, stand_in, shapes);
+    berth_status status = trace_with(call, stand_in, forms);
     for (size_t i = 0; status == BERTH_OK && i < call->output_count; i++) {
-        call->outputs[i]->shape = call->outputs[i]->sized = found[i];
+        berth_value *output = call->outputs[i];
+        output->shape = output->sized = found[i].shape;
+        output->dtype = found[i].dtype;
+        output->has_mask = found[i].has_mask;
     }
     if (bt_open_size_count(open) == 0 || status == BERTH_ERROR_MEMORY) {
         return status;
@@ -85,7 +105,7 @@ static berth_status infer(const berth_call *call, berth_shape *shapes) {
                        bt_open_shape_text(open).text);
         return status;
     }
-    status = trace_with(call, 2 * stand_in, shapes);
+    status = trace_with(call, 2 * stand_in, forms);
     if (status != BERTH_OK && status != BERTH_ERROR_MEMORY) {
         return FAIL_ARGUMENT(error,
                              "%s: its weights or its options would depend on an open size of its "
@@ -95,7 +115,7 @@ static berth_status infer(const berth_call *call, berth_shape *shapes) {
     for (size_t i = 0; status == BERTH_OK && i < call->output_count; i++) {
         berth_shape *shape = &call->outputs[i]->shape;
         for (int64_t axis = 0; axis < shape->rank; axis++) {
-            bool varies = shape->dims[axis] != found[i].dims[axis];
+            bool varies = shape->dims[axis] != found[i].shape.dims[axis];
             shape->dims[axis] = varies ? BERTH_OPEN_SIZE : shape->dims[axis];
         }
         call->outputs[i]->sized = *shape;
@@ -104,10 +124,10 @@ static berth_status infer(const berth_call *call, berth_shape *shapes) {
 }
 
 berth_status bt_infer_outputs(const berth_call *call) {
-    berth_shape *shapes = calloc(call->input_count + call->output_count, sizeof *shapes);
+    value_form *forms = calloc(call->input_count + call->output_count, sizeof *forms);
     berth_status status =
-        shapes == NULL ? FAIL_MEMORY(&call->layer->model->context->error) : infer(call, shapes);
-    free(shapes);
+        forms == NULL ? FAIL_MEMORY(&call->layer->model->context->error) : infer(call, forms);
+    free(forms);
     return status;
 }
 
@@ -148,17 +168,18 @@ berth_shape bt_taken_shape(const berth_value *input, const berth_array *data) {
     return fits ? *usual : (berth_shape){.rank = -1};
 }
 
-static berth_status resize(berth_model *model, const berth_array *inputs, berth_shape *shapes) {
+static berth_status resize(berth_model *model, const berth_array *inputs, value_form *forms) {
     traced_part whole = {model, NULL, model->inputs.count, model->outputs.count};
     for (size_t i = 0; i < whole.input_count; i++) {
-        shapes[i] = bt_taken_shape(model->inputs.items[i].value, &inputs[i]);
+        const berth_value *input = model->inputs.items[i].value;
+        forms[i] = (value_form){bt_taken_shape(input, &inputs[i]), input->dtype};
     }
-    TRY(trace(whole, shapes, shapes + whole.input_count));
+    TRY(trace(whole, forms));
     for (size_t i = 0; i < whole.input_count; i++) {
-        model->inputs.items[i].value->sized = shapes[i];
+        model->inputs.items[i].value->sized = forms[i].shape;
     }
     for (size_t o = 0; o < whole.output_count; o++) {
-        model->outputs.items[o]->sized = shapes[whole.input_count + o];
+        model->outputs.items[o]->sized = forms[whole.input_count + o].shape;
     }
     return BERTH_OK;
 }
@@ -173,10 +194,10 @@ berth_status bt_model_set_sizes(berth_model *model, const berth_array *inputs) {
     if (same) {
         return BERTH_OK;
     }
-    berth_shape *shapes = calloc(model->inputs.count + model->outputs.count, sizeof *shapes);
+    value_form *forms = calloc(model->inputs.count + model->outputs.count, sizeof *forms);
     berth_status status =
-        shapes == NULL ? FAIL_MEMORY(&model->context->error) : resize(model, inputs, shapes);
-    free(shapes);
+        forms == NULL ? FAIL_MEMORY(&model->context->error) : resize(model, inputs, forms);
+    free(forms);
     return status;
 }
 

@@ -9,10 +9,10 @@
 
 berth_status bt_model_list_weights(berth_model *model, berth_layer *layer) {
     const berth_model *inner = layer->config->model;
-    size_t count = inner != NULL ? inner->weights.count : layer->weight_count;
+    size_t count = inner != NULL ? inner->weights.count : layer->weights.count;
     for (size_t i = 0; i < count; i++) {
         if (!LIST_PUSH(model->weights,
-                       inner != NULL ? inner->weights.items[i] : &layer->weights[i])) {
+                       inner != NULL ? inner->weights.items[i] : layer->weights.items[i])) {
             return FAIL_MEMORY(&model->context->error);
         }
     }
@@ -25,7 +25,7 @@ static uint64_t layer_seed(const berth_layer *layer, uint64_t model_seed) {
 
 static berth_status initialize_weight(berth_layer *layer, size_t index, uint64_t model_seed) {
     uint64_t seed = bt_random_derive(layer_seed(layer, model_seed), SEED_WEIGHTS, (uint32_t)index);
-    return bt_weight_initialize(&layer->weights[index], seed);
+    return bt_weight_initialize(layer->weights.items[index], seed);
 }
 
 /* A nested model with no seed of its own takes one from its place, so that twins differ. */
@@ -36,7 +36,7 @@ static berth_status initialize(const berth_model *model, uint64_t seed) {
         if (inner != NULL) {
             TRY(initialize(inner, inner->has_seed ? inner->seed : layer_seed(layer, seed)));
         }
-        for (size_t i = 0; i < layer->weight_count; i++) {
+        for (size_t i = 0; i < layer->weights.count; i++) {
             TRY(initialize_weight(layer, i, seed));
         }
     }
@@ -133,7 +133,7 @@ berth_status berth_model_weights_are_finite(berth_model *model, bool *finite) {
 
 size_t berth_layer_weight_count(const berth_layer *layer) {
     HOLD(layer_context(layer));
-    return layer == NULL ? 0 : layer->weight_count;
+    return layer == NULL ? 0 : layer->weights.count;
 }
 
 berth_weight_info berth_layer_weight_info(const berth_layer *layer, size_t index) {
@@ -141,7 +141,7 @@ berth_weight_info berth_layer_weight_info(const berth_layer *layer, size_t index
     if (index >= berth_layer_weight_count(layer)) {
         return (berth_weight_info){.dtype = BERTH_FLOAT32};
     }
-    const layer_weight *weight = &layer->weights[index];
+    const layer_weight *weight = layer->weights.items[index];
     return (berth_weight_info){weight->spec.name, weight->variable->type.dtype, weight->spec.shape,
                                weight_is_trained(weight)};
 }
@@ -150,9 +150,9 @@ static berth_status check_index(const berth_layer *layer, size_t index) {
     if (layer == NULL) {
         return BERTH_ERROR_ARGUMENT;
     }
-    if (index >= layer->weight_count) {
+    if (index >= layer->weights.count) {
         return FAIL_ARGUMENT(&layer->model->context->error, "there is no weight %zu: %s has %zu",
-                             index, layer->name, layer->weight_count);
+                             index, layer->name, layer->weights.count);
     }
     return BERTH_OK;
 }
@@ -162,7 +162,7 @@ berth_status berth_layer_weight(berth_layer *layer, size_t index, berth_variable
     TRY(check_index(layer, index));
     REQUIRE(layer->model->context, weight);
     TRY(initialize_weight(layer, index, layer->model->seed));
-    *weight = layer->weights[index].variable;
+    *weight = layer->weights.items[index]->variable;
     return BERTH_OK;
 }
 
@@ -170,8 +170,8 @@ berth_status berth_layer_set_weight(berth_layer *layer, size_t index, const void
                                     size_t bytes) {
     HOLD(layer_context(layer));
     TRY(check_index(layer, index));
-    TRY(berth_variable_write(layer->weights[index].variable, data, bytes));
-    layer->weights[index].initialized = true;
+    TRY(berth_variable_write(layer->weights.items[index]->variable, data, bytes));
+    layer->weights.items[index]->initialized = true;
     return BERTH_OK;
 }
 
@@ -185,8 +185,24 @@ static berth_status check_all_idle(const berth_model *model) {
     return BERTH_OK;
 }
 
+/* With its sublayers. Inputs and operations have no such flag in a file, and so keep theirs.
+ */
+static void set_flags(berth_config *config, bool trainable) {
+    const layer_methods *methods = layer_methods_of(config);
+    if (bt_is_input(config) || (methods != NULL && methods->is_operation)) {
+        return;
+    }
+    berth_set_flag(config, "trainable", trainable);
+    for (size_t i = 0; i < config->count; i++) {
+        const berth_config *part = config->values[i].view.config;
+        if (berth_config_kind_of(part) == BERTH_CONFIG_LAYER) {
+            set_flags((berth_config *)part, trainable);
+        }
+    }
+}
+
 static void set_trainable(berth_layer *layer, bool trainable) {
-    berth_set_flag(layer->config, "trainable", trainable);
+    set_flags(layer->config, trainable);
     layer->model->revision++;
     const berth_model *inner = layer->config->model;
     for (size_t i = 0; inner != NULL && i < inner->owned.count; i++) {

@@ -17,7 +17,8 @@ typedef struct {
     berth_tensor *output;
     berth_tensor *targets;
     berth_tensor *weights;    /* batch x (1 or places) x 1, or NULL. */
-    berth_tensor *weight_sum; /* That of all shares of the batch, if the loss divides by it. */
+    berth_tensor *mask;       /* 1 for each of the places that count; or NULL if all do. */
+    berth_tensor *weight_sum; /* What the loss divides by, over all shares of the batch; or NULL. */
     berth_tensor *errors;     /* These two are made when they are first needed. */
     berth_tensor *squared_errors;
 } comparison;
@@ -26,7 +27,8 @@ typedef struct {
     target_kind targets;
     bool compares_classes; /* Whether the last axis must hold a score for each of 2 or more. */
     bool higher_is_better;
-    bool takes_shares; /* Whether its targets must lie from 0 to 1. */
+    bool ignores_masks; /* As it does in Keras. So do all that keep totals of their own. */
+    bool takes_shares;  /* Whether its targets must lie from 0 to 1. */
 
     /* Most scores are the mean of these terms, which have the output's shape, with or without its
      * last axis. `finish`, which may be NULL, turns that mean into what is reported. */
@@ -45,6 +47,10 @@ typedef struct {
 
 static inline const objective_methods *objective_of(const berth_config *config) {
     return config->class->methods;
+}
+
+static inline bool objective_heeds_masks(const berth_config *config) {
+    return objective_of(config)->terms != NULL && !objective_of(config)->ignores_masks;
 }
 
 typedef enum { REDUCE_OVER_BATCH, REDUCE_MEAN, REDUCE_SUM, REDUCE_OVER_WEIGHTS } loss_reduction;

@@ -6,7 +6,7 @@
 int64_t bt_least_part(const berth_model *model, step_mode mode) {
     for (size_t i = 0; mode == STEP_TRAIN && i < model->weights.count; i++) {
         const layer_weight *weight = model->weights.items[i];
-        if (weight->spec.follows_batches && option_flag(weight->layer->config, "trainable")) {
+        if (weight_is_moving(weight)) {
             return 2;
         }
     }

@@ -57,6 +57,18 @@ static bool divides_by_weights(const berth_model *model) {
     return found;
 }
 
+/* Whether a loss is a mean over the places that a mask leaves. */
+static bool divides_by_places(const berth_model *model) {
+    const output_goals *goals = trainer_of(model)->scores.outputs;
+    bool found = false;
+    for (size_t o = 0; goals != NULL && o < model->outputs.count; o++) {
+        const berth_config *loss = goals[o].view.loss;
+        found |= model->outputs.items[o]->has_mask && loss != NULL &&
+                 option_integer(loss, "reduction") != REDUCE_SUM;
+    }
+    return found;
+}
+
 const char *bt_parts_consequence(const berth_model *model, step_mode mode) {
     if (bt_least_part(model, mode) > 1) {
         return "BatchNormalization takes its statistics from each micro-batch alone, so they are "
@@ -64,6 +76,10 @@ const char *bt_parts_consequence(const berth_model *model, step_mode mode) {
     }
     if (mode != STEP_PREDICT && divides_by_weights(model)) {
         return "The loss mean_with_sample_weight divides by each micro-batch's own weights, so "
+               "results differ from those of whole batches";
+    }
+    if (mode != STEP_PREDICT && divides_by_places(model)) {
+        return "The loss of an output with a mask is a mean over each micro-batch's own places, so "
                "results differ from those of whole batches";
     }
     return "Results are the same but for rounding";
@@ -93,9 +109,11 @@ berth_status bt_fail_to_fit(berth_model *model, const batch_steps *refused, cons
     int64_t samples = part_size(refused);
     if (samples > 1 && must_stay_whole(refused)) {
         return FAIL(&model->context->error, BERTH_ERROR_MEMORY,
-                    "%s needs %s, and micro-batches would change the loss "
-                    "mean_with_sample_weight; use a smaller batch, or set a micro-batch size",
-                    batch_program(refused)->plan.graph->name, lack->figures.text);
+                    "%s needs %s, and micro-batches would change the loss %s; use a smaller batch, "
+                    "or set a micro-batch size",
+                    batch_program(refused)->plan.graph->name, lack->figures.text,
+                    divides_by_weights(model) ? "mean_with_sample_weight"
+                                              : "of an output with a mask");
     }
     return FAIL(&model->context->error, BERTH_ERROR_MEMORY,
                 "the model does not fit: even for %" PRId64 " sample%s at a time, %s needs %s",

@@ -26,17 +26,30 @@ static berth_tensor *sum_terms(comparison *batch, const berth_config *config, be
     return bt_scaled_sum(graph, terms, 0, berth_tensor_shape(terms).rank, scale / (double)each);
 }
 
-/* Weights that sum to zero give a loss of zero. */
+/* `weights`, which may be NULL, with 0 for each place that the output's mask leaves out. */
+static berth_tensor *masked(const comparison *batch, berth_tensor *weights) {
+    if (batch->mask == NULL) {
+        return weights;
+    }
+    int64_t places = type_count(&batch->mask->type) / batch_size(batch);
+    berth_tensor *mask =
+        berth_op_reshape(batch->graph, batch->mask, BERTH_SHAPE(batch_size(batch), places, 1));
+    return weights == NULL ? mask : berth_op_multiply(batch->graph, mask, weights);
+}
+
+/* A mean is over the places that count, or else over their weights. If those sum to zero, so does
+ * the loss. */
 static void sum_weights(const berth_model *model, comparison *batch, size_t output) {
     berth_graph *graph = batch->graph;
     const score_set *scores = &trainer_of(model)->scores;
     const berth_config *loss = scores->outputs[output].view.loss;
-    if (loss == NULL || option_integer(loss, "reduction") != REDUCE_OVER_WEIGHTS ||
-        batch->weights == NULL) {
+    int64_t reduction = loss == NULL ? REDUCE_SUM : option_integer(loss, "reduction");
+    berth_tensor *weights = reduction == REDUCE_OVER_WEIGHTS ? batch->weights : NULL;
+    if (reduction == REDUCE_SUM || (weights == NULL && batch->mask == NULL)) {
         return;
     }
     IN_LAYER(graph, bt_step_part(model, graph, scores->names[0]));
-    berth_tensor *sum = bt_shares_sum(graph, berth_op_sum(graph, batch->weights, 0, -1));
+    berth_tensor *sum = bt_shares_sum(graph, berth_op_sum(graph, masked(batch, weights), 0, -1));
     batch->weight_sum =
         berth_op_add(graph, sum, berth_op_equal(graph, sum, berth_op_fill(graph, BERTH_SCALAR, 0)));
 }
@@ -44,13 +57,14 @@ static void sum_weights(const berth_model *model, comparison *batch, size_t outp
 static berth_tensor *reduce_loss(const berth_model *model, comparison *batch, size_t output,
                                  int64_t whole_size) {
     const berth_config *loss = trainer_of(model)->scores.outputs[output].view.loss;
+    berth_tensor *weights = masked(batch, batch->weights);
     bool by_weights = batch->weight_sum != NULL;
     if (option_integer(loss, "reduction") != REDUCE_SUM && !by_weights) {
-        return sum_terms(batch, loss, batch->weights, 1);
+        return sum_terms(batch, loss, weights, 1);
     }
     int64_t samples = by_weights ? batch->graph->share.batch : whole_size;
     berth_tensor *sum =
-        sum_terms(batch, loss, batch->weights, (double)(samples * bt_output_places(model, output)));
+        sum_terms(batch, loss, weights, (double)(samples * bt_output_places(model, output)));
     return by_weights ? berth_op_divide(batch->graph, sum, batch->weight_sum) : sum;
 }
 
@@ -62,6 +76,7 @@ static void add_metric(const model_score *score, comparison *batch) {
     berth_graph *graph = batch->graph;
     const objective_methods *methods = objective_of(score->config);
     berth_tensor *weights = score->role == SCORE_WEIGHTED_METRIC ? batch->weights : NULL;
+    weights = objective_heeds_masks(score->config) ? masked(batch, weights) : weights;
     tally(graph, score->sum,
           methods->tally != NULL ? methods->tally(batch, score->config, weights)
                                  : sum_terms(batch, score->config, weights, 1));

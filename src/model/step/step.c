@@ -101,20 +101,22 @@ static void build_step(void *user, berth_graph *graph) {
     const berth_model *model = builder->model;
     step *self = builder->step;
     const step_spec *spec = &self->spec;
-    berth_tensor **inputs = tensor_list(graph, model->inputs.count);
+    layer_value *inputs = value_list(graph, model->inputs.count);
+    layer_value *results = value_list(graph, model->outputs.count);
     berth_tensor **outputs = tensor_list(graph, model->outputs.count);
     comparison *batch = bt_graph_room(graph, model->outputs.count, sizeof *batch);
-    if (inputs == NULL || outputs == NULL || batch == NULL) {
+    if (inputs == NULL || results == NULL || outputs == NULL || batch == NULL) {
         return;
     }
     bt_step_read_batch(model, self, graph, inputs, batch);
     forward_pass pass = {graph, model,
                          .share = (double)spec->batch_size / (double)whole_size(spec)};
     forward_scope scope = {.training = spec->mode == STEP_TRAIN, .seed = model->seed};
-    bt_forward_model(&pass, model, scope, inputs, outputs);
+    bt_forward_model(&pass, model, scope, inputs, results);
     for (size_t o = 0; o < model->outputs.count; o++) {
         batch[o].graph = graph;
-        batch[o].output = outputs[o];
+        batch[o].output = outputs[o] = results[o].floats;
+        batch[o].mask = results[o].mask;
     }
     if (spec->mode == STEP_PREDICT) {
         self->outputs = outputs;

@@ -76,7 +76,7 @@ berth_samples bt_step_layout(const berth_model *model, const step_spec *spec);
 /* Adds the ops that read the graph's share of the batch. It fills `inputs` and, unless the step
  * predicts, the targets and the weights of `batch`, which has an entry for each output. */
 void bt_step_read_batch(const berth_model *model, const step *self, berth_graph *graph,
-                        berth_tensor **inputs, comparison *batch);
+                        layer_value *inputs, comparison *batch);
 
 /* scoring.c: adds the ops that update the totals. The graph's batch may be a part of one of
  * `whole_size`. Returns the sum of its samples' losses and of `penalty`, which may be NULL. */

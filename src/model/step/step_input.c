@@ -41,15 +41,18 @@ static berth_tensor *read_column(const batch_reader *self, size_t column, berth_
     return bt_share_rows(graph, *input, wanted, scale);
 }
 
-static berth_tensor *read_input(const batch_reader *self, size_t index) {
+static layer_value read_input(const batch_reader *self, size_t index) {
     const model_input *input = &self->model->inputs.items[index];
     const berth_value *value = input->value;
     double scale = bt_model_scale(self->model, index);
-    if (input->id_limit == 0 && !bt_input_is_whole(value->call->view.layer->config)) {
-        return read_column(self, index, value->sized, BERTH_FLOAT32, scale);
+    if (input->id_limit == 0 && value->dtype == BERTH_FLOAT32) {
+        return (layer_value){read_column(self, index, value->sized, BERTH_FLOAT32, scale),
+                             BERTH_FLOAT32};
     }
     berth_tensor *whole = read_column(self, index, value->sized, BERTH_INT32, 1);
-    return berth_op_cast(self->graph, whole, BERTH_FLOAT32, scale);
+    berth_dtype dtype = scale == 1 ? value->dtype : BERTH_FLOAT32;
+    return (layer_value){berth_op_cast(self->graph, whole, BERTH_FLOAT32, scale), dtype,
+                         dtype != BERTH_FLOAT32 ? whole : NULL};
 }
 
 static berth_tensor *weigh_classes(const batch_reader *self, berth_tensor *targets) {
@@ -116,7 +119,7 @@ berth_samples bt_step_layout(const berth_model *model, const step_spec *spec) {
 }
 
 void bt_step_read_batch(const berth_model *model, const step *self, berth_graph *graph,
-                        berth_tensor **inputs, comparison *batch) {
+                        layer_value *inputs, comparison *batch) {
     const step_spec *spec = &self->spec;
     batch_reader reader = {model, self, graph, bt_step_layout(model, spec)};
     graph_layer *part = bt_step_part(model, graph, "input");

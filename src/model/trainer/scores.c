@@ -101,7 +101,9 @@ static berth_status add_score(berth_model *model, score_role role, size_t output
     bool counts = methods != NULL && methods->width != NULL;
     self->higher_is_better[self->count - 1] = methods != NULL && methods->higher_is_better;
     TRY(create_sum(model, name, "total", counts ? methods->width(config) : 1, &score->sum));
-    if (role == SCORE_WEIGHTED_METRIC && !counts) {
+    bool is_masked = role == SCORE_METRIC && model->outputs.items[output]->has_mask &&
+                     objective_heeds_masks(score->config);
+    if (is_masked || (role == SCORE_WEIGHTED_METRIC && !counts)) {
         TRY(create_sum(model, name, "weight", 1, &score->weight));
     }
     return BERTH_OK;

@@ -1,6 +1,6 @@
 """The committed cases: a function that makes each, by name."""
 
-from cases import forms, layers, objectives, optimizers
+from cases import forms, layers, objectives, optimizers, values
 
 CASES = {
     f"{prefix}_{name}": make
@@ -10,6 +10,8 @@ CASES = {
         "metric": objectives.METRICS,
         "optimizer": optimizers.OPTIMIZERS,
         "model": forms.MODELS,
+        "mask": values.MASKS,
+        "value": values.VALUES,
         "fit": forms.FITS,
     }.items()
     for name, make in table.items()

@@ -60,9 +60,11 @@ static berth_status expect_counters(const operation *op, int first, bt_error *er
     return BERTH_OK;
 }
 
+/* A sample may have several rows, as when a layer folds its steps into the batch. */
 static draw_place place_in_batch(const berth_graph *graph, berth_shape shape) {
     bool is_part = graph != NULL && graph->share.samples_before != NULL;
-    return (draw_place){.per_sample = is_part ? bt_shape_product(&shape, 1, shape.rank) : 0};
+    return (draw_place){
+        .per_sample = is_part ? bt_shape_product(&shape, 0, shape.rank) / graph->share.count : 0};
 }
 
 static berth_status infer_dropout(operation *op, bt_error *error) {

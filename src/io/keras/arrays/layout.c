@@ -41,6 +41,22 @@ bool bt_keras_name_group(json_t *counts, const char *class_name, json_int_t step
     return json_object_set_new(counts, class_name, json_integer(earlier + step)) == 0;
 }
 
+static size_t folder_length(const char *name) {
+    const char *slash = strrchr(name, '/');
+    return slash == NULL ? 0 : (size_t)(slash - name) + 1;
+}
+
+array_path bt_keras_weight_path(const char *group, const berth_layer *layer, size_t index) {
+    const char *name = berth_layer_weight_info(layer, index).name;
+    size_t length = folder_length(name);
+    size_t number = 0;
+    for (size_t i = 0; i < index; i++) {
+        const char *earlier = berth_layer_weight_info(layer, i).name;
+        number += folder_length(earlier) == length && strncmp(earlier, name, length) == 0;
+    }
+    return bt_keras_path("%s%.*svars/%zu", group, (int)length, name, number);
+}
+
 state_order bt_keras_state_order(const berth_optimizer *optimizer, size_t weights, bool paired) {
     state_order order = {weights};
     while (berth_optimizer_state_name(optimizer, order.pieces) != NULL) {

@@ -26,6 +26,10 @@ short_text bt_keras_snake_case(const char *name);
  * counts `step` times. Returns false if memory ran out. */
 bool bt_keras_name_group(json_t *counts, const char *class_name, json_int_t step, short_text *name);
 
+/* Where a layer's weight is, within that layer's `group`. Each sublayer has a group of its own, in
+ * which its weights are numbered: "layer/bias" is "layer/vars/1". */
+array_path bt_keras_weight_path(const char *group, const berth_layer *layer, size_t index);
+
 /* The order of an optimizer's arrays. Each piece of state has a run with all the weights in turn,
  * except that two pieces may share one, in which they alternate. */
 typedef struct {

@@ -78,7 +78,7 @@ static berth_status read_layers(loader *self, hdf5_file *file, const blueprint *
             stored_weight *weight = &self->weights[self->weight_count++];
             *weight = (stored_weight){layer->built, index};
             TRY(read_weight(self, file, weight,
-                            bt_keras_path("%svars/%zu", group.text, index).text));
+                            bt_keras_weight_path(group.text, layer->built, index).text));
         }
         TRY(layer->layer_count > 0 ? read_layers(self, file, layer, group.text, layers_group)
                                    : BERTH_OK);
@@ -135,7 +135,7 @@ static void list_weights(loader *self, const blueprint *layer) {
 static berth_status check_role(const loader *self, const stored_weight *weight, const char *array) {
     const char *name = berth_layer_weight_info(weight->layer, weight->index).name;
     const char *stored = strrchr(array, '/');
-    if (begins_with(name, "moving_") !=
+    if ((strstr(name, "moving_") != NULL) !=
         (begins_with(stored, "/moving_") || strstr(stored, "_running_") != NULL)) {
         return FAIL_MISFIT(self, "%s is where the %s of layer \"%.100s\" should be", array, name,
                            berth_layer_name(weight->layer));

@@ -65,12 +65,6 @@ static void check_unshared(loader *self, json_t *entry) {
     self->exhausted |= json_object_set(self->shared_ids, number.text, id) != 0;
 }
 
-static bool is_model(const json_t *entry) {
-    const char *class_name = bt_keras_text(entry, "class_name");
-    return same(class_name, "Sequential") || same(class_name, "Functional") ||
-           same(class_name, "Model");
-}
-
 static berth_status read_model(loader *self, json_t *entry, const char *prefix, int depth,
                                blueprint *model);
 
@@ -85,6 +79,7 @@ static berth_status read_layer(loader *self, json_t *entry, const char *prefix, 
         return FAIL_DAMAGED(self, "%s lacks a class or a config", self->subject.text);
     }
     check_unshared(self, entry);
+    check_unshared(self, json_object_get(options, "layer"));
     if (is_model(entry)) {
         return read_model(self, entry, bt_io_format("%s/", path.text).text, depth + 1, layer);
     }

@@ -122,18 +122,33 @@ static bool is_all_null(loader *self, json_t *value) {
     return all;
 }
 
-static berth_status read_call(const wiring *self, const blueprint *layer, json_t *node,
-                              planned_call *call) {
+/* The positional arguments of Keras 3 that are inputs, or NULL after a refusal. */
+static json_t *read_arguments(loader *self, const blueprint *layer, json_t *node,
+                              const json_t *first) {
+    json_t *arguments = json_object_get(node, "args");
+    size_t operands = berth_config_operand_count(layer->config);
+    if (json_array_size(arguments) != (operands > 0 ? operands : 1)) {
+        bt_keras_refuse(self, "it is called with %zu positional arguments, not with %s",
+                        json_array_size(arguments),
+                        operands > 0 ? bt_io_format("%zu", operands).text : "one");
+        return NULL;
+    }
+    return operands == 0 ? json_array_get(arguments, 0)
+                         : bt_keras_read_operands(self, layer->config, arguments,
+                                                  json_object_get(first, "args"));
+}
+
+static berth_status read_call(const wiring *self, const blueprint *layer, const json_t *nodes,
+                              size_t index) {
     loader *file = self->loader;
+    planned_call *call = &layer->calls[index];
+    json_t *node = json_array_get(nodes, index);
     json_t *keywords = json_object_get(node, "kwargs");
     json_t *inputs = node;
     if (json_is_object(keywords)) {
-        json_t *arguments = json_object_get(node, "args");
-        inputs = json_array_get(arguments, 0);
-        if (json_array_size(arguments) != 1) {
-            bt_keras_refuse(file, "it is called with %zu positional arguments, not with one",
-                            json_array_size(arguments));
-            return BERTH_OK;
+        inputs = read_arguments(file, layer, node, json_array_get(nodes, 0));
+        if (inputs == NULL) {
+            return file->exhausted ? FAIL_ALLOCATION(file) : BERTH_OK;
         }
     } else {
         keywords = json_array_get(json_array_get(bt_keras_flatten(file, node, true), 0), 3);
@@ -161,7 +176,7 @@ static berth_status read_layer_calls(const wiring *self, blueprint *layer, const
     }
     layer->call_count = json_array_size(nodes);
     for (size_t i = 0; i < layer->call_count; i++) {
-        TRY(read_call(self, layer, json_array_get(nodes, i), &layer->calls[i]));
+        TRY(read_call(self, layer, nodes, i));
     }
     return BERTH_OK;
 }

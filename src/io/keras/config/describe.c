@@ -80,7 +80,7 @@ static json_t *describe_value(const berth_option *option) {
 static bool is_off(const berth_option *option, const berth_option *initial) {
     bool may_be_unknown = option->type == BERTH_OPTION_NONE ||
                           same(option->name, "label_smoothing") ||
-                          bt_keras_is_own_option(option->name);
+                          same(option->name, "mask_zero") || bt_keras_is_own_option(option->name);
     return may_be_unknown && option->type == initial->type && option->number == initial->number;
 }
 
@@ -88,7 +88,9 @@ static json_t *describe_options(const berth_config *config) {
     berth_config *defaults = berth_config_from_class(berth_config_class(config));
     json_t *options = berth_config_mistake(defaults) == NULL ? json_object() : NULL;
     const berth_option *option = NULL;
-    for (size_t i = 0; options != NULL && (option = berth_config_option(config, i)) != NULL; i++) {
+    size_t first = berth_config_operand_count(config); /* Those are in its calls. */
+    for (size_t i = first; options != NULL && (option = berth_config_option(config, i)) != NULL;
+         i++) {
         if (!is_off(option, berth_config_option(defaults, i))) {
             options = put(options, option->name, describe_value(option));
         }
@@ -97,7 +99,29 @@ static json_t *describe_options(const berth_config *config) {
     return options;
 }
 
+/* `name` may be NULL. */
+static json_t *describe_layer_config(const berth_config *config, const char *name,
+                                     json_t *options) {
+    /* Keras 3.16 refuses this option for one class of layers. */
+    if (is_operation(config) || has_class(config, "SpatialDropout2D")) {
+        json_object_del(options, "trainable");
+    }
+    if (!is_operation(config) && !has_class(config, "InputLayer")) {
+        options = put(options, "dtype", json_string("float32"));
+    }
+    options = name == NULL ? options : put(options, "name", json_string(name));
+    if (!is_operation(config)) {
+        return object_of(modules[BERTH_CONFIG_LAYER], berth_config_class(config), options);
+    }
+    const char *class_name = berth_config_class(config) + strlen(OPERATION_PREFIX);
+    return put(object_of(OPERATION_MODULE, class_name, options), "registered_name",
+               json_string(class_name));
+}
+
 static json_t *describe_config(const berth_config *config) {
+    if (berth_config_kind_of(config) == BERTH_CONFIG_LAYER) {
+        return describe_layer_config(config, berth_config_name(config), describe_options(config));
+    }
     return object_of(modules[berth_config_kind_of(config)], berth_config_class(config),
                      describe_options(config));
 }
@@ -159,15 +183,12 @@ static json_t *describe_layer(const berth_layer *layer) {
                             describe_batch_shape(berth_layer_call(layer, 0)->outputs[0]), "dtype",
                             berth_config_find(config, "dtype")->text);
     } else {
-        options = put(describe_options(config), "dtype", json_string("float32"));
+        options = describe_options(config);
     }
     if (has_class(config, "Normalization")) {
         options = shape_statistics(options, layer);
-    } else if (has_class(config, "SpatialDropout2D")) {
-        json_object_del(options, "trainable"); /* Keras 3.16 refuses it for this class alone. */
     }
-    return object_of(modules[BERTH_CONFIG_LAYER], berth_config_class(config),
-                     put(options, "name", json_string(name)));
+    return describe_layer_config(config, name, options);
 }
 
 const char *bt_keras_layer_class(const berth_layer *layer) {
@@ -216,15 +237,47 @@ static json_t *like_outputs(json_t *list, const berth_model *model) {
                                               : unless_single(list);
 }
 
+static json_t *describe_tensor(const berth_value *value) {
+    return json_pack("{s:s, s:{s:o, s:s, s:o}}", "class_name", "__keras_tensor__", "config",
+                     "shape", describe_batch_shape(value), "dtype",
+                     berth_dtype_name(berth_value_dtype(value)), "keras_history",
+                     describe_reference(value, false));
+}
+
+/* A number of Python's, or an array of NumPy's. */
+static json_t *describe_operand(const berth_config *operand) {
+    const berth_option *sizes = berth_config_find(operand, "shape");
+    const char *dtype = berth_config_find(operand, "dtype")->text;
+    berth_shape shape = {(int64_t)sizes->count};
+    for (size_t axis = 0; axis < sizes->count; axis++) {
+        shape.dims[axis] = (int64_t)sizes->numbers[axis];
+    }
+    json_t *values = describe_numbers(berth_config_find(operand, "value")->numbers, shape.dims,
+                                      shape.rank, same(dtype, "int32"));
+    return shape.rank == 0 ? values
+                           : json_pack("{s:s, s:{s:o, s:s}}", "class_name", "__numpy__", "config",
+                                       "value", values, "dtype", dtype);
+}
+
+static json_t *describe_operands(const berth_call *call) {
+    const berth_config *config = berth_layer_config(call->layer);
+    json_t *arguments = json_array();
+    for (size_t i = 0, input = 0; i < berth_config_operand_count(config); i++) {
+        const berth_config *constant = berth_config_option(config, i)->config;
+        arguments = append(arguments, constant != NULL ? describe_operand(constant)
+                                                       : describe_tensor(call->inputs[input++]));
+    }
+    return json_pack("{s:o, s:{}}", "args", arguments, "kwargs");
+}
+
 static json_t *describe_call(const berth_call *call) {
     static const char *const merging_classes[] = {"Add", "Average", "Concatenate", "Multiply"};
+    if (berth_config_operand_count(berth_layer_config(call->layer)) > 0) {
+        return describe_operands(call);
+    }
     json_t *tensors = json_array();
     for (size_t i = 0; i < call->input_count; i++) {
-        tensors =
-            append(tensors,
-                   json_pack("{s:s, s:{s:o, s:s, s:o}}", "class_name", "__keras_tensor__", "config",
-                             "shape", describe_batch_shape(call->inputs[i]), "dtype", "float32",
-                             "keras_history", describe_reference(call->inputs[i], false)));
+        tensors = append(tensors, describe_tensor(call->inputs[i]));
     }
     bool merges = false;
     for (size_t i = 0; i < COUNT_OF(merging_classes); i++) {

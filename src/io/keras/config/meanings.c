@@ -41,8 +41,10 @@ static bool has_weight_regularizer(const berth_config *layer) {
     const berth_option *option = NULL;
     bool found = false;
     for (size_t i = 0; (option = berth_config_option(layer, i)) != NULL; i++) {
-        found |= berth_config_kind_of(option->config) == BERTH_CONFIG_REGULARIZER &&
-                 !same(option->name, "activity_regularizer");
+        berth_config_kind kind = berth_config_kind_of(option->config);
+        found |=
+            (kind == BERTH_CONFIG_REGULARIZER && !same(option->name, "activity_regularizer")) ||
+            (kind == BERTH_CONFIG_LAYER && has_weight_regularizer(option->config));
     }
     return found;
 }

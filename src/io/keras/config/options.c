@@ -23,7 +23,6 @@ static const struct {
     {"sparse", "false"},
     {"ragged", "false"},
     {"optional", "false"},
-    {"mask_zero", "false"},
     {"input_length", NULL},
     {"quantization_config", "null"},
     /* What convolutions inherit and do not use. */
@@ -156,8 +155,18 @@ static void set_list(loader *self, berth_config *config, const char *name, json_
 static void set_inner_config(loader *self, berth_config *config, const char *name, json_t *object) {
     short_text outer = self->subject;
     self->subject = bt_io_format("%s: %s", outer.text, name);
-    berth_config *inner = bt_keras_read_config(self, object, BERTH_CONFIG_UNKNOWN);
+    berth_config *inner = NULL;
+    if (is_model(object)) {
+        bt_keras_refuse(self, "it is a whole model; wrap each of that model's layers instead");
+    } else {
+        inner = bt_keras_read_config(self, object, BERTH_CONFIG_UNKNOWN);
+    }
     self->subject = outer;
+    const char *own_name = bt_keras_text(json_object_get(object, "config"), "name");
+    if (berth_config_kind_of(inner) == BERTH_CONFIG_LAYER && own_name[0] != '\0' &&
+        strchr(own_name, '/') == NULL) {
+        berth_set_text(inner, "name", own_name);
+    }
     if (inner != NULL) {
         berth_set_config(config, name, berth_config_copy(inner));
     }
@@ -247,6 +256,27 @@ static berth_config *create_by_name(const char *name) {
     return berth_config_from_class(lower.text);
 }
 
+static bool is_from_ops(const json_t *object) {
+    const char *module = bt_keras_text(object, "module");
+    return begins_with(module, "keras.src.ops") || begins_with(module, "keras.ops");
+}
+
+static bool is_out_of_memory(const berth_config *config) {
+    return same(berth_config_mistake(config), "out of host memory");
+}
+
+static void check_masks(loader *self, const berth_config *config) {
+    const berth_option *zero = berth_config_find(config, "mask_zero");
+    bool masks = (zero != NULL && zero->number != 0) || same(berth_config_class(config), "Masking");
+    bool is_current = self->version >= (self->version_guessed ? KERAS_3 : KERAS_MASKS);
+    if (masks && !is_current) {
+        bt_keras_refuse(self,
+                        "%s makes a mask, and Berth has masks only as Keras 3.16 does; load "
+                        "and save the model with that",
+                        zero != NULL ? "mask_zero" : "Masking");
+    }
+}
+
 /* Why a class cannot be read, or NULL. An op or a user's class may have a layer's name. */
 static const char *objection(const json_t *object, const berth_config *config,
                              berth_config_kind kind) {
@@ -256,9 +286,10 @@ static const char *objection(const json_t *object, const berth_config *config,
     if (strstr(class_name, "Lambda") != NULL || same(class_name, "__lambda__")) {
         return "Berth never runs code from a file; use layers in its place";
     }
-    if (begins_with(module, "keras.src.ops") || begins_with(module, "keras.ops")) {
-        return "it comes from arithmetic on tensors or from keras.ops, and is not a layer; write "
-               "it with layers, such as Add()([x, y]) for x + y";
+    if (is_from_ops(object) && berth_config_kind_of(config) == BERTH_CONFIG_UNKNOWN &&
+        !is_out_of_memory(config)) {
+        return "it comes from arithmetic on tensors or from keras.ops, of which Berth has only +, "
+               "-, *, / and split; write it with those, or with layers";
     }
     if (json_object_get(object, "module") != NULL && !same(module, "keras") &&
         !begins_with(module, "keras.")) {
@@ -266,8 +297,7 @@ static const char *objection(const json_t *object, const berth_config *config,
     }
     berth_config_kind found = berth_config_kind_of(config);
     if (found == BERTH_CONFIG_UNKNOWN) {
-        const char *mistake = berth_config_mistake(config);
-        return same(mistake, "out of host memory") ? mistake : "Berth has no such class";
+        return berth_config_mistake(config);
     }
     bool suits = kind == BERTH_CONFIG_UNKNOWN || found == kind ||
                  (kind == BERTH_CONFIG_METRIC && found == BERTH_CONFIG_LOSS);
@@ -279,8 +309,9 @@ berth_config *bt_keras_read_config(loader *self, json_t *object, berth_config_ki
     if (kind == BERTH_CONFIG_OPTIMIZER && begins_with(class_name, "Custom>")) {
         class_name += strlen("Custom>"); /* So TensorFlow 2.11 to 2.15 name their own. */
     }
+    short_text name = bt_io_format("%s%s", is_from_ops(object) ? OPERATION_PREFIX : "", class_name);
     berth_config *config = json_is_string(object) ? create_by_name(json_string_value(object))
-                                                  : berth_config_from_class(class_name);
+                                                  : berth_config_from_class(name.text);
     const char *problem = objection(object, config, kind);
     if (problem != NULL) {
         if (kind == BERTH_CONFIG_UNKNOWN) {
@@ -296,5 +327,6 @@ berth_config *bt_keras_read_config(loader *self, json_t *object, berth_config_ki
     json_object_foreach(json_object_get(object, "config"), key, value) {
         config = same(key, "name") ? config : read_option(self, config, key, value);
     }
+    check_masks(self, config);
     return bt_keras_own_config(self, config);
 }

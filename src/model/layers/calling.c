@@ -1,0 +1,121 @@
+/* Calls a layer's function, and gives its outputs the types and masks that its class implies. */
+#include "base/hash.h"
+#include "base/random.h"
+#include "model/layers/layer.h"
+
+size_t bt_layer_input_count(const berth_config *config) {
+    size_t operands = berth_config_operand_count(config);
+    size_t count = operands == 0 && !bt_is_input(config);
+    for (size_t i = 0; i < operands; i++) {
+        count += config->values[i].view.config == NULL;
+    }
+    return count;
+}
+
+size_t bt_layer_output_count(const berth_config *config) {
+    const layer_methods *methods = layer_methods_of(config);
+    return methods != NULL && methods->output_count != NULL ? methods->output_count(config) : 1;
+}
+
+const berth_config *bt_unwrapped(const berth_config *config) {
+    while (layer_methods_of(config)->wraps) {
+        config = bt_option(config, "layer")->config;
+    }
+    return config;
+}
+
+data_use bt_data_use(const berth_config *config, size_t input_count) {
+    config = bt_unwrapped(config);
+    const layer_methods *methods = layer_methods_of(config);
+    bool is_linear_activation =
+        methods->call == bt_activate && option_integer(config, "activation") == BERTH_LINEAR;
+    bool does_nothing = is_linear_activation || (methods->merges && input_count == 1);
+    return does_nothing ? DATA_MOVED : methods->data;
+}
+
+uint64_t bt_call_seed(const berth_config *config, uint64_t usual, uint32_t index) {
+    bool has_own = option_is_set(config, "seed");
+    return bt_random_derive(has_own ? (uint64_t)option_integer(config, "seed") : usual, SEED_LAYERS,
+                            index);
+}
+
+/* A cross-entropy finds the logits behind a softmax only through layers that pass on its very
+ * tensor. So where Keras makes a new one, even with nothing to do, Berth makes a view. */
+static berth_tensor *as_new_tensor(berth_graph *graph, berth_tensor *x) {
+    return ADD_OP(graph, OP_RESHAPE, &(op_attributes){.reshape = {x->type.shape}}, x);
+}
+
+/* Numbers that were only moved keep their type. */
+static void inherit_type(const layer_call *call, layer_value *output) {
+    const layer_value *first = call->inputs;
+    output->dtype = first->dtype;
+    output->is_computed = false;
+    for (size_t i = 0; i < call->input_count; i++) {
+        berth_dtype next = call->inputs[i].dtype;
+        if (next != output->dtype) {
+            bool has_floats = next == BERTH_FLOAT32 || output->dtype == BERTH_FLOAT32;
+            output->dtype = has_floats ? BERTH_FLOAT32 : BERTH_INT32;
+        }
+        output->is_computed |= call->inputs[i].is_computed;
+    }
+    output->integers = output->floats->storage == first->floats->storage ? first->integers : NULL;
+}
+
+void bt_layer_run(layer_call *call) {
+    const layer_methods *methods = layer_methods_of(call->config);
+    const layer_value *input = call->inputs;
+    if (methods->masks == MASK_REFUSED && input->mask != NULL) {
+        bt_graph_refuse(call->graph,
+                        "%s cannot take an input with a mask; mask the data after it instead",
+                        call->config->class->name);
+        return;
+    }
+    size_t count = bt_layer_output_count(call->config);
+    for (size_t i = 0; i < count; i++) {
+        call->outputs[i] = (layer_value){.dtype = BERTH_FLOAT32,
+                                         .mask = methods->masks == MASK_KEPT ? input->mask : NULL,
+                                         .is_computed = true};
+    }
+    berth_tensor *y = methods->call(call, input->floats);
+    call->outputs->floats =
+        y == input->floats && !methods->may_pass_on ? as_new_tensor(call->graph, y) : y;
+    if (bt_graph_usable(call->graph) &&
+        bt_data_use(call->config, call->input_count) == DATA_MOVED) {
+        inherit_type(call, call->outputs);
+    }
+}
+
+/* Why a config cannot be a sublayer, or NULL. */
+static const char *objection(const berth_config *config) {
+    const layer_methods *methods = layer_methods_of(config);
+    if (config->model != NULL) {
+        return "is a whole model; wrap each of that model's layers instead";
+    }
+    if (methods == NULL || methods->merges || methods->is_operation) {
+        return "is not a layer of one input";
+    }
+    return option_is_set(config, "activity_regularizer")
+               ? "has an activity_regularizer, which Keras would ignore; give it to the outer layer"
+               : NULL;
+}
+
+void bt_sublayer_run(layer_call *call, const char *name, const layer_value *inputs, size_t count,
+                     layer_value *outputs) {
+    layer_call inner = *call;
+    inner.config = bt_option(call->config, name)->config;
+    if (objection(inner.config) != NULL) {
+        bt_graph_refuse(call->graph, "its %s, %s, %s", name, inner.config->class->name,
+                        objection(inner.config));
+    }
+    short_text prefix = {""};
+    bt_text_append(prefix.text, sizeof prefix.text, "%s%s/", call->prefix, name);
+    inner.prefix = prefix.text;
+    inner.inputs = inputs;
+    inner.input_count = count;
+    inner.outputs = outputs;
+    inner.seed = bt_call_seed(inner.config, bt_hash_text(call->seed, name), call->index);
+    if (bt_graph_usable(call->graph)) {
+        bt_layer_run(&inner);
+    }
+    call->drew_random |= inner.drew_random;
+}
