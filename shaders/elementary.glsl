@@ -1,6 +1,6 @@
-/* The elementary functions, accurate relative to their results on any driver. GLSL's own are allowed
- * an absolute error, or are undefined for some arguments, or are missing. Unless a function says
- * otherwise, its caller deals with NaN. */
+/* The elementary functions, accurate relative to their results on any driver. GLSL's own are
+ * allowed an absolute error, or are undefined for some arguments, or are missing. Unless a function
+ * says otherwise, its caller deals with NaN. */
 #include "series.glsl"
 
 #define RIGHT_ANGLE 1.57079633f

@@ -46,7 +46,8 @@ FUNCTION uint int_modulo(const uint x, const uint y) {
 
 FUNCTION uint int_divide(const uint x, const uint y) {
     uint by = max(int_magnitude(y), 1u);
-    uint times = is_negative(x ^ y) ? 0u - (int_magnitude(x) + by - 1u) / by : int_magnitude(x) / by;
+    uint times =
+        is_negative(x ^ y) ? 0u - (int_magnitude(x) + by - 1u) / by : int_magnitude(x) / by;
     return y == 0u ? 0u : times;
 }
 
@@ -60,6 +61,8 @@ FUNCTION uint int_power(const uint x, const uint y) {
     return is_negative(y) && int_magnitude(x) != 1u ? 0u : result;
 }
 
+/* The formatter would take some of these operators for pointers. */
+// clang-format off
 ON_FLOATS(do_ADD, REAL_X + REAL_Y)
 ON_FLOATS(do_SUBTRACT, REAL_X - REAL_Y)
 ON_FLOATS(do_MULTIPLY, REAL_X * REAL_Y)
@@ -110,6 +113,7 @@ ON_WORDS(do_INT_XOR, x ^ y)
 ON_WORDS(do_INT_SHIFT_LEFT, y < 32u ? x << y : 0u)
 ON_WORDS(do_INT_SHIFT_RIGHT, TO_UINT(TO_INT(x) >> min(y, 31u)))
 ON_FLOATS(do_TO_FLOAT, TO_FLOAT(TO_INT(x)))
+// clang-format on
 
 #ifdef VULKAN
 void main() {

@@ -42,7 +42,8 @@
 #define AS_CONSTANT(name) name
 
 /* opencl/formulas.c writes this function, after the kernel's text. */
-#define DECLARE_EVALUATE INLINED_FUNCTION formula_words evaluate_formula(uint site, formula_words w);
+#define DECLARE_EVALUATE \
+    INLINED_FUNCTION formula_words evaluate_formula(uint site, formula_words w);
 #define EVALUATE evaluate_formula
 
 /* The entry point adds each buffer's offset, owns the shared arrays, and calls the body. */

@@ -56,7 +56,7 @@ layout(local_size_x_id = 15) in;
  * vulkan/formulas.c replaces it with a call. `site` must be a literal. */
 #define DECLARE_EVALUATE \
     spirv_instruction(set = "GLSL.std.450", id = 71) formula_words placeholder(formula_words w, \
-                                                                              uint site);
+                                                                               uint site);
 #define EVALUATE(site, words) placeholder(words, site)
 
 uint mul_hi(uint a, uint b) {

@@ -29,7 +29,8 @@ FUNCTION float alternating_series(float square, float side) {
     float series = 1.0f;
     UNROLL
     for (uint term = 6u; term > 0u; term--) {
-        series = 1.0f - series * square * (1.0f / (TO_FLOAT(2u * term) * (TO_FLOAT(2u * term) + side)));
+        series =
+            1.0f - series * square * (1.0f / (TO_FLOAT(2u * term) * (TO_FLOAT(2u * term) + side)));
     }
     return series;
 }

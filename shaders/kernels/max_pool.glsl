@@ -132,12 +132,10 @@ MAIN(max_pool_parameters, BUFFERS, NO_SHARED) {
     if (MODE == POOL_GRADIENT_BY_BLOCKS) {
         write_block(p, of, row, column AND_BUFFERS);
     } else if (MODE == POOL_GRADIENT_BY_CELLS) {
-        write_values(TO_INT(i * WIDTH),
-                     cell_gradient(p, of, row, column AND_BUFFERS) AND_BUFFERS);
+        write_values(TO_INT(i * WIDTH), cell_gradient(p, of, row, column AND_BUFFERS) AND_BUFFERS);
     } else {
         winners best = find_winners(p, of, row, column AND_BUFFERS);
-        write_values(TO_INT(i * WIDTH),
-                     FLOAT4(best.value[0], best.value[1], best.value[2], best.value[3])
-                         AND_BUFFERS);
+        write_values(TO_INT(i * WIDTH), FLOAT4(best.value[0], best.value[1], best.value[2],
+                                               best.value[3]) AND_BUFFERS);
     }
 }

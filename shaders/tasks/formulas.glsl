@@ -29,7 +29,7 @@ INLINED_FUNCTION formula_setup set_up_formula(task_record t, uint site WITH_BUFF
             f.places[k] = TABLE[t.formula + BLOCK_PLACES + k];
             f.runs[k] = TABLE[t.formula + BLOCK_RUNS + k];
         }
-        FOR_EACH_OPERAND(k, ANY_SCALARS) {
+        FOR_EACH_OPERAND (k, ANY_SCALARS) {
             if (USES(ANY_SCALARS, TABLE[t.formula + BLOCK_SCALARS], k)) {
                 f.words.word[k] =
                     load_word(BINDING_AT(f.places[k], k), f.places[k] & OFFSET_MASK AND_BUFFERS);
@@ -43,7 +43,7 @@ INLINED_FUNCTION formula_words load_operands(task_record t, formula_setup f, uin
                                              uint value WITH_BUFFERS) {
     formula_words words = f.words;
     words.word[WORD_VALUE] = value;
-    FOR_EACH_OPERAND(k, ANY_LOADS) {
+    FOR_EACH_OPERAND (k, ANY_LOADS) {
         if (USES(ANY_LOADS, f.loads, k)) {
             uint index = IN_SET(ANY_BROADCASTS, k) && f.runs[k] != 0u
                              ? broadcast_index(t.formula + f.runs[k], i AND_BUFFERS)
@@ -56,7 +56,7 @@ INLINED_FUNCTION formula_words load_operands(task_record t, formula_setup f, uin
 }
 
 INLINED_FUNCTION uint store_operands(formula_setup f, uint i, formula_words words WITH_BUFFERS) {
-    FOR_EACH_OPERAND(k, ANY_STORES) {
+    FOR_EACH_OPERAND (k, ANY_STORES) {
         if (USES(ANY_STORES, f.stores, k)) {
             store_word(BINDING_AT(f.places[k], k), OFFSET_AT(f.places[k]) + i,
                        words.word[k] AND_BUFFERS);

@@ -135,6 +135,15 @@ static berth_status bind_word(binder *self, const instruction *next, uint *word)
     }
 }
 
+/* A comparison gives no -0, so its bits can be tested as they are. A driver then sees through the
+ * 1 or 0, and saves a third of the instructions of ReLU's gradient. */
+static opcode choose_code(const formula *source, const instruction *next) {
+    opcode first = source->code[next->operands[0]].code;
+    bool compares =
+        first == DO_LESS || first == DO_LESS_EQUAL || first == DO_EQUAL || first == DO_NOT_EQUAL;
+    return next->code == DO_SELECT && compares ? DO_INT_SELECT : next->code;
+}
+
 static berth_status add_step(binder *self, const instruction *next) {
     bound_formula *bound = self->bound;
     formula_step *step = &bound->steps[bound->length++];
@@ -145,7 +154,7 @@ static berth_status add_step(binder *self, const instruction *next) {
         *step = (formula_step){STEP_READ, {(uint8_t)word}};
         return BERTH_OK;
     }
-    step->code = (uint8_t)next->code;
+    step->code = (uint8_t)choose_code(self->source, next);
     for (int i = 0; i < (int)COUNT_OF(step->operands); i++) {
         step->operands[i] = next->operands[i < count ? i : 0];
     }
