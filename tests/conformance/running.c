@@ -4,9 +4,17 @@
 #include "core/device/kernel_choices.h"
 #include "support/support.h"
 
+/* The storage that stands for a tensor's, in a program whose graph may have been rewritten. */
+static const berth_tensor *planned(const berth_program *program, const berth_tensor *tensor) {
+    const berth_graph *graph = program->plan.graph;
+    return (tensor->graph == graph ? tensor : graph->origin.tensors[tensor->storage->index])
+        ->storage;
+}
+
 void write_tensor(berth_program *program, const berth_tensor *tensor, const void *data) {
-    EXPECT_OK(program->context, berth_variable_write(program_variable(program, tensor->storage),
-                                                     data, (size_t)type_bytes(&tensor->type)));
+    EXPECT_OK(program->context,
+              berth_variable_write(program_variable(program, planned(program, tensor)), data,
+                                   (size_t)type_bytes(&tensor->type)));
 }
 
 void *read_tensor(berth_program *program, const berth_tensor *tensor) {
@@ -67,15 +75,15 @@ bool note_acceptance(const trial *self, const char *device_name, bool accepted[O
 berth_program *run_trial(const trial *self, const char *device_name) {
     berth_program *program = compile_trial(self, device_name);
     for (size_t i = 0; i < self->observed_count; i++) {
-        const berth_tensor *tensor = self->observed[i];
-        if (tensor->storage->producer != NULL) {
+        const berth_tensor *tensor = planned(program, self->observed[i]);
+        if (tensor->producer != NULL) {
             size_t bytes = (size_t)type_bytes(&tensor->type);
             void *poison = memset(test_memory(bytes, 1), 0x7E, bytes);
             write_tensor(program, tensor, poison);
-            EXPECT_OK(program->context,
-                      bt_variable_fetch(
-                          program_variable(program, tensor->storage),
-                          program->plan.placement.nodes[tensor->storage->producer->index]->device));
+            EXPECT_OK(
+                program->context,
+                bt_variable_fetch(program_variable(program, tensor),
+                                  program->plan.placement.nodes[tensor->producer->index]->device));
             free(poison);
         }
     }
