@@ -1,51 +1,9 @@
-/* Adds up what plans would allocate, and finds what a device has left. */
+/* Adds up what plans would allocate, and compares that with what there is. */
 #include "core/compiler/budget.h"
 
-#include "base/host_memory.h"
 #include "base/numbers.h"
+#include "core/device/capacity.h"
 #include "core/device/variable.h"
-
-/* Drivers, code, the desktop and Berth's own records need the rest. */
-enum { USABLE_PERCENT = 90 };
-
-/* Asking what is free means reading several files, which so little is not worth. */
-enum { UNASKED_BYTES = 8 << 20 };
-
-typedef struct {
-    int64_t bytes;
-    int64_t whole;      /* What it is USABLE_PERCENT of, */
-    const char *source; /* and what that is. */
-} capacity;
-
-static void lower_to(capacity *self, int64_t whole, int64_t taken, const char *source) {
-    int64_t bytes = max_of(whole / 100 * USABLE_PERCENT - taken, 0);
-    if (whole > 0 && bytes < self->bytes) {
-        *self = (capacity){bytes, whole, source};
-    }
-}
-
-static capacity find_capacity(const device *self, bool asks) {
-    const berth_context *context = self->context;
-    capacity found = {INT64_MAX};
-    lower_to(&found, (int64_t)self->info.memory_bytes, 0, "its memory of");
-    int64_t free_bytes =
-        asks ? self->backend->free_bytes(context->drivers[self->backend_index].driver, self->index,
-                                         &context->settings)
-             : UNKNOWN_BYTES;
-    if (free_bytes != UNKNOWN_BYTES) {
-        bool is_limited =
-            self->backend_index == CPU_BACKEND && bt_process_room("").bytes != UNKNOWN_BYTES;
-        lower_to(&found, max_of(free_bytes + self->held_bytes, 1), 0,
-                 is_limited ? "its free memory, under ulimit, of" : "its free memory of");
-    }
-    lower_to(&found, (int64_t)context->options.memory_limit,
-             context->ledger.memory_bytes - self->held_bytes, "the memory limit of");
-    return found;
-}
-
-int64_t bt_device_capacity(const device *self) {
-    return find_capacity(self, true).bytes;
-}
 
 /* Programs never run at once, so the nth arena that each has on a device can be the same one. */
 static bool merge_arenas(arena_list *merged, const plan *layout, device *place) {
@@ -150,7 +108,7 @@ static bool find_shortfall(const plan *const *plans, size_t count, const arena_l
                            device *place, shortfall *lack) {
     shortfall sum = {place, new_workspace_bytes(workspaces, place)};
     add_lasting(plans, count, place, &sum);
-    capacity budget = find_capacity(place, sum.needed > UNASKED_BYTES);
+    capacity budget = bt_device_capacity(place, sum.needed > UNASKED_BYTES);
     sum.available = max_of(budget.bytes - place->held_bytes, 0);
     if (sum.needed <= sum.available) {
         bool found = false;
@@ -179,17 +137,15 @@ static bool exceeds_limit(const plan *const *plans, size_t count, const arena_li
         sum.needed += new_workspace_bytes(workspaces, context->devices.items[i]);
         add_lasting(plans, count, context->devices.items[i], &sum);
     }
-    capacity budget = {INT64_MAX};
-    lower_to(&budget, (int64_t)context->options.memory_limit, context->ledger.memory_bytes, NULL);
-    if (sum.needed <= budget.bytes) {
+    sum.available = bt_context_spare_bytes(context);
+    if (sum.needed <= sum.available) {
         return false;
     }
     *lack = sum;
-    lack->available = budget.bytes;
     bt_text_append(lack->figures.text, sizeof lack->figures.text,
                    "%s over its devices, where %s is available under the memory limit",
                    bt_bytes_text((uint64_t)sum.needed).text,
-                   bt_bytes_text((uint64_t)budget.bytes).text);
+                   bt_bytes_text((uint64_t)sum.available).text);
     return true;
 }
 
@@ -230,18 +186,4 @@ void bt_explain_refusal(const plan *const *plans, size_t count, const arena_list
                            bt_bytes_text((uint64_t)place->refused_bytes).text);
         }
     }
-}
-
-berth_status berth_context_check_memory(berth_context *context, const char *purpose,
-                                        uint64_t bytes) {
-    HOLD(context);
-    REQUIRE(context, purpose);
-    capacity budget = {INT64_MAX};
-    lower_to(&budget, bytes > UNASKED_BYTES ? max_of(bt_host_free_bytes(""), 1) : 0, 0, NULL);
-    if (bytes <= (uint64_t)budget.bytes) {
-        return BERTH_OK;
-    }
-    return FAIL(&context->error, BERTH_ERROR_MEMORY,
-                "%.700s needs %s of the host's memory, where %s is available", purpose,
-                bt_bytes_text(bytes).text, bt_bytes_text((uint64_t)budget.bytes).text);
 }

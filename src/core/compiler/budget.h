@@ -16,9 +16,6 @@ typedef struct {
 
 typedef LIST(arena) arena_list;
 
-/* The bytes that Berth may hold on a device in all, by its free memory and the context's limit. */
-int64_t bt_device_capacity(const device *self);
-
 /* Fails with BERTH_ERROR_MEMORY unless the devices can hold the plans all at once. They will share
  * `workspaces`, which this fills in, and which the caller frees whatever it returns. */
 berth_status bt_check_budget(const plan *const *plans, size_t count, arena_list *workspaces,

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "core/compiler/clusters.h"
+#include "core/device/kernel_choices.h"
 #include "core/graph/descriptor.h"
 
 /* A longer name would not fit a table's column. */
@@ -36,6 +37,7 @@ typedef struct {
     size_t reads[MAX_FUSED_PARTS]; /* Of each part's result, by the other parts. */
     int own_inputs;                /* Those before this are the anchor's alone. */
     int64_t elements;
+    kernel_choice kernel; /* Once its device has accepted it. */
 } proposal;
 
 static int find_part(const proposal *self, const graph_node *node) {
@@ -117,7 +119,7 @@ static bool propose(const fuser *self, const cluster_member *members, int count,
     bool reduces = members[count - 1].rank > 0;
     *made = (proposal){*first, .elements = type_count(bt_elementwise_domain(&first->op))};
     made->node.op = (operation){OP_FUSED,
-                                {.fused = {"a fused op", .parts = made->parts}},
+                                {.fused = {.parts = made->parts}},
                                 .reads_raw_values = first->op.reads_raw_values};
     memset(made->node.inputs, 0, sizeof made->node.inputs);
     memset(made->node.outputs, 0, sizeof made->node.outputs);
@@ -162,10 +164,10 @@ static berth_status add_piece(fuser *self, const cluster_member *members, int co
     if (made != NULL) {
         const fused_part *parts = copy_of(memory, made->parts, made->count, sizeof *parts);
         made->node.op.attributes.fused.parts = parts;
-        name_fused(memory, members, count, &made->node);
+        placed.kernel = copy_of(memory, &made->kernel, 1, sizeof made->kernel);
         placed.parts = copy_of(memory, made->nodes, made->count, sizeof(graph_node *));
         placed.node = copy_of(memory, &made->node, 1, sizeof made->node);
-        if (parts == NULL || placed.parts == NULL || placed.node == NULL) {
+        if (parts == NULL || placed.parts == NULL || placed.node == NULL || placed.kernel == NULL) {
             return FAIL_MEMORY(&self->request->layout->graph->context->error);
         }
     }
@@ -176,12 +178,11 @@ static berth_status add_piece(fuser *self, const cluster_member *members, int co
     return BERTH_OK;
 }
 
-static berth_status offer(const fuser *self, const proposal *made, bool *accepted) {
+static berth_status offer(const fuser *self, proposal *made, bool *accepted) {
     device *place = self->request->assignments[made->node.index]->device;
-    kernel_choice choice;
     bt_error refusal;
     berth_status status =
-        place->backend->choose_kernel(place->handle, &made->node.op, 0, &choice, &refusal);
+        place->backend->choose_kernel(place->handle, &made->node.op, 0, &made->kernel, &refusal);
     *accepted = status == BERTH_OK;
     return *accepted || status == BERTH_ERROR_UNSUPPORTED
                ? BERTH_OK
@@ -198,6 +199,7 @@ static berth_status take_longest(fuser *self, const cluster_member *members, int
         bool accepted = false;
         if (propose(self, members, *taken, &made) &&
             (!is_coarse || *taken == count || made.node.op.output_count == 1)) {
+            name_fused(self->request->memory, members, *taken, &made.node);
             TRY(offer(self, &made, &accepted));
         }
         if (accepted) {
@@ -294,4 +296,14 @@ berth_status bt_order_nodes(const order_request *request, node_order *order) {
         }
     }
     return bt_region_status(memory, &graph->context->error);
+}
+
+berth_status bt_placed_kernel(const placed_node *placed, kernel_choice *choice, int *candidate) {
+    device *place = placed->assignment->device;
+    if (placed->kernel == NULL) {
+        return bt_choose_kernel(place, &placed->node->op, choice, candidate);
+    }
+    *choice = *placed->kernel;
+    *candidate = bt_take_tuned_kernel(place, &placed->node->op, choice);
+    return BERTH_OK;
 }

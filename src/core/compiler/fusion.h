@@ -13,4 +13,7 @@ typedef struct {
 
 berth_status bt_order_nodes(const order_request *request, node_order *order);
 
+/* As bt_choose_kernel(), but the device is not asked again about what it has agreed to fuse. */
+berth_status bt_placed_kernel(const placed_node *placed, kernel_choice *choice, int *candidate);
+
 #endif

@@ -75,6 +75,7 @@ typedef struct {
     const graph_node *node;
     const assignment *assignment;
     const graph_node *const *parts; /* The graph's own nodes that it stands for. */
+    const kernel_choice *kernel;    /* The device's default for a fused one, and otherwise NULL. */
 } placed_node;
 
 typedef struct {

@@ -1,7 +1,6 @@
 /* Turns the ordered nodes into actions, gives each operand a slot, and inserts a transfer
  * wherever a tensor is needed on a device that does not have it. */
-#include "core/compiler/plan.h"
-#include "core/device/kernel_choices.h"
+#include "core/compiler/fusion.h"
 #include "core/graph/descriptor.h"
 
 typedef struct {
@@ -133,7 +132,7 @@ static berth_status schedule_node(scheduler *self, const placed_node *placed) {
     if (bt_op_descriptor(node->op.kind)->is_exchange) {
         return schedule_exchange(self, placed);
     }
-    berth_status status = bt_choose_kernel(place, &node->op, &next.kernel, &next.candidate);
+    berth_status status = bt_placed_kernel(placed, &next.kernel, &next.candidate);
     if (status != BERTH_OK) {
         bt_error_prefix(self->error, "%s cannot run %s", place->info.id, node->name);
         self->plan->declines_pin = placed->assignment->cause == CAUSE_PINNED;

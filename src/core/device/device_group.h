@@ -36,7 +36,7 @@ short_text bt_device_group_name(const device_group *self);
 /* The same with any shares, which are whole numbers, as bt_select_device_group() reads them. */
 short_text bt_device_group_name_with_shares(const device_group *self);
 
-/* Whether two devices are, or for all that is known may be, routes to one card. */
+/* Whether two devices are, or for all that is known may be, one card. */
 bool bt_may_be_one_card(const device *a, const device *b);
 
 /* The ledger's name for the other end of an exchange. */

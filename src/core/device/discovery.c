@@ -101,8 +101,8 @@ berth_status bt_enumeration_add_device(device_enumeration *enumeration, int inde
     return bt_region_status(memory, &context->error);
 }
 
-/* Two routes to a card may know different keys, which a third can link, so all share what they know
- * until none learns any more. Then each has the card's best key. */
+/* Two drivers of a card may know different keys, which a third can link, so all share what they
+ * know until none learns any more. Then each has the card's best key. */
 static berth_status name_cards(berth_context *context) {
     sighting *all = context->sightings.items;
     size_t count = context->sightings.count;

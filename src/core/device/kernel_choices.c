@@ -62,17 +62,13 @@ void bt_choice_remember(device *place, const tuned_choice *choice) {
     bt_shelf_store(shelf_of(place), key_of(place, choice->problem), choice, sizeof *choice);
 }
 
-berth_status bt_choose_kernel(device *place, const operation *op, kernel_choice *choice,
-                              int *candidate) {
-    berth_context *context = place->context;
-    *candidate = 0;
-    TRY(place->backend->choose_kernel(place->handle, op, 0, choice, &context->error));
-    if (choice->alternatives == 0 || context->options.deterministic) {
-        return BERTH_OK;
+int bt_take_tuned_kernel(device *place, const operation *op, kernel_choice *choice) {
+    if (choice->alternatives == 0 || place->context->options.deterministic) {
+        return 0;
     }
     tuned_choice known = bt_choice_recall(place, choice->problem);
     if (known.candidate == 0) {
-        return BERTH_OK;
+        return 0;
     }
     kernel_choice tuned;
     bt_error refusal;
@@ -80,10 +76,16 @@ berth_status bt_choose_kernel(device *place, const operation *op, kernel_choice 
             BERTH_OK ||
         strcmp(tuned.name, known.name) != 0) {
         keep(place, &(tuned_choice){choice->problem});
-        return BERTH_OK;
+        return 0;
     }
     *choice = tuned;
-    *candidate = known.candidate;
     bt_text_append(choice->name, sizeof choice->name, ", tuned");
+    return known.candidate;
+}
+
+berth_status bt_choose_kernel(device *place, const operation *op, kernel_choice *choice,
+                              int *candidate) {
+    TRY(place->backend->choose_kernel(place->handle, op, 0, choice, &place->context->error));
+    *candidate = bt_take_tuned_kernel(place, op, choice);
     return BERTH_OK;
 }

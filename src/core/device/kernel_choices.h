@@ -23,6 +23,10 @@ bool bt_choices_are_cached(const device *place);
 
 void bt_choice_remember(device *place, const tuned_choice *choice);
 
+/* Replaces the device's default for an op by the kernel that a search found faster, if there is
+ * one. Returns the number of the candidate that `choice` then is. */
+int bt_take_tuned_kernel(device *place, const operation *op, kernel_choice *choice);
+
 /* Asks an open device how it will run an op. It fails as the backend's choose_kernel() does. */
 berth_status bt_choose_kernel(device *place, const operation *op, kernel_choice *choice,
                               int *candidate);

@@ -29,8 +29,8 @@ static int burst_length(const segment *self, int64_t steps) {
     if (!(self->run_seconds > 0)) {
         return 1;
     }
-    double fitting = SUBMISSION_SECONDS / self->run_seconds;
-    return (int)clamp_to(fitting < MAX_REPEATS ? (int64_t)fitting : MAX_REPEATS, 1, steps);
+    double most = SUBMISSION_SECONDS / self->run_seconds;
+    return (int)clamp_to(most < MAX_REPEATS ? (int64_t)most : MAX_REPEATS, 1, steps);
 }
 
 /* Lays a timed run's ops end to end. A device's clock is not the host's, and its ops may overlap,

@@ -67,7 +67,7 @@ static berth_status take_buffers(berth_program *self) {
     return BERTH_OK;
 }
 
-/* After a failure, the variables give back the room that was reserved for them. */
+/* After a failure, the variables give back the memory that was reserved for them. */
 static berth_status allocate_memory(berth_program *self) {
     berth_status status = take_buffers(self);
     for (size_t i = 0; i < self->plan.slots.count; i++) {

@@ -42,8 +42,8 @@ static inline bool runner_streams(const epoch_runner *self) {
 
 /* The batch of a step of the epoch. */
 static inline const batch_steps *runner_batch(const epoch_runner *self, int64_t number) {
-    return &self->compiled
-                .batches[number < self->rows / self->batch_size ? FULL_BATCH : LAST_BATCH];
+    bool is_full = number < self->rows / self->batch_size;
+    return &self->compiled.batches[is_full ? FULL_BATCH : LAST_BATCH];
 }
 
 /* Brings the weights and the data to their devices, as the first step otherwise would. */

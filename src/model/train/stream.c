@@ -20,9 +20,8 @@ static size_t sample_bytes(const berth_samples *samples) {
 }
 
 static int64_t window_rows(const berth_samples *samples, int64_t batch_size, bool several) {
-    int64_t fitting =
-        WINDOW_BYTES / (int64_t)max_of((int64_t)sample_bytes(samples), 1) / batch_size;
-    return batch_size * (several ? clamp_to(fitting, 1, sample_count(samples) / batch_size) : 1);
+    int64_t most = WINDOW_BYTES / (int64_t)max_of((int64_t)sample_bytes(samples), 1) / batch_size;
+    return batch_size * (several ? clamp_to(most, 1, sample_count(samples) / batch_size) : 1);
 }
 
 berth_status bt_stream_open(stream *self, berth_model *model, const berth_dataset *data,

@@ -3,7 +3,6 @@
 
 #include "core/auto/placement/search.h"
 #include "core/compiler/fusion.h"
-#include "core/device/kernel_choices.h"
 
 /* A place that cannot be opened declines everything, and so drops out of every candidate. */
 static berth_status ask_about(placement_problem *self, size_t where, const placed_node *next) {
@@ -13,9 +12,8 @@ static berth_status ask_about(placement_problem *self, size_t where, const place
     task *anchor = self->task_of_node[next->node->index];
     kernel_choice choice = {0};
     int candidate = 0;
-    berth_status status = asked->failure != NULL
-                              ? BERTH_ERROR_UNSUPPORTED
-                              : bt_choose_kernel(asked->device, op, &choice, &candidate);
+    berth_status status = asked->failure != NULL ? BERTH_ERROR_UNSUPPORTED
+                                                 : bt_placed_kernel(next, &choice, &candidate);
     if (status == BERTH_ERROR_UNSUPPORTED) {
         anchor->answers[where].refusal =
             asked->failure != NULL ? asked->failure : bt_region_copy(&self->memory, error->message);

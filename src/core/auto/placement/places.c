@@ -1,6 +1,6 @@
 /* Gathers the devices of a search, with their cost models. */
 #include "core/auto/placement/search.h"
-#include "core/compiler/budget.h"
+#include "core/device/capacity.h"
 #include "core/device/trust.h"
 #include "core/measure/knowledge.h"
 
@@ -78,7 +78,7 @@ static berth_status add_place(placement_problem *self, device *next, search_scop
     self->places[self->place_count++] =
         (place){next, known != NULL ? *known : bt_nominal_costs(next->info.kind),
                 .calibrated = known != NULL, .eligible = eligible,
-                .capacity = (double)bt_device_capacity(next)};
+                .capacity = (double)bt_device_capacity(next, true).bytes};
     return BERTH_OK;
 }
 
