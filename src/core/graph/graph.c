@@ -253,7 +253,7 @@ static bool name_node(berth_graph *graph, graph_node *node) {
     if (node->namesakes > 0) {
         node->name = bt_region_format(memory, "%s_%zu", node->name, node->namesakes);
     }
-    return true;
+    return allocated(graph, true);
 }
 
 /* An update in place needs a variable, and one that the op does not also read as another input. */
