@@ -51,6 +51,10 @@ add_executable(bench-kernels
 berth_configure(bench-kernels)
 target_link_libraries(bench-kernels PRIVATE berth_objects)
 
+add_executable(bench-formulas ${PROJECT_SOURCE_DIR}/bench/formulas/main.c)
+berth_configure(bench-formulas)
+target_link_libraries(bench-formulas PRIVATE berth::berth)
+
 add_library(berth_test_sanitizers OBJECT support/sanitizers.c)
 berth_configure(berth_test_sanitizers)
 if(BERTH_SANITIZE)

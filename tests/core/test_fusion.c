@@ -119,9 +119,9 @@ static void a_value_that_something_else_needs_is_kept(void **state) {
     berth_graph *graph = made.graph;
     berth_tensor *x = FLOATS(5, 5);
     watch(&made, berth_op_relu(graph, watch(&made, product_of(&made, x, x))));
-    berth_tensor *twice_read = product_of(&made, x, x);
+    berth_tensor *twice_read = product_of(&made, x, FLOATS(5, 5));
     watch(&made, berth_op_add(graph, twice_read, twice_read));
-    watch(&made, berth_op_add(graph, product_of(&made, x, x), FLOATS(5)));
+    watch(&made, berth_op_add(graph, product_of(&made, FLOATS(5, 5), x), FLOATS(5, 1)));
     EXPECT_OPS(made, "matmul+relu matmul+add matmul+add");
 }
 

@@ -12,6 +12,9 @@ enum { MAX_STEPS = 3 * MAX_INSTRUCTIONS + 2 * MAX_RESULTS, NONE = -1 };
 /* The additions that take as long as streaming one element. */
 enum { ADDITIONS_A_STREAM = 4 };
 
+/* What a core's own caches hold. An epilogue's streams are its anchor's to fetch. */
+enum { NEAR_ELEMENTS = 1 << 19 };
+
 typedef struct {
     const formula *source;
     routine made;
@@ -80,7 +83,8 @@ static operand_place place_of_source(compiler *self, const instruction *value) {
 }
 
 static void emit(compiler *self, int code, operand_place second, operand_place third) {
-    self->steps[self->made.step_count++] = (routine_step){(uint16_t)code, second, third};
+    self->steps[self->made.step_count++] =
+        (routine_step){(uint16_t)STEP_FORM(code, second.stride == 0), second, third};
 }
 
 static void fetch(compiler *self, int value) {
@@ -126,7 +130,10 @@ static void compute(compiler *self, int value) {
     } else {
         const operand_place unused = {AREA_OF_SPILLS};
         fetch(self, operands[0]);
-        emit(self, (int)next->code, count > 1 ? self->places[operands[1]] : unused,
+        const instruction *third = &self->source->code[operands[2]];
+        bool keeps = next->code == DO_SELECT && third->code == DO_CONSTANT && third->bits == 0;
+        emit(self, keeps ? STEP_KEEP_IF : (int)next->code,
+             count > 1 ? self->places[operands[1]] : unused,
              count > 2 ? self->places[operands[2]] : unused);
     }
     self->held = value;
@@ -274,6 +281,8 @@ berth_status bt_routine_create(const formula *source, routine **made, bt_error *
                       .draw = source->draw},
                      .held = NONE};
     compile(&self);
+    self.made.is_far = source->count * self.made.stream_count > NEAR_ELEMENTS &&
+                       !bt_formula_has(source, DO_ANCHOR);
     if (self.is_too_large) {
         return FAIL(error, BERTH_ERROR_UNSUPPORTED, "the formula has too many values at once");
     }

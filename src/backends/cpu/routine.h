@@ -9,8 +9,8 @@
 
 #include "core/formula/formula.h"
 
-/* The widest vector of any instruction set, and the most in a tile. */
-enum { WIDEST_VECTOR = 16, TILE_VECTORS = 8, WIDEST_TILE = WIDEST_VECTOR * TILE_VECTORS };
+/* The widest vector of any instruction set, and the largest tile, in floats. */
+enum { WIDEST_VECTOR = 16, WIDEST_TILE = 16 * WIDEST_VECTOR };
 
 /* Where a step finds its operands: a stream has an element for each of the result's. */
 enum {
@@ -41,14 +41,18 @@ typedef struct {
 enum {
     STEP_FETCH = OPCODE_COUNT,
     STEP_STORE,
+    STEP_KEEP_IF,       /* A selection whose third operand is 0, as in a gradient or a dropout. */
     STEP_SUBTRACT_FROM, /* These four have the accumulator second. */
     STEP_DIVIDE_INTO,
     STEP_GREATER,
     STEP_GREATER_EQUAL
 };
 
+/* The commonest steps have a form of their own for a second operand that is one vector. */
+#define STEP_FORM(code, is_uniform) (2 * (code) + (is_uniform))
+
 typedef struct {
-    uint16_t code;
+    uint16_t form;
     operand_place second;
     operand_place third;
 } routine_step;
@@ -67,6 +71,7 @@ typedef struct routine {
     int step_count;
     int stream_count;
     int uniform_count;
+    bool is_far;        /* Whether its streams are too long to be in a near cache. */
     bool needs_staging; /* Whether some stream has to be made before it is read. */
     const routine_step *steps;
     const routine_stream *streams;

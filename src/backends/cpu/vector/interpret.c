@@ -2,6 +2,9 @@
 #include "backends/cpu/transcendental.h"
 #include "backends/cpu/vector/vector.h"
 
+/* It leaves four registers of 16, or half of 32. */
+enum { TILE_VECTORS = PANEL_VECTORS == 2 ? 12 : 16 };
+
 typedef int32_t integers __attribute__((vector_size(sizeof(vector))));
 typedef uint32_t words __attribute__((vector_size(sizeof(vector))));
 
@@ -70,105 +73,94 @@ INLINE float *locate(float *const *areas, operand_place place, int64_t first) {
     return areas[place.area] + place.offset + (first & place.mask);
 }
 
-/* In these, `a` is a vector of the accumulator, and `b` that of the second operand. */
-#define EACH_VECTOR(statement) \
-    UNROLLED for (int v = 0; v < size; v++) { \
-        statement; \
-    } \
-    break
+/* In these, A is a vector of the accumulator, and B that of the second operand. */
 #define A tile[v]
-#define B load(second + v * stride)
-#define FLOATS(expression) EACH_VECTOR(A = (expression))
-#define INTEGERS(operator) EACH_VECTOR(A = (vector)((words)A operator(words) B))
-#define COMPARED(operator) EACH_VECTOR(A = (vector) - ((integers)A operator(integers) B))
+#define EACH_VECTOR(statement) \
+    _Pragma("GCC unroll 16") for (int64_t v = 0; v < size; v++) { \
+        statement; \
+    }
+#define COMMON_STEP(code, expression) \
+    case STEP_FORM(code, false): \
+        EACH_VECTOR(const vector B = load(second + v * LANES); A = (expression)) \
+        break; \
+    case STEP_FORM(code, true): { \
+        const vector B = load(second); \
+        EACH_VECTOR(A = (expression)) \
+        break; \
+    }
+#define OTHER_STEP(code, expression) \
+    case STEP_FORM(code, false): \
+    case STEP_FORM(code, true): \
+        EACH_VECTOR(const vector B = load(second + v * step->second.stride * LANES); (void)B; \
+                    A = (vector)(expression)) \
+        break;
+#define THIRD load(locate(areas, step->third, first) + v * step->third.stride * LANES)
 
 /* Runs all the steps on one tile of `size` vectors, in which `count` elements matter. */
 INLINE void run_tile(const routine *code, float *const *areas, int64_t first, const int size,
                      int64_t count) {
     vector tile[TILE_VECTORS] = {0};
-    for (const routine_step *step = code->steps; step < code->steps + code->step_count; step++) {
+    const routine_step *end = code->steps + code->step_count;
+    for (const routine_step *step = code->steps; step < end; step++) {
         float *second = locate(areas, step->second, first);
-        int64_t stride = (int64_t)step->second.stride * LANES;
-        switch (step->code) {
-        case STEP_FETCH:
-            FLOATS(B);
-        case STEP_STORE:
-            EACH_VECTOR(store(second + (int64_t)v * LANES, A));
-        case DO_ADD:
-            FLOATS(A + B);
-        case DO_SUBTRACT:
-            FLOATS(A - B);
-        case STEP_SUBTRACT_FROM:
-            FLOATS(B - A);
-        case DO_MULTIPLY:
-            FLOATS(A * B);
-        case DO_DIVIDE:
-            FLOATS(A / B);
-        case STEP_DIVIDE_INTO:
-            FLOATS(B / A);
-        case DO_MINIMUM:
-            FLOATS(choose((B < A) | (B != B), B, A));
-        case DO_MAXIMUM:
-            FLOATS(choose((B > A) | (B != B), B, A));
-        case DO_LESS:
-            FLOATS(truth(A < B));
-        case DO_LESS_EQUAL:
-            FLOATS(truth(A <= B));
-        case STEP_GREATER:
-            FLOATS(truth(A > B));
-        case STEP_GREATER_EQUAL:
-            FLOATS(truth(A >= B));
-        case DO_EQUAL:
-            FLOATS(truth(A == B));
-        case DO_NOT_EQUAL:
-            FLOATS(truth(A != B));
-        case DO_NEGATE:
-            FLOATS(-A);
-        case DO_ABS:
-            FLOATS((vector)((integers)A & INT32_MAX));
-        case DO_SQRT:
-            FLOATS(square_root(A));
-        case DO_SELECT:
-        case DO_INT_SELECT: {
-            const float *third = locate(areas, step->third, first);
-            int64_t other = (int64_t)step->third.stride * LANES;
-            int32_t tested = step->code == DO_SELECT ? INT32_MAX : -1; /* -0 is false. */
-            FLOATS(choose(((integers)A & tested) != 0, B, load(third + v * other)));
-        }
-        case DO_INT_ADD:
-            INTEGERS(+);
-        case DO_INT_SUBTRACT:
-            INTEGERS(-);
-        case DO_INT_MULTIPLY:
-            INTEGERS(*);
-        case DO_INT_AND:
-            INTEGERS(&);
-        case DO_INT_OR:
-            INTEGERS(|);
-        case DO_INT_XOR:
-            INTEGERS(^);
-        case DO_INT_LESS:
-            COMPARED(<);
-        case DO_INT_LESS_EQUAL:
-            COMPARED(<=);
-        case DO_INT_EQUAL:
-            COMPARED(==);
-        case DO_INT_NOT_EQUAL:
-            COMPARED(!=);
-        case DO_INT_MINIMUM:
-            FLOATS(choose((integers)B < (integers)A, B, A));
-        case DO_INT_MAXIMUM:
-            FLOATS(choose((integers)B > (integers)A, B, A));
-        case DO_TO_FLOAT:
-            FLOATS(__builtin_convertvector((integers)A, vector));
+        // clang-format off
+        switch (step->form) {
+        COMMON_STEP(STEP_FETCH, B)
+        COMMON_STEP(DO_ADD, A + B)
+        COMMON_STEP(DO_SUBTRACT, A - B)
+        COMMON_STEP(STEP_SUBTRACT_FROM, B - A)
+        COMMON_STEP(DO_MULTIPLY, A * B)
+        COMMON_STEP(DO_DIVIDE, A / B)
+        COMMON_STEP(STEP_DIVIDE_INTO, B / A)
+        COMMON_STEP(DO_MINIMUM, choose((B < A) | (B != B), B, A))
+        COMMON_STEP(DO_MAXIMUM, choose((B > A) | (B != B), B, A))
+        COMMON_STEP(DO_LESS, truth(A < B))
+        COMMON_STEP(STEP_GREATER, truth(A > B))
+        OTHER_STEP(DO_LESS_EQUAL, truth(A <= B))
+        OTHER_STEP(STEP_GREATER_EQUAL, truth(A >= B))
+        OTHER_STEP(DO_EQUAL, truth(A == B))
+        OTHER_STEP(DO_NOT_EQUAL, truth(A != B))
+        COMMON_STEP(DO_SELECT, choose(A != 0, B, THIRD))
+        COMMON_STEP(STEP_KEEP_IF, choose(A != 0, B, (vector){0}))
+        OTHER_STEP(DO_NEGATE, -A)
+        OTHER_STEP(DO_ABS, (integers)A & INT32_MAX)
+        OTHER_STEP(DO_SQRT, square_root(A))
+        OTHER_STEP(DO_INT_SELECT, choose((integers)A != 0, B, THIRD))
+        OTHER_STEP(DO_INT_ADD, (words)A + (words)B)
+        OTHER_STEP(DO_INT_SUBTRACT, (words)A - (words)B)
+        OTHER_STEP(DO_INT_MULTIPLY, (words)A * (words)B)
+        OTHER_STEP(DO_INT_AND, (words)A & (words)B)
+        OTHER_STEP(DO_INT_OR, (words)A | (words)B)
+        OTHER_STEP(DO_INT_XOR, (words)A ^ (words)B)
+        OTHER_STEP(DO_INT_LESS, -((integers)A < (integers)B))
+        OTHER_STEP(DO_INT_LESS_EQUAL, -((integers)A <= (integers)B))
+        OTHER_STEP(DO_INT_EQUAL, -((integers)A == (integers)B))
+        OTHER_STEP(DO_INT_NOT_EQUAL, -((integers)A != (integers)B))
+        OTHER_STEP(DO_INT_MINIMUM, choose((integers)B < (integers)A, B, A))
+        OTHER_STEP(DO_INT_MAXIMUM, choose((integers)B > (integers)A, B, A))
+        OTHER_STEP(DO_TO_FLOAT, __builtin_convertvector((integers)A, vector))
+        // clang-format on
+        case STEP_FORM(STEP_STORE, false):
+            EACH_VECTOR(store(second + v * LANES, A))
+            break;
         default: {
             _Alignas(vector) float values[TILE_VECTORS * LANES];
-            UNROLLED for (int v = 0; v < size; v++) {
-                store(values + (int64_t)v * LANES, A);
-            }
-            run_in_memory((opcode)step->code, values, second, step->second.stride, count);
-            FLOATS(load(values + (int64_t)v * LANES));
+            EACH_VECTOR(store(values + v * LANES, A))
+            run_in_memory((opcode)(step->form / 2), values, second, step->second.stride, count);
+            EACH_VECTOR(A = load(values + v * LANES))
         }
+        }
+    }
+}
+
+/* A step reads one stream, so without this only one at a time would be on its way from memory. */
+INLINE void fetch_ahead(const routine *code, float *const *areas, int64_t first) {
+    enum { AHEAD = 512 };
+    for (int i = 0; i < code->stream_count; i++) {
+        uintptr_t next =
+            (uintptr_t)(areas[code->streams[i].stream] + first) + AHEAD * sizeof(float);
+        for (int line = 0; line < TILE_VECTORS * LANES; line += LINE_FLOATS) {
+            __builtin_prefetch((const float *)next + line); // NOLINT(performance-no-int-to-ptr)
         }
     }
 }
@@ -177,6 +169,9 @@ INLINE void run_tile(const routine *code, float *const *areas, int64_t first, co
 INLINE int64_t run_tiles(const routine *code, float *const *areas, int64_t first, int64_t count,
                          const int size) {
     for (; first + (int64_t)size * LANES <= count; first += (int64_t)size * LANES) {
+        if (size == TILE_VECTORS && code->is_far) {
+            fetch_ahead(code, areas, first);
+        }
         run_tile(code, areas, first, size, (int64_t)size * LANES);
     }
     return first;
@@ -217,7 +212,7 @@ void IN_SET(bt_interpret)(const cpu_formula *bound, float **areas, int64_t count
     areas[AREA_OF_UNIFORMS] = uniforms[0];
     areas[AREA_OF_SPILLS] = spills;
     int64_t done = run_tiles(code, areas, 0, count, TILE_VECTORS);
-    done = run_tiles(code, areas, done, count, 2);
+    done = run_tiles(code, areas, done, count, 4);
     done = run_tiles(code, areas, done, count, 1);
     if (done < count) {
         run_rest(code, areas, done, count - done);
