@@ -48,13 +48,20 @@ FUNCTION float complementary_error(const float x) {
     return x < 0.0f ? 2.0f - tail : tail;
 }
 
-/* 32 bits of 2 / pi, from the one that is `first` - 63 places after the point. A pair of shifts
- * would become an instruction that Oclgrind cannot run. */
-FUNCTION uint bits_of_inverse_angle(const uint first) {
-    const uint bits[9] = {0u,          0u,          0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u,
-                          0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu};
-    uint scale = 1u << (first % 32u);
-    return bits[first / 32u] * scale + mul_hi(bits[first / 32u + 1u], scale);
+/* A word of 2 / pi, of which the first two are before the point. Oclgrind crashes on a table. */
+FUNCTION uint word_of_inverse_angle(const uint k) {
+    uint early =
+        k < 4u ? (k == 2u ? 0xA2F9836Eu : 0x4E441529u) : (k == 4u ? 0xFC2757D1u : 0xF534DDC0u);
+    uint late = k == 6u ? 0xDB629599u : (k == 7u ? 0x3C439041u : 0xFE5163ABu);
+    return k < 2u ? 0u : (k < 6u ? early : late);
+}
+
+/* 32 of those bits, from so many bits and words on. A pair of shifts would become an instruction
+ * that Oclgrind cannot run. */
+FUNCTION uint bits_of_inverse_angle(const uint bits, const uint words) {
+    uint k = bits / 32u + words;
+    uint scale = 1u << (bits % 32u);
+    return word_of_inverse_angle(k) * scale + mul_hi(word_of_inverse_angle(k + 1u), scale);
 }
 
 /* The sine of a positive angle, given by its bits, plus `more` right angles. It keeps a NaN.
@@ -64,10 +71,10 @@ FUNCTION uint bits_of_inverse_angle(const uint first) {
 FUNCTION float sine(const uint bits, const uint more) {
     uint first = max(bits >> FRACTION_BITS, 88u) - 88u;
     uint significand = significand_of(bits);
-    uint middle = bits_of_inverse_angle(first + 32u);
-    uint lowest = mul_hi(significand, bits_of_inverse_angle(first + 64u));
+    uint middle = bits_of_inverse_angle(first, 1u);
+    uint lowest = mul_hi(significand, bits_of_inverse_angle(first, 2u));
     uint low = significand * middle + lowest;
-    uint high = significand * bits_of_inverse_angle(first) + mul_hi(significand, middle) +
+    uint high = significand * bits_of_inverse_angle(first, 0u) + mul_hi(significand, middle) +
                 TO_UINT(low < lowest);
     uint quarters = ((high + 0x20000000u) >> 30) + more;
     float fraction = TO_FLOAT(TO_INT(high * 4u + mul_hi(low, 4u))) +

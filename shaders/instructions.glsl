@@ -2,7 +2,7 @@
  * three words, whichever of them it needs, and generated code is only calls of these.
  *
  * On Vulkan this file is a module of its own, which vulkan/spirv.c links to a kernel's. It may use
- * only scalars and their arrays, and no decorations.
+ * only scalars, and no `switch` and no decorations.
  */
 #include "elementary.glsl"
 
@@ -33,8 +33,9 @@ FUNCTION bool is_negative(const uint x) {
     return x >= SIGN_BIT;
 }
 
+/* A test of the sign would become an instruction that Oclgrind cannot run. */
 FUNCTION uint int_magnitude(const uint x) {
-    return is_negative(x) ? 0u - x : x;
+    return min(x, 0u - x);
 }
 
 /* A remainder of magnitudes, since that of a negative number is undefined in GLSL. */
