@@ -14,18 +14,75 @@ STRUCT(divisor) {
     uint shift;
 };
 
-STRUCT(sort_parameters) {
+#define SCAN_TOTALS 0u
+#define SCAN_INCLUSIVE 1u
+#define SCAN_EXCLUSIVE 2u
+
+#define SCAN_FLOAT_SUM 0u
+#define SCAN_FLOAT_PRODUCT 1u
+#define SCAN_INT_SUM 2u
+#define SCAN_INT_PRODUCT 3u
+#define SCAN_INT_MAX 4u
+
+/* The elements that one thread combines: so a million take four passes, and err little. */
+#define SCAN_BLOCK 64u
+
+/* This kernel and the next three work on the lines of outer x cells x inner. */
+STRUCT(scan_parameters) {
     uint count;
-    uint chunk_length;
+    divisor blocks; /* In a line. */
+    divisor inner;
+    uint cells;
+    uint mode;
+    uint reverse;
+    uint function;
+    uint identity;
 };
 
-/* One chunk of the sorted indices. */
+STRUCT(sort_parameters) {
+    uint count;
+    divisor held; /* The entries in a line of the source, */
+    divisor inner;
+    uint result_held; /* and of the result. */
+    uint run;
+    uint ways;
+    uint kept; /* Of each merged run. */
+    uint is_first;
+    uint holds_floats;
+    uint wrap; /* What is added to a negative integer. */
+    uint flip; /* The bits that are then inverted, for keys that sort as unsigned words. */
+};
+
+/* Each is 0 where the indices are broadcast. */
+STRUCT(index_strides) {
+    uint outer;
+    uint place;
+    uint inner;
+};
+
+STRUCT(take_parameters) {
+    uint count;
+    divisor listed; /* The indices of a line. */
+    divisor inner;
+    uint cells;
+    index_strides indices;
+};
+
+#define SCATTER_REPLACES 0u
+#define SCATTER_ADDS 1u
+#define SCATTER_SUMS_BLOCKS 2u
+#define SCATTER_ADDS_BLOCKS 3u
+
 STRUCT(scatter_parameters) {
-    uint count; /* Its indices times the width. */
-    divisor width;
-    uint begin;
-    uint end;
-    uint table_rows;
+    uint count;
+    divisor threads; /* For a line: one for each index, or for each whole block of them. */
+    divisor inner;
+    uint listed;
+    uint cells;
+    index_strides indices;
+    uint block_shift;
+    uint mode;
+    uint holds_floats;
     float scale;
 };
 

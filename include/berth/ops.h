@@ -44,7 +44,12 @@ BERTH_API berth_tensor *berth_op_cast(berth_graph *graph, berth_tensor *x, berth
 BERTH_API berth_tensor *berth_op_gather(berth_graph *graph, berth_tensor *table,
                                         berth_tensor *indices, berth_dtype dtype, double scale);
 
-/** Reorders the axes: axis i of the result is axis `axes[i]` of `x`. `count` is the rank. */
+/** `x`, of float32 or int32, repeated to fill `shape`, as NumPy broadcasts. */
+BERTH_API berth_tensor *berth_op_broadcast_to(berth_graph *graph, berth_tensor *x,
+                                              berth_shape shape);
+
+/** Reorders the axes: axis i of the result is axis `axes[i]` of `x`. `count` is the rank.
+ * This op and all down to berth_op_top_k() take int32 values as well as float32. */
 BERTH_API berth_tensor *berth_op_permute(berth_graph *graph, berth_tensor *x, const int *axes,
                                          size_t count);
 
@@ -61,6 +66,52 @@ BERTH_API berth_tensor *berth_op_reverse(berth_graph *graph, berth_tensor *x, in
 /** Joins one or more tensors along an axis. Their other axes must agree. */
 BERTH_API berth_tensor *berth_op_concatenate(berth_graph *graph, berth_tensor *const *parts,
                                              size_t count, int axis);
+
+/** Python's `x[start:stop:step, ...]` on the first `count` axes. A negative start or stop counts
+ * from the end, and one beyond the axis is held to it, so INT64_MIN and INT64_MAX leave an end
+ * open. A list that is NULL leaves all of its kind open. An empty slice is refused. */
+BERTH_API berth_tensor *berth_op_slice(berth_graph *graph, berth_tensor *x, const int64_t *starts,
+                                       const int64_t *stops, const int64_t *steps, size_t count);
+
+/** A copy of `x` with `update` in place of that slice, to whose shape it is broadcast. */
+BERTH_API berth_tensor *berth_op_slice_update(berth_graph *graph, berth_tensor *x,
+                                              berth_tensor *update, const int64_t *starts,
+                                              const int64_t *stops, const int64_t *steps,
+                                              size_t count);
+
+/** NumPy's `take`: the axes of the int32 `indices` replace one axis of `x`. Here and in the next
+ * two ops, a negative index counts from the end, and one out of range gives 0 or is passed over. */
+BERTH_API berth_tensor *berth_op_take(berth_graph *graph, berth_tensor *x, berth_tensor *indices,
+                                      int axis);
+
+/** NumPy's `take_along_axis`: each line of `x` along the axis has its own line of `indices`. The
+ * two have the same rank, and their other axes broadcast. */
+BERTH_API berth_tensor *berth_op_take_along_axis(berth_graph *graph, berth_tensor *x,
+                                                 berth_tensor *indices, int axis);
+
+/** What an element becomes when updates are scattered to it. */
+typedef enum berth_scatter_mode {
+    BERTH_SCATTER_ADD = 0,    /**< Itself plus all of them, added in the same order on every run. */
+    BERTH_SCATTER_REPLACE = 1 /**< The last of them. */
+} berth_scatter_mode;
+
+/** A copy of `x` with `updates` sent to where berth_op_take_along_axis() would read, as in NumPy's
+ * `put_along_axis`. The indices and the updates are broadcast along the other axes of `x`. */
+BERTH_API berth_tensor *berth_op_scatter(berth_graph *graph, berth_tensor *x, berth_tensor *indices,
+                                         berth_tensor *updates, int axis, berth_scatter_mode mode);
+
+/** `x` sorted along an axis. Equal elements keep their order either way, and a NaN counts as larger
+ * than any number. */
+BERTH_API berth_tensor *berth_op_sort(berth_graph *graph, berth_tensor *x, int axis,
+                                      bool descending);
+
+/** The int32 places along the axis from which berth_op_sort() takes its result. */
+BERTH_API berth_tensor *berth_op_argsort(berth_graph *graph, berth_tensor *x, int axis,
+                                         bool descending);
+
+/** The first `k` of a descending sort along the last axis, and their int32 places. */
+BERTH_API berth_status berth_op_top_k(berth_graph *graph, berth_tensor *x, int64_t k,
+                                      berth_tensor **values, berth_tensor **places);
 
 /** max(x, 0). */
 BERTH_API berth_tensor *berth_op_relu(berth_graph *graph, berth_tensor *x);
@@ -210,6 +261,26 @@ BERTH_API berth_tensor *berth_op_right_shift(berth_graph *graph, berth_tensor *a
 BERTH_API berth_tensor *berth_op_select(berth_graph *graph, berth_tensor *condition,
                                         berth_tensor *a, berth_tensor *b);
 
+/** What berth_op_reduce() makes of some elements. A NaN is true, and is both the largest and the
+ * least. Integers wrap. */
+typedef enum berth_reduction {
+    BERTH_REDUCE_SUM = 0,
+    BERTH_REDUCE_MEAN = 1, /**< It is float32 for integers too. */
+    BERTH_REDUCE_MAX = 2,  /**< Elements that tie share the gradient, here and for the least. */
+    BERTH_REDUCE_MIN = 3,
+    BERTH_REDUCE_PRODUCT = 4,
+    BERTH_REDUCE_ANY = 5,    /**< 1 if any is not 0, and otherwise 0. */
+    BERTH_REDUCE_ALL = 6,    /**< 1 if none is 0, and otherwise 0. */
+    BERTH_REDUCE_ARGMAX = 7, /**< The int32 place of the first largest, counted over those axes. */
+    BERTH_REDUCE_ARGMIN = 8  /**< The same for the first least. */
+} berth_reduction;
+
+/** Reduces `x`, of float32 or int32, over `count` axes in any order. They are dropped, or with
+ * `keep_axes` get a size of 1. With no axes, each element is reduced by itself. */
+BERTH_API berth_tensor *berth_op_reduce(berth_graph *graph, berth_tensor *x,
+                                        berth_reduction reduction, const int *axes, size_t count,
+                                        bool keep_axes);
+
 /** The sum over the axes from `first_axis` to `last_axis`, which are dropped. 0 and -1 sum all. */
 BERTH_API berth_tensor *berth_op_sum(berth_graph *graph, berth_tensor *x, int first_axis,
                                      int last_axis);
@@ -219,6 +290,14 @@ BERTH_API berth_tensor *berth_op_mean(berth_graph *graph, berth_tensor *x, int f
 /** The largest over those axes, which are dropped. Elements that tie share the gradient. */
 BERTH_API berth_tensor *berth_op_max(berth_graph *graph, berth_tensor *x, int first_axis,
                                      int last_axis);
+
+/** The running sums along an axis of float32 or int32. With `exclusive` each leaves out its own
+ * element, and with `reverse` they run from the end. */
+BERTH_API berth_tensor *berth_op_cumsum(berth_graph *graph, berth_tensor *x, int axis,
+                                        bool exclusive, bool reverse);
+/** The same for products. */
+BERTH_API berth_tensor *berth_op_cumprod(berth_graph *graph, berth_tensor *x, int axis,
+                                         bool exclusive, bool reverse);
 
 /** Which factors of a matrix product are transposed first. */
 typedef enum berth_transpose {

@@ -1,10 +1,10 @@
 /* The list of tables, and the builders that they share. */
 #include "conformance/cases.h"
 
-static const case_table *const tables[] = {&data_cases,    &elementwise_cases, &statistics_cases,
-                                           &product_cases, &method_cases,      &epilogue_cases,
-                                           &operand_cases, &chain_cases,       &formula_cases,
-                                           &image_cases,   &state_cases,       &optimizer_cases};
+static const case_table *const tables[] = {
+    &data_cases,   &axis_cases,     &elementwise_cases, &statistics_cases, &product_cases,
+    &method_cases, &epilogue_cases, &operand_cases,     &chain_cases,      &formula_cases,
+    &image_cases,  &state_cases,    &optimizer_cases};
 
 size_t case_count(void) {
     size_t count = 0;

@@ -52,6 +52,9 @@ struct test_case {
     op_kind op;
     op_attributes attributes;
     int axes[BERTH_MAX_RANK];
+    size_t axis_count;
+    int64_t slice[3][3]; /* Starts, stops and steps. */
+    berth_reduction reduction;
     int64_t edges[4];
     int64_t size[2];
     int64_t pool[2];
@@ -83,6 +86,7 @@ int count_inputs(berth_tensor *const *in);
 berth_window_options window_options(const test_case *self);
 
 extern const case_table data_cases;
+extern const case_table axis_cases;
 extern const case_table elementwise_cases;
 extern const case_table formula_cases;
 extern const case_table statistics_cases;

@@ -43,6 +43,32 @@ static void concatenate_many(const test_case *self, berth_graph *graph, berth_te
     out[0] = berth_op_concatenate(graph, parts, COUNT_OF(parts), self->axes[0]);
 }
 
+static void slice(const test_case *self, berth_graph *graph, berth_tensor **in,
+                  berth_tensor **out) {
+    const int64_t(*ends)[3] = self->slice;
+    size_t count = (size_t)in[0]->type.shape.rank;
+    out[0] = in[1] == NULL
+                 ? berth_op_slice(graph, in[0], ends[0], ends[1], ends[2], count)
+                 : berth_op_slice_update(graph, in[0], in[1], ends[0], ends[1], ends[2], count);
+}
+
+static void broadcast_to(const test_case *self, berth_graph *graph, berth_tensor **in,
+                         berth_tensor **out) {
+    (void)self;
+    out[0] = berth_op_broadcast_to(graph, in[0], BERTH_SHAPE(2, 3, 5, 7));
+}
+
+/* The product is the epilogue of the copy. */
+static void reverse_and_square(const test_case *self, berth_graph *graph, berth_tensor **in,
+                               berth_tensor **out) {
+    reverse(self, graph, in, out);
+    out[0] = berth_op_multiply(graph, out[0], out[0]);
+}
+
+/* As floats, many of these would be NaNs and denormals. */
+#define ANY_INTS(...) INTS(-9000000, 9000000, __VA_ARGS__)
+#define STRIDED .slice = {{1, -1, 0}, {99, -99, -2}, {1, -2, 3}}
+
 #define CONVERT(kind, dtype, scale) .op = OP_##kind, .attributes.convert = {BERTH_##dtype, scale}
 
 static const test_case cases[] = {
@@ -123,6 +149,22 @@ static const test_case cases[] = {
      concatenate_many,
      {FLOATS(2, 1, 3), FLOATS(2, 2, 3), FLOATS(2, 3, 3)},
      .axes = {1}},
+    {"slice", slice, {FLOATS(3, 5, 11)}, STRIDED},
+    {"slice one", slice, {FLOATS(1)}, .slice = {{0}, {1}, {5}}},
+    {"slice many", slice, {FLOATS(LONG, 3)}, .slice = {{-1, 1}, {0, 3}, {-3, 1}}},
+    {"update a slice", slice, {FLOATS(3, 5, 11), FLOATS(2, 3, 3)}, STRIDED},
+    {"update a slice by broadcasting", slice, {FLOATS(3, 5, 11), FLOATS(3, 1)}, STRIDED},
+    {"update all of one", slice, {FLOATS(1), FLOATS(1)}, .slice = {{0}, {1}, {1}}},
+    {"update a long slice", slice, {FLOATS(LONG), FLOATS(35000)}, .slice = {{-2}, {0}, {-2}}},
+    {"broadcast", broadcast_to, {FLOATS(3, 1, 7)}},
+
+    {"permute ints", permute, {ANY_INTS(7, 37)}, FORWARD, .axes = {1, 0}},
+    {"reverse and square ints", reverse_and_square, {ANY_INTS(7, 37)}, FORWARD},
+    {"pad ints", pad, {ANY_INTS(3, 5, 7)}, FORWARD, .axes = {1}, .edges = {2, -1}},
+    {"concatenate ints", concatenate, {ANY_INTS(2, 3), ANY_INTS(2, 7)}, FORWARD, .axes = {1}},
+    {"slice ints", slice, {ANY_INTS(3, 5, 11)}, FORWARD, STRIDED},
+    {"update a slice of ints", slice, {ANY_INTS(3, 5, 11), ANY_INTS(2, 3, 3)}, FORWARD, STRIDED},
+    {"broadcast ints", broadcast_to, {ANY_INTS(5, 1)}, FORWARD},
 };
 
 const case_table data_cases = {cases, COUNT_OF(cases)};

@@ -55,6 +55,51 @@ static void bad_axes_and_edges_are_refused_with_their_values(void **state) {
                    "cannot compare shapes 2 and 3");
 }
 
+#define INTEGERS_OF(...) berth_graph_input(graph, "i", BERTH_INT32, BERTH_SHAPE(__VA_ARGS__))
+#define LIST_OF(...) ((const int64_t[]){__VA_ARGS__})
+
+static void bad_slices_and_reductions_are_refused(void **state) {
+    EXPECT_REFUSED(berth_op_slice(graph, INPUT_OF(2, 3), LIST_OF(0, 3), NULL, NULL, 2),
+                   "a slice of 2x3 leaves nothing of axis 1");
+    EXPECT_REFUSED(berth_op_slice(graph, INPUT_OF(2), NULL, NULL, LIST_OF(0), 1), "a step of 0");
+    EXPECT_REFUSED(berth_op_slice(graph, INPUT_OF(2), NULL, NULL, NULL, 2), "has 2 axes");
+    EXPECT_REFUSED(
+        berth_op_slice_update(graph, INPUT_OF(5), INPUT_OF(2), NULL, NULL, LIST_OF(2), 1),
+        "cannot broadcast 2 to 3");
+    EXPECT_REFUSED(berth_op_slice_update(graph, INPUT_OF(2), INTEGERS_OF(2), NULL, NULL, NULL, 0),
+                   "cast it first");
+    EXPECT_REFUSED(berth_op_broadcast_to(graph, INPUT_OF(2, 3), BERTH_SHAPE(3, 2)),
+                   "cannot broadcast 2x3 to 3x2");
+    EXPECT_REFUSED(berth_op_broadcast_to(graph, INPUT_OF(2), (berth_shape){9}), "axes, not 9");
+    const int axes[] = {0, -2};
+    EXPECT_REFUSED(berth_op_reduce(graph, INPUT_OF(2, 3), BERTH_REDUCE_SUM, axes, 2, false),
+                   "has 0 twice");
+    EXPECT_REFUSED(berth_op_reduce(graph, INPUT_OF(2), BERTH_REDUCE_SUM, NULL, 1, false),
+                   "the list of axes is NULL");
+    EXPECT_REFUSED(berth_op_reduce(graph, INPUT_OF(2), (berth_reduction)9, axes, 1, false),
+                   "9 is not a reduction");
+    EXPECT_REFUSED(berth_op_cumsum(graph, INPUT_OF(2), 1, false, false), "has no axis 1");
+}
+
+static void bad_indices_and_sorts_are_refused(void **state) {
+    EXPECT_REFUSED(berth_op_take(graph, INPUT_OF(2), INPUT_OF(3), 0), "must be int32");
+    EXPECT_REFUSED(berth_op_take(graph, INPUT_OF(2, 2, 2, 2, 2), INTEGERS_OF(1, 1, 1, 1, 1), 1),
+                   "more than 8 axes");
+    EXPECT_REFUSED(berth_op_take_along_axis(graph, INPUT_OF(2, 3), INTEGERS_OF(3), 1),
+                   "indices of shape 3 do not go along axis 1 of 2x3");
+    EXPECT_REFUSED(berth_op_scatter(graph, INPUT_OF(1, 3), INTEGERS_OF(2, 3), INPUT_OF(2, 3), 1,
+                                    BERTH_SCATTER_ADD),
+                   "do not go along axis 1 of 1x3");
+    EXPECT_REFUSED(
+        berth_op_scatter(graph, INPUT_OF(3), INTEGERS_OF(2), INPUT_OF(2), 0, (berth_scatter_mode)2),
+        "2 is not a mode");
+    berth_tensor *top[2];
+    EXPECT_REFUSED(berth_op_top_k(graph, INPUT_OF(2, 3), 4, top, top + 1), "a k from 1 to 3");
+    EXPECT_REFUSED(berth_op_top_k(graph, INPUT_OF(2, 3), 1, top, NULL), "is NULL");
+    EXPECT_REFUSED(berth_op_argsort(graph, INPUT_OF(INT64_C(1) << 31), 0, false),
+                   "int32 cannot number");
+}
+
 static void what_does_not_fit_an_image_is_refused_with_a_remedy(void **state) {
     berth_window_options causal = berth_window_defaults();
     causal.padding = BERTH_PADDING_CAUSAL;
@@ -223,6 +268,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(bad_shapes_are_refused_with_their_sizes),
         CONTEXT_TEST(bad_axes_and_edges_are_refused_with_their_values),
+        CONTEXT_TEST(bad_slices_and_reductions_are_refused),
+        CONTEXT_TEST(bad_indices_and_sorts_are_refused),
         CONTEXT_TEST(what_does_not_fit_an_image_is_refused_with_a_remedy),
         CONTEXT_TEST(bad_arguments_are_refused_by_name),
         CONTEXT_TEST(the_first_mistake_is_kept_and_names_its_layer),

@@ -20,7 +20,7 @@ static inline void copy_run(const float *restrict from, int64_t from_step, float
         return;
     }
     for (int64_t i = 0; i < length; i++) {
-        to[i * to_step] = from[i * from_step];
+        memcpy(&to[i * to_step], &from[i * from_step], sizeof(float)); /* It may be an int32. */
     }
 }
 

@@ -21,6 +21,12 @@ static const cpu_kernel *const kernels[OP_COUNT] = {
     [OP_GATHER_GRAD] = VECTOR(bt_cpu_gather_grad, .scratch_bytes = bt_cpu_gather_grad_scratch),
     [OP_COPY] = VECTOR(bt_cpu_copy, .takes_epilogue = true),
     [OP_CONCATENATE] = VECTOR(bt_cpu_copy),
+    [OP_SLICE_UPDATE] = VECTOR(bt_cpu_copy),
+    [OP_TAKE] = VECTOR(bt_cpu_take),
+    [OP_SCATTER] = VECTOR(bt_cpu_scatter, .scratch_bytes = bt_cpu_scatter_scratch),
+    [OP_ARGSORT] = VECTOR(bt_cpu_argsort, .scratch_bytes = bt_cpu_argsort_scratch),
+    [OP_SCAN] = VECTOR(bt_cpu_scan),
+    [OP_FOLD] = VECTOR(bt_cpu_scan),
     [OP_REDUCE] =
         VECTOR(bt_cpu_reduce, .scratch_bytes = bt_cpu_column_scratch, .takes_prologue = true),
     [OP_REDUCE_MAX] =

@@ -11,8 +11,16 @@ void bt_cpu_formula(const cpu_task *task);
 /* random.c */
 void bt_cpu_random(const cpu_task *task);
 
-/* copy.c: a concatenation is a copy of each part. */
+/* copy.c: a concatenation, or the update of a slice, is a copy of each input. */
 void bt_cpu_copy(const cpu_task *task);
+
+/* lines/ */
+void bt_cpu_take(const cpu_task *task);
+int64_t bt_cpu_scatter_scratch(const cpu_task *task);
+void bt_cpu_scatter(const cpu_task *task);
+int64_t bt_cpu_argsort_scratch(const cpu_task *task);
+void bt_cpu_argsort(const cpu_task *task);
+void bt_cpu_scan(const cpu_task *task); /* It folds too. */
 
 /* convert.c: a cast is a gather of every row. */
 void bt_cpu_gather(const cpu_task *task);

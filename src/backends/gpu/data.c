@@ -1,13 +1,9 @@
-/* Lowers the ops that draw, scatter or move elements. */
+/* Lowers the ops that draw or copy elements. */
 #include <stdlib.h>
 
 #include "backends/gpu/lowering.h"
 
 _Static_assert(sizeof(copy_parameters) <= MAX_PARAMETER_BYTES, "too many push constants");
-
-/* The indices that are sorted together. Sorting them costs the square of this, a thread may have to
- * sum as many rows, and each chunk is a dispatch. */
-enum { SORTED_CHUNK = MAX_TRIPS / 4 };
 
 berth_status bt_gpu_random(lowering *self) {
     const random_attributes *random = &self->op->attributes.random;
@@ -24,39 +20,6 @@ berth_status bt_gpu_random(lowering *self) {
                                    READS(self->inputs[self->op->input_count - 1]),
                                    WRITES(self->outputs[0])}};
     return bt_gpu_emit_items(self, drawn_blocks(self, random->place), request);
-}
-
-/* Sorting brings equal indices together, so that one thread can add their rows in a fixed order. */
-berth_status bt_gpu_gather_grad(lowering *self) {
-    int64_t count = type_count(&self->op->inputs[1]);
-    int64_t width = type_count(&self->op->inputs[0]) / count;
-    buffer_span order = bt_gpu_scratch(self, count);
-    bt_text_append(self->choice.name, sizeof self->choice.name, "sorted scatter");
-    TRY(bt_gpu_fill_output(self, 0));
-    sort_parameters chunks = {(uint)count, SORTED_CHUNK};
-    launch sort = {{.kernel = KERNEL_SORT},
-                   PARAMETERS(chunks),
-                   .bindings = {READS(self->inputs[1]), WRITES(order)}};
-    TRY(bt_gpu_emit_items(self, count, sort));
-    for (int64_t begin = 0; begin < count; begin += SORTED_CHUNK) {
-        int64_t end = min_of(begin + SORTED_CHUNK, count);
-        scatter_parameters parameters = {
-            .count = (uint)((end - begin) * width),
-            .width = bt_gpu_divisor(width),
-            .begin = (uint)begin,
-            .end = (uint)end,
-            .table_rows = (uint)self->op->attributes.gather_grad.rows,
-            .scale = self->op->attributes.gather_grad.scale,
-        };
-        launch scatter = {
-            {.kernel = KERNEL_SCATTER},
-            PARAMETERS(parameters),
-            .bindings = {READS(self->inputs[0]), READS(self->inputs[1]), READS(order),
-                         WRITES(self->outputs[0])},
-        };
-        TRY(bt_gpu_emit_items(self, (end - begin) * width, scatter));
-    }
-    return BERTH_OK;
 }
 
 /* Narrows a span that is too large to the box's own elements, and says whether it now fits. */

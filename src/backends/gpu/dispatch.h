@@ -15,7 +15,9 @@
     X(DIRECT, direct) \
     X(DIRECT_GRADIENT, direct_gradient) \
     X(NARROW, narrow) \
+    X(SCAN, scan) \
     X(SORT, sort) \
+    X(TAKE, take) \
     X(SCATTER, scatter) \
     X(COPY, copy) \
     X(MAX_POOL, max_pool) \

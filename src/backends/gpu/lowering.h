@@ -106,11 +106,17 @@ berth_status bt_gpu_product(lowering *self);
 
 /* data.c */
 berth_status bt_gpu_random(lowering *self);
-berth_status bt_gpu_gather_grad(lowering *self);
 berth_status bt_gpu_copy(lowering *self);
 
 /* Copies a box of 4-byte elements, through as many windows as it takes. */
 berth_status bt_gpu_copy_box(lowering *self, copy_layout layout, buffer_span from, buffer_span to);
+
+/* lines.c */
+berth_status bt_gpu_scan(lowering *self);
+berth_status bt_gpu_argsort(lowering *self);
+berth_status bt_gpu_take(lowering *self);
+berth_status bt_gpu_scatter(lowering *self);
+berth_status bt_gpu_gather_grad(lowering *self);
 
 /* images.c */
 berth_status bt_gpu_max_pool(lowering *self);

@@ -23,6 +23,21 @@ typedef struct {
     float scale;
 } reduce_attributes;
 
+/* Only integers are combined by their maximum, and they wrap. */
+typedef enum { COMBINE_SUM, COMBINE_PRODUCT, COMBINE_MAX } combiner;
+
+/* A fold has only the function. */
+typedef struct {
+    combiner function;
+    bool exclusive; /* Whether an element is left out of its own total. */
+    bool reverse;
+} scan_attributes;
+
+typedef struct {
+    int64_t length; /* Of the result's lines. */
+    bool replaces;  /* Whether a cell gets its last update, and not the sum of all. */
+} scatter_attributes;
+
 /* Where the elements of a box lie in a tensor. A stride may be negative. */
 typedef struct {
     int64_t offset;
@@ -36,7 +51,7 @@ typedef struct {
     box_place to;
 } copy_layout;
 
-/* The result is 0 wherever the box does not reach. */
+/* Wherever the box does not reach, the result is 0; or for a slice's update, the first input. */
 typedef struct {
     const char *name;
     berth_shape result;
@@ -217,6 +232,12 @@ typedef union {
         binary_function function;
     } binary;
     reduce_attributes reduce;
+    scan_attributes scan;
+    struct {
+        int64_t count; /* The places that it gives of each line. */
+        bool descending;
+    } sort;
+    scatter_attributes scatter;
     struct {
         bool transpose_a;
         bool transpose_b;

@@ -15,6 +15,12 @@
     X(GATHER_GRAD, gather_grad) \
     X(COPY, copy) \
     X(CONCATENATE, concatenate) \
+    X(SLICE_UPDATE, slice_update) \
+    X(TAKE, take) \
+    X(SCATTER, scatter) \
+    X(ARGSORT, argsort) \
+    X(SCAN, scan) \
+    X(FOLD, fold) \
     X(UNARY, unary) \
     X(UNARY_GRAD, unary_grad) \
     X(BINARY, binary) \
@@ -61,6 +67,11 @@ typedef enum { OP_LIST(OP_ENUMERATOR) OP_COUNT } op_kind;
 
 /* The places of the inputs of the ops that have many. */
 enum { PRODUCT_BIAS = 2 };
+enum {
+    SCATTER_UPDATES,
+    SCATTER_INDICES,
+    SCATTER_BASE
+}; /* A gather's gradient has the first two. */
 enum { NORM_X, NORM_MEAN, NORM_VARIANCE, NORM_GAMMA, NORM_BETA };
 enum { NORM_GRAD_DY = NORM_VARIANCE + 1, NORM_GRAD_GAMMA, NORM_GRAD_DGAMMA, NORM_GRAD_DBETA };
 enum { ACCUMULATE_TOTAL, ACCUMULATE_REMAINDER, ACCUMULATE_TERM };

@@ -48,6 +48,17 @@ static inline int64_t type_rows(const tensor_type *type) {
     return bt_shape_product(&type->shape, 0, type->shape.rank - 1);
 }
 
+/* The ops that work along an axis have operands of rank 3, whose lines run along the middle one. */
+typedef struct {
+    int64_t outer;
+    int64_t length;
+    int64_t inner;
+} line_sizes;
+
+static inline line_sizes type_lines(const tensor_type *type) {
+    return (line_sizes){type->shape.dims[0], type->shape.dims[1], type->shape.dims[2]};
+}
+
 /* An element of any type, counted through all rows. */
 double bt_array_element(const berth_array *array, int64_t index);
 

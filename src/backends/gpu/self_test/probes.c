@@ -97,6 +97,12 @@ static void scattering(berth_graph *graph) {
     ADD_NODE(graph, OP_GATHER_GRAD, &table, FLOATS(139, 7), INTEGERS(139));
 }
 
+static void along_lines(berth_graph *graph) {
+    berth_tensor *indices = berth_graph_input(graph, "i", BERTH_INT32, BERTH_SHAPE(3, 139, 2));
+    berth_op_cumsum(graph, berth_op_take_along_axis(graph, FLOATS(3, 4, 2), indices, 1), 1, false,
+                    false);
+}
+
 static const struct {
     const char *name;
     void (*build)(berth_graph *graph);
@@ -113,6 +119,7 @@ static const struct {
     {"resampling", resampling},
     {"random numbers", drawing},
     {"the gradient of an embedding", scattering},
+    {"indexing and cumulative sums", along_lines},
 };
 
 /* In the order in which they are tried. */

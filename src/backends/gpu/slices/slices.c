@@ -204,6 +204,11 @@ static berth_status merge(slicer *self, const bound_slice *pairs, const bound_sl
                      .output_count = 1,
                      .inputs = {{BERTH_FLOAT32, BERTH_SHAPE(2, count)}},
                      .outputs = {{BERTH_FLOAT32, BERTH_SHAPE(count)}}};
+    if (slice->op.kind == OP_FOLD) {
+        sum = slice->op;
+        sum.inputs[0].shape = BERTH_SHAPE(1, 2, count);
+        sum.outputs[0].shape = BERTH_SHAPE(1, 1, count);
+    }
     return lower_slice(self, (bound_slice){sum,
                                            {pairs->operands[operand], slice->operands[operand]},
                                            pairs->scratch_used,

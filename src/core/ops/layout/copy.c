@@ -1,8 +1,8 @@
-/* Ops that move elements to other places: permuting, padding, reversing and concatenating. */
+/* Ops that move elements to other places: permuting, padding, slicing and concatenating. */
 #include <inttypes.h>
 
 #include "base/numbers.h"
-#include "core/graph/descriptor.h"
+#include "core/ops/layout/lines.h"
 
 static box_place whole_tensor(const berth_shape *shape) {
     box_place place = {0};
@@ -51,7 +51,13 @@ static copy_layout part_layout(const operation *op, int input) {
 }
 
 copy_layout bt_copy_layout(const operation *op, int input) {
-    copy_layout layout = op->kind == OP_COPY ? op->attributes.copy.layout : part_layout(op, input);
+    copy_layout layout = op->attributes.copy.layout;
+    if (op->kind == OP_CONCATENATE) {
+        layout = part_layout(op, input);
+    } else if (op->kind == OP_SLICE_UPDATE && input == 0) {
+        const berth_shape *all = &op->inputs[0].shape;
+        layout = (copy_layout){*all, whole_tensor(all), whole_tensor(all)};
+    }
     return merge_axes(&layout);
 }
 
@@ -96,26 +102,12 @@ const op_descriptor bt_op_copy = {
     .signature = "x -> y",
     .attributes = copy_schema,
     .output_count = 1,
+    .takes_integers = true,
     .takes_epilogue = true,
     .infer = infer_copy,
     .gradient = copy_gradient,
     .function_name = copy_name,
 };
-
-/* Whether `x` has that axis, which is then counted from the start. If not, the graph has failed. */
-static bool accepts_axis(berth_graph *graph, const berth_tensor *x, int *axis) {
-    if (!bt_graph_accepts(graph, x)) {
-        return false;
-    }
-    int rank = (int)x->type.shape.rank;
-    if (*axis < -rank || *axis >= rank) {
-        bt_graph_refuse(graph, "the shape %s has no axis %d", bt_shape_text(&x->type.shape).text,
-                        *axis);
-        return false;
-    }
-    *axis += *axis < 0 ? rank : 0;
-    return true;
-}
 
 berth_tensor *berth_op_permute(berth_graph *graph, berth_tensor *x, const int *axes, size_t count) {
     HOLD(CONTEXT_OF(graph));
@@ -128,19 +120,13 @@ berth_tensor *berth_op_permute(berth_graph *graph, berth_tensor *x, const int *a
                         bt_shape_text(shape).text, axes == NULL ? 0 : count);
         return NULL;
     }
+    if (!bt_accepts_axes(graph, x, axes, count, (bool[BERTH_MAX_RANK]){false})) {
+        return NULL;
+    }
     box_place source = whole_tensor(shape);
     copy_layout layout = {.box = *shape};
-    bool listed[BERTH_MAX_RANK] = {false};
     for (size_t i = 0; i < count; i++) {
-        int axis = axes[i];
-        if (!accepts_axis(graph, x, &axis)) {
-            return NULL;
-        }
-        if (listed[axis]) {
-            bt_graph_refuse(graph, "a permutation lists each axis once, but has %d twice", axis);
-            return NULL;
-        }
-        listed[axis] = true;
+        int64_t axis = (axes[i] + shape->rank) % shape->rank;
         layout.box.dims[i] = shape->dims[axis];
         layout.from.strides[i] = source.strides[axis];
     }
@@ -150,7 +136,7 @@ berth_tensor *berth_op_permute(berth_graph *graph, berth_tensor *x, const int *a
 
 berth_tensor *berth_op_reverse(berth_graph *graph, berth_tensor *x, int axis) {
     HOLD(CONTEXT_OF(graph));
-    if (!accepts_axis(graph, x, &axis)) {
+    if (!bt_accepts_axis(graph, x, &axis)) {
         return NULL;
     }
     const berth_shape *shape = &x->type.shape;
@@ -158,6 +144,87 @@ berth_tensor *berth_op_reverse(berth_graph *graph, berth_tensor *x, int axis) {
     layout.from.offset = (shape->dims[axis] - 1) * layout.from.strides[axis];
     layout.from.strides[axis] *= -1;
     return add_copy(graph, x, "reverse", *shape, layout);
+}
+
+/* Holds an end of a slice to the axis, as Python does. Going backward, -1 is before the first. */
+static int64_t slice_end(int64_t given, int64_t size, bool backward) {
+    return clamp_to(given < 0 ? given + size : given, -backward, size - backward);
+}
+
+/* Finds the box that copies a slice of `x` to a tensor of its own. */
+static bool accepts_slice(berth_graph *graph, const berth_tensor *x, const int64_t *starts,
+                          const int64_t *stops, const int64_t *steps, size_t count,
+                          copy_layout *layout) {
+    if (!bt_graph_accepts(graph, x)) {
+        return false;
+    }
+    const berth_shape *shape = &x->type.shape;
+    if (count > (size_t)shape->rank) {
+        bt_graph_refuse(graph, "a slice has %zu axes, but %s has fewer", count,
+                        bt_shape_text(shape).text);
+        return false;
+    }
+    *layout = (copy_layout){*shape, whole_tensor(shape)};
+    for (size_t axis = 0; axis < count; axis++) {
+        int64_t size = shape->dims[axis];
+        int64_t step = steps != NULL ? clamp_to(steps[axis], -size, size) : 1;
+        bool backward = step < 0;
+        int64_t start = slice_end(starts != NULL ? starts[axis] : -backward, size, backward);
+        int64_t stop = backward ? -1 : size;
+        stop = stops != NULL ? slice_end(stops[axis], size, backward) : stop;
+        int64_t distance = backward ? start - stop : stop - start;
+        if (step == 0 || distance <= 0) {
+            bt_graph_refuse(graph, "a slice of %s %s axis %zu; it must keep an element or more",
+                            bt_shape_text(shape).text,
+                            step == 0 ? "has a step of 0 on" : "leaves nothing of", axis);
+            return false;
+        }
+        layout->box.dims[axis] = divide_up(distance, backward ? -step : step);
+        layout->from.offset += start * layout->from.strides[axis];
+        layout->from.strides[axis] *= step;
+    }
+    layout->to = whole_tensor(&layout->box);
+    return true;
+}
+
+berth_tensor *berth_op_slice(berth_graph *graph, berth_tensor *x, const int64_t *starts,
+                             const int64_t *stops, const int64_t *steps, size_t count) {
+    HOLD(CONTEXT_OF(graph));
+    copy_layout layout;
+    if (!accepts_slice(graph, x, starts, stops, steps, count, &layout)) {
+        return NULL;
+    }
+    return add_copy(graph, x, "slice", layout.box, layout);
+}
+
+static berth_tensor *slice_update_gradient(gradient_call *call, int input) {
+    if (input == 1) {
+        return copy_gradient(call, input);
+    }
+    const operation *op = &call->node->op;
+    return ADD_OP(call->graph, OP_SLICE_UPDATE, &op->attributes, call->output_gradients[0],
+                  berth_op_fill(call->graph, op->inputs[1].shape, 0));
+}
+
+const op_descriptor bt_op_slice_update = {
+    .signature = "x, update -> y",
+    .attributes = copy_schema,
+    .output_count = 1,
+    .takes_integers = true,
+    .gradient = slice_update_gradient,
+};
+
+berth_tensor *berth_op_slice_update(berth_graph *graph, berth_tensor *x, berth_tensor *update,
+                                    const int64_t *starts, const int64_t *stops,
+                                    const int64_t *steps, size_t count) {
+    HOLD(CONTEXT_OF(graph));
+    copy_layout slice;
+    if (!accepts_slice(graph, x, starts, stops, steps, count, &slice)) {
+        return NULL;
+    }
+    op_attributes attributes = {.copy.layout = {slice.box, .from = slice.to, .to = slice.from}};
+    return ADD_OP(graph, OP_SLICE_UPDATE, &attributes, x,
+                  berth_op_broadcast_to(graph, update, slice.box));
 }
 
 /* Changes the size of an axis in the result, and in the box of what is kept. */
@@ -200,7 +267,7 @@ static berth_tensor *add_pad(berth_graph *graph, berth_tensor *x, int first, int
 berth_tensor *berth_op_pad(berth_graph *graph, berth_tensor *x, int axis, int64_t before,
                            int64_t after) {
     HOLD(CONTEXT_OF(graph));
-    if (!accepts_axis(graph, x, &axis)) {
+    if (!bt_accepts_axis(graph, x, &axis)) {
         return NULL;
     }
     return add_pad(graph, x, axis, 1, (const int64_t[][2]){{before, after}});
@@ -241,6 +308,7 @@ const op_descriptor bt_op_concatenate = {
     .signature = "up to 7 parts -> y",
     .attributes = SCHEMA(ATTRIBUTE("axis", concatenate.axis)),
     .output_count = 1,
+    .takes_integers = true,
     .infer = infer_concatenate,
     .gradient = copy_gradient,
 };
@@ -263,7 +331,7 @@ berth_tensor *berth_op_concatenate(berth_graph *graph, berth_tensor *const *part
         bt_graph_refuse(graph, "there is nothing to concatenate; give one tensor or more");
         return NULL;
     }
-    if (!accepts_axis(graph, parts[0], &axis)) {
+    if (!bt_accepts_axis(graph, parts[0], &axis)) {
         return NULL;
     }
     berth_tensor **level = bt_region_alloc(&graph->memory, count, sizeof(berth_tensor *));

@@ -36,6 +36,36 @@ berth_tensor *berth_op_reshape(berth_graph *graph, berth_tensor *x, berth_shape 
     return ADD_OP(graph, OP_RESHAPE, &(op_attributes){.reshape = {shape}}, x);
 }
 
+/* As a product with ones, it fuses with what reads it. */
+berth_tensor *berth_op_broadcast_to(berth_graph *graph, berth_tensor *x, berth_shape shape) {
+    HOLD(CONTEXT_OF(graph));
+    if (!bt_graph_accepts(graph, x)) {
+        return NULL;
+    }
+    bt_error cause;
+    if (bt_shape_check(&shape, &cause) != BERTH_OK) {
+        bt_graph_fail(graph, &cause);
+        return NULL;
+    }
+    const berth_shape *own = &x->type.shape;
+    bool fits = own->rank <= shape.rank;
+    for (int64_t back = 1; fits && back <= own->rank; back++) {
+        int64_t size = own->dims[own->rank - back];
+        fits = size == 1 || size == shape.dims[shape.rank - back];
+    }
+    if (!fits) {
+        bt_graph_refuse(
+            graph,
+            "cannot broadcast %s to %s; counted from the end, each of its sizes must be "
+            "the same there or 1",
+            bt_shape_text(own).text, bt_shape_text(&shape).text);
+    }
+    if (type_count(&x->type) == berth_shape_count(shape)) {
+        return berth_op_reshape(graph, x, shape);
+    }
+    return berth_op_multiply(graph, x, berth_op_constant(graph, x->type.dtype, shape, 1));
+}
+
 static berth_status infer_stop_gradient(operation *op, bt_error *error) {
     (void)error;
     op->outputs[0] = op->inputs[0];

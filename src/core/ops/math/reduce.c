@@ -1,5 +1,8 @@
-/* Sums and maxima over a run of axes, and the expansion that is a sum's gradient. */
-#include "core/graph/descriptor.h"
+/* Reductions. Sums and maxima of floats are ops of their own, and so is the expansion that is a
+ * sum's gradient. The others are composed. */
+#include "core/ops/layout/lines.h"
+#include "core/ops/layout/sort.h"
+#include "core/ops/math/scan.h"
 
 static berth_status infer_reduce(operation *op, bt_error *error) {
     op->outputs[0].shape = op->attributes.reduce.result;
@@ -117,14 +120,135 @@ berth_tensor *bt_scaled_sum(berth_graph *graph, berth_tensor *x, int64_t begin, 
     return add_reduction(graph, OP_REDUCE, x, begin, end, scale);
 }
 
-static berth_tensor *reduce_axes(berth_graph *graph, op_kind kind, berth_tensor *x, int first_axis,
-                                 int last_axis, bool mean) {
+/* Reverses the order of values, and is its own inverse. The least int32 has no negative. */
+static berth_tensor *mirror(berth_graph *graph, berth_tensor *x) {
+    if (berth_tensor_dtype(x) != BERTH_INT32) {
+        return berth_op_negative(graph, x);
+    }
+    return berth_op_subtract(graph, berth_op_constant(graph, BERTH_INT32, BERTH_SCALAR, -1), x);
+}
+
+/* Reduces the axes from `begin` up to but not including `end`, and drops them. */
+static berth_tensor *reduce_run(berth_graph *graph, berth_tensor *x, berth_reduction reduction,
+                                int64_t begin, int64_t end) {
+    if (!bt_graph_accepts(graph, x)) {
+        return NULL;
+    }
+    bool is_float = x->type.dtype != BERTH_INT32;
+    berth_tensor *y = NULL;
+    switch (reduction) {
+    case BERTH_REDUCE_SUM:
+        y = is_float ? bt_scaled_sum(graph, x, begin, end, 1)
+                     : bt_fold(graph, bt_as_lines(graph, x, begin, end), COMBINE_SUM);
+        break;
+    case BERTH_REDUCE_MEAN:
+        y = bt_scaled_sum(graph, is_float ? x : berth_op_cast(graph, x, BERTH_FLOAT32, 1), begin,
+                          end, 1 / (double)bt_shape_product(&x->type.shape, begin, end));
+        break;
+    case BERTH_REDUCE_MAX:
+        y = is_float ? add_reduction(graph, OP_REDUCE_MAX, x, begin, end, 1)
+                     : bt_fold(graph, bt_as_lines(graph, x, begin, end), COMBINE_MAX);
+        break;
+    case BERTH_REDUCE_MIN:
+        y = mirror(graph, reduce_run(graph, mirror(graph, x), BERTH_REDUCE_MAX, begin, end));
+        break;
+    case BERTH_REDUCE_PRODUCT:
+        y = bt_fold(graph, bt_as_lines(graph, x, begin, end), COMBINE_PRODUCT);
+        break;
+    case BERTH_REDUCE_ANY:
+        y = berth_op_not_equal(graph, x, berth_op_constant(graph, x->type.dtype, BERTH_SCALAR, 0));
+        y = reduce_run(graph, y, BERTH_REDUCE_MAX, begin, end);
+        break;
+    case BERTH_REDUCE_ALL:
+        y = reduce_run(graph, berth_op_logical_not(graph, x), BERTH_REDUCE_MAX, begin, end);
+        y = berth_op_logical_not(graph, y);
+        break;
+    case BERTH_REDUCE_ARGMAX:
+        y = bt_sorted_places(graph, bt_as_lines(graph, x, begin, end), 1, true);
+        break;
+    case BERTH_REDUCE_ARGMIN: /* A NaN wins here too. */
+        y = reduce_run(graph, mirror(graph, x), BERTH_REDUCE_ARGMAX, begin, end);
+        break;
+    default:
+        bt_graph_refuse(graph, "%d is not a reduction", (int)reduction);
+    }
+    return berth_op_reshape(graph, y, bt_shape_drop(&x->type.shape, begin, end));
+}
+
+/* A shape in which neighbouring axes are merged if both are reduced or both are kept. */
+typedef struct {
+    berth_shape shape;
+    bool reduced[BERTH_MAX_RANK];
+    int reduced_count;
+} axis_runs;
+
+static axis_runs find_runs(const berth_shape *shape, const bool listed[BERTH_MAX_RANK]) {
+    axis_runs runs = {0};
+    for (int64_t axis = 0; axis < shape->rank; axis++) {
+        int64_t last = runs.shape.rank - 1;
+        if (last >= 0 && (runs.reduced[last] == listed[axis] || shape->dims[axis] == 1)) {
+            runs.shape.dims[last] *= shape->dims[axis];
+        } else if (shape->dims[axis] > 1) {
+            runs.reduced[last + 1] = listed[axis];
+            runs.reduced_count += listed[axis];
+            runs.shape.dims[runs.shape.rank++] = shape->dims[axis];
+        }
+    }
+    return runs;
+}
+
+/* Runs are reduced one after another, unless ties or places must count over them all. Then they are
+ * moved together first. */
+static berth_tensor *reduce_runs(berth_graph *graph, berth_tensor *x, berth_reduction reduction,
+                                 const axis_runs *runs) {
+    int rank = (int)runs->shape.rank;
+    x = berth_op_reshape(graph, x, runs->shape);
+    if (runs->reduced_count == 0) {
+        return reduce_run(graph, x, reduction, rank, rank);
+    }
+    bool selects = reduction == BERTH_REDUCE_MAX || reduction == BERTH_REDUCE_MIN ||
+                   reduction == BERTH_REDUCE_ARGMAX || reduction == BERTH_REDUCE_ARGMIN;
+    if (selects && runs->reduced_count > 1) {
+        int order[BERTH_MAX_RANK];
+        int next[] = {0, rank - runs->reduced_count};
+        for (int axis = 0; axis < rank; axis++) {
+            order[next[runs->reduced[axis]]++] = axis;
+        }
+        x = berth_op_permute(graph, x, order, (size_t)rank);
+        return reduce_run(graph, x, reduction, rank - runs->reduced_count, rank);
+    }
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        x = runs->reduced[axis] ? reduce_run(graph, x, reduction, axis, axis + 1) : x;
+    }
+    return x;
+}
+
+berth_tensor *berth_op_reduce(berth_graph *graph, berth_tensor *x, berth_reduction reduction,
+                              const int *axes, size_t count, bool keep_axes) {
+    HOLD(CONTEXT_OF(graph));
+    bool listed[BERTH_MAX_RANK] = {false};
+    if (!bt_accepts_axes(graph, x, axes, count, listed)) {
+        return NULL;
+    }
+    const berth_shape *shape = &x->type.shape;
+    berth_shape result = {0};
+    for (int64_t axis = 0; axis < shape->rank; axis++) {
+        if (keep_axes || !listed[axis]) {
+            result.dims[result.rank++] = listed[axis] ? 1 : shape->dims[axis];
+        }
+    }
+    axis_runs runs = find_runs(shape, listed);
+    return berth_op_reshape(graph, reduce_runs(graph, x, reduction, &runs), result);
+}
+
+static berth_tensor *reduce_between(berth_graph *graph, berth_tensor *x, berth_reduction reduction,
+                                    int first_axis, int last_axis) {
     if (!bt_graph_accepts(graph, x)) {
         return NULL;
     }
     const berth_shape *shape = &x->type.shape;
     if (shape->rank == 0 && first_axis == 0 && last_axis == -1) {
-        return x;
+        return x->type.dtype == BERTH_INT32 ? reduce_run(graph, x, reduction, 0, 0) : x;
     }
     int64_t first = first_axis < 0 ? first_axis + shape->rank : first_axis;
     int64_t last = last_axis < 0 ? last_axis + shape->rank : last_axis;
@@ -133,21 +257,20 @@ static berth_tensor *reduce_axes(berth_graph *graph, op_kind kind, berth_tensor 
                         last_axis, bt_shape_text(shape).text);
         return NULL;
     }
-    double scale = mean ? 1 / (double)bt_shape_product(shape, first, last + 1) : 1;
-    return add_reduction(graph, kind, x, first, last + 1, scale);
+    return reduce_run(graph, x, reduction, first, last + 1);
 }
 
 berth_tensor *berth_op_sum(berth_graph *graph, berth_tensor *x, int first_axis, int last_axis) {
     HOLD(CONTEXT_OF(graph));
-    return reduce_axes(graph, OP_REDUCE, x, first_axis, last_axis, false);
+    return reduce_between(graph, x, BERTH_REDUCE_SUM, first_axis, last_axis);
 }
 
 berth_tensor *berth_op_mean(berth_graph *graph, berth_tensor *x, int first_axis, int last_axis) {
     HOLD(CONTEXT_OF(graph));
-    return reduce_axes(graph, OP_REDUCE, x, first_axis, last_axis, true);
+    return reduce_between(graph, x, BERTH_REDUCE_MEAN, first_axis, last_axis);
 }
 
 berth_tensor *berth_op_max(berth_graph *graph, berth_tensor *x, int first_axis, int last_axis) {
     HOLD(CONTEXT_OF(graph));
-    return reduce_axes(graph, OP_REDUCE_MAX, x, first_axis, last_axis, false);
+    return reduce_between(graph, x, BERTH_REDUCE_MAX, first_axis, last_axis);
 }
