@@ -54,9 +54,9 @@ static bool read_operands(layer_call *call, layer_value *operands) {
         if (!bt_graph_usable(call->graph)) {
             return false;
         }
-        const berth_shape *shape = &operands[i].floats->type.shape;
-        bool spares_batch = shape->rank < rank || (shape->rank == rank && shape->dims[0] == 1);
-        if (given->config != NULL ? !spares_batch : shape->rank != rank) {
+        berth_shape shape = berth_tensor_shape(operands[i].floats);
+        bool spares_batch = shape.rank < rank || (shape.rank == rank && shape.dims[0] == 1);
+        if (given->config != NULL ? !spares_batch : shape.rank != rank) {
             bt_graph_refuse(call->graph,
                             "broadcasting would match the batch with another axis of %s; reshape "
                             "the operands to as many axes as each other",

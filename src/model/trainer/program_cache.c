@@ -47,14 +47,15 @@ void bt_program_cache_add(program_cache *self, cache_entry entry) {
 }
 
 void bt_program_cache_remove(program_cache *self, size_t index) {
-    cache_entry *entry = &self->entries[index];
-    entry->destroy(entry->programs);
-    free(entry->key.columns);
-    memmove(entry, entry + 1, (--self->count - index) * sizeof *entry);
+    self->entries[index].destroy(self->entries[index].programs);
+    free(self->entries[index].key.columns);
+    for (self->count--; index < self->count; index++) {
+        self->entries[index] = self->entries[index + 1];
+    }
 }
 
 void bt_program_cache_clear(program_cache *self) {
     while (self->count > 0) {
-        bt_program_cache_remove(self, 0);
+        bt_program_cache_remove(self, self->count - 1);
     }
 }
