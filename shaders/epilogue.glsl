@@ -18,9 +18,11 @@ FUNCTION uint operand_index(uint operand, uint i WITH_BUFFERS) {
     if (IN_SET(ANY_SCALARS, operand)) {
         return TABLE[BLOCK_PLACES + operand];
     }
-    return IN_SET(ANY_BROADCASTS, operand)
-               ? broadcast_index(TABLE[BLOCK_RUNS + operand], i AND_BUFFERS)
-               : i;
+    if (IN_SET(ANY_BROADCASTS, operand)) {
+        uint runs = TABLE[BLOCK_RUNS + operand];
+        return broadcast_index(operand, runs, read_run(runs + 1u AND_BUFFERS), i AND_BUFFERS);
+    }
+    return i;
 }
 
 #define LOAD_ONE(operand, from) \

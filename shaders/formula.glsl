@@ -6,7 +6,7 @@ CONSTANT(10, CONSTANT_COUNT);
 CONSTANT(11, ANY_LOADS);
 CONSTANT(12, ANY_SCALARS);
 CONSTANT(13, ANY_STORES);
-CONSTANT(14, ANY_BROADCASTS);
+CONSTANT(14, ANY_BROADCASTS); /* And above those bits, the operands that have several runs. */
 
 #define IN_SET(set, member) ((((set) >> (member)) & 1u) != 0u)
 
@@ -31,19 +31,33 @@ INLINED_FUNCTION formula_words read_constants(uint block WITH_BUFFERS) {
     return words;
 }
 
-FUNCTION divisor read_divisor(uint place WITH_BUFFERS) {
-    divisor by = {TABLE[place], TABLE[place + 1u], TABLE[place + 2u]};
-    return by;
+STRUCT(broadcast_run) {
+    divisor step;
+    divisor size;
+};
+
+FUNCTION broadcast_run read_run(uint place WITH_BUFFERS) {
+    broadcast_run run = {{TABLE[place], TABLE[place + 1u], TABLE[place + 2u]},
+                         {TABLE[place + 3u], TABLE[place + 4u], TABLE[place + 5u]}};
+    return run;
 }
 
-/* The element of a broadcast operand that goes with element i of the results. */
-FUNCTION uint broadcast_index(uint runs, uint i WITH_BUFFERS) {
-    uint index = 0u;
-    uint end = runs + 1u + TABLE[runs] * RUN_WORDS;
-    for (uint run = runs + 1u; run < end; run += RUN_WORDS) {
-        uint steps = quotient(i, read_divisor(run AND_BUFFERS));
-        divisor size = read_divisor(run + 3u AND_BUFFERS);
-        index += (steps - quotient(steps, size) * size.value) * TABLE[run + 6u];
+FUNCTION uint place_in_run(broadcast_run run, uint i) {
+    uint steps = quotient(i, run.step);
+    return steps - quotient(steps, run.size) * run.size.value;
+}
+
+/* The element of a broadcast operand that goes with element i of the results. Most have one run,
+ * which the caller can read once for all its elements. The loop has a fixed length, since Mesa
+ * unrolls none that has another left inside it. */
+FUNCTION uint broadcast_index(uint operand, uint runs, broadcast_run first, uint i WITH_BUFFERS) {
+    uint index = place_in_run(first, i);
+    UNROLL
+    for (uint run = 1u; run < (ANY_BROADCASTS >> FORMULA_OPERANDS != 0u ? MAX_RUNS : 1u); run++) {
+        if (IN_SET(ANY_BROADCASTS, FORMULA_OPERANDS + operand) && run < TABLE[runs]) {
+            uint place = runs + 1u + run * RUN_WORDS;
+            index += place_in_run(read_run(place AND_BUFFERS), i) * TABLE[place + RUN_WORDS - 1u];
+        }
     }
     return index;
 }

@@ -36,6 +36,7 @@
 /* A broadcast is its count of runs, and for each a divisor for the step, one for the size, and the
  * stride. */
 #define RUN_WORDS 7u
+#define MAX_RUNS 4u
 
 /* The table is every kernel's last binding. */
 #define TABLE_BINDING 7

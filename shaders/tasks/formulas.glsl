@@ -16,6 +16,7 @@ STRUCT(formula_setup) {
     uint stores;
     uint places[FORMULA_OPERANDS];
     uint runs[FORMULA_OPERANDS];
+    broadcast_run first_runs[FORMULA_OPERANDS];
 };
 
 INLINED_FUNCTION formula_setup set_up_formula(task_record t, uint site WITH_BUFFERS) {
@@ -27,7 +28,10 @@ INLINED_FUNCTION formula_setup set_up_formula(task_record t, uint site WITH_BUFF
         UNROLL
         for (uint k = 0u; k < OPERAND_COUNT; k++) {
             f.places[k] = TABLE[t.formula + BLOCK_PLACES + k];
+        }
+        FOR_EACH_OPERAND (k, ANY_BROADCASTS) {
             f.runs[k] = TABLE[t.formula + BLOCK_RUNS + k];
+            f.first_runs[k] = read_run(t.formula + f.runs[k] + 1u AND_BUFFERS);
         }
         FOR_EACH_OPERAND (k, ANY_SCALARS) {
             if (USES(ANY_SCALARS, TABLE[t.formula + BLOCK_SCALARS], k)) {
@@ -45,9 +49,10 @@ INLINED_FUNCTION formula_words load_operands(task_record t, formula_setup f, uin
     words.word[WORD_VALUE] = value;
     FOR_EACH_OPERAND (k, ANY_LOADS) {
         if (USES(ANY_LOADS, f.loads, k)) {
-            uint index = IN_SET(ANY_BROADCASTS, k) && f.runs[k] != 0u
-                             ? broadcast_index(t.formula + f.runs[k], i AND_BUFFERS)
-                             : i;
+            uint index =
+                IN_SET(ANY_BROADCASTS, k) && (!TABLED || f.runs[k] != 0u)
+                    ? broadcast_index(k, t.formula + f.runs[k], f.first_runs[k], i AND_BUFFERS)
+                    : i;
             words.word[k] =
                 load_word(BINDING_AT(f.places[k], k), OFFSET_AT(f.places[k]) + index AND_BUFFERS);
         }

@@ -37,7 +37,8 @@ typedef enum {
     REACHES_MAP,
     REACHES_SITE,
     REACHES_INSTRUCTION,
-    REACHES_OPERAND
+    REACHES_OPERAND,
+    REACHES_RUNS
 } feature_kind;
 
 typedef LIST(uint64_t) number_set;
@@ -132,6 +133,9 @@ static void note_formulas(option *self, const gpu_variant *variant) {
         if (variant->constants[use] > 1) {
             add(&self->features, feature(REACHES_OPERAND, is_tasks, use));
         }
+    }
+    if (variant->constants[ANY_BROADCASTS] >> FORMULA_OPERANDS != 0) {
+        add(&self->features, feature(REACHES_RUNS, is_tasks, 0));
     }
 }
 

@@ -2,7 +2,7 @@
 #include "backends/gpu/formula.h"
 
 /* A thread of a large tile has 64 results, and a copy of the formula for each. At this many
- * additions they are about as much code as all the rest, and within MAX_TRIPS. An estimate. */
+ * additions they are several times as much code as all the rest. An estimate. */
 enum { MAX_EPILOGUE_COST = 192 };
 
 /* Whether four aligned results take one element of the operand, or four aligned ones. */
@@ -24,7 +24,9 @@ berth_status bt_gpu_bind_result(const lowering *self, launch *request, bound_for
                             (free_operands){EPILOGUE_OPERANDS, EPILOGUE_RESULTS}, epilogue,
                             operands));
     bool has_quads = type_columns(&self->op->outputs[0]) % 4 == 0;
-    bool suits = bt_formula_cost(self->epilogue) <= MAX_EPILOGUE_COST;
+    /* Around a loop Mesa would not unroll a thread's results, which would then leave its registers.
+     */
+    bool suits = bt_formula_cost(self->epilogue) <= MAX_EPILOGUE_COST && epilogue->trips == 1;
     for (int i = 0; i < TABLE_BINDING - EPILOGUE_BINDING; i++) {
         if (operands[i].binding.span.bytes > 0) {
             bindings[i] = (gpu_binding){operands[i].binding.span, bindings[i].written};

@@ -10,7 +10,8 @@
 _Static_assert(IS_AT(loads, BLOCK_LOADS) && IS_AT(scalars, BLOCK_SCALARS) &&
                    IS_AT(stores, BLOCK_STORES) && IS_AT(places, BLOCK_PLACES) &&
                    IS_AT(runs, BLOCK_RUNS) && IS_AT(constants, BLOCK_CONSTANTS) &&
-                   IS_AT(run_words, BLOCK_HEAD_WORDS) && ANY_BROADCASTS + 1 == MAX_CONSTANTS,
+                   IS_AT(run_words, BLOCK_HEAD_WORDS) && ANY_BROADCASTS + 1 == MAX_CONSTANTS &&
+                   MAX_RUNS == BERTH_MAX_RANK / 2,
                "the kernels and the host disagree on formulas");
 
 /* Those of the instructions that have a loop, at the most. */
@@ -84,7 +85,7 @@ static berth_status add_runs(binder *self, const broadcast *pattern, uint operan
         memcpy(next, pair, sizeof pair);
         next[RUN_WORDS - 1] = (uint)pattern->runs[i].stride;
     }
-    bound->trips += pattern->run_count;
+    bound->broadcasts |= (1U | (uint)(pattern->run_count > 1) << FORMULA_OPERANDS) << operand;
     self->operands[operand].pattern = pattern;
     return BERTH_OK;
 }
@@ -203,8 +204,6 @@ bool bt_gpu_add_formula(gpu_variant *variant, bound_formula *added) {
     constants[ANY_LOADS] |= added->block.loads;
     constants[ANY_SCALARS] |= added->block.scalars;
     constants[ANY_STORES] |= added->block.stores;
-    for (uint i = 0; i < FORMULA_OPERANDS; i++) {
-        constants[ANY_BROADCASTS] |= (uint)(added->block.runs[i] != 0) << i;
-    }
+    constants[ANY_BROADCASTS] |= added->broadcasts;
     return true;
 }

@@ -28,6 +28,7 @@ typedef struct {
     formula_step steps[1 + MAX_INSTRUCTIONS + MAX_RESULTS];
     formula_block block;
     uint constant_count;
+    uint broadcasts; /* Its part of ANY_BROADCASTS. */
     uint run_word_count;
     int64_t trips; /* The most that its loops make for one element, and one for the element. */
 } bound_formula;
