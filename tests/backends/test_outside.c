@@ -318,11 +318,12 @@ static void a_fused_op_shows_its_parts(void **state) {
     berth_tensor *x = constant(graph, BERTH_SHAPE(1, 1), (const float[]){3});
     berth_tensor *other = constant(graph, BERTH_SHAPE(1, 1), (const float[]){2});
     float result = 0;
-    compute(graph,
-            berth_op_add(graph, other, berth_op_matmul(graph, x, x, NULL, BERTH_TRANSPOSE_NONE)),
-            "mirror", &result);
+    compute(
+        graph,
+        berth_op_multiply(graph, other, berth_op_matmul(graph, x, x, NULL, BERTH_TRANSPOSE_NONE)),
+        "mirror", &result);
     EXPECT_TEXT(seen_parts, "matmul 0 1; binary 2 -1; ");
-    EXPECT_NEAR(result, 11, 0);
+    EXPECT_NEAR(result, 18, 0);
     assert_string_equal(berth_error_message(context), "");
     berth_graph_destroy(graph);
 }
