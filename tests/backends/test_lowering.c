@@ -132,6 +132,21 @@ static void a_tensor_beyond_one_binding_is_taken_in_slices(void **state) {
     assert_true(choice.scratch_bytes < least.max_binding_bytes / 8);
 }
 
+static void an_embeddings_gradient_takes_few_dispatches_for_any_number_of_ids(void **state) {
+    (void)state;
+    static const int64_t most[][2] = {{4096, 3}, {8192, 4}, {25600, 5}, {1000000, 12}};
+    for (size_t i = 0; i < COUNT_OF(most); i++) {
+        operation op = {OP_GATHER_GRAD,
+                        {.gather_grad = {20000, 1}},
+                        .input_count = 2,
+                        .inputs = {{BERTH_FLOAT32, BERTH_SHAPE(most[i][0], 16)},
+                                   {BERTH_INT32, BERTH_SHAPE(most[i][0])}}};
+        bt_error error;
+        assert_int_equal(bt_operation_infer(&op, &error), BERTH_OK);
+        assert_in_range(choose(&discrete, op).dispatches, 1, most[i][1]);
+    }
+}
+
 static void a_long_product_is_sliced_into_submissions_of_its_planned_time(void **state) {
     (void)state;
     gpu_limits slow = bt_gpu_limits(discrete, BERTH_DEVICE_INTEGRATED_GPU, &(test_switches){0});
@@ -167,6 +182,7 @@ int main(void) {
         cmocka_unit_test(a_small_product_is_split_to_fill_the_device),
         cmocka_unit_test(every_product_stays_within_the_least_limits),
         cmocka_unit_test(a_tensor_beyond_one_binding_is_taken_in_slices),
+        cmocka_unit_test(an_embeddings_gradient_takes_few_dispatches_for_any_number_of_ids),
         cmocka_unit_test(a_long_product_is_sliced_into_submissions_of_its_planned_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

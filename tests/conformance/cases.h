@@ -48,18 +48,18 @@ struct test_case {
     check_level check;
 
     /* Whichever of these its `build` reads. */
-    const char *text; /* A formula of the inputs a, b, c and so on. */
     op_kind op;
+    const char *text; /* A formula of the inputs a, b, c and so on. */
     op_attributes attributes;
     int axes[BERTH_MAX_RANK];
     size_t axis_count;
     int64_t slice[3][3]; /* Starts, stops and steps. */
-    berth_reduction reduction;
     int64_t edges[4];
     int64_t size[2];
     int64_t pool[2];
     int64_t strides[2];
     int64_t dilation[2];
+    berth_reduction reduction;
     berth_padding padding;
     berth_interpolation interpolation;
     berth_fill_mode fill_mode;

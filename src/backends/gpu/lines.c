@@ -91,7 +91,7 @@ typedef struct {
 /* Sets a pass for lines of sorted runs, of which only the first `wanted` entries matter. */
 static void plan_merge(sort_parameters *pass, line_sizes lines, int64_t run, int64_t wanted) {
     int64_t comparisons = min_of(PASS_COMPARISONS / line_elements(lines), MOST_THREAD_COMPARISONS);
-    int64_t ways = max_of(comparisons / ceil_log2(run + 1), FEWEST_WAYS);
+    int64_t ways = max_of(comparisons / (1 + ceil_log2(run)), FEWEST_WAYS);
     ways = min_of(ways, divide_up(lines.length, run));
     int64_t merged = run * ways;
     int64_t kept = min_of(merged, wanted);
