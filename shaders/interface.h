@@ -120,6 +120,29 @@ STRUCT(resample_parameters) {
     float fill_value;
 };
 
+STRUCT(warp_parameters) {
+    uint count;
+    divisor channels;
+    divisor points;     /* Of one image of the result. */
+    uint shares_points; /* Whether all images have the same coordinates. */
+    int height;         /* These two are of the images that are read. */
+    int width;
+    uint is_bilinear;
+    uint edge;
+    float fill_value;
+};
+
+STRUCT(layer_norm_parameters) {
+    uint rows;
+    uint columns;
+    divisor lanes; /* The threads that share a row. */
+    uint is_gradient;
+    uint centers;
+    uint has_gamma;
+    uint has_beta;
+    float epsilon;
+};
+
 #define POOL_FORWARD 0
 #define POOL_GRADIENT_BY_CELLS 1
 #define POOL_GRADIENT_BY_BLOCKS 2

@@ -390,6 +390,23 @@ BERTH_API berth_tensor *berth_op_translate2d(berth_graph *graph, berth_tensor *x
                                              berth_interpolation interpolation,
                                              berth_fill_mode fill_mode, double fill_value);
 
+/** Samples each image at its `coordinates`, which are batch x height x width x 2 and give the
+ * result's size; with a batch of 1 they serve every image. Each pair is a row and then a column,
+ * and pixels have their centres at whole numbers. Pixels beyond the edges are filled in before they
+ * are interpolated, as in Keras's `map_coordinates`. Nearest rounds halves away from 0, and gives
+ * the coordinates no gradient. A coordinate that is NaN gives NaN. */
+BERTH_API berth_tensor *berth_op_warp2d(berth_graph *graph, berth_tensor *x,
+                                        berth_tensor *coordinates,
+                                        berth_interpolation interpolation,
+                                        berth_fill_mode fill_mode, double fill_value);
+
+/** The coordinates by which berth_op_warp2d() does Keras's `affine_transform`, for results of
+ * `height` x `width`. Each row of `transforms` is `a0 a1 a2 b0 b1 b2 c0 c1`: the pixel in column x
+ * and row y comes from column (a0 x + a1 y + a2) / k and row (b0 x + b1 y + b2) / k, where
+ * k = c0 x + c1 y + 1. */
+BERTH_API berth_tensor *berth_op_transform_grid(berth_graph *graph, berth_tensor *transforms,
+                                                int64_t height, int64_t width);
+
 /** The mean and the biased variance of `x` over every axis but the last. */
 BERTH_API berth_status berth_op_moments(berth_graph *graph, berth_tensor *x, berth_tensor **mean,
                                         berth_tensor **variance);
@@ -399,6 +416,16 @@ BERTH_API berth_status berth_op_moments(berth_graph *graph, berth_tensor *x, ber
 BERTH_API berth_tensor *berth_op_batch_norm(berth_graph *graph, berth_tensor *x, berth_tensor *mean,
                                             berth_tensor *variance, berth_tensor *gamma,
                                             berth_tensor *beta, double epsilon);
+
+/** (x - mean) / sqrt(variance + epsilon) * gamma + beta, with the mean and the biased variance of
+ * each row along the last axis. `gamma` and `beta` are vectors over that axis, or NULL. */
+BERTH_API berth_tensor *berth_op_layer_norm(berth_graph *graph, berth_tensor *x,
+                                            berth_tensor *gamma, berth_tensor *beta,
+                                            double epsilon);
+
+/** x / sqrt(mean(x * x) + epsilon) * gamma, in the same way. */
+BERTH_API berth_tensor *berth_op_rms_norm(berth_graph *graph, berth_tensor *x, berth_tensor *gamma,
+                                          double epsilon);
 
 /** The softmax over the last axis. */
 BERTH_API berth_tensor *berth_op_softmax(berth_graph *graph, berth_tensor *x);

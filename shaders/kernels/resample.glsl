@@ -5,8 +5,7 @@ CONSTANT(2, GRADIENT);
 CONSTANT(3, BILINEAR);
 CONSTANT(4, EDGE);
 
-/* Keeps a cell's number within an int. */
-#define LARGEST_SHIFT 1073741824.0f
+#include "edges.glsl"
 
 /* The cells that one output reads: `count` of them, `gap` apart. One that is outside the image
  * stands for the fill value. */
@@ -18,26 +17,10 @@ STRUCT(taps) {
     float other_weight;
 };
 
-/* GLSL leaves the remainder of a negative number undefined. */
-FUNCTION int wrap(int cell, int period) {
-    int reduced = (cell < 0 ? -cell - 1 : cell) % period;
-    return cell < 0 ? period - 1 - reduced : reduced;
-}
-
-FUNCTION int fold(int cell, int size) {
-    if (EDGE == EDGE_REFLECT) {
-        return min(wrap(cell, 2 * size), wrap(-cell - 1, 2 * size));
-    }
-    if (EDGE == EDGE_WRAP) {
-        return wrap(cell, size);
-    }
-    return EDGE == EDGE_NEAREST ? clamp(cell, 0, size - 1) : cell;
-}
-
 /* For the point that lies `fraction` of the way from `cell` to the next. */
 FUNCTION taps interpolate(int cell, float fraction, int size) {
-    int left = fold(cell, size);
-    int right = fold(cell + 1, size);
+    int left = fold(EDGE, cell, size);
+    int right = fold(EDGE, cell + 1, size);
     taps result = {left, right - left, 1, 1.0f, fraction};
     if (fraction == 0.0f) {
         return result;

@@ -98,6 +98,44 @@ static void what_it_declines_is_an_error_unless_that_may_fall_back(void **state)
     EXPECT_NEAR(loss, expected, 1e-5);
 }
 
+static berth_status decline_newer_ops(void *opened, berth_context *context, const berth_node *node,
+                                      berth_kernel *kernel) {
+    (void)opened;
+    (void)kernel;
+    return strstr(berth_node_op(node), "layer_norm") == NULL && berth_node_part(node, 0) == NULL
+               ? BERTH_OK
+               : berth_context_fail(context, BERTH_ERROR_UNSUPPORTED, "it has never heard of it");
+}
+
+static void a_coarse_op_that_it_declines_is_spelled_in_simpler_ones(void **state) {
+    berth_context *context = *state;
+    berth_backend outside = mirror_backend();
+    outside.choose_kernel = decline_newer_ops;
+    add(context, outside);
+    float values[4][2 * 3 * 5];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < COUNT_OF(values) * COUNT_OF(values[0]); i++) {
+        values[i / COUNT_OF(values[0])][i % COUNT_OF(values[0])] = random_between(&seed, -1, 2);
+    }
+    berth_graph *graph = make_graph(context);
+    berth_tensor *in[] = {constant(graph, BERTH_SHAPE(2, 3, 5), values[0]),
+                          constant(graph, BERTH_SHAPE(5), values[1]),
+                          constant(graph, BERTH_SHAPE(5), values[2])};
+    berth_tensor *y = berth_op_layer_norm(graph, in[0], in[1], in[2], 1e-3);
+    y = berth_op_multiply(graph, berth_op_rms_norm(graph, y, NULL, 0.5),
+                          constant(graph, BERTH_SHAPE(2, 3, 5), values[3]));
+    berth_tensor *results[] = {NULL, NULL, NULL, y};
+    EXPECT_OK(context, berth_graph_gradients(graph, berth_op_sum(graph, y, 0, -1), in, 3, results));
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        compute(graph, results[i], "mirror", values[0]);
+        compute(graph, results[i], "reference", values[1]);
+        EXPECT_CLOSE(values[0], values[1], (size_t)type_count(&results[i]->type), 1e-5);
+    }
+    assert_int_equal(count_ops(context, "cpu"), 0);
+    assert_string_equal(berth_error_message(context), "");
+    berth_graph_destroy(graph);
+}
+
 static void describe_hardware(void *user, size_t index, berth_device_description *description) {
     (void)user;
     (void)index;
@@ -381,6 +419,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(it_trains_as_the_cpu_does_alone_or_beside_it),
         CONTEXT_TEST(what_it_declines_is_an_error_unless_that_may_fall_back),
+        CONTEXT_TEST(a_coarse_op_that_it_declines_is_spelled_in_simpler_ones),
         CONTEXT_TEST(auto_weighs_it_if_it_is_hardware),
         CONTEXT_TEST(auto_chooses_it_when_there_is_nothing_better),
         CONTEXT_TEST(it_is_listed_with_its_devices_or_its_problem),

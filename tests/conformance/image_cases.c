@@ -25,6 +25,14 @@ static void translate(const test_case *self, berth_graph *graph, berth_tensor **
         berth_op_translate2d(graph, in[0], offsets, self->interpolation, self->fill_mode, 0.75);
 }
 
+static void warp(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out) {
+    out[0] = berth_op_warp2d(graph, in[0], in[1], self->interpolation, self->fill_mode, 0.75);
+}
+
+static void grid(const test_case *self, berth_graph *graph, berth_tensor **in, berth_tensor **out) {
+    out[0] = berth_op_transform_grid(graph, in[0], self->size[0], self->size[1]);
+}
+
 #define BILINEAR .interpolation = BERTH_INTERPOLATION_BILINEAR
 #define EDGE(mode) .fill_mode = BERTH_FILL_##mode
 
@@ -162,6 +170,57 @@ static const test_case cases[] = {
      {FLOATS(5, 41, 43, 3), INTS(-40, 40, 5, 2)},
      BILINEAR,
      EDGE(REFLECT)},
+
+    {"warp, reflected",
+     warp,
+     {FLOATS(2, 5, 3, 3), FILLED(WIDE, 2, 7, 9, 2)},
+     BILINEAR,
+     EDGE(REFLECT)},
+    {"warp, wrapped", warp, {FLOATS(3, 4, 3, 1), FILLED(WIDE, 1, 7, 5, 2)}, BILINEAR, EDGE(WRAP)},
+    {"warp, held to the edges",
+     warp,
+     {FLOATS(1, 6, 7, 19), FILLED(WIDE, 1, 5, 9, 2)},
+     BILINEAR,
+     EDGE(NEAREST)},
+    {"warp, filled",
+     warp,
+     {FLOATS(2, 6, 5, 2), FILLED(WIDE, 2, 9, 13, 2)},
+     BILINEAR,
+     EDGE(CONSTANT)},
+    {"warp of ones", warp, {FLOATS(1, 1, 1, 1), FLOATS(1, 1, 1, 2)}, BILINEAR, EDGE(CONSTANT)},
+    {"warp at halves",
+     warp,
+     {FLOATS(2, 3, 4, 2), HALVES(-3, 6, 2, 9, 7, 2)},
+     KINKED,
+     BILINEAR,
+     EDGE(CONSTANT)},
+    {"warp to the nearest, with ties",
+     warp,
+     {FLOATS(2, 3, 4, 2), HALVES(-9, 9, 2, 9, 7, 2)},
+     KINKED,
+     EDGE(WRAP)},
+    {"warp to the nearest, filled",
+     warp,
+     {FLOATS(2, 7, 6, 3), FILLED(WIDE, 1, 9, 11, 2)},
+     EDGE(CONSTANT)},
+    {"warp from afar",
+     warp,
+     {FLOATS(1, 3, 5, 1), BETWEEN(-2000000000, 2000000000, 1, 9, 7, 2)},
+     FORWARD,
+     BILINEAR,
+     EDGE(REFLECT)},
+    {"warp from NaN",
+     warp,
+     {FLOATS(1, 3, 5, 2), FILLED(WITH_NAN, 1, 9, 7, 2)},
+     FORWARD,
+     EDGE(WRAP)},
+    {"warp of long sums",
+     warp,
+     {FLOATS(1, 2, 2, 1), FLOATS(1, 1, LONG, 2)},
+     KINKED,
+     BILINEAR,
+     EDGE(NEAREST)},
+    {"warp's grid", grid, {POSITIVE(3, 8)}, .size = {5, 4}},
 };
 
 const case_table image_cases = {cases, COUNT_OF(cases)};

@@ -25,6 +25,25 @@ static void batch_norm(const test_case *self, berth_graph *graph, berth_tensor *
     out[0] = berth_op_batch_norm(graph, in[0], batch_mean, variance, in[1], in[2], 1e-3);
 }
 
+static void layer_norm(const test_case *self, berth_graph *graph, berth_tensor **in,
+                       berth_tensor **out) {
+    (void)self;
+    out[0] = berth_op_layer_norm(graph, in[0], in[1], in[2], 1e-3);
+}
+
+static void rms_norm(const test_case *self, berth_graph *graph, berth_tensor **in,
+                     berth_tensor **out) {
+    (void)self;
+    out[0] = berth_op_rms_norm(graph, in[0], in[1], 0.1);
+}
+
+/* Both passes end by adding the other branch. */
+static void residual_norm(const test_case *self, berth_graph *graph, berth_tensor **in,
+                          berth_tensor **out) {
+    layer_norm(self, graph, in, out);
+    out[0] = berth_op_add(graph, out[0], in[0]);
+}
+
 #define TOP(k) FORWARD, .op = OP_LABEL_IN_TOP, .attributes.top = {k}
 
 static const test_case cases[] = {
@@ -61,6 +80,20 @@ static const test_case cases[] = {
      {FLOATS(13, 7), FLOATS(7), POSITIVE(7), POSITIVE(7), FLOATS(7)},
      .op = OP_BATCH_NORM,
      .attributes.batch_norm = {0.1F}},
+
+    {"layer norm", layer_norm, {FLOATS(3, 7, 37), POSITIVE(37), FLOATS(37)}},
+    {"layer norm of one", layer_norm, {FLOATS(1), POSITIVE(1), FLOATS(1)}},
+    {"layer norm without weights", layer_norm, {FLOATS(131, 7)}},
+    {"layer norm far from zero", layer_norm, {FILLED(OFFSET, 5, 67), POSITIVE(67)}},
+    {"layer norm keeps NaN", layer_norm, {FILLED(WITH_NAN, 13, 5)}, FORWARD},
+    {"layer norm with an epilogue", residual_norm, {FLOATS(19, 64), POSITIVE(64)}},
+    {"layer norm of the longest rows", layer_norm, {FLOATS(3, 16384), POSITIVE(16384)}},
+    {"layer norm of rows too long for it",
+     layer_norm,
+     {FLOATS(2, LONG), POSITIVE(LONG), FLOATS(LONG)}},
+    {"layer norm of many rows", layer_norm, {FLOATS(LONG, 5), POSITIVE(5), FLOATS(5)}, KINKED},
+    {"layer norm, RMS", rms_norm, {POSITIVE(11, 29), FLOATS(29)}},
+    {"layer norm, RMS without gamma", rms_norm, {FLOATS(3, 509)}},
 
     {"softmax", one_op, {FLOATS(3, 23, 10)}, .op = OP_SOFTMAX},
     {"softmax of one class", one_op, {FLOATS(5, 1)}, .op = OP_SOFTMAX},

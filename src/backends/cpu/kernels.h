@@ -38,6 +38,10 @@ int64_t bt_cpu_batch_norm_scratch(const cpu_task *task);
 void bt_cpu_batch_norm(const cpu_task *task);
 void bt_cpu_batch_norm_grad(const cpu_task *task);
 
+/* layer_norm.c */
+void bt_cpu_layer_norm(const cpu_task *task);
+void bt_cpu_layer_norm_grad(const cpu_task *task);
+
 /* pool.c */
 void bt_cpu_max_pool(const cpu_task *task);
 void bt_cpu_max_pool_grad(const cpu_task *task);
@@ -45,6 +49,8 @@ void bt_cpu_max_pool_grad(const cpu_task *task);
 /* resample.c */
 void bt_cpu_resample(const cpu_task *task);
 void bt_cpu_resample_grad(const cpu_task *task);
+int64_t bt_cpu_warp_scratch(const cpu_task *task);
+void bt_cpu_warp(const cpu_task *task);
 
 /* softmax.c */
 void bt_cpu_softmax(const cpu_task *task);

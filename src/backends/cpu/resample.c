@@ -1,4 +1,4 @@
-/* Linear maps along one axis of images, vectorized across all that follows the axis. */
+/* Linear maps along one axis of images, and warps, vectorized across what follows the axes. */
 #include <math.h>
 #include <string.h>
 
@@ -146,4 +146,83 @@ void bt_cpu_resample_grad(const cpu_task *task) {
     int64_t slices = bt_shape_product(&op->inputs[0].shape, 0, op->attributes.resample.axis);
     int64_t elements = type_count(&op->inputs[0]) + type_count(&op->outputs[0]);
     bt_parallel_for(task, slices, elements / slices, transpose_slices);
+}
+
+/* The two cells around a coordinate, and its way from the first to the second. */
+typedef struct {
+    int64_t cells[2];
+    float fraction;
+} neighbours;
+
+static inline neighbours find_neighbours(const warp_attributes *warp, float at, int64_t size) {
+    if (!(fabsf(at) <= FURTHEST_PIXEL)) {
+        at = copysignf(FURTHEST_PIXEL, at);
+    }
+    int64_t cell = (int64_t)at;
+    float rest = at - (float)cell;
+    if (warp->interpolation == BERTH_INTERPOLATION_NEAREST) {
+        return (neighbours){{fold(warp->fill_mode, cell + (rest >= 0.5F) - (rest <= -0.5F), size)}};
+    }
+    cell -= rest < 0;
+    return (neighbours){{fold(warp->fill_mode, cell, size), fold(warp->fill_mode, cell + 1, size)},
+                        at - (float)cell};
+}
+
+/* The channels of a pixel: the image's, or those of the fill value in scratch memory. */
+static inline const float *pixel_at(const cpu_task *task, const float *image, int64_t row,
+                                    int64_t column) {
+    const int64_t *dims = task->op->inputs[0].shape.dims;
+    bool inside = row >= 0 && row < dims[1] && column >= 0 && column < dims[2];
+    return inside ? image + (row * dims[2] + column) * dims[3] : task->scratch;
+}
+
+static inline void warp_point(const cpu_task *task, const float *image, const float at[2],
+                              float *restrict y) {
+    const warp_attributes *warp = &task->op->attributes.warp;
+    const int64_t *dims = task->op->inputs[0].shape.dims;
+    neighbours down = find_neighbours(warp, at[0], dims[1]);
+    neighbours across = find_neighbours(warp, at[1], dims[2]);
+    const float *top_left = pixel_at(task, image, down.cells[0], across.cells[0]);
+    bool is_lost = isnan(at[0]) || isnan(at[1]);
+    if (warp->interpolation == BERTH_INTERPOLATION_NEAREST || is_lost) {
+        for (int64_t c = 0; c < dims[3]; c++) {
+            y[c] = is_lost ? NAN : top_left[c];
+        }
+        return;
+    }
+    const float *top_right = pixel_at(task, image, down.cells[0], across.cells[1]);
+    const float *bottom_left = pixel_at(task, image, down.cells[1], across.cells[0]);
+    const float *bottom_right = pixel_at(task, image, down.cells[1], across.cells[1]);
+    for (int64_t c = 0; c < dims[3]; c++) {
+        float top = (1 - across.fraction) * top_left[c] + across.fraction * top_right[c];
+        float bottom = (1 - across.fraction) * bottom_left[c] + across.fraction * bottom_right[c];
+        y[c] = (1 - down.fraction) * top + down.fraction * bottom;
+    }
+}
+
+VECTORIZED static void warp_rows(const cpu_task *task, int64_t begin, int64_t end) {
+    const int64_t *dims = task->op->outputs[0].shape.dims;
+    int64_t image_floats = bt_shape_product(&task->op->inputs[0].shape, 1, 4);
+    int64_t listed_rows = bt_shape_product(&task->op->inputs[1].shape, 0, 2);
+    for (int64_t row = begin; row < end; row++) {
+        const float *image = (const float *)task->inputs[0] + row / dims[1] * image_floats;
+        const float *at = (const float *)task->inputs[1] + row % listed_rows * dims[2] * 2;
+        float *y = (float *)task->outputs[0] + row * dims[2] * dims[3];
+        for (int64_t column = 0; column < dims[2]; column++) {
+            warp_point(task, image, at + 2 * column, y + column * dims[3]);
+        }
+    }
+}
+
+int64_t bt_cpu_warp_scratch(const cpu_task *task) {
+    return type_columns(&task->op->inputs[0]) * (int64_t)sizeof(float);
+}
+
+void bt_cpu_warp(const cpu_task *task) {
+    const int64_t *dims = task->op->outputs[0].shape.dims;
+    for (int64_t c = 0; c < dims[3]; c++) {
+        ((float *)task->scratch)[c] = task->op->attributes.warp.fill_value;
+    }
+    bt_parallel_for(task, dims[0] * dims[1], dims[2] * (2 * SLOW_ELEMENT_COST + 4 * dims[3]),
+                    warp_rows);
 }

@@ -22,6 +22,8 @@
     X(COPY, copy) \
     X(MAX_POOL, max_pool) \
     X(RESAMPLE, resample) \
+    X(WARP, warp) \
+    X(LAYER_NORM, layer_norm) \
     X(DRAW, draw) \
     X(TASKS, tasks) \
     X(TASKS_SUBGROUPS, tasks_subgroups)

@@ -1,4 +1,4 @@
-/* Lowers the ops that pool or resample images. */
+/* Lowers the ops that pool, resample or warp images. */
 #include "backends/gpu/lowering.h"
 
 /* Larger blocks would leave too few threads. */
@@ -65,6 +65,11 @@ berth_status bt_gpu_max_pool(lowering *self) {
     return bt_gpu_emit_items(self, threads, request);
 }
 
+static const uint edges[] = {[BERTH_FILL_REFLECT] = EDGE_REFLECT,
+                             [BERTH_FILL_WRAP] = EDGE_WRAP,
+                             [BERTH_FILL_NEAREST] = EDGE_NEAREST,
+                             [BERTH_FILL_CONSTANT] = EDGE_CONSTANT};
+
 /* The cells that one thread visits. */
 static int64_t resample_trips(const resample_attributes *map, bool gradient) {
     if (map->kind == RESAMPLE_AVERAGE) {
@@ -82,10 +87,6 @@ berth_status bt_gpu_resample(lowering *self) {
     static const uint maps[] = {[RESAMPLE_AVERAGE] = MAP_AVERAGE,
                                 [RESAMPLE_ENLARGE] = MAP_ENLARGE,
                                 [RESAMPLE_TRANSLATE] = MAP_TRANSLATE};
-    static const uint edges[] = {[BERTH_FILL_REFLECT] = EDGE_REFLECT,
-                                 [BERTH_FILL_WRAP] = EDGE_WRAP,
-                                 [BERTH_FILL_NEAREST] = EDGE_NEAREST,
-                                 [BERTH_FILL_CONSTANT] = EDGE_CONSTANT};
     const resample_attributes *map = &self->op->attributes.resample;
     const window_axis *cells = &map->cells;
     const berth_shape *grid = &self->op->outputs[0].shape;
@@ -117,5 +118,27 @@ berth_status bt_gpu_resample(lowering *self) {
         PARAMETERS(parameters),
         .bindings = {READS(self->inputs[0]), bt_gpu_optional(self, 1), WRITES(self->outputs[0])},
     };
+    return bt_gpu_emit_items(self, output_count(self), request);
+}
+
+berth_status bt_gpu_warp(lowering *self) {
+    const warp_attributes *warp = &self->op->attributes.warp;
+    const int64_t *images = self->op->inputs[0].shape.dims;
+    const int64_t *points = self->op->inputs[1].shape.dims;
+    warp_parameters parameters = {
+        .count = (uint)output_count(self),
+        .channels = bt_gpu_divisor(images[3]),
+        .points = bt_gpu_divisor(points[1] * points[2]),
+        .shares_points = points[0] == 1,
+        .height = (int)images[1],
+        .width = (int)images[2],
+        .is_bilinear = warp->interpolation == BERTH_INTERPOLATION_BILINEAR,
+        .edge = edges[warp->fill_mode],
+        .fill_value = warp->fill_value,
+    };
+    launch request = {
+        {.kernel = KERNEL_WARP},
+        PARAMETERS(parameters),
+        .bindings = {READS(self->inputs[0]), READS(self->inputs[1]), WRITES(self->outputs[0])}};
     return bt_gpu_emit_items(self, output_count(self), request);
 }

@@ -33,10 +33,13 @@ static berth_status (*const rules[OP_COUNT])(lowering *) = {
     [OP_MAX_POOL_GRAD] = bt_gpu_max_pool,
     [OP_RESAMPLE] = bt_gpu_resample,
     [OP_RESAMPLE_GRAD] = bt_gpu_resample,
+    [OP_WARP] = bt_gpu_warp,
     [OP_MOMENTS] = bt_gpu_moments,
     [OP_BATCH_NORM] = bt_gpu_batch_norm,
     [OP_BATCH_NORM_SUMS] = bt_gpu_batch_norm_sums,
     [OP_BATCH_NORM_GRAD] = bt_gpu_batch_norm,
+    [OP_LAYER_NORM] = bt_gpu_layer_norm,
+    [OP_LAYER_NORM_GRAD] = bt_gpu_layer_norm,
     [OP_SOFTMAX] = bt_gpu_rows,
     [OP_SOFTMAX_GRAD] = bt_gpu_rows,
     [OP_LOG_SOFTMAX] = bt_gpu_rows,
@@ -56,19 +59,11 @@ static berth_status (*const rules[OP_COUNT])(lowering *) = {
 
 /* The ops whose rules apply an epilogue, and so can be the anchor of a fused op. */
 static const bool takes_epilogue[OP_COUNT] = {
-    [OP_CAST] = true,
-    [OP_GATHER] = true,
-    [OP_REDUCE] = true,
-    [OP_REDUCE_MAX] = true,
-    [OP_MAX_POOL] = true,
-    [OP_MAX_POOL_GRAD] = true,
-    [OP_BATCH_NORM] = true,
-    [OP_BATCH_NORM_GRAD] = true,
-    [OP_MATMUL] = true,
-    [OP_BATCHED_MATMUL] = true,
-    [OP_CONV] = true,
-    [OP_CONV_INPUT_GRAD] = true,
-    [OP_CONV_KERNEL_GRAD] = true,
+    [OP_CAST] = true,           [OP_GATHER] = true,          [OP_REDUCE] = true,
+    [OP_REDUCE_MAX] = true,     [OP_MAX_POOL] = true,        [OP_MAX_POOL_GRAD] = true,
+    [OP_BATCH_NORM] = true,     [OP_BATCH_NORM_GRAD] = true, [OP_MATMUL] = true,
+    [OP_BATCHED_MATMUL] = true, [OP_LAYER_NORM] = true,      [OP_LAYER_NORM_GRAD] = true,
+    [OP_CONV] = true,           [OP_CONV_INPUT_GRAD] = true, [OP_CONV_KERNEL_GRAD] = true,
 };
 
 #define KERNEL_NAME(NAME, name) [KERNEL_##NAME] = #name,

@@ -121,6 +121,10 @@ berth_status bt_gpu_gather_grad(lowering *self);
 /* images.c */
 berth_status bt_gpu_max_pool(lowering *self);
 berth_status bt_gpu_resample(lowering *self);
+berth_status bt_gpu_warp(lowering *self);
+
+/* layer_norm.c */
+berth_status bt_gpu_layer_norm(lowering *self);
 
 /* tasks/formulas.c. The first is the rule of every op that has no other. */
 berth_status bt_gpu_formula(lowering *self);

@@ -10,6 +10,7 @@
 #include "backends/outside/node.h"
 #include "base/numbers.h"
 #include "core/device/context.h"
+#include "core/graph/descriptor.h"
 
 /* Far more than a machine has. It keeps a wrong count from exhausting memory. */
 enum { MAX_DEVICES = 1024 };
@@ -200,25 +201,44 @@ static berth_status ask_about(outside_device *self, const operation *op, kernel_
     return BERTH_OK;
 }
 
-static berth_status choose_kernel(void *handle, const operation *op, int candidate,
+/* Asks about an op or, if that will not do, about its parts. Those need freeing in any case. */
+static berth_status ask_or_expand(outside_device *self, const operation *op, expansion *spelled,
                                   kernel_choice *choice, bt_error *error) {
-    (void)candidate;
+    if (bt_op_descriptor(op->kind)->signature != NULL) {
+        bt_error cause;
+        berth_status status = ask_about(self, op, choice, &cause);
+        if (status != BERTH_ERROR_UNSUPPORTED || !bt_can_expand(op)) {
+            *error = status != BERTH_OK ? cause : *error;
+            return status;
+        }
+    }
+    TRY(bt_expand(self->context, op, spelled, error));
     int dispatches = 0;
     int64_t scratch_bytes = 0;
-    for (size_t i = 0; i < bt_expansion_length(op); i++) {
-        public_op part;
-        bt_expand(&(bound_operation){op}, i, &part);
-        TRY(ask_about(handle, part.bound.op, choice, error));
-        dispatches += choice->dispatches;
+    for (size_t i = 0; i < spelled->parts.count; i++) {
+        TRY(ask_about(self, &spelled->parts.items[i].op, choice, error));
+        dispatches = (int)min_of((int64_t)dispatches + choice->dispatches, MAX_DISPATCHES);
         scratch_bytes = max_of(scratch_bytes, choice->scratch_bytes);
     }
     choice->dispatches = dispatches;
-    choice->scratch_bytes = bt_expansion_scratch(op) + scratch_bytes;
+    choice->scratch_bytes = spelled->scratch_bytes + scratch_bytes;
+    if (bt_op_descriptor(op->kind)->signature != NULL) {
+        snprintf(choice->name, sizeof choice->name, "%zu simpler ops", spelled->parts.count);
+    }
     return BERTH_OK;
 }
 
+static berth_status choose_kernel(void *handle, const operation *op, int candidate,
+                                  kernel_choice *choice, bt_error *error) {
+    (void)candidate;
+    expansion spelled = {0};
+    berth_status status = ask_or_expand(handle, op, &spelled, choice, error);
+    free(spelled.parts.items);
+    return status;
+}
+
 typedef struct {
-    public_op op;
+    bound_operation op;
     node_view view;
     berth_bound_node bound;
 } bound_view;
@@ -232,8 +252,13 @@ typedef struct {
     region memory;
 } outside_segment;
 
-static berth_status record(outside_device *self, const bound_operation *ops, outside_segment *made,
-                           region *memory, bt_error *error) {
+static size_t node_count(const expansion *spelled) {
+    return spelled->parts.count > 0 ? spelled->parts.count : 1;
+}
+
+static berth_status record(outside_device *self, const bound_operation *ops,
+                           const expansion *spelled, outside_segment *made, region *memory,
+                           bt_error *error) {
     size_t count = made->node_count;
     bound_view *views = bt_region_alloc(memory, count, sizeof *views);
     const berth_bound_node **nodes = bt_region_alloc(memory, count, sizeof(berth_bound_node *));
@@ -243,9 +268,10 @@ static berth_status record(outside_device *self, const bound_operation *ops, out
         return FAIL_MEMORY(error);
     }
     for (size_t owner = 0, n = 0; owner < made->op_count; owner++) {
-        for (size_t i = 0; i < bt_expansion_length(ops[owner].op); i++, n++) {
-            const bound_operation *part = &views[n].op.bound;
-            bt_expand(&ops[owner], i, &views[n].op);
+        for (size_t i = 0; i < node_count(&spelled[owner]); i++, n++) {
+            bound_operation *part = &views[n].op;
+            *part = spelled[owner].parts.count > 0 ? bt_bind_part(&spelled[owner], i, &ops[owner])
+                                                   : ops[owner];
             bt_node_view_init(&views[n].view, part->op, &self->misuse);
             views[n].bound = (berth_bound_node){&views[n].view.whole, part->inputs, part->outputs,
                                                 part->scratch};
@@ -260,21 +286,25 @@ static berth_status record(outside_device *self, const bound_operation *ops, out
 
 static berth_status create_segment(void *handle, const bound_operation *ops, size_t count,
                                    void **recorded, int64_t *dispatches, bt_error *error) {
-    *dispatches = 0;
-    size_t node_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        kernel_choice choice = {0};
-        TRY(choose_kernel(handle, ops[i].op, 0, &choice, error));
-        *dispatches += choice.dispatches;
-        node_count += bt_expansion_length(ops[i].op);
-    }
     outside_segment *made = *recorded = malloc(sizeof *made);
     if (made == NULL) {
         return FAIL_MEMORY(error);
     }
-    *made = (outside_segment){.op_count = count, .node_count = node_count};
+    *made = (outside_segment){.op_count = count};
+    *dispatches = 0;
     region memory = {0};
-    berth_status status = record(handle, ops, made, &memory, error);
+    expansion *spelled = bt_region_alloc(&memory, count, sizeof *spelled);
+    berth_status status = spelled != NULL ? BERTH_OK : FAIL_MEMORY(error);
+    for (size_t i = 0; i < count && status == BERTH_OK; i++) {
+        kernel_choice choice = {0};
+        status = ask_or_expand(handle, ops[i].op, &spelled[i], &choice, error);
+        *dispatches += choice.dispatches;
+        made->node_count += node_count(&spelled[i]);
+    }
+    status = status == BERTH_OK ? record(handle, ops, spelled, made, &memory, error) : status;
+    for (size_t i = 0; spelled != NULL && i < count; i++) {
+        free(spelled[i].parts.items);
+    }
     bt_region_free(&memory);
     return status;
 }

@@ -1,22 +1,34 @@
-/* Turns each of the core's ops into those of the public table, which is a promise and so lacks
- * some. */
+/* Spells an op in those of the public table: always if the table lacks it, and otherwise for a
+ * backend that declines it, as one that is older than the op does. */
 #ifndef BERTH_BACKENDS_OUTSIDE_EXPANSION_H
 #define BERTH_BACKENDS_OUTSIDE_EXPANSION_H
 
 #include "core/device/backend.h"
 
-/* It must not move once it is filled in. */
+/* Where an operand of a part is: in one of the whole op's, or in its scratch memory. */
 typedef struct {
-    bound_operation bound;
-    operation made; /* What `bound` points at, unless the op is a public one. */
-} public_op;
+    bool is_scratch;
+    int64_t at; /* The number of that operand, or the offset in scratch memory. */
+} operand_place;
 
-/* How many public ops an op stands for. Most stand for themselves. */
-size_t bt_expansion_length(const operation *op);
+typedef struct {
+    operation op;
+    operand_place places[MAX_OPERANDS];
+} expansion_part;
 
-/* The scratch memory that those share, which comes before any of their own. */
-int64_t bt_expansion_scratch(const operation *op);
+/* All zeros is that of an op that stands for itself. */
+typedef struct {
+    LIST(expansion_part) parts;
+    int64_t scratch_bytes; /* What the parts share, which comes before any of their own. */
+} expansion;
 
-void bt_expand(const bound_operation *whole, size_t index, public_op *part);
+bool bt_can_expand(const operation *op);
+
+/* Fills in a zeroed expansion, whose parts need freeing whether or not this succeeds. */
+berth_status bt_expand(berth_context *context, const operation *op, expansion *result,
+                       bt_error *error);
+
+/* One of the parts, in the memory of the whole. It points into the expansion. */
+bound_operation bt_bind_part(const expansion *self, size_t index, const bound_operation *whole);
 
 #endif

@@ -56,6 +56,11 @@ typedef struct {
     /* Adds the ops for one input's gradient and returns it, or NULL if it has no part to add. */
     berth_tensor *(*gradient)(gradient_call *call, int input);
 
+    /* For a coarse op: adds ops from the first release that give the same outputs. An outside
+     * backend that declines the op is offered those. */
+    void (*decompose)(berth_graph *graph, const operation *op, berth_tensor *const *inputs,
+                      berth_tensor **outputs);
+
     /* Arithmetic in one run: `flops` if it is set, or else so much for each element of the
      * largest operand. */
     double (*flops)(const operation *op);

@@ -95,6 +95,15 @@ typedef struct {
     float fill_value;
 } resample_attributes;
 
+/* A warp holds its coordinates within this of 0, so that a pixel's number fits an int32. */
+enum { FURTHEST_PIXEL = 1 << 30 };
+
+typedef struct {
+    berth_interpolation interpolation;
+    berth_fill_mode fill_mode;
+    float fill_value;
+} warp_attributes;
+
 typedef struct {
     uint64_t seed;
     int32_t count;
@@ -244,9 +253,14 @@ typedef union {
     } matmul;
     window_attributes window;
     resample_attributes resample;
+    warp_attributes warp;
     struct {
         float epsilon;
     } batch_norm;
+    struct {
+        float epsilon;
+        bool centered; /* If not, the mean is taken to be 0. */
+    } layer_norm;
     struct {
         int32_t k;
     } top;

@@ -37,10 +37,13 @@
     X(MAX_POOL_GRAD, max_pool_grad) \
     X(RESAMPLE, resample) \
     X(RESAMPLE_GRAD, resample_grad) \
+    X(WARP, warp) \
     X(MOMENTS, moments) \
     X(BATCH_NORM, batch_norm) \
     X(BATCH_NORM_SUMS, batch_norm_sums) \
     X(BATCH_NORM_GRAD, batch_norm_grad) \
+    X(LAYER_NORM, layer_norm) \
+    X(LAYER_NORM_GRAD, layer_norm_grad) \
     X(SOFTMAX, softmax) \
     X(SOFTMAX_GRAD, softmax_grad) \
     X(LOG_SOFTMAX, log_softmax) \
@@ -74,6 +77,8 @@ enum {
 }; /* A gather's gradient has the first two. */
 enum { NORM_X, NORM_MEAN, NORM_VARIANCE, NORM_GAMMA, NORM_BETA };
 enum { NORM_GRAD_DY = NORM_VARIANCE + 1, NORM_GRAD_GAMMA, NORM_GRAD_DGAMMA, NORM_GRAD_DBETA };
+enum { LAYER_NORM_GAMMA = 1, LAYER_NORM_BETA };
+enum { LAYER_NORM_GRAD_DY = 1, LAYER_NORM_GRAD_GAMMA };
 enum { ACCUMULATE_TOTAL, ACCUMULATE_REMAINDER, ACCUMULATE_TERM };
 enum { UPDATE_WEIGHT, UPDATE_GRADIENT, UPDATE_RATES, UPDATE_STATE };
 

@@ -112,20 +112,30 @@ static berth_tensor *call_batch_normalization(layer_call *call, berth_tensor *x)
     return bt_swap_with_last(graph, y, axis);
 }
 
-/* The mean over the axes whose bits are set, which stay as axes of size 1. */
-static berth_tensor *mean_over(berth_graph *graph, berth_tensor *x, unsigned axes) {
-    berth_shape kept = bt_shape_keeping(x, ~axes);
-    for (int last = (int)kept.rank - 1; last > 0; last--) {
-        if ((axes & 1U << last) != 0) {
-            int first = last;
-            while ((axes & 1U << (first - 1)) != 0) {
-                first--;
+/* Moves the axes whose bits are set behind the others, or with `undoes` back again. */
+static berth_tensor *move_to_end(berth_graph *graph, berth_tensor *x, unsigned axes, bool undoes) {
+    int rank = (int)berth_tensor_shape(x).rank;
+    int order[BERTH_MAX_RANK];
+    bool moves = false;
+    int place = 0;
+    for (unsigned is_last = 0; is_last <= 1; is_last++) {
+        for (int axis = 0; axis < rank; axis++) {
+            if ((axes >> axis & 1) == is_last) {
+                order[undoes ? axis : place] = undoes ? place : axis;
+                moves |= axis != place++;
             }
-            x = berth_op_mean(graph, x, first, last);
-            last = first;
         }
     }
-    return berth_op_reshape(graph, x, kept);
+    return moves ? berth_op_permute(graph, x, order, (size_t)rank) : x;
+}
+
+/* A weight as a vector, or NULL if its switch is off. */
+static berth_tensor *optional_row(layer_call *call, const char *flag, const char *name,
+                                  berth_shape shape) {
+    berth_tensor *weight = optional_weight(call, flag, name, shape);
+    return weight == NULL
+               ? NULL
+               : berth_op_reshape(call->graph, weight, BERTH_SHAPE(berth_shape_count(shape)));
 }
 
 static berth_tensor *call_layer_normalization(layer_call *call, berth_tensor *x) {
@@ -137,19 +147,15 @@ static berth_tensor *call_layer_normalization(layer_call *call, berth_tensor *x)
     if (!bt_graph_usable(graph)) {
         return NULL;
     }
-    berth_tensor *gamma = optional_weight(call, "scale", "gamma", bt_shape_of_axes(x, axes));
-    berth_tensor *beta = optional_weight(call, "center", "beta", bt_shape_of_axes(x, axes));
-    berth_shape spread = bt_shape_keeping(x, axes);
-
-    berth_tensor *centred = berth_op_subtract(graph, x, mean_over(graph, x, axes));
-    berth_tensor *variance = mean_over(graph, berth_op_square(graph, centred), axes);
-    berth_tensor *padded =
-        berth_op_affine(graph, variance, 1, option_number(call->config, "epsilon"));
-    berth_tensor *y = berth_op_divide(graph, centred, berth_op_sqrt(graph, padded));
-    if (gamma != NULL) {
-        y = berth_op_multiply(graph, y, berth_op_reshape(graph, gamma, spread));
-    }
-    return beta == NULL ? y : berth_op_add(graph, y, berth_op_reshape(graph, beta, spread));
+    berth_shape row = bt_shape_of_axes(x, axes);
+    berth_tensor *gamma = optional_row(call, "scale", "gamma", row);
+    berth_tensor *beta = optional_row(call, "center", "beta", row);
+    berth_shape rows = bt_shape_of_axes(x, ~axes);
+    rows.dims[rows.rank++] = berth_shape_count(row);
+    berth_tensor *moved = move_to_end(graph, x, axes, false);
+    berth_tensor *y = berth_op_layer_norm(graph, berth_op_reshape(graph, moved, rows), gamma, beta,
+                                          option_number(call->config, "epsilon"));
+    return move_to_end(graph, berth_op_reshape(graph, y, berth_tensor_shape(moved)), axes, true);
 }
 
 static const option shared_options[] = {

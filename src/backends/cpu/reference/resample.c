@@ -1,4 +1,5 @@
-/* Reference: linear maps along one axis of images, as a weight for each output and each input. */
+/* Reference: linear maps along one axis of images, as a weight for each output and each input; and
+ * warps. */
 #include <math.h>
 
 #include "backends/cpu/reference/reference.h"
@@ -97,5 +98,51 @@ void bt_reference_resample_grad(const cpu_task *task) {
             }
         }
         dx[i] = (float)sum;
+    }
+}
+
+/* A pixel of an image that is continued for ever on all sides, at whole coordinates. */
+static double continued(const cpu_task *task, const float *channel, double row, double column) {
+    const warp_attributes *warp = &task->op->attributes.warp;
+    const int64_t *dims = task->op->inputs[0].shape.dims;
+    double last_row = (double)dims[1] - 1;
+    double last_column = (double)dims[2] - 1;
+    row = fold(warp->fill_mode, row, last_row);
+    column = fold(warp->fill_mode, column, last_column);
+    if (row < 0 || row > last_row || column < 0 || column > last_column) {
+        return warp->fill_value;
+    }
+    return channel[((int64_t)row * dims[2] + (int64_t)column) * dims[3]];
+}
+
+static double sample(const cpu_task *task, const float *channel, const float at[2]) {
+    if (isnan(at[0]) || isnan(at[1])) {
+        return NAN;
+    }
+    double row = fmin(fmax(at[0], -FURTHEST_PIXEL), FURTHEST_PIXEL);
+    double column = fmin(fmax(at[1], -FURTHEST_PIXEL), FURTHEST_PIXEL);
+    if (task->op->attributes.warp.interpolation == BERTH_INTERPOLATION_NEAREST) {
+        return continued(task, channel, round(row), round(column));
+    }
+    double sum = 0;
+    for (int corner = 0; corner < 4; corner++) {
+        double y = floor(row) + (corner >= 2);
+        double x = floor(column) + corner % 2;
+        sum += (1 - fabs(row - y)) * (1 - fabs(column - x)) * continued(task, channel, y, x);
+    }
+    return sum;
+}
+
+void bt_reference_warp(const cpu_task *task) {
+    const berth_shape *images = &task->op->inputs[0].shape;
+    int64_t channels = images->dims[3];
+    int64_t points = bt_shape_product(&task->op->outputs[0].shape, 1, 3);
+    int64_t listed = type_count(&task->op->inputs[1]) / 2;
+    int64_t count = type_count(&task->op->outputs[0]);
+    for (int64_t i = 0; i < count; i++) {
+        const float *image =
+            (const float *)task->inputs[0] + i / channels / points * bt_shape_product(images, 1, 4);
+        const float *at = (const float *)task->inputs[1] + i / channels % listed * 2;
+        ((float *)task->outputs[0])[i] = (float)sample(task, image + i % channels, at);
     }
 }

@@ -88,6 +88,16 @@ static void resampling(berth_graph *graph) {
     berth_op_average_pool2d(graph, FLOATS(2, 9, 11, 8), 2, 1, NULL);
 }
 
+/* Its coordinates reach past every edge. */
+static void warping(berth_graph *graph) {
+    berth_op_warp2d(graph, FLOATS(2, 2, 1, 3), FLOATS(2, 9, 11, 2), BERTH_INTERPOLATION_BILINEAR,
+                    BERTH_FILL_REFLECT, 0);
+}
+
+static void normalizing(berth_graph *graph) {
+    berth_op_layer_norm(graph, FLOATS(5, 509), FLOATS(509), FLOATS(509), 1e-3);
+}
+
 static void drawing(berth_graph *graph) {
     berth_op_random_uniform(graph, BERTH_SHAPE(1031), INTEGERS(2), 0, 1, 1);
 }
@@ -117,6 +127,8 @@ static const struct {
     {"copies", permutation},
     {"max pooling", pooling},
     {"resampling", resampling},
+    {"warping", warping},
+    {"layer normalization", normalizing},
     {"random numbers", drawing},
     {"the gradient of an embedding", scattering},
     {"indexing and cumulative sums", along_lines},

@@ -2,6 +2,7 @@
  * the width, so it takes two passes of one op, and a large window costs its side, not its area. */
 #include <inttypes.h>
 
+#include "core/ops/nn/sampling.h"
 #include "core/ops/nn/window.h"
 
 enum { HEIGHT = 1, WIDTH = 2 };
@@ -37,12 +38,12 @@ static berth_tensor *resample_gradient(gradient_call *call, int input) {
 static const char *const kind_words[] = {[RESAMPLE_AVERAGE] = "average",
                                          [RESAMPLE_ENLARGE] = "enlarge",
                                          [RESAMPLE_TRANSLATE] = "translate"};
-static const char *const interpolation_words[] = {
+const char *const bt_interpolation_words[] = {
     [BERTH_INTERPOLATION_NEAREST] = "nearest", [BERTH_INTERPOLATION_BILINEAR] = "bilinear"};
-static const char *const fill_words[] = {[BERTH_FILL_REFLECT] = "reflect",
-                                         [BERTH_FILL_WRAP] = "wrap",
-                                         [BERTH_FILL_NEAREST] = "nearest",
-                                         [BERTH_FILL_CONSTANT] = "constant"};
+const char *const bt_fill_words[] = {[BERTH_FILL_REFLECT] = "reflect",
+                                     [BERTH_FILL_WRAP] = "wrap",
+                                     [BERTH_FILL_NEAREST] = "nearest",
+                                     [BERTH_FILL_CONSTANT] = "constant"};
 
 static const attribute resample_schema[] = {
     WORD_ATTRIBUTE("kind", resample.kind, kind_words),
@@ -50,8 +51,8 @@ static const attribute resample_schema[] = {
     ATTRIBUTE("size", resample.cells.size),
     ATTRIBUTE("stride", resample.cells.stride),
     ATTRIBUTE("before", resample.cells.before),
-    WORD_ATTRIBUTE("interpolation", resample.interpolation, interpolation_words),
-    WORD_ATTRIBUTE("fill_mode", resample.fill_mode, fill_words),
+    WORD_ATTRIBUTE("interpolation", resample.interpolation, bt_interpolation_words),
+    WORD_ATTRIBUTE("fill_mode", resample.fill_mode, bt_fill_words),
     ATTRIBUTE("fill_value", resample.fill_value),
     {NULL},
 };
@@ -96,8 +97,13 @@ berth_tensor *berth_op_average_pool2d(berth_graph *graph, berth_tensor *x, int64
     return average(graph, average(graph, x, HEIGHT, window.y), WIDTH, window.x);
 }
 
-static bool accepts_interpolation(berth_graph *graph, berth_interpolation interpolation) {
-    if ((unsigned)interpolation > BERTH_INTERPOLATION_BILINEAR) {
+bool bt_accepts_sampling(berth_graph *graph, const berth_tensor *x, const char *subject,
+                         berth_interpolation interpolation, berth_fill_mode fill_mode) {
+    if ((unsigned)fill_mode > BERTH_FILL_CONSTANT) {
+        bt_graph_refuse(graph, "%d is not a berth_fill_mode", (int)fill_mode);
+    }
+    if (bt_accepts_images(graph, x, subject) &&
+        (unsigned)interpolation > BERTH_INTERPOLATION_BILINEAR) {
         bt_graph_refuse(graph, "%d is not a berth_interpolation", (int)interpolation);
     }
     return bt_graph_usable(graph);
@@ -123,8 +129,7 @@ static berth_tensor *enlarge(berth_graph *graph, berth_tensor *x, int axis, int6
 berth_tensor *berth_op_upsample2d(berth_graph *graph, berth_tensor *x, int64_t vertical,
                                   int64_t horizontal, berth_interpolation interpolation) {
     HOLD(CONTEXT_OF(graph));
-    if (!bt_accepts_images(graph, x, "upsampling") ||
-        !accepts_interpolation(graph, interpolation)) {
+    if (!bt_accepts_sampling(graph, x, "upsampling", interpolation, BERTH_FILL_NEAREST)) {
         return NULL;
     }
     berth_tensor *widened = enlarge(graph, x, WIDTH, horizontal, interpolation);
@@ -135,11 +140,7 @@ berth_tensor *berth_op_translate2d(berth_graph *graph, berth_tensor *x, berth_te
                                    berth_interpolation interpolation, berth_fill_mode fill_mode,
                                    double fill_value) {
     HOLD(CONTEXT_OF(graph));
-    if ((unsigned)fill_mode > BERTH_FILL_CONSTANT) {
-        bt_graph_refuse(graph, "%d is not a berth_fill_mode", (int)fill_mode);
-    }
-    if (!bt_accepts_images(graph, x, "a translation") ||
-        !accepts_interpolation(graph, interpolation)) {
+    if (!bt_accepts_sampling(graph, x, "a translation", interpolation, fill_mode)) {
         return NULL;
     }
     berth_shape images = x->type.shape;
