@@ -93,6 +93,18 @@ static void a_large_product_gets_the_large_tile_and_no_split(void **state) {
     assert_int_equal(choice.scratch_bytes, 0);
 }
 
+static void a_stack_of_small_products_is_one_dispatch(void **state) {
+    (void)state;
+    operation op = {OP_BATCHED_MATMUL, .input_count = 2,
+                    .inputs = {{BERTH_FLOAT32, BERTH_SHAPE(32, 4, 128, 16)},
+                               {BERTH_FLOAT32, BERTH_SHAPE(1, 4, 16, 128)}}};
+    kernel_choice choice;
+    bt_error error;
+    assert_int_equal(bt_operation_infer(&op, &error), BERTH_OK);
+    assert_int_equal(bt_gpu_choose_kernel(&discrete, &op, 0, &choice, &error), BERTH_OK);
+    assert_int_equal(choice.dispatches, 1);
+}
+
 static void a_small_product_is_split_to_fill_the_device(void **state) {
     (void)state;
     gpu_dispatch dispatch = first_dispatch(&discrete, matmul(128, 128, 784));
@@ -179,6 +191,7 @@ int main(void) {
         cmocka_unit_test(a_barrier_covers_all_before_it_and_nothing_after),
         cmocka_unit_test(a_divisor_divides_every_index_exactly),
         cmocka_unit_test(a_large_product_gets_the_large_tile_and_no_split),
+        cmocka_unit_test(a_stack_of_small_products_is_one_dispatch),
         cmocka_unit_test(a_small_product_is_split_to_fill_the_device),
         cmocka_unit_test(every_product_stays_within_the_least_limits),
         cmocka_unit_test(a_tensor_beyond_one_binding_is_taken_in_slices),

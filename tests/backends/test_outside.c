@@ -1,6 +1,7 @@
 /* Backends that an application adds: their names, their place in a step, and their mistakes. */
 #include <stdio.h>
 
+#include "backends/outside/expansion.h"
 #include "core/auto/placement/search.h"
 #include "support/mirror.h"
 #include "support/support.h"
@@ -134,6 +135,26 @@ static void a_coarse_op_that_it_declines_is_spelled_in_simpler_ones(void **state
     assert_int_equal(count_ops(context, "cpu"), 0);
     assert_string_equal(berth_error_message(context), "");
     berth_graph_destroy(graph);
+}
+
+static void spelling_an_op_survives_every_failed_allocation(void **state) {
+    berth_context *context = *state;
+    const tensor_type rows = {BERTH_FLOAT32, BERTH_SHAPE(64, 64)};
+    operation op = {OP_LAYER_NORM_GRAD, {.layer_norm = {1, true}}, 2, 1, {rows, rows}, {rows}};
+    berth_status status = BERTH_ERROR_MEMORY;
+    for (int64_t allowed = 0; status == BERTH_ERROR_MEMORY; allowed++) {
+        expansion spelled = {0};
+        bt_error error;
+        failing_allocation = allocation_count + allowed + 1;
+        status = bt_expand(context, &op, &spelled, &error);
+        EXPECT((status == BERTH_OK) == (allocation_count < failing_allocation),
+               "allocation %d gave the status %d", (int)allowed, (int)status);
+        failing_allocation = 0;
+        free(spelled.parts.items);
+        /* It makes seven tensors of that size, which take turns in three places. */
+        assert_true(spelled.scratch_bytes < 4 * type_bytes(&rows));
+    }
+    assert_int_equal(status, BERTH_OK);
 }
 
 static void describe_hardware(void *user, size_t index, berth_device_description *description) {
@@ -420,6 +441,7 @@ int main(void) {
         CONTEXT_TEST(it_trains_as_the_cpu_does_alone_or_beside_it),
         CONTEXT_TEST(what_it_declines_is_an_error_unless_that_may_fall_back),
         CONTEXT_TEST(a_coarse_op_that_it_declines_is_spelled_in_simpler_ones),
+        CONTEXT_TEST(spelling_an_op_survives_every_failed_allocation),
         CONTEXT_TEST(auto_weighs_it_if_it_is_hardware),
         CONTEXT_TEST(auto_chooses_it_when_there_is_nothing_better),
         CONTEXT_TEST(it_is_listed_with_its_devices_or_its_problem),

@@ -103,5 +103,5 @@ VECTORIZED static void gradient_rows(const cpu_task *task, int64_t begin, int64_
 
 void bt_cpu_layer_norm_grad(const cpu_task *task) {
     const tensor_type *x = &task->op->inputs[0];
-    bt_parallel_produce(task, type_rows(x), 2 * ELEMENT_COST * type_columns(x), gradient_rows);
+    bt_parallel_produce(task, type_rows(x), type_columns(x) * 2 * ELEMENT_COST, gradient_rows);
 }

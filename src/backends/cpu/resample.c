@@ -155,8 +155,8 @@ typedef struct {
 } neighbours;
 
 static inline neighbours find_neighbours(const warp_attributes *warp, float at, int64_t size) {
-    if (!(fabsf(at) <= FURTHEST_PIXEL)) {
-        at = copysignf(FURTHEST_PIXEL, at);
+    if (!(fabsf(at) <= (float)FURTHEST_PIXEL)) {
+        at = copysignf((float)FURTHEST_PIXEL, at);
     }
     int64_t cell = (int64_t)at;
     float rest = at - (float)cell;
@@ -223,6 +223,6 @@ void bt_cpu_warp(const cpu_task *task) {
     for (int64_t c = 0; c < dims[3]; c++) {
         ((float *)task->scratch)[c] = task->op->attributes.warp.fill_value;
     }
-    bt_parallel_for(task, dims[0] * dims[1], dims[2] * (2 * SLOW_ELEMENT_COST + 4 * dims[3]),
-                    warp_rows);
+    bt_parallel_for(task, dims[0] * dims[1],
+                    dims[2] * (2 * (int64_t)SLOW_ELEMENT_COST + 4 * dims[3]), warp_rows);
 }
