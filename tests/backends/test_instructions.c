@@ -6,9 +6,9 @@
 #include "support/support.h"
 
 static const float reals[] = {
-    0,          1e-30F,     1e-9F, 1e-4F,      0.1F,     0.3F,       0.5F,  0.74F,    0.999F, 1,
-    1.0000001F, 1.5707964F, 2,     2.5F,       3,        3.1415927F, 6,     9,        20,     33,
-    49,         80,         200,   12345.678F, 16777218, 3e9F,       1e30F, INFINITY, NAN};
+    0,          1e-30F,     1e-9F, 1e-4F,      0.1F,        0.3F,       0.5F,  0.74F,    0.999F, 1,
+    1.0000001F, 1.5707964F, 2,     2.5F,       3,           3.1415927F, 6,     9,        20,     33,
+    49,         80,         200,   12345.678F, 16777218.0F, 3e9F,       1e30F, INFINITY, NAN};
 static const int32_t wholes[] = {0, 1, 2, 3, 6, 7, 30, 31, 32, 33, 46341, 1 << 24 | 1, INT32_MAX};
 
 enum { SIDE = 2 * COUNT_OF(reals), COUNT = SIDE * SIDE };

@@ -15,8 +15,10 @@ static berth_tensor *add_instruction(berth_graph *graph, const char *name, int o
     int function = bt_find_function(strcmp(name, "negate") == 0 ? "negative" : name, operand_count);
     EXPECT(function >= 0, "no function is named after the instruction %s", name);
     return operand_count == 1
-               ? ADD_OP(graph, OP_UNARY, &(op_attributes){.unary = {function}}, in[0])
-               : ADD_OP(graph, OP_BINARY, &(op_attributes){.binary = {function}}, in[0], in[1]);
+               ? ADD_OP(graph, OP_UNARY, &(op_attributes){.unary = {(unary_function)function}},
+                        in[0])
+               : ADD_OP(graph, OP_BINARY, &(op_attributes){.binary = {(binary_function)function}},
+                        in[0], in[1]);
 }
 
 #define ADD_INSTRUCTION(NAME, name, operands, from, to, cost) \

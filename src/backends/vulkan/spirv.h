@@ -59,7 +59,7 @@ static inline uint32_t spirv_length(const uint32_t *words) {
 }
 
 #define FOR_EACH_INSTRUCTION(next, module) \
-    for (const uint32_t *next = (module).words + SPIRV_HEADER_WORDS; \
+    for (const uint32_t *(next) = (module).words + SPIRV_HEADER_WORDS; \
          (next) < (module).words + (module).count; (next) += spirv_length(next))
 
 /* Takes so many new ids, and gives the first. */
