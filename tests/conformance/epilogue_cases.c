@@ -27,7 +27,23 @@ static void rectified_and_forked(const test_case *self, berth_graph *graph, bert
     forked(self, graph, (berth_tensor *[]){berth_op_relu(graph, in[0]), in[1], in[2]}, out);
 }
 
+/* A last layer's tanh, its squared error and their gradient are one epilogue with two results. */
+static void regressed(const test_case *self, berth_graph *graph, berth_tensor **in,
+                      berth_tensor **out) {
+    (void)self;
+    berth_tensor *y =
+        berth_op_tanh(graph, berth_op_matmul(graph, in[0], in[1], in[2], BERTH_TRANSPOSE_NONE));
+    berth_tensor *error = berth_op_subtract(graph, y, in[3]);
+    out[0] = berth_op_square(graph, error);
+    out[1] = ADD_OP(graph, OP_UNARY_GRAD, &(op_attributes){.unary = {UNARY_TANH}}, y,
+                    berth_op_affine(graph, error, 0.25, 0));
+}
+
 static const test_case cases[] = {
+    {"regressed matmul",
+     regressed,
+     {FLOATS(19, 12), FLOATS(12, 8), FLOATS(8), FLOATS(19, 8)},
+     FORWARD},
     {"rectified matmul", rectified, {FLOATS(19, 12), FLOATS(12, 10), FLOATS(10)}, KINKED},
     {"rectified conv of one channel",
      rectified,
