@@ -127,7 +127,10 @@ static void the_cpu_flushes_denormals_and_then_restores_every_thread(void **stat
     enum { COUNT = 100000 };
     float *values = test_memory(COUNT, sizeof(float));
     berth_graph *graph = make_graph(context);
-    berth_tensor *tiny = berth_op_fill(graph, BERTH_SHAPE(COUNT), FLT_MIN);
+    for (int i = 0; i < COUNT; i++) {
+        values[i] = FLT_MIN;
+    }
+    berth_tensor *tiny = constant(graph, BERTH_SHAPE(COUNT), values);
     fesetround(FE_UPWARD);
     compute(graph, berth_op_affine(graph, tiny, 0.25, 0), "cpu", values);
     assert_int_equal(fegetround(), FE_UPWARD);

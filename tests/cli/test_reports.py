@@ -110,7 +110,7 @@ class Reports(ProgramTest):
             "train", model, *self.table(40), "--loss", "mse", "--device", "cpu", *self.files
         )
         names = {event["name"] for event in self.read_tracks()["cpu"]}
-        self.assertIn(f"{ODD}/matmul (warm-up)", names)
+        self.assertIn(f"{ODD}/matmul", {name.split("+")[0] for name in names})
         text = Page(self.report).text
         for section in (None, "model", "ops"):
             self.assertIn(ODD.replace("\x1b\n", "\ufffd\ufffd"), text[section])

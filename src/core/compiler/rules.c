@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "core/device/context.h"
 #include "core/graph/descriptor.h"
 
 static const char *pin_of(const graph_node *node) {
@@ -269,8 +270,10 @@ void bt_apply_rules(rewrite *self) {
     /* Each returns whether the node has changed in a way that another rule may take further. */
     static bool (*const rules[])(rewrite *) = {fold_constants, merge_copies, fold_transposes,
                                                fold_bias,      fold_padding, fold_cropping};
-    for (size_t i = 0;
-         i < COUNT_OF(rules) && self->same_as == NULL && bt_graph_usable(self->graph);) {
+    /* Only the first two are for an outside backend, which may run a product without a bias, padding
+     * or a transposed factor, and decline it with one. */
+    size_t count = self->graph->context->backend_count > BACKEND_COUNT ? 2 : COUNT_OF(rules);
+    for (size_t i = 0; i < count && self->same_as == NULL && bt_graph_usable(self->graph);) {
         i = rules[i](self) ? 0 : i + 1;
     }
 }
