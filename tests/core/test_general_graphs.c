@@ -63,12 +63,14 @@ static const char *const formulas[] = {
     "acosh(2 + a * a) * atanh(0.8 * b)",
     "erf(a) * erfc(b) + expm1(b) * log1p(a * a)",
     "j < k ? a : j == k ? b : a * b",
-    "logical_and(j, k) * a + logical_or(j <= 0, logical_not(k)) * b - logical_xor(j != 1, k) * a * b",
+    "logical_and(j, k) * a + logical_or(j <= 0, logical_not(k)) * b - logical_xor(j != 1, k) * a * "
+    "b",
     "greater_equal(j, k) * a + greater(j, k) * b + is_nan(sqrt(j)) * a - is_finite(1 / k) * b",
     "floor(j) * a + ceil(k) * b + round(j) * trunc(k) * a * b + sign(j) * a",
     "modulo(j + 0.25 + 0.2 * tanh(a), 1.5) + floor_divide(j, 1.5) * b",
     "modulo(m * n + 1, 3) ? a : floor_divide(m - n, 2) < 0 ? b : negative(a)",
-    "bitwise_and(m, 1) ? a : bitwise_xor(bitwise_or(m, n), left_shift(n, 1)) > right_shift(m, 1) ? b : 0",
+    "bitwise_and(m, 1) ? a : bitwise_xor(bitwise_or(m, n), left_shift(n, 1)) > right_shift(m, 1) ? "
+    "b : 0",
     "power(abs(m), 2) > minimum(m, n) * maximum(-m, n) + 3 ? a * b : a",
     "a * tanh(softplus(a)) + gelu(b) * silu(a)",
     "exp(sin(a)) * b + exp(sin(a)) * sqrt(square(2) * 1)",
@@ -79,7 +81,9 @@ static berth_tensor *add_formula(builder *self, berth_tensor *x, const char *tex
     for (int i = 1; names[i].name != NULL; i++) {
         berth_shape shape = narrowed(self, x->type.shape);
         if (bt_text_mentions(text, names[i].name)) {
-            names[i].is = tensor_term(i == 1 ? leaf(self, shape) : (i < 4 ? drawn(self, shape, 0.5F) : integers(self, shape)));
+            names[i].is =
+                tensor_term(i == 1 ? leaf(self, shape)
+                                   : (i < 4 ? drawn(self, shape, 0.5F) : integers(self, shape)));
         }
     }
     return bt_graph_evaluate(self->graph, text, names);
@@ -92,10 +96,13 @@ static berth_tensor *add_reduction(builder *self, berth_tensor *x, berth_reducti
     size_t count = (size_t)pick(self, 1, 2);
     berth_tensor *reduced = NULL;
     if (reduction >= BERTH_REDUCE_ANY) {
-        reduced = berth_op_reduce(graph, drawn(self, x->type.shape, 2), reduction, axes, count, true);
-        return berth_op_multiply(graph, x, berth_op_cos(graph, berth_op_cast(graph, reduced, BERTH_FLOAT32, 1)));
+        reduced =
+            berth_op_reduce(graph, drawn(self, x->type.shape, 2), reduction, axes, count, true);
+        return berth_op_multiply(
+            graph, x, berth_op_cos(graph, berth_op_cast(graph, reduced, BERTH_FLOAT32, 1)));
     }
-    berth_tensor *near_one = berth_op_affine(graph, berth_op_add(graph, x, leaf(self, x->type.shape)), 0.1, 1);
+    berth_tensor *near_one =
+        berth_op_affine(graph, berth_op_add(graph, x, leaf(self, x->type.shape)), 0.1, 1);
     reduced = berth_op_reduce(graph, near_one, reduction, axes, count, true);
     return berth_op_add(graph, x, berth_op_asinh(graph, reduced));
 }
@@ -106,7 +113,8 @@ static berth_tensor *add_slice(builder *self, berth_tensor *x, bool updates) {
     const int64_t steps[] = {-1, 1, shape->dims[2] > 4 ? -2 : -1};
     berth_tensor *part = berth_op_slice(self->graph, x, starts, NULL, steps, 3);
     return !updates ? part
-                    : berth_op_slice_update(self->graph, x, berth_op_sin(self->graph, part), starts, NULL, steps, 3);
+                    : berth_op_slice_update(self->graph, x, berth_op_sin(self->graph, part), starts,
+                                            NULL, steps, 3);
 }
 
 static berth_tensor *add_indexing(builder *self, berth_tensor *x, int form) {
@@ -126,18 +134,21 @@ static berth_tensor *add_indexing(builder *self, berth_tensor *x, int form) {
 static berth_tensor *add_sorting(builder *self, berth_tensor *x, int form) {
     berth_graph *graph = self->graph;
     int axis = form == 2 ? 2 : pick(self, 0, 2);
-    berth_tensor *order = berth_op_argsort(graph, drawn(self, x->type.shape, 0.5F), axis, form == 0);
+    berth_tensor *order =
+        berth_op_argsort(graph, drawn(self, x->type.shape, 0.5F), axis, form == 0);
     if (form == 0) {
         return berth_op_take_along_axis(graph, x, order, axis);
     }
-    berth_tensor *keyed = bt_graph_formula(graph, "0.2 * k + 0.09 * tanh(a)", {"a", tensor_term(x)},
-                                           {"k", tensor_term(berth_op_cast(graph, order, BERTH_FLOAT32, 1))});
+    berth_tensor *keyed =
+        bt_graph_formula(graph, "0.2 * k + 0.09 * tanh(a)", {"a", tensor_term(x)},
+                         {"k", tensor_term(berth_op_cast(graph, order, BERTH_FLOAT32, 1))});
     berth_tensor *values = NULL;
     berth_tensor *places = NULL;
     if (form == 2) {
         berth_op_top_k(graph, keyed, (x->type.shape.dims[2] + 1) / 2, &values, &places);
     }
-    return berth_op_affine(graph, form == 2 ? values : berth_op_sort(graph, keyed, axis, false), 3, -1);
+    return berth_op_affine(graph, form == 2 ? values : berth_op_sort(graph, keyed, axis, false), 3,
+                           -1);
 }
 
 /* Each has a pattern for the rewriting pass to find. */
@@ -146,12 +157,17 @@ static berth_tensor *add_product(builder *self, berth_tensor *x, int form) {
     const int64_t *sizes = x->type.shape.dims;
     int64_t width = pick(self, 2, 19);
     if (form == 0) {
-        berth_tensor *other = leaf(self, BERTH_SHAPE(pick(self, 0, 1) ? sizes[0] : 1, width, sizes[2]));
-        x = berth_op_batched_matmul(graph, x, berth_op_permute(graph, other, (const int[]){0, 2, 1}, 3), BERTH_TRANSPOSE_NONE);
+        berth_tensor *other =
+            leaf(self, BERTH_SHAPE(pick(self, 0, 1) ? sizes[0] : 1, width, sizes[2]));
+        x = berth_op_batched_matmul(graph, x,
+                                    berth_op_permute(graph, other, (const int[]){0, 2, 1}, 3),
+                                    BERTH_TRANSPOSE_NONE);
     } else if (form == 1) {
-        x = berth_op_batched_matmul(graph, x, leaf(self, BERTH_SHAPE(sizes[2], width)), BERTH_TRANSPOSE_NONE);
+        x = berth_op_batched_matmul(graph, x, leaf(self, BERTH_SHAPE(sizes[2], width)),
+                                    BERTH_TRANSPOSE_NONE);
     } else {
-        x = berth_op_reshape(graph, berth_op_pad(graph, x, 1, 2, 0), BERTH_SHAPE(sizes[0], 1, sizes[1] + 2, sizes[2]));
+        x = berth_op_reshape(graph, berth_op_pad(graph, x, 1, 2, 0),
+                             BERTH_SHAPE(sizes[0], 1, sizes[1] + 2, sizes[2]));
         x = berth_op_conv2d(graph, x, leaf(self, BERTH_SHAPE(1, 3, sizes[2], width)), NULL, NULL);
         x = berth_op_reshape(graph, x, BERTH_SHAPE(sizes[0], sizes[1], width));
     }
@@ -163,9 +179,11 @@ static berth_tensor *add_warp(builder *self, berth_tensor *x) {
     const int64_t *sizes = x->type.shape.dims;
     berth_shape grid = BERTH_SHAPE(1, 3, 4, 2);
     berth_tensor *whole = drawn(self, grid, 1);
-    berth_tensor *places = berth_op_add(graph, whole, berth_op_affine(graph, leaf(self, grid), 0.3, 0.5));
-    x = berth_op_warp2d(graph, berth_op_reshape(graph, x, BERTH_SHAPE(1, sizes[0], sizes[1], sizes[2])), places,
-                        BERTH_INTERPOLATION_BILINEAR, (berth_fill_mode)pick(self, 0, 3), 0.5);
+    berth_tensor *places =
+        berth_op_add(graph, whole, berth_op_affine(graph, leaf(self, grid), 0.3, 0.5));
+    x = berth_op_warp2d(
+        graph, berth_op_reshape(graph, x, BERTH_SHAPE(1, sizes[0], sizes[1], sizes[2])), places,
+        BERTH_INTERPOLATION_BILINEAR, (berth_fill_mode)pick(self, 0, 3), 0.5);
     return berth_op_reshape(graph, x, BERTH_SHAPE(3, 4, sizes[2]));
 }
 
@@ -175,7 +193,8 @@ static berth_tensor *add_other(builder *self, berth_tensor *x, int form) {
     int choice = pick(self, 0, 11);
     switch (form) {
     case 0:
-        return berth_op_asinh(graph, berth_op_cumsum(graph, x, choice % 3, choice / 3 % 2, choice / 6));
+        return berth_op_asinh(graph,
+                              berth_op_cumsum(graph, x, choice % 3, choice / 3 % 2, choice / 6));
     case 1:
         x = berth_op_affine(graph, berth_op_tanh(graph, x), 0.2, 1);
         return berth_op_cumprod(graph, x, choice % 3, choice / 3 % 2, choice / 6);
@@ -187,7 +206,8 @@ static berth_tensor *add_other(builder *self, berth_tensor *x, int form) {
         return berth_op_rms_norm(graph, x, leaf(self, row), 0.5);
     case 4:
         x = berth_op_permute(graph, x, (const int[]){1, 2, 0}, 3);
-        return berth_op_permute(graph, x, choice % 2 ? (const int[]){2, 0, 1} : (const int[]){0, 2, 1}, 3);
+        return berth_op_permute(graph, x,
+                                choice % 2 ? (const int[]){2, 0, 1} : (const int[]){0, 2, 1}, 3);
     case 5:
         return berth_op_add(graph, x, berth_op_broadcast_to(graph, leaf(self, row), x->type.shape));
     case 6: {
@@ -210,20 +230,24 @@ enum {
     FORM_STRIDE = 17 /* It shares no factor with that, so the seeds go through all forms in turn. */
 };
 
-_Static_assert(FORMS % FORM_STRIDE != 0 && SEEDS * STEPS >= 3 * FORMS, "each form comes three times");
+_Static_assert(FORMS % FORM_STRIDE != 0 && SEEDS * STEPS >= 3 * FORMS,
+               "each form comes three times");
 
 static berth_tensor *add_step(builder *self, berth_tensor *x, int form) {
     if (form < REDUCTIONS) {
         return add_reduction(self, x, (berth_reduction)form);
     }
     if (form < INDEXINGS) {
-        return form < SLICES ? add_slice(self, x, form > REDUCTIONS) : add_indexing(self, x, form - SLICES);
+        return form < SLICES ? add_slice(self, x, form > REDUCTIONS)
+                             : add_indexing(self, x, form - SLICES);
     }
     if (form < PRODUCTS) {
-        return form < SORTINGS ? add_sorting(self, x, form - INDEXINGS) : add_product(self, x, form - SORTINGS);
+        return form < SORTINGS ? add_sorting(self, x, form - INDEXINGS)
+                               : add_product(self, x, form - SORTINGS);
     }
-    return form < OTHERS ? add_other(self, x, form - PRODUCTS)
-                         : berth_op_asinh(self->graph, add_formula(self, x, formulas[form - OTHERS]));
+    return form < OTHERS
+               ? add_other(self, x, form - PRODUCTS)
+               : berth_op_asinh(self->graph, add_formula(self, x, formulas[form - OTHERS]));
 }
 
 static void build(builder *self, berth_context *context, int seed) {
@@ -237,13 +261,17 @@ static void build(builder *self, berth_context *context, int seed) {
     berth_tensor *loss = berth_op_fill(graph, BERTH_SCALAR, 0);
     for (int step = 0; step < STEPS; step++) {
         berth_tensor *x = self->made[self->count - 1 - (step > 0 && pick(self, 0, 4) == 0)];
-        x = self->made[self->count++] = add_step(self, x, (seed * STEPS + step) * FORM_STRIDE % FORMS);
+        x = self->made[self->count++] =
+            add_step(self, x, (seed * STEPS + step) * FORM_STRIDE % FORMS);
         EXPECT_OK(context, berth_graph_status(graph));
         berth_tensor *weighted = berth_op_multiply(graph, x, drawn(self, x->type.shape, 0));
-        loss = berth_op_add(graph, loss, berth_op_mean(graph, berth_op_exp(graph, berth_op_sin(graph, weighted)), 0, -1));
+        loss = berth_op_add(
+            graph, loss,
+            berth_op_mean(graph, berth_op_exp(graph, berth_op_sin(graph, weighted)), 0, -1));
     }
     self->outputs[0] = loss;
-    EXPECT_OK(context, berth_graph_gradients(graph, loss, self->leaves, self->leaf_count, self->outputs + 1));
+    EXPECT_OK(context, berth_graph_gradients(graph, loss, self->leaves, self->leaf_count,
+                                             self->outputs + 1));
 }
 
 static size_t value_count(const builder *self) {
@@ -258,13 +286,15 @@ static size_t value_count(const builder *self) {
 static float *run(const builder *self, const char *device_name, compiler_overrides without) {
     berth_context *context = self->graph->context;
     context->settings.switches.compiler = without;
-    berth_program *program = make_program(self->graph, self->outputs, self->leaf_count + 1, device_name);
+    berth_program *program =
+        make_program(self->graph, self->outputs, self->leaf_count + 1, device_name);
     EXPECT_OK(context, berth_program_run(program, 2));
     float *values = test_memory(value_count(self), sizeof(float));
     float *place = values;
     for (size_t i = 0; i <= self->leaf_count; i++) {
         const tensor_type *type = &self->outputs[i]->type;
-        EXPECT_OK(context, berth_program_read(program, self->outputs[i], place, (size_t)type_bytes(type)));
+        EXPECT_OK(context,
+                  berth_program_read(program, self->outputs[i], place, (size_t)type_bytes(type)));
         place += type_count(type);
     }
     berth_program_destroy(program);
@@ -272,7 +302,8 @@ static float *run(const builder *self, const char *device_name, compiler_overrid
 }
 
 /* Adds `distance` times a direction to the leaves, and returns the loss there. */
-static double move_leaves(const builder *self, berth_program *forward, const float *direction, float distance) {
+static double move_leaves(const builder *self, berth_program *forward, const float *direction,
+                          float distance) {
     berth_context *context = self->graph->context;
     for (size_t i = 0; i < self->leaf_count; i++) {
         const berth_tensor *moved = self->leaves[i];
@@ -291,8 +322,8 @@ static double move_leaves(const builder *self, berth_program *forward, const flo
     return loss;
 }
 
-/* Each element moves by the sign of its gradient or, one time in four, against it. The terms then do
- * not cancel, and a float loss resolves the change. */
+/* Each element moves by the sign of its gradient or, one time in four, against it. The terms then
+ * do not cancel, and a float loss resolves the change. */
 static void check_differences(builder *self, const float *gradients, int seed) {
     const float step = 1.0F / 512;
     size_t count = value_count(self) - 1;
@@ -308,7 +339,8 @@ static void check_differences(builder *self, const float *gradients, int seed) {
         double measured = ahead - move_leaves(self, forward, direction, -2 * step);
         move_leaves(self, forward, direction, step);
         EXPECT(fabs(measured - predicted) < 5e-3 * fabs(predicted),
-               "with seed %d the gradients predict a change of %g, but it is %g", seed, predicted, measured);
+               "with seed %d the gradients predict a change of %g, but it is %g", seed, predicted,
+               measured);
     }
     berth_program_destroy(forward);
     free(direction);
@@ -320,8 +352,8 @@ static void check_backend(const builder *self, const char *name, const float *ex
         float *found = run(self, name, without);
         double error = fmax(relative_error(found, expected, 1),
                             relative_error(found + 1, expected + 1, value_count(self) - 1));
-        EXPECT(error < 2e-5, "seed %d on %s is off by %g, with rewriting %s and fusion %s", seed, name,
-               error, without.unrewritten ? "off" : "on", without.unfused ? "off" : "on");
+        EXPECT(error < 2e-5, "seed %d on %s is off by %g, with rewriting %s and fusion %s", seed,
+               name, error, without.unrewritten ? "off" : "on", without.unfused ? "off" : "on");
         free(found);
     }
 }

@@ -97,7 +97,7 @@ static void a_bad_layer_is_reported_by_fit_with_its_name(void **state) {
     const berth_activation_function beyond = (berth_activation_function)(BERTH_MISH + 1);
     expect_layer_refused(*state, berth_activation(beyond), "activation is 16");
     expect_layer_refused(*state, berth_dense(2, beyond), "activation is 16");
-    expect_layer_refused(*state, berth_conv2d(2, 1, beyond + 1), "activation is 16");
+    expect_layer_refused(*state, berth_conv2d(2, 1, beyond + 1), "activation is 17");
     expect_layer_refused(*state, berth_set_text(berth_max_pooling2d(2), "padding", "full"),
                          "padding is \"full\", but must be one of valid, same");
     expect_layer_refused(*state, berth_set_number(berth_dropout(0.1), "rat", 0),

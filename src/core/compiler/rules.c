@@ -270,8 +270,8 @@ void bt_apply_rules(rewrite *self) {
     /* Each returns whether the node has changed in a way that another rule may take further. */
     static bool (*const rules[])(rewrite *) = {fold_constants, merge_copies, fold_transposes,
                                                fold_bias,      fold_padding, fold_cropping};
-    /* Only the first two are for an outside backend, which may run a product without a bias, padding
-     * or a transposed factor, and decline it with one. */
+    /* Only the first two are for an outside backend, which may run a product without a bias,
+     * padding or a transposed factor, and decline it with one. */
     size_t count = self->graph->context->backend_count > BACKEND_COUNT ? 2 : COUNT_OF(rules);
     for (size_t i = 0; i < count && self->same_as == NULL && bt_graph_usable(self->graph);) {
         i = rules[i](self) ? 0 : i + 1;
