@@ -1,5 +1,6 @@
 /* What is fused, in what order ops then run, and that the results are those of the graph as it was
  * written. The reference fuses nothing. */
+#include "core/graph/expression.h"
 #include "core/ops/state/update.h"
 #include "core/runtime/program.h"
 #include "support/support.h"
@@ -146,6 +147,35 @@ static void an_op_does_not_wait_past_a_change_to_what_it_reads(void **state) {
     EXPECT_OPS(made, "matmul blend+add");
 }
 
+static void a_cheap_function_of_a_smaller_operand_is_worked_out_in_place(void **state) {
+    for (int64_t rows = 3; rows <= 3000; rows *= 1000) {
+        example made = begin_example(state);
+        berth_graph *graph = made.graph;
+        berth_tensor *light = berth_op_square(graph, FLOATS(rows, 1));
+        berth_tensor *heavy = berth_op_tanh(graph, FLOATS(40));
+        watch(&made, berth_op_add(graph, berth_op_multiply(graph, FLOATS(rows, 40), light), heavy));
+        EXPECT_OPS(made, rows == 3 ? "square+tanh+multiply+add" : "tanh square+multiply+add");
+    }
+}
+
+static void a_dozen_ops_with_their_mean_and_gradients_take_few_dispatches(void **state) {
+    for (const char *const *name = test_backends; *name != NULL; name++) {
+        example made = begin_example(state);
+        berth_tensor *operands[] = {FLOATS(300, 200), FLOATS(300, 200)};
+        berth_tensor *y = bt_graph_formula(
+            made.graph, "d = a - b; tanh(d * d + 0.5 * a) * sigmoid(b) + sqrt(exp(-square(a)) + 1)",
+            {"a", tensor_term(operands[0])}, {"b", tensor_term(operands[1])});
+        berth_tensor *results[3] = {berth_op_mean(made.graph, y, 0, -1)};
+        berth_graph_gradients(made.graph, results[0], operands, 2, results + 1);
+        berth_program *program = make_program(made.graph, results, 3, *name);
+        assert_in_range(program->stages[0].ops.dispatches, 1, 3);
+        assert_int_equal(program->stage_count, 1);
+        berth_program_destroy(program);
+        watch(&made, results[1]);
+        end_example(&made);
+    }
+}
+
 static void add_update(example *self, berth_tensor *weight, berth_tensor *gradient) {
     const update_settings sgd = {METHOD_SGD, .momentum = 0.5, .accumulation_steps = 1};
     berth_tensor *velocity = floats_within(self, weight->type.shape, -1e-2F, 1e-2F);
@@ -244,6 +274,8 @@ int main(void) {
         CONTEXT_TEST(a_value_that_something_else_needs_is_kept),
         CONTEXT_TEST(a_long_chain_passes_through_views),
         CONTEXT_TEST(an_op_does_not_wait_past_a_change_to_what_it_reads),
+        CONTEXT_TEST(a_cheap_function_of_a_smaller_operand_is_worked_out_in_place),
+        CONTEXT_TEST(a_dozen_ops_with_their_mean_and_gradients_take_few_dispatches),
         CONTEXT_TEST(an_update_is_not_fused_into_an_op_that_reads_its_weight),
         CONTEXT_TEST(pooling_and_copying_lead_too),
         CONTEXT_TEST(a_weight_is_updated_by_its_gradient_after_the_last_op_that_reads_it),

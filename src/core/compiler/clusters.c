@@ -2,7 +2,10 @@
  *
  * An elementwise node joins the clusters that make its inputs, if they work on as many elements. A
  * cluster may also have one coarse op: an anchor, such as a GEMM, whose epilogue the rest becomes;
- * or a reduction of its result. A cluster runs when the last of its inputs is ready, so it can grow
+ * or a reduction of its result. A cheap cluster on fewer elements joins its one reader too, and is
+ * then worked out again for each element that it is broadcast to.
+ *
+ * A cluster runs when the last of its inputs is ready, so it can grow
  * only while that is before the first node outside it that depends on it.
  *
  * Other nodes keep the graph's order, but for the optimizer's, which go as early as they can: a
@@ -12,6 +15,7 @@
 
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "core/graph/descriptor.h"
 
 typedef struct cluster {
@@ -23,6 +27,10 @@ typedef struct cluster {
     int size;
     position at;
     position deadline; /* It must run before this. */
+
+    int cost;          /* For an element, or HEAVY if it cannot be broadcast by NumPy's rule. */
+    size_t open_reads; /* Of its results, by other nodes or by the application. */
+    const berth_shape *spread; /* If it has been merged into a larger one, the shape of that. */
 } cluster;
 
 typedef struct reader {
@@ -43,6 +51,10 @@ typedef struct {
     size_t first_turn; /* That no node may go before: past 0 once the closing ones are reached. */
     LIST(cluster *) needs; /* The clusters that the present node must follow. */
 } clusterer;
+
+/* Working a value out again is worth saving a kernel if it takes no more than a load, or if all of
+ * it takes the few microseconds of a launch. Both are in additions, and are estimates. */
+enum { LIGHT_COST = 4, LAUNCH_COST = 1 << 16, HEAVY = 1 << 20 };
 
 static const position never = {SIZE_MAX, SIZE_MAX};
 
@@ -112,6 +124,26 @@ static bool updates_input_of(const graph_node *node, const graph_node *anchor) {
     return false;
 }
 
+static bool is_view(const berth_tensor *tensor) {
+    return tensor != tensor->storage;
+}
+
+/* Whether an op reads its inputs by NumPy's rule, and only gives a result. */
+static bool can_be_spread(const operation *op) {
+    return bt_operation_is_elementwise(op) && op->output_count == 1 && op->kind != OP_EXPAND &&
+           op->kind != OP_DROPOUT;
+}
+
+static bool can_absorb(const clusterer *self, const graph_node *node, const cluster *smaller) {
+    size_t reads = 0;
+    for (int i = 0; i < node->op.input_count; i++) {
+        reads += writer_of(self, node->inputs[i]) == smaller && !is_view(node->inputs[i]);
+    }
+    return can_be_spread(&node->op) && reads == smaller->open_reads &&
+           (smaller->cost <= LIGHT_COST ||
+            smaller->cost * type_count(&node->op.outputs[0]) <= LAUNCH_COST);
+}
+
 static bool can_join(const clusterer *self, const graph_node *node, const cluster *other) {
     for (int i = 0; other->reduction != NULL && i < node->op.input_count; i++) {
         if (node->inputs[i]->storage->producer == other->reduction) {
@@ -122,7 +154,9 @@ static bool can_join(const clusterer *self, const graph_node *node, const cluste
         return false;
     }
     if (bt_operation_is_elementwise(&node->op)) {
-        return other->elements == type_count(bt_elementwise_domain(&node->op));
+        int64_t elements = type_count(bt_elementwise_domain(&node->op));
+        return other->elements == elements ||
+               (other->elements > 0 && can_absorb(self, node, other));
     }
     const berth_tensor *reduced = node->inputs[0]->storage;
     return bt_op_descriptor(node->op.kind)->takes_prologue && other->elements > 0 &&
@@ -154,14 +188,18 @@ static void merge_if_possible(const clusterer *self, cluster *own, cluster *othe
         compare_positions(at, deadline) >= 0 || updates_input_of(own->first, other->anchor)) {
         return;
     }
+    const operation *op = &own->first->op;
     other->merged_into = own;
+    other->spread = own->elements > other->elements ? &op->outputs[0].shape : NULL;
     *own = (cluster){.anchor = own->anchor != NULL ? own->anchor : other->anchor,
                      .reduction = own->reduction != NULL ? own->reduction : other->reduction,
                      .first = own->first,
-                     .elements = other->elements,
+                     .elements = max_of(own->elements, other->elements),
                      .size = own->size + other->size,
                      .at = at,
-                     .deadline = deadline};
+                     .deadline = deadline,
+                     .cost = (int)min_of(own->cost + other->cost, HEAVY),
+                     .open_reads = own->open_reads + other->open_reads};
 }
 
 /* Of two anchors it takes the later, so that the other's result is ready. */
@@ -195,10 +233,29 @@ static bool runs_early(const operation *op) {
 static void place_node(clusterer *self, cluster *own, const graph_node *node) {
     const op_descriptor *descriptor = bt_op_descriptor(node->op.kind);
     bool is_elementwise = bt_operation_is_elementwise(&node->op);
-    *own = (cluster){
-        .reduction = is_elementwise ? NULL : node, .first = node, .size = 1, .deadline = never};
+    *own = (cluster){.reduction = is_elementwise ? NULL : node,
+                     .first = node,
+                     .size = 1,
+                     .deadline = never,
+                     .cost = HEAVY};
+    formula code;
+    if (is_elementwise) {
+        own->elements = type_count(bt_elementwise_domain(&node->op));
+    }
+    if (can_be_spread(&node->op) && self->request->fuses &&
+        bt_operation_formula(&node->op, &code)) {
+        size_t result = node->outputs[0]->index;
+        own->cost = bt_formula_cost(&code);
+        own->open_reads = self->found->readers[result] + self->request->layout->is_output[result];
+    }
     if (self->request->fuses && (is_elementwise || descriptor->takes_prologue)) {
         join_writers(self, own);
+    }
+    for (int i = 0; i < node->op.input_count; i++) {
+        if (writer_of(self, node->inputs[i]) == own) {
+            own->open_reads--;
+            own->cost = is_view(node->inputs[i]) ? HEAVY : own->cost;
+        }
     }
     if (own->size > 1) {
         return;
@@ -290,7 +347,12 @@ berth_status bt_find_clusters(const order_request *request, cluster_list *found)
         return FAIL_MEMORY(&graph->context->error);
     }
     for (size_t i = 0; i < found->count; i++) {
-        found->members[i].at = root_of(&state.clusters[found->members[i].node->index])->at;
+        cluster_member *member = &found->members[i];
+        for (const cluster *part = &state.clusters[member->node->index]; part != NULL;
+             part = part->merged_into) {
+            member->spread = part->spread != NULL ? part->spread : member->spread;
+            member->at = part->at;
+        }
     }
     qsort(found->members, found->count, sizeof *found->members, by_position);
     return BERTH_OK;

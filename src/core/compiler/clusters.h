@@ -25,8 +25,9 @@ enum { MAX_CLUSTER_SIZE = MAX_FUSED_PARTS * 2 / 3 };
 typedef struct {
     const graph_node *node;
     position at;
-    position alone_at; /* Where an anchor would run by itself. */
-    int rank;          /* -1 for an anchor, 1 for a reduction, and otherwise 0. */
+    position alone_at;         /* Where an anchor would run by itself. */
+    const berth_shape *spread; /* As in a fused_part. */
+    int rank;                  /* -1 for an anchor, 1 for a reduction, and otherwise 0. */
 } cluster_member;
 
 typedef struct {

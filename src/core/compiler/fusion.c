@@ -104,7 +104,7 @@ static bool add_output(const fuser *self, proposal *made, const graph_node *node
                            !self->request->layout->is_output[result->index])) {
         return true;
     }
-    if (op->output_count == MAX_OUTPUTS) {
+    if (op->output_count == MAX_OUTPUTS || made->parts[part].spread != NULL) {
         return false;
     }
     made->parts[part].output = op->output_count;
@@ -117,7 +117,9 @@ static bool add_output(const fuser *self, proposal *made, const graph_node *node
 static bool propose(const fuser *self, const cluster_member *members, int count, proposal *made) {
     const graph_node *first = members[0].node;
     bool reduces = members[count - 1].rank > 0;
-    *made = (proposal){*first, .elements = type_count(bt_elementwise_domain(&first->op))};
+    const berth_shape *domain =
+        members[0].spread != NULL ? members[0].spread : &bt_elementwise_domain(&first->op)->shape;
+    *made = (proposal){*first, .elements = berth_shape_count(*domain)};
     made->node.op = (operation){OP_FUSED,
                                 {.fused = {.parts = made->parts}},
                                 .reads_raw_values = first->op.reads_raw_values};
@@ -126,7 +128,11 @@ static bool propose(const fuser *self, const cluster_member *members, int count,
     bool fits = true;
     for (int i = 0; i < count && fits; i++) {
         fits = add_part(self, made, members[i].node, members[i].rank < 0);
+        if (fits) {
+            made->parts[made->count - 1].spread = members[i].spread;
+        }
     }
+    fits = fits && (!reduces || made->parts[made->count - 1].sources[0] < 0);
     fits = fits && (!reduces || add_output(self, made, members[count - 1].node));
     for (int i = 0; i < count - reduces && fits; i++) {
         fits = add_output(self, made, members[i].node);

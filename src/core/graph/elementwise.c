@@ -53,8 +53,9 @@ formula_term bt_formula_input_as(const formula_call *call, int input, berth_shap
 }
 
 formula_term bt_formula_input(const formula_call *call, int input) {
-    return bt_formula_input_as(call, input, call->op->inputs[input].shape,
-                               bt_elementwise_domain(call->op)->shape);
+    const berth_shape *full =
+        call->part->spread != NULL ? call->part->spread : &bt_elementwise_domain(call->op)->shape;
+    return bt_formula_input_as(call, input, call->op->inputs[input].shape, *full);
 }
 
 formula_term bt_formula_element(const formula_call *call, int input, int index) {
@@ -116,6 +117,7 @@ static void add_part(const formula_call *call, int index) {
         result = bt_formula_add(call->code,
                                 (instruction){DO_ANCHOR, value_type_of(op->outputs[0].dtype)});
     } else {
+        call->whole->failed |= call->part->sources[0] >= 0;
         add_result(call->code, TO_REDUCTION, 0, earlier_value(call, 0));
         return;
     }

@@ -184,6 +184,8 @@ typedef struct {
     const struct operation *op;
     int8_t sources[MAX_INPUTS];
     int output; /* Which of the whole's its result is. */
+    const berth_shape
+        *spread; /* If it has fewer elements than the whole, what it is broadcast to. */
 } fused_part;
 
 enum { NOT_AN_OUTPUT = -1, MAX_FUSED_PARTS = 96 };
@@ -196,7 +198,8 @@ static inline int source_part(int source) {
     return -1 - source;
 }
 
-/* Elementwise ops on as many elements each, and constants. One other op may come first or last. */
+/* Elementwise ops, whose results all have as many elements once they are broadcast. One other op
+ * may come first or last. */
 typedef struct {
     const char *name; /* Such as "matmul+relu". */
     int count;
