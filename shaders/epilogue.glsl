@@ -32,13 +32,14 @@ FUNCTION uint operand_index(uint operand, uint i WITH_BUFFERS) {
 
 INLINED_FUNCTION void write_result(uint i, float value WITH_BUFFERS) {
     if (HAS_EPILOGUE) {
-        formula_words words = read_constants(0u AND_BUFFERS);
+        formula_words words;
+        READ_CONSTANTS(words, 0u)
         FOR_EACH_LOAD(LOAD_ONE)
         words.word[WORD_VALUE] = BITS_OF_FLOAT(value);
-        words = EVALUATE(SITE_RESULT, words);
-        value = FLOAT_FROM_BITS(words.word[0]);
+        formula_words results = EVALUATE(SITE_RESULT, words);
+        value = FLOAT_FROM_BITS(results.word[0]);
         if (IN_SET(ANY_STORES, 1u)) {
-            operand_1[i] = FLOAT_FROM_BITS(words.word[1]);
+            operand_1[i] = FLOAT_FROM_BITS(results.word[1]);
         }
     }
     operand_0[i] = value;
@@ -63,7 +64,8 @@ FUNCTION bool is_read_by_quads(uint operand WITH_BUFFERS) {
 /* `i` is a multiple of 4, and so is the length of the result's last axis. */
 INLINED_FUNCTION void write_result_quad(uint i, float4 values WITH_BUFFERS) {
     if (HAS_EPILOGUE) {
-        formula_words words = read_constants(0u AND_BUFFERS);
+        formula_words words;
+        READ_CONSTANTS(words, 0u)
         float4 loaded[4] = {ZERO_QUAD, ZERO_QUAD, ZERO_QUAD, ZERO_QUAD};
         FOR_EACH_LOAD(LOAD_QUAD)
         float first[4];

@@ -21,15 +21,14 @@ DECLARE_EVALUATE
 #include "instructions.glsl"
 #endif
 
-INLINED_FUNCTION formula_words read_constants(uint block WITH_BUFFERS) {
-    formula_words words;
-    words.word[WORD_NUMBER] = TABLE[block + BLOCK_NUMBER];
-    UNROLL
-    for (uint k = 0u; k < CONSTANT_COUNT; k++) {
-        words.word[WORD_CONSTANTS + k] = TABLE[block + BLOCK_CONSTANTS + k];
+/* What fills in words is a macro. A function would copy them all, which a driver must then undo for
+ * every variant. */
+#define READ_CONSTANTS(words, block) \
+    words.word[WORD_NUMBER] = TABLE[(block) + BLOCK_NUMBER]; \
+    UNROLL \
+    for (uint k = 0u; k < CONSTANT_COUNT; k++) { \
+        words.word[WORD_CONSTANTS + k] = TABLE[(block) + BLOCK_CONSTANTS + k]; \
     }
-    return words;
-}
 
 STRUCT(broadcast_run) {
     divisor step;

@@ -43,10 +43,10 @@ FUNCTION column_share read_column(task_record t, box b, uint column WITH_BUFFERS
     divisor inner = DIVISOR(COLUMNS_INNER);
     uint start = column + quotient(column, inner) * (t.rows - 1u) * inner.value;
     if (HAS_FORMULA(SITE_TERM)) {
-        formula_setup f = set_up_formula(t, SITE_TERM AND_BUFFERS);
+        SET_UP_FORMULA(SITE_TERM)
         FOR_EACH_ROW (row) {
-            uint term = APPLY_FORMULA(SITE_TERM, f, start + row * inner.value, 0u);
-            s = add_term(t, s, row, FLOAT_FROM_BITS(term), 0.0f);
+            APPLY_FORMULA(SITE_TERM, start + row * inner.value, 0u)
+            s = add_term(t, s, row, FLOAT_FROM_BITS(results.word[WORD_VALUE]), 0.0f);
         }
         return s;
     }
@@ -102,7 +102,7 @@ FUNCTION void finish_column(task_record t, box b, uint column, float first,
             divisor period = DIVISOR(SUM_BIAS_LENGTH);
             total += LOAD(SUM_BIAS, column - quotient(column, period) * period.value);
         }
-        formula_setup f = set_up_formula(t, SITE_RESULT AND_BUFFERS);
-        WRITE_RESULT(SITE_RESULT, f, i, BITS_OF_FLOAT(total))
+        SET_UP_FORMULA(SITE_RESULT)
+        WRITE_RESULT(SITE_RESULT, i, BITS_OF_FLOAT(total))
     }
 }

@@ -10,7 +10,7 @@ FUNCTION uint table_element(task_record t, uint i WITH_BUFFERS) {
 /* Converts elements, taking either all of a tensor or the listed rows. A row that is in no window
  * of the table reads as zeros. */
 FUNCTION void run_gather(task_record t, box b WITH_BUFFERS) {
-    formula_setup f = set_up_formula(t, SITE_GATHER AND_BUFFERS);
+    SET_UP_FORMULA(SITE_GATHER)
     FOR_EACH_ROW (row) {
         bool indexed = OPTION(GATHER_IS_INDEXED);
         uint listed = indexed ? LOAD_WORD(GATHER_INDICES, row) : row;
@@ -29,7 +29,7 @@ FUNCTION void run_gather(task_record t, box b WITH_BUFFERS) {
             } else if (from_floats) {
                 bits = TO_UINT(to_integer(value));
             }
-            WRITE_RESULT(SITE_GATHER, f, INDEX(row, column), bits)
+            WRITE_RESULT(SITE_GATHER, INDEX(row, column), bits)
         }
     }
 }
@@ -37,7 +37,7 @@ FUNCTION void run_gather(task_record t, box b WITH_BUFFERS) {
 /* Applies batch normalization, or gives its input gradient with fixed or with batch statistics. */
 FUNCTION void run_normalize(task_record t, box b WITH_BUFFERS) {
     bool by_batch = IS(TASK_NORMALIZE_GRAD) && OPTION(NORMALIZE_BY_BATCH);
-    formula_setup f = set_up_formula(t, SITE_NORMALIZE AND_BUFFERS);
+    SET_UP_FORMULA(SITE_NORMALIZE)
     FOR_EACH_COLUMN (column) {
         float mean = LOAD(NORMALIZE_MEAN, column);
         float variance = LOAD(NORMALIZE_VARIANCE, column);
@@ -55,7 +55,7 @@ FUNCTION void run_normalize(task_record t, box b WITH_BUFFERS) {
                     by_batch ? (dbeta + normalized * dgamma) * SETTING(NORMALIZE_PER_ROW) : 0.0f;
                 value = (LOAD(NORMALIZE_DY, i) - through_batch) * gamma * inverse_deviation;
             }
-            WRITE_RESULT(SITE_NORMALIZE, f, i, BITS_OF_FLOAT(value))
+            WRITE_RESULT(SITE_NORMALIZE, i, BITS_OF_FLOAT(value))
         }
     }
 }
