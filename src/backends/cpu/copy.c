@@ -51,7 +51,7 @@ static void copy_range(const cpu_task *task, int64_t begin, int64_t end) {
     }
 }
 
-static void follow_range(const cpu_task *task, int64_t begin, int64_t end) {
+static void finish_range(const cpu_task *task, int64_t begin, int64_t end) {
     bt_run_epilogue(task, (float *)task->outputs[0] + begin, begin, end - begin);
 }
 
@@ -83,6 +83,6 @@ void bt_cpu_copy(const cpu_task *task) {
         bt_parallel_for(&pass, berth_shape_count(copy.layout.box), 1, copy_range);
     }
     if (task->formula != NULL) {
-        bt_parallel_for(task, count, formula_cost(task), follow_range);
+        bt_parallel_for(task, count, formula_cost(task), finish_range);
     }
 }

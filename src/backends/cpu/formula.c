@@ -91,8 +91,13 @@ static void run_staged(const cpu_task *task, float **areas, float *values, int64
 }
 
 void bt_run_formula(const cpu_task *task, float *values, int64_t first, int64_t count) {
+    const routine *code = task->formula->code;
     float *areas[AREA_COUNT];
-    if (task->formula->code->needs_staging) {
+    if (code->switch_input >= 0 &&
+        ((const float *)task->formula->operands[code->switch_input])[code->switch_index] == 0) {
+        return;
+    }
+    if (code->needs_staging) {
         run_staged(task, areas, values, first, count);
         return;
     }

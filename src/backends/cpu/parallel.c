@@ -17,7 +17,7 @@ typedef struct {
     range_function body;
     int64_t count;
     int64_t parts;
-    int64_t width; /* The elements of the result that an item makes, if they are followed. */
+    int64_t width; /* The elements of the result that an item makes, if it has an epilogue. */
 } loop;
 
 static void run_part(const void *job, int64_t part, const team_member *member) {

@@ -16,14 +16,14 @@ void bt_cpu_max_pool(const cpu_task *task) {
                     window->x.input * window->y.size * window->channels, pool_rows);
 }
 
-/* Rows are cleared just before their first window, and followed just after their last. */
+/* Rows are cleared just before their first window, and go through the epilogue just after their last. */
 static void unpool_images(const cpu_task *task, int64_t begin, int64_t end) {
     const window_attributes *window = &task->op->attributes.window;
     const window_axis *y = &window->y;
     int64_t width = window->x.input * window->channels;
     float *dx = task->outputs[0];
     int64_t cleared = begin * y->input * width;
-    int64_t followed = cleared;
+    int64_t passed = cleared;
     for (int64_t row = begin * y->output; row < end * y->output; row++) {
         int64_t image = row / y->output * y->input;
         int64_t top = row % y->output * y->stride - y->before;
@@ -32,9 +32,9 @@ static void unpool_images(const cpu_task *task, int64_t begin, int64_t end) {
         int64_t finished = (image + clamp_to(next, 0, y->input)) * width;
         memset(dx + cleared, 0, (size_t)(needed - cleared) * sizeof(float));
         task->cpu->vectors->unpool_row(task, row);
-        bt_run_epilogue(task, dx + followed, followed, finished - followed);
+        bt_run_epilogue(task, dx + passed, passed, finished - passed);
         cleared = needed;
-        followed = finished;
+        passed = finished;
     }
 }
 

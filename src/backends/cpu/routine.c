@@ -255,6 +255,22 @@ static void compile(compiler *self) {
     }
 }
 
+/* An update that waits for gradients to accumulate selects each variable's old value by one number. */
+static void find_switch(const formula *source, routine *made) {
+    int condition = source->code[source->results[0].value].operands[0];
+    const instruction *number = &source->code[condition];
+    bool is_switch = number->code == DO_LOAD_AT ||
+                     (number->code == DO_LOAD && source->broadcasts[number->input].run_count == 0);
+    for (int r = 0; r < source->result_count; r++) {
+        const formula_result *result = &source->results[r];
+        const instruction *last = &source->code[result->value];
+        is_switch &= result->to == TO_INPUT && last->code == DO_SELECT &&
+                     last->operands[0] == condition && overwrites(result, &source->code[last->operands[2]]);
+    }
+    made->switch_input = is_switch ? number->input : -1;
+    made->switch_index = number->bits;
+}
+
 /* One block holds the constants, which need its alignment, and then all the rest. */
 static routine *pack(const compiler *self) {
     size_t constants = (size_t)self->constant_count * WIDEST_VECTOR * sizeof(float);
@@ -281,6 +297,7 @@ berth_status bt_routine_create(const formula *source, routine **made, bt_error *
                       .draw = source->draw},
                      .held = NONE};
     compile(&self);
+    find_switch(source, &self.made);
     self.made.is_far = source->count * self.made.stream_count > NEAR_ELEMENTS &&
                        !bt_formula_has(source, DO_ANCHOR);
     if (self.is_too_large) {

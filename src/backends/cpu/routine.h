@@ -80,6 +80,9 @@ typedef struct routine {
         uint8_t input;
         uint32_t index;
     } uniforms[MAX_UNIFORMS];
+    /* An element of an input, or of none if this is -1. While it is 0 the formula changes nothing. */
+    int switch_input;
+    uint32_t switch_index;
     formula_draw draw;
 } routine;
 

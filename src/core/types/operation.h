@@ -188,16 +188,6 @@ window_attributes bt_window_reversed(const window_attributes *window);
 /* The share of a window's taps, over all outputs, that are not on padding. */
 double bt_window_inside_share(const window_attributes *window);
 
-/* How a binary op steps through its inputs: the output's axes, merged where that changes nothing,
- * with strides of 0 where an input is broadcast. The rank is 1 or more. */
-typedef struct {
-    int rank;
-    int64_t dims[BERTH_MAX_RANK];
-    int64_t strides[2][BERTH_MAX_RANK];
-} broadcast_layout;
-
-broadcast_layout bt_broadcast_layout(const operation *op);
-
 /* What a copy, or a concatenation, takes from one of its inputs. */
 copy_layout bt_copy_layout(const operation *op, int input);
 

@@ -49,9 +49,9 @@ void bt_program_cache_add(program_cache *self, cache_entry entry) {
 void bt_program_cache_remove(program_cache *self, size_t index) {
     self->entries[index].destroy(self->entries[index].programs);
     free(self->entries[index].key.columns);
-    for (self->count--; index < self->count; index++) {
-        self->entries[index] = self->entries[index + 1];
-    }
+    self->count--;
+    memmove(self->entries + index, self->entries + index + 1,
+            (self->count - index) * sizeof *self->entries);
 }
 
 void bt_program_cache_clear(program_cache *self) {

@@ -36,9 +36,9 @@ static bool multiply_block(const product *whole, product_block block) {
         dnnl_sgemm(a.order, b.order, rows, columns, length_of(block.depth), 1, a.data, a.stride,
                    b.data, b.stride, whole->bias != NULL ? 1 : 0, c.data, c.stride);
     int64_t together = columns == c.stride ? divide_up(EPILOGUE_ELEMENTS, columns) : 1;
-    for (int64_t i = 0; whole->followed != NULL && i < rows; i += together) {
+    for (int64_t i = 0; whole->epilogue_of != NULL && i < rows; i += together) {
         float *row = c.data + i * c.stride;
-        bt_run_epilogue(whole->followed, row, row - whole->c.data,
+        bt_run_epilogue(whole->epilogue_of, row, row - whole->c.data,
                         min_of(together, rows - i) * columns);
     }
     return status == dnnl_success;

@@ -160,7 +160,7 @@ static void run_block(const void *job, int64_t item, const team_member *member) 
     whole.c.data = self->grid.is_staged ? self->staging + sum * type_count(&task->op->outputs[0])
                                         : task->outputs[0];
     whole.bias = sum == 0 ? whole.bias : NULL;
-    whole.followed = task->formula != NULL && parts[ALONG_DEPTH] == 1 ? task : NULL;
+    whole.epilogue_of = task->formula != NULL && parts[ALONG_DEPTH] == 1 ? task : NULL;
     if (self->list->library == NULL) {
         task->cpu->vectors->multiply(&whole, block, member->workspace);
     } else if (!self->list->library(&whole, block)) {

@@ -60,12 +60,12 @@ typedef struct {
     int64_t rows_at_once;
     int64_t columns_at_once;
     int64_t depth_at_once;
-    const float *followed[MAX_INPUTS]; /* The epilogue's tensors of the shape of c. */
-    int followed_count;
+    const float *streams[MAX_INPUTS]; /* The epilogue's tensors of the shape of c. */
+    int stream_count;
 
     product_block now;
     const float *a;   /* The block of a, whose elements the tables in `room` find. */
-    interval pending; /* The elements of c that are finished but have not been followed. */
+    interval pending; /* The elements of c that still wait for the epilogue. */
 } multiplier;
 
 static void list_places(const matrix_axis *axis, interval range, int64_t *places) {
@@ -125,13 +125,13 @@ static void choose_blocks(multiplier *self) {
         even_blocks(rows, min_of(tallest, MAX_ROWS) / STRIP_ROWS * STRIP_ROWS, STRIP_ROWS);
 }
 
-static void list_followed(multiplier *self) {
-    const cpu_task *task = self->whole->followed;
+static void list_streams(multiplier *self) {
+    const cpu_task *task = self->whole->epilogue_of;
     int64_t elements = task == NULL ? 0 : type_count(&task->op->outputs[0]);
     for (int i = 0; elements > NEAR_FLOATS && i < task->formula->code->stream_count; i++) {
         const routine_stream *next = &task->formula->code->streams[i];
         if (next->stream < STREAM_OF_OUTPUT && !next->is_gathered) {
-            self->followed[self->followed_count++] = task->formula->operands[next->stream];
+            self->streams[self->stream_count++] = task->formula->operands[next->stream];
         }
     }
 }
@@ -234,21 +234,21 @@ static void fetch_rows_of_a(const multiplier *self, strip *next, int64_t first) 
     }
 }
 
-static void follow_pending(multiplier *self, float *values) {
+static void finish_pending(multiplier *self, float *values) {
     if (length_of(self->pending) > 0) {
-        bt_run_epilogue(self->whole->followed, values, self->pending.begin,
+        bt_run_epilogue(self->whole->epilogue_of, values, self->pending.begin,
                         length_of(self->pending));
     }
     self->pending = (interval){0};
 }
 
-/* Rows that adjoin are followed together. */
-static void follow_strip(multiplier *self, const strip *done, const int64_t *firsts) {
+/* Rows that adjoin go through the epilogue together. */
+static void finish_strip(multiplier *self, const strip *done, const int64_t *firsts) {
     float *c = self->whole->c.data;
     float *values = self->room->results;
     for (int64_t i = 0; i < done->rows; i++) {
         if (firsts[i] != self->pending.end || length_of(self->pending) >= EPILOGUE_ELEMENTS) {
-            follow_pending(self, c != NULL ? c + self->pending.begin : values);
+            finish_pending(self, c != NULL ? c + self->pending.begin : values);
         }
         if (length_of(self->pending) == 0) {
             self->pending.begin = firsts[i];
@@ -257,7 +257,7 @@ static void follow_strip(multiplier *self, const strip *done, const int64_t *fir
         self->pending.end = firsts[i] + done->columns;
     }
     if (c == NULL) {
-        follow_pending(self, values);
+        finish_pending(self, values);
     }
 }
 
@@ -272,15 +272,15 @@ static void fill_strip(const strip *next) {
 
 static void run_strip(multiplier *self, strip *next, int64_t row) {
     const matrix *c = &self->whole->c;
-    bool finishes = self->whole->followed != NULL && self->now.depth.end == self->all.depth.end;
+    bool finishes = self->whole->epilogue_of != NULL && self->now.depth.end == self->all.depth.end;
     int64_t firsts[STRIP_ROWS];
     for (int64_t i = 0; i < next->rows; i++) {
         firsts[i] = c->offset + self->room->c_rows[row + i] + self->now.columns.begin;
         next->a[i] = self->a + self->room->a_rows[row + i];
         next->c[i] =
             c->data != NULL ? c->data + firsts[i] : self->room->results + i * next->columns;
-        for (int t = 0; finishes && t < self->followed_count; t++) {
-            fetch_run(self, next, self->followed[t] + firsts[i], next->columns);
+        for (int t = 0; finishes && t < self->stream_count; t++) {
+            fetch_run(self, next, self->streams[t] + firsts[i], next->columns);
         }
     }
     if (next->depth > 0) {
@@ -289,7 +289,7 @@ static void run_strip(multiplier *self, strip *next, int64_t row) {
         fill_strip(next);
     }
     if (finishes) {
-        follow_strip(self, next, firsts);
+        finish_strip(self, next, firsts);
     }
 }
 
@@ -321,7 +321,7 @@ static void multiply_block(multiplier *self) {
         run_strip(self, &next, row);
     }
     if (whole->c.data != NULL) {
-        follow_pending(self, whole->c.data + self->pending.begin);
+        finish_pending(self, whole->c.data + self->pending.begin);
     }
 }
 
@@ -344,7 +344,7 @@ static void multiply_rows(multiplier *self) {
 void IN_SET(bt_multiply)(const product *whole, product_block block, void *workspace) {
     multiplier self = {whole, block, workspace};
     choose_blocks(&self);
-    list_followed(&self);
+    list_streams(&self);
     for (int64_t i = block.rows.begin; i < block.rows.end; i += self.rows_at_once) {
         self.now.rows = block_from(i, self.rows_at_once, block.rows);
         multiply_rows(&self);

@@ -51,7 +51,7 @@ typedef struct {
 
     /* If not NULL, the task whose result c is a part of, and whose epilogue it goes through. Then
      * c needs no data if it feeds an update, and its sums are at most MAX_DEPTH long. */
-    const cpu_task *followed;
+    const cpu_task *epilogue_of;
 } product;
 
 enum { MAX_DEPTH = 1024 };

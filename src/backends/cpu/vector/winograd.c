@@ -206,7 +206,7 @@ void IN_SET(bt_winograd_kernel)(const winograd_shape *shape, winograd_block bloc
     }
 }
 
-static void follow_tiles(const winograd_shape *shape, winograd_block block, const cpu_task *task,
+static void finish_tiles(const winograd_shape *shape, winograd_block block, const cpu_task *task,
                          const tiled_images *images) {
     bool adjoins = length_of(block.filters) == images->channels;
     for (int64_t tile = block.tiles.begin; tile < block.tiles.end; tile++) {
@@ -240,7 +240,7 @@ void IN_SET(bt_winograd_convolve)(const winograd_shape *shape, winograd_block bl
         combine_tiles(shape, &sums, task->inputs[PRODUCT_BIAS], block.tiles, group, &y);
     }
     if (task->formula != NULL) {
-        follow_tiles(shape, block, task, &y);
+        finish_tiles(shape, block, task, &y);
     }
 }
 

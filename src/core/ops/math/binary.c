@@ -53,38 +53,6 @@ static formula_term binary_formula(const formula_call *call) {
     return bt_formula_apply(call->code, binary_name(call->op), operands, 2, 0, 0);
 }
 
-broadcast_layout bt_broadcast_layout(const operation *op) {
-    const berth_shape *result = &op->outputs[0].shape;
-    broadcast_layout layout = {0};
-    bool present[2][BERTH_MAX_RANK] = {{true}, {true}};
-    for (int64_t axis = 0; axis < result->rank; axis++) {
-        if (result->dims[axis] == 1) {
-            continue;
-        }
-        bool in_a = padded_size(&op->inputs[0].shape, result->rank, axis) > 1;
-        bool in_b = padded_size(&op->inputs[1].shape, result->rank, axis) > 1;
-        int last = layout.rank - 1;
-        if (last >= 0 && present[0][last] == in_a && present[1][last] == in_b) {
-            layout.dims[last] *= result->dims[axis];
-        } else {
-            present[0][layout.rank] = in_a;
-            present[1][layout.rank] = in_b;
-            layout.dims[layout.rank++] = result->dims[axis];
-        }
-    }
-    if (layout.rank == 0) {
-        layout.dims[layout.rank++] = 1;
-    }
-    for (int input = 0; input < 2; input++) {
-        int64_t stride = 1;
-        for (int axis = layout.rank - 1; axis >= 0; axis--) {
-            layout.strides[input][axis] = present[input][axis] ? stride : 0;
-            stride *= present[input][axis] ? layout.dims[axis] : 1;
-        }
-    }
-    return layout;
-}
-
 berth_tensor *bt_sum_to_shape(berth_graph *graph, berth_tensor *x, berth_shape shape) {
     berth_shape full = berth_tensor_shape(x);
     /* From the last axis back, so that dropping a run leaves the earlier axes' numbers alone. */
