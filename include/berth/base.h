@@ -10,8 +10,8 @@
 
 /** The version of these headers; berth_version() gives the library's. A program that was built for
  * one version runs with every later one. */
-#define BERTH_VERSION "1.0.0"
-/** The same as a number to compare: 10000 x major + 100 x minor + patch. */
+#define BERTH_VERSION "1.1.0"
+/** The same as a number to compare: 10100 x major + 100 x minor + patch. */
 #define BERTH_VERSION_NUMBER 10000
 
 /** @cond */
@@ -44,7 +44,7 @@ typedef enum berth_status {
     BERTH_ERROR_CANCELLED = 7    /**< The application asked for the work to end. */
 } berth_status;
 
-/** The library's version, such as "1.0.0". The string is static. */
+/** The library's version, such as "1.1.0". The string is static. */
 BERTH_API const char *berth_version(void);
 
 /** A few words for a status, such as "out of memory". The string is static. */

@@ -257,7 +257,9 @@ BERTH_API berth_tensor *berth_op_left_shift(berth_graph *graph, berth_tensor *a,
 BERTH_API berth_tensor *berth_op_right_shift(berth_graph *graph, berth_tensor *a, berth_tensor *b);
 
 /** `a` where `condition` is true, and otherwise `b`. All three are broadcast. The condition is
- * float32 or int32 whatever the others are, and its gradient is zero. */
+ * float32 or int32 whatever the others are, and its gradient is zero. The side that is not
+ * chosen gets a gradient of 0, which an infinite derivative turns into NaN: so take the root or the
+ * logarithm of a value that has been made safe, not of one that is then left out. */
 BERTH_API berth_tensor *berth_op_select(berth_graph *graph, berth_tensor *condition,
                                         berth_tensor *a, berth_tensor *b);
 
@@ -295,7 +297,7 @@ BERTH_API berth_tensor *berth_op_max(berth_graph *graph, berth_tensor *x, int fi
  * element, and with `reverse` they run from the end. */
 BERTH_API berth_tensor *berth_op_cumsum(berth_graph *graph, berth_tensor *x, int axis,
                                         bool exclusive, bool reverse);
-/** The same for products. */
+/** The same for products. Their gradient loses the terms in which a product has underflowed. */
 BERTH_API berth_tensor *berth_op_cumprod(berth_graph *graph, berth_tensor *x, int axis,
                                          bool exclusive, bool reverse);
 

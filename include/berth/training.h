@@ -72,8 +72,8 @@ typedef struct berth_fit_options {
     const double *class_weights;
     const berth_cancellation *cancellation; /**< May be NULL. */
     /** The most samples to take at once. A larger batch runs in parts, whose gradients are summed
-     * for one update; BatchNormalization then sees each part alone. 0 takes as many as fit in
-     * memory. */
+     * for one update; BatchNormalization then sees each part alone, and so does a loss that is a
+     * mean under a mask or over sample weights. 0 takes as many as fit in memory. */
     int64_t micro_batch_size;
 } berth_fit_options;
 

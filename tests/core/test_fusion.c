@@ -176,6 +176,21 @@ static void a_dozen_ops_with_their_mean_and_gradients_take_few_dispatches(void *
     }
 }
 
+static void an_operand_that_is_broadcast_many_times_has_its_gradient_reduced_once(void **state) {
+    example made = begin_example(state);
+    berth_tensor *operands[] = {FLOATS(300, 200), FLOATS(200)};
+    berth_tensor *y = bt_graph_formula(
+        made.graph, "d = a - b; tanh(a * b + 1) * sigmoid(d) + sqrt(d * d + 1) / exp(a + b)",
+        {"a", tensor_term(operands[0])}, {"b", tensor_term(operands[1])});
+    berth_tensor *results[3] = {berth_op_mean(made.graph, y, 0, -1)};
+    berth_graph_gradients(made.graph, results[0], operands, 2, results + 1);
+    berth_program *program = make_program(made.graph, results, 3, "cpu");
+    assert_in_range(program->stages[0].ops.dispatches, 1, 3);
+    berth_program_destroy(program);
+    watch(&made, results[2]);
+    end_example(&made);
+}
+
 static void add_update(example *self, berth_tensor *weight, berth_tensor *gradient) {
     const update_settings sgd = {METHOD_SGD, .momentum = 0.5, .accumulation_steps = 1};
     berth_tensor *velocity = floats_within(self, weight->type.shape, -1e-2F, 1e-2F);
@@ -276,6 +291,7 @@ int main(void) {
         CONTEXT_TEST(an_op_does_not_wait_past_a_change_to_what_it_reads),
         CONTEXT_TEST(a_cheap_function_of_a_smaller_operand_is_worked_out_in_place),
         CONTEXT_TEST(a_dozen_ops_with_their_mean_and_gradients_take_few_dispatches),
+        CONTEXT_TEST(an_operand_that_is_broadcast_many_times_has_its_gradient_reduced_once),
         CONTEXT_TEST(an_update_is_not_fused_into_an_op_that_reads_its_weight),
         CONTEXT_TEST(pooling_and_copying_lead_too),
         CONTEXT_TEST(a_weight_is_updated_by_its_gradient_after_the_last_op_that_reads_it),

@@ -191,6 +191,17 @@ static void few_large_programs_are_kept(void **state) {
     bt_program_cache_clear(&cache);
 }
 
+static void a_reshape_takes_an_open_size_whatever_it_must_divide_by(void **state) {
+    const berth_shape targets[] = {BERTH_SHAPE(-1, 7), BERTH_SHAPE(11, 2)};
+    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+        berth_model *model = berth_model_from_config(*state, berth_config_from_class("Sequential"));
+        berth_model_add(model, berth_input(BERTH_SHAPE(OPEN, CHANNELS)));
+        EXPECT_OK(*state, berth_model_add(model, berth_reshape(targets[i])));
+        EXPECT_SHAPE(berth_model_output_shape(model, 0), i == 0 ? OPEN : 11, i == 0 ? 7 : 2);
+        berth_model_destroy(model);
+    }
+}
+
 int main(void) {
     uint64_t seed = 1;
     for (size_t i = 0; i < COUNT_OF(values); i++) {
@@ -198,6 +209,7 @@ int main(void) {
         labels[i / CHANNELS] = (int32_t)(random_bits(&seed) % CLASSES);
     }
     const struct CMUnitTest tests[] = {
+        CONTEXT_TEST(a_reshape_takes_an_open_size_whatever_it_must_divide_by),
         CONTEXT_TEST(each_size_gives_what_a_model_of_that_size_does),
         CONTEXT_TEST(shapes_show_what_stays_open),
         CONTEXT_TEST(a_weight_cannot_depend_on_an_open_size),

@@ -24,9 +24,9 @@ typedef struct {
     int constant_count;
 
     operand_place places[MAX_INSTRUCTIONS];
-    int last_read[MAX_INSTRUCTIONS]; /* By an instruction, or as a result that is a load. */
-    int spilled[MAX_SPILLS];         /* The instruction until which each tile is taken. */
-    int held;                        /* The value in the accumulator. */
+    int last_read[MAX_INSTRUCTIONS];
+    int spilled[MAX_SPILLS]; /* The instruction until which each tile is taken. */
+    int held;                /* The value in the accumulator. */
     bool is_stored[MAX_RESULTS];
     bool is_too_large;
 } compiler;
@@ -255,7 +255,8 @@ static void compile(compiler *self) {
     }
 }
 
-/* An update that waits for gradients to accumulate selects each variable's old value by one number. */
+/* An update that waits for gradients to accumulate selects each variable's old value by one number.
+ */
 static void find_switch(const formula *source, routine *made) {
     int condition = source->code[source->results[0].value].operands[0];
     const instruction *number = &source->code[condition];
@@ -265,7 +266,8 @@ static void find_switch(const formula *source, routine *made) {
         const formula_result *result = &source->results[r];
         const instruction *last = &source->code[result->value];
         is_switch &= result->to == TO_INPUT && last->code == DO_SELECT &&
-                     last->operands[0] == condition && overwrites(result, &source->code[last->operands[2]]);
+                     last->operands[0] == condition &&
+                     overwrites(result, &source->code[last->operands[2]]);
     }
     made->switch_input = is_switch ? number->input : -1;
     made->switch_index = number->bits;

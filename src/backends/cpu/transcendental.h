@@ -123,4 +123,76 @@ static inline float vector_erfc(float x) {
     return x < 0 ? 2 - tail : tail;
 }
 
+/* The functions from here on hold only for the operands that their `takes` functions accept. */
+
+static inline bool sine_takes(float x) {
+    return fabsf(x) < 0x1p20F;
+}
+
+/* sin(x + quarters * pi / 2). The multiple of pi / 2 is taken off in double precision, and what is
+ * left out of Taylor's series for the rest is under 3e-8. */
+static inline float vector_sine(float x, uint32_t quarters) {
+    const double head = 0x1.921fb544p0; /* So short that its multiples are exact. */
+    const double tail = 0x1.0b4611a626331p-34;
+    const float rounder = 0x1.8p23F;
+    float shifted = (float)(x * 0.6366197723675814 + rounder);
+    double whole = shifted - rounder;
+    float r = (float)(x - whole * head - whole * tail);
+    float s = r * r;
+    float odd = r * (1 - s * (1.0F / 6 - s * (1.0F / 120 - s * (1.0F / 5040 - s / 362880))));
+    float even = 1 - s * (1.0F / 2 - s * (1.0F / 24 - s * (1.0F / 720 - s * (1.0F / 40320))));
+    uint32_t quadrant = bits_of_float(shifted) + quarters;
+    return float_of_bits(bits_of_float(quadrant & 1 ? even : odd) ^ ((quadrant & 2) << 30));
+}
+
+static inline bool atan2_takes(float y, float x) {
+    float size = fabsf(y) + fabsf(x);
+    return size > 0x1p-100F && size < INFINITY;
+}
+
+/* The angle is brought within pi / 8 of 0, where what the series leaves out is 2e-8 of its sum. */
+static inline float vector_atan2(float y, float x) {
+    const float pi = 3.14159265F;
+    bool is_steep = fabsf(y) > fabsf(x);
+    float low = is_steep ? fabsf(x) : fabsf(y);
+    float high = is_steep ? fabsf(y) : fabsf(x);
+    bool is_wide = low > high * 0.41421356F;
+    float t = (is_wide ? low - high : low) / (is_wide ? low + high : high);
+    float rest = 0;
+#pragma GCC unroll 8
+    for (int n = 17; n > 1; n -= 2) {
+        rest = t * t * (1 / (float)n - rest);
+    }
+    float angle = t - t * rest + (is_wide ? pi / 4 : 0);
+    angle = is_steep ? pi / 2 - angle : angle;
+    return copysignf((int32_t)bits_of_float(x) < 0 ? pi - angle : angle, y);
+}
+
+static inline bool power_takes(float base, float exponent) {
+    float size = fabsf(base);
+    return fabsf(exponent) < 0x1p22F &&
+           (base == 0 ? exponent > 0 : size >= FLT_MIN && size < INFINITY);
+}
+
+/* The logarithm is as in vector_log(), but in double precision, since the exponent magnifies its
+ * error. */
+static inline float vector_power(float base, float exponent) {
+    const uint32_t root_of_half = 0x3F3504F3;
+    uint32_t bits = bits_of_float(fabsf(base)) - root_of_half;
+    double r = float_of_bits((bits & 0x7FFFFF) + root_of_half) - 1;
+    double s = r / (2 + r);
+    double t = s * s;
+    double rest = t * (1. / 3 + t * (1. / 5 + t * (1. / 7 + t * (1. / 9 + t * (1. / 11)))));
+    double product = exponent * (((int32_t)bits >> 23) * 0.6931471805599453 + 2 * (s + s * rest));
+    float head = (float)product;
+    float lost = fabsf(head) < 200 ? (float)(product - head) : 0;
+    split_exponential e = split_exp(head);
+    float size = (1 + (e.excess + lost * (1 + e.excess))) * e.first_power * e.second_power;
+    size = base == 0 ? 0 : size;
+    float rounded = exponent + 0x1.8p23F;
+    bool is_whole = rounded - 0x1.8p23F == exponent;
+    uint32_t sign = is_whole ? bits_of_float(base) & bits_of_float(rounded) << 31 : 0;
+    return base < 0 && !is_whole ? NAN : float_of_bits(bits_of_float(size) | sign);
+}
+
 #endif

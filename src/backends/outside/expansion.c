@@ -39,16 +39,16 @@ static berth_status expand_accumulation(const operation *op, expansion *result, 
 }
 
 /* One for each tensor of a decomposition. */
-typedef struct tensor_home {
+typedef struct tensor_slot {
     operand_place place;
     int64_t bytes;
     size_t readers; /* Those that are still to come. */
-    struct tensor_home *next_vacant;
-} tensor_home;
+    struct tensor_slot *next_vacant;
+} tensor_slot;
 
 /* A tensor in scratch memory takes over from one of its size that has been read for the last time.
  */
-static void find_room(tensor_home *self, tensor_home **vacant, expansion *result) {
+static void allocate(tensor_slot *self, tensor_slot **vacant, expansion *result) {
     while (*vacant != NULL && (*vacant)->bytes != self->bytes) {
         vacant = &(*vacant)->next_vacant;
     }
@@ -61,22 +61,22 @@ static void find_room(tensor_home *self, tensor_home **vacant, expansion *result
     }
 }
 
-static bool add_part(const graph_node *node, tensor_home *homes, tensor_home **vacant,
+static bool add_part(const graph_node *node, tensor_slot *slots, tensor_slot **vacant,
                      expansion *result) {
     expansion_part part = {node->op};
     for (int i = 0; i < node->op.output_count; i++) {
-        tensor_home *home = &homes[node->outputs[i]->index];
-        if (home->place.is_scratch) {
-            find_room(home, vacant, result);
+        tensor_slot *slot = &slots[node->outputs[i]->index];
+        if (slot->place.is_scratch) {
+            allocate(slot, vacant, result);
         }
-        part.places[node->op.input_count + i] = home->place;
+        part.places[node->op.input_count + i] = slot->place;
     }
     for (int i = 0; i < node->op.input_count; i++) {
-        tensor_home *home = &homes[node->inputs[i]->storage->index];
-        part.places[i] = home->place;
-        if (--home->readers == 0 && home->place.is_scratch) {
-            home->next_vacant = *vacant;
-            *vacant = home;
+        tensor_slot *slot = &slots[node->inputs[i]->storage->index];
+        part.places[i] = slot->place;
+        if (--slot->readers == 0 && slot->place.is_scratch) {
+            slot->next_vacant = *vacant;
+            *vacant = slot;
         }
     }
     return LIST_PUSH(result->parts, part);
@@ -85,27 +85,27 @@ static bool add_part(const graph_node *node, tensor_home *homes, tensor_home **v
 /* `operands` are the tensors of the graph that stand for those of the whole op. */
 static bool list_parts(berth_graph *graph, berth_tensor *const *operands, int count,
                        expansion *result) {
-    tensor_home *homes = bt_graph_room(graph, graph->tensors.count, sizeof *homes);
-    if (homes == NULL) {
+    tensor_slot *slots = bt_graph_alloc(graph, graph->tensors.count, sizeof *slots);
+    if (slots == NULL) {
         return false;
     }
     for (size_t t = 0; t < graph->tensors.count; t++) {
-        homes[t] = (tensor_home){{.is_scratch = true}, type_bytes(&graph->tensors.items[t]->type)};
+        slots[t] = (tensor_slot){{.is_scratch = true}, type_bytes(&graph->tensors.items[t]->type)};
     }
     for (int i = 0; i < count; i++) {
-        homes[operands[i]->storage->index].place = (operand_place){.at = i};
+        slots[operands[i]->storage->index].place = (operand_place){.at = i};
     }
     for (size_t n = 0; n < graph->nodes.count; n++) {
         const graph_node *node = graph->nodes.items[n];
         for (int i = 0; i < node->op.input_count; i++) {
-            homes[node->inputs[i]->storage->index].readers +=
+            slots[node->inputs[i]->storage->index].readers +=
                 !bt_op_descriptor(node->op.kind)->is_view;
         }
     }
-    tensor_home *vacant = NULL;
+    tensor_slot *vacant = NULL;
     for (size_t n = 0; n < graph->nodes.count; n++) {
         const graph_node *node = graph->nodes.items[n];
-        if (!bt_op_descriptor(node->op.kind)->is_view && !add_part(node, homes, &vacant, result)) {
+        if (!bt_op_descriptor(node->op.kind)->is_view && !add_part(node, slots, &vacant, result)) {
             return false;
         }
     }

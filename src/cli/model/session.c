@@ -95,8 +95,8 @@ static outcome check_input_shapes(const session *self) {
         }
         if (berth_shape_count(berth_model_input_shape(self->model, input)) !=
             berth_shape_count(self->input_shapes[i])) {
-            return BAD_INPUT("the file fixes the sizes of the input \"%s\", and --input-shape "
-                             "cannot change them",
+            return BAD_INPUT("the file fixes sizes of the input \"%s\" that --input-shape would "
+                             "change; it sets only those that are None",
                              berth_model_input_name(self->model, input));
         }
     }

@@ -13,7 +13,7 @@
 #include "core/graph/descriptor.h"
 
 /* A longer name would not fit a table's column. */
-enum { NAMED_PARTS = 4 };
+enum { NAMED_PARTS = 4, LONGEST_NAME = 64 };
 
 typedef struct {
     placed_node placed;
@@ -141,16 +141,27 @@ static bool propose(const fuser *self, const cluster_member *members, int count,
     return fits && made->count > 1;
 }
 
+/* Neighbours with one stem, such as the ops of an activation's formula, are named once. */
 static void name_fused(region *memory, const cluster_member *members, int count, graph_node *node) {
     const char *ops = bt_operation_name(&members[0].node->op);
-    for (int i = 1; i < count && i < NAMED_PARTS; i++) {
+    int unnamed = 0;
+    for (int i = 1; i < count; i++) {
         const graph_node *part = members[i].node;
+        const graph_node *before = members[i - 1].node;
         const char *name = part->layer == node->layer ? bt_name_leaf(part->name) : part->name;
-        node->name = bt_region_format(memory, "%s+%s", node->name, name);
-        ops = bt_region_format(memory, "%s+%s", ops, bt_operation_name(&part->op));
+        if (unnamed > 0 || strlen(node->name) + strlen(name) >= LONGEST_NAME) {
+            unnamed++;
+        } else if (part->layer != before->layer || strcmp(part->stem, before->stem) != 0) {
+            node->name = bt_region_format(memory, "%s+%s", node->name, name);
+        }
+        if (i < NAMED_PARTS) {
+            ops = bt_region_format(memory, "%s+%s", ops, bt_operation_name(&part->op));
+        }
+    }
+    if (unnamed > 0) {
+        node->name = bt_region_format(memory, "%s+%d more", node->name, unnamed);
     }
     if (count > NAMED_PARTS) {
-        node->name = bt_region_format(memory, "%s+%d more", node->name, count - NAMED_PARTS);
         ops = bt_region_format(memory, "%s+%d more", ops, count - NAMED_PARTS);
     }
     node->op.attributes.fused.name = ops;

@@ -146,8 +146,8 @@ static void add_share(merger *self, const replication_request *request, size_t r
         bt_graph_fail(graph,
                       share->graph != NULL ? &share->graph->mistake : &graph->context->error);
     } else {
-        share->notes = bt_graph_room(graph, share->graph->tensors.count, sizeof *share->notes);
-        share->roles = bt_graph_room(graph, share->graph->nodes.count, sizeof *share->roles);
+        share->notes = bt_graph_alloc(graph, share->graph->tensors.count, sizeof *share->notes);
+        share->roles = bt_graph_alloc(graph, share->graph->nodes.count, sizeof *share->roles);
         if (bt_copy_begin(&share->copy, share->graph, graph)) {
             find_owners_nodes(share);
             find_closing_nodes(share);
@@ -338,8 +338,8 @@ static const graph_node *reach_joint(merger *self, collective *joint) {
 static void merge(merger *self) {
     const share_graph *first = &self->shares[0];
     size_t node_count = first->graph->nodes.count;
-    collective *sums = bt_graph_room(self->graph, node_count, sizeof *sums);
-    collective *broadcasts = bt_graph_room(self->graph, node_count, sizeof *broadcasts);
+    collective *sums = bt_graph_alloc(self->graph, node_count, sizeof *sums);
+    collective *broadcasts = bt_graph_alloc(self->graph, node_count, sizeof *broadcasts);
     size_t sum_count = 0;
     size_t broadcast_count = 0;
     collective joint = {0};

@@ -147,8 +147,9 @@ static void copy_sources(rewriter *self) {
 
 /* Leaves any failure as the target's mistake, and otherwise sets the outputs. */
 static void rewrite_graph(const plan *source, berth_graph *target, berth_tensor **outputs) {
-    rewriter self = {source, .readers = bt_graph_room(target, source->tensor_count, sizeof(size_t)),
-                     .is_updated = bt_graph_room(target, source->tensor_count, sizeof(bool))};
+    rewriter self = {source,
+                     .readers = bt_graph_alloc(target, source->tensor_count, sizeof(size_t)),
+                     .is_updated = bt_graph_alloc(target, source->tensor_count, sizeof(bool))};
     if (self.readers == NULL || self.is_updated == NULL ||
         !bt_copy_begin(&self.copy, source->graph, target)) {
         return;

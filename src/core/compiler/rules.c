@@ -43,6 +43,12 @@ static void become(rewrite *self, const graph_node *other) {
     *self = (rewrite){self->graph, *other};
 }
 
+/* An outside backend may run an op in its plain form only: a product without a bias, padding or a
+ * transposed factor, and a `fill` of floats. */
+static bool keeps_ops_plain(const rewrite *self) {
+    return self->graph->context->backend_count > BACKEND_COUNT;
+}
+
 /* The formula of the node with its constant inputs may come to a constant, or to an input. */
 static bool fold_constants(rewrite *self) {
     operation *op = &self->node.op;
@@ -69,7 +75,7 @@ static bool fold_constants(rewrite *self) {
     const instruction *only = &code.code[0];
     if (only->code == DO_LOAD && broadcast_is_whole(&code.broadcasts[only->input], code.count)) {
         self->same_as = self->node.inputs[only->input];
-    } else if (only->code == DO_CONSTANT) {
+    } else if (only->code == DO_CONSTANT && (only->type != VALUE_INT || !keeps_ops_plain(self))) {
         *op = (operation){OP_FILL,
                           {.fill = {op->outputs[0].shape, bt_word_value(only->bits, only->type),
                                     only->type == VALUE_INT}}};
@@ -270,9 +276,7 @@ void bt_apply_rules(rewrite *self) {
     /* Each returns whether the node has changed in a way that another rule may take further. */
     static bool (*const rules[])(rewrite *) = {fold_constants, merge_copies, fold_transposes,
                                                fold_bias,      fold_padding, fold_cropping};
-    /* Only the first two are for an outside backend, which may run a product without a bias,
-     * padding or a transposed factor, and decline it with one. */
-    size_t count = self->graph->context->backend_count > BACKEND_COUNT ? 2 : COUNT_OF(rules);
+    size_t count = keeps_ops_plain(self) ? 2 : COUNT_OF(rules);
     for (size_t i = 0; i < count && self->same_as == NULL && bt_graph_usable(self->graph);) {
         i = rules[i](self) ? 0 : i + 1;
     }

@@ -39,7 +39,16 @@ static bool is_selection(opcode code) {
     return code == DO_SELECT || code == DO_INT_SELECT;
 }
 
-/* Only what changes no result is simplified. */
+static formula_term whole_power(formula *self, uint8_t base, int exponent) {
+    formula_term power = value_term(base);
+    for (int n = 1; n < exponent && power.kind != TERM_FAILED; n++) {
+        power = bt_formula_add(
+            self, (instruction){DO_MULTIPLY, VALUE_FLOAT, {(uint8_t)power.value, base}});
+    }
+    return power;
+}
+
+/* Only what changes no result is simplified, and powers that a few products give as closely. */
 static formula_term simplify(formula *self, instruction next) {
     const uint8_t *operands = next.operands;
     double numbers[3] = {0};
@@ -60,8 +69,10 @@ static formula_term simplify(formula *self, instruction next) {
             return value_term(operands[1 - i]);
         }
     }
-    if (next.code == DO_POWER && is_constant(self, operands[1], 2)) {
-        next = (instruction){DO_MULTIPLY, next.type, {operands[0], operands[0]}};
+    for (int n = 1; n <= 4 && next.code == DO_POWER; n++) {
+        if (is_constant(self, operands[1], n)) {
+            return whole_power(self, operands[0], n);
+        }
     }
     return bt_formula_add(self, next);
 }

@@ -9,7 +9,9 @@
 typedef struct {
     bool asked_for;
     bool needed; /* Whether it depends on a tensor whose gradient was asked for. */
+    const graph_node *first_reader;
     berth_tensor *gradient;
+    berth_tensor *unreduced; /* A further part, in a shape that the tensor was broadcast to. */
 } tensor_state;
 
 static void mark_needed(const berth_graph *graph, tensor_state *states) {
@@ -17,7 +19,9 @@ static void mark_needed(const berth_graph *graph, tensor_state *states) {
         const graph_node *node = graph->nodes.items[n];
         bool needed = false;
         for (int i = 0; i < node->op.input_count; i++) {
-            needed |= states[node->inputs[i]->index].needed;
+            tensor_state *input = &states[node->inputs[i]->index];
+            input->first_reader = input->first_reader != NULL ? input->first_reader : node;
+            needed |= input->needed;
         }
         for (int i = 0; i < node->op.output_count; i++) {
             states[node->outputs[i]->index].needed |=
@@ -26,13 +30,34 @@ static void mark_needed(const berth_graph *graph, tensor_state *states) {
     }
 }
 
-static void accumulate(const berth_tensor *tensor, tensor_state *states, berth_tensor *part) {
-    berth_tensor **sum = &states[tensor->index].gradient;
-    *sum = *sum == NULL ? part : berth_op_add(tensor->graph, *sum, part);
+static void add_to(berth_graph *graph, berth_tensor **sum, berth_tensor *part) {
+    *sum = *sum == NULL ? part : berth_op_add(graph, *sum, part);
+}
+
+static void reduce_parts(const berth_tensor *tensor, tensor_state *state) {
+    if (state->unreduced != NULL) {
+        add_to(tensor->graph, &state->gradient,
+               bt_sum_to_shape(tensor->graph, state->unreduced, tensor->type.shape));
+        state->unreduced = NULL;
+    }
+}
+
+/* A formula may read a broadcast operand many times. Its parts are added up before they are
+ * reduced, since a reduction ends a kernel. */
+static void accumulate(const berth_tensor *tensor, tensor_state *state, berth_tensor *part) {
+    const berth_shape *shape = &part->type.shape;
+    if (bt_shape_equal(shape, &tensor->type.shape)) {
+        add_to(tensor->graph, &state->gradient, part);
+        return;
+    }
+    if (state->unreduced != NULL && !bt_shape_equal(shape, &state->unreduced->type.shape)) {
+        reduce_parts(tensor, state);
+    }
+    add_to(tensor->graph, &state->unreduced, part);
 }
 
 /* A gradient rule reads the node's inputs again, so they must still hold what the node saw. */
-static void check_differentiable(berth_graph *graph, const graph_node *node) {
+static bool is_differentiable(berth_graph *graph, const graph_node *node) {
     if (bt_op_descriptor(node->op.kind)->gradient == NULL) {
         bt_error cause;
         bt_error_set(&cause, BERTH_ERROR_UNSUPPORTED, "the op %s has no gradient",
@@ -47,6 +72,7 @@ static void check_differentiable(berth_graph *graph, const graph_node *node) {
                             storage->name, node->name);
         }
     }
+    return bt_graph_usable(graph);
 }
 
 static void differentiate_node(berth_graph *graph, const graph_node *node, tensor_state *states) {
@@ -60,21 +86,23 @@ static void differentiate_node(berth_graph *graph, const graph_node *node, tenso
         call.asked_for[i] = states[node->inputs[i]->index].asked_for;
     }
     /* Last input first: a weight's gradient then comes before the one that is passed on. */
-    for (int i = node->op.input_count - 1; reached && i >= 0; i--) {
+    for (int i = node->op.input_count - 1; i >= 0; i--) {
         const berth_tensor *input = node->inputs[i];
-        if (!states[input->index].needed) {
+        tensor_state *state = &states[input->index];
+        if (!state->needed || (!reached && state->unreduced == NULL)) {
             continue;
         }
         const char *subject = input->variable != NULL ? bt_name_leaf(input->name) : node->stem;
         WITHIN(graph, scope_of(node, bt_region_format(&graph->memory, "%s_gradient", subject)));
-        check_differentiable(graph, node);
-        if (!bt_graph_usable(graph)) {
-            return;
-        }
         size_t first_added = graph->nodes.count;
-        berth_tensor *part = bt_op_descriptor(node->op.kind)->gradient(&call, i);
-        if (part != NULL) {
-            accumulate(input, states, part);
+        if (reached && is_differentiable(graph, node)) {
+            berth_tensor *part = bt_op_descriptor(node->op.kind)->gradient(&call, i);
+            if (part != NULL) {
+                accumulate(input, state, part);
+            }
+        }
+        if (node == state->first_reader) {
+            reduce_parts(input, state);
         }
         for (size_t n = first_added; input->variable != NULL && n < graph->nodes.count; n++) {
             graph->nodes.items[n]->gradient_of = input;
@@ -114,7 +142,7 @@ berth_status bt_graph_backpropagate(berth_graph *graph, berth_tensor *const *res
 
     size_t forward_count = graph->nodes.count;
     for (size_t i = 0; i < result_count; i++) {
-        accumulate(results[i], states, seeds[i]);
+        add_to(graph, &states[results[i]->index].gradient, seeds[i]);
     }
     for (size_t n = forward_count; n-- > 0 && bt_graph_usable(graph);) {
         differentiate_node(graph, graph->nodes.items[n], states);

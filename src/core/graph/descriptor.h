@@ -53,7 +53,8 @@ typedef struct {
      * float32 in the first input's shape, so an op for which that is right can leave it NULL. */
     berth_status (*infer)(operation *op, bt_error *error);
 
-    /* Adds the ops for one input's gradient and returns it, or NULL if it has no part to add. */
+    /* Adds the ops for one input's gradient and returns it, or NULL if it has no part to add.
+     * That of an input that was broadcast may have the larger shape, and is then summed. */
     berth_tensor *(*gradient)(gradient_call *call, int input);
 
     /* For a coarse op: adds ops from the first release that give the same outputs. An outside

@@ -52,13 +52,26 @@ static berth_tensor *add_with_number(berth_graph *graph, int function,
     }
 }
 
+/* A function of one element may be given its `alpha` and `beta` too, as in clip(x, 0, 1). */
+static berth_tensor *add_with_attributes(berth_graph *graph, const char *name,
+                                         const formula_term *operands, int count) {
+    int function = bt_find_function(name, 1);
+    if (function < 0 || operands[1].kind != TERM_NUMBER ||
+        operands[count - 1].kind != TERM_NUMBER) {
+        return NULL;
+    }
+    op_attributes attributes = {.unary = {(unary_function)function, (float)operands[1].number,
+                                          count > 2 ? (float)operands[2].number : 0}};
+    return ADD_OP(graph, OP_UNARY, &attributes, bt_term_tensor(graph, operands[0]));
+}
+
 static berth_tensor *add_function(berth_graph *graph, const char *name,
                                   const formula_term *operands, int count) {
     berth_dtype dtype = common_type(graph, operands, count);
     bool negates = strcmp(name, "negate") == 0;
     int function = negates ? UNARY_NEGATIVE : bt_find_function(name, count);
-    if (function < 0) {
-        return NULL;
+    if (function < 0 || count > 2) {
+        return count > 1 ? add_with_attributes(graph, name, operands, count) : NULL;
     }
     if (count == 1) {
         op_attributes attributes = {.unary = {(unary_function)function}};

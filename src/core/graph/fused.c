@@ -49,7 +49,7 @@ static const char *fused_name(const operation *op) {
 }
 
 const op_descriptor bt_op_fused = {
-    .signature = "its parts' inputs -> the last part's output",
+    .signature = "its parts' inputs -> the last part's output, and any others that are needed",
     .updates = fused_updates,
     .flops = fused_flops,
     .bytes = fused_bytes,

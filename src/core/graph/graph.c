@@ -102,7 +102,7 @@ static bool allocated(berth_graph *graph, bool succeeded) {
     return false;
 }
 
-void *bt_graph_room(berth_graph *graph, size_t count, size_t item_size) {
+void *bt_graph_alloc(berth_graph *graph, size_t count, size_t item_size) {
     void *room = bt_graph_usable(graph) ? bt_region_alloc(&graph->memory, count, item_size) : NULL;
     return bt_graph_usable(graph) && allocated(graph, room != NULL) ? room : NULL;
 }
@@ -320,7 +320,7 @@ static graph_node *add_numbered(berth_graph *graph, op_kind kind, const op_attri
     if (bt_graph_usable(graph) && graph->nodes.count == MAX_NODES) {
         bt_graph_refuse(graph, "the graph has more than the limit of %d ops", MAX_NODES);
     }
-    graph_node *node = bt_graph_room(graph, 1, sizeof *node);
+    graph_node *node = bt_graph_alloc(graph, 1, sizeof *node);
     if (node == NULL) {
         return NULL;
     }

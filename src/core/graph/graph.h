@@ -101,10 +101,10 @@ void bt_graph_fail(berth_graph *graph, const bt_error *cause);
 PRINTF_LIKE(2) void bt_graph_refuse(berth_graph *graph, const char *format, ...);
 
 /* Zeroed room for `count` items that lasts as long as the graph, or NULL after a mistake. */
-void *bt_graph_room(berth_graph *graph, size_t count, size_t item_size);
+void *bt_graph_alloc(berth_graph *graph, size_t count, size_t item_size);
 
 static inline berth_tensor **tensor_list(berth_graph *graph, size_t count) {
-    return bt_graph_room(graph, count, sizeof(berth_tensor *));
+    return bt_graph_alloc(graph, count, sizeof(berth_tensor *));
 }
 
 /* The layer of that name, which is made if it is new. NULL for no name, or after a mistake. */

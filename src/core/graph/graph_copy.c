@@ -30,7 +30,7 @@ berth_tensor *bt_copy_tensor(const graph_copy *self, const berth_tensor *tensor)
 graph_scope bt_copy_scope(const graph_copy *self, const graph_node *node, const char *stem) {
     berth_graph *target = self->target;
     size_t size = stem != NULL ? strlen(stem) + 1 : 0;
-    char *copy = stem != NULL ? bt_graph_room(target, size, 1) : NULL;
+    char *copy = stem != NULL ? bt_graph_alloc(target, size, 1) : NULL;
     graph_scope scope = scope_of(node, copy != NULL ? memcpy(copy, stem, size) : NULL);
     scope.layer = node->layer != NULL ? bt_graph_layer(target, node->layer->name) : NULL;
     return scope;
@@ -51,8 +51,4 @@ graph_node *bt_copy_node_to(const graph_copy *self, const graph_node *node, grap
         self->tensors[node->outputs[i]->index] = made->outputs[i];
     }
     return made;
-}
-
-graph_node *bt_copy_node(const graph_copy *self, const graph_node *node) {
-    return bt_copy_node_to(self, node, bt_copy_scope(self, node, NULL));
 }

@@ -24,11 +24,8 @@ berth_tensor *bt_copy_tensor(const graph_copy *self, const berth_tensor *tensor)
  * scope_of(), and is copied. */
 graph_scope bt_copy_scope(const graph_copy *self, const graph_node *node, const char *stem);
 
-/* Adds a node's op on what stands for its inputs, with its name and in its scope. Returns the new
- * node, whose outputs then stand for its own; or NULL after a mistake. */
-graph_node *bt_copy_node(const graph_copy *self, const graph_node *node);
-
-/* The same in another scope of the target. */
+/* Adds a node's op on what stands for its inputs, with its name, in a scope of the target.
+ * Returns the new node, whose outputs then stand for its own; or NULL after a mistake. */
 graph_node *bt_copy_node_to(const graph_copy *self, const graph_node *node, graph_scope scope);
 
 #endif

@@ -72,7 +72,7 @@ static berth_status require(executor *self, device *owner, ticket number, bool *
 }
 
 /* The ticket after which a stage's copies can be queued without blocking. */
-static ticket room_for(const stage_queue *own, const stage *next) {
+static ticket ticket_to_await(const stage_queue *own, const stage *next) {
     const device *owner = own->device;
     ticket needed = owner->submitted + (next->move_count > 0 ? next->move_count : 1);
     ticket free_at = needed > MAX_TICKETS_IN_FLIGHT ? needed - MAX_TICKETS_IN_FLIGHT : 0;
@@ -106,7 +106,7 @@ static berth_status check_stage(executor *self, const stage_queue *own, bool *re
          replica++) {
         TRY(require(self, buffer->taken[replica].device, buffer->taken[replica].number, ready));
     }
-    ticket number = is_timed(self, next) ? own->device->submitted : room_for(own, next);
+    ticket number = is_timed(self, next) ? own->device->submitted : ticket_to_await(own, next);
     return *ready ? require(self, own->device, number, ready) : BERTH_OK;
 }
 

@@ -50,8 +50,10 @@ typedef enum { ON_FLOATS = 1, ON_INTEGERS = 2, ON_BOTH = 3 } function_domain;
     X(ASIN, asin, FLOATS, "atan2(x, sqrt((1 - x) * (1 + x)))", "dy / sqrt((1 - x) * (1 + x))") \
     X(ACOS, acos, FLOATS, "atan2(sqrt((1 - x) * (1 + x)), x)", "-dy / sqrt((1 - x) * (1 + x))") \
     X(ATAN, atan, FLOATS, "atan2(x, 1)", "dy / (1 + x * x)") \
-    X(SINH, sinh, FLOATS, "0.5 * (expm1(x) - expm1(-x))", "dy * cosh(x)") \
-    X(COSH, cosh, FLOATS, "0.5 * (exp(x) + exp(-x))", "dy * sinh(x)") \
+    /* By way of exp(x / 2), since exp(x) overflows before these do. */ \
+    X(SINH, sinh, FLOATS, "e = expm1(0.5 * abs(x)); h = e + 1;" \
+      "0.5 * sign(x) * e * (1 + 1 / h) * (h + 1 / h)", "dy * cosh(x)") \
+    X(COSH, cosh, FLOATS, "h = exp(0.5 * abs(x)); 0.5 * h * h + 0.5 / (h * h)", "dy * sinh(x)") \
     /* Beyond 10,000, adding 1 to a float's square changes nothing, and the square may overflow. */ \
     X(ASINH, asinh, FLOATS, "a = abs(x);" \
       "sign(x) * (a > 10000 ? log(a) + log(2) : log1p(a + a * a / (1 + sqrt(1 + a * a))))", \
@@ -89,8 +91,12 @@ typedef enum { ON_FLOATS = 1, ON_INTEGERS = 2, ON_BOTH = 3 } function_domain;
     X(POWER, power, BOTH, NULL, "b ? dy * b * power(a, b - 1) : 0", "a ? dy * y * log(a) : 0") \
     X(MODULO, modulo, BOTH, NULL, "dy", "-(dy * floor_divide(a, b))") \
     /* floor(a / b) would be one too large wherever the quotient is rounded up to a whole. */ \
-    X(FLOOR_DIVIDE, floor_divide, BOTH, "b ? round((a - modulo(a, b)) / b) : a / b", NULL, NULL) \
-    X(ATAN2, atan2, FLOATS, NULL, "dy * b / (a * a + b * b)", "-(dy * a / (a * a + b * b))") \
+    X(FLOOR_DIVIDE, floor_divide, BOTH, \
+      "m = modulo(a, b); b ? (abs(m) == 1 / 0 ? -1 : round((a - m) / b)) : a / b", NULL, NULL) \
+    /* The operands are scaled, since their squares may be out of range. */ \
+    X(ATAN2, atan2, FLOATS, NULL, \
+      "s = maximum(abs(a), abs(b)); dy * (b / s) / (s * (square(a / s) + square(b / s)))", \
+      "s = maximum(abs(a), abs(b)); -dy * (a / s) / (s * (square(a / s) + square(b / s)))") \
     X(LOGICAL_AND, logical_and, BOTH, "a ? b != 0 : 0", NULL, NULL) \
     X(LOGICAL_OR, logical_or, BOTH, "a ? 1 : b != 0", NULL, NULL) \
     X(LOGICAL_XOR, logical_xor, BOTH, "(a != 0) != (b != 0)", NULL, NULL) \

@@ -71,6 +71,7 @@ enum {
     KERAS_UNSORTED_STATE = 20006, /* Before it, an optimizer took the weights by their names. */
     KERAS_2_4 = 20400,            /* From it on there is only TensorFlow's Keras. */
     KERAS_3 = 30000,
+    KERAS_OWN_NUMBERS_LAST = 31000, /* Before it, Nadam's product came before its momenta. */
     KERAS_MASKS =
         31600, /* Earlier ones merge masks, pass them on and weigh losses in other ways. */
     KERAS_CALL_MODES = 31600 /* From 3.0 up to it, `training` in a call was always overridden. */

@@ -94,7 +94,7 @@ double bt_forecast_replica(const forecast *self, const device_group *sharers, si
 }
 
 /* Buckets overlap, so that only one of them is in the way on each of its two journeys. */
-static double relay_seconds(const forecast *self, const device_group *sharers) {
+static double exchange_seconds(const forecast *self, const device_group *sharers) {
     double longest = 0;
     for (size_t replica = 0; sharers->count > 1 && replica < sharers->count; replica++) {
         const cost_model *costs = &bt_pace_of(self, sharers->devices[replica])->costs;
@@ -112,7 +112,7 @@ double bt_forecast_step(const forecast *self, const device_group *sharers, int64
         longest = fmax(longest, bt_forecast_replica(self, sharers, replica,
                                                     (double)samples_of(whole, replica)));
     }
-    return longest + relay_seconds(self, sharers);
+    return longest + exchange_seconds(self, sharers);
 }
 
 /* Gives each replica what it can do in that time, and returns the sum. */

@@ -11,7 +11,7 @@ static const timing_rule trial_rule = {.most_windows = 3,
                                        .enough_seconds = 0.5};
 
 typedef struct {
-    dry_run draft;
+    dry_run step;
     const device_group *sharers;
     device_group_timing *timing;
 } group_trial;
@@ -29,12 +29,12 @@ static berth_status run_trial(void *user, stopwatch *watch) {
     group_trial *self = user;
     placement_request request = {.given = {{self->sharers->devices[0], CAUSE_TRIAL}}};
     bt_request_across(&request, self->sharers);
-    TRY(bt_program_plan(plan_source(&self->draft.placing.pruned), &request, (compile_options){0},
+    TRY(bt_program_plan(plan_source(&self->step.placing.pruned), &request, (compile_options){0},
                         &watch->program));
     TRY(bt_stopwatch_start(watch, false));
     const plan *layout = &watch->program->plan;
     time_samples *ops =
-        bt_region_alloc(&self->draft.memory, layout->actions.count, sizeof(time_samples));
+        bt_region_alloc(&self->step.memory, layout->actions.count, sizeof(time_samples));
     if (ops == NULL) {
         return FAIL_MEMORY(&watch->program->context->error);
     }
@@ -55,12 +55,12 @@ berth_status bt_time_device_group(berth_model *model, const device_group *sharer
     const model_job subject = {model, {STEP_TRAIN, .device_group = sharers, .shuffle = true}};
     group_trial self = {.sharers = sharers, .timing = timing};
     berth_status outcome = BERTH_OK;
-    berth_status status = bt_dry_run_build(&self.draft, &subject, batch_size);
+    berth_status status = bt_dry_run_build(&self.step, &subject, batch_size);
     if (status == BERTH_OK) {
-        trial_request request = {&self.draft.placing.pruned, name.text};
+        trial_request request = {&self.step.placing.pruned, name.text};
         status = bt_run_trial(request, run_trial, &self, &outcome);
     }
-    bt_dry_run_close(&self.draft);
+    bt_dry_run_close(&self.step);
     if (status == BERTH_OK && outcome != BERTH_OK) {
         bt_context_log(model->context, BERTH_LOG_INFO, "a trial on %s failed: %s", name.text,
                        model->context->error.message);

@@ -11,8 +11,8 @@
     X(BERTH_TANH, "tanh", "tanh(x)", NULL) \
     X(BERTH_SOFTMAX, "softmax", NULL, berth_op_softmax) \
     X(BERTH_RELU6, "relu6", "relu6(x)", NULL) \
-    X(BERTH_LEAKY_RELU, "leaky_relu", NULL, plain_leaky_relu) \
-    X(BERTH_ELU, "elu", NULL, plain_elu) \
+    X(BERTH_LEAKY_RELU, "leaky_relu", "leaky_relu(x, 0.2)", NULL) \
+    X(BERTH_ELU, "elu", "elu(x, 1)", NULL) \
     X(BERTH_SELU, "selu", NULL, berth_op_selu) \
     X(BERTH_GELU, "gelu", "gelu(x)", NULL) \
     X(BERTH_SILU, "silu", "silu(x)", NULL) \
@@ -35,14 +35,6 @@ const char *const bt_activation_names[] = {
     NULL,
 };
 
-static berth_tensor *plain_leaky_relu(berth_graph *graph, berth_tensor *x) {
-    return berth_op_leaky_relu(graph, x, 0.2);
-}
-
-static berth_tensor *plain_elu(berth_graph *graph, berth_tensor *x) {
-    return berth_op_elu(graph, x, 1);
-}
-
 berth_tensor *bt_activate(layer_call *call, berth_tensor *x) {
     static const struct {
         const char *text;
@@ -53,6 +45,7 @@ berth_tensor *bt_activate(layer_call *call, berth_tensor *x) {
     if (x != NULL && (function == BERTH_SOFTMAX || function == BERTH_LOG_SOFTMAX)) {
         bt_layer_expect_rank(call, x, 1, BERTH_MAX_RANK, "at least a vector for softmax");
     }
+    WITH_STEM(call->graph, bt_activation_names[function]);
     return functions[function].op != NULL
                ? functions[function].op(call->graph, x)
                : bt_graph_formula(call->graph, functions[function].text, {"x", tensor_term(x)});

@@ -1,10 +1,21 @@
-/* Counters of steps. */
+/* A config's options in formulas, and counters of steps. */
 #include "model/layers/graph_parts.h"
 
 #include <inttypes.h>
 
 #include "core/device/context.h"
 #include "core/device/variable.h"
+
+named_term *bt_option_terms(berth_graph *graph, const berth_config *config, const named_term *given,
+                            size_t count) {
+    named_term *names = bt_graph_alloc(graph, count + config->count + 1, sizeof *names);
+    for (size_t i = 0; names != NULL && i < count + config->count; i++) {
+        const char *name = i < count ? NULL : config->values[i - count].spec->name;
+        names[i] =
+            i < count ? given[i] : (named_term){name, number_term(option_number(config, name))};
+    }
+    return names;
+}
 
 berth_status bt_counter_create(berth_context *context, const char *name, berth_variable **counter) {
     return bt_variable_create(context, name, (tensor_type){BERTH_INT32, BERTH_SHAPE(2)}, counter);

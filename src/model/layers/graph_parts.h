@@ -3,6 +3,8 @@
 #define BERTH_MODEL_LAYERS_GRAPH_PARTS_H
 
 #include "core/graph/constant.h"
+#include "core/graph/expression.h"
+#include "model/config/config.h"
 
 /* A sum in which NULL stands for nothing. */
 static inline berth_tensor *add_term(berth_graph *graph, berth_tensor *sum, berth_tensor *term) {
@@ -16,6 +18,17 @@ static inline berth_tensor *add_term(berth_graph *graph, berth_tensor *sum, bert
 static inline berth_tensor *scale_term(berth_graph *graph, berth_tensor *x, double factor) {
     return factor == 1 ? x : berth_op_affine(graph, x, factor, 0);
 }
+
+/* The names for a formula: those given, and then each of a config's options as its number. They
+ * last as long as the graph. NULL after a mistake. */
+named_term *bt_option_terms(berth_graph *graph, const berth_config *config, const named_term *given,
+                            size_t count);
+
+/* As bt_graph_formula(), for a text that may also name the config's options. */
+#define bt_config_formula(graph, config, text, ...) \
+    bt_graph_evaluate(graph, text, \
+                      bt_option_terms(graph, config, (named_term[]){__VA_ARGS__}, \
+                                      COUNT_OF(((named_term[]){__VA_ARGS__}))))
 
 /* Counters that step by 1 with this period hold a 62-bit number. */
 enum { COUNTER_PERIOD = INT32_MAX };

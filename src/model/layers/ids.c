@@ -52,7 +52,7 @@ static bool is_on_the_way(const id_trail *self, const graph_node *node) {
 }
 
 static id_trail trace_back(berth_graph *graph, const berth_tensor *x) {
-    id_trail self = {bt_graph_room(graph, graph->tensors.count, sizeof(bool)), graph->nodes.count,
+    id_trail self = {bt_graph_alloc(graph, graph->tensors.count, sizeof(bool)), graph->nodes.count,
                      .unchecked = x->producer == NULL};
     if (self.on_the_way != NULL) {
         self.on_the_way[x->index] = true;
@@ -80,7 +80,7 @@ static berth_tensor *count_from(berth_graph *graph, int64_t first, berth_shape s
     if (first + count > EXACT_FLOAT_LIMIT) {
         bt_graph_refuse(graph, "a batch moves more than 2^24 ids about; use a smaller batch");
     }
-    double *numbers = bt_graph_room(graph, (size_t)count, sizeof *numbers);
+    double *numbers = bt_graph_alloc(graph, (size_t)count, sizeof *numbers);
     for (int64_t i = 0; numbers != NULL && i < count; i++) {
         numbers[i] = (double)(first + i);
     }

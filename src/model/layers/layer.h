@@ -97,7 +97,10 @@ typedef struct {
     data_use data;
     mask_rule masks;
     size_t (*output_count)(const berth_config *config); /* NULL stands for one. */
-    bool merges;                                        /* Whether it takes any number of inputs. */
+    /* What an input's count of elements must be a multiple of, or, if negative, minus the count
+     * that it must have. NULL stands for 1. */
+    int64_t (*count_factor)(const berth_config *config);
+    bool merges;              /* Whether it takes any number of inputs. */
     bool keeps_probabilities; /* Whether its output lies from 0 to 1 if its inputs do. */
     bool may_pass_on;         /* Whether Keras's, with nothing to do, returns its very input. */
     bool wraps;               /* Whether its output is that of its option `layer`, rearranged. */

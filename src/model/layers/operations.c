@@ -106,6 +106,11 @@ static size_t count_parts(const berth_config *config) {
     return cuts->type == BERTH_OPTION_INTEGERS ? cuts->count + 1 : (size_t)cuts->number;
 }
 
+static int64_t count_sections(const berth_config *config) {
+    const berth_option *cuts = bt_option(config, "indices_or_sections");
+    return cuts->type == BERTH_OPTION_INTEGERS ? 1 : (int64_t)cuts->number;
+}
+
 static int64_t part_end(const berth_option *cuts, size_t part, int64_t size) {
     if (cuts->type != BERTH_OPTION_INTEGERS) {
         return size / (int64_t)cuts->number * (int64_t)(part + 1);
@@ -118,7 +123,7 @@ static berth_tensor *call_split(layer_call *call, berth_tensor *x) {
     const berth_option *cuts = bt_option(call->config, "indices_or_sections");
     int axis = bt_layer_axis(call, x, option_number(call->config, "axis"));
     int64_t size = x->type.shape.dims[axis];
-    int64_t sections = cuts->type == BERTH_OPTION_INTEGERS ? 1 : (int64_t)cuts->number;
+    int64_t sections = count_sections(call->config);
     if (size % sections != 0) {
         bt_graph_refuse(graph, "a size of %" PRId64 " cannot be split into %" PRId64 " equal parts",
                         size, sections);
@@ -154,8 +159,8 @@ const config_class bt_operation_classes[] = {
      {OPTIONS(
          {"indices_or_sections", OPTION_NUMBERS, .is_whole = true, COUNT_RANGE, .required = true},
          {"axis", OPTION_INTEGER, AXIS_RANGE})},
-     METHODS(call_split, .output_count = count_parts, .keeps_probabilities = true,
-             .is_operation = true)},
+     METHODS(call_split, .output_count = count_parts, .count_factor = count_sections,
+             .keeps_probabilities = true, .is_operation = true)},
     {BERTH_CONFIG_OPERAND,
      "Operand",
      "operand",

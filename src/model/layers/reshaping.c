@@ -36,6 +36,15 @@ static berth_tensor *call_reshape(layer_call *call, berth_tensor *x) {
     return berth_op_reshape(call->graph, x, bt_shape_prepend(&target, x->type.shape.dims[0]));
 }
 
+static int64_t reshaped_count(const berth_config *config) {
+    const berth_option *sizes = bt_option(config, "target_shape");
+    double product = -1;
+    for (size_t axis = 0; axis < sizes->count; axis++) {
+        product *= sizes->numbers[axis];
+    }
+    return product != 0 && fabs(product) < INT32_MAX ? (int64_t)product : 1;
+}
+
 static berth_tensor *call_permute(layer_call *call, berth_tensor *x) {
     const berth_option *dims = bt_option(call->config, "dims");
     int64_t rank = (int64_t)dims->count;
@@ -75,7 +84,7 @@ const config_class bt_reshaping_classes[] = {
      "Reshape",
      "reshape",
      {OPTIONS({"target_shape", OPTION_INTEGERS, .low = -1, .limit = 0x1p40, .required = true})},
-     METHODS(call_reshape, DATA_MOVED)},
+     METHODS(call_reshape, DATA_MOVED, .count_factor = reshaped_count)},
     {BERTH_CONFIG_LAYER,
      "Permute",
      "permute",

@@ -21,7 +21,7 @@ typedef struct {
 } forward_scope;
 
 static inline layer_value *value_list(berth_graph *graph, size_t count) {
-    return bt_graph_room(graph, count, sizeof(layer_value));
+    return bt_graph_alloc(graph, count, sizeof(layer_value));
 }
 
 /* Each adds ops, and sets `outputs` unless the graph then holds a mistake. */

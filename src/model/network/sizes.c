@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "model/network/forward.h"
 
 /* A call or, if that is NULL, the whole model. */
@@ -81,14 +82,26 @@ static const berth_shape *most_open_input(const berth_call *call) {
     return most;
 }
 
+/* A number for open sizes that is above any window, divides by the usual strides, and leaves room
+ * for thousands of channels within MAX_ELEMENTS. A layer may ask for another, or allow only one. */
+static int64_t choose_stand_in(const berth_config *config, const berth_shape *open, bool *is_only) {
+    const layer_methods *methods = layer_methods_of(config);
+    int64_t factor = methods->count_factor != NULL ? methods->count_factor(config) : 1;
+    *is_only = factor < 0 && bt_open_size_count(open) == 1;
+    if (*is_only) {
+        return max_of(-factor / berth_shape_count(bt_shape_close(*open, 1)), 1);
+    }
+    return round_up(bt_open_size_count(open) > 2 ? 120 : 3840, max_of(factor, 1));
+}
+
 /* A call with open sizes is traced with two numbers in their place. What differs is open too, and
- * a weight that would differ fails the second trace. The numbers are above any window, divide by
- * the usual strides, and leave room for thousands of channels within MAX_ELEMENTS. */
+ * a weight that would differ fails the second trace. */
 static berth_status infer(const berth_call *call, value_form *forms) {
     bt_error *error = &call->layer->model->context->error;
     const berth_shape *open = most_open_input(call);
     const value_form *found = forms + call->input_count;
-    int64_t stand_in = bt_open_size_count(open) > 2 ? 120 : 3840;
+    bool is_only = false;
+    int64_t stand_in = choose_stand_in(call->layer->config, open, &is_only);
     berth_status status = trace_with(call, stand_in, forms);
     for (size_t i = 0; status == BERTH_OK && i < call->output_count; i++) {
         berth_value *output = call->outputs[i];
@@ -96,7 +109,8 @@ static berth_status infer(const berth_call *call, value_form *forms) {
         output->dtype = found[i].dtype;
         output->has_mask = found[i].has_mask;
     }
-    if (bt_open_size_count(open) == 0 || status == BERTH_ERROR_MEMORY) {
+    if (bt_open_size_count(open) == 0 || status == BERTH_ERROR_MEMORY ||
+        (is_only && status == BERTH_OK)) {
         return status;
     }
     if (status != BERTH_OK) {

@@ -18,7 +18,7 @@ static int64_t total_count(const berth_config *config) {
 
 static berth_tensor *make_thresholds(berth_graph *graph, const berth_config *config) {
     int64_t count = threshold_count(config);
-    double *values = bt_graph_room(graph, (size_t)count, sizeof *values);
+    double *values = bt_graph_alloc(graph, (size_t)count, sizeof *values);
     if (values == NULL) {
         return NULL;
     }

@@ -5,33 +5,9 @@
 /* Keras's epsilon, which keeps a probability away from 0 and 1 before its logarithm is taken. */
 static const double probability_margin = 1e-7;
 
-static berth_tensor *errors(comparison *self) {
-    if (self->errors == NULL) {
-        self->errors = berth_op_subtract(self->graph, self->output, self->targets);
-    }
-    return self->errors;
-}
-
-berth_tensor *bt_squared_errors(comparison *self, const berth_config *config) {
-    (void)config;
-    if (self->squared_errors == NULL) {
-        self->squared_errors = berth_op_square(self->graph, errors(self));
-    }
-    return self->squared_errors;
-}
-
-static berth_tensor *absolute_errors(comparison *self, const berth_config *config) {
-    (void)config;
-    return berth_op_abs(self->graph, errors(self));
-}
-
-/* With c the error held within +-delta, c (error - c / 2) is both of Huber's pieces. */
-static berth_tensor *huber_errors(comparison *self, const berth_config *config) {
-    berth_graph *graph = self->graph;
-    double delta = option_number(config, "delta");
-    berth_tensor *held = berth_op_clip(graph, errors(self), -delta, delta);
-    berth_tensor *rest = berth_op_add(graph, errors(self), berth_op_affine(graph, held, -0.5, 0));
-    return berth_op_multiply(graph, held, rest);
+berth_tensor *bt_formula_terms(comparison *self, const berth_config *config) {
+    return bt_config_formula(self->graph, config, objective_of(config)->formula,
+                             {"y", tensor_term(self->targets)}, {"p", tensor_term(self->output)});
 }
 
 enum { BEHIND_EITHER, BEHIND_OWN, BEHIND_NONE };
@@ -105,28 +81,14 @@ static berth_tensor *categorical_crossentropies(comparison *self, const berth_co
     return scale_term(graph, berth_op_sum(graph, products, -1, -1), -1);
 }
 
-static berth_tensor *negative_log(berth_graph *graph, berth_tensor *x) {
-    return scale_term(graph, berth_op_log(graph, x), -1);
-}
-
 /* Each side's cost is computed by itself, so that neither is a difference of large numbers. */
 static berth_tensor *binary_crossentropies(comparison *self, const berth_config *config) {
-    berth_graph *graph = self->graph;
     berth_tensor *logits = logits_of(self, config);
-    berth_tensor *if_true = NULL;
-    berth_tensor *if_false = NULL;
-    if (logits != NULL) {
-        if_true = berth_op_softplus(graph, scale_term(graph, logits, -1));
-        if_false = berth_op_softplus(graph, logits);
-    } else {
-        berth_tensor *probabilities = clipped(graph, self->output);
-        if_true = negative_log(graph, probabilities);
-        if_false = negative_log(graph, berth_op_affine(graph, probabilities, -1, 1));
-    }
-    berth_tensor *targets = smoothed(self, config, 2);
-    if_true = berth_op_multiply(graph, targets, if_true);
-    if_false = berth_op_multiply(graph, berth_op_affine(graph, targets, -1, 1), if_false);
-    return berth_op_add(graph, if_true, if_false);
+    berth_tensor *x = logits != NULL ? logits : clipped(self->graph, self->output);
+    return bt_graph_formula(self->graph,
+                            logits != NULL ? "y * softplus(-x) + (1 - y) * softplus(x)"
+                                           : "y * -log(x) + (1 - y) * -log(1 - x)",
+                            {"x", tensor_term(x)}, {"y", tensor_term(smoothed(self, config, 2))});
 }
 
 static const char *const reductions[] = {[REDUCE_OVER_BATCH] = "sum_over_batch_size",
@@ -165,19 +127,20 @@ const config_class bt_loss_classes[] = {
      "MeanSquaredError",
      "mean_squared_error",
      {loss_options},
-     SCORES(.terms = bt_squared_errors),
+     SCORES(FORMULA("square(p - y)")),
      .alias = "mse"},
     {BERTH_CONFIG_LOSS,
      "MeanAbsoluteError",
      "mean_absolute_error",
      {loss_options},
-     SCORES(.terms = absolute_errors),
+     SCORES(FORMULA("abs(p - y)")),
      .alias = "mae"},
     {BERTH_CONFIG_LOSS,
      "Huber",
      "huber",
      {OPTIONS({"delta", OPTION_NUMBER, BOUND_RANGE, .initial = 1}), loss_options},
-     SCORES(.terms = huber_errors),
+     /* With c the error held within +-delta, c (error - c / 2) is both of Huber's pieces. */
+     SCORES(FORMULA("e = p - y; c = clip(e, -delta, delta); c * (e + c * -0.5)")),
      .alias = "huber_loss"},
     {0},
 };

@@ -75,7 +75,7 @@ const config_class bt_metric_classes[] = {
      {top_options},
      RANKING(TARGET_VALUES, top_choices)},
     {BERTH_CONFIG_METRIC, "RootMeanSquaredError", "root_mean_squared_error",
-     SCORES(.terms = bt_squared_errors, .finish = sqrt, .ignores_masks = true), .alias = "rmse"},
+     SCORES(FORMULA("square(p - y)"), .finish = sqrt, .ignores_masks = true), .alias = "rmse"},
     {0},
 };
 

@@ -19,8 +19,6 @@ typedef struct {
     berth_tensor *weights;    /* batch x (1 or places) x 1, or NULL. */
     berth_tensor *mask;       /* 1 for each of the places that count; or NULL if all do. */
     berth_tensor *weight_sum; /* What the loss divides by, over all shares of the batch; or NULL. */
-    berth_tensor *errors;     /* These two are made when they are first needed. */
-    berth_tensor *squared_errors;
 } comparison;
 
 typedef struct {
@@ -33,6 +31,7 @@ typedef struct {
     /* Most scores are the mean of these terms, which have the output's shape, with or without its
      * last axis. `finish`, which may be NULL, turns that mean into what is reported. */
     berth_tensor *(*terms)(comparison *self, const berth_config *config);
+    const char *formula; /* Of the targets `y`, the output `p` and the options. */
     double (*finish)(double mean);
 
     /* The others keep `width` running totals. `weights` is that of the comparison, or NULL. */
@@ -43,6 +42,7 @@ typedef struct {
 
 // clang-format off
 #define SCORES(...) .methods = &(const objective_methods){__VA_ARGS__}
+#define FORMULA(text) .terms = bt_formula_terms, .formula = (text)
 // clang-format on
 
 static inline const objective_methods *objective_of(const berth_config *config) {
@@ -55,7 +55,8 @@ static inline bool objective_heeds_masks(const berth_config *config) {
 
 typedef enum { REDUCE_OVER_BATCH, REDUCE_MEAN, REDUCE_SUM, REDUCE_OVER_WEIGHTS } loss_reduction;
 
-berth_tensor *bt_squared_errors(comparison *self, const berth_config *config);
+/* The terms of a score that is a FORMULA(). */
+berth_tensor *bt_formula_terms(comparison *self, const berth_config *config);
 
 bool bt_accuracy_is_binary(berth_shape output);
 

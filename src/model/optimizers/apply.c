@@ -117,7 +117,7 @@ berth_status berth_optimizer_apply(berth_optimizer *optimizer, berth_graph *grap
         bt_graph_refuse(graph, "the optimizer, its variables or its gradients are NULL");
         return berth_graph_status(graph);
     }
-    weight_step *parts = bt_graph_room(graph, count, sizeof *parts);
+    weight_step *parts = bt_graph_alloc(graph, count, sizeof *parts);
     if (parts == NULL) {
         return berth_graph_status(graph);
     }

@@ -1,5 +1,6 @@
 /* Adds the step of an optimizer that is written as formulas. Fusion makes one kernel of each
- * weight's ops. */
+ * weight's ops. The five methods of the op `update` are formulas too, but stay one op, since
+ * outside backends implement it. */
 #include "core/graph/constant.h"
 #include "core/graph/expression.h"
 #include "model/layers/graph_parts.h"
@@ -16,11 +17,11 @@ struct rule_step {
 
 /* A float counts exactly up to 2^24, long after any power of the count has vanished. */
 static berth_tensor *step_number(const berth_optimizer *self, berth_graph *graph) {
-    const double worths[] = {1, COUNTER_PERIOD};
+    const double units[] = {1, COUNTER_PERIOD};
     berth_tensor *counter = berth_graph_variable(graph, self->iterations);
-    berth_tensor *parts =
-        berth_op_multiply(graph, berth_op_cast(graph, counter, BERTH_FLOAT32, 1),
-                          bt_constant(graph, "worths", BERTH_FLOAT32, BERTH_SHAPE(2), worths));
+    berth_tensor *parts = berth_op_multiply(
+        graph, berth_op_cast(graph, counter, BERTH_FLOAT32, 1),
+        bt_constant(graph, "counter_units", BERTH_FLOAT32, BERTH_SHAPE(2), units));
     return bt_graph_formula(graph, "(steps > 1 ? floor_divide(done, steps) : done) + 1",
                             {"done", tensor_term(berth_op_sum(graph, parts, 0, 0))},
                             {"steps", number_term(self->settings.accumulation_steps)});
@@ -38,7 +39,7 @@ static void assign(const rule_step *step, berth_tensor *variable, formula_term v
     step->names[OLD].is = tensor_term(variable);
     step->names[NEW].is = value;
     berth_op_blend(step->graph, variable,
-                   bt_graph_evaluate(step->graph, "due ? new : old", step->names), 0, 1);
+                   bt_graph_evaluate(step->graph, UPDATE_IF_DUE, step->names), 0, 1);
 }
 
 static const char *or_unnamed(const char *name) {
@@ -50,32 +51,26 @@ rule_step *bt_rule_begin(const berth_optimizer *self, berth_graph *graph, berth_
     const update_rule *rule = optimizer_rule(self);
     berth_tensor *scalar = rule->scalar != NULL ? berth_graph_variable(graph, self->scalar) : NULL;
     formula_term t = tensor_term(step_number(self, graph));
-    const named_term own[] = {[WEIGHT] = {"w"},
-                              [GRADIENT] = {"g"},
-                              [SCALAR] = {or_unnamed(rule->scalar), tensor_term(scalar)},
-                              [OLD] = {"old"},
-                              [NEW] = {"new"},
-                              [FIRST_FIXED] = {"t", t},
-                              {"rate", tensor_term(rate)},
-                              {"due", is_due(self, graph, rates)},
-                              {"a"},
-                              {"b"},
-                              {"c"}};
-    const berth_config *config = self->config;
-    rule_step *step = bt_graph_room(graph, 1, sizeof *step);
-    named_term *names = bt_graph_room(graph, COUNT_OF(own) + config->count + 1, sizeof *names);
+    named_term own[] = {[WEIGHT] = {"w"},
+                        [GRADIENT] = {"g"},
+                        [SCALAR] = {or_unnamed(rule->scalar), tensor_term(scalar)},
+                        [OLD] = {"old"},
+                        [NEW] = {"new"},
+                        [FIRST_FIXED] = {"t", t},
+                        {"rate", tensor_term(rate)},
+                        {"due", is_due(self, graph, rates)},
+                        {"a"},
+                        {"b"},
+                        {"c"}};
+    for (int i = STATE; i < SCALAR; i++) {
+        own[i].name = or_unnamed(rule->state[i - STATE]);
+    }
+    rule_step *step = bt_graph_alloc(graph, 1, sizeof *step);
+    named_term *names = bt_option_terms(graph, self->config, own, COUNT_OF(own));
     if (step == NULL || names == NULL) {
         return NULL;
     }
     *step = (rule_step){graph, rule, names};
-    for (size_t i = 0; i < COUNT_OF(own); i++) {
-        names[i] =
-            i >= STATE && i < SCALAR ? (named_term){or_unnamed(rule->state[i - STATE])} : own[i];
-    }
-    for (size_t i = 0; i < config->count; i++) {
-        const char *name = config->values[i].spec->name;
-        names[COUNT_OF(own) + i] = (named_term){name, number_term(option_number(config, name))};
-    }
     bt_graph_evaluate(graph, rule->each_step, names);
     if (scalar != NULL) {
         assign(step, scalar, names[SCALAR].is);
@@ -86,12 +81,14 @@ rule_step *bt_rule_begin(const berth_optimizer *self, berth_graph *graph, berth_
 void bt_rule_update(rule_step *step, berth_tensor *weight, berth_tensor *gradient,
                     berth_tensor *const *state) {
     named_term *names = step->names;
+    WITH_STEM(step->graph,
+              bt_region_format(&step->graph->memory, "%s_update", bt_name_leaf(weight->name)));
     names[WEIGHT].is = tensor_term(weight);
     names[GRADIENT].is = tensor_term(gradient);
     for (int i = 0; i < MAX_STATE - 1; i++) {
         names[STATE + i].is = tensor_term(state[i]);
     }
-    bt_graph_evaluate(step->graph, "w = weight_decay ? w - w * weight_decay * rate : w", names);
+    bt_graph_evaluate(step->graph, UPDATE_DECAY("rate"), names);
     bt_graph_evaluate(step->graph, step->rule->each_weight, names);
     for (int i = 0; i < MAX_STATE - 1 && state[i] != NULL; i++) {
         assign(step, state[i], names[STATE + i].is);

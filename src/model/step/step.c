@@ -104,7 +104,7 @@ static void build_step(void *user, berth_graph *graph) {
     layer_value *inputs = value_list(graph, model->inputs.count);
     layer_value *results = value_list(graph, model->outputs.count);
     berth_tensor **outputs = tensor_list(graph, model->outputs.count);
-    comparison *batch = bt_graph_room(graph, model->outputs.count, sizeof *batch);
+    comparison *batch = bt_graph_alloc(graph, model->outputs.count, sizeof *batch);
     if (inputs == NULL || results == NULL || outputs == NULL || batch == NULL) {
         return;
     }

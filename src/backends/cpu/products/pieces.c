@@ -5,7 +5,7 @@
  */
 static const int64_t most_gradient_bytes = 128 << 20;
 
-/* Followers should find a piece in the cache, and each piece reads the kernel again. */
+/* An epilogue should find a piece in the cache, and each piece reads the kernel again. */
 enum { CACHED_BYTES = 256 << 10, KERNELS_IN_A_PIECE = 4 };
 enum { FEWEST_A_THREAD = 2, MOST_A_THREAD = 64 };
 

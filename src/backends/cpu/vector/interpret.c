@@ -34,10 +34,37 @@ INLINE vector square_root(vector x) {
     } \
     return
 
+static float evaluate(opcode code, float first, float second) {
+    value_type type = bt_result_type(code);
+    const double operands[3] = {bt_word_value(bits_of_float(first), type),
+                                bt_word_value(bits_of_float(second), type)};
+    return float_of_bits(bt_value_word(bt_evaluate_instruction(code, operands), type));
+}
+
+/* For an expression that holds only where `takes` does. The rare other elements are evaluated. */
+#define EACH_USUAL_ELEMENT(takes, expression) \
+    { \
+        float firsts[TILE_VECTORS * LANES]; \
+        int usual = 1; \
+        _Pragma("omp simd reduction(& : usual)") for (int64_t i = 0; i < whole; i++) { \
+            float x = firsts[i] = values[i]; \
+            float y = second[i]; \
+            (void)y; \
+            usual &= (takes); \
+            values[i] = (expression); \
+        } \
+        for (int64_t i = 0; !usual && i < count; i++) { \
+            float x = firsts[i]; \
+            float y = second[i]; \
+            values[i] = (takes) ? values[i] : evaluate(code, x, y); \
+        } \
+        return; \
+    }
+
 /* The instructions that take too many registers to leave the accumulator in its own. The lanes from
  * `count` on are worth nothing, and are left out where each would be a call. */
 __attribute__((noinline)) static void run_in_memory(opcode code, float *values, const float *second,
-                                                    int64_t stride, int64_t count) {
+                                                    int64_t count) {
     int64_t whole = round_up(count, LANES);
     switch (code) {
     case DO_FLOOR:
@@ -58,14 +85,18 @@ __attribute__((noinline)) static void run_in_memory(opcode code, float *values, 
         EACH_ELEMENT(vector_erfc(x));
     case DO_TO_INT:
         EACH_ELEMENT(float_of_bits((uint32_t)saturate_to_int32(x)));
+    case DO_SIN:
+    case DO_COS:
+        second = values;
+        EACH_USUAL_ELEMENT(sine_takes(x), vector_sine(x, code == DO_COS))
+    case DO_ATAN2:
+        EACH_USUAL_ELEMENT(atan2_takes(x, y), vector_atan2(x, y))
+    case DO_POWER:
+        EACH_USUAL_ELEMENT(power_takes(x, y), vector_power(x, y))
     default:
-        break;
-    }
-    value_type type = bt_result_type(code);
-    for (int64_t i = 0; i < count; i++) {
-        const double operands[3] = {bt_word_value(bits_of_float(values[i]), type),
-                                    bt_word_value(bits_of_float(second[i * stride]), type)};
-        values[i] = float_of_bits(bt_value_word(bt_evaluate_instruction(code, operands), type));
+        for (int64_t i = 0; i < count; i++) {
+            values[i] = evaluate(code, values[i], bt_operand_count(code) > 1 ? second[i] : 0);
+        }
     }
 }
 
@@ -145,8 +176,14 @@ INLINE void run_tile(const routine *code, float *const *areas, int64_t first, co
             break;
         default: {
             _Alignas(vector) float values[TILE_VECTORS * LANES];
+            _Alignas(vector) float seconds[TILE_VECTORS * LANES];
+            opcode what = (opcode)(step->form / 2);
             EACH_VECTOR(store(values + v * LANES, A))
-            run_in_memory((opcode)(step->form / 2), values, second, step->second.stride, count);
+            if (step->second.stride == 0 && bt_operand_count(what) > 1) {
+                EACH_VECTOR(store(seconds + v * LANES, load(second)))
+                second = seconds;
+            }
+            run_in_memory(what, values, second, count);
             EACH_VECTOR(A = load(values + v * LANES))
         }
         }

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 #include "backends/gpu/device.h"
-#include "backends/gpu/self_test/sitting.h"
+#include "backends/gpu/self_test/probe_run.h"
 
 typedef struct {
     device *subject;
     gpu_device *gpu;
     self_test_verdict *verdict;
-    sitting *sittings;
+    probe_run *runs;
     size_t count;
 } examination;
 
@@ -25,7 +25,7 @@ static berth_status compile_all(examination *self) {
     LIST(gpu_dispatch) all = {0};
     berth_status status = BERTH_OK;
     for (size_t i = 0; status == BERTH_OK && i < self->count; i++) {
-        const sitting *next = &self->sittings[i];
+        const probe_run *next = &self->runs[i];
         gpu_schedule schedule = {0};
         status = bt_gpu_lower(&next->probe.limits, next->ops, next->graph->nodes.count, &schedule,
                               error);
@@ -43,9 +43,9 @@ static berth_status compile_all(examination *self) {
 }
 
 /* `how` says how it failed, or is NULL. */
-static berth_status ask(examination *self, sitting *next, const char **how) {
+static berth_status ask(examination *self, probe_run *next, const char **how) {
     berth_context *context = self->subject->context;
-    berth_status status = bt_sitting_compile(next);
+    berth_status status = bt_probe_run_compile(next);
     if (status == BERTH_ERROR_DEVICE || status == BERTH_ERROR_UNSUPPORTED) {
         bt_context_log(context, BERTH_LOG_INFO, "on %s, %s", self->gpu->id, context->error.message);
         self->verdict->is_provisional |= status == BERTH_ERROR_DEVICE;
@@ -55,7 +55,7 @@ static berth_status ask(examination *self, sitting *next, const char **how) {
     }
     bool is_right = false;
     TRY(status);
-    status = bt_sitting_run(next, &is_right);
+    status = bt_probe_run_check(next, &is_right);
     if (self->subject->lost.status == BERTH_ERROR_DEVICE) {
         bt_context_log(context, BERTH_LOG_INFO, "%s", context->error.message);
         self->verdict->is_provisional = true;
@@ -71,15 +71,15 @@ static berth_status find_fault(examination *self, fault *found) {
     uint32_t workarounds = self->gpu->limits.workarounds;
     for (size_t i = 0; i < self->count; i++) {
         gpu_probe probe = bt_gpu_probe(&self->gpu->limits, i);
-        TRY(bt_sitting_open(&self->sittings[i], self->subject, &probe));
+        TRY(bt_probe_run_open(&self->runs[i], self->subject, &probe));
     }
     TRY(compile_all(self));
     for (size_t i = 0; i < self->count; i++) {
-        const gpu_probe *probe = &self->sittings[i].probe;
+        const gpu_probe *probe = &self->runs[i].probe;
         const char *how = NULL;
         TRY(bt_activity_report(&context->activities, (double)i / (double)self->count,
                                &context->error));
-        TRY(ask(self, &self->sittings[i], &how));
+        TRY(ask(self, &self->runs[i], &how));
         bool ends_round = probe->remedy != 0 || self->gpu->limits.workarounds != workarounds ||
                           self->subject->lost.status != BERTH_OK;
         if (how != NULL && (found->probe == NULL || ends_round)) {
@@ -121,15 +121,15 @@ static berth_status take_round(examination *self, bool *is_decided) {
     *is_decided = found.probe == NULL || self->verdict->refused;
     bt_device_settle(self->subject);
     for (size_t i = 0; i < self->count; i++) {
-        bt_sitting_close(&self->sittings[i]);
+        bt_probe_run_close(&self->runs[i]);
     }
     return status;
 }
 
 static berth_status run(device *subject, self_test_verdict *verdict) {
     examination self = {subject, subject->handle, verdict, .count = bt_gpu_probe_count()};
-    self.sittings = calloc(self.count, sizeof *self.sittings);
-    berth_status status = self.sittings != NULL ? BERTH_OK : FAIL_MEMORY(&subject->context->error);
+    self.runs = calloc(self.count, sizeof *self.runs);
+    berth_status status = self.runs != NULL ? BERTH_OK : FAIL_MEMORY(&subject->context->error);
     size_t first_program = self.gpu->programs.count;
     for (bool is_decided = false; status == BERTH_OK && !is_decided;) {
         status = take_round(&self, &is_decided);
@@ -137,7 +137,7 @@ static berth_status run(device *subject, self_test_verdict *verdict) {
     for (size_t i = first_program; i < self.gpu->programs.count; i++) {
         self.gpu->programs.items[i].is_used = false;
     }
-    free(self.sittings);
+    free(self.runs);
     return status;
 }
 

@@ -212,7 +212,13 @@ berth_tensor *berth_op_scatter(berth_graph *graph, berth_tensor *x, berth_tensor
         bt_graph_refuse(graph, "%d is not a mode of scattering", (int)mode);
     }
     berth_shape listed;
-    if (!accepts_along(graph, x, indices, &axis, false, &listed)) {
+    if (!accepts_along(graph, x, indices, &axis, false, &listed) ||
+        !bt_graph_accepts(graph, updates)) {
+        return NULL;
+    }
+    if (updates->type.dtype != x->type.dtype) {
+        bt_graph_refuse(graph, "cannot scatter updates of %s into %s; cast them first",
+                        berth_dtype_name(updates->type.dtype), berth_dtype_name(x->type.dtype));
         return NULL;
     }
     berth_tensor *base = bt_as_lines(graph, x, axis, axis + 1);

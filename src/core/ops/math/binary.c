@@ -75,11 +75,10 @@ static berth_tensor *binary_gradient(gradient_call *call, int input) {
     if (derivative == NULL) {
         return NULL;
     }
-    berth_tensor *full =
-        bt_graph_formula(call->graph, derivative, {"a", tensor_term(node->inputs[0])},
-                         {"b", tensor_term(node->inputs[1])}, {"y", tensor_term(node->outputs[0])},
-                         {"dy", tensor_term(call->output_gradients[0])});
-    return bt_sum_to_shape(call->graph, full, node->op.inputs[input].shape);
+    return bt_graph_formula(call->graph, derivative, {"a", tensor_term(node->inputs[0])},
+                            {"b", tensor_term(node->inputs[1])},
+                            {"y", tensor_term(node->outputs[0])},
+                            {"dy", tensor_term(call->output_gradients[0])});
 }
 
 #define BINARY_NAME(NAME, name, ...) #name,
@@ -149,10 +148,9 @@ static berth_tensor *select_gradient(gradient_call *call, int input) {
     if (input == 0) {
         return NULL;
     }
-    berth_tensor *full = bt_graph_formula(call->graph, input == 1 ? "c ? dy : 0" : "c ? 0 : dy",
-                                          {"c", tensor_term(call->node->inputs[0])},
-                                          {"dy", tensor_term(call->output_gradients[0])});
-    return bt_sum_to_shape(call->graph, full, call->node->op.inputs[input].shape);
+    return bt_graph_formula(call->graph, input == 1 ? "c ? dy : 0" : "c ? 0 : dy",
+                            {"c", tensor_term(call->node->inputs[0])},
+                            {"dy", tensor_term(call->output_gradients[0])});
 }
 
 const op_descriptor bt_op_select = {

@@ -44,7 +44,9 @@ static berth_status infer_matmul(operation *op, bt_error *error) {
     const berth_shape *a = &op->inputs[0].shape;
     const berth_shape *b = &op->inputs[1].shape;
     if (a->rank != 2 || b->rank != 2) {
-        return FAIL_ARGUMENT(error, "matmul needs two matrices, but got %s and %s; reshape them",
+        return FAIL_ARGUMENT(error,
+                             "matmul needs two matrices, but got %s and %s; reshape them, "
+                             "or use berth_op_batched_matmul()",
                              bt_shape_text(a).text, bt_shape_text(b).text);
     }
     matmul_sizes sizes = bt_matmul_sizes(op);

@@ -14,8 +14,8 @@ static berth_status infer_warp(operation *op, bt_error *error) {
     if (points->rank != 4 || points->dims[3] != 2 ||
         (points->dims[0] != images->dims[0] && points->dims[0] != 1)) {
         return FAIL_ARGUMENT(error,
-                             "a warp needs coordinates of batch x height x width x 2, where the "
-                             "batch is %" PRId64 " or 1, but got %s",
+                             "a warp needs coordinates of batch x height x width x 2, with the "
+                             "images' batch of %" PRId64 " or one for all, but got %s",
                              images->dims[0], bt_shape_text(points).text);
     }
     if (images->dims[1] * images->dims[2] >= FURTHEST_PIXEL) {
@@ -163,7 +163,7 @@ berth_tensor *berth_op_warp2d(berth_graph *graph, berth_tensor *x, berth_tensor 
 
 /* 0, 1, 2 and so on, along the first axis of `shape`, whose others are 1. */
 static formula_term counting(berth_graph *graph, const char *name, berth_shape shape) {
-    double *values = bt_graph_room(graph, (size_t)shape.dims[0], sizeof *values);
+    double *values = bt_graph_alloc(graph, (size_t)shape.dims[0], sizeof *values);
     for (int64_t i = 0; values != NULL && i < shape.dims[0]; i++) {
         values[i] = (double)i;
     }

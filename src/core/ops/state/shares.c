@@ -11,7 +11,7 @@ berth_tensor *bt_share_rows(berth_graph *graph, berth_tensor *rows, berth_dtype 
         bool converts = berth_tensor_dtype(rows) != dtype || scale != 1;
         return converts ? berth_op_cast(graph, rows, dtype, scale) : rows;
     }
-    double *numbers = bt_graph_room(graph, (size_t)own->count, sizeof *numbers);
+    double *numbers = bt_graph_alloc(graph, (size_t)own->count, sizeof *numbers);
     for (int64_t i = 0; numbers != NULL && i < own->count; i++) {
         numbers[i] = (double)(own->first + i);
     }

@@ -172,12 +172,11 @@ static berth_status infer_update(operation *op, bt_error *error) {
                : expect_rates(op, UPDATE_RATES, error);
 }
 
-/* Keeps a variable as it is in an iteration that only accumulates. */
 static void assign_if_due(const formula_call *call, int input, formula_term due,
                           formula_term value) {
     named_term names[] = {
         {"due", due}, {"new", value}, {"old", bt_formula_input(call, input)}, {NULL}};
-    bt_formula_assign(call, input, bt_formula_text(call->code, "due ? new : old", names));
+    bt_formula_assign(call, input, bt_formula_text(call->code, UPDATE_IF_DUE, names));
 }
 
 static formula_term update_formula(const formula_call *call) {
@@ -196,7 +195,7 @@ static formula_term update_formula(const formula_call *call) {
                           {"beta_2", number_term(settings->beta_2)},
                           {"rho", number_term(settings->rho)},
                           {"epsilon", number_term(settings->epsilon)},
-                          {"decay", number_term(settings->weight_decay)},
+                          {"weight_decay", number_term(settings->weight_decay)},
                           {"nesterov", number_term(settings->nesterov)},
                           {"amsgrad", number_term(settings->amsgrad)},
                           {"centered", number_term(settings->centered)},
@@ -205,7 +204,7 @@ static formula_term update_formula(const formula_call *call) {
         bool is_kept = variables[i] < call->op->input_count;
         names[i].is = is_kept ? bt_formula_input(call, variables[i]) : number_term(0);
     }
-    bt_formula_text(call->code, "w = decay ? w - w * decay * plain_rate : w", names);
+    bt_formula_text(call->code, UPDATE_DECAY("plain_rate"), names);
     formula_term result = bt_formula_text(call->code, method_formulas[settings->method], names);
     formula_term due = settings->accumulation_steps > 1
                            ? bt_formula_element(call, UPDATE_RATES, RATES_DUE)

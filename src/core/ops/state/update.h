@@ -5,6 +5,11 @@
 
 #include "core/graph/graph.h"
 
+/* The formulas that every optimizer has: decoupled weight decay, and keeping a variable as it is in
+ * an iteration that only accumulates. */
+#define UPDATE_DECAY(rate) "w = weight_decay ? w - w * weight_decay * " rate " : w"
+#define UPDATE_IF_DUE "due ? new : old"
+
 /* The scalar learning rate at the counter `iterations`. A piecewise schedule has n ascending int32
  * `boundaries` and n + 1 `values`; the others take NULL for both. */
 berth_tensor *bt_op_scheduled_rate(berth_graph *graph, const schedule_settings *schedule,

@@ -1,6 +1,6 @@
 /* Restores an optimizer from its list of arrays: the step count and the learning rate, where the
- * file's version has them, then the state of each weight that is trained, and then any numbers
- * of the optimizer's own. */
+ * file's version has them, then the state of each weight that is trained, and any numbers of
+ * the optimizer's own, before or after those. */
 #include <stdlib.h>
 
 #include "io/keras/loader.h"
@@ -9,10 +9,10 @@ static const char *array_at(const json_t *paths, size_t index) {
     return json_string_value(json_array_get(paths, index));
 }
 
-static size_t count_scalars(const hdf5_file *file, const json_t *paths) {
+static size_t count_scalars(const hdf5_file *file, const json_t *paths, size_t most) {
     size_t count = 0;
     berth_shape shape;
-    while (count < 2 && count < json_array_size(paths) &&
+    while (count < most && count < json_array_size(paths) &&
            bt_hdf5_find(file, array_at(paths, count), &shape) && shape.rank == 0) {
         count++;
     }
@@ -100,7 +100,8 @@ static berth_status read_state(loader *self, hdf5_file *file, const json_t *path
         return BERTH_OK;
     }
     state_order order = bt_keras_state_order(optimizer, select_trained(self), self->paired_state);
-    size_t scalars = count_scalars(file, paths);
+    bool lacks_rate = self->version >= KERAS_3 && bt_keras_has_schedule(optimizer);
+    size_t scalars = count_scalars(file, paths, lacks_rate ? 1 : 2);
     size_t stored = json_array_size(paths) - scalars;
     size_t needed = order.pieces * order.weights;
     size_t own = 0;
@@ -117,16 +118,19 @@ static berth_status read_state(loader *self, hdf5_file *file, const json_t *path
         return BERTH_OK;
     }
     TRY(read_scalars(self, file, paths, scalars));
+    bool own_lead = self->version < KERAS_OWN_NUMBERS_LAST;
+    size_t first_piece = scalars + (own_lead ? own : 0);
+    size_t first_own = scalars + (own_lead ? 0 : needed);
     for (size_t weight = 0; stored > 0 && weight < order.weights; weight++) {
         for (size_t piece = 0; piece < order.pieces; piece++) {
             const char *array =
-                array_at(paths, scalars + bt_keras_state_place(order, weight, piece));
+                array_at(paths, first_piece + bt_keras_state_place(order, weight, piece));
             TRY(read_piece(optimizer, file, array, &self->weights[weight], piece));
         }
     }
     for (size_t i = 0; i < own; i++) {
         float value = 0;
-        TRY(read_number(self, file, array_at(paths, scalars + needed + i), &value));
+        TRY(read_number(self, file, array_at(paths, first_own + i), &value));
         TRY(berth_variable_write(berth_optimizer_scalar(optimizer, i), &value, sizeof value));
     }
     return BERTH_OK;

@@ -1,6 +1,6 @@
 /* Runs a probe through the vtable, with no program around it: the ledger, the memory limit and the
  * plan's choices have no part in whether a driver is right. */
-#include "backends/gpu/self_test/sitting.h"
+#include "backends/gpu/self_test/probe_run.h"
 
 #include <string.h>
 
@@ -33,7 +33,7 @@ static void make_up(const berth_tensor *tensor, char *values) {
     }
 }
 
-static berth_status lay_out_tensors(sitting *self, buffer_span *spans) {
+static berth_status lay_out_tensors(probe_run *self, buffer_span *spans) {
     const berth_graph *graph = self->graph;
     for (size_t i = 0; i < graph->tensors.count; i++) {
         const berth_tensor *tensor = graph->tensors.items[i];
@@ -56,7 +56,7 @@ static berth_status lay_out_tensors(sitting *self, buffer_span *spans) {
     return BERTH_OK;
 }
 
-static berth_status bind_ops(sitting *self, buffer_span *spans) {
+static berth_status bind_ops(probe_run *self, buffer_span *spans) {
     const berth_graph *graph = self->graph;
     bt_error *error = &graph->context->error;
     int64_t used = self->tensor_bytes;
@@ -84,8 +84,8 @@ static berth_status bind_ops(sitting *self, buffer_span *spans) {
     return BERTH_OK;
 }
 
-berth_status bt_sitting_open(sitting *self, device *subject, const gpu_probe *probe) {
-    *self = (sitting){subject, *probe};
+berth_status bt_probe_run_open(probe_run *self, device *subject, const gpu_probe *probe) {
+    *self = (probe_run){subject, *probe};
     TRY(berth_graph_create(subject->context, "self-test", &self->graph));
     probe->build(self->graph);
     TRY(berth_graph_status(self->graph));
@@ -98,7 +98,7 @@ berth_status bt_sitting_open(sitting *self, device *subject, const gpu_probe *pr
     return bind_ops(self, spans);
 }
 
-void bt_sitting_close(sitting *self) {
+void bt_probe_run_close(probe_run *self) {
     const device *subject = self->subject;
     if (self->segment != NULL) {
         subject->backend->destroy_segment(subject->handle, self->segment);
@@ -108,10 +108,10 @@ void bt_sitting_close(sitting *self) {
     }
     bt_region_free(&self->memory);
     berth_graph_destroy(self->graph);
-    *self = (sitting){0};
+    *self = (probe_run){0};
 }
 
-berth_status bt_sitting_compile(sitting *self) {
+berth_status bt_probe_run_compile(probe_run *self) {
     const device *subject = self->subject;
     gpu_device *gpu = subject->handle;
     gpu_limits own = gpu->limits;
@@ -125,7 +125,7 @@ berth_status bt_sitting_compile(sitting *self) {
     return status;
 }
 
-static berth_status copy_tensors(sitting *self, copy_direction direction, char *host) {
+static berth_status copy_tensors(probe_run *self, copy_direction direction, char *host) {
     device *subject = self->subject;
     buffer_span all = {self->buffer, 0, self->tensor_bytes};
     ticket number = 0;
@@ -135,7 +135,7 @@ static berth_status copy_tensors(sitting *self, copy_direction direction, char *
 }
 
 /* Each op is judged on the inputs that the device gave it. */
-static berth_status judge(const sitting *self, size_t index, device *reference, bool *is_right) {
+static berth_status judge(const probe_run *self, size_t index, device *reference, bool *is_right) {
     const bound_operation *bound = &self->ops[index];
     operand_values before = {0};
     operand_values after = {0};
@@ -153,7 +153,7 @@ static berth_status judge(const sitting *self, size_t index, device *reference, 
     return BERTH_OK;
 }
 
-berth_status bt_sitting_run(sitting *self, bool *is_right) {
+berth_status bt_probe_run_check(probe_run *self, bool *is_right) {
     device *subject = self->subject;
     device *reference = NULL;
     TRY(bt_find_device(subject->context, "reference", &reference));
