@@ -11,8 +11,8 @@
 /** The version of these headers; berth_version() gives the library's. A program that was built for
  * one version runs with every later one. */
 #define BERTH_VERSION "1.1.0"
-/** The same as a number to compare: 10100 x major + 100 x minor + patch. */
-#define BERTH_VERSION_NUMBER 10000
+/** The same as a number to compare: 10000 x major + 100 x minor + patch. */
+#define BERTH_VERSION_NUMBER 10100
 
 /** @cond */
 #if defined(__GNUC__) && !defined(_WIN32)

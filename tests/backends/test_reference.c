@@ -246,6 +246,19 @@ static void optimizers_follow_keras(void **state) {
     expect_weight(*state, slow_adam, (const float[]){-1, 0}, 1 + sqrtf(25 * 0x1p-24F / 1.5e-6F));
 }
 
+static void functions_hold_at_the_ends_of_the_range(void **state) {
+    berth_graph *graph = make_graph(*state);
+    berth_tensor *large = constant(graph, BERTH_SHAPE(2), (const float[]){89, -89});
+    berth_tensor *endless = constant(graph, BERTH_SHAPE(2), (const float[]){-INFINITY, -INFINITY});
+    berth_tensor *tiny = constant(graph, BERTH_SHAPE(1), &(float){1e-25F});
+    berth_tensor *same = constant(graph, BERTH_SHAPE(1), &(float){1e-25F});
+    EXPECT_RESULT(graph, berth_op_sinh(graph, large), 2.2448064e38F, -2.2448064e38F);
+    EXPECT_RESULT(graph, berth_op_cosh(graph, large), 2.2448064e38F, 2.2448064e38F);
+    EXPECT_RESULT(graph, berth_op_floor_divide(graph, large, endless), -1, 0);
+    EXPECT_RESULT(graph, gradient_of(graph, berth_op_atan2(graph, tiny, same), tiny), 5e24F);
+    berth_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(matmul_is_row_major),
@@ -261,6 +274,7 @@ int main(void) {
         CONTEXT_TEST(elements_move_as_in_numpy),
         CONTEXT_TEST(a_repeated_row_sums_its_gradients),
         CONTEXT_TEST(random_numbers_have_their_distributions_moments),
+        CONTEXT_TEST(functions_hold_at_the_ends_of_the_range),
         CONTEXT_TEST(optimizers_follow_keras),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

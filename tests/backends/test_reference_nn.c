@@ -134,7 +134,7 @@ static void a_warp_that_does_not_fit_is_refused(void **state) {
     EXPECT_REFUSAL(state, WARP(COUNTING(2, 3), COUNTING(1, 1, 1, 2), NEAREST, WRAP),
                    "a warp needs images");
     EXPECT_REFUSAL(state, WARP(powers(graph, 2), COUNTING(3, 1, 1, 2), NEAREST, WRAP),
-                   "the batch is 2 or 1, but got 3x1x1x2");
+                   "batch of 2 or one for all, but got 3x1x1x2");
     EXPECT_REFUSAL(state, WARP(powers(graph, 1), COUNTING(1, 2), NEAREST, WRAP), "but got 1x2");
     EXPECT_REFUSAL(state,
                    berth_op_warp2d(graph, powers(graph, 1), COUNTING(1, 1, 1, 2),

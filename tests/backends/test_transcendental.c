@@ -19,6 +19,10 @@ static void check_at(float x) {
     expect_accurate("log", x, vector_log(x), log((double)x));
     expect_accurate("log1p", x, vector_log1p(x), log1p((double)x));
     expect_accurate("erfc", x, vector_erfc(x), erfc((double)x));
+    if (sine_takes(x)) {
+        expect_accurate("sin", x, vector_sine(x, 0), sin((double)x));
+        expect_accurate("cos", x, vector_sine(x, 1), cos((double)x));
+    }
     EXPECT(isnan(x) || (vector_floor(x) == floorf(x) && vector_round(x) == rintf(x)),
            "%a is rounded wrongly", (double)x);
 }
@@ -34,6 +38,26 @@ static void floats_of_every_size_are_within_a_few_roundings(void **state) {
     }
 }
 
+static void functions_of_two_floats_are_within_a_few_roundings(void **state) {
+    (void)state;
+    enum { STRIDE = 200003 };
+    static const float others[] = {0, -0.0F,  1,      -1,      0.5F, -3,
+                                   6, 1e-20F, -37.3F, 1.0001F, 2e5F, 3e38F};
+    for (uint64_t pattern = 0; pattern <= UINT32_MAX; pattern += STRIDE) {
+        for (size_t i = 0; i < 2 * COUNT_OF(others); i++) {
+            const float pair[] = {float_of_bits((uint32_t)pattern), others[i / 2]};
+            float a = pair[i % 2];
+            float b = pair[1 - i % 2];
+            if (atan2_takes(a, b)) {
+                expect_accurate("atan2", a, vector_atan2(a, b), atan2((double)a, (double)b));
+            }
+            if (power_takes(a, b)) {
+                expect_accurate("power", a, vector_power(a, b), pow((double)a, (double)b));
+            }
+        }
+    }
+}
+
 static void the_ends_of_the_range_are_exact(void **state) {
     (void)state;
     assert_true(vector_exp(0) == 1 && vector_exp(-INFINITY) == 0 && isinf(vector_exp(INFINITY)));
@@ -45,6 +69,7 @@ static void the_ends_of_the_range_are_exact(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(floats_of_every_size_are_within_a_few_roundings),
+        cmocka_unit_test(functions_of_two_floats_are_within_a_few_roundings),
         cmocka_unit_test(the_ends_of_the_range_are_exact),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -96,7 +96,7 @@ class Pairing(ProgramTest):
 
     def test_a_flag_that_could_have_no_effect_is_refused_or_warned_of(self):
         summary = ["summary", self.line(2)]
-        self.assert_refused("fixes the sizes of the input", *summary, "--input-shape", 3)
+        self.assert_refused("fixes sizes of the input", *summary, "--input-shape", 3)
         self.assert_refused("no input of the model", "summary", "tabular", "--input-shape", "a=2")
         self.assert_refused("has no loss", *summary, "--optimizer", "adam")
         self.assert_refused("given twice", *summary, "--batch-size", 1, "--batch-size=2")

@@ -2,6 +2,7 @@
 #include "conformance/running.h"
 
 #include "core/device/kernel_choices.h"
+#include "core/graph/descriptor.h"
 #include "support/support.h"
 
 /* The storage that stands for a tensor's, in a program whose graph may have been rewritten. */
@@ -41,7 +42,7 @@ static berth_program *compile_trial(const trial *self, const char *device_name) 
         const operation *op = &self->graph->nodes.items[n]->op;
         kernel_choice choice;
         int candidate = 0;
-        bool declines = op->kind != OP_RESHAPE &&
+        bool declines = !bt_op_descriptor(op->kind)->is_view &&
                         bt_choose_kernel(where.by_default.device, op, &choice, &candidate) ==
                             BERTH_ERROR_UNSUPPORTED;
         where.nodes[n] = declines ? &on_cpu : NULL;

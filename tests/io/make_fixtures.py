@@ -179,6 +179,7 @@ def main():
         write(habits, optimizers.SGD(), "sgd", "keras")
     elif VERSION == (3, 3):
         write(graph, optimizers.Adadelta(), "adadelta", "keras")
+        write(chain, optimizers.Nadam(decay), "nadam", "keras")
     else:
         adam = optimizers.Adam(gradient_accumulation_steps=2)
         write(graph, adam, "adam", "keras", "h5", "json")

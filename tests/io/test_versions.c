@@ -89,7 +89,7 @@ static const char *const trained_files[] = {
     "keras3.16-graph-adam.keras",    "keras3.16-graph-adam.h5",
     "keras3.3-graph-adadelta.keras", "keras2.13-chain-as_2_0_5.h5",
     "keras2.15-habits-sgd.keras",    "keras2.15-habits-sgd.h5",
-    "keras3.13-habits-sgd.keras",
+    "keras3.13-habits-sgd.keras",    "keras3.3-chain-nadam.keras",
 };
 
 static void files_train_on_as_in_keras_and_so_do_their_copies(void **state) {

@@ -48,8 +48,9 @@ static const char *fused_name(const operation *op) {
     return op->attributes.fused.name;
 }
 
+/* The signature is what an outside backend is given. Berth's own may get several outputs. */
 const op_descriptor bt_op_fused = {
-    .signature = "its parts' inputs -> the last part's output, and any others that are needed",
+    .signature = "its parts' inputs -> the last part's output",
     .updates = fused_updates,
     .flops = fused_flops,
     .bytes = fused_bytes,

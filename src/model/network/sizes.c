@@ -86,7 +86,8 @@ static const berth_shape *most_open_input(const berth_call *call) {
  * for thousands of channels within MAX_ELEMENTS. A layer may ask for another, or allow only one. */
 static int64_t choose_stand_in(const berth_config *config, const berth_shape *open, bool *is_only) {
     const layer_methods *methods = layer_methods_of(config);
-    int64_t factor = methods->count_factor != NULL ? methods->count_factor(config) : 1;
+    int64_t factor =
+        methods != NULL && methods->count_factor != NULL ? methods->count_factor(config) : 1;
     *is_only = factor < 0 && bt_open_size_count(open) == 1;
     if (*is_only) {
         return max_of(-factor / berth_shape_count(bt_shape_close(*open, 1)), 1);

@@ -5,14 +5,15 @@
 #include "backends/gpu/products/tiling.h"
 #include "berth/graph.h"
 #include "core/device/context.h"
+#include "core/device/variable.h"
 
 #define FLOATS(...) berth_graph_input(graph, "x", BERTH_FLOAT32, BERTH_SHAPE(__VA_ARGS__))
 #define INTEGERS(count) berth_graph_input(graph, "i", BERTH_INT32, BERTH_SHAPE(count))
 
 static berth_tensor *add_weight(berth_graph *graph, berth_shape shape) {
     berth_variable *variable = NULL;
-    if (berth_variable_create(graph->context, "w", &(berth_array){NULL, BERTH_FLOAT32, shape},
-                              &variable) != BERTH_OK) {
+    if (bt_variable_create(graph->context, "w", (tensor_type){BERTH_FLOAT32, shape}, &variable) !=
+        BERTH_OK) {
         bt_graph_fail(graph, &graph->context->error);
         return NULL;
     }
