@@ -15,7 +15,7 @@ target_link_libraries(berth_base PUBLIC ${base_needs})
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS core/*.c model/*.c)
 file(GLOB sources CONFIGURE_DEPENDS
   backends/*.c backends/outside/*.c backends/cpu/*.c backends/cpu/products/*.c
-  backends/cpu/lines/*.c backends/cpu/reference/*.c backends/gpu/*.c backends/gpu/*/*.c)
+  backends/cpu/formulas/*.c backends/cpu/lines/*.c backends/cpu/reference/*.c backends/gpu/*.c backends/gpu/*/*.c)
 if(NOT BERTH_WITH_ONEDNN)
   list(FILTER sources EXCLUDE REGEX "/onednn_[a-z_]+\\.c$")
 endif()

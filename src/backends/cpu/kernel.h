@@ -2,7 +2,7 @@
 #ifndef BERTH_BACKENDS_CPU_KERNEL_H
 #define BERTH_BACKENDS_CPU_KERNEL_H
 
-#include "backends/cpu/routine.h"
+#include "backends/cpu/formulas/routine.h"
 #include "backends/cpu/team.h"
 #include "core/device/backend.h"
 

@@ -3,6 +3,10 @@
 
 #include "backends/cpu/reference/reference.h"
 #include "backends/cpu/thread_mode.h"
+#include "backends/cpu/vector/set.h"
+
+/* On fewer elements, machine code saves too little to repay the page that it takes. */
+enum { LEAST_ASSEMBLED = 1024 };
 
 static void *address(buffer_span span) {
     return span.buffer == NULL ? NULL : (char *)span.buffer + span.offset;
@@ -39,7 +43,12 @@ static berth_status add_formula(host_step *self, const bound_operation *bound, b
     for (int i = self->task.op->input_count; i < op->input_count; i++) {
         self->task.inputs[i] = NULL;
     }
-    return bt_routine_create(&source, &self->formula.code, error);
+    TRY(bt_routine_create(&source, &self->formula.code, error));
+    const vector_set *vectors = self->task.cpu->vectors;
+    if (vectors->is_avx && source.count >= LEAST_ASSEMBLED && bound->inputs[0].buffer != NULL) {
+        bt_routine_assemble(self->formula.code, vectors->lanes);
+    }
+    return BERTH_OK;
 }
 
 static berth_status find_kernel(host_step *self, const bound_operation *bound, bt_error *error) {

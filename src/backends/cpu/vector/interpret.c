@@ -104,6 +104,18 @@ INLINE float *locate(float *const *areas, operand_place place, int64_t first) {
     return areas[place.area] + place.offset + (first & place.mask);
 }
 
+/* A step reads one stream, so without this only one at a time would be on its way from memory. Each
+ * step asks for one line of them all, since a whole tile's requests at once would stall the core.
+ */
+INLINE void fetch_ahead(const routine *code, float *const *areas, int64_t element) {
+    enum { AHEAD = 512 };
+    for (int i = 0; i < code->stream_count; i++) {
+        uintptr_t next =
+            (uintptr_t)(areas[code->streams[i].stream] + element) + AHEAD * sizeof(float);
+        __builtin_prefetch((const float *)next); // NOLINT(performance-no-int-to-ptr)
+    }
+}
+
 /* In these, A is a vector of the accumulator, and B that of the second operand. */
 #define A tile[v]
 #define EACH_VECTOR(statement) \
@@ -132,7 +144,12 @@ INLINE void run_tile(const routine *code, float *const *areas, int64_t first, co
                      int64_t count) {
     vector tile[TILE_VECTORS] = {0};
     const routine_step *end = code->steps + code->step_count;
+    int64_t unfetched = size == TILE_VECTORS && code->is_far ? count : 0;
     for (const routine_step *step = code->steps; step < end; step++) {
+        if (unfetched > 0) {
+            fetch_ahead(code, areas, first + count - unfetched);
+            unfetched -= LINE_FLOATS;
+        }
         float *second = locate(areas, step->second, first);
         // clang-format off
         switch (step->form) {
@@ -190,25 +207,10 @@ INLINE void run_tile(const routine *code, float *const *areas, int64_t first, co
     }
 }
 
-/* A step reads one stream, so without this only one at a time would be on its way from memory. */
-INLINE void fetch_ahead(const routine *code, float *const *areas, int64_t first) {
-    enum { AHEAD = 512 };
-    for (int i = 0; i < code->stream_count; i++) {
-        uintptr_t next =
-            (uintptr_t)(areas[code->streams[i].stream] + first) + AHEAD * sizeof(float);
-        for (int line = 0; line < TILE_VECTORS * LANES; line += LINE_FLOATS) {
-            __builtin_prefetch((const float *)next + line); // NOLINT(performance-no-int-to-ptr)
-        }
-    }
-}
-
 /* Runs tiles of that size while they fit, and returns where they end. */
 INLINE int64_t run_tiles(const routine *code, float *const *areas, int64_t first, int64_t count,
                          const int size) {
     for (; first + (int64_t)size * LANES <= count; first += (int64_t)size * LANES) {
-        if (size == TILE_VECTORS && code->is_far) {
-            fetch_ahead(code, areas, first);
-        }
         run_tile(code, areas, first, size, (int64_t)size * LANES);
     }
     return first;
@@ -237,6 +239,21 @@ static void run_rest(const routine *code, float *const *areas, int64_t first, in
     }
 }
 
+/* Runs the machine code, if there is any, and returns where it ends. */
+INLINE int64_t run_loop(const routine *code, float **areas, int64_t count) {
+    int64_t whole = code->loop == NULL ? 0 : count - count % LANES;
+#ifdef __AVX2__
+    void(__attribute__((sysv_abi)) * loop)(float **areas, size_t bytes) = NULL;
+    memcpy((void *)&loop, (const void *)&code->loop, sizeof loop);
+    if (whole > 0) {
+        loop(areas, (size_t)whole * sizeof(float));
+    }
+#else
+    (void)areas;
+#endif
+    return whole;
+}
+
 void IN_SET(bt_interpret)(const cpu_formula *bound, float **areas, int64_t count) {
     const routine *code = bound->code;
     _Alignas(vector) float uniforms[MAX_UNIFORMS][WIDEST_VECTOR];
@@ -248,7 +265,8 @@ void IN_SET(bt_interpret)(const cpu_formula *bound, float **areas, int64_t count
     areas[AREA_OF_CONSTANTS] = (float *)code->constants;
     areas[AREA_OF_UNIFORMS] = uniforms[0];
     areas[AREA_OF_SPILLS] = spills;
-    int64_t done = run_tiles(code, areas, 0, count, TILE_VECTORS);
+    int64_t done = run_loop(code, areas, count);
+    done = run_tiles(code, areas, done, count, TILE_VECTORS);
     done = run_tiles(code, areas, done, count, 4);
     done = run_tiles(code, areas, done, count, 1);
     if (done < count) {

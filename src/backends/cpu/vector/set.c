@@ -4,6 +4,9 @@
 const vector_set IN_SET(bt_vectors) = {
     .name = VECTOR_SET_NAME,
     .lanes = LANES,
+#ifdef __AVX2__
+    .is_avx = true,
+#endif
     .panel = PANEL,
     .multiply = IN_SET(bt_multiply),
     .interpret = IN_SET(bt_interpret),

@@ -98,8 +98,9 @@ enum { DRAWN_AT_ONCE = 64 };
 
 typedef struct vector_set {
     const char *name;
-    int lanes; /* The floats in a vector. */
-    int panel; /* The columns of the result that are held in registers at a time. */
+    int lanes;   /* The floats in a vector. */
+    bool is_avx; /* Whether it runs the loops of bt_routine_assemble(). */
+    int panel;   /* The columns of the result that are held in registers at a time. */
 
     void (*multiply)(const product *whole, product_block block, void *workspace);
 

@@ -2,10 +2,9 @@
  * elements that stays in vector registers. A step combines the accumulator with a tile in memory.
  *
  * So a chain costs a load and an operation for each vector and step, and one jump for each tile.
- * A tile is so short that the processor overlaps the slow steps of one with the next one's.
  */
-#ifndef BERTH_BACKENDS_CPU_ROUTINE_H
-#define BERTH_BACKENDS_CPU_ROUTINE_H
+#ifndef BERTH_BACKENDS_CPU_FORMULAS_ROUTINE_H
+#define BERTH_BACKENDS_CPU_FORMULAS_ROUTINE_H
 
 #include "core/formula/formula.h"
 
@@ -80,14 +79,21 @@ typedef struct routine {
         uint8_t input;
         uint32_t index;
     } uniforms[MAX_UNIFORMS];
-    /* An element of an input, or of none if this is -1. While it is 0 the formula changes nothing. */
+    /* An element of an input, or of none if this is -1. While it is 0 the formula changes nothing.
+     */
     int switch_input;
     uint32_t switch_index;
     formula_draw draw;
+    void *loop; /* Machine code for whole vectors, or NULL if all is interpreted. */
+    size_t loop_bytes;
 } routine;
 
 /* Sets a routine that bt_routine_destroy() frees, or declines a formula that is too large. */
 berth_status bt_routine_create(const formula *source, routine **made, bt_error *error);
 void bt_routine_destroy(routine *self);
+
+/* Gives a routine its `loop`, for AVX2's 8 lanes or AVX-512's 16, if it is plain arithmetic that
+ * fits the registers and the system allows it. */
+void bt_routine_assemble(routine *self, int lanes);
 
 #endif

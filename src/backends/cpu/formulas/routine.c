@@ -1,8 +1,9 @@
 /* Compiles a formula into the steps of a routine. */
-#include "backends/cpu/routine.h"
+#include "backends/cpu/formulas/routine.h"
 
 #include <string.h>
 
+#include "base/executable.h"
 #include "base/numbers.h"
 #include "base/os.h"
 
@@ -311,6 +312,7 @@ berth_status bt_routine_create(const formula *source, routine **made, bt_error *
 
 void bt_routine_destroy(routine *self) {
     if (self != NULL) {
+        bt_executable_destroy(self->loop, self->loop_bytes);
         bt_os_free_aligned((void *)self->constants);
     }
 }
