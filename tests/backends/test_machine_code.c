@@ -7,7 +7,10 @@ enum { COUNT = 301, INPUTS = 6, OPERANDS = INPUTS + 1, SEEDS = 500 };
 
 /* The last input is a single number, the first is updated, and there is one output. */
 static formula random_formula(uint64_t *random) {
-    static const char *const names[] = {"add", "subtract", "multiply", "divide", "sqrt"};
+    static const char *const names[] = {"add",     "subtract",  "multiply", "divide",
+                                        "minimum", "maximum",   "less",     "less_equal",
+                                        "equal",   "not_equal", "select",   "sqrt"};
+    enum { SELECT = 10 };
     formula made = {COUNT};
     formula_term terms[MAX_INSTRUCTIONS];
     uint32_t count = 0;
@@ -18,16 +21,19 @@ static formula random_formula(uint64_t *random) {
             bt_formula_add(&made, (instruction){DO_LOAD, VALUE_FLOAT, .input = (uint8_t)i});
     }
     for (uint32_t left = 2 + random_bits(random) % 60; left > 0; left--, count++) {
-        uint32_t function = random_bits(random) % COUNT_OF(names);
-        formula_term pair[2] = {terms[count - 1 - random_bits(random) % 2]};
+        uint32_t function =
+            random_bits(random) % (random_bits(random) % 2 == 0 ? 4 : (uint32_t)COUNT_OF(names));
+        formula_term pair[3] = {terms[count - 1 - random_bits(random) % 2]};
         pair[1] = random_bits(random) % 4 == 0 ? number_term(random_between(random, 0.5F, 2))
                                                : terms[random_bits(random) % count];
-        if (function < 4 && random_bits(random) % 2 == 0) {
+        if (function < SELECT && random_bits(random) % 2 == 0) {
             const formula_term first = pair[0];
             pair[0] = pair[1];
             pair[1] = first;
         }
-        terms[count] = bt_formula_apply(&made, names[function], pair, function < 4 ? 2 : 1, 0, 0);
+        pair[2] = number_term(0);
+        terms[count] = bt_formula_apply(&made, names[function], pair,
+                                        function < SELECT ? 2 : (function == SELECT ? 3 : 1), 0, 0);
     }
     made.results[made.result_count++] = (formula_result){TO_OUTPUT, 0, (int)terms[count - 1].value};
     made.results[made.result_count++] = (formula_result){TO_INPUT, 0, (int)terms[count - 2].value};
@@ -43,7 +49,8 @@ static void run(const vector_set *vectors, routine *code, uint64_t random,
         int stream = i < INPUTS ? STREAM_OF_INPUT + i : STREAM_OF_OUTPUT;
         bound.operands[stream] = areas[stream] = operands[i];
         for (int k = 0; k < COUNT; k++) {
-            operands[i][k] = random_between(&random, 0.1F, 4);
+            operands[i][k] = k % 3 == 0 ? roundf(random_between(&random, -2, 2))
+                                        : random_between(&random, -1, 4);
         }
     }
     vectors->interpret(&bound, areas, COUNT);

@@ -92,8 +92,8 @@ typedef struct routine {
 berth_status bt_routine_create(const formula *source, routine **made, bt_error *error);
 void bt_routine_destroy(routine *self);
 
-/* Gives a routine its `loop`, for AVX2's 8 lanes or AVX-512's 16, if it is plain arithmetic that
- * fits the registers and the system allows it. */
+/* Gives a routine its `loop`, for AVX2's 8 lanes or AVX-512's 16, if it has only arithmetic and
+ * comparisons, fits the registers, and the system allows it. */
 void bt_routine_assemble(routine *self, int lanes);
 
 #endif
