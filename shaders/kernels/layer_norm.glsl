@@ -36,7 +36,8 @@ FUNCTION float gain(layer_norm_parameters s, uint column WITH_BUFFERS) {
     return s.has_gamma != 0u ? gamma[column] : 1.0f;
 }
 
-/* Values are distances from the row's first, which keep their digits in a row that is far from 0. */
+/* Values are distances from the row's first, which keep their digits in a row that is far from 0.
+ */
 FUNCTION pair read_terms(layer_norm_parameters s, uint start, uint column WITH_BUFFERS) {
     pair terms = {x[start + column] - (s.centers != 0u ? x[start] : 0.0f), 0.0f};
     if (s.is_gradient != 0u) {

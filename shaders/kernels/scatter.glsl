@@ -1,6 +1,7 @@
 /* Sends updates to the cells of each line, given its indices in sorted order. One thread takes a
- * whole run of equal indices, so no two write one cell. One index, such as that of padding, may fill
- * a line; so an earlier pass can sum the blocks that lie within a run, for this one to leap over. */
+ * whole run of equal indices, so no two write one cell. One index, such as that of padding, may
+ * fill a line; so an earlier pass can sum the blocks that lie within a run, for this one to leap
+ * over. */
 #include "lines.glsl"
 
 #define BUFFERS(INPUT, OUTPUT) \

@@ -17,7 +17,8 @@ FUNCTION uint key_of(sort_parameters sort, uint word) {
     if (sort.holds_floats == 0u) {
         return (word + (is_negative ? sort.wrap : 0u)) ^ sort.flip;
     }
-    uint key = is_nan(FLOAT_FROM_BITS(word)) ? SIGN_BIT - 1u : (is_negative ? SIGN_BIT - word : word);
+    uint key =
+        is_nan(FLOAT_FROM_BITS(word)) ? SIGN_BIT - 1u : (is_negative ? SIGN_BIT - word : word);
     return key ^ sort.flip;
 }
 

@@ -13,5 +13,6 @@ KERNEL(take_parameters, BUFFERS, NO_SHARED) {
     line_item own = find_line_item(ITEM, p.listed, p.inner);
     int index = indices[index_place(p.indices, own, own.place)];
     uint cell = TO_UINT(index) + (index < 0 ? p.cells : 0u);
-    result[ITEM] = cell < p.cells ? x[(own.outer * p.cells + cell) * p.inner.value + own.inner] : 0u;
+    result[ITEM] =
+        cell < p.cells ? x[(own.outer * p.cells + cell) * p.inner.value + own.inner] : 0u;
 }

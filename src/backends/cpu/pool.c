@@ -16,7 +16,8 @@ void bt_cpu_max_pool(const cpu_task *task) {
                     window->x.input * window->y.size * window->channels, pool_rows);
 }
 
-/* Rows are cleared just before their first window, and go through the epilogue just after their last. */
+/* Rows are cleared just before their first window, and go through the epilogue just after their
+ * last. */
 static void unpool_images(const cpu_task *task, int64_t begin, int64_t end) {
     const window_attributes *window = &task->op->attributes.window;
     const window_axis *y = &window->y;

@@ -18,8 +18,9 @@ static int by_falling_time(const void *left, const void *right) {
 }
 
 /* Makes one row of the ops that are fused, and lists the rows that are left. */
-static size_t merge_fused(region *memory, const placement_problem *problem, const candidate_placement *source,
-                          berth_op_cost *costs, const berth_op_cost **list) {
+static size_t merge_fused(region *memory, const placement_problem *problem,
+                          const candidate_placement *source, berth_op_cost *costs,
+                          const berth_op_cost **list) {
     size_t count = 0;
     for (size_t t = 0; t < problem->task_count; t++) {
         size_t where = source->mapping[problem->tasks[t].group];

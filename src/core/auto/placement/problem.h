@@ -31,7 +31,8 @@ typedef struct {
     op_work work;
     const struct task *anchor; /* The op that it would be fused after, or NULL. */
     double scratch_bytes;
-    const graph_node *placed; /* For an anchor, the node that would run, which may be a fused one. */
+    const graph_node
+        *placed; /* For an anchor, the node that would run, which may be a fused one. */
 } answer;
 
 typedef struct task {
