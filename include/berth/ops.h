@@ -319,6 +319,11 @@ BERTH_API berth_tensor *berth_op_matmul(berth_graph *graph, berth_tensor *a, ber
 BERTH_API berth_tensor *berth_op_batched_matmul(berth_graph *graph, berth_tensor *a,
                                                 berth_tensor *b, berth_transpose transpose);
 
+/** NumPy's einsum of 1 to 32 operands, such as "...ij,jk->...ik". They are all float32 or all
+ * int32. It becomes sums and matrix products, two factors at a time. */
+BERTH_API berth_tensor *berth_op_einsum(berth_graph *graph, const char *equation,
+                                        berth_tensor *const *operands, size_t count);
+
 /** What a window does at the edge of an image. */
 typedef enum berth_padding {
     BERTH_PADDING_VALID = 0, /**< It stays inside. */
