@@ -44,8 +44,8 @@ BERTH_API berth_config *berth_set_list(berth_config *config, const char *name, c
 /** Sets an option that is true or false. */
 BERTH_API berth_config *berth_set_flag(berth_config *config, const char *name, bool value);
 
-/** Sets `name`, a choice of words, or an initializer or regularizer with its defaults, such as
- * "he_normal". */
+/** Sets `name`, a choice of words, free text such as an equation, or an initializer or regularizer
+ * with its defaults, such as "he_normal". */
 BERTH_API berth_config *berth_set_text(berth_config *config, const char *name, const char *value);
 
 /** Sets an initializer, a regularizer, a learning rate's schedule, a wrapped layer or an operand,
@@ -104,6 +104,7 @@ typedef struct berth_option {
     size_t count;               /**< The length of `numbers`. */
     const double *numbers;      /**< A list. */
     const berth_config *config; /**< As berth_set_config() takes. */
+    bool takes_open_size;       /**< Whether BERTH_OPEN_SIZE in its list is Keras's `None`. */
 } berth_option;
 
 /** The options other than `name`, set or not, in turn. It is NULL after the last. */

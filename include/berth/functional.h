@@ -28,7 +28,8 @@ BERTH_API berth_value *berth_model_input(berth_model *model, const char *name, b
 /** Makes a layer, taking over its config, and calls it on `x`. */
 BERTH_API berth_value *berth_model_apply(berth_model *model, berth_config *layer, berth_value *x);
 
-/** The same for a layer of several inputs, or of none if it is a berth_input(). */
+/** The same for a layer of several inputs, or of none if it is a berth_input(). They go to its
+ * parameters in turn, and one that is a list takes all the rest. */
 BERTH_API berth_value *berth_model_merge(berth_model *model, berth_config *layer,
                                          berth_value *const *inputs, size_t count);
 
@@ -46,6 +47,43 @@ typedef enum berth_call_mode {
  * share them. */
 BERTH_API berth_value *berth_layer_apply(berth_layer *layer, berth_value *const *inputs,
                                          size_t count, berth_call_mode mode);
+
+/** What a parameter of a layer's call takes. */
+typedef enum berth_parameter_kind {
+    BERTH_PARAMETER_VALUE = 0, /**< One value. */
+    BERTH_PARAMETER_LIST = 1,  /**< A list of values. */
+    BERTH_PARAMETER_FLAG = 2   /**< True or false, and only by name. It is false unless given. */
+} berth_parameter_kind;
+
+/** One parameter of a layer's call, as Keras's `call()` has it. */
+typedef struct berth_parameter {
+    const char *name;          /**< Keras's. */
+    berth_parameter_kind kind; /**< What it takes. */
+    bool required;             /**< Whether every call gives it. */
+    const char *mask_of;       /**< The parameter whose values it gives masks to, or NULL. */
+    bool adds_output;          /**< For a flag: whether it adds a last output. */
+} berth_parameter;
+
+/** The parameters of a layer in Keras's order, but for `training`; or NULL after the last. Most
+ * layers have `inputs` and `mask`. They are static. */
+BERTH_API const berth_parameter *berth_config_parameter(const berth_config *layer, size_t index);
+
+/** One argument of a call. With no values and a false flag it is Keras's `None`, or `False`. */
+typedef struct berth_argument {
+    const char *name;           /**< Its parameter's; or NULL for the next, by position. */
+    berth_value *const *values; /**< In a list of masks, one may be NULL. */
+    size_t count;               /**< The length of `values`. */
+    bool flag;                  /**< The value of a flag. */
+} berth_argument;
+
+/** As berth_layer_apply(), with arguments by position and then by name:
+ *
+ *     berth_argument arguments[] = {{NULL, &x, 1}, {"value", &x, 1},
+ *                                   {"use_causal_mask", .flag = true}};
+ *     berth_value *y = berth_layer_apply_with(attention, arguments, 3, BERTH_CALL_AS_MODEL);
+ */
+BERTH_API berth_value *berth_layer_apply_with(berth_layer *layer, const berth_argument *arguments,
+                                              size_t count, berth_call_mode mode);
 
 /** Arithmetic on values, as `keras.ops` and Python's operators make it: "add", "subtract",
  * "multiply", "divide" or "true_divide", whose classes are "ops.Add" and so on. Each of `x1` and
@@ -105,13 +143,15 @@ BERTH_API int64_t berth_model_find_output(const berth_model *model, const char *
 
 /** One call of a layer: Keras's node. Its model owns it. */
 typedef struct berth_call {
-    berth_layer *layer;          /**< The one that is called. */
-    size_t index;                /**< Among the calls of that layer. */
-    berth_call_mode mode;        /**< Whether it behaves as in training. */
-    size_t input_count;          /**< The length of `inputs`. */
-    berth_value *const *inputs;  /**< What it is given. */
-    size_t output_count;         /**< The length of `outputs`. */
-    berth_value *const *outputs; /**< What it gives. */
+    berth_layer *layer;              /**< The one that is called. */
+    size_t index;                    /**< Among the calls of that layer. */
+    berth_call_mode mode;            /**< Whether it behaves as in training. */
+    size_t input_count;              /**< The length of `inputs`. */
+    berth_value *const *inputs;      /**< The values of all its arguments, in turn. */
+    size_t output_count;             /**< The length of `outputs`. */
+    berth_value *const *outputs;     /**< What it gives. */
+    size_t argument_count;           /**< The length of `arguments`. */
+    const berth_argument *arguments; /**< One for each of the layer's parameters, in turn. */
 } berth_call;
 
 /** One of a layer's calls, or NULL after the last. A Sequential model's layers have one each. */

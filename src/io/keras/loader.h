@@ -13,7 +13,7 @@ typedef struct blueprint blueprint;
 
 /* One output of one call of a layer. */
 typedef struct {
-    blueprint *layer;
+    blueprint *layer; /* NULL for a None in a list of masks. */
     size_t call;
     size_t output;
 } source;
@@ -24,8 +24,18 @@ typedef struct {
     const char **keys; /* If the file has them in a plain dictionary, or else NULL. */
 } source_list;
 
+/* As berth_argument, with a range of its call's inputs. */
 typedef struct {
-    source_list inputs;
+    const char *name;
+    size_t first;
+    size_t count;
+    bool flag;
+} planned_argument;
+
+typedef struct {
+    source_list inputs; /* Those of all its arguments. */
+    size_t argument_count;
+    planned_argument *arguments;
     berth_call_mode mode;
 } planned_call;
 

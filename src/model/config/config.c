@@ -36,16 +36,22 @@ static void release_value(option_value *value) {
     if (value->view.numbers != &value->view.number) {
         free((void *)value->view.numbers);
     }
+    if (value->spec->type == OPTION_TEXT) {
+        free((void *)value->view.text);
+    }
     berth_config_destroy((berth_config *)value->view.config);
 }
 
 void bt_config_store(berth_config *config, option_value *value, berth_option view) {
     bool listed = view.type >= BERTH_OPTION_INTEGERS && view.type <= BERTH_OPTION_EDGES;
     double *numbers = listed ? calloc(view.count + 1, sizeof *numbers) : NULL;
-    if ((listed && numbers == NULL) ||
+    bool owns_text = value->spec->type == OPTION_TEXT && view.text != NULL;
+    char *text = owns_text ? bt_text_copy(view.text) : NULL;
+    if ((listed && numbers == NULL) || (owns_text && text == NULL) ||
         (view.config != NULL && view.config->mistake.status == BERTH_ERROR_MEMORY)) {
         berth_config_destroy((berth_config *)view.config);
         free(numbers);
+        free(text);
         (void)FAIL_MEMORY(&config->mistake);
         return;
     }
@@ -55,6 +61,8 @@ void bt_config_store(berth_config *config, option_value *value, berth_option vie
     release_value(value);
     value->view = view;
     value->view.name = value->spec->name;
+    value->view.text = owns_text ? text : view.text;
+    value->view.takes_open_size = value->spec->takes_open_size;
     if (listed) {
         value->view.numbers = numbers;
     } else {

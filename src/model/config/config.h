@@ -18,7 +18,8 @@ typedef enum {
     OPTION_INTEGERS, /* Any number of them. */
     OPTION_NUMBERS,  /* A number, or a list. */
     OPTION_CONFIG,   /* A config of `kind`. */
-    OPTION_RATE      /* A number, or a config of `kind`. */
+    OPTION_RATE,     /* A number, or a config of `kind`. */
+    OPTION_TEXT      /* Any text. It is required, or none at first. */
 } option_type;
 
 typedef struct {
@@ -29,9 +30,9 @@ typedef struct {
     bool nullable; /* It may be none, */
     bool absent;   /* and is at first. */
     bool takes_nan;
-    bool is_whole; /* For OPTION_NUMBERS. */
-    bool takes_open_size;
-    bool tells_version; /* Keras lacks it: it only says which version's meaning a config has. */
+    bool is_whole;        /* For OPTION_NUMBERS. */
+    bool takes_open_size; /* Its list may hold BERTH_OPEN_SIZE, which is null in a file. */
+    bool tells_version;   /* Keras lacks it: it only says which version's meaning a config has. */
     double initial;
     const char *initial_class;
     double low;   /* Each number is at least this, */

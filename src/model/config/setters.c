@@ -11,8 +11,8 @@ enum { EDGES = 4 };
 #define TYPE_BIT(type) (1U << (type))
 #define REFUSE(config, ...) bt_error_set(&(config)->mistake, BERTH_ERROR_ARGUMENT, __VA_ARGS__)
 
-static const unsigned numeric_types =
-    ~(TYPE_BIT(OPTION_CHOICE) | TYPE_BIT(OPTION_CONFIG) | TYPE_BIT(OPTION_FLAG));
+static const unsigned numeric_types = ~(TYPE_BIT(OPTION_CHOICE) | TYPE_BIT(OPTION_CONFIG) |
+                                        TYPE_BIT(OPTION_FLAG) | TYPE_BIT(OPTION_TEXT));
 
 static bool is_usable(const berth_config *config) {
     return config != NULL && config->mistake.status == BERTH_OK;
@@ -233,9 +233,12 @@ berth_config *berth_set_text(berth_config *config, const char *name, const char 
         store_name(config, value);
         return config;
     }
-    option_value *found =
-        find_option(config, name, TYPE_BIT(OPTION_CHOICE) | TYPE_BIT(OPTION_CONFIG), __func__);
-    if (found != NULL && found->spec->type == OPTION_CHOICE) {
+    option_value *found = find_option(
+        config, name, TYPE_BIT(OPTION_CHOICE) | TYPE_BIT(OPTION_TEXT) | TYPE_BIT(OPTION_CONFIG),
+        __func__);
+    if (found != NULL && found->spec->type == OPTION_TEXT) {
+        bt_config_store(config, found, (berth_option){.type = BERTH_OPTION_TEXT, .text = value});
+    } else if (found != NULL && found->spec->type == OPTION_CHOICE) {
         store_choice(config, found, value, 0, INT_MAX);
     } else if (found != NULL) {
         store_config(config, found, berth_config_from_class(value));

@@ -82,7 +82,7 @@ static berth_status copy_weights(const berth_layer *from, berth_layer *to) {
 static berth_value **map_values(copier *self, berth_value *const *values, size_t count) {
     berth_value **mapped = bt_region_alloc(&self->memory, count + 1, sizeof(berth_value *));
     for (size_t i = 0; mapped != NULL && i < count; i++) {
-        mapped[i] = self->values[values[i]->number];
+        mapped[i] = values[i] == NULL ? NULL : self->values[values[i]->number];
     }
     return mapped;
 }
@@ -90,9 +90,13 @@ static berth_value **map_values(copier *self, berth_value *const *values, size_t
 static berth_status copy_call(copier *self, const berth_call *call) {
     berth_model *made = self->made;
     berth_layer **layer = &self->layers[call->layer->number];
-    berth_value **inputs = map_values(self, call->inputs, call->input_count);
-    if (inputs == NULL) {
-        return FAIL_MEMORY(&made->context->error);
+    berth_argument arguments[MAX_PARAMETERS];
+    for (size_t i = 0; i < call->argument_count; i++) {
+        arguments[i] = call->arguments[i];
+        arguments[i].values = map_values(self, arguments[i].values, arguments[i].count);
+        if (arguments[i].values == NULL) {
+            return FAIL_MEMORY(&made->context->error);
+        }
     }
     bool first = *layer == NULL;
     berth_config *config = NULL;
@@ -102,7 +106,7 @@ static berth_status copy_call(copier *self, const berth_call *call) {
         *layer = made->owned.items[made->owned.count - 1];
     } else {
         *layer = first ? berth_model_new_layer(made, config) : *layer;
-        berth_layer_apply(*layer, inputs, call->input_count, call->mode);
+        berth_layer_apply_with(*layer, arguments, call->argument_count, call->mode);
         TRY(berth_model_status(made));
     }
     const berth_call *copy = &made->calls.items[made->calls.count - 1]->view;

@@ -70,7 +70,7 @@ void bt_layer_run(layer_call *call) {
                         call->config->class->name);
         return;
     }
-    size_t count = bt_layer_output_count(call->config);
+    size_t count = bt_layer_output_count(call->config) + bt_added_outputs(call);
     for (size_t i = 0; i < count; i++) {
         call->outputs[i] = (layer_value){.dtype = BERTH_FLOAT32,
                                          .mask = methods->masks == MASK_KEPT ? input->mask : NULL,
@@ -88,10 +88,12 @@ void bt_layer_run(layer_call *call) {
 /* Why a config cannot be a sublayer, or NULL. */
 static const char *objection(const berth_config *config) {
     const layer_methods *methods = layer_methods_of(config);
+    const berth_parameter *second = berth_config_parameter(config, 1);
     if (config->model != NULL) {
         return "is a whole model; wrap each of that model's layers instead";
     }
-    if (methods == NULL || methods->merges || methods->is_operation) {
+    if (methods == NULL || methods->merges || methods->is_operation ||
+        (second != NULL && second->required)) {
         return "is not a layer of one input";
     }
     return option_is_set(config, "activity_regularizer")
@@ -101,6 +103,11 @@ static const char *objection(const berth_config *config) {
 
 void bt_sublayer_run(layer_call *call, const char *name, const layer_value *inputs, size_t count,
                      layer_value *outputs) {
+    bt_sublayer_run_with(call, name, inputs, count, NULL, outputs);
+}
+
+void bt_sublayer_run_with(layer_call *call, const char *name, const layer_value *inputs,
+                          size_t count, const layer_argument *arguments, layer_value *outputs) {
     layer_call inner = *call;
     inner.config = bt_option(call->config, name)->config;
     if (objection(inner.config) != NULL) {
@@ -112,6 +119,7 @@ void bt_sublayer_run(layer_call *call, const char *name, const layer_value *inpu
     inner.prefix = prefix.text;
     inner.inputs = inputs;
     inner.input_count = count;
+    inner.arguments = arguments;
     inner.outputs = outputs;
     inner.seed = bt_call_seed(inner.config, bt_hash_text(call->seed, name), call->index);
     if (bt_graph_usable(call->graph)) {

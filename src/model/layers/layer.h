@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     berth_call view;
     size_t number; /* Among the model's calls, until those that lead nowhere are dropped. */
+    berth_value **keras_inputs; /* Its inputs by position, and then by their sorted keywords. */
 } model_call;
 
 struct berth_layer {
@@ -57,14 +58,23 @@ typedef struct {
     bool is_computed;       /* Whether it is more than the model's inputs, moved about. */
 } layer_value;
 
+/* What a call was given for one of its class's parameters. */
+typedef struct {
+    const char *name; /* NULL ends a list of them. */
+    const layer_value *values;
+    size_t count;
+    bool flag;
+} layer_argument;
+
 /* One use of a layer, or of one of its sublayers, in a graph. */
 typedef struct {
     berth_graph *graph;
     berth_layer *layer;
     const berth_config *config;
-    const char *prefix; /* Of its weights' names: "", or such as "layer/" for a sublayer. */
-    const layer_value *inputs;
+    const char *prefix;        /* Of its weights' names: "", or such as "layer/" for a sublayer. */
+    const layer_value *inputs; /* Those of its first parameter. */
     size_t input_count;
+    const layer_argument *arguments; /* The others, or NULL; see bt_call_argument(). */
     layer_value *outputs;
     uint32_t index; /* Among the layer's calls. */
     bool training;
@@ -90,6 +100,16 @@ typedef enum {
     MASK_REFUSED  /* It takes no input with a mask, since Keras's result then has no fixed form. */
 } mask_rule;
 
+/* A class whose call takes more than `inputs` and `mask` lists its parameters as Keras does:
+ *
+ *     .parameters = PARAMETERS({"query", .required = true}, {"value", .required = true}, {"key"},
+ *                              {"query_mask", .mask_of = "query"}, {"attention_mask"},
+ *                              {"initial_state", BERTH_PARAMETER_LIST},
+ *                              {"return_scores", BERTH_PARAMETER_FLAG, .adds_output = true})
+ *
+ * The API and the files follow from that. Its function finds the first in `call->inputs`, and the
+ * others with bt_call_argument(), and checks the lengths of lists itself. It never reads one with
+ * `mask_of`, which has become the `mask` of that parameter's values. */
 typedef struct {
     /* Returns the floats of the first output, or NULL once the graph holds a mistake. `x` is those
      * of the first input. It sets anything else in `call->outputs`. */
@@ -100,6 +120,7 @@ typedef struct {
     /* What an input's count of elements must be a multiple of, or, if negative, minus the count
      * that it must have. NULL stands for 1. */
     int64_t (*count_factor)(const berth_config *config);
+    const berth_parameter *parameters;
     bool merges;              /* Whether it takes any number of inputs. */
     bool keeps_probabilities; /* Whether its output lies from 0 to 1 if its inputs do. */
     bool may_pass_on;         /* Whether Keras's, with nothing to do, returns its very input. */
@@ -114,11 +135,41 @@ static inline const layer_methods *layer_methods_of(const berth_config *config) 
 /* The formatter would spread these initializers over many lines each. */
 // clang-format off
 #define METHODS(...) .methods = &(const layer_methods){.call = __VA_ARGS__}
+#define PARAMETERS(...) (const berth_parameter[]){__VA_ARGS__, {0}}
 #define INITIALIZER(weight, class) \
     {#weight "_initializer", OPTION_CONFIG, BERTH_CONFIG_INITIALIZER, .initial_class = (class)}
 #define TRAINED_WEIGHT(weight, class) INITIALIZER(weight, class), \
     {#weight "_regularizer", OPTION_CONFIG, BERTH_CONFIG_REGULARIZER, NONE_AT_FIRST}
 // clang-format on
+
+/* parameters.c */
+
+/* More than any class has. */
+enum { MAX_PARAMETERS = 16 };
+
+/* The place of a layer's parameter, or the number of them if it has no such one. */
+size_t bt_parameter_index(const berth_config *config, const char *name);
+
+/* What a call was given for a parameter other than its first: perhaps no values, and false. */
+layer_argument bt_call_argument(const layer_call *call, const char *name);
+
+/* The same for a parameter of one value, or NULL. */
+static inline const layer_value *call_value(const layer_call *call, const char *name) {
+    layer_argument given = bt_call_argument(call, name);
+    return given.count > 0 ? given.values : NULL;
+}
+
+static inline bool call_flag(const layer_call *call, const char *name) {
+    return bt_call_argument(call, name).flag;
+}
+
+/* The outputs that a call's flags add to bt_layer_output_count(). */
+size_t bt_added_outputs(const layer_call *call);
+
+/* A list that gives each parameter of a call its values out of `inputs`, which stand for those of
+ * `call`, with the masks that were given in place of their own. NULL after a mistake. */
+const layer_argument *bt_bind_arguments(berth_graph *graph, const berth_call *call,
+                                        const layer_value *inputs);
 
 /* calling.c */
 
@@ -140,6 +191,11 @@ void bt_layer_run(layer_call *call);
 /* The same for the layer that is the option `name`, whose weights are filed under that name. */
 void bt_sublayer_run(layer_call *call, const char *name, const layer_value *inputs, size_t count,
                      layer_value *outputs);
+
+/* The same with further arguments, such as `(layer_argument[]){{"initial_state", states, 2}, {0}}`.
+ * A mask goes with its value. */
+void bt_sublayer_run_with(layer_call *call, const char *name, const layer_value *inputs,
+                          size_t count, const layer_argument *arguments, layer_value *outputs);
 
 /* layer.c */
 

@@ -41,8 +41,8 @@ static berth_status append(berth_model *model, berth_config **config) {
                              layer->name);
     }
     berth_value *output = NULL;
-    TRY(bt_layer_connect(layer, model->outputs.items, model->outputs.count, BERTH_CALL_AS_MODEL,
-                         &output));
+    berth_argument input = {NULL, model->outputs.items, model->outputs.count};
+    TRY(bt_layer_connect(layer, &input, 1, BERTH_CALL_AS_MODEL, &output));
     if (output->call->view.output_count > 1) {
         return FAIL_ARGUMENT(error, "%s has several outputs, so it needs a Functional model",
                              layer->name);
@@ -78,11 +78,11 @@ berth_layer *berth_model_new_layer(berth_model *model, berth_config *layer) {
 
 /* The model that a call is meant to extend, and so the one that a mistake in it spoils. If the
  * layer is another's, that is the model of its inputs. */
-static berth_model *model_to_extend(const berth_layer *layer, berth_value *const *inputs,
-                                    size_t count) {
+static berth_model *model_to_extend(const berth_layer *layer, const berth_argument *first) {
+    berth_value *const *inputs = first != NULL ? first->values : NULL;
     berth_model *own = layer->model;
     bool may_be_own = !own->sealed && !bt_model_is_sequential(own);
-    for (size_t i = 0; !may_be_own && inputs != NULL && i < count; i++) {
+    for (size_t i = 0; !may_be_own && inputs != NULL && i < first->count; i++) {
         if (inputs[i] != NULL && inputs[i]->call->view.layer->model != own) {
             return inputs[i]->call->view.layer->model;
         }
@@ -90,22 +90,31 @@ static berth_model *model_to_extend(const berth_layer *layer, berth_value *const
     return own;
 }
 
-berth_value *berth_layer_apply(berth_layer *layer, berth_value *const *inputs, size_t count,
-                               berth_call_mode mode) {
+berth_value *berth_layer_apply_with(berth_layer *layer, const berth_argument *arguments,
+                                    size_t count, berth_call_mode mode) {
     HOLD(layer_context(layer));
-    berth_model *model = layer == NULL ? NULL : model_to_extend(layer, inputs, count);
+    berth_model *model =
+        layer == NULL ? NULL : model_to_extend(layer, count > 0 ? arguments : NULL);
     berth_value *output = NULL;
-    if (model == NULL || begin_building(model, false, __func__) != BERTH_OK) {
+    if (model == NULL || begin_building(model, false, "berth_layer_apply") != BERTH_OK) {
         return NULL;
     }
     berth_status status = model == layer->model
-                              ? bt_layer_connect(layer, inputs, count, mode, &output)
+                              ? bt_layer_connect(layer, arguments, count, mode, &output)
                               : FAIL_ARGUMENT(&model->context->error,
                                               "%s belongs to another model; nest that model, or "
                                               "the part that berth_model_extract() gives",
                                               layer->name);
     bt_model_record(model, SETUP_LAYERS, status);
     return output;
+}
+
+berth_value *berth_layer_apply(berth_layer *layer, berth_value *const *inputs, size_t count,
+                               berth_call_mode mode) {
+    HOLD(layer_context(layer));
+    berth_argument dealt[MAX_PARAMETERS];
+    size_t used = layer == NULL ? 0 : bt_deal_inputs(layer->config, inputs, count, dealt);
+    return berth_layer_apply_with(layer, dealt, used, mode);
 }
 
 berth_value *berth_model_merge(berth_model *model, berth_config *layer, berth_value *const *inputs,

@@ -4,8 +4,13 @@
 #include "model/network/building.h"
 #include "model/network/sizes.h"
 
-static size_t count_outputs(const berth_config *config) {
-    return config->model != NULL ? config->model->outputs.count : bt_layer_output_count(config);
+static size_t count_outputs(const berth_config *config, const argument_list *arguments) {
+    size_t count =
+        config->model != NULL ? config->model->outputs.count : bt_layer_output_count(config);
+    for (size_t i = 0; i < arguments->count; i++) {
+        count += arguments->items[i].flag && berth_config_parameter(config, i)->adds_output;
+    }
+    return count;
 }
 
 /* Keras could not be given these for an operation. */
@@ -14,7 +19,7 @@ static berth_status check_operation(const berth_layer *layer, size_t count, bert
     if (bt_model_is_sequential(layer->model)) {
         return FAIL_ARGUMENT(error, "an operation is no layer, so it needs a Functional model");
     }
-    if (count == 0 || count_outputs(layer->config) > MAX_CALLS) {
+    if (count == 0 || bt_layer_output_count(layer->config) > MAX_CALLS) {
         return FAIL_ARGUMENT(error, "an operation needs an input, and has at most %d outputs",
                              MAX_CALLS);
     }
@@ -24,29 +29,24 @@ static berth_status check_operation(const berth_layer *layer, size_t count, bert
     return BERTH_OK;
 }
 
-static berth_status check_arguments(const berth_layer *layer, berth_value *const *inputs,
-                                    size_t count, berth_call_mode mode, bt_error *error) {
+static berth_status check_call(const berth_layer *layer, const argument_list *arguments,
+                               berth_call_mode mode, bt_error *error) {
+    size_t count = arguments->items[0].count;
     const berth_model *inner = layer->config->model;
     const layer_methods *methods = layer_methods_of(layer->config);
     size_t wanted = inner != NULL ? inner->inputs.count : bt_layer_input_count(layer->config);
-    bool merges = methods != NULL && methods->merges;
+    bool takes_any = methods != NULL && (methods->merges || methods->parameters != NULL);
     TRY(methods != NULL && methods->is_operation ? check_operation(layer, count, mode, error)
                                                  : BERTH_OK);
-    if (merges ? count == 0 : count != wanted) {
+    if (takes_any ? count == 0 : count != wanted) {
         return FAIL_ARGUMENT(error, "it takes %s%zu input%s, but got %zu",
-                             merges ? "at least " : "", wanted, wanted == 1 ? "" : "s", count);
+                             takes_any ? "at least " : "", wanted, wanted == 1 ? "" : "s", count);
     }
     if (count == 0 && layer->calls.count > 0) {
         return FAIL_ARGUMENT(error, "an input can be called only once");
     }
     if ((unsigned)mode > BERTH_CALL_TRAINING) {
         return FAIL_ARGUMENT(error, "%d is not a berth_call_mode", (int)mode);
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (inputs == NULL || inputs[i] == NULL ||
-            inputs[i]->call->view.layer->model != layer->model) {
-            return FAIL_ARGUMENT(error, "its input %zu is NULL or belongs to another model", i + 1);
-        }
     }
     if (layer->model->expanded_calls + (inner != NULL ? inner->expanded_calls : 0) >= MAX_CALLS) {
         return FAIL(error, BERTH_ERROR_UNSUPPORTED, "the model has more than %d calls of layers",
@@ -55,27 +55,27 @@ static berth_status check_arguments(const berth_layer *layer, berth_value *const
     return BERTH_OK;
 }
 
-static model_call *allocate_call(berth_layer *layer, berth_value *const *inputs, size_t count,
+static model_call *allocate_call(berth_layer *layer, const argument_list *arguments,
                                  berth_call_mode mode) {
     berth_model *model = layer->model;
     const berth_model *inner = layer->config->model;
-    size_t output_count = count_outputs(layer->config);
+    size_t count = count_outputs(layer->config, arguments);
     model_call *call = bt_region_alloc(&model->memory, 1, sizeof *call);
-    berth_value *values = bt_region_alloc(&model->memory, output_count, sizeof *values);
-    berth_value **ends =
-        bt_region_alloc(&model->memory, count + output_count, sizeof(berth_value *));
-    if (call == NULL || values == NULL || ends == NULL) {
+    berth_value *values = bt_region_alloc(&model->memory, count, sizeof *values);
+    berth_value **outputs = bt_region_alloc(&model->memory, count, sizeof(berth_value *));
+    if (call == NULL || values == NULL || outputs == NULL) {
         return NULL;
     }
     for (size_t i = 0; i < count; i++) {
-        ends[i] = inputs[i];
-    }
-    for (size_t i = 0; i < output_count; i++) {
         values[i] = (berth_value){call, model->value_count++, i};
-        ends[count + i] = &values[i];
+        outputs[i] = &values[i];
     }
-    *call = (model_call){{layer, layer->calls.count, mode, count, ends, output_count, ends + count},
-                         model->calls.count};
+    *call =
+        (model_call){{layer, layer->calls.count, mode, .output_count = count, .outputs = outputs},
+                     model->calls.count};
+    if (!bt_keep_arguments(&model->memory, arguments, call)) {
+        return NULL;
+    }
     model->expanded_calls += 1 + (inner != NULL ? inner->expanded_calls : 0);
     return LIST_PUSH(model->calls, call) && LIST_PUSH(layer->calls, call) ? call : NULL;
 }
@@ -91,20 +91,22 @@ static berth_status add_input(berth_model *model, const berth_layer *layer, bert
     return LIST_PUSH(model->inputs, (model_input){.value = value}) ? BERTH_OK : FAIL_MEMORY(error);
 }
 
-berth_status bt_layer_connect(berth_layer *layer, berth_value *const *inputs, size_t count,
+berth_status bt_layer_connect(berth_layer *layer, const berth_argument *arguments, size_t count,
                               berth_call_mode mode, berth_value **first_output) {
     berth_model *model = layer->model;
     bt_error *error = &model->context->error;
     TRY(bt_model_check_open(model));
-    if (check_arguments(layer, inputs, count, mode, error) != BERTH_OK) {
+    argument_list matched = {0};
+    if (bt_match_arguments(layer, arguments, count, &matched) != BERTH_OK ||
+        check_call(layer, &matched, mode, error) != BERTH_OK) {
         bt_error_prefix(error, "%s", layer->name);
         return error->status;
     }
-    model_call *call = allocate_call(layer, inputs, count, mode);
+    model_call *call = allocate_call(layer, &matched, mode);
     if (call == NULL) {
         return FAIL_MEMORY(error);
     }
-    if (count == 0) {
+    if (call->view.input_count == 0) {
         TRY(add_input(model, layer, call->view.outputs[0]));
     } else {
         TRY(bt_infer_outputs(&call->view));

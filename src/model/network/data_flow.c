@@ -4,6 +4,11 @@
 #include "base/numbers.h"
 #include "model/network/building.h"
 
+/* Those of the first parameter, which come first. */
+static size_t main_input_count(const berth_call *call) {
+    return call->arguments[0].count;
+}
+
 static void note_use(berth_model *model, const berth_value *value, bool scaled, int64_t id_limit) {
     for (size_t i = 0; i < value->source_count; i++) {
         model_input *input = &model->inputs.items[value->sources[i]];
@@ -47,7 +52,7 @@ static berth_status join_sources(berth_model *model, const berth_call *call, con
 
 static value_range widest_input_range(const berth_call *call) {
     value_range widest = RANGE_PROBABILITIES;
-    for (size_t i = 0; i < call->input_count; i++) {
+    for (size_t i = 0; i < main_input_count(call); i++) {
         widest = call->inputs[i]->range > widest ? call->inputs[i]->range : widest;
     }
     return widest;
@@ -55,7 +60,7 @@ static value_range widest_input_range(const berth_call *call) {
 
 static berth_status follow_layer(berth_model *model, const berth_call *call) {
     const berth_config *config = bt_unwrapped(call->layer->config);
-    data_use use = bt_data_use(config, call->input_count);
+    data_use use = bt_data_use(config, main_input_count(call));
     note_use(model, call->inputs[0], use == DATA_SCALED,
              use == DATA_IDS ? option_integer(config, "input_dim") : 0);
     bool kept = use == DATA_MOVED || layer_methods_of(config)->keeps_probabilities;
@@ -63,13 +68,14 @@ static berth_status follow_layer(berth_model *model, const berth_call *call) {
     for (size_t i = 0; i < call->output_count; i++) {
         call->outputs[i]->range = bt_makes_probabilities(config) ? RANGE_PROBABILITIES : range;
     }
-    return use == DATA_MOVED ? join_sources(model, call, NULL, call->input_count, call->outputs[0])
-                             : BERTH_OK;
+    return use == DATA_MOVED
+               ? join_sources(model, call, NULL, main_input_count(call), call->outputs[0])
+               : BERTH_OK;
 }
 
 static berth_status follow_nested(berth_model *model, const berth_call *call) {
     const berth_model *inner = call->layer->config->model;
-    for (size_t i = 0; i < call->input_count; i++) {
+    for (size_t i = 0; i < main_input_count(call); i++) {
         const model_input *input = &inner->inputs.items[i];
         note_use(model, call->inputs[i], input->scaled, input->id_limit);
     }
@@ -83,7 +89,7 @@ static berth_status follow_nested(berth_model *model, const berth_call *call) {
 }
 
 berth_status bt_follow_data(berth_model *model, const berth_call *call) {
-    if (call->input_count > 0) {
+    if (main_input_count(call) > 0) {
         return call->layer->config->model != NULL ? follow_nested(model, call)
                                                   : follow_layer(model, call);
     }

@@ -24,13 +24,14 @@ static forward_scope enter(berth_graph *graph, const berth_call *call, forward_s
 }
 
 static void call_layer(forward_pass *self, const berth_call *call, forward_scope scope,
-                       const layer_value *inputs, layer_value *outputs) {
+                       const layer_argument *arguments, layer_value *outputs) {
     layer_call use = {.graph = self->graph,
                       .layer = call->layer,
                       .config = call->layer->config,
                       .prefix = "",
-                      .inputs = inputs,
-                      .input_count = call->input_count,
+                      .inputs = arguments[0].values,
+                      .input_count = arguments[0].count,
+                      .arguments = arguments + 1,
                       .outputs = outputs,
                       .index = (uint32_t)call->index,
                       .training = scope.training,
@@ -47,11 +48,11 @@ static void call_nested(forward_pass *self, const berth_call *call, forward_scop
                         const layer_value *inputs, layer_value *outputs) {
     berth_graph *graph = self->graph;
     const berth_model *inner = call->layer->config->model;
-    layer_value *typed = value_list(graph, call->input_count);
+    layer_value *typed = value_list(graph, inner->inputs.count);
     if (typed == NULL) {
         return;
     }
-    for (size_t i = 0; i < call->input_count; i++) {
+    for (size_t i = 0; i < inner->inputs.count; i++) {
         typed[i] = inputs[i];
         typed[i].dtype = inner->inputs.items[i].value->dtype;
         if (typed[i].dtype == BERTH_FLOAT32) {
@@ -89,10 +90,14 @@ void bt_forward_call(forward_pass *self, const berth_call *call, forward_scope s
     if (berth_graph_pin(graph, scope.path, bt_model_pin_of(self->root, scope.path)) != BERTH_OK) {
         return;
     }
+    const layer_argument *arguments = bt_bind_arguments(graph, call, inputs);
+    if (arguments == NULL) {
+        return;
+    }
     if (call->layer->config->model != NULL) {
-        call_nested(self, call, scope, inputs, outputs);
+        call_nested(self, call, scope, arguments[0].values, outputs);
     } else {
-        call_layer(self, call, scope, inputs, outputs);
+        call_layer(self, call, scope, arguments, outputs);
     }
     penalize_activity(self, call, outputs);
 }

@@ -44,7 +44,7 @@ static void search_from(search *self, model_call *start) {
             model_call *top = self->stack[height - 1];
             size_t input = self->calls[top->number].next_input++;
             if (input < top->view.input_count) {
-                next = top->view.inputs[input]->call;
+                next = top->keras_inputs[input]->call;
             } else {
                 self->finished[self->finished_count++] = self->stack[--height];
             }

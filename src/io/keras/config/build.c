@@ -125,7 +125,7 @@ static berth_status build_sequential(loader *self, blueprint *plan, shape_list s
 }
 
 static berth_value *find_value(source from) {
-    if (from.call >= from.layer->calls_made) {
+    if (from.layer == NULL || from.call >= from.layer->calls_made) {
         return NULL;
     }
     const berth_call *call = berth_layer_call(from.layer->built, from.call);
@@ -135,7 +135,7 @@ static berth_value *find_value(source from) {
 static bool is_ready(source_list sources) {
     bool ready = true;
     for (size_t i = 0; ready && i < sources.count; i++) {
-        ready = find_value(sources.items[i]) != NULL;
+        ready = sources.items[i].layer == NULL || find_value(sources.items[i]) != NULL;
     }
     return ready;
 }
@@ -153,8 +153,13 @@ static berth_status make_next_call(loader *self, blueprint *layer, berth_model *
     size_t count = call->inputs.count;
     berth_value **values = find_values(self, call->inputs);
     berth_shape *shapes = bt_keras_allocate(self, count, sizeof *shapes);
-    if (values == NULL || shapes == NULL) {
+    berth_argument *arguments = bt_keras_allocate(self, call->argument_count, sizeof *arguments);
+    if (values == NULL || shapes == NULL || arguments == NULL) {
         return FAIL_ALLOCATION(self);
+    }
+    for (size_t i = 0; i < call->argument_count; i++) {
+        const planned_argument *next = &call->arguments[i];
+        arguments[i] = (berth_argument){next->name, values + next->first, next->count, next->flag};
     }
     if (layer->built == NULL) {
         for (size_t i = 0; i < count; i++) {
@@ -164,7 +169,7 @@ static berth_status make_next_call(loader *self, blueprint *layer, berth_model *
         TRY(make_config(self, layer, (shape_list){shapes, count}, &config));
         layer->built = berth_model_new_layer(model, config);
     }
-    berth_layer_apply(layer->built, values, count, call->mode);
+    berth_layer_apply_with(layer->built, arguments, call->argument_count, call->mode);
     layer->calls_made++;
     return check(self, model);
 }

@@ -27,7 +27,30 @@ static const char **read_keys(loader *self, json_t *structure, const json_t *lea
     return keys != NULL && is_flat(structure, keys, leaves) ? keys : NULL;
 }
 
-static berth_status read_sources(const wiring *self, json_t *structure, source_list *sources) {
+static berth_status read_source(const wiring *self, json_t *leaf, source_list *sources) {
+    loader *file = self->loader;
+    json_t *history = json_object_get(json_object_get(leaf, "config"), "keras_history");
+    const char *name = NULL;
+    int call = 0;
+    int output = 0;
+    if (json_unpack(history != NULL ? history : leaf, "[sii]", &name, &call, &output) != 0) {
+        bt_keras_refuse(file, "it is called with %s, which is not a layer's output",
+                        bt_keras_value_text(leaf).text);
+        return BERTH_OK;
+    }
+    const json_t *place = json_object_get(self->places, name);
+    if (place == NULL || call < 0 || output < 0) {
+        return FAIL_DAMAGED(file, "%s refers to call %d of \"%.100s\", which is not there",
+                            file->subject.text, call, name);
+    }
+    sources->items[sources->count++] =
+        (source){&self->model->layers[json_integer_value(place)], (size_t)call, (size_t)output};
+    return BERTH_OK;
+}
+
+/* Only a list of masks may hold None. */
+static berth_status read_sources(const wiring *self, json_t *structure, bool are_masks,
+                                 source_list *sources) {
     loader *file = self->loader;
     json_t *leaves = bt_keras_flatten(file, structure, true);
     sources->items = bt_keras_allocate(file, json_array_size(leaves), sizeof *sources->items);
@@ -36,23 +59,11 @@ static berth_status read_sources(const wiring *self, json_t *structure, source_l
         return FAIL_ALLOCATION(file);
     }
     for (size_t i = 0; i < json_array_size(leaves); i++) {
-        json_t *leaf = json_array_get(leaves, i);
-        json_t *history = json_object_get(json_object_get(leaf, "config"), "keras_history");
-        const char *name = NULL;
-        int call = 0;
-        int output = 0;
-        if (json_unpack(history != NULL ? history : leaf, "[sii]", &name, &call, &output) != 0) {
-            bt_keras_refuse(file, "it is called with %s, which is not a layer's output",
-                            bt_keras_value_text(leaf).text);
-            continue;
+        if (are_masks && json_is_null(json_array_get(leaves, i))) {
+            sources->count++;
+        } else {
+            TRY(read_source(self, json_array_get(leaves, i), sources));
         }
-        const json_t *place = json_object_get(self->places, name);
-        if (place == NULL || call < 0 || output < 0) {
-            return FAIL_DAMAGED(file, "%s refers to call %d of \"%.100s\", which is not there",
-                                file->subject.text, call, name);
-        }
-        sources->items[sources->count++] =
-            (source){&self->model->layers[json_integer_value(place)], (size_t)call, (size_t)output};
     }
     return sources->count > 0 || file->refusal_count > 0
                ? BERTH_OK
@@ -63,7 +74,7 @@ static berth_status read_sources(const wiring *self, json_t *structure, source_l
 static berth_status read_ends(const wiring *self, json_t *config, const char *entry,
                               source_list *sources) {
     json_t *structure = json_object_get(config, entry);
-    TRY(read_sources(self, structure, sources));
+    TRY(read_sources(self, structure, false, sources));
     const json_t *leaves = bt_keras_flatten(self->loader, structure, true);
     if (sources->keys == NULL && leaves != NULL && json_array_get(leaves, 0) != structure &&
         !is_flat(structure, NULL, leaves)) {
@@ -122,51 +133,117 @@ static bool is_all_null(loader *self, json_t *value) {
     return all;
 }
 
-/* The positional arguments of Keras 3 that are inputs, or NULL after a refusal. */
-static json_t *read_arguments(loader *self, const blueprint *layer, json_t *node,
-                              const json_t *first) {
-    json_t *arguments = json_object_get(node, "args");
-    size_t operands = berth_config_operand_count(layer->config);
-    if (json_array_size(arguments) != (operands > 0 ? operands : 1)) {
-        bt_keras_refuse(self, "it is called with %zu positional arguments, not with %s",
-                        json_array_size(arguments),
-                        operands > 0 ? bt_io_format("%zu", operands).text : "one");
-        return NULL;
+/* A nested model has those of a merging layer. */
+static const berth_parameter *parameter_at(const blueprint *layer, size_t index) {
+    static const berth_parameter of_models[] = {
+        {"inputs", BERTH_PARAMETER_LIST}, {"mask", BERTH_PARAMETER_LIST, .mask_of = "inputs"}};
+    if (layer->layer_count > 0) {
+        return index < COUNT_OF(of_models) ? &of_models[index] : NULL;
     }
-    return operands == 0 ? json_array_get(arguments, 0)
-                         : bt_keras_read_operands(self, layer->config, arguments,
-                                                  json_object_get(first, "args"));
+    return berth_config_parameter(layer->config, index);
 }
 
-static berth_status read_call(const wiring *self, const blueprint *layer, const json_t *nodes,
-                              size_t index) {
-    loader *file = self->loader;
-    planned_call *call = &layer->calls[index];
-    json_t *node = json_array_get(nodes, index);
-    json_t *keywords = json_object_get(node, "kwargs");
-    json_t *inputs = node;
-    if (json_is_object(keywords)) {
-        inputs = read_arguments(file, layer, node, json_array_get(nodes, 0));
-        if (inputs == NULL) {
-            return file->exhausted ? FAIL_ALLOCATION(file) : BERTH_OK;
-        }
-    } else {
-        keywords = json_array_get(json_array_get(bt_keras_flatten(file, node, true), 0), 3);
+static const berth_parameter *find_parameter(const blueprint *layer, const char *name) {
+    const berth_parameter *next = parameter_at(layer, 0);
+    for (size_t i = 1; next != NULL && !same(next->name, name); i++) {
+        next = parameter_at(layer, i);
     }
+    return next;
+}
+
+/* Adds an argument to a call, whose `inputs` have room. `keyword` is NULL if it goes by position.
+ */
+static berth_status read_argument(const wiring *self, const blueprint *layer, const char *keyword,
+                                  json_t *value, planned_call *call) {
+    loader *file = self->loader;
+    const berth_parameter *parameter = keyword != NULL ? find_parameter(layer, keyword)
+                                                       : parameter_at(layer, call->argument_count);
+    bool is_none = call->argument_count > 0 && is_all_null(file, value);
+    bool is_flag = parameter != NULL && parameter->kind == BERTH_PARAMETER_FLAG;
+    if (parameter == NULL || (is_flag && (keyword == NULL || !json_is_boolean(value)))) {
+        if (keyword != NULL) {
+            bt_keras_refuse(file, "it is called with the argument %.100s", keyword);
+        } else {
+            bt_keras_refuse(file, "it is called with %s as a positional argument; give it by name",
+                            bt_keras_value_text(value).text);
+        }
+        return BERTH_OK;
+    }
+    source_list given = {0};
+    TRY(is_flag || is_none ? BERTH_OK
+                           : read_sources(self, value, parameter->mask_of != NULL, &given));
+    if (layer->layer_count > 0 && given.keys != NULL) {
+        order_by_name(file, layer, &given);
+    }
+    call->arguments[call->argument_count++] =
+        (planned_argument){keyword, call->inputs.count, given.count, json_is_true(value)};
+    for (size_t i = 0; i < given.count; i++) {
+        call->inputs.items[call->inputs.count++] = given.items[i];
+    }
+    return BERTH_OK;
+}
+
+/* Keras 2 lists a recurrent layer's initial state after its sequences, in one argument. */
+static void split_first_argument(const blueprint *layer, planned_call *call) {
+    const berth_parameter *second = parameter_at(layer, 1);
+    planned_argument *first = call->arguments;
+    if (call->argument_count == 1 && first->count > 1 && second != NULL &&
+        second->kind == BERTH_PARAMETER_LIST && second->mask_of == NULL) {
+        call->arguments[call->argument_count++] = (planned_argument){NULL, 1, first->count - 1};
+        first->count = 1;
+    }
+}
+
+static berth_status read_arguments(const wiring *self, const blueprint *layer, json_t *positional,
+                                   json_t *keywords, planned_call *call) {
+    loader *file = self->loader;
+    size_t most_inputs = json_array_size(bt_keras_flatten(file, positional, true)) +
+                         json_array_size(bt_keras_flatten(file, keywords, true));
+    size_t most_arguments = json_array_size(positional) + json_object_size(keywords) + 1;
+    call->inputs.items = bt_keras_allocate(file, most_inputs, sizeof *call->inputs.items);
+    call->arguments = bt_keras_allocate(file, most_arguments, sizeof *call->arguments);
+    if (file->exhausted) {
+        return FAIL_ALLOCATION(file);
+    }
+    for (size_t i = 0; i < json_array_size(positional); i++) {
+        TRY(read_argument(self, layer, NULL, json_array_get(positional, i), call));
+    }
+    split_first_argument(layer, call);
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach(keywords, key, value) {
         if (same(key, "training") && json_is_boolean(value)) {
             call->mode = read_mode(file, layer, json_is_true(value));
         } else if (!is_all_null(file, value)) {
-            bt_keras_refuse(file, "it is called with the argument %.100s", key);
+            TRY(read_argument(self, layer, key, value, call));
         }
     }
-    TRY(read_sources(self, inputs, &call->inputs));
-    if (layer->layer_count > 0 && call->inputs.keys != NULL) {
-        order_by_name(file, layer, &call->inputs);
-    }
     return BERTH_OK;
+}
+
+static berth_status read_call(const wiring *self, const blueprint *layer, const json_t *nodes,
+                              size_t index) {
+    loader *file = self->loader;
+    json_t *node = json_array_get(nodes, index);
+    json_t *keywords = json_object_get(node, "kwargs");
+    json_t *positional = json_object_get(node, "args");
+    size_t operands = berth_config_operand_count(layer->config);
+    if (!json_is_object(keywords)) {
+        keywords = json_array_get(json_array_get(bt_keras_flatten(file, node, true), 0), 3);
+        positional = bt_keras_own_json(file, json_pack("[O]", node));
+    } else if (operands > 0 && json_array_size(positional) != operands) {
+        bt_keras_refuse(file, "it is called with %zu positional arguments, not with %zu",
+                        json_array_size(positional), operands);
+        return BERTH_OK;
+    } else if (operands > 0) {
+        const json_t *first = json_object_get(json_array_get(nodes, 0), "args");
+        json_t *tensors = bt_keras_read_operands(file, layer->config, positional, first);
+        if (tensors == NULL) {
+            return file->exhausted ? FAIL_ALLOCATION(file) : BERTH_OK;
+        }
+        positional = bt_keras_own_json(file, json_pack("[O]", tensors));
+    }
+    return read_arguments(self, layer, positional, keywords, &layer->calls[index]);
 }
 
 static berth_status read_layer_calls(const wiring *self, blueprint *layer, const json_t *nodes) {

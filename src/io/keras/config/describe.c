@@ -51,10 +51,20 @@ static json_t *describe_numbers(const double *numbers, const int64_t *sizes, int
     return list;
 }
 
+static json_t *describe_list(const berth_option *option) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < option->count; i++) {
+        bool is_open = option->takes_open_size && option->numbers[i] == BERTH_OPEN_SIZE;
+        list = append(list, is_open ? json_null()
+                                    : describe_numbers(&option->numbers[i], NULL, 0,
+                                                       option->type == BERTH_OPTION_INTEGERS));
+    }
+    return list;
+}
+
 static json_t *describe_config(const berth_config *config);
 
 static json_t *describe_value(const berth_option *option) {
-    int64_t count = (int64_t)option->count;
     switch (option->type) {
     case BERTH_OPTION_NONE:
         return json_null();
@@ -67,7 +77,7 @@ static json_t *describe_value(const berth_option *option) {
         return json_string(option->text);
     case BERTH_OPTION_INTEGERS:
     case BERTH_OPTION_NUMBERS:
-        return describe_numbers(option->numbers, &count, 1, option->type == BERTH_OPTION_INTEGERS);
+        return describe_list(option);
     case BERTH_OPTION_EDGES:
         return describe_numbers(option->numbers, (const int64_t[]){2, 2}, 2, true);
     case BERTH_OPTION_CONFIG:
@@ -270,25 +280,41 @@ static json_t *describe_operands(const berth_call *call) {
     return json_pack("{s:o, s:{}}", "args", arguments, "kwargs");
 }
 
+static json_t *describe_argument(const berth_call *call, size_t index) {
+    const berth_argument *argument = &call->arguments[index];
+    const berth_model *nested = berth_layer_model(call->layer);
+    if (argument->count == 0) {
+        return argument->flag ? json_true() : json_null();
+    }
+    json_t *tensors = json_array();
+    for (size_t i = 0; i < argument->count; i++) {
+        const berth_value *value = argument->values[i];
+        tensors = append(tensors, value != NULL ? describe_tensor(value) : json_null());
+    }
+    const berth_parameter *parameter =
+        berth_config_parameter(berth_layer_config(call->layer), index);
+    return nested == NULL && parameter->kind == BERTH_PARAMETER_LIST ? tensors
+                                                                     : like_inputs(tensors, nested);
+}
+
 static json_t *describe_call(const berth_call *call) {
-    static const char *const merging_classes[] = {"Add", "Average", "Concatenate", "Multiply"};
     if (berth_config_operand_count(berth_layer_config(call->layer)) > 0) {
         return describe_operands(call);
     }
-    json_t *tensors = json_array();
-    for (size_t i = 0; i < call->input_count; i++) {
-        tensors = append(tensors, describe_tensor(call->inputs[i]));
-    }
-    bool merges = false;
-    for (size_t i = 0; i < COUNT_OF(merging_classes); i++) {
-        merges = merges || has_class(berth_layer_config(call->layer), merging_classes[i]);
-    }
+    json_t *positional = json_array();
     json_t *keywords = json_object();
+    for (size_t i = 0; i < call->argument_count; i++) {
+        const berth_argument *argument = &call->arguments[i];
+        if (argument->name == NULL) {
+            positional = append(positional, describe_argument(call, i));
+        } else if (argument->count > 0 || argument->flag) {
+            keywords = put(keywords, argument->name, describe_argument(call, i));
+        }
+    }
     if (call->mode != BERTH_CALL_AS_MODEL) {
         keywords = put(keywords, "training", json_boolean(call->mode == BERTH_CALL_TRAINING));
     }
-    tensors = merges ? tensors : like_inputs(tensors, berth_layer_model(call->layer));
-    return json_pack("{s:[o], s:o}", "args", tensors, "kwargs", keywords);
+    return json_pack("{s:o, s:o}", "args", positional, "kwargs", keywords);
 }
 
 static json_t *describe_wired_layer(const berth_layer *layer) {

@@ -143,6 +143,11 @@ static void set_list(loader *self, berth_config *config, const char *name, json_
     size_t count = json_array_size(items);
     double *numbers = bt_keras_allocate(self, count, sizeof *numbers);
     for (size_t i = 0; numbers != NULL && i < count; i++) {
+        if (json_is_null(json_array_get(items, i)) &&
+            berth_config_find(config, name)->takes_open_size) {
+            numbers[i] = BERTH_OPEN_SIZE;
+            continue;
+        }
         if (!json_is_number(json_array_get(items, i))) {
             bt_keras_refuse(self, "%s is not a plain list of numbers", name);
             return;
