@@ -434,6 +434,64 @@ BERTH_API berth_tensor *berth_op_layer_norm(berth_graph *graph, berth_tensor *x,
 BERTH_API berth_tensor *berth_op_rms_norm(berth_graph *graph, berth_tensor *x, berth_tensor *gamma,
                                           double epsilon);
 
+/** What a step of a recurrence computes, as Keras's cells do, and its gates in their order. */
+typedef enum berth_cell {
+    BERTH_CELL_SIMPLE = 0,          /**< One gate. */
+    BERTH_CELL_LSTM = 1,            /**< Input, forget, candidate and output. */
+    BERTH_CELL_GRU = 2,             /**< Update, reset and candidate, with `reset_after`. */
+    BERTH_CELL_GRU_RESET_BEFORE = 3 /**< The same without `reset_after`. */
+} berth_cell;
+
+/** An activation of a cell. `apply` adds ops that give a result in the shape of `x`, which is
+ * batch x units, and update nothing. It is called, perhaps many times, before berth_op_recurrent()
+ * returns. If it adds up to 16 constants and elementwise ops on floats, the whole sequence is one
+ * op. Anything else, such as a softmax or a weight, unrolls the cell into ops for each step. */
+typedef struct berth_cell_activation {
+    berth_tensor *(*apply)(berth_graph *graph, berth_tensor *x, void *user); /**< Or NULL. */
+    void *user; /**< Passed to `apply`. */
+} berth_cell_activation;
+
+/** The options of berth_op_recurrent(). Each tensor may be NULL, as it is by default. */
+typedef struct berth_recurrent_options {
+    size_t size;                                /**< Set by berth_recurrent_defaults(). */
+    berth_cell cell;                            /**< By default BERTH_CELL_LSTM. */
+    berth_cell_activation activation;           /**< Of the candidate; by default tanh. */
+    berth_cell_activation recurrent_activation; /**< Of the other gates; by default the sigmoid. */
+    berth_tensor *bias; /**< BERTH_CELL_GRU's recurrent bias, a vector of 3 * units. */
+    /** The output before the first step and, for an LSTM, its carry: batch x units, or zeros. */
+    berth_tensor *initial_states[2];
+    /** Batch x steps, of any type. Where it is 0 the states stay as they are, and the output is
+     * the previous step's, or zeros if every step so far was masked. */
+    berth_tensor *mask;
+    /** Batch x (gates * units), without a gradient. At every step, each gate multiplies the
+     * state by its own part of this before the product with the kernel. */
+    berth_tensor *dropout;
+    bool zero_output_for_mask; /**< Whether a masked step's output is always zeros. */
+    bool go_backwards;         /**< Whether it runs from the last step to the first. */
+    bool keep_time_order;      /**< Whether outputs then lie as their inputs do, and not as made. */
+} berth_recurrent_options;
+
+/** berth_recurrent_defaults() for other languages. `size` is that of the caller's struct. */
+BERTH_API void berth_recurrent_options_init(berth_recurrent_options *options, size_t size);
+
+/** The default options of a recurrence. */
+static inline berth_recurrent_options berth_recurrent_defaults(void) {
+    berth_recurrent_options options;
+    berth_recurrent_options_init(&options, sizeof options);
+    return options;
+}
+
+/** Runs a cell over whole sequences. `x` is batch x steps x (gates * units): the inputs times their
+ * kernel, plus their bias. `kernel` is the recurrent one, of units x (gates * units).
+ *
+ * It sets `sequence` to the outputs, of batch x steps x units; `last_output` to that of the step
+ * that runs last; and `states` to the final ones, of which only an LSTM has a second. Any of those
+ * three may be NULL, and so may `options`. */
+BERTH_API berth_status berth_op_recurrent(berth_graph *graph, berth_tensor *x, berth_tensor *kernel,
+                                          const berth_recurrent_options *options,
+                                          berth_tensor **sequence, berth_tensor **last_output,
+                                          berth_tensor *states[2]);
+
 /** The softmax over the last axis. */
 BERTH_API berth_tensor *berth_op_softmax(berth_graph *graph, berth_tensor *x);
 

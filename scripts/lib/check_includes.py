@@ -18,6 +18,7 @@ LAYERS: dict[str, tuple[str, ...]] = {
         "ops/layout",
         "ops/math",
         "ops/nn",
+        "ops/recurrent",
         "ops/state",
         "compiler",
         "runtime",

@@ -63,6 +63,8 @@ struct test_case {
     berth_padding padding;
     berth_interpolation interpolation;
     berth_fill_mode fill_mode;
+    berth_cell cell;
+    unsigned features; /* Bits that its table defines. */
 };
 
 typedef struct {
@@ -96,6 +98,7 @@ extern const case_table epilogue_cases;
 extern const case_table operand_cases;
 extern const case_table chain_cases;
 extern const case_table image_cases;
+extern const case_table recurrent_cases;
 extern const case_table state_cases;
 extern const case_table optimizer_cases;
 

@@ -55,8 +55,11 @@ static void check_direction(const trial *self, berth_program *forward, int input
 
 void check_against_differences(const trial *self) {
     berth_program *backward = run_trial(self, "reference");
-    berth_program *forward =
-        make_program(self->graph, self->results, self->results[1] == NULL ? 1 : 2, "reference");
+    size_t result_count = 0;
+    while (result_count < MAX_OUTPUTS && self->results[result_count] != NULL) {
+        result_count++;
+    }
+    berth_program *forward = make_program(self->graph, self->results, result_count, "reference");
     for (int input = 0; input < MAX_INPUTS; input++) {
         float *gradient =
             self->gradients[input] == NULL ? NULL : read_tensor(backward, self->gradients[input]);

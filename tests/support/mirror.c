@@ -39,6 +39,9 @@ static void store_attribute(const berth_node *node, const attribute *field, oper
             ++*(int *)place;
         }
         break;
+    case STORED_BYTES:
+        fail_msg("a backend was shown the attribute %s", field->name);
+        break;
     case STORED_AXES:
         *(int64_t *)((char *)&op->attributes + field->rank_offset) =
             berth_node_axes(node, field->name).rank;

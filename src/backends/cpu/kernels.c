@@ -16,6 +16,8 @@ static const cpu_kernel *const kernels[OP_COUNT] = {
     [OP_BATCH_INDICES] = PLAIN(OP_BATCH_INDICES),
     [OP_SCHEDULE] = PLAIN(OP_SCHEDULE),
     [OP_RATES] = PLAIN(OP_RATES),
+    [OP_RECURRENT] = PLAIN(OP_RECURRENT),
+    [OP_RECURRENT_GRAD] = PLAIN(OP_RECURRENT_GRAD),
     [OP_CAST] = VECTOR(bt_cpu_gather),
     [OP_GATHER] = VECTOR(bt_cpu_gather),
     [OP_GATHER_GRAD] = VECTOR(bt_cpu_gather_grad, .scratch_bytes = bt_cpu_gather_grad_scratch),

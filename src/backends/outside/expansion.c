@@ -120,7 +120,10 @@ static berth_status decompose(berth_graph *graph, const operation *op, expansion
     }
     bt_op_descriptor(op->kind)->decompose(graph, op, operands, operands + op->input_count);
     if (!bt_graph_usable(graph)) {
+        /* The op itself is sound, so its parts can only be too many. */
         *error = graph->mistake;
+        error->status =
+            error->status == BERTH_ERROR_ARGUMENT ? BERTH_ERROR_UNSUPPORTED : error->status;
         return error->status;
     }
     return list_parts(graph, operands, operand_count(op), result) ? BERTH_OK : FAIL_MEMORY(error);

@@ -113,6 +113,9 @@ static void rewrite_node(rewriter *self, const graph_node *node) {
         next.node.inputs[i] = stand_in(self, node->inputs[i]);
         next.is_sole_reader[i] = self->readers[node->inputs[i]->storage->index] == 1;
     }
+    for (int i = 0; i < node->op.output_count; i++) {
+        next.is_unread[i] = self->readers[node->outputs[i]->index] == 0;
+    }
     bt_apply_rules(&next);
     berth_tensor *const *results = &next.same_as;
     if (bt_graph_usable(target) &&
@@ -122,7 +125,8 @@ static void rewrite_node(rewriter *self, const graph_node *node) {
     }
     for (int i = 0; i < node->op.output_count && results != NULL && bt_graph_usable(target); i++) {
         self->copy.tensors[node->outputs[i]->index] =
-            berth_op_reshape(target, results[i], node->op.outputs[i].shape);
+            results[i] == NULL ? NULL
+                               : berth_op_reshape(target, results[i], node->op.outputs[i].shape);
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/device/context.h"
 #include "core/graph/descriptor.h"
+#include "core/types/recurrence.h"
 
 static const char *pin_of(const graph_node *node) {
     return node->layer != NULL && node->layer->pin != NULL ? node->layer->pin : "";
@@ -272,11 +273,21 @@ static bool fold_cropping(rewrite *self) {
     return true;
 }
 
+/* A recurrence is built before it is known whether a gradient will follow. */
+static bool drop_tape(rewrite *self) {
+    operation *op = &self->node.op;
+    if (op->kind == OP_RECURRENT && self->is_unread[RECURRENT_TAPE]) {
+        op->attributes.recurrent.keeps_tape = false;
+    }
+    return false;
+}
+
 void bt_apply_rules(rewrite *self) {
     /* Each returns whether the node has changed in a way that another rule may take further. */
-    static bool (*const rules[])(rewrite *) = {fold_constants, merge_copies, fold_transposes,
-                                               fold_bias,      fold_padding, fold_cropping};
-    size_t count = keeps_ops_plain(self) ? 2 : COUNT_OF(rules);
+    static bool (*const rules[])(rewrite *) = {fold_constants,  merge_copies, drop_tape,
+                                               fold_transposes, fold_bias,    fold_padding,
+                                               fold_cropping};
+    size_t count = keeps_ops_plain(self) ? 3 : COUNT_OF(rules);
     for (size_t i = 0; i < count && self->same_as == NULL && bt_graph_usable(self->graph);) {
         i = rules[i](self) ? 0 : i + 1;
     }

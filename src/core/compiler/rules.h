@@ -8,6 +8,7 @@ typedef struct {
     berth_graph *graph;
     graph_node node;                 /* Not yet in the graph. Its result need not keep its shape. */
     bool is_sole_reader[MAX_INPUTS]; /* Whether nothing else needs that input. */
+    bool is_unread[MAX_OUTPUTS];     /* Whether nothing needs that output, which may then go. */
     berth_tensor *same_as;           /* Set if it gives the very elements of a tensor. */
 } rewrite;
 

@@ -73,6 +73,9 @@ typedef struct {
     /* If it is set, the op whose rates the cost model uses, so that this one needs no probe. */
     op_kind rated_as;
 
+    /* For an op that is rated as a matrix product: how many of them it runs, one after another. */
+    int64_t (*serial_products)(const operation *op);
+
     /* For an op that is a matrix product, or a stack of them: the sizes of one. A convolution and
      * its two gradients all give those of the convolution, and zeros if it is depthwise. */
     matmul_sizes (*product)(const operation *op);

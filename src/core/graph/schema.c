@@ -16,7 +16,7 @@ attribute_form bt_attribute_form(const attribute *field) {
     static const attribute_form forms[] = {
         [STORED_BOOL] = AS_INTEGER,  [STORED_INT32] = AS_INTEGER, [STORED_UINT32] = AS_INTEGER,
         [STORED_INT64] = AS_INTEGER, [STORED_FLOAT] = AS_NUMBER,  [STORED_DOUBLE] = AS_NUMBER,
-        [STORED_ENUM] = AS_WORD,     [STORED_AXES] = AS_AXES};
+        [STORED_ENUM] = AS_WORD,     [STORED_AXES] = AS_AXES,     [STORED_BYTES] = AS_INTEGER};
     return forms[field->storage];
 }
 

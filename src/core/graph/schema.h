@@ -17,7 +17,8 @@ typedef enum {
     STORED_FLOAT,
     STORED_DOUBLE,
     STORED_ENUM,
-    STORED_AXES
+    STORED_AXES,
+    STORED_BYTES /* Only in an op that an outside backend never sees. */
 } attribute_storage;
 
 typedef struct {
@@ -46,6 +47,8 @@ typedef struct {
     { name, STORAGE_OF(member), PLACE_OF(member) }
 #define WORD_ATTRIBUTE(name, member, names) \
     { name, STORED_ENUM, PLACE_OF(member), 0, names, COUNT_OF(names) }
+#define OPAQUE_ATTRIBUTE(name, member) \
+    { name, STORED_BYTES, PLACE_OF(member) }
 #define AXES_ATTRIBUTE(name, member, rank) \
     { \
         name, STORED_AXES, offsetof(op_attributes, member), sizeof(int64_t), \

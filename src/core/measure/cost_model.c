@@ -55,6 +55,10 @@ op_work bt_op_work(const operation *op, double saving) {
     if (is_transcendental(op)) {
         work.kind = WORK_TRANSCENDENTAL;
     }
+    if (descriptor->serial_products != NULL) {
+        work.amounts[AMOUNT_FIXED] = (double)descriptor->serial_products(op);
+        work.amounts[AMOUNT_FLOPS] = bt_operation_flops(op);
+    }
     if (descriptor->product == NULL) {
         return work;
     }

@@ -104,6 +104,39 @@ typedef struct {
     float fill_value;
 } warp_attributes;
 
+/* An elementwise op of a traced function. Value 0 is the argument, and op i gives value i + 1. */
+typedef struct {
+    uint16_t kind;     /* A fill, a unary or a binary op, a selection, or OP_STOP_GRADIENT. */
+    uint16_t function; /* A unary_function or a binary_function. */
+    uint8_t operand_count;
+    uint8_t operands[3];
+    float alpha; /* As in unary_attributes; or a fill's value. */
+    float beta;
+} traced_op;
+
+enum { MAX_TRACED_OPS = 16 };
+
+/* A function of one float, whose result is its last value. It has no padding and its unused ops
+ * are zeros, so it can be compared by its bytes. */
+typedef struct {
+    int32_t count;
+    traced_op ops[MAX_TRACED_OPS];
+} traced_function;
+
+/* core/types/recurrence.h says what these mean. */
+typedef struct {
+    berth_cell cell;
+    bool backwards;
+    bool keeps_tape;
+    bool has_state; /* These say which of the optional inputs there are. */
+    bool has_bias;
+    bool has_dsequence;
+    bool has_mask;
+    bool has_dropout;
+    traced_function activation; /* A gradient has neither. */
+    traced_function gate_activation;
+} recurrent_attributes;
+
 typedef struct {
     uint64_t seed;
     int32_t count;
@@ -264,6 +297,7 @@ typedef union {
         float epsilon;
         bool centered; /* If not, the mean is taken to be 0. */
     } layer_norm;
+    recurrent_attributes recurrent;
     struct {
         int32_t k;
     } top;

@@ -55,6 +55,11 @@ void berth_window_options_init(berth_window_options *options, size_t size) {
     bt_options_init(options, size, &defaults, sizeof defaults);
 }
 
+void berth_recurrent_options_init(berth_recurrent_options *options, size_t size) {
+    static const berth_recurrent_options defaults = {.cell = BERTH_CELL_LSTM};
+    bt_options_init(options, size, &defaults, sizeof defaults);
+}
+
 void berth_program_options_init(berth_program_options *options, size_t size) {
     static const berth_program_options defaults = {0};
     bt_options_init(options, size, &defaults, sizeof defaults);

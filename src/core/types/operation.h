@@ -44,6 +44,8 @@
     X(BATCH_NORM_GRAD, batch_norm_grad) \
     X(LAYER_NORM, layer_norm) \
     X(LAYER_NORM_GRAD, layer_norm_grad) \
+    X(RECURRENT, recurrent) \
+    X(RECURRENT_GRAD, recurrent_grad) \
     X(SOFTMAX, softmax) \
     X(SOFTMAX_GRAD, softmax_grad) \
     X(LOG_SOFTMAX, log_softmax) \
