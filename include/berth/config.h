@@ -44,17 +44,21 @@ BERTH_API berth_config *berth_set_list(berth_config *config, const char *name, c
 /** Sets an option that is true or false. */
 BERTH_API berth_config *berth_set_flag(berth_config *config, const char *name, bool value);
 
-/** Sets `name`, a choice of words, free text such as an equation, or an initializer or regularizer
- * with its defaults, such as "he_normal". */
+/** Sets `name`, a choice of words, free text such as an equation, or an initializer, regularizer or
+ * constraint with its defaults, such as "he_normal". */
 BERTH_API berth_config *berth_set_text(berth_config *config, const char *name, const char *value);
 
-/** Sets an initializer, a regularizer, a learning rate's schedule, a wrapped layer or an operand,
- * and takes over `value`. */
+/** Sets an initializer, a regularizer, a constraint, a learning rate's schedule, a wrapped layer or
+ * an operand, and takes over `value`. */
 BERTH_API berth_config *berth_set_config(berth_config *config, const char *name,
                                          berth_config *value);
 
 /** Sets an option to Keras's `None`, if it allows that. */
 BERTH_API berth_config *berth_set_none(berth_config *config, const char *name);
+
+/** Gives the config a mistake, unless it has one. The call that takes it fails with
+ * BERTH_ERROR_UNSUPPORTED and that message, and so do a model's later calls that depend on it. */
+BERTH_API berth_config *berth_set_mistake(berth_config *config, const char *message);
 
 /** What a config describes. Every loss can also be used as a metric. */
 typedef enum berth_config_kind {
@@ -67,7 +71,8 @@ typedef enum berth_config_kind {
     BERTH_CONFIG_SCHEDULE = 6,
     BERTH_CONFIG_LOSS = 7,
     BERTH_CONFIG_METRIC = 8,
-    BERTH_CONFIG_OPERAND = 9 /**< A constant that an operation takes in place of an input. */
+    BERTH_CONFIG_OPERAND = 9, /**< A constant that an operation takes in place of an input. */
+    BERTH_CONFIG_CONSTRAINT = 10
 } berth_config_kind;
 
 /** What the config describes. */

@@ -1,8 +1,9 @@
 /** @file
- * The configs of layers, with their initializers and regularizers.
+ * The configs of layers, with their initializers, regularizers and constraints.
  *
  * Every layer also has `name`, `trainable` (true) and `activity_regularizer` (none). A weight W
- * has `W_initializer` and, if it is trained, `W_regularizer` (none): `kernel_initializer`, for one.
+ * has `W_initializer` and, if it is trained, `W_regularizer` and `W_constraint` (none):
+ * `kernel_initializer`, for one.
  * Kernels start as "glorot_uniform", and the rest as in Keras. Axes are counted with the batch as
  * axis 0, or from the end if negative. Images are height x width x channels, and sequences are
  * steps x channels.
@@ -19,7 +20,8 @@
 
 BERTH_BEGIN_DECLARATIONS
 
-/** A layer's last step. As text each is its name in lower case, such as "hard_sigmoid". */
+/** A layer's last step. As text each is its name in lower case, such as "hard_sigmoid".
+ * There is also "keras2_hard_sigmoid", which is x / 5 + 1 / 2, held between 0 and 1. */
 typedef enum berth_activation_function {
     BERTH_LINEAR = 0,
     BERTH_RELU = 1,
@@ -36,7 +38,20 @@ typedef enum berth_activation_function {
     BERTH_HARD_SIGMOID = 12,
     BERTH_HARD_SILU = 13,
     BERTH_LOG_SOFTMAX = 14,
-    BERTH_MISH = 15
+    BERTH_MISH = 15,
+    BERTH_CELU = 16,
+    BERTH_EXPONENTIAL = 17,
+    BERTH_GLU = 18, /**< The first half of the last axis, times the sigmoid of the second. */
+    BERTH_HARD_SHRINK = 19,
+    BERTH_HARD_TANH = 20,
+    BERTH_LOG_SIGMOID = 21,
+    BERTH_SOFT_SHRINK = 22,
+    BERTH_SOFTSIGN = 23,
+    BERTH_SPARSE_PLUS = 24,
+    BERTH_SPARSE_SIGMOID = 25,
+    BERTH_SPARSEMAX = 26,
+    BERTH_SQUAREPLUS = 27,
+    BERTH_TANH_SHRINK = 28
 } berth_activation_function;
 
 /** Stands for a size that the data decides, as Keras's `None` does: in an input's shape, and in
@@ -182,12 +197,21 @@ BERTH_API berth_config *berth_softmax(int axis);
  * | "variance_scaling" | `scale` (1), `mode` ("fan_in"), `distribution`, `seed` |
  * | "random_normal", "truncated_normal" | `mean` (0), `stddev` (0.05), `seed` |
  * | "random_uniform" | `minval` (-0.05), `maxval` (0.05), `seed` |
+ * | "orthogonal" | `gain` (1), `seed` |
+ * | "IdentityInitializer", or "identity" to berth_set_text() | `gain` (1) |
  */
 BERTH_API berth_config *berth_constant(double value);
 
 /** The regularizer `L1L2`, which adds `l1` * sum(|w|) + `l2` * sum(w * w) to the loss. By name
- * there are also "l1" and "l2", each with a factor of 0.01. */
+ * there are also "l1" and "l2", each with a factor of 0.01; and "orthogonal_regularizer", for a
+ * weight that is a matrix: `factor` (0.01), `mode` ("rows", or "columns"). */
 BERTH_API berth_config *berth_l1_l2(double l1, double l2);
+
+/** The constraint `MaxNorm`: `max_value`, and `axis` (0; or a list, or none for all), along which
+ * the weight's norms are taken. A model applies a weight's constraint after each step of training.
+ * By name there are also "non_neg"; "unit_norm", with `axis`; and "min_max_norm", with `min_value`
+ * (0), `max_value` (1), `rate` (1) and `axis`. */
+BERTH_API berth_config *berth_max_norm(double max_value);
 
 BERTH_END_DECLARATIONS
 

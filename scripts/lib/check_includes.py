@@ -30,6 +30,7 @@ LAYERS: dict[str, tuple[str, ...]] = {
     "model": (
         "config",
         "layers",
+        "layers/weights",
         "objectives",
         "optimizers",
         "network",

@@ -72,6 +72,22 @@ static void some_versions_sum_the_activity_penalty(void **state) {
     }
 }
 
+static void keras_2_has_a_steeper_hard_sigmoid(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    static const verdict verdicts[] = {{"2.0.5", 0.7}, {"2.15.0", 0.7}, {"3.0.0", 2.0 / 3}};
+    const char *layers = INPUT("1")
+    "," LAYER("Activation", "\"activation\": \"hard_sigmoid\"");
+    for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
+        berth_model *model =
+            reload(parse(context, verdicts[i].version, layers, "\"loss\": \"mae\""));
+        const berth_scores *scores =
+            score(model, FLOATS(BERTH_SHAPE(1), 1), FLOATS(BERTH_SHAPE(1), 0));
+        EXPECT_NEAR(scores->values[0], verdicts[i].expected, 1e-6);
+        expect_in_config("keras2", false);
+        berth_model_destroy(model);
+    }
+}
+
 static void that_sum_is_over_the_whole_of_a_batch_that_is_cut(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     berth_model *model =
@@ -247,6 +263,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(some_versions_sum_the_activity_penalty),
         FILE_TEST(that_sum_is_over_the_whole_of_a_batch_that_is_cut),
+        FILE_TEST(keras_2_has_a_steeper_hard_sigmoid),
         FILE_TEST(keras_2_corrects_the_moving_variance),
         FILE_TEST(early_versions_look_for_fewer_logits),
         FILE_TEST(early_versions_choose_accuracy_by_the_loss),

@@ -21,8 +21,8 @@ static void all_that_is_unsupported_is_listed_in_one_message(void **state) {
          "layer \"stem_conv\" (Conv2D): data_format is \"channels_first\", but must be"},
         {"\"valid\"", "\"full\"", "layer \"stem_conv\" (Conv2D): padding is \"full\""},
         {"\"groups\"", "\"novelty\"", "novelty is 1, but Berth has no such option"},
-        {"\"kernel_constraint\": null", "\"kernel_constraint\": {\"class_name\": \"MaxNorm\"}",
-         "kernel_constraint is MaxNorm, but must be null"},
+        {"\"kernel_constraint\": null", "\"kernel_constraint\": {\"class_name\": \"Radial\"}",
+         "kernel_constraint: Radial: Berth has no such class"},
         {"\"activation\": \"linear\"", "\"activation\": {\"class_name\": \"ELU\"}",
          "activation is the object ELU; use a separate layer"},
         {"\"use_bias\": true", "\"use_bias\": \"yes\"", "use_bias cannot be \"yes\""},
@@ -85,7 +85,7 @@ static void expect_each(berth_context *context, const char *path, const char *en
 static void an_initializer_must_be_supported_only_if_it_will_run(void **state) {
     workspace *self = *state;
     static const alteration changes[] = {
-        {"GlorotUniform", "Orthogonal", "kernel_initializer is Orthogonal"},
+        {"GlorotUniform", "STFT", "kernel_initializer is STFT"},
         {"\"Zeros\", \"config\": {}", "\"Constant\", \"config\": {\"value\": [[1, 2], [3, 4]]}",
          "bias_initializer is Constant"},
     };
@@ -131,7 +131,6 @@ static void an_initializer_must_be_supported_only_if_it_will_run(void **state) {
 
 static void what_old_keras_defined_otherwise_is_refused(void **state) {
     static const alteration changes[] = {
-        {"\"sigmoid\"", "\"hard_sigmoid\"", "Keras 2's hard_sigmoid"},
         {"\"tensorflow\"", "\"theano\"", "its backend is theano"},
         {"2.15.0", "1.2.2", "it is from Keras 1.2.2"},
         {"\"Sequential\"", "\"MyModel\"", "its class is MyModel"},

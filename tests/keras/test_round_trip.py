@@ -5,7 +5,7 @@ import warnings
 
 import keras
 import numpy as np
-from case import Case, build, classes, numbers
+from case import Case, build, classes, draw_case, numbers
 from cases import CASES
 from generate import FIXTURES
 from keras import layers as kl
@@ -59,6 +59,16 @@ def twin_of_built():
     # No id repeats, since TensorFlow would square the gradient of each repeat on its own.
     inputs = [numbers((8, 6, 5, 2)), np.random.permutation(24).reshape(8, 3).astype("int32")]
     return Case(model, inputs, [classes((8, 3)), numbers((8, 2))], batch_size=4)
+
+
+def keras2_hard_sigmoid(x):
+    """Berth has an activation of this name."""
+    return keras.ops.clip(0.2 * x + 0.5, 0, 1)
+
+
+def with_hard_sigmoids():
+    layers = [kl.Dense(3, keras2_hard_sigmoid), kl.Activation(keras2_hard_sigmoid)]
+    return draw_case(keras.Sequential([keras.Input((2, 4)), *layers]), spread=2.0)
 
 
 class RoundTripTest(LiveTest):
@@ -117,6 +127,15 @@ class RoundTripTest(LiveTest):
         for name, make in CASES.items():
             with self.subTest(name):
                 self.check_saved(build(make, name), name)
+
+    def test_the_hard_sigmoid_of_keras_2(self):
+        case = build(with_hard_sigmoids, "hard")
+        given = self.folder / "given"
+        given.mkdir()
+        case.write(given, "hard")
+        self.run_program("compare", "cpu", given, self.folder)
+        actual = case.predict(self.load("hard"))
+        self.assert_close("prediction", "the output", actual, case.predict(case.model))
 
     def test_a_model_built_in_c(self):
         for backend in BACKENDS:

@@ -75,6 +75,66 @@ static void each_initializer_has_its_distribution(void **state) {
     assert_true(describe(values, KERNEL_SIZE, -0.25).largest == 0);
 }
 
+/* The largest difference between the products of a matrix's shorter lines and `expected` I. */
+static double distance_from_orthogonal(const float *values, int rows, int columns,
+                                       double expected) {
+    int count = rows < columns ? rows : columns;
+    int across = rows < columns ? columns : 1;
+    int along = rows < columns ? 1 : columns;
+    double worst = 0;
+    for (int a = 0; a < count; a++) {
+        for (int b = 0; b <= a; b++) {
+            double product = a == b ? -expected : 0;
+            for (int i = 0; i < rows * columns / count; i++) {
+                product += (double)values[a * across + i * along] * values[b * across + i * along];
+            }
+            worst = fmax(worst, fabs(product));
+        }
+    }
+    return worst;
+}
+
+static berth_status draw_matrix(berth_context *context, const char *option, const char *name,
+                                int rows, int columns, float *values) {
+    berth_model *model = berth_sequential(context, BERTH_SHAPE(rows));
+    berth_model_add(model, berth_set_text(berth_dense(columns, BERTH_LINEAR), option, name));
+    berth_variable *weight = NULL;
+    berth_status status = berth_model_weight(model, option[0] == 'b', &weight);
+    if (status == BERTH_OK) {
+        status = berth_variable_read(weight, values, (size_t)(rows * columns) * sizeof(float));
+    }
+    berth_model_destroy(model);
+    return status;
+}
+
+static void an_orthogonal_matrix_is_that_and_has_no_favoured_direction(void **state) {
+    static float values[KERNEL_SIZE];
+    draw_kernel(*state,
+                berth_set_number(berth_config_from_class("OrthogonalInitializer"), "gain", 2), 1,
+                values);
+    assert_true(distance_from_orthogonal(values, FAN_IN, 120, 4) < 2e-5);
+    /* Without the signs of R, each element of the diagonal would be negative. */
+    double trace = 0;
+    for (size_t i = 0; i < 120; i++) {
+        trace += values[i * 121];
+    }
+    assert_true(fabs(trace) < 4 * 2 * sqrt(120.0 / FAN_IN));
+    const int sizes[][2] = {{35, 90}, {33, 33}, {1, 1}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        EXPECT_OK(*state, draw_matrix(*state, "kernel_initializer", "orthogonal", sizes[i][0],
+                                      sizes[i][1], values));
+        assert_true(distance_from_orthogonal(values, sizes[i][0], sizes[i][1], 1) < 5e-6);
+    }
+    EXPECT_FAILURE(*state, draw_matrix(*state, "bias_initializer", "orthogonal", 1, 3, values),
+                   BERTH_ERROR_ARGUMENT, "makes a matrix");
+}
+
+static void the_identity_has_ones_on_its_diagonal(void **state) {
+    float values[6];
+    EXPECT_OK(*state, draw_matrix(*state, "kernel_initializer", "identity", 3, 2, values));
+    assert_memory_equal(values, ((float[]){1, 0, 0, 1, 0, 0}), sizeof values);
+}
+
 static berth_config *seeded(int64_t seed) {
     return berth_set_number(berth_config_from_class("he_normal"), "seed", (double)seed);
 }
@@ -262,6 +322,8 @@ static void gradients_go_back_through_the_same_draws(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(each_initializer_has_its_distribution),
+        CONTEXT_TEST(an_orthogonal_matrix_is_that_and_has_no_favoured_direction),
+        CONTEXT_TEST(the_identity_has_ones_on_its_diagonal),
         CONTEXT_TEST(weights_follow_the_models_seed_unless_they_have_their_own),
         CONTEXT_TEST(twin_nested_models_start_apart),
         CONTEXT_TEST(dropout_drops_its_share_and_scales_the_rest),

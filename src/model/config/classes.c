@@ -21,6 +21,7 @@
     X(operation) \
     X(initializer) \
     X(regularizer) \
+    X(constraint) \
     X(optimizer) \
     X(schedule) \
     X(metric) \
@@ -44,16 +45,24 @@ const config_class *bt_config_class_at(size_t index) {
     return NULL;
 }
 
-const config_class *bt_config_class_named(const char *name) {
+static bool answers_to(const config_class *class, const char *name) {
+    return strcmp(class->name, name) == 0 || strcmp(class->short_name, name) == 0 ||
+           (class->alias != NULL && strcmp(class->alias, name) == 0);
+}
+
+const config_class *bt_config_class_of_kind(berth_config_kind kind, const char *name) {
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         for (const config_class *next = families[i]; next->name != NULL; next++) {
-            if (strcmp(next->name, name) == 0 || strcmp(next->short_name, name) == 0 ||
-                (next->alias != NULL && strcmp(next->alias, name) == 0)) {
+            if ((kind == BERTH_CONFIG_UNKNOWN || next->kind == kind) && answers_to(next, name)) {
                 return next;
             }
         }
     }
     return NULL;
+}
+
+const config_class *bt_config_class_named(const char *name) {
+    return bt_config_class_of_kind(BERTH_CONFIG_UNKNOWN, name);
 }
 
 void bt_config_list_classes(berth_config_kind kind, bt_error *error) {

@@ -223,7 +223,8 @@ berth_status bt_config_check(const berth_config *config, berth_config_kind kind,
                                         [BERTH_CONFIG_SCHEDULE] = "a schedule",
                                         [BERTH_CONFIG_LOSS] = "a loss",
                                         [BERTH_CONFIG_METRIC] = "a metric",
-                                        [BERTH_CONFIG_OPERAND] = "an operand"};
+                                        [BERTH_CONFIG_OPERAND] = "an operand",
+                                        [BERTH_CONFIG_CONSTRAINT] = "a constraint"};
     if (config == NULL) {
         return FAIL_ARGUMENT(error, "the config for %s is NULL", kinds[kind]);
     }

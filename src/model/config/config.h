@@ -76,6 +76,9 @@ const config_class *bt_config_class_at(size_t index);
 /* The class that answers to a name, or NULL. */
 const config_class *bt_config_class_named(const char *name);
 
+/* The same among those of a kind, since a layer and an initializer may have one name. */
+const config_class *bt_config_class_of_kind(berth_config_kind kind, const char *name);
+
 /* Appends the names of the classes of a kind to a message. */
 void bt_config_list_classes(berth_config_kind kind, bt_error *error);
 

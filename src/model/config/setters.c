@@ -241,7 +241,8 @@ berth_config *berth_set_text(berth_config *config, const char *name, const char 
     } else if (found != NULL && found->spec->type == OPTION_CHOICE) {
         store_choice(config, found, value, 0, INT_MAX);
     } else if (found != NULL) {
-        store_config(config, found, berth_config_from_class(value));
+        const config_class *class = bt_config_class_of_kind(found->spec->kind, value);
+        store_config(config, found, berth_config_from_class(class != NULL ? class->name : value));
     }
     return config;
 }
@@ -255,6 +256,14 @@ berth_config *berth_set_none(berth_config *config, const char *name) {
         bt_config_store(config, value, (berth_option){.type = BERTH_OPTION_NONE});
     } else {
         REFUSE(config, "%s cannot be none", name);
+    }
+    return config;
+}
+
+berth_config *berth_set_mistake(berth_config *config, const char *message) {
+    if (is_usable(config)) {
+        bt_error_set(&config->mistake, BERTH_ERROR_UNSUPPORTED, "%s",
+                     message != NULL ? message : "it is not supported");
     }
     return config;
 }

@@ -2,6 +2,33 @@
 #include "core/graph/expression.h"
 #include "model/layers/layer.h"
 
+static int64_t last_size(const berth_tensor *x) {
+    return x == NULL ? 0 : type_columns(&x->type);
+}
+
+static berth_tensor *glu(berth_graph *graph, berth_tensor *x) {
+    int64_t half = last_size(x) / 2;
+    if (2 * half != last_size(x)) {
+        bt_graph_refuse(graph, "glu halves the last axis, whose size must be even, but is %d",
+                        (int)last_size(x));
+    }
+    berth_tensor *values = berth_op_pad(graph, x, -1, 0, -half);
+    berth_tensor *gates = berth_op_pad(graph, x, -1, -half, 0);
+    return berth_op_multiply(graph, values, berth_op_sigmoid(graph, gates));
+}
+
+/* What lies above the level at which those parts sum to 1. Taking the k largest alone gives a
+ * level for each k, and the right one is the highest. */
+static berth_tensor *sparsemax(berth_graph *graph, berth_tensor *x) {
+    berth_tensor *sums =
+        berth_op_cumsum(graph, berth_op_sort(graph, x, -1, true), -1, false, false);
+    berth_tensor *ones = berth_op_fill(graph, BERTH_SHAPE(last_size(x)), 1);
+    berth_tensor *counts = berth_op_cumsum(graph, ones, -1, false, false);
+    berth_tensor *levels = berth_op_divide(graph, berth_op_affine(graph, sums, 1, -1), counts);
+    berth_tensor *level = berth_op_reduce(graph, levels, BERTH_REDUCE_MAX, &(int){-1}, 1, true);
+    return berth_op_relu(graph, berth_op_subtract(graph, x, level));
+}
+
 /* X(its berth_activation_function, its name, its formula or NULL, the op that it is instead).
  * A formula's gradient follows from its text, and fusion makes one kernel of it. */
 #define ACTIVATION_LIST(X) \
@@ -20,35 +47,64 @@
     X(BERTH_HARD_SIGMOID, "hard_sigmoid", "hard_sigmoid(x)", NULL) \
     X(BERTH_HARD_SILU, "hard_silu", "hard_silu(x)", NULL) \
     X(BERTH_LOG_SOFTMAX, "log_softmax", NULL, berth_op_log_softmax) \
-    X(BERTH_MISH, "mish", "x * tanh(softplus(x))", NULL)
+    X(BERTH_MISH, "mish", "x * tanh(softplus(x))", NULL) \
+    X(BERTH_CELU, "celu", "elu(x, 1)", NULL) \
+    X(BERTH_EXPONENTIAL, "exponential", "exp(x)", NULL) \
+    X(BERTH_GLU, "glu", NULL, glu) \
+    X(BERTH_HARD_SHRINK, "hard_shrink", "abs(x) <= 0.5 ? 0 : x", NULL) \
+    X(BERTH_HARD_TANH, "hard_tanh", "clip(x, -1, 1)", NULL) \
+    X(BERTH_LOG_SIGMOID, "log_sigmoid", "-softplus(-x)", NULL) \
+    X(BERTH_SOFT_SHRINK, "soft_shrink", "x - clip(x, -0.5, 0.5)", NULL) \
+    X(BERTH_SOFTSIGN, "softsign", "x / (1 + abs(x))", NULL) \
+    X(BERTH_SPARSE_PLUS, "sparse_plus", "x < 1 ? 0.25 * square(relu(x + 1)) : x", NULL) \
+    X(BERTH_SPARSE_SIGMOID, "sparse_sigmoid", "x >= 1 ? 1 : 0.5 * relu(x + 1)", NULL) \
+    X(BERTH_SPARSEMAX, "sparsemax", NULL, sparsemax) \
+    X(BERTH_SQUAREPLUS, "squareplus", "0.5 * (x + sqrt(square(x) + 4))", NULL) \
+    X(BERTH_TANH_SHRINK, "tanh_shrink", "x - tanh(x)", NULL)
 
 #define ACTIVATION_NAME(function, name, text, op) [function] = (name),
 #define ACTIVATION_ROW(function, name, text, op) [function] = {text, op},
 #define ACTIVATION_PLACE(function, name, text, op) PLACE_OF_##function,
 
-/* Keras's other names for two of the functions come last, and can be given only as text. */
-enum { ACTIVATION_LIST(ACTIVATION_PLACE) FUNCTION_COUNT, SWISH = FUNCTION_COUNT, HARD_SWISH };
+/* Those that Keras 3 never writes come last, and can be given only as text. */
+enum {
+    ACTIVATION_LIST(ACTIVATION_PLACE) FUNCTION_COUNT,
+    SWISH = FUNCTION_COUNT,
+    HARD_SWISH,
+    KERAS_2_HARD_SIGMOID
+};
 
 const char *const bt_activation_names[] = {
     ACTIVATION_LIST(ACTIVATION_NAME)[SWISH] = "swish",
     [HARD_SWISH] = "hard_swish",
+    [KERAS_2_HARD_SIGMOID] = "keras2_hard_sigmoid",
     NULL,
 };
 
-berth_tensor *bt_activate(layer_call *call, berth_tensor *x) {
+berth_tensor *bt_apply_activation(berth_graph *graph, const berth_config *config,
+                                  const char *option_name, berth_tensor *x) {
     static const struct {
         const char *text;
         berth_tensor *(*op)(berth_graph *, berth_tensor *);
-    } functions[] = {
-        [SWISH] = {"silu(x)"}, [HARD_SWISH] = {"hard_silu(x)"}, ACTIVATION_LIST(ACTIVATION_ROW)};
+    } functions[] = {[SWISH] = {"silu(x)"},
+                     [HARD_SWISH] = {"hard_silu(x)"},
+                     [KERAS_2_HARD_SIGMOID] = {"clip(affine(x, 0.2, 0.5), 0, 1)"},
+                     ACTIVATION_LIST(ACTIVATION_ROW)};
+    int64_t function = option_integer(config, option_name);
+    WITH_STEM(graph, bt_activation_names[function]);
+    return functions[function].op != NULL
+               ? functions[function].op(graph, x)
+               : bt_graph_formula(graph, functions[function].text, {"x", tensor_term(x)});
+}
+
+berth_tensor *bt_activate(layer_call *call, berth_tensor *x) {
     int64_t function = option_integer(call->config, "activation");
     if (x != NULL && (function == BERTH_SOFTMAX || function == BERTH_LOG_SOFTMAX)) {
         bt_layer_expect_rank(call, x, 1, BERTH_MAX_RANK, "at least a vector for softmax");
+    } else if (x != NULL && (function == BERTH_GLU || function == BERTH_SPARSEMAX)) {
+        bt_layer_expect_rank(call, x, 1, BERTH_MAX_RANK, "at least a vector for its activation");
     }
-    WITH_STEM(call->graph, bt_activation_names[function]);
-    return functions[function].op != NULL
-               ? functions[function].op(call->graph, x)
-               : bt_graph_formula(call->graph, functions[function].text, {"x", tensor_term(x)});
+    return bt_apply_activation(call->graph, call->config, "activation", x);
 }
 
 /* The part from the threshold up, in the forms whose gradients Keras has at the kinks. */
@@ -151,7 +207,9 @@ bool bt_makes_probabilities(const berth_config *config) {
                      option_number(config, "max_value") <= 1 &&
                      option_number(config, "negative_slope") == 0;
     return methods->call == call_softmax || is_capped || function == BERTH_SOFTMAX ||
-           function == BERTH_SIGMOID || function == BERTH_HARD_SIGMOID;
+           function == BERTH_SIGMOID || function == BERTH_HARD_SIGMOID ||
+           function == KERAS_2_HARD_SIGMOID || function == BERTH_SPARSE_SIGMOID ||
+           function == BERTH_SPARSEMAX;
 }
 
 berth_config *bt_set_activation(berth_config *config, berth_activation_function activation) {

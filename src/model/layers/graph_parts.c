@@ -1,10 +1,30 @@
-/* A config's options in formulas, and counters of steps. */
+/* A config's options in sums and formulas, and counters of steps. */
 #include "model/layers/graph_parts.h"
 
 #include <inttypes.h>
 
 #include "core/device/context.h"
 #include "core/device/variable.h"
+
+berth_tensor *bt_sum_along(berth_graph *graph, berth_tensor *x, const berth_option *axes) {
+    bool is_all = axes->type == BERTH_OPTION_NONE;
+    size_t count = is_all ? (size_t)berth_tensor_shape(x).rank : axes->count;
+    int *list = bt_graph_alloc(graph, count + 1, sizeof *list);
+    if (list == NULL) {
+        return NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        list[i] = is_all ? (int)i : (int)axes->numbers[i];
+    }
+    return berth_op_reduce(graph, x, BERTH_REDUCE_SUM, list, count, true);
+}
+
+berth_tensor *bt_normalize_along(berth_graph *graph, berth_tensor *x, const berth_option *axes) {
+    berth_tensor *squares = bt_sum_along(graph, berth_op_square(graph, x), axes);
+    return bt_graph_formula(graph, "x / sqrt(clip(squares, least, 1 / 0))", {"x", tensor_term(x)},
+                            {"squares", tensor_term(squares)},
+                            {"least", number_term(KERAS_EPSILON * KERAS_EPSILON)});
+}
 
 named_term *bt_option_terms(berth_graph *graph, const berth_config *config, const named_term *given,
                             size_t count) {

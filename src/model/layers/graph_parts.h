@@ -6,6 +6,9 @@
 #include "core/graph/expression.h"
 #include "model/config/config.h"
 
+/* What Keras adds to a divisor, and keeps between a probability and 0 or 1. */
+#define KERAS_EPSILON 1e-7
+
 /* A sum in which NULL stands for nothing. */
 static inline berth_tensor *add_term(berth_graph *graph, berth_tensor *sum, berth_tensor *term) {
     if (sum == NULL || term == NULL) {
@@ -18,6 +21,13 @@ static inline berth_tensor *add_term(berth_graph *graph, berth_tensor *sum, bert
 static inline berth_tensor *scale_term(berth_graph *graph, berth_tensor *x, double factor) {
     return factor == 1 ? x : berth_op_affine(graph, x, factor, 0);
 }
+
+/* The sums along the axis or the axes that an option names, or along all if it is none. Those axes
+ * are kept, with a size of 1. */
+berth_tensor *bt_sum_along(berth_graph *graph, berth_tensor *x, const berth_option *axes);
+
+/* `x` scaled to a length of 1 along those axes, unless its length there is below the epsilon. */
+berth_tensor *bt_normalize_along(berth_graph *graph, berth_tensor *x, const berth_option *axes);
 
 /* The names for a formula: those given, and then each of a config's options as its number. They
  * last as long as the graph. NULL after a mistake. */

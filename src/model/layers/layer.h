@@ -139,7 +139,8 @@ static inline const layer_methods *layer_methods_of(const berth_config *config) 
 #define INITIALIZER(weight, class) \
     {#weight "_initializer", OPTION_CONFIG, BERTH_CONFIG_INITIALIZER, .initial_class = (class)}
 #define TRAINED_WEIGHT(weight, class) INITIALIZER(weight, class), \
-    {#weight "_regularizer", OPTION_CONFIG, BERTH_CONFIG_REGULARIZER, NONE_AT_FIRST}
+    {#weight "_regularizer", OPTION_CONFIG, BERTH_CONFIG_REGULARIZER, NONE_AT_FIRST}, \
+    {#weight "_constraint", OPTION_CONFIG, BERTH_CONFIG_CONSTRAINT, NONE_AT_FIRST}
 // clang-format on
 
 /* parameters.c */
@@ -235,6 +236,12 @@ berth_tensor *bt_layer_counter(layer_call *call);
 
 /* activation.c: `x` after the layer's activation. */
 berth_tensor *bt_activate(layer_call *call, berth_tensor *x);
+
+/* `x` after the activation that an option names, whose choices are `bt_activation_names`. Those
+ * that are not elementwise work along the last axis, which "glu" halves. */
+berth_tensor *bt_apply_activation(berth_graph *graph, const berth_config *config,
+                                  const char *option_name, berth_tensor *x);
+
 berth_config *bt_set_activation(berth_config *config, berth_activation_function activation);
 extern const char *const bt_activation_names[];
 
@@ -282,13 +289,16 @@ short_text bt_open_shape_text(const berth_shape *shape);
 /* Whether an input of a whole type can hold a number, once any fraction is dropped. */
 bool bt_input_holds(const berth_config *config, double value);
 
-/* initializer.c: gives a weight its first value, unless it has one. */
+/* weights/initializer.c: gives a weight its first value, unless it has one. */
 berth_status bt_weight_initialize(layer_weight *weight, uint64_t seed);
 
-/* regularizer.c: the scalar that a regularizer adds to the loss for `x`, times `scale`; or NULL
- * if it adds nothing. */
+/* weights/regularizer.c: the scalar that a regularizer adds to the loss for `x`, times `scale`; or
+ * NULL if it adds nothing. */
 berth_tensor *bt_penalty(berth_graph *graph, const berth_config *regularizer, berth_tensor *x,
                          double scale);
+
+/* weights/constraint.c: what a constraint makes of a weight. */
+berth_tensor *bt_constrain(berth_graph *graph, const berth_config *constraint, berth_tensor *w);
 
 /* A weight's option such as `kernel_regularizer`, given its ending; or NULL. */
 const berth_config *bt_weight_option(const layer_weight *weight, const char *ending);

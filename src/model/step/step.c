@@ -52,7 +52,7 @@ static void add_training(const berth_model *model, const step_spec *spec, berth_
         bt_sums_add(spec->sums, graph, list);
     } else {
         IN_LAYER(graph, bt_step_part(model, graph, "optimizer"));
-        bt_add_updates(graph, trainer_of(model)->optimizer, list);
+        bt_add_updates(model, graph, list);
     }
 }
 
@@ -89,7 +89,7 @@ static void build_closing(void *user, berth_graph *graph) {
     const step_spec *spec = &builder->step->spec;
     if (spec->mode == STEP_TRAIN) {
         IN_LAYER(graph, bt_step_part(model, graph, "optimizer"));
-        bt_sums_apply(spec->sums, graph, trainer_of(model)->optimizer);
+        bt_sums_apply(spec->sums, model, graph);
     }
     if (spec->sums->drew_random) {
         advance_random_steps(model, spec->mode, graph);

@@ -56,7 +56,7 @@ void bt_sums_add(part_sums *self, berth_graph *graph, gradient_list list) {
     }
 }
 
-void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *optimizer) {
+void bt_sums_apply(const part_sums *self, const berth_model *model, berth_graph *graph) {
     size_t count = self->gradient_count;
     berth_tensor **weights = tensor_list(graph, 2 * count);
     for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
@@ -71,7 +71,7 @@ void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *o
     if (!bt_graph_usable(graph)) {
         return;
     }
-    bt_add_updates(graph, optimizer, (gradient_list){weights, weights + count, count});
+    bt_add_updates(model, graph, (gradient_list){weights, weights + count, count});
     berth_tensor *always_due = berth_op_fill(graph, BERTH_SHAPE(RATES_COUNT), 1);
     for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
         IN_LAYER(graph, weights[i]->layer);

@@ -30,6 +30,6 @@ void bt_sums_free(part_sums *self);
 void bt_sums_add(part_sums *self, berth_graph *graph, gradient_list list);
 
 /* Adds the ops that update the weights by the sums, and then clear those. */
-void bt_sums_apply(const part_sums *self, berth_graph *graph, berth_optimizer *optimizer);
+void bt_sums_apply(const part_sums *self, const berth_model *model, berth_graph *graph);
 
 #endif

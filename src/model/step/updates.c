@@ -49,10 +49,28 @@ void bt_join_gradients(berth_graph *graph, gradient_list list,
     }
 }
 
+/* The list has some of the model's weights, in their order. */
+static void constrain(const berth_model *model, berth_graph *graph, gradient_list list) {
+    for (size_t i = 0, next = 0; i < model->weights.count && next < list.count; i++) {
+        const layer_weight *weight = model->weights.items[i];
+        if (weight->variable != list.weights[next]->variable) {
+            continue;
+        }
+        berth_tensor *tensor = list.weights[next++];
+        const berth_config *constraint = bt_weight_option(weight, "constraint");
+        if (constraint != NULL) {
+            IN_LAYER(graph, tensor->layer);
+            berth_op_blend(graph, tensor, bt_constrain(graph, constraint, tensor), 0, 1);
+        }
+    }
+}
+
 /* Devices round differently, so the step is taken in one place, which gives out its weights. */
-void bt_add_updates(berth_graph *graph, berth_optimizer *optimizer, gradient_list list) {
+void bt_add_updates(const berth_model *model, berth_graph *graph, gradient_list list) {
     bt_join_gradients(graph, list, bt_shares_reduce);
-    berth_optimizer_apply(optimizer, graph, list.weights, list.gradients, list.count);
+    berth_optimizer_apply(trainer_of(model)->optimizer, graph, list.weights, list.gradients,
+                          list.count);
+    constrain(model, graph, list);
     for (size_t i = 0; i < list.count; i++) {
         IN_LAYER(graph, list.weights[i]->layer);
         bt_shares_broadcast(graph, list.weights[i]);

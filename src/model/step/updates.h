@@ -21,7 +21,7 @@ gradient_list bt_add_gradients(const berth_model *model, berth_graph *graph, ber
 void bt_join_gradients(berth_graph *graph, gradient_list list,
                        berth_tensor *(*join)(berth_graph *graph, berth_tensor *x));
 
-/* Adds the optimizer's step, by the gradients of all shares. */
-void bt_add_updates(berth_graph *graph, berth_optimizer *optimizer, gradient_list list);
+/* Adds the optimizer's step, by the gradients of all shares, and then the weights' constraints. */
+void bt_add_updates(const berth_model *model, berth_graph *graph, gradient_list list);
 
 #endif

@@ -1,6 +1,6 @@
 """The committed cases: a function that makes each, by name."""
 
-from cases import forms, layers, objectives, optimizers, values
+from cases import forms, layers, objectives, optimizers, values, weights
 
 CASES = {
     f"{prefix}_{name}": make
@@ -13,6 +13,8 @@ CASES = {
         "mask": values.MASKS,
         "value": values.VALUES,
         "fit": forms.FITS,
+        "weight": weights.WEIGHTS,
+        "activation": weights.ACTIVATIONS,
     }.items()
     for name, make in table.items()
 }

@@ -15,6 +15,7 @@ static const char *const modules[] = {
     [BERTH_CONFIG_SCHEDULE] = "keras.optimizers.schedules",
     [BERTH_CONFIG_LOSS] = "keras.losses",
     [BERTH_CONFIG_METRIC] = "keras.metrics",
+    [BERTH_CONFIG_CONSTRAINT] = "keras.constraints",
 };
 
 static json_t *put(json_t *object, const char *key, json_t *value) {

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "io/keras/config/nonfinite.h"
+#include "io/keras/config/portable.h"
 #include "io/keras/loader.h"
 
 /* Options that a class of Berth's may lack, with a value at which each changes nothing. NULL stands
@@ -121,8 +122,8 @@ static const char *current_name(const loader *self, const berth_config *config, 
 }
 
 static void set_text(loader *self, berth_config *config, const char *name, const char *text) {
-    if (self->version < KERAS_3 && same(name, "activation") && same(text, "hard_sigmoid")) {
-        bt_keras_refuse(self, "activation is Keras 2's hard_sigmoid, whose slope is 1/5, not 1/6");
+    if (self->version < KERAS_3 && same(text, "hard_sigmoid")) {
+        text = KERAS_2_HARD_SIGMOID;
     }
     if (self->multi_backend && same(name, "interpolation") && same(text, "bilinear")) {
         bt_keras_refuse(self, "interpolation is bilinear as up to Keras 2.3, which shifts images");
@@ -158,6 +159,11 @@ static void set_list(loader *self, berth_config *config, const char *name, json_
 }
 
 static void set_inner_config(loader *self, berth_config *config, const char *name, json_t *object) {
+    if (strstr(name, "_initializer") != NULL &&
+        same(bt_keras_text(object, "class_name"), "Identity")) {
+        self->exhausted |=
+            json_object_set_new(object, "class_name", json_string("IdentityInitializer")) != 0;
+    }
     short_text outer = self->subject;
     self->subject = bt_io_format("%s: %s", outer.text, name);
     berth_config *inner = NULL;

@@ -18,9 +18,9 @@ static json_t *note_change(json_t *patch, const char *key, json_t *from, json_t 
     return patch;
 }
 
-/* No list changes its length, and no value that both sides have changes its type. */
+/* No list changes its length. */
 static json_t *difference(json_t *from, json_t *to) {
-    if (!json_is_object(from) && !json_is_array(from)) {
+    if ((!json_is_object(from) && !json_is_array(from)) || json_is_string(to)) {
         return json_incref(to);
     }
     json_t *patch = json_object();

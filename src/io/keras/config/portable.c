@@ -254,9 +254,38 @@ static bool mend_objectives(json_t *value) {
     return done;
 }
 
+/* Keras takes a layer as an activation, and its hard_sigmoid has five sixths of Keras 2's slope. A
+ * Pipeline, unlike a Sequential, takes any shape. Before Keras 3.6, which lacks it, loading fails.
+ */
+static json_t *steeper_hard_sigmoid(void) {
+#define LAYER "{s:s, s:s, s:o}", "module", "keras.layers", "class_name"
+    json_t *scaling = json_pack(LAYER, "Rescaling", "config",
+                                json_pack("{s:f, s:f}", "scale", 1.2, "offset", 0.0));
+    json_t *function =
+        json_pack(LAYER, "Activation", "config", json_pack("{s:s}", "activation", "hard_sigmoid"));
+    return json_pack(LAYER, "Pipeline", "config",
+                     json_pack("{s:[o, o]}", "layers", scaling, function));
+#undef LAYER
+}
+
+static bool mend_activations(json_t *value) {
+    bool done = true;
+    for (size_t i = 0; done && i < json_array_size(value); i++) {
+        done = mend_activations(json_array_get(value, i));
+    }
+    for (void *at = json_object_iter(value); done && at; at = json_object_iter_next(value, at)) {
+        const char *key = json_object_iter_key(at);
+        done = strstr(key, "activation") && same(bt_keras_text(value, key), KERAS_2_HARD_SIGMOID)
+                   ? json_object_iter_set_new(value, at, steeper_hard_sigmoid()) == 0
+                   : mend_activations(json_object_iter_value(at));
+    }
+    return done;
+}
+
 json_t *bt_keras_make_portable(json_t *root) {
     drop_own_options(root);
     if (rename_outermost(root, "model") && rename_layers(root) && rename_output_keys(root) &&
+        mend_activations(json_object_get(root, "config")) &&
         mend_objectives(json_object_get(root, "compile_config"))) {
         return root;
     }

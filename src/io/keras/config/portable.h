@@ -5,6 +5,9 @@
 
 #include "io/keras/loader.h"
 
+/* Berth's name for an activation that Keras 3 lacks. */
+#define KERAS_2_HARD_SIGMOID "keras2_hard_sigmoid"
+
 /* Whether Keras lacks an option. */
 bool bt_keras_is_own_option(const char *name);
 

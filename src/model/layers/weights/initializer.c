@@ -7,11 +7,13 @@
 #include "core/device/variable.h"
 #include "model/layers/graph_parts.h"
 #include "model/layers/layer.h"
+#include "model/layers/weights/orthogonal.h"
 
-typedef enum { TRUNCATED_NORMAL, NORMAL, UNIFORM, CONSTANT } distribution;
+typedef enum { TRUNCATED_NORMAL, NORMAL, UNIFORM, CONSTANT, ORTHOGONAL, IDENTITY } distribution;
 typedef enum { FAN_IN, FAN_OUT, FAN_AVERAGE } fan_mode;
 
-/* `spread` is the standard deviation before any truncation, or half of a uniform range. */
+/* `spread` is the standard deviation before any truncation, half of a uniform range, or a
+ * matrix's gain. */
 typedef struct {
     distribution kind;
     double centre;
@@ -49,6 +51,11 @@ static sampler describe_uniform(const berth_config *config, const berth_shape *s
     double low = option_number(config, "minval");
     double high = option_number(config, "maxval");
     return (sampler){UNIFORM, (low + high) / 2, (high - low) / 2};
+}
+
+static sampler describe_matrix(const berth_config *config, const berth_shape *shape) {
+    (void)shape;
+    return (sampler){(distribution)config->class->variant, 0, option_number(config, "gain")};
 }
 
 /* For a kernel of [taps x] inputs x outputs. Both fans of a vector are its length. */
@@ -98,15 +105,7 @@ static size_t draw_block(distribution kind, random_block bits, double *drawn) {
     return count;
 }
 
-static berth_status draw_values(berth_variable *variable, sampler source, uint64_t seed) {
-    size_t count = (size_t)type_count(&variable->type);
-    TRY(berth_context_check_memory(variable->context, variable->name, count * sizeof(float)));
-    float *values = malloc(count * sizeof(float));
-    if (values == NULL) {
-        return FAIL(&variable->context->error, BERTH_ERROR_MEMORY,
-                    "out of host memory for %s, which takes %s", variable->name,
-                    bt_bytes_text(count * sizeof(float)).text);
-    }
+static void draw_values(float *values, size_t count, sampler source, uint64_t seed) {
     const int32_t counter[2] = {0, 0};
     /* Uniform numbers are never rejected, so their blocks can be drawn side by side. */
     size_t done = source.kind == UNIFORM ? count / 4 * 4 : 0;
@@ -123,7 +122,58 @@ static berth_status draw_values(berth_variable *variable, sampler source, uint64
             values[done++] = (float)(source.centre + drawn[i] * source.spread);
         }
     }
+}
+
+static bool draw_orthogonal(float *values, size_t rows, size_t columns, double gain,
+                            uint64_t seed) {
+    float *normals = malloc(rows * columns * sizeof(float));
+    if (normals == NULL) {
+        return false;
+    }
+    draw_values(normals, rows * columns, (sampler){NORMAL, 0, 1}, seed);
+    bool done = bt_orthogonalize(normals, rows, columns, gain, values);
+    free(normals);
+    return done;
+}
+
+/* Returns false if memory ran out. */
+static bool fill_values(float *values, const tensor_type *type, sampler source, uint64_t seed) {
+    size_t count = (size_t)type_count(type);
+    size_t columns = (size_t)type_columns(type);
+    if (source.kind == ORTHOGONAL) {
+        return draw_orthogonal(values, count / columns, columns, source.spread, seed);
+    }
+    if (source.kind != IDENTITY) {
+        draw_values(values, count, source, seed);
+        return true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        values[i] = i / columns == i % columns ? (float)source.spread : 0;
+    }
+    return true;
+}
+
+static berth_status make_values(berth_variable *variable, sampler source, uint64_t seed) {
+    size_t bytes = (size_t)type_bytes(&variable->type);
+    TRY(berth_context_check_memory(variable->context, variable->name, bytes));
+    float *values = malloc(bytes);
+    if (values == NULL || !fill_values(values, &variable->type, source, seed)) {
+        free(values);
+        return FAIL(&variable->context->error, BERTH_ERROR_MEMORY,
+                    "out of host memory for %s, which takes %s", variable->name,
+                    bt_bytes_text(bytes).text);
+    }
     bt_variable_adopt(variable, values);
+    return BERTH_OK;
+}
+
+static berth_status check_rank(const berth_variable *variable, distribution kind) {
+    const berth_shape *shape = &variable->type.shape;
+    if ((kind == ORTHOGONAL && shape->rank < 2) || (kind == IDENTITY && shape->rank != 2)) {
+        return FAIL_ARGUMENT(&variable->context->error,
+                             "%s is %s, but its initializer makes a matrix; choose another",
+                             variable->name, bt_shape_text(shape).text);
+    }
     return BERTH_OK;
 }
 
@@ -137,8 +187,9 @@ berth_status bt_weight_initialize(layer_weight *weight, uint64_t seed) {
     if (option_is_set(config, "seed")) {
         seed = bt_random_derive((uint64_t)option_integer(config, "seed"), SEED_WEIGHTS, 0);
     }
+    TRY(check_rank(weight->variable, source.kind));
     TRY(source.kind == CONSTANT ? bt_variable_fill(weight->variable, source.centre)
-                                : draw_values(weight->variable, source, seed));
+                                : make_values(weight->variable, source, seed));
     weight->initialized = true;
     return BERTH_OK;
 }
@@ -154,6 +205,8 @@ static const char *const distributions[] = {[TRUNCATED_NORMAL] = "truncated_norm
 
 static const option seed_options[] = {SEED_OPTION, {0}};
 
+static const option gain_options[] = {{"gain", OPTION_NUMBER, FLOAT_RANGE, .initial = 1}, {0}};
+
 static const option normal_options[] = {
     {"mean", OPTION_NUMBER, FLOAT_RANGE},
     {"stddev", OPTION_NUMBER, POSITIVE_RANGE, .initial = 0.05},
@@ -168,8 +221,8 @@ static const option normal_options[] = {
 // clang-format on
 
 const config_class bt_initializer_classes[] = {
-    {BERTH_CONFIG_INITIALIZER, "Zeros", "zeros", DRAWS(describe_constant, 0)},
-    {BERTH_CONFIG_INITIALIZER, "Ones", "ones", DRAWS(describe_constant, 1)},
+    {BERTH_CONFIG_INITIALIZER, "Zeros", "zeros", DRAWS(describe_constant, 0), .alias = "zero"},
+    {BERTH_CONFIG_INITIALIZER, "Ones", "ones", DRAWS(describe_constant, 1), .alias = "one"},
     {BERTH_CONFIG_INITIALIZER,
      "Constant",
      "constant",
@@ -211,6 +264,21 @@ const config_class bt_initializer_classes[] = {
      DRAWS(describe_uniform),
      UNIFORM,
      "uniform"},
+    {BERTH_CONFIG_INITIALIZER,
+     "Orthogonal",
+     "orthogonal",
+     {gain_options, seed_options},
+     DRAWS(describe_matrix),
+     ORTHOGONAL,
+     "OrthogonalInitializer"},
+    /* Every Keras 3 has this name for it too, and a layer has the other. */
+    {BERTH_CONFIG_INITIALIZER,
+     "IdentityInitializer",
+     "identity",
+     {gain_options},
+     DRAWS(describe_matrix),
+     IDENTITY,
+     "Identity"},
     {0},
 };
 
