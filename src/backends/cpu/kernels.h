@@ -42,6 +42,9 @@ void bt_cpu_batch_norm_grad(const cpu_task *task);
 void bt_cpu_layer_norm(const cpu_task *task);
 void bt_cpu_layer_norm_grad(const cpu_task *task);
 
+/* recurrent.c: it serves both passes. */
+extern const cpu_kernel bt_cpu_recurrence;
+
 /* pool.c */
 void bt_cpu_max_pool(const cpu_task *task);
 void bt_cpu_max_pool_grad(const cpu_task *task);

@@ -183,9 +183,9 @@ static inline float vector_power(float base, float exponent) {
     double s = r / (2 + r);
     double t = s * s;
     double rest = t * (1. / 3 + t * (1. / 5 + t * (1. / 7 + t * (1. / 9 + t * (1. / 11)))));
-    double product = exponent * (((int32_t)bits >> 23) * 0.6931471805599453 + 2 * (s + s * rest));
-    float head = (float)product;
-    float lost = fabsf(head) < 200 ? (float)(product - head) : 0;
+    double scaled = exponent * (((int32_t)bits >> 23) * 0.6931471805599453 + 2 * (s + s * rest));
+    float head = (float)scaled;
+    float lost = fabsf(head) < 200 ? (float)(scaled - head) : 0;
     split_exponential e = split_exp(head);
     float size = (1 + (e.excess + lost * (1 + e.excess))) * e.first_power * e.second_power;
     size = base == 0 ? 0 : size;

@@ -96,6 +96,8 @@ enum { WINOGRAD_KERNEL_BLOCK = 64, WINOGRAD_FILTER_GROUP = 64 };
 
 enum { DRAWN_AT_ONCE = 64 };
 
+struct recurrent_job;
+
 typedef struct vector_set {
     const char *name;
     int lanes;   /* The floats in a vector. */
@@ -131,6 +133,12 @@ typedef struct vector_set {
      * of `tiles_at_once` tiles by the block's channels and by its filters, and of the block. */
     void (*winograd_gradient)(const winograd_shape *shape, winograd_block block,
                               const cpu_task *task, float *gradient, float *scratch);
+
+    /* Packs the recurrent kernel for a block of units, and runs a phase for some samples and
+     * blocks. backends/cpu/recurrent.h describes those. */
+    void (*pack_recurrence)(const struct recurrent_job *job, int64_t block);
+    void (*recur)(const struct recurrent_job *job, int64_t phase, interval samples, interval blocks,
+                  void *workspace);
 } vector_set;
 
 /* The sets that this machine can run, best first, and then NULL. */

@@ -91,6 +91,9 @@ void IN_SET(bt_draw_bits)(uint64_t seed, const int32_t counter[2], int64_t first
 void IN_SET(bt_pool_row)(const cpu_task *task, int64_t row);
 void IN_SET(bt_unpool_row)(const cpu_task *task, int64_t row);
 void IN_SET(bt_multiply)(const product *whole, product_block block, void *workspace);
+void IN_SET(bt_pack_recurrence)(const struct recurrent_job *job, int64_t block);
+void IN_SET(bt_recur)(const struct recurrent_job *job, int64_t phase, interval samples,
+                      interval blocks, void *workspace);
 void IN_SET(bt_winograd_kernel)(const winograd_shape *shape, winograd_block block,
                                 const float *kernel, float *planes, void *workspace);
 void IN_SET(bt_winograd_convolve)(const winograd_shape *shape, winograd_block block,
