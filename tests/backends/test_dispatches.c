@@ -1,5 +1,6 @@
 /* What a discrete GPU is given for the built-in models' steps. It is on paper, so nothing runs. */
 #include "backends/gpu/products/products.h"
+#include "shaders/recurrence.h"
 #include "support/paper_gpu.h"
 #include "support/support.h"
 
@@ -156,6 +157,103 @@ static void a_formula_with_its_mean_and_gradients_takes_few_dispatches(void **st
     paper_gpu_stop(gpu);
 }
 
+/* The gradients of two layers, of which the first gives the second its sequence, as in lstm-small.
+ */
+static lowered_step lower_recurrences(gpu_limits limits, berth_cell cell, int64_t steps,
+                                      int64_t units) {
+    const int64_t batch = 32;
+    int64_t width = units * (cell == BERTH_CELL_LSTM ? 4 : (cell == BERTH_CELL_SIMPLE ? 1 : 3));
+    paper_gpu *gpu = paper_gpu_start(limits);
+    berth_graph *graph = make_graph(gpu->context);
+    berth_recurrent_options options = berth_recurrent_defaults();
+    options.cell = cell;
+    berth_tensor *x = berth_graph_input(graph, "x", BERTH_FLOAT32, BERTH_SHAPE(batch, steps, 8));
+    berth_tensor *last = NULL;
+    berth_tensor *weights[4];
+    for (berth_tensor **own = weights; own < weights + COUNT_OF(weights); own += 2) {
+        int64_t inputs = own == weights ? 8 : units;
+        own[0] = berth_graph_input(graph, "w", BERTH_FLOAT32, BERTH_SHAPE(inputs, width));
+        own[1] = berth_graph_input(graph, "u", BERTH_FLOAT32, BERTH_SHAPE(units, width));
+        x = berth_op_reshape(graph, x, BERTH_SHAPE(batch * steps, inputs));
+        x = berth_op_matmul(graph, x, own[0], NULL, BERTH_TRANSPOSE_NONE);
+        x = berth_op_reshape(graph, x, BERTH_SHAPE(batch, steps, width));
+        EXPECT_OK(gpu->context, berth_op_recurrent(graph, x, own[1], &options, &x, &last, NULL));
+    }
+    berth_tensor *gradients[COUNT_OF(weights)];
+    EXPECT_OK(gpu->context, berth_graph_gradients(graph, berth_op_mean(graph, last, 0, 1), weights,
+                                                  COUNT_OF(weights), gradients));
+    lowered_step step = {0};
+    gpu->watch = keep_longest;
+    gpu->watcher = &step;
+    berth_program_destroy(make_program(graph, gradients, COUNT_OF(gradients), PAPER_DEVICE));
+    berth_graph_destroy(graph);
+    paper_gpu_stop(gpu);
+    return step;
+}
+
+static gpu_limits planned_as(berth_device_kind kind) {
+    return bt_gpu_limits(discrete_gpu_limits, kind, &(test_switches){0});
+}
+
+/* Whether a product is split depends on its size, so those sums are left out. */
+static size_t count_recurrent_dispatches(berth_cell cell, int64_t steps, int64_t units) {
+    lowered_step step =
+        lower_recurrences(planned_as(BERTH_DEVICE_DISCRETE_GPU), cell, steps, units);
+    size_t count = step.schedule.dispatches.count - count_split_sums(&step);
+    print_message("cell %d, %lld steps of %lld units: %zu dispatches, and %zu that add splits\n",
+                  (int)cell, (long long)steps, (long long)units, count,
+                  step.schedule.dispatches.count - count);
+    free_step(&step);
+    return count;
+}
+
+static void a_state_that_fits_one_group_takes_no_more_dispatches_for_more_steps(void **state) {
+    (void)state;
+    for (berth_cell cell = 0; cell <= BERTH_CELL_GRU_RESET_BEFORE; cell++) {
+        assert_in_range(count_recurrent_dispatches(cell, 2000, 64), 1,
+                        count_recurrent_dispatches(cell, 60, 64));
+    }
+    assert_in_range(count_recurrent_dispatches(BERTH_CELL_LSTM, 240, 256), 1,
+                    count_recurrent_dispatches(BERTH_CELL_LSTM, 60, 256));
+}
+
+static void a_larger_state_takes_two_dispatches_at_most_for_each_step_and_pass(void **state) {
+    (void)state;
+    const size_t passes = 4;
+    for (berth_cell cell = 0; cell <= BERTH_CELL_GRU_RESET_BEFORE; cell++) {
+        size_t fewer = count_recurrent_dispatches(cell, 60, 512);
+        size_t each = cell == BERTH_CELL_GRU_RESET_BEFORE ? 2 : 1;
+        assert_in_range(count_recurrent_dispatches(cell, 160, 512), fewer,
+                        fewer + each * passes * 100);
+    }
+}
+
+/* Slices of the batch would each need a dispatch for every step. */
+static void a_slow_recurrence_is_cut_into_submissions_between_its_steps(void **state) {
+    (void)state;
+    const int64_t steps = 200;
+    const gpu_limits slow = planned_as(BERTH_DEVICE_INTEGRATED_GPU);
+    for (int64_t units = 256; units <= 1024; units *= 4) {
+        lowered_step step = lower_recurrences(slow, BERTH_CELL_LSTM, steps, units);
+        int64_t turns = 0;
+        int64_t submitted = 0;
+        for (size_t i = 0; i < step.schedule.dispatches.count; i++) {
+            const gpu_dispatch *next = &step.schedule.dispatches.items[i];
+            submitted = next->begins_submission ? 0 : submitted;
+            if (next->variant.kernel == KERNEL_RECURRENT) {
+                recurrence_parameters own;
+                memcpy(&own, next->parameters, sizeof own);
+                turns += own.end_turn - own.first_turn;
+                submitted += own.end_turn - own.first_turn;
+                double flops = 8.0 * own.samples * own.units * own.units * (double)submitted;
+                assert_true(flops / slow.planned_flops <= SUBMISSION_SECONDS);
+            }
+        }
+        assert_in_range(turns, 2 * steps, 2 * steps + 10);
+        free_step(&step);
+    }
+}
+
 static bool has_kernel(const lowered_step *step, op_kind kind, const char *beginning) {
     bool found = false;
     for (size_t op = 0; op < step->schedule.op_count; op++) {
@@ -216,6 +314,9 @@ int main(void) {
         cmocka_unit_test(all_weights_are_updated_by_one_dispatch),
         cmocka_unit_test(a_small_normalization_is_one_dispatch_each_way),
         cmocka_unit_test(a_formula_with_its_mean_and_gradients_takes_few_dispatches),
+        cmocka_unit_test(a_state_that_fits_one_group_takes_no_more_dispatches_for_more_steps),
+        cmocka_unit_test(a_larger_state_takes_two_dispatches_at_most_for_each_step_and_pass),
+        cmocka_unit_test(a_slow_recurrence_is_cut_into_submissions_between_its_steps),
         cmocka_unit_test(each_pass_of_a_convolution_has_its_special_methods),
         cmocka_unit_test(an_ops_candidates_have_names_of_their_own),
     };

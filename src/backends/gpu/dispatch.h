@@ -24,6 +24,8 @@
     X(RESAMPLE, resample) \
     X(WARP, warp) \
     X(LAYER_NORM, layer_norm) \
+    X(RECURRENT, recurrent) \
+    X(RECURRENT_GRADIENT, recurrent_gradient) \
     X(DRAW, draw) \
     X(TASKS, tasks) \
     X(TASKS_SUBGROUPS, tasks_subgroups)

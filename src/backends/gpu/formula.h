@@ -58,6 +58,10 @@ static inline size_t block_words(const bound_formula *self) {
     return BLOCK_HEAD_WORDS + self->run_word_count;
 }
 
+/* Emits a launch whose variant has a formula, with its block as the last binding. */
+berth_status bt_gpu_emit_with_formula(lowering *self, const launch *request,
+                                      const bound_formula *bound);
+
 /* epilogue.c */
 
 /* Completes a launch whose kernel writes through shaders/epilogue.glsl. */

@@ -5,6 +5,7 @@
 
 #include "backends/gpu/packer.h"
 #include "backends/gpu/slices/slices.h"
+#include "core/types/recurrence.h"
 
 /* Two wavefronts on AMD and four warps on NVIDIA, and within what Vulkan guarantees. */
 enum { ITEM_GROUP_THREADS = MIN_GROUP_THREADS };
@@ -40,6 +41,8 @@ static berth_status (*const rules[OP_COUNT])(lowering *) = {
     [OP_BATCH_NORM_GRAD] = bt_gpu_batch_norm,
     [OP_LAYER_NORM] = bt_gpu_layer_norm,
     [OP_LAYER_NORM_GRAD] = bt_gpu_layer_norm,
+    [OP_RECURRENT] = bt_gpu_recurrent,
+    [OP_RECURRENT_GRAD] = bt_gpu_recurrent,
     [OP_SOFTMAX] = bt_gpu_rows,
     [OP_SOFTMAX_GRAD] = bt_gpu_rows,
     [OP_LOG_SOFTMAX] = bt_gpu_rows,
@@ -57,7 +60,9 @@ static berth_status (*const rules[OP_COUNT])(lowering *) = {
     [OP_RATES] = bt_gpu_rates,
 };
 
-/* The ops whose rules apply an epilogue, and so can be the anchor of a fused op. */
+/* The ops whose rules apply an epilogue, and so can be the anchor of a fused op. A descriptor's
+ * flag only lets the core offer one: a copy has that, for the CPU, and its rule here applies none.
+ */
 static const bool takes_epilogue[OP_COUNT] = {
     [OP_CAST] = true,           [OP_GATHER] = true,          [OP_REDUCE] = true,
     [OP_REDUCE_MAX] = true,     [OP_MAX_POOL] = true,        [OP_MAX_POOL_GRAD] = true,
@@ -102,6 +107,7 @@ static double planned_flops(berth_device_kind kind, int64_t compute_units) {
 double bt_gpu_planned_seconds(const gpu_limits *limits, const operation *op) {
     const double flops_for_a_byte = 16;
     double work = fmax(bt_operation_flops(op), flops_for_a_byte * bt_operation_bytes(op));
+    work /= is_recurrence(op) ? (double)bt_recurrence(op).steps : 1;
     return limits->planned_flops > 0 ? work / limits->planned_flops : 0;
 }
 
@@ -175,8 +181,8 @@ static berth_status fit_binding(const lowering *self, buffer_span *span) {
     return BERTH_OK;
 }
 
-static berth_status emit_completed(lowering *self, const launch *request,
-                                   const bound_formula *epilogue) {
+berth_status bt_gpu_emit_with_formula(lowering *self, const launch *request,
+                                      const bound_formula *bound) {
     gpu_dispatch dispatch = {.variant = request->variant,
                              .parameter_bytes = request->parameter_bytes};
     memcpy(dispatch.parameters, request->parameters, request->parameter_bytes);
@@ -192,14 +198,14 @@ static berth_status emit_completed(lowering *self, const launch *request,
         bt_text_append(self->choice.name, sizeof self->choice.name, "%s",
                        bt_gpu_kernel_name(request->variant.kernel));
     }
-    return self->packer == NULL ? BERTH_OK : bt_pack_dispatch(self->packer, &dispatch, epilogue);
+    return self->packer == NULL ? BERTH_OK : bt_pack_dispatch(self->packer, &dispatch, bound);
 }
 
 berth_status bt_gpu_emit(lowering *self, const launch *request) {
     launch completed = *request;
     bound_formula epilogue = {0};
     TRY(request->result.bytes > 0 ? bt_gpu_bind_result(self, &completed, &epilogue) : BERTH_OK);
-    return emit_completed(self, &completed, &epilogue);
+    return bt_gpu_emit_with_formula(self, &completed, &epilogue);
 }
 
 berth_status bt_gpu_emit_task(lowering *self, const char *name, const gpu_task *task) {

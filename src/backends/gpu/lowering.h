@@ -52,6 +52,10 @@ static inline int64_t output_count(const lowering *self) {
     return type_count(&self->op->outputs[0]);
 }
 
+static inline bool is_recurrence(const operation *op) {
+    return op->kind == OP_RECURRENT || op->kind == OP_RECURRENT_GRAD;
+}
+
 /* The blocks of 4 random words that a result needs, wherever in the first of them it begins. */
 static inline int64_t drawn_blocks(const lowering *self, draw_place place) {
     return divide_up(output_count(self) + (place.per_sample % 4 != 0 ? 3 : 0), 4);
@@ -60,7 +64,8 @@ static inline int64_t drawn_blocks(const lowering *self, draw_place place) {
 /* Runs the op's rule, having begun a new submission if the op would overrun the present one. */
 berth_status bt_gpu_apply_rule(lowering *self);
 
-/* What a typical device of its kind would take, at the most; or 0 if it has no time limit. */
+/* What a typical device of its kind would take, at the most; or 0 if it has no time limit. For a
+ * recurrence, whose rule can end a submission between any two steps, it is one step's time. */
 double bt_gpu_planned_seconds(const gpu_limits *limits, const operation *op);
 
 /* Declines an op. */
@@ -126,10 +131,18 @@ berth_status bt_gpu_warp(lowering *self);
 /* layer_norm.c */
 berth_status bt_gpu_layer_norm(lowering *self);
 
+/* recurrent/turns.c */
+berth_status bt_gpu_recurrent(lowering *self);
+
+/* The most bytes that a recurrence binds beside its operands and weights. They grow with its batch.
+ */
+int64_t bt_gpu_recurrent_workspace(const operation *op);
+
 /* tasks/formulas.c. The first is the rule of every op that has no other. */
 berth_status bt_gpu_formula(lowering *self);
 berth_status bt_gpu_fill(lowering *self);
 berth_status bt_gpu_fill_output(lowering *self, float value);
+berth_status bt_gpu_clear(lowering *self, buffer_span span);
 
 /* tasks/elements.c */
 berth_status bt_gpu_cast(lowering *self);

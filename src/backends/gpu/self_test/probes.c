@@ -99,6 +99,19 @@ static void normalizing(berth_graph *graph) {
     berth_op_layer_norm(graph, FLOATS(5, 509), FLOATS(509), FLOATS(509), 1e-3);
 }
 
+/* The made-up weights are all positive, so more units would saturate the gates. The gradient has
+ * none, and fills the largest group. */
+static void recurring(berth_graph *graph) {
+    const op_attributes cell = {
+        .recurrent = {BERTH_CELL_LSTM, .keeps_tape = true,
+                      .activation = {1, {{OP_UNARY, UNARY_TANH, 1}}},
+                      .gate_activation = {1, {{OP_UNARY, UNARY_SIGMOID, 1}}}}};
+    const op_attributes gradient = {.recurrent = {BERTH_CELL_LSTM, .has_dsequence = true}};
+    ADD_NODE(graph, OP_RECURRENT, &cell, FLOATS(3, 5, 32), FLOATS(8, 32));
+    ADD_NODE(graph, OP_RECURRENT_GRAD, &gradient, FLOATS(3, 3, 408), FLOATS(68, 272),
+             FLOATS(3, 3, 68));
+}
+
 static void drawing(berth_graph *graph) {
     berth_op_random_uniform(graph, BERTH_SHAPE(1031), INTEGERS(2), 0, 1, 1);
 }
@@ -130,6 +143,7 @@ static const struct {
     {"resampling", resampling},
     {"warping", warping},
     {"layer normalization", normalizing},
+    {"recurrent layers", recurring},
     {"random numbers", drawing},
     {"the gradient of an embedding", scattering},
     {"indexing and cumulative sums", along_lines},

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/graph/axes.h"
+#include "core/types/recurrence.h"
 
 /* An op, or a slice of one, with its memory. */
 typedef struct {
@@ -38,13 +39,20 @@ static char first_letter(const lettered_op *self, int operand) {
     return 0;
 }
 
+/* A recurrence's state stands for its workspace too, which is cut with it. */
+static int64_t bound_bytes(const operation *op, int operand) {
+    int64_t bytes = type_bytes(operand_type(op, operand));
+    bool is_state = is_recurrence(op) && operand == op->input_count + RECURRENT_STATE;
+    return is_state ? max_of(bytes, bt_gpu_recurrent_workspace(op)) : bytes;
+}
+
 /* Results that are too large go first, so that what has to be merged is small. */
 static char choose_letter(const gpu_limits *limits, const lettered_op *self) {
     bool is_slow = bt_gpu_planned_seconds(limits, &self->op) > SUBMISSION_SECONDS;
     char chosen = 0;
     int64_t most = 0;
     for (int operand = 0; operand < operand_count(&self->op); operand++) {
-        int64_t bytes = type_bytes(operand_type(&self->op, operand));
+        int64_t bytes = bound_bytes(&self->op, operand);
         bool is_large = bytes > limits->max_binding_bytes;
         char letter = first_letter(self, operand);
         if (letter != 0 && is_large && operand >= self->op.input_count) {
@@ -61,7 +69,7 @@ static char choose_letter(const gpu_limits *limits, const lettered_op *self) {
 bool bt_gpu_needs_slices(const gpu_limits *limits, const operation *op) {
     bool is_large = false;
     for (int operand = 0; operand < operand_count(op); operand++) {
-        is_large |= type_bytes(operand_type(op, operand)) > limits->max_binding_bytes;
+        is_large |= bound_bytes(op, operand) > limits->max_binding_bytes;
     }
     if (!is_large && bt_gpu_planned_seconds(limits, op) <= SUBMISSION_SECONDS) {
         return false;

@@ -73,9 +73,8 @@ berth_status bt_gpu_formula(lowering *self) {
     return bt_gpu_emit_task(self, "elements", &task);
 }
 
-/* An output of any size is filled through windows. */
-static berth_status fill_words(lowering *self, uint bits) {
-    const buffer_span all = self->outputs[0];
+/* A span of any size is filled through windows. */
+static berth_status fill_words(lowering *self, buffer_span all, uint bits) {
     int64_t most = self->limits->max_binding_bytes / TENSOR_ALIGNMENT * TENSOR_ALIGNMENT;
     formula constant = {.length = 1, .code = {{DO_CONSTANT, .bits = bits}}, .result_count = 1};
     for (int64_t done = 0; done < all.bytes; done += most) {
@@ -90,11 +89,15 @@ static berth_status fill_words(lowering *self, uint bits) {
 }
 
 berth_status bt_gpu_fill_output(lowering *self, float value) {
-    return fill_words(self, bt_float_setting(value));
+    return fill_words(self, self->outputs[0], bt_float_setting(value));
+}
+
+berth_status bt_gpu_clear(lowering *self, buffer_span span) {
+    return fill_words(self, span, 0);
 }
 
 berth_status bt_gpu_fill(lowering *self) {
     formula own;
     bt_operation_formula(self->op, &own);
-    return fill_words(self, own.code[0].bits);
+    return fill_words(self, self->outputs[0], own.code[0].bits);
 }
