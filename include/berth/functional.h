@@ -85,14 +85,19 @@ typedef struct berth_argument {
 BERTH_API berth_value *berth_layer_apply_with(berth_layer *layer, const berth_argument *arguments,
                                               size_t count, berth_call_mode mode);
 
-/** Arithmetic on values, as `keras.ops` and Python's operators make it: "add", "subtract",
- * "multiply", "divide" or "true_divide", whose classes are "ops.Add" and so on. Each of `x1` and
- * `x2` is a constant, which is taken over; or NULL for an input of the call. So `x * 2.0` is
+/** An operation on values, by its name in `keras.ops`, such as "multiply", "exp", "mean" or
+ * "stack". Its options are that function's. Each of `x1` and `x2` is a constant, which is taken
+ * over; or NULL for an input of the call, or if the operation has no such operand. So `x * 2.0` is
  *
  *     berth_model_apply(model, berth_operation("multiply", NULL, berth_scalar(2)), x);
  *
- * Axes are matched from the last, as in NumPy. Whole numbers stay whole, but in a division. */
+ * Axes are matched from the last, as in NumPy. Whole numbers stay whole, but in a division, and a
+ * truth is a whole 0 or 1. Axis 0 is the batch, and whatever would mix its samples is refused. */
 BERTH_API berth_config *berth_operation(const char *name, berth_config *x1, berth_config *x2);
+
+/** Python's `x[key]`, of the class "ops.GetItem". The `key` is text, such as ":, -1" or
+ * "..., None, ::-1", and takes the whole batch. */
+BERTH_API berth_config *berth_get_item(const char *key);
 
 /** A constant `Operand`, with a copy of an array: `value`, `shape` (none) and `dtype` ("float32",
  * or "int32" for whole numbers). */

@@ -172,6 +172,10 @@ BERTH_API berth_config *berth_subtract(void);
 BERTH_API berth_config *berth_multiply(void);
 /** `Average`. */
 BERTH_API berth_config *berth_average(void);
+/** `Maximum`. Where inputs tie, the first gets the gradient. */
+BERTH_API berth_config *berth_maximum(void);
+/** `Minimum`, in the same way. */
+BERTH_API berth_config *berth_minimum(void);
 /** `Concatenate`: `axis`. */
 BERTH_API berth_config *berth_concatenate(int axis);
 

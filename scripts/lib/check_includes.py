@@ -47,7 +47,9 @@ MOST_SOURCES = 20
 
 # Every library and program has its own copy of base/, so only libberth may use the parts that keep
 # state for the whole process, such as threads.h. These keep none.
-SHARED_NAMES = "error files hold locales mapping memory numbers options paths temporary_file text"
+SHARED_NAMES = (
+    "error files hold locales mapping memory numbers options paths subscripts temporary_file text"
+)
 SHARED_BASE = tuple(f"base/{name}" for name in SHARED_NAMES.split())
 
 # What each folder may include, besides its own files. The first that matches applies.

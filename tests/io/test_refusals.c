@@ -31,7 +31,7 @@ static void all_that_is_unsupported_is_listed_in_one_message(void **state) {
         {"\"PReLU\"", "\"LSTM\"", "layer \"fork/p_re_lu\" (LSTM): Berth has no such class"},
         {"\"keras.layers\", \"class_name\": \"Add\"",
          "\"keras.src.ops.numpy\", \"class_name\": \"Sinc\"",
-         "layer \"add\" (Sinc): it comes from arithmetic"},
+         "layer \"add\" (Sinc): Berth does not have this one of keras.ops"},
         {"\"keras.layers\", \"class_name\": \"Concatenate\"",
          "\"mine\", \"class_name\": \"Concatenate\"",
          "(Concatenate): it is not one of Keras's own classes"},

@@ -16,9 +16,10 @@ FURTHER_STEPS = 4  # Enough to end any case's cycle of accumulated gradients.
 
 
 def described(model):
-    """The model's classes, options and wiring, without the ids of Python's objects."""
+    """The model's classes, options and wiring, without the ids of Python's objects. A constant
+    tensor is saved as an array."""
     return json.loads(
-        model.to_json(),
+        model.to_json().replace('"__tensor__"', '"__numpy__"'),
         object_hook=lambda entries: {k: v for k, v in entries.items() if k != "shared_object_id"},
     )["config"]
 

@@ -59,7 +59,7 @@ static void what_would_differ_from_keras_is_refused(void **state) {
          "which Keras would ignore"},
         {false, berth_operation("add", NULL, berth_operand(&by_sample)), "would match the batch"},
         {false, berth_operation("add", NULL, NULL), "it takes 2 inputs, but got 1"},
-        {false, berth_operation("power", NULL, whole(2)), "there is no operation \"power\""},
+        {false, berth_operation("kron", NULL, whole(2)), "there is no operation \"kron\""},
         {false, berth_operation("add", NULL, berth_operand(NULL)), "x2: an operand's array"},
         {false, berth_operation("add", berth_set_text(berth_scalar(0.5), "dtype", "int32"), NULL),
          "the values of x1 do not suit"},

@@ -174,9 +174,8 @@ static inline bool is_class(const blueprint *layer, const char *class_name) {
     return layer->config != NULL && same(berth_config_class(layer->config), class_name);
 }
 
-/* Berth's class for one of keras.ops has Keras's name after this prefix. */
+/* Berth's class for one of keras.ops has this prefix; see bt_keras_origin(). */
 #define OPERATION_PREFIX "ops."
-#define OPERATION_MODULE "keras.src.ops.numpy"
 
 static inline bool is_operation(const berth_config *config) {
     return begins_with(berth_config_class(config), OPERATION_PREFIX);
@@ -192,6 +191,20 @@ static inline bool is_model(const json_t *entry) {
  * of its `first` call. Gives the other arguments, or NULL after a refusal. */
 json_t *bt_keras_read_operands(loader *self, berth_config *operation, json_t *arguments,
                                const json_t *first);
+
+/* Moves what a call of an operation has beside its operands into the config of its `entry`. Returns
+ * false after a refusal. */
+bool bt_keras_gather_options(loader *self, json_t *entry);
+
+/* Fills in what Keras leaves to the shape of an operation's first input. */
+berth_config *bt_keras_size_operation(berth_config *operation, berth_shape input);
+
+/* tensorflow_ops.c. Rewrites an entry of Keras 2 that is an op of TensorFlow as one of Keras 3, and
+ * leaves any other. Returns false after a refusal. */
+bool bt_keras_translate_op(loader *self, json_t *entry);
+
+/* Takes those ops out of a model's entries that only tell a reshape the size of the batch. */
+void bt_keras_drop_batch_sizes(loader *self, json_t *entries);
 
 /* options.c. The config that an object or a name stands for, or NULL if its class is refused. A
  * `kind` of BERTH_CONFIG_UNKNOWN allows any, and a metric may be a loss. */

@@ -3,7 +3,8 @@
 
 #include "model/config/config.h"
 
-/* Each family is an array of classes, in the file that implements them. */
+/* Each family is an array of classes, in the file that implements them. Operations come last,
+ * since their short names, such as "add", are others' too. */
 #define FAMILY_LIST(X) \
     X(model) \
     X(activation) \
@@ -18,7 +19,7 @@
     X(random) \
     X(reshaping) \
     X(wrapper) \
-    X(operation) \
+    X(application) \
     X(initializer) \
     X(regularizer) \
     X(constraint) \
@@ -26,7 +27,13 @@
     X(schedule) \
     X(metric) \
     X(confusion) \
-    X(loss)
+    X(loss) \
+    X(operand) \
+    X(elementwise_operation) \
+    X(reduction_operation) \
+    X(layout_operation) \
+    X(indexing_operation) \
+    X(product_operation)
 
 #define FAMILY_DECLARATION(name) extern const config_class bt_##name##_classes[];
 FAMILY_LIST(FAMILY_DECLARATION)

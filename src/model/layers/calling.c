@@ -29,7 +29,8 @@ data_use bt_data_use(const berth_config *config, size_t input_count) {
     const layer_methods *methods = layer_methods_of(config);
     bool is_linear_activation =
         methods->call == bt_activate && option_integer(config, "activation") == BERTH_LINEAR;
-    bool does_nothing = is_linear_activation || (methods->merges && input_count == 1);
+    bool does_nothing =
+        is_linear_activation || (methods->merges && !methods->is_operation && input_count == 1);
     return does_nothing ? DATA_MOVED : methods->data;
 }
 

@@ -123,6 +123,7 @@ typedef struct {
     const berth_parameter *parameters;
     bool merges;              /* Whether it takes any number of inputs. */
     bool keeps_probabilities; /* Whether its output lies from 0 to 1 if its inputs do. */
+    bool makes_probabilities; /* Whether it does so whatever they are. */
     bool may_pass_on;         /* Whether Keras's, with nothing to do, returns its very input. */
     bool wraps;               /* Whether its output is that of its option `layer`, rearranged. */
     bool is_operation;        /* Whether it is one of keras.ops, and so no layer to Keras. */
@@ -264,6 +265,10 @@ layer_window bt_layer_window(const layer_call *call, const char *size_option);
 berth_tensor *bt_as_images(berth_graph *graph, berth_tensor *x);
 berth_tensor *bt_from_images(layer_call *call, berth_tensor *images);
 extern const char *const bt_padding_names[];
+
+/* merging.c: formulas in which, as in TensorFlow, `x1` gets the whole gradient of a tie. */
+#define MAXIMUM_FORMULA "x2 != x2 ? x2 : x1 < x2 ? x2 : x1"
+#define MINIMUM_FORMULA "x2 != x2 ? x2 : x1 > x2 ? x2 : x1"
 
 /* reshaping.c */
 extern const char *const bt_interpolation_names[];

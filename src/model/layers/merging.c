@@ -1,5 +1,6 @@
 /* The layers that make one output of several inputs. */
 #include "base/numbers.h"
+#include "core/graph/expression.h"
 #include "model/layers/layer.h"
 
 typedef berth_tensor *(*binary_op)(berth_graph *, berth_tensor *, berth_tensor *);
@@ -27,23 +28,34 @@ static berth_tensor *any_mask(layer_call *call) {
     return mask;
 }
 
-/* With `skips_masked`, a masked place of an input is taken as 1. */
-static berth_tensor *combine(layer_call *call, binary_op op, bool skips_masked) {
-    berth_graph *graph = call->graph;
+static int64_t highest_rank(const layer_call *call) {
     int64_t rank = 0;
     for (size_t i = 0; i < call->input_count; i++) {
         rank = max_of(rank, call->inputs[i].floats->type.shape.rank);
     }
+    return rank;
+}
+
+/* An input's mask, for broadcasting against values of `rank` axes; or NULL. */
+static berth_tensor *spread_over(layer_call *call, const layer_value *input, int64_t rank) {
+    if (input->mask != NULL && input->floats->type.shape.rank < rank) {
+        bt_graph_refuse(call->graph, "an input with a mask has fewer axes than another; reshape "
+                                     "it, which drops the mask");
+    }
+    return input->mask == NULL ? NULL : bt_spread_mask(call->graph, input->mask);
+}
+
+/* With `skips_masked`, a masked place of an input is taken as 1. */
+static berth_tensor *combine(layer_call *call, binary_op op, bool skips_masked) {
+    berth_graph *graph = call->graph;
+    int64_t rank = highest_rank(call);
     berth_tensor *result = NULL;
     for (size_t i = 0; i < call->input_count; i++) {
         const layer_value *input = &call->inputs[i];
         berth_tensor *term = with_rank(graph, input->floats, rank);
         if (skips_masked && input->mask != NULL) {
-            if (input->floats->type.shape.rank < rank) {
-                bt_graph_refuse(graph, "an input with a mask has fewer axes than another; reshape "
-                                       "it, which drops the mask");
-            }
-            term = bt_where_unmasked(graph, term, input->mask, 1);
+            berth_tensor *mask = spread_over(call, input, rank);
+            term = berth_op_select(graph, mask, term, berth_op_fill(graph, BERTH_SCALAR, 1));
         }
         result = i == 0 ? term : op(graph, result, term);
     }
@@ -73,6 +85,27 @@ static berth_tensor *call_multiply(layer_call *call, berth_tensor *x) {
 
 static berth_tensor *call_average(layer_call *call, berth_tensor *x) {
     return berth_op_affine(call->graph, call_add(call, x), 1 / (double)call->input_count, 0);
+}
+
+/* Where one of a pair is masked, the other stands in for it. */
+static berth_tensor *call_extreme(layer_call *call, berth_tensor *x) {
+    berth_graph *graph = call->graph;
+    const char *formula = call->config->class->variant > 0 ? MAXIMUM_FORMULA : MINIMUM_FORMULA;
+    int64_t rank = highest_rank(call);
+    berth_tensor *result = with_rank(graph, x, rank);
+    berth_tensor *mask = spread_over(call, call->inputs, rank);
+    for (size_t i = 1; i < call->input_count; i++) {
+        berth_tensor *next = with_rank(graph, call->inputs[i].floats, rank);
+        berth_tensor *next_mask = spread_over(call, &call->inputs[i], rank);
+        next = next_mask == NULL ? next : berth_op_select(graph, next_mask, next, result);
+        result = mask == NULL ? result : berth_op_select(graph, mask, result, next);
+        mask =
+            mask == NULL || next_mask == NULL ? NULL : berth_op_logical_or(graph, mask, next_mask);
+        result = bt_graph_formula(graph, formula, {"x1", tensor_term(result)},
+                                  {"x2", tensor_term(next)});
+    }
+    call->outputs->mask = any_mask(call);
+    return result;
 }
 
 /* The places of an input without a mask all count. */
@@ -107,6 +140,11 @@ static berth_tensor *call_concatenate(layer_call *call, berth_tensor *x) {
     return joined;
 }
 
+static berth_tensor *call_identity(layer_call *call, berth_tensor *x) {
+    (void)call;
+    return x;
+}
+
 const config_class bt_merging_classes[] = {
     {BERTH_CONFIG_LAYER, "Add", "add", METHODS(call_add, .merges = true, .may_pass_on = true)},
     {BERTH_CONFIG_LAYER, "Subtract", "subtract", METHODS(call_subtract, .merges = true)},
@@ -114,6 +152,12 @@ const config_class bt_merging_classes[] = {
      METHODS(call_multiply, .merges = true, .keeps_probabilities = true, .may_pass_on = true)},
     {BERTH_CONFIG_LAYER, "Average", "average",
      METHODS(call_average, .merges = true, .keeps_probabilities = true)},
+    {BERTH_CONFIG_LAYER, "Maximum", "maximum",
+     METHODS(call_extreme, .merges = true, .keeps_probabilities = true, .may_pass_on = true), 1},
+    {BERTH_CONFIG_LAYER, "Minimum", "minimum",
+     METHODS(call_extreme, .merges = true, .keeps_probabilities = true, .may_pass_on = true), -1},
+    {BERTH_CONFIG_LAYER, "Identity", "identity",
+     METHODS(call_identity, DATA_MOVED, MASK_KEPT, .may_pass_on = true)},
     {BERTH_CONFIG_LAYER,
      "Concatenate",
      "concatenate",
@@ -136,6 +180,14 @@ berth_config *berth_multiply(void) {
 
 berth_config *berth_average(void) {
     return berth_config_from_class("Average");
+}
+
+berth_config *berth_maximum(void) {
+    return berth_config_from_class("Maximum");
+}
+
+berth_config *berth_minimum(void) {
+    return berth_config_from_class("Minimum");
 }
 
 berth_config *berth_concatenate(int axis) {

@@ -14,17 +14,19 @@ static size_t count_outputs(const berth_config *config, const argument_list *arg
 }
 
 /* Keras could not be given these for an operation. */
-static berth_status check_operation(const berth_layer *layer, size_t count, berth_call_mode mode,
-                                    bt_error *error) {
+static berth_status check_operation(const berth_layer *layer, const argument_list *arguments,
+                                    berth_call_mode mode, bt_error *error) {
     if (bt_model_is_sequential(layer->model)) {
         return FAIL_ARGUMENT(error, "an operation is no layer, so it needs a Functional model");
     }
-    if (count == 0 || bt_layer_output_count(layer->config) > MAX_CALLS) {
+    if (arguments->items[0].count == 0 || bt_layer_output_count(layer->config) > MAX_CALLS) {
         return FAIL_ARGUMENT(error, "an operation needs an input, and has at most %d outputs",
                              MAX_CALLS);
     }
-    if (mode != BERTH_CALL_AS_MODEL || option_is_set(layer->config, "activity_regularizer")) {
-        return FAIL_ARGUMENT(error, "an operation takes no call mode and no activity_regularizer");
+    if (mode != BERTH_CALL_AS_MODEL || arguments->items[1].count > 0 ||
+        option_is_set(layer->config, "activity_regularizer")) {
+        return FAIL_ARGUMENT(
+            error, "an operation takes no call mode, no mask and no activity_regularizer");
     }
     return BERTH_OK;
 }
@@ -36,7 +38,7 @@ static berth_status check_call(const berth_layer *layer, const argument_list *ar
     const layer_methods *methods = layer_methods_of(layer->config);
     size_t wanted = inner != NULL ? inner->inputs.count : bt_layer_input_count(layer->config);
     bool takes_any = methods != NULL && (methods->merges || methods->parameters != NULL);
-    TRY(methods != NULL && methods->is_operation ? check_operation(layer, count, mode, error)
+    TRY(methods != NULL && methods->is_operation ? check_operation(layer, arguments, mode, error)
                                                  : BERTH_OK);
     if (takes_any ? count == 0 : count != wanted) {
         return FAIL_ARGUMENT(error, "it takes %s%zu input%s, but got %zu",

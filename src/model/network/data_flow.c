@@ -65,8 +65,11 @@ static berth_status follow_layer(berth_model *model, const berth_call *call) {
              use == DATA_IDS ? option_integer(config, "input_dim") : 0);
     bool kept = use == DATA_MOVED || layer_methods_of(config)->keeps_probabilities;
     value_range range = kept ? widest_input_range(call) : RANGE_ANY;
+    if (layer_methods_of(config)->makes_probabilities || bt_makes_probabilities(config)) {
+        range = RANGE_PROBABILITIES;
+    }
     for (size_t i = 0; i < call->output_count; i++) {
-        call->outputs[i]->range = bt_makes_probabilities(config) ? RANGE_PROBABILITIES : range;
+        call->outputs[i]->range = range;
     }
     return use == DATA_MOVED
                ? join_sources(model, call, NULL, main_input_count(call), call->outputs[0])

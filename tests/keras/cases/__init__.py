@@ -1,6 +1,6 @@
 """The committed cases: a function that makes each, by name."""
 
-from cases import forms, layers, objectives, optimizers, values, weights
+from cases import forms, layers, objectives, operations, optimizers, values, weights
 
 CASES = {
     f"{prefix}_{name}": make
@@ -12,6 +12,7 @@ CASES = {
         "model": forms.MODELS,
         "mask": values.MASKS,
         "value": values.VALUES,
+        "op": operations.OPERATIONS,
         "fit": forms.FITS,
         "weight": weights.WEIGHTS,
         "activation": weights.ACTIVATIONS,

@@ -86,6 +86,9 @@ static berth_status read_layer(loader *self, json_t *entry, const char *prefix, 
     if (same(class_name, "Embedding") && same(bt_keras_text(options, "dtype"), "int32")) {
         json_object_del(options, "dtype"); /* Early Keras 2 gave the type of the ids. */
     }
+    if (!bt_keras_translate_op(self, entry) || !bt_keras_gather_options(self, entry)) {
+        return BERTH_OK;
+    }
     layer->config = bt_keras_read_config(self, entry, BERTH_CONFIG_LAYER);
     set_name(self, layer);
     if (!is_class(layer, "InputLayer")) {
@@ -139,6 +142,7 @@ static berth_status read_model(loader *self, json_t *entry, const char *prefix, 
     json_t *options = json_object_get(entry, "config");
     /* Up to Keras 2.2.2, a Sequential model's config is its list of layers. */
     json_t *entries = json_is_array(options) ? options : json_object_get(options, "layers");
+    bt_keras_drop_batch_sizes(self, entries);
     size_t count = json_array_size(entries);
     self->layer_count += count;
     if (depth > MAX_NESTING || self->layer_count > MAX_LAYERS) {

@@ -99,8 +99,9 @@ static berth_status build_model(loader *self, blueprint *plan, shape_list shapes
 static berth_status make_config(loader *self, blueprint *layer, shape_list inputs,
                                 berth_config **config) {
     if (layer->layer_count == 0) {
-        *config = bt_keras_adapt_layer(self, berth_config_copy(layer->config),
-                                       inputs.count > 0 ? inputs.items[0] : BERTH_SCALAR);
+        berth_shape first = inputs.count > 0 ? inputs.items[0] : BERTH_SCALAR;
+        *config = bt_keras_size_operation(berth_config_copy(layer->config), first);
+        *config = bt_keras_adapt_layer(self, *config, first);
         return BERTH_OK;
     }
     berth_model *inner = NULL;

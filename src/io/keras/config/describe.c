@@ -4,7 +4,9 @@
 
 #include <string.h>
 
+#include "base/subscripts.h"
 #include "io/keras/config/nonfinite.h"
+#include "io/keras/config/origins.h"
 #include "io/keras/config/portable.h"
 
 static const char *const modules[] = {
@@ -121,12 +123,12 @@ static json_t *describe_layer_config(const berth_config *config, const char *nam
         options = put(options, "dtype", json_string("float32"));
     }
     options = name == NULL ? options : put(options, "name", json_string(name));
-    if (!is_operation(config)) {
-        return object_of(modules[BERTH_CONFIG_LAYER], berth_config_class(config), options);
+    class_origin class = bt_keras_origin(berth_config_class(config));
+    if (class.module == NULL) {
+        return object_of(modules[BERTH_CONFIG_LAYER], class.name, options);
     }
-    const char *class_name = berth_config_class(config) + strlen(OPERATION_PREFIX);
-    return put(object_of(OPERATION_MODULE, class_name, options), "registered_name",
-               json_string(class_name));
+    return put(object_of(class.module, class.name, options), "registered_name",
+               json_string(class.name));
 }
 
 static json_t *describe_config(const berth_config *config) {
@@ -179,6 +181,18 @@ static json_t *shape_statistics(json_t *options, const berth_layer *layer) {
     return options;
 }
 
+/* Keras has some of an operation's options in its call, and its widths in pairs. */
+static json_t *shape_operation(json_t *options, const berth_config *config) {
+    const berth_option *widths = berth_config_find(config, "pad_width");
+    json_object_del(options, "key");
+    json_object_del(options, "constant_values");
+    if (widths == NULL) {
+        return options;
+    }
+    const int64_t sizes[] = {(int64_t)widths->count / 2, 2};
+    return put(options, widths->name, describe_numbers(widths->numbers, sizes, 2, true));
+}
+
 static json_t *describe_model(const berth_model *model, const char *name, bool trainable);
 
 static json_t *describe_layer(const berth_layer *layer) {
@@ -195,6 +209,9 @@ static json_t *describe_layer(const berth_layer *layer) {
                             berth_config_find(config, "dtype")->text);
     } else {
         options = describe_options(config);
+    }
+    if (is_operation(config)) {
+        options = shape_operation(options, config);
     }
     if (has_class(config, "Normalization")) {
         options = shape_statistics(options, layer);
@@ -278,7 +295,7 @@ static json_t *describe_operands(const berth_call *call) {
         arguments = append(arguments, constant != NULL ? describe_operand(constant)
                                                        : describe_tensor(call->inputs[input++]));
     }
-    return json_pack("{s:o, s:{}}", "args", arguments, "kwargs");
+    return arguments;
 }
 
 static json_t *describe_argument(const berth_call *call, size_t index) {
@@ -298,9 +315,57 @@ static json_t *describe_argument(const berth_call *call, size_t index) {
                                                                      : like_inputs(tensors, nested);
 }
 
+static json_t *describe_bound(int64_t bound) {
+    return bound == NO_BOUND ? json_null() : json_integer(bound);
+}
+
+static json_t *describe_subscript(subscript item) {
+    switch (item.kind) {
+    case SUBSCRIPT_SLICE:
+        return json_pack("{s:s, s:{s:o, s:o, s:o}}", "class_name", "__slice__", "config", "start",
+                         describe_bound(item.start), "stop", describe_bound(item.stop), "step",
+                         describe_bound(item.step));
+    case SUBSCRIPT_ELLIPSIS:
+        return json_pack("{s:s, s:{}}", "class_name", "__ellipsis__", "config");
+    case SUBSCRIPT_INDEX:
+        return json_integer(item.start);
+    case SUBSCRIPT_NEW_AXIS:
+        break;
+    }
+    return json_null();
+}
+
+static json_t *describe_key(const char *key) {
+    subscript items[MAX_SUBSCRIPTS];
+    size_t count = bt_read_subscripts(key, items);
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++) {
+        list = append(list, describe_subscript(items[i]));
+    }
+    return list;
+}
+
+static json_t *describe_operation_call(const berth_call *call) {
+    const berth_config *config = berth_layer_config(call->layer);
+    const berth_option *key = berth_config_find(config, "key");
+    const berth_option *filler = berth_config_find(config, "constant_values");
+    json_t *positional = NULL;
+    if (berth_config_operand_count(config) > 0) {
+        positional = describe_operands(call);
+    } else {
+        positional = describe_argument(call, 0);
+        positional =
+            has_class(config, "ops.Einsum") ? positional : append(json_array(), positional);
+    }
+    positional = key == NULL ? positional : append(positional, describe_key(key->text));
+    json_t *keywords = json_object();
+    keywords = filler == NULL ? keywords : put(keywords, filler->name, describe_value(filler));
+    return json_pack("{s:o, s:o}", "args", positional, "kwargs", keywords);
+}
+
 static json_t *describe_call(const berth_call *call) {
-    if (berth_config_operand_count(berth_layer_config(call->layer)) > 0) {
-        return describe_operands(call);
+    if (is_operation(berth_layer_config(call->layer))) {
+        return describe_operation_call(call);
     }
     json_t *positional = json_array();
     json_t *keywords = json_object();

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "io/keras/config/nonfinite.h"
+#include "io/keras/config/origins.h"
 #include "io/keras/config/portable.h"
 #include "io/keras/loader.h"
 
@@ -39,6 +40,8 @@ static const struct {
     {"noise_shape", "null"},
     {"input_axes", "null"},
     {"output_axes", "null"},
+    /* Operations. */
+    {"initial", "null"},
     /* Optimizers. */
     {"decay", "0"},
     {"use_ema", "false"},
@@ -139,7 +142,7 @@ static void set_text(loader *self, berth_config *config, const char *name, const
 /* Berth's lists are flat, which loses nothing only for edges and for a full set of statistics. */
 static void set_list(loader *self, berth_config *config, const char *name, json_t *list) {
     bool may_nest = same(name, "padding") || same(name, "cropping") || same(name, "mean") ||
-                    same(name, "variance");
+                    same(name, "variance") || same(name, "pad_width");
     json_t *items = may_nest ? bt_keras_flatten(self, list, false) : list;
     size_t count = json_array_size(items);
     double *numbers = bt_keras_allocate(self, count, sizeof *numbers);
@@ -267,9 +270,12 @@ static berth_config *create_by_name(const char *name) {
     return berth_config_from_class(lower.text);
 }
 
+static short_text class_name_of(const json_t *object, const char *class_name) {
+    return bt_keras_class_name(bt_keras_text(object, "module"), class_name);
+}
+
 static bool is_from_ops(const json_t *object) {
-    const char *module = bt_keras_text(object, "module");
-    return begins_with(module, "keras.src.ops") || begins_with(module, "keras.ops");
+    return begins_with(class_name_of(object, "").text, OPERATION_PREFIX);
 }
 
 static bool is_out_of_memory(const berth_config *config) {
@@ -299,8 +305,7 @@ static const char *objection(const json_t *object, const berth_config *config,
     }
     if (is_from_ops(object) && berth_config_kind_of(config) == BERTH_CONFIG_UNKNOWN &&
         !is_out_of_memory(config)) {
-        return "it comes from arithmetic on tensors or from keras.ops, of which Berth has only +, "
-               "-, *, / and split; write it with those, or with layers";
+        return "Berth does not have this one of keras.ops; write it with others, or with layers";
     }
     if (json_object_get(object, "module") != NULL && !same(module, "keras") &&
         !begins_with(module, "keras.")) {
@@ -320,7 +325,7 @@ berth_config *bt_keras_read_config(loader *self, json_t *object, berth_config_ki
     if (kind == BERTH_CONFIG_OPTIMIZER && begins_with(class_name, "Custom>")) {
         class_name += strlen("Custom>"); /* So TensorFlow 2.11 to 2.15 name their own. */
     }
-    short_text name = bt_io_format("%s%s", is_from_ops(object) ? OPERATION_PREFIX : "", class_name);
+    short_text name = class_name_of(object, class_name);
     berth_config *config = json_is_string(object) ? create_by_name(json_string_value(object))
                                                   : berth_config_from_class(name.text);
     const char *problem = objection(object, config, kind);
