@@ -9,6 +9,7 @@ from keras import ops
 from keras.optimizers import SGD
 from keras.src.applications.convnext import LayerScale, StochasticDepth
 from keras.src.applications.inception_resnet_v2 import CustomScaleLayer
+from keras.src.ops.numpy import Amax, Amin
 
 
 def mix(terms):
@@ -56,24 +57,31 @@ def logic():
     above, some = x > 0.1, y != 0
     truths = [above, x >= 0.1, x < y, y <= 2, ops.equal(y, 3), ops.logical_not(some)]
     truths += [f(above, some) for f in (ops.logical_and, ops.logical_or, ops.logical_xor)]
-    truths += [ops.isnan(ops.sqrt(x)), ops.isfinite(x / ops.cast(y, "float32")), ops.cast(x, "bool")]
+    truths += [
+        ops.isnan(ops.sqrt(x)),
+        ops.isfinite(x / ops.cast(y, "float32")),
+        ops.cast(x, "bool"),
+    ]
     wholes = [y // 2, -y % 3, ops.cast(x * 3, "int32"), ops.cast(y * 100, "uint8") / 50]
     wholes += [ops.cumsum(y, 1), ops.where(some, y, -1), ops.ones_like(y), ops.zeros_like(x)]
     steps = [ops.floor(x), ops.ceil(x), ops.round(x), ops.round(x / 3, 1), ops.sign(x), x % 0.7071]
     total = mix([*(ops.cast(value, "float32") for value in truths + wholes), *steps])
     chosen = ops.where(above, kl.Dense(4)(x), total * 0.2)
-    return trained([x, y], kl.Dense(2)(flat([chosen, total * 0.2])), inputs=[numbers((4, 4)), ids()])
+    return trained(
+        [x, y], kl.Dense(2)(flat([chosen, total * 0.2])), inputs=[numbers((4, 4)), ids()]
+    )
 
 
 def reductions():
     x = keras.Input((3, 4))
     a = kl.Dense(4, "tanh")(x)
-    over_steps = [ops.sum, ops.max, ops.amin, ops.prod, ops.std, ops.logsumexp]
-    over_both = [ops.mean, ops.amax, ops.min, ops.var, ops.norm]
+    over_steps = [ops.sum, ops.max, ops.prod, ops.std, ops.logsumexp]
+    over_both = [ops.mean, ops.min, ops.var, ops.norm]
     places = [ops.argmax(x, -1), ops.argmin(x, -1), ops.any(x > 1, -1), ops.all(x > -1, 2)]
     lines = [ops.cumsum(a, 1), ops.cumprod(a, -1), ops.softmax(a, 1), ops.log_softmax(a)]
     lines += [ops.normalize(a), ops.normalize(a, 1, order=1)]
-    parts = [mix([*(f(a, axis=1) for f in over_steps), ops.norm(a, 1, 1)]), mix(lines)]
+    older = [Amax(1)(a), Amin(1)(a)]  # What amax() and amin() made in earlier versions.
+    parts = [mix([*(f(a, axis=1) for f in over_steps), ops.norm(a, 1, 1), *older]), mix(lines)]
     parts += [mix(f(a, axis=(1, -1), keepdims=True) for f in over_both)]
     parts += [mix(ops.cast(value, "float32") for value in places)]
     return trained(x, flat(parts))
@@ -87,7 +95,7 @@ def layout():
     small = ops.squeeze(ops.expand_dims(a[:, 0, 1:, ::-2], (1, -1)), 1)
     parts = [mix(ops.reshape(value, (-1, 24)) for value in turned), a[..., None, -1]]
     parts += [ops.tile(small, (1, 2, 1, 2)), ops.repeat(small, 2, 1), a[:, -1:0:-1, None, :2, 1]]
-    parts += [ops.stack(ops.unstack(small, axis=1)[::-1], -1), ops.concatenate([small, -small], 2)]
+    parts += [ops.stack(ops.unstack(small, 2, 1)[::-1], -1), ops.concatenate([small, -small], 2)]
     return trained(x, flat(parts))
 
 
@@ -115,7 +123,11 @@ def products():
 def preprocessing():
     """Each mode that a preprocess_input() has."""
     x = keras.Input((2, 2, 3))
-    families = [keras.applications.resnet50, keras.applications.densenet, keras.applications.xception]
+    families = [
+        keras.applications.resnet50,
+        keras.applications.densenet,
+        keras.applications.xception,
+    ]
     caffe, *others = (family.preprocess_input(x) for family in families)
     pixels = np.random.randint(256, size=(4, 2, 2, 3)).astype("uint8")
     return trained(x, kl.Dense(2)(flat([caffe / 100, *others])), inputs=[pixels])
