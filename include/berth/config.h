@@ -36,8 +36,8 @@ BERTH_API berth_config *berth_set_number(berth_config *config, const char *name,
 BERTH_API berth_config *berth_set_pair(berth_config *config, const char *name, int64_t vertical,
                                        int64_t horizontal);
 
-/** Sets an option that is a list. Edges are top, bottom, left and right. A list of one is taken
- * wherever a number is. */
+/** Sets an option that is a list. Edges are top, bottom, left and right, after front and back in a
+ * volume. A list of one is taken wherever a number is. */
 BERTH_API berth_config *berth_set_list(berth_config *config, const char *name, const double *values,
                                        size_t count);
 
@@ -96,7 +96,7 @@ typedef enum berth_option_type {
     BERTH_OPTION_TEXT = 4,     /**< `text`. */
     BERTH_OPTION_INTEGERS = 5, /**< `count` `numbers`. */
     BERTH_OPTION_NUMBERS = 6,  /**< `count` `numbers`. */
-    BERTH_OPTION_EDGES = 7,    /**< 4 whole `numbers`, which Keras writes as two pairs. */
+    BERTH_OPTION_EDGES = 7,    /**< `count` whole `numbers`, which Keras writes in pairs. */
     BERTH_OPTION_CONFIG = 8    /**< `config`. */
 } berth_option_type;
 

@@ -6,7 +6,13 @@
  * `kernel_initializer`, for one.
  * Kernels start as "glorot_uniform", and the rest as in Keras. Axes are counted with the batch as
  * axis 0, or from the end if negative. Images are height x width x channels, and sequences are
- * steps x channels.
+ * steps x channels, and volumes are depth x height x width x channels. As in Keras, the layers that
+ * convolve, pool, pad, crop, enlarge, flatten or augment those have `data_format` ("channels_last",
+ * or "channels_first"), but for `Cropping1D`, `UpSampling1D` and `SpatialDropout1D`.
+ *
+ * A layer's other forms, such as `Cropping1D` or `Conv3DTranspose`, have the same options and come
+ * from berth_config_from_class(). So do `AlphaDropout`, `GaussianDropout`, `ThresholdedReLU` and
+ * `ActivityRegularization`.
  *
  * For files from earlier versions of Keras, every layer has `activity_reduction`
  * ("sum_over_batch_size", or "sum") and `penalized_if_frozen` (false), and `BatchNormalization` has
@@ -89,6 +95,10 @@ BERTH_API berth_config *berth_conv2d(int64_t filters, int64_t kernel_size,
 BERTH_API berth_config *berth_conv1d(int64_t filters, int64_t kernel_size,
                                      berth_activation_function activation);
 
+/** `Conv3D`: as `Conv2D`, for volumes. */
+BERTH_API berth_config *berth_conv3d(int64_t filters, int64_t kernel_size,
+                                     berth_activation_function activation);
+
 /** `DepthwiseConv2D`: as `Conv2D`, with `depth_multiplier` (1) in place of `filters` and `groups`.
  * Weights: `depthwise`, `bias`. */
 BERTH_API berth_config *berth_depthwise_conv2d(int64_t kernel_size,
@@ -107,6 +117,8 @@ BERTH_API berth_config *berth_conv2d_transpose(int64_t filters, int64_t kernel_s
 BERTH_API berth_config *berth_max_pooling2d(int64_t pool_size);
 /** `MaxPooling1D`, with the same options. */
 BERTH_API berth_config *berth_max_pooling1d(int64_t pool_size);
+/** `MaxPooling3D`, with the same options. */
+BERTH_API berth_config *berth_max_pooling3d(int64_t pool_size);
 /** `AveragePooling2D`, with the same options. */
 BERTH_API berth_config *berth_average_pooling2d(int64_t pool_size);
 /** `AveragePooling1D`, with the same options. */
@@ -120,6 +132,8 @@ BERTH_API berth_config *berth_global_max_pooling1d(void);
 BERTH_API berth_config *berth_global_average_pooling2d(void);
 /** `GlobalAveragePooling1D`: `keepdims` (false). */
 BERTH_API berth_config *berth_global_average_pooling1d(void);
+/** `GlobalAveragePooling3D`: `keepdims` (false). */
+BERTH_API berth_config *berth_global_average_pooling3d(void);
 
 /** `BatchNormalization`: `axis` (-1), `momentum` (0.99), `epsilon` (0.001), `center` (true),
  * `scale` (true), `synchronized` (false). Weights: `gamma`, `beta`, `moving_mean`,
@@ -131,17 +145,28 @@ BERTH_API berth_config *berth_batch_normalization(void);
 BERTH_API berth_config *berth_layer_normalization(void);
 
 /** `Normalization`, by fixed statistics: `axis` (-1; or a list, or none), `invert` (false), `mean`
- * and `variance`. Without those two, they and a `count` are its weights. */
+ * and `variance`. Without those two, they and a `count` are its weights: see berth_model_adapt().
+ */
 BERTH_API berth_config *berth_normalization(void);
 
 /** `Rescaling`: `scale` and `offset`, each a number or a list along the last axis. */
 BERTH_API berth_config *berth_rescaling(double scale, double offset);
 
-/** `Dropout`: `rate`, from 0 up to but not including 1, and `seed` (none: it then comes from the
- * model's). This layer and the next four act only in training. */
+/** `Resizing`: `height`, `width`, `interpolation` ("bilinear"; or "nearest", "bicubic", "lanczos3",
+ * "lanczos5" or "area"), `antialias` (false), and either `crop_to_aspect_ratio` (false) or
+ * `pad_to_aspect_ratio` (false) with `fill_value` (0). */
+BERTH_API berth_config *berth_resizing(int64_t height, int64_t width);
+/** `CenterCrop`: `height`, `width`. A smaller image is cut to those proportions, and enlarged. */
+BERTH_API berth_config *berth_center_crop(int64_t height, int64_t width);
+
+/** `Dropout`: `rate`, from 0 to 1; `noise_shape` (none), which has the batch's axis too, with 1
+ * where a draw is shared and otherwise BERTH_OPEN_SIZE; and `seed` (none: it then comes from the
+ * model's). This layer and those down to berth_random_crop() act only in training. */
 BERTH_API berth_config *berth_dropout(double rate);
 /** `SpatialDropout2D`, which drops whole channels: `rate`, `seed`. */
 BERTH_API berth_config *berth_spatial_dropout2d(double rate);
+/** `SpatialDropout1D`: the same for sequences. */
+BERTH_API berth_config *berth_spatial_dropout1d(double rate);
 /** `GaussianNoise`: `stddev`, `seed`. */
 BERTH_API berth_config *berth_gaussian_noise(double stddev);
 /** `RandomFlip`: `mode` ("horizontal", "vertical" or "horizontal_and_vertical"), `seed`. */
@@ -150,6 +175,22 @@ BERTH_API berth_config *berth_random_flip(const char *mode);
  * a list of two bounds; `fill_mode` ("reflect"; or "wrap", "nearest" or "constant"), `fill_value`
  * (0), `interpolation` ("bilinear", or "nearest"), `seed`. */
 BERTH_API berth_config *berth_random_translation(double height_factor, double width_factor);
+/** `RandomRotation`: `factor`, a share of a full turn either way or a list of two bounds; and the
+ * other options of `RandomTranslation`. */
+BERTH_API berth_config *berth_random_rotation(double factor);
+/** `RandomZoom`: as `RandomTranslation`, where a positive factor zooms out. This sets
+ * `height_factor`. Without a `width_factor` (none), images keep their proportions. */
+BERTH_API berth_config *berth_random_zoom(double factor);
+/** `RandomContrast`: `factor`, by which the contrast may rise, or a list of how far it may fall and
+ * rise; `value_range` (none, which is 0 to 255), within which the result is held; `seed`. */
+BERTH_API berth_config *berth_random_contrast(double factor);
+/** `RandomBrightness`: `factor`, a share of the range either way or a list of two bounds;
+ * `value_range` and `seed` likewise. */
+BERTH_API berth_config *berth_random_brightness(double factor);
+/** `RandomCrop`, which draws one place for each batch: `height`, `width`, `seed`, and
+ * `at_inference` ("unchanged", as in Keras 3.16; "crop_and_resize", as in Keras 2.7 to 3.5; or
+ * "slice" or "resize_and_crop"). */
+BERTH_API berth_config *berth_random_crop(int64_t height, int64_t width);
 
 /** `Flatten`. */
 BERTH_API berth_config *berth_flatten(void);
@@ -157,12 +198,16 @@ BERTH_API berth_config *berth_flatten(void);
 BERTH_API berth_config *berth_reshape(berth_shape target_shape);
 /** `Permute`: `dims`, a sample's axes from 1 in their new order, as in `BERTH_SHAPE(2, 1)`. */
 BERTH_API berth_config *berth_permute(berth_shape dims);
+/** `RepeatVector`, which makes a sequence of `n` steps from a vector. */
+BERTH_API berth_config *berth_repeat_vector(int64_t n);
 /** `ZeroPadding2D`: `padding`, for each edge. */
 BERTH_API berth_config *berth_zero_padding2d(int64_t padding);
 /** `Cropping2D`: `cropping`, for each edge. */
 BERTH_API berth_config *berth_cropping2d(int64_t cropping);
-/** `UpSampling2D`: `size`, `interpolation` ("nearest", or "bilinear"). */
+/** `UpSampling2D`: `size`, `interpolation` ("nearest", or any of `Resizing`'s). */
 BERTH_API berth_config *berth_up_sampling2d(int64_t size);
+/** `UpSampling1D`: `size`. */
+BERTH_API berth_config *berth_up_sampling1d(int64_t size);
 
 /** `Add`. This layer and the next four take several inputs; see berth_model_merge(). */
 BERTH_API berth_config *berth_add(void);

@@ -137,6 +137,13 @@ BERTH_API const berth_history *berth_model_history(const berth_model *model);
 BERTH_API berth_status berth_model_evaluate(berth_model *model, berth_dataset *data,
                                             int64_t batch_size, const berth_scores **scores);
 
+/** Gives a `Normalization` layer the mean and the variance of what reaches it when the model
+ * predicts a data set, whose targets are ignored. So the input scale and the earlier layers count.
+ * `layer` is a name or a path such as "base/normalization"; NULL stands for each such layer in
+ * turn. A shared layer goes by its first call. After a failure the layer is as it was. */
+BERTH_API berth_status berth_model_adapt(berth_model *model, const char *layer, berth_dataset *data,
+                                         int64_t batch_size);
+
 /** Takes one training step on the samples `x` and targets `y`. `scores` may be NULL, which saves
  * waiting for the step. The model owns the scores until it next gives that thread any, or its
  * losses or metrics change. */

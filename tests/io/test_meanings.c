@@ -136,6 +136,57 @@ static void keras_2_corrects_the_moving_variance(void **state) {
     }
 }
 
+#define SMALL_CROP LAYER("RandomCrop", "\"height\": 1, \"width\": 1")
+
+/* The image has 2 x 5 pixels, and each is 10 times its row plus the square of its column. */
+static void a_random_crop_predicts_as_in_its_version(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    static const verdict verdicts[] = {
+        {"2.6.0", 5.75}, {"2.7.0", 7.5}, {"3.5.0", 7.5}, {"3.7.0", 1}, {"3.8.0", 11}};
+    const berth_array *x = FLOATS(BERTH_SHAPE(1, 2, 5), 0, 1, 4, 9, 16, 10, 11, 14, 19, 26);
+    for (size_t i = 0; i < COUNT_OF(verdicts); i++) {
+        berth_model *model =
+            reload(parse(context, verdicts[i].version,
+                         INPUT("2, 5, 1") "," SMALL_CROP "," LAYER("GlobalAveragePooling2D", ""),
+                         "\"loss\": \"mse\""));
+        float y = 0;
+        EXPECT_OK(context, berth_model_predict(model, x, 1, &y, sizeof y));
+        EXPECT_NEAR(y, verdicts[i].expected, 1e-5);
+        expect_in_config("at_inference", false);
+        berth_model_destroy(model);
+    }
+}
+
+#define CONTRAST LAYER("RandomContrast", "\"factor\": 0.5")
+#define ROTATION LAYER("RandomRotation", "\"factor\": 20, \"value_range\": [0, 255]")
+
+static void early_augmentations_keep_their_ranges(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    static const verdict least_values[] = {{"2.8.0", -INFINITY}, {"2.9.0", 0}, {"3.5.0", 0}};
+    for (size_t i = 0; i < COUNT_OF(least_values); i++) {
+        berth_model *model =
+            reload(parse(context, least_values[i].version,
+                         INPUT("2, 2, 1") "," CONTRAST "," ROTATION, "\"loss\": \"mse\""));
+        const berth_config *contrast = berth_layer_config(berth_model_layer(model, 0));
+        const berth_option *range = berth_config_find(contrast, "value_range");
+        assert_true((range->count > 0 ? range->numbers[0] : 0) == least_values[i].expected);
+        const berth_option *falls = berth_config_find(contrast, "factor");
+        assert_true(falls->count == 2 && falls->numbers[0] == 0.5);
+        const berth_option *turns =
+            berth_config_find(berth_layer_config(berth_model_layer(model, 1)), "factor");
+        assert_true(turns->count == 2 && turns->numbers[0] == -20);
+        berth_model_destroy(model);
+    }
+    static const char solarized[] =
+        "{\"class_name\": \"Sequential\", \"keras_version\": \"3.7.0\", \"config\": {\"layers\": "
+        "[" INPUT("2, 2, 1")
+    "," LAYER("Solarization", "") "]}}";
+    berth_model *model = NULL;
+    EXPECT_FAILURE(context,
+                   berth_model_load_memory(context, solarized, strlen(solarized), NULL, &model),
+                   BERTH_ERROR_UNSUPPORTED, "it also acted at inference");
+}
+
 static void early_versions_look_for_fewer_logits(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     const double shares = -log(0.5 / (0.5 + 1 / (1 + exp(-2))));
@@ -265,6 +316,8 @@ int main(void) {
         FILE_TEST(that_sum_is_over_the_whole_of_a_batch_that_is_cut),
         FILE_TEST(keras_2_has_a_steeper_hard_sigmoid),
         FILE_TEST(keras_2_corrects_the_moving_variance),
+        FILE_TEST(a_random_crop_predicts_as_in_its_version),
+        FILE_TEST(early_augmentations_keep_their_ranges),
         FILE_TEST(early_versions_look_for_fewer_logits),
         FILE_TEST(early_versions_choose_accuracy_by_the_loss),
         FILE_TEST(a_nested_input_drops_fractions_from_tensorflow_2_2_on),

@@ -17,8 +17,8 @@ static void all_that_is_unsupported_is_listed_in_one_message(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     static const alteration changes[] = {
         {"\"trainable\"", "\"lawful\"", "the model: lawful is true, but Berth has no such option"},
-        {"channels_last", "channels_first",
-         "layer \"stem_conv\" (Conv2D): data_format is \"channels_first\", but must be"},
+        {"channels_last", "channels_middle",
+         "layer \"stem_conv\" (Conv2D): data_format is \"channels_middle\", but must be"},
         {"\"valid\"", "\"full\"", "layer \"stem_conv\" (Conv2D): padding is \"full\""},
         {"\"groups\"", "\"novelty\"", "novelty is 1, but Berth has no such option"},
         {"\"kernel_constraint\": null", "\"kernel_constraint\": {\"class_name\": \"Radial\"}",

@@ -89,8 +89,8 @@ static void a_bad_layer_is_reported_by_fit_with_its_name(void **state) {
                          "conv2d_1: kernel 5x5 is larger than its input 4x4; use padding \"same\"");
     expect_layer_refused(*state, berth_dense(0, BERTH_RELU),
                          "dense: units is 0, but must be a whole number, at least 1");
-    expect_layer_refused(*state, berth_dropout(1),
-                         "dropout: rate is 1, but must be at least 0 and less than 1");
+    expect_layer_refused(*state, berth_dropout(1.5),
+                         "dropout: rate is 1.5, but must be at least 0 and at most 1");
     expect_layer_refused(*state, berth_dropout(NAN), "dropout: rate is nan");
     expect_layer_refused(*state, berth_dense(2, (berth_activation_function)77),
                          "activation is 77, but must be one of linear, relu");

@@ -239,6 +239,53 @@ static void spatial_dropout_drops_whole_channels(void **state) {
     EXPECT_NEAR(mixed / ALL, 2 * 0.25 * 0.75, 0.062);
 }
 
+static berth_config *with_noise_shape(berth_config *layer, berth_shape shape) {
+    double sizes[BERTH_MAX_RANK];
+    for (int64_t axis = 0; axis < shape.rank; axis++) {
+        sizes[axis] = (double)shape.dims[axis];
+    }
+    return berth_set_list(layer, "noise_shape", sizes, (size_t)shape.rank);
+}
+
+static void a_noise_shape_shares_draws_along_its_axes_of_one(void **state) {
+    draw(*state, with_noise_shape(berth_dropout(0.25), BERTH_SHAPE(BERTH_OPEN_SIZE, 1, WIDTH, 1)));
+    double dropped = 0;
+    for (size_t i = 0; i < ALL; i++) {
+        bool is_dropped = pixel(i / IMAGE, 0, i / 2 % WIDTH, 0) == 0;
+        EXPECT_NEAR(outputs[i], is_dropped ? 0 : images[i] / 0.75, 1e-5);
+        dropped += is_dropped;
+    }
+    EXPECT_NEAR(dropped / ALL, 0.25, 0.018);
+    draw(*state, with_noise_shape(berth_dropout(0.5), BERTH_SHAPE(HEIGHT, WIDTH, 2)));
+    assert_memory_equal(outputs, outputs + IMAGE, sizeof outputs - IMAGE * sizeof *outputs);
+}
+
+static berth_config *at_rate(const char *class_name, double rate) {
+    return berth_set_number(berth_config_from_class(class_name), "rate", rate);
+}
+
+static void alpha_dropout_has_the_line_that_keeps_selus_moments(void **state) {
+    const double slope = 0.8672579;
+    const double offset = 0.3811814;
+    const double saturated = -1.1435442;
+    draw(*state, at_rate("AlphaDropout", 0.25));
+    double dropped = 0;
+    for (size_t i = 0; i < ALL; i++) {
+        EXPECT_NEAR(outputs[i], outputs[i] < 0 ? saturated : slope * images[i] + offset, 1e-5);
+        dropped += outputs[i] < 0;
+    }
+    EXPECT_NEAR(dropped / ALL, 0.25, 0.005);
+}
+
+static void gaussian_dropout_multiplies_by_noise(void **state) {
+    draw(*state, at_rate("GaussianDropout", 0.2));
+    for (size_t i = 0; i < ALL; i++) {
+        outputs[i] /= images[i];
+    }
+    EXPECT_NEAR(describe(outputs, ALL, 1).mean, 1, 0.005);
+    EXPECT_NEAR(describe(outputs, ALL, 1).deviation, 0.5, 0.004);
+}
+
 static void gaussian_noise_is_normal(void **state) {
     draw(*state, berth_gaussian_noise(0.5));
     double within = 0;
@@ -288,6 +335,44 @@ static void a_translation_is_even_within_its_bounds(void **state) {
     EXPECT_NEAR(together, 0, 0.085);
 }
 
+static void expect_even(const float values[IMAGES], double low, double high) {
+    double reach = (high - low) / 2;
+    statistics found = describe(values, IMAGES, low + reach);
+    EXPECT_NEAR((found.mean - low) / reach, 1, 0.075);
+    EXPECT_NEAR(found.deviation / reach, 1 / sqrt(3), 0.035);
+    EXPECT_NEAR(found.largest / reach, 0.99, 0.0101);
+}
+
+/* The slope of a channel's ramp in the middle of an image, downward or to the right. */
+static float slope(size_t image, size_t channel, size_t axis) {
+    return pixel(image, 4, 5, channel) - pixel(image, 3 + axis, 5 - axis, channel);
+}
+
+static void the_other_augmentations_are_even_within_their_bounds(void **state) {
+    float drawn[IMAGES];
+    draw(*state, berth_random_rotation(0.2));
+    for (size_t i = 0; i < IMAGES; i++) {
+        drawn[i] = atan2f(slope(i, 0, 1), slope(i, 0, 0)) / 6.2831853F;
+    }
+    expect_even(drawn, -0.2, 0.2);
+    draw(*state, berth_random_zoom(0.5));
+    for (size_t i = 0; i < IMAGES; i++) {
+        drawn[i] = slope(i, 0, 0);
+        EXPECT_NEAR(slope(i, 1, 1), drawn[i], 1e-4);
+    }
+    expect_even(drawn, 0.5, 1.5);
+    draw(*state, berth_random_contrast(0.8));
+    for (size_t i = 0; i < IMAGES; i++) {
+        drawn[i] = slope(i, 0, 0);
+    }
+    expect_even(drawn, 1, 1.8);
+    draw(*state, berth_random_brightness(0.01));
+    for (size_t i = 0; i < IMAGES; i++) {
+        drawn[i] = pixel(i, 4, 5, 0) - 5;
+    }
+    expect_even(drawn, -2.55, 2.55);
+}
+
 /* The loss is the mean of (w m)^2 for the random layers' effect m on ones, so its gradient at w = 1
  * is twice the loss, but only if the backward pass draws just what the forward pass did. */
 static void gradients_go_back_through_the_same_draws(void **state) {
@@ -328,9 +413,13 @@ int main(void) {
         CONTEXT_TEST(twin_nested_models_start_apart),
         CONTEXT_TEST(dropout_drops_its_share_and_scales_the_rest),
         CONTEXT_TEST(spatial_dropout_drops_whole_channels),
+        CONTEXT_TEST(a_noise_shape_shares_draws_along_its_axes_of_one),
+        CONTEXT_TEST(alpha_dropout_has_the_line_that_keeps_selus_moments),
+        CONTEXT_TEST(gaussian_dropout_multiplies_by_noise),
         CONTEXT_TEST(gaussian_noise_is_normal),
         CONTEXT_TEST(a_flip_turns_half_of_the_images_in_its_directions),
         CONTEXT_TEST(a_translation_is_even_within_its_bounds),
+        CONTEXT_TEST(the_other_augmentations_are_even_within_their_bounds),
         CONTEXT_TEST(gradients_go_back_through_the_same_draws),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

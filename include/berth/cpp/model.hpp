@@ -158,6 +158,11 @@ public:
         return copy(*found);
     }
 
+    /** Adapts a Normalization layer to a data set; or, with no name, each of them. */
+    void adapt(const dataset &data, const char *layer = nullptr, int64_t batch_size = 32) {
+        check(berth_model_adapt(*this, layer, data, batch_size));
+    }
+
     /** Its output for each of the samples `x`, one after another. */
     std::vector<float> predict(const berth_array &x, int64_t batch_size = 32) {
         berth_shape sample{};

@@ -161,6 +161,86 @@ static bool merge_copies(rewrite *self) {
     return true;
 }
 
+/* A stack of matrices, before they are transposed. */
+typedef struct {
+    int64_t rows; /* 0 if the copy does anything else. */
+    int64_t columns;
+} transposition;
+
+/* A permutation fills its result in order, and its gradient reads in order. */
+static transposition as_transposition(const operation *copy) {
+    const copy_layout own = bt_copy_layout(copy, 0);
+    int64_t count = type_count(&copy->inputs[0]);
+    if (own.box.rank < 2 || type_count(&copy->outputs[0]) != count ||
+        berth_shape_count(own.box) != count) {
+        return (transposition){0};
+    }
+    int64_t a = own.box.dims[own.box.rank - 2];
+    int64_t b = own.box.dims[own.box.rank - 1];
+    berth_shape box = BERTH_SHAPE(count / (a * b), a, b);
+    const box_place across = {0, {a * b, 1, a}};
+    if (copies_as(copy, (copy_layout){box, across, contiguous(&box)})) {
+        return (transposition){b, a};
+    }
+    return copies_as(copy, (copy_layout){box, contiguous(&box), across}) ? (transposition){a, b}
+                                                                         : (transposition){0};
+}
+
+static bool cancel_transposes(rewrite *self) {
+    const graph_node *inner = self->node.op.kind == OP_COPY ? maker_of(self, 0, OP_COPY) : NULL;
+    transposition first = inner != NULL ? as_transposition(&inner->op) : (transposition){0};
+    if (first.rows > 0) {
+        transposition second = as_transposition(&self->node.op);
+        if (first.rows == second.columns && first.columns == second.rows) {
+            self->same_as = inner->inputs[0];
+        }
+    }
+    return false;
+}
+
+/* A function of operands that were all transposed alike comes before the transpose instead. There
+ * it can join the op that made them, and the transpose can meet the one that undoes it. */
+static bool sink_transposes(rewrite *self) {
+    const graph_node *node = &self->node;
+    op_kind kind = node->op.kind;
+    if ((kind != OP_UNARY && kind != OP_UNARY_GRAD && kind != OP_BINARY && kind != OP_SELECT) ||
+        node->gradient_of != NULL) {
+        return false;
+    }
+    const graph_node *copies[MAX_INPUTS] = {NULL};
+    const graph_node *chosen = NULL;
+    transposition common = {0};
+    for (int i = 0; i < node->op.input_count; i++) {
+        int64_t count = type_count(&node->op.inputs[i]);
+        if (count == 1) {
+            continue;
+        }
+        copies[i] = count == type_count(&node->op.outputs[0]) ? maker_of(self, i, OP_COPY) : NULL;
+        transposition own =
+            copies[i] != NULL ? as_transposition(&copies[i]->op) : (transposition){0};
+        if (own.rows == 0 ||
+            (chosen != NULL && (own.rows != common.rows || own.columns != common.columns))) {
+            return false;
+        }
+        chosen = copies[i];
+        common = own;
+    }
+    if (chosen == NULL) {
+        return false;
+    }
+    berth_graph *graph = self->graph;
+    WITHIN(graph, scope_of(node, "transpose"));
+    berth_tensor *operands[MAX_INPUTS] = {NULL};
+    for (int i = 0; i < node->op.input_count; i++) {
+        berth_tensor *source = copies[i] != NULL ? copies[i]->inputs[0] : node->inputs[i];
+        operands[i] = berth_op_reshape(graph, source, node->op.inputs[i].shape);
+    }
+    berth_tensor *result = node_output(bt_graph_add_like(graph, node, operands));
+    result = berth_op_reshape(graph, result, chosen->op.inputs[0].shape);
+    self->same_as = ADD_OP(graph, OP_COPY, &chosen->op.attributes, result);
+    return false;
+}
+
 static bool fold_transposes(rewrite *self) {
     operation *op = &self->node.op;
     for (int i = 0; i < 2 && (op->kind == OP_MATMUL || op->kind == OP_BATCHED_MATMUL); i++) {
@@ -284,9 +364,9 @@ static bool drop_tape(rewrite *self) {
 
 void bt_apply_rules(rewrite *self) {
     /* Each returns whether the node has changed in a way that another rule may take further. */
-    static bool (*const rules[])(rewrite *) = {fold_constants,  merge_copies, drop_tape,
-                                               fold_transposes, fold_bias,    fold_padding,
-                                               fold_cropping};
+    static bool (*const rules[])(rewrite *) = {fold_constants,    merge_copies,    drop_tape,
+                                               cancel_transposes, sink_transposes, fold_transposes,
+                                               fold_bias,         fold_padding,    fold_cropping};
     size_t count = keeps_ops_plain(self) ? 3 : COUNT_OF(rules);
     for (size_t i = 0; i < count && self->same_as == NULL && bt_graph_usable(self->graph);) {
         i = rules[i](self) ? 0 : i + 1;

@@ -8,8 +8,10 @@
 #define FAMILY_LIST(X) \
     X(model) \
     X(activation) \
+    X(augmentation) \
     X(convolution) \
     X(dense) \
+    X(edge) \
     X(input) \
     X(masking) \
     X(merging) \
@@ -18,8 +20,10 @@
     X(preprocessing) \
     X(random) \
     X(reshaping) \
+    X(resizing) \
     X(wrapper) \
     X(application) \
+    X(idle) \
     X(initializer) \
     X(regularizer) \
     X(constraint) \

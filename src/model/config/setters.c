@@ -6,7 +6,8 @@
 
 #include "model/config/config.h"
 
-enum { EDGES = 4 };
+/* A tuple of more values than a volume has axes is of edges, two for each axis. */
+enum { MAX_AXES = 3, MAX_EDGES = 6 };
 
 #define TYPE_BIT(type) (1U << (type))
 #define REFUSE(config, ...) bt_error_set(&(config)->mistake, BERTH_ERROR_ARGUMENT, __VA_ARGS__)
@@ -75,15 +76,15 @@ static bool in_range(berth_config *config, const option *spec, const double *val
 static void store_tuple(berth_config *config, option_value *value, const double *values,
                         size_t count) {
     size_t length = value->spec->length;
-    if (count == 0 || length % count != 0) {
+    if (count != 1 && count != length && (length <= MAX_AXES || 2 * count != length)) {
         REFUSE(config, "%s needs %zu values, but got %zu", value->spec->name, length, count);
         return;
     }
-    double tuple[EDGES];
+    double tuple[MAX_EDGES];
     for (size_t i = 0; i < length; i++) {
         tuple[i] = values[i * count / length];
     }
-    berth_option_type type = length == EDGES ? BERTH_OPTION_EDGES : BERTH_OPTION_INTEGERS;
+    berth_option_type type = length > MAX_AXES ? BERTH_OPTION_EDGES : BERTH_OPTION_INTEGERS;
     bt_config_store(config, value, (berth_option){.type = type, .count = length, .numbers = tuple});
 }
 

@@ -138,6 +138,11 @@ static berth_tensor *call_relu(layer_call *call, berth_tensor *x) {
     return berth_op_add(graph, above, berth_op_affine(graph, below, -slope, 0));
 }
 
+static berth_tensor *call_thresholded_relu(layer_call *call, berth_tensor *x) {
+    return bt_graph_formula(call->graph, "x * (x > theta)", {"x", tensor_term(x)},
+                            {"theta", number_term(option_number(call->config, "theta"))});
+}
+
 static berth_tensor *call_leaky_relu(layer_call *call, berth_tensor *x) {
     return berth_op_leaky_relu(call->graph, x, option_number(call->config, "negative_slope"));
 }
@@ -176,6 +181,11 @@ const config_class bt_activation_classes[] = {
               {"negative_slope", OPTION_NUMBER, POSITIVE_RANGE},
               {"threshold", OPTION_NUMBER, POSITIVE_RANGE})},
      METHODS(call_relu, .masks = MASK_KEPT)},
+    {BERTH_CONFIG_LAYER,
+     "ThresholdedReLU",
+     "thresholded_re_lu",
+     {OPTIONS({"theta", OPTION_NUMBER, POSITIVE_RANGE, .initial = 1})},
+     METHODS(call_thresholded_relu, .masks = MASK_KEPT)},
     {BERTH_CONFIG_LAYER,
      "LeakyReLU",
      "leaky_re_lu",

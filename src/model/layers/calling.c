@@ -60,6 +60,25 @@ static void inherit_type(const layer_call *call, layer_value *output) {
         output->is_computed |= call->inputs[i].is_computed;
     }
     output->integers = output->floats->storage == first->floats->storage ? first->integers : NULL;
+    if (layer_methods_of(bt_unwrapped(call->config))->gives_floats) {
+        output->dtype = BERTH_FLOAT32;
+        output->integers = NULL;
+    }
+}
+
+const char *const bt_data_formats[] = {"channels_last", "channels_first", NULL};
+
+/* The rewriting pass cancels the transposes between neighbours. */
+static berth_tensor *call_in_data_format(layer_call *call, berth_tensor *x) {
+    const layer_methods *methods = layer_methods_of(call->config);
+    int last = (int)berth_tensor_shape(x).rank - 1;
+    bool moves = has_channels_first(call->config) && last > 1;
+    berth_tensor *given = moves ? bt_move_axis(call->graph, x, 1, last) : x;
+    berth_tensor *y = moves && given == NULL ? NULL : methods->call(call, given);
+    if (moves && berth_tensor_shape(y).rank == last + 1) {
+        y = y == given ? x : bt_move_axis(call->graph, y, last, 1);
+    }
+    return methods->finish != NULL && y != NULL ? methods->finish(call, y) : y;
 }
 
 void bt_layer_run(layer_call *call) {
@@ -77,7 +96,7 @@ void bt_layer_run(layer_call *call) {
                                          .mask = methods->masks == MASK_KEPT ? input->mask : NULL,
                                          .is_computed = true};
     }
-    berth_tensor *y = methods->call(call, input->floats);
+    berth_tensor *y = call_in_data_format(call, input->floats);
     call->outputs->floats =
         y == input->floats && !methods->may_pass_on ? as_new_tensor(call->graph, y) : y;
     if (bt_graph_usable(call->graph) &&
@@ -97,7 +116,7 @@ static const char *objection(const berth_config *config) {
         (second != NULL && second->required)) {
         return "is not a layer of one input";
     }
-    return option_is_set(config, "activity_regularizer")
+    return bt_activity_regularizer(config) != NULL
                ? "has an activity_regularizer, which Keras would ignore; give it to the outer layer"
                : NULL;
 }

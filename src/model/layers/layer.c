@@ -74,9 +74,14 @@ bool bt_layer_expect_rank(layer_call *call, const berth_tensor *x, int64_t low, 
 }
 
 bool bt_layer_expect_spatial(layer_call *call, const berth_tensor *x, int dimensions) {
-    return bt_layer_expect_rank(call, x, dimensions + 1, dimensions + 1,
-                                dimensions == 1 ? "a sequence of steps x channels"
-                                                : "an image of height x width x channels");
+    static const char *const expected[][2] = {
+        {"a sequence of steps x channels", "a sequence of channels x steps"},
+        {"an image of height x width x channels", "an image of channels x height x width"},
+        {"a volume of depth x height x width x channels",
+         "a volume of channels x depth x height x width"}};
+    bool is_moved = has_channels_first(call->config);
+    return bt_layer_expect_rank(call, is_moved ? call->inputs->floats : x, dimensions + 1,
+                                dimensions + 1, expected[dimensions - 1][is_moved]);
 }
 
 int bt_layer_axis(layer_call *call, const berth_tensor *x, double axis) {
@@ -116,6 +121,18 @@ berth_tensor *bt_swap_with_last(berth_graph *graph, berth_tensor *x, int axis) {
     order[axis] = last;
     order[last] = axis;
     return berth_op_permute(graph, x, order, (size_t)last + 1);
+}
+
+berth_tensor *bt_move_axis(berth_graph *graph, berth_tensor *x, int from, int to) {
+    if (x == NULL || from == to) {
+        return x;
+    }
+    int order[BERTH_MAX_RANK];
+    for (int place = 0, next = 0; place < BERTH_MAX_RANK; place++) {
+        next += next == from;
+        order[place] = place == to ? from : next++;
+    }
+    return berth_op_permute(graph, x, order, (size_t)x->type.shape.rank);
 }
 
 berth_shape bt_shape_keeping(const berth_tensor *x, unsigned axes) {

@@ -116,6 +116,10 @@ typedef struct {
     berth_tensor *(*call)(layer_call *call, berth_tensor *x);
     data_use data;
     mask_rule masks;
+    /* A class with the option `data_format` has its channels last in `x` and in that result,
+     * however they come. This last step, such as an activation, has them where they came. It may be
+     * NULL. */
+    berth_tensor *(*finish)(layer_call *call, berth_tensor *y);
     size_t (*output_count)(const berth_config *config); /* NULL stands for one. */
     /* What an input's count of elements must be a multiple of, or, if negative, minus the count
      * that it must have. NULL stands for 1. */
@@ -125,6 +129,7 @@ typedef struct {
     bool keeps_probabilities; /* Whether its output lies from 0 to 1 if its inputs do. */
     bool makes_probabilities; /* Whether it does so whatever they are. */
     bool may_pass_on;         /* Whether Keras's, with nothing to do, returns its very input. */
+    bool gives_floats;        /* Whether whole numbers that it only moves become float32. */
     bool wraps;               /* Whether its output is that of its option `layer`, rearranged. */
     bool is_operation;        /* Whether it is one of keras.ops, and so no layer to Keras. */
 } layer_methods;
@@ -137,6 +142,7 @@ static inline const layer_methods *layer_methods_of(const berth_config *config) 
 // clang-format off
 #define METHODS(...) .methods = &(const layer_methods){.call = __VA_ARGS__}
 #define PARAMETERS(...) (const berth_parameter[]){__VA_ARGS__, {0}}
+#define DATA_FORMAT_OPTION {"data_format", OPTION_CHOICE, .nullable = true, .choices = bt_data_formats}
 #define INITIALIZER(weight, class) \
     {#weight "_initializer", OPTION_CONFIG, BERTH_CONFIG_INITIALIZER, .initial_class = (class)}
 #define TRAINED_WEIGHT(weight, class) INITIALIZER(weight, class), \
@@ -179,6 +185,12 @@ const layer_argument *bt_bind_arguments(berth_graph *graph, const berth_call *ca
 size_t bt_layer_input_count(const berth_config *config);
 size_t bt_layer_output_count(const berth_config *config);
 
+extern const char *const bt_data_formats[];
+
+static inline bool has_channels_first(const berth_config *config) {
+    return option_flag(config, "data_format");
+}
+
 /* The config whose function makes a layer's numbers: its own, or the one that it wraps. */
 const berth_config *bt_unwrapped(const berth_config *config);
 
@@ -208,7 +220,7 @@ berth_tensor *bt_layer_weight(layer_call *call, weight_spec spec);
 bool bt_layer_expect_rank(layer_call *call, const berth_tensor *x, int64_t low, int64_t high,
                           const char *expected);
 
-/* The same for sequences, if `dimensions` is 1, or for images. */
+/* The same for sequences, images or volumes, of 1, 2 or 3 `dimensions`. */
 bool bt_layer_expect_spatial(layer_call *call, const berth_tensor *x, int dimensions);
 
 /* One of a sample's axes as Keras counts it, as an axis of `x`; or 0, once it is refused. */
@@ -219,6 +231,9 @@ unsigned bt_layer_axes(layer_call *call, const berth_tensor *x, const char *opti
 
 /* `x` with `axis` and the last axis exchanged. Doing it again undoes it. */
 berth_tensor *bt_swap_with_last(berth_graph *graph, berth_tensor *x, int axis);
+
+/* `x` with one axis moved to another place, and the others in their order. */
+berth_tensor *bt_move_axis(berth_graph *graph, berth_tensor *x, int from, int to);
 
 /* The shape of `x` with a 1 for each axis that is not among the bits of `axes`, */
 berth_shape bt_shape_keeping(const berth_tensor *x, unsigned axes);
@@ -256,22 +271,16 @@ berth_tensor *bt_pick_rows(berth_graph *graph, berth_tensor *table, const layer_
 extern const option bt_bias_options[];
 berth_tensor *bt_layer_bias(layer_call *call, int64_t width);
 
-/* convolution.c: the window of a layer of images, or of sequences seen as images one pixel high. */
-typedef struct {
-    int64_t size[2];
-    berth_window_options options;
-} layer_window;
-layer_window bt_layer_window(const layer_call *call, const char *size_option);
-berth_tensor *bt_as_images(berth_graph *graph, berth_tensor *x);
-berth_tensor *bt_from_images(layer_call *call, berth_tensor *images);
-extern const char *const bt_padding_names[];
-
 /* merging.c: formulas in which, as in TensorFlow, `x1` gets the whole gradient of a tie. */
 #define MAXIMUM_FORMULA "x2 != x2 ? x2 : x1 < x2 ? x2 : x1"
 #define MINIMUM_FORMULA "x2 != x2 ? x2 : x1 > x2 ? x2 : x1"
 
-/* reshaping.c */
-extern const char *const bt_interpolation_names[];
+/* random.c: numbers spread evenly between two bounds, which differ from stream to stream. The first
+ * axis is the batch's, or else the draws are the same in all parts of the batch. */
+berth_tensor *bt_draw_for_samples(layer_call *call, berth_shape shape, double low, double high,
+                                  uint32_t stream);
+berth_tensor *bt_draw_for_batch(layer_call *call, berth_shape shape, double low, double high,
+                                uint32_t stream);
 
 /* input.c */
 bool bt_is_input(const berth_config *config);
@@ -301,6 +310,9 @@ berth_status bt_weight_initialize(layer_weight *weight, uint64_t seed);
  * NULL if it adds nothing. */
 berth_tensor *bt_penalty(berth_graph *graph, const berth_config *regularizer, berth_tensor *x,
                          double scale);
+
+/* What bt_penalty() takes for a layer's outputs, or NULL. */
+const berth_config *bt_activity_regularizer(const berth_config *layer);
 
 /* weights/constraint.c: what a constraint makes of a weight. */
 berth_tensor *bt_constrain(berth_graph *graph, const berth_config *constraint, berth_tensor *w);

@@ -96,7 +96,8 @@ static berth_tensor *call_batch_normalization(layer_call *call, berth_tensor *x)
     if (call->inputs->mask != NULL && axis != x->type.shape.rank - 1) {
         bt_graph_refuse(graph, "an input with a mask can be normalized only along its last axis");
     }
-    x = bt_swap_with_last(graph, x, axis);
+    int last = (int)x->type.shape.rank - 1;
+    x = bt_move_axis(graph, x, axis, last);
     statistics used = {moving_mean, moving_variance};
     if (call->training && layer_is_trainable(call->layer, call->config)) {
         used = follow_batch(call, x, used);
@@ -109,7 +110,7 @@ static berth_tensor *call_batch_normalization(layer_call *call, berth_tensor *x)
     berth_tensor *offset = beta != NULL ? beta : berth_op_fill(graph, shape, 0);
     berth_tensor *y = berth_op_batch_norm(graph, x, used.mean, used.variance, scale, offset,
                                           option_number(call->config, "epsilon"));
-    return bt_swap_with_last(graph, y, axis);
+    return bt_move_axis(graph, y, last, axis);
 }
 
 /* Moves the axes whose bits are set behind the others, or with `undoes` back again. */

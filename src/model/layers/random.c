@@ -1,148 +1,175 @@
-/* The layers that draw random numbers in training, keyed by the seed, the call and the step. */
+/* Noise and dropouts, which draw in training, keyed by the seed, the call and the step. */
 #include <math.h>
 
 #include "base/random.h"
+#include "model/layers/graph_parts.h"
 #include "model/layers/layer.h"
 
+berth_tensor *bt_draw_for_samples(layer_call *call, berth_shape shape, double low, double high,
+                                  uint32_t stream) {
+    return berth_op_random_uniform(call->graph, shape, bt_layer_counter(call), low, high,
+                                   bt_random_derive(call->seed, SEED_LAYERS, stream));
+}
+
+/* Every part of a batch draws as its first part would. */
+berth_tensor *bt_draw_for_batch(layer_call *call, berth_shape shape, double low, double high,
+                                uint32_t stream) {
+    batch_share *share = &call->graph->share;
+    berth_tensor *samples_before = share->samples_before;
+    share->samples_before = NULL;
+    berth_tensor *draws = bt_draw_for_samples(call, shape, low, high, stream);
+    share->samples_before = samples_before;
+    return draws;
+}
+
 static berth_tensor *drop(layer_call *call, berth_tensor *x) {
-    return berth_op_dropout(call->graph, x, bt_layer_counter(call),
-                            option_number(call->config, "rate"), call->seed);
+    double rate = option_number(call->config, "rate");
+    if (rate == 1) {
+        berth_tensor *zero = berth_op_fill(call->graph, BERTH_SCALAR, 0);
+        return berth_op_select(call->graph, zero, x, zero);
+    }
+    return berth_op_dropout(call->graph, x, bt_layer_counter(call), rate, call->seed);
 }
 
 static bool drops(const layer_call *call) {
     return call->training && option_number(call->config, "rate") > 0;
 }
 
-static berth_tensor *call_dropout(layer_call *call, berth_tensor *x) {
-    return drops(call) ? drop(call, x) : x;
+/* The same for the layers whose formulas divide by what is kept. */
+static bool drops_some(layer_call *call) {
+    if (call->training && option_number(call->config, "rate") == 1) {
+        bt_graph_refuse(call->graph, "%s cannot train with a rate of 1; lower it",
+                        call->config->class->name);
+    }
+    return drops(call);
 }
 
-static berth_tensor *call_spatial_dropout(layer_call *call, berth_tensor *x) {
-    if (!bt_layer_expect_spatial(call, x, 2) || !drops(call)) {
+/* As in Keras, an open size is the input's at the same place from the front, and the whole is then
+ * broadcast from the back. A first size above 1 stands for the batch, however that is divided. */
+static berth_tensor *draw_in_noise_shape(layer_call *call, const berth_tensor *x) {
+    const berth_option *given = bt_option(call->config, "noise_shape");
+    const berth_shape *whole = &x->type.shape;
+    if (given->type == BERTH_OPTION_NONE) {
+        return bt_draw_for_samples(call, *whole, 0, 1, 0);
+    }
+    berth_shape shape = {(int64_t)given->count};
+    bool has_samples = shape.rank == whole->rank && given->numbers[0] != 1;
+    bool fits = shape.rank <= whole->rank;
+    for (int64_t axis = 0; fits && axis < shape.rank; axis++) {
+        int64_t size = (int64_t)given->numbers[axis];
+        bool is_open = size == BERTH_OPEN_SIZE || (axis == 0 && has_samples);
+        shape.dims[axis] = is_open ? whole->dims[axis] : size;
+        int64_t beside = whole->dims[axis + whole->rank - shape.rank];
+        fits = (shape.dims[axis] == 1 || shape.dims[axis] == beside) &&
+               (axis > 0 || has_samples || !is_open);
+    }
+    if (!fits) {
+        berth_shape sample = bt_shape_drop(whole, 0, 1);
+        bt_graph_refuse(call->graph,
+                        "noise_shape does not fit a batch of samples of %s; give each axis, the "
+                        "batch first, as None or 1",
+                        bt_shape_text(&sample).text);
+        return NULL;
+    }
+    return (has_samples ? bt_draw_for_samples : bt_draw_for_batch)(call, shape, 0, 1, 0);
+}
+
+static berth_tensor *call_dropout(layer_call *call, berth_tensor *x) {
+    if (!drops(call)) {
         return x;
     }
-    berth_tensor *ones = berth_op_fill(call->graph, bt_shape_keeping(x, 1U | 1U << 3), 1);
-    return berth_op_multiply(call->graph, x, drop(call, ones));
+    if (!option_is_set(call->config, "noise_shape") || option_number(call->config, "rate") == 1) {
+        return drop(call, x);
+    }
+    berth_tensor *draws = draw_in_noise_shape(call, x);
+    return bt_config_formula(call->graph, call->config, "u >= rate ? x * (1 / (1 - rate)) : 0",
+                             {"x", tensor_term(x)}, {"u", tensor_term(draws)});
+}
+
+/* The variant is the number of dimensions. */
+static berth_tensor *call_spatial_dropout(layer_call *call, berth_tensor *x) {
+    int dimensions = (int)call->config->class->variant;
+    if (!bt_layer_expect_spatial(call, x, dimensions) || !drops(call)) {
+        return x;
+    }
+    berth_shape channels = bt_shape_keeping(x, 1U | 1U << (dimensions + 1));
+    return berth_op_multiply(call->graph, x, drop(call, berth_op_fill(call->graph, channels, 1)));
+}
+
+/* What is dropped gets the value that SELU tends to, and then the mean and the variance are put
+ * back to 0 and 1. */
+static berth_tensor *call_alpha_dropout(layer_call *call, berth_tensor *x) {
+    static const double saturation = -1.7580993408473766;
+    if (!drops_some(call)) {
+        return x;
+    }
+    berth_tensor *draws = draw_in_noise_shape(call, x);
+    return bt_config_formula(call->graph, call->config,
+                             "a = 1 / sqrt((1 - rate) * (1 + rate * low * low));"
+                             "a * (u >= rate ? x : low) - a * low * rate",
+                             {"x", tensor_term(x)}, {"u", tensor_term(draws)},
+                             {"low", number_term(saturation)});
+}
+
+static berth_tensor *draw_noise(layer_call *call, const berth_tensor *x, double mean,
+                                double deviation) {
+    return berth_op_random_normal(call->graph, x->type.shape, bt_layer_counter(call), mean,
+                                  deviation, call->seed);
+}
+
+static berth_tensor *call_gaussian_dropout(layer_call *call, berth_tensor *x) {
+    double rate = option_number(call->config, "rate");
+    return drops_some(call)
+               ? berth_op_multiply(call->graph, x, draw_noise(call, x, 1, sqrt(rate / (1 - rate))))
+               : x;
 }
 
 static berth_tensor *call_gaussian_noise(layer_call *call, berth_tensor *x) {
     double deviation = option_number(call->config, "stddev");
-    if (!call->training || deviation == 0) {
-        return x;
-    }
-    berth_tensor *noise = berth_op_random_normal(call->graph, x->type.shape, bt_layer_counter(call),
-                                                 0, deviation, call->seed);
-    return berth_op_add(call->graph, x, noise);
+    return call->training && deviation > 0
+               ? berth_op_add(call->graph, x, draw_noise(call, x, 0, deviation))
+               : x;
 }
-
-enum { FLIP_BOTH, FLIP_HORIZONTAL, FLIP_VERTICAL };
-
-static const char *const flip_modes[] = {[FLIP_BOTH] = "horizontal_and_vertical",
-                                         [FLIP_HORIZONTAL] = "horizontal",
-                                         [FLIP_VERTICAL] = "vertical",
-                                         NULL};
-
-/* As in Keras 3, one draw for each image decides both of its flips. */
-static berth_tensor *call_random_flip(layer_call *call, berth_tensor *x) {
-    berth_graph *graph = call->graph;
-    if (!bt_layer_expect_spatial(call, x, 2) || !call->training) {
-        return x;
-    }
-    int64_t mode = option_integer(call->config, "mode");
-    berth_tensor *flipped = mode == FLIP_VERTICAL ? x : berth_op_reverse(graph, x, 2);
-    flipped = mode == FLIP_HORIZONTAL ? flipped : berth_op_reverse(graph, flipped, 1);
-    berth_tensor *draws = berth_op_random_uniform(graph, bt_shape_keeping(x, 1U),
-                                                  bt_layer_counter(call), 0, 1, call->seed);
-    berth_tensor *keeps = berth_op_greater(graph, draws, berth_op_fill(graph, BERTH_SCALAR, 0.5));
-    berth_tensor *kept = berth_op_multiply(graph, x, keeps);
-    flipped = berth_op_multiply(graph, flipped, berth_op_affine(graph, keeps, -1, 1));
-    return berth_op_add(graph, kept, flipped);
-}
-
-/* A column of shifts along an axis, in pixels. A single factor reaches as far either way. */
-static berth_tensor *draw_shifts(layer_call *call, const char *name, int axis) {
-    const berth_option *factor = bt_option(call->config, name);
-    bool listed = factor->type == BERTH_OPTION_NUMBERS;
-    if (listed && factor->count != 2) {
-        bt_graph_refuse(call->graph, "%s is one number, or a list of two bounds", name);
-    }
-    if (!bt_graph_usable(call->graph) || !call->training) {
-        return NULL;
-    }
-    const berth_shape *images = &call->inputs[0].floats->type.shape;
-    double one = factor->numbers[0] * (double)images->dims[axis];
-    double other = listed ? factor->numbers[1] * (double)images->dims[axis] : -one;
-    return berth_op_random_uniform(call->graph, BERTH_SHAPE(images->dims[0], 1),
-                                   bt_layer_counter(call), fmin(one, other), fmax(one, other),
-                                   bt_random_derive(call->seed, SEED_LAYERS, (uint32_t)axis));
-}
-
-static berth_tensor *call_random_translation(layer_call *call, berth_tensor *x) {
-    const berth_config *config = call->config;
-    bt_layer_expect_spatial(call, x, 2);
-    berth_tensor *shifts[2];
-    shifts[0] = draw_shifts(call, "height_factor", 1);
-    shifts[1] = draw_shifts(call, "width_factor", 2);
-    if (!call->training) {
-        return x;
-    }
-    return berth_op_translate2d(call->graph, x, berth_op_concatenate(call->graph, shifts, 2, 1),
-                                (berth_interpolation)option_integer(config, "interpolation"),
-                                (berth_fill_mode)option_integer(config, "fill_mode"),
-                                option_number(config, "fill_value"));
-}
-
-static const char *const fill_modes[] = {[BERTH_FILL_REFLECT] = "reflect",
-                                         [BERTH_FILL_WRAP] = "wrap",
-                                         [BERTH_FILL_NEAREST] = "nearest",
-                                         [BERTH_FILL_CONSTANT] = "constant",
-                                         NULL};
 
 static const option dropout_options[] = {
-    {"rate", OPTION_NUMBER, .low = 0, .limit = 1, .required = true},
+    {"rate", OPTION_NUMBER, SHARE_RANGE, .required = true},
     SEED_OPTION,
     {0},
 };
 
-#define FACTOR_RANGE .low = -1, .limit = 1 + DBL_EPSILON
+static const option shape_options[] = {
+    {"noise_shape", OPTION_INTEGERS, NONE_AT_FIRST, COUNT_RANGE, .takes_open_size = true},
+    {0},
+};
+
+static const option format_options[] = {DATA_FORMAT_OPTION, {0}};
+
+// clang-format off
+#define CLASS(name, short_name, function, dimensions, ...) \
+    {BERTH_CONFIG_LAYER, name, short_name, {__VA_ARGS__}, \
+     METHODS(function, DATA_MOVED, MASK_KEPT, .may_pass_on = true), dimensions}
+// clang-format on
 
 const config_class bt_random_classes[] = {
-    {BERTH_CONFIG_LAYER,
-     "Dropout",
-     "dropout",
-     {dropout_options},
-     METHODS(call_dropout, DATA_MOVED, MASK_KEPT, .may_pass_on = true)},
-    {BERTH_CONFIG_LAYER,
-     "SpatialDropout2D",
-     "spatial_dropout2d",
-     {dropout_options},
-     METHODS(call_spatial_dropout, DATA_MOVED, MASK_KEPT, .may_pass_on = true)},
-    {BERTH_CONFIG_LAYER,
-     "GaussianNoise",
-     "gaussian_noise",
-     {OPTIONS({"stddev", OPTION_NUMBER, POSITIVE_RANGE, .required = true}, SEED_OPTION)},
-     METHODS(call_gaussian_noise, DATA_MOVED, MASK_KEPT, .may_pass_on = true)},
-    {BERTH_CONFIG_LAYER,
-     "RandomFlip",
-     "random_flip",
-     {OPTIONS({"mode", OPTION_CHOICE, .choices = flip_modes}, SEED_OPTION)},
-     METHODS(call_random_flip, DATA_MOVED, MASK_REFUSED, .may_pass_on = true)},
-    {BERTH_CONFIG_LAYER,
-     "RandomTranslation",
-     "random_translation",
-     {OPTIONS({"height_factor", OPTION_NUMBERS, FACTOR_RANGE, .required = true},
-              {"width_factor", OPTION_NUMBERS, FACTOR_RANGE, .required = true},
-              {"fill_mode", OPTION_CHOICE, .choices = fill_modes},
-              {"fill_value", OPTION_NUMBER, DATA_RANGE},
-              {"interpolation", OPTION_CHOICE, .choices = bt_interpolation_names,
-               .initial = BERTH_INTERPOLATION_BILINEAR},
-              SEED_OPTION)},
-     METHODS(call_random_translation, DATA_MOVED, MASK_REFUSED, .may_pass_on = true)},
+    CLASS("Dropout", "dropout", call_dropout, 0, dropout_options, shape_options),
+    CLASS("SpatialDropout1D", "spatial_dropout1d", call_spatial_dropout, 1, dropout_options),
+    CLASS("SpatialDropout2D", "spatial_dropout2d", call_spatial_dropout, 2, dropout_options,
+          format_options),
+    CLASS("SpatialDropout3D", "spatial_dropout3d", call_spatial_dropout, 3, dropout_options,
+          format_options),
+    CLASS("AlphaDropout", "alpha_dropout", call_alpha_dropout, 0, dropout_options, shape_options),
+    CLASS("GaussianDropout", "gaussian_dropout", call_gaussian_dropout, 0, dropout_options),
+    CLASS("GaussianNoise", "gaussian_noise", call_gaussian_noise, 0,
+          OPTIONS({"stddev", OPTION_NUMBER, POSITIVE_RANGE, .required = true}, SEED_OPTION)),
     {0},
 };
 
 berth_config *berth_dropout(double rate) {
     return berth_set_number(berth_config_from_class("Dropout"), "rate", rate);
+}
+
+berth_config *berth_spatial_dropout1d(double rate) {
+    return berth_set_number(berth_config_from_class("SpatialDropout1D"), "rate", rate);
 }
 
 berth_config *berth_spatial_dropout2d(double rate) {
@@ -151,14 +178,4 @@ berth_config *berth_spatial_dropout2d(double rate) {
 
 berth_config *berth_gaussian_noise(double stddev) {
     return berth_set_number(berth_config_from_class("GaussianNoise"), "stddev", stddev);
-}
-
-berth_config *berth_random_flip(const char *mode) {
-    return berth_set_text(berth_config_from_class("RandomFlip"), "mode", mode);
-}
-
-berth_config *berth_random_translation(double height_factor, double width_factor) {
-    berth_config *config = berth_config_from_class("RandomTranslation");
-    berth_set_number(config, "height_factor", height_factor);
-    return berth_set_number(config, "width_factor", width_factor);
 }

@@ -1,9 +1,6 @@
 /* The layers that move a sample's elements about. */
 #include "model/layers/layer.h"
 
-const char *const bt_interpolation_names[] = {
-    [BERTH_INTERPOLATION_NEAREST] = "nearest", [BERTH_INTERPOLATION_BILINEAR] = "bilinear", NULL};
-
 static berth_tensor *call_flatten(layer_call *call, berth_tensor *x) {
     int64_t batch = x->type.shape.dims[0];
     return berth_op_reshape(call->graph, x, BERTH_SHAPE(batch, type_count(&x->type) / batch));
@@ -60,26 +57,22 @@ static berth_tensor *call_permute(layer_call *call, berth_tensor *x) {
     return berth_op_permute(call->graph, x, order, dims->count + 1);
 }
 
-/* The variant is 1 to pad, and -1 to crop. */
-static berth_tensor *call_edges(layer_call *call, berth_tensor *x) {
-    int sign = (int)call->config->class->variant;
-    const double *given = bt_option(call->config, sign > 0 ? "padding" : "cropping")->numbers;
-    int64_t edges[4];
-    for (size_t i = 0; i < COUNT_OF(edges); i++) {
-        edges[i] = sign * (int64_t)given[i];
+static berth_tensor *call_repeat_vector(layer_call *call, berth_tensor *x) {
+    if (!bt_layer_expect_rank(call, x, 1, 1, "a vector")) {
+        return NULL;
     }
-    return bt_layer_expect_spatial(call, x, 2) ? berth_op_pad2d(call->graph, x, edges) : NULL;
-}
-
-static berth_tensor *call_up_sampling(layer_call *call, berth_tensor *x) {
-    const double *size = bt_option(call->config, "size")->numbers;
-    bt_layer_expect_spatial(call, x, 2);
-    return berth_op_upsample2d(call->graph, x, (int64_t)size[0], (int64_t)size[1],
-                               (berth_interpolation)option_integer(call->config, "interpolation"));
+    berth_shape shape = BERTH_SHAPE(x->type.shape.dims[0], 1, x->type.shape.dims[1]);
+    x = berth_op_reshape(call->graph, x, shape);
+    shape.dims[1] = option_integer(call->config, "n");
+    return berth_op_broadcast_to(call->graph, x, shape);
 }
 
 const config_class bt_reshaping_classes[] = {
-    {BERTH_CONFIG_LAYER, "Flatten", "flatten", METHODS(call_flatten, DATA_MOVED)},
+    {BERTH_CONFIG_LAYER,
+     "Flatten",
+     "flatten",
+     {OPTIONS(DATA_FORMAT_OPTION)},
+     METHODS(call_flatten, DATA_MOVED)},
     {BERTH_CONFIG_LAYER,
      "Reshape",
      "reshape",
@@ -91,23 +84,10 @@ const config_class bt_reshaping_classes[] = {
      {OPTIONS({"dims", OPTION_INTEGERS, .low = 1, .limit = BERTH_MAX_RANK, .required = true})},
      METHODS(call_permute, DATA_MOVED)},
     {BERTH_CONFIG_LAYER,
-     "ZeroPadding2D",
-     "zero_padding2d",
-     {OPTIONS({"padding", OPTION_TUPLE, SIZE_RANGE, .length = 4, .initial = 1})},
-     METHODS(call_edges, DATA_MOVED),
-     1},
-    {BERTH_CONFIG_LAYER,
-     "Cropping2D",
-     "cropping2d",
-     {OPTIONS({"cropping", OPTION_TUPLE, SIZE_RANGE, .length = 4})},
-     METHODS(call_edges, DATA_MOVED),
-     -1},
-    {BERTH_CONFIG_LAYER,
-     "UpSampling2D",
-     "up_sampling2d",
-     {OPTIONS({"size", OPTION_TUPLE, COUNT_RANGE, .length = 2, .initial = 2},
-              {"interpolation", OPTION_CHOICE, .choices = bt_interpolation_names})},
-     METHODS(call_up_sampling, DATA_MOVED)},
+     "RepeatVector",
+     "repeat_vector",
+     {OPTIONS({"n", OPTION_INTEGER, COUNT_RANGE, .required = true})},
+     METHODS(call_repeat_vector, DATA_MOVED)},
     {0},
 };
 
@@ -123,14 +103,6 @@ berth_config *berth_permute(berth_shape dims) {
     return bt_set_sizes(berth_config_from_class("Permute"), "dims", dims);
 }
 
-berth_config *berth_zero_padding2d(int64_t padding) {
-    return berth_set_number(berth_config_from_class("ZeroPadding2D"), "padding", (double)padding);
-}
-
-berth_config *berth_cropping2d(int64_t cropping) {
-    return berth_set_number(berth_config_from_class("Cropping2D"), "cropping", (double)cropping);
-}
-
-berth_config *berth_up_sampling2d(int64_t size) {
-    return berth_set_number(berth_config_from_class("UpSampling2D"), "size", (double)size);
+berth_config *berth_repeat_vector(int64_t n) {
+    return berth_set_number(berth_config_from_class("RepeatVector"), "n", (double)n);
 }

@@ -69,8 +69,7 @@ static void call_nested(forward_pass *self, const berth_call *call, forward_scop
 static void penalize_activity(forward_pass *self, const berth_call *call,
                               const layer_value *outputs) {
     berth_graph *graph = self->graph;
-    const berth_config *regularizer =
-        bt_option(call->layer->config, "activity_regularizer")->config;
+    const berth_config *regularizer = bt_activity_regularizer(call->layer->config);
     if (regularizer == NULL) {
         return;
     }
@@ -93,6 +92,9 @@ void bt_forward_call(forward_pass *self, const berth_call *call, forward_scope s
     const layer_argument *arguments = bt_bind_arguments(graph, call, inputs);
     if (arguments == NULL) {
         return;
+    }
+    if (call->layer == self->watched && self->seen == NULL) {
+        self->seen = inputs->floats;
     }
     if (call->layer->config->model != NULL) {
         call_nested(self, call, scope, arguments[0].values, outputs);

@@ -9,7 +9,9 @@ typedef struct {
     const berth_model *root; /* The outermost model, whose pins and counter are used. */
     double share;            /* Of the whole batch that the graph takes. */
     bool drew_random;
-    berth_tensor *activity; /* The activity regularizers' sum, or NULL. */
+    berth_tensor *activity;     /* The activity regularizers' sum, or NULL. */
+    const berth_layer *watched; /* May be NULL. */
+    berth_tensor *seen;         /* What the first call of that layer was given. */
 } forward_pass;
 
 /* What a model hands down to its layers. */

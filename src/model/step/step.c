@@ -96,6 +96,20 @@ static void build_closing(void *user, berth_graph *graph) {
     }
 }
 
+/* Outside training a RandomCrop may keep a size that the model's shapes know nothing of. */
+static void check_output(const berth_value *value, const berth_tensor *output, berth_graph *graph) {
+    if (!bt_graph_usable(graph)) {
+        return;
+    }
+    berth_shape sample = bt_shape_drop(&output->type.shape, 0, 1);
+    if (!bt_shape_equal(&sample, &value->sized)) {
+        bt_graph_refuse(graph,
+                        "an output is %s and not %s, since a RandomCrop does nothing outside "
+                        "training, as in Keras; put a CenterCrop after it",
+                        bt_shape_text(&sample).text, bt_shape_text(&value->sized).text);
+    }
+}
+
 static void build_step(void *user, berth_graph *graph) {
     const step_builder *builder = user;
     const berth_model *model = builder->model;
@@ -109,16 +123,18 @@ static void build_step(void *user, berth_graph *graph) {
         return;
     }
     bt_step_read_batch(model, self, graph, inputs, batch);
-    forward_pass pass = {graph, model,
-                         .share = (double)spec->batch_size / (double)whole_size(spec)};
+    forward_pass pass = {graph, model, .share = (double)spec->batch_size / (double)whole_size(spec),
+                         .watched = spec->watched};
     forward_scope scope = {.training = spec->mode == STEP_TRAIN, .seed = model->seed};
     bt_forward_model(&pass, model, scope, inputs, results);
     for (size_t o = 0; o < model->outputs.count; o++) {
+        check_output(model->outputs.items[o], results[o].floats, graph);
         batch[o].graph = graph;
         batch[o].output = outputs[o] = results[o].floats;
         batch[o].mask = results[o].mask;
     }
     if (spec->mode == STEP_PREDICT) {
+        outputs[0] = spec->watched != NULL ? pass.seen : outputs[0];
         self->outputs = outputs;
     } else if (bt_graph_usable(graph)) {
         add_scoring(model, self, &pass, batch);

@@ -30,6 +30,8 @@ typedef struct {
 
     const double *class_weights; /* May be NULL. */
     size_t class_count;
+
+    const berth_layer *watched; /* If set, a prediction's only output is this layer's input. */
 } step_spec;
 
 typedef struct {
@@ -47,8 +49,8 @@ typedef struct {
 berth_status bt_step_build(berth_model *model, step_spec spec, step *self);
 
 static inline computation step_computation(const berth_model *model, const step *self) {
-    return (computation){self->graph, self->outputs,
-                         self->outputs != NULL ? model->outputs.count : 0};
+    size_t count = self->spec.watched != NULL ? 1 : model->outputs.count;
+    return (computation){self->graph, self->outputs, self->outputs != NULL ? count : 0};
 }
 
 /* Writes a batch of the samples, from row `first` on, to a step that has no tables. */

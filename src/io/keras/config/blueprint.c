@@ -90,6 +90,7 @@ static berth_status read_layer(loader *self, json_t *entry, const char *prefix, 
         return BERTH_OK;
     }
     layer->config = bt_keras_read_config(self, entry, BERTH_CONFIG_LAYER);
+    bt_keras_check_meaning(self, layer->config);
     set_name(self, layer);
     if (!is_class(layer, "InputLayer")) {
         return BERTH_OK;

@@ -82,7 +82,8 @@ static json_t *describe_value(const berth_option *option) {
     case BERTH_OPTION_NUMBERS:
         return describe_list(option);
     case BERTH_OPTION_EDGES:
-        return describe_numbers(option->numbers, (const int64_t[]){2, 2}, 2, true);
+        return describe_numbers(option->numbers, (const int64_t[]){(int64_t)option->count / 2, 2},
+                                2, true);
     case BERTH_OPTION_CONFIG:
         return describe_config(option->config);
     }
@@ -93,6 +94,7 @@ static json_t *describe_value(const berth_option *option) {
 static bool is_off(const berth_option *option, const berth_option *initial) {
     bool may_be_unknown = option->type == BERTH_OPTION_NONE ||
                           same(option->name, "label_smoothing") ||
+                          same(option->name, "data_format") || same(option->name, "antialias") ||
                           same(option->name, "mask_zero") || bt_keras_is_own_option(option->name);
     return may_be_unknown && option->type == initial->type && option->number == initial->number;
 }
@@ -112,11 +114,18 @@ static json_t *describe_options(const berth_config *config) {
     return options;
 }
 
+/* Keras 3 keeps a few of Keras 2's layers, but only for files. */
+static const char *module_of_layer(const berth_config *config) {
+    bool is_legacy = has_class(config, "ThresholdedReLU") || has_class(config, "RandomHeight") ||
+                     has_class(config, "RandomWidth");
+    return is_legacy ? "keras._legacy.layers" : modules[BERTH_CONFIG_LAYER];
+}
+
 /* `name` may be NULL. */
 static json_t *describe_layer_config(const berth_config *config, const char *name,
                                      json_t *options) {
-    /* Keras 3.16 refuses this option for one class of layers. */
-    if (is_operation(config) || has_class(config, "SpatialDropout2D")) {
+    /* Keras 3.16 refuses this option for the spatial dropouts. */
+    if (is_operation(config) || strstr(berth_config_class(config), "SpatialDropout") != NULL) {
         json_object_del(options, "trainable");
     }
     if (!is_operation(config) && !has_class(config, "InputLayer")) {
@@ -125,7 +134,7 @@ static json_t *describe_layer_config(const berth_config *config, const char *nam
     options = name == NULL ? options : put(options, "name", json_string(name));
     class_origin class = bt_keras_origin(berth_config_class(config));
     if (class.module == NULL) {
-        return object_of(modules[BERTH_CONFIG_LAYER], class.name, options);
+        return object_of(module_of_layer(config), class.name, options);
     }
     return put(object_of(class.module, class.name, options), "registered_name",
                json_string(class.name));

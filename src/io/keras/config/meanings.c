@@ -2,6 +2,8 @@
  * Berth's own by which a model goes on meaning what its writer meant. */
 #include "io/keras/config/meanings.h"
 
+#include <math.h>
+
 /* Each is the first version with a new meaning, as found in its source. TensorFlow's Keras was
  * 2.1.6-tf up to TensorFlow 1.12, 2.2.4-tf up to 2.1, 2.3.0-tf in 2.2, and 2.4.0 in 2.3 and 2.4. */
 enum {
@@ -11,11 +13,20 @@ enum {
     TENSORFLOW_MEAN_ACTIVITY = 20204,
     TENSORFLOW_OWN_LOGITS = 20204,
     TENSORFLOW_2_2 = 20300, /* It casts a nested model's inputs, and picks accuracy by shape. */
+    TENSORFLOW_CROPS_FIRST = 20700,
+    TENSORFLOW_CLIPS_CONTRAST = 20900,
+    KERAS_SHARED_AUGMENTATION = 30600, /* The image layers were rewritten on a common base. */
+    KERAS_IDLE_AUGMENTATION = 30800,   /* From it on, none of the random ones acts at inference. */
     KERAS_MEAN_ACTIVITY = 31400
 };
 
 static bool is_before_tensorflow_2_2(const loader *self) {
     return self->multi_backend || self->version < TENSORFLOW_2_2;
+}
+
+/* Keras 3's JSON names no version, and is taken for the latest. */
+static bool is_before(const loader *self, int version) {
+    return self->version < (self->version_guessed && version > KERAS_3 ? KERAS_3 : version);
 }
 
 static bool sums_activity(const loader *self) {
@@ -25,7 +36,8 @@ static bool sums_activity(const loader *self) {
 }
 
 static void adapt_activity(loader *self, berth_config *layer) {
-    if (berth_config_find(layer, "activity_regularizer")->config == NULL) {
+    if (berth_config_find(layer, "activity_regularizer")->config == NULL &&
+        !same(berth_config_class(layer), "ActivityRegularization")) {
         return;
     }
     if (!self->version_guessed && sums_activity(self)) {
@@ -77,11 +89,48 @@ static void adapt_moving_variance(const loader *self, berth_config *layer, berth
     }
 }
 
+/* Turns a single number into the list that it stood for, which Keras 3.16 takes at any size. */
+static void spell_out(berth_config *layer, const char *name, double first_sign) {
+    const berth_option *factor = berth_config_find(layer, name);
+    if (factor->type == BERTH_OPTION_NUMBER) {
+        double size = fabs(factor->number);
+        berth_set_list(layer, name, (const double[]){first_sign * size, size}, 2);
+    }
+}
+
+static void adapt_augmentation(loader *self, berth_config *layer) {
+    const char *class_name = berth_config_class(layer);
+    bool is_early = self->version < KERAS_SHARED_AUGMENTATION;
+    if (same(class_name, "RandomCrop")) {
+        const char *early =
+            self->version < TENSORFLOW_CROPS_FIRST ? "resize_and_crop" : "crop_and_resize";
+        berth_set_text(layer, "at_inference", is_early ? early : "slice");
+    } else if (same(class_name, "RandomRotation")) {
+        spell_out(layer, "factor", -1);
+    } else if (same(class_name, "RandomContrast") && is_early) {
+        spell_out(layer, "factor", 1);
+        if (self->version < TENSORFLOW_CLIPS_CONTRAST) {
+            berth_set_list(layer, "value_range", (const double[]){-INFINITY, INFINITY}, 2);
+        }
+    }
+}
+
+void bt_keras_check_meaning(loader *self, const berth_config *layer) {
+    if (same(berth_config_class(layer), "Solarization") &&
+        is_before(self, KERAS_IDLE_AUGMENTATION)) {
+        bt_keras_refuse(self, "before Keras 3.8 it also acted at inference; load and save the "
+                              "model with a later version");
+    }
+}
+
 berth_config *bt_keras_adapt_layer(loader *self, berth_config *layer, berth_shape input) {
     if (layer == NULL || berth_config_mistake(layer) != NULL) {
         return layer;
     }
     adapt_activity(self, layer);
+    if (is_before(self, KERAS_IDLE_AUGMENTATION)) {
+        adapt_augmentation(self, layer);
+    }
     if (self->version < KERAS_3 && has_weight_regularizer(layer)) {
         berth_set_flag(layer, "penalized_if_frozen", true);
     }

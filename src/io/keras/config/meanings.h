@@ -14,4 +14,7 @@ void bt_keras_adapt_nested_input(const loader *self, berth_config *input);
 berth_config *bt_keras_adapt_objective(loader *self, berth_config *objective,
                                        const berth_config *loss);
 
+/* Refuses a layer, which may be NULL, whose meaning in the file's version Berth lacks. */
+void bt_keras_check_meaning(loader *self, const berth_config *layer);
+
 #endif

@@ -38,6 +38,7 @@ static const struct {
     {"renorm_momentum", NULL},
     {"rms_scaling", "false"},
     {"noise_shape", "null"},
+    {"value_range", NULL},
     {"input_axes", "null"},
     {"output_axes", "null"},
     /* Operations. */

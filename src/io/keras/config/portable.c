@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 static const char *const own_options[] = {"activity_reduction", "penalized_if_frozen",
-                                          "moving_variance_ddof", "logits_behind"};
+                                          "moving_variance_ddof", "logits_behind", "at_inference"};
 
 bool bt_keras_is_own_option(const char *name) {
     bool found = false;

@@ -46,7 +46,26 @@ berth_tensor *bt_penalty(berth_graph *graph, const berth_config *regularizer, be
     return add_term(graph, sizes, squares);
 }
 
+static berth_tensor *call_activity_regularization(layer_call *call, berth_tensor *x) {
+    if (option_is_set(call->config, "activity_regularizer")) {
+        bt_graph_refuse(call->graph, "ActivityRegularization has l1 and l2 for its regularizer");
+    }
+    return x;
+}
+
+const berth_config *bt_activity_regularizer(const berth_config *layer) {
+    const layer_methods *methods = layer_methods_of(layer);
+    return methods != NULL && methods->call == call_activity_regularization
+               ? layer
+               : bt_option(layer, "activity_regularizer")->config;
+}
+
 const config_class bt_regularizer_classes[] = {
+    {BERTH_CONFIG_LAYER,
+     "ActivityRegularization",
+     "activity_regularization",
+     {OPTIONS({"l1", OPTION_NUMBER, POSITIVE_RANGE}, {"l2", OPTION_NUMBER, POSITIVE_RANGE})},
+     METHODS(call_activity_regularization, DATA_MOVED, MASK_KEPT, .may_pass_on = true)},
     {BERTH_CONFIG_REGULARIZER,
      "L1",
      "l1",

@@ -1,18 +1,25 @@
-/* Pooling in windows and over whole samples. A class's variant is its number of dimensions. */
-#include "model/layers/layer.h"
+/* Pooling in windows and over whole samples. */
+#include "model/layers/images/images.h"
 
 typedef berth_tensor *(*window_op)(berth_graph *, berth_tensor *, int64_t, int64_t,
                                    const berth_window_options *);
 typedef berth_tensor *(*reduction_op)(berth_graph *, berth_tensor *, int, int);
 
+/* A volume's slices are pooled first, and then their results along the depth. */
 static berth_tensor *pool_windows(layer_call *call, berth_tensor *x, window_op pool) {
-    if (!bt_layer_expect_spatial(call, x, (int)call->config->class->variant)) {
+    berth_graph *graph = call->graph;
+    if (!bt_layer_expect_spatial(call, x, layer_dimensions(call))) {
         return NULL;
     }
     layer_window window = bt_layer_window(call, "pool_size");
-    berth_tensor *images = bt_as_images(call->graph, x);
-    return bt_from_images(
-        call, pool(call->graph, images, window.size[0], window.size[1], &window.options));
+    berth_tensor *images = bt_as_images(graph, x);
+    x = bt_from_images(call, pool(graph, images, window.size[0], window.size[1], &window.options));
+    if (layer_dimensions(call) < 3) {
+        return x;
+    }
+    window = bt_depth_window(call, "pool_size");
+    images = pool(graph, bt_depth_as_height(graph, x), window.size[0], 1, &window.options);
+    return bt_height_as_depth(graph, images, x);
 }
 
 static berth_tensor *call_max(layer_call *call, berth_tensor *x) {
@@ -24,7 +31,7 @@ static berth_tensor *call_average(layer_call *call, berth_tensor *x) {
 }
 
 static berth_tensor *pool_all(layer_call *call, berth_tensor *x, reduction_op reduce) {
-    int dimensions = (int)call->config->class->variant;
+    int dimensions = layer_dimensions(call);
     if (!bt_layer_expect_spatial(call, x, dimensions)) {
         return NULL;
     }
@@ -43,8 +50,11 @@ static berth_tensor *call_global_max(layer_call *call, berth_tensor *x) {
 static berth_tensor *call_global_average(layer_call *call, berth_tensor *x) {
     berth_graph *graph = call->graph;
     berth_tensor *mask = call->inputs->mask;
-    if (mask == NULL || call->config->class->variant != 1) {
+    if (mask == NULL || layer_dimensions(call) != 1) {
         return pool_all(call, x, berth_op_mean);
+    }
+    if (has_channels_first(call->config)) {
+        bt_graph_refuse(graph, "an input with a mask must have its channels last");
     }
     berth_tensor *counted = bt_where_unmasked(graph, x, mask, 0);
     berth_tensor *steps = bt_spread_mask(graph, mask);
@@ -56,26 +66,24 @@ static berth_tensor *call_global_average(layer_call *call, berth_tensor *x) {
 }
 
 // clang-format off
-#define WINDOWED(name, short_name, function, dimensions, other_name) \
-    {BERTH_CONFIG_LAYER, name, short_name, {OPTIONS( \
+#define WINDOWED(name, other_name, short_name, function, dimensions) \
+    {BERTH_CONFIG_LAYER, name #dimensions "D", short_name #dimensions "d", {OPTIONS( \
         {"pool_size", OPTION_TUPLE, COUNT_RANGE, .length = (dimensions), .initial = 2}, \
         {"strides", OPTION_TUPLE, NONE_AT_FIRST, COUNT_RANGE, .length = (dimensions)}, \
-        {"padding", OPTION_CHOICE, .choices = bt_padding_names})}, \
-     METHODS(function, .keeps_probabilities = true), dimensions, other_name}
+        {"padding", OPTION_CHOICE, .choices = bt_padding_names}, DATA_FORMAT_OPTION)}, \
+     METHODS(function, .keeps_probabilities = true), dimensions, other_name #dimensions "D"}
 #define GLOBAL(name, short_name, function, dimensions) \
-    {BERTH_CONFIG_LAYER, name, short_name, {OPTIONS({"keepdims", OPTION_FLAG})}, \
+    {BERTH_CONFIG_LAYER, name #dimensions "D", short_name #dimensions "d", \
+     {OPTIONS({"keepdims", OPTION_FLAG}, DATA_FORMAT_OPTION)}, \
      METHODS(function, .keeps_probabilities = true), dimensions}
+#define EACH_RANK(CLASS, ...) CLASS(__VA_ARGS__, 1), CLASS(__VA_ARGS__, 2), CLASS(__VA_ARGS__, 3)
 // clang-format on
 
 const config_class bt_pooling_classes[] = {
-    WINDOWED("MaxPooling1D", "max_pooling1d", call_max, 1, "MaxPool1D"),
-    WINDOWED("MaxPooling2D", "max_pooling2d", call_max, 2, "MaxPool2D"),
-    WINDOWED("AveragePooling1D", "average_pooling1d", call_average, 1, "AvgPool1D"),
-    WINDOWED("AveragePooling2D", "average_pooling2d", call_average, 2, "AvgPool2D"),
-    GLOBAL("GlobalMaxPooling1D", "global_max_pooling1d", call_global_max, 1),
-    GLOBAL("GlobalMaxPooling2D", "global_max_pooling2d", call_global_max, 2),
-    GLOBAL("GlobalAveragePooling1D", "global_average_pooling1d", call_global_average, 1),
-    GLOBAL("GlobalAveragePooling2D", "global_average_pooling2d", call_global_average, 2),
+    EACH_RANK(WINDOWED, "MaxPooling", "MaxPool", "max_pooling", call_max),
+    EACH_RANK(WINDOWED, "AveragePooling", "AvgPool", "average_pooling", call_average),
+    EACH_RANK(GLOBAL, "GlobalMaxPooling", "global_max_pooling", call_global_max),
+    EACH_RANK(GLOBAL, "GlobalAveragePooling", "global_average_pooling", call_global_average),
     {0},
 };
 
@@ -89,6 +97,10 @@ berth_config *berth_max_pooling1d(int64_t pool_size) {
 
 berth_config *berth_max_pooling2d(int64_t pool_size) {
     return create("MaxPooling2D", pool_size);
+}
+
+berth_config *berth_max_pooling3d(int64_t pool_size) {
+    return create("MaxPooling3D", pool_size);
 }
 
 berth_config *berth_average_pooling1d(int64_t pool_size) {
@@ -113,4 +125,8 @@ berth_config *berth_global_average_pooling1d(void) {
 
 berth_config *berth_global_average_pooling2d(void) {
     return berth_config_from_class("GlobalAveragePooling2D");
+}
+
+berth_config *berth_global_average_pooling3d(void) {
+    return berth_config_from_class("GlobalAveragePooling3D");
 }
