@@ -10,6 +10,9 @@
 /* A kernel of up to so many floats stays in a core's own cache from step to step. */
 enum { NEAR_KERNEL = 160 << 10 };
 
+/* Operands of more bytes than this are fetched ahead. */
+enum { FAR_BYTES = 1 << 20 };
+
 /* With fewer samples than the first, a thread's products wait for that cache. With fewer than the
  * second, they wait for the shared one. */
 enum { FEW_SAMPLES = 4, MANY_SAMPLES = 24 };
@@ -70,6 +73,10 @@ static void recur(const cpu_task *task) {
                                scratch + packed_floats(&size)},
                               divide_up(size.units, UNIT_BLOCK)};
     choose_parts(&self);
+    self.job.is_far = bt_operation_bytes(task->op) > FAR_BYTES;
+    for (int64_t k = 0; k < PIECE_DEPTH; k++) {
+        self.job.steps[k] = k;
+    }
     bt_team_run(task->cpu->team, self.blocks, pack_block, &self.job);
     int64_t phases = phase_count(&self.job);
     int64_t at_once = self.block_parts > 1 ? 1 : phases;

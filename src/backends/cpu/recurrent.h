@@ -13,6 +13,9 @@
 /* Whole panels of every instruction set. */
 enum { UNIT_BLOCK = 64 };
 
+/* The longest sums that are made in one go. */
+enum { PIECE_DEPTH = 256 };
+
 typedef struct {
     unary_function function; /* The sigmoid and tanh have loops of their own, */
     cpu_formula formula;     /* and any other has a routine. */
@@ -29,6 +32,8 @@ typedef struct recurrent_job {
     /* For the forward pass, the left sides of the products: a row of factor_row_floats() for each
      * sample, twice over, since a step writes the next one's while its own are still read. */
     float *factors;
+    bool is_far;                /* Whether its operands are too large to be in a near cache. */
+    int64_t steps[PIECE_DEPTH]; /* 0, 1, 2 and so on, for the strips. */
 } recurrent_job;
 
 static inline int64_t phases_a_step(const recurrence *size) {

@@ -3,8 +3,6 @@
  */
 #include "backends/cpu/vector/cells.h"
 
-#include "backends/cpu/transcendental.h"
-
 enum { SLOT_FLOATS = STRIP_ROWS * UNIT_BLOCK };
 
 typedef struct {
@@ -115,19 +113,53 @@ INLINE vector dropped(const site *at, int64_t gate, vector value) {
 #define RECORD(plane, ...) \
     (at->third_output != NULL ? put(at, at->third_output, plane, __VA_ARGS__) : (void)0)
 
+typedef uint32_t words __attribute__((vector_size(sizeof(vector))));
+
+/* exp(x) = power * (1 + excess). */
+typedef struct {
+    vector power;
+    vector excess;
+} exponential;
+
+/* As in transcendental.h, but x is held to where one power of two will do. A sigmoid or a tanh has
+ * no use for the rest of the range, and then takes half as long. */
+INLINE exponential bounded_exp(vector x) {
+    const float rounder = 0x1.8p23F + 127; /* It leaves the biased exponent in the low bits. */
+    x = at_most(at_least(x, -87), 88);
+    vector shifted = x * 1.44269504F + rounder;
+    vector whole = shifted - rounder;
+    vector r = x - whole * 0.693147181F;
+    /* A minimax fit, within 2e-8 of the excess. */
+    vector square = r * r;
+    vector rest = (0.5F + r * 0.166665436F) +
+                  square * ((0.0416671998F + r * 0.00836651925F) + square * 0.00138825219F);
+    return (exponential){(vector)((words)shifted << 23), r + square * rest};
+}
+
+INLINE vector sigmoid(vector x) {
+    exponential e = bounded_exp(-x);
+    return 1 / (e.power * e.excess + (e.power + 1));
+}
+
+INLINE vector hyperbolic_tangent(vector x) {
+    exponential e = bounded_exp(x + x);
+    vector rise = e.power * e.excess + (e.power - 1);
+    return rise / (rise + 2);
+}
+
 static void activate(const cell_block *block, const cpu_activation *activation, slot *self) {
     int64_t count = block->count * block->width;
     if (activation->function == UNARY_SIGMOID) {
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++) {
-            float y = self->value[i] = 1 / (1 + vector_exp(-self->argument[i]));
-            self->slope[i] = y * (1 - y);
+        for (int64_t i = 0; i < count; i += LANES) {
+            vector y = sigmoid(load(self->argument + i));
+            store(self->value + i, y);
+            store(self->slope + i, y * (1 - y));
         }
     } else if (activation->function == UNARY_TANH) {
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++) {
-            float y = self->value[i] = vector_tanh(self->argument[i]);
-            self->slope[i] = 1 - y * y;
+        for (int64_t i = 0; i < count; i += LANES) {
+            vector y = hyperbolic_tangent(load(self->argument + i));
+            store(self->value + i, y);
+            store(self->slope + i, 1 - y * y);
         }
     } else {
         float *areas[AREA_COUNT];
@@ -259,6 +291,61 @@ static void gru_step(const cell_block *block, slot *slots) {
     EACH_SITE(block, slots, false, end_gru(&at))
 }
 
+/* With the default activations a cell needs two stages, and mostly stays in registers. One stage
+ * would be slower, since the next vector could not begin while this one waits for its divisions. */
+
+INLINE void default_lstm_gates(const site *at) {
+    vector i = sigmoid(INPUT(0) + SUM(0));
+    vector f = sigmoid(INPUT(1) + SUM(1));
+    vector g = hyperbolic_tangent(INPUT(2) + SUM(2));
+    vector o = sigmoid(INPUT(3) + SUM(3));
+    vector kept = f * get(at, at->state, 1);
+    vector added = i * g;
+    put(at, at->state, 1, kept + added);
+    store(at->slots[3].value + at->place, o);
+    RECORD(0, added - added * i);
+    RECORD(1, kept - kept * f);
+    RECORD(2, i - added * g);
+    RECORD(TAPE_FORGET, f);
+}
+
+INLINE void default_lstm_output(const site *at) {
+    vector o = VALUE(3);
+    vector shown = hyperbolic_tangent(get(at, at->state, 1));
+    vector h = o * shown;
+    RECORD(3, h - h * o);
+    RECORD(TAPE_CARRY, o - h * shown);
+    give_output(at, h);
+}
+
+static void default_lstm_step(const cell_block *block, slot *slots){
+    EACH_SITE(block, slots, false, default_lstm_gates(&at))
+        EACH_SITE(block, slots, false, default_lstm_output(&at))}
+
+INLINE void default_gru_gates(const site *at) {
+    vector z = sigmoid(INPUT(0) + biased_sum(at, 0));
+    vector r = sigmoid(INPUT(1) + biased_sum(at, 1));
+    vector term = r * biased_sum(at, 2);
+    SET_ARGUMENT(2, INPUT(2) + term);
+    store(at->slots[0].value + at->place, z);
+    RECORD(1, term - term * r);
+    RECORD(TAPE_UPDATE, z);
+    RECORD(TAPE_RESET, r);
+}
+
+INLINE void default_gru_output(const site *at) {
+    vector z = VALUE(0);
+    vector h = get(at, at->state, 0);
+    vector candidate = hyperbolic_tangent(load(at->slots[2].argument + at->place));
+    RECORD(0, (h - candidate) * z * (1 - z));
+    RECORD(2, (1 - z) * (1 - candidate * candidate));
+    give_output(at, z * h + (1 - z) * candidate);
+}
+
+static void default_gru_step(const cell_block *block, slot *slots){
+    EACH_SITE(block, slots, false, default_gru_gates(&at))
+        EACH_SITE(block, slots, false, default_gru_output(&at))}
+
 INLINE vector output_gradient(const site *at) {
     return get(at, at->state, 0) + get_or_zero(at, at->dsequence, 0);
 }
@@ -314,19 +401,29 @@ static void step_back(const cell_block *block) {
 }
 
 void IN_SET(bt_cells_step)(const cell_block *block) {
-    static void (*const cells[])(const cell_block *, slot *) = {simple_step, lstm_step, gru_step,
-                                                                gru_step};
+    static void (*const cells[][2])(const cell_block *, slot *) = {
+        [BERTH_CELL_SIMPLE] = {simple_step, simple_step},
+        [BERTH_CELL_LSTM] = {lstm_step, default_lstm_step},
+        [BERTH_CELL_GRU] = {gru_step, default_gru_step},
+        [BERTH_CELL_GRU_RESET_BEFORE] = {gru_step, gru_step}};
     if (block->job->is_gradient) {
         step_back(block);
         return;
     }
+    bool has_defaults = block->job->activation->function == UNARY_TANH &&
+                        block->job->gate_activation->function == UNARY_SIGMOID;
     slot slots[SLOT_COUNT];
-    cell_block few = *block;
     for (int64_t done = 0; done < block->count; done += STRIP_ROWS) {
-        few.samples = block->samples + done;
-        few.sums = block->sums + done * SUM_ROW;
-        few.count = min_of(STRIP_ROWS, block->count - done);
-        cells[block->job->size.cell](&few, slots);
+        const cell_block few = {block->job,
+                                block->turn,
+                                block->time,
+                                block->is_second,
+                                block->samples + done,
+                                min_of(STRIP_ROWS, block->count - done),
+                                block->sums + done * SUM_ROW,
+                                block->units,
+                                block->width};
+        cells[block->job->size.cell][has_defaults](&few, slots);
     }
 }
 

@@ -2,14 +2,20 @@
  * are in cache. Samples that are masked take no part in a product. */
 #include "backends/cpu/vector/cells.h"
 
-enum {
-    MAX_SAMPLES = 8 * STRIP_ROWS, /* That pass over a piece of the kernel while it is near. */
-    PIECE_DEPTH = 256
-};
+/* The samples that pass over a piece of the kernel while it is near. */
+enum { MAX_SAMPLES = 8 * STRIP_ROWS };
+
+/* The runs of units that a cell reads and writes in the op's operands, at most. */
+enum { MAX_RUNS = 12 };
 
 typedef struct {
     float sums[MAX_SAMPLES * SUM_ROW];
-    int64_t steps[PIECE_DEPTH];
+
+    /* The cache lines that the cells will need, which are fetched while the products run. */
+    const float *lines[MAX_SAMPLES * MAX_RUNS * UNIT_BLOCK / LINE_FLOATS];
+    int64_t line_count;
+    int64_t fetched;
+    int64_t lines_a_strip;
 } buffers;
 
 _Static_assert(sizeof(buffers) <= VECTOR_WORKSPACE_BYTES, "the workspace is too small");
@@ -83,7 +89,7 @@ typedef struct {
 } step_product;
 
 static void multiply_piece(const cell_block *block, const step_product *whole, strip *next,
-                           int64_t column, int64_t k) {
+                           int64_t column, int64_t k, buffers *room) {
     next->columns = min_of(PANEL, whole->columns - column);
     next->depth = min_of(PIECE_DEPTH, whole->depth - k);
     next->b = whole->right + column * whole->depth + k * PANEL;
@@ -94,6 +100,9 @@ static void multiply_piece(const cell_block *block, const step_product *whole, s
             next->a[i] = whole->left + block->samples[row + i] * whole->pitch + k;
             next->c[i] = whole->sums + (row + i) * SUM_ROW + column;
         }
+        next->ahead = room->lines + room->fetched;
+        next->ahead_count = min_of(room->lines_a_strip, room->line_count - room->fetched);
+        room->fetched += next->ahead_count;
         IN_SET(bt_multiply_strip)(next);
     }
 }
@@ -103,12 +112,13 @@ static int64_t zigzag(int64_t turn, int64_t index, int64_t count) {
     return (turn & 1) != 0 ? count - 1 - index : index;
 }
 
-static void multiply(const cell_block *block, const step_product *whole, const buffers *room) {
-    strip next = {.steps = room->steps, .b_step = PANEL};
+static void multiply(const cell_block *block, const step_product *whole, buffers *room) {
+    strip next = {.steps = block->job->steps, .b_step = PANEL};
     int64_t panels = divide_up(whole->columns, PANEL);
     for (int64_t panel = 0; panel < panels; panel++) {
         for (int64_t k = 0; k < whole->depth; k += PIECE_DEPTH) {
-            multiply_piece(block, whole, &next, zigzag(block->turn, panel, panels) * PANEL, k);
+            multiply_piece(block, whole, &next, zigzag(block->turn, panel, panels) * PANEL, k,
+                           room);
         }
     }
 }
@@ -130,6 +140,10 @@ static int64_t multiply_gates(const cell_block *block, buffers *room) {
         next.pitch = factor_row_floats(size);
         next.columns *= gates.together;
     }
+    int64_t strips = divide_up(block->count, STRIP_ROWS) * divide_up(next.columns, PANEL) *
+                     divide_up(next.depth, PIECE_DEPTH) *
+                     (size->dropout == NO_RECURRENT_INPUT ? 1 : gates.end - gates.first);
+    room->lines_a_strip = room->line_count / max_of(strips, 1) + 1;
     int64_t products = 0;
     for (int64_t gate = gates.first; gate < gates.end; gate += gates.together, products++) {
         next.left = left + gate * size->units;
@@ -140,31 +154,66 @@ static int64_t multiply_gates(const cell_block *block, buffers *room) {
     return products;
 }
 
-/* Some samples at a step, parted by its mask. */
+static void list_operand(const cell_block *block, const float *operand, int64_t runs,
+                         buffers *room) {
+    const recurrence size = block->job->size;
+    int64_t length = length_of(block->units);
+    int64_t pitch = runs * size.units;
+    if (length == size.units) {
+        length = pitch;
+        runs = 1;
+    }
+    const float **next = room->lines + room->line_count;
+    int64_t lines = divide_up(length, LINE_FLOATS);
+    for (int64_t i = 0; operand != NULL && i < block->count; i++) {
+        const float *run =
+            operand + (block->samples[i] * size.steps + block->time) * pitch + block->units.begin;
+        for (int64_t r = 0; r < runs; r++, run += size.units, next += lines) {
+            for (int64_t line = 0; line < lines; line++) {
+                next[line] = run + line * LINE_FLOATS;
+            }
+        }
+    }
+    room->line_count = next - room->lines;
+}
+
+static void list_lines(const cell_block *block, buffers *room) {
+    const recurrent_job *job = block->job;
+    const recurrence *size = &job->size;
+    const cpu_task *task = job->task;
+    room->line_count = room->fetched = 0;
+    if (job->is_far && !block->is_second) {
+        list_operand(block, task->inputs[0], job->is_gradient ? size->planes : size->gates, room);
+        list_operand(block, task->inputs[size->dsequence], 1, room);
+        list_operand(block, task->outputs[0], job->is_gradient ? size->gates : 1, room);
+        list_operand(block, task->outputs[2], job->is_gradient ? size->gates : size->planes, room);
+    }
+}
+
+/* Those of some samples that take a step, and those that its mask leaves out. */
 typedef struct {
     cell_block taken;
     cell_block masked;
     int64_t samples[MAX_SAMPLES];
 } parted_step;
 
-static void part_samples(parted_step *self, cell_block step, interval samples) {
-    const recurrent_job *job = step.job;
+/* A turn before the first or after the last has no samples. */
+INLINE void part_samples(parted_step *self, const recurrent_job *job, int64_t turn, bool is_second,
+                         interval samples, const float *sums) {
     const recurrence *size = &job->size;
     const float *mask = job->task->inputs[size->mask];
-    bool is_step = step.turn >= 0 && step.turn < size->steps;
-    int64_t turn = is_step ? step.turn : 0;
-    step.time = recurrence_time(size, job->is_gradient ? size->steps - 1 - turn : turn);
+    bool is_step = turn >= 0 && turn < size->steps;
+    int64_t time =
+        is_step ? recurrence_time(size, job->is_gradient ? size->steps - 1 - turn : turn) : 0;
     int64_t taken = 0;
     int64_t masked = 0;
     for (int64_t sample = samples.begin; is_step && sample < samples.end; sample++) {
-        bool takes = mask == NULL || mask[sample * size->steps + step.time] != 0;
+        bool takes = mask == NULL || mask[sample * size->steps + time] != 0;
         self->samples[takes ? taken++ : MAX_SAMPLES - ++masked] = sample;
     }
-    self->taken = self->masked = step;
-    self->taken.samples = self->samples;
-    self->taken.count = taken;
-    self->masked.samples = self->samples + MAX_SAMPLES - masked;
-    self->masked.count = step.is_second ? 0 : masked;
+    self->taken = (cell_block){job, turn, time, is_second, self->samples, taken, sums};
+    self->masked = (cell_block){job,    turn, time, is_second, self->samples + MAX_SAMPLES - masked,
+                                masked, sums};
 }
 
 static const cell_block *on_units(cell_block *self, interval units) {
@@ -173,56 +222,52 @@ static const cell_block *on_units(cell_block *self, interval units) {
     return self;
 }
 
-static void run_phase(cell_block step, interval samples, interval blocks, buffers *room) {
-    const recurrence *size = &step.job->size;
-    bool lags = step.job->is_gradient && !step.is_second;
+static void run_phase(const recurrent_job *job, int64_t phase, interval samples, interval blocks,
+                      buffers *room) {
+    const recurrence *size = &job->size;
+    int64_t turn = (phase - 1) / phases_a_step(size);
+    bool is_second = (phase - 1) % phases_a_step(size) == 1;
+    bool lags = job->is_gradient && !is_second;
     parted_step now;
     parted_step before;
-    part_samples(&now, step, samples);
+    part_samples(&now, job, turn, is_second, samples, room->sums);
     if (lags) {
-        step.turn--;
-        part_samples(&before, step, samples);
+        part_samples(&before, job, turn - 1, false, samples, room->sums);
     }
     for (int64_t i = 0; i < length_of(blocks); i++) {
-        interval units = units_of(size, blocks.begin + zigzag(step.turn, i, length_of(blocks)));
+        interval units = units_of(size, blocks.begin + zigzag(turn, i, length_of(blocks)));
+        list_lines(on_units(&now.taken, units), room);
         int64_t products = multiply_gates(on_units(lags ? &before.taken : &now.taken, units), room);
         if (lags) {
             IN_SET(bt_cells_collect)(&before.taken, products);
         }
-        IN_SET(bt_cells_step)(on_units(&now.taken, units));
-        IN_SET(bt_cells_skip)(on_units(&now.masked, units));
+        IN_SET(bt_cells_step)(&now.taken);
+        if (now.masked.count > 0 && !is_second) {
+            IN_SET(bt_cells_skip)(on_units(&now.masked, units));
+        }
     }
 }
 
-static void begin(cell_block step, interval samples, interval blocks) {
+static void begin(const recurrent_job *job, interval samples, interval blocks, const float *sums) {
     for (int64_t sample = samples.begin; sample < samples.end; sample++) {
-        step.samples = &sample;
-        step.count = 1;
+        cell_block one = {job, .samples = &sample, .count = 1, .sums = sums};
         for (int64_t block = blocks.begin; block < blocks.end; block++) {
-            IN_SET(bt_cells_begin)(on_units(&step, units_of(&step.job->size, block)));
+            IN_SET(bt_cells_begin)(on_units(&one, units_of(&job->size, block)));
         }
     }
 }
 
 void IN_SET(bt_recur)(const recurrent_job *job, int64_t phase, interval samples, interval blocks,
                       void *workspace) {
-    const recurrence *size = &job->size;
     buffers *room = workspace;
-    cell_block step = {job, .sums = room->sums};
     if (phase == 0) {
-        begin(step, samples, blocks);
+        begin(job, samples, blocks, room->sums);
         return;
     }
-    int64_t depth = min_of(size->units * (job->is_gradient ? size->gates : 1), PIECE_DEPTH);
-    for (int64_t k = 0; k < depth; k++) {
-        room->steps[k] = k;
-    }
-    step.turn = (phase - 1) / phases_a_step(size);
-    step.is_second = (phase - 1) % phases_a_step(size) == 1;
-    int64_t groups = divide_up(length_of(samples), MAX_SAMPLES);
-    for (int64_t group = 0; group < groups; group++) {
-        interval own = part_of(length_of(samples), 1, groups, group);
-        run_phase(step, (interval){samples.begin + own.begin, samples.begin + own.end}, blocks,
-                  room);
+    while (length_of(samples) > 0) {
+        int64_t left = length_of(samples);
+        int64_t count = left <= MAX_SAMPLES ? left : min_of(left / 2, MAX_SAMPLES);
+        run_phase(job, phase, (interval){samples.begin, samples.begin + count}, blocks, room);
+        samples.begin += count;
     }
 }
