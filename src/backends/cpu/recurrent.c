@@ -7,15 +7,19 @@
 #include "backends/cpu/products/products.h"
 #include "core/formula/traced.h"
 
-/* A kernel of up to so many floats stays in a core's own cache from step to step. */
+/* A kernel of up to so many floats stays in a core's own cache from step to step: it is
+ * five eighths of the 1 MiB that recent cores have. */
 enum { NEAR_KERNEL = 160 << 10 };
 
 /* Operands of more bytes than this are fetched ahead. */
 enum { FAR_BYTES = 1 << 20 };
 
 /* With fewer samples than the first, a thread's products wait for that cache. With fewer than the
- * second, they wait for the shared one. */
+ * second, they wait for the shared one. Both are estimates. */
 enum { FEW_SAMPLES = 4, MANY_SAMPLES = 24 };
+
+/* A part of a cell with few units has more samples, to repay what each phase costs. */
+enum { MAX_STRIPS_A_PART = 4 };
 
 typedef struct {
     recurrent_job job;
@@ -39,9 +43,11 @@ static void choose_parts(shared_recurrence *self) {
         return;
     }
     threads = bt_useful_threads(cpu, bt_operation_flops(self->job.task->op) / 2);
-    int64_t strips = is_near ? divide_up(size->batch, STRIP_ROWS) : 1;
+    /* Small parts keep a step's rows in the nearest cache, and even out a thread that is late. */
+    int64_t samples = STRIP_ROWS * clamp_to(UNIT_BLOCK / size->units, 1, MAX_STRIPS_A_PART);
+    int64_t parts = is_near ? divide_up(size->batch, samples) : 1;
     self->block_parts = 1;
-    self->sample_parts = min_of(round_up(strips, threads), size->batch);
+    self->sample_parts = min_of(round_up(parts, threads), size->batch);
 }
 
 static void pack_block(const void *job, int64_t block, const team_member *member) {

@@ -44,15 +44,18 @@ static float *packed_at(const recurrent_job *job, interval units, int64_t gate) 
 
 /* Its columns are the units of each gate in turn, made up to whole vectors. */
 static void pack_gates(const recurrent_job *job, interval units, int64_t first, int64_t count) {
+    enum { ROWS_AHEAD = 4 }; /* Its runs are too short for the core to fetch them unasked. */
     const recurrence *size = &job->size;
     const float *kernel = job->task->inputs[RECURRENT_KERNEL];
     float *packed = packed_at(job, units, first);
     for (int64_t k = 0; k < size->units; k++) {
+        int64_t ahead = min_of(ROWS_AHEAD, size->units - 1 - k) * size->gates * size->units;
         int64_t column = 0;
         for (int64_t gate = first; gate < first + count; gate++) {
             const float *row = kernel + (k * size->gates + gate) * size->units;
             for (int64_t unit = units.begin; unit < units.end; unit += LANES, column += LANES) {
                 int64_t lanes = units.end - unit;
+                __builtin_prefetch(row + ahead + unit);
                 store(packed + (column / PANEL * size->units + k) * PANEL + column % PANEL,
                       lanes >= LANES ? load(row + unit) : load_first(row + unit, lanes));
             }
