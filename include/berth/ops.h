@@ -492,6 +492,17 @@ BERTH_API berth_status berth_op_recurrent(berth_graph *graph, berth_tensor *x, b
                                           berth_tensor **sequence, berth_tensor **last_output,
                                           berth_tensor *states[2]);
 
+/** softmax(query key' * scale + bias) value, for each head, as Keras's `dot_product_attention`.
+ * Each of the three is batch x steps x heads x size. The key and the value may have an nth of the
+ * query's heads, each of which then serves n neighbours. `bias` and `mask` are NULL, or broadcast
+ * to batch x heads x queries x keys. A query attends to the keys where the mask, of any type, is
+ * not 0, and with `causal` only to those up to its own step. One that is left no key weighs all
+ * alike. */
+BERTH_API berth_tensor *berth_op_attention(berth_graph *graph, berth_tensor *query,
+                                           berth_tensor *key, berth_tensor *value,
+                                           berth_tensor *bias, berth_tensor *mask, double scale,
+                                           bool causal);
+
 /** The softmax over the last axis. */
 BERTH_API berth_tensor *berth_op_softmax(berth_graph *graph, berth_tensor *x);
 

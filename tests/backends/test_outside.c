@@ -1,8 +1,8 @@
 /* Backends that an application adds: their names, their place in a step, and their mistakes. */
 #include <stdio.h>
 
-#include "backends/outside/expansion.h"
 #include "core/auto/placement/search.h"
+#include "core/graph/expansion.h"
 #include "support/mirror.h"
 #include "support/support.h"
 
@@ -138,7 +138,7 @@ static void a_coarse_op_that_it_declines_is_spelled_in_simpler_ones(void **state
 }
 
 static void spelling_an_op_survives_every_failed_allocation(void **state) {
-    berth_context *context = *state;
+    (void)state;
     const tensor_type rows = {BERTH_FLOAT32, BERTH_SHAPE(64, 64)};
     operation op = {OP_LAYER_NORM_GRAD, {.layer_norm = {1, true}}, 2, 1, {rows, rows}, {rows}};
     berth_status status = BERTH_ERROR_MEMORY;
@@ -146,7 +146,7 @@ static void spelling_an_op_survives_every_failed_allocation(void **state) {
         expansion spelled = {0};
         bt_error error;
         failing_allocation = allocation_count + allowed + 1;
-        status = bt_expand(context, &op, &spelled, &error);
+        status = bt_expand(&op, &spelled, &error);
         EXPECT((status == BERTH_OK) == (allocation_count < failing_allocation),
                "allocation %d gave the status %d", (int)allowed, (int)status);
         failing_allocation = 0;

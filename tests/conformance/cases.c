@@ -4,7 +4,7 @@
 static const case_table *const tables[] = {
     &data_cases,   &axis_cases,      &elementwise_cases, &statistics_cases, &product_cases,
     &method_cases, &epilogue_cases,  &operand_cases,     &chain_cases,      &formula_cases,
-    &image_cases,  &recurrent_cases, &state_cases,       &optimizer_cases};
+    &image_cases,  &attention_cases, &recurrent_cases,   &state_cases,      &optimizer_cases};
 
 size_t case_count(void) {
     size_t count = 0;

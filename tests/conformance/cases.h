@@ -92,6 +92,7 @@ extern const case_table axis_cases;
 extern const case_table elementwise_cases;
 extern const case_table formula_cases;
 extern const case_table statistics_cases;
+extern const case_table attention_cases;
 extern const case_table product_cases;
 extern const case_table method_cases;
 extern const case_table epilogue_cases;

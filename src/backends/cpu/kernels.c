@@ -46,6 +46,8 @@ static const cpu_kernel *const kernels[OP_COUNT] = {
     [OP_LAYER_NORM_GRAD] = VECTOR(bt_cpu_layer_norm_grad, .takes_epilogue = true),
     [OP_RECURRENT] = &bt_cpu_recurrence,
     [OP_RECURRENT_GRAD] = &bt_cpu_recurrence,
+    [OP_ATTENTION] = &bt_tiled_attention,
+    [OP_ATTENTION_GRAD] = &bt_tiled_attention,
     [OP_SOFTMAX] = VECTOR(bt_cpu_softmax),
     [OP_SOFTMAX_GRAD] = VECTOR(bt_cpu_softmax_grad),
     [OP_LOG_SOFTMAX] = VECTOR(bt_cpu_log_softmax),

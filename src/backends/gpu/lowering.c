@@ -5,6 +5,7 @@
 
 #include "backends/gpu/packer.h"
 #include "backends/gpu/slices/slices.h"
+#include "core/graph/expansion.h"
 #include "core/types/recurrence.h"
 
 /* Two wavefronts on AMD and four warps on NVIDIA, and within what Vulkan guarantees. */
@@ -273,6 +274,34 @@ static berth_status lower_fused(lowering *self) {
 }
 
 static berth_status lower_op(const gpu_limits *limits, const bound_operation *bound, packer *output,
+                             kernel_choice *choice, bt_error *error);
+
+static berth_status lower_parts(lowering *self, const bound_operation *whole,
+                                const expansion *spelled) {
+    kernel_choice *choice = &self->choice;
+    for (size_t i = 0; i < spelled->parts.count; i++) {
+        bound_operation part = bt_bind_part(spelled, i, whole);
+        kernel_choice own;
+        TRY(lower_op(self->limits, &part, self->packer, &own, self->error));
+        choice->dispatches += own.dispatches;
+        choice->light_dispatches += own.light_dispatches;
+        choice->scratch_bytes =
+            max_of(choice->scratch_bytes, spelled->scratch_bytes + own.scratch_bytes);
+    }
+    bt_text_append(choice->name, sizeof choice->name, "%zu simpler ops", spelled->parts.count);
+    return BERTH_OK;
+}
+
+/* Each part is sliced by itself, if it needs to be. */
+static berth_status lower_expanded(lowering *self, const bound_operation *whole) {
+    expansion spelled = {0};
+    berth_status status = bt_expand(self->op, &spelled, self->error);
+    status = status == BERTH_OK ? lower_parts(self, whole, &spelled) : status;
+    free(spelled.parts.items);
+    return status;
+}
+
+static berth_status lower_op(const gpu_limits *limits, const bound_operation *bound, packer *output,
                              kernel_choice *choice, bt_error *error) {
     const operation *op = bound->op;
     lowering state = {.limits = limits,
@@ -284,7 +313,9 @@ static berth_status lower_op(const gpu_limits *limits, const bound_operation *bo
                       .scratch = bound->scratch,
                       .packer = output,
                       .error = error};
+    bool is_expanded = rules[op->kind] == NULL && bt_can_expand(op);
     berth_status status = op->kind == OP_FUSED              ? lower_fused(&state)
+                          : is_expanded                     ? lower_expanded(&state, bound)
                           : bt_gpu_needs_slices(limits, op) ? bt_gpu_lower_slices(&state)
                                                             : bt_gpu_apply_rule(&state);
     *choice = state.choice;

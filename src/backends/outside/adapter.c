@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backends/outside/expansion.h"
 #include "backends/outside/node.h"
 #include "base/numbers.h"
 #include "core/device/context.h"
 #include "core/graph/descriptor.h"
+#include "core/graph/expansion.h"
 
 /* Far more than a machine has. It keeps a wrong count from exhausting memory. */
 enum { MAX_DEVICES = 1024 };
@@ -212,7 +212,7 @@ static berth_status ask_or_expand(outside_device *self, const operation *op, exp
             return status;
         }
     }
-    TRY(bt_expand(self->context, op, spelled, error));
+    TRY(bt_expand(op, spelled, error));
     int dispatches = 0;
     int64_t scratch_bytes = 0;
     for (size_t i = 0; i < spelled->parts.count; i++) {

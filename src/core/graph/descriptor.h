@@ -57,8 +57,8 @@ typedef struct {
      * That of an input that was broadcast may have the larger shape, and is then summed. */
     berth_tensor *(*gradient)(gradient_call *call, int input);
 
-    /* For a coarse op: adds ops from the first release that give the same outputs. An outside
-     * backend that declines the op is offered those. */
+    /* For a coarse op: adds simpler ops that give the same outputs, from the first release if they
+     * can. A GPU with no rule for the op runs those, as may an outside backend that declines it. */
     void (*decompose)(berth_graph *graph, const operation *op, berth_tensor *const *inputs,
                       berth_tensor **outputs);
 

@@ -28,6 +28,14 @@ berth_status berth_graph_create(berth_context *context, const char *name, berth_
     return status;
 }
 
+berth_graph *bt_graph_create_detached(void) {
+    berth_graph *graph = malloc(sizeof *graph);
+    if (graph != NULL) {
+        *graph = (berth_graph){.references = 1, .name = "graph"};
+    }
+    return graph;
+}
+
 void berth_graph_destroy(berth_graph *graph) {
     HOLD(CONTEXT_OF(graph));
     if (graph == NULL || --graph->references > 0) {
@@ -44,7 +52,9 @@ void berth_graph_destroy(berth_graph *graph) {
     bt_table_free(&graph->latest_namesakes);
     bt_table_free(&graph->tensors_by_variable);
     bt_region_free(&graph->memory);
-    bt_context_release(graph->context);
+    if (graph->context != NULL) {
+        bt_context_release(graph->context);
+    }
     free(graph);
 }
 
@@ -68,7 +78,9 @@ void bt_graph_fail(berth_graph *graph, const bt_error *cause) {
     if (graph->scope.layer != NULL) {
         bt_error_prefix(&graph->mistake, "%s", graph->scope.layer->name);
     }
-    bt_context_report(graph->context, &graph->mistake);
+    if (graph->context != NULL) {
+        bt_context_report(graph->context, &graph->mistake);
+    }
 }
 
 void bt_graph_refuse(berth_graph *graph, const char *format, ...) {

@@ -88,6 +88,10 @@ struct berth_graph {
     hash_table tensors_by_variable;
 };
 
+/* A graph of no context, which can have no variables and cannot be compiled; or NULL if there is no
+ * memory. A failure is only in its `mistake`. */
+berth_graph *bt_graph_create_detached(void);
+
 /* Whether ops can be added: the graph exists and holds no mistake. */
 bool bt_graph_usable(const berth_graph *graph);
 

@@ -299,6 +299,9 @@ typedef union {
     } layer_norm;
     recurrent_attributes recurrent;
     struct {
+        float scale;
+    } attention;
+    struct {
         int32_t k;
     } top;
     struct {

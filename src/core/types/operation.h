@@ -46,6 +46,8 @@
     X(LAYER_NORM_GRAD, layer_norm_grad) \
     X(RECURRENT, recurrent) \
     X(RECURRENT_GRAD, recurrent_grad) \
+    X(ATTENTION, attention) \
+    X(ATTENTION_GRAD, attention_grad) \
     X(SOFTMAX, softmax) \
     X(SOFTMAX_GRAD, softmax_grad) \
     X(LOG_SOFTMAX, log_softmax) \

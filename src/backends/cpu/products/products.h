@@ -11,6 +11,9 @@ const cpu_kernel *bt_choose_product(const processor *cpu, const operation *op);
 extern const cpu_kernel bt_tiled_matmul;
 product bt_matmul_product(const cpu_task *task, int64_t index);
 
+/* attention.c */
+extern const cpu_kernel bt_tiled_attention;
+
 /* patches.c: one product, whose left side is the patches of the padded images. It has no input
  * gradient. */
 extern const cpu_kernel bt_patch_convolution;

@@ -11,6 +11,8 @@
 #define REFERENCE_DECLARATION(NAME, name) void bt_reference_##name(const cpu_task *task);
 OP_LIST(REFERENCE_DECLARATION)
 
+int64_t bt_reference_attention_scratch(const cpu_task *task);
+
 /* It serves every op that has a formula. */
 void bt_reference_formula(const cpu_task *task);
 

@@ -19,6 +19,12 @@
 #define bt_reference_update NULL
 #define bt_reference_reset NULL
 
-#define REFERENCE_ENTRY(NAME, op) [OP_##NAME] = {"plain loop", .compute = bt_reference_##op},
+static int64_t scratch_bytes(const cpu_task *task) {
+    bool attends = task->op->kind == OP_ATTENTION || task->op->kind == OP_ATTENTION_GRAD;
+    return attends ? bt_reference_attention_scratch(task) : 0;
+}
+
+#define REFERENCE_ENTRY(NAME, op) \
+    [OP_##NAME] = {"plain loop", .compute = bt_reference_##op, .scratch_bytes = scratch_bytes},
 
 const cpu_kernel bt_reference_kernels[OP_COUNT] = {OP_LIST(REFERENCE_ENTRY)};

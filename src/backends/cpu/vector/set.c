@@ -9,6 +9,8 @@ const vector_set IN_SET(bt_vectors) = {
 #endif
     .panel = PANEL,
     .multiply = IN_SET(bt_multiply),
+    .attention_bytes = IN_SET(bt_attention_bytes),
+    .attend = IN_SET(bt_attend),
     .interpret = IN_SET(bt_interpret),
     .draw_bits = IN_SET(bt_draw_bits),
     .pool_row = IN_SET(bt_pool_row),

@@ -106,6 +106,11 @@ typedef struct vector_set {
 
     void (*multiply)(const product *whole, product_block block, void *workspace);
 
+    /* Attention, or its gradient, for some queries of one head, counted over the batch. A gradient
+     * is given all of them. `room` has the bytes that the first function asks for. */
+    int64_t (*attention_bytes)(const operation *op);
+    void (*attend)(const cpu_task *task, int64_t head, interval queries, void *room);
+
     /* Runs a routine on `count` elements of the streams in `areas`, and fills in the rest of those.
      */
     void (*interpret)(const cpu_formula *bound, float **areas, int64_t count);

@@ -94,6 +94,8 @@ void IN_SET(bt_multiply)(const product *whole, product_block block, void *worksp
 void IN_SET(bt_pack_recurrence)(const struct recurrent_job *job, int64_t block);
 void IN_SET(bt_recur)(const struct recurrent_job *job, int64_t phase, interval samples,
                       interval blocks, void *workspace);
+int64_t IN_SET(bt_attention_bytes)(const operation *op);
+void IN_SET(bt_attend)(const cpu_task *task, int64_t head, interval queries, void *room);
 void IN_SET(bt_winograd_kernel)(const winograd_shape *shape, winograd_block block,
                                 const float *kernel, float *planes, void *workspace);
 void IN_SET(bt_winograd_convolve)(const winograd_shape *shape, winograd_block block,

@@ -1,10 +1,9 @@
 /* Spells a compensated sum as blends, and a coarse op as its descriptor says. */
-#include "backends/outside/expansion.h"
+#include "core/graph/expansion.h"
 
 #include <stdlib.h>
 
 #include "base/numbers.h"
-#include "core/device/context.h"
 #include "core/graph/descriptor.h"
 
 static berth_status expand_accumulation(const operation *op, expansion *result, bt_error *error) {
@@ -133,15 +132,12 @@ bool bt_can_expand(const operation *op) {
     return op->kind == OP_ACCUMULATE || bt_op_descriptor(op->kind)->decompose != NULL;
 }
 
-berth_status bt_expand(berth_context *context, const operation *op, expansion *result,
-                       bt_error *error) {
+berth_status bt_expand(const operation *op, expansion *result, bt_error *error) {
     if (op->kind == OP_ACCUMULATE) {
         return expand_accumulation(op, result, error);
     }
-    berth_graph *graph = NULL;
-    berth_status status = berth_graph_create(context, NULL, &graph) == BERTH_OK
-                              ? decompose(graph, op, result, error)
-                              : FAIL_MEMORY(error);
+    berth_graph *graph = bt_graph_create_detached();
+    berth_status status = graph != NULL ? decompose(graph, op, result, error) : FAIL_MEMORY(error);
     berth_graph_destroy(graph);
     return status;
 }

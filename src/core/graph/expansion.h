@@ -1,7 +1,7 @@
-/* Spells an op in those of the public table: always if the table lacks it, and otherwise for a
- * backend that declines it, as one that is older than the op does. */
-#ifndef BERTH_BACKENDS_OUTSIDE_EXPANSION_H
-#define BERTH_BACKENDS_OUTSIDE_EXPANSION_H
+/* Spells an op in simpler ones, for a backend that has no kernel for it. The parts run one after
+ * another, and what passes between them is in the op's scratch memory. */
+#ifndef BERTH_CORE_GRAPH_EXPANSION_H
+#define BERTH_CORE_GRAPH_EXPANSION_H
 
 #include "core/device/backend.h"
 
@@ -25,8 +25,7 @@ typedef struct {
 bool bt_can_expand(const operation *op);
 
 /* Fills in a zeroed expansion, whose parts need freeing whether or not this succeeds. */
-berth_status bt_expand(berth_context *context, const operation *op, expansion *result,
-                       bt_error *error);
+berth_status bt_expand(const operation *op, expansion *result, bt_error *error);
 
 /* One of the parts, in the memory of the whole. It points into the expansion. */
 bound_operation bt_bind_part(const expansion *self, size_t index, const bound_operation *whole);
