@@ -141,8 +141,40 @@ BERTH_API berth_config *berth_global_average_pooling3d(void);
 BERTH_API berth_config *berth_batch_normalization(void);
 
 /** `LayerNormalization`: `axis` (-1; or a list), `epsilon` (0.001), `center` (true), `scale`
- * (true). Weights: `gamma`, `beta`. */
+ * (true), `rms_scaling` (false). Weights: `gamma`, `beta`. */
 BERTH_API berth_config *berth_layer_normalization(void);
+
+/** `GroupNormalization`: `groups` (-1 for one of each channel), `axis` (-1), `epsilon` (0.001),
+ * `center` (true), `scale` (true). Weights: `gamma`, `beta`. */
+BERTH_API berth_config *berth_group_normalization(int64_t groups);
+
+/** `RMSNormalization`: `axis` (-1; or a list of the last few), `epsilon` (1e-6). Weights: `scale`.
+ */
+BERTH_API berth_config *berth_rms_normalization(void);
+
+/** `UnitNormalization`, which divides by the Euclidean norm: `axis` (-1; or a list). */
+BERTH_API berth_config *berth_unit_normalization(void);
+
+/** `MultiHeadAttention`: `num_heads`, `key_dim`, `value_dim`, `dropout` (0), `use_bias` (true),
+ * `use_gate` (false), `output_shape`, `attention_axes`, `sliding_window`, `seed`. It is called on a
+ * `query`, a `value` and perhaps a `key`, and berth_layer_apply_with() adds an `attention_mask` and
+ * the flags `use_causal_mask` and `return_attention_scores`. Weights: `query_dense/kernel`,
+ * `query_dense/bias`, and the same for `key`, `_gate`, `value` and `output`. */
+BERTH_API berth_config *berth_multi_head_attention(int64_t num_heads, int64_t key_dim);
+
+/** `Attention`, on a list of a query, a value and perhaps a key, and with the same flags:
+ * `use_scale` (false), `score_mode` ("dot" or "concat"), `dropout` (0), `seed`. Weights: `scale`,
+ * `concat_score_weight`. */
+BERTH_API berth_config *berth_attention(void);
+
+/** `AdditiveAttention`, which is called in the same way: `use_scale` (true), `dropout` (0), `seed`.
+ * Weights: `scale`. */
+BERTH_API berth_config *berth_additive_attention(void);
+
+/** `EinsumDense`: `equation`, such as "abc,cd->abd"; `output_shape`, without the batch or an
+ * ellipsis, in which BERTH_OPEN_SIZE is the input's size; `bias_axes` (none), `activation`.
+ * Weights: `kernel`, `bias`. */
+BERTH_API berth_config *berth_einsum_dense(const char *equation, berth_shape output_shape);
 
 /** `Normalization`, by fixed statistics: `axis` (-1; or a list, or none), `invert` (false), `mean`
  * and `variance`. Without those two, they and a `count` are its weights: see berth_model_adapt().
@@ -223,6 +255,8 @@ BERTH_API berth_config *berth_maximum(void);
 BERTH_API berth_config *berth_minimum(void);
 /** `Concatenate`: `axis`. */
 BERTH_API berth_config *berth_concatenate(int axis);
+/** `Dot`, of two inputs: `axes` (or a list, with one for each), `normalize` (false). */
+BERTH_API berth_config *berth_dot(int axes);
 
 /** `Activation`: `activation`. */
 BERTH_API berth_config *berth_activation(berth_activation_function activation);
@@ -234,7 +268,7 @@ BERTH_API berth_config *berth_leaky_relu(double negative_slope);
 BERTH_API berth_config *berth_prelu(void);
 /** `ELU`: `alpha`. */
 BERTH_API berth_config *berth_elu(double alpha);
-/** `Softmax`: `axis`. */
+/** `Softmax`: `axis` (or a list). A `mask` in its call has as many axes as its input. */
 BERTH_API berth_config *berth_softmax(int axis);
 
 /** The initializer `Constant`: `value`. Make the others by name:

@@ -9,6 +9,10 @@
     X(model) \
     X(activation) \
     X(augmentation) \
+    X(softmax) \
+    X(single_head) \
+    X(multi_head) \
+    X(contraction) \
     X(convolution) \
     X(dense) \
     X(edge) \

@@ -161,13 +161,6 @@ static berth_tensor *call_elu(layer_call *call, berth_tensor *x) {
     return berth_op_elu(call->graph, x, option_number(call->config, "alpha"));
 }
 
-static berth_tensor *call_softmax(layer_call *call, berth_tensor *x) {
-    berth_graph *graph = call->graph;
-    int axis = bt_layer_axis(call, x, option_number(call->config, "axis"));
-    berth_tensor *y = berth_op_softmax(graph, bt_swap_with_last(graph, x, axis));
-    return bt_swap_with_last(graph, y, axis);
-}
-
 const config_class bt_activation_classes[] = {
     {BERTH_CONFIG_LAYER,
      "Activation",
@@ -202,11 +195,6 @@ const config_class bt_activation_classes[] = {
      "elu",
      {OPTIONS({"alpha", OPTION_NUMBER, FLOAT_RANGE, .initial = 1})},
      METHODS(call_elu, .masks = MASK_KEPT)},
-    {BERTH_CONFIG_LAYER,
-     "Softmax",
-     "softmax",
-     {OPTIONS({"axis", OPTION_INTEGER, AXIS_RANGE, .initial = -1})},
-     METHODS(call_softmax, .masks = MASK_REFUSED)},
     {0},
 };
 
@@ -216,7 +204,7 @@ bool bt_makes_probabilities(const berth_config *config) {
     bool is_capped = option_is_set(config, "max_value") &&
                      option_number(config, "max_value") <= 1 &&
                      option_number(config, "negative_slope") == 0;
-    return methods->call == call_softmax || is_capped || function == BERTH_SOFTMAX ||
+    return methods->makes_probabilities || is_capped || function == BERTH_SOFTMAX ||
            function == BERTH_SIGMOID || function == BERTH_HARD_SIGMOID ||
            function == KERAS_2_HARD_SIGMOID || function == BERTH_SPARSE_SIGMOID ||
            function == BERTH_SPARSEMAX;
@@ -244,8 +232,4 @@ berth_config *berth_prelu(void) {
 
 berth_config *berth_elu(double alpha) {
     return berth_set_number(berth_config_from_class("ELU"), "alpha", alpha);
-}
-
-berth_config *berth_softmax(int axis) {
-    return berth_set_number(berth_config_from_class("Softmax"), "axis", axis);
 }

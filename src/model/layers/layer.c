@@ -109,6 +109,57 @@ unsigned bt_layer_axes(layer_call *call, const berth_tensor *x, const char *opti
     return axes;
 }
 
+unsigned bt_layer_some_axes(layer_call *call, const berth_tensor *x, const char *option_name) {
+    if (bt_option(call->config, option_name)->count == 0) {
+        bt_graph_refuse(call->graph, "%s is an empty list", option_name);
+    }
+    return bt_layer_axes(call, x, option_name);
+}
+
+short_text bt_sample_text(const berth_tensor *x) {
+    berth_shape sample = bt_shape_drop(&x->type.shape, 0, 1);
+    return bt_shape_text(&sample);
+}
+
+/* Moves the axes whose bits are set behind the others, or with `undoes` back again. */
+static berth_tensor *move_to_end(berth_graph *graph, berth_tensor *x, unsigned axes, bool undoes) {
+    int rank = (int)berth_tensor_shape(x).rank;
+    int order[BERTH_MAX_RANK];
+    bool moves = false;
+    int place = 0;
+    for (unsigned is_last = 0; is_last <= 1; is_last++) {
+        for (int axis = 0; axis < rank; axis++) {
+            if ((axes >> axis & 1) == is_last) {
+                order[undoes ? axis : place] = undoes ? place : axis;
+                moves |= axis != place++;
+            }
+        }
+    }
+    return moves ? berth_op_permute(graph, x, order, (size_t)rank) : x;
+}
+
+berth_tensor *bt_as_rows(berth_graph *graph, berth_tensor *x, unsigned axes) {
+    if (!bt_graph_accepts(graph, x)) {
+        return NULL;
+    }
+    berth_shape rows = bt_shape_of_axes(x, ~axes);
+    rows.dims[rows.rank++] = berth_shape_count(bt_shape_of_axes(x, axes));
+    return berth_op_reshape(graph, move_to_end(graph, x, axes, false), rows);
+}
+
+berth_tensor *bt_from_rows(berth_graph *graph, berth_tensor *rows, const berth_tensor *x,
+                           unsigned axes) {
+    if (!bt_graph_accepts(graph, x)) {
+        return NULL;
+    }
+    berth_shape moved = bt_shape_of_axes(x, ~axes);
+    const berth_shape row = bt_shape_of_axes(x, axes);
+    for (int64_t axis = 0; axis < row.rank; axis++) {
+        moved.dims[moved.rank++] = row.dims[axis];
+    }
+    return move_to_end(graph, berth_op_reshape(graph, rows, moved), axes, true);
+}
+
 berth_tensor *bt_swap_with_last(berth_graph *graph, berth_tensor *x, int axis) {
     int last = (int)berth_tensor_shape(x).rank - 1;
     if (x == NULL || axis == last) {

@@ -21,7 +21,9 @@ typedef struct {
     bool fixed;           /* Whether it is never trained. */
     bool follows_batches; /* Whether it is a moving statistic of the batches. */
     bool counts;          /* Whether it is int32. */
-    double start;         /* Its first value, if the class has no initializer for it. */
+    berth_shape fans;     /* Inputs x outputs, if its initializer cannot tell those by its shape. */
+    double start;         /* Its first value, if the class has no initializer for it, */
+    double spread;        /* give or take an even draw of up to this. */
 } weight_spec;
 
 typedef struct {
@@ -55,7 +57,8 @@ typedef struct {
     berth_dtype dtype;      /* The type that Keras gives it. */
     berth_tensor *integers; /* The same elements exactly, as int32 in any shape; or NULL. */
     berth_tensor *mask;     /* 1 or 0 for each place apart from the last axis; or NULL. */
-    bool is_computed;       /* Whether it is more than the model's inputs, moved about. */
+    bool *mask_is_taken; /* Shared by the copies of a value that has a mask; see takes_masks(). */
+    bool is_computed;    /* Whether it is more than the model's inputs, moved about. */
 } layer_value;
 
 /* What a call was given for one of its class's parameters. */
@@ -81,8 +84,9 @@ typedef struct {
     bool shared; /* Whether the layer, or a model that it is nested in, is called elsewhere too. */
     uint64_t seed;
     berth_variable *step_counter;
-    double share;     /* Of the whole batch that this graph takes. */
-    bool drew_random; /* Set by bt_layer_counter(). */
+    double share;           /* Of the whole batch that this graph takes. */
+    bool drew_random;       /* Set by bt_layer_counter(). */
+    berth_tensor *activity; /* Set by a class that penalizes its parts. */
 } layer_call;
 
 /* What a layer makes of data that comes straight from a model's input. */
@@ -131,6 +135,7 @@ typedef struct {
     bool may_pass_on;         /* Whether Keras's, with nothing to do, returns its very input. */
     bool gives_floats;        /* Whether whole numbers that it only moves become float32. */
     bool wraps;               /* Whether its output is that of its option `layer`, rearranged. */
+    bool penalizes_parts;     /* Whether it applies its activity regularizer itself. */
     bool is_operation;        /* Whether it is one of keras.ops, and so no layer to Keras. */
 } layer_methods;
 
@@ -143,6 +148,8 @@ static inline const layer_methods *layer_methods_of(const berth_config *config) 
 #define METHODS(...) .methods = &(const layer_methods){.call = __VA_ARGS__}
 #define PARAMETERS(...) (const berth_parameter[]){__VA_ARGS__, {0}}
 #define DATA_FORMAT_OPTION {"data_format", OPTION_CHOICE, .nullable = true, .choices = bt_data_formats}
+#define LEAST_NORM_OPTION(least) \
+    {"least_norm", OPTION_NUMBER, POSITIVE_RANGE, .initial = (least), .tells_version = true}
 #define INITIALIZER(weight, class) \
     {#weight "_initializer", OPTION_CONFIG, BERTH_CONFIG_INITIALIZER, .initial_class = (class)}
 #define TRAINED_WEIGHT(weight, class) INITIALIZER(weight, class), \
@@ -191,6 +198,11 @@ static inline bool has_channels_first(const berth_config *config) {
     return option_flag(config, "data_format");
 }
 
+/* Keras's MultiHeadAttention deletes its inputs' masks, so no layer that runs later sees them. */
+static inline bool takes_masks(const berth_config *config) {
+    return option_is_set(config, "input_masks") && option_integer(config, "input_masks") == 0;
+}
+
 /* The config whose function makes a layer's numbers: its own, or the one that it wraps. */
 const berth_config *bt_unwrapped(const berth_config *config);
 
@@ -229,6 +241,18 @@ int bt_layer_axis(layer_call *call, const berth_tensor *x, double axis);
 /* The same for each axis in a list, as bits. */
 unsigned bt_layer_axes(layer_call *call, const berth_tensor *x, const char *option_name);
 
+/* The same for a list that must not be empty. */
+unsigned bt_layer_some_axes(layer_call *call, const berth_tensor *x, const char *option_name);
+
+/* The shape of one sample of `x`, for a message. */
+short_text bt_sample_text(const berth_tensor *x);
+
+/* `x` with the axes among the bits of `axes` merged into a last one, */
+berth_tensor *bt_as_rows(berth_graph *graph, berth_tensor *x, unsigned axes);
+/* and such rows in the form of `x` again. */
+berth_tensor *bt_from_rows(berth_graph *graph, berth_tensor *rows, const berth_tensor *x,
+                           unsigned axes);
+
 /* `x` with `axis` and the last axis exchanged. Doing it again undoes it. */
 berth_tensor *bt_swap_with_last(berth_graph *graph, berth_tensor *x, int axis);
 
@@ -263,6 +287,9 @@ extern const char *const bt_activation_names[];
 
 /* Whether a layer's output lies from 0 to 1, whatever its input. */
 bool bt_makes_probabilities(const berth_config *config);
+
+/* normalization.c: `x` over its norm along those axes, or over `least_norm` if that is more. */
+berth_tensor *bt_unit_length(layer_call *call, berth_tensor *x, unsigned axes);
 
 /* ids.c: a row of `table` for each of the ids. */
 berth_tensor *bt_pick_rows(berth_graph *graph, berth_tensor *table, const layer_value *ids);

@@ -1,6 +1,8 @@
-/* BatchNormalization and LayerNormalization. As in Keras, both divide by a biased variance. */
+/* The normalization layers. As in Keras, each variance is the biased one. */
+#include <inttypes.h>
 #include <math.h>
 
+#include "core/graph/descriptor.h"
 #include "core/ops/state/shares.h"
 #include "model/layers/graph_parts.h"
 #include "model/layers/layer.h"
@@ -113,23 +115,6 @@ static berth_tensor *call_batch_normalization(layer_call *call, berth_tensor *x)
     return bt_move_axis(graph, y, last, axis);
 }
 
-/* Moves the axes whose bits are set behind the others, or with `undoes` back again. */
-static berth_tensor *move_to_end(berth_graph *graph, berth_tensor *x, unsigned axes, bool undoes) {
-    int rank = (int)berth_tensor_shape(x).rank;
-    int order[BERTH_MAX_RANK];
-    bool moves = false;
-    int place = 0;
-    for (unsigned is_last = 0; is_last <= 1; is_last++) {
-        for (int axis = 0; axis < rank; axis++) {
-            if ((axes >> axis & 1) == is_last) {
-                order[undoes ? axis : place] = undoes ? place : axis;
-                moves |= axis != place++;
-            }
-        }
-    }
-    return moves ? berth_op_permute(graph, x, order, (size_t)rank) : x;
-}
-
 /* A weight as a vector, or NULL if its switch is off. */
 static berth_tensor *optional_row(layer_call *call, const char *flag, const char *name,
                                   berth_shape shape) {
@@ -139,24 +124,92 @@ static berth_tensor *optional_row(layer_call *call, const char *flag, const char
                : berth_op_reshape(call->graph, weight, BERTH_SHAPE(berth_shape_count(shape)));
 }
 
+/* Keras's `rms_scaling` divides by the deviation, and leaves the mean in. */
+static berth_tensor *scale_by_deviation(layer_call *call, berth_tensor *rows, berth_shape row) {
+    berth_graph *graph = call->graph;
+    const int last[] = {-1};
+    berth_tensor *gamma =
+        berth_op_reshape(graph, bt_layer_weight(call, (weight_spec){"gamma", row}),
+                         BERTH_SHAPE(berth_shape_count(row)));
+    berth_tensor *mean = berth_op_reduce(graph, rows, BERTH_REDUCE_MEAN, last, 1, true);
+    berth_tensor *squares = berth_op_square(graph, berth_op_subtract(graph, rows, mean));
+    berth_tensor *variance = berth_op_reduce(graph, squares, BERTH_REDUCE_MEAN, last, 1, true);
+    return bt_config_formula(graph, call->config, "x * rsqrt(variance + epsilon) * gamma",
+                             {"x", tensor_term(rows)}, {"variance", tensor_term(variance)},
+                             {"gamma", tensor_term(gamma)});
+}
+
 static berth_tensor *call_layer_normalization(layer_call *call, berth_tensor *x) {
     berth_graph *graph = call->graph;
-    unsigned axes = bt_layer_axes(call, x, "axis");
-    if (axes == 0) {
-        bt_graph_refuse(graph, "axis is an empty list");
-    }
-    if (!bt_graph_usable(graph)) {
-        return NULL;
-    }
+    unsigned axes = bt_layer_some_axes(call, x, "axis");
     berth_shape row = bt_shape_of_axes(x, axes);
+    if (option_flag(call->config, "rms_scaling")) {
+        return bt_from_rows(graph, scale_by_deviation(call, bt_as_rows(graph, x, axes), row), x,
+                            axes);
+    }
     berth_tensor *gamma = optional_row(call, "scale", "gamma", row);
     berth_tensor *beta = optional_row(call, "center", "beta", row);
-    berth_shape rows = bt_shape_of_axes(x, ~axes);
-    rows.dims[rows.rank++] = berth_shape_count(row);
-    berth_tensor *moved = move_to_end(graph, x, axes, false);
-    berth_tensor *y = berth_op_layer_norm(graph, berth_op_reshape(graph, moved, rows), gamma, beta,
+    berth_tensor *y = berth_op_layer_norm(graph, bt_as_rows(graph, x, axes), gamma, beta,
                                           option_number(call->config, "epsilon"));
-    return move_to_end(graph, berth_op_reshape(graph, y, berth_tensor_shape(moved)), axes, true);
+    return bt_from_rows(graph, y, x, axes);
+}
+
+static berth_tensor *call_group_normalization(layer_call *call, berth_tensor *x) {
+    berth_graph *graph = call->graph;
+    const berth_shape *shape = &x->type.shape;
+    int axis = bt_layer_axis(call, x, option_number(call->config, "axis"));
+    int64_t channels = shape->dims[axis];
+    int64_t groups = option_integer(call->config, "groups");
+    groups = groups < 0 ? channels : groups;
+    if (groups == 0 || channels % groups != 0) {
+        bt_graph_refuse(graph,
+                        "groups is %" PRId64 ", but must divide its %" PRId64
+                        " channels, or be -1 for a group of each",
+                        groups, channels);
+        return NULL;
+    }
+    berth_tensor *gamma = optional_weight(call, "scale", "gamma", BERTH_SHAPE(channels));
+    berth_tensor *beta = optional_weight(call, "center", "beta", BERTH_SHAPE(channels));
+    const unsigned within_group = 1U << 1 | 1U << 3;
+    berth_tensor *grouped =
+        berth_op_reshape(graph, x,
+                         BERTH_SHAPE(shape->dims[0], bt_shape_product(shape, 1, axis), groups,
+                                     bt_shape_product(shape, axis, shape->rank) / groups));
+    berth_tensor *y = berth_op_layer_norm(graph, bt_as_rows(graph, grouped, within_group), NULL,
+                                          NULL, option_number(call->config, "epsilon"));
+    y = berth_op_reshape(graph, bt_from_rows(graph, y, grouped, within_group), *shape);
+    berth_shape along = bt_shape_keeping(x, 1U << axis);
+    y = gamma == NULL ? y : berth_op_multiply(graph, y, berth_op_reshape(graph, gamma, along));
+    return beta == NULL ? y : berth_op_add(graph, y, berth_op_reshape(graph, beta, along));
+}
+
+/* Keras broadcasts the scale against the last axes, whichever it was made for. */
+static berth_tensor *call_rms_normalization(layer_call *call, berth_tensor *x) {
+    berth_graph *graph = call->graph;
+    unsigned axes = bt_layer_some_axes(call, x, "axis");
+    berth_shape row = bt_shape_of_axes(x, axes);
+    if (axes >> (x->type.shape.rank - row.rank) != (1U << row.rank) - 1) {
+        bt_graph_refuse(graph, "axis must be the last axis, or the last few; permute the others");
+    }
+    berth_tensor *scale =
+        berth_op_reshape(graph, bt_layer_weight(call, (weight_spec){"scale", row, .start = 1}),
+                         BERTH_SHAPE(berth_shape_count(row)));
+    berth_tensor *y = berth_op_rms_norm(graph, bt_as_rows(graph, x, axes), scale,
+                                        option_number(call->config, "epsilon"));
+    return bt_from_rows(graph, y, x, axes);
+}
+
+berth_tensor *bt_unit_length(layer_call *call, berth_tensor *x, unsigned axes) {
+    berth_graph *graph = call->graph;
+    berth_tensor *squares =
+        bt_sum_to_shape(graph, berth_op_square(graph, x), bt_shape_keeping(x, ~axes));
+    return bt_config_formula(graph, call->config,
+                             "x * rsqrt(maximum(squares, least_norm * least_norm))",
+                             {"x", tensor_term(x)}, {"squares", tensor_term(squares)});
+}
+
+static berth_tensor *call_unit_normalization(layer_call *call, berth_tensor *x) {
+    return bt_unit_length(call, x, bt_layer_some_axes(call, x, "axis"));
 }
 
 static const option shared_options[] = {
@@ -183,8 +236,28 @@ const config_class bt_normalization_classes[] = {
     {BERTH_CONFIG_LAYER,
      "LayerNormalization",
      "layer_normalization",
-     {OPTIONS({"axis", OPTION_INTEGERS, AXIS_RANGE, .initial = -1}), shared_options},
+     {OPTIONS({"axis", OPTION_INTEGERS, AXIS_RANGE, .initial = -1}, {"rms_scaling", OPTION_FLAG}),
+      shared_options},
      METHODS(call_layer_normalization, .masks = MASK_KEPT)},
+    {BERTH_CONFIG_LAYER,
+     "GroupNormalization",
+     "group_normalization",
+     {OPTIONS({"groups", OPTION_INTEGER, .low = -1, .limit = 0x1p31, .initial = 32},
+              {"axis", OPTION_INTEGER, AXIS_RANGE, .initial = -1}),
+      shared_options},
+     METHODS(call_group_normalization, .masks = MASK_KEPT)},
+    {BERTH_CONFIG_LAYER,
+     "RMSNormalization",
+     "rms_normalization",
+     {OPTIONS({"axis", OPTION_INTEGERS, AXIS_RANGE, .initial = -1},
+              {"epsilon", OPTION_NUMBER, POSITIVE_RANGE, .initial = 1e-6})},
+     METHODS(call_rms_normalization)},
+    {BERTH_CONFIG_LAYER,
+     "UnitNormalization",
+     "unit_normalization",
+     {OPTIONS({"axis", OPTION_NUMBERS, AXIS_RANGE, .is_whole = true, .initial = -1},
+              LEAST_NORM_OPTION(1e-12))},
+     METHODS(call_unit_normalization, .masks = MASK_KEPT)},
     {0},
 };
 
@@ -194,4 +267,17 @@ berth_config *berth_batch_normalization(void) {
 
 berth_config *berth_layer_normalization(void) {
     return berth_config_from_class("LayerNormalization");
+}
+
+berth_config *berth_group_normalization(int64_t groups) {
+    return berth_set_number(berth_config_from_class("GroupNormalization"), "groups",
+                            (double)groups);
+}
+
+berth_config *berth_rms_normalization(void) {
+    return berth_config_from_class("RMSNormalization");
+}
+
+berth_config *berth_unit_normalization(void) {
+    return berth_config_from_class("UnitNormalization");
 }

@@ -23,8 +23,9 @@ static forward_scope enter(berth_graph *graph, const berth_call *call, forward_s
     };
 }
 
-static void call_layer(forward_pass *self, const berth_call *call, forward_scope scope,
-                       const layer_argument *arguments, layer_value *outputs) {
+/* Returns the penalty that the layer has put on its own parts, or NULL. */
+static berth_tensor *call_layer(forward_pass *self, const berth_call *call, forward_scope scope,
+                                const layer_argument *arguments, layer_value *outputs) {
     layer_call use = {.graph = self->graph,
                       .layer = call->layer,
                       .config = call->layer->config,
@@ -41,6 +42,7 @@ static void call_layer(forward_pass *self, const berth_call *call, forward_scope
                       .share = self->share};
     bt_layer_run(&use);
     self->drew_random |= use.drew_random;
+    return use.activity;
 }
 
 /* As in Keras, an input of a whole type drops the fractions of what a nested model is given. */
@@ -67,7 +69,7 @@ static void call_nested(forward_pass *self, const berth_call *call, forward_scop
 
 /* A step keeps each loss times the size of the whole batch, so a plain sum stands for a mean. */
 static void penalize_activity(forward_pass *self, const berth_call *call,
-                              const layer_value *outputs) {
+                              const layer_value *outputs, berth_tensor *of_parts) {
     berth_graph *graph = self->graph;
     const berth_config *regularizer = bt_activity_regularizer(call->layer->config);
     if (regularizer == NULL) {
@@ -75,6 +77,12 @@ static void penalize_activity(forward_pass *self, const berth_call *call,
     }
     bool sums = strcmp(bt_option(call->layer->config, "activity_reduction")->text, "sum") == 0;
     double scale = sums ? round((double)graph->share.batch / self->share) : 1;
+    const layer_methods *methods = layer_methods_of(call->layer->config);
+    if (methods != NULL && methods->penalizes_parts) {
+        of_parts = of_parts == NULL ? NULL : scale_term(graph, of_parts, scale);
+        self->activity = add_term(graph, self->activity, of_parts);
+        return;
+    }
     for (size_t i = 0; i < call->output_count; i++) {
         berth_tensor *penalty = bt_penalty(graph, regularizer, outputs[i].floats, scale);
         self->activity = add_term(graph, self->activity, penalty);
@@ -96,12 +104,31 @@ void bt_forward_call(forward_pass *self, const berth_call *call, forward_scope s
     if (call->layer == self->watched && self->seen == NULL) {
         self->seen = inputs->floats;
     }
+    berth_tensor *of_parts = NULL;
     if (call->layer->config->model != NULL) {
         call_nested(self, call, scope, arguments[0].values, outputs);
     } else {
-        call_layer(self, call, scope, arguments, outputs);
+        of_parts = call_layer(self, call, scope, arguments, outputs);
     }
-    penalize_activity(self, call, outputs);
+    penalize_activity(self, call, outputs, of_parts);
+}
+
+static layer_value as_it_is_now(layer_value value) {
+    if (value.mask_is_taken != NULL && *value.mask_is_taken) {
+        value.mask = NULL;
+        value.mask_is_taken = NULL;
+    }
+    return value;
+}
+
+/* In Keras a mask belongs to a tensor, so an output that is the very input loses it with that. */
+static layer_value watch_mask(berth_graph *graph, layer_value output, const layer_value *input) {
+    if (output.mask != NULL && output.mask_is_taken == NULL) {
+        output.mask_is_taken = output.floats == input->floats && input->mask_is_taken != NULL
+                                   ? input->mask_is_taken
+                                   : bt_graph_alloc(graph, 1, sizeof(bool));
+    }
+    return output;
 }
 
 /* `values` is by the number of each of the model's values. */
@@ -112,12 +139,12 @@ static void make_call(forward_pass *self, const berth_call *call, forward_scope 
         return;
     }
     for (size_t i = 0; i < call->input_count; i++) {
-        inputs[i] = values[call->inputs[i]->number];
+        inputs[i] = as_it_is_now(values[call->inputs[i]->number]);
     }
     layer_value *outputs = inputs + call->input_count;
     bt_forward_call(self, call, scope, inputs, outputs);
     for (size_t i = 0; i < call->output_count; i++) {
-        values[call->outputs[i]->number] = outputs[i];
+        values[call->outputs[i]->number] = watch_mask(self->graph, outputs[i], inputs);
     }
 }
 
@@ -137,6 +164,6 @@ void bt_forward_model(forward_pass *self, const berth_model *model, forward_scop
         }
     }
     for (size_t i = 0; i < model->outputs.count; i++) {
-        outputs[i] = values[model->outputs.items[i]->number];
+        outputs[i] = as_it_is_now(values[model->outputs.items[i]->number]);
     }
 }

@@ -10,6 +10,8 @@ typedef struct {
     bool reached;
     size_t next_input; /* The one that the search follows next. */
     int64_t depth;
+    int64_t measured; /* From 1 for the first call that was given a depth. */
+    model_call *call;
 } call_state;
 
 typedef struct {
@@ -26,6 +28,7 @@ typedef struct {
     model_call **finished; /* Each after all those that it takes values from. */
     size_t finished_count;
     int64_t met_count;
+    int64_t measured_count;
 } search;
 
 /* With a stack of its own, since a chain of layers may be longer than the thread's allows. */
@@ -52,15 +55,21 @@ static void search_from(search *self, model_call *start) {
     }
 }
 
+static void deepen(search *self, const model_call *call, int64_t depth) {
+    call_state *state = &self->calls[call->number];
+    state->depth = max_of(state->depth, depth);
+    state->measured = state->measured > 0 ? state->measured : ++self->measured_count;
+}
+
 /* A shared layer is as deep as the deepest of its calls so far, and so is each later one. */
 static void measure_depths(search *self) {
     for (size_t f = self->finished_count; f-- > 0;) {
         const model_call *call = self->finished[f];
         layer_state *layer = &self->layers[call->view.layer->number];
         layer->depth = max_of(layer->depth, self->calls[call->number].depth);
+        deepen(self, call, layer->depth);
         for (size_t i = 0; i < call->view.input_count; i++) {
-            call_state *source = &self->calls[call->view.inputs[i]->call->number];
-            source->depth = max_of(source->depth, layer->depth + 1);
+            deepen(self, call->keras_inputs[i]->call, layer->depth + 1);
         }
     }
 }
@@ -82,6 +91,45 @@ static void drop_unreached(const search *self) {
         }
     }
     model->calls.count = kept;
+}
+
+static bool has_layer_that_takes_masks(const berth_model *model) {
+    bool found = false;
+    for (size_t c = 0; !found && c < model->calls.count; c++) {
+        const berth_config *config = model->calls.items[c]->view.layer->config;
+        found =
+            config->model != NULL ? has_layer_that_takes_masks(config->model) : takes_masks(config);
+    }
+    return found;
+}
+
+static int by_keras_turn(const void *left, const void *right) {
+    const call_state *a = left;
+    const call_state *b = right;
+    if (a->depth != b->depth) {
+        return a->depth > b->depth ? -1 : 1;
+    }
+    if (a->measured != b->measured) {
+        return a->measured < b->measured ? -1 : 1;
+    }
+    return a->call->number < b->call->number ? -1 : 1;
+}
+
+/* Calls run in the order in which they were made, unless it matters which of them sees a mask
+ * first. Then they run in Keras's. It spoils the calls' states. */
+static void order_calls(const search *self) {
+    berth_model *model = self->model;
+    if (!has_layer_that_takes_masks(model)) {
+        return;
+    }
+    for (size_t c = 0; c < model->calls.count; c++) {
+        self->calls[c] = self->calls[model->calls.items[c]->number];
+        self->calls[c].call = model->calls.items[c];
+    }
+    qsort(self->calls, model->calls.count, sizeof *self->calls, by_keras_turn);
+    for (size_t c = 0; c < model->calls.count; c++) {
+        model->calls.items[c] = self->calls[c].call;
+    }
 }
 
 static int by_keras_order(const void *left, const void *right) {
@@ -106,6 +154,7 @@ static bool list_layers(search *self) {
     }
     measure_depths(self);
     drop_unreached(self);
+    order_calls(self);
     qsort(self->layers, model->owned.count, sizeof *self->layers, by_keras_order);
     for (size_t i = 0; i < model->owned.count; i++) {
         berth_layer *layer = self->layers[i].layer;

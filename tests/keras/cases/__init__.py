@@ -1,12 +1,23 @@
 """The committed cases: a function that makes each, by name."""
 
-from cases import forms, layers, objectives, operations, optimizers, spatial, values, weights
+from cases import (
+    attention,
+    forms,
+    layers,
+    objectives,
+    operations,
+    optimizers,
+    spatial,
+    values,
+    weights,
+)
 
 CASES = {
     f"{prefix}_{name}": make
     for prefix, table in {
         "layer": layers.LAYERS,
         "spatial": spatial.SPATIAL,
+        "attention": attention.ATTENTION,
         "loss": objectives.LOSSES,
         "metric": objectives.METRICS,
         "optimizer": optimizers.OPTIMIZERS,

@@ -61,6 +61,17 @@ static berth_status expect_none_left(const hdf5_file *file, const char *prefix) 
 /* TensorFlow 2.13's name for "layers". It lists each layer that has weights twice. */
 static const char checkpoint_group[] = "_layer_checkpoint_dependencies";
 
+/* Keras 2 files the sublayers of MultiHeadAttention under their private names. */
+static array_path find_array(hdf5_file *file, const char *group, const stored_weight *weight) {
+    array_path usual = bt_keras_weight_path(group, weight->layer, weight->index);
+    array_path hidden =
+        bt_keras_weight_path(bt_keras_path("%s_", group).text, weight->layer, weight->index);
+    berth_shape shape;
+    return !bt_hdf5_find(file, usual.text, &shape) && bt_hdf5_find(file, hidden.text, &shape)
+               ? hidden
+               : usual;
+}
+
 static berth_status read_layers(loader *self, hdf5_file *file, const blueprint *model,
                                 const char *prefix, const char *layers_group) {
     json_t *counts = bt_keras_own_json(self, json_object());
@@ -77,8 +88,7 @@ static berth_status read_layers(loader *self, hdf5_file *file, const blueprint *
         for (size_t index = 0; index < own; index++) {
             stored_weight *weight = &self->weights[self->weight_count++];
             *weight = (stored_weight){layer->built, index};
-            TRY(read_weight(self, file, weight,
-                            bt_keras_weight_path(group.text, layer->built, index).text));
+            TRY(read_weight(self, file, weight, find_array(file, group.text, weight).text));
         }
         TRY(layer->layer_count > 0 ? read_layers(self, file, layer, group.text, layers_group)
                                    : BERTH_OK);

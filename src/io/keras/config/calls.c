@@ -246,6 +246,17 @@ static berth_status read_call(const wiring *self, const blueprint *layer, const 
     return read_arguments(self, layer, positional, keywords, &layer->calls[index]);
 }
 
+/* In Keras 2, Attention could have this flag in its config. */
+static bool add_causal_flags(json_t *config, json_t *nodes) {
+    bool added = true;
+    for (size_t i = 0;
+         json_is_true(json_object_get(config, "causal")) && i < json_array_size(nodes); i++) {
+        json_t *keywords = json_array_get(json_array_get(json_array_get(nodes, i), 0), 3);
+        added &= json_object_set(keywords, "use_causal_mask", json_true()) == 0;
+    }
+    return added;
+}
+
 static berth_status read_layer_calls(const wiring *self, blueprint *layer, const json_t *nodes) {
     layer->calls = bt_keras_allocate(self->loader, json_array_size(nodes), sizeof *layer->calls);
     if (layer->calls == NULL) {
@@ -308,7 +319,11 @@ berth_status bt_keras_read_calls(loader *self, blueprint *model, json_t *config,
         if (layer->config != NULL) {
             self->subject = bt_io_format("layer \"%s%.100s\" (%s)", prefix, layer->name,
                                          berth_config_class(layer->config));
-            TRY(read_layer_calls(&state, layer, json_object_get(entry, "inbound_nodes")));
+            json_t *nodes = json_object_get(entry, "inbound_nodes");
+            if (!add_causal_flags(json_object_get(entry, "config"), nodes)) {
+                bt_keras_refuse(self, "causal is true, but its calls cannot be given that flag");
+            }
+            TRY(read_layer_calls(&state, layer, nodes));
         }
     }
     self->subject = bt_io_format("the model \"%.100s\"", model->name);

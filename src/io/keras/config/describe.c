@@ -95,6 +95,7 @@ static bool is_off(const berth_option *option, const berth_option *initial) {
     bool may_be_unknown = option->type == BERTH_OPTION_NONE ||
                           same(option->name, "label_smoothing") ||
                           same(option->name, "data_format") || same(option->name, "antialias") ||
+                          same(option->name, "use_gate") || same(option->name, "rms_scaling") ||
                           same(option->name, "mask_zero") || bt_keras_is_own_option(option->name);
     return may_be_unknown && option->type == initial->type && option->number == initial->number;
 }

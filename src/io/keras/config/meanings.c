@@ -17,6 +17,12 @@ enum {
     TENSORFLOW_CLIPS_CONTRAST = 20900,
     KERAS_SHARED_AUGMENTATION = 30600, /* The image layers were rewritten on a common base. */
     KERAS_IDLE_AUGMENTATION = 30800,   /* From it on, none of the random ones acts at inference. */
+    KERAS_ATTENTION_MASKS = 21000,     /* MultiHeadAttention begins to heed its inputs' masks. */
+    KERAS_TINY_UNIT_NORMS = 30600,
+    KERAS_FUSED_ATTENTION = 30700,
+    KERAS_TAKEN_MASKS = 30800,
+    KERAS_ZEROED_SOFTMAX = 31000,
+    KERAS_ZEROED_ATTENTION = 31600,
     KERAS_MEAN_ACTIVITY = 31400
 };
 
@@ -123,6 +129,34 @@ void bt_keras_check_meaning(loader *self, const berth_config *layer) {
     }
 }
 
+static void adapt_attention(loader *self, berth_config *layer) {
+    bool has_heads = berth_config_find(layer, "use_gate") != NULL;
+    bool has_one_head = berth_config_find(layer, "use_scale") != NULL;
+    if (berth_config_find(layer, "masked_scores") != NULL &&
+        is_before(self, has_one_head ? KERAS_ZEROED_ATTENTION : KERAS_ZEROED_SOFTMAX)) {
+        bool may_fuse = has_heads && !is_before(self, KERAS_FUSED_ATTENTION);
+        berth_set_text(layer, "masked_scores", may_fuse ? "lowered_unless_fused" : "lowered");
+    }
+    if (berth_config_find(layer, "input_masks") != NULL && is_before(self, KERAS_TAKEN_MASKS)) {
+        berth_set_text(layer, "input_masks",
+                       is_before(self, KERAS_ATTENTION_MASKS) ? "ignored" : "kept");
+    }
+    if (has_heads && self->version < KERAS_3 &&
+        berth_config_find(layer, "activity_regularizer")->config != NULL) {
+        WARN(self, "Keras 2 counts the activity penalty of a MultiHeadAttention's output twice; "
+                   "Berth counts it once, as Keras 3 does");
+    }
+}
+
+/* TensorFlow's l2_normalize() held the sum of squares, and not its root, to 1e-12. */
+static void adapt_least_norm(const loader *self, berth_config *layer) {
+    bool is_dot = same(berth_config_class(layer), "Dot");
+    if (berth_config_find(layer, "least_norm") != NULL &&
+        is_before(self, is_dot ? KERAS_3 : KERAS_TINY_UNIT_NORMS)) {
+        berth_set_number(layer, "least_norm", 1e-6);
+    }
+}
+
 berth_config *bt_keras_adapt_layer(loader *self, berth_config *layer, berth_shape input) {
     if (layer == NULL || berth_config_mistake(layer) != NULL) {
         return layer;
@@ -131,6 +165,8 @@ berth_config *bt_keras_adapt_layer(loader *self, berth_config *layer, berth_shap
     if (is_before(self, KERAS_IDLE_AUGMENTATION)) {
         adapt_augmentation(self, layer);
     }
+    adapt_attention(self, layer);
+    adapt_least_norm(self, layer);
     if (self->version < KERAS_3 && has_weight_regularizer(layer)) {
         berth_set_flag(layer, "penalized_if_frozen", true);
     }

@@ -31,18 +31,20 @@ static const struct {
     {"groups", "1"},
     {"kernel_initializer", NULL},
     {"kernel_regularizer", "null"},
-    /* Normalizing and random layers, and initializers. */
+    /* Normalizing and random layers. */
     {"fused", NULL},
     {"renorm", "false"},
     {"renorm_clipping", NULL},
     {"renorm_momentum", NULL},
-    {"rms_scaling", "false"},
     {"noise_shape", "null"},
     {"value_range", NULL},
-    {"input_axes", "null"},
-    {"output_axes", "null"},
     /* Operations. */
     {"initial", "null"},
+    /* Attention in Keras 2. Each call is given `causal`, as its flag. */
+    {"query_shape", NULL},
+    {"key_shape", NULL},
+    {"value_shape", NULL},
+    {"causal", NULL},
     /* Optimizers. */
     {"decay", "0"},
     {"use_ema", "false"},

@@ -4,8 +4,9 @@
 
 #include <stdlib.h>
 
-static const char *const own_options[] = {"activity_reduction", "penalized_if_frozen",
-                                          "moving_variance_ddof", "logits_behind", "at_inference"};
+static const char *const own_options[] = {
+    "activity_reduction", "penalized_if_frozen", "moving_variance_ddof", "logits_behind",
+    "at_inference",       "masked_scores",       "input_masks",          "least_norm"};
 
 bool bt_keras_is_own_option(const char *name) {
     bool found = false;

@@ -58,6 +58,38 @@ static sampler describe_matrix(const berth_config *config, const berth_shape *sh
     return (sampler){(distribution)config->class->variant, 0, option_number(config, "gain")};
 }
 
+/* The product of the sizes of the axes in a list, or 0 if one is out of range. */
+static double fan_along(const berth_shape *shape, const berth_option *axes) {
+    double fan = 1;
+    for (size_t i = 0; i < axes->count; i++) {
+        int64_t axis = (int64_t)axes->numbers[i] + (axes->numbers[i] < 0 ? shape->rank : 0);
+        fan *= axis >= 0 && axis < shape->rank ? (double)shape->dims[axis] : 0;
+    }
+    return fan;
+}
+
+static bool names_fans(const berth_config *config) {
+    return option_is_set(config, "input_axes") && option_is_set(config, "output_axes");
+}
+
+/* The shape from which a weight's fans follow. */
+static berth_status find_fans(const layer_weight *weight, const berth_config *config,
+                              berth_shape *shape) {
+    *shape = weight->spec.fans.rank > 0 ? weight->spec.fans : weight->spec.shape;
+    if (config == NULL || !names_fans(config)) {
+        return BERTH_OK;
+    }
+    double in = fan_along(&weight->spec.shape, bt_option(config, "input_axes"));
+    double out = fan_along(&weight->spec.shape, bt_option(config, "output_axes"));
+    if (!(in * out >= 1 && in * out <= (double)MAX_ELEMENTS)) {
+        return FAIL_ARGUMENT(&weight->variable->context->error,
+                             "input_axes and output_axes must be axes of %s, which is %s",
+                             weight->variable->name, bt_shape_text(&weight->spec.shape).text);
+    }
+    *shape = BERTH_SHAPE((int64_t)in, (int64_t)out);
+    return BERTH_OK;
+}
+
 /* For a kernel of [taps x] inputs x outputs. Both fans of a vector are its length. */
 static sampler scale_by_fans(const berth_shape *shape, distribution kind, double scale,
                              fan_mode mode) {
@@ -182,8 +214,11 @@ berth_status bt_weight_initialize(layer_weight *weight, uint64_t seed) {
         return BERTH_OK;
     }
     const berth_config *config = bt_weight_option(weight, "initializer");
-    sampler source = config == NULL ? (sampler){CONSTANT, weight->spec.start, 0}
-                                    : methods_of(config)->describe(config, &weight->spec.shape);
+    const weight_spec *spec = &weight->spec;
+    berth_shape fans;
+    TRY(find_fans(weight, config, &fans));
+    sampler source = {spec->spread > 0 ? UNIFORM : CONSTANT, spec->start, spec->spread};
+    source = config == NULL ? source : methods_of(config)->describe(config, &fans);
     if (option_is_set(config, "seed")) {
         seed = bt_random_derive((uint64_t)option_integer(config, "seed"), SEED_WEIGHTS, 0);
     }
@@ -207,6 +242,12 @@ static const option seed_options[] = {SEED_OPTION, {0}};
 
 static const option gain_options[] = {{"gain", OPTION_NUMBER, FLOAT_RANGE, .initial = 1}, {0}};
 
+static const option fan_options[] = {
+    {"input_axes", OPTION_INTEGERS, NONE_AT_FIRST, AXIS_RANGE},
+    {"output_axes", OPTION_INTEGERS, NONE_AT_FIRST, AXIS_RANGE},
+    {0},
+};
+
 static const option normal_options[] = {
     {"mean", OPTION_NUMBER, FLOAT_RANGE},
     {"stddev", OPTION_NUMBER, POSITIVE_RANGE, .initial = 0.05},
@@ -216,7 +257,7 @@ static const option normal_options[] = {
 // clang-format off
 #define DRAWS(...) .methods = &(const initializer_methods){.describe = __VA_ARGS__}
 #define NAMED(name, short_name, kind, scale, mode) \
-    {BERTH_CONFIG_INITIALIZER, name, short_name, {seed_options}, \
+    {BERTH_CONFIG_INITIALIZER, name, short_name, {seed_options, fan_options}, \
      DRAWS(describe_named, scale, mode), kind}
 // clang-format on
 
@@ -240,7 +281,7 @@ const config_class bt_initializer_classes[] = {
      {OPTIONS({"scale", OPTION_NUMBER, POSITIVE_RANGE, .initial = 1},
               {"mode", OPTION_CHOICE, .choices = modes},
               {"distribution", OPTION_CHOICE, .choices = distributions}),
-      seed_options},
+      seed_options, fan_options},
      DRAWS(describe_scaling)},
     {BERTH_CONFIG_INITIALIZER,
      "RandomNormal",
