@@ -16,6 +16,7 @@ typedef struct {
     LIST(bundle_member) members;
     slot_set slots;
     gpu_variant variant; /* With only what its formulas decide. */
+    int64_t groups;      /* That its members would have apart. A chain has no more. */
     bool is_full;
 } task_bundle;
 

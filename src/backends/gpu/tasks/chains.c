@@ -146,6 +146,12 @@ static bool suits_members(const task_bundle *self, const gpu_limits *limits, con
     return true;
 }
 
+static bool can_launch(const gpu_limits *limits, int64_t groups) {
+    uint32_t folded[3];
+    bt_error unheeded;
+    return bt_gpu_fold_groups(limits, groups, folded, &unheeded) == BERTH_OK;
+}
+
 berth_status bt_bundle_add(task_bundle *self, const gpu_limits *limits, const gpu_task *task,
                            bool *joined, bt_error *error) {
     bundle_member added = {*task, task->record, self->members.count};
@@ -153,7 +159,8 @@ berth_status bt_bundle_add(task_bundle *self, const gpu_limits *limits, const gp
     gpu_variant variant = self->variant;
     bool fits = !self->is_full && bt_add_to_slots(&slots, limits, task);
     fits &= !has_formula(task) || bt_gpu_add_formula(&variant, &added.task.formula);
-    fits = fits && bt_task_groups(&task->record) <= MAX_TABLED_GROUPS &&
+    int64_t groups = bt_task_groups(&task->record);
+    fits = fits && groups <= MAX_TABLED_GROUPS && can_launch(limits, self->groups + groups) &&
            suits_members(self, limits, task);
     chain tasks = {0};
     *joined = self->members.count == 0 || (fits && find_chain(self, &added, &tasks) &&
@@ -162,6 +169,7 @@ berth_status bt_bundle_add(task_bundle *self, const gpu_limits *limits, const gp
         return BERTH_OK;
     }
     self->slots = slots;
+    self->groups += groups;
     self->variant = variant;
     self->is_full = !fits || self->members.count + 1 == MAX_BUNDLE_TASKS ||
                     (limits->workarounds & NO_SHARED_DISPATCHES) != 0;
