@@ -144,6 +144,21 @@ static void a_tensor_beyond_one_binding_is_taken_in_slices(void **state) {
     assert_true(choice.scratch_bytes < least.max_binding_bytes / 8);
 }
 
+/* Every operand fits a binding, but not the two sets of dq that its turns pass on. */
+static void a_recurrence_is_sliced_until_its_workspace_fits(void **state) {
+    (void)state;
+    operation op = {OP_RECURRENT_GRAD,
+                    {.recurrent = {BERTH_CELL_LSTM}},
+                    .input_count = 2,
+                    .inputs = {{BERTH_FLOAT32, BERTH_SHAPE(10000, 1, 3072)},
+                               {BERTH_FLOAT32, BERTH_SHAPE(512, 2048)}}};
+    bt_error error;
+    assert_int_equal(bt_operation_infer(&op, &error), BERTH_OK);
+    assert_true(type_bytes(&op.inputs[0]) < least.max_binding_bytes);
+    kernel_choice choice = choose(&least, op);
+    assert_string_equal(choice.name, "stepwise recurrence, in 2 slices");
+}
+
 static void an_embeddings_gradient_takes_few_dispatches_for_any_number_of_ids(void **state) {
     (void)state;
     static const int64_t most[][2] = {{4096, 3}, {8192, 4}, {25600, 5}, {1000000, 12}};
@@ -195,6 +210,7 @@ int main(void) {
         cmocka_unit_test(a_small_product_is_split_to_fill_the_device),
         cmocka_unit_test(every_product_stays_within_the_least_limits),
         cmocka_unit_test(a_tensor_beyond_one_binding_is_taken_in_slices),
+        cmocka_unit_test(a_recurrence_is_sliced_until_its_workspace_fits),
         cmocka_unit_test(an_embeddings_gradient_takes_few_dispatches_for_any_number_of_ids),
         cmocka_unit_test(a_long_product_is_sliced_into_submissions_of_its_planned_time),
     };

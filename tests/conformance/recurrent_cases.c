@@ -141,6 +141,7 @@ static const test_case cases[] = {
     {"recurrent LSTM of many samples", recur, {CELL(4, 67, 3, 5)}, KINKED, LSTM},
     /* Its operands are too large for a core's cache, and its rows for one block of units. */
     {"recurrent LSTM of long sequences", recur, {CELL(4, 7, 60, 70)}, KINKED, LSTM},
+    {"recurrent LSTM that fills a group", recur, {CELL(4, 6, 3, 250)}, KINKED, LSTM},
     {"recurrent LSTM of many units",
      recur,
      {CELL(4, 3, 3, 300), INTS(0, 3, 3, 3)},
