@@ -463,12 +463,12 @@ typedef struct berth_recurrent_options {
     /** Batch x steps, of any type. Where it is 0 the states stay as they are, and the output is
      * the previous step's, or zeros if every step so far was masked. */
     berth_tensor *mask;
-    /** Batch x (gates * units), without a gradient. At every step, each gate multiplies the
-     * state by its own part of this before the product with the kernel. */
-    berth_tensor *dropout;
     bool zero_output_for_mask; /**< Whether a masked step's output is always zeros. */
     bool go_backwards;         /**< Whether it runs from the last step to the first. */
     bool keep_time_order;      /**< Whether outputs then lie as their inputs do, and not as made. */
+    /** Batch x (gates * units), without a gradient. At every step, each gate multiplies the
+     * state by its own part of this before the product with the kernel. */
+    berth_tensor *dropout;
 } berth_recurrent_options;
 
 /** berth_recurrent_defaults() for other languages. `size` is that of the caller's struct. */

@@ -39,6 +39,7 @@ constexpr bool unpadded[] = {
     ENDS_WITH(berth_position, epochs),
     ENDS_WITH(berth_program_options, expected_runs),
     ENDS_WITH(berth_ranks, release),
+    ENDS_WITH(berth_recurrent_options, dropout),
     ENDS_WITH(berth_report_options, failure),
     ENDS_WITH(berth_samples, weights),
     ENDS_WITH(berth_window_options, dilation),
