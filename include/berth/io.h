@@ -45,7 +45,11 @@ static inline berth_load_options berth_load_defaults(void) {
 /** Reads a `.keras` file, zipped or as a folder, a whole-model `.h5` file or the output of Keras's
  * `to_json()`; its contents tell which, not its name. `options` may be NULL. All that Berth does
  * not support is listed in one message, with BERTH_ERROR_UNSUPPORTED. A file never runs code, and
- * never leads to another file being opened. */
+ * never leads to another file being opened.
+ *
+ * What predictions do not need only draws a warning. A metric that Berth lacks is left out. For an
+ * optimizer, a loss, a constraint or a regularizer, the model holds a mistake, which
+ * berth_model_status() and the calls that need it report until the model is compiled again. */
 BERTH_API berth_status berth_model_load(berth_context *context, const char *path,
                                         const berth_load_options *options, berth_model **model);
 

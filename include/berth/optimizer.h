@@ -37,8 +37,9 @@ BERTH_API berth_status berth_optimizer_iterations(berth_optimizer *optimizer, in
 BERTH_API berth_status berth_optimizer_set_iterations(berth_optimizer *optimizer,
                                                       int64_t iterations);
 
-/** Keras's names for what is kept for each variable, in turn: "gradient_accumulator" if there is
- * one, then the method's own, such as "momentum" and "velocity". It is NULL after the last. */
+/** Keras's names for what is kept for each variable, in turn: "average" and
+ * "gradient_accumulator" if there are those, then the method's own, such as "momentum" and
+ * "velocity". It is NULL after the last. */
 BERTH_API const char *berth_optimizer_state_name(const berth_optimizer *optimizer, size_t index);
 
 /** That piece of the state for `weight`, in its shape. It is made if there is none yet, and the

@@ -154,13 +154,14 @@ class Described(ProgramTest):
         self.assertEqual([output["name"] for output in summary["outputs"]], ["a", "z"])
 
     def test_remedies_name_flags(self):
-        model = self.write_keyed(optimizer="lion", loss="poisson", metrics={"z": ["hinge"]})
+        model = self.write_keyed(optimizer="muon", loss="ctc", metrics={"z": ["sum"]})
         message = '"title" leaves a size open; give one sample\'s shape with --input-shape'
         self.assert_refused(message, "summary", model[0])
         data = (*model, "--y", self.folder / "offset.npy")
-        refusal = self.run_program("train", *data, status=2).stderr
-        for flag in ("--optimizer NAME", "--loss NAME", "--metrics LIST"):
-            self.assertIn(f"give {flag}", refusal)
+        self.assertIn("give --loss NAME", self.run_program("train", *data, status=2).stderr)
+        refusal = self.run_program("train", *data, "--loss", "poisson", status=2).stderr
+        self.assertIn("give --optimizer NAME", refusal)
+        self.assertIn("that metric is left out", refusal)
         self.write_keyed(loss={"a": "mse"}, metrics={"a": ["categorical_accuracy"]})
         losses = ("--loss", "sparse_categorical_crossentropy,mae")
         self.assert_refused("the file's own, and --metrics", "evaluate", *data, *losses)

@@ -175,11 +175,15 @@ def main():
         write(graph, optimizers.RMSprop(momentum=0.5, centered=True), "rmsprop", "keras", "h5")
         write(chain, optimizers.AdamW(decay), "adamw", "keras", "h5", "json")
         write(habits, optimizers.SGD(), "sgd", "keras", "h5")
+        write(chain, optimizers.legacy.Nadam(0.02), "legacy_nadam", "h5")
+        write(chain, optimizers.legacy.Ftrl(0.2, decay=0.5), "legacy_ftrl", "h5")
     elif VERSION == (3, 13):
         write(habits, optimizers.SGD(), "sgd", "keras")
     elif VERSION == (3, 3):
         write(graph, optimizers.Adadelta(), "adadelta", "keras")
         write(chain, optimizers.Nadam(decay), "nadam", "keras")
+        often = {"use_ema": True, "ema_overwrite_frequency": 1, "gradient_accumulation_steps": 2}
+        write(chain, optimizers.SGD(0.05, 0.5, ema_momentum=0.6, **often), "averages", "keras")
     else:
         adam = optimizers.Adam(gradient_accumulation_steps=2)
         write(graph, adam, "adam", "keras", "h5", "json")

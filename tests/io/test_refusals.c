@@ -21,8 +21,6 @@ static void all_that_is_unsupported_is_listed_in_one_message(void **state) {
          "layer \"stem_conv\" (Conv2D): data_format is \"channels_middle\", but must be"},
         {"\"valid\"", "\"full\"", "layer \"stem_conv\" (Conv2D): padding is \"full\""},
         {"\"groups\"", "\"novelty\"", "novelty is 1, but Berth has no such option"},
-        {"\"kernel_constraint\": null", "\"kernel_constraint\": {\"class_name\": \"Radial\"}",
-         "kernel_constraint: Radial: Berth has no such class"},
         {"\"activation\": \"linear\"", "\"activation\": {\"class_name\": \"ELU\"}",
          "activation is the object ELU; use a separate layer"},
         {"\"use_bias\": true", "\"use_bias\": \"yes\"", "use_bias cannot be \"yes\""},
@@ -36,9 +34,9 @@ static void all_that_is_unsupported_is_listed_in_one_message(void **state) {
          "\"mine\", \"class_name\": \"Concatenate\"",
          "(Concatenate): it is not one of Keras's own classes"},
         {"\"training\": false", "\"scale\": 2", "(Dropout): it is called with the argument scale"},
-        {"\"use_ema\": false", "\"use_ema\": true", "the optimizer Adam: use_ema is true"},
-        {"\"mse\"", "\"poisson\"", "the loss \"poisson\": Berth has no such class"},
-        {"\"RootMeanSquaredError\"", "\"R2Score\"", "the metric R2Score: Berth has no such class"},
+        {"\"use_ema\"", "\"use_luck\"", "the optimizer Adam: use_luck is false"},
+        {"\"mse\"", "\"ctc\"", "the loss \"ctc\": Berth has no such class"},
+        {"\"RootMeanSquaredError\"", "\"Sum\"", "the metric Sum: Berth has no such class"},
     };
     fetch(zip_file);
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
@@ -53,20 +51,75 @@ static void all_that_is_unsupported_is_listed_in_one_message(void **state) {
     assert_null(strstr(berth_error_message(context), "Lambda"));
 }
 
-static void what_is_not_loaded_need_not_be_supported(void **state) {
-    berth_context *context = ((workspace *)*state)->context;
+static void expect_to_predict(berth_model *model) {
+    static const float zeros[4 * 5 * 2];
+    const berth_array inputs[] = {{zeros, BERTH_FLOAT32, BERTH_SHAPE(1, 4, 5, 2)},
+                                  {zeros, BERTH_FLOAT32, BERTH_SHAPE(1, 3)}};
+    float values[2][8];
+    berth_predictions rooms[COUNT_OF(values)];
+    for (size_t i = 0; i < COUNT_OF(rooms); i++) {
+        size_t count = (size_t)berth_shape_count(berth_model_output_shape(model, i));
+        assert_true(count <= COUNT_OF(values[i]));
+        rooms[i] = (berth_predictions){values[i], count * sizeof(float)};
+    }
+    const berth_samples given = {sizeof given, COUNT_OF(inputs), .inputs = inputs};
+    EXPECT_OK(berth_model_context(model),
+              berth_model_predict_on_samples(model, &given, 1, rooms, COUNT_OF(rooms)));
+}
+
+static void what_predictions_do_not_need_stops_only_what_does(void **state) {
+    workspace *self = *state;
+    berth_context *context = self->context;
+    static const alteration changes[] = {
+        {"\"Adam\"", "\"Muon\"", "the optimizer Muon: Berth has no such class"},
+        {"\"mse\"", "\"ctc\"", "the loss \"ctc\": Berth has no such class"},
+        {"\"kernel_constraint\": null", "\"kernel_constraint\": {\"class_name\": \"Radial\"}",
+         "kernel_constraint: Radial"},
+        {"\"bias_regularizer\": null", "\"bias_regularizer\": {\"class_name\": \"Sparse\"}",
+         "bias_regularizer: Sparse"},
+    };
+    berth_load_options options = fixture_options();
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        fetch(zip_file);
+        edit(zip_file, "config.json", changes[i].old, changes[i].replacement);
+        berth_model *model = NULL;
+        EXPECT_OK(context, berth_model_load(context, zip_file, &options, &model));
+        assert_non_null(strstr(self->warnings, changes[i].complaint));
+        expect_to_predict(model);
+        EXPECT_FAILURE(context, berth_model_status(model), BERTH_ERROR_UNSUPPORTED,
+                       changes[i].complaint);
+        EXPECT_OK(context,
+                  berth_model_compile(model, berth_sgd(1), berth_mean_squared_error(), NULL));
+        EXPECT_OK(context, berth_model_status(model));
+        berth_model_destroy(model);
+    }
+}
+
+static void a_metric_that_berth_lacks_is_left_out(void **state) {
+    workspace *self = *state;
     fetch(zip_file);
-    edit(zip_file, "config.json", "\"Adam\"", "\"Lion\"");
-    edit(zip_file, "config.json", "\"accuracy\"", "\"hinge\"");
-    EXPECT_FAILURE(context, try_load(context, zip_file), BERTH_ERROR_UNSUPPORTED,
-                   "load option optimizer = false");
-    assert_non_null(strstr(berth_error_message(context), "load option metrics = false"));
-    assert_null(strstr(berth_error_message(context), "load option losses"));
+    edit(zip_file, "config.json", "\"RootMeanSquaredError\"", "\"Sum\"");
+    berth_load_options options = fixture_options();
+    berth_model *model = NULL;
+    EXPECT_OK(self->context, berth_model_load(self->context, zip_file, &options, &model));
+    EXPECT_OK(self->context, berth_model_status(model));
+    assert_non_null(
+        strstr(self->warnings, "Sum: Berth has no such class; that metric is left out"));
+    berth_model_destroy(model);
+}
+
+static void what_is_not_loaded_need_not_be_supported(void **state) {
+    workspace *self = *state;
+    fetch(zip_file);
+    edit(zip_file, "config.json", "\"Adam\"", "\"Muon\"");
+    edit(zip_file, "config.json", "\"accuracy\"", "\"sum\"");
     berth_load_options options = fixture_options();
     options.optimizer = false;
     options.metrics = false;
     berth_model *model = NULL;
-    EXPECT_OK(context, berth_model_load(context, zip_file, &options, &model));
+    EXPECT_OK(self->context, berth_model_load(self->context, zip_file, &options, &model));
+    EXPECT_OK(self->context, berth_model_status(model));
+    assert_string_equal(self->warnings, "");
     assert_null(berth_model_optimizer(model));
     assert_non_null(berth_model_objectives(model, 1)->loss);
     assert_int_equal(berth_model_objectives(model, 1)->metric_count, 0);
@@ -341,6 +394,8 @@ static void running_out_of_memory_is_reported_as_that(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(all_that_is_unsupported_is_listed_in_one_message),
+        FILE_TEST(what_predictions_do_not_need_stops_only_what_does),
+        FILE_TEST(a_metric_that_berth_lacks_is_left_out),
         FILE_TEST(what_is_not_loaded_need_not_be_supported),
         FILE_TEST(an_initializer_must_be_supported_only_if_it_will_run),
         FILE_TEST(what_old_keras_defined_otherwise_is_refused),

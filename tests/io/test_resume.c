@@ -56,6 +56,28 @@ static void a_fit_resumes_from_any_step_to_the_same_bits(void **state) {
     free_samples(&table);
 }
 
+/* The first fit ends with the averages in place of the weights. */
+static void a_fit_with_averages_resumes_to_the_same_bits(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    samples table = make_lessons(context, ROWS);
+    berth_model *models[2];
+    for (size_t i = 0; i < COUNT_OF(models); i++) {
+        berth_config *optimizer = berth_set_flag(berth_nadam(0.01), "use_ema", true);
+        berth_set_number(optimizer, "gradient_accumulation_steps", 2);
+        models[i] = make_learner(context, "cpu", true, optimizer);
+        berth_fit_options options = settings(&table, i == 0 ? 0 : EPOCH_STEPS + 2);
+        EXPECT_OK(context, berth_model_fit(models[i], table.dataset, &options));
+    }
+    models[1] = by_way_of_a_file(models[1]);
+    berth_fit_options options = settings(&table, 0);
+    EXPECT_OK(context, berth_model_fit(models[1], table.dataset, &options));
+    assert_true(weights_apart(models[1], models[0]) == 0 &&
+                scores_apart(models[1], models[0]) == 0);
+    berth_model_destroy(models[0]);
+    berth_model_destroy(models[1]);
+    free_samples(&table);
+}
+
 static berth_status save_before_validation(void *user, berth_model *model,
                                            const berth_progress *progress) {
     (void)user;
@@ -126,6 +148,7 @@ static void a_saved_model_keeps_its_names(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        FILE_TEST(a_fit_with_averages_resumes_to_the_same_bits),
         FILE_TEST(a_fit_resumes_from_any_step_to_the_same_bits),
         FILE_TEST(an_epoch_that_lacks_only_its_validation_gets_it),
         FILE_TEST(another_order_is_refused_and_another_device_is_warned_of),

@@ -82,14 +82,16 @@ static berth_model *load(berth_context *context, const char *path, berth_load_op
 }
 
 static const char *const trained_files[] = {
-    "keras2.13-graph-adam.keras",    "keras2.13-graph-legacy_adam.h5",
-    "keras2.13-chain-sgd.keras",     "keras2.13-chain-legacy_adadelta.h5",
-    "keras2.15-graph-rmsprop.keras", "keras2.15-graph-rmsprop.h5",
-    "keras2.15-chain-adamw.keras",   "keras2.15-chain-adamw.h5",
-    "keras3.16-graph-adam.keras",    "keras3.16-graph-adam.h5",
-    "keras3.3-graph-adadelta.keras", "keras2.13-chain-as_2_0_5.h5",
-    "keras2.15-habits-sgd.keras",    "keras2.15-habits-sgd.h5",
-    "keras3.13-habits-sgd.keras",    "keras3.3-chain-nadam.keras",
+    "keras2.13-graph-adam.keras",      "keras2.13-graph-legacy_adam.h5",
+    "keras2.13-chain-sgd.keras",       "keras2.13-chain-legacy_adadelta.h5",
+    "keras2.15-graph-rmsprop.keras",   "keras2.15-graph-rmsprop.h5",
+    "keras2.15-chain-adamw.keras",     "keras2.15-chain-adamw.h5",
+    "keras3.16-graph-adam.keras",      "keras3.16-graph-adam.h5",
+    "keras3.3-graph-adadelta.keras",   "keras2.13-chain-as_2_0_5.h5",
+    "keras2.15-habits-sgd.keras",      "keras2.15-habits-sgd.h5",
+    "keras3.13-habits-sgd.keras",      "keras3.3-chain-nadam.keras",
+    "keras2.15-chain-legacy_nadam.h5", "keras2.15-chain-legacy_ftrl.h5",
+    "keras3.3-chain-averages.keras",
 };
 
 static void files_train_on_as_in_keras_and_so_do_their_copies(void **state) {

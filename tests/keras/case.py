@@ -114,6 +114,8 @@ class Case:
         before = self.model.get_weights()
         history = self.fit()
         history.pop("learning_rate", None)  # ReduceLROnPlateau notes it there, but it is no score.
+        # Berth reports a score that is a vector by its mean, as Keras's progress bar does.
+        history = {key: [float(np.mean(x)) for x in series] for key, series in history.items()}
         changes = []
         for weight, old in zip(self.model.weights, before, strict=True):
             change = (weight.numpy() - old).astype("float32")

@@ -75,13 +75,19 @@ static outcome arrange(const session *shared, const char *option, repetition eac
     return EXIT_DONE;
 }
 
+static bool takes_one_hot(const char *loss) {
+    return strcmp(loss, "CategoricalCrossentropy") == 0 ||
+           strcmp(loss, "CategoricalFocalCrossentropy") == 0 ||
+           strcmp(loss, "CategoricalHinge") == 0;
+}
+
 /* Classes that Berth numbered itself serve for either form of cross-entropy. */
 static outcome expand_classes(const data_source *self, const session *shared, array_list *list) {
     const berth_objectives *goals = berth_model_objectives(shared->model, 0);
     berth_array *labels = list->arrays;
     if (self->names.class_count == 0 || list->count != 1 || labels->shape.rank != 1 ||
         labels->dtype == BERTH_FLOAT32 || goals == NULL || goals->loss == NULL ||
-        strcmp(berth_config_class(goals->loss), "CategoricalCrossentropy") != 0) {
+        !takes_one_hot(berth_config_class(goals->loss))) {
         return EXIT_DONE;
     }
     int64_t rows = labels->shape.dims[0];

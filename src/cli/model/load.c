@@ -18,7 +18,6 @@ static const struct {
     {"set the load option untrained", "pass --untrained"},
     {"the load option optimizer = false", "--optimizer NAME"},
     {"the load option losses = false", "--loss NAME"},
-    {"the load option metrics = false", "--metrics LIST or none"},
     {"the data option targets", "--target COLUMNS"},
     {"the data option ignored", "--ignore COLUMNS"},
     {"the data option skipped_lines", "--skip-lines N"},
@@ -44,6 +43,11 @@ outcome check_in_flags(berth_context *context, berth_status status) {
 }
 
 #if BERTH_WITH_IO
+/* Loading has warned of what Berth lacks. */
+static berth_status forget_training(berth_model *model) {
+    return berth_model_compile(model, NULL, NULL, NULL);
+}
+
 outcome load_model(session *self, model_use use, bool may_wait) {
     const char *path = self->resumed != NULL ? self->resumed : self->arguments.items[0];
     berth_load_options options = berth_load_defaults();
@@ -64,13 +68,15 @@ outcome load_model(session *self, model_use use, bool may_wait) {
         strstr(berth_error_message(self->context), SHAPES_OPTION) != NULL) {
         return EXIT_DONE;
     }
-    if ((status == BERTH_ERROR_UNSUPPORTED && use == USE_DESCRIBE) ||
-        (status != BERTH_OK && use == USE_PREDICT)) {
+    if (status != BERTH_OK && use == USE_PREDICT) {
         options.optimizer = options.losses = options.metrics = false;
         status = berth_model_load(self->context, path, &options, &self->model);
-        if (status == BERTH_OK && use == USE_DESCRIBE) {
-            warn(self, "Berth does not support how %s is trained; berth train lists why", path);
-        }
+    }
+    if (status == BERTH_OK && use >= USE_TRAIN) {
+        status = berth_model_status(self->model);
+    }
+    if (status != BERTH_OK && self->model != NULL && use == USE_DESCRIBE) {
+        status = forget_training(self->model);
     }
     return check_in_flags(self->context, status);
 }

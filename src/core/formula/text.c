@@ -5,7 +5,7 @@
 
 #include "core/formula/formula.h"
 
-enum { MAX_NAME = 32, MAX_LOCALS = 12 };
+enum { MAX_NAME = 40, MAX_LOCALS = 12 };
 
 typedef struct {
     char text[MAX_NAME];

@@ -78,6 +78,9 @@ void bt_keras_refuse(loader *self, const char *format, ...) {
     /* A config tells that memory ran out only in the words of its mistake. */
     self->exhausted |= strstr(line, ": out of host memory") != NULL;
     if (self->lenient) {
+        if (!self->excused) {
+            snprintf(self->excuse.text, sizeof self->excuse.text, "%s", line);
+        }
         self->excused = true;
         return;
     }
@@ -87,6 +90,20 @@ void bt_keras_refuse(loader *self, const char *format, ...) {
     }
     add_to_refusals(self, "\n  ");
     add_to_refusals(self, line);
+}
+
+bool bt_keras_put_off(loader *self, refusal_line *lack, const char *remedy) {
+    bool excused = self->excused;
+    self->lenient = self->excused = false;
+    if (excused && (lack == NULL || lack->text[0] == '\0')) {
+        WARN(self, "%.600s; %s", self->excuse.text,
+             lack == NULL ? remedy : "predictions do not need that");
+    }
+    if (excused && lack != NULL && lack->text[0] == '\0') {
+        snprintf(lack->text, sizeof lack->text, "%.200s: %.600s; %s", self->path, self->excuse.text,
+                 remedy);
+    }
+    return excused;
 }
 
 berth_status bt_keras_report_refusals(loader *self) {

@@ -64,6 +64,7 @@ typedef struct {
 
 typedef struct {
     berth_config *loss;
+    bool loss_is_refused;
     double loss_weight;
     config_list metrics;
     config_list weighted_metrics;
@@ -81,11 +82,16 @@ enum {
     KERAS_UNSORTED_STATE = 20006, /* Before it, an optimizer took the weights by their names. */
     KERAS_2_4 = 20400,            /* From it on there is only TensorFlow's Keras. */
     KERAS_3 = 30000,
-    KERAS_OWN_NUMBERS_LAST = 31000, /* Before it, Nadam's product came before its momenta. */
+    KERAS_OWN_NUMBERS_LAST = 31000, /* Before it, Nadam's product came before its momenta, and
+                                       averages alternated with accumulators. */
     KERAS_MASKS =
         31600, /* Earlier ones merge masks, pass them on and weigh losses in other ways. */
     KERAS_CALL_MODES = 31600 /* From 3.0 up to it, `training` in a call was always overridden. */
 };
+
+typedef struct {
+    char text[1024];
+} refusal_line;
 
 typedef struct {
     berth_context *context;
@@ -111,10 +117,15 @@ typedef struct {
     bool warned_of_activity;
     bool lenient; /* While it is set, a refusal only sets `excused`. */
     bool excused;
+    refusal_line excuse; /* The first such refusal. */
+    /* What predictions can do without, and so stops only the calls that need it; or "". */
+    refusal_line lacks_to_train;
+    refusal_line lacks_to_evaluate;
 
     blueprint plan;
     berth_config *optimizer;
-    bool paired_state;              /* See bt_keras_state_order(). */
+    bool has_legacy_optimizer;      /* One of Keras's from before TensorFlow 2.11. */
+    bool scales_loss;               /* Whether a LossScaleOptimizer wraps it. */
     planned_objectives *objectives; /* One for each output, or NULL. */
 
     berth_model *model;
@@ -131,6 +142,10 @@ void bt_keras_release(loader *self);
 
 /* Adds a line about the subject to the list of what is not supported. */
 PRINTF_LIKE(2) void bt_keras_refuse(loader *self, const char *format, ...);
+
+/* Ends a lenient part. If that had a refusal, it warns and returns true. The refusal and its
+ * `remedy` go to `lack`, unless that has an earlier one; or to the warning, if it is NULL. */
+bool bt_keras_put_off(loader *self, refusal_line *lack, const char *remedy);
 
 /* Fails with that list, unless it is empty. */
 berth_status bt_keras_report_refusals(loader *self);

@@ -100,7 +100,7 @@ static berth_status write_state(const saver *self, hdf5_file *file, berth_optimi
                               &(float){(float)rate}));
         scalars++;
     }
-    state_order order = bt_keras_state_order(optimizer, afresh ? 0 : self->trained_count, true);
+    state_order order = bt_keras_state_order(optimizer, afresh ? 0 : self->trained_count);
     for (size_t weight = 0; weight < order.weights; weight++) {
         for (size_t piece = 0; piece < order.pieces; piece++) {
             berth_variable *state = NULL;

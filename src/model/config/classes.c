@@ -35,6 +35,8 @@
     X(schedule) \
     X(metric) \
     X(confusion) \
+    X(column) \
+    X(crossentropy) \
     X(loss) \
     X(operand) \
     X(elementwise_operation) \

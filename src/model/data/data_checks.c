@@ -66,13 +66,14 @@ static berth_status blame(const checked_column *self, int64_t index, const char 
 #define FAIL_ELEMENT(self, index, noun, ...) \
     blame(self, index, noun, FAIL_DATA((self)->model, __VA_ARGS__))
 
-/* `noun` is what an element is, and `things` what there are `limit` of. */
-static berth_status check_numbers(const checked_column *self, int64_t limit, const char *noun,
-                                  const char *things) {
+/* `noun` is what an element is, and `things` what there are `limit` of. One that equals `ignored`
+ * passes. */
+static berth_status check_numbers_but(const checked_column *self, int64_t limit, const char *noun,
+                                      const char *things, double ignored) {
     int64_t count = element_count(self);
     for (int64_t i = 0; i < count; i++) {
         double value = element(self, i);
-        if (!(value >= 0 && value < (double)limit && value == floor(value))) {
+        if (value != ignored && !(value >= 0 && value < (double)limit && value == floor(value))) {
             return FAIL_ELEMENT(self, i, noun,
                                 "but the model has %" PRId64
                                 " %s, so %ss are whole numbers from 0 to %" PRId64,
@@ -86,6 +87,11 @@ static berth_status check_numbers(const checked_column *self, int64_t limit, con
         }
     }
     return BERTH_OK;
+}
+
+static berth_status check_numbers(const checked_column *self, int64_t limit, const char *noun,
+                                  const char *things) {
+    return check_numbers_but(self, limit, noun, things, NAN);
 }
 
 static berth_status check_finite(const checked_column *self, const char *noun) {
@@ -238,6 +244,20 @@ static berth_status check_values(const checked_column *y, size_t output) {
     return BERTH_OK;
 }
 
+/* The loss says which labels there may be, or else the first metric. */
+static berth_status check_labels(const checked_column *y, const output_goals *goals,
+                                 int64_t classes) {
+    const berth_config *judge = goals->view.loss;
+    for (int weighted = 0; judge == NULL && weighted < 2; weighted++) {
+        judge = goals->metrics[weighted].count > 0 ? goals->metrics[weighted].items[0] : NULL;
+    }
+    bool takes_any =
+        judge != NULL && objective_of(judge) != NULL && objective_of(judge)->compares_samples;
+    return check_numbers_but(
+        y, takes_any ? EXACT_FLOAT_LIMIT : classes, "label", "classes",
+        option_is_set(judge, "ignore_class") ? option_number(judge, "ignore_class") : NAN);
+}
+
 static berth_status check_target(const checked_column *y, size_t output) {
     const berth_model *model = y->model;
     const output_goals *goals = &trainer_of(model)->scores.outputs[output];
@@ -258,8 +278,7 @@ static berth_status check_target(const checked_column *y, size_t output) {
             classes && wanted.rank == 0 ? "one" : bt_shape_text(&wanted).text,
             classes ? " class number for each sample, not one-hot rows" : form);
     }
-    return classes ? check_numbers(y, shape->dims[shape->rank - 1], "label", "classes")
-                   : check_values(y, output);
+    return classes ? check_labels(y, goals, shape->dims[shape->rank - 1]) : check_values(y, output);
 }
 
 static berth_status check_weights(const checked_column *weights, size_t output) {

@@ -1,5 +1,5 @@
-/* Adds an optimizer's step to a graph: accumulating, clipping and updating, as Keras orders them.
- * The ops for a weight join its layer, so that they run where it lives. */
+/* Adds an optimizer's step to a graph: accumulating, clipping, updating and averaging, as Keras
+ * orders them. The ops for a weight join its layer, so that they run where it lives. */
 #include "core/device/context.h"
 #include "model/layers/graph_parts.h"
 #include "model/optimizers/optimizer.h"
@@ -8,8 +8,9 @@
 typedef struct {
     berth_tensor *weight;
     berth_tensor *gradient;
+    berth_tensor *average;     /* NULL unless a moving average is kept. */
     berth_tensor *accumulator; /* NULL unless gradients are accumulated. */
-    berth_tensor *state[MAX_STATE];
+    berth_tensor *state[MAX_METHOD_STATE];
     int state_count;
 } weight_step;
 
@@ -28,6 +29,9 @@ static void gather_state(berth_optimizer *self, berth_graph *graph, weight_step 
         return;
     }
     size_t next = 0;
+    if (optimizer_averages(self)) {
+        part->average = berth_graph_variable(graph, found->state[next++]);
+    }
     if (self->settings.accumulation_steps > 1) {
         part->accumulator = berth_graph_variable(graph, found->state[next++]);
     }
@@ -109,6 +113,33 @@ static void add_updates(berth_optimizer *self, berth_graph *graph, weight_step *
     }
 }
 
+/* As in Keras, the averages move in every step, even one that only accumulates. */
+static void add_averages(const berth_optimizer *self, berth_graph *graph, const weight_step *parts,
+                         size_t count) {
+    formula_term t = tensor_term(bt_update_number(self, graph));
+    berth_tensor *keep =
+        bt_config_formula(graph, self->config, "t == 1 ? 0 : ema_momentum", {"t", t});
+    berth_tensor *overwrites = NULL;
+    if (option_flag(self->config, "ema_overwrite_frequency")) {
+        overwrites = bt_config_formula(graph, self->config,
+                                       "modulo(t, ema_overwrite_frequency) == 0", {"t", t});
+    }
+    for (size_t i = 0; i < count && bt_graph_usable(graph); i++) {
+        berth_tensor *weight = parts[i].weight;
+        IN_LAYER(graph, weight->layer);
+        WITH_STEM(graph,
+                  bt_region_format(&graph->memory, "%s_average", bt_name_leaf(weight->name)));
+        berth_tensor *average = bt_graph_formula(
+            graph, "keep * average + (1 - keep) * w", {"keep", tensor_term(keep)},
+            {"average", tensor_term(parts[i].average)}, {"w", tensor_term(weight)});
+        berth_op_blend(graph, parts[i].average, average, 0, 1);
+        if (overwrites != NULL) {
+            berth_op_blend(graph, weight, berth_op_select(graph, overwrites, average, weight), 0,
+                           1);
+        }
+    }
+}
+
 berth_status berth_optimizer_apply(berth_optimizer *optimizer, berth_graph *graph,
                                    berth_tensor *const *variables, berth_tensor *const *gradients,
                                    size_t count) {
@@ -128,6 +159,9 @@ berth_status berth_optimizer_apply(berth_optimizer *optimizer, berth_graph *grap
     berth_tensor *iterations = berth_graph_variable(graph, optimizer->iterations);
     if (bt_graph_usable(graph)) {
         add_updates(optimizer, graph, parts, count, iterations);
+    }
+    if (optimizer_averages(optimizer)) {
+        add_averages(optimizer, graph, parts, count);
     }
     return berth_op_advance(graph, iterations, 1, COUNTER_PERIOD);
 }

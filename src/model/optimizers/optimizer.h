@@ -6,20 +6,23 @@
 #include "core/ops/state/update.h"
 #include "model/config/config.h"
 
-/* An accumulator of gradients, and the three that a method may keep. */
-enum { MAX_STATE = 4 };
+/* A weight's state is any moving average of it, any accumulator of gradients, and its method's. */
+enum { AVERAGE_PLACE = 0, MAX_METHOD_STATE = 3, MAX_STATE = 2 + MAX_METHOD_STATE };
 
 /* The `methods` of a class that is written as formulas. Those without are an `update_method`, which
  * an outside backend knows by name.
  *
- * Both texts see the class's options and `rate`. The first also sees the step `t`, which counts
+ * All texts see the class's options and `rate`. The first also sees the step `t`, which counts
  * from 1, and its scalar; and it hands on `a`, `b` and `c`. The second sees the weight `w`, its
- * gradient `g` and its state. Weight decay, clipping and accumulation are done for them. */
+ * gradient `g` and its state. If there is a third, the second also sets
+ * `step`, and the third then sees that, `step_norm` and `w_norm`. Weight decay, clipping,
+ * accumulation and averaging are done for them. */
 typedef struct {
-    const char *state[MAX_STATE - 1]; /* Keras's names for what is kept for each weight, */
-    const char *scalar; /* and for a number that is kept for all, which starts at 1. */
-    const char *each_step;
+    const char *state[MAX_METHOD_STATE]; /* Keras's names for what is kept for each weight, */
+    const char *scalar;    /* and for a number that is kept for all, which starts at 1. */
+    const char *each_step; /* May be NULL. */
     const char *each_weight;
+    const char *by_norms; /* May be NULL. */
 } update_rule;
 
 typedef struct {
@@ -49,7 +52,17 @@ struct berth_optimizer {
  * names of the state. */
 berth_status bt_optimizer_configure(berth_optimizer *self);
 
-/* rules.c: what the weights' updates share in one step of an update_rule, and one such update. */
+/* Whether its steps are corrected by their count, which all weights share. */
+bool bt_optimizer_corrects(const berth_optimizer *self);
+
+static inline bool optimizer_averages(const berth_optimizer *self) {
+    return option_flag(self->config, "use_ema");
+}
+
+/* rules.c: the number of the update that is next due, which counts from 1. */
+berth_tensor *bt_update_number(const berth_optimizer *self, berth_graph *graph);
+
+/* What the weights' updates share in one step of an update_rule, and one such update. */
 typedef struct rule_step rule_step;
 rule_step *bt_rule_begin(const berth_optimizer *self, berth_graph *graph, berth_tensor *rate,
                          berth_tensor *rates);
@@ -61,6 +74,10 @@ static inline const update_rule *optimizer_rule(const berth_optimizer *self) {
 }
 
 /* schedules.c */
+
+/* A counter as a float, which is exact up to 2^24. */
+berth_tensor *bt_counter_value(berth_graph *graph, berth_tensor *counter);
+
 berth_status bt_schedule_check(const berth_config *schedule, bt_error *error);
 berth_tensor *bt_schedule_rate(berth_graph *graph, const berth_config *schedule,
                                berth_tensor *iterations);

@@ -1,13 +1,23 @@
 /* Adds the step of an optimizer that is written as formulas. Fusion makes one kernel of each
  * weight's ops. The five methods of the op `update` are formulas too, but stay one op, since
  * outside backends implement it. */
-#include "core/graph/constant.h"
 #include "core/graph/expression.h"
 #include "model/layers/graph_parts.h"
 #include "model/optimizers/optimizer.h"
 
 /* The names that change come first, and then the options. */
-enum { WEIGHT, GRADIENT, STATE, SCALAR = STATE + MAX_STATE - 1, OLD, NEW, FIRST_FIXED };
+enum {
+    WEIGHT,
+    GRADIENT,
+    STATE,
+    SCALAR = STATE + MAX_METHOD_STATE,
+    STEP,
+    STEP_NORM,
+    WEIGHT_NORM,
+    OLD,
+    NEW,
+    FIRST_FIXED
+};
 
 struct rule_step {
     berth_graph *graph;
@@ -15,15 +25,10 @@ struct rule_step {
     named_term *names;
 };
 
-/* A float counts exactly up to 2^24, long after any power of the count has vanished. */
-static berth_tensor *step_number(const berth_optimizer *self, berth_graph *graph) {
-    const double units[] = {1, COUNTER_PERIOD};
-    berth_tensor *counter = berth_graph_variable(graph, self->iterations);
-    berth_tensor *parts = berth_op_multiply(
-        graph, berth_op_cast(graph, counter, BERTH_FLOAT32, 1),
-        bt_constant(graph, "counter_units", BERTH_FLOAT32, BERTH_SHAPE(2), units));
+berth_tensor *bt_update_number(const berth_optimizer *self, berth_graph *graph) {
+    berth_tensor *done = bt_counter_value(graph, berth_graph_variable(graph, self->iterations));
     return bt_graph_formula(graph, "(steps > 1 ? floor_divide(done, steps) : done) + 1",
-                            {"done", tensor_term(berth_op_sum(graph, parts, 0, 0))},
+                            {"done", tensor_term(done)},
                             {"steps", number_term(self->settings.accumulation_steps)});
 }
 
@@ -50,10 +55,13 @@ rule_step *bt_rule_begin(const berth_optimizer *self, berth_graph *graph, berth_
                          berth_tensor *rates) {
     const update_rule *rule = optimizer_rule(self);
     berth_tensor *scalar = rule->scalar != NULL ? berth_graph_variable(graph, self->scalar) : NULL;
-    formula_term t = tensor_term(step_number(self, graph));
+    formula_term t = tensor_term(bt_update_number(self, graph));
     named_term own[] = {[WEIGHT] = {"w"},
                         [GRADIENT] = {"g"},
                         [SCALAR] = {or_unnamed(rule->scalar), tensor_term(scalar)},
+                        [STEP] = {"step"},
+                        [STEP_NORM] = {"step_norm"},
+                        [WEIGHT_NORM] = {"w_norm"},
                         [OLD] = {"old"},
                         [NEW] = {"new"},
                         [FIRST_FIXED] = {"t", t},
@@ -71,11 +79,18 @@ rule_step *bt_rule_begin(const berth_optimizer *self, berth_graph *graph, berth_
         return NULL;
     }
     *step = (rule_step){graph, rule, names};
-    bt_graph_evaluate(graph, rule->each_step, names);
+    if (rule->each_step != NULL) {
+        bt_graph_evaluate(graph, rule->each_step, names);
+    }
     if (scalar != NULL) {
         assign(step, scalar, names[SCALAR].is);
     }
     return step;
+}
+
+static formula_term norm_of(berth_graph *graph, formula_term x) {
+    berth_tensor *squares = berth_op_square(graph, bt_term_tensor(graph, x));
+    return tensor_term(berth_op_sqrt(graph, berth_op_sum(graph, squares, 0, -1)));
 }
 
 void bt_rule_update(rule_step *step, berth_tensor *weight, berth_tensor *gradient,
@@ -85,12 +100,17 @@ void bt_rule_update(rule_step *step, berth_tensor *weight, berth_tensor *gradien
               bt_region_format(&step->graph->memory, "%s_update", bt_name_leaf(weight->name)));
     names[WEIGHT].is = tensor_term(weight);
     names[GRADIENT].is = tensor_term(gradient);
-    for (int i = 0; i < MAX_STATE - 1; i++) {
+    for (int i = 0; i < MAX_METHOD_STATE; i++) {
         names[STATE + i].is = tensor_term(state[i]);
     }
     bt_graph_evaluate(step->graph, UPDATE_DECAY("rate"), names);
     bt_graph_evaluate(step->graph, step->rule->each_weight, names);
-    for (int i = 0; i < MAX_STATE - 1 && state[i] != NULL; i++) {
+    if (step->rule->by_norms != NULL) {
+        names[STEP_NORM].is = norm_of(step->graph, names[STEP].is);
+        names[WEIGHT_NORM].is = norm_of(step->graph, names[WEIGHT].is);
+        bt_graph_evaluate(step->graph, step->rule->by_norms, names);
+    }
+    for (int i = 0; i < MAX_METHOD_STATE && state[i] != NULL; i++) {
         assign(step, state[i], names[STATE + i].is);
     }
     assign(step, weight, names[WEIGHT].is);

@@ -1,9 +1,10 @@
-/* The schedules of the learning rate. A class's variant is its schedule_kind. */
+/* The schedules of the learning rate. A class's `methods` is a formula of the `step` and its
+ * options; or else its variant is a schedule_kind, which an outside backend knows by name. */
 #include "model/layers/graph_parts.h"
 #include "model/optimizers/optimizer.h"
 
 berth_status bt_schedule_check(const berth_config *schedule, bt_error *error) {
-    if (schedule->class->variant != SCHEDULE_PIECEWISE) {
+    if (!option_is_set(schedule, "boundaries")) {
         return BERTH_OK;
     }
     const berth_option *boundaries = bt_option(schedule, "boundaries");
@@ -32,8 +33,21 @@ static berth_tensor *listed(berth_graph *graph, const berth_config *schedule, co
     return bt_constant(graph, name, dtype, BERTH_SHAPE((int64_t)list->count), list->numbers);
 }
 
+berth_tensor *bt_counter_value(berth_graph *graph, berth_tensor *counter) {
+    const double units[] = {1, COUNTER_PERIOD};
+    berth_tensor *parts = berth_op_multiply(
+        graph, berth_op_cast(graph, counter, BERTH_FLOAT32, 1),
+        bt_constant(graph, "counter_units", BERTH_FLOAT32, BERTH_SHAPE(2), units));
+    return berth_op_sum(graph, parts, 0, 0);
+}
+
 berth_tensor *bt_schedule_rate(berth_graph *graph, const berth_config *schedule,
                                berth_tensor *iterations) {
+    if (schedule->class->methods != NULL) {
+        WITH_STEM(graph, schedule->class->short_name);
+        return bt_config_formula(graph, schedule, schedule->class->methods,
+                                 {"step", tensor_term(bt_counter_value(graph, iterations))});
+    }
     schedule_settings settings = {
         .kind = (schedule_kind)schedule->class->variant,
         .initial_rate = option_number(schedule, "initial_learning_rate"),
@@ -57,12 +71,36 @@ static const option decay_options[] = {
     {0},
 };
 
+static const option rate_options[] = {
+    {"decay_rate", OPTION_NUMBER, POSITIVE_RANGE, .required = true},
+    {"staircase", OPTION_FLAG},
+    {0},
+};
+
+static const char polynomial_decay[] =
+    "span = cycle ? decay_steps * maximum(-floor_divide(-step, decay_steps), 1) : decay_steps;"
+    "(initial_learning_rate - end_learning_rate) * power(relu(span - step) / span, power)"
+    "+ end_learning_rate";
+
+static const char inverse_time_decay[] =
+    "initial_learning_rate /"
+    "(1 + decay_rate * (staircase ? floor_divide(step, decay_steps) : step / decay_steps))";
+
+/* The logarithms are nudged up, so that no rounding of theirs delays a restart by a step. */
+static const char cosine_decay_restarts[] =
+    "done = step / first_decay_steps;"
+    "restarts = t_mul == 1 ? floor_divide(step, first_decay_steps)"
+    ": floor(log1p(done * (t_mul - 1)) / log(t_mul) * 1.000002);"
+    "length = power(t_mul, restarts);"
+    "part = t_mul == 1 ? done - restarts : (done - (length - 1) / (t_mul - 1)) / length;"
+    "height = 0.5 * power(m_mul, restarts) * (1 + cos(pi * part));"
+    "initial_learning_rate * ((1 - alpha) * height + alpha)";
+
 const config_class bt_schedule_classes[] = {
     {BERTH_CONFIG_SCHEDULE,
      "ExponentialDecay",
      "exponential_decay",
-     {decay_options, OPTIONS({"decay_rate", OPTION_NUMBER, POSITIVE_RANGE, .required = true},
-                             {"staircase", OPTION_FLAG})},
+     {decay_options, rate_options},
      .variant = SCHEDULE_EXPONENTIAL},
     {BERTH_CONFIG_SCHEDULE,
      "CosineDecay",
@@ -77,6 +115,27 @@ const config_class bt_schedule_classes[] = {
      {OPTIONS({"boundaries", OPTION_INTEGERS, SIZE_RANGE, .required = true},
               {"values", OPTION_NUMBERS, POSITIVE_RANGE, .required = true})},
      .variant = SCHEDULE_PIECEWISE},
+    {BERTH_CONFIG_SCHEDULE,
+     "PolynomialDecay",
+     "polynomial_decay",
+     {decay_options,
+      OPTIONS({"end_learning_rate", OPTION_NUMBER, POSITIVE_RANGE, .initial = 0.0001},
+              {"power", OPTION_NUMBER, POSITIVE_RANGE, .initial = 1}, {"cycle", OPTION_FLAG})},
+     polynomial_decay},
+    {BERTH_CONFIG_SCHEDULE,
+     "InverseTimeDecay",
+     "inverse_time_decay",
+     {decay_options, rate_options},
+     inverse_time_decay},
+    {BERTH_CONFIG_SCHEDULE,
+     "CosineDecayRestarts",
+     "cosine_decay_restarts",
+     {OPTIONS({"initial_learning_rate", OPTION_NUMBER, POSITIVE_RANGE, .required = true},
+              {"first_decay_steps", OPTION_NUMBER, .low = 1, .limit = 0x1p62, .required = true},
+              {"t_mul", OPTION_NUMBER, POSITIVE_RANGE, .initial = 2},
+              {"m_mul", OPTION_NUMBER, POSITIVE_RANGE, .initial = 1},
+              {"alpha", OPTION_NUMBER, POSITIVE_RANGE})},
+     cosine_decay_restarts},
     {0},
 };
 
@@ -94,6 +153,10 @@ berth_config *berth_exponential_decay(double initial_learning_rate, int64_t deca
 
 berth_config *berth_cosine_decay(double initial_learning_rate, int64_t decay_steps) {
     return create("CosineDecay", initial_learning_rate, decay_steps);
+}
+
+berth_config *berth_polynomial_decay(double initial_learning_rate, int64_t decay_steps) {
+    return create("PolynomialDecay", initial_learning_rate, decay_steps);
 }
 
 berth_config *berth_piecewise_constant_decay(const double *boundaries, const double *values,

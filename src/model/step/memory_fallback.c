@@ -69,6 +69,16 @@ static bool divides_by_places(const berth_model *model) {
     return found;
 }
 
+/* A loss that is taken over a batch as a whole, or NULL. */
+static const berth_config *joining_loss(const berth_model *model) {
+    for (size_t o = 0; o < model->outputs.count; o++) {
+        if (bt_output_joins_samples(model, o)) {
+            return trainer_of(model)->scores.outputs[o].view.loss;
+        }
+    }
+    return NULL;
+}
+
 const char *bt_parts_consequence(const berth_model *model, step_mode mode) {
     if (bt_least_part(model, mode) > 1) {
         return "BatchNormalization takes its statistics from each micro-batch alone, so they are "
@@ -80,6 +90,10 @@ const char *bt_parts_consequence(const berth_model *model, step_mode mode) {
     }
     if (mode != STEP_PREDICT && divides_by_places(model)) {
         return "The loss of an output with a mask is a mean over each micro-batch's own places, so "
+               "results differ from those of whole batches";
+    }
+    if (mode != STEP_PREDICT && joining_loss(model) != NULL) {
+        return "A loss that depends on all of a batch's samples sees each micro-batch alone, so "
                "results differ from those of whole batches";
     }
     return "Results are the same but for rounding";
@@ -108,12 +122,13 @@ void bt_report_memory_causes(const berth_model *model, const batch_steps *made,
 berth_status bt_fail_to_fit(berth_model *model, const batch_steps *refused, const shortfall *lack) {
     int64_t samples = part_size(refused);
     if (samples > 1 && must_stay_whole(refused)) {
+        const berth_config *loss = joining_loss(model);
+        const char *other = loss != NULL ? loss->class->short_name : "of an output with a mask";
         return FAIL(&model->context->error, BERTH_ERROR_MEMORY,
                     "%s needs %s, and micro-batches would change the loss %s; use a smaller batch, "
                     "or set a micro-batch size",
                     batch_program(refused)->plan.graph->name, lack->figures.text,
-                    divides_by_weights(model) ? "mean_with_sample_weight"
-                                              : "of an output with a mask");
+                    divides_by_weights(model) ? "mean_with_sample_weight" : other);
     }
     return FAIL(&model->context->error, BERTH_ERROR_MEMORY,
                 "the model does not fit: even for %" PRId64 " sample%s at a time, %s needs %s",

@@ -64,7 +64,8 @@ static void add_scoring(const berth_model *model, step *self, const forward_pass
         add_training(model, &self->spec, pass->graph, loss_sum);
     }
     for (size_t o = 0; o < model->outputs.count; o++) {
-        self->divides_by_weights |= batch[o].weight_sum != NULL;
+        self->divides_by_weights |=
+            batch[o].weight_sum != NULL || bt_output_joins_samples(model, o);
     }
 }
 

@@ -41,7 +41,7 @@ typedef struct {
     berth_tensor **columns; /* The inputs of a step without tables. */
     berth_tensor **outputs; /* The model's, which only a prediction keeps. */
     berth_program *program;
-    bool divides_by_weights; /* Whether a loss is divided by the sum of its samples' weights. */
+    bool divides_by_weights; /* Whether a loss divides by a sum over the batch, as of weights. */
     bool draws;              /* Whether a layer draws random numbers. */
 } step;
 

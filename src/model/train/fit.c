@@ -230,6 +230,7 @@ static berth_status fit(fit_state *self, berth_dataset *data, const berth_fit_op
     while (has_work(self)) {
         TRY(run_epoch(self));
     }
+    TRY(steer(self, bt_fit_attempt(self, bt_averages_apply)));
     return steer(self, call_hooks(self, HOOK_TRAIN_END));
 }
 

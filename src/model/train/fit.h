@@ -68,6 +68,11 @@ static inline bool fit_is_stopped(const fit_state *self) {
 /* validation.c: fills in the second half of the epoch's `values`. */
 berth_status bt_fit_validate(fit_state *self);
 
+/* averages.c. Each does nothing unless the optimizer has `use_ema`. The first gives the weights
+ * their averages; the second undoes that for a fit that resumes, unless they have changed since. */
+berth_status bt_averages_apply(fit_state *self);
+berth_status bt_averages_take_back(const fit_state *self);
+
 /* fit_setup.c */
 
 /* Reads the options, makes the epoch runners and starts the history and the bookmark. */

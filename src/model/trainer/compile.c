@@ -28,6 +28,35 @@ void bt_model_uncompile(berth_model *model) {
     trainer_of(model)->optimizer = NULL;
 }
 
+static berth_status check_output(berth_model *model, size_t output, const berth_config *config) {
+    const objective_methods *methods = objective_of(config);
+    const berth_shape *shape = &model->outputs.items[output]->shape;
+    unsigned axes = bt_objective_axes(config, shape->rank + 1);
+    int64_t classes = 0;
+    for (int64_t axis = 0; axis < shape->rank; axis++) {
+        classes = (axes & 2U << axis) != 0 ? shape->dims[axis] : classes;
+    }
+    bool takes_batch = berth_config_find(config, "axis") != NULL &&
+                       config->values[bt_config_index(config, "axis")].spec->nullable;
+    const char *need = NULL;
+    if (axes >> (shape->rank + 1) != 0 || ((axes & BATCH_AXIS) != 0 && !takes_batch)) {
+        need = "its axis to be one of a sample's, which count from 1";
+    } else if (methods->compares_classes && classes < 2) {
+        need = "a score for each of 2 or more classes";
+    } else if (methods->compares_samples && shape->rank != 1) {
+        need = "a vector for each sample";
+    }
+    bt_error *error = &model->context->error;
+    if (need != NULL) {
+        return FAIL_ARGUMENT(
+            error, "%s needs %s, but the output %s is %s", config->class->short_name, need,
+            berth_model_output_name(model, output), bt_open_shape_text(shape).text);
+    }
+    /* The goals own their configs, and are const only to the application. */
+    return methods->settle != NULL ? methods->settle((berth_config *)config, *shape, error)
+                                   : BERTH_OK;
+}
+
 /* Checks one objective against the output, and against `first`, the one that chose its targets. */
 static berth_status check_objective(berth_model *model, size_t output, const berth_config *config,
                                     const berth_config **first) {
@@ -38,19 +67,13 @@ static berth_status check_objective(berth_model *model, size_t output, const ber
     if (methods == NULL) {
         return BERTH_OK;
     }
-    const berth_shape *shape = &model->outputs.items[output]->shape;
-    if (methods->compares_classes && (shape->rank == 0 || shape->dims[shape->rank - 1] < 2)) {
-        return FAIL_ARGUMENT(
-            error, "%s needs a score for each of 2 or more classes, but the output %s is %s",
-            config->class->short_name, berth_model_output_name(model, output),
-            bt_open_shape_text(shape).text);
-    }
+    TRY(check_output(model, output, config));
     *first = *first != NULL ? *first : config;
     target_kind chosen = trainer_of(model)->scores.outputs[output].targets =
-        objective_of(*first)->targets;
-    if (methods->targets != chosen) {
+        objective_targets(*first);
+    if (objective_targets(config) != chosen) {
         return FAIL_ARGUMENT(error, "the metric %s takes %s as targets, but %s takes %s",
-                             config->class->short_name, target_names[methods->targets],
+                             config->class->short_name, target_names[objective_targets(config)],
                              (*first)->class->short_name, target_names[chosen]);
     }
     return BERTH_OK;

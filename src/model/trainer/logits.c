@@ -50,6 +50,17 @@ static bool is_crossentropy(const berth_config *config) {
            find_value(config, "from_logits") != NULL;
 }
 
+/* Its threshold is never 0, and without one it picks the largest. */
+static bool is_f_score(const berth_config *metric) {
+    return find_value(metric, "average") != NULL;
+}
+
+static bool needs_probabilities(const berth_config *config) {
+    return objective_of(config) != NULL &&
+           (objective_of(config)->needs_probabilities ||
+            (is_f_score(config) && option_is_set(config, "threshold")));
+}
+
 /* Whether a metric is given logits. Without a cross-entropy to say so, no output has any. */
 static bool sees_logits(const berth_model *model, size_t output, const berth_config *metric) {
     const berth_config *loss = loss_of(model, output);
@@ -60,8 +71,9 @@ static bool sees_logits(const berth_model *model, size_t output, const berth_con
 /* The option by which a metric takes logits; or NULL if it has none, or only ranks the classes. */
 static option_value *switch_in_use(const berth_model *model, size_t output,
                                    const berth_config *metric) {
-    bool ranks =
-        objective_of(metric) == NULL && !bt_accuracy_is_binary(model->outputs.items[output]->shape);
+    bool ranks = objective_of(metric) == NULL
+                     ? !bt_accuracy_is_binary(model->outputs.items[output]->shape)
+                     : is_f_score(metric) && !option_is_set(metric, "threshold");
     return ranks ? NULL : find_switch(metric);
 }
 
@@ -77,6 +89,12 @@ static berth_status settle_metric(berth_model *model, size_t output, const berth
     bool logits = sees_logits(model, output, metric);
     /* A file spells out its metrics' defaults, which were not meant for a loss that it lacks. */
     bool decided = logits && is_crossentropy(loss) && !find_value(loss, "from_logits")->given;
+    if (decided && needs_probabilities(metric)) {
+        return FAIL_ARGUMENT(&model->context->error,
+                             "the metric %s needs probabilities, but the output %.100s gives "
+                             "logits; end it in a sigmoid or a softmax",
+                             metric->class->short_name, berth_model_output_name(model, output));
+    }
     if (value == NULL || (value->given && !(decided && expects_probabilities(value)))) {
         return BERTH_OK;
     }
@@ -129,13 +147,24 @@ void bt_logits_review_loss(const berth_model *model, size_t output) {
 
 void bt_logits_review_metric(const berth_model *model, size_t output, const berth_config *metric) {
     const option_value *value = switch_in_use(model, output, metric);
-    if (value != NULL && sees_logits(model, output, metric) && expects_probabilities(value)) {
+    if (value == NULL && is_f_score(metric) &&
+        bt_accuracy_is_binary(model->outputs.items[output]->shape)) {
+        bt_context_log(
+            model->context, BERTH_LOG_WARNING,
+            "the metric %s has no threshold, so as in Keras it takes every sample of the "
+            "output %.100s for a positive; set one, such as 0.5",
+            metric->class->short_name, berth_model_output_name(model, output));
+    }
+    bool is_stuck = needs_probabilities(metric);
+    const char *remedy = is_stuck ? "end the model in a sigmoid"
+                                  : "a metric that is named again without options takes logits";
+    if (sees_logits(model, output, metric) &&
+        (is_stuck || (value != NULL && expects_probabilities(value)))) {
         bt_context_log(model->context, BERTH_LOG_WARNING,
                        "the metric %s takes the logits of the output %.100s for probabilities, as "
                        "in Keras; %s",
                        metric->class->short_name, berth_model_output_name(model, output),
-                       needs_softmax(model, output, metric)
-                           ? "end the model in a softmax"
-                           : "a metric that is named again without options takes logits");
+                       needs_softmax(model, output, metric) ? "end the model in a softmax"
+                                                            : remedy);
     }
 }

@@ -16,6 +16,13 @@ int64_t bt_output_places(const berth_model *model, size_t output) {
     return bt_shape_product(shape, 0, shape->rank - 1);
 }
 
+bool bt_output_joins_samples(const berth_model *model, size_t output) {
+    const output_goals *goals = trainer_of(model)->scores.outputs;
+    return goals != NULL && goals[output].view.loss != NULL &&
+           bt_loss_joins_samples(goals[output].view.loss,
+                                 model->outputs.items[output]->shape.rank + 1);
+}
+
 void bt_scores_free(score_set *self) {
     for (size_t i = 0; i < self->count; i++) {
         berth_config_destroy(self->items[i].resolved);
@@ -99,8 +106,11 @@ static berth_status add_score(berth_model *model, score_role role, size_t output
     }
     const objective_methods *methods = config == NULL ? NULL : objective_of(score->config);
     bool counts = methods != NULL && methods->width != NULL;
-    self->higher_is_better[self->count - 1] = methods != NULL && methods->higher_is_better;
-    TRY(create_sum(model, name, "total", counts ? methods->width(config) : 1, &score->sum));
+    self->higher_is_better[self->count - 1] =
+        role >= SCORE_METRIC && methods != NULL && methods->higher_is_better;
+    TRY(create_sum(model, name, "total",
+                   counts ? methods->width(config, model->outputs.items[output]->shape) : 1,
+                   &score->sum));
     bool is_masked = role == SCORE_METRIC && model->outputs.items[output]->has_mask &&
                      objective_heeds_masks(score->config);
     if (is_masked || (role == SCORE_WEIGHTED_METRIC && !counts)) {
@@ -213,15 +223,15 @@ bool bt_scores_match_saved(const score_set *self, const float *saved, size_t cou
     return count == (has_remainders ? bt_scores_saved_count(self) : self->float_count / 2);
 }
 
-/* A total is the float nearest to its sum, so the remainders add nothing here. */
-static double conclude(const model_score *score, const float *totals, int64_t samples) {
+/* A total is the float nearest to its sum, so a mean has no use for the remainders. */
+static double conclude(const model_score *score, score_totals sums, int64_t samples) {
     const objective_methods *methods =
         score->role < SCORE_METRIC ? NULL : objective_of(score->config);
     if (methods != NULL && methods->conclude != NULL) {
-        return methods->conclude(score->config, totals);
+        return methods->conclude(score->config, sums);
     }
-    double weight = score->weight.total != NULL ? totals[1] : (double)samples;
-    double mean = weight == 0 ? 0 : totals[0] / weight;
+    double weight = score->weight.total != NULL ? sums.totals[1] : (double)samples;
+    double mean = weight == 0 ? 0 : sums.totals[0] / weight;
     return methods != NULL && methods->finish != NULL ? methods->finish(mean) : mean;
 }
 
@@ -241,8 +251,10 @@ void bt_scores_conclude(const score_set *self, int64_t samples, double *values) 
     const float *place = self->read_back;
     for (size_t i = 0; i < self->count; i++) {
         const model_score *score = &self->items[i];
-        values[i] = score->is_void ? NAN : conclude(score, place, samples);
-        place += type_count(&score->sum.total->type) + (score->weight.total != NULL);
+        score_totals sums = {place, place + self->float_count / 2,
+                             type_count(&score->sum.total->type)};
+        values[i] = score->is_void ? NAN : conclude(score, sums, samples);
+        place += sums.count + (score->weight.total != NULL);
     }
 }
 

@@ -76,6 +76,9 @@ berth_status bt_scores_read(const score_set *self, int64_t samples, double *valu
 /* The shape of one sample's targets, for the latest sizes. */
 berth_shape bt_target_shape(const berth_model *model, size_t output);
 
+/* Whether an output has a loss for which bt_loss_joins_samples() holds. */
+bool bt_output_joins_samples(const berth_model *model, size_t output);
+
 /* How many places of one sample's output can have a weight of their own. */
 int64_t bt_output_places(const berth_model *model, size_t output);
 

@@ -3,6 +3,9 @@
  * Adam corrects its moments by the one step count that all weights share. A weight that joins with
  * zero moments after many steps is not corrected, and moves up to 6 times too far. This is judged
  * when training begins, so a layer that is thawed and frozen again in between changes nothing. */
+#include <stdlib.h>
+
+#include "core/device/variable.h"
 #include "core/graph/constant.h"
 #include "model/optimizers/optimizer.h"
 #include "model/trainer/trainer.h"
@@ -23,7 +26,7 @@ static bool is_under_way(const berth_optimizer *self) {
 
 static const layer_weight *find_latecomer(const berth_model *model) {
     const berth_optimizer *self = trainer_of(model)->optimizer;
-    if (self == NULL || !option_is_set(self->config, "beta_2") || !is_under_way(self)) {
+    if (self == NULL || !bt_optimizer_corrects(self) || !is_under_way(self)) {
         return NULL;
     }
     for (size_t i = 0; i < model->weights.count; i++) {
@@ -51,6 +54,27 @@ static berth_status restart(berth_optimizer *self) {
     return self->scalar != NULL ? bt_variable_fill(self->scalar, 1) : BERTH_OK;
 }
 
+/* An average of zeros would take the place of a weight that joins late, or has no gradient. */
+static berth_status start_average(const weight_state *state) {
+    size_t bytes = (size_t)type_bytes(&state->weight->type);
+    void *values = malloc(bytes);
+    berth_status status = values == NULL ? FAIL_MEMORY(&state->weight->context->error)
+                                         : berth_variable_read(state->weight, values, bytes);
+    if (status == BERTH_OK) {
+        status = berth_variable_write(state->state[AVERAGE_PLACE], values, bytes);
+    }
+    free(values);
+    return status;
+}
+
+static berth_status join(berth_optimizer *self, berth_variable *weight) {
+    weight_state *state = NULL;
+    TRY(bt_optimizer_find_state(self, weight, &state));
+    TRY(optimizer_averages(self) && !state->joined ? start_average(state) : BERTH_OK);
+    state->joined = true;
+    return BERTH_OK;
+}
+
 berth_status bt_model_begin_training(berth_model *model) {
     berth_optimizer *self = trainer_of(model)->optimizer;
     uint64_t revision = bt_model_revision(model);
@@ -71,9 +95,7 @@ berth_status bt_model_begin_training(berth_model *model) {
     for (size_t i = 0; i < model->weights.count; i++) {
         model->weights.items[i]->is_awaited = false;
         if (weight_is_trained(model->weights.items[i])) {
-            weight_state *state = NULL;
-            TRY(bt_optimizer_find_state(self, model->weights.items[i]->variable, &state));
-            state->joined = true;
+            TRY(join(self, model->weights.items[i]->variable));
         }
     }
     self->has_trained = true;

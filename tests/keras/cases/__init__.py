@@ -7,6 +7,8 @@ from cases import (
     objectives,
     operations,
     optimizers,
+    rules,
+    scores,
     spatial,
     values,
     weights,
@@ -26,6 +28,8 @@ CASES = {
         "value": values.VALUES,
         "op": operations.OPERATIONS,
         "fit": forms.FITS,
+        "rule": rules.RULES,
+        "score": scores.SCORES,
         "weight": weights.WEIGHTS,
         "activation": weights.ACTIVATIONS,
     }.items()

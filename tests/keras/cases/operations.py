@@ -3,13 +3,14 @@
 import keras
 import numpy as np
 from case import draw_case, numbers
-from cases.values import OTHERS, ids, padded
 from keras import layers as kl
 from keras import ops
 from keras.optimizers import SGD
 from keras.src.applications.convnext import LayerScale, StochasticDepth
 from keras.src.applications.inception_resnet_v2 import CustomScaleLayer
 from keras.src.ops.numpy import Amax, Amin
+
+from cases.values import OTHERS, ids, padded
 
 
 def mix(terms):

@@ -57,23 +57,22 @@ array_path bt_keras_weight_path(const char *group, const berth_layer *layer, siz
     return bt_keras_path("%s%.*svars/%zu", group, (int)length, name, number);
 }
 
-state_order bt_keras_state_order(const berth_optimizer *optimizer, size_t weights, bool paired) {
+state_order bt_keras_state_order(const berth_optimizer *optimizer, size_t weights) {
     state_order order = {weights};
-    while (berth_optimizer_state_name(optimizer, order.pieces) != NULL) {
-        order.pieces++;
+    const char *name = NULL;
+    for (; (name = berth_optimizer_state_name(optimizer, order.pieces)) != NULL; order.pieces++) {
+        order.common += strcmp(name, "average") == 0 || strcmp(name, "gradient_accumulator") == 0;
     }
     /* Keras makes two pieces of state together, in all of its classes but one. */
-    size_t first = order.pieces > 0 &&
-                   strcmp(berth_optimizer_state_name(optimizer, 0), "gradient_accumulator") == 0;
-    paired &= order.pieces >= first + 2 &&
-              strcmp(berth_config_class(berth_optimizer_config(optimizer)), "RMSprop") != 0;
-    order.pair = paired ? first : order.pieces;
+    order.pairs_own = order.pieces >= order.common + 2 &&
+                      strcmp(berth_config_class(berth_optimizer_config(optimizer)), "RMSprop") != 0;
     return order;
 }
 
 size_t bt_keras_state_place(state_order order, size_t weight, size_t piece) {
-    if (piece == order.pair || piece == order.pair + 1) {
-        return order.pair * order.weights + 2 * weight + (piece - order.pair);
+    size_t first = piece < order.common ? 0 : order.common;
+    if ((piece < order.common ? order.pairs_common : order.pairs_own) && piece < first + 2) {
+        return first * order.weights + 2 * weight + (piece - first);
     }
     return piece * order.weights + weight;
 }

@@ -30,16 +30,19 @@ bool bt_keras_name_group(json_t *counts, const char *class_name, json_int_t step
  * which its weights are numbered: "layer/bias" is "layer/vars/1". */
 array_path bt_keras_weight_path(const char *group, const berth_layer *layer, size_t index);
 
-/* The order of an optimizer's arrays. Each piece of state has a run with all the weights in turn,
- * except that two pieces may share one, in which they alternate. */
+/* The order of an optimizer's arrays: the pieces of state that any optimizer may have, and then its
+ * method's. Each piece has a run with all the weights in turn, except that the first two of either
+ * group may share one, in which they alternate. */
 typedef struct {
     size_t weights;
     size_t pieces;
-    size_t pair; /* The first of those two, or `pieces`. */
+    size_t common; /* The pieces in the first group. */
+    bool pairs_common;
+    bool pairs_own;
 } state_order;
 
-/* `paired` is false for Keras's optimizers from before TensorFlow 2.11. */
-state_order bt_keras_state_order(const berth_optimizer *optimizer, size_t weights, bool paired);
+/* That of Keras 3.16. */
+state_order bt_keras_state_order(const berth_optimizer *optimizer, size_t weights);
 
 /* Counts from the first array after the scalars. */
 size_t bt_keras_state_place(state_order order, size_t weight, size_t piece);

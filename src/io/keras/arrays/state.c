@@ -90,6 +90,14 @@ static bool has_unused_run(const loader *self, state_order order) {
             (self->multi_backend && same(class_name, "Adam") && order.pieces == 2));
 }
 
+static state_order order_in_file(loader *self, const berth_optimizer *optimizer) {
+    state_order order = bt_keras_state_order(optimizer, select_trained(self));
+    order.pairs_common = order.common == 2 && self->version < KERAS_OWN_NUMBERS_LAST;
+    order.pairs_own &=
+        !self->has_legacy_optimizer || same(berth_config_class(self->optimizer), "Ftrl");
+    return order;
+}
+
 static berth_status read_state(loader *self, hdf5_file *file, const json_t *paths) {
     berth_optimizer *optimizer = berth_model_optimizer(self->model);
     if (optimizer == NULL) {
@@ -99,8 +107,9 @@ static berth_status read_state(loader *self, hdf5_file *file, const json_t *path
         }
         return BERTH_OK;
     }
-    state_order order = bt_keras_state_order(optimizer, select_trained(self), self->paired_state);
-    bool lacks_rate = self->version >= KERAS_3 && bt_keras_has_schedule(optimizer);
+    state_order order = order_in_file(self, optimizer);
+    bool lacks_rate = self->has_legacy_optimizer ||
+                      (self->version >= KERAS_3 && bt_keras_has_schedule(optimizer));
     size_t scalars = count_scalars(file, paths, lacks_rate ? 1 : 2);
     size_t stored = json_array_size(paths) - scalars;
     size_t needed = order.pieces * order.weights;
@@ -119,12 +128,11 @@ static berth_status read_state(loader *self, hdf5_file *file, const json_t *path
     }
     TRY(read_scalars(self, file, paths, scalars));
     bool own_lead = self->version < KERAS_OWN_NUMBERS_LAST;
-    size_t first_piece = scalars + (own_lead ? own : 0);
-    size_t first_own = scalars + (own_lead ? 0 : needed);
+    size_t first_own = scalars + (own_lead ? order.common * order.weights : needed);
     for (size_t weight = 0; stored > 0 && weight < order.weights; weight++) {
         for (size_t piece = 0; piece < order.pieces; piece++) {
-            const char *array =
-                array_at(paths, first_piece + bt_keras_state_place(order, weight, piece));
+            size_t place = scalars + bt_keras_state_place(order, weight, piece);
+            const char *array = array_at(paths, place + (place >= first_own ? own : 0));
             TRY(read_piece(optimizer, file, array, &self->weights[weight], piece));
         }
     }
@@ -137,15 +145,16 @@ static berth_status read_state(loader *self, hdf5_file *file, const json_t *path
 }
 
 berth_status bt_keras_read_state(loader *self, hdf5_file *file) {
+    const char *group = self->scales_loss ? "optimizer/inner_optimizer/vars/" : OPTIMIZER_GROUP "/";
     size_t count = 0;
     const char *name = NULL;
     json_t *entry = NULL;
     json_object_foreach(file->arrays, name, entry) {
-        count += begins_with(name, OPTIMIZER_GROUP "/");
+        count += begins_with(name, group);
     }
     json_t *paths = bt_keras_own_json(self, json_array());
     for (size_t i = 0; i < count; i++) {
-        if (json_array_append_new(paths, json_sprintf(OPTIMIZER_GROUP "/%zu", i)) != 0) {
+        if (json_array_append_new(paths, json_sprintf("%s%zu", group, i)) != 0) {
             return FAIL_ALLOCATION(self);
         }
     }

@@ -440,7 +440,8 @@ static json_t *describe_model(const berth_model *model, const char *name, bool t
 static bool takes_classes(const berth_config *const *configs, size_t count) {
     bool found = false;
     for (size_t i = 0; i < count; i++) {
-        found = found || strstr(berth_config_class(configs[i]), "Sparse") != NULL;
+        const char *name = berth_config_class(configs[i]);
+        found = found || strstr(name, "Sparse") != NULL || strstr(name, "Generalized") != NULL;
     }
     return found;
 }
@@ -470,20 +471,53 @@ static json_t *describe_accuracy(const berth_model *model, size_t output,
                      put(options, "name", json_string(name)));
 }
 
-/* The name is always written, since Keras would number an unnamed metric within its process. It has
- * no metric for Huber or for smoothed class numbers, but takes the loss as one. */
+static bool is_among(const berth_config *config, const char *const *class_names, size_t count) {
+    bool found = false;
+    for (size_t i = 0; i < count; i++) {
+        found = found || has_class(config, class_names[i]);
+    }
+    return found;
+}
+
+/* Whether Keras has no metric for a loss with these options. It takes the loss as one. */
+static bool is_only_a_loss(const berth_config *metric, const json_t *options) {
+    static const char *const classes[] = {"Huber",
+                                          "LogCosh",
+                                          "Dice",
+                                          "Tversky",
+                                          "Circle",
+                                          "BinaryFocalCrossentropy",
+                                          "CategoricalFocalCrossentropy",
+                                          "SparseCategoricalFocalCrossentropy",
+                                          "CategoricalGeneralizedCrossEntropy"};
+    return is_among(metric, classes, COUNT_OF(classes)) ||
+           (has_class(metric, "SparseCategoricalCrossentropy") &&
+            json_object_get(options, "label_smoothing")) ||
+           (has_class(metric, "BinaryCrossentropy") && json_object_get(options, "axis"));
+}
+
+static short_text usual_name(const berth_config *metric) {
+    if (has_class(metric, "FBetaScore") || has_class(metric, "LogCoshError")) {
+        return bt_io_format(has_class(metric, "FBetaScore") ? "fbeta_score" : "logcosh");
+    }
+    return bt_keras_snake_case(berth_config_class(metric));
+}
+
+/* The name is always written, since Keras would number an unnamed metric within its process. */
 static json_t *describe_metric(const berth_model *model, size_t output,
                                const berth_config *metric) {
-    short_text usual = bt_keras_snake_case(berth_config_class(metric));
+    short_text usual = usual_name(metric);
     const char *name = berth_config_name(metric) != NULL ? berth_config_name(metric) : usual.text;
     if (has_class(metric, "accuracy")) {
         return describe_accuracy(model, output, metric, name);
     }
     json_t *options = describe_options(metric);
     json_object_del(options, "reduction");
-    bool is_loss =
-        has_class(metric, "Huber") || (has_class(metric, "SparseCategoricalCrossentropy") &&
-                                       json_object_get(options, "label_smoothing"));
+    if (has_class(metric, "BinaryCrossentropy") &&
+        berth_config_find(metric, "axis")->number == -1) {
+        json_object_del(options, "axis");
+    }
+    bool is_loss = is_only_a_loss(metric, options);
     return object_of(modules[is_loss ? BERTH_CONFIG_LOSS : BERTH_CONFIG_METRIC],
                      berth_config_class(metric), put(options, "name", json_string(name)));
 }

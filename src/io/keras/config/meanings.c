@@ -10,6 +10,8 @@ enum {
     STANDALONE_FUSED_NORMALIZATION = 20103,
     STANDALONE_SAMPLE_VARIANCE = 20104,
     STANDALONE_OWN_LOGITS = 20300,
+    STANDALONE_SIGNED_HINGE = 20300,
+    TENSORFLOW_SIGNED_HINGE = 20204,
     TENSORFLOW_MEAN_ACTIVITY = 20204,
     TENSORFLOW_OWN_LOGITS = 20204,
     TENSORFLOW_2_2 = 20300, /* It casts a nested model's inputs, and picks accuracy by shape. */
@@ -182,6 +184,31 @@ void bt_keras_adapt_nested_input(const loader *self, berth_config *input) {
     }
 }
 
+/* Before TensorFlow 2.11 a `decay` slowed the learning rate, or for Nadam the rise of its momentum.
+ */
+void bt_keras_adapt_optimizer(loader *self, berth_config *optimizer, const json_t *options) {
+    const json_t *decay = json_object_get(options, "decay");
+    self->has_legacy_optimizer =
+        self->version < KERAS_3 &&
+        (decay != NULL || json_object_get(options, "schedule_decay") != NULL);
+    if (optimizer == NULL || is_absent(decay)) {
+        return;
+    }
+    const berth_option *rate = berth_config_find(optimizer, "learning_rate");
+    if (!json_is_number(decay) || (json_number_value(decay) != 0 && rate->config != NULL)) {
+        bt_keras_refuse(self, "decay is %s, but must be a number, and 0 beside a schedule",
+                        bt_keras_value_text(decay).text);
+    } else if (berth_config_find(optimizer, "schedule_decay") != NULL) {
+        berth_set_number(optimizer, "schedule_decay", json_number_value(decay));
+    } else if (json_number_value(decay) != 0) {
+        berth_config *schedule = berth_config_from_class("InverseTimeDecay");
+        berth_set_number(schedule, "initial_learning_rate", rate->number);
+        berth_set_number(schedule, "decay_steps", 1);
+        berth_set_number(schedule, "decay_rate", json_number_value(decay));
+        berth_set_config(optimizer, "learning_rate", schedule);
+    }
+}
+
 /* Berth would choose these by the model's last layers, if they were left open. */
 static void state_defaults(berth_config *objective) {
     const berth_option *option = berth_config_find(objective, "from_logits");
@@ -207,6 +234,10 @@ berth_config *bt_keras_adapt_objective(loader *self, berth_config *objective,
             self, berth_set_text(binary, "name", name != NULL ? name : "accuracy"));
     }
     state_defaults(objective);
+    if (self->version < (self->multi_backend ? STANDALONE_SIGNED_HINGE : TENSORFLOW_SIGNED_HINGE) &&
+        berth_config_find(objective, "keeps_zero_targets") != NULL) {
+        berth_set_flag(objective, "keeps_zero_targets", true);
+    }
     if (self->version < KERAS_2_4 && berth_config_find(objective, "logits_behind") != NULL) {
         int first = self->multi_backend ? STANDALONE_OWN_LOGITS : TENSORFLOW_OWN_LOGITS;
         berth_set_text(objective, "logits_behind", self->version >= first ? "own" : "none");

@@ -9,6 +9,9 @@ berth_config *bt_keras_adapt_layer(loader *self, berth_config *layer, berth_shap
 
 void bt_keras_adapt_nested_input(const loader *self, berth_config *input);
 
+/* `options` are those in the file. The optimizer may be NULL. */
+void bt_keras_adapt_optimizer(loader *self, berth_config *optimizer, const json_t *options);
+
 /* Returns a loss or a metric that the loader owns, or another in its place. Both may be NULL, and
  * `loss` is that of the metric's output. */
 berth_config *bt_keras_adapt_objective(loader *self, berth_config *objective,

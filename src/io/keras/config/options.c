@@ -46,17 +46,13 @@ static const struct {
     {"value_shape", NULL},
     {"causal", NULL},
     /* Optimizers. */
-    {"decay", "0"},
-    {"use_ema", "false"},
-    {"ema_momentum", NULL},
-    {"ema_overwrite_frequency", NULL},
-    {"loss_scale_factor", "null"},
+    {"decay", NULL}, /* bt_keras_adapt_optimizer() reads it. */
+    {"loss_scale_factor", NULL},
     {"jit_compile", NULL},
     {"is_legacy_optimizer", NULL},
     /* Losses and metrics. */
     {"fn", NULL},
     {"axis", "-1"},
-    {"ignore_class", "null"},
     {"from_sorted_ids", "false"},
     {"top_k", "null"},
     {"thresholds", "null"},
@@ -228,6 +224,14 @@ static void warn_of_initializer(loader *self, const char *name, const json_t *va
     self->warned_of_initializers = true;
 }
 
+/* Where an option that predictions do not need is missed, by the end of its name; or NULL. */
+static refusal_line *lack_without(loader *self, const char *ending) {
+    if (ending != NULL && same(ending, "_constraint")) {
+        return &self->lacks_to_train;
+    }
+    return ending != NULL && same(ending, "_regularizer") ? &self->lacks_to_evaluate : NULL;
+}
+
 /* A config keeps only its first mistake, so each option is tried on a copy. Takes over `config`. */
 static berth_config *read_option(loader *self, berth_config *config, const char *key,
                                  json_t *value) {
@@ -239,7 +243,8 @@ static berth_config *read_option(loader *self, berth_config *config, const char 
     const char *ending = strrchr(name, '_');
     bool dispensable =
         self->has_weights && !self->lenient && ending != NULL && same(ending, "_initializer");
-    self->lenient |= dispensable;
+    refusal_line *lack = self->lenient ? NULL : lack_without(self, ending);
+    self->lenient |= dispensable || lack != NULL;
     berth_config *trial = berth_config_copy(config);
     if (berth_config_mistake(trial) == NULL) {
         set_option(self, trial, name, value);
@@ -255,12 +260,16 @@ static berth_config *read_option(loader *self, berth_config *config, const char 
             warn_of_initializer(self, name, value);
         }
     }
+    if (lack != NULL) {
+        failed = bt_keras_put_off(self, lack, "to do without it, compile the model again");
+    }
     berth_config_destroy(failed ? trial : config);
     return failed ? config : trial;
 }
 
 /* Keras takes names such as "Adam" and "MSE" in either case. */
 static berth_config *create_by_name(const char *name) {
+    name = same(name, "kullback_leibler_divergence") ? "kl_divergence" : name;
     berth_config *config = berth_config_from_class(name);
     if (berth_config_kind_of(config) != BERTH_CONFIG_UNKNOWN) {
         return config;
