@@ -31,6 +31,7 @@ LAYERS: dict[str, tuple[str, ...]] = {
         "config",
         "layers",
         "layers/weights",
+        "layers/operations",
         "layers/images",
         "layers/attention",
         "objectives",
