@@ -291,7 +291,7 @@ static bool survives(berth_context *context, berth_cell_activation activation,
 
 static void any_allocation_may_fail(void **state) {
     const berth_cell_activation activations[] = {{identity}, {softmax}};
-    /* This opens the device, which would not be tried again after a failure. */
+    /* A context looks for its devices only once, so that must not be what fails. */
     assert_true(survives(*state, activations[0], INT32_MAX));
     for (size_t i = 0; i < COUNT_OF(activations); i++) {
         int64_t allocations = 1;

@@ -41,7 +41,7 @@ static double input_or(const cell_step *self, int input, int64_t index, double o
 
 /* The step's part of an operand that has `runs` runs of units for each step. */
 static float *row_of(const cell_step *self, void *operand, int64_t runs) {
-    return operand == NULL ? NULL : (float *)operand + self->row * runs * self->size.units;
+    return (float *)operand + self->row * runs * self->size.units;
 }
 
 static double dropout_at(const cell_step *self, int64_t gate, int64_t unit) {
@@ -73,9 +73,9 @@ static activated gate_at(const cell_step *self, const formula *code, int64_t gat
 }
 
 static void record(const cell_step *self, int64_t unit, const double *planes, int count) {
-    float *tape = row_of(self, self->task->outputs[RECURRENT_TAPE], self->size.planes);
+    void *tape = self->task->outputs[RECURRENT_TAPE];
     for (int plane = 0; tape != NULL && plane < count; plane++) {
-        tape[plane * self->size.units + unit] = (float)planes[plane];
+        row_of(self, tape, count)[plane * self->size.units + unit] = (float)planes[plane];
     }
 }
 
@@ -156,9 +156,9 @@ static bool begin_step(cell_step *self, int64_t turn) {
 }
 
 static void clear_row(const cell_step *self, int output, int64_t runs) {
-    float *row = row_of(self, self->task->outputs[output], runs);
-    if (row != NULL) {
-        memset(row, 0, (size_t)(runs * self->size.units) * sizeof *row);
+    void *operand = self->task->outputs[output];
+    if (operand != NULL) {
+        memset(row_of(self, operand, runs), 0, (size_t)(runs * self->size.units) * sizeof(float));
     }
 }
 
