@@ -133,7 +133,7 @@ class Refusing(ProgramTest):
             ("--scale needs a number", "--scale", "1/0"),
             ("--steps needs a value", "--steps"),
             ("unknown option --epoch", "--epoch", "2"),
-            ("use sgd, adam", "--optimizer", "lion"),
+            ("use sgd, adam", "--optimizer", "muon"),
             ("leaves one part empty", "--validation-split", "0.99"),
             ("not both", "--data", FASHION),
         ]:
