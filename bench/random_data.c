@@ -88,7 +88,7 @@ static contents prepare_input(berth_model *model, size_t input, const workload *
         berth_model_forget_mistakes(model);
         return (contents){shape, .limit = smallest_vocabulary(model)};
     }
-    if (chosen != NULL ? chosen->classifies : shape.rank == IMAGE_RANK) {
+    if (chosen != NULL ? takes_images(chosen) : shape.rank == IMAGE_RANK) {
         return (contents){shape, .limit = BYTE_VALUES};
     }
     berth_model_set_input_scale(model, input, 1);

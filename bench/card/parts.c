@@ -7,11 +7,11 @@
 const part parts[] = {
     {"self-test", "the known-answer test, which must turn nothing off", 10, plan_self_test},
     {"cover", "a few conformance cases that reach every kernel", 25, plan_cover},
-    {"verify", "each op of the ten models against the reference", 45, plan_verify},
+    {"verify", "each op of the built-in models against the reference", 45, plan_verify},
     {"conformance", "the whole suite, on the GPU and on the CPU", 100, plan_conformance},
     {"tests", "the tests of programs, training and memory that use a device", 40, plan_tests},
     {"startup", "the time to a first step, with empty caches and with warm ones", 30, plan_startup},
-    {"models", "a step of the ten models, and of resnet50 at 224x224", 100, plan_models},
+    {"models", "a step of each built-in model, and of resnet50 at 224x224", 100, plan_models},
     {"pytorch", "the same steps and GEMM in PyTorch: eager and graphs, TF32 off and on", 95,
      plan_pytorch},
     {"ops", "each kernel of resnet50, and square matrix products", 45, plan_ops},

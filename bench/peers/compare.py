@@ -23,7 +23,7 @@ BUILD = Path(__file__).resolve().parents[2] / "build"
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("models", nargs="*", metavar="MODEL", help="built-in models (default: all ten)")
+    add("models", nargs="*", metavar="MODEL", help="built-in models (default: all)")
     add("--peers", default=",".join(PEERS), metavar="LIST", help="(default: %(default)s)")
     add("--rounds", type=positive, default=7, metavar="N", help="(default: %(default)s)")
     add("--threads", type=positive, metavar="N", help="for every trainer (default: one a core)")

@@ -36,7 +36,7 @@ def import_keras(job: Job, options: argparse.Namespace) -> Any:  # noqa: ANN401
     return keras
 
 
-def build_model(keras: Any, workload: networks.Workload) -> Any:  # noqa: ANN401
+def build_model(keras: Any, workload: networks.Workload, unroll: bool) -> Any:  # noqa: ANN401
     layers = keras.layers
 
     def apply(layer: networks.Layer, x: Any) -> Any:  # noqa: ANN401
@@ -58,6 +58,17 @@ def build_model(keras: Any, workload: networks.Workload) -> Any:  # noqa: ANN401
                 return layers.Activation("relu")(x)
             case networks.Dropout(rate):
                 return layers.Dropout(rate)(x)
+            case networks.Lstm(units, depth):
+                for left in reversed(range(depth)):
+                    x = layers.LSTM(units, return_sequences=left > 0, unroll=unroll)(x)
+                return x
+            case networks.Encoder(heads, head_size, hidden, epsilon):
+                x += layers.MultiHeadAttention(heads, head_size)(x, x)
+                x = layers.LayerNormalization(epsilon=epsilon)(x)
+                x += layers.Dense(x.shape[-1])(layers.Dense(hidden, "relu")(x))
+                return layers.LayerNormalization(epsilon=epsilon)(x)
+            case networks.Average() if len(x.shape) == 3:
+                return layers.GlobalAveragePooling1D()(x)
             case networks.Average():
                 return layers.GlobalAveragePooling2D()(x)
             case networks.Fork(left, right, adds):
@@ -116,6 +127,7 @@ def describe(keras_version: str, job: Job, options: argparse.Namespace) -> str:
     words = [f"Keras {keras_version} on {framework} {sys.modules[options.backend].__version__}"]
     words += ["XLA"] * (options.xla or options.backend == "jax")
     words += [f"oneDNN {options.onednn}"] * (options.onednn is not None)
+    words += ["unrolled"] * options.unroll
     words += [f"steps_per_execution={options.steps}"] * (options.steps > 1)
     return ", ".join([*words, f"threads: {job.threads}"])
 
@@ -124,6 +136,7 @@ def parse_options() -> tuple[Job, argparse.Namespace]:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", choices=("tensorflow", "jax"), required=True)
     parser.add_argument("--xla", action="store_true", help="jit_compile=True, as JAX always has")
+    parser.add_argument("--unroll", action="store_true", help="of recurrent layers")
     parser.add_argument("--onednn", choices=("on", "off"), help="TensorFlow's use of oneDNN")
     parser.add_argument(
         "--steps-per-execution", dest="steps", type=positive, default=1, metavar="N"
@@ -141,7 +154,7 @@ def main() -> None:
     now = make_clock(options.backend)
     data = endless_batches(job, options.backend)
     began = now()
-    model = build_model(keras, job.workload)
+    model = build_model(keras, job.workload, options.unroll)
     model.compile(
         **compile_arguments(keras, job.workload),
         jit_compile=options.xla or options.backend == "jax",

@@ -1,4 +1,4 @@
-"""Berth's ten built-in models, described once for every peer to build."""
+"""Berth's built-in models, described once for every peer to build."""
 
 from dataclasses import dataclass, replace
 
@@ -66,7 +66,25 @@ class Fork:
     adds: bool
 
 
-Layer = Dense | Conv | Pool | Norm | Relu | Dropout | Average | Fork
+@dataclass(frozen=True)
+class Lstm:
+    """A stack of LSTM layers, which gives its last step."""
+
+    units: int
+    depth: int
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A transformer's block: self-attention and two Dense layers, each added, then normalized."""
+
+    heads: int
+    head_size: int
+    hidden: int
+    epsilon: float = 1e-3
+
+
+Layer = Dense | Conv | Pool | Norm | Relu | Dropout | Average | Fork | Lstm | Encoder
 
 
 @dataclass(frozen=True)
@@ -86,6 +104,16 @@ class Workload:
     def convolves(self) -> bool:
         """Whether it starts with a convolution, as every one that has any does."""
         return isinstance(self.layers[0], Conv)
+
+    @property
+    def recurs(self) -> bool:
+        """Whether it starts with a recurrent layer."""
+        return isinstance(self.layers[0], Lstm)
+
+    @property
+    def takes_sequences(self) -> bool:
+        """Whether a sample is steps x channels."""
+        return len(self.sample_shape) == 2
 
     def resized(self, size: int | None) -> "Workload":
         """The same model for square images of that size, if it takes images."""
@@ -159,4 +187,6 @@ WORKLOADS = {
     "vgg13": Workload(COLOUR, vgg(2, 2, 2, 2, 2) + head(256, 128)),
     "vgg19": Workload(COLOUR, vgg(2, 2, 4, 4, 4) + head(4096, 4096)),
     "resnet50": Workload(COLOUR, resnet50()),
+    "lstm-small": Workload((60, 8), [Lstm(64, 2), *head()]),
+    "transformer-small": Workload((128, 64), [*[Encoder(4, 16, 128)] * 2, Average(), *head()]),
 }

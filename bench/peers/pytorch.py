@@ -48,6 +48,49 @@ class Fork(nn.Module):  # type: ignore[misc]
         return torch.cat((self.left(x), self.right(x)), 1)
 
 
+class Lstm(nn.Module):  # type: ignore[misc]
+    """Keras's LSTM has one bias where PyTorch's has two, so the second stays at zero."""
+
+    def __init__(self, channels: int, layer: networks.Lstm) -> None:
+        super().__init__()
+        self.stack = nn.LSTM(channels, layer.units, layer.depth, batch_first=True)
+        for name, weight in self.stack.named_parameters():
+            if name.startswith("bias_hh"):
+                nn.init.zeros_(weight).requires_grad_(False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        _, (outputs, _) = self.stack(x)
+        return outputs[-1]
+
+
+class Encoder(nn.Module):  # type: ignore[misc]
+    """A transformer's block, with one product for its queries, keys and values."""
+
+    def __init__(self, width: int, layer: networks.Encoder) -> None:
+        super().__init__()
+        self.heads = layer.heads
+        self.project = nn.Linear(width, 3 * layer.heads * layer.head_size)
+        self.output = nn.Linear(layer.heads * layer.head_size, width)
+        hidden = activated(nn.Linear(width, layer.hidden), "relu")
+        self.feed_forward = nn.Sequential(*hidden, nn.Linear(layer.hidden, width))
+        self.first_norm = nn.LayerNorm(width, layer.epsilon)
+        self.second_norm = nn.LayerNorm(width, layer.epsilon)
+
+    def forward(self, x: Tensor) -> Tensor:
+        parts = self.project(x).unflatten(2, (3, self.heads, -1)).unbind(2)
+        mixed = nn.functional.scaled_dot_product_attention(*(p.transpose(1, 2) for p in parts))
+        rows = self.first_norm(x + self.output(mixed.transpose(1, 2).flatten(2))).flatten(0, 1)
+        # On rows, since a ReLU in place on a view would cost a copy in its gradient.
+        return self.second_norm(rows + self.feed_forward(rows)).view_as(x)
+
+
+class MeanOfSteps(nn.Module):  # type: ignore[misc]
+    """Global average pooling of sequences, whose channels come last."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.mean(1)
+
+
 def activated(module: nn.Module, activation: str | None) -> list[nn.Module]:
     if activation is None:
         return [module]
@@ -75,6 +118,12 @@ def make_layer(layer: networks.Layer, shape: Shape, last: bool) -> tuple[list[nn
             return [nn.ReLU(inplace=True)], shape
         case networks.Dropout(rate):
             return [nn.Dropout(rate)], shape
+        case networks.Lstm(units):
+            return [Lstm(channels, layer)], (units,)
+        case networks.Encoder():
+            return [Encoder(channels, layer)], shape
+        case networks.Average() if len(sides) == 1:
+            return [MeanOfSteps()], (channels,)
         case networks.Average():
             return [nn.AdaptiveAvgPool2d(1), nn.Flatten()], (channels,)
         case networks.Fork(left, right, adds):
@@ -92,15 +141,20 @@ def make_chain(layers: list[networks.Layer], shape: Shape, last: bool) -> tuple[
     return nn.Sequential(*modules), shape
 
 
+def trained(model: nn.Module) -> list[Tensor]:
+    return [weight for weight in model.parameters() if weight.requires_grad]
+
+
 def count_parameters(model: nn.Module) -> int:
     """Counts as Keras does, with the moving means and variances."""
-    tensors = itertools.chain(model.parameters(), model.buffers())
+    tensors = itertools.chain(trained(model), model.buffers())
     return sum(tensor.numel() for tensor in tensors if tensor.is_floating_point())
 
 
 def fed_shape(workload: networks.Workload) -> Shape:
     """A sample's shape, already flat if the first layer would flatten it."""
-    return workload.sample_shape if workload.convolves else (math.prod(workload.sample_shape),)
+    is_shaped = workload.convolves or workload.takes_sequences
+    return workload.sample_shape if is_shaped else (math.prod(workload.sample_shape),)
 
 
 def random_batch(job: Job, options: argparse.Namespace) -> Batch:
@@ -115,7 +169,7 @@ def random_batch(job: Job, options: argparse.Namespace) -> Batch:
 
 def make_step(model: nn.Module, workload: networks.Workload, options: argparse.Namespace) -> Step:
     optimizer = torch.optim.Adam(
-        model.parameters(),
+        trained(model),
         lr=workload.learning_rate,
         betas=workload.betas,
         eps=workload.epsilon,

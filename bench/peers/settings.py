@@ -47,14 +47,17 @@ def candidates(peer: str, model: str, flops: float, has_tcmalloc: bool) -> list[
     light = flops < LIGHT_STEP_FLOPS
     counts = next((counts for limit, counts in STEPS_PER_EXECUTION if flops < limit), ())
     bundles = [f"--steps-per-execution {count}" for count in counts] or [""]
+    recurs = WORKLOADS[model].recurs
     if peer == "pytorch":
-        flags = ["", "--compile"] + ["--compile --cpp-wrapper"] * light
+        flags = [""] if recurs else ["", "--compile"] + ["--compile --cpp-wrapper"] * light
         flags += ["--channels-first"] * WORKLOADS[model].convolves
     elif peer == "tensorflow":
         flags = [f"{choice} {bundles[0]}" for choice in ("--onednn off", "--onednn on")]
         flags += [f"--xla {bundle}" for bundle in bundles]
     else:
         flags = ["", *bundles]
+    if recurs and peer != "pytorch":
+        flags.append(f"{flags[-1]} --unroll")
     words = [f"{text} {TCMALLOC}" if has_tcmalloc else text for text in flags]
     return list(dict.fromkeys([DEFAULTS, *(" ".join(text.split()) or DEFAULTS for text in words)]))
 

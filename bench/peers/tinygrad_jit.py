@@ -86,6 +86,8 @@ class Builder:
                     return lambda x: first(x) + second(x), shape
                 joined = (*shape[:-1], first_shape[-1] + shape[-1])
                 return lambda x: first(x).cat(second(x), dim=1), joined
+            case networks.Lstm() | networks.Encoder():
+                sys.exit("error: this peer has no models of sequences")
 
     def chain(self, layers: list[networks.Layer], shape: Shape) -> tuple[Function, Shape]:
         functions = []

@@ -16,7 +16,7 @@ outcome open_subject(subject *self, subject_spec spec) {
     STEP(require_workload(spec.workload, &self->workload));
     self->batch_size = spec.batch_size > 0 ? spec.batch_size : self->workload->batch_size;
     self->model = create_workload(self->context, self->workload);
-    berth_model_set_input_scale(self->model, 0, self->workload->classifies ? 1.0 / 255 : 1);
+    berth_model_set_input_scale(self->model, 0, takes_images(self->workload) ? 1.0 / 255 : 1);
     STEP(check(self->context, berth_model_status(self->model)));
     return make_random_data(&self->data, self->context, self->workload, self->model,
                             self->batch_size);

@@ -39,6 +39,12 @@ def count(layers, shape):
                 shape = [(side + 2 * padding - size + same) // 2 + 1 for side in sides] + [channels]
             case networks.Norm():
                 total += 4 * channels
+            case networks.Lstm(units, depth):
+                inputs = channels + (depth - 1) * units
+                total, shape = total + 4 * units * (inputs + depth * (units + 1)), [units]
+            case networks.Encoder(heads, head_size, hidden):
+                total += (4 * channels + 3) * heads * head_size + (2 * channels + 1) * hidden
+                total += 6 * channels
             case networks.Average():
                 shape = [channels]
             case networks.Fork(left, right, adds):
@@ -65,7 +71,7 @@ class Compare(ProgramTest):
         return f"--python={path}"
 
     def test_the_peers_models_have_berths_parameters(self):
-        self.assertEqual(len(networks.WORKLOADS), 10)
+        self.assertEqual(len(networks.WORKLOADS), 12)
         for name, workload in networks.WORKLOADS.items():
             summary = self.run_json("summary", name, "--device=cpu")
             found = count(workload.layers, workload.sample_shape)

@@ -45,7 +45,7 @@ test_job job_start(const test_machine *machine, const char *workload_name, int64
     int64_t batches = EPOCH_BYTES / (berth_shape_count(chosen->input_shape) * self.batch_size) + 1;
     int64_t rows = self.batch_size * (batches < MOST_BATCHES ? batches : MOST_BATCHES);
     self.data.x =
-        zeros(chosen->classifies ? BERTH_UINT8 : BERTH_FLOAT32, chosen->input_shape, rows);
+        zeros(takes_images(chosen) ? BERTH_UINT8 : BERTH_FLOAT32, chosen->input_shape, rows);
     self.data.y = chosen->classifies
                       ? zeros(BERTH_UINT8, BERTH_SCALAR, rows)
                       : zeros(BERTH_FLOAT32, berth_model_output_shape(self.model, 0), rows);

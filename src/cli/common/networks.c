@@ -182,3 +182,34 @@ berth_model *build_resnet50(berth_context *context, berth_shape input) {
     berth_model_set_outputs(model, &x, 1);
     return model;
 }
+
+berth_model *build_lstm_small(berth_context *context, berth_shape input) {
+    berth_model *model = berth_sequential(context, input);
+    berth_model_add(model, berth_set_flag(berth_lstm(64), "return_sequences", true));
+    berth_model_add(model, berth_lstm(64));
+    return add_classes(model);
+}
+
+static berth_value *add_and_normalize(berth_model *model, berth_value *x, berth_value *branch) {
+    berth_value *sum = berth_model_merge(model, berth_add(), (berth_value *[]){x, branch}, 2);
+    return berth_model_apply(model, berth_layer_normalization(), sum);
+}
+
+berth_model *build_transformer_small(berth_context *context, berth_shape input) {
+    enum { BLOCKS = 2, HEADS = 4, HEAD_SIZE = 16, FEED_FORWARD = 128 };
+    berth_model *model = berth_functional(context);
+    berth_value *x = berth_model_input(model, NULL, input);
+    int64_t width = input.rank > 0 ? input.dims[input.rank - 1] : 1;
+    for (int block = 0; block < BLOCKS; block++) {
+        berth_value *branch = berth_model_merge(model, berth_multi_head_attention(HEADS, HEAD_SIZE),
+                                                (berth_value *[]){x, x}, 2);
+        x = add_and_normalize(model, x, branch);
+        branch = berth_model_apply(model, berth_dense(FEED_FORWARD, BERTH_RELU), x);
+        branch = berth_model_apply(model, berth_dense(width, BERTH_LINEAR), branch);
+        x = add_and_normalize(model, x, branch);
+    }
+    x = berth_model_apply(model, berth_global_average_pooling1d(), x);
+    x = berth_model_apply(model, berth_dense(CLASSES, BERTH_SOFTMAX), x);
+    berth_model_set_outputs(model, &x, 1);
+    return model;
+}

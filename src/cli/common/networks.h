@@ -14,5 +14,7 @@ berth_model *build_squeezenet(berth_context *context, berth_shape input);
 berth_model *build_vgg13(berth_context *context, berth_shape input);
 berth_model *build_vgg19(berth_context *context, berth_shape input);
 berth_model *build_resnet50(berth_context *context, berth_shape input);
+berth_model *build_lstm_small(berth_context *context, berth_shape input);
+berth_model *build_transformer_small(berth_context *context, berth_shape input);
 
 #endif

@@ -39,6 +39,8 @@ const workload workloads[] = {
     {"vgg13", {3, {32, 32, 3}}, 64, CLASSIFIER(build_vgg13)},
     {"vgg19", {3, {32, 32, 3}}, 64, CLASSIFIER(build_vgg19)},
     {"resnet50", {3, {32, 32, 3}}, 32, CLASSIFIER(build_resnet50)},
+    {"lstm-small", {2, {60, 8}}, 32, CLASSIFIER(build_lstm_small)},
+    {"transformer-small", {2, {128, 64}}, 32, CLASSIFIER(build_transformer_small)},
     {0},
 };
 

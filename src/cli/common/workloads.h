@@ -8,12 +8,17 @@ typedef struct {
     const char *name;
     berth_shape input_shape;
     int64_t batch_size;
-    bool classifies; /* If so its samples are images of bytes; if not, rows of floats. */
+    bool classifies; /* If so its targets are class numbers; if not, rows of floats. */
     berth_model *(*build)(berth_context *context, berth_shape input);
     berth_config *(*optimizer)(void);
     berth_config *(*loss)(void);
     berth_config *(*metric)(void);
 } workload;
+
+/* Images are bytes, and other samples are floats. */
+static inline bool takes_images(const workload *chosen) {
+    return chosen->input_shape.rank == 3;
+}
 
 /* The list ends with one whose name is NULL. */
 extern const workload workloads[];

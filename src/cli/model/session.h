@@ -53,8 +53,8 @@ typedef struct {
 #define MODEL_HELP \
     "MODEL is a .keras file or folder, a .h5 file, Keras's to_json() output, or a built-in " \
     "model:\n" \
-    "mlp-small, tabular, cnn-small, mlp-deep, mlp-wide, cnn-medium, squeezenet, vgg13, vgg19 or\n" \
-    "resnet50."
+    "mlp-small, tabular, cnn-small, mlp-deep, mlp-wide, cnn-medium, squeezenet, vgg13, vgg19,\n" \
+    "resnet50, lstm-small or transformer-small."
 
 // clang-format off
 /* Those of a command whose job is to choose by timing. */

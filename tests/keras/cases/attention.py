@@ -1,4 +1,4 @@
-"""Cases for attention, for the layers that are one einsum, and for normalization within a sample."""
+"""Cases for attention, the layers that are one einsum, and normalization within a sample."""
 
 import warnings
 
