@@ -14,6 +14,8 @@ static void expect_accurate(const char *name, float x, float actual, double expe
 
 static void check_at(float x) {
     expect_accurate("exp", x, vector_exp(x), exp((double)x));
+    expect_accurate("exp of a negative", x, vector_exp_of_negative(-fabsf(x)),
+                    exp(-fabs((double)x)));
     expect_accurate("tanh", x, vector_tanh(x), tanh((double)x));
     expect_accurate("expm1", x, vector_expm1(x), expm1((double)x));
     expect_accurate("log", x, vector_log(x), log((double)x));

@@ -21,6 +21,7 @@ static const test_case cases[] = {
     {"attention", attend, {HEADS(2, 7, 5, 3, 5, 3)}},
     {"attention to one key", attend, {HEADS(1, 4, 1, 1, 1, 1)}},
     {"attention in several panels", attend, {HEADS(1, 83, 13, 2, 16, 67)}},
+    {"attention with heads of one vector", attend, {HEADS(1, 67, 19, 1, 16, 8)}},
     {"attention with long heads", attend, {HEADS(1, 5, 3, 1, 259, 2)}},
     {"attention to many keys", attend, {HEADS(1, 4, 4099, 1, 2, 3)}, KINKED},
     {"attention of many queries", attend, {HEADS(1, LONG, 3, 1, 1, 1)}, KINKED},

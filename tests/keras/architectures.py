@@ -55,10 +55,22 @@ def edges(shape, most):
     return [(random.randint(0, most(side)), random.randint(0, most(side))) for side in shape[:-1]]
 
 
+def on_itself(layer):
+    return lambda x: layer(x, x, use_causal_mask=flip())
+
+
+def as_pair(layer, **flags):
+    return lambda x: layer([x, x], **flags)
+
+
 # Each of these draws a layer for a sample's shape.
 KEEP_SHAPE = [
     lambda s: kl.BatchNormalization(pick(-1, axis(s)), 0.9, center=flip(), scale=flip()),
     lambda s: kl.LayerNormalization(center=flip(), scale=flip()),
+    lambda s: kl.LayerNormalization(rms_scaling=True),
+    lambda s: kl.GroupNormalization(1, axis(s), center=flip(), scale=flip()),
+    lambda s: kl.RMSNormalization(),
+    lambda s: kl.UnitNormalization(),
     lambda s: kl.Normalization(pick(None, axis(s)), invert=flip()),
     lambda s: kl.Rescaling(random.uniform(0.5, 1.5), random.uniform(-1, 1)),
     lambda s: kl.Activation(random.choice(ACTIVATIONS)),
@@ -75,6 +87,12 @@ SEQUENCES = [
     lambda s: pooling(kl.MaxPooling1D, s),
     lambda s: pooling(kl.AveragePooling1D, s),
     lambda s: kl.Reshape((-1, 1, s[-1])),
+    lambda s: kl.EinsumDense("abc,bcd->abd", (s[0], width()), bias_axes=pick(None, "d", "bd")),
+    lambda s: on_itself(kl.MultiHeadAttention(pick(1, 2), width(), use_bias=flip())),
+    lambda s: on_itself(kl.GroupQueryAttention(width(), 4, pick(1, 2), use_gate=flip())),
+    lambda s: as_pair(kl.Attention(flip(), pick("dot", "concat")), use_causal_mask=flip()),
+    lambda s: as_pair(kl.AdditiveAttention(flip())),
+    lambda s: as_pair(kl.Dot(1, normalize=True)),
 ]
 IMAGES = [
     lambda s: convolution(kl.Conv2D, s),

@@ -95,6 +95,7 @@ class RoundTripTest(LiveTest):
         with warnings.catch_warnings():
             warnings.simplefilter("error", UserWarning)
             warnings.filterwarnings("ignore", ".*will therefore destroy the mask information")
+            warnings.filterwarnings("ignore", ".*`rms_scaling=True`, which is deprecated")
             return keras.saving.load_model(self.folder / f"{name}.keras")
 
     def check_saved(self, case, name):

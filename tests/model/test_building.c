@@ -20,7 +20,8 @@ static void the_built_in_models_have_their_sizes(void **state) {
                  {"cnn-small", 585958, 1.00e9},  {"mlp-deep", 18411530, 54.9e9},
                  {"mlp-wide", 53600266, 20.1e9}, {"cnn-medium", 3274634, 84.0e9},
                  {"squeezenet", 729034, 9.92e9}, {"vgg13", 9570506, 87.4e9},
-                 {"vgg19", 38947914, 159e9},     {"resnet50", 23608202, 15.0e9}, {"lstm-small", 52362, 0.56e9}, {"transformer-small", 67594, 2.44e9}};
+                 {"vgg19", 38947914, 159e9},     {"resnet50", 23608202, 15.0e9},
+                 {"lstm-small", 52362, 0.56e9},  {"transformer-small", 67594, 2.44e9}};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         const workload *chosen = find_workload(sizes[i].name);
         berth_model *model = create_workload(context, chosen);

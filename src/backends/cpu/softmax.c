@@ -1,5 +1,6 @@
 /* Softmax and cross-entropy over the rows of a matrix. */
 #include <math.h>
+#include <string.h>
 
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/transcendental.h"
@@ -9,9 +10,26 @@ static void for_each_row(const cpu_task *task, int64_t element_cost, range_funct
     bt_parallel_for(task, type_rows(scores), type_columns(scores) * element_cost, body);
 }
 
-static float largest(const float *x, int64_t count) {
+/* A long row is taken in this many interleaved parts, so that it can be vectorized. */
+enum { LANES = 16 };
+
+VECTORIZED static float largest(const float *x, int64_t count) {
     float best = x[0];
-    for (int64_t i = 1; i < count; i++) {
+    int64_t i = 0;
+    if (count >= LANES) {
+        float parts[LANES];
+        memcpy(parts, x, sizeof parts);
+        for (; i + LANES <= count; i += LANES) {
+#pragma omp simd
+            for (int lane = 0; lane < LANES; lane++) {
+                parts[lane] = x[i + lane] > parts[lane] ? x[i + lane] : parts[lane];
+            }
+        }
+        for (int lane = 0; lane < LANES; lane++) {
+            best = parts[lane] > best ? parts[lane] : best;
+        }
+    }
+    for (; i < count; i++) {
         best = x[i] > best ? x[i] : best;
     }
     return best;
@@ -35,12 +53,29 @@ static void shifted_exponentials(const float *x, int64_t rows, int64_t classes, 
     exponentiate(y, rows * classes);
 }
 
-static double sum_of(const float *values, int64_t count) {
+/* The sum of the values, each times its factor unless those are NULL. */
+VECTORIZED static double weighted_sum(const float *values, const float *factors, int64_t count) {
+    double parts[LANES] = {0};
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++) {
+            parts[lane] +=
+                factors != NULL ? values[i + lane] * factors[i + lane] : values[i + lane];
+        }
+    }
     double total = 0;
-    for (int64_t i = 0; i < count; i++) {
-        total += values[i];
+    for (int lane = 0; i > 0 && lane < LANES; lane++) {
+        total += parts[lane];
+    }
+    for (; i < count; i++) {
+        total += factors != NULL ? values[i] * factors[i] : values[i];
     }
     return total;
+}
+
+static double sum_of(const float *values, int64_t count) {
+    return weighted_sum(values, NULL, count);
 }
 
 static void scale_to_sum(float *values, int64_t count, float wanted) {
@@ -76,10 +111,7 @@ static void softmax_grad_rows(const cpu_task *task, int64_t begin, int64_t end) 
         const float *y = (const float *)task->inputs[0] + row * classes;
         const float *dy = (const float *)task->inputs[1] + row * classes;
         float *restrict dx = (float *)task->outputs[0] + row * classes;
-        double dot = 0;
-        for (int64_t i = 0; i < classes; i++) {
-            dot += y[i] * dy[i];
-        }
+        double dot = weighted_sum(y, dy, classes);
         for (int64_t i = 0; i < classes; i++) {
             dx[i] = y[i] * (dy[i] - (float)dot);
         }

@@ -68,6 +68,17 @@ static inline float vector_exp(float x) {
     return (1 + e.excess) * e.first_power * e.second_power;
 }
 
+/* The same in half the instructions, for an x of at most 0. What would be a denormal is 0. */
+static inline float vector_exp_of_negative(float x) {
+    const float rounder = 0x1.8p23F + 127; /* Its low bits then are a float's exponent. */
+    x = x < -88 ? -88 : x;
+    float shifted = x * 1.44269504F + rounder;
+    float whole = shifted - rounder;
+    float r = x - whole * 0x1.62ep-1F - whole * 0x1.0bfbe8p-15F;
+    float rest = 1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720)));
+    return (1 + r * (1 + r * (0.5F + r * rest))) * float_of_bits(bits_of_float(shifted) << 23);
+}
+
 static inline float vector_expm1(float x) {
     split_exponential e = split_exp(x);
     float power = e.first_power * e.second_power;

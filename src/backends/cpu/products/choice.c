@@ -29,6 +29,10 @@ enum { SHORT_SUM = 128, WIDE_ROW = 64 };
  * longer than Berth's kernel, or more. */
 enum { SHORT_STACKED_SUM = 32 };
 
+/* A long side by two narrow ones, as in a Dense layer over all the steps of a batch. sgemm packs
+ * the long operands, though each element then serves few terms. */
+enum { NARROW_SIDE = 128, LONG_SIDE = 1024 };
+
 /* With fewer channels, a tap's sums are too short to repay loading and storing them: on a
  * small map, and on a large one. */
 enum { SOME_CHANNELS = 32, MANY_CHANNELS = 64 };
@@ -54,8 +58,11 @@ static const cpu_kernel *choose_matmul(const processor *cpu, const operation *op
         !is_contiguous(&whole.a.columns) && whole.size.k <= SHORT_SUM && whole.size.n >= WIDE_ROW;
     bool is_short_stack = op->kind == OP_BATCHED_MATMUL && whole.size.k <= SHORT_STACKED_SUM &&
                           whole.size.m >= STRIP_ROWS;
+    bool is_narrow = whole.size.n % cpu->vectors->panel == 0 && whole.size.n <= NARROW_SIDE &&
+                     min_of(whole.size.m, whole.size.k) <= NARROW_SIDE &&
+                     max_of(whole.size.m, whole.size.k) >= LONG_SIDE && whole.size.m >= STRIP_ROWS;
     bool is_own = cpu->switches->kernels.method == CPU_METHOD_BEST
-                      ? is_aliased || is_short_gradient || is_short_stack
+                      ? is_aliased || is_short_gradient || is_short_stack || is_narrow
                       : cpu->switches->kernels.method != CPU_METHOD_LIBRARY;
     return is_own || library == NULL ? &bt_tiled_matmul : library;
 }

@@ -10,6 +10,9 @@
 /* Longer sums are added up in blocks, so that they do not drift. */
 enum { BLOCK_TERMS = 256 };
 
+/* Two multipliers that each take four cycles need this many sums to stay busy. */
+enum { TALL_ROWS = 8 };
+
 #define EACH_LANE(lane) _Pragma("omp simd") for (int lane = 0; (lane) < LANES; (lane)++)
 
 /* Element (i, k) is at data[i * row_step + k * column_step]. */
@@ -126,19 +129,43 @@ static void mix(const attender *self, int input, const float *factors) {
     }
 }
 
-/* Adds each key's sum of the queries' rows of an input to a result. */
+/* A tile of keys by a head of one vector. */
+INLINE void spread_tile(const float *factors, strided terms, float *result, bool accumulates) {
+    vector sums[TALL_ROWS] = {{0}};
+    for (int64_t k = 0; k < terms.rows; k++) {
+        vector term = load(terms.data + k * terms.row_step);
+        UNROLLED for (ptrdiff_t i = 0; i < TALL_ROWS; i++) {
+            sums[i] += factors[i * PANEL + k] * term;
+        }
+    }
+    UNROLLED for (int i = 0; i < TALL_ROWS; i++) {
+        float *row = result + i * terms.row_step;
+        store(row, accumulates ? sums[i] + load(row) : sums[i]);
+    }
+}
+
+/* Adds each key's sum of the queries' rows of an input to a result. A strip that is one vector wide
+ * would leave the multipliers waiting for its few sums, so such a head has taller tiles. */
 static void spread(const attender *self, const float *factors, int input, int output) {
     strided terms = rows_of(self, input, self->queries);
+    float *result =
+        (float *)self->task->outputs[output] + place_in(self, &self->task->op->outputs[output], 0);
+    bool accumulates = self->queries.begin > 0;
+    int64_t done = 0;
+    for (; terms.columns == LANES && done + TALL_ROWS <= self->size.keys; done += TALL_ROWS) {
+        spread_tile(factors + done * PANEL, terms, result + done * terms.row_step, accumulates);
+    }
+    if (done == self->size.keys) {
+        return;
+    }
     int64_t places[PANEL];
     for (int64_t i = 0; i < terms.rows; i++) {
         places[i] = i * terms.row_step;
     }
     IN_SET(bt_pack_rows)(terms.data, places, terms.rows, terms.columns, self->packed);
-    float *result =
-        (float *)self->task->outputs[output] + place_in(self, &self->task->op->outputs[output], 0);
-    multiply((strided){factors, self->size.keys, terms.rows, PANEL, 1}, self->packed, result,
-             terms.row_step,
-             (strip){.columns = terms.columns, .accumulates = self->queries.begin > 0});
+    multiply((strided){factors + done * PANEL, self->size.keys - done, terms.rows, PANEL, 1},
+             self->packed, result + done * terms.row_step, terms.row_step,
+             (strip){.columns = terms.columns, .accumulates = accumulates});
 }
 
 static void read_mask(const attender *self) {
@@ -177,7 +204,7 @@ static void take_softmax(float *scores, int64_t keys) {
         for (int64_t key = first; key < min_of(first + BLOCK_TERMS, keys); key++) {
             float *row = scores + key * PANEL;
             EACH_LANE(lane) {
-                row[lane] = vector_exp(row[lane] - peaks[lane]);
+                row[lane] = vector_exp_of_negative(row[lane] - peaks[lane]);
             }
             sum += load(row);
         }
