@@ -77,52 +77,81 @@ static berth_tensor *call_translation(layer_call *call, berth_tensor *x) {
                                 option_number(config, "fill_value"));
 }
 
+/* `first + step * i` for each i below `count`, where both are lists of `length`. Single
+ * numbers make a column. */
+static formula_term ramp(berth_graph *graph, const char *name, int64_t count, int64_t length,
+                         const double *first, const double *step) {
+    double *values = bt_graph_alloc(graph, (size_t)(count * length), sizeof *values);
+    for (int64_t i = 0; values != NULL && i < count; i++) {
+        for (int64_t k = 0; k < length; k++) {
+            values[i * length + k] = first[k] + step[k] * (double)i;
+        }
+    }
+    berth_shape shape = length == 1 ? BERTH_SHAPE(count, 1) : BERTH_SHAPE(count * length);
+    return tensor_term(bt_constant(graph, name, BERTH_FLOAT32, shape, values));
+}
+
+/* A row and a column, once for each pixel across an image. As one axis with the width, these pairs
+ * make long runs, which a formula works on several times as fast. */
+static formula_term pairs(berth_graph *graph, const char *name, int64_t width,
+                          const double pair[2]) {
+    return ramp(graph, name, width, 2, pair, (const double[2]){0});
+}
+
 /* TensorFlow wraps the coordinates and not the pixels, so it never blends across the seam. */
 static berth_tensor *wrap(berth_graph *graph, berth_tensor *coordinates, image_size size) {
-    berth_tensor *sides = bt_constant(graph, "sides", BERTH_FLOAT32, BERTH_SHAPE(2),
-                                      (const double[]){(double)size.height, (double)size.width});
+    const double sides[] = {(double)size.height, (double)size.width};
     return bt_graph_formula(graph,
                             "last = maximum(n - 1, 1); laps = floor(abs(at) / last);"
                             "at < 0 ? at + n * (laps + 1) : at > last ? at - n * laps : at",
-                            {"at", tensor_term(coordinates)}, {"n", tensor_term(sides)});
+                            {"at", tensor_term(coordinates)},
+                            {"n", pairs(graph, "sides", size.width, sides)});
 }
 
-/* Takes a point's column and row to those that it is read from. */
-typedef double linear_map[2][2];
+/* The rows and the columns by which reading moves, for each pixel that the result does. */
+typedef struct {
+    double down[2];
+    double across[2];
+} linear_map;
 
-/* A row for berth_op_transform_grid() that applies a map about the image's centre, but for the
- * final move back to that centre. */
-static formula_term about_centre(berth_graph *graph, const char *name, const linear_map map,
-                                 const double centre[2]) {
-    double row[8] = {0};
+/* Where each image is read, for a sum of two maps about its centre, each times its own factor. */
+static berth_tensor *find_coordinates(berth_graph *graph, image_size size, const linear_map maps[2],
+                                      berth_tensor *const factors[2]) {
+    const double centre[] = {(double)(size.height - 1) / 2, (double)(size.width - 1) / 2};
+    formula_term rows =
+        ramp(graph, "rows", size.height, 1, (const double[]){-centre[0]}, (const double[]){1});
+    formula_term sum = pairs(graph, "centre", size.width, centre);
     for (size_t i = 0; i < 2; i++) {
-        row[3 * i] = map[i][0];
-        row[3 * i + 1] = map[i][1];
-        row[3 * i + 2] = -map[i][0] * centre[0] - map[i][1] * centre[1];
+        const double *across = maps[i].across;
+        const double left[] = {-centre[1] * across[0], -centre[1] * across[1]};
+        formula_term columns =
+            ramp(graph, i == 0 ? "across" : "across_1", size.width, 2, left, across);
+        formula_term down = pairs(graph, i == 0 ? "down" : "down_1", size.width, maps[i].down);
+        berth_shape column = BERTH_SHAPE(berth_tensor_shape(factors[i]).dims[0], 1, 1);
+        berth_tensor *factor = berth_op_reshape(graph, factors[i], column);
+        sum = tensor_term(bt_graph_formula(graph, "sum + factor * (columns + down * rows)",
+                                           {"sum", sum}, {"factor", tensor_term(factor)},
+                                           {"columns", columns}, {"down", down}, {"rows", rows}));
     }
-    return tensor_term(bt_constant(graph, name, BERTH_FLOAT32, BERTH_SHAPE(8), row));
+    return bt_term_tensor(graph, sum);
 }
 
-/* Warps each image by the sum of two maps, times its own row of their `factors`. */
 static berth_tensor *warp(layer_call *call, berth_tensor *x, const linear_map maps[2],
                           berth_tensor *const factors[2]) {
     berth_graph *graph = call->graph;
     image_size size = size_of_images(x);
-    const double centre[] = {(double)(size.width - 1) / 2, (double)(size.height - 1) / 2};
-    formula_term first = about_centre(graph, "first_map", maps[0], centre);
-    formula_term second = about_centre(graph, "second_map", maps[1], centre);
-    berth_tensor *back = bt_constant(graph, "centre", BERTH_FLOAT32, BERTH_SHAPE(8),
-                                     (const double[8]){[2] = centre[0], [5] = centre[1]});
-    berth_tensor *transforms = bt_graph_formula(
-        graph, "a * first + b * second + back", {"a", tensor_term(factors[0])}, {"first", first},
-        {"b", tensor_term(factors[1])}, {"second", second}, {"back", tensor_term(back)});
-    berth_tensor *coordinates = berth_op_transform_grid(graph, transforms, size.height, size.width);
+    if (size.height > MAX_PLACES || size.width > MAX_PLACES) {
+        bt_graph_refuse(graph, "an image is too large to warp; keep its sides within 2^24");
+        return NULL;
+    }
+    berth_tensor *coordinates = find_coordinates(graph, size, maps, factors);
     berth_fill_mode fill_mode = (berth_fill_mode)option_integer(call->config, "fill_mode");
     if (fill_mode == BERTH_FILL_WRAP) {
         coordinates = wrap(graph, coordinates, size);
         fill_mode = BERTH_FILL_NEAREST;
     }
-    return berth_op_warp2d(graph, x, coordinates,
+    berth_shape grid = BERTH_SHAPE(x->type.shape.dims[0], size.height, size.width, 2);
+    return berth_op_warp2d(graph, x, berth_op_reshape(graph, coordinates, grid),
                            (berth_interpolation)option_integer(call->config, "interpolation"),
                            fill_mode, option_number(call->config, "fill_value"));
 }
@@ -142,7 +171,7 @@ static berth_tensor *call_rotation(layer_call *call, berth_tensor *x) {
 }
 
 static berth_tensor *call_zoom(layer_call *call, berth_tensor *x) {
-    static const linear_map maps[] = {{{0, 0}, {0, 1}}, {{1, 0}, {0, 0}}};
+    static const linear_map maps[] = {{.down = {1, 0}}, {.across = {0, 1}}};
     bounds down = read_bounds(call, "height_factor");
     bounds across = read_bounds(call, "width_factor");
     if (!augments(call, x)) {

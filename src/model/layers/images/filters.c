@@ -17,11 +17,16 @@ const char *const bt_resize_method_names[] = {[RESIZE_NEAREST] = "nearest",
 /* TensorFlow looks its plain cubic weights up in a table with so many steps to a pixel. */
 enum { CUBIC_STEPS = 1024 };
 
+/* A weight that is broadcast over fewer channels than a vector holds slows a formula severalfold.
+ */
+enum { FEW_CHANNELS = 16 };
+
 /* Lengths are in the input's pixels. */
 typedef struct {
     resize_method method;
     bool antialias;
     int64_t input;
+    int64_t output;
     float scale;    /* Of one result. TensorFlow rounds it, which moves far pixels noticeably. */
     double stretch; /* Of the filter. */
     double radius;  /* Beyond which a pixel's centre has no weight. */
@@ -32,7 +37,8 @@ static filter make_filter(resize_method method, bool antialias, int64_t input, i
     static const double radii[] = {
         [RESIZE_NEAREST] = 0.5, [RESIZE_BILINEAR] = 1, [RESIZE_BICUBIC] = 2,
         [RESIZE_LANCZOS3] = 3,  [RESIZE_LANCZOS5] = 5, [RESIZE_AREA] = 0};
-    filter self = {method, antialias && method != RESIZE_NEAREST && method != RESIZE_AREA, input};
+    filter self = {method, antialias && method != RESIZE_NEAREST && method != RESIZE_AREA, input,
+                   output};
     bool is_inverted = self.antialias || method == RESIZE_LANCZOS3 || method == RESIZE_LANCZOS5;
     self.scale = is_inverted ? 1 / ((float)output / (float)input) : (float)input / (float)output;
     self.stretch = self.antialias ? fmax(self.scale, 1) : 1;
@@ -69,7 +75,8 @@ static double weight_at(const filter *self, double distance) {
     }
 }
 
-/* Fills in one result's taps. Those beyond an edge are left out, and the others then sum to 1. */
+/* Fills in one result's column of two tables, which have a row for each tap. Pixels beyond an edge
+ * are left out, and the others' weights then sum to 1. */
 static void find_taps(const filter *self, int64_t result, double *pixels, double *weights) {
     double centre = (float)(((float)result + 0.5F) * self->scale) - 0.5;
     if (self->method == RESIZE_BICUBIC && !self->antialias) {
@@ -79,13 +86,32 @@ static void find_taps(const filter *self, int64_t result, double *pixels, double
     first = clamp_to(first, 0, self->input - self->taps);
     double sum = 0;
     for (int64_t tap = 0; tap < self->taps; tap++) {
-        pixels[tap] = (double)(first + tap);
-        weights[tap] = self->taps == 1 ? 1 : weight_at(self, fabs(pixels[tap] - centre));
-        sum += weights[tap];
+        int64_t at = tap * self->output + result;
+        pixels[at] = (double)(first + tap);
+        weights[at] = self->taps == 1 ? 1 : weight_at(self, fabs(pixels[at] - centre));
+        sum += weights[at];
     }
     for (int64_t tap = 0; tap < self->taps; tap++) {
-        weights[tap] /= sum;
+        weights[tap * self->output + result] /= sum;
     }
+}
+
+/* The weights for the pixels of `x` once they are taken along an axis. */
+static berth_tensor *weight_table(berth_graph *graph, const filter *self, const double *weights,
+                                  const berth_tensor *x, int axis) {
+    if (axis == 1) {
+        return bt_constant(graph, "row_weights", BERTH_FLOAT32,
+                           BERTH_SHAPE(self->taps, self->output, 1, 1), weights);
+    }
+    int64_t channels = type_columns(&x->type);
+    berth_shape shape =
+        BERTH_SHAPE(self->taps, self->output, channels < FEW_CHANNELS ? channels : 1);
+    int64_t count = berth_shape_count(shape);
+    double *repeated = bt_graph_alloc(graph, (size_t)count, sizeof *repeated);
+    for (int64_t i = 0; repeated != NULL && i < count; i++) {
+        repeated[i] = weights[i / shape.dims[2]];
+    }
+    return bt_constant(graph, "column_weights", BERTH_FLOAT32, shape, repeated);
 }
 
 static berth_tensor *resize_axis(berth_graph *graph, berth_tensor *x, int axis, int64_t size,
@@ -106,19 +132,17 @@ static berth_tensor *resize_axis(berth_graph *graph, berth_tensor *x, int axis, 
     }
     double *weights = pixels + count;
     for (int64_t i = 0; i < size; i++) {
-        find_taps(&self, i, pixels + i * self.taps, weights + i * self.taps);
+        find_taps(&self, i, pixels, weights);
     }
-    berth_shape table = self.taps == 1 ? BERTH_SHAPE(size) : BERTH_SHAPE(size, self.taps);
+    berth_shape table = self.taps == 1 ? BERTH_SHAPE(size) : BERTH_SHAPE(self.taps, size);
     berth_tensor *places =
         bt_constant(graph, axis == 1 ? "rows" : "columns", BERTH_INT32, table, pixels);
     berth_tensor *taken = berth_op_take(graph, x, places, axis);
     if (self.taps == 1) {
         return taken;
     }
-    table = axis == 1 ? BERTH_SHAPE(size, self.taps, 1, 1) : BERTH_SHAPE(size, self.taps, 1);
-    berth_tensor *factors = bt_constant(graph, axis == 1 ? "row_weights" : "column_weights",
-                                        BERTH_FLOAT32, table, weights);
-    return berth_op_sum(graph, berth_op_multiply(graph, taken, factors), axis + 1, axis + 1);
+    berth_tensor *factors = weight_table(graph, &self, weights, x, axis);
+    return berth_op_sum(graph, berth_op_multiply(graph, taken, factors), axis, axis);
 }
 
 /* The pass along the height has the longer runs, so it gets the larger tensor. */
