@@ -102,7 +102,7 @@ static void a_small_variance_survives_a_large_mean(void **state) {
     EXPECT_OK(context, berth_dataset_create(context, NULL, &x, &x, &data));
     EXPECT_FAILURE(context, berth_model_adapt(model, NULL, data, 1), BERTH_ERROR_ARGUMENT,
                    "layer \"dense\" comes before \"normalization_1\", and has no weights");
-    float found[MOST_VALUES];
+    float found[MOST_VALUES] = {0};
     take_statistics(model, found);
     assert_true(found[0] == 1e7F && found[1] == 1);
     berth_dataset_destroy(data);

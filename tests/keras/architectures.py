@@ -93,6 +93,9 @@ SEQUENCES = [
     lambda s: as_pair(kl.Attention(flip(), pick("dot", "concat")), use_causal_mask=flip()),
     lambda s: as_pair(kl.AdditiveAttention(flip())),
     lambda s: as_pair(kl.Dot(1, normalize=True)),
+    lambda s: kl.DepthwiseConv1D(depth_multiplier=pick(1, 2), **window(s)),
+    lambda s: kl.SeparableConv1D(width(), **window(s)),
+    lambda s: kl.Cropping1D(*edges(s, lambda side: side // 4)),
 ]
 IMAGES = [
     lambda s: convolution(kl.Conv2D, s),
@@ -103,6 +106,24 @@ IMAGES = [
     lambda s: pooling(kl.AveragePooling2D, s),
     lambda s: kl.Cropping2D(edges(s, lambda side: side // 4)),
     lambda s: kl.Permute((2, 1, 3)),
+    lambda s: kl.Resizing(width(), width(), pick("bilinear", "bicubic"), antialias=flip()),
+    lambda s: kl.CenterCrop(width(), width(), pick("channels_last", "channels_first")),
+]
+VOLUMES = [
+    lambda s: kl.Conv3D(width(), **window(s) | {"dilation_rate": 1}),
+    lambda s: pooling(kl.AveragePooling3D, s),
+    lambda s: pooling(kl.MaxPooling3D, s),
+    lambda s: kl.Cropping3D(edges(s, lambda side: side // 3)),
+]
+ENLARGE_SEQUENCES = [
+    lambda s: kl.Conv1DTranspose(width(), pick(2, 3), pick(1, 2), pick("valid", "same")),
+    lambda s: kl.UpSampling1D(2),
+    lambda s: kl.ZeroPadding1D(*edges(s, lambda side: 2)),
+]
+ENLARGE_VOLUMES = [
+    lambda s: kl.Conv3DTranspose(width(), pick(2, 3), (2, 1, 1), pick("valid", "same")),
+    lambda s: kl.UpSampling3D((2, 1, 1)),
+    lambda s: kl.ZeroPadding3D(edges(s, lambda side: 1)),
 ]
 ENLARGE = [
     lambda s: kl.Conv2DTranspose(width(), pick(2, 3), pick(1, 2), pick("valid", "same")),
@@ -112,6 +133,7 @@ ENLARGE = [
 TO_VECTOR = {
     2: [kl.Flatten, kl.GlobalMaxPooling1D, kl.GlobalAveragePooling1D],
     3: [kl.Flatten, kl.GlobalMaxPooling2D, kl.GlobalAveragePooling2D],
+    4: [kl.Flatten, kl.GlobalMaxPooling3D, kl.GlobalAveragePooling3D],
 }
 MERGES = [kl.Add, kl.Subtract, kl.Multiply, kl.Average, kl.Concatenate]
 
@@ -120,8 +142,9 @@ def single(x, depth):
     shape = x.shape[1:]
     spatial = {
         1: [lambda s: kl.Dense(width(), **last_step())],
-        2: SEQUENCES,
+        2: SEQUENCES + (ENLARGE_SEQUENCES if shape[0] <= LARGEST_SIDE else []),
         3: IMAGES + (ENLARGE if max(shape[:2]) <= LARGEST_SIDE else []),
+        4: VOLUMES + (ENLARGE_VOLUMES if max(shape[:3]) <= LARGEST_SIDE / 2 else []),
     }[len(shape)]
     return random.choice(pick(spatial, spatial, KEEP_SHAPE))(shape)(x)
 
@@ -164,7 +187,8 @@ def chain(x, depth=0):
 
 def draw_input():
     """An input, its samples, and the value that the layers start from."""
-    shape = pick(*[(random.randint(5, 9), random.randint(5, 9), width())] * 2, (11, width()), (9,))
+    image = (random.randint(5, 9), random.randint(5, 9), width())
+    shape = pick(image, image, (11, width()), (9,), (4, 3, 5, 2))
     x = keras.Input(shape)
     if len(shape) == 1:
         ids = np.random.randint(IDS, size=(SAMPLES, *shape)).astype("int32")
