@@ -33,6 +33,7 @@
 #include "berth/compile.h"
 #include "berth/config.h"
 #include "berth/context.h"
+#include "berth/custom.h"
 #include "berth/dataset.h"
 #include "berth/explain.h"
 #include "berth/functional.h"

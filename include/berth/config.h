@@ -48,8 +48,8 @@ BERTH_API berth_config *berth_set_flag(berth_config *config, const char *name, b
  * constraint with its defaults, such as "he_normal". */
 BERTH_API berth_config *berth_set_text(berth_config *config, const char *name, const char *value);
 
-/** Sets an initializer, a regularizer, a constraint, a learning rate's schedule, a wrapped layer or
- * an operand, and takes over `value`. */
+/** Sets an initializer, a regularizer, a constraint, a learning rate's schedule, a wrapped layer,
+ * a layer as an `activation` or an operand, and takes over `value`. */
 BERTH_API berth_config *berth_set_config(berth_config *config, const char *name,
                                          berth_config *value);
 
@@ -78,7 +78,7 @@ typedef enum berth_config_kind {
 /** What the config describes. */
 BERTH_API berth_config_kind berth_config_kind_of(const berth_config *config);
 
-/** Keras's name for its class, or "". The string is static. */
+/** Keras's name for its class, or "". The string is static, unless the class is custom. */
 BERTH_API const char *berth_config_class(const berth_config *config);
 
 /** The name that was set, or NULL. The config owns it. */

@@ -137,6 +137,9 @@ BERTH_API const berth_config *berth_layer_config(const berth_layer *layer);
 /** The model that the layer is, or NULL if it is not a nested one. The layer keeps it alive. */
 BERTH_API berth_model *berth_layer_model(const berth_layer *layer);
 
+/** The model that a berth_nested() config is, or that a TimeDistributed one wraps; or NULL. */
+BERTH_API berth_model *berth_config_model(const berth_config *layer);
+
 /** Freezes or thaws a layer, or every layer of a nested model, for all later training. Thawing
  * can start the optimizer afresh: see berth_model_optimizer_is_outdated(). */
 BERTH_API berth_status berth_layer_set_trainable(berth_layer *layer, bool trainable);

@@ -4,18 +4,28 @@ Each model trains for a few steps and is saved. NAME.expected.json then records 
 the scores of one more step, and what it predicts after that step. Run it once with each of:
 
     tensorflow==2.13.1    tensorflow==2.15.1    keras==3.3.3    keras==3.13.2    keras==3.16.0
+
+and with TF_USE_LEGACY_KERAS=1, for tf_keras==2.22.0. Arguments name the only models to write.
 """
 
 import gzip
 import json
+import os
+import sys
 import tempfile
 import zipfile
 from pathlib import Path
 
 import h5py
-import keras
 import numpy as np
-from keras import layers, optimizers
+import tensorflow as tf
+
+if os.environ.get("TF_USE_LEGACY_KERAS"):
+    import tf_keras as keras
+else:
+    import keras
+
+layers, optimizers = keras.layers, keras.optimizers
 
 FOLDER = Path(__file__).parent / "fixtures"
 VERSION = tuple(int(part) for part in keras.__version__.split(".")[:2])
@@ -102,6 +112,75 @@ def habits(optimizer):
     return model, [wave(1, 2, 1, 2)], wave(2, 2)
 
 
+def ending_in(parts, image, optimizer):
+    joined = layers.Concatenate()([layers.Flatten()(part) for part in parts])
+    model = keras.Model(image, layers.Dense(2)(joined * 0.2))
+    model.compile(optimizer, "mse")
+    return model, [wave(1, 2, 2, 3) * 100 + 128], wave(2, 2)
+
+
+def preprocessed():
+    """An image, and a layer on it after each mode that a preprocess_input() has."""
+    image = keras.Input((2, 2, 3))
+    families = [getattr(keras.applications, name) for name in ("vgg16", "densenet", "xception")]
+    caffe, torch, plain = (family.preprocess_input(image) for family in families)
+    return image, layers.Dense(4, "tanh")(caffe / 100 - torch + plain)
+
+
+def keras_ops(optimizer):
+    """Early versions of Keras 3 name no operation in its config, and have options in some calls."""
+    image, x = preprocessed()
+    ops = keras.ops
+    parts = [ops.unstack(x, axis=-1)[2], ops.amax(x, 1) * ops.ones_like(x[:, 0], "float32")]
+    parts += [ops.pad(x[..., :1], ((0, 0), (1, 0), (0, 0), (0, 0))), ops.normalize(x)]
+    return ending_in(parts, image, optimizer)
+
+
+def tensorflow_ops(optimizer):
+    image, x = preprocessed()
+    a, b = tf.split(x, [1, 3], axis=-1)
+    rows = tf.reshape(tf.concat([2 - a, tf.nn.gelu(b)], -1), (tf.shape(x)[0], -1, 4))
+    parts = [tf.reduce_mean(tf.matmul(rows, tf.abs(rows), transpose_a=True), 1, keepdims=True)]
+    parts += [tf.where(x > 0, x, 0.1 * x)[:, None, -1, ::-1], tf.math.l2_normalize(b, -1)]
+    parts += [tf.pad(a, [[0, 0], [1, 0], [0, 1], [0, 0]], "REFLECT"), tf.gather(x, [3, 0], axis=3)]
+    parts += [tf.transpose(tf.squeeze(tf.clip_by_value(a, -0.5, 0.9), -1), [0, 2, 1])]
+    parts += [tf.cast(tf.expand_dims(tf.argmax(image, -1), 1), tf.float32), tf.stack([a, -a], 1)]
+    return ending_in(parts, image, optimizer)
+
+
+def as_graph_op(function, *inputs):
+    """What TensorFlow made of a function of one op, up to 2.3."""
+    with tf.Graph().as_default():
+        holders = [tf.compat.v1.placeholder(value.dtype, value.shape) for value in inputs]
+        op = tf.nest.flatten(function(*holders))[0].op
+        values = {i: tf.get_static_value(tensor) for i, tensor in enumerate(op.inputs)}
+    constants = {i: value for i, value in values.items() if value is not None}
+    name = f"{op.type}_{keras.backend.get_uid(op.type)}"
+    layer = keras.src.engine.base_layer.TensorFlowOpLayer
+    return layer(op.node_def.SerializeToString(), name, constants)(list(inputs))
+
+
+def graph_ops(optimizer):
+    x = image = keras.Input((2, 2, 3))
+    x = as_graph_op(lambda x: x[..., ::-1], x)
+    x = as_graph_op(lambda x: tf.nn.bias_add(x, [-104.0, -117.0, -124.0], "NHWC"), x)
+    x = layers.Dense(4, "tanh")(as_graph_op(lambda x: x / 127.5, x))
+    a, b = as_graph_op(lambda x: tf.split(x, 2, -1), x)
+    x = as_graph_op(lambda a, b: tf.concat([a, b], 1), as_graph_op(lambda a: 1 - a, a), b)
+    parts = [as_graph_op(lambda x: tf.reduce_mean(x, [1, 2], True), x)]
+    parts += [as_graph_op(lambda x: x[:, None, 1:, -1], x), as_graph_op(tf.multiply, a, b)]
+    parts += [as_graph_op(lambda a: tf.reshape(a, (-1, 8)), a)]
+    return ending_in(parts, image, optimizer)
+
+
+def sublayers(optimizer):
+    frozen = layers.BatchNormalization(trainable=False)
+    step = keras.Sequential([layers.Dense(3), frozen, layers.Dense(2, layers.PReLU())])
+    model = keras.Sequential([keras.Input((2, 3)), layers.TimeDistributed(step), layers.Dense(2)])
+    model.compile(optimizer, "mse")
+    return model, [wave(1, 2, 3)], wave(2, 2, 2)
+
+
 def wave(phase, *shape):
     values = np.sin(phase + 1.7 * np.arange(ROWS * np.prod(shape)))
     return values.reshape(ROWS, *shape).astype("float32")
@@ -144,6 +223,8 @@ def save_small(model, name):
 
 
 def write(make, optimizer, label, *extensions):
+    if sys.argv[1:] and make.__name__ not in sys.argv[1:]:
+        return
     keras.backend.clear_session()
     keras.utils.set_random_seed(1)
     model, x, y = make(optimizer)
@@ -177,6 +258,10 @@ def main():
         write(habits, optimizers.SGD(), "sgd", "keras", "h5")
         write(chain, optimizers.legacy.Nadam(0.02), "legacy_nadam", "h5")
         write(chain, optimizers.legacy.Ftrl(0.2, decay=0.5), "legacy_ftrl", "h5")
+    elif VERSION == (2, 22):
+        write(tensorflow_ops, optimizers.SGD(), "sgd", "h5")
+        write(graph_ops, optimizers.SGD(), "sgd", "h5")
+        write(sublayers, optimizers.Adam(), "adam", "keras", "h5")
     elif VERSION == (3, 13):
         write(habits, optimizers.SGD(), "sgd", "keras")
     elif VERSION == (3, 3):
@@ -184,6 +269,7 @@ def main():
         write(chain, optimizers.Nadam(decay), "nadam", "keras")
         often = {"use_ema": True, "ema_overwrite_frequency": 1, "gradient_accumulation_steps": 2}
         write(chain, optimizers.SGD(0.05, 0.5, ema_momentum=0.6, **often), "averages", "keras")
+        write(keras_ops, optimizers.SGD(), "sgd", "keras")
     else:
         adam = optimizers.Adam(gradient_accumulation_steps=2)
         write(graph, adam, "adam", "keras", "h5", "json")

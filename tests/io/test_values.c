@@ -37,6 +37,22 @@ static void they_come_back_as_they_were_saved(void **state) {
     EXPECT_CLOSE(outputs[1], outputs[0], 2, 0);
 }
 
+static void a_mixed_model_runs_in_float32_and_says_so(void **state) {
+    workspace *self = *state;
+    berth_model *plain = make_model(self->context);
+    edit(path, "config.json", "\"float32\"",
+         "\"float16\""); /* The input's, as in a nested model. */
+    edit(path, "config.json", "\"trainable\": false, \"dtype\": \"float32\"",
+         "\"trainable\": false, \"dtype\": \"mixed_float16\"");
+    berth_model *mixed = NULL;
+    EXPECT_OK(self->context, berth_model_load(self->context, path, NULL, &mixed));
+    EXPECT_OK(self->context, berth_model_check_alike(mixed, plain));
+    assert_string_equal(self->warnings, "model.keras: the model computes in float16, but Berth "
+                                        "runs it, and saves it, in float32\n");
+    berth_model_destroy(plain);
+    berth_model_destroy(mixed);
+}
+
 static void forms_that_berth_lacks_are_refused(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     static const struct {
@@ -48,7 +64,7 @@ static void forms_that_berth_lacks_are_refused(void **state) {
         {"metadata.json", "3.16.0", "3.8.0", "Masking makes a mask, and Berth has masks only as"},
         {"config.json", "2.5", "3.5", "its calls have different constants"},
         {"config.json", "[[1, -2]]", "[[1], -2]", "neither a tensor nor numbers"},
-        {"config.json", "\"Dense\"", "\"Sequential\"", "layer: it is a whole model"},
+        {"config.json", "\"Dense\"", "\"Lambda\"", "layer: Lambda: Berth never runs code"},
     };
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         berth_model_destroy(make_model(context));
@@ -61,6 +77,7 @@ static void forms_that_berth_lacks_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(they_come_back_as_they_were_saved),
+        FILE_TEST(a_mixed_model_runs_in_float32_and_says_so),
         FILE_TEST(forms_that_berth_lacks_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -91,7 +91,9 @@ static const char *const trained_files[] = {
     "keras2.15-habits-sgd.keras",      "keras2.15-habits-sgd.h5",
     "keras3.13-habits-sgd.keras",      "keras3.3-chain-nadam.keras",
     "keras2.15-chain-legacy_nadam.h5", "keras2.15-chain-legacy_ftrl.h5",
-    "keras3.3-chain-averages.keras",
+    "keras3.3-chain-averages.keras",   "keras2.22-tensorflow_ops-sgd.h5",
+    "keras2.22-graph_ops-sgd.h5",      "keras2.22-sublayers-adam.h5",
+    "keras2.22-sublayers-adam.keras",  "keras3.3-keras_ops-sgd.keras",
 };
 
 static void files_train_on_as_in_keras_and_so_do_their_copies(void **state) {

@@ -4,7 +4,7 @@
 set(fixtures ${CMAKE_CURRENT_SOURCE_DIR}/fixtures)
 
 foreach(program compare coverage built adapt)
-  berth_test_program(keras_${program} ${program}.c case_file.c case_run.c)
+  berth_test_program(keras_${program} ${program}.c case_file.c case_run.c custom_objects.c)
   target_sources(keras_${program} PRIVATE $<TARGET_OBJECTS:berth_io_objects>)
   target_link_libraries(keras_${program} PRIVATE ${berth_io_libraries})
   set_target_properties(keras_${program} PROPERTIES OUTPUT_NAME ${program})

@@ -111,6 +111,7 @@ void read_record(case_file *file, const char *path) {
 void open_case(case_file *file, berth_context *context, const char *folder, const char *name) {
     read_record(file, case_path(folder, name, ".json").text);
     file_path path = case_path(folder, name, ".keras");
+    register_custom_objects(context);
     EXPECT_OK(context, berth_model_load(context, path.text, NULL, &file->model));
 }
 

@@ -52,4 +52,7 @@ double number_at(const json_t *object, const char *key, double absent);
 /* A member of an object as text, or `absent`. */
 const char *text_at(const json_t *object, const char *key, const char *absent);
 
+/* custom_objects.c: those that the cases use. */
+void register_custom_objects(berth_context *context);
+
 #endif

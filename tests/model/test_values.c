@@ -12,6 +12,9 @@ static berth_config *whole(int32_t value) {
     return berth_operand(&ARRAY(int32_t, BERTH_INT32, BERTH_SCALAR, value));
 }
 
+#define LISTED(operation, option, count, ...) \
+    berth_set_list(berth_operation(operation, NULL, NULL), option, (double[]){__VA_ARGS__}, count)
+
 static void values_tell_their_types_and_masks(void **state) {
     berth_model *model = berth_functional(*state);
     berth_value *x = typed_input(model, BERTH_SHAPE(2, 2), "int64");
@@ -53,7 +56,8 @@ static void what_would_differ_from_keras_is_refused(void **state) {
         {true, berth_softmax(-1), "Softmax cannot take an input with a mask"},
         {true, berth_random_flip("vertical"), "RandomFlip cannot take an input with a mask"},
         {true, berth_set_number(berth_batch_normalization(), "axis", 1), "only along its last"},
-        {false, berth_time_distributed(berth_nested(inner)), "is a whole model"},
+        {false, berth_time_distributed(berth_time_distributed(berth_nested(inner))),
+         "is a whole model"},
         {false, berth_time_distributed(berth_add()), "is not a layer of one input"},
         {false, berth_time_distributed(berth_set_text(berth_relu(), "activity_regularizer", "l2")),
          "which Keras would ignore"},
@@ -63,6 +67,27 @@ static void what_would_differ_from_keras_is_refused(void **state) {
         {false, berth_operation("add", NULL, berth_operand(NULL)), "x2: an operand's array"},
         {false, berth_operation("add", berth_set_text(berth_scalar(0.5), "dtype", "int32"), NULL),
          "the values of x1 do not suit"},
+        {false, berth_operation("sum", NULL, NULL), "with no axis it would mix the samples"},
+        {false, berth_set_number(berth_operation("softmax", NULL, NULL), "axis", -4),
+         "0 is the batch"},
+        {false, berth_operation("stack", NULL, NULL), "axis 0 is not one of a result's 4"},
+        {false, LISTED("reshape", "newshape", 2, -1, 6), "newshape would mix the samples"},
+        {false, LISTED("reshape", "newshape", 2, 1, 12), "newshape would mix the samples"},
+        {false, LISTED("transpose", "axes", 4, 1, 0, 2, 3), "with the batch's first"},
+        {false, LISTED("tile", "repeats", 4, 2, 1, 1, 1), "repeats would copy the batch"},
+        {false, LISTED("expand_dims", "axis", 2, 1, -5), "names an axis twice"},
+        {false, LISTED("pad", "pad_width", 8, 1, 0, 0, 0, 0, 0, 0, 0), "zeros for the batch"},
+        {false, berth_operation("matmul", NULL, berth_operand(&by_sample)),
+         "would mix the samples"},
+        {false, berth_set_number(berth_operation("take", NULL, whole(3)), "axis", 3),
+         "index 3 is beyond"},
+        {false, berth_set_text(berth_operation("einsum", NULL, NULL), "subscripts", "abcd->ba"),
+         "would mix the samples"},
+        {false, berth_get_item("0"), "[0] would mix the samples"},
+        {false, berth_get_item("..., ::-1, :, :, :"), "would mix the samples"},
+        {false, berth_get_item("None, ..."), "would mix the samples"},
+        {false, berth_get_item(":, 2"), "the index 2 is beyond a size of 2"},
+        {false, berth_get_item(":, x"), "is not a subscript"},
         {false, berth_split(2, -1), "a size of 3 cannot be split into 2 equal parts"},
         {false, berth_set_list(berth_split(1, 3), "indices_or_sections", (double[]){3}, 1),
          "part 2 of a size of 3 would be empty"},

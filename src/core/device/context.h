@@ -43,6 +43,7 @@ struct berth_context {
     berth_device_list *device_list;
     LIST(const berth_device_info *) device_groups; /* Those that the application has asked about. */
     struct step_records *steps;                    /* Measured times; see measure/knowledge.h. */
+    const struct custom_class *custom_classes; /* The newest first; see model/network/custom.c. */
     ledger ledger;
 };
 

@@ -93,7 +93,7 @@ static bool add_nested(outline *self, scope *outer, const berth_call *call) {
     char *path = join_path(outer->path, berth_layer_name(call->layer));
     scope inner = {0};
     bool added = path != NULL && open_scope(&inner, model, path);
-    for (size_t i = 0; added && i < call->input_count; i++) {
+    for (size_t i = 0; added && i < berth_model_input_count(model); i++) {
         bind_value(&inner, berth_model_input_value(model, i), row_of(outer, call->inputs[i]));
     }
     added = added && add_calls(self, &inner, model);

@@ -8,9 +8,9 @@ static bool trace_model(loader *self, berth_model *model, blueprint *plan) {
     bool traced = plan->layers != NULL;
     for (size_t i = 0; traced && i < plan->layer_count; i++) {
         berth_layer *layer = berth_model_layer(model, i);
-        berth_model *inner = berth_layer_model(layer);
-        const berth_config *config =
-            inner != NULL ? berth_model_config(inner) : berth_layer_config(layer);
+        berth_model *inner = berth_config_model(berth_layer_config(layer));
+        const berth_config *config = berth_layer_model(layer) != NULL ? berth_model_config(inner)
+                                                                      : berth_layer_config(layer);
         plan->layers[i] =
             (blueprint){berth_layer_name(layer), (berth_config *)config, .built = layer};
         traced = inner == NULL || trace_model(self, inner, &plan->layers[i]);

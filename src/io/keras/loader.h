@@ -52,6 +52,7 @@ struct blueprint {
     source_list inputs;
     source_list outputs;
     bool frozen;
+    blueprint *wrapped; /* The model of a TimeDistributed, whose layers it then lists too. */
 
     berth_layer *built;
     size_t calls_made;
@@ -115,6 +116,7 @@ typedef struct {
     bool warned_of_modes;
     bool warned_of_initializers;
     bool warned_of_activity;
+    bool warned_of_precision;
     bool lenient; /* While it is set, a refusal only sets `excused`. */
     bool excused;
     refusal_line excuse; /* The first such refusal. */
@@ -194,6 +196,15 @@ static inline bool is_class(const blueprint *layer, const char *class_name) {
 
 static inline bool is_operation(const berth_config *config) {
     return begins_with(berth_config_class(config), OPERATION_PREFIX);
+}
+
+static inline bool is_nested(const blueprint *layer) {
+    return layer->layer_count > 0 && layer->wrapped == NULL;
+}
+
+/* What follows the group of a layer that has a model, in the paths of that model's arrays. */
+static inline const char *model_folder(const berth_layer *layer) {
+    return berth_layer_model(layer) != NULL ? "" : "layer/";
 }
 
 static inline bool is_model(const json_t *entry) {

@@ -46,14 +46,20 @@ static berth_status write_model(saver *self, hdf5_file *file, berth_model *model
 
 static berth_status write_layer(saver *self, hdf5_file *file, berth_layer *layer,
                                 const char *group) {
-    if (berth_layer_model(layer) != NULL) {
+    berth_model *inner = berth_config_model(berth_layer_config(layer));
+    if (inner != NULL && berth_layer_model(layer) == NULL) {
+        TRY(bt_hdf5_add_group(file, bt_keras_path("%svars", group).text));
+        return write_model(self, file, inner,
+                           bt_keras_path("%s%s", group, model_folder(layer)).text);
+    }
+    if (inner != NULL) {
         if (berth_config_find(berth_layer_config(layer), "activity_regularizer")->config != NULL) {
             return FAIL_AS(self, BERTH_ERROR_UNSUPPORTED,
                            "layer \"%.100s\" is a model with an activity_regularizer, which Keras "
                            "does not save; give that to its last layer",
                            berth_layer_name(layer));
         }
-        return write_model(self, file, berth_layer_model(layer), group);
+        return write_model(self, file, inner, group);
     }
     if (is_operation(berth_layer_config(layer))) {
         return BERTH_OK;

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "berth/custom.h"
+#include "core/device/context.h"
+
 /* What a constructor returns if it cannot allocate, so that NULL can mean "none". Like any config
  * that holds a mistake, it is never written to. */
 static const berth_config out_of_memory = {.mistake = {BERTH_ERROR_MEMORY, "out of host memory"}};
@@ -82,6 +85,9 @@ static berth_config *allocate(const config_class *class) {
         return (berth_config *)&out_of_memory;
     }
     config->class = class;
+    if (class != NULL && class->context != NULL) {
+        bt_context_retain(class->context);
+    }
     config->count = count;
     for (size_t i = 0; i < count; i++) {
         config->values[i].spec = class_option(class, i);
@@ -96,6 +102,55 @@ berth_config *bt_config_create(const config_class *class) {
         bt_config_reset(config, &config->values[i]);
     }
     return config;
+}
+
+static option_value *find_custom_value(const berth_config *config, const char *name) {
+    for (size_t i = 0; i < config->custom_values.count; i++) {
+        if (strcmp(config->custom_values.items[i]->spec->name, name) == 0) {
+            return config->custom_values.items[i];
+        }
+    }
+    return NULL;
+}
+
+/* One allocation, which begins with the value. */
+typedef struct {
+    option_value value;
+    option spec;
+    char name[];
+} custom_value;
+
+option_value *bt_config_open_option(berth_config *config, const char *name, option_type type) {
+    custom_value *own = (custom_value *)find_custom_value(config, name);
+    if (own != NULL) {
+        release_value(&own->value);
+    } else if (config->custom_values.count == MAX_CUSTOM_OPTIONS) {
+        bt_error_set(&config->mistake, BERTH_ERROR_ARGUMENT, "it has more than %d options",
+                     MAX_CUSTOM_OPTIONS);
+        return NULL;
+    } else {
+        own = malloc(sizeof *own + strlen(name) + 1);
+        if (own == NULL || !LIST_PUSH(config->custom_values, &own->value)) {
+            free(own);
+            (void)FAIL_MEMORY(&config->mistake);
+            return NULL;
+        }
+        memcpy(own->name, name, strlen(name) + 1);
+    }
+    own->spec = (option){own->name, type, .nullable = true, DATA_RANGE};
+    own->value = (option_value){{own->name}, &own->spec, true};
+    return &own->value;
+}
+
+const berth_option *berth_custom_option(const berth_config *config, const char *name) {
+    const option_value *found =
+        config == NULL || name == NULL ? NULL : find_custom_value(config, name);
+    return found == NULL ? NULL : &found->view;
+}
+
+const berth_option *berth_custom_option_at(const berth_config *config, size_t index) {
+    bool exists = config != NULL && index < config->custom_values.count;
+    return exists ? &config->custom_values.items[index]->view : NULL;
 }
 
 berth_config *berth_config_from_class(const char *class_name) {
@@ -138,6 +193,13 @@ berth_config *berth_config_copy(const berth_config *config) {
         bt_config_store(copy, &copy->values[i], view);
         copy->values[i].given = config->values[i].given;
     }
+    for (size_t i = 0; i < config->custom_values.count; i++) {
+        const option_value *own = config->custom_values.items[i];
+        option_value *twin = bt_config_open_option(copy, own->spec->name, own->spec->type);
+        if (twin != NULL) {
+            bt_config_store(copy, twin, own->view);
+        }
+    }
     bt_config_hold_model(copy, config->model, config->count_reference);
     if (config->name != NULL) {
         berth_set_text(copy, "name", config->name);
@@ -155,7 +217,15 @@ void berth_config_destroy(berth_config *config) {
     for (size_t i = 0; i < config->count; i++) {
         release_value(&config->values[i]);
     }
+    for (size_t i = 0; i < config->custom_values.count; i++) {
+        release_value(config->custom_values.items[i]);
+        free(config->custom_values.items[i]);
+    }
+    free(config->custom_values.items);
     bt_config_hold_model(config, NULL, NULL);
+    if (config->class != NULL && config->class->context != NULL) {
+        bt_context_release(config->class->context);
+    }
     free(config->name);
     free(config);
 }

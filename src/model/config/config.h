@@ -13,7 +13,7 @@ typedef enum {
     OPTION_FLAG,
     OPTION_INTEGER,
     OPTION_NUMBER,
-    OPTION_CHOICE,   /* One of `choices`. Its number is the index. */
+    OPTION_CHOICE,   /* One of `choices`. Its number is the index. With a `kind`, or a config. */
     OPTION_TUPLE,    /* Exactly `length` integers. */
     OPTION_INTEGERS, /* Any number of them. */
     OPTION_NUMBERS,  /* A number, or a list. */
@@ -58,7 +58,7 @@ typedef struct {
 #define OPTIONS(...) (const option[]){__VA_ARGS__, {0}}
 // clang-format on
 
-enum { MAX_OPTION_TABLES = 3, MAX_LIST_LENGTH = 1 << 20 };
+enum { MAX_OPTION_TABLES = 3, MAX_LIST_LENGTH = 1 << 20, MAX_CUSTOM_OPTIONS = 256 };
 
 typedef struct {
     berth_config_kind kind;
@@ -68,6 +68,7 @@ typedef struct {
     const void *methods; /* What its kind needs, such as a layer_methods. */
     int64_t variant;     /* Tells apart the classes that share their methods. */
     const char *alias;
+    berth_context *context; /* That of a custom class, which each of its configs keeps alive. */
 } config_class;
 
 /* Every class in turn, or NULL after the last. */
@@ -98,6 +99,7 @@ struct berth_config {
     reference_counter count_reference;
     bt_error mistake; /* The first one. */
     bool lacks_model; /* Whether that is for want of one, which an earlier error explains. */
+    LIST(option_value *) custom_values; /* The options that a custom class was given. */
     size_t count;
     option_value values[];
 };
@@ -112,6 +114,10 @@ size_t bt_config_index(const berth_config *config, const char *name);
 
 /* Replaces a value with a copy of `view`, apart from its config, which is taken over. */
 void bt_config_store(berth_config *config, option_value *value, berth_option view);
+
+/* A custom class's own option, which is made or emptied to take a value of that type. NULL once the
+ * config holds a mistake. */
+option_value *bt_config_open_option(berth_config *config, const char *name, option_type type);
 
 /* Gives an option its default. */
 void bt_config_reset(berth_config *config, option_value *value);

@@ -28,6 +28,12 @@ static option_value *find_option(berth_config *config, const char *name, unsigne
     }
     name = name == NULL ? "" : name;
     size_t index = bt_config_index(config, name);
+    static const option_type custom_types[] = {OPTION_NUMBERS, OPTION_FLAG, OPTION_TEXT};
+    for (size_t i = 0; index == config->count && i < COUNT_OF(custom_types); i++) {
+        if (config->class->context != NULL && (types & TYPE_BIT(custom_types[i])) != 0) {
+            return bt_config_open_option(config, name, custom_types[i]);
+        }
+    }
     if (index == config->count) {
         REFUSE(config, "%s has no option \"%.100s\"", config->class->name, name);
         for (size_t i = 0; i < config->count; i++) {
@@ -204,8 +210,10 @@ static void store_config(berth_config *config, option_value *value, berth_config
 }
 
 berth_config *berth_set_config(berth_config *config, const char *name, berth_config *value) {
-    option_value *found =
-        find_option(config, name, TYPE_BIT(OPTION_CONFIG) | TYPE_BIT(OPTION_RATE), __func__);
+    size_t index = is_usable(config) && name != NULL ? bt_config_index(config, name) : SIZE_MAX;
+    bool has_kind = berth_config_option(config, index) != NULL &&
+                    config->values[index].spec->kind != BERTH_CONFIG_UNKNOWN;
+    option_value *found = find_option(config, name, has_kind ? ~0U : 0, __func__);
     if (found != NULL) {
         store_config(config, found, value);
     } else {

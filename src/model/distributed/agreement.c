@@ -45,6 +45,9 @@ static uint64_t hash_layers(uint64_t hash, const berth_model *model) {
         for (size_t i = 0; i < call->input_count; i++) {
             hash = HASH_NUMBERS(hash, (double)call->inputs[i]->number);
         }
+        for (size_t i = 0; i < call->argument_count; i++) {
+            hash = HASH_NUMBERS(hash, (double)call->arguments[i].count, call->arguments[i].flag);
+        }
     }
     for (size_t o = 0; o < model->outputs.count; o++) {
         hash = HASH_NUMBERS(hash, (double)model->outputs.items[o]->number);

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "berth/custom.h"
 #include "model/trainer/trainer.h"
 
 #define DIFFER(error, ...) FAIL(error, BERTH_ERROR_DATA, __VA_ARGS__)
@@ -59,10 +60,26 @@ static bool take_same_shapes(const berth_config *input, const berth_config *othe
 static berth_status compare_layers(const berth_model *model, const berth_model *other,
                                    bt_error *error);
 
+/* A file adds what Keras's base classes have, so only the options that both have are compared. */
+static berth_status compare_custom_options(const berth_config *config, const berth_config *other,
+                                           bt_error *error) {
+    const berth_option *own = NULL;
+    for (size_t i = 0; (own = berth_custom_option_at(config, i)) != NULL; i++) {
+        const berth_option *twin = berth_custom_option(other, own->name);
+        if (twin != NULL && !is_same_value(own, twin)) {
+            return DIFFER(error, "%.100s is %s, not %s", own->name, option_text(own).text,
+                          option_text(twin).text);
+        }
+    }
+    return BERTH_OK;
+}
+
 /* Either may be NULL. */
 static berth_status compare_configs(const berth_config *config, const berth_config *other,
                                     bt_error *error) {
-    if (config == NULL || other == NULL || config->class != other->class) {
+    if (config == NULL || other == NULL ||
+        strcmp(berth_config_class(config), berth_config_class(other)) != 0 ||
+        config->class->kind != other->class->kind) {
         return config == other ? BERTH_OK
                                : DIFFER(error, "%s, not %s",
                                         config != NULL ? berth_config_class(config) : "none",
@@ -84,6 +101,7 @@ static berth_status compare_configs(const berth_config *config, const berth_conf
             return error->status;
         }
     }
+    TRY(compare_custom_options(config, other, error));
     return config->model != NULL ? compare_layers(config->model, other->model, error) : BERTH_OK;
 }
 
@@ -98,6 +116,16 @@ static bool are_same_values(berth_value *const *values, berth_value *const *othe
     return same;
 }
 
+static bool have_same_arguments(const berth_call *call, const berth_call *twin) {
+    bool same =
+        call->input_count == twin->input_count && call->argument_count == twin->argument_count;
+    for (size_t i = 0; same && i < call->argument_count; i++) {
+        same = call->arguments[i].count == twin->arguments[i].count &&
+               call->arguments[i].flag == twin->arguments[i].flag;
+    }
+    return same && are_same_values(call->inputs, twin->inputs, call->input_count);
+}
+
 static berth_status compare_layer(const berth_layer *layer, const berth_layer *other,
                                   bt_error *error) {
     TRY(compare_configs(layer->config, other->config, error));
@@ -108,8 +136,7 @@ static berth_status compare_layer(const berth_layer *layer, const berth_layer *o
             return BERTH_OK;
         }
         if (call == NULL || twin == NULL || call->mode != twin->mode ||
-            call->input_count != twin->input_count ||
-            !are_same_values(call->inputs, twin->inputs, call->input_count)) {
+            !have_same_arguments(call, twin)) {
             return DIFFER(error, "it is called in another way");
         }
     }

@@ -45,9 +45,19 @@ static void mark_needed(const copier *self) {
     }
 }
 
+static berth_config *holder_of(berth_config *config) {
+    return (berth_config *)bt_model_holder(config);
+}
+
+static void copy_trainable(berth_config *to, const berth_config *from) {
+    if (to != NULL) {
+        berth_set_flag(to, "trainable", option_flag(from, "trainable"));
+    }
+}
+
 /* It is trainable for now, since nesting a frozen model would freeze its thawed layers too. */
 static berth_status copy_config(const berth_layer *layer, berth_config **config) {
-    const berth_model *inner = layer->config->model;
+    const berth_model *inner = berth_config_model(layer->config);
     berth_model *copy = NULL;
     if (inner != NULL) {
         TRY(copy_part((model_part){inner, inner->outputs.items, inner->outputs.count}, &copy));
@@ -55,8 +65,10 @@ static berth_status copy_config(const berth_layer *layer, berth_config **config)
     }
     *config = berth_set_text(berth_config_copy(layer->config), "name", layer->name);
     berth_set_flag(*config, "trainable", true);
-    if ((*config)->model != NULL) {
-        bt_config_hold_model(*config, copy, bt_model_count_reference);
+    berth_config *holder = berth_config_model(*config) != NULL ? holder_of(*config) : NULL;
+    if (holder != NULL) {
+        bt_config_hold_model(berth_set_flag(holder, "trainable", true), copy,
+                             bt_model_count_reference);
     }
     berth_model_destroy(copy);
     return BERTH_OK;
@@ -113,7 +125,8 @@ static berth_status copy_call(copier *self, const berth_call *call) {
     for (size_t i = 0; i < call->output_count; i++) {
         self->values[call->outputs[i]->number] = copy->outputs[i];
     }
-    berth_set_flag(copy->layer->config, "trainable", option_flag(call->layer->config, "trainable"));
+    copy_trainable(copy->layer->config, call->layer->config);
+    copy_trainable(holder_of(copy->layer->config), bt_model_holder(call->layer->config));
     return first ? copy_weights(call->layer, copy->layer) : BERTH_OK;
 }
 

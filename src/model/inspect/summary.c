@@ -20,9 +20,10 @@ static short_text grouped(int64_t value) {
 }
 
 static berth_layer_summary describe_layer(const berth_layer *layer, double flops) {
-    const berth_model *inner = layer->config->model;
+    const berth_model *inner = berth_config_model(layer->config);
     berth_layer_summary row = {
-        layer->name, berth_config_class(inner != NULL ? inner->config : layer->config),
+        layer->name,
+        berth_config_class(layer->config->model != NULL ? inner->config : layer->config),
         .output_shape = berth_layer_call(layer, 0)->outputs[0]->shape, .flops = flops};
     size_t count = inner != NULL ? inner->weights.count : layer->weights.count;
     for (size_t i = 0; i < count; i++) {

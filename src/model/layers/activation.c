@@ -98,6 +98,12 @@ berth_tensor *bt_apply_activation(berth_graph *graph, const berth_config *config
 }
 
 berth_tensor *bt_activate(layer_call *call, berth_tensor *x) {
+    if (x != NULL && bt_option(call->config, "activation")->config != NULL) {
+        layer_value y = {0};
+        bt_sublayer_run(call, "activation", &(layer_value){x, BERTH_FLOAT32, .is_computed = true},
+                        1, &y);
+        return y.floats;
+    }
     int64_t function = option_integer(call->config, "activation");
     if (x != NULL && (function == BERTH_SOFTMAX || function == BERTH_LOG_SOFTMAX)) {
         bt_layer_expect_rank(call, x, 1, BERTH_MAX_RANK, "at least a vector for softmax");
@@ -165,7 +171,8 @@ const config_class bt_activation_classes[] = {
     {BERTH_CONFIG_LAYER,
      "Activation",
      "activation",
-     {OPTIONS({"activation", OPTION_CHOICE, .required = true, .choices = bt_activation_names})},
+     {OPTIONS({"activation", OPTION_CHOICE, BERTH_CONFIG_LAYER, .required = true,
+               .choices = bt_activation_names})},
      METHODS(bt_activate, .masks = MASK_KEPT, .may_pass_on = true)},
     {BERTH_CONFIG_LAYER,
      "ReLU",
@@ -199,6 +206,9 @@ const config_class bt_activation_classes[] = {
 };
 
 bool bt_makes_probabilities(const berth_config *config) {
+    if (bt_option(config, "activation")->config != NULL) {
+        return bt_makes_probabilities(bt_option(config, "activation")->config);
+    }
     const layer_methods *methods = config->class->methods;
     int64_t function = option_integer(config, "activation");
     bool is_capped = option_is_set(config, "max_value") &&

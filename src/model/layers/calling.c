@@ -18,17 +18,31 @@ size_t bt_layer_output_count(const berth_config *config) {
 }
 
 const berth_config *bt_unwrapped(const berth_config *config) {
-    while (layer_methods_of(config)->wraps) {
+    while (layer_methods_of(config)->wraps && bt_model_holder(config) == NULL) {
         config = bt_option(config, "layer")->config;
     }
     return config;
 }
 
+const berth_config *bt_model_holder(const berth_config *config) {
+    const layer_methods *methods = layer_methods_of(config);
+    const berth_config *part =
+        methods != NULL && methods->wraps ? bt_option(config, "layer")->config : config;
+    return part != NULL && part->model != NULL ? part : NULL;
+}
+
+berth_model *berth_config_model(const berth_config *layer) {
+    const berth_config *holder =
+        berth_config_kind_of(layer) == BERTH_CONFIG_LAYER ? bt_model_holder(layer) : NULL;
+    return holder != NULL ? holder->model : NULL;
+}
+
 data_use bt_data_use(const berth_config *config, size_t input_count) {
     config = bt_unwrapped(config);
     const layer_methods *methods = layer_methods_of(config);
-    bool is_linear_activation =
-        methods->call == bt_activate && option_integer(config, "activation") == BERTH_LINEAR;
+    bool is_linear_activation = methods->call == bt_activate &&
+                                option_integer(config, "activation") == BERTH_LINEAR &&
+                                bt_option(config, "activation")->config == NULL;
     bool does_nothing =
         is_linear_activation || (methods->merges && !methods->is_operation && input_count == 1);
     return does_nothing ? DATA_MOVED : methods->data;
@@ -106,15 +120,20 @@ void bt_layer_run(layer_call *call) {
 }
 
 /* Why a config cannot be a sublayer, or NULL. */
-static const char *objection(const berth_config *config) {
+static const char *objection(const layer_call *call, const berth_config *config) {
     const layer_methods *methods = layer_methods_of(config);
     const berth_parameter *second = berth_config_parameter(config, 1);
-    if (config->model != NULL) {
-        return "is a whole model; wrap each of that model's layers instead";
+    bool gives_one = layer_methods_of(call->config)->wraps ||
+                     config == bt_option(call->config, "activation")->config;
+    if (config->model != NULL && config != bt_model_holder(call->layer->config)) {
+        return "is a whole model, which only an outermost TimeDistributed can wrap";
     }
-    if (methods == NULL || methods->merges || methods->is_operation ||
-        (second != NULL && second->required)) {
+    if (config->model == NULL && (methods == NULL || methods->merges || methods->is_operation ||
+                                  (second != NULL && second->required))) {
         return "is not a layer of one input";
+    }
+    if (gives_one && bt_layer_output_count(config) != 1) {
+        return "has several outputs";
     }
     return bt_activity_regularizer(config) != NULL
                ? "has an activity_regularizer, which Keras would ignore; give it to the outer layer"
@@ -130,9 +149,9 @@ void bt_sublayer_run_with(layer_call *call, const char *name, const layer_value 
                           size_t count, const layer_argument *arguments, layer_value *outputs) {
     layer_call inner = *call;
     inner.config = bt_option(call->config, name)->config;
-    if (objection(inner.config) != NULL) {
+    if (objection(call, inner.config) != NULL) {
         bt_graph_refuse(call->graph, "its %s, %s, %s", name, inner.config->class->name,
-                        objection(inner.config));
+                        objection(call, inner.config));
     }
     short_text prefix = {""};
     bt_text_append(prefix.text, sizeof prefix.text, "%s%s/", call->prefix, name);
@@ -142,7 +161,9 @@ void bt_sublayer_run_with(layer_call *call, const char *name, const layer_value 
     inner.arguments = arguments;
     inner.outputs = outputs;
     inner.seed = bt_call_seed(inner.config, bt_hash_text(call->seed, name), call->index);
-    if (bt_graph_usable(call->graph)) {
+    if (bt_graph_usable(call->graph) && inner.config->model != NULL) {
+        call->run_model(call, inputs, outputs);
+    } else if (bt_graph_usable(call->graph)) {
         bt_layer_run(&inner);
     }
     call->drew_random |= inner.drew_random;

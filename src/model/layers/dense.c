@@ -2,7 +2,7 @@
 #include "model/layers/layer.h"
 
 const option bt_bias_options[] = {
-    {"activation", OPTION_CHOICE, .choices = bt_activation_names},
+    {"activation", OPTION_CHOICE, BERTH_CONFIG_LAYER, .choices = bt_activation_names},
     {"use_bias", OPTION_FLAG, .initial = true},
     TRAINED_WEIGHT(bias, "Zeros"),
     {0},

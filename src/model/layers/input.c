@@ -2,8 +2,8 @@
 #include "model/layers/layer.h"
 
 /* Those from FIRST_WHOLE on hold whole numbers. */
-static const char *const dtypes[] = {"float32", "float64", "int32", "int64", "uint8", NULL};
-enum { FIRST_WHOLE = 2, BYTES = 4 };
+static const char *const dtypes[] = {"float32", "float64", "int32", "int64", "uint8", "bool", NULL};
+enum { FIRST_WHOLE = 2, BYTES = 4, TRUTHS };
 
 const config_class bt_input_classes[] = {
     {BERTH_CONFIG_LAYER,
@@ -90,6 +90,9 @@ berth_dtype bt_input_dtype(const berth_config *config) {
 }
 
 bool bt_input_holds(const berth_config *config, double value) {
+    if (option_integer(config, "dtype") == TRUTHS) {
+        return value == 0 || value == 1;
+    }
     bool bytes = option_integer(config, "dtype") == BYTES;
     return value > (bytes ? 0 : INT32_MIN) - 1.0 && value < (bytes ? UINT8_MAX : INT32_MAX) + 1.0;
 }

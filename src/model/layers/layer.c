@@ -11,6 +11,10 @@
 static berth_status add_weight(const layer_call *call, weight_spec spec) {
     berth_graph *graph = call->graph;
     berth_layer *layer = call->layer;
+    if (layer->is_built) {
+        return FAIL_ARGUMENT(&graph->context->error, "its first call did not make the weight %s",
+                             spec.name);
+    }
     const char *name = bt_region_format(&graph->memory, "%s/%s", layer->name, spec.name);
     TRY(bt_region_status(&graph->memory, &graph->context->error));
     size_t name_bytes = strlen(spec.name) + 1;
@@ -25,8 +29,12 @@ static berth_status add_weight(const layer_call *call, weight_spec spec) {
     berth_status status = bt_variable_create(graph->context, name, type, &added->variable);
     if (status != BERTH_OK) {
         free(layer->weights.items[--layer->weights.count]);
+        return status;
     }
-    return status;
+    added->spec.initializer = berth_config_copy(spec.initializer);
+    return berth_config_mistake(added->spec.initializer) == NULL
+               ? BERTH_OK
+               : FAIL_MEMORY(&graph->context->error);
 }
 
 berth_tensor *bt_layer_weight(layer_call *call, weight_spec spec) {
@@ -58,6 +66,9 @@ berth_tensor *bt_layer_weight(layer_call *call, weight_spec spec) {
 }
 
 const berth_config *bt_weight_option(const layer_weight *weight, const char *ending) {
+    if (weight->spec.initializer != NULL && strcmp(ending, "initializer") == 0) {
+        return weight->spec.initializer;
+    }
     short_text name = {""};
     bt_text_append(name.text, sizeof name.text, "%s_%s", bt_name_leaf(weight->spec.name), ending);
     return bt_option(weight->config, name.text)->config;

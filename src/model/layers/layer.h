@@ -24,6 +24,7 @@ typedef struct {
     berth_shape fans;     /* Inputs x outputs, if its initializer cannot tell those by its shape. */
     double start;         /* Its first value, if the class has no initializer for it, */
     double spread;        /* give or take an even draw of up to this. */
+    berth_config *initializer; /* In place of the class's, or NULL. A weight has its own copy. */
 } weight_spec;
 
 typedef struct {
@@ -49,6 +50,7 @@ struct berth_layer {
     uint32_t place;               /* In Keras's order, which a file preserves. */
     LIST(layer_weight *) weights; /* With those of its sublayers. */
     LIST(model_call *) calls;
+    bool is_built; /* Whether it has had a call, which made all of its weights. */
 };
 
 /* What flows between layers, as tensors that each have a batch axis. */
@@ -70,7 +72,7 @@ typedef struct {
 } layer_argument;
 
 /* One use of a layer, or of one of its sublayers, in a graph. */
-typedef struct {
+typedef struct layer_call {
     berth_graph *graph;
     berth_layer *layer;
     const berth_config *config;
@@ -87,6 +89,9 @@ typedef struct {
     double share;           /* Of the whole batch that this graph takes. */
     bool drew_random;       /* Set by bt_layer_counter(). */
     berth_tensor *activity; /* Set by a class that penalizes its parts. */
+    /* Adds the ops of a model that the layer wraps, within `walk`. */
+    void (*run_model)(struct layer_call *call, const layer_value *inputs, layer_value *outputs);
+    void *walk;
 } layer_call;
 
 /* What a layer makes of data that comes straight from a model's input. */
@@ -205,6 +210,9 @@ static inline bool takes_masks(const berth_config *config) {
 
 /* The config whose function makes a layer's numbers: its own, or the one that it wraps. */
 const berth_config *bt_unwrapped(const berth_config *config);
+
+/* The config that holds a layer's model: its own, or the one that it wraps. Or else NULL. */
+const berth_config *bt_model_holder(const berth_config *config);
 
 data_use bt_data_use(const berth_config *config, size_t input_count);
 

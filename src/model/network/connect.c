@@ -13,6 +13,11 @@ static size_t count_outputs(const berth_config *config, const argument_list *arg
     return count;
 }
 
+static size_t count_inner_calls(const berth_layer *layer) {
+    const berth_model *inner = berth_config_model(layer->config);
+    return inner != NULL ? inner->expanded_calls : 0;
+}
+
 /* Keras could not be given these for an operation. */
 static berth_status check_operation(const berth_layer *layer, const argument_list *arguments,
                                     berth_call_mode mode, bt_error *error) {
@@ -50,7 +55,7 @@ static berth_status check_call(const berth_layer *layer, const argument_list *ar
     if ((unsigned)mode > BERTH_CALL_TRAINING) {
         return FAIL_ARGUMENT(error, "%d is not a berth_call_mode", (int)mode);
     }
-    if (layer->model->expanded_calls + (inner != NULL ? inner->expanded_calls : 0) >= MAX_CALLS) {
+    if (layer->model->expanded_calls + count_inner_calls(layer) >= MAX_CALLS) {
         return FAIL(error, BERTH_ERROR_UNSUPPORTED, "the model has more than %d calls of layers",
                     MAX_CALLS);
     }
@@ -60,7 +65,6 @@ static berth_status check_call(const berth_layer *layer, const argument_list *ar
 static model_call *allocate_call(berth_layer *layer, const argument_list *arguments,
                                  berth_call_mode mode) {
     berth_model *model = layer->model;
-    const berth_model *inner = layer->config->model;
     size_t count = count_outputs(layer->config, arguments);
     model_call *call = bt_region_alloc(&model->memory, 1, sizeof *call);
     berth_value *values = bt_region_alloc(&model->memory, count, sizeof *values);
@@ -78,7 +82,7 @@ static model_call *allocate_call(berth_layer *layer, const argument_list *argume
     if (!bt_keep_arguments(&model->memory, arguments, call)) {
         return NULL;
     }
-    model->expanded_calls += 1 + (inner != NULL ? inner->expanded_calls : 0);
+    model->expanded_calls += 1 + count_inner_calls(layer);
     return LIST_PUSH(model->calls, call) && LIST_PUSH(layer->calls, call) ? call : NULL;
 }
 
@@ -113,6 +117,7 @@ berth_status bt_layer_connect(berth_layer *layer, const berth_argument *argument
     } else {
         TRY(bt_infer_outputs(&call->view));
     }
+    layer->is_built = true;
     TRY(bt_follow_data(model, &call->view));
     *first_output = call->view.outputs[0];
     return BERTH_OK;

@@ -77,7 +77,7 @@ static berth_status follow_layer(berth_model *model, const berth_call *call) {
 }
 
 static berth_status follow_nested(berth_model *model, const berth_call *call) {
-    const berth_model *inner = call->layer->config->model;
+    const berth_model *inner = berth_config_model(call->layer->config);
     for (size_t i = 0; i < main_input_count(call); i++) {
         const model_input *input = &inner->inputs.items[i];
         note_use(model, call->inputs[i], input->scaled, input->id_limit);
@@ -93,8 +93,8 @@ static berth_status follow_nested(berth_model *model, const berth_call *call) {
 
 berth_status bt_follow_data(berth_model *model, const berth_call *call) {
     if (main_input_count(call) > 0) {
-        return call->layer->config->model != NULL ? follow_nested(model, call)
-                                                  : follow_layer(model, call);
+        return berth_config_model(call->layer->config) != NULL ? follow_nested(model, call)
+                                                               : follow_layer(model, call);
     }
     size_t *own = bt_region_alloc(&model->memory, 1, sizeof *own);
     if (own == NULL) {

@@ -23,6 +23,36 @@ static forward_scope enter(berth_graph *graph, const berth_call *call, forward_s
     };
 }
 
+static void call_nested(forward_pass *self, const berth_model *inner, forward_scope scope,
+                        const layer_value *inputs, layer_value *outputs);
+
+typedef struct {
+    forward_pass *pass;
+    forward_scope scope;
+} model_walk;
+
+/* Keras runs the model once for each step, which comes to the same unless samples meet. */
+static void run_wrapped_model(layer_call *call, const layer_value *inputs, layer_value *outputs) {
+    const model_walk *walk = call->walk;
+    const berth_model *inner = berth_config_model(call->config);
+    if (inner->inputs.count != 1 || inner->outputs.count != 1) {
+        bt_graph_refuse(call->graph, "its model must have one input and one output");
+    }
+    for (size_t i = 0; call->training && i < inner->weights.count; i++) {
+        const layer_weight *weight = inner->weights.items[i];
+        if (weight_is_moving(weight)) {
+            bt_graph_refuse(
+                call->graph,
+                "it cannot train \"%.100s\", whose statistics Keras takes step by step; "
+                "freeze that layer",
+                weight->layer->name);
+        }
+    }
+    if (bt_graph_usable(call->graph)) {
+        call_nested(walk->pass, inner, walk->scope, inputs, outputs);
+    }
+}
+
 /* Returns the penalty that the layer has put on its own parts, or NULL. */
 static berth_tensor *call_layer(forward_pass *self, const berth_call *call, forward_scope scope,
                                 const layer_argument *arguments, layer_value *outputs) {
@@ -39,17 +69,18 @@ static berth_tensor *call_layer(forward_pass *self, const berth_call *call, forw
                       .shared = scope.shared,
                       .seed = scope.seed,
                       .step_counter = self->root->step_counter,
-                      .share = self->share};
+                      .share = self->share,
+                      .run_model = run_wrapped_model,
+                      .walk = &(model_walk){self, scope}};
     bt_layer_run(&use);
     self->drew_random |= use.drew_random;
     return use.activity;
 }
 
 /* As in Keras, an input of a whole type drops the fractions of what a nested model is given. */
-static void call_nested(forward_pass *self, const berth_call *call, forward_scope scope,
+static void call_nested(forward_pass *self, const berth_model *inner, forward_scope scope,
                         const layer_value *inputs, layer_value *outputs) {
     berth_graph *graph = self->graph;
-    const berth_model *inner = call->layer->config->model;
     layer_value *typed = value_list(graph, inner->inputs.count);
     if (typed == NULL) {
         return;
@@ -106,7 +137,7 @@ void bt_forward_call(forward_pass *self, const berth_call *call, forward_scope s
     }
     berth_tensor *of_parts = NULL;
     if (call->layer->config->model != NULL) {
-        call_nested(self, call, scope, arguments[0].values, outputs);
+        call_nested(self, call->layer->config->model, scope, arguments[0].values, outputs);
     } else {
         of_parts = call_layer(self, call, scope, arguments, outputs);
     }

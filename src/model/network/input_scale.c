@@ -55,7 +55,7 @@ berth_status berth_model_set_input_scale(berth_model *model, size_t input, doubl
 /* The layer of `model` that is, or holds, a model with a scale other than 1; or NULL. */
 static const berth_layer *find_scaled_layer(const berth_model *model) {
     for (size_t l = 0; model->nesting > 0 && l < model->layers.count; l++) {
-        const berth_model *inner = model->layers.items[l]->config->model;
+        const berth_model *inner = berth_config_model(model->layers.items[l]->config);
         bool scaled = inner != NULL && find_scaled_layer(inner) != NULL;
         for (size_t i = 0; inner != NULL && i < inner->inputs.count; i++) {
             scaled |= bt_model_scale(inner, i) != 1;

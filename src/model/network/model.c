@@ -49,6 +49,7 @@ void berth_model_destroy(berth_model *model) {
 static void free_layer(berth_layer *layer) {
     for (size_t i = 0; i < layer->weights.count; i++) {
         berth_variable_destroy(layer->weights.items[i]->variable);
+        berth_config_destroy(layer->weights.items[i]->spec.initializer);
         free(layer->weights.items[i]);
     }
     free(layer->weights.items);
@@ -92,7 +93,7 @@ berth_status bt_model_check_idle(const berth_model *model) {
 void bt_model_count_fits(berth_model *model, int change) {
     model->fits += change;
     for (size_t i = 0; i < model->layers.count; i++) {
-        berth_model *inner = model->layers.items[i]->config->model;
+        berth_model *inner = berth_config_model(model->layers.items[i]->config);
         if (inner != NULL) {
             bt_model_count_fits(inner, change);
         }
@@ -183,8 +184,9 @@ berth_layer *berth_model_find_layer(const berth_model *model, const char *name) 
     if (layer == NULL || !is_listed(model, layer)) {
         return NULL;
     }
-    return name[length] == '\0' ? layer
-                                : berth_model_find_layer(layer->config->model, name + length + 1);
+    return name[length] == '\0'
+               ? layer
+               : berth_model_find_layer(berth_config_model(layer->config), name + length + 1);
 }
 
 berth_status bt_model_fail_to_find(const berth_model *model, const char *verb, const char *name) {

@@ -82,7 +82,7 @@ static const char *choose_name(berth_model *model, const berth_config *config) {
 static bool contains(const berth_model *outer, const berth_model *inner) {
     bool found = outer == inner;
     for (size_t i = 0; i < outer->owned.count && !found; i++) {
-        const berth_model *next = outer->owned.items[i]->config->model;
+        const berth_model *next = berth_config_model(outer->owned.items[i]->config);
         found = next != NULL && contains(next, inner);
     }
     return found;
@@ -93,7 +93,7 @@ static bool contains(const berth_model *outer, const berth_model *inner) {
 static bool overlaps(const berth_model *outer, const berth_model *inner, int own_nestings) {
     bool found = inner->nestings > own_nestings && contains(outer, inner);
     for (size_t i = 0; i < inner->owned.count && !found; i++) {
-        const berth_model *next = inner->owned.items[i]->config->model;
+        const berth_model *next = berth_config_model(inner->owned.items[i]->config);
         found = next != NULL && overlaps(outer, next, 1);
     }
     return found;
@@ -101,7 +101,7 @@ static bool overlaps(const berth_model *outer, const berth_model *inner, int own
 
 static berth_status admit_nested(berth_model *model, const berth_config *config) {
     bt_error *error = &model->context->error;
-    berth_model *inner = config->model;
+    berth_model *inner = berth_config_model(config);
     if (inner->context != model->context) {
         return FAIL_ARGUMENT(error, "the nested model belongs to another context");
     }
@@ -115,7 +115,9 @@ static berth_status admit_nested(berth_model *model, const berth_config *config)
     }
     inner->nestings++;
     model->nesting = inner->nesting >= model->nesting ? inner->nesting + 1 : model->nesting;
-    return option_flag(config, "trainable") ? BERTH_OK : berth_model_set_trainable(inner, false);
+    bool trains =
+        option_flag(config, "trainable") && option_flag(bt_model_holder(config), "trainable");
+    return trains ? BERTH_OK : berth_model_set_trainable(inner, false);
 }
 
 berth_status bt_model_check_open(berth_model *model) {
@@ -144,7 +146,7 @@ berth_status bt_model_make_layer(berth_model *model, berth_config **config, bert
     }
     const char *name = choose_name(model, *config);
     TRY(bt_region_status(&model->memory, error));
-    if (status == BERTH_OK && (*config)->model != NULL) {
+    if (status == BERTH_OK && berth_config_model(*config) != NULL) {
         status = admit_nested(model, *config);
     }
     if (status != BERTH_OK) {

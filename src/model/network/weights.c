@@ -8,7 +8,7 @@
 #include "model/network/settings.h"
 
 berth_status bt_model_list_weights(berth_model *model, berth_layer *layer) {
-    const berth_model *inner = layer->config->model;
+    const berth_model *inner = berth_config_model(layer->config);
     size_t count = inner != NULL ? inner->weights.count : layer->weights.count;
     for (size_t i = 0; i < count; i++) {
         if (!LIST_PUSH(model->weights,
@@ -32,7 +32,7 @@ static berth_status initialize_weight(berth_layer *layer, size_t index, uint64_t
 static berth_status initialize(const berth_model *model, uint64_t seed) {
     for (size_t l = 0; l < model->layers.count; l++) {
         berth_layer *layer = model->layers.items[l];
-        const berth_model *inner = layer->config->model;
+        const berth_model *inner = berth_config_model(layer->config);
         if (inner != NULL) {
             TRY(initialize(inner, inner->has_seed ? inner->seed : layer_seed(layer, seed)));
         }
@@ -179,7 +179,7 @@ berth_status berth_layer_set_weight(berth_layer *layer, size_t index, const void
 static berth_status check_all_idle(const berth_model *model) {
     TRY(bt_model_check_idle(model));
     for (size_t i = 0; i < model->owned.count; i++) {
-        const berth_model *inner = model->owned.items[i]->config->model;
+        const berth_model *inner = berth_config_model(model->owned.items[i]->config);
         TRY(inner == NULL ? BERTH_OK : check_all_idle(inner));
     }
     return BERTH_OK;
@@ -204,7 +204,7 @@ static void set_flags(berth_config *config, bool trainable) {
 static void set_trainable(berth_layer *layer, bool trainable) {
     set_flags(layer->config, trainable);
     layer->model->revision++;
-    const berth_model *inner = layer->config->model;
+    const berth_model *inner = berth_config_model(layer->config);
     for (size_t i = 0; inner != NULL && i < inner->owned.count; i++) {
         set_trainable(inner->owned.items[i], trainable);
     }
@@ -216,7 +216,9 @@ berth_status berth_layer_set_trainable(berth_layer *layer, bool trainable) {
         return BERTH_ERROR_ARGUMENT;
     }
     TRY(bt_model_check_idle(layer->model));
-    TRY(layer->config->model == NULL ? BERTH_OK : check_all_idle(layer->config->model));
+    TRY(berth_config_model(layer->config) == NULL
+            ? BERTH_OK
+            : check_all_idle(berth_config_model(layer->config)));
     set_trainable(layer, trainable);
     return BERTH_OK;
 }
@@ -233,7 +235,7 @@ berth_status berth_model_set_trainable(berth_model *model, bool trainable) {
 uint64_t bt_model_revision(const berth_model *model) {
     uint64_t revision = model->revision;
     for (size_t i = 0; model->nesting > 0 && i < model->layers.count; i++) {
-        const berth_model *inner = model->layers.items[i]->config->model;
+        const berth_model *inner = berth_config_model(model->layers.items[i]->config);
         revision += inner == NULL ? 0 : bt_model_revision(inner);
     }
     return revision;

@@ -2,6 +2,7 @@
 
 from cases import (
     attention,
+    custom,
     forms,
     layers,
     objectives,
@@ -27,6 +28,7 @@ CASES = {
         "mask": values.MASKS,
         "value": values.VALUES,
         "op": operations.OPERATIONS,
+        "custom": custom.CUSTOM,
         "fit": forms.FITS,
         "rule": rules.RULES,
         "score": scores.SCORES,

@@ -150,6 +150,16 @@ def application_layers():
 
 OPERATIONS = {
     make.__name__: make
-    for make in (functions, activations, logic, reductions, layout, indexing, products)
-    + (preprocessing, extremes, application_layers)
+    for make in (
+        functions,
+        activations,
+        logic,
+        reductions,
+        layout,
+        indexing,
+        products,
+        preprocessing,
+        extremes,
+        application_layers,
+    )
 }

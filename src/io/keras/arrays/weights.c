@@ -1,6 +1,7 @@
 /* Finds each weight's array, in a .keras file or a .h5 file, and reads it into the model. */
 #include <stdlib.h>
 
+#include "io/keras/config/custom.h"
 #include "io/keras/loader.h"
 
 #define FAIL_MISFIT(self, ...) FAIL_FILE(self, "its weights do not fit the model: " __VA_ARGS__)
@@ -50,7 +51,7 @@ static size_t own_weight_count(const blueprint *layer) {
 
 static bool has_weights(const blueprint *layer) {
     return own_weight_count(layer) > 0 ||
-           berth_model_weight_count(berth_layer_model(layer->built)) > 0;
+           berth_model_weight_count(berth_config_model(berth_layer_config(layer->built))) > 0;
 }
 
 static berth_status expect_none_left(const hdf5_file *file, const char *prefix) {
@@ -79,7 +80,7 @@ static berth_status read_layers(loader *self, hdf5_file *file, const blueprint *
         const blueprint *layer = &model->layers[i];
         size_t own = own_weight_count(layer);
         short_text name;
-        if (!bt_keras_name_group(counts, berth_config_class(layer->config),
+        if (!bt_keras_name_group(counts, bt_keras_config_class(layer->config),
                                  has_weights(layer) && layers_group == checkpoint_group ? 2 : 1,
                                  &name)) {
             return FAIL_ALLOCATION(self);
@@ -90,6 +91,7 @@ static berth_status read_layers(loader *self, hdf5_file *file, const blueprint *
             *weight = (stored_weight){layer->built, index};
             TRY(read_weight(self, file, weight, find_array(file, group.text, weight).text));
         }
+        group = bt_keras_path("%s%s", group.text, model_folder(layer->built));
         TRY(layer->layer_count > 0 ? read_layers(self, file, layer, group.text, layers_group)
                                    : BERTH_OK);
     }

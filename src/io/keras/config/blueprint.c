@@ -68,6 +68,24 @@ static void check_unshared(loader *self, json_t *entry) {
 static berth_status read_model(loader *self, json_t *entry, const char *prefix, int depth,
                                blueprint *model);
 
+/* Takes the model out of a TimeDistributed's options, since it is built apart. */
+static berth_status read_wrapped(loader *self, json_t *options, const char *path, int depth,
+                                 blueprint *layer) {
+    json_t *entry = bt_keras_own_json(self, json_incref(json_object_get(options, "layer")));
+    layer->wrapped = bt_keras_allocate(self, 1, sizeof *layer->wrapped);
+    if (self->exhausted) {
+        return FAIL_ALLOCATION(self);
+    }
+    short_text subject = self->subject;
+    json_object_del(options, "layer");
+    layer->wrapped->name = bt_keras_text(json_object_get(entry, "config"), "name");
+    TRY(read_model(self, entry, bt_io_format("%s/", path).text, depth + 1, layer->wrapped));
+    layer->layer_count = layer->wrapped->layer_count;
+    layer->layers = layer->wrapped->layers;
+    self->subject = subject;
+    return BERTH_OK;
+}
+
 static berth_status read_layer(loader *self, json_t *entry, const char *prefix, int depth,
                                blueprint *layer) {
     json_t *options = json_object_get(entry, "config");
@@ -80,8 +98,12 @@ static berth_status read_layer(loader *self, json_t *entry, const char *prefix, 
     }
     check_unshared(self, entry);
     check_unshared(self, json_object_get(options, "layer"));
+    check_unshared(self, json_object_get(options, "activation"));
     if (is_model(entry)) {
         return read_model(self, entry, bt_io_format("%s/", path.text).text, depth + 1, layer);
+    }
+    if (same(class_name, "TimeDistributed") && is_model(json_object_get(options, "layer"))) {
+        TRY(read_wrapped(self, options, path.text, depth, layer));
     }
     if (same(class_name, "Embedding") && same(bt_keras_text(options, "dtype"), "int32")) {
         json_object_del(options, "dtype"); /* Early Keras 2 gave the type of the ids. */

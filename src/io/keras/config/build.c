@@ -95,14 +95,49 @@ static berth_status check(const loader *self, berth_model *model) {
 static berth_status build_model(loader *self, blueprint *plan, shape_list shapes,
                                 berth_model **model);
 
+static bool has_trained_weight(const blueprint *layer) {
+    bool found = false;
+    for (size_t i = 0; layer->built != NULL && i < berth_layer_weight_count(layer->built); i++) {
+        found = found || berth_layer_weight_info(layer->built, i).trained;
+    }
+    for (size_t i = 0; i < layer->layer_count; i++) {
+        found = found || has_trained_weight(&layer->layers[i]);
+    }
+    return found;
+}
+
+/* A layer that was thawed within a frozen nested model is trained by Keras 3, but not by Keras 2.
+ */
+static bool is_all_frozen(const loader *self, const blueprint *model) {
+    return model->frozen && (self->version < KERAS_3 || !has_trained_weight(model));
+}
+
+/* Gives a TimeDistributed its model, which takes one step of `input`. */
+static berth_status wrap_model(loader *self, blueprint *plan, berth_shape input,
+                               berth_config *wrapper) {
+    berth_shape step = {input.rank > 0 ? input.rank - 1 : 0};
+    memcpy(step.dims, input.dims + 1, (size_t)step.rank * sizeof *step.dims);
+    berth_model *inner = NULL;
+    berth_status status = build_model(self, plan, (shape_list){&step, 1}, &inner);
+    if (status == BERTH_OK) {
+        berth_config *nested =
+            berth_set_flag(berth_nested(inner), "trainable", !is_all_frozen(self, plan));
+        berth_set_config(wrapper, "layer", nested);
+    } else {
+        berth_config_destroy(wrapper);
+    }
+    berth_model_destroy(inner);
+    return status;
+}
+
 /* A nested model is built at its first call, which gives it any sizes that it leaves open. */
 static berth_status make_config(loader *self, blueprint *layer, shape_list inputs,
                                 berth_config **config) {
-    if (layer->layer_count == 0) {
+    if (!is_nested(layer)) {
         berth_shape first = inputs.count > 0 ? inputs.items[0] : BERTH_SCALAR;
         *config = bt_keras_size_operation(berth_config_copy(layer->config), first);
         *config = bt_keras_adapt_layer(self, *config, first);
-        return BERTH_OK;
+        return layer->wrapped != NULL ? wrap_model(self, layer->wrapped, first, *config) : BERTH_OK;
     }
     berth_model *inner = NULL;
     berth_status status = build_model(self, layer, inputs, &inner);
@@ -283,24 +318,11 @@ berth_status bt_keras_build(loader *self) {
     return build_model(self, &self->plan, given, &self->model);
 }
 
-static bool has_trained_weight(const blueprint *layer) {
-    bool found = false;
-    for (size_t i = 0; layer->built != NULL && i < berth_layer_weight_count(layer->built); i++) {
-        found = found || berth_layer_weight_info(layer->built, i).trained;
-    }
-    for (size_t i = 0; i < layer->layer_count; i++) {
-        found = found || has_trained_weight(&layer->layers[i]);
-    }
-    return found;
-}
-
-/* A layer that was thawed within a frozen nested model is trained by Keras 3, but not by Keras 2.
- */
 static berth_status freeze_nested(const loader *self, const blueprint *model) {
     for (size_t i = 0; i < model->layer_count; i++) {
         const blueprint *layer = &model->layers[i];
         TRY(freeze_nested(self, layer));
-        if (layer->frozen && (self->version < KERAS_3 || !has_trained_weight(layer))) {
+        if (is_all_frozen(self, layer)) {
             TRY(berth_layer_set_trainable(layer->built, false));
         }
     }

@@ -137,7 +137,7 @@ static bool is_all_null(loader *self, json_t *value) {
 static const berth_parameter *parameter_at(const blueprint *layer, size_t index) {
     static const berth_parameter of_models[] = {
         {"inputs", BERTH_PARAMETER_LIST}, {"mask", BERTH_PARAMETER_LIST, .mask_of = "inputs"}};
-    if (layer->layer_count > 0) {
+    if (is_nested(layer)) {
         return index < COUNT_OF(of_models) ? &of_models[index] : NULL;
     }
     return berth_config_parameter(layer->config, index);
@@ -172,7 +172,7 @@ static berth_status read_argument(const wiring *self, const blueprint *layer, co
     source_list given = {0};
     TRY(is_flag || is_none ? BERTH_OK
                            : read_sources(self, value, parameter->mask_of != NULL, &given));
-    if (layer->layer_count > 0 && given.keys != NULL) {
+    if (is_nested(layer) && given.keys != NULL) {
         order_by_name(file, layer, &given);
     }
     call->arguments[call->argument_count++] =
@@ -330,7 +330,7 @@ berth_status bt_keras_read_calls(loader *self, blueprint *model, json_t *config,
     TRY(read_ends(&state, config, "input_layers", &model->inputs));
     TRY(read_ends(&state, config, "output_layers", &model->outputs));
     for (size_t i = 0; i < model->layer_count; i++) {
-        if (model->layers[i].layer_count > 0) {
+        if (is_nested(&model->layers[i])) {
             count_from_zero(self, model, &model->layers[i]);
         }
     }

@@ -1,5 +1,6 @@
 /* Reads the arguments of Keras's compile(), and gives them to the model. What Berth lacks of them
  * stops only the calls that need it, unless the model is refused anyway. */
+#include "io/keras/config/custom.h"
 #include "io/keras/config/meanings.h"
 #include "io/keras/config/nonfinite.h"
 
@@ -104,7 +105,7 @@ static void read_losses(loader *self, const json_t *config) {
  * wrote into a metric's name the prefix that its score gets. */
 static const char *metric_name(const loader *self, const json_t *metric, size_t output) {
     if (json_is_string(metric) && self->version >= KERAS_3) {
-        return json_string_value(metric);
+        return bt_keras_without_package(json_string_value(metric));
     }
     const char *name = bt_keras_text(json_object_get(metric, "config"), "name");
     short_text prefix = bt_io_format("%s_", output_name(&self->plan, output));

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/subscripts.h"
+#include "io/keras/config/custom.h"
 #include "io/keras/config/nonfinite.h"
 #include "io/keras/config/origins.h"
 #include "io/keras/config/portable.h"
@@ -19,14 +20,6 @@ static const char *const modules[] = {
     [BERTH_CONFIG_METRIC] = "keras.metrics",
     [BERTH_CONFIG_CONSTRAINT] = "keras.constraints",
 };
-
-static json_t *put(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) != 0) {
-        json_decref(object);
-        return NULL;
-    }
-    return object;
-}
 
 static bool has_class(const berth_config *config, const char *class_name) {
     return same(berth_config_class(config), class_name);
@@ -100,14 +93,24 @@ static bool is_off(const berth_option *option, const berth_option *initial) {
     return may_be_unknown && option->type == initial->type && option->number == initial->number;
 }
 
+/* A config with the defaults of the options that another has. */
+static berth_config *defaults_of(const berth_config *config) {
+    if (!is_custom(config)) {
+        return berth_config_from_class(berth_config_class(config));
+    }
+    bool is_layer = berth_config_kind_of(config) == BERTH_CONFIG_LAYER;
+    return berth_config_from_class(is_layer ? "Identity" : "MeanSquaredError");
+}
+
 static json_t *describe_options(const berth_config *config) {
-    berth_config *defaults = berth_config_from_class(berth_config_class(config));
+    berth_config *defaults = defaults_of(config);
     json_t *options = berth_config_mistake(defaults) == NULL ? json_object() : NULL;
     const berth_option *option = NULL;
     size_t first = berth_config_operand_count(config); /* Those are in its calls. */
     for (size_t i = first; options != NULL && (option = berth_config_option(config, i)) != NULL;
          i++) {
-        if (!is_off(option, berth_config_option(defaults, i))) {
+        const berth_option *initial = berth_config_find(defaults, option->name);
+        if (initial != NULL && !is_off(option, initial)) {
             options = put(options, option->name, describe_value(option));
         }
     }
@@ -133,6 +136,9 @@ static json_t *describe_layer_config(const berth_config *config, const char *nam
         options = put(options, "dtype", json_string("float32"));
     }
     options = name == NULL ? options : put(options, "name", json_string(name));
+    if (is_custom(config)) {
+        return bt_keras_describe_custom(config, options);
+    }
     class_origin class = bt_keras_origin(berth_config_class(config));
     if (class.module == NULL) {
         return object_of(module_of_layer(config), class.name, options);
@@ -141,9 +147,18 @@ static json_t *describe_layer_config(const berth_config *config, const char *nam
                json_string(class.name));
 }
 
+static json_t *describe_model(const berth_model *model, const char *name, bool trainable);
+
 static json_t *describe_config(const berth_config *config) {
+    if (has_class(config, "Model")) {
+        return describe_model(berth_config_model(config), berth_config_name(config),
+                              berth_config_find(config, "trainable")->number != 0);
+    }
     if (berth_config_kind_of(config) == BERTH_CONFIG_LAYER) {
         return describe_layer_config(config, berth_config_name(config), describe_options(config));
+    }
+    if (is_custom(config)) {
+        return bt_keras_describe_custom(config, describe_options(config));
     }
     return object_of(modules[berth_config_kind_of(config)], berth_config_class(config),
                      describe_options(config));
@@ -203,7 +218,31 @@ static json_t *shape_operation(json_t *options, const berth_config *config) {
     return put(options, widths->name, describe_numbers(widths->numbers, sizes, 2, true));
 }
 
-static json_t *describe_model(const berth_model *model, const char *name, bool trainable);
+/* Keras builds a layer that is an activation only if it is told the shape that this takes. */
+static json_t *shape_activation(json_t *options, const berth_layer *layer) {
+    bool has_weights = false;
+    for (size_t i = 0; i < berth_layer_weight_count(layer); i++) {
+        has_weights |= strstr(berth_layer_weight_info(layer, i).name, "activation/") != NULL;
+    }
+    if (!has_weights) {
+        return options;
+    }
+    json_t *shape = describe_batch_shape(berth_layer_call(layer, 0)->outputs[0]);
+    json_t *own = options;
+    while (json_object_get(own, "layer") != NULL) {
+        own = json_object_get(json_object_get(own, "layer"), "config");
+        json_array_remove(shape, 1);
+    }
+    json_t *activation = json_object_get(own, "activation");
+    json_t *build = json_pack("{s:o}", "input_shape", shape);
+    bool done =
+        !json_is_object(activation) || json_object_set(activation, "build_config", build) == 0;
+    json_decref(build);
+    if (!done) {
+        json_decref(options);
+    }
+    return done ? options : NULL;
+}
 
 static json_t *describe_layer(const berth_layer *layer) {
     const berth_config *config = berth_layer_config(layer);
@@ -226,13 +265,13 @@ static json_t *describe_layer(const berth_layer *layer) {
     if (has_class(config, "Normalization")) {
         options = shape_statistics(options, layer);
     }
-    return describe_layer_config(config, name, options);
+    return describe_layer_config(config, name, shape_activation(options, layer));
 }
 
 const char *bt_keras_layer_class(const berth_layer *layer) {
     const berth_model *nested = berth_layer_model(layer);
-    return berth_config_class(nested != NULL ? berth_model_config(nested)
-                                             : berth_layer_config(layer));
+    return bt_keras_config_class(nested != NULL ? berth_model_config(nested)
+                                                : berth_layer_config(layer));
 }
 
 /* In a model's outputs, and nowhere else, Keras counts a Functional layer's calls from 1. */
@@ -319,10 +358,10 @@ static json_t *describe_argument(const berth_call *call, size_t index) {
         const berth_value *value = argument->values[i];
         tensors = append(tensors, value != NULL ? describe_tensor(value) : json_null());
     }
-    const berth_parameter *parameter =
-        berth_config_parameter(berth_layer_config(call->layer), index);
-    return nested == NULL && parameter->kind == BERTH_PARAMETER_LIST ? tensors
-                                                                     : like_inputs(tensors, nested);
+    const berth_config *config = berth_layer_config(call->layer);
+    bool is_list = nested == NULL && !is_custom(config) &&
+                   berth_config_parameter(config, index)->kind == BERTH_PARAMETER_LIST;
+    return is_list ? tensors : like_inputs(tensors, nested);
 }
 
 static json_t *describe_bound(int64_t bound) {
@@ -471,6 +510,19 @@ static json_t *describe_accuracy(const berth_model *model, size_t output,
                      put(options, "name", json_string(name)));
 }
 
+/* A function is named for itself, unless it is wrapped. */
+static json_t *describe_custom_metric(const berth_config *metric) {
+    const char *own = berth_config_class(metric) + strlen(CUSTOM_PREFIX);
+    const char *name = berth_config_name(metric) != NULL ? berth_config_name(metric) : own;
+    json_t *object =
+        bt_keras_describe_custom(metric, put(describe_options(metric), "name", json_string(name)));
+    if (!same(bt_keras_text(object, "class_name"), "function") || same(name, own)) {
+        return object;
+    }
+    return object_of(modules[BERTH_CONFIG_METRIC], "MeanMetricWrapper",
+                     json_pack("{s:o, s:s}", "fn", object, "name", name));
+}
+
 static bool is_among(const berth_config *config, const char *const *class_names, size_t count) {
     bool found = false;
     for (size_t i = 0; i < count; i++) {
@@ -506,6 +558,9 @@ static short_text usual_name(const berth_config *metric) {
 /* The name is always written, since Keras would number an unnamed metric within its process. */
 static json_t *describe_metric(const berth_model *model, size_t output,
                                const berth_config *metric) {
+    if (is_custom(metric)) {
+        return describe_custom_metric(metric);
+    }
     short_text usual = usual_name(metric);
     const char *name = berth_config_name(metric) != NULL ? berth_config_name(metric) : usual.text;
     if (has_class(metric, "accuracy")) {

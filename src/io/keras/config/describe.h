@@ -23,4 +23,13 @@ static inline json_t *append(json_t *list, json_t *item) {
     return list;
 }
 
+/* The same for a dictionary. */
+static inline json_t *put(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) != 0) {
+        json_decref(object);
+        return NULL;
+    }
+    return object;
+}
+
 #endif

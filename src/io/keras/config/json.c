@@ -1,6 +1,7 @@
 /* Parses Keras's JSON, and looks into it. jansson's limit on depth bounds the recursion here. */
 #include <stdlib.h>
 
+#include "io/keras/config/custom.h"
 #include "io/keras/config/nonfinite.h"
 #include "io/keras/loader.h"
 
@@ -17,7 +18,7 @@ static const struct {
     {"__tuple__", "value"},       {"__tuple__", "items"},  {"__tuple__", "config"},
     {"__numpy__", "value"},       {"__tensor__", "value"}, {"TensorShape", "items"},
     {"function", "config"},       {"Policy", "name"},      {"DTypePolicy", "name"},
-    {"FloatDTypePolicy", "name"},
+    {"FloatDTypePolicy", "name"}, {"PolicyV1", "name"},
 };
 
 static json_t *wrapped_value(json_t *object) {
@@ -37,14 +38,20 @@ static json_t *wrapped_value(json_t *object) {
     return NULL;
 }
 
-/* Returns the value itself or a part of it. */
-static json_t *unwrap(json_t *value) {
+/* Returns the value itself or a part of it. The config of a custom object is first copied, unless
+ * it lies in one that `is_copied`. */
+static json_t *unwrap(loader *self, json_t *value, bool is_copied) {
+    json_t *config = json_object_get(value, "config");
+    bool copies = !is_copied && json_is_object(config) && bt_keras_may_be_custom(self, value);
+    json_t *copy = copies ? json_deep_copy(config) : NULL;
+    is_copied |= copies;
     for (size_t i = 0; i < json_array_size(value); i++) {
-        json_array_set(value, i, unwrap(json_array_get(value, i)));
+        json_array_set(value, i, unwrap(self, json_array_get(value, i), is_copied));
     }
     for (void *at = json_object_iter(value); at != NULL; at = json_object_iter_next(value, at)) {
-        json_object_iter_set(value, at, unwrap(json_object_iter_value(at)));
+        json_object_iter_set(value, at, unwrap(self, json_object_iter_value(at), is_copied));
     }
+    self->exhausted |= copies && json_object_set_new(value, WRAPPED_CONFIG, copy) != 0;
     json_t *inner = wrapped_value(value);
     return inner != NULL ? inner : value;
 }
@@ -69,8 +76,8 @@ berth_status bt_keras_parse(loader *self, const char *what, const char *text, si
     if (bt_keras_own_json(self, *value) == NULL) {
         return FAIL_ALLOCATION(self);
     }
-    *value = unwrap(*value);
-    return BERTH_OK;
+    *value = unwrap(self, *value, false);
+    return self->exhausted ? FAIL_ALLOCATION(self) : BERTH_OK;
 }
 
 static int compare_keys(const void *first, const void *second) {

@@ -1,6 +1,7 @@
 /* Makes a config from one of Keras's objects, option by option, and refuses what would be lost. */
 #include <math.h>
 
+#include "io/keras/config/custom.h"
 #include "io/keras/config/nonfinite.h"
 #include "io/keras/config/origins.h"
 #include "io/keras/config/portable.h"
@@ -91,8 +92,25 @@ static bool is_even_grid(const berth_config *config, const json_t *thresholds) {
     return even;
 }
 
+/* Whether a dtype is a mixed policy or, if `of_values`, a type that such a policy gives values. */
+static bool is_widened(loader *self, const char *dtype, bool of_values) {
+    const char *type = of_values                      ? dtype
+                       : begins_with(dtype, "mixed_") ? dtype + strlen("mixed_")
+                                                      : "";
+    bool is_half = same(type, "float16") || same(type, "bfloat16");
+    if (is_half && !self->warned_of_precision) {
+        WARN(self, "the model computes in %s, but Berth runs it, and saves it, in float32", type);
+        self->warned_of_precision = true;
+    }
+    return is_half;
+}
+
 static void check_harmless(loader *self, const berth_config *config, const char *name,
                            const json_t *value) {
+    if (same(name, "dtype") && json_is_string(value) &&
+        is_widened(self, json_string_value(value), false)) {
+        return;
+    }
     short_text text = bt_keras_value_text(value);
     const char *ending = strrchr(name, '_');
     const char *allowed = NULL;
@@ -124,6 +142,9 @@ static const char *current_name(const loader *self, const berth_config *config, 
 }
 
 static void set_text(loader *self, berth_config *config, const char *name, const char *text) {
+    if (same(name, "dtype") && is_widened(self, text, true)) {
+        text = "float32";
+    }
     if (self->version < KERAS_3 && same(text, "hard_sigmoid")) {
         text = KERAS_2_HARD_SIGMOID;
     }
@@ -170,7 +191,8 @@ static void set_inner_config(loader *self, berth_config *config, const char *nam
     self->subject = bt_io_format("%s: %s", outer.text, name);
     berth_config *inner = NULL;
     if (is_model(object)) {
-        bt_keras_refuse(self, "it is a whole model; wrap each of that model's layers instead");
+        bt_keras_refuse(self,
+                        "it is a whole model, which only an outermost TimeDistributed can wrap");
     } else {
         inner = bt_keras_read_config(self, object, BERTH_CONFIG_UNKNOWN);
     }
@@ -187,17 +209,19 @@ static void set_inner_config(loader *self, berth_config *config, const char *nam
 
 static void set_option(loader *self, berth_config *config, const char *name, json_t *value) {
     bool is_flag = berth_config_find(config, name)->type == BERTH_OPTION_FLAG;
+    berth_config *function = json_is_string(value) && strstr(name, "activation") != NULL
+                                 ? bt_keras_read_custom(self, value, BERTH_CONFIG_LAYER)
+                                 : NULL;
     if (json_is_boolean(value) || (is_flag && json_is_number(value))) {
         berth_set_flag(config, name, json_is_true(value) || json_number_value(value) != 0);
     } else if (json_is_number(value)) {
         berth_set_number(config, name, bt_keras_number(value));
+    } else if (function != NULL) {
+        berth_set_config(config, name, function);
     } else if (json_is_string(value)) {
         set_text(self, config, name, json_string_value(value));
     } else if (json_is_array(value)) {
         set_list(self, config, name, value);
-    } else if (json_is_object(value) && same(name, "activation")) {
-        bt_keras_refuse(self, "activation is the object %s; use a separate layer for it",
-                        bt_keras_value_text(value).text);
     } else if (json_is_object(value)) {
         set_inner_config(self, config, name, value);
     } else {
@@ -306,6 +330,8 @@ static void check_masks(loader *self, const berth_config *config) {
     }
 }
 
+#define REGISTER_IT "; a layer, a loss or a metric can be registered from C: see berth/custom.h"
+
 /* Why a class cannot be read, or NULL. An op or a user's class may have a layer's name. */
 static const char *objection(const json_t *object, const berth_config *config,
                              berth_config_kind kind) {
@@ -313,7 +339,8 @@ static const char *objection(const json_t *object, const berth_config *config,
     module += begins_with(module, "tf_keras") ? strlen("tf_") : 0;
     const char *class_name = bt_keras_text(object, "class_name");
     if (strstr(class_name, "Lambda") != NULL || same(class_name, "__lambda__")) {
-        return "Berth never runs code from a file; use layers in its place";
+        return "Berth never runs code from a file; use layers in its place, or give "
+               "berth_register_layer() a function of this name";
     }
     if (is_from_ops(object) && berth_config_kind_of(config) == BERTH_CONFIG_UNKNOWN &&
         !is_out_of_memory(config)) {
@@ -321,18 +348,36 @@ static const char *objection(const json_t *object, const berth_config *config,
     }
     if (json_object_get(object, "module") != NULL && !same(module, "keras") &&
         !begins_with(module, "keras.")) {
-        return "it is not one of Keras's own classes";
+        return "it is not one of Keras's own classes" REGISTER_IT;
     }
     berth_config_kind found = berth_config_kind_of(config);
     if (found == BERTH_CONFIG_UNKNOWN) {
-        return berth_config_mistake(config);
+        return is_out_of_memory(config) ? berth_config_mistake(config)
+                                        : "Berth has no such class" REGISTER_IT;
     }
     bool suits = kind == BERTH_CONFIG_UNKNOWN || found == kind ||
                  (kind == BERTH_CONFIG_METRIC && found == BERTH_CONFIG_LOSS);
     return suits ? NULL : "it cannot be used there";
 }
 
+/* Reads the options that every class of its kind has. */
+static berth_config *finish_custom(loader *self, berth_config *config, json_t *options) {
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(options, key, value) {
+        if (same(key, "dtype") ||
+            (berth_config_find(config, key) != NULL && !begins_with(key, "keras_"))) {
+            config = read_option(self, config, key, value);
+        }
+    }
+    return bt_keras_own_config(self, config);
+}
+
 berth_config *bt_keras_read_config(loader *self, json_t *object, berth_config_kind kind) {
+    berth_config *custom = bt_keras_read_custom(self, object, kind);
+    if (custom != NULL) {
+        return finish_custom(self, custom, json_object_get(object, "config"));
+    }
     const char *class_name = bt_keras_text(object, "class_name");
     if (kind == BERTH_CONFIG_OPTIMIZER && begins_with(class_name, "Custom>")) {
         class_name += strlen("Custom>"); /* So TensorFlow 2.11 to 2.15 name their own. */

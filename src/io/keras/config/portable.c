@@ -166,7 +166,9 @@ static bool rename_layers(json_t *model) {
     json_decref(taken);
     json_decref(renamed);
     for (size_t i = 0; done && i < json_array_size(layers); i++) {
-        done = rename_layers(json_array_get(layers, i));
+        json_t *layer = json_array_get(layers, i);
+        done = rename_layers(layer) &&
+               rename_layers(json_object_get(json_object_get(layer, "config"), "layer"));
     }
     return done;
 }

@@ -166,6 +166,11 @@ static json_t *take(const op_call *self, const char *key) {
     return value;
 }
 
+static bool take_flag(const op_call *self, const char *key) {
+    const json_t *value = take(self, key);
+    return json_is_true(value);
+}
+
 static void set_default(const op_call *self, const char *key, json_t *value) {
     if (json_object_get(self->options, key) == NULL) {
         set(self, self->options, key, value);
@@ -352,10 +357,10 @@ static void mend_pad(const op_call *self) {
 
 /* Keras's matmul has no flags. */
 static void mend_matmul(op_call *self) {
-    bool swaps_a = json_is_true(take(self, "transpose_a"));
-    bool swaps_b = json_is_true(take(self, "transpose_b"));
-    swaps_a |= json_is_true(take(self, "adjoint_a"));
-    swaps_b |= json_is_true(take(self, "adjoint_b"));
+    bool swaps_a = take_flag(self, "transpose_a");
+    bool swaps_b = take_flag(self, "transpose_b");
+    swaps_a |= take_flag(self, "adjoint_a");
+    swaps_b |= take_flag(self, "adjoint_b");
     if (swaps_a || swaps_b) {
         self->name = (short_text){"einsum"};
         set(self, self->options, "subscripts",
