@@ -86,6 +86,24 @@ BERTH_API berth_config *berth_masking(double mask_value);
  * config. It has that layer's weights, under names such as "layer/kernel". */
 BERTH_API berth_config *berth_time_distributed(berth_config *layer);
 
+/** `LSTM`, on sequences of steps x features: `units`, `activation` ("tanh"), `recurrent_activation`
+ * ("sigmoid"), `use_bias` and `unit_forget_bias` (true), `dropout` and `recurrent_dropout` (0), and
+ * the flags `return_sequences`, `return_state`, `go_backwards`, `zero_output_for_mask` and
+ * `stateful`, which needs a `state_batch_size`. A call may give `initial_state`, a list of its two
+ * states. Weights: `cell/kernel`, `cell/recurrent`, `cell/bias`. */
+BERTH_API berth_config *berth_lstm(int64_t units);
+
+/** `GRU`, which has one state, and `reset_after` (true) in place of `unit_forget_bias`. */
+BERTH_API berth_config *berth_gru(int64_t units);
+
+/** `SimpleRNN`, which has one state and no gates. */
+BERTH_API berth_config *berth_simple_rnn(int64_t units);
+
+/** `Bidirectional`, which runs one of those three each way, and takes over that config:
+ * `merge_mode` ("concat", or "sum", "mul", "ave" or none), `backward_layer` (none, for the same
+ * options). Weights: those of the layer, under "forward_layer/" and "backward_layer/". */
+BERTH_API berth_config *berth_bidirectional(berth_config *layer);
+
 /** `Conv2D`: `filters`, `kernel_size`, `activation`, `strides` (1), `dilation_rate` (1), `groups`
  * (1), `padding` ("valid", or "same"), `use_bias` (true). Weights: `kernel`, `bias`. */
 BERTH_API berth_config *berth_conv2d(int64_t filters, int64_t kernel_size,

@@ -147,6 +147,14 @@ BERTH_API berth_status berth_layer_set_trainable(berth_layer *layer, bool traina
 /** The same for every layer of a model. */
 BERTH_API berth_status berth_model_set_trainable(berth_model *model, bool trainable);
 
+/** The size that every batch must have if the model has a `stateful` layer, and otherwise 0. Sample
+ * i of a batch goes on from sample i of the one before, in training and predicting alike. */
+BERTH_API int64_t berth_model_state_batch_size(const berth_model *model);
+
+/** Sets the states of all such layers to zeros, as they are in a model that has just been loaded.
+ */
+BERTH_API berth_status berth_model_reset_states(berth_model *model);
+
 /** The number of the layer's weight tensors, with those of a layer that it wraps. A nested model's
  * belong to its layers. */
 BERTH_API size_t berth_layer_weight_count(const berth_layer *layer);

@@ -206,8 +206,8 @@ class Described(ProgramTest):
         self.assertEqual(list(self.run_json(*command)), ["loss", "AUC", "recall"])
 
     def test_all_that_is_unsupported_is_listed(self):
-        extra = [layer("LSTM", f"memory_{i}", "steps", units=2) for i in range(40)]
+        extra = [layer("ConvLSTM2D", f"memory_{i}", "steps", units=2) for i in range(40)]
         model = self.write_model(*extra)
         result = self.run_program("predict", *model, "--out", self.folder / "p.npy", status=2)
-        self.assertEqual(result.stderr.count("(LSTM)"), 40)
+        self.assertEqual(result.stderr.count("(ConvLSTM2D)"), 40)
         self.assert_refused("No such file", "summary", self.folder / "absent.keras")

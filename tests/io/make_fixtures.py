@@ -181,6 +181,22 @@ def sublayers(optimizer):
     return model, [wave(1, 2, 3)], wave(2, 2, 2)
 
 
+def padded(optimizer):
+    """Masks through recurrent layers to the loss, and merged as each version does."""
+    first, second = keras.Input((4, 2)), keras.Input((4, 2))
+    a, b = layers.Masking()(first), layers.Masking()(second)
+    _, *states = layers.LSTM(2, return_state=True)(b)
+    x = layers.LSTM(2, return_sequences=True, recurrent_activation="hard_sigmoid")(a, states)
+    x = layers.Concatenate()([layers.Multiply()([x, b]), a])
+    x = layers.Bidirectional(layers.GRU(2, return_sequences=True))(x)
+    model = keras.Model([first, second], layers.TimeDistributed(layers.Dense(2))(x))
+    model.compile(optimizer, "mse")
+    steps = np.arange(4)[:, None]
+    lengths = np.array([[4, 1, 3, 2], [2, 3, 4, 1]])[..., None, None]
+    inputs = [wave(i, 4, 2) * (steps < lengths[i]) for i in range(2)]
+    return model, inputs, wave(3, 4, 2)
+
+
 def wave(phase, *shape):
     values = np.sin(phase + 1.7 * np.arange(ROWS * np.prod(shape)))
     return values.reshape(ROWS, *shape).astype("float32")
@@ -256,6 +272,7 @@ def main():
         write(graph, optimizers.RMSprop(momentum=0.5, centered=True), "rmsprop", "keras", "h5")
         write(chain, optimizers.AdamW(decay), "adamw", "keras", "h5", "json")
         write(habits, optimizers.SGD(), "sgd", "keras", "h5")
+        write(padded, optimizers.Adam(), "adam", "keras", "h5")
         write(chain, optimizers.legacy.Nadam(0.02), "legacy_nadam", "h5")
         write(chain, optimizers.legacy.Ftrl(0.2, decay=0.5), "legacy_ftrl", "h5")
     elif VERSION == (2, 22):
@@ -264,7 +281,9 @@ def main():
         write(sublayers, optimizers.Adam(), "adam", "keras", "h5")
     elif VERSION == (3, 13):
         write(habits, optimizers.SGD(), "sgd", "keras")
+        write(padded, optimizers.Adam(), "adam", "keras")
     elif VERSION == (3, 3):
+        write(padded, optimizers.Adam(), "adam", "keras")
         write(graph, optimizers.Adadelta(), "adadelta", "keras")
         write(chain, optimizers.Nadam(decay), "nadam", "keras")
         often = {"use_ema": True, "ema_overwrite_frequency": 1, "gradient_accumulation_steps": 2}

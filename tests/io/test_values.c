@@ -61,7 +61,6 @@ static void forms_that_berth_lacks_are_refused(void **state) {
         const char *replacement;
         const char *complaint;
     } changes[] = {
-        {"metadata.json", "3.16.0", "3.8.0", "Masking makes a mask, and Berth has masks only as"},
         {"config.json", "2.5", "3.5", "its calls have different constants"},
         {"config.json", "[[1, -2]]", "[[1], -2]", "neither a tensor nor numbers"},
         {"config.json", "\"Dense\"", "\"Lambda\"", "layer: Lambda: Berth never runs code"},

@@ -47,6 +47,12 @@ def pooling(layer, shape):
     return layer(size, pick(None, 1, 2), pick("valid", "same"))
 
 
+def recurrent(**options):
+    layer, own = pick((kl.LSTM, {}), (kl.GRU, {"reset_after": flip()}), (kl.SimpleRNN, {}))
+    activation = pick("tanh", "relu")
+    return layer(width(), activation, use_bias=flip(), return_sequences=True, **own, **options)
+
+
 def axis(shape):
     return random.randint(1, len(shape))
 
@@ -96,6 +102,9 @@ SEQUENCES = [
     lambda s: kl.DepthwiseConv1D(depth_multiplier=pick(1, 2), **window(s)),
     lambda s: kl.SeparableConv1D(width(), **window(s)),
     lambda s: kl.Cropping1D(*edges(s, lambda side: side // 4)),
+    lambda s: recurrent(go_backwards=flip()),
+    lambda s: kl.Bidirectional(recurrent(), pick("concat", "sum", "mul", "ave")),
+    lambda s: kl.TimeDistributed(kl.Dense(width(), **last_step())),
 ]
 IMAGES = [
     lambda s: convolution(kl.Conv2D, s),

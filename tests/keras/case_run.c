@@ -128,6 +128,7 @@ array_list read_weights(berth_model *model) {
 void save_case(const case_file *file, const char *folder, const char *name) {
     berth_context *context = berth_model_context(file->model);
     EXPECT_OK(context, berth_model_save(file->model, case_path(folder, name, ".keras").text));
+    EXPECT_OK(context, berth_model_reset_states(file->model));
     array_list outputs = predict_case(file);
     for (size_t i = 0; i < outputs.count; i++) {
         char extension[32];

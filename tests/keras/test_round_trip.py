@@ -33,6 +33,15 @@ def go_on(case, model):
     return scores, [new - old for new, old in zip(model.get_weights(), before, strict=True)]
 
 
+def restart_states(case):
+    """Berth predicts once from states of zeros: before it trains, and after it has saved."""
+    layers = [layer for layer in case.model._flatten_layers() if getattr(layer, "stateful", False)]
+    for layer in layers:
+        layer.reset_state()
+    if layers:
+        case.predict(case.model)
+
+
 def twin_of_built():
     """What built.c builds, in Keras's words."""
     image, ids = keras.Input((6, 5, 2), name="image"), keras.Input((3,), name="ids")
@@ -104,7 +113,9 @@ class RoundTripTest(LiveTest):
         # Tracing takes longer than these few steps, but some cases need XLA.
         loaded.jit_compile = unbroken.jit_compile
         loaded.run_eagerly = unbroken.run_eagerly = not unbroken.jit_compile
+        restart_states(case)
         case.fit()
+        restart_states(case)
         self.assertEqual(described(loaded), described(unbroken))
         for i, output in enumerate(case.predict(loaded)):
             berths = np.load(self.folder / f"{name}.{i}.npy")

@@ -108,8 +108,8 @@ static void a_bad_layer_is_reported_by_fit_with_its_name(void **state) {
     expect_layer_refused(*state, berth_set_text(berth_flatten(), "name", "conv2d"),
                          "two layers are named \"conv2d\"");
     expect_layer_refused(*state, berth_config_from_class("Dense"), "Dense needs its option units");
-    expect_layer_refused(*state, berth_config_from_class("LSTM"),
-                         "\"LSTM\" is not a layer that Berth has; use Activation");
+    expect_layer_refused(*state, berth_config_from_class("ConvLSTM2D"),
+                         "\"ConvLSTM2D\" is not a layer that Berth has; use Activation");
     expect_layer_refused(*state, berth_adam(1e-3), "Adam is not a layer");
 }
 

@@ -85,7 +85,7 @@ static berth_status fit(training *self) {
     options.epochs = self->epochs > 0 ? self->epochs : options.epochs;
     options.max_steps = self->steps;
     options.batch_size = self->session.batch_size;
-    options.shuffle = !self->no_shuffle;
+    options.shuffle = !self->no_shuffle && berth_model_state_batch_size(self->session.model) == 0;
     options.find_nan = self->find_nan;
     options.validation = self->data.validation;
     options.validation_split = isnan(self->data.validation_split) ? 0 : self->data.validation_split;

@@ -72,6 +72,9 @@ static int64_t usual_batch_size(const session *self) {
     if (mark != NULL) {
         return mark->batch_size;
     }
+    if (berth_model_state_batch_size(self->model) > 0) {
+        return berth_model_state_batch_size(self->model);
+    }
     return self->built_in != NULL ? self->built_in->batch_size : DEFAULT_BATCH_SIZE;
 }
 

@@ -64,6 +64,7 @@ static berth_status load_archive(loader *self, archive *zip) {
     TRY(bt_keras_read_entry(self, zip, CONFIG_ENTRY, &root));
     TRY(bt_keras_read_entry(self, zip, METADATA_ENTRY, &metadata));
     TRY(bt_record_find(self, zip, metadata, &record));
+    self->is_own = record != NULL;
     TRY(bt_keras_apply_patch(self, json_object_get(record, "config_patch"), root));
     TRY(build(self, metadata, root, json_object_get(root, "compile_config")));
     TRY(bt_keras_read_weights_entry(self, zip, load_arrays));

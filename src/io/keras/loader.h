@@ -85,8 +85,6 @@ enum {
     KERAS_3 = 30000,
     KERAS_OWN_NUMBERS_LAST = 31000, /* Before it, Nadam's product came before its momenta, and
                                        averages alternated with accumulators. */
-    KERAS_MASKS =
-        31600, /* Earlier ones merge masks, pass them on and weigh losses in other ways. */
     KERAS_CALL_MODES = 31600 /* From 3.0 up to it, `training` in a call was always overridden. */
 };
 
@@ -106,6 +104,8 @@ typedef struct {
     bool checks_only; /* Whether weights are read, but not given to the model. */
     int version;
     bool version_guessed;
+    bool is_own;        /* Whether Berth wrote it, so that its options say all that it means. */
+    int64_t batch_size; /* That which its inputs fix, or 0. */
     bool multi_backend; /* Keras up to 2.3, other than the one within TensorFlow. */
 
     short_text subject;  /* What is being read, such as a layer. */

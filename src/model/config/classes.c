@@ -25,6 +25,8 @@
     X(random) \
     X(reshaping) \
     X(resizing) \
+    X(recurrent) \
+    X(bidirectional) \
     X(wrapper) \
     X(application) \
     X(idle) \

@@ -13,10 +13,13 @@ static const berth_config out_of_memory = {.mistake = {BERTH_ERROR_MEMORY, "out 
 
 static const char *const activity_reductions[] = {"sum_over_batch_size", "sum", NULL};
 
+static const char *const output_masks[] = {"usual", "none", "incoming", NULL};
+
 static const option layer_options[] = {
     {"trainable", OPTION_FLAG, .initial = true},
     {"activity_regularizer", OPTION_CONFIG, BERTH_CONFIG_REGULARIZER, NONE_AT_FIRST},
     {"activity_reduction", OPTION_CHOICE, .choices = activity_reductions, .tells_version = true},
+    {"output_mask", OPTION_CHOICE, .choices = output_masks, .tells_version = true},
     {"penalized_if_frozen", OPTION_FLAG, .tells_version = true},
     {0},
 };

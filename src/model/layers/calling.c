@@ -113,6 +113,10 @@ void bt_layer_run(layer_call *call) {
     berth_tensor *y = call_in_data_format(call, input->floats);
     call->outputs->floats =
         y == input->floats && !methods->may_pass_on ? as_new_tensor(call->graph, y) : y;
+    for (size_t i = 0; option_integer(call->config, "output_mask") == OUTPUT_MASK_NONE && i < count;
+         i++) {
+        call->outputs[i].mask = NULL;
+    }
     if (bt_graph_usable(call->graph) &&
         bt_data_use(call->config, call->input_count) == DATA_MOVED) {
         inherit_type(call, call->outputs);

@@ -8,7 +8,7 @@
 #include "core/device/variable.h"
 
 /* The weight and its name are one allocation. */
-static berth_status add_weight(const layer_call *call, weight_spec spec) {
+static berth_status add_weight(const layer_call *call, weight_list *list, weight_spec spec) {
     berth_graph *graph = call->graph;
     berth_layer *layer = call->layer;
     if (layer->is_built) {
@@ -19,7 +19,7 @@ static berth_status add_weight(const layer_call *call, weight_spec spec) {
     TRY(bt_region_status(&graph->memory, &graph->context->error));
     size_t name_bytes = strlen(spec.name) + 1;
     layer_weight *added = malloc(sizeof *added + name_bytes);
-    if (added == NULL || !LIST_PUSH(layer->weights, added)) {
+    if (added == NULL || !LIST_PUSH(*list, added)) {
         free(added);
         return FAIL_MEMORY(&graph->context->error);
     }
@@ -28,7 +28,7 @@ static berth_status add_weight(const layer_call *call, weight_spec spec) {
     tensor_type type = {spec.counts ? BERTH_INT32 : BERTH_FLOAT32, spec.shape};
     berth_status status = bt_variable_create(graph->context, name, type, &added->variable);
     if (status != BERTH_OK) {
-        free(layer->weights.items[--layer->weights.count]);
+        free(list->items[--list->count]);
         return status;
     }
     added->spec.initializer = berth_config_copy(spec.initializer);
@@ -38,7 +38,7 @@ static berth_status add_weight(const layer_call *call, weight_spec spec) {
 }
 
 berth_tensor *bt_layer_weight(layer_call *call, weight_spec spec) {
-    berth_layer *layer = call->layer;
+    weight_list *list = spec.is_state ? &call->layer->states : &call->layer->weights;
     if (!bt_graph_usable(call->graph)) {
         return NULL;
     }
@@ -46,15 +46,14 @@ berth_tensor *bt_layer_weight(layer_call *call, weight_spec spec) {
     bt_text_append(path.text, sizeof path.text, "%s%s", call->prefix, spec.name);
     spec.name = path.text;
     size_t index = 0;
-    while (index < layer->weights.count &&
-           strcmp(layer->weights.items[index]->spec.name, spec.name) != 0) {
+    while (index < list->count && strcmp(list->items[index]->spec.name, spec.name) != 0) {
         index++;
     }
-    if (index == layer->weights.count && add_weight(call, spec) != BERTH_OK) {
+    if (index == list->count && add_weight(call, list, spec) != BERTH_OK) {
         bt_graph_fail(call->graph, &call->graph->context->error);
         return NULL;
     }
-    const layer_weight *weight = layer->weights.items[index];
+    const layer_weight *weight = list->items[index];
     if (!bt_shape_equal(&weight->spec.shape, &spec.shape)) {
         berth_shape sample = bt_shape_drop(&call->inputs[0].floats->type.shape, 0, 1);
         bt_graph_refuse(call->graph,

@@ -25,6 +25,9 @@ typedef struct {
     double start;         /* Its first value, if the class has no initializer for it, */
     double spread;        /* give or take an even draw of up to this. */
     berth_config *initializer; /* In place of the class's, or NULL. A weight has its own copy. */
+    bool is_state;        /* Whether it only lasts from batch to batch, and so is no weight. */
+    int64_t first_one;    /* From here on, so many `ones` replace what its initializer gives. */
+    int64_t ones;
 } weight_spec;
 
 typedef struct {
@@ -36,6 +39,8 @@ typedef struct {
     bool is_awaited; /* Whether it is to be written or trained before it is used. */
 } layer_weight;
 
+typedef LIST(layer_weight *) weight_list;
+
 typedef struct {
     berth_call view;
     size_t number; /* Among the model's calls, until those that lead nowhere are dropped. */
@@ -46,9 +51,10 @@ struct berth_layer {
     berth_model *model;
     berth_config *config;
     const char *name;
-    uint32_t number;              /* In the order in which the model's layers were made. */
-    uint32_t place;               /* In Keras's order, which a file preserves. */
-    LIST(layer_weight *) weights; /* With those of its sublayers. */
+    uint32_t number;     /* In the order in which the model's layers were made. */
+    uint32_t place;      /* In Keras's order, which a file preserves. */
+    weight_list weights; /* With those of its sublayers. */
+    weight_list states;
     LIST(model_call *) calls;
     bool is_built; /* Whether it has had a call, which made all of its weights. */
 };
@@ -108,6 +114,9 @@ typedef enum {
     MASK_KEPT,    /* That of its first input. */
     MASK_REFUSED  /* It takes no input with a mask, since Keras's result then has no fixed form. */
 } mask_rule;
+
+/* The choices of every layer's option `output_mask`. The last is never one that a sublayer made. */
+enum { OUTPUT_MASK_USUAL, OUTPUT_MASK_NONE, OUTPUT_MASK_INCOMING };
 
 /* A class whose call takes more than `inputs` and `mask` lists its parameters as Keras does:
  *

@@ -14,16 +14,26 @@ static berth_tensor *with_rank(berth_graph *graph, berth_tensor *x, int64_t rank
     return berth_op_reshape(graph, x, bt_shape_prepend(&sample, x->type.shape.dims[0]));
 }
 
+/* Up to Keras 3.3, a place counts if it does in all the inputs that have a mask. */
+static bool intersects_masks(const layer_call *call) {
+    return option_flag(call->config, "intersects_masks");
+}
+
 /* A place counts if it does in any of the inputs, of which one without a mask counts everywhere. */
 static berth_tensor *any_mask(layer_call *call) {
     berth_tensor *mask = call->inputs[0].mask;
-    for (size_t i = 1; mask != NULL && i < call->input_count; i++) {
+    for (size_t i = 1; i < call->input_count; i++) {
         berth_tensor *next = call->inputs[i].mask;
-        if (next != NULL && !bt_shape_equal(&next->type.shape, &mask->type.shape)) {
+        if (mask == NULL || next == NULL) {
+            mask = intersects_masks(call) ? (mask != NULL ? mask : next) : NULL;
+            continue;
+        }
+        if (!bt_shape_equal(&next->type.shape, &mask->type.shape)) {
             bt_graph_refuse(call->graph, "its inputs have masks of different shapes; give them "
                                          "the same sizes apart from the last");
         }
-        mask = next == NULL ? NULL : berth_op_logical_or(call->graph, mask, next);
+        mask = (intersects_masks(call) ? berth_op_logical_and : berth_op_logical_or)(call->graph,
+                                                                                     mask, next);
     }
     return mask;
 }
@@ -53,7 +63,7 @@ static berth_tensor *combine(layer_call *call, binary_op op, bool skips_masked) 
     for (size_t i = 0; i < call->input_count; i++) {
         const layer_value *input = &call->inputs[i];
         berth_tensor *term = with_rank(graph, input->floats, rank);
-        if (skips_masked && input->mask != NULL) {
+        if (skips_masked && input->mask != NULL && !intersects_masks(call)) {
             berth_tensor *mask = spread_over(call, input, rank);
             term = berth_op_select(graph, mask, term, berth_op_fill(graph, BERTH_SCALAR, 1));
         }
@@ -80,7 +90,9 @@ static berth_tensor *call_multiply(layer_call *call, berth_tensor *x) {
     (void)x;
     berth_tensor *product = combine(call, berth_op_multiply, true);
     berth_tensor *mask = call->outputs->mask;
-    return mask == NULL ? product : bt_where_unmasked(call->graph, product, mask, 0);
+    return mask == NULL || intersects_masks(call)
+               ? product
+               : bt_where_unmasked(call->graph, product, mask, 0);
 }
 
 static berth_tensor *call_average(layer_call *call, berth_tensor *x) {
@@ -93,10 +105,11 @@ static berth_tensor *call_extreme(layer_call *call, berth_tensor *x) {
     const char *formula = call->config->class->variant > 0 ? MAXIMUM_FORMULA : MINIMUM_FORMULA;
     int64_t rank = highest_rank(call);
     berth_tensor *result = with_rank(graph, x, rank);
-    berth_tensor *mask = spread_over(call, call->inputs, rank);
+    berth_tensor *mask = intersects_masks(call) ? NULL : spread_over(call, call->inputs, rank);
     for (size_t i = 1; i < call->input_count; i++) {
         berth_tensor *next = with_rank(graph, call->inputs[i].floats, rank);
-        berth_tensor *next_mask = spread_over(call, &call->inputs[i], rank);
+        berth_tensor *next_mask =
+            intersects_masks(call) ? NULL : spread_over(call, &call->inputs[i], rank);
         next = next_mask == NULL ? next : berth_op_select(graph, next_mask, next, result);
         result = mask == NULL ? result : berth_op_select(graph, mask, result, next);
         mask =
@@ -112,12 +125,13 @@ static berth_tensor *call_extreme(layer_call *call, berth_tensor *x) {
 static berth_tensor *concatenate_masks(layer_call *call, int axis, berth_tensor **parts) {
     berth_graph *graph = call->graph;
     int last = (int)call->inputs->floats->type.shape.rank - 1;
+    binary_op join = intersects_masks(call) ? berth_op_logical_and : berth_op_logical_or;
     berth_tensor *any = NULL;
     for (size_t i = 0; i < call->input_count; i++) {
         const layer_value *input = &call->inputs[i];
         berth_shape places = bt_shape_drop(&input->floats->type.shape, last, last + 1);
         parts[i] = input->mask != NULL ? input->mask : berth_op_fill(graph, places, 1);
-        any = i == 0 || axis < last ? parts[i] : berth_op_logical_or(graph, any, parts[i]);
+        any = i == 0 || axis < last ? parts[i] : join(graph, any, parts[i]);
     }
     return axis < last ? berth_op_concatenate(graph, parts, call->input_count, axis) : any;
 }
@@ -145,23 +159,48 @@ static berth_tensor *call_identity(layer_call *call, berth_tensor *x) {
     return x;
 }
 
+static const option merging_options[] = {{"intersects_masks", OPTION_FLAG, .tells_version = true},
+                                         {0}};
+
 const config_class bt_merging_classes[] = {
-    {BERTH_CONFIG_LAYER, "Add", "add", METHODS(call_add, .merges = true, .may_pass_on = true)},
-    {BERTH_CONFIG_LAYER, "Subtract", "subtract", METHODS(call_subtract, .merges = true)},
-    {BERTH_CONFIG_LAYER, "Multiply", "multiply",
+    {BERTH_CONFIG_LAYER,
+     "Add",
+     "add",
+     {merging_options},
+     METHODS(call_add, .merges = true, .may_pass_on = true)},
+    {BERTH_CONFIG_LAYER,
+     "Subtract",
+     "subtract",
+     {merging_options},
+     METHODS(call_subtract, .merges = true)},
+    {BERTH_CONFIG_LAYER,
+     "Multiply",
+     "multiply",
+     {merging_options},
      METHODS(call_multiply, .merges = true, .keeps_probabilities = true, .may_pass_on = true)},
-    {BERTH_CONFIG_LAYER, "Average", "average",
+    {BERTH_CONFIG_LAYER,
+     "Average",
+     "average",
+     {merging_options},
      METHODS(call_average, .merges = true, .keeps_probabilities = true)},
-    {BERTH_CONFIG_LAYER, "Maximum", "maximum",
-     METHODS(call_extreme, .merges = true, .keeps_probabilities = true, .may_pass_on = true), 1},
-    {BERTH_CONFIG_LAYER, "Minimum", "minimum",
-     METHODS(call_extreme, .merges = true, .keeps_probabilities = true, .may_pass_on = true), -1},
+    {BERTH_CONFIG_LAYER,
+     "Maximum",
+     "maximum",
+     {merging_options},
+     METHODS(call_extreme, .merges = true, .keeps_probabilities = true, .may_pass_on = true),
+     1},
+    {BERTH_CONFIG_LAYER,
+     "Minimum",
+     "minimum",
+     {merging_options},
+     METHODS(call_extreme, .merges = true, .keeps_probabilities = true, .may_pass_on = true),
+     -1},
     {BERTH_CONFIG_LAYER, "Identity", "identity",
      METHODS(call_identity, DATA_MOVED, MASK_KEPT, .may_pass_on = true)},
     {BERTH_CONFIG_LAYER,
      "Concatenate",
      "concatenate",
-     {OPTIONS({"axis", OPTION_INTEGER, AXIS_RANGE, .initial = -1})},
+     {OPTIONS({"axis", OPTION_INTEGER, AXIS_RANGE, .initial = -1}), merging_options},
      METHODS(call_concatenate, DATA_MOVED, .merges = true)},
     {0},
 };

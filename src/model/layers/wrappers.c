@@ -20,6 +20,35 @@ static void refuse_statistics(layer_call *call) {
     }
 }
 
+/* The sublayer's mask, or the input's. If the places of a step have changed, they all count if any
+ * did. Each of these is for the steps folded into the batch. */
+static berth_tensor *mask_of_steps(const layer_call *call, berth_tensor *incoming,
+                                   const layer_value *result) {
+    berth_graph *graph = call->graph;
+    if (result->mask != NULL && option_integer(call->config, "output_mask") == OUTPUT_MASK_USUAL) {
+        return result->mask;
+    }
+    const berth_shape *shape = &result->floats->type.shape;
+    berth_shape places = bt_shape_drop(shape, shape->rank - 1, shape->rank);
+    if (incoming == NULL || places.rank == 0) {
+        return NULL;
+    }
+    if (bt_shape_equal(&incoming->type.shape, &places)) {
+        return incoming;
+    }
+    berth_shape rows = BERTH_SHAPE(places.dims[0], type_count(&incoming->type) / places.dims[0]);
+    berth_tensor *any = berth_op_max(graph, berth_op_reshape(graph, incoming, rows), 1, 1);
+    berth_shape column = bt_shape_keeping(result->floats, 1U);
+    column.rank--;
+    return berth_op_broadcast_to(graph, berth_op_reshape(graph, any, column), places);
+}
+
+static berth_tensor *unfold_steps(berth_graph *graph, berth_tensor *x, const berth_shape *input) {
+    berth_shape sample = x->type.shape;
+    sample.dims[0] = input->dims[1];
+    return berth_op_reshape(graph, x, bt_shape_prepend(&sample, input->dims[0]));
+}
+
 static berth_tensor *call_time_distributed(layer_call *call, berth_tensor *x) {
     berth_graph *graph = call->graph;
     refuse_statistics(call);
@@ -35,9 +64,9 @@ static berth_tensor *call_time_distributed(layer_call *call, berth_tensor *x) {
                                                          "of fewer axes after its layer")) {
         return NULL;
     }
-    berth_shape sample = result.floats->type.shape;
-    sample.dims[0] = x->type.shape.dims[1];
-    return berth_op_reshape(graph, result.floats, bt_shape_prepend(&sample, x->type.shape.dims[0]));
+    berth_tensor *mask = mask_of_steps(call, steps.mask, &result);
+    call->outputs->mask = mask == NULL ? NULL : unfold_steps(graph, mask, &x->type.shape);
+    return unfold_steps(graph, result.floats, &x->type.shape);
 }
 
 const config_class bt_wrapper_classes[] = {

@@ -46,13 +46,18 @@ void berth_model_destroy(berth_model *model) {
     }
 }
 
-static void free_layer(berth_layer *layer) {
-    for (size_t i = 0; i < layer->weights.count; i++) {
-        berth_variable_destroy(layer->weights.items[i]->variable);
-        berth_config_destroy(layer->weights.items[i]->spec.initializer);
-        free(layer->weights.items[i]);
+static void free_weights(const weight_list *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        berth_variable_destroy(list->items[i]->variable);
+        berth_config_destroy(list->items[i]->spec.initializer);
+        free(list->items[i]);
     }
-    free(layer->weights.items);
+    free(list->items);
+}
+
+static void free_layer(berth_layer *layer) {
+    free_weights(&layer->weights);
+    free_weights(&layer->states);
     free(layer->calls.items);
     berth_config_destroy(layer->config);
 }
@@ -70,6 +75,7 @@ void bt_network_free(berth_model *model) {
     free(model->inputs.items);
     free(model->outputs.items);
     free(model->weights.items);
+    free(model->states.items);
     free(model->mistakes.placed.items);
     free(model->device);
     berth_config_destroy(model->config);

@@ -75,7 +75,8 @@ struct berth_model {
     LIST(berth_value *) outputs;
     const char **input_keys; /* Each is NULL, or has one for each. */
     const char **output_keys;
-    LIST(layer_weight *) weights; /* In Keras's order, with those of nested models. */
+    weight_list weights; /* In Keras's order, with those of nested models. */
+    weight_list states;
     size_t value_count;
     size_t expanded_calls;
     int nesting;       /* The depth of the models inside it. */

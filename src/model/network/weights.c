@@ -7,15 +7,31 @@
 #include "base/random.h"
 #include "model/network/settings.h"
 
+static bool extend(weight_list *list, const weight_list *more) {
+    bool added = true;
+    for (size_t i = 0; added && i < more->count; i++) {
+        added = LIST_PUSH(*list, more->items[i]);
+    }
+    return added;
+}
+
 berth_status bt_model_list_weights(berth_model *model, berth_layer *layer) {
     const berth_model *inner = berth_config_model(layer->config);
-    size_t count = inner != NULL ? inner->weights.count : layer->weights.count;
-    for (size_t i = 0; i < count; i++) {
-        if (!LIST_PUSH(model->weights,
-                       inner != NULL ? inner->weights.items[i] : layer->weights.items[i])) {
-            return FAIL_MEMORY(&model->context->error);
-        }
+    bool added = extend(&model->weights, inner != NULL ? &inner->weights : &layer->weights) &&
+                 extend(&model->states, inner != NULL ? &inner->states : &layer->states);
+    return added ? BERTH_OK : FAIL_MEMORY(&model->context->error);
+}
+
+static berth_status write_ones(layer_weight *weight) {
+    void *values = NULL;
+    size_t bytes = 0;
+    weight->initialized = false;
+    TRY(bt_variable_copy_out(weight->variable, &values, &bytes));
+    for (int64_t i = 0; i < weight->spec.ones; i++) {
+        ((float *)values)[weight->spec.first_one + i] = 1;
     }
+    bt_variable_adopt(weight->variable, values);
+    weight->initialized = true;
     return BERTH_OK;
 }
 
@@ -25,7 +41,10 @@ static uint64_t layer_seed(const berth_layer *layer, uint64_t model_seed) {
 
 static berth_status initialize_weight(berth_layer *layer, size_t index, uint64_t model_seed) {
     uint64_t seed = bt_random_derive(layer_seed(layer, model_seed), SEED_WEIGHTS, (uint32_t)index);
-    return bt_weight_initialize(layer->weights.items[index], seed);
+    layer_weight *weight = layer->weights.items[index];
+    bool needs_ones = !weight->initialized && weight->spec.ones > 0;
+    TRY(bt_weight_initialize(weight, seed));
+    return needs_ones ? write_ones(weight) : BERTH_OK;
 }
 
 /* A nested model with no seed of its own takes one from its place, so that twins differ. */

@@ -2,8 +2,12 @@
 #include "model/step/batch.h"
 #include "base/numbers.h"
 
-/* The batch statistics of one sample would leave nothing of it. */
+/* The batch statistics of one sample would leave nothing of it, and states are for whole batches.
+ */
 int64_t bt_least_part(const berth_model *model, step_mode mode) {
+    if (model->states.count > 0) {
+        return berth_model_state_batch_size(model);
+    }
     for (size_t i = 0; mode == STEP_TRAIN && i < model->weights.count; i++) {
         const layer_weight *weight = model->weights.items[i];
         if (weight_is_moving(weight)) {

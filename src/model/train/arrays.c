@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "base/options.h"
 #include "model/data/samples.h"
+#include "model/network/states.h"
 #include "model/train/compiled_job.h"
 
 /* A prediction is placed for as many batches as have come since training, so that one between two
@@ -156,6 +157,7 @@ berth_status berth_model_train_on_samples(berth_model *model, const berth_sample
     berth_samples batch;
     TRY(bt_samples_read(&batch, samples, &model->context->error));
     TRY(bt_check_samples(model, &batch, "", NULL, 0));
+    TRY(bt_model_check_batches(model, sample_count(&batch), sample_count(&batch)));
     bt_scores_clear(&trainer_of(model)->scores);
     trainer_of(model)->bookmark.size = 0;
     bt_model_drop_kept_states(model);
@@ -212,6 +214,7 @@ berth_status berth_model_predict_on_samples(berth_model *model, const berth_samp
     TRY(bt_check_batch_size(model, batch_size));
     TRY(bt_check_inputs(model, &x, ""));
     int64_t rows = sample_count(&x);
+    TRY(bt_model_check_batches(model, rows, min_of(batch_size, rows)));
     TRY(check_room(model, rows, outputs, output_count));
     trainer_of(model)->predicted_batches += divide_up(rows, batch_size);
     for (int64_t first = 0; first < rows; first += batch_size) {

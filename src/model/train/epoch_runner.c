@@ -1,5 +1,6 @@
 /* Sets up and runs the epochs of a job on a data set. Evaluating is one such epoch. */
 #include "model/train/epoch_runner.h"
+#include "model/network/states.h"
 
 #include "base/numbers.h"
 
@@ -16,6 +17,8 @@ berth_status bt_job_check_data(const model_job *job) {
     const step_spec *spec = &job->step;
     TRY(bt_check_dataset(job->model, data));
     TRY(bt_check_batch_size(job->model, spec->batch_size));
+    int64_t rows = sample_count(&data->samples);
+    TRY(bt_model_check_batches(job->model, rows, min_of(spec->batch_size, rows)));
     TRY(bt_check_samples(job->model, &data->samples, data->name, spec->class_weights,
                          spec->class_count));
     return bt_match_names(job->model, data, spec->mode == STEP_TRAIN);

@@ -42,6 +42,20 @@ static void warn_if_frozen(const berth_model *model) {
     }
 }
 
+static berth_status check_states(const fit_state *self) {
+    berth_context *context = self->model->context;
+    if (self->model->states.count > 0 && bt_model_ranks(self->model) != NULL) {
+        return FAIL(&context->error, BERTH_ERROR_UNSUPPORTED,
+                    "ranks cannot share the batches of a stateful model; train it in one process");
+    }
+    if (self->model->states.count > 0 && self->options.shuffle) {
+        bt_context_log(context, BERTH_LOG_WARNING,
+                       "the model is stateful, but its samples are shuffled, so each takes over "
+                       "the state of an unrelated one; turn the fit option shuffle off");
+    }
+    return BERTH_OK;
+}
+
 static berth_status start_runners(fit_state *self) {
     berth_model *model = self->model;
     const berth_bookmark *earlier = self->options.resume ? berth_model_bookmark(model) : NULL;
@@ -69,6 +83,7 @@ static berth_status take_arguments(fit_state *self, berth_dataset *data,
     TRY(bt_model_check_weights(model, true));
     bt_scores_renew(&trainer_of(model)->scores);
     TRY(read_options(self, given));
+    TRY(check_states(self));
     TRY(bt_cancellation_check(options->cancellation, &model->context->error));
     TRY(bt_check_dataset(model, data));
     TRY(options->validation != NULL ? bt_check_dataset(model, options->validation) : BERTH_OK);

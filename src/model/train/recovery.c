@@ -45,6 +45,9 @@ static berth_status take_values(const berth_model *model, variable_snapshot *val
     for (size_t i = 0; i < model->weights.count; i++) {
         TRY(bt_snapshot_add(values, model->weights.items[i]->variable));
     }
+    for (size_t i = 0; i < model->states.count; i++) {
+        TRY(bt_snapshot_add(values, model->states.items[i]->variable));
+    }
     for (size_t i = 0; i < optimizer->weights.count; i++) {
         for (size_t s = 0; s < MAX_STATE && optimizer->weights.items[i].state[s] != NULL; s++) {
             TRY(bt_snapshot_add(values, optimizer->weights.items[i].state[s]));

@@ -21,9 +21,12 @@ static void set_name(loader *self, blueprint *layer) {
     berth_set_text(layer->config, "name", name);
 }
 
-/* The batch's size is dropped, even if it is fixed. */
+/* Only a stateful layer is held to the batch's size, even if that is fixed. */
 static berth_status read_shape(loader *self, const json_t *sizes, berth_shape *shape) {
     *shape = (berth_shape){.rank = (int64_t)json_array_size(sizes) - 1};
+    if (self->batch_size == 0) {
+        self->batch_size = json_integer_value(json_array_get(sizes, 0));
+    }
     if (shape->rank >= BERTH_MAX_RANK) {
         bt_keras_refuse(self, "it has %d axes, and the limit is %d", (int)shape->rank + 1,
                         BERTH_MAX_RANK);
@@ -99,6 +102,7 @@ static berth_status read_layer(loader *self, json_t *entry, const char *prefix, 
     check_unshared(self, entry);
     check_unshared(self, json_object_get(options, "layer"));
     check_unshared(self, json_object_get(options, "activation"));
+    check_unshared(self, json_object_get(options, "backward_layer"));
     if (is_model(entry)) {
         return read_model(self, entry, bt_io_format("%s/", path.text).text, depth + 1, layer);
     }

@@ -624,8 +624,31 @@ static json_t *describe_compile(const berth_model *model) {
                : put(compile, "optimizer", describe_config(berth_optimizer_config(optimizer)));
 }
 
+/* Keras sizes a layer's states by the model's input. Returns whether there was memory. */
+static bool fix_batch_size(json_t *value, int64_t size) {
+    static const char *const keys[] = {"batch_shape", "input_shape"};
+    bool done = true;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        json_t *sizes = json_object_get(value, keys[i]);
+        done &=
+            json_array_size(sizes) == 0 || json_array_set_new(sizes, 0, json_integer(size)) == 0;
+    }
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        done &= fix_batch_size(json_array_get(value, i), size);
+    }
+    for (void *at = json_object_iter(value); at != NULL; at = json_object_iter_next(value, at)) {
+        done &= fix_batch_size(json_object_iter_value(at), size);
+    }
+    return done;
+}
+
 json_t *bt_keras_describe_exactly(const berth_model *model) {
     json_t *root = describe_model(model, berth_config_name(berth_model_config(model)), true);
+    int64_t batch_size = berth_model_state_batch_size(model);
+    if (batch_size > 0 && !fix_batch_size(root, batch_size)) {
+        json_decref(root);
+        return NULL;
+    }
     bool compiled = berth_model_optimizer(model) != NULL;
     for (size_t i = 0; i < berth_model_output_count(model); i++) {
         compiled = compiled || berth_model_objectives(model, i) != NULL;

@@ -25,7 +25,9 @@ enum {
     KERAS_TAKEN_MASKS = 30800,
     KERAS_ZEROED_SOFTMAX = 31000,
     KERAS_ZEROED_ATTENTION = 31600,
-    KERAS_MEAN_ACTIVITY = 31400
+    KERAS_UNITED_MASKS = 30400,
+    KERAS_MEAN_ACTIVITY = 31400,
+    KERAS_LOST_MASKS = 31600 /* Its recurrent layers and TimeDistributed pass no mask on. */
 };
 
 static bool is_before_tensorflow_2_2(const loader *self) {
@@ -159,6 +161,47 @@ static void adapt_least_norm(const loader *self, berth_config *layer) {
     }
 }
 
+static bool has_class(const berth_config *layer, const char *name) {
+    return same(berth_config_class(layer), name);
+}
+
+static void adapt_masks(const loader *self, berth_config *layer) {
+    static const char *const unmasked_in_keras_2[] = {"Normalization", "Rescaling", "Identity"};
+    bool is_distributed = has_class(layer, "TimeDistributed");
+    if (self->version >= KERAS_3 && !self->is_own && !self->version_guessed) {
+        if (self->version >= KERAS_LOST_MASKS &&
+            (is_distributed || berth_config_find(layer, "state_batch_size") != NULL)) {
+            berth_set_text(layer, "output_mask", "none");
+        } else if (is_distributed) {
+            berth_set_text(layer, "output_mask", "incoming");
+        }
+    }
+    for (size_t i = 0; self->version < KERAS_3 && i < COUNT_OF(unmasked_in_keras_2); i++) {
+        if (has_class(layer, unmasked_in_keras_2[i])) {
+            berth_set_text(layer, "output_mask", "none");
+        }
+    }
+    if (is_before(self, KERAS_UNITED_MASKS) &&
+        berth_config_find(layer, "intersects_masks") != NULL) {
+        berth_set_flag(layer, "intersects_masks", true);
+    }
+    if (self->multi_backend && has_class(layer, "Bidirectional")) {
+        berth_set_flag(layer, "repeats_masked_outputs", true);
+    }
+}
+
+/* Keras sizes a layer's states by the model's input. */
+static void size_states(const loader *self, berth_config *layer) {
+    const berth_option *inner = berth_config_find(layer, "layer");
+    const berth_option *stateful =
+        berth_config_find(inner != NULL ? inner->config : layer, "stateful");
+    const berth_option *size = berth_config_find(layer, "state_batch_size");
+    if (size != NULL && stateful != NULL && stateful->number != 0 && self->batch_size > 0 &&
+        !self->is_own) {
+        berth_set_number(layer, size->name, (double)self->batch_size);
+    }
+}
+
 berth_config *bt_keras_adapt_layer(loader *self, berth_config *layer, berth_shape input) {
     if (layer == NULL || berth_config_mistake(layer) != NULL) {
         return layer;
@@ -169,6 +212,8 @@ berth_config *bt_keras_adapt_layer(loader *self, berth_config *layer, berth_shap
     }
     adapt_attention(self, layer);
     adapt_least_norm(self, layer);
+    adapt_masks(self, layer);
+    size_states(self, layer);
     if (self->version < KERAS_3 && has_weight_regularizer(layer)) {
         berth_set_flag(layer, "penalized_if_frozen", true);
     }

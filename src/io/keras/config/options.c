@@ -46,6 +46,11 @@ static const struct {
     {"key_shape", NULL},
     {"value_shape", NULL},
     {"causal", NULL},
+    /* Recurrent layers. */
+    {"implementation", NULL},
+    {"use_cudnn", NULL},
+    {"enable_caching_device", NULL},
+    {"time_major", "false"},
     /* Optimizers. */
     {"decay", NULL}, /* bt_keras_adapt_optimizer() reads it. */
     {"loss_scale_factor", NULL},
@@ -318,18 +323,6 @@ static bool is_out_of_memory(const berth_config *config) {
     return same(berth_config_mistake(config), "out of host memory");
 }
 
-static void check_masks(loader *self, const berth_config *config) {
-    const berth_option *zero = berth_config_find(config, "mask_zero");
-    bool masks = (zero != NULL && zero->number != 0) || same(berth_config_class(config), "Masking");
-    bool is_current = self->version >= (self->version_guessed ? KERAS_3 : KERAS_MASKS);
-    if (masks && !is_current) {
-        bt_keras_refuse(self,
-                        "%s makes a mask, and Berth has masks only as Keras 3.16 does; load "
-                        "and save the model with that",
-                        zero != NULL ? "mask_zero" : "Masking");
-    }
-}
-
 #define REGISTER_IT "; a layer, a loss or a metric can be registered from C: see berth/custom.h"
 
 /* Why a class cannot be read, or NULL. An op or a user's class may have a layer's name. */
@@ -400,6 +393,9 @@ berth_config *bt_keras_read_config(loader *self, json_t *object, berth_config_ki
     json_object_foreach(json_object_get(object, "config"), key, value) {
         config = same(key, "name") ? config : read_option(self, config, key, value);
     }
-    check_masks(self, config);
+    if (berth_config_find(config, "reset_after") != NULL &&
+        json_object_get(json_object_get(object, "config"), "reset_after") == NULL) {
+        berth_set_flag(config, "reset_after", false); /* Keras had only that form up to 2.1.4. */
+    }
     return bt_keras_own_config(self, config);
 }

@@ -4,10 +4,18 @@
 
 #include <stdlib.h>
 
-static const char *const own_options[] = {
-    "activity_reduction", "penalized_if_frozen", "moving_variance_ddof", "logits_behind",
-    "at_inference",       "masked_scores",       "input_masks",          "least_norm",
-    "schedule_decay",     "keeps_zero_targets"};
+static const char *const own_options[] = {"activity_reduction",
+                                          "penalized_if_frozen",
+                                          "moving_variance_ddof",
+                                          "logits_behind",
+                                          "at_inference",
+                                          "masked_scores",
+                                          "input_masks",
+                                          "least_norm",
+                                          "output_mask",
+                                          "intersects_masks",
+                                          "repeats_masked_outputs",
+                                          "state_batch_size","schedule_decay","keeps_zero_targets"};
 
 bool bt_keras_is_own_option(const char *name) {
     bool found = false;
