@@ -53,17 +53,17 @@ typedef berth_tensor *(*berth_custom_function)(berth_custom_call *call);
 
 /** What is registered beside a function. */
 typedef struct berth_custom_options {
-    size_t size;         /**< Set by berth_custom_defaults(). */
-    void *user;          /**< It must last as long as the context. By default NULL. */
-    size_t output_count; /**< A layer's. By default 1. */
-    /** The names of a layer's parameters, if its `call()` has several that take a tensor. They end
-     * with NULL, and are copied. There is then an input for each, which is NULL if it was left
-     * out. By default NULL, for one parameter that takes a tensor or a list. */
-    const char *const *parameters;
+    size_t size; /**< Set by berth_custom_defaults(). */
+    void *user;  /**< It must last as long as the context. By default NULL. */
     /** Whether `y_true` is int32 class numbers, and lacks the last axis of `y_pred`. By default it
      * is float32, in the shape of that. */
     bool takes_classes;
     bool higher_is_better; /**< For a metric that a callback monitors. By default false. */
+    size_t output_count;   /**< A layer's. By default 1. */
+    /** The names of a layer's parameters, if its `call()` has several that take a tensor. They end
+     * with NULL, and are copied. There is then an input for each, which is NULL if it was left
+     * out. By default NULL, for one parameter that takes a tensor or a list. */
+    const char *const *parameters;
 } berth_custom_options;
 
 /** berth_custom_defaults() for other languages. `size` is that of the caller's struct. */

@@ -29,6 +29,7 @@ constexpr bool unpadded[] = {
     ENDS_WITH(berth_callback, release),
     ENDS_WITH(berth_checkpoint_options, overwrite),
     ENDS_WITH(berth_context_options, on_activity),
+    ENDS_WITH(berth_custom_options, parameters),
     ENDS_WITH(berth_data_names, classes),
     ENDS_WITH(berth_data_options, encoding),
     ENDS_WITH(berth_early_stopping_options, start_from_epoch),

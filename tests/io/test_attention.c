@@ -62,7 +62,8 @@ static void a_query_with_no_key_gets_the_mean_until_keras_3_10(void **state) {
 
 static void keras_2s_causal_option_becomes_the_flag(void **state) {
     berth_context *context = ((workspace *)*state)->context;
-    assert_true(first_output(parse(context, "2.8.0", "Attention", "\"causal\": false", X "," X)) > 5);
+    assert_true(first_output(parse(context, "2.8.0", "Attention", "\"causal\": false", X "," X)) >
+                5);
     EXPECT_NEAR(first_output(parse(context, "2.8.0", "Attention", "\"causal\": true", X "," X)), 1,
                 1e-6);
 }
@@ -138,9 +139,9 @@ static void first_weights_go_by_the_axes_that_are_summed(void **state) {
 /* Few queries are multiplied by plain ops, and more by the op for attention. */
 static void sequences_may_have_any_length(void **state) {
     berth_context *context = ((workspace *)*state)->context;
-    berth_model *model = attending(
-        context, BERTH_SHAPE(BERTH_OPEN_SIZE, 1),
-        berth_set_text(berth_multi_head_attention(1, 1), "kernel_initializer", "ones"));
+    berth_model *model =
+        attending(context, BERTH_SHAPE(BERTH_OPEN_SIZE, 1),
+                  berth_set_text(berth_multi_head_attention(1, 1), "kernel_initializer", "ones"));
     for (int64_t length = 1; length <= STEPS; length++) {
         const berth_array x = {steps.data, BERTH_FLOAT32, BERTH_SHAPE(1, length, 1)};
         double sums[2] = {0};

@@ -105,8 +105,8 @@ static void a_metric_that_berth_lacks_is_left_out(void **state) {
     berth_model *model = NULL;
     EXPECT_OK(self->context, berth_model_load(self->context, zip_file, &options, &model));
     EXPECT_OK(self->context, berth_model_status(model));
-    assert_non_null(
-        strstr(self->warnings, "Sum: Berth has no such class; that metric is left out"));
+    assert_non_null(strstr(self->warnings, "Sum: Berth has no such class"));
+    assert_non_null(strstr(self->warnings, "that metric is left out"));
     berth_model_destroy(model);
 }
 

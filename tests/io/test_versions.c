@@ -94,8 +94,8 @@ static const char *const trained_files[] = {
     "keras3.3-chain-averages.keras",   "keras2.22-tensorflow_ops-sgd.h5",
     "keras2.22-graph_ops-sgd.h5",      "keras2.22-sublayers-adam.h5",
     "keras2.22-sublayers-adam.keras",  "keras3.3-keras_ops-sgd.keras",
-    "keras2.15-padded-adam.keras",   "keras2.15-padded-adam.h5",
-    "keras3.3-padded-adam.keras",    "keras3.13-padded-adam.keras",
+    "keras2.15-padded-adam.keras",     "keras2.15-padded-adam.h5",
+    "keras3.3-padded-adam.keras",      "keras3.13-padded-adam.keras",
 };
 
 static void files_train_on_as_in_keras_and_so_do_their_copies(void **state) {

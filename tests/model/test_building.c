@@ -95,10 +95,10 @@ static void a_bad_layer_is_reported_by_fit_with_its_name(void **state) {
     expect_layer_refused(*state, berth_dropout(NAN), "dropout: rate is nan");
     expect_layer_refused(*state, berth_dense(2, (berth_activation_function)77),
                          "activation is 77, but must be one of linear, relu");
-    const berth_activation_function beyond = (berth_activation_function)(BERTH_MISH + 1);
-    expect_layer_refused(*state, berth_activation(beyond), "activation is 16");
-    expect_layer_refused(*state, berth_dense(2, beyond), "activation is 16");
-    expect_layer_refused(*state, berth_conv2d(2, 1, beyond + 1), "activation is 17");
+    const berth_activation_function beyond = (berth_activation_function)(BERTH_TANH_SHRINK + 1);
+    expect_layer_refused(*state, berth_activation(beyond), "activation is 29");
+    expect_layer_refused(*state, berth_dense(2, beyond), "activation is 29");
+    expect_layer_refused(*state, berth_conv2d(2, 1, beyond + 1), "activation is 30");
     expect_layer_refused(*state, berth_set_text(berth_max_pooling2d(2), "padding", "full"),
                          "padding is \"full\", but must be one of valid, same");
     expect_layer_refused(*state, berth_set_number(berth_dropout(0.1), "rat", 0),

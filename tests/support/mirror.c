@@ -142,11 +142,15 @@ static berth_status copy(void *opened, berth_context *context, berth_copy_kind k
 
 static berth_status choose_kernel(void *opened, berth_context *context, const berth_node *node,
                                   berth_kernel *kernel) {
-    (void)opened;
-    (void)kernel;
-    return berth_node_part(node, 0) == NULL
-               ? BERTH_OK
-               : berth_context_fail(context, BERTH_ERROR_UNSUPPORTED, "it fuses nothing");
+    if (berth_node_part(node, 0) != NULL) {
+        return berth_context_fail(context, BERTH_ERROR_UNSUPPORTED, "it fuses nothing");
+    }
+    operation op = {0};
+    rebuild(node, &op);
+    kernel_choice choice = {0};
+    berth_status status = reference()->choose_kernel(opened, &op, 0, &choice, &context->error);
+    kernel->scratch_bytes = choice.scratch_bytes;
+    return status;
 }
 
 static berth_status create_segment(void *opened, berth_context *context,
@@ -159,6 +163,7 @@ static berth_status create_segment(void *opened, berth_context *context,
         operation *op = &self->ops[i];
         rebuild(nodes[i]->node, op);
         bound[i].op = op;
+        bound[i].scratch = nodes[i]->scratch;
         memcpy(bound[i].inputs, nodes[i]->inputs, (size_t)op->input_count * sizeof(berth_span));
         memcpy(bound[i].outputs, nodes[i]->outputs, (size_t)op->output_count * sizeof(berth_span));
     }

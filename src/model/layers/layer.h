@@ -25,8 +25,8 @@ typedef struct {
     double start;         /* Its first value, if the class has no initializer for it, */
     double spread;        /* give or take an even draw of up to this. */
     berth_config *initializer; /* In place of the class's, or NULL. A weight has its own copy. */
-    bool is_state;        /* Whether it only lasts from batch to batch, and so is no weight. */
-    int64_t first_one;    /* From here on, so many `ones` replace what its initializer gives. */
+    bool is_state;             /* Whether it only lasts from batch to batch, and so is no weight. */
+    int64_t first_one; /* From here on, so many `ones` replace what its initializer gives. */
     int64_t ones;
 } weight_spec;
 
@@ -74,7 +74,7 @@ typedef struct {
     const char *name; /* NULL ends a list of them. */
     const layer_value *values;
     size_t count;
-    bool flag;
+    bool flag; /* For a mask, which is attached to its input, whether it was given. */
 } layer_argument;
 
 /* One use of a layer, or of one of its sublayers, in a graph. */

@@ -94,6 +94,7 @@ const layer_argument *bt_bind_arguments(berth_graph *graph, const berth_call *ca
             next += given->count;
             continue;
         }
+        bound[p].flag = given->count > 0;
         layer_value *masked = values + starts[bt_parameter_index(config, parameter->mask_of)];
         for (size_t i = 0; i < given->count; i++) {
             if (given->values[i] != NULL) {

@@ -93,6 +93,20 @@ def masks():
     return draw_case(keras.Model(x, outputs), inputs=[padded()], optimizer=Adam(0.02))
 
 
+def masks_and_states():
+    """Beside an initial state, only a mask that is named counts."""
+    x = keras.Input((4, 3))
+    masked = kl.Masking()(x)
+    state = kl.GRU(2)(masked)
+    mask = keras.ops.any(keras.ops.not_equal(x, 0), axis=-1)
+    ends = [
+        kl.GRU(2)(masked, initial_state=state),
+        kl.GRU(2)(masked, initial_state=state, mask=mask),
+        kl.Bidirectional(kl.SimpleRNN(2))(masked, initial_state=[state, state]),
+    ]
+    return draw_case(keras.Model(x, kl.Concatenate()(ends)), inputs=[padded()], optimizer=SGD(1.0))
+
+
 def text():
     model = keras.Sequential([*words(), kl.Bidirectional(kl.LSTM(2)), kl.Dense(3, "softmax")])
     return draw_case(
@@ -123,6 +137,6 @@ RECURRENT = {
     make.__name__: make
     for make in (
         *(lstm, gru, simple, activations, states, bidirectional, bidirectional_states),
-        *(masks, text, stateful, dropouts, frames),
+        *(masks, masks_and_states, text, stateful, dropouts, frames),
     )
 }

@@ -359,8 +359,11 @@ static json_t *describe_argument(const berth_call *call, size_t index) {
         tensors = append(tensors, value != NULL ? describe_tensor(value) : json_null());
     }
     const berth_config *config = berth_layer_config(call->layer);
-    bool is_list = nested == NULL && !is_custom(config) &&
-                   berth_config_parameter(config, index)->kind == BERTH_PARAMETER_LIST;
+    const berth_parameter *parameter =
+        nested == NULL && !is_custom(config) ? berth_config_parameter(config, index) : NULL;
+    /* A single initial state stands alone. */
+    bool is_list = parameter != NULL && parameter->kind == BERTH_PARAMETER_LIST &&
+                   (index == 0 || parameter->mask_of != NULL);
     return is_list ? tensors : like_inputs(tensors, nested);
 }
 

@@ -185,6 +185,9 @@ static void adapt_masks(const loader *self, berth_config *layer) {
         berth_config_find(layer, "intersects_masks") != NULL) {
         berth_set_flag(layer, "intersects_masks", true);
     }
+    if (self->version < KERAS_3 && berth_config_find(layer, "masks_beside_states") != NULL) {
+        berth_set_flag(layer, "masks_beside_states", true);
+    }
     if (self->multi_backend && has_class(layer, "Bidirectional")) {
         berth_set_flag(layer, "repeats_masked_outputs", true);
     }

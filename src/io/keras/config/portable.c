@@ -15,7 +15,10 @@ static const char *const own_options[] = {"activity_reduction",
                                           "output_mask",
                                           "intersects_masks",
                                           "repeats_masked_outputs",
-                                          "state_batch_size","schedule_decay","keeps_zero_targets"};
+                                          "state_batch_size",
+                                          "masks_beside_states",
+                                          "schedule_decay",
+                                          "keeps_zero_targets"};
 
 bool bt_keras_is_own_option(const char *name) {
     bool found = false;

@@ -67,7 +67,7 @@ static berth_tensor *run_direction(layer_call *call, bool is_backward, const lay
     bool go_backwards = option_flag(direction(call->config, false), "go_backwards") != is_backward;
     recurrent_use use = {go_backwards, is_backward,
                          is_sequence && !option_flag(call->config, "repeats_masked_outputs"),
-                         initial};
+                         initial, bt_step_mask(call)};
     berth_tensor *y = bt_recurrent_run(&inner, use, states);
     call->drew_random |= inner.drew_random;
     return is_backward && !go_backwards && is_sequence ? berth_op_reverse(call->graph, y, 1) : y;
@@ -119,7 +119,8 @@ const config_class bt_bidirectional_classes[] = {
      {OPTIONS({"layer", OPTION_CONFIG, BERTH_CONFIG_LAYER, .required = true},
               {"backward_layer", OPTION_CONFIG, BERTH_CONFIG_LAYER, NONE_AT_FIRST},
               {"merge_mode", OPTION_CHOICE, .choices = merge_modes, .nullable = true},
-              {"repeats_masked_outputs", OPTION_FLAG, .tells_version = true}, STATE_BATCH_SIZE)},
+              {"repeats_masked_outputs", OPTION_FLAG, .tells_version = true}, STATE_BATCH_SIZE,
+              MASKS_BESIDE_STATES)},
      METHODS(call_bidirectional, .output_count = count_outputs,
              .parameters = bt_recurrent_parameters)},
     {0},

@@ -121,6 +121,13 @@ const layer_value *bt_initial_states(const layer_call *call, size_t count) {
     return given.count == count ? given.values : NULL;
 }
 
+/* Keras 3 hands on an input's mask only to a call that has no other tensors. */
+berth_tensor *bt_step_mask(const layer_call *call) {
+    bool is_heeded = bt_call_argument(call, "initial_state").count == 0 ||
+                     call_flag(call, "mask") || option_flag(call->config, "masks_beside_states");
+    return is_heeded ? call->inputs->mask : NULL;
+}
+
 static berth_tensor *initial_state(layer_call *call, berth_tensor *given) {
     berth_shape sample = bt_shape_drop(&given->type.shape, 0, 1);
     int64_t units = option_integer(call->config, "units");
@@ -147,7 +154,7 @@ static berth_recurrent_options describe_cell(layer_call *call, recurrent_use use
     if (options.cell != BERTH_CELL_SIMPLE) {
         options.recurrent_activation = (berth_cell_activation){activate_gate, (void *)call->config};
     }
-    options.mask = call->inputs->mask;
+    options.mask = use.mask;
     options.dropout = draw_dropout(call, RECURRENT_DROPOUT,
                                    gate_count(call) * option_integer(call->config, "units"));
     options.zero_output_for_mask = use.zero_output_for_mask;
@@ -195,7 +202,8 @@ static berth_tensor *call_recurrent(layer_call *call, berth_tensor *x) {
     const berth_config *config = call->config;
     recurrent_use use = {option_flag(config, "go_backwards"),
                          .zero_output_for_mask = option_flag(config, "zero_output_for_mask"),
-                         .initial_states = bt_initial_states(call, bt_state_count(config))};
+                         .initial_states = bt_initial_states(call, bt_state_count(config)),
+                         .mask = bt_step_mask(call)};
     berth_tensor *states[2] = {NULL};
     berth_tensor *y = bt_recurrent_run(call, use, states);
     call->outputs->mask = option_flag(config, "return_sequences") ? call->inputs->mask : NULL;
@@ -240,6 +248,7 @@ static const option recurrent_options[] = {
     {"unroll", OPTION_FLAG},
     {"stateful", OPTION_FLAG},
     STATE_BATCH_SIZE,
+    MASKS_BESIDE_STATES,
     {0},
 };
 
