@@ -3,7 +3,8 @@
 Each model trains for a few steps and is saved. NAME.expected.json then records what Keras predicts,
 the scores of one more step, and what it predicts after that step. Run it once with each of:
 
-    tensorflow==2.13.1    tensorflow==2.15.1    keras==3.3.3    keras==3.13.2    keras==3.16.0
+    tensorflow==2.13.1    tensorflow==2.14.1    tensorflow==2.15.1
+    keras==3.3.3    keras==3.13.2    keras==3.16.0
 
 and with TF_USE_LEGACY_KERAS=1, for tf_keras==2.22.0. Arguments name the only models to write.
 """
@@ -268,6 +269,10 @@ def main():
         write(chain, optimizers.SGD(), "sgd", "keras")
         write(chain, optimizers.legacy.Adadelta(), "legacy_adadelta", "h5")
         write(chain, optimizers.legacy.Adadelta(), "as_2_0_5", "h5")
+    elif VERSION == (2, 14):
+        write(graph, optimizers.Adam(), "adam", "keras")
+        write(sublayers, optimizers.Adam(), "adam", "keras")
+        write(padded, optimizers.Adam(), "adam", "keras")
     elif VERSION == (2, 15):
         write(graph, optimizers.RMSprop(momentum=0.5, centered=True), "rmsprop", "keras", "h5")
         write(chain, optimizers.AdamW(decay), "adamw", "keras", "h5", "json")

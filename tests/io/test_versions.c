@@ -96,6 +96,8 @@ static const char *const trained_files[] = {
     "keras2.22-sublayers-adam.keras",  "keras3.3-keras_ops-sgd.keras",
     "keras2.15-padded-adam.keras",     "keras2.15-padded-adam.h5",
     "keras3.3-padded-adam.keras",      "keras3.13-padded-adam.keras",
+    "keras2.14-graph-adam.keras",      "keras2.14-sublayers-adam.keras",
+    "keras2.14-padded-adam.keras",
 };
 
 static void files_train_on_as_in_keras_and_so_do_their_copies(void **state) {

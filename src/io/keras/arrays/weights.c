@@ -59,7 +59,7 @@ static berth_status expect_none_left(const hdf5_file *file, const char *prefix) 
     return extra == NULL ? BERTH_OK : FAIL_MISFIT(file, "no layer has a place for %s", extra);
 }
 
-/* TensorFlow 2.13's name for "layers". It lists each layer that has weights twice. */
+/* What TensorFlow 2.13 and 2.14 call "layers". */
 static const char checkpoint_group[] = "_layer_checkpoint_dependencies";
 
 /* Keras 2 files the sublayers of MultiHeadAttention under their private names. */
@@ -73,16 +73,39 @@ static array_path find_array(hdf5_file *file, const char *group, const stored_we
                : usual;
 }
 
+/* TensorFlow 2.13 counts each layer that has weights twice, and 2.14 once. A file of weights names
+ * no version, but in the first kind the number after such a layer's is never used. */
+static bool counts_twice(loader *self, hdf5_file *file, const blueprint *model,
+                         const char *prefix) {
+    json_t *counts = bt_keras_own_json(self, json_object());
+    bool is_missing = false;
+    for (size_t i = 0; i < model->layer_count && !is_missing && !self->exhausted; i++) {
+        const blueprint *layer = &model->layers[i];
+        short_text name;
+        self->exhausted |=
+            !bt_keras_name_group(counts, bt_keras_config_class(layer->config), 1, &name);
+        array_path group = bt_keras_path("%s%s/%s/", prefix, checkpoint_group, name.text);
+        berth_shape shape;
+        if (own_weight_count(layer) > 0) {
+            array_path first = find_array(file, group.text, &(stored_weight){layer->built});
+            is_missing = !bt_hdf5_find(file, first.text, &shape);
+        } else if (has_weights(layer)) {
+            is_missing = bt_hdf5_leftover(file, group.text) == NULL;
+        }
+    }
+    return is_missing;
+}
+
 static berth_status read_layers(loader *self, hdf5_file *file, const blueprint *model,
                                 const char *prefix, const char *layers_group) {
+    bool twice = layers_group == checkpoint_group && counts_twice(self, file, model, prefix);
     json_t *counts = bt_keras_own_json(self, json_object());
     for (size_t i = 0; i < model->layer_count; i++) {
         const blueprint *layer = &model->layers[i];
         size_t own = own_weight_count(layer);
         short_text name;
-        if (!bt_keras_name_group(counts, bt_keras_config_class(layer->config),
-                                 has_weights(layer) && layers_group == checkpoint_group ? 2 : 1,
-                                 &name)) {
+        if (self->exhausted || !bt_keras_name_group(counts, bt_keras_config_class(layer->config),
+                                                    twice && has_weights(layer) ? 2 : 1, &name)) {
             return FAIL_ALLOCATION(self);
         }
         array_path group = bt_keras_path("%s%s/%s/", prefix, layers_group, name.text);

@@ -184,6 +184,9 @@ static void adapt_masks(const loader *self, berth_config *layer) {
     if (is_before(self, KERAS_UNITED_MASKS) &&
         berth_config_find(layer, "intersects_masks") != NULL) {
         berth_set_flag(layer, "intersects_masks", true);
+        if (self->version >= KERAS_3) { /* It looked for a mask on the list of inputs. */
+            berth_set_text(layer, "output_mask", "none");
+        }
     }
     if (self->version < KERAS_3 && berth_config_find(layer, "masks_beside_states") != NULL) {
         berth_set_flag(layer, "masks_beside_states", true);
