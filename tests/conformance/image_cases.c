@@ -216,7 +216,7 @@ static const test_case cases[] = {
      EDGE(WRAP)},
     {"warp of long sums",
      warp,
-     {FLOATS(1, 2, 2, 1), FLOATS(1, 1, LONG, 2)},
+     {FLOATS(1, 2, 2, 1), FLOATS(1, 1, 60001, 2)},
      KINKED,
      BILINEAR,
      EDGE(NEAREST)},

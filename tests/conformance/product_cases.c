@@ -66,7 +66,7 @@ static const test_case cases[] = {
     {"stacks, a vector by one", stacked, {FLOATS(7), FLOATS(3, 7, 5)}},
     {"stacks with an epilogue", stacked, {FLOATS(3, 7, 11), FLOATS(3, 11, 5), FLOATS(3, 7, 5)}},
     {"stacks of several tiles", stacked, {FLOATS(2, 133, 70), FLOATS(2, 70, 141)}},
-    {"stacks of many", stacked, {FLOATS(LONG, 1, 2), FLOATS(LONG, 2, 3)}, FORWARD},
+    {"stacks of many", stacked, {FLOATS(2003, 1, 2), FLOATS(2003, 2, 3)}, FORWARD},
     {"stacks of long sums", stacked, {POSITIVE(2, 2, LONG), FLOATS(2, LONG, 3)}},
 
     {"conv", sliding, {FLOATS(2, 7, 6, 3), FLOATS(3, 2, 3, 5), FLOATS(5)}},
