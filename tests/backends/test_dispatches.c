@@ -72,7 +72,11 @@ static void a_step_takes_few_dispatches(void **state) {
     static const struct {
         const char *model;
         size_t most;
-    } limits[] = {{"mlp-small", 8}, {"tabular", 24}, {"cnn-small", 26}, {"resnet50", 600}};
+    } limits[] = {{"mlp-small", 8},
+                  {"tabular", 24},
+                  {"cnn-small", 26},
+                  {"resnet50", 600},
+                  {"lstm-small", 40}};
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         lowered_step step = lower_step(limits[i].model);
         size_t sums = count_split_sums(&step);
