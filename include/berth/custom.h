@@ -13,8 +13,9 @@
  *
  * A file that the context loads may then name it: as a class, as a function, or as the name of a
  * Lambda layer. Code in a file is never run. A saved model has the config that the file had, so
- * Keras loads it as it did that file. Otherwise a layer is saved as a class of its name, with its
- * options. So is a loss or a metric, but as a function if it has none.
+ * Keras loads it as it did that file. Keras 3 cannot run the code in a Lambda of Keras 2, so it
+ * wants that among its `custom_objects`, by the same name. Otherwise a layer is saved as a class of
+ * its name, with its options. So is a loss or a metric, but as a function if it has none.
  */
 #ifndef BERTH_CUSTOM_H
 #define BERTH_CUSTOM_H
@@ -45,7 +46,8 @@ typedef struct berth_custom_call {
  *
  * Berth calls it whenever it builds a graph, with any size of batch, and on the thread that asked
  * for that. It should call only the builders of graphs, and the functions here. Gradients follow
- * from its ops. A batch may be cut into parts, so no sample's result may depend on another sample.
+ * from its ops. A batch may be cut into parts, so no sample's result may depend on another sample,
+ * unless the option `joins_samples` says so.
  *
  * A loss or a metric returns a term for each sample, each place, or each element of `y_pred`. Berth
  * weighs and masks them, and takes their mean. */
@@ -59,7 +61,10 @@ typedef struct berth_custom_options {
      * is float32, in the shape of that. */
     bool takes_classes;
     bool higher_is_better; /**< For a metric that a callback monitors. By default false. */
-    size_t output_count;   /**< A layer's. By default 1. */
+    /** Whether a loss or a metric gives one number for the whole batch, as a Dice loss may. Berth
+     * then cuts no batch unasked. By default false. */
+    bool joins_samples;
+    size_t output_count; /**< A layer's. By default 1. */
     /** The names of a layer's parameters, if its `call()` has several that take a tensor. They end
      * with NULL, and are copied. There is then an input for each, which is NULL if it was left
      * out. By default NULL, for one parameter that takes a tensor or a list. */
@@ -98,7 +103,7 @@ BERTH_API berth_config_kind berth_registered_kind(const berth_context *context, 
 
 /** A config of what is registered under a name. Its class is "custom." and that name, and it keeps
  * the context alive. Beside the options of its kind, it takes any number, flag, text, list or none
- * as an option of its own. */
+ * as an option of its own. A layer also takes `W_regularizer` and `W_constraint` for a weight W. */
 BERTH_API berth_config *berth_custom(berth_context *context, const char *name);
 
 /** One of those, or NULL. From a file it has each such value in the object's config, or in a

@@ -198,6 +198,43 @@ def padded(optimizer):
     return model, inputs, wave(3, 4, 2)
 
 
+def compiled_inside(optimizer):
+    """The inner model has an optimizer and metrics of its own. Mixed precision, even with no
+    layer that uses it, wraps the outer optimizer."""
+    inner = keras.Sequential([keras.Input((3,)), layers.Dense(2, "tanh")])
+    inner.compile("adam", "mse", metrics=["mae"])
+    inner.train_on_batch(wave(1, 3), wave(2, 2))
+    model = keras.Sequential([keras.Input((3,)), inner, layers.Dense(2)])
+    if VERSION[0] == 3:
+        model.dtype_policy = "mixed_float16"
+    # Once it is traced, Keras 2's Nadam moves its product on for each weight, not for each step.
+    model.compile(optimizer, "mse", run_eagerly=VERSION[0] == 2)
+    return model, [wave(1, 3)], wave(2, 2)
+
+
+def frames(optimizer):
+    """Keras 2 normalizes all the steps together."""
+    normalization = layers.TimeDistributed(layers.BatchNormalization(momentum=0.5))
+    model = keras.Sequential([keras.Input((2, 1, 2, 2)), normalization, layers.Dense(2)])
+    model.compile(optimizer, "mse")
+    return model, [wave(1, 2, 1, 2, 2)], wave(2, 2, 1, 2, 2)
+
+
+def given_masks(optimizer):
+    """Early versions pass on no mask that a call gave. Attention has an op made for its own."""
+    x = keras.Input((4, 2))
+    mask = keras.ops.any(keras.ops.not_equal(x, 0), axis=-1)
+    y = layers.GRU(2)(layers.GRU(2, return_sequences=True)(x, mask=mask))
+    masked = layers.Masking()(x)
+    if VERSION > (3, 3):  # That one lays the batch's masks along the queries.
+        masked = layers.Attention()([masked, masked])
+    y += layers.GlobalAveragePooling1D()(masked)
+    model = keras.Model(x, y)
+    model.compile(optimizer, "mse")
+    lengths = np.array([4, 1, 3, 2])[:, None, None]
+    return model, [wave(1, 4, 2) * (np.arange(4)[:, None] < lengths)], wave(2, 2)
+
+
 def wave(phase, *shape):
     values = np.sin(phase + 1.7 * np.arange(ROWS * np.prod(shape)))
     return values.reshape(ROWS, *shape).astype("float32")
@@ -278,6 +315,8 @@ def main():
         write(chain, optimizers.AdamW(decay), "adamw", "keras", "h5", "json")
         write(habits, optimizers.SGD(), "sgd", "keras", "h5")
         write(padded, optimizers.Adam(), "adam", "keras", "h5")
+        write(compiled_inside, optimizers.Nadam(0.02), "nadam", "keras")
+        write(frames, optimizers.SGD(), "sgd", "h5")
         write(chain, optimizers.legacy.Nadam(0.02), "legacy_nadam", "h5")
         write(chain, optimizers.legacy.Ftrl(0.2, decay=0.5), "legacy_ftrl", "h5")
     elif VERSION == (2, 22):
@@ -287,7 +326,9 @@ def main():
     elif VERSION == (3, 13):
         write(habits, optimizers.SGD(), "sgd", "keras")
         write(padded, optimizers.Adam(), "adam", "keras")
+        write(given_masks, optimizers.SGD(), "sgd", "keras", "h5")
     elif VERSION == (3, 3):
+        write(given_masks, optimizers.SGD(), "sgd", "keras", "h5")
         write(padded, optimizers.Adam(), "adam", "keras")
         write(graph, optimizers.Adadelta(), "adadelta", "keras")
         write(chain, optimizers.Nadam(decay), "nadam", "keras")
@@ -297,6 +338,8 @@ def main():
     else:
         adam = optimizers.Adam(gradient_accumulation_steps=2)
         write(graph, adam, "adam", "keras", "h5", "json")
+        write(compiled_inside, optimizers.Adam(), "adam", "keras")
+        write(keras_ops, optimizers.SGD(), "sgd", "h5")
 
 
 if __name__ == "__main__":

@@ -310,11 +310,41 @@ static void a_byte_order_mark_may_come_before_a_config(void **state) {
     EXPECT_OK(context, try_load(context, "keras2.13-chain-sgd.keras"));
 }
 
+#define MASKED_LSTM(flag) \
+    INPUT("3, 2") \
+    "," LAYER("Masking", "") "," LAYER("LSTM", "\"units\": 2, \"return_sequences\": " flag)
+
+static void masks_that_versions_disagree_on_are_warned_of(void **state) {
+    workspace *self = *state;
+    static const struct {
+        const char *version;
+        const char *layers;
+        const char *warning;
+    } cases[] = {
+        {"2.15.0", MASKED_LSTM("false"), NULL},
+        {"3.16.0", MASKED_LSTM("true"), NULL},
+        {"2.15.0", MASKED_LSTM("true"),
+         "Keras 3.16 has other rules for the mask of layer \"lstm\""},
+        {"3.17.0", MASKED_LSTM("true"), "layer \"lstm\" drops its mask, as in 3.16"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        self->warnings[0] = '\0';
+        berth_model_destroy(
+            reload(parse(self->context, cases[i].version, cases[i].layers, "\"loss\": \"mse\"")));
+        if (cases[i].warning != NULL) {
+            EXPECT_TEXT(self->warnings, cases[i].warning);
+        } else {
+            assert_string_equal(self->warnings, "");
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(some_versions_sum_the_activity_penalty),
         FILE_TEST(that_sum_is_over_the_whole_of_a_batch_that_is_cut),
         FILE_TEST(keras_2_has_a_steeper_hard_sigmoid),
+        FILE_TEST(masks_that_versions_disagree_on_are_warned_of),
         FILE_TEST(keras_2_corrects_the_moving_variance),
         FILE_TEST(a_random_crop_predicts_as_in_its_version),
         FILE_TEST(early_augmentations_keep_their_ranges),

@@ -78,6 +78,26 @@ static void a_fit_with_averages_resumes_to_the_same_bits(void **state) {
     free_samples(&table);
 }
 
+static void a_stateful_fit_resumes_from_any_step_to_the_same_bits(void **state) {
+    berth_context *context = ((workspace *)*state)->context;
+    samples table = make_lessons(context, (int64_t)EPOCH_STEPS * BATCH);
+    berth_fit_options whole = settings(&table, 0);
+    berth_model *unbroken = make_stateful_learner(context, "cpu", BATCH);
+    EXPECT_OK(context, berth_model_fit(unbroken, table.dataset, &whole));
+    for (int64_t steps = 1; steps < (int64_t)EPOCH_STEPS * EPOCHS; steps++) {
+        berth_fit_options first = settings(&table, steps);
+        berth_model *model = make_stateful_learner(context, "cpu", BATCH);
+        EXPECT_OK(context, berth_model_fit(model, table.dataset, &first));
+        model = by_way_of_a_file(model);
+        add_reset(model);
+        EXPECT_OK(context, berth_model_fit(model, table.dataset, &whole));
+        EXPECT(weights_apart(model, unbroken) == 0, "it differs after step %d", (int)steps);
+        berth_model_destroy(model);
+    }
+    berth_model_destroy(unbroken);
+    free_samples(&table);
+}
+
 static berth_status save_before_validation(void *user, berth_model *model,
                                            const berth_progress *progress) {
     (void)user;
@@ -150,6 +170,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(a_fit_with_averages_resumes_to_the_same_bits),
         FILE_TEST(a_fit_resumes_from_any_step_to_the_same_bits),
+        FILE_TEST(a_stateful_fit_resumes_from_any_step_to_the_same_bits),
         FILE_TEST(an_epoch_that_lacks_only_its_validation_gets_it),
         FILE_TEST(another_order_is_refused_and_another_device_is_warned_of),
         FILE_TEST(a_saved_model_keeps_its_names),

@@ -82,22 +82,45 @@ static berth_model *load(berth_context *context, const char *path, berth_load_op
 }
 
 static const char *const trained_files[] = {
-    "keras2.13-graph-adam.keras",      "keras2.13-graph-legacy_adam.h5",
-    "keras2.13-chain-sgd.keras",       "keras2.13-chain-legacy_adadelta.h5",
-    "keras2.15-graph-rmsprop.keras",   "keras2.15-graph-rmsprop.h5",
-    "keras2.15-chain-adamw.keras",     "keras2.15-chain-adamw.h5",
-    "keras3.16-graph-adam.keras",      "keras3.16-graph-adam.h5",
-    "keras3.3-graph-adadelta.keras",   "keras2.13-chain-as_2_0_5.h5",
-    "keras2.15-habits-sgd.keras",      "keras2.15-habits-sgd.h5",
-    "keras3.13-habits-sgd.keras",      "keras3.3-chain-nadam.keras",
-    "keras2.15-chain-legacy_nadam.h5", "keras2.15-chain-legacy_ftrl.h5",
-    "keras3.3-chain-averages.keras",   "keras2.22-tensorflow_ops-sgd.h5",
-    "keras2.22-graph_ops-sgd.h5",      "keras2.22-sublayers-adam.h5",
-    "keras2.22-sublayers-adam.keras",  "keras3.3-keras_ops-sgd.keras",
-    "keras2.15-padded-adam.keras",     "keras2.15-padded-adam.h5",
-    "keras3.3-padded-adam.keras",      "keras3.13-padded-adam.keras",
-    "keras2.14-graph-adam.keras",      "keras2.14-sublayers-adam.keras",
+    "keras2.13-graph-adam.keras",
+    "keras2.13-graph-legacy_adam.h5",
+    "keras2.13-chain-sgd.keras",
+    "keras2.13-chain-legacy_adadelta.h5",
+    "keras2.15-graph-rmsprop.keras",
+    "keras2.15-graph-rmsprop.h5",
+    "keras2.15-chain-adamw.keras",
+    "keras2.15-chain-adamw.h5",
+    "keras3.16-graph-adam.keras",
+    "keras3.16-graph-adam.h5",
+    "keras3.3-graph-adadelta.keras",
+    "keras2.13-chain-as_2_0_5.h5",
+    "keras2.15-habits-sgd.keras",
+    "keras2.15-habits-sgd.h5",
+    "keras3.13-habits-sgd.keras",
+    "keras3.3-chain-nadam.keras",
+    "keras2.15-chain-legacy_nadam.h5",
+    "keras2.15-chain-legacy_ftrl.h5",
+    "keras3.3-chain-averages.keras",
+    "keras2.22-tensorflow_ops-sgd.h5",
+    "keras2.22-graph_ops-sgd.h5",
+    "keras2.22-sublayers-adam.h5",
+    "keras2.22-sublayers-adam.keras",
+    "keras3.3-keras_ops-sgd.keras",
+    "keras2.15-padded-adam.keras",
+    "keras2.15-padded-adam.h5",
+    "keras3.3-padded-adam.keras",
+    "keras3.13-padded-adam.keras",
+    "keras2.14-graph-adam.keras",
+    "keras2.14-sublayers-adam.keras",
     "keras2.14-padded-adam.keras",
+    "keras2.15-compiled_inside-nadam.keras",
+    "keras3.16-compiled_inside-adam.keras",
+    "keras2.15-frames-sgd.h5",
+    "keras3.3-given_masks-sgd.keras",
+    "keras3.3-given_masks-sgd.h5",
+    "keras3.13-given_masks-sgd.keras",
+    "keras3.13-given_masks-sgd.h5",
+    "keras3.16-keras_ops-sgd.h5",
 };
 
 static void files_train_on_as_in_keras_and_so_do_their_copies(void **state) {
@@ -106,7 +129,13 @@ static void files_train_on_as_in_keras_and_so_do_their_copies(void **state) {
         print_message("%s\n", trained_files[i]);
         json_t *expected = fetch_expected(trained_files[i]);
         berth_model *model = load(self->context, trained_files[i], fixture_options());
+        size_t before = strlen(self->warnings);
         EXPECT_OK(self->context, berth_model_save(model, "copy.keras"));
+        bool has_older_masks = strstr(trained_files[i], "padded") != NULL ||
+                               strstr(trained_files[i], "3.13-given_masks") != NULL;
+        assert_int_equal(strstr(self->warnings + before, "other rules for the mask") != NULL,
+                         has_older_masks);
+        self->warnings[has_older_masks ? before : strlen(self->warnings)] = '\0';
         berth_model *saved = load(self->context, "copy.keras", fixture_options());
         EXPECT_OK(self->context, berth_model_check_alike(saved, model));
         berth_model_destroy(saved);

@@ -39,7 +39,27 @@ static berth_tensor *miss(berth_custom_call *call) {
                            1);
 }
 
+static berth_tensor *gain(berth_custom_call *call) {
+    berth_shape row = BERTH_SHAPE(berth_tensor_shape(call->inputs[0]).dims[1]);
+    return berth_op_multiply(call->graph, call->inputs[0],
+                             berth_custom_weight(call, "gain", row, NULL, true));
+}
+
+static berth_tensor *overlap(berth_custom_call *call) {
+    berth_graph *graph = call->graph;
+    berth_tensor *const *in = call->inputs;
+    berth_tensor *shared = berth_op_sum(graph, berth_op_multiply(graph, in[0], in[1]), 0, -1);
+    berth_tensor *squares =
+        berth_op_add(graph, berth_op_square(graph, in[0]), berth_op_square(graph, in[1]));
+    berth_tensor *ratio = berth_op_divide(graph, shared, berth_op_sum(graph, squares, 0, -1));
+    return berth_op_affine(graph, ratio, -1, 1);
+}
+
 void register_custom_objects(berth_context *context) {
+    berth_custom_options whole = berth_custom_defaults();
+    whole.joins_samples = true;
+    EXPECT_OK(context, berth_register_loss(context, "overlap", overlap, &whole));
+    EXPECT_OK(context, berth_register_layer(context, "Gain", gain, NULL));
     berth_custom_options pair = berth_custom_defaults();
     pair.output_count = 2;
     pair.parameters = (const char *[]){"x", "context", NULL};

@@ -9,7 +9,7 @@ from case import Case, build, classes, draw_case, numbers
 from cases import CASES
 from generate import FIXTURES
 from keras import layers as kl
-from support import BACKENDS, LiveTest
+from support import BACKENDS, PROGRAMS, LiveTest
 
 TOLERANCES = {"prediction": 1e-4, "optimizer variable": 1e-3, "score": 1e-3, "change": 1e-3}
 FURTHER_STEPS = 4  # Enough to end any case's cycle of accumulated gradients.
@@ -149,6 +149,9 @@ class RoundTripTest(LiveTest):
         self.run_program("compare", "cpu", given, self.folder)
         actual = case.predict(self.load("hard"))
         self.assert_close("prediction", "the output", actual, case.predict(case.model))
+        self.load("hard").save(given / "again.keras")
+        (given / "again.keras").replace(given / "hard.keras")
+        self.run_program(PROGRAMS.parents[1] / "bin" / "berth", "summary", given / "hard.keras")
 
     def test_a_model_built_in_c(self):
         for backend in BACKENDS:

@@ -38,8 +38,7 @@ static berth_status read_weights(void *user, berth_model *model, const berth_pro
 }
 
 /* The GPUs are slow enough for several safe points. */
-static berth_status run(trial *self, const char *device_name, int64_t first_fails,
-                        int64_t second_fails) {
+static berth_context *start(trial *self, int64_t first_fails, int64_t second_fails) {
     sim_machine parts = {&sim_cpu, {sim_discrete, sim_discrete, sim_discrete}, 3, .computes = true};
     for (size_t i = 0; i < parts.gpu_count; i++) {
         parts.gpus[i].launch_seconds = 0.01;
@@ -52,6 +51,12 @@ static berth_status run(trial *self, const char *device_name, int64_t first_fail
     *self = (trial){machine_start(parts, &settings)};
     berth_context *context = self->machine->context;
     context->visible_devices = "sim";
+    return context;
+}
+
+static berth_status run(trial *self, const char *device_name, int64_t first_fails,
+                        int64_t second_fails) {
+    berth_context *context = start(self, first_fails, second_fails);
     self->table = make_lessons(context, ROWS);
     self->model = make_learner(context, device_name, true, berth_adam(0.01));
     berth_model_add_callback(self->model, &(berth_callback){sizeof(berth_callback), self,
@@ -110,6 +115,36 @@ static void under_auto_a_fit_goes_on_whenever_its_gpu_is_lost(void **state) {
     finish(&unbroken);
 }
 
+static void run_stateful(trial *self, int64_t fails) {
+    berth_context *context = start(self, fails, 0);
+    self->table = make_lessons(context, (int64_t)3 * BATCH);
+    self->model = make_stateful_learner(context, "auto", BATCH);
+    berth_fit_options options = berth_fit_defaults();
+    options.epochs = EPOCHS;
+    options.batch_size = BATCH;
+    options.validation = self->table.dataset;
+    EXPECT_OK(context, berth_model_fit(self->model, self->table.dataset, &options));
+}
+
+/* Validation moves the states, and a callback resets them. */
+static void a_stateful_fit_goes_on_from_the_same_states(void **state) {
+    (void)state;
+    trial unbroken;
+    run_stateful(&unbroken, 0);
+    int64_t fails = 0;
+    for (size_t count = 1; count == 1;) {
+        trial broken;
+        run_stateful(&broken, ++fails);
+        count = berth_model_history(broken.model)->recovery_count;
+        EXPECT(weights_apart(broken.model, unbroken.model) == 0 &&
+                   scores_apart(broken.model, unbroken.model) == 0,
+               "a loss at %d changes the result", (int)fails);
+        finish(&broken);
+    }
+    assert_true(fails > (int64_t)2 * EPOCHS);
+    finish(&unbroken);
+}
+
 static berth_status lose_device(void *user, berth_model *model, const berth_progress *progress) {
     (void)model;
     device *gpu = user;
@@ -160,6 +195,7 @@ static void a_named_device_is_not_replaced(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(under_auto_a_fit_goes_on_whenever_its_gpu_is_lost),
+        cmocka_unit_test(a_stateful_fit_goes_on_from_the_same_states),
         CONTEXT_TEST(a_fit_moves_from_a_real_driver_to_the_cpu),
         cmocka_unit_test(a_named_device_is_not_replaced),
     };

@@ -139,8 +139,6 @@ static void a_wrapper_has_the_weights_of_its_layer(void **state) {
     assert_string_equal(berth_layer_weight_info(layer, 1).name, "layer/beta");
     assert_true(berth_layer_weight_count(layer) == 4 && berth_layer_weight_info(layer, 1).trained);
     const berth_array x = ARRAY(float, BERTH_FLOAT32, BERTH_SHAPE(1, 2, 1), 0, 0);
-    EXPECT_FAILURE(context, berth_model_train_on_batch(model, &x, &x, NULL), BERTH_ERROR_ARGUMENT,
-                   "it cannot train a BatchNormalization");
     berth_layer_set_trainable(layer, false);
     const berth_config *wrapped = berth_config_find(berth_layer_config(layer), "layer")->config;
     assert_true(berth_config_find(wrapped, "trainable")->number == 0);

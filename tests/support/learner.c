@@ -38,6 +38,28 @@ berth_model *make_smooth_model(berth_context *context, const char *device_name, 
     return model;
 }
 
+static berth_status reset(void *user, berth_model *model, const berth_progress *progress) {
+    (void)user;
+    return progress->epoch == 2 && progress->step == progress->steps_per_epoch
+               ? berth_model_reset_states(model)
+               : BERTH_OK;
+}
+
+void add_reset(berth_model *model) {
+    berth_model_add_callback(model,
+                             &(berth_callback){sizeof(berth_callback), .on_epoch_end = reset});
+}
+
+berth_model *make_stateful_learner(berth_context *context, const char *device_name, int64_t batch) {
+    berth_model *model = berth_sequential(context, BERTH_SHAPE(2, LEARNER_INPUTS / 2));
+    berth_config *layer = berth_set_flag(berth_gru(LEARNER_OUTPUTS), "stateful", true);
+    berth_model_add(model, berth_set_number(layer, "state_batch_size", (double)batch));
+    berth_model_compile(model, berth_adam(0.01), berth_mean_squared_error(), NULL);
+    berth_model_set_device(model, device_name);
+    add_reset(model);
+    return model;
+}
+
 static float *read_weight(berth_model *model, size_t index, size_t *count) {
     berth_variable *weight = NULL;
     EXPECT_OK(berth_model_context(model), berth_model_weight(model, index, &weight));

@@ -15,6 +15,12 @@ berth_model *make_learner(berth_context *context, const char *device_name, bool 
 berth_model *make_smooth_model(berth_context *context, const char *device_name, bool is_cnn,
                                uint64_t seed);
 
+/* A stateful GRU for the same data, whose states are reset after the second epoch. */
+berth_model *make_stateful_learner(berth_context *context, const char *device_name, int64_t batch);
+
+/* The callback that does so, which a file does not keep. */
+void add_reset(berth_model *model);
+
 static inline samples make_lessons(berth_context *context, int64_t rows) {
     return make_table(context, rows, LEARNER_INPUTS, LEARNER_OUTPUTS);
 }

@@ -1,4 +1,5 @@
 /* Loads a model: takes the steps that each format needs, in order. */
+#include "io/keras/config/masks.h"
 #include "io/keras/config/portable.h"
 #include "io/keras/formats.h"
 #include "io/keras/previous.h"
@@ -9,7 +10,9 @@ static berth_status build(loader *self, const json_t *writer, json_t *root, json
     TRY(bt_keras_read_blueprint(self, root));
     TRY(bt_keras_read_compile(self, compile));
     TRY(bt_keras_report_refusals(self));
-    return bt_keras_build(self);
+    TRY(bt_keras_build(self));
+    bt_keras_warn_of_guessed_masks(self);
+    return BERTH_OK;
 }
 
 static berth_status finish(loader *self) {

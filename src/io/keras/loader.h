@@ -85,6 +85,7 @@ enum {
     KERAS_3 = 30000,
     KERAS_OWN_NUMBERS_LAST = 31000, /* Before it, Nadam's product came before its momenta, and
                                        averages alternated with accumulators. */
+    KERAS_LOST_MASKS = 31600,       /* Its recurrent layers and TimeDistributed pass no mask on. */
     KERAS_CALL_MODES = 31600 /* From 3.0 up to it, `training` in a call was always overridden. */
 };
 
@@ -127,7 +128,6 @@ typedef struct {
     blueprint plan;
     berth_config *optimizer;
     bool has_legacy_optimizer;      /* One of Keras's from before TensorFlow 2.11. */
-    bool scales_loss;               /* Whether a LossScaleOptimizer wraps it. */
     planned_objectives *objectives; /* One for each output, or NULL. */
 
     berth_model *model;

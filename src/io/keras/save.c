@@ -6,6 +6,7 @@
 
 #include "io/keras/arrays/hdf5_file.h"
 #include "io/keras/config/describe.h"
+#include "io/keras/config/masks.h"
 #include "io/keras/config/nonfinite.h"
 #include "io/keras/loader.h"
 #include "io/keras/record.h"
@@ -177,6 +178,7 @@ static berth_status save(saver *self, temporary_file *file) {
     TRY(write_texts(self));
     TRY(berth_model_check_complete(self->model));
     TRY(check_worth(self));
+    TRY(bt_keras_warn_of_saved_masks(self->model));
     char folder[PATH_BYTES];
     bt_path_folder(file->target, folder);
     self->weights.descriptor = bt_unnamed_file(folder);

@@ -200,7 +200,9 @@ berth_config *berth_config_copy(const berth_config *config) {
         const option_value *own = config->custom_values.items[i];
         option_value *twin = bt_config_open_option(copy, own->spec->name, own->spec->type);
         if (twin != NULL) {
-            bt_config_store(copy, twin, own->view);
+            berth_option view = own->view;
+            view.config = berth_config_copy(view.config);
+            bt_config_store(copy, twin, view);
         }
     }
     bt_config_hold_model(copy, config->model, config->count_reference);

@@ -209,8 +209,35 @@ static void store_config(berth_config *config, option_value *value, berth_config
     bt_config_store(config, value, (berth_option){.type = BERTH_OPTION_CONFIG, .config = inner});
 }
 
+/* What a custom layer's option of that name holds for one of its weights. */
+static berth_config_kind kind_of_weight_rule(const char *name) {
+    const char *ending = strrchr(name, '_');
+    if (ending != NULL && strcmp(ending, "_regularizer") == 0) {
+        return BERTH_CONFIG_REGULARIZER;
+    }
+    return ending != NULL && strcmp(ending, "_constraint") == 0 ? BERTH_CONFIG_CONSTRAINT
+                                                                : BERTH_CONFIG_UNKNOWN;
+}
+
+static berth_config *set_weight_rule(berth_config *config, const char *name, berth_config *value) {
+    option_value *own =
+        bt_config_check(value, kind_of_weight_rule(name), &config->mistake) == BERTH_OK
+            ? bt_config_open_option(config, name, OPTION_CONFIG)
+            : NULL;
+    if (own != NULL) {
+        bt_config_store(config, own, (berth_option){.type = BERTH_OPTION_CONFIG, .config = value});
+    } else {
+        berth_config_destroy(value);
+    }
+    return config;
+}
+
 berth_config *berth_set_config(berth_config *config, const char *name, berth_config *value) {
     size_t index = is_usable(config) && name != NULL ? bt_config_index(config, name) : SIZE_MAX;
+    if (index != SIZE_MAX && index == config->count && config->class->context != NULL &&
+        kind_of_weight_rule(name) != BERTH_CONFIG_UNKNOWN) {
+        return set_weight_rule(config, name, value);
+    }
     bool has_kind = berth_config_option(config, index) != NULL &&
                     config->values[index].spec->kind != BERTH_CONFIG_UNKNOWN;
     option_value *found = find_option(config, name, has_kind ? ~0U : 0, __func__);

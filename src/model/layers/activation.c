@@ -81,8 +81,8 @@ const char *const bt_activation_names[] = {
     NULL,
 };
 
-berth_tensor *bt_apply_activation(berth_graph *graph, const berth_config *config,
-                                  const char *option_name, berth_tensor *x) {
+static berth_tensor *apply_named(berth_graph *graph, const berth_config *config,
+                                 const char *option_name, berth_tensor *x) {
     static const struct {
         const char *text;
         berth_tensor *(*op)(berth_graph *, berth_tensor *);
@@ -97,20 +97,24 @@ berth_tensor *bt_apply_activation(berth_graph *graph, const berth_config *config
                : bt_graph_formula(graph, functions[function].text, {"x", tensor_term(x)});
 }
 
-berth_tensor *bt_activate(layer_call *call, berth_tensor *x) {
-    if (x != NULL && bt_option(call->config, "activation")->config != NULL) {
+berth_tensor *bt_activate_by(layer_call *call, const char *option_name, berth_tensor *x) {
+    if (x != NULL && bt_option(call->config, option_name)->config != NULL) {
         layer_value y = {0};
-        bt_sublayer_run(call, "activation", &(layer_value){x, BERTH_FLOAT32, .is_computed = true},
-                        1, &y);
+        bt_sublayer_run(call, option_name, &(layer_value){x, BERTH_FLOAT32, .is_computed = true}, 1,
+                        &y);
         return y.floats;
     }
-    int64_t function = option_integer(call->config, "activation");
+    int64_t function = option_integer(call->config, option_name);
     if (x != NULL && (function == BERTH_SOFTMAX || function == BERTH_LOG_SOFTMAX)) {
         bt_layer_expect_rank(call, x, 1, BERTH_MAX_RANK, "at least a vector for softmax");
     } else if (x != NULL && (function == BERTH_GLU || function == BERTH_SPARSEMAX)) {
         bt_layer_expect_rank(call, x, 1, BERTH_MAX_RANK, "at least a vector for its activation");
     }
-    return bt_apply_activation(call->graph, call->config, "activation", x);
+    return apply_named(call->graph, call->config, option_name, x);
+}
+
+berth_tensor *bt_activate(layer_call *call, berth_tensor *x) {
+    return bt_activate_by(call, "activation", x);
 }
 
 /* The part from the threshold up, in the forms whose gradients Keras has at the kinks. */

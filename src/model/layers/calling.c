@@ -1,4 +1,6 @@
 /* Calls a layer's function, and gives its outputs the types and masks that its class implies. */
+#include <string.h>
+
 #include "base/hash.h"
 #include "base/random.h"
 #include "model/layers/layer.h"
@@ -124,11 +126,10 @@ void bt_layer_run(layer_call *call) {
 }
 
 /* Why a config cannot be a sublayer, or NULL. */
-static const char *objection(const layer_call *call, const berth_config *config) {
+static const char *objection(const layer_call *call, const char *name, const berth_config *config) {
     const layer_methods *methods = layer_methods_of(config);
     const berth_parameter *second = berth_config_parameter(config, 1);
-    bool gives_one = layer_methods_of(call->config)->wraps ||
-                     config == bt_option(call->config, "activation")->config;
+    bool gives_one = layer_methods_of(call->config)->wraps || strstr(name, "activation") != NULL;
     if (config->model != NULL && config != bt_model_holder(call->layer->config)) {
         return "is a whole model, which only an outermost TimeDistributed can wrap";
     }
@@ -153,9 +154,9 @@ void bt_sublayer_run_with(layer_call *call, const char *name, const layer_value 
                           size_t count, const layer_argument *arguments, layer_value *outputs) {
     layer_call inner = *call;
     inner.config = bt_option(call->config, name)->config;
-    if (objection(call, inner.config) != NULL) {
+    if (objection(call, name, inner.config) != NULL) {
         bt_graph_refuse(call->graph, "its %s, %s, %s", name, inner.config->class->name,
-                        objection(call, inner.config));
+                        objection(call, name, inner.config));
     }
     short_text prefix = {""};
     bt_text_append(prefix.text, sizeof prefix.text, "%s%s/", call->prefix, name);

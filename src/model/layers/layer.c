@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "berth/custom.h"
 #include "core/device/context.h"
 #include "core/device/variable.h"
 
@@ -70,7 +71,8 @@ const berth_config *bt_weight_option(const layer_weight *weight, const char *end
     }
     short_text name = {""};
     bt_text_append(name.text, sizeof name.text, "%s_%s", bt_name_leaf(weight->spec.name), ending);
-    return bt_option(weight->config, name.text)->config;
+    const berth_option *own = berth_custom_option(weight->config, name.text);
+    return (own != NULL ? own : bt_option(weight->config, name.text))->config;
 }
 
 bool bt_layer_expect_rank(layer_call *call, const berth_tensor *x, int64_t low, int64_t high,

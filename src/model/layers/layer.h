@@ -90,6 +90,7 @@ typedef struct layer_call {
     uint32_t index; /* Among the layer's calls. */
     bool training;
     bool shared; /* Whether the layer, or a model that it is nested in, is called elsewhere too. */
+    bool takes_statistics; /* Whether it, or a model that it wraps, does so of a training batch. */
     uint64_t seed;
     berth_variable *step_counter;
     double share;           /* Of the whole batch that this graph takes. */
@@ -294,10 +295,9 @@ berth_tensor *bt_layer_counter(layer_call *call);
 /* activation.c: `x` after the layer's activation. */
 berth_tensor *bt_activate(layer_call *call, berth_tensor *x);
 
-/* `x` after the activation that an option names, whose choices are `bt_activation_names`. Those
- * that are not elementwise work along the last axis, which "glu" halves. */
-berth_tensor *bt_apply_activation(berth_graph *graph, const berth_config *config,
-                                  const char *option_name, berth_tensor *x);
+/* The same for any option whose choices are `bt_activation_names`. Those that are not elementwise
+ * work along the last axis, which "glu" halves. */
+berth_tensor *bt_activate_by(layer_call *call, const char *option_name, berth_tensor *x);
 
 berth_config *bt_set_activation(berth_config *config, berth_activation_function activation);
 extern const char *const bt_activation_names[];

@@ -28,8 +28,7 @@ static berth_tensor *corrected(const layer_call *call, berth_tensor *variance,
         return NULL;
     }
     const berth_option *lost = bt_option(call->config, "moving_variance_ddof");
-    const berth_shape *shape = &x->type.shape;
-    double count = (double)(samples * bt_shape_product(shape, 1, shape->rank - 1));
+    double count = (double)samples * (double)type_rows(&x->type) / (double)call->graph->share.count;
     double factor = 1;
     for (size_t i = 0; i < lost->count; i++) {
         factor *= count > lost->numbers[i] ? count / (count - lost->numbers[i]) : 1;

@@ -73,6 +73,24 @@ static void take_output(layer_call *call, const berth_custom_call *view, size_t 
     call->outputs[index].mask = mask;
 }
 
+/* A rule that reached no weight would be left out of training unseen. */
+static void check_weight_rules(const layer_call *call) {
+    const weight_list *weights = &call->layer->weights;
+    const berth_option *rule = NULL;
+    for (size_t r = 0; (rule = berth_custom_option_at(call->config, r)) != NULL; r++) {
+        bool is_used = rule->config == NULL;
+        for (size_t i = 0; !is_used && i < weights->count; i++) {
+            is_used =
+                bt_weight_option(weights->items[i], strrchr(rule->name, '_') + 1) == rule->config;
+        }
+        if (!is_used) {
+            bt_graph_refuse(call->graph,
+                            "its %.100s is for no weight; name a weight as that option begins",
+                            rule->name);
+        }
+    }
+}
+
 static berth_tensor *call_layer(layer_call *call, berth_tensor *x) {
     (void)x;
     const custom_class *class = class_of(call->config);
@@ -96,6 +114,9 @@ static berth_tensor *call_layer(layer_call *call, berth_tensor *x) {
     for (size_t i = 0; i < outputs; i++) {
         take_output(call, &view, i);
     }
+    if (call->training) {
+        check_weight_rules(call);
+    }
     return bt_graph_usable(call->graph) ? view.outputs[0] : NULL;
 }
 
@@ -116,10 +137,19 @@ static berth_tensor *call_objective(comparison *self, const berth_config *config
     custom_call given = {
         {graph, config, class->options.user, 2, inputs, masks, unused, unused + 1}};
     berth_tensor *terms = class->function(&given.view);
+    const berth_shape *whole = &self->output->type.shape;
+    if (terms != NULL && bt_graph_accepts(graph, terms) && terms->type.shape.rank == 0) {
+        if (!class->options.joins_samples) {
+            bt_graph_refuse(graph,
+                            "%s gave one number for a whole batch; give a term for each "
+                            "sample, or register it with joins_samples",
+                            config->class->short_name);
+        }
+        terms = berth_op_broadcast_to(graph, terms, BERTH_SHAPE(whole->dims[0]));
+    }
     if (!check_result(graph, terms, self->output)) {
         return NULL;
     }
-    const berth_shape *whole = &self->output->type.shape;
     int64_t count = type_count(&terms->type);
     int64_t places = whole->rank > 1 ? type_rows(&self->output->type) : whole->dims[0];
     if (count == places || count == type_count(&self->output->type)) {
@@ -192,6 +222,7 @@ static berth_status register_class(berth_context *context, berth_config_kind kin
                                      .parameters = made->parameters, .may_pass_on = true},
                            .objective = {options.takes_classes ? TARGET_CLASSES : TARGET_VALUES,
                                          .higher_is_better = options.higher_is_better,
+                                         .joins_samples = options.joins_samples,
                                          .terms = call_objective},
                            .function = function,
                            .options = options,

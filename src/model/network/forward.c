@@ -31,26 +31,28 @@ typedef struct {
     forward_scope scope;
 } model_walk;
 
-/* Keras runs the model once for each step, which comes to the same unless samples meet. */
 static void run_wrapped_model(layer_call *call, const layer_value *inputs, layer_value *outputs) {
     const model_walk *walk = call->walk;
     const berth_model *inner = berth_config_model(call->config);
     if (inner->inputs.count != 1 || inner->outputs.count != 1) {
         bt_graph_refuse(call->graph, "its model must have one input and one output");
     }
-    for (size_t i = 0; call->training && i < inner->weights.count; i++) {
-        const layer_weight *weight = inner->weights.items[i];
-        if (weight_is_moving(weight)) {
-            bt_graph_refuse(
-                call->graph,
-                "it cannot train \"%.100s\", whose statistics Keras takes step by step; "
-                "freeze that layer",
-                weight->layer->name);
-        }
-    }
+    forward_scope scope = walk->scope;
+    scope.seed = call->seed;
+    scope.shared = call->shared;
     if (bt_graph_usable(call->graph)) {
-        call_nested(walk->pass, inner, walk->scope, inputs, outputs);
+        call_nested(walk->pass, inner, scope, inputs, outputs);
     }
+}
+
+static bool takes_statistics(const berth_layer *layer) {
+    const berth_model *inner = berth_config_model(layer->config);
+    const weight_list *weights = inner != NULL ? &inner->weights : &layer->weights;
+    bool takes = false;
+    for (size_t i = 0; i < weights->count; i++) {
+        takes |= weight_is_moving(weights->items[i]);
+    }
+    return takes;
 }
 
 /* Returns the penalty that the layer has put on its own parts, or NULL. */
@@ -67,6 +69,7 @@ static berth_tensor *call_layer(forward_pass *self, const berth_call *call, forw
                       .index = (uint32_t)call->index,
                       .training = scope.training,
                       .shared = scope.shared,
+                      .takes_statistics = takes_statistics(call->layer),
                       .seed = scope.seed,
                       .step_counter = self->root->step_counter,
                       .share = self->share,

@@ -3,21 +3,10 @@
 
 #include <inttypes.h>
 
-#include "core/graph/constant.h"
-
 int64_t berth_model_state_batch_size(const berth_model *model) {
     HOLD(CONTEXT_OF(model));
     return model == NULL || model->states.count == 0 ? 0
                                                      : model->states.items[0]->spec.shape.dims[0];
-}
-
-berth_status berth_model_reset_states(berth_model *model) {
-    HOLD(CONTEXT_OF(model));
-    TRY(bt_model_check_built(model));
-    for (size_t i = 0; i < model->states.count; i++) {
-        TRY(bt_variable_fill(model->states.items[i]->variable, 0));
-    }
-    return BERTH_OK;
 }
 
 berth_status bt_model_check_batches(const berth_model *model, int64_t samples, int64_t batch_size) {

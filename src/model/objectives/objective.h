@@ -41,6 +41,7 @@ typedef struct {
     bool takes_shares;        /* Whether its targets must lie from 0 to 1. */
     bool needs_probabilities; /* Whether no option makes it take logits. */
     bool compares_samples; /* Whether it takes a vector and any class for each, and pairs them. */
+    bool joins_samples;    /* Whether a term may depend on any sample, whatever its options are. */
 
     /* Checks a config against one sample's output, and fills in what that decides. May be NULL. */
     berth_status (*settle)(berth_config *config, berth_shape output, bt_error *error);

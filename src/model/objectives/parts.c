@@ -23,7 +23,8 @@ unsigned bt_objective_axes(const berth_config *config, int64_t rank) {
 
 bool bt_loss_joins_samples(const berth_config *loss, int64_t rank) {
     return (bt_objective_axes(loss, rank) & BATCH_AXIS) != 0 ||
-           option_is_set(loss, "ignore_class") || objective_of(loss)->compares_samples;
+           option_is_set(loss, "ignore_class") || objective_of(loss)->compares_samples ||
+           objective_of(loss)->joins_samples;
 }
 
 berth_tensor *bt_one_hot(berth_graph *graph, berth_tensor *classes, int64_t count) {

@@ -124,6 +124,7 @@ static berth_status run_window(fit_state *self) {
     trainer_of(self->model)->bookmark.size = 0;
     TRY(run_steps(self, &count));
     TRY(read_scores(self, self->progress.step + count));
+    TRY(bt_layer_states_keep(self->model));
     double seconds = bt_context_now(self->model->context) - start;
     self->progress.step += count;
     self->mark.epoch_steps = self->progress.step;
@@ -186,6 +187,17 @@ static berth_status train_epoch(fit_state *self) {
     return BERTH_OK;
 }
 
+/* Validation moves a stateful layer on, and steps that are run again would not repeat that. After
+ * part of an epoch its moves are not kept, since a fit that went on would have made none. */
+static berth_status validate(fit_state *self) {
+    TRY(bt_fit_validate(self));
+    if (self->model->states.count == 0 || self->mark.epoch_steps < self->progress.steps_per_epoch) {
+        return BERTH_OK;
+    }
+    self->fallback.renewal_time = -INFINITY;
+    return bt_layer_states_keep(self->model);
+}
+
 static berth_status run_epoch(fit_state *self) {
     berth_model *model = self->model;
     TRY(check_cancellation(self));
@@ -199,7 +211,7 @@ static berth_status run_epoch(fit_state *self) {
     TRY(train_epoch(self));
     if (self->options.validation != NULL) {
         double start = bt_context_now(model->context);
-        TRY(bt_fit_attempt(self, bt_fit_validate));
+        TRY(bt_fit_attempt(self, validate));
         bt_trace_phase(model->context, start, "validate");
         self->scores->count *= 2;
     }

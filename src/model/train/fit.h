@@ -73,6 +73,10 @@ berth_status bt_fit_validate(fit_state *self);
 berth_status bt_averages_apply(fit_state *self);
 berth_status bt_averages_take_back(const fit_state *self);
 
+/* layer_states.c. Each does nothing unless a layer is stateful. */
+berth_status bt_layer_states_keep(berth_model *model);
+berth_status bt_layer_states_recall(berth_model *model);
+
 /* fit_setup.c */
 
 /* Reads the options, makes the epoch runners and starts the history and the bookmark. */

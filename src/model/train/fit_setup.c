@@ -120,6 +120,7 @@ berth_status bt_fit_prepare(fit_state *self, berth_dataset *data, const berth_fi
     bt_recovery_start(self);
     TRY(bt_model_begin_training(model));
     TRY(bt_averages_take_back(self));
+    TRY(bt_layer_states_recall(model));
     /* While the other ranks can still be told that it failed. */
     return bt_model_ranks(model) != NULL ? bt_runner_upload(&self->training) : BERTH_OK;
 }

@@ -155,6 +155,7 @@ static berth_status recover(fit_state *self, double rate, const char *cause) {
     berth_model *model = self->model;
     TRY(go_back(self));
     TRY(repeat_steps(self));
+    TRY(bt_layer_states_recall(model));
     bt_recovery_start(self);
     TRY(isnan(rate) ? BERTH_OK
                     : berth_optimizer_set_learning_rate(trainer_of(model)->optimizer, rate));

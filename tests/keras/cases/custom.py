@@ -65,6 +65,36 @@ def objects():
     )
 
 
+@register_keras_serializable("Tests")
+class Gain(kl.Layer):
+    def __init__(self, gain_regularizer, gain_constraint, **arguments):
+        super().__init__(**arguments)
+        self.rules = {
+            "regularizer": keras.regularizers.get(gain_regularizer),
+            "constraint": keras.constraints.get(gain_constraint),
+        }
+
+    def build(self, shape):
+        self.gain = self.add_weight(shape[-1:], name="gain", **self.rules)
+
+    def call(self, x):
+        return x * self.gain
+
+    def get_config(self):
+        serialize = keras.saving.serialize_keras_object
+        return super().get_config() | {f"gain_{k}": serialize(v) for k, v in self.rules.items()}
+
+
+@register_keras_serializable("Tests")
+def overlap(y_true, y_pred):
+    return 1 - ops.sum(y_true * y_pred) / ops.sum(y_true**2 + y_pred**2)
+
+
+def rules_and_whole_batches():
+    gain = Gain(keras.regularizers.L2(0.1), keras.constraints.UnitNorm())
+    return draw_case(keras.Sequential([keras.Input((3,)), kl.Dense(3), gain]), loss=overlap)
+
+
 def layers_as_activations():
     prelu = kl.PReLU(shared_axes=1)
     prelu.build((None, 3, 2))  # Its owner does not.
@@ -101,5 +131,12 @@ def given_masks():
 
 
 CUSTOM = {
-    make.__name__: make for make in (objects, layers_as_activations, wrapped_models, given_masks)
+    make.__name__: make
+    for make in (
+        objects,
+        rules_and_whole_batches,
+        layers_as_activations,
+        wrapped_models,
+        given_masks,
+    )
 }

@@ -41,6 +41,16 @@ def activations():
     )
 
 
+def layers_as_activations():
+    sequences = {"return_sequences": True}
+    return stacked(
+        kl.LSTM(3, kl.LeakyReLU(0.1), **sequences),
+        kl.Bidirectional(kl.GRU(2, recurrent_activation=kl.ReLU(1.0), **sequences)),
+        kl.EinsumDense("abc,cd->abd", (4, 2), kl.ELU(0.5)),
+        optimizer=Adam(0.02),
+    )
+
+
 def states():
     """An encoder hands its states to a decoder, and every state is an output."""
     x, y = keras.Input((4, 3)), keras.Input((3, 2))
@@ -133,10 +143,27 @@ def frames():
     return draw_case(keras.Sequential([keras.Input((2, 3, 2)), *layers]), optimizer=SGD(0.5))
 
 
+def normalized_frames():
+    """Each step has its own statistics, and moves the moving ones."""
+    block = keras.Sequential([keras.Input((3, 2)), kl.BatchNormalization(), kl.Conv1D(2, 2, 1)])
+    layers = [kl.TimeDistributed(kl.BatchNormalization(momentum=0.5)), kl.Activation("tanh")]
+    layers += [kl.TimeDistributed(block), kl.TimeDistributed(kl.Flatten()), kl.GRU(2)]
+    return draw_case(keras.Sequential([keras.Input((2, 3, 2)), *layers]), optimizer=SGD(0.5))
+
+
 RECURRENT = {
     make.__name__: make
     for make in (
         *(lstm, gru, simple, activations, states, bidirectional, bidirectional_states),
-        *(masks, masks_and_states, text, stateful, dropouts, frames),
+        *(
+            layers_as_activations,
+            normalized_frames,
+            masks,
+            masks_and_states,
+            text,
+            stateful,
+            dropouts,
+            frames,
+        ),
     )
 }

@@ -1,6 +1,7 @@
 /* Restores an optimizer from its list of arrays: the step count and the learning rate, where the
  * file's version has them, then the state of each weight that is trained, and any numbers of
  * the optimizer's own, before or after those. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "io/keras/loader.h"
@@ -98,6 +99,23 @@ static state_order order_in_file(loader *self, const berth_optimizer *optimizer)
     return order;
 }
 
+/* TensorFlow 2.11 to 2.15 leave out Nadam's product of its momenta, which follows from the steps.
+ */
+static berth_status restore_momentum_product(berth_optimizer *optimizer) {
+    enum { SETTLED_STEPS = 1 << 17 }; /* By then, even at standalone Keras's slow decay. */
+    const berth_config *config = berth_optimizer_config(optimizer);
+    double beta = berth_config_find(config, "beta_1")->number;
+    double decay = berth_config_find(config, "schedule_decay")->number;
+    int64_t steps = 0;
+    TRY(berth_optimizer_iterations(optimizer, &steps));
+    double product = steps > SETTLED_STEPS ? pow(beta, (double)(steps - SETTLED_STEPS)) : 1;
+    for (int64_t t = 1; t <= steps && t <= SETTLED_STEPS; t++) {
+        product *= beta * (1 - 0.5 * pow(0.96, (double)t * decay));
+    }
+    return berth_variable_write(berth_optimizer_scalar(optimizer, 0), &(float){(float)product},
+                                sizeof(float));
+}
+
 static berth_status read_state(loader *self, hdf5_file *file, const json_t *paths) {
     berth_optimizer *optimizer = berth_model_optimizer(self->model);
     if (optimizer == NULL) {
@@ -141,11 +159,16 @@ static berth_status read_state(loader *self, hdf5_file *file, const json_t *path
         TRY(read_number(self, file, array_at(paths, first_own + i), &value));
         TRY(berth_variable_write(berth_optimizer_scalar(optimizer, i), &value, sizeof value));
     }
-    return BERTH_OK;
+    return own == 0 && same(berth_config_class(self->optimizer), "Nadam")
+               ? restore_momentum_product(optimizer)
+               : BERTH_OK;
 }
 
 berth_status bt_keras_read_state(loader *self, hdf5_file *file) {
-    const char *group = self->scales_loss ? "optimizer/inner_optimizer/vars/" : OPTIMIZER_GROUP "/";
+    /* Mixed precision wraps the optimizer in a LossScaleOptimizer, which the config may not show.
+     */
+    static const char inner[] = "optimizer/inner_optimizer/vars/";
+    const char *group = bt_hdf5_leftover(file, inner) != NULL ? inner : OPTIMIZER_GROUP "/";
     size_t count = 0;
     const char *name = NULL;
     json_t *entry = NULL;

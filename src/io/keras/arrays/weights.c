@@ -121,10 +121,24 @@ static berth_status read_layers(loader *self, hdf5_file *file, const blueprint *
     return BERTH_OK;
 }
 
+/* A nested model that was once compiled has its own optimizer and metrics, which have no part in
+ * training the outer one. */
+static void drop_inner_training(hdf5_file *file) {
+    const char *name = NULL;
+    json_t *entry = NULL;
+    void *next = NULL;
+    json_object_foreach_safe(file->arrays, next, name, entry) {
+        if (strstr(name, "/optimizer/") != NULL || strstr(name, "/metrics/") != NULL) {
+            json_object_del(file->arrays, name);
+        }
+    }
+}
+
 berth_status bt_keras_read_weights(loader *self, hdf5_file *file) {
     const char *group = bt_hdf5_leftover(file, checkpoint_group) ? checkpoint_group : "layers";
     TRY(start_list(self));
     TRY(read_layers(self, file, &self->plan, "", group));
+    drop_inner_training(file);
     TRY(expect_none_left(file, group));
     return expect_none_left(file, "vars/");
 }

@@ -184,6 +184,15 @@ static berth_value **find_values(loader *self, source_list sources) {
     return values;
 }
 
+static bool gives_mask(const planned_call *call) {
+    bool gives = false;
+    for (size_t i = 0; i < call->argument_count; i++) {
+        const planned_argument *next = &call->arguments[i];
+        gives |= next->count > 0 && next->name != NULL && same(next->name, "mask");
+    }
+    return gives;
+}
+
 static berth_status make_next_call(loader *self, blueprint *layer, berth_model *model) {
     const planned_call *call = &layer->calls[layer->calls_made];
     size_t count = call->inputs.count;
@@ -203,6 +212,9 @@ static berth_status make_next_call(loader *self, blueprint *layer, berth_model *
         }
         berth_config *config = NULL;
         TRY(make_config(self, layer, (shape_list){shapes, count}, &config));
+        if (!is_nested(layer) && gives_mask(call) && !berth_value_has_mask(values[0])) {
+            bt_keras_adapt_given_mask(self, config);
+        }
         layer->built = berth_model_new_layer(model, config);
     }
     berth_layer_apply_with(layer->built, arguments, call->argument_count, call->mode);

@@ -159,16 +159,16 @@ static void read_all_metrics(loader *self, const json_t *config) {
 }
 
 /* Scaling the loss serves only half precision, so the optimizer that is wrapped for it will do. */
-static json_t *unwrap_optimizer(loader *self, json_t *optimizer) {
+static json_t *unwrap_optimizer(json_t *optimizer) {
     json_t *inner = json_object_get(json_object_get(optimizer, "config"), "inner_optimizer");
-    self->scales_loss = inner != NULL && strstr(bt_keras_text(optimizer, "class_name"),
-                                                "LossScaleOptimizer") != NULL;
-    return self->scales_loss ? inner : optimizer;
+    bool scales_loss = inner != NULL &&
+                       strstr(bt_keras_text(optimizer, "class_name"), "LossScaleOptimizer") != NULL;
+    return scales_loss ? inner : optimizer;
 }
 
 static void read_optimizer(loader *self, const json_t *config) {
     json_t *given = json_object_get(config, "optimizer_config"); /* Its name in a .h5 file. */
-    given = unwrap_optimizer(self, given != NULL ? given : json_object_get(config, "optimizer"));
+    given = unwrap_optimizer(given != NULL ? given : json_object_get(config, "optimizer"));
     if (is_absent(given)) {
         return;
     }

@@ -153,6 +153,13 @@ berth_config *bt_keras_read_custom(loader *self, json_t *object, berth_config_ki
     return config;
 }
 
+bool bt_keras_is_weight_rule(const berth_config *config, const char *name) {
+    const char *ending = strrchr(name, '_');
+    return berth_config_kind_of(config) == BERTH_CONFIG_LAYER && ending != NULL &&
+           berth_config_find(config, name) == NULL &&
+           (same(ending, "_regularizer") || same(ending, "_constraint"));
+}
+
 const char *bt_keras_config_class(const berth_config *config) {
     if (!is_custom(config)) {
         return berth_config_class(config);
@@ -168,6 +175,9 @@ static json_t *describe_number(double number) {
 }
 
 static json_t *describe_own_option(const berth_option *option) {
+    if (option->type == BERTH_OPTION_CONFIG) {
+        return bt_keras_describe_config(option->config);
+    }
     if (option->type == BERTH_OPTION_NUMBER) {
         return describe_number(option->number);
     }

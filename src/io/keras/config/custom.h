@@ -24,6 +24,9 @@ bool bt_keras_may_be_custom(const loader *self, const json_t *object);
  * what is needed to save it; or NULL. The caller reads the options that its kind has. */
 berth_config *bt_keras_read_custom(loader *self, json_t *object, berth_config_kind kind);
 
+/* Whether an option of a custom config names the regularizer or the constraint of a weight. */
+bool bt_keras_is_weight_rule(const berth_config *config, const char *name);
+
 /* A custom config as Keras wants it, given the `options` of its kind, which it takes over. */
 json_t *bt_keras_describe_custom(const berth_config *config, json_t *options);
 

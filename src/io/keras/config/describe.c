@@ -160,8 +160,13 @@ static json_t *describe_config(const berth_config *config) {
     if (is_custom(config)) {
         return bt_keras_describe_custom(config, describe_options(config));
     }
-    return object_of(modules[berth_config_kind_of(config)], berth_config_class(config),
-                     describe_options(config));
+    const char *class_name =
+        has_class(config, "IdentityInitializer") ? "Identity" : berth_config_class(config);
+    return object_of(modules[berth_config_kind_of(config)], class_name, describe_options(config));
+}
+
+json_t *bt_keras_describe_config(const berth_config *config) {
+    return describe_config(config);
 }
 
 /* Open sizes, like the batch's, are null. */

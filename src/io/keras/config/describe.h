@@ -32,4 +32,7 @@ static inline json_t *put(json_t *object, const char *key, json_t *value) {
     return object;
 }
 
+/* One object, such as a regularizer. */
+json_t *bt_keras_describe_config(const berth_config *config);
+
 #endif

@@ -26,8 +26,8 @@ enum {
     KERAS_ZEROED_SOFTMAX = 31000,
     KERAS_ZEROED_ATTENTION = 31600,
     KERAS_UNITED_MASKS = 30400,
-    KERAS_MEAN_ACTIVITY = 31400,
-    KERAS_LOST_MASKS = 31600 /* Its recurrent layers and TimeDistributed pass no mask on. */
+    KERAS_GIVEN_MASKS = 31100,
+    KERAS_MEAN_ACTIVITY = 31400
 };
 
 static bool is_before_tensorflow_2_2(const loader *self) {
@@ -181,12 +181,14 @@ static void adapt_masks(const loader *self, berth_config *layer) {
             berth_set_text(layer, "output_mask", "none");
         }
     }
-    if (is_before(self, KERAS_UNITED_MASKS) &&
-        berth_config_find(layer, "intersects_masks") != NULL) {
+    bool merges = berth_config_find(layer, "intersects_masks") != NULL;
+    if (merges && is_before(self, KERAS_UNITED_MASKS)) {
         berth_set_flag(layer, "intersects_masks", true);
-        if (self->version >= KERAS_3) { /* It looked for a mask on the list of inputs. */
-            berth_set_text(layer, "output_mask", "none");
-        }
+    }
+    /* The first versions of Keras 3 looked for a mask on a list of inputs, and not in it. */
+    if (self->version >= KERAS_3 && is_before(self, KERAS_UNITED_MASKS) &&
+        (merges || berth_config_find(layer, "use_scale") != NULL)) {
+        berth_set_text(layer, "output_mask", "none");
     }
     if (self->version < KERAS_3 && berth_config_find(layer, "masks_beside_states") != NULL) {
         berth_set_flag(layer, "masks_beside_states", true);
@@ -208,6 +210,19 @@ static void size_states(const loader *self, berth_config *layer) {
     }
 }
 
+/* Keras 2 took one batch's statistics over all the steps. */
+static void fold_steps(const loader *self, berth_config *wrapper, berth_shape input) {
+    berth_set_flag(wrapper, "folds_steps", true);
+    const berth_config *wrapped = berth_config_find(wrapper, "layer")->config;
+    if (has_class(wrapped, "BatchNormalization")) {
+        berth_config *copy = berth_config_copy(wrapped);
+        if (berth_config_mistake(copy) == NULL) {
+            adapt_moving_variance(self, copy, (berth_shape){input.rank - 1});
+        }
+        berth_set_config(wrapper, "layer", copy);
+    }
+}
+
 berth_config *bt_keras_adapt_layer(loader *self, berth_config *layer, berth_shape input) {
     if (layer == NULL || berth_config_mistake(layer) != NULL) {
         return layer;
@@ -226,7 +241,17 @@ berth_config *bt_keras_adapt_layer(loader *self, berth_config *layer, berth_shap
     if (self->version < KERAS_3 && same(berth_config_class(layer), "BatchNormalization")) {
         adapt_moving_variance(self, layer, input);
     }
+    if (self->version < KERAS_3 && has_class(layer, "TimeDistributed")) {
+        fold_steps(self, layer, input);
+    }
     return layer;
+}
+
+/* An output had only the mask of the input itself, and not one that the call gave. */
+void bt_keras_adapt_given_mask(const loader *self, berth_config *layer) {
+    if (self->version >= KERAS_3 && is_before(self, KERAS_GIVEN_MASKS)) {
+        berth_set_text(layer, "output_mask", "none");
+    }
 }
 
 void bt_keras_adapt_nested_input(const loader *self, berth_config *input) {

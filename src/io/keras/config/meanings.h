@@ -7,6 +7,9 @@
 /* Returns the layer. `input` is the shape of a sample of its first input. */
 berth_config *bt_keras_adapt_layer(loader *self, berth_config *layer, berth_shape input);
 
+/* For a layer whose call gives a mask to an input that has none. */
+void bt_keras_adapt_given_mask(const loader *self, berth_config *layer);
+
 void bt_keras_adapt_nested_input(const loader *self, berth_config *input);
 
 /* `options` are those in the file. The optimizer may be NULL. */

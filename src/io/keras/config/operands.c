@@ -1,5 +1,6 @@
 /* Reads the arguments of an operation that are no tensors: constants, subscripts and options. */
 #include "base/subscripts.h"
+#include "io/keras/config/custom.h"
 #include "io/keras/config/nonfinite.h"
 #include "io/keras/config/origins.h"
 #include "io/keras/loader.h"
@@ -130,7 +131,35 @@ static json_t *take_options(loader *self, const char *class_name, json_t *node) 
     return options;
 }
 
+static void set_text(loader *self, json_t *entry, const char *key, const char *text) {
+    self->exhausted |= json_object_set_new(entry, key, json_string(text)) != 0;
+}
+
+/* Keras 3's .h5 names no modules, and only a lack of `trainable` tells `a + b` from the Add layer.
+ * ConvertToTensor, which Keras puts before some masks, is a cast or nothing. */
+static void identify_operation(loader *self, json_t *entry) {
+    json_t *config = json_object_get(entry, "config");
+    const char *name = bt_keras_text(entry, "class_name");
+    if (self->version < KERAS_3 || json_object_get(config, "trainable") != NULL ||
+        berth_registered_kind(self->context, name) != BERTH_CONFIG_UNKNOWN) {
+        return;
+    }
+    if (same(name, "ConvertToTensor")) {
+        name = is_absent(json_object_get(config, "dtype")) ? "Copy" : "Cast";
+        set_text(self, entry, "class_name", name);
+        json_object_del(entry, "module");
+        json_object_del(config, "sparse");
+        json_object_del(config, "ragged");
+    }
+    const char *module =
+        json_object_get(entry, "module") == NULL ? bt_keras_operation_module(name) : NULL;
+    if (module != NULL) {
+        set_text(self, entry, "module", module);
+    }
+}
+
 bool bt_keras_gather_options(loader *self, json_t *entry) {
+    identify_operation(self, entry);
     short_text class_name =
         bt_keras_class_name(bt_keras_text(entry, "module"), bt_keras_text(entry, "class_name"));
     const json_t *nodes = json_object_get(entry, "inbound_nodes");

@@ -227,6 +227,8 @@ static void set_option(loader *self, berth_config *config, const char *name, jso
         set_text(self, config, name, json_string_value(value));
     } else if (json_is_array(value)) {
         set_list(self, config, name, value);
+    } else if (bt_keras_is_steeper_hard_sigmoid(value)) {
+        berth_set_text(config, name, KERAS_2_HARD_SIGMOID);
     } else if (json_is_object(value)) {
         set_inner_config(self, config, name, value);
     } else {
@@ -353,13 +355,29 @@ static const char *objection(const json_t *object, const berth_config *config,
     return suits ? NULL : "it cannot be used there";
 }
 
-/* Reads the options that every class of its kind has. */
+/* A custom layer's regularizer or constraint, which predictions do not need. */
+static berth_config *read_weight_rule(loader *self, berth_config *config, const char *name,
+                                      json_t *object) {
+    if (self->lenient) {
+        set_inner_config(self, config, name, object);
+        return config;
+    }
+    self->lenient = true;
+    set_inner_config(self, config, name, object);
+    bt_keras_put_off(self, lack_without(self, strrchr(name, '_')),
+                     "to do without it, compile the model again");
+    return config;
+}
+
+/* Reads the options that every class of its kind has, and the rules for its weights. */
 static berth_config *finish_custom(loader *self, berth_config *config, json_t *options) {
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach(options, key, value) {
-        if (same(key, "dtype") ||
-            (berth_config_find(config, key) != NULL && !begins_with(key, "keras_"))) {
+        if (json_is_object(value) && bt_keras_is_weight_rule(config, key)) {
+            config = read_weight_rule(self, config, key, value);
+        } else if (same(key, "dtype") ||
+                   (berth_config_find(config, key) != NULL && !begins_with(key, "keras_"))) {
             config = read_option(self, config, key, value);
         }
     }

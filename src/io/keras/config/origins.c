@@ -48,3 +48,14 @@ short_text bt_keras_class_name(const char *module, const char *name) {
     /* TensorFlow registers this one as if it were a user's. */
     return bt_io_format("%s", same(name, "Custom>CustomScaleLayer") ? "CustomScaleLayer" : name);
 }
+
+const char *bt_keras_operation_module(const char *name) {
+    const char *module = NULL;
+    for (size_t i = 0; module == NULL && i < COUNT_OF(operations); i++) {
+        berth_config *config =
+            berth_config_from_class(bt_io_format("%s%s", operations[i].prefix, name).text);
+        module = berth_config_kind_of(config) == BERTH_CONFIG_LAYER ? operations[i].module : NULL;
+        berth_config_destroy(config);
+    }
+    return module;
+}

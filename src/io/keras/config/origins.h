@@ -16,4 +16,7 @@ class_origin bt_keras_origin(const char *class_name);
 /* Berth's name for a class of a module, which may be "". */
 short_text bt_keras_class_name(const char *module, const char *name);
 
+/* The module of the operation of that name that Berth has, or NULL. */
+const char *bt_keras_operation_module(const char *name);
+
 #endif

@@ -16,6 +16,7 @@ static const char *const own_options[] = {"activity_reduction",
                                           "intersects_masks",
                                           "repeats_masked_outputs",
                                           "state_batch_size",
+                                          "folds_steps",
                                           "masks_beside_states",
                                           "schedule_decay",
                                           "keeps_zero_targets"};
@@ -269,18 +270,32 @@ static bool mend_objectives(json_t *value) {
     return done;
 }
 
+static const double steeper_scale = 1.2;
+
 /* Keras takes a layer as an activation, and its hard_sigmoid has five sixths of Keras 2's slope. A
  * Pipeline, unlike a Sequential, takes any shape. Before Keras 3.6, which lacks it, loading fails.
  */
 static json_t *steeper_hard_sigmoid(void) {
 #define LAYER "{s:s, s:s, s:o}", "module", "keras.layers", "class_name"
     json_t *scaling = json_pack(LAYER, "Rescaling", "config",
-                                json_pack("{s:f, s:f}", "scale", 1.2, "offset", 0.0));
+                                json_pack("{s:f, s:f}", "scale", steeper_scale, "offset", 0.0));
     json_t *function =
         json_pack(LAYER, "Activation", "config", json_pack("{s:s}", "activation", "hard_sigmoid"));
     return json_pack(LAYER, "Pipeline", "config",
                      json_pack("{s:[o, o]}", "layers", scaling, function));
 #undef LAYER
+}
+
+bool bt_keras_is_steeper_hard_sigmoid(json_t *object) {
+    const char *names[4] = {NULL};
+    double scale = 0;
+    double offset = 0;
+    return json_unpack(object, "{s:s, s:{s:[{s:s, s:{s:F, s:F}}, {s:s, s:{s:s}}!]}}", "class_name",
+                       &names[0], "config", "layers", "class_name", &names[1], "config", "scale",
+                       &scale, "offset", &offset, "class_name", &names[2], "config", "activation",
+                       &names[3]) == 0 &&
+           same(names[0], "Pipeline") && same(names[1], "Rescaling") && scale == steeper_scale &&
+           offset == 0 && same(names[2], "Activation") && same(names[3], "hard_sigmoid");
 }
 
 static bool mend_activations(json_t *value) {

@@ -21,4 +21,7 @@ json_t *bt_keras_describe_patch(const berth_model *model);
 /* Applies such a patch, which may be absent. */
 berth_status bt_keras_apply_patch(loader *self, json_t *patch, json_t *root);
 
+/* Whether an object is what that writes for Keras 2's hard_sigmoid, as Keras saves it again. */
+bool bt_keras_is_steeper_hard_sigmoid(json_t *object);
+
 #endif

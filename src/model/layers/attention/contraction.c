@@ -191,7 +191,7 @@ const config_class bt_contraction_classes[] = {
          {"equation", OPTION_TEXT, .required = true},
          {"output_shape", OPTION_INTEGERS, COUNT_RANGE, .required = true, .takes_open_size = true},
          {"bias_axes", OPTION_TEXT, NONE_AT_FIRST},
-         {"activation", OPTION_CHOICE, .choices = bt_activation_names},
+         {"activation", OPTION_CHOICE, BERTH_CONFIG_LAYER, .choices = bt_activation_names},
          TRAINED_WEIGHT(kernel, "GlorotUniform"), TRAINED_WEIGHT(bias, "Zeros"))},
      METHODS(call_einsum_dense)},
     {BERTH_CONFIG_LAYER,

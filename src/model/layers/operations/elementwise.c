@@ -124,7 +124,7 @@ const config_class bt_elementwise_operation_classes[] = {
     BINARY("LogicalXor", "logical_xor", TRUTH, "logical_xor(x1, x2)"),
     UNARY("LogicalNot", "logical_not", TRUTH, "x == 0"),
     UNARY("Isnan", "isnan", TRUTH, "x != x"),
-    UNARY("Isfinite", "isfinite", TRUTH, "x - x == 0"),
+    UNARY("Isfinite", "isfinite", TRUTH, "is_finite(x)"),
     WITH("Where", "where", OPTIONS(OPERAND("condition"), OPERAND("x1"), OPERAND("x2")), ALIKE,
          "condition ? x1 : x2", ),
 

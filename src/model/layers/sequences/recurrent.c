@@ -139,20 +139,34 @@ static berth_tensor *initial_state(layer_call *call, berth_tensor *given) {
     return given;
 }
 
-static berth_tensor *activate(berth_graph *graph, berth_tensor *x, void *config) {
-    return bt_apply_activation(graph, config, "activation", x);
+static berth_tensor *activate_by(const layer_call *call, const char *option_name, berth_tensor *x) {
+    layer_call step = *call;
+    step.drew_random = false;
+    size_t weights = call->layer->weights.count;
+    berth_tensor *y = bt_activate_by(&step, option_name, x);
+    if (step.drew_random || call->layer->weights.count != weights) {
+        bt_graph_refuse(call->graph, "its %s can have no weights and no random numbers",
+                        option_name);
+    }
+    return y;
 }
 
-static berth_tensor *activate_gate(berth_graph *graph, berth_tensor *x, void *config) {
-    return bt_apply_activation(graph, config, "recurrent_activation", x);
+static berth_tensor *activate(berth_graph *graph, berth_tensor *x, void *call) {
+    (void)graph;
+    return activate_by(call, "activation", x);
+}
+
+static berth_tensor *activate_gate(berth_graph *graph, berth_tensor *x, void *call) {
+    (void)graph;
+    return activate_by(call, "recurrent_activation", x);
 }
 
 static berth_recurrent_options describe_cell(layer_call *call, recurrent_use use) {
     berth_recurrent_options options = berth_recurrent_defaults();
     options.cell = cell_of(call);
-    options.activation = (berth_cell_activation){activate, (void *)call->config};
+    options.activation = (berth_cell_activation){activate, call};
     if (options.cell != BERTH_CELL_SIMPLE) {
-        options.recurrent_activation = (berth_cell_activation){activate_gate, (void *)call->config};
+        options.recurrent_activation = (berth_cell_activation){activate_gate, call};
     }
     options.mask = use.mask;
     options.dropout = draw_dropout(call, RECURRENT_DROPOUT,
@@ -166,7 +180,9 @@ static berth_recurrent_options describe_cell(layer_call *call, recurrent_use use
 berth_tensor *bt_recurrent_run(layer_call *call, recurrent_use use, berth_tensor *states[2]) {
     berth_graph *graph = call->graph;
     const berth_tensor *x = call->inputs->floats;
-    if (!bt_layer_expect_rank(call, x, 2, 2, "a sequence of steps x features")) {
+    if (!bt_layer_expect_rank(call, x, 2, 2,
+                              "a sequence of steps x features, which a recurrent layer gives only "
+                              "with return_sequences")) {
         return NULL;
     }
     int64_t units = option_integer(call->config, "units");
@@ -233,7 +249,8 @@ const berth_parameter bt_recurrent_parameters[] = {{"sequences", .required = tru
 /* `unroll` changes no result, and is only kept for Keras. */
 static const option recurrent_options[] = {
     {"units", OPTION_INTEGER, .low = 1, .limit = 0x1p28, .required = true},
-    {"activation", OPTION_CHOICE, .choices = bt_activation_names, .initial = BERTH_TANH},
+    {"activation", OPTION_CHOICE, BERTH_CONFIG_LAYER, .choices = bt_activation_names,
+     .initial = BERTH_TANH},
     {"use_bias", OPTION_FLAG, .initial = true},
     TRAINED_WEIGHT(kernel, "GlorotUniform"),
     TRAINED_WEIGHT(recurrent, "Orthogonal"),
@@ -254,7 +271,8 @@ static const option recurrent_options[] = {
 
 // clang-format off
 #define GATED(flag) OPTIONS({flag, OPTION_FLAG, .initial = true}, \
-    {"recurrent_activation", OPTION_CHOICE, .choices = bt_activation_names, .initial = BERTH_SIGMOID})
+    {"recurrent_activation", OPTION_CHOICE, BERTH_CONFIG_LAYER, .choices = bt_activation_names, \
+     .initial = BERTH_SIGMOID})
 #define RECURRENT(name, short_name, own_options, gates) \
     {BERTH_CONFIG_LAYER, name, short_name, {recurrent_options, own_options}, \
      METHODS(call_recurrent, .output_count = count_outputs, .parameters = bt_recurrent_parameters), gates}
