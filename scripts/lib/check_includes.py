@@ -32,6 +32,7 @@ LAYERS: dict[str, tuple[str, ...]] = {
         "layers",
         "layers/weights",
         "layers/operations",
+        "layers/sequences",
         "layers/images",
         "layers/attention",
         "objectives",
