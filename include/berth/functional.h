@@ -60,8 +60,8 @@ typedef struct berth_parameter {
     const char *name;          /**< Keras's. */
     berth_parameter_kind kind; /**< What it takes. */
     bool required;             /**< Whether every call gives it. */
-    const char *mask_of;       /**< The parameter whose values it gives masks to, or NULL. */
     bool adds_output;          /**< For a flag: whether it adds a last output. */
+    const char *mask_of;       /**< The parameter whose values it gives masks to, or NULL. */
 } berth_parameter;
 
 /** The parameters of a layer in Keras's order, but for `training`; or NULL after the last. Most

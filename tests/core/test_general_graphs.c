@@ -63,14 +63,13 @@ static const char *const formulas[] = {
     "acosh(2 + a * a) * atanh(0.8 * b)",
     "erf(a) * erfc(b) + expm1(b) * log1p(a * a)",
     "j < k ? a : j == k ? b : a * b",
-    "logical_and(j, k) * a + logical_or(j <= 0, logical_not(k)) * b - logical_xor(j != 1, k) * a * "
-    "b",
+    "logical_and(j, k) * a + logical_or(j <= 0, logical_not(k)) * b - logical_xor(j != 1, k) * a",
     "greater_equal(j, k) * a + greater(j, k) * b + is_nan(sqrt(j)) * a - is_finite(1 / k) * b",
     "floor(j) * a + ceil(k) * b + round(j) * trunc(k) * a * b + sign(j) * a",
     "modulo(j + 0.25 + 0.2 * tanh(a), 1.5) + floor_divide(j, 1.5) * b",
     "modulo(m * n + 1, 3) ? a : floor_divide(m - n, 2) < 0 ? b : negative(a)",
-    "bitwise_and(m, 1) ? a : bitwise_xor(bitwise_or(m, n), left_shift(n, 1)) > right_shift(m, 1) ? "
-    "b : 0",
+    "bitwise_and(m, 1) ? a : bitwise_xor(bitwise_or(m, n), 3) > 0 ? b : 0",
+    "left_shift(n, 1) > right_shift(m, 1) ? b : a",
     "power(abs(m), 2) > minimum(m, n) * maximum(-m, n) + 3 ? a * b : a",
     "a * tanh(softplus(a)) + gelu(b) * silu(a)",
     "exp(sin(a)) * b + exp(sin(a)) * sqrt(square(2) * 1)",

@@ -123,7 +123,7 @@ static void random_layers_draw_anew_in_each_step(void **state) {
         for (size_t row = 0; row < ROWS; row++) {
             const float *own = outputs[0][row];
             assert_true(i == 0 || own[0] == own[1]);
-            kept += own[0] == (i == 0 ? 12 : 2);
+            kept += own[0] == (i == 0 ? 12.0F : 2.0F);
             changed += own[0] != outputs[1][row][0];
         }
         assert_in_range(kept, 160, 240);

@@ -78,7 +78,7 @@ static inline float sum_vector(const float *x, int64_t count) {
 
 /* A NaN wins, so that it is not lost. */
 static inline float larger(float best, float value) {
-    return (value > best) | (value != value) ? value : best;
+    return ((value > best) | (value != value)) ? value : best;
 }
 
 static inline float largest_in_vector(const float *x, int64_t count) {

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/numbers.h"
 #include "core/device/context.h"
 #include "core/graph/descriptor.h"
 #include "core/types/recurrence.h"
@@ -62,7 +63,7 @@ static bool fold_constants(rewrite *self) {
     for (int i = 0; i < op->input_count; i++) {
         const graph_node *maker = self->node.inputs[i]->storage->producer;
         bool is_constant = maker != NULL && maker->op.kind == OP_FILL;
-        own.sources[i] = is_constant ? part_source(count) : (int8_t)i;
+        own.sources[i] = (int8_t)(is_constant ? part_source(count) : i);
         if (is_constant) {
             parts[count++] = (fused_part){&maker->op, .output = NOT_AN_OUTPUT};
         }
@@ -126,10 +127,11 @@ static bool compose(copy_layout *outer, const operation *inner) {
         while (along + 1 < first.box.rank && order.strides[along] > *stride) {
             along++;
         }
-        int64_t steps = *stride / order.strides[along];
+        int64_t spacing = max_of(order.strides[along], 1);
+        int64_t steps = *stride / spacing;
         reached[along] += (outer->box.dims[axis] - 1) * steps;
-        if (outer->box.dims[axis] > 1 && (*stride < 0 || *stride % order.strides[along] != 0 ||
-                                          reached[along] >= first.box.dims[along])) {
+        if (outer->box.dims[axis] > 1 &&
+            (*stride < 0 || *stride % spacing != 0 || reached[along] >= first.box.dims[along])) {
             return false;
         }
         *stride = steps * first.from.strides[along];

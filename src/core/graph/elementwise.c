@@ -25,7 +25,7 @@ const tensor_type *bt_elementwise_domain(const operation *op) {
 
 /* What an earlier part has made of an input, or else a failed term. */
 static formula_term earlier_value(const formula_call *call, int input) {
-    int source = call->part->sources[input];
+    int8_t source = call->part->sources[input];
     return source < 0 ? call->whole->results[source_part(source)] : call->whole->assigned[source];
 }
 
@@ -40,7 +40,7 @@ static bool are_same(const broadcast *a, const broadcast *b) {
 
 formula_term bt_formula_input_as(const formula_call *call, int input, berth_shape own,
                                  berth_shape full) {
-    int source = call->part->sources[input];
+    int8_t source = call->part->sources[input];
     if (source < 0 || earlier_value(call, input).kind != TERM_FAILED) {
         return earlier_value(call, input);
     }

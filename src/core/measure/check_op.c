@@ -71,7 +71,7 @@ static berth_status run_part(device *host, const operation *op, int index,
     const fused_part *part = &op->attributes.fused.parts[index];
     operand_values own = {0};
     for (int i = 0; i < part->op->input_count; i++) {
-        int source = part->sources[i];
+        int8_t source = part->sources[i];
         own.inputs[i] = source < 0 ? results[source_part(source)] : values->inputs[source];
     }
     if (part->op->output_count > 0) {

@@ -87,6 +87,9 @@ berth_status berth_program_write(berth_program *program, const berth_tensor *inp
     if (input->producer != NULL || input->variable != NULL) {
         return FAIL_ARGUMENT(&program->context->error, "%s is not an input", input->name);
     }
+    if (storage == NULL) {
+        return BERTH_OK; /* No op reads it. */
+    }
     if (data != NULL && bytes == (size_t)type_bytes(&input->type)) {
         TRY(check_indices(program, storage, data));
     }

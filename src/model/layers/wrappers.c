@@ -104,8 +104,9 @@ static berth_tensor *call_time_distributed(layer_call *call, berth_tensor *x) {
     } else {
         bt_sublayer_run(call, "layer", &steps, 1, &result);
     }
-    if (!bt_graph_usable(graph) || !bt_layer_expect_rank(call, result.floats, 0, BERTH_MAX_RANK - 2,
-                                                         "of fewer axes after its layer")) {
+    if (result.floats == NULL || !bt_graph_usable(graph) ||
+        !bt_layer_expect_rank(call, result.floats, 0, BERTH_MAX_RANK - 2,
+                              "of fewer axes after its layer")) {
         return NULL;
     }
     berth_tensor *mask = mask_of_steps(call, steps.mask, &result);

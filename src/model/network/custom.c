@@ -40,8 +40,9 @@ static const custom_class *class_of(const berth_config *config) {
 /* Whether the function gave a tensor of the graph with a row for each sample. */
 static bool check_result(berth_graph *graph, const berth_tensor *result,
                          const berth_tensor *input) {
-    if (bt_graph_usable(graph) && result == NULL) {
+    if (result == NULL) {
         bt_graph_refuse(graph, "a custom function left an output NULL");
+        return false;
     }
     if (bt_graph_accepts(graph, result) &&
         (result->type.dtype != BERTH_FLOAT32 || result->type.shape.rank == 0 ||

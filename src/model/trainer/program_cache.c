@@ -49,6 +49,7 @@ void bt_program_cache_add(program_cache *self, cache_entry entry) {
 void bt_program_cache_remove(program_cache *self, size_t index) {
     self->entries[index].destroy(self->entries[index].programs);
     free(self->entries[index].key.columns);
+    self->entries[index].key.columns = NULL;
     self->count--;
     memmove(self->entries + index, self->entries + index + 1,
             (self->count - index) * sizeof *self->entries);

@@ -67,10 +67,10 @@ static void find_streams(const cpu_task *task, float **areas, int64_t first, int
     for (int i = 0; i < self->code->stream_count; i++) {
         const routine_stream *next = &self->code->streams[i];
         float *whole = next->stream < STREAM_OF_ANCHOR ? self->operands[next->stream] : NULL;
-        if (next->is_gathered) {
+        if (next->is_gathered && whole != NULL && buffers != NULL) {
             areas[next->stream] =
                 (float *)gather(&next->layout, whole, first, count, (buffers++)->values);
-        } else if (next->stream == STREAM_OF_DRAWS) {
+        } else if (next->stream == STREAM_OF_DRAWS && buffers != NULL) {
             areas[next->stream] =
                 (float *)draw_mask(self, task->cpu->vectors, first, count, buffers++);
         } else if (whole != NULL) {

@@ -13,6 +13,7 @@ enum { BLOCK_TERMS = 256 };
 /* Two multipliers that each take four cycles need this many sums to stay busy. */
 enum { TALL_ROWS = 8 };
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.
 #define EACH_LANE(lane) _Pragma("omp simd") for (int lane = 0; (lane) < LANES; (lane)++)
 
 /* Element (i, k) is at data[i * row_step + k * column_step]. */

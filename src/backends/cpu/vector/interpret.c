@@ -45,12 +45,12 @@ static float evaluate(opcode code, float first, float second) {
 #define EACH_USUAL_ELEMENT(takes, expression) \
     { \
         float firsts[TILE_VECTORS * LANES]; \
-        int usual = 1; \
+        unsigned usual = 1; \
         _Pragma("omp simd reduction(& : usual)") for (int64_t i = 0; i < whole; i++) { \
             float x = firsts[i] = values[i]; \
             float y = second[i]; \
             (void)y; \
-            usual &= (takes); \
+            usual &= (unsigned)(takes); \
             values[i] = (expression); \
         } \
         for (int64_t i = 0; !usual && i < count; i++) { \
@@ -66,6 +66,8 @@ static float evaluate(opcode code, float first, float second) {
 __attribute__((noinline)) static void run_in_memory(opcode code, float *values, const float *second,
                                                     int64_t count) {
     int64_t whole = round_up(count, LANES);
+    /* The checker takes loops under a pragma for clones, and a tile for too few vectors. */
+    // NOLINTBEGIN(bugprone-branch-clone,clang-analyzer-core.*)
     switch (code) {
     case DO_FLOOR:
         EACH_ELEMENT(vector_floor(x));
@@ -98,6 +100,7 @@ __attribute__((noinline)) static void run_in_memory(opcode code, float *values, 
             values[i] = evaluate(code, values[i], bt_operand_count(code) > 1 ? second[i] : 0);
         }
     }
+    // NOLINTEND(bugprone-branch-clone,clang-analyzer-core.*)
 }
 
 INLINE float *locate(float *const *areas, operand_place place, int64_t first) {
@@ -140,6 +143,7 @@ INLINE void fetch_ahead(const routine *code, float *const *areas, int64_t elemen
 #define THIRD load(locate(areas, step->third, first) + v * step->third.stride * LANES)
 
 /* Runs all the steps on one tile of `size` vectors, in which `count` elements matter. */
+// NOLINTNEXTLINE(readability-function-size): one switch keeps the tile in registers.
 INLINE void run_tile(const routine *code, float *const *areas, int64_t first, const int size,
                      int64_t count) {
     vector tile[TILE_VECTORS] = {0};

@@ -65,6 +65,7 @@ static berth_tensor *call_global_average(layer_call *call, berth_tensor *x) {
     return berth_op_divide(graph, sums, pool_all(call, steps, berth_op_sum));
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the names are joined as strings.
 // clang-format off
 #define WINDOWED(name, other_name, short_name, function, dimensions) \
     {BERTH_CONFIG_LAYER, name #dimensions "D", short_name #dimensions "d", {OPTIONS( \
@@ -78,6 +79,7 @@ static berth_tensor *call_global_average(layer_call *call, berth_tensor *x) {
      METHODS(function, .keeps_probabilities = true), dimensions}
 #define EACH_RANK(CLASS, ...) CLASS(__VA_ARGS__, 1), CLASS(__VA_ARGS__, 2), CLASS(__VA_ARGS__, 3)
 // clang-format on
+// NOLINTEND(bugprone-macro-parentheses)
 
 const config_class bt_pooling_classes[] = {
     EACH_RANK(WINDOWED, "MaxPooling", "MaxPool", "max_pooling", call_max),
