@@ -14,21 +14,23 @@ else()
   set(prelude prelude_opencl.cl)
 endif()
 
+string(ASCII 1 seam) # Marks where the text of one file meets that of another.
 foreach(part ${prelude} interface.h common.glsl ${BODY})
   file(READ ${SHADER_DIR}/${part} text)
-  string(APPEND source "${text}")
+  string(APPEND source "${text}${seam}")
 endforeach()
 
 # An OpenCL driver has no files to include from, so includes are resolved here for both forms.
 while(source MATCHES "#include \"([^\"]+)\"")
   set(directive "${CMAKE_MATCH_0}")
   file(READ ${SHADER_DIR}/${CMAKE_MATCH_1} text)
-  string(REPLACE "${directive}" "${text}" source "${source}")
+  string(REPLACE "${directive}" "${seam}${text}${seam}" source "${source}")
 endwhile()
 
 # The joined source stays beside the header, because compilers' line numbers refer to it.
 string(REGEX REPLACE "\\.h$" "" stem ${HEADER})
-file(WRITE ${stem}.txt "${source}")
+string(REPLACE "${seam}" "" joined "${source}")
+file(WRITE ${stem}.txt "${joined}")
 
 if(FORM STREQUAL "spirv")
   # A driver would inline and simplify the whole body anew for each variant, which takes Mesa ten
@@ -50,11 +52,25 @@ if(FORM STREQUAL "spirv")
   endif()
   file(READ ${stem}.spv hex HEX)
   string(REGEX REPLACE "(..)(..)(..)(..)" "0x\\4\\3\\2\\1,\n" values "${hex}")
-  file(WRITE ${HEADER} "static const uint32_t spirv_${KERNEL}[] = {\n${values}};\n")
+  # Nearly every word fits in 16 bits, in one of the forms that bt_spirv_unpack() reads.
+  string(REGEX REPLACE "0x0000([0-7]...)," "0x\\1," values "${values}")
+  string(REGEX REPLACE "0x00([0-7][0-9a-f])00(..)," "32768+0x\\1\\2," values "${values}")
+  string(REGEX REPLACE "0x([^,][^,][^,][^,])([^,][^,][^,][^,])," "32768,0x\\1,0x\\2," values "${values}")
+  file(WRITE ${HEADER} "static const uint16_t spirv_${KERNEL}[] = {\n${values}};\n")
 else()
-  file(READ ${stem}.txt hex HEX)
+  # A kernel is a list of pieces of text. Most are shared, and the library holds each once.
+  string(HEX "${source}" hex)
   string(REGEX REPLACE "(..)" "0x\\1,\n" values "${hex}")
-  file(WRITE ${HEADER} "static const unsigned char opencl_${KERNEL}[] = {\n${values}0};\n")
+  string(REPLACE "0x01,\n" ";" pieces "${values}")
+  set(names "")
+  file(WRITE ${HEADER} "")
+  foreach(piece ${pieces})
+    string(MD5 name "${piece}")
+    file(APPEND ${HEADER} "#ifndef HAS_${name}\n#define HAS_${name}\n"
+                          "static const char text_${name}[] = {\n${piece}0};\n#endif\n")
+    string(APPEND names "text_${name},\n")
+  endforeach()
+  file(APPEND ${HEADER} "static const char *const opencl_${KERNEL}[] = {\n${names}};\n")
 endif()
 
 # Caches are keyed by this, which spares each run from hashing the kernels.

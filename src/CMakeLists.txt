@@ -20,6 +20,13 @@ if(NOT BERTH_WITH_ONEDNN)
   list(FILTER sources EXCLUDE REGEX "/onednn_[a-z_]+\\.c$")
 endif()
 
+# What describes and builds a graph runs once for each model, so its size matters more than its speed.
+file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS core/ops/*.c core/graph/*.c core/auto/*.c
+  core/measure/*.c model/config/*.c model/layers/*.c model/objectives/*.c model/optimizers/*.c
+  model/network/*.c model/inspect/*.c)
+list(FILTER cold_sources EXCLUDE REGEX "/layers/weights/") # Initializers fill whole tensors.
+set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+
 # The tests link these objects too, so that they can reach what the library does not export.
 add_library(berth_objects OBJECT ${sources} ${engine_sources})
 berth_configure(berth_objects)

@@ -21,8 +21,8 @@ static formula random_formula(uint64_t *random) {
             bt_formula_add(&made, (instruction){DO_LOAD, VALUE_FLOAT, .input = (uint8_t)i});
     }
     for (uint32_t left = 2 + random_bits(random) % 60; left > 0; left--, count++) {
-        uint32_t function =
-            random_bits(random) % (random_bits(random) % 2 == 0 ? 4 : (uint32_t)COUNT_OF(names));
+        uint32_t choices = random_bits(random) % 2 == 0 ? 4 : (uint32_t)COUNT_OF(names);
+        uint32_t function = random_bits(random) % choices;
         formula_term pair[3] = {terms[count - 1 - random_bits(random) % 2]};
         pair[1] = random_bits(random) % 4 == 0 ? number_term(random_between(random, 0.5F, 2))
                                                : terms[random_bits(random) % count];

@@ -1,5 +1,6 @@
 /* Builds a variant of a kernel, and keeps the driver's binary of it in the cache. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "backends/opencl/formulas.h"
 #include "backends/opencl/internal.h"
@@ -7,10 +8,11 @@
 #include "opencl_kernels.h"
 
 #define SOURCE_ENTRY(NAME, name) \
-    [KERNEL_##NAME] = {(const char *)opencl_##name, opencl_##name##_digest},
+    [KERNEL_##NAME] = {opencl_##name, COUNT_OF(opencl_##name), opencl_##name##_digest},
 
 static const struct {
-    const char *text;
+    const char *const *pieces;
+    size_t count;
     uint64_t digest;
 } sources[KERNEL_COUNT] = {KERNEL_LIST(SOURCE_ENTRY)};
 
@@ -90,13 +92,19 @@ static void store(const opencl_device *self, const gpu_program *built) {
 static berth_status create_from_text(const opencl_device *self, gpu_program *made,
                                      bt_error *error) {
     char *formulas = bt_opencl_write_formulas(&made->variant.formulas);
-    if (formulas == NULL) {
+    size_t count = sources[made->variant.kernel].count;
+    const char **parts = (const char **)calloc(count + 1, sizeof *parts);
+    if (formulas == NULL || parts == NULL) {
+        free(formulas);
+        free((void *)parts);
         return FAIL_MEMORY(error);
     }
-    const char *parts[] = {sources[made->variant.kernel].text, formulas};
+    memcpy((void *)parts, (const void *)sources[made->variant.kernel].pieces, count * sizeof *parts);
+    parts[count] = formulas;
     cl_int result = CL_SUCCESS;
     made->handle.pointer =
-        self->cl->CreateProgramWithSource(self->context, COUNT_OF(parts), parts, NULL, &result);
+        self->cl->CreateProgramWithSource(self->context, (cl_uint)count + 1, parts, NULL, &result);
+    free((void *)parts);
     free(formulas);
     return bt_opencl_check(result, "clCreateProgramWithSource", error);
 }

@@ -18,11 +18,11 @@ enum { GROUP_SIZE_CONSTANT = 15 };
     [KERNEL_##NAME] = {{spirv_##name, COUNT_OF(spirv_##name)}, spirv_##name##_digest},
 
 static const struct {
-    spirv_module code;
+    packed_spirv code;
     uint64_t digest;
 } modules[KERNEL_COUNT] = {KERNEL_LIST(SPIRV_ENTRY)};
 
-static const spirv_module instructions = {spirv_instructions, COUNT_OF(spirv_instructions)};
+static const packed_spirv instructions = {spirv_instructions, COUNT_OF(spirv_instructions)};
 static const uint64_t instructions_digest = spirv_instructions_digest;
 
 uint64_t bt_vulkan_hash_kernels(uint64_t seed) {
@@ -55,8 +55,15 @@ berth_status bt_vulkan_create_layouts(vulkan_device *self, bt_error *error) {
 static berth_status create_module(const vulkan_device *self, const gpu_variant *variant,
                                   const uint32_t values[MAX_CONSTANTS + 1], VkShaderModule *module,
                                   bt_error *error) {
-    spirv_writer made =
-        bt_spirv_add_formulas(modules[variant->kernel].code, instructions, &variant->formulas);
+    spirv_writer kernel = bt_spirv_unpack(modules[variant->kernel].code);
+    spirv_writer library = bt_spirv_unpack(instructions);
+    spirv_writer made = {NULL};
+    if (kernel.words != NULL && library.words != NULL) {
+        made = bt_spirv_add_formulas((spirv_module){kernel.words, kernel.count},
+                                     (spirv_module){library.words, library.count}, &variant->formulas);
+    }
+    free(kernel.words);
+    free(library.words);
     if (made.words == NULL) {
         return FAIL_MEMORY(error);
     }

@@ -1,6 +1,7 @@
 /* Edits and links SPIR-V modules. */
 #include "backends/vulkan/spirv.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { DECORATION_SPEC_ID = 1 };
@@ -11,6 +12,22 @@ static const uint32_t *find_first(spirv_module module, uint32_t code) {
         next += spirv_length(next);
     }
     return next;
+}
+
+spirv_writer bt_spirv_unpack(packed_spirv module) {
+    enum { ESCAPE = 0x8000 };
+    spirv_writer made = {calloc(module.count, sizeof *made.words)};
+    for (size_t i = 0; made.words != NULL && i < module.count; i++) {
+        uint32_t word = module.units[i];
+        if (word == ESCAPE) {
+            word = (uint32_t)module.units[i + 1] << 16 | module.units[i + 2];
+            i += 2;
+        } else if (word > ESCAPE) {
+            word = (word - ESCAPE) >> 8 << 16 | (word & 0xFF);
+        }
+        made.words[made.count++] = word;
+    }
+    return made;
 }
 
 size_t bt_spirv_first_function(spirv_module module) {

@@ -49,6 +49,17 @@ typedef struct {
     size_t count;
 } spirv_writer;
 
+/* A module as the library holds it, in half the space. A unit below 0x8000 is a word. One above has
+ * an instruction's length and opcode in its two bytes, and 0x8000 itself comes before the two halves
+ * of any other word. */
+typedef struct {
+    const uint16_t *units;
+    size_t count;
+} packed_spirv;
+
+/* The caller frees the words, which are NULL if memory ran out. */
+spirv_writer bt_spirv_unpack(packed_spirv module);
+
 /* An instruction's first word has its length above its opcode. */
 static inline uint32_t spirv_opcode(const uint32_t *words) {
     return words[0] & 0xFFFF;
