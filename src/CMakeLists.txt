@@ -23,7 +23,7 @@ endif()
 # What describes and builds a graph runs once for each model, so its size matters more than its speed.
 file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS core/ops/*.c core/graph/*.c core/auto/*.c
   core/measure/*.c model/config/*.c model/layers/*.c model/objectives/*.c model/optimizers/*.c
-  model/network/*.c model/inspect/*.c)
+  model/network/*.c model/inspect/*.c model/step/*.c core/types/*.c core/compiler/*.c)
 list(FILTER cold_sources EXCLUDE REGEX "/layers/weights/") # Initializers fill whole tensors.
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 

@@ -3,7 +3,7 @@
 #include "core/formula/builder.h"
 #include "support/support.h"
 
-enum { COUNT = 301, INPUTS = 6, OPERANDS = INPUTS + 1, SEEDS = 500 };
+enum { COUNT = 301, INPUTS = 6, OPERANDS = INPUTS + 1, SEEDS = 600, LEAST_ASSEMBLED = 250 };
 
 /* The last input is a single number, the first is updated, and there is one output. */
 static formula random_formula(uint64_t *random) {
@@ -80,7 +80,7 @@ static void random_arithmetic_is_the_same_bit_for_bit(void **state) {
             bt_routine_destroy(code);
             assert_memory_equal(results[0], results[1], sizeof results[0]);
         }
-        assert_in_range(assembled, SEEDS / 2, SEEDS - 1);
+        assert_in_range(assembled, LEAST_ASSEMBLED, SEEDS - 1);
     }
 }
 

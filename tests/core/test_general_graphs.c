@@ -324,7 +324,7 @@ static double move_leaves(const builder *self, berth_program *forward, const flo
 /* Each element moves by the sign of its gradient or, one time in four, against it. The terms then
  * do not cancel, and a float loss resolves the change. */
 static void check_differences(builder *self, const float *gradients, int seed) {
-    const float step = 1.0F / 512;
+    const float step = 1.0F / 1024; /* A longer one crosses the kinks of minimum and abs. */
     size_t count = value_count(self) - 1;
     float *direction = test_memory(count, sizeof *direction);
     berth_program *forward = make_program(self->graph, self->outputs, 1, "reference");
