@@ -12,7 +12,7 @@
  * | `vulkan:1`, `opencl:0` | Exactly that device |
  * | `name`, `name:1` | The same for a backend that the application added; see berth/backend.h |
  * | `reference` | Plain loops that sum in double: slow, for checking results |
- * | `vulkan:0+cpu` | For a model: these share each training batch, and the first does all else |
+ * | `vulkan:0+cpu` | These share a model's training batches, or a graph's marked one |
  * | `vulkan:0@3+cpu@1` | The same, with shares in that proportion and not by measured speed |
  *
  * `BERTH_VISIBLE_DEVICES`, a comma list such as `cpu,vulkan:1`, hides every other device.

@@ -4,6 +4,7 @@
 #ifndef BERTH_EXPLAIN_H
 #define BERTH_EXPLAIN_H
 
+#include "berth/graph.h"
 #include "berth/training.h"
 
 BERTH_BEGIN_DECLARATIONS
@@ -163,6 +164,23 @@ typedef struct berth_explanation {
  * and the ledger are left as they were. The model owns the result until that thread asks again. */
 BERTH_API berth_status berth_model_explain(berth_model *model, const berth_explain_options *options,
                                            const berth_explanation **explanation);
+
+/** Adds a step for a batch of that size to an empty graph, and gives the outputs to compile it for.
+ * The list must last until the next call. */
+typedef berth_status (*berth_step_builder)(void *user, berth_graph *graph, int64_t batch_size,
+                                           berth_tensor *const **outputs, size_t *output_count);
+
+/** Explains a step that the application builds from ops, as berth_model_explain() does a model's.
+ * `build` is called for each batch size that is looked at, and the inputs are zeros. `device_name`
+ * is the one that a program would be given. Several devices are each explained alone. The options
+ * can name neither a fit nor data. The result needs its context to live. */
+BERTH_API berth_status berth_explanation_create(berth_context *context, const char *device_name,
+                                                berth_step_builder build, void *user,
+                                                const berth_explain_options *options,
+                                                berth_explanation **explanation);
+
+/** Releases what berth_explanation_create() made. */
+BERTH_API void berth_explanation_destroy(berth_explanation *explanation);
 
 BERTH_END_DECLARATIONS
 

@@ -40,6 +40,11 @@ BERTH_API berth_status berth_graph_pin(berth_graph *graph, const char *layer,
 BERTH_API berth_tensor *berth_graph_input(berth_graph *graph, const char *name, berth_dtype dtype,
                                           berth_shape shape);
 
+/** Says that the first axis of `x` counts the samples of a batch. A program on several devices,
+ * such as "vulkan:0+cpu", then gives each its share of the work that follows from `x`, with the
+ * results that one device would give. Mark float32 or int32 tensors: bytes are not shared out. */
+BERTH_API berth_status berth_graph_mark_batch(berth_graph *graph, berth_tensor *x);
+
 /** The tensor that stands for `variable`. An op sees the updates that were added before it. */
 BERTH_API berth_tensor *berth_graph_variable(berth_graph *graph, berth_variable *variable);
 

@@ -1,5 +1,6 @@
 /* Seeded random graphs of NumPy-style ops. With fusion and rewriting on and off, every backend must
- * give the reference's loss and gradients, and those must agree with finite differences.
+ * give the reference's loss and gradients, as must two that share the first axis out, and those
+ * must agree with finite differences.
  *
  * Whatever jumps, such as a comparison or an index, is computed exactly from *keys*, which are not
  * differentiated. So rounding cannot send two backends different ways. */
@@ -257,6 +258,7 @@ static void build(builder *self, berth_context *context, int seed) {
         shape.dims[axis] = pick(self, 3, 4 + 8 * axis);
     }
     self->made[self->count++] = leaf(self, shape);
+    berth_graph_mark_batch(graph, self->made[0]);
     berth_tensor *loss = berth_op_fill(graph, BERTH_SCALAR, 0);
     for (int step = 0; step < STEPS; step++) {
         berth_tensor *x = self->made[self->count - 1 - (step > 0 && pick(self, 0, 4) == 0)];
@@ -367,6 +369,7 @@ static void backends_agree_with_the_reference_and_that_with_differences(void **s
                 check_backend(&self, *name, expected, seed);
             }
         }
+        check_backend(&self, "cpu@1+reference@2", expected, seed);
         check_differences(&self, expected + 1, seed);
         free(expected);
         berth_graph_destroy(self.graph);

@@ -240,6 +240,49 @@ static void the_sweep_and_the_drivers_can_be_left_out(void **state) {
     machine_stop(machine);
 }
 
+typedef struct {
+    berth_tensor *output;
+    int64_t largest; /* A larger batch is refused. */
+} product_step;
+
+static berth_status build_product(void *user, berth_graph *graph, int64_t batch_size,
+                                  berth_tensor *const **outputs, size_t *count) {
+    product_step *self = user;
+    berth_graph_set_layer(graph, "wide");
+    berth_tensor *x = berth_graph_input(graph, "x", BERTH_FLOAT32, BERTH_SHAPE(batch_size, 1024));
+    berth_tensor *y = berth_op_matmul(graph, x, berth_op_fill(graph, BERTH_SHAPE(1024, 8192), 1),
+                                      NULL, BERTH_TRANSPOSE_NONE);
+    self->output = berth_op_mean(graph, y, 0, -1);
+    *outputs = &self->output;
+    *count = 1;
+    return batch_size <= self->largest ? BERTH_OK : BERTH_ERROR_DATA;
+}
+
+static void a_graph_is_explained_at_each_size_that_it_can_be_built_for(void **state) {
+    (void)state;
+    test_machine *machine = machine_with(sim_discrete);
+    berth_explain_options options = berth_explain_defaults();
+    options.batch_size = 512;
+    product_step step = {.largest = 1024};
+    berth_explanation *result = NULL;
+    EXPECT_OK(machine->context, berth_explanation_create(machine->context, NULL, build_product,
+                                                         &step, &options, &result));
+    assert_string_equal(result->chosen->name, "sim:0");
+    assert_int_equal(result->chosen->step.source, BERTH_SOURCE_MEASURED);
+    assert_string_equal(result->chosen->ops[0]->layer, "wide");
+    for (size_t i = 0; i < result->chosen->point_count; i++) {
+        const berth_sweep_point *point = &result->chosen->points[i];
+        assert_int_equal(point->step.seconds > 0, point->batch_size <= step.largest);
+    }
+    berth_explanation_destroy(result);
+    step.largest = 1;
+    assert_int_equal(
+        berth_explanation_create(machine->context, NULL, build_product, &step, &options, &result),
+        BERTH_ERROR_DATA);
+    assert_null(result);
+    machine_stop(machine);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_parts_add_up_to_the_step_that_a_fit_takes),
@@ -250,6 +293,7 @@ int main(void) {
         CONTEXT_TEST(explaining_changes_nothing_in_later_training),
         cmocka_unit_test(a_model_that_is_not_compiled_is_explained_as_it_predicts),
         cmocka_unit_test(a_compiled_model_is_explained_as_it_predicts_on_request),
+        cmocka_unit_test(a_graph_is_explained_at_each_size_that_it_can_be_built_for),
         cmocka_unit_test(the_sweep_and_the_drivers_can_be_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "core/auto/autotune/autotune.h"
+#include "core/auto/placement/search.h"
 
 /* What the application can do about an op that was declined; or NULL if the op may go elsewhere. */
 static const char *remedy_for_declined(const plan *failed, const placement_request *request) {
@@ -69,6 +70,33 @@ berth_status bt_programs_build(berth_program *const *programs, size_t count, int
     return bt_programs_load(programs, count, lack);
 }
 
+/* Each device gets a share in proportion to its predicted speed on the whole step. */
+static berth_status settle_shares(computation source, device_group *group) {
+    const placement_request request = {group->devices[0]->info.id, .is_dry = true};
+    placer placing = {0};
+    placement_search search = {0};
+    berth_status status = bt_placer_open(&placing, source, &request);
+    if (status == BERTH_OK) {
+        status = bt_search_open(&search, &placing,
+                                (search_scope){BERTH_EFFORT_PREDICT, .sharers = group});
+    }
+    for (size_t i = 0; status == BERTH_OK && i < group->count; i++) {
+        const candidate_placement *alone = bt_candidate_on(&search, group->devices[i]);
+        group->shares[i] = alone != NULL ? 1 / (step_seconds(&alone->predicted) + 1e-9) : 0;
+    }
+    bt_search_close(&search);
+    bt_placer_close(&placing);
+    return status;
+}
+
+static berth_status share_batch(computation source, placement_request *request) {
+    device_group group;
+    TRY(bt_select_device_group(source.graph->context, request->device_name, &group));
+    TRY(group.count > 1 && group.shares[0] == 0 ? settle_shares(source, &group) : BERTH_OK);
+    bt_request_across(request, &group);
+    return BERTH_OK;
+}
+
 berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outputs,
                                   size_t output_count, const berth_program_options *options,
                                   berth_program **program) {
@@ -82,12 +110,13 @@ berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outpu
     REQUIRE(graph->context, program);
     berth_program_options settings = berth_program_defaults();
     TRY(bt_options_read(&settings, sizeof settings, options, &graph->context->error));
-    TRY(bt_expect_one_device(graph->context, settings.device, "a graph"));
-    const placement_request request = {settings.device, settings.allow_fallback,
-                                       settings.expected_runs};
+    const computation source = {graph, outputs, output_count};
+    placement_request request = {settings.device, settings.allow_fallback, settings.expected_runs};
+    TRY(graph->batch_size > 0 ? share_batch(source, &request)
+                              : bt_expect_one_device(graph->context, settings.device,
+                                                     "a graph with no marked batch"));
     shortfall lack;
-    berth_status status = bt_program_plan((computation){graph, outputs, output_count}, &request,
-                                          (compile_options){0}, program);
+    berth_status status = bt_program_plan(source, &request, (compile_options){0}, program);
     status =
         status != BERTH_OK ? status : bt_programs_build(program, 1, settings.expected_runs, &lack);
     if (status != BERTH_OK) {

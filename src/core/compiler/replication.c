@@ -30,7 +30,8 @@ typedef struct {
     graph_copy copy;
     tensor_note *notes; /* By tensor. */
     node_role *roles;   /* By node. */
-    size_t next;        /* The first node that is not yet merged. */
+    berth_tensor **outputs;
+    size_t next; /* The first node that is not yet merged. */
 } share_graph;
 
 typedef struct {
@@ -148,7 +149,11 @@ static void add_share(merger *self, const replication_request *request, size_t r
     } else {
         share->notes = bt_graph_alloc(graph, share->graph->tensors.count, sizeof *share->notes);
         share->roles = bt_graph_alloc(graph, share->graph->nodes.count, sizeof *share->roles);
+        share->outputs = tensor_list(graph, request->output_count);
         if (bt_copy_begin(&share->copy, share->graph, graph)) {
+            for (size_t i = 0; i < request->output_count; i++) {
+                share->outputs[i] = request->outputs[i];
+            }
             find_owners_nodes(share);
             find_closing_nodes(share);
             merge_inputs(share, request, inputs);
@@ -374,6 +379,11 @@ void bt_replicate(berth_graph *graph, const replication_request *request) {
     add_shares(&self, request);
     if (self.count > 0 && bt_graph_usable(graph)) {
         merge(&self);
+    }
+    for (size_t i = 0; i < request->output_count; i++) {
+        bool is_made = self.count > 0 && bt_graph_usable(graph);
+        request->outputs[i] =
+            is_made ? bt_copy_tensor(&self.shares[0].copy, self.shares[0].outputs[i]) : NULL;
     }
     for (size_t s = 0; s < self.count; s++) {
         berth_graph_destroy(self.shares[s].graph);

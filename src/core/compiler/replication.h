@@ -18,6 +18,10 @@ typedef struct {
     /* NULLs, where `build` puts any inputs. They hold the whole batch, and end as the result's. */
     berth_tensor **inputs;
     size_t input_count;
+
+    /* Where `build` puts any results that are the same for all shares. They end as the result's. */
+    berth_tensor **outputs;
+    size_t output_count;
 } replication_request;
 
 /* Adds a step to an empty graph, and leaves any failure as its mistake. If the batch is not shared,

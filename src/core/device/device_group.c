@@ -11,8 +11,7 @@ berth_status bt_expect_one_device(berth_context *context, const char *name, cons
     if (name != NULL && strchr(name, '+') != NULL) {
         return FAIL_ARGUMENT(
             &context->error,
-            "\"%.100s\" names several devices to share a model's batches, but %s runs on one", name,
-            subject);
+            "\"%.100s\" names several devices to share a batch, but %s runs on one", name, subject);
     }
     return BERTH_OK;
 }

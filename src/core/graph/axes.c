@@ -87,6 +87,16 @@ void bt_letter_broadcast(lettered_op *self) {
     }
 }
 
+void bt_letter_first_axes(lettered_op *self) {
+    int64_t length = self->op.outputs[0].shape.dims[0];
+    self->extents[0] = length;
+    for (int i = 0; i < operand_count(&self->op); i++) {
+        const berth_shape *shape = shape_of(&self->op, i);
+        memset(self->letters[i], UNCUT, (size_t)shape->rank);
+        self->letters[i][0] = shape->dims[0] == length ? 'a' : UNCUT;
+    }
+}
+
 lettered_op bt_letter_op(const operation *op) {
     const op_descriptor *descriptor = bt_op_descriptor(op->kind);
     lettered_op self = {*op};

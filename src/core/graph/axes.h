@@ -36,4 +36,7 @@ void bt_spell_axes(lettered_op *self, const char *notation);
 /* The `letter` of an op whose inputs are broadcast to the shape of its one result. */
 void bt_letter_broadcast(lettered_op *self);
 
+/* Letters the first axis of each operand, where that is as long as the first result's. */
+void bt_letter_first_axes(lettered_op *self);
+
 #endif

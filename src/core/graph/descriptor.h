@@ -30,6 +30,14 @@ typedef struct {
     void (*letter)(lettered_op *self);
     void (*narrow)(op_attributes *attributes, char letter, int64_t first, int64_t count);
 
+    /* For sharing a batch out. `letter_samples` letters an op that has no other need to be cut.
+     * With `adds_up`, a result that lacks the letter is the sum of the slices'. `share` adds what a
+     * slice along the first axis needs, where the op alone would not give the whole's results. */
+    void (*letter_samples)(lettered_op *self);
+    bool adds_up;
+    void (*share)(berth_graph *graph, const operation *op, berth_tensor *const *inputs,
+                  berth_tensor **outputs);
+
     int output_count;
     unsigned updated_inputs; /* INPUT_BITs of the variables that it changes in place. */
     unsigned int32_inputs;   /* INPUT_BITs of the inputs that are int32, */

@@ -388,6 +388,33 @@ graph_node *bt_graph_add_like(berth_graph *graph, const graph_node *original,
                         original->namesakes);
 }
 
+void bt_add_operation(berth_graph *graph, const operation *op, berth_tensor *const *inputs,
+                      berth_tensor **outputs) {
+    const graph_node *node =
+        bt_graph_add_node(graph, op->kind, &op->attributes, inputs, op->input_count);
+    for (int i = 0; i < op->output_count; i++) {
+        outputs[i] = node != NULL ? node->outputs[i] : NULL;
+    }
+}
+
+berth_status berth_graph_mark_batch(berth_graph *graph, berth_tensor *x) {
+    HOLD(CONTEXT_OF(graph));
+    if (!bt_graph_accepts(graph, x)) {
+        return berth_graph_status(graph);
+    }
+    const berth_shape *shape = &x->type.shape;
+    if (shape->rank == 0 || (graph->batch_size > 0 && shape->dims[0] != graph->batch_size)) {
+        bt_graph_refuse(graph,
+                        "%s has the shape %s, but the tensors of a batch need a first axis, of the "
+                        "same size in all",
+                        x->name, bt_shape_text(shape).text);
+    } else {
+        graph->batch_size = shape->dims[0];
+        x->storage->is_batch = true;
+    }
+    return berth_graph_status(graph);
+}
+
 const char *berth_tensor_name(const berth_tensor *tensor) {
     return tensor == NULL ? "" : tensor->name;
 }

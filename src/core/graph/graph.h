@@ -62,6 +62,7 @@ struct berth_tensor {
     /* Whether it holds values from outside the graph that no product has yet mixed. They may have
      * any range: a missing pixel is often -9999. */
     bool is_raw;
+    bool is_batch; /* Whether berth_graph_mark_batch() was given it, or a view of it. */
 };
 
 /* The graph that a pass made another from, which the application's tensors belong to. */
@@ -81,6 +82,7 @@ struct berth_graph {
     LIST(graph_layer *) layers;
     graph_scope scope; /* Only WITHIN() and berth_graph_set_layer() change it. */
     batch_share share;
+    int64_t batch_size;  /* That of the marked tensors, or 0. */
     graph_origin origin; /* Zeros unless it has one, which it then keeps alive. */
     bt_error mistake;    /* The first one. */
     hash_table layers_by_name;
@@ -158,6 +160,10 @@ graph_node *bt_graph_add_node(berth_graph *graph, op_kind kind, const op_attribu
  * scope. It also has the number of that, unless a node of its stem has reached the number. */
 graph_node *bt_graph_add_like(berth_graph *graph, const graph_node *original,
                               berth_tensor *const *inputs);
+
+/* Adds a node with an op's kind and attributes. The outputs are NULL after a mistake. */
+void bt_add_operation(berth_graph *graph, const operation *op, berth_tensor *const *inputs,
+                      berth_tensor **outputs);
 
 static inline berth_tensor *node_output(const graph_node *node) {
     return node == NULL ? NULL : node->outputs[0];

@@ -1,6 +1,6 @@
-/* berth_model_explain(): searches a step's placements, times what it can afford to, and has it put
- * into words.
- */
+/* Searches a step's placements, times what it can afford to, and has it put into words. */
+#include <stdlib.h>
+
 #include "model/inspect/explainer.h"
 
 const char *berth_source_name(berth_source source) {
@@ -35,8 +35,7 @@ static const device *find_crowded(const placement_search *search) {
 
 static berth_status open_dry_run(explainer *self) {
     int64_t batch_size = self->settings.batch_size;
-    model_job subject = bt_explained_step(self);
-    TRY(bt_dry_run_open(&self->own, &subject, batch_size, self->scope));
+    TRY(bt_open_subject(self, &self->own, batch_size, self->scope));
     TRY(ask_devices(self));
     const device *crowded = self->data != NULL ? find_crowded(&self->own.search) : NULL;
     if (crowded == NULL || sample_count(&self->data->samples) == batch_size) {
@@ -54,7 +53,7 @@ static berth_status open_dry_run(explainer *self) {
 /* The latest fit is a measurement of the route that it took. */
 static void learn_from_fit(explainer *self) {
     enum { FEWEST_STEPS = 8 };
-    const fit_record *fit = trainer_of(self->model)->history;
+    const fit_record *fit = self->model != NULL ? trainer_of(self->model)->history : NULL;
     placement_search *search = &self->own.search;
     if (fit == NULL || fit->view.steps < FEWEST_STEPS || fit->steps_apart) {
         return;
@@ -82,7 +81,8 @@ static berth_status time_candidates(explainer *self) {
 static berth_status find_chosen(explainer *self, assignment by_default,
                                 const candidate_placement **chosen) {
     placement_search *search = &self->own.search;
-    bool may_fall_back = by_default.device == NULL || self->model->allows_fallback;
+    bool may_fall_back =
+        by_default.device == NULL || (self->model != NULL && self->model->allows_fallback);
     if (by_default.device == NULL) {
         TRY(bt_obvious_device(&self->own.placing, discovery_effort(self->scope), &by_default));
     }
@@ -123,7 +123,7 @@ static berth_status find_taken(explainer *self, const candidate_placement **chos
     }
     if (*chosen == NULL) {
         return FAIL_ARGUMENT(
-            &self->model->context->error,
+            &self->context->error,
             "cannot explain the fit: the model has changed since, or the data is not "
             "the fit's");
     }
@@ -132,11 +132,11 @@ static berth_status find_taken(explainer *self, const candidate_placement **chos
 }
 
 static berth_status explain(explainer *self, const berth_explain_options *given) {
-    berth_context *context = self->model->context;
+    berth_context *context = self->context;
     TRY(bt_settle_subject(self, given));
     assignment named;
-    TRY(bt_select_named(context, self->model->device, &named));
-    TRY(bt_select_device_group(context, self->model->device, &self->sharers));
+    TRY(bt_select_named(context, self->device, &named));
+    TRY(bt_select_device_group(context, self->device, &self->sharers));
     berth_effort effort = self->settings.effort;
     self->scope = (search_scope){effort,
                                  .every_device = effort == BERTH_EFFORT_MEASURE,
@@ -178,7 +178,7 @@ berth_status berth_model_explain(berth_model *model, const berth_explain_options
     TRY(bt_model_check_idle(model));
     region *memory = NULL;
     TRY(bt_model_renew_result(model, RESULT_EXPLANATION, &memory));
-    explainer self = {model, .memory = memory,
+    explainer self = {model->context, model->device, model, .memory = memory,
                       .result = bt_region_alloc(memory, 1, sizeof(berth_explanation))};
     berth_status status =
         self.result == NULL ? FAIL_MEMORY(&model->context->error) : explain(&self, options);
@@ -186,4 +186,47 @@ berth_status berth_model_explain(berth_model *model, const berth_explain_options
     berth_dataset_destroy(self.data);
     *explanation = status == BERTH_OK ? self.result : NULL;
     return status;
+}
+
+typedef struct {
+    berth_explanation view;
+    region memory;
+} owned_explanation;
+
+berth_status berth_explanation_create(berth_context *context, const char *device_name,
+                                      berth_step_builder build, void *user,
+                                      const berth_explain_options *options,
+                                      berth_explanation **explanation) {
+    HOLD(context);
+    if (context == NULL) {
+        return BERTH_ERROR_ARGUMENT;
+    }
+    REQUIRE(context, explanation);
+    *explanation = NULL;
+    REQUIRE(context, build);
+    owned_explanation *made = calloc(1, sizeof *made);
+    if (made == NULL) {
+        return FAIL_MEMORY(&context->error);
+    }
+    explainer self = {context,
+                      device_name,
+                      .build = build,
+                      .user = user,
+                      .memory = &made->memory,
+                      .result = &made->view};
+    berth_status status = explain(&self, options);
+    bt_dry_run_close(&self.own);
+    if (status != BERTH_OK) {
+        berth_explanation_destroy(&made->view);
+        return status;
+    }
+    *explanation = &made->view;
+    return BERTH_OK;
+}
+
+void berth_explanation_destroy(berth_explanation *explanation) {
+    if (explanation != NULL) {
+        bt_region_free(&((owned_explanation *)explanation)->memory);
+        free(explanation);
+    }
 }

@@ -1,4 +1,4 @@
-/* The state of one call to berth_model_explain(). */
+/* The state of one explanation, of a model's step or of a graph that the application builds. */
 #ifndef BERTH_MODEL_INSPECT_EXPLAINER_H
 #define BERTH_MODEL_INSPECT_EXPLAINER_H
 
@@ -17,7 +17,11 @@ typedef struct {
 enum { MAX_FINDINGS = MAX_PLACES + 2 + MAX_STEP_RECORDS };
 
 typedef struct {
-    berth_model *model;
+    berth_context *context;
+    const char *device; /* The name that the application gave, or NULL. */
+    berth_model *model; /* If it is NULL, `build` makes the step. */
+    berth_step_builder build;
+    void *user;
     berth_explain_options settings; /* With the subject, batch size and steps settled. */
     const fit_record *fit;          /* NULL unless it is the subject. */
     berth_dataset *data;            /* Its own view of the rows in question, or NULL. */
@@ -41,8 +45,12 @@ static inline bool has_figures(const finding *next) {
 /* subject.c: sets the settings, the fit and the data. */
 berth_status bt_settle_subject(explainer *self, const berth_explain_options *given);
 
-/* What its dry runs are of. */
+/* What a model's dry runs are of. */
 model_job bt_explained_step(const explainer *self);
+
+/* As bt_dry_run_open(), for either kind of subject. */
+berth_status bt_open_subject(const explainer *self, dry_run *opened, int64_t batch_size,
+                             search_scope scope);
 
 /* sharing.c */
 

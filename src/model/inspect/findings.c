@@ -146,7 +146,7 @@ static bool is_out_of_sight(const berth_context *context, const char *name) {
 }
 
 static void add_remembered(explainer *self) {
-    berth_context *context = self->model->context;
+    berth_context *context = self->context;
     step_records known = bt_steps_recall(context, self->own.search.signature);
     for (size_t i = 0; i < MAX_STEP_RECORDS && self->own.placing.pin_count == 0; i++) {
         const step_record *record = &known.items[i];
@@ -217,7 +217,7 @@ static void choose_pair(explainer *self) {
 }
 
 berth_status bt_gather_findings(explainer *self, const candidate_placement *chosen) {
-    bt_error *error = &self->model->context->error;
+    bt_error *error = &self->context->error;
     const placement_search *search = &self->own.search;
     self->findings = bt_region_alloc(self->memory, MAX_FINDINGS, sizeof *self->findings);
     const berth_route **list = bt_region_alloc(self->memory, MAX_FINDINGS, sizeof(berth_route *));

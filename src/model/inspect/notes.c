@@ -122,7 +122,7 @@ static const struct {
 };
 
 static bool left_drivers_out(const explainer *self) {
-    const berth_context *context = self->model->context;
+    const berth_context *context = self->context;
     bool left_out = false;
     for (size_t b = 0; b < context->backend_count; b++) {
         left_out |= context->backends[b].listed && !context->drivers[b].loaded;

@@ -43,7 +43,7 @@ berth_status bt_find_sharers(explainer *self) {
         self->result->reason = bt_region_copy(self->memory, fit->view.reason);
         return BERTH_OK;
     }
-    if (self->settings.subject == BERTH_SUBJECT_PREDICTION) {
+    if (self->model == NULL || self->settings.subject == BERTH_SUBJECT_PREDICTION) {
         self->sharers.count = 0;
         return BERTH_OK;
     }
@@ -105,8 +105,8 @@ static const finding *find_first(const explainer *self) {
 
 berth_status bt_weigh_sharing(explainer *self) {
     const finding *first = find_first(self);
-    if (first == NULL || !self->settings.sweep || self->own.placing.pin_count > 0 ||
-        self->settings.subject == BERTH_SUBJECT_PREDICTION) {
+    if (first == NULL || self->model == NULL || !self->settings.sweep ||
+        self->own.placing.pin_count > 0 || self->settings.subject == BERTH_SUBJECT_PREDICTION) {
         return BERTH_OK;
     }
     placement_search *search = &self->own.search;
@@ -117,7 +117,7 @@ berth_status bt_weigh_sharing(explainer *self) {
     const berth_sharing **list =
         bt_region_alloc(self->memory, outlook.count, sizeof(berth_sharing *));
     if (offers == NULL || list == NULL) {
-        return FAIL_MEMORY(&self->model->context->error);
+        return FAIL_MEMORY(&self->context->error);
     }
     const device_group alone = {1, {search->problem.places[first->source->main].device}};
     size_t count = 0;

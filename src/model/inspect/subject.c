@@ -7,7 +7,7 @@
 #include "model/inspect/explainer.h"
 
 static berth_status read_settings(explainer *self, const berth_explain_options *given) {
-    bt_error *error = &self->model->context->error;
+    bt_error *error = &self->context->error;
     berth_explain_options *settings = &self->settings;
     *settings = berth_explain_defaults();
     TRY(bt_options_read(settings, sizeof *settings, given, error));
@@ -22,11 +22,25 @@ static berth_status read_settings(explainer *self, const berth_explain_options *
             error, "steps (%" PRId64 ") must be 1 or more, and max_seconds (%g) 0 or more",
             settings->steps, settings->max_seconds);
     }
-    return bt_check_batch_size(self->model, settings->batch_size);
+    return BERTH_OK;
+}
+
+static berth_status settle_graph(explainer *self) {
+    berth_explain_options *settings = &self->settings;
+    if (settings->batch_size < 1 || settings->subject == BERTH_SUBJECT_FIT ||
+        settings->data != NULL) {
+        return FAIL_ARGUMENT(&self->context->error,
+                             "to explain a graph, give a batch size of 1 or more, and neither a "
+                             "fit nor a data set");
+    }
+    if (settings->subject == BERTH_SUBJECT_USUAL) {
+        settings->subject = BERTH_SUBJECT_TRAINING;
+    }
+    return BERTH_OK;
 }
 
 static berth_status take_fit(explainer *self) {
-    bt_error *error = &self->model->context->error;
+    bt_error *error = &self->context->error;
     berth_explain_options *settings = &self->settings;
     self->fit = trainer_of(self->model)->history;
     if (self->fit == NULL) {
@@ -70,6 +84,10 @@ static berth_status take_data(explainer *self, const berth_dataset *data) {
 berth_status bt_settle_subject(explainer *self, const berth_explain_options *given) {
     berth_explain_options *settings = &self->settings;
     TRY(read_settings(self, given));
+    if (self->model == NULL) {
+        return settle_graph(self);
+    }
+    TRY(bt_check_batch_size(self->model, settings->batch_size));
     if (settings->subject == BERTH_SUBJECT_USUAL) {
         settings->subject = bt_model_usual_mode(self->model) == STEP_TRAIN
                                 ? BERTH_SUBJECT_TRAINING
@@ -89,4 +107,19 @@ model_job bt_explained_step(const explainer *self) {
                       .class_weights = fit != NULL ? fit->class_weights : NULL,
                       .class_count = fit != NULL ? fit->class_count : 0};
     return (model_job){self->model, spec, self->data, .steps = self->settings.steps};
+}
+
+berth_status bt_open_subject(const explainer *self, dry_run *opened, int64_t batch_size,
+                             search_scope scope) {
+    if (self->model != NULL) {
+        const model_job subject = bt_explained_step(self);
+        return bt_dry_run_open(opened, &subject, batch_size, scope);
+    }
+    bool trains = self->settings.subject == BERTH_SUBJECT_TRAINING;
+    TRY(berth_graph_create(self->context, trains ? "train" : "predict", &opened->built.graph));
+    computation source = {opened->built.graph};
+    TRY(self->build(self->user, source.graph, batch_size, &source.outputs, &source.output_count));
+    const placement_request request = {self->device, .steps = self->settings.steps};
+    TRY(bt_placer_open(&opened->placing, source, &request));
+    return bt_search_open(&opened->search, &opened->placing, scope);
 }

@@ -46,8 +46,7 @@ static berth_status search_size(const explainer *self, dry_run *other, int64_t b
         scope.may_cut |= next->is_split;
         declining |= next->fallbacks > 0 ? PLACE_BIT(next->main) : 0;
     }
-    model_job subject = bt_explained_step(self);
-    TRY(bt_dry_run_open(other, &subject, batch_size, scope));
+    TRY(bt_open_subject(self, other, batch_size, scope));
     /* Asking a device about every op is slow, and matters only if it declines some. */
     bool changed = false;
     return bt_search_ask(&other->search, declining, &changed);
@@ -166,7 +165,7 @@ berth_status bt_sweep_batch_sizes(explainer *self) {
     size_t count = self->settings.sweep ? list_sizes(self->settings.batch_size, sizes) : 1;
     berth_sweep_point *points = bt_region_alloc(self->memory, self->count * count, sizeof *points);
     if (points == NULL) {
-        return FAIL_MEMORY(&self->model->context->error);
+        return FAIL_MEMORY(&self->context->error);
     }
     bool any = false;
     size_t own = 0;

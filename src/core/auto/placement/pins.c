@@ -3,6 +3,7 @@
 
 #include "core/auto/placement/place.h"
 #include "core/compiler/rewriting.h"
+#include "core/compiler/sharding.h"
 
 /* A pin to "auto" leaves the layer to go with the rest, and gives no device. */
 static berth_status find_pinned(const berth_graph *graph, const graph_layer *layer,
@@ -52,6 +53,10 @@ berth_status bt_placer_open(placer *self, computation source, const placement_re
     self->request = *request;
     TRY(bt_plan_prune(&self->pruned, source));
     TRY(bt_plan_rewrite(&self->pruned));
+    const device_group *group = &request->given.device_group;
+    TRY(source.graph->batch_size > 0 && device_group_shares(group)
+            ? bt_plan_shard(&self->pruned, group)
+            : BERTH_OK);
     source = plan_source(&self->pruned);
     self->result.graph = source.graph;
     self->result.nodes =

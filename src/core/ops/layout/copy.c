@@ -89,6 +89,27 @@ static const char *copy_name(const operation *op) {
     return op->attributes.copy.name;
 }
 
+/* A box whose first axis spans both tensors carries each of their rows by itself. */
+static void letter_copied_rows(lettered_op *self) {
+    operation *op = &self->op;
+    const copy_layout *layout = &op->attributes.copy.layout;
+    const berth_shape from = BERTH_SHAPE(layout->box.dims[0], layout->from.strides[0]);
+    const berth_shape to = BERTH_SHAPE(layout->box.dims[0], layout->to.strides[0]);
+    if (from.dims[0] * from.dims[1] == type_count(&op->inputs[0]) &&
+        to.dims[0] * to.dims[1] == type_count(&op->outputs[0])) {
+        op->inputs[0].shape = from;
+        op->outputs[0].shape = to;
+        bt_spell_axes(self, "r.->r.");
+    }
+}
+
+static void narrow_copy(op_attributes *attributes, char letter, int64_t first, int64_t count) {
+    (void)letter;
+    (void)first;
+    attributes->copy.layout.box.dims[0] = count;
+    attributes->copy.result = BERTH_SHAPE(count, attributes->copy.layout.to.strides[0]);
+}
+
 static const attribute copy_schema[] = {
     AXES_ATTRIBUTE("box", copy.layout.box.dims, copy.layout.box.rank),
     ATTRIBUTE("from_offset", copy.layout.from.offset),
@@ -101,6 +122,8 @@ static const attribute copy_schema[] = {
 const op_descriptor bt_op_copy = {
     .signature = "x -> y",
     .attributes = copy_schema,
+    .narrow = narrow_copy,
+    .letter_samples = letter_copied_rows,
     .output_count = 1,
     .takes_integers = true,
     .takes_epilogue = true,
@@ -304,7 +327,14 @@ static berth_status infer_concatenate(operation *op, bt_error *error) {
     return BERTH_OK;
 }
 
+static void letter_joined_rows(lettered_op *self) {
+    if (self->op.attributes.concatenate.axis > 0) {
+        bt_letter_first_axes(self);
+    }
+}
+
 const op_descriptor bt_op_concatenate = {
+    .letter_samples = letter_joined_rows,
     .signature = "up to 7 parts -> y",
     .attributes = SCHEMA(ATTRIBUTE("axis", concatenate.axis)),
     .output_count = 1,

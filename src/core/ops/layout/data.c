@@ -227,6 +227,7 @@ const op_descriptor bt_op_gather_grad = {
     .signature = "dy, indices -> dtable",
     .attributes = SCHEMA(ATTRIBUTE("scale", gather_grad.scale)),
     .axes = "nw*,n->.w*",
+    .adds_up = true,
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1),
     .infer = infer_gather_grad,

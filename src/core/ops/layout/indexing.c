@@ -99,6 +99,7 @@ const op_descriptor bt_op_scatter = {
     .signature = "updates, indices, [x] -> y",
     .attributes = SCHEMA(ATTRIBUTE("replaces", scatter.replaces)),
     .letter = letter_scatter,
+    .adds_up = true,
     .output_count = 1,
     .int32_inputs = INPUT_BIT(SCATTER_INDICES),
     .takes_integers = true,

@@ -31,6 +31,13 @@ static void narrow_run(op_attributes *attributes, char letter, int64_t first, in
     (void)first;
     reduce_attributes *run = &attributes->reduce;
     *(letter == 'o' ? &run->outer : (letter == 'l' ? &run->length : &run->inner)) = count;
+    run->result = BERTH_SHAPE(run->outer, run->inner);
+}
+
+static void narrow_expansion(op_attributes *attributes, char letter, int64_t first, int64_t count) {
+    narrow_run(attributes, letter, first, count);
+    reduce_attributes *run = &attributes->reduce;
+    run->result = BERTH_SHAPE(run->outer, run->length, run->inner);
 }
 
 #define RUN_ATTRIBUTES \
@@ -44,6 +51,7 @@ const op_descriptor bt_op_reduce = {
     .attributes = sum_schema,
     .letter = letter_run,
     .narrow = narrow_run,
+    .adds_up = true,
     .output_count = 1,
     .takes_epilogue = true,
     .takes_prologue = true,
@@ -64,7 +72,7 @@ const op_descriptor bt_op_expand = {
     .signature = "x -> y",
     .attributes = sum_schema,
     .letter = letter_run,
-    .narrow = narrow_run,
+    .narrow = narrow_expansion,
     .output_count = 1,
     .formula = expand_formula,
     .infer = infer_reduce,

@@ -126,6 +126,7 @@ const op_descriptor bt_op_conv2d_kernel_grad = {
     .signature = "x, dy -> dkernel",
     .attributes = bt_window_schema,
     .letter = letter_kernel_grad,
+    .adds_up = true,
     .narrow = narrow_conv,
     .output_count = 1,
     .takes_epilogue = true,

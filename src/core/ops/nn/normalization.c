@@ -1,5 +1,6 @@
 /* Batch normalization: a node for the statistics, one that applies them, and their gradients. */
 #include "core/graph/descriptor.h"
+#include "core/ops/state/shares.h"
 
 static berth_status infer_column_sums(operation *op, bt_error *error) {
     TRY(bt_expect_last_axis(op, error));
@@ -26,9 +27,16 @@ static berth_tensor *moments_gradient(gradient_call *call, int input) {
     return berth_op_affine(graph, sum, 1 / (double)type_rows(&x->type), 0);
 }
 
+static void share_moments(berth_graph *graph, const operation *op, berth_tensor *const *inputs,
+                          berth_tensor **outputs) {
+    bt_add_operation(graph, op, inputs, outputs);
+    bt_shares_moments(graph, &outputs[0], &outputs[1]);
+}
+
 const op_descriptor bt_op_moments = {
     .signature = "x -> mean, variance",
     .axes = "rc->c,c",
+    .share = share_moments,
     .output_count = 2,
     .infer = infer_column_sums,
     .gradient = moments_gradient,
@@ -139,15 +147,28 @@ const op_descriptor bt_op_batch_norm_sums = {
     .signature = "x, mean, variance, dy -> dgamma, dbeta",
     .attributes = batch_norm_schema,
     .axes = "rc,c,c,rc->c,c",
+    .adds_up = true,
     .output_count = 2,
     .infer = infer_column_sums,
     .flops_per_element = 4,
 };
 
+/* The op divides the whole batch's sums by its own rows. */
+static void share_gradient(berth_graph *graph, const operation *op, berth_tensor *const *inputs,
+                           berth_tensor **outputs) {
+    double part = (double)graph->share.count / (double)graph->share.batch;
+    berth_tensor *scaled[MAX_INPUTS];
+    for (int i = 0; i < op->input_count; i++) {
+        scaled[i] = i < NORM_GRAD_DGAMMA ? inputs[i] : berth_op_affine(graph, inputs[i], part, 0);
+    }
+    bt_add_operation(graph, op, scaled, outputs);
+}
+
 const op_descriptor bt_op_batch_norm_grad = {
     .signature = "x, mean, variance, dy, gamma, [dgamma, dbeta] -> dx",
     .attributes = batch_norm_schema,
     .axes = "rc,c,c,rc,c,c,c->rc",
+    .share = share_gradient,
     .output_count = 1,
     .takes_epilogue = true,
     .flops_per_element = 5,

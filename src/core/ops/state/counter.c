@@ -95,6 +95,20 @@ static void narrow_dropout(op_attributes *attributes, char letter, int64_t first
     attributes->dropout.place.first += first;
 }
 
+static berth_tensor *add_dropout(berth_graph *graph, dropout_attributes dropout, berth_tensor *x,
+                                 berth_tensor *counter) {
+    dropout.place = place_in_batch(graph, berth_tensor_shape(x));
+    op_attributes attributes = {.dropout = dropout};
+    return dropout.place.per_sample == 0
+               ? ADD_OP(graph, OP_DROPOUT, &attributes, x, counter)
+               : ADD_OP(graph, OP_DROPOUT, &attributes, x, counter, graph->share.samples_before);
+}
+
+static void share_dropout(berth_graph *graph, const operation *op, berth_tensor *const *inputs,
+                          berth_tensor **outputs) {
+    outputs[0] = add_dropout(graph, op->attributes.dropout, inputs[0], inputs[1]);
+}
+
 const op_descriptor bt_op_dropout = {
     .signature = "x, counter, [samples before] -> y",
     .attributes = SCHEMA(ATTRIBUTE("seed", dropout.seed), ATTRIBUTE("threshold", dropout.threshold),
@@ -102,6 +116,7 @@ const op_descriptor bt_op_dropout = {
                          ATTRIBUTE("per_sample", dropout.place.per_sample)),
     .axes = "e->e",
     .narrow = narrow_dropout,
+    .share = share_dropout,
     .output_count = 1,
     .int32_inputs = INPUT_BIT(1) | INPUT_BIT(2),
     .formula = dropout_formula,
@@ -117,12 +132,9 @@ berth_tensor *berth_op_dropout(berth_graph *graph, berth_tensor *x, berth_tensor
         bt_graph_refuse(graph, "a dropout rate is at least 0 and less than 1, but got %g", rate);
         return NULL;
     }
-    draw_place place = place_in_batch(graph, berth_tensor_shape(x));
-    op_attributes attributes = {
-        .dropout = {seed, (uint32_t)(rate * 0x1p32), (float)(1 / (1 - rate)), place}};
-    return place.per_sample == 0
-               ? ADD_OP(graph, OP_DROPOUT, &attributes, x, counter)
-               : ADD_OP(graph, OP_DROPOUT, &attributes, x, counter, graph->share.samples_before);
+    return add_dropout(
+        graph, (dropout_attributes){seed, (uint32_t)(rate * 0x1p32), (float)(1 / (1 - rate))}, x,
+        counter);
 }
 
 static berth_status infer_random(operation *op, bt_error *error) {

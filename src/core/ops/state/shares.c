@@ -64,6 +64,7 @@ const op_descriptor bt_op_exchange = {
         WORD_ATTRIBUTE("kind", exchange.kind, collective_names), ATTRIBUTE("sends", exchange.sends),
         ATTRIBUTE("receives", exchange.receives), ATTRIBUTE("joins", exchange.joins)),
     .output_count = 1,
+    .takes_integers = true,
     .is_exchange = true,
     .gradient = exchange_gradient,
 };
