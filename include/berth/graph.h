@@ -50,7 +50,8 @@ BERTH_API berth_tensor *berth_graph_variable(berth_graph *graph, berth_variable 
 
 /** Adds the ops that compute the gradient of `loss`, a single float, with respect to each of
  * `tensors`, and nothing that these do not need. Fills `gradients` with `count` tensors; one that
- * the loss does not depend on gets zeros. Call it before adding updates of the variables. */
+ * the loss does not depend on gets zeros. Call it before adding updates of the variables.
+ * The gradients of elementwise ops, sums, products and convolutions have gradients in turn. */
 BERTH_API berth_status berth_graph_gradients(berth_graph *graph, berth_tensor *loss,
                                              berth_tensor *const *tensors, size_t count,
                                              berth_tensor **gradients);

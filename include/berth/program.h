@@ -41,6 +41,10 @@ BERTH_API berth_status berth_program_create(berth_graph *graph, berth_tensor *co
 /** Waits for the program's queued work and releases it. */
 BERTH_API void berth_program_destroy(berth_program *program);
 
+/** The device that runs the ops which are not pinned, or the first of several. A later program that
+ * uses the same variables can be given its `id`, so that they need not travel. */
+BERTH_API const berth_device_info *berth_program_device(const berth_program *program);
+
 /** Sets an input, which keeps the value for all later runs. `bytes` must be the input's size. */
 BERTH_API berth_status berth_program_write(berth_program *program, const berth_tensor *input,
                                            const void *data, size_t bytes);

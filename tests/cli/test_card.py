@@ -108,7 +108,7 @@ class WithMocks(CardTest):
         self.assertEqual(list(table)[: len(PARTS)], PARTS)
         for part in PARTS:
             self.assertRegex(table[part][RESULT], "^passed")
-        self.assertEqual(table["verify"]["opencl:0"], "10 of 10")
+        self.assertEqual(table["verify"]["opencl:0"], "12 of 12")
         berth = dict.fromkeys(("vulkan:1", "opencl:0", "cpu"), "2.50")
         peer = dict.fromkeys(("torch eager", "torch graph", "eager TF32", "graph TF32"), "4.00")
         steps = [name for name, row in table.items() if row == {RESULT: "ms a step"} | berth | peer]
@@ -197,7 +197,7 @@ class WithMocks(CardTest):
         output = self.check("--parts=verify,ops", status=1).stdout
         table = read_table(output)
         self.assertRegex(table["verify"].pop(RESULT), "^FAILED")
-        self.assertEqual(table["verify"], {"vulkan:1": "10 of 10", "opencl:0": "FAILED, 8 of 10"})
+        self.assertEqual(table["verify"], {"vulkan:1": "12 of 12", "opencl:0": "FAILED, 10 of 12"})
         self.assertRegex(table["ops"][RESULT], "^passed")
         self.assertRegex(output, r"vgg13 on opencl:0: FAILED.* error: a \? wrong \?\[2J result")
         self.assertRegex(output, "tabular on opencl:0: FAILED: it ended with a signal")

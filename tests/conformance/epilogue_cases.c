@@ -27,6 +27,14 @@ static void rectified_and_forked(const test_case *self, berth_graph *graph, bert
     forked(self, graph, (berth_tensor *[]){berth_op_relu(graph, in[0]), in[1], in[2]}, out);
 }
 
+/* As a transformer's block ends. */
+static void residual(const test_case *self, berth_graph *graph, berth_tensor **in,
+                     berth_tensor **out) {
+    (void)self;
+    berth_tensor *y = berth_op_matmul(graph, in[0], in[1], in[2], BERTH_TRANSPOSE_NONE);
+    out[0] = berth_op_add(graph, in[3], y);
+}
+
 /* A last layer's tanh, its squared error and their gradient are one epilogue with two results. */
 static void regressed(const test_case *self, berth_graph *graph, berth_tensor **in,
                       berth_tensor **out) {
@@ -44,6 +52,7 @@ static const test_case cases[] = {
      regressed,
      {FLOATS(19, 12), FLOATS(12, 8), FLOATS(8), FLOATS(19, 8)},
      FORWARD},
+    {"residual matmul", residual, {FLOATS(19, 12), FLOATS(12, 8), FLOATS(8), FLOATS(19, 8)}},
     {"rectified matmul", rectified, {FLOATS(19, 12), FLOATS(12, 10), FLOATS(10)}, KINKED},
     {"rectified conv of one channel",
      rectified,

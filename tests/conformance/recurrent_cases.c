@@ -78,6 +78,13 @@ static void recur(const test_case *self, berth_graph *graph, berth_tensor **in,
 #define GRU .cell = BERTH_CELL_GRU
 #define GRU_BEFORE .cell = BERTH_CELL_GRU_RESET_BEFORE
 
+/* The kernel is a product of two thin matrices, so that a case of many units is still small. */
+static void recur_with_factors(const test_case *self, berth_graph *graph, berth_tensor **in,
+                               berth_tensor **out) {
+    berth_tensor *kernel = berth_op_matmul(graph, in[1], in[2], NULL, BERTH_TRANSPOSE_NONE);
+    recur(self, graph, (berth_tensor *[]){in[0], kernel, NULL}, out);
+}
+
 static const test_case cases[] = {
     {"recurrent simple", recur, {CELL(1, 3, 5, 7)}, SIMPLE},
     {"recurrent simple of one",
@@ -138,6 +145,10 @@ static const test_case cases[] = {
      FORWARD,
      LSTM,
      .features = MASK},
+    {"recurrent LSTM with a whole group of threads",
+     recur_with_factors,
+     {FLOATS(2, 2, 132), FLOATS(33, 2), FLOATS(2, 132)},
+     LSTM},
     {"recurrent LSTM of many samples", recur, {CELL(4, 67, 3, 5)}, KINKED, LSTM},
     /* Its operands are too large for a core's cache, and its rows for one block of units. */
     {"recurrent LSTM of long sequences", recur, {CELL(4, 7, 60, 70)}, KINKED, LSTM},

@@ -132,6 +132,7 @@ static void shares_that_are_not_given_go_by_speed(void **state) {
     berth_tensor *mean = add_products(graph, 4096);
     berth_program *program = make_program(graph, &mean, 1, "sim:0+sim:1");
     EXPECT_OK(machine->context, berth_program_run(program, 1));
+    assert_string_equal(berth_program_device(program)->id, "sim:0");
     EXPECT_NEAR(part_done_on(machine->context, "sim:1"), 0.25, 0.03);
     berth_program_destroy(program);
     berth_graph_destroy(graph);

@@ -52,7 +52,9 @@ class SampleTest(unittest.TestCase):
         self.run_here("./sample")
 
     def test_every_block_is_of_a_kind_that_is_run_or_is_output(self):
-        self.assertEqual({language for language, _ in blocks()}, {"c", "cpp", "sh", "text"})
+        self.assertEqual(
+            {language for language, _ in blocks()}, {"c", "cpp", "python", "sh", "text"}
+        )
 
     def test_the_readme_has_the_example_as_it_is(self):
         self.assertIn((TOP / "examples/mlp.c").read_text(), [text for _, text in blocks("c")])
@@ -75,13 +77,13 @@ class SampleTest(unittest.TestCase):
             self.compile_and_run(f"{os.environ['CXX']} -std=c++17", "whole.cpp")
 
     def test_commands(self):
-        """The scripts run these tests, and so CI runs them."""
+        """The scripts run these tests, and so CI runs them. tests/python/ has pip and Python."""
         ci = (TOP / ".ci/run").read_text()
         for _, text in blocks("sh"):
             if text.startswith("scripts/"):
                 for line in text.splitlines():
                     self.assertRegex(ci, rf"(?m)^[^#]*\b{line.split()[0]}\b")
-            else:
+            elif not text.startswith("pip "):
                 self.run_here("bash", "-euo", "pipefail", "-c", text)
 
 

@@ -125,3 +125,7 @@ berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outpu
     }
     return status;
 }
+
+const berth_device_info *berth_program_device(const berth_program *program) {
+    return program == NULL ? NULL : &default_device(&program->plan)->info;
+}

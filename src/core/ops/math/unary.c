@@ -1,5 +1,6 @@
 /* Functions of one element at a time. core/types/functions.h defines them. */
 #include "core/graph/descriptor.h"
+#include "core/graph/expression.h"
 
 static const scalar_function *function_of(const operation *op) {
     return &bt_unary_functions[op->attributes.unary.function];
@@ -50,6 +51,22 @@ static berth_tensor *unary_gradient(gradient_call *call, int input) {
     return ADD_OP(call->graph, OP_UNARY, &attributes, dy);
 }
 
+/* The derivative is written out as ops, and those are differentiated by the one input. */
+static berth_tensor *derivative_gradient(gradient_call *call, int input) {
+    berth_graph *graph = call->graph;
+    const graph_node *node = call->node;
+    const unary_attributes *unary = &node->op.attributes.unary;
+    berth_tensor *in[] = {node->inputs[0], node->inputs[1]};
+    in[1 - input] = berth_op_stop_gradient(graph, in[1 - input]);
+    berth_tensor *dx =
+        bt_graph_formula(graph, function_of(&node->op)->derivatives[0], {"x", tensor_term(in[0])},
+                         {"y", tensor_term(in[0])}, {"dy", tensor_term(in[1])},
+                         {"alpha", number_term(unary->alpha)}, {"beta", number_term(unary->beta)});
+    berth_tensor *gradient = NULL;
+    bt_graph_backpropagate(graph, &dx, call->output_gradients, 1, &in[input], 1, &gradient);
+    return gradient;
+}
+
 #define UNARY_NAME(NAME, name, ...) #name,
 
 static const char *const function_names[] = {UNARY_LIST(UNARY_NAME)};
@@ -80,6 +97,7 @@ const op_descriptor bt_op_unary_grad = {
     .axes = "e,e->e",
     .output_count = 1,
     .formula = derivative_formula,
+    .gradient = derivative_gradient,
     .flops_per_element = 2,
 };
 

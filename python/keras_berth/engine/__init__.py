@@ -1,0 +1,1 @@
+"""Lazy tensors over libberth's graph API. Nothing here knows of Keras."""
