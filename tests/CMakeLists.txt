@@ -55,6 +55,10 @@ add_executable(bench-formulas ${PROJECT_SOURCE_DIR}/bench/formulas/main.c)
 berth_configure(bench-formulas)
 target_link_libraries(bench-formulas PRIVATE berth::berth)
 
+add_library(berth_paper MODULE EXCLUDE_FROM_ALL python/paper.c)
+berth_configure(berth_paper)
+target_link_libraries(berth_paper PRIVATE berth_test_support berth_simulator berth_objects)
+
 add_library(berth_test_sanitizers OBJECT support/sanitizers.c)
 berth_configure(berth_test_sanitizers)
 if(BERTH_SANITIZE)
