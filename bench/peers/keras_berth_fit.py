@@ -42,11 +42,19 @@ def main() -> None:
     name = f"Keras {keras.__version__} on Berth, {options.device}, threads: {job.threads}"
     channel.announce(name, model.count_params(), time.perf_counter() - began)
     ends: list[float] = []
-    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
+    # A callback of ours would have each epoch check the arrays for changes.
+    reset = model.reset_metrics
+
+    def begin_epoch() -> None:
+        ends.append(time.perf_counter())
+        reset()
+
+    model.reset_metrics = begin_epoch
     for steps in channel.requests():
         epochs = -(-steps // MOST_STEPS_IN_EPOCH)
         length = -(-steps // epochs)
-        model.fit(*make_arrays(job, length), job.batch_size, 1 + epochs, 0, [clock])
+        model.fit(*make_arrays(job, length), job.batch_size, 1 + epochs, 0)
+        ends.append(time.perf_counter())
         channel.answer(ends[-1] - ends[-1 - epochs], epochs * length)
 
 

@@ -29,7 +29,6 @@ class Adversaries(keras.Model):
         self.generator, self.critic = perceptron(NOISE_SIZE, 2), perceptron(2, 1)
         self.optimizers = [keras.optimizers.Adam(1e-3, beta_1=0.5) for _ in range(2)]
         self.seeds = keras.random.SeedGenerator()
-        self.built = True
 
     def draw(self, count: int) -> Tensor:
         return self.generator(keras.random.normal((count, NOISE_SIZE), seed=self.seeds))

@@ -108,6 +108,10 @@ def ledger(program: str | None = "train") -> Ledger:
 
     The ops are those of "train", "evaluate", "predict" or "eager"; or with None, of all.
     """
+    if program not in ("train", "evaluate", "predict", "eager", None):
+        raise ValueError(
+            f'ledger takes "train", "evaluate", "predict", "eager" or None, not {program!r}.'
+        )
     found = POINTER(_Ledger)()
     checked("ledger_create", c_void_p, c_void_p)(library.context(), ctypes.byref(found))
     try:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,20 +9,29 @@ import unittest
 from pathlib import Path
 
 TOP = Path(__file__).parents[2]
-DATA = Path("/usr/share/datasets/fashion-mnist")
+
+# Debian's copy of the data set, so that nothing is downloaded.
+LOCAL_DATA = """
+import gzip, keras_berth, keras, numpy
+def read(name, header):
+    with gzip.open(f"/usr/share/datasets/fashion-mnist/{name}-ubyte.gz") as file:
+        return numpy.frombuffer(file.read(), "uint8", offset=header)
+keras.datasets.fashion_mnist.load_data = lambda: [
+    (read(f"{part}-images-idx3", 16).reshape(-1, 28, 28), read(f"{part}-labels-idx1", 8))
+    for part in ("train", "t10k")
+]
+"""
 
 
 class ExampleTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        """Keras finds the data set in its cache, and so downloads nothing."""
         cls.home = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
-        shutil.copytree(DATA, cls.home / "datasets/fashion-mnist")
 
     def run_script(self, text, device="cpu"):
         variables = {"KERAS_HOME": str(self.home), "BERTH_DEVICE": device}
         result = subprocess.run(
-            [sys.executable, "-c", text],
+            [sys.executable, "-c", LOCAL_DATA + text],
             cwd=self.home,
             env=os.environ | variables,
             capture_output=True,

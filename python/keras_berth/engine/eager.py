@@ -2,12 +2,11 @@
 
 import collections
 import threading
-import weakref
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from keras_berth.engine import nodes, placement
+from keras_berth.engine import nodes, placement, process
 from keras_berth.engine.nodes import Node
 from keras_berth.engine.program import Listing, Program
 from keras_berth.engine.storage import NUMPY_TYPES, Storage, Values
@@ -22,6 +21,9 @@ class _Cache:
     """The latest programs. One goes with any storage that it reads, which it would keep alive."""
 
     def __init__(self) -> None:
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
         self.lock = threading.RLock()
         self._programs: collections.OrderedDict[Hashable, Program] = collections.OrderedDict()
         self._sizes: dict[Hashable, int] = {}
@@ -48,7 +50,7 @@ class _Cache:
 
     def _keys_of(self, storage: Storage) -> set[Hashable]:
         if storage.handle not in self._keys:
-            weakref.finalize(storage, self._forget, storage.handle).atexit = False
+            process.release_with(storage, self._forget, storage.handle)
         return self._keys.setdefault(storage.handle, set())
 
     def _drop(self, key: Hashable) -> None:
@@ -64,6 +66,7 @@ class _Cache:
 
 
 _cache = _Cache()
+process.at_fork(after_in_child=_cache.start_afresh)
 
 
 def _known(node: Node) -> Values | None:
@@ -105,6 +108,8 @@ def compute(wanted: Sequence[Node], through_watched: bool = False) -> list[Value
 def _run(outputs: list[Node], listing: Listing, elements: int) -> None:
     # Sizes that a step works out while it is traced are no work for a GPU.
     device = placement.device() if nodes.state.trace is None else placement.host()
+    if listing.storages:
+        process.wait_for_steps()
     with _cache.lock:
         program = _cache.find(listing, elements, device)
         for i, node in enumerate(listing.inputs):

@@ -208,7 +208,14 @@ class Builder:
     def _gradients(self, inputs: list[Handle]) -> Handle:
         loss, *tensors = inputs
         found = (c_void_p * len(tensors))()
-        _gradients(self.handle, loss, _array(c_void_p, tensors), len(tensors), found)
+        try:
+            _gradients(self.handle, loss, _array(c_void_p, tensors), len(tensors), found)
+        except library.UnsupportedError as error:
+            if "_grad " in str(error):
+                error.add_note(
+                    "A gradient of a gradient cannot pass the op that this is the gradient of."
+                )
+            raise
         return list(found)
 
     def _moments(self, inputs: list[Handle]) -> Handle:

@@ -12,6 +12,8 @@ from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t
 from pathlib import Path
 from typing import Any, TypeVar
 
+from keras_berth.engine import process
+
 Structure = TypeVar("Structure", bound=ctypes.Structure)
 
 FLOAT32, INT32, UINT8 = 1, 2, 3
@@ -130,8 +132,10 @@ def check(status: int) -> None:
 
 @functools.cache
 def context() -> int:
+    process.is_started = True
     options = defaults(_ContextOptions)
     options.log, options.on_activity = _log, _watch
+    options.threads = int(process.generation > 0)  # A data loader has a process for each core.
     made = c_void_p()
     status = function("context_create", c_int, c_void_p, POINTER(c_void_p))(
         ctypes.byref(options), ctypes.byref(made)
@@ -140,6 +144,9 @@ def context() -> int:
         reason = function("status_name", c_char_p, c_int)(status).decode()
         raise DeviceError(f"Berth cannot start: {'; '.join(messages.warnings) or reason}")
     return made.value
+
+
+process.at_fork(after_in_child=context.cache_clear)
 
 
 @contextlib.contextmanager

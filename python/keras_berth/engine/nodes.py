@@ -6,12 +6,13 @@ import math
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from keras_berth.engine import graph
 from keras_berth.engine.graph import Type
+from keras_berth.engine.library import FLOAT32
 from keras_berth.engine.storage import NUMPY_TYPES, Storage, Values, type_of
 
 
@@ -19,6 +20,8 @@ class _State(threading.local):
     def __init__(self) -> None:
         self.layer = ""  # That of the nodes that are made from now on.
         self.open_gradients = 0
+        self.branch: _Branch | None = None
+        self.variables_made = 0
         # While a step is traced, the value that each storage has reached in it.
         self.trace: dict[Storage, Node] | None = None
 
@@ -120,8 +123,45 @@ def placeholder(result: Type, name: str = "input") -> Node:
     return node
 
 
+class _Branch(NamedTuple):
+    truth: Node
+    first_serial: int
+    guarded: dict[Node, Node]
+    outer: "_Branch | None"
+
+
+@contextlib.contextmanager
+def _within(branch: _Branch | None) -> Iterator[None]:
+    outer, state.branch = state.branch, branch
+    try:
+        yield
+    finally:
+        state.branch = outer
+
+
+def in_branch(truth: Node) -> contextlib.AbstractContextManager[None]:
+    """No gradient leaves the ops that are made within it, not even a NaN, unless `truth` holds."""
+    return _within(_Branch(truth, next(_serials), {}, state.branch))
+
+
+def _guarded(x: Node | None) -> Node | None:
+    branch = state.branch
+    if (
+        branch is None
+        or x is None
+        or not x.is_watched
+        or x.serial > branch.first_serial
+        or x.kind != FLOAT32
+    ):
+        return x
+    if x not in branch.guarded:
+        with _within(branch.outer):
+            branch.guarded[x] = apply("select", (branch.truth, x, apply("stop_gradient", (x,))))
+    return branch.guarded[x]
+
+
 def apply(op: str, inputs: Iterable[Node | None], *attributes: Any) -> Node:  # noqa: ANN401
-    inputs = tuple(inputs)
+    inputs = tuple(inputs if state.branch is None else map(_guarded, inputs))
     types = tuple([None if x is None else x.type for x in inputs])
     return Node(op, graph.infer(op, types, attributes), inputs, attributes)
 
@@ -132,7 +172,7 @@ def parts_of(whole: Node, types: Iterable[Type]) -> list[Node]:
 
 def apply_several(op: str, inputs: Iterable[Node | None], *attributes: Any) -> list[Node]:  # noqa: ANN401
     """For an op that has several results."""
-    inputs = tuple(inputs)
+    inputs = tuple(inputs if state.branch is None else map(_guarded, inputs))
     types = graph.infer(op, tuple(x and x.type for x in inputs), attributes)
     return parts_of(Node(op, Type(0, ()), inputs, attributes), types)
 

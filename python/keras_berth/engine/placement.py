@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from ctypes import c_char_p, c_void_p
 
-from keras_berth.engine import library
+from keras_berth.engine import library, process
 
 _find = library.checked("context_find_device", c_void_p, c_char_p, c_void_p)
 
@@ -28,6 +28,11 @@ def _is_settled(name: str | None) -> bool:
     return found.value is not None
 
 
+def spelled(name: str) -> str:
+    """Keras numbers the only CPU and the best GPU with a 0."""
+    return name.lower().removesuffix(":0") if name.lower() in ("cpu:0", "gpu:0") else name
+
+
 def set_device(name: str | None) -> None:
     """Runs later work on "cpu", "gpu", "vulkan:1" or the like.
 
@@ -36,13 +41,14 @@ def set_device(name: str | None) -> None:
     global _named
     if not isinstance(name, str | None):
         raise TypeError(f'A device is named by a string such as "gpu", but got {name!r}.')
+    name = name and spelled(name)
     _is_settled(name)
     _named = None if name == "auto" else name
 
 
 def devices() -> str | None:
-    """Those that share a batch."""
-    return _scope.device or _named
+    """Those that share a batch. A GPU's driver does not outlive a fork."""
+    return "cpu" if process.generation > 0 else _scope.device or _named
 
 
 def device() -> str | None:

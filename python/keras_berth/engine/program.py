@@ -1,13 +1,12 @@
 """Compiles nodes into programs, and runs those."""
 
 import ctypes
-import weakref
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_int64, c_size_t, c_void_p
 
 import numpy as np
 
-from keras_berth.engine import graph, library, nodes
+from keras_berth.engine import graph, library, nodes, process
 from keras_berth.engine.graph import Builder, Handle, Instruction
 from keras_berth.engine.library import INT32, checked, function
 from keras_berth.engine.nodes import Node
@@ -27,11 +26,11 @@ _write = checked("program_write", c_void_p, c_void_p, c_void_p, c_size_t)
 _run = checked("program_run", c_void_p, c_int64)
 _read = checked("program_read", c_void_p, c_void_p, c_void_p, c_size_t)
 
-_VIEWS = {"reshape", "stop_gradient", "watch", "batch"}
+_VIEWS = {"reshape", "stop_gradient", "watch", "batch", "einsum"}
 
 
 def _snapshot(node: Node) -> Node:
-    """A view of a storage would see its later changes."""
+    """What may be a view of a storage would see its later changes."""
     source: Node | None = node
     while source is not None and source.op in _VIEWS:
         source = source.inputs[0]
@@ -100,16 +99,22 @@ class Program:
     def __init__(self, name: str, listing: Listing, device: str | None, expected_runs: int) -> None:
         options = library.defaults(_Options)
         options.device, options.expected_runs = device and device.encode(), expected_runs
-        self._handle = c_void_p()
+        self._own, self._generation = c_void_p(), process.generation
         with graph.created(name) as handle:
             self._inputs, self._outputs = listing.add_to(handle)
             outputs = (c_void_p * len(self._outputs))(*self._outputs)
-            arguments = (outputs, len(outputs), ctypes.byref(options), ctypes.byref(self._handle))
+            arguments = (outputs, len(outputs), ctypes.byref(options), ctypes.byref(self._own))
             with library.interruptible():
                 _create(handle, *arguments)
-                weakref.finalize(self, _destroy, self._handle).atexit = False
+                process.release_with(self, _destroy, self._own)
         self.decision = library.messages.decision
         self.device: str = _device(self._handle)[0].decode()
+
+    @property
+    def _handle(self) -> c_void_p:
+        if self._generation != process.generation:
+            raise process.inherited("The model")
+        return self._own
 
     def write(self, index: int, values: Values) -> None:
         values = np.ascontiguousarray(values)

@@ -5,10 +5,11 @@ import traceback
 
 
 def _users_line() -> str:
-    """The innermost line that is neither Keras's, nor NumPy's, nor Berth's."""
+    """The innermost line that is neither a library's nor Berth's."""
     for frame, line in traceback.walk_stack(sys._getframe()):
         package = frame.f_globals.get("__name__", "").partition(".")[0]
-        if package not in {"keras", "keras_berth", "numpy", "optree", *sys.stdlib_module_names}:
+        is_installed = "-packages" in frame.f_code.co_filename
+        if not is_installed and package not in {"keras", "keras_berth", *sys.stdlib_module_names}:
             place = traceback.FrameSummary(frame.f_code.co_filename, line, frame.f_code.co_name)
             return f"\n  at {place.filename}:{line}, in {place.name}: {place.line}"
     return ""

@@ -26,8 +26,6 @@ class name_scope(keras_name_scope):
 
 
 def device_scope(name: str) -> contextlib.AbstractContextManager[None]:
-    """Keras numbers the only CPU and the best GPU with a 0."""
     if not isinstance(name, str):
         raise ValueError(f'A device is named by a string such as "gpu:0", but got {name!r}.')
-    name = name.lower()
-    return placement.on_device(name.removesuffix(":0") if name in ("cpu:0", "gpu:0") else name)
+    return placement.on_device(placement.spelled(name))

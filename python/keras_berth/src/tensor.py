@@ -33,6 +33,13 @@ def _op(name: str, reflected: bool = False) -> Callable[..., "Tensor"]:
 
         if others and isinstance(others[0], KerasTensor):
             return NotImplemented
+        # NumPy's own functions call a method of their name, with these options.
+        options = {
+            key: value for key, value in options.items() if key != "out" or value is not None
+        }
+        self = convert(self, options.pop("dtype", None))
+        if options.pop("ddof", 0) != 0:
+            raise TypeError(f"A tensor's {name} takes no ddof; convert it with np.array() first.")
         operands = (*others, self) if reflected else (self, *others)
         return getattr(numpy, name)(*operands, **options)
 

@@ -18,6 +18,7 @@ class Variable(KerasVariable):
     _storage: Storage | None = None
     # What stands for it while a gradient by it is taken; or its only value, if it has no elements.
     _stand_in: Tensor | None = None
+    _watched: Tensor | None = None
 
     def __init__(self, *arguments: Any, **options: Any) -> None:  # noqa: ANN401
         with step.tracing(None):
@@ -45,6 +46,7 @@ class Variable(KerasVariable):
 
     def _initialize(self, value: Operand) -> None:
         values = self._stored(value)
+        nodes.state.variables_made += 1
         if values.size == 0:
             self._stand_in = convert(values, self._dtype)
         else:
@@ -54,11 +56,19 @@ class Variable(KerasVariable):
         if self._storage is None:
             self._initialize(value)
             return
-        self._stand_in = None
         if nodes.state.trace is not None:
             nodes.state.trace[self._storage] = node_as(value, dtypes.canonical(self._dtype))
         else:
             self._storage.write(self._stored(value))
+        self._follow_assignment()
+
+    def _follow_assignment(self) -> None:
+        """As under TensorFlow, uses of the new value still count for the variable's gradient."""
+        self._stand_in = None
+        if self._watched is not None and (value := self._value) is not None:
+            fixed = Tensor(nodes.apply("stop_gradient", (value.node,)), value.type_name)
+            still = Tensor(nodes.apply("stop_gradient", (self._watched.node,)), value.type_name)
+            self._stand_in = fixed + (self._watched - still)
 
     def _convert_to_tensor(self, value: Operand, dtype: Option = None) -> Tensor:
         return convert(value, dtype)
@@ -67,7 +77,7 @@ class Variable(KerasVariable):
         return np.asarray(self.value, dtype)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_storage": None, "_stand_in": self._value}
+        return {**vars(self), "_storage": None, "_watched": None, "_stand_in": self._value}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _stand_in=None)
@@ -75,14 +85,19 @@ class Variable(KerasVariable):
 
     @contextlib.contextmanager
     def standing_for(self, tensor: Tensor) -> Iterator[None]:
-        """Within it the variable gives that tensor, until it is assigned to."""
+        """Within it the variable gives that tensor, which a gradient is to be taken by."""
         scope = get_stateless_scope()
         mapping = scope.state_mapping if scope and id(self) in scope.state_mapping else {}
         outer, mapped = self._stand_in, mapping.get(id(self))
-        self._stand_in = mapping[id(self)] = tensor
+        watched = self._watched
+        self._stand_in = self._watched = mapping[id(self)] = tensor
         try:
             yield
         finally:
-            self._stand_in = outer if self._stand_in is tensor else None
+            self._watched = watched
+            if self._stand_in is tensor:
+                self._stand_in = outer
+            else:
+                self._follow_assignment()
             if mapping[id(self)] is tensor:
                 mapping[id(self)] = mapped

@@ -26,12 +26,13 @@ def _choose(truth: Tensor, first: Operand, second: Operand) -> Operand:
 
 @contextlib.contextmanager
 def _assigning_only_if(truth: Tensor) -> Iterator[None]:
-    """What is assigned within it counts only where `truth` holds."""
+    """What is assigned within it, and its gradients, count only where `truth` holds."""
     trace, scope = nodes.state.trace, get_stateless_scope()
     assert trace is not None
     before, mapped = dict(trace), dict(scope.state_mapping if scope else {})
     updates: dict[int, Operand] = {}
     with contextlib.ExitStack() as stack:
+        stack.enter_context(nodes.in_branch(truth.node))
         if scope is not None:
             stack.enter_context(_noting_updates(scope, updates))
         yield

@@ -21,7 +21,7 @@ from keras_berth.src.ops.fourier import (  # noqa: F401
     rfft,
     stft,
 )
-from keras_berth.src.ops.numpy.elementwise import on_floats
+from keras_berth.src.ops.numpy.elementwise import in_signed_order, on_floats
 from keras_berth.src.ops.numpy.layout import along
 from keras_berth.src.tensor import Operand, Option, Tensor, convert, float_type, whole
 
@@ -60,7 +60,7 @@ def top_k(
     x = convert(x)
     if whole(k) > x.shape[-1]:
         raise ValueError(f"top_k cannot take k={k} from the last axis of shape {x.shape}.")
-    order = Tensor(nodes.apply("argsort", (x.node,), -1, True), "int32")
+    order = Tensor(nodes.apply("argsort", (in_signed_order(x).node,), -1, True), "int32")
     places = along(order, -1, None, whole(k))
     return numpy.take_along_axis(x, places, -1), places
 

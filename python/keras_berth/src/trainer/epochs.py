@@ -10,12 +10,12 @@ from keras.src import tree
 from keras.src.trainers.data_adapters import array_data_adapter, array_slicing
 from keras.src.trainers.epoch_iterator import EpochIterator
 
-from keras_berth.engine import nodes
+from keras_berth.engine import nodes, process
 from keras_berth.engine.library import INT32
 from keras_berth.engine.storage import Storage
 from keras_berth.src import dtypes
 from keras_berth.src.tensor import Operand, Tensor, convert
-from keras_berth.src.trainer.batches import columns_of, like, mark, outline_of
+from keras_berth.src.trainer.batches import columns_of, fingerprint, like, mark, outline_of
 from keras_berth.src.trainer.function import StepFunction, Traced
 
 # Often enough for a progress bar and for Ctrl-C, and rarely enough that the wait costs nothing.
@@ -27,6 +27,9 @@ _FEWEST_RESIDENT_STEPS = 64
 class Hooks(Protocol):
     @property
     def see_each_step(self) -> bool: ...
+
+    @property
+    def may_change_data(self) -> bool: ...
 
     def begin(self, step: int) -> None: ...
 
@@ -53,8 +56,8 @@ class Streamed:
     def run(self, hooks: Hooks) -> Operand:
         if hooks.see_each_step or not _is_traceable(self._function):
             return self._run_in_turn(hooks)
-        with concurrent.futures.ThreadPoolExecutor(1, "berth") as worker:
-            return self._run_ahead(hooks, worker)
+        with process.in_background() as start:
+            return self._run_ahead(hooks, start)
 
     def _run_in_turn(self, hooks: Hooks) -> Operand:
         logs: Operand = {}
@@ -65,19 +68,23 @@ class Streamed:
                 break
         return logs
 
-    def _run_ahead(self, hooks: Hooks, worker: concurrent.futures.Executor) -> Operand:
-        """The user's code stays on this thread, and the steps are on the worker's."""
+    def _run_ahead(
+        self, hooks: Hooks, start: Callable[..., concurrent.futures.Future[None]]
+    ) -> Operand:
+        """The user's code stays on this thread, and the steps are on another."""
         running: concurrent.futures.Future[None] | None = None
         traced: Traced | None = None
         last, due = 0, 0.0
         for _, last, batches in self._iterator:
             for batch in batches:
+                if running is not None and traced is not None and traced.builds:
+                    running.result()
                 traced, arrays = self._function.load(batch)
                 if running is not None:
                     running.result()
                 traced.step.write(arrays)
                 traced.step.prepare()
-                running = worker.submit(traced.step.run)
+                running = start(traced.step.run)
             if running is not None and traced is not None and time.monotonic() >= due:
                 running.result()
                 due, running = time.monotonic() + _WINDOW_SECONDS, None
@@ -98,8 +105,9 @@ class Resident:
         adapter = iterator.data_adapter
         self._function, self._group = function, iterator.steps_per_execution
         self._rows, self._size = adapter._num_samples, min(adapter.batch_size, adapter._num_samples)
-        sliceable = array_slicing.convert_to_sliceable(adapter._inputs, target_backend="numpy")
-        data = tree.map_structure(lambda x: x.convert_to_numpy(x[:]), sliceable, none_is_leaf=False)
+        self._given = adapter._inputs
+        self._fingerprint: list[int] | None = None
+        data = self._read_given()
         columns = columns_of(data)
         self._form = function.latest_batch = outline_of(data, columns, self._size)
         self._names = [column.name for column in columns]
@@ -112,9 +120,19 @@ class Resident:
         self._orders._epoch = adapter._epoch
         self._order = Storage("order", np.arange(self._rows, dtype=np.int32))
         self._cursor = Storage("cursor", np.zeros((), np.int32))
-        self._steps = {
-            size: self._trace(size) for size in (self._size, self._rows % self._size) if size
-        }
+        self._steps = {self._size: self._trace(self._size)}
+
+    def _read_given(self) -> Operand:
+        sliceable = array_slicing.convert_to_sliceable(self._given, target_backend="numpy")
+        return tree.map_structure(lambda x: x.convert_to_numpy(x[:]), sliceable, none_is_leaf=False)
+
+    def _follow_changes(self) -> None:
+        """A callback may write to the arrays, for new sample weights or pseudo-labels."""
+        found = fingerprint(self._given)
+        if self._fingerprint not in (None, found):
+            for table, column in zip(self._tables, columns_of(self._read_given()), strict=True):
+                table.write(column.values)
+        self._fingerprint = found
 
     def _trace(self, size: int) -> Traced:
         @nodes.in_layer("input")
@@ -139,10 +157,12 @@ class Resident:
         whole = self._rows // self._size
         parts = [(self._size, min(end, whole) - first), (self._rows % self._size, end - whole)]
         for size, count in parts:
-            if count > 0:
-                traced = self._steps[size]
+            while count > 0:
+                traced = self._steps.pop(size, None) or self._trace(size)
                 traced.step.prepare()
-                traced.step.run(count)
+                traced.step.run(runs := 1 if traced.builds else count)
+                self._steps |= {} if traced.builds else {size: traced}
+                count -= runs
         return traced
 
     def _windows(self, hooks: Hooks) -> Iterator[tuple[int, int]]:
@@ -155,6 +175,8 @@ class Resident:
                 count = max(min(int(rate * _WINDOW_SECONDS), 16 * count), 1)
 
     def run(self, hooks: Hooks) -> Operand:
+        if hooks.may_change_data:
+            self._follow_changes()
         self._order.write(np.concatenate([rows for (rows,) in self._batches_of_rows()]))
         self._orders.on_epoch_end()
         self._cursor.write(np.zeros((), np.int32))

@@ -1,6 +1,7 @@
 """A model's step as a function of a batch, which is traced for each kind of batch."""
 
 import collections
+import threading
 import warnings
 import weakref
 from collections.abc import Callable, Hashable, Sequence
@@ -39,8 +40,10 @@ def nodes_of(results: Operand) -> list[Node]:
 class Traced:
     """A step, with the structure of its results."""
 
-    def __init__(self, compiled: step.Step, results: Operand) -> None:
+    def __init__(self, compiled: step.Step, results: Operand, builds: bool) -> None:
         self.step = compiled
+        # A step that made variables may also set their first values, and so must run only once.
+        self.builds = builds
         self._names = [x.type_name for x in tree.flatten(results) if isinstance(x, Tensor)]
         self._form = tree.map_structure(lambda x: Tensor if isinstance(x, Tensor) else x, results)
 
@@ -60,6 +63,7 @@ class StepFunction:
         self._expected_runs = 1
         self._variables: list[int] = []
         self._announced = ""
+        self._lock = threading.RLock()  # Threads that predict share a step's inputs and outputs.
         self._cannot_be_traced = False
         self.announces = False  # Whether to say where it runs, when that changes.
         self.latest_batch: Operand = None  # The first of the latest job, as symbolic tensors.
@@ -75,17 +79,20 @@ class StepFunction:
 
     def _settle_on_eager(self) -> bool:
         """After a TracingError: whether Keras knows of a layer that cannot be compiled."""
-        names = [each.name for each in self._model()._flatten_layers() if not each.supports_jit]
+        layers = self._model()._flatten_layers()
+        names = [
+            each.name for each in layers if not each.supports_jit and not hasattr(each, "layers")
+        ]
         if names:
             self._cannot_be_traced = True
             warnings.warn(
-                f"The layer {names[-1]} cannot be traced, so the model runs op by op, which is "
+                f"The layer {names[0]} cannot be traced, so the model runs op by op, which is "
                 "much slower. Apply that layer to the data instead, outside the model.",
                 stacklevel=2,
             )
         return self._cannot_be_traced
 
-    def expect(self, runs: int) -> None:
+    def _expect(self, runs: int) -> None:
         """A long job is worth a GPU's start, even if an earlier short one was not."""
         if runs > 8 * self._expected_runs and self._chosen is not None:
             self._steps.clear()
@@ -94,13 +101,14 @@ class StepFunction:
 
     def begin_job(self, runs: int) -> None:
         """Steps are traced again if a layer has been frozen, thawed or added since."""
-        self.expect(runs)
+        self._expect(runs)
         variables = [id(v) * (1 if v.trainable else -1) for v in self._model().variables]
         if variables != self._variables:
             self._steps.clear()
         self._variables, self.latest_batch = variables, None
 
     def trace(self, make_batch: Callable[[], Operand], placeholders: Sequence[Node] = ()) -> Traced:
+        made = nodes.state.variables_made
         results, trace = trace_method(getattr(self._model(), self._method), make_batch)
         chooses = placement.is_automatic()
         named = placement.devices() if self._name == "train" else placement.device()
@@ -112,7 +120,7 @@ class StepFunction:
             self._announced = named or compiled.device
             io_utils.print_msg(f"Berth: {compiled.decision}")
         self._chosen = compiled.device if chooses else self._chosen
-        return Traced(compiled, results)
+        return Traced(compiled, results, nodes.state.variables_made > made)
 
     def load(self, batch: Operand) -> tuple[Traced, list[Values]]:
         """The step for such a batch, and the arrays to write to it."""
@@ -130,17 +138,19 @@ class StepFunction:
             if len(self._steps) > _MOST_STEPS:
                 self._steps.popitem(last=False)
         self._steps.move_to_end(key)
-        return self._steps[key], [column.values for column in columns]
+        traced = self._steps.pop(key) if self._steps[key].builds else self._steps[key]
+        return traced, [column.values for column in columns]
 
     def _run(self, batch: Operand) -> Operand:
         if self.is_eager or nodes.state.trace is not None:
             tensors = tree.map_structure(convert, batch, none_is_leaf=False)
             return getattr(self._model(), self._method)(tensors)
-        traced, arrays = self.load(batch)
-        traced.step.write(arrays)
-        traced.step.prepare()
-        traced.step.run()
-        return traced.results()
+        with self._lock:
+            traced, arrays = self.load(batch)
+            traced.step.write(arrays)
+            traced.step.prepare()
+            traced.step.run()
+            return traced.results()
 
     def __call__(self, batches: Sequence[Operand]) -> Operand:
         """Runs a step on each, and gives the last one's results."""

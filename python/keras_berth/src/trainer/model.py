@@ -1,6 +1,8 @@
 """Keras's training methods. Their arguments are documented in Keras's own `Model`."""
 
+import contextlib
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,15 @@ from keras_berth.src.trainer.function import StepFunction
 _STEPS_OF_A_LOOP = 1000
 
 
+def _needs_each_step(callback: Operand, hook: str) -> bool:
+    """Keras's progress bar can skip steps, and so can its callbacks that save by the epoch."""
+    idle = [keras_callbacks.Callback, keras_callbacks.ProgbarLogger]
+    if getattr(callback, "save_freq", None) == "epoch":
+        idle += [keras_callbacks.ModelCheckpoint, keras_callbacks.BackupAndRestore]
+    function = getattr(getattr(callback, hook, None), "__func__", None)
+    return all(function is not getattr(kind, hook) for kind in idle)
+
+
 class _Hooks:
     """The callbacks' hooks for the batches of "train" or "test"."""
 
@@ -31,13 +42,14 @@ class _Hooks:
         self._model, self._flag = model, "stop_training" if phase == "train" else "stop_evaluating"
         names = [f"on_{phase}_batch_{edge}" for edge in ("begin", "end")]
         names += ["on_batch_begin", "on_batch_end"] if phase == "train" else []
-        self.see_each_step = type(callbacks) is not keras_callbacks.CallbackList or any(
-            getattr(getattr(callback, name, None), "__func__", None)
-            is not getattr(keras_callbacks.Callback, name)
+        is_usual = type(callbacks) is keras_callbacks.CallbackList
+        self.see_each_step = not is_usual or any(
+            _needs_each_step(callback, name) for callback in callbacks.callbacks for name in names
+        )
+        self.may_change_data = not is_usual or any(
+            isinstance(callback, keras_callbacks.LambdaCallback)
+            or not type(callback).__module__.startswith("keras.")
             for callback in callbacks.callbacks
-            if type(callback) is not keras_callbacks.ProgbarLogger
-            and getattr(callback, "save_freq", None) != "epoch"
-            for name in names
         )
 
     def end(self, step: int, logs: Operand) -> bool:
@@ -47,6 +59,14 @@ class _Hooks:
 
 def _samples_in(x: Operand) -> int:
     return int(next(part for part in tree.flatten(x) if part is not None).shape[0])
+
+
+def _first_batches(iterator: EpochIterator) -> Iterator[Operand]:
+    """A PyDataset's workers are left alone, or its first batch would come last in every epoch."""
+    adapter = iterator.data_adapter
+    if getattr(adapter, "enqueuer", None) is not None:
+        yield 0, 0, [adapter._standardize_batch(adapter.py_dataset[0])]
+    yield from iterator
 
 
 def _as_arrays(outputs: Operand) -> Operand:
@@ -113,8 +133,15 @@ class Trainer(BaseTrainer):
     def _iterator(self, x: Operand, **options: Option) -> EpochIterator:
         return EpochIterator(x, steps_per_execution=self.steps_per_execution, **options)
 
+    def _build_for(self, **data: Operand) -> None:
+        """A model with a step of its own may have no `call`, or one that takes other inputs. It is
+        then built when that step is traced, which also shows any real mistake."""
+        is_own = type(self).train_step is not Trainer.train_step
+        with contextlib.suppress(*[RuntimeError, ValueError] * is_own):
+            self._symbolic_build(**data)
+
     def _built_for(self, iterator: EpochIterator) -> EpochIterator:
-        self._symbolic_build(iterator=iterator)
+        self._build_for(iterator=_first_batches(iterator))
         iterator.reset()
         return iterator
 
@@ -223,6 +250,12 @@ class Trainer(BaseTrainer):
                     function.announces = verbose != 0
                 planned = epoch_plans.plan(function, iterator, turns.stop - epoch)
             logs = dict(self._scores_or(planned.run(hooks)))
+            if np.isnan(logs.get("loss", 0)).any():
+                warnings.warn(
+                    "The loss is NaN. Beside the usual causes, on Berth a label or an "
+                    "embedding's id that is too large gives that.",
+                    stacklevel=4,
+                )
             if validation is not None and self._should_eval(epoch, validation_freq):
                 scores = self.evaluate(
                     **validation,
@@ -331,9 +364,9 @@ class Trainer(BaseTrainer):
 
     def _score_batch(self, function: Operand, data: Operand, return_dict: bool) -> Operand:
         data = tree.map_structure(np.asarray, data, none_is_leaf=False)
-        self._symbolic_build(data_batch=data)
+        self._build_for(data_batch=data)
         if isinstance(function, StepFunction):
-            function.expect(_STEPS_OF_A_LOOP)
+            function.begin_job(_STEPS_OF_A_LOOP)
         self.reset_metrics()
         return self._reported(function([data]), return_dict)
 

@@ -62,7 +62,7 @@ def choose_subject(
             raise ValueError(
                 "To explain training, give explain an x and a y, or fit the model first."
             )
-        model._symbolic_build(data_batch=batch)
+        model._build_for(data_batch=batch)
     own_size = next(part for part in tree.flatten(batch) if part is not None).shape[0]
     batch_size = own_size or 32 if batch_size is None else batch_size
     if batch_size < 1:

@@ -26,8 +26,7 @@ def relu6(x: Operand) -> Tensor:
 
 
 def leaky_relu(x: Operand, negative_slope: Operand = 0.2) -> Tensor:
-    if isinstance(negative_slope, int | float) and negative_slope >= 0:
-        return on_floats("leaky_relu", negative_slope)(x)
+    """Its gradient at 0 is 1, as under JAX, where the library's op has TensorFlow's."""
     x = _floats(x)
     return numpy.where(x >= 0, x, x * negative_slope)
 

@@ -73,11 +73,12 @@ def sparse_categorical_crossentropy(
         logits = (rows.node.op == "softmax" and rows.node.inputs[0]) or numpy.log(
             numpy.maximum(rows, 1e-30)
         ).node
-    op = nodes.apply("softmax_cross_entropy", (logits, node_as(labels, "int32")))
+    op = nodes.apply("softmax_cross_entropy", (logits, node_as(numpy.maximum(labels, 0), "int32")))
     # Keras holds probabilities away from 0 and 1, which bounds the loss.
     bounds = -math.log1p(-config.epsilon()), -math.log(config.epsilon())
     losses = Tensor(op, rows.type_name)
-    return losses if from_logits else numpy.clip(losses, *bounds)
+    # A negative label pads, as under JAX. One that is too large gives NaN.
+    return numpy.where(labels < 0, 0, losses if from_logits else numpy.clip(losses, *bounds))
 
 
 def binary_crossentropy(target: Operand, output: Operand, from_logits: bool = False) -> Tensor:

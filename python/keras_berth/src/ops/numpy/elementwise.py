@@ -37,12 +37,41 @@ def on_floats(op: str, *attributes: float) -> Function:
     return function
 
 
+def _shift_unsigned(x: Tensor, bits: Tensor) -> Tensor:
+    signed, count = convert(x, "int32"), convert(bits, "int32")
+    return convert(where(count == 0, signed, (signed >> 1 & 0x7FFFFFFF) >> count - 1), "uint32")
+
+
+def _divide_unsigned(x: Tensor, divisor: Tensor) -> Tensor:
+    signed = convert(divisor, "int32")
+    most = convert(where(signed < 0, 0, convert(x >> 1, "int32") // signed << 1), "uint32")
+    return most + convert(x - most * divisor >= divisor, "uint32")
+
+
+# The library's whole numbers have a sign, which these ops would heed.
+_UNSIGNED: dict[str, Function] = {
+    "maximum": lambda a, b: where(a > b, a, b),
+    "minimum": lambda a, b: where(a < b, a, b),
+    "sign": lambda x: convert(x != 0, "uint32"),
+    "right_shift": _shift_unsigned,
+    "floor_divide": _divide_unsigned,
+    "modulo": lambda a, b: a - a // b * b,
+}
+
+
+def in_signed_order(x: Tensor) -> Tensor:
+    """Flips the top bit of uint32, so that it sorts as an int32 does; or flips it back."""
+    return x ^ convert(1 << 31, "uint32") if x.type_name == "uint32" else x
+
+
 def _arithmetic(op: str, on_bools: str = "") -> Function:
     """Without an op for them, bools count as whole numbers."""
 
     def function(*operands: Operand) -> Tensor:
         name = common_type(*operands)
         name = "int32" if name == "bool" and not on_bools else name
+        if name == "uint32" and op in _UNSIGNED:
+            return _UNSIGNED[op](*(convert(x, name) for x in operands))
         result = _apply(on_bools if name == "bool" else op, *(node_as(x, name) for x in operands))
         return Tensor(dtypes.wrapped(result, name), name)
 
@@ -115,6 +144,8 @@ nonzero = on_host("nonzero", np.nonzero)
 
 def absolute(x: Operand) -> Tensor:
     x = convert(x)
+    if x.node.is_watched and dtypes.is_float(x.type_name):  # JAX's gradient at 0 is 1.
+        return where(x >= 0, x + 0.0, -x)
     return x if x.type_name.startswith(("bool", "uint")) else _arithmetic("abs")(x)
 
 
@@ -157,7 +188,8 @@ def clip(x: Operand, x_min: Operand, x_max: Operand) -> Tensor:
     x = convert(x)
     x = convert(x, "int32") if x.type_name == "bool" else x
     are_numbers = type(x_min) in (int, float) and type(x_max) in (int, float)
-    if dtypes.is_float(x.type_name) and are_numbers and x_min <= x_max:
+    # At a bound JAX passes half of the gradient, as `maximum` does and the library's clip does not.
+    if dtypes.is_float(x.type_name) and are_numbers and x_min <= x_max and not x.node.is_watched:
         return on_floats("clip", x_min, x_max)(x)
     raised = x if x_min is None else maximum(x, x_min)
     return convert(raised if x_max is None else minimum(raised, x_max), x.type_name)

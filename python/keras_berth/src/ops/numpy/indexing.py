@@ -8,7 +8,7 @@ from keras.src.backend.common.variables import Variable
 
 from keras_berth.engine import nodes
 from keras_berth.src import dtypes
-from keras_berth.src.ops.numpy.elementwise import nonzero, where
+from keras_berth.src.ops.numpy.elementwise import in_signed_order, nonzero, where
 from keras_berth.src.ops.numpy.layout import (
     broadcast_to,
     expand_dims,
@@ -119,7 +119,10 @@ def argsort(x: Operand, axis: Option = -1) -> Tensor:
     x = ravel(x) if axis is None or convert(x).ndim == 0 else convert(x)
     if x.size == 0:
         return convert(x, "int32")
-    return Tensor(nodes.apply("argsort", (x.node,), -1 if axis is None else axis, False), "int32")
+    return Tensor(
+        nodes.apply("argsort", (in_signed_order(x).node,), -1 if axis is None else axis, False),
+        "int32",
+    )
 
 
 def sort(x: Operand, axis: Option = -1) -> Tensor:

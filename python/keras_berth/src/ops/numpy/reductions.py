@@ -5,7 +5,14 @@ import math
 
 from keras_berth.engine import nodes
 from keras_berth.src import dtypes
-from keras_berth.src.ops.numpy.elementwise import maximum, minimum, not_equal, sqrt, square
+from keras_berth.src.ops.numpy.elementwise import (
+    in_signed_order,
+    maximum,
+    minimum,
+    not_equal,
+    sqrt,
+    square,
+)
 from keras_berth.src.ops.numpy.layout import diagonal, ravel
 from keras_berth.src.tensor import (
     Operand,
@@ -39,8 +46,10 @@ def _reduce(
 ) -> Tensor:
     axes = tuple(sorted(axes_of(axis, x.ndim)))
     if x.size > 0:
+        orders = how.name.endswith(("MAX", "MIN"))
+        x = in_signed_order(x) if orders else x
         node = nodes.apply("reduce", (x.node,), int(how), axes, len(axes), bool(keepdims))
-        return Tensor(node, name)
+        return in_signed_order(Tensor(node, name)) if orders else Tensor(node, name)
     shape = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdims or i not in axes]
     value = _OF_NOTHING.get(how, initial)
     if value is None and 0 not in shape:
