@@ -99,7 +99,8 @@ static berth_status create_from_text(const opencl_device *self, gpu_program *mad
         free((void *)parts);
         return FAIL_MEMORY(error);
     }
-    memcpy((void *)parts, (const void *)sources[made->variant.kernel].pieces, count * sizeof *parts);
+    memcpy((void *)parts, (const void *)sources[made->variant.kernel].pieces,
+           count * sizeof *parts);
     parts[count] = formulas;
     cl_int result = CL_SUCCESS;
     made->handle.pointer =

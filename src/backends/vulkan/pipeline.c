@@ -59,8 +59,9 @@ static berth_status create_module(const vulkan_device *self, const gpu_variant *
     spirv_writer library = bt_spirv_unpack(instructions);
     spirv_writer made = {NULL};
     if (kernel.words != NULL && library.words != NULL) {
-        made = bt_spirv_add_formulas((spirv_module){kernel.words, kernel.count},
-                                     (spirv_module){library.words, library.count}, &variant->formulas);
+        made =
+            bt_spirv_add_formulas((spirv_module){kernel.words, kernel.count},
+                                  (spirv_module){library.words, library.count}, &variant->formulas);
     }
     free(kernel.words);
     free(library.words);

@@ -50,8 +50,8 @@ typedef struct {
 } spirv_writer;
 
 /* A module as the library holds it, in half the space. A unit below 0x8000 is a word. One above has
- * an instruction's length and opcode in its two bytes, and 0x8000 itself comes before the two halves
- * of any other word. */
+ * an instruction's length and opcode in its two bytes, and 0x8000 itself comes before the two
+ * halves of any other word. */
 typedef struct {
     const uint16_t *units;
     size_t count;
