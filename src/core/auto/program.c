@@ -127,5 +127,6 @@ berth_status berth_program_create(berth_graph *graph, berth_tensor *const *outpu
 }
 
 const berth_device_info *berth_program_device(const berth_program *program) {
+    HOLD(CONTEXT_OF(program));
     return program == NULL ? NULL : &default_device(&program->plan)->info;
 }
