@@ -164,12 +164,15 @@ class TrainingTest(OnTheCpu):
 class ProcessTest(OnTheCpu):
     def test_ctrl_c_from_another_thread_ends_a_fit_and_leaves_the_model_usable(self):
         """That thread also needs the GIL while steps run."""
+        # A process that was started in the background ignores the signal.
+        usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+        self.addCleanup(signal.signal, signal.SIGINT, usual)
         for data in ((X, Y), (((X, Y) for _ in iter(int, 1)),)):
             model = regressor(layers.Dense(64))
             timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
             start = keras.callbacks.LambdaCallback(on_train_begin=lambda _, t=timer: t.start())
             with self.assertRaises(KeyboardInterrupt):
-                model.fit(*data, epochs=10**9, shuffle=False, verbose=0, callbacks=[start])
+                model.fit(*data, epochs=10**5, shuffle=False, verbose=0, callbacks=[start])
             self.assertLess(model.fit(X, Y, verbose=0).history["loss"][0], 2)
 
     def test_a_dropped_model_leaves_nothing_behind(self):
