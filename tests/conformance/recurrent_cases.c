@@ -82,7 +82,7 @@ static void recur(const test_case *self, berth_graph *graph, berth_tensor **in,
 static void recur_with_factors(const test_case *self, berth_graph *graph, berth_tensor **in,
                                berth_tensor **out) {
     berth_tensor *kernel = berth_op_matmul(graph, in[1], in[2], NULL, BERTH_TRANSPOSE_NONE);
-    recur(self, graph, (berth_tensor *[]){in[0], kernel, NULL}, out);
+    recur(self, graph, (berth_tensor *[7]){in[0], kernel}, out);
 }
 
 static const test_case cases[] = {

@@ -51,8 +51,9 @@ void bt_program_cache_remove(program_cache *self, size_t index) {
     free(self->entries[index].key.columns);
     self->entries[index].key.columns = NULL;
     self->count--;
-    memmove(self->entries + index, self->entries + index + 1,
-            (self->count - index) * sizeof *self->entries);
+    for (size_t i = index; i < self->count; i++) {
+        self->entries[i] = self->entries[i + 1];
+    }
 }
 
 void bt_program_cache_clear(program_cache *self) {

@@ -338,7 +338,7 @@ static berth_tensor *call_multi_head(layer_call *call, berth_tensor *x) {
     attention self = {call, call->inputs, call_value(call, "key"), call_value(call, "value"),
                       .rank = (int)x->type.shape.rank};
     self.key = self.key != NULL ? self.key : self.value;
-    if (!accepts_inputs(&self) || self.value == NULL) {
+    if (self.value == NULL || !accepts_inputs(&self)) {
         return NULL;
     }
     heads found = {.scale = 1 / sqrt((double)self.key_size),
