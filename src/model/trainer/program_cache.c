@@ -50,10 +50,10 @@ void bt_program_cache_remove(program_cache *self, size_t index) {
     self->entries[index].destroy(self->entries[index].programs);
     free(self->entries[index].key.columns);
     self->entries[index].key.columns = NULL;
-    self->count--;
-    for (size_t i = index; i < self->count; i++) {
-        self->entries[i] = self->entries[i + 1];
+    for (size_t i = index + 1; i < self->count && i < MOST_CACHED; i++) {
+        self->entries[i - 1] = self->entries[i];
     }
+    self->count--;
 }
 
 void bt_program_cache_clear(program_cache *self) {
