@@ -43,6 +43,9 @@ berth_find_library(dnnl oneapi/dnnl/dnnl.h)
 berth_find_library(z zlib.h)
 berth_find_library(jpeg jpeglib.h)
 berth_find_library(exif libexif/exif-data.h)
+berth_find_library(gif gif_lib.h)
+berth_find_library(webp webp/decode.h)
+berth_find_library(webpdemux webp/demux.h)
 foreach(library jansson zip hdf5 csv png cmocka)
   berth_find_library(${library} ${library}.h)
 endforeach()
@@ -67,10 +70,11 @@ berth_feature(VULKAN "Vulkan backend" "BERTH_VULKAN_INCLUDE_DIR AND BERTH_GLSLAN
               "libvulkan-dev and glslang-tools")
 berth_feature(OPENCL "OpenCL backend" "BERTH_OPENCL_INCLUDE_DIR" "ocl-icd-opencl-dev")
 set(berth_io_libraries berth_external::z berth_external::zip berth_external::jansson berth_external::csv
-                       berth_external::png berth_external::jpeg berth_external::exif)
+                       berth_external::png berth_external::jpeg berth_external::exif berth_external::gif
+                       berth_external::webpdemux berth_external::webp)
 list(JOIN berth_io_libraries " AND TARGET " berth_io_found)
 berth_feature(IO "libberth-io" "NOT WIN32 AND TARGET ${berth_io_found}"
-              "zlib1g-dev, libzip-dev, libjansson-dev, libcsv-dev, libpng-dev, libjpeg-dev and libexif-dev, on POSIX")
+              "zlib1g-dev, libzip-dev, libjansson-dev, libcsv-dev, libpng-dev, libjpeg-dev, libgif-dev, libwebp-dev and libexif-dev, on POSIX")
 berth_feature(MPI "libberth-mpi" "MPI_C_FOUND" "libopenmpi-dev and openmpi-bin")
 berth_feature(PROGRAMS "berth and berth-bench" "TARGET berth_external::jansson" "libjansson-dev"
               ${berth_extras})

@@ -17,7 +17,7 @@ set(CPACK_DEBIAN_BERTH_DESCRIPTION "The libraries, their headers, and the progra
 # The loaders are opened at run time, where dpkg cannot see them. The rest are for the static libraries.
 set(CPACK_DEBIAN_BERTH_PACKAGE_RECOMMENDS "libvulkan1, ocl-icd-libopencl1, mesa-vulkan-drivers | vulkan-icd")
 set(CPACK_DEBIAN_BERTH_PACKAGE_SUGGESTS
-    "opencl-icd, libdnnl-dev, zlib1g-dev, libzip-dev, libjansson-dev, libcsv-dev, libpng-dev, libjpeg-dev, libexif-dev")
+    "opencl-icd, libdnnl-dev, zlib1g-dev, libzip-dev, libjansson-dev, libcsv-dev, libpng-dev, libjpeg-dev, libgif-dev, libwebp-dev, libexif-dev")
 
 set(CPACK_DEBIAN_MPI_PACKAGE_NAME berth-mpi)
 set(CPACK_DEBIAN_MPI_DESCRIPTION "Training across machines through MPI.")

@@ -252,7 +252,7 @@ set(cli_tests bench bench_ops commands examples peers)
 list(APPEND cli_tests card)
 if(BERTH_WITH_IO)
   list(APPEND cli_tests bench_files checkpoints data explain file_examples files pairing
-       released_files reports safe_defaults sharing train tune verify)
+       released_files reports safe_defaults sharing sized train tune verify)
 endif()
 if(BERTH_WITH_IO AND NOT backends STREQUAL cpu)
   list(APPEND cli_tests drivers)

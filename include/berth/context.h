@@ -94,6 +94,15 @@ BERTH_API berth_status berth_context_create(const berth_context_options *options
 /** Gives up the context. Its devices close once the last object made from it is destroyed. */
 BERTH_API void berth_context_destroy(berth_context *context);
 
+/** Its option `threads` or, if that is 0, the cores that the process may use. */
+BERTH_API int64_t berth_context_threads(const berth_context *context);
+
+/** Calls `work` on up to `count` threads at once, and returns when all have. Number 0 is the
+ * caller's, and only there may `work` use the context. A thread that cannot be started is left out,
+ * so have them take their tasks from one queue. */
+BERTH_API void berth_context_run_threads(berth_context *context, int64_t count,
+                                         void (*work)(void *user, int64_t number), void *user);
+
 /** Keeps other threads' calls on the context waiting until as many berth_context_unlock(), so that
  * several calls act as one. A single call needs no lock. */
 BERTH_API void berth_context_lock(berth_context *context);
@@ -118,6 +127,9 @@ BERTH_API void berth_context_warn(const berth_context *context, const char *mess
  * The message begins with `purpose`. */
 BERTH_API berth_status berth_context_check_memory(berth_context *context, const char *purpose,
                                                   uint64_t bytes);
+
+/** The bytes that berth_context_check_memory() would allow now. */
+BERTH_API uint64_t berth_context_free_memory(const berth_context *context);
 
 /** What a device is. */
 typedef enum berth_device_kind {

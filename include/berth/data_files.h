@@ -36,7 +36,8 @@ typedef struct berth_column {
 } berth_column;
 
 /** Writes a CSV file with a header. Text that a spreadsheet would take for a formula gets an
- * apostrophe before it, which berth_data_files_load() takes away again. */
+ * apostrophe before it, which berth_data_files_load() takes away again. The path "-" is the
+ * standard output. */
 BERTH_API berth_status berth_table_save(berth_context *context, const char *path,
                                         const berth_column *columns, size_t column_count,
                                         int64_t rows);
@@ -85,6 +86,27 @@ typedef struct berth_data_options {
     /** That of text without a byte-order mark, and of the names of class folders, by its name in
      * iconv, such as "windows-1252". NULL is UTF-8. */
     const char *encoding;
+    size_t category_count; /**< The length of `categories`. */
+    /** Input columns, given as `targets` are, that hold categories whatever they look like. */
+    const char *const *categories;
+    size_t number_count;        /**< The length of `numbers`. */
+    const char *const *numbers; /**< Those that hold numbers, and are no ids. */
+    size_t missing_count;       /**< The length of `missing`. */
+    const char *const *missing; /**< Words or numbers for a missing value, beside the usual ones and
+                                   those of `names`. */
+    size_t kept_count;          /**< The length of `kept`. */
+    const char *const *kept; /**< Columns whose cells the result is to have as they are written. */
+    berth_date_order date_order; /**< For dates that the file leaves open. */
+    /** Whether a model is yet to be sized from the data. Ids and free text are then left out; a
+     * target of up to 20 whole numbers names classes; and without `image_shape`, images of several
+     * sizes, or above 64 x 64, are brought to a square of that at most. */
+    bool for_new_model;
+    bool regresses;    /**< Whether such a target stays numbers all the same. */
+    bool prefers_test; /**< Whether a folder's test part is `test/`, and not `val/`, if it has both.
+                        */
+    /** If images would take more bytes than this, the arrays of samples have no `data`, and
+     * berth_data_files_read() decodes them. With 0 they are always loaded. */
+    uint64_t most_image_bytes;
 } berth_data_options;
 
 /** berth_data_defaults() for other languages. `size` is that of the caller's struct. */
@@ -105,6 +127,9 @@ typedef struct berth_data_files {
     berth_array *test_y;           /**< Their targets. */
     const berth_data_names *names; /**< Those that it has. Give them to the model that it trains. */
     const char *const *sample_files; /**< For images, the file of each sample of `x`; or NULL. */
+    size_t kept_count;               /**< The length of `kept`. */
+    const berth_column *kept;        /**< The option's columns, with a text for each sample. */
+    bool is_validation;              /**< Whether the test part is named as one for validation. */
 } berth_data_files;
 
 /** Reads a CSV or NPZ file, or a folder of IDX files, CIFAR-10 batches, or images by class. For one
@@ -114,12 +139,20 @@ BERTH_API berth_status berth_data_files_load(berth_context *context, const char 
                                              const berth_data_options *options,
                                              berth_data_files **files);
 
+/** Copies `count` samples of `x`, or with `of_test` those of `test_x`, given by their numbers. If
+ * the array has no `data`, they are decoded from their files, on all of the context's threads. */
+BERTH_API berth_status berth_data_files_read(berth_context *context, const berth_data_files *files,
+                                             bool of_test, const int32_t *samples, int64_t count,
+                                             void *result);
+
 /** Releases the result of berth_data_files_load(), with its arrays. */
 BERTH_API void berth_data_files_destroy(berth_data_files *files);
 
 /** Reads the same as data sets, which own their arrays. `options` and `test` may be NULL; if `test`
  * is not, the path must have a test part. They have the names of the columns and classes. To load
- * more data for a model, give the options its berth_model_data_names(). */
+ * more data for a model, give the options its berth_model_data_names(). Images that would
+ * take more than `most_image_bytes`, or else a quarter of the free memory, are decoded for each
+ * batch. */
 BERTH_API berth_status berth_dataset_load(berth_context *context, const char *path,
                                           const berth_data_options *options,
                                           berth_dataset **training, berth_dataset **test);

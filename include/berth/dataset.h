@@ -71,6 +71,9 @@ BERTH_API berth_status berth_dataset_create_from_callback(berth_context *context
                                                           berth_batch_callback read, void *user,
                                                           berth_dataset **dataset);
 
+/** The number of its samples. */
+BERTH_API int64_t berth_dataset_size(const berth_dataset *dataset);
+
 /** Has `release(user)` called when the data set is destroyed, after any that are added later, so
  * that it can own what it borrows. If this fails, the call is made at once. */
 BERTH_API berth_status berth_dataset_add_release(berth_dataset *dataset,

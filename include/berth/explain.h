@@ -56,8 +56,7 @@ typedef struct berth_route {
     bool is_split;              /**< Whether a search cut it, and not only pins and fallbacks. */
 
     berth_figure step; /**< The time of one step. */
-    /** The ops' own time. It and the next four are found apart from `step`, and so add up to that
-     * only roughly. */
+    /** The ops' own time. It, the next four and `other` add up to `step`. */
     berth_figure compute;
     berth_figure transfers; /**< Bytes on their way between devices, or to and from the host. */
     berth_figure launch;    /**< Starting kernels, whatever they then do. */
@@ -72,6 +71,9 @@ typedef struct berth_route {
     const berth_sweep_point *points; /**< By rising batch size, this one's included. */
     /** Whether its devices, or ranks, share each batch. It then has only `step`. */
     bool is_shared;
+    /** What the parts leave of `step`. They are found apart from it, so this is negative if they
+     * overlap, or if timing each alone slowed it. */
+    berth_figure other;
 } berth_route;
 
 /** What one more device would do by sharing the batch of the fastest one. */

@@ -124,6 +124,8 @@ typedef struct berth_report_options {
     const berth_explanation *explanation; /**< For the comparison of devices. */
     const char *title;                    /**< In place of the model's name. */
     const char *failure; /**< The error that ended the run, which then heads the page. */
+    const berth_confusion *confusion; /**< For the scores of each class, and their matrix. */
+    const char *confusion_data;       /**< What it was counted on, such as "the validation data". */
 } berth_report_options;
 
 /** berth_report_defaults() for other languages. `size` is that of the caller's struct. */

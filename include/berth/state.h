@@ -107,6 +107,40 @@ BERTH_API berth_status berth_model_check_alike(berth_model *model, berth_model *
  * random do not count. Kept as a state, it tells whether a run began from the same ones. */
 BERTH_API berth_status berth_model_weights_fingerprint(berth_model *model, uint64_t *fingerprint);
 
+/** What a table's input column holds. */
+typedef enum berth_column_kind {
+    BERTH_COLUMN_NUMBER = 0,   /**< It gives one number. True is 1, and False 0. */
+    BERTH_COLUMN_DATE = 1,     /**< It gives the days since 1970, with the time as a fraction. */
+    BERTH_COLUMN_CATEGORY = 2, /**< It gives a 1 for its category, and a 0 for each other. */
+    BERTH_COLUMN_UNUSED = 3    /**< It gives nothing, and a file with a header may lack it. */
+} berth_column_kind;
+
+/** How a date such as 03/04/2025 is read. */
+typedef enum berth_date_order {
+    BERTH_DATE_ORDER_AUTO = 0, /**< As the column's other dates show. */
+    BERTH_DAY_FIRST = 1,
+    BERTH_MONTH_FIRST = 2
+} berth_date_order;
+
+/** How a table's input column becomes numbers. This struct never grows. */
+typedef struct berth_column_encoding {
+    berth_column_kind kind;        /**< What it holds. */
+    berth_date_order date_order;   /**< For dates that leave it open. */
+    double fill;                   /**< For a missing number or date; or NaN to refuse one. */
+    size_t category_count;         /**< The length of `categories`. */
+    const char *const *categories; /**< Any other gives all zeros, as a missing one does. */
+    bool has_indicator;            /**< Whether one more number is 1 where the cell is missing. */
+} berth_column_encoding;
+
+/** Whether its fields have values that exist, and go together. */
+BERTH_API bool berth_column_is_valid(const berth_column_encoding *encoding);
+
+/** How many numbers of a sample the column gives. */
+static inline size_t berth_column_width(const berth_column_encoding *encoding) {
+    return (encoding->kind <= BERTH_COLUMN_DATE ? 1 : encoding->category_count) +
+           (encoding->has_indicator ? 1 : 0);
+}
+
 /** What a model's data is called. A saved model keeps the names. Each is UTF-8. */
 typedef struct berth_data_names {
     size_t size;                /**< Set by berth_data_names_defaults(). */
@@ -116,6 +150,11 @@ typedef struct berth_data_names {
     const char *const *targets; /**< Those that make up its target. */
     size_t class_count;         /**< The length of `classes`. */
     const char *const *classes; /**< By class number. */
+    /** 0, or the number of input columns. A table without a header has these, and no `inputs`. */
+    size_t encoding_count;
+    const berth_column_encoding *encodings; /**< The columns' numbers follow one another. */
+    size_t missing_count;                   /**< The length of `missing`. */
+    const char *const *missing;             /**< The table's own marks for a missing value. */
 } berth_data_names;
 
 /** berth_data_names_defaults() for other languages. `size` is that of the caller's struct. */

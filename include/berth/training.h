@@ -115,6 +115,9 @@ typedef struct berth_history {
      * micro-batch; and otherwise NULL. With ranks they are this rank's. */
     const int64_t *shares;
     int64_t rank_count; /**< 1 for a process that trained alone. */
+    /** The epoch whose weights early stopping gave back to the model, or 0. */
+    int64_t restored_epoch;
+    bool found_nan; /**< Whether it is a NaN or an infinity that `stop_reason` tells of. */
 } berth_history;
 
 /** Trains a compiled model. Shuffling, scaling and metrics run on the device, and many steps are
@@ -136,6 +139,27 @@ BERTH_API const berth_history *berth_model_history(const berth_model *model);
  */
 BERTH_API berth_status berth_model_evaluate(berth_model *model, berth_dataset *data,
                                             int64_t batch_size, const berth_scores **scores);
+
+/** Divides a data set at random, but the same way each time. `validation` gets `share` of the
+ * samples, and of each class if the model's first output has classes. Neither part copies anything,
+ * so destroy both before `data`. */
+BERTH_API berth_status berth_model_hold_out(berth_model *model, berth_dataset *data, double share,
+                                            berth_dataset **training, berth_dataset **validation);
+
+/** What a classifier took the samples of each class for. It may gain fields. */
+typedef struct berth_confusion {
+    size_t class_count;      /**< The length of each list, and the side of `counts`. */
+    const int64_t *counts;   /**< A row for each true class, with a column for each predicted. */
+    const int64_t *support;  /**< The samples of each class. */
+    const double *precision; /**< The share of those taken for it that are; NaN if none were. */
+    const double *recall;    /**< The share of its samples that were found; NaN if it has none. */
+} berth_confusion;
+
+/** Predicts a data set and counts the outcomes; sample weights play no part. The status is
+ * BERTH_ERROR_UNSUPPORTED unless the model has one output, which puts each sample in one of up to
+ * 2,048 classes. The model owns the result until it next gives that thread one. */
+BERTH_API berth_status berth_model_confusion(berth_model *model, berth_dataset *data,
+                                             int64_t batch_size, const berth_confusion **confusion);
 
 /** Gives a `Normalization` layer the mean and the variance of what reaches it when the model
  * predicts a data set, whose targets are ignored. So the input scale and the earlier layers count.

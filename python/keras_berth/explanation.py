@@ -38,6 +38,10 @@ _Route = struct(
     memory_bytes=c_uint64,
     op_count=c_size_t,
     ops=POINTER(POINTER(_Op)),
+    point_count=c_size_t,
+    points=c_void_p,
+    is_shared=c_bool,
+    other=_Figure,
 )
 _Explanation = struct(
     "berth_explanation",
@@ -89,7 +93,7 @@ class Explanation:
 
 
 def _describe_route(row: Row) -> Row:
-    times = {f"{part}_ms": row[part].seconds * 1e3 for part in _PARTS}
+    times = {f"{part}_ms": row[part].seconds * 1e3 for part in (*_PARTS, "other")}
     source = _source_name(row["step"].source).decode()
     return (
         {key: row[key] for key in ("name", "problem", "memory_bytes")} | times | {"source": source}

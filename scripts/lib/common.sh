@@ -6,7 +6,7 @@
 build_packages=(
   gcc g++ libc6-dev cmake ninja-build python3
   libdnnl-dev zlib1g-dev libzip-dev libhdf5-dev libjansson-dev libcmocka-dev
-  libcsv-dev libpng-dev libjpeg-dev libexif-dev libopenmpi-dev openmpi-bin
+  libcsv-dev libpng-dev libjpeg-dev libgif-dev libwebp-dev libexif-dev libopenmpi-dev openmpi-bin
   libvulkan-dev glslang-tools mesa-vulkan-drivers ocl-icd-opencl-dev pocl-opencl-icd
   libclblast1 locales-all dataset-fashion-mnist
 )

@@ -11,7 +11,7 @@ add_library(berth_commands OBJECT main.c mapped_files.c job/launcher.c ${model_s
 berth_configure(berth_commands)
 target_link_libraries(berth_commands PUBLIC berth_cli_common)
 if(BERTH_WITH_IO)
-  file(GLOB file_sources CONFIGURE_DEPENDS data/*.c training/*.c)
+  file(GLOB file_sources CONFIGURE_DEPENDS data/*.c results/*.c training/*.c)
   target_sources(berth_commands PRIVATE ${file_sources} progress.c
                  commands/evaluate.c commands/predict.c commands/train.c commands/verify.c)
   target_compile_definitions(berth_commands PRIVATE _XOPEN_SOURCE=700) # For PATH_MAX.

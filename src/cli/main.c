@@ -27,9 +27,9 @@ static const struct {
 } commands[] = {
     {"devices", "list the devices, and say why any that you expect is missing", run_devices},
     {"summary", "show a model's layers, parameters, FLOPs and planned memory", run_summary},
-    {"train", "train a model, and show where each op ran and what was moved", WITH_IO(run_train)},
+    {"train", "train a model on a table, a folder of images, or arrays", WITH_IO(run_train)},
     {"evaluate", "show a model's loss and metrics on a data set", WITH_IO(run_evaluate)},
-    {"predict", "write a model's outputs to a file", WITH_IO(run_predict)},
+    {"predict", "write a model's outputs for new samples", WITH_IO(run_predict)},
     {"explain", "say where a model would run, what each choice costs, and why", run_explain},
     {"verify", "check each op of a step against the reference", WITH_IO(run_verify)},
     {"tune", "search for a GPU's fastest kernels for a model, and cache them", run_tune},

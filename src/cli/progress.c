@@ -48,9 +48,18 @@ static int terminal_columns(void) {
                                                                            : USUAL_COLUMNS;
 }
 
+static short_text name_epoch(const progress_display *self, const berth_progress *progress) {
+    short_text name = {""};
+    bt_text_append(name.text, sizeof name.text, "Epoch %" PRId64, progress->epoch);
+    if (!self->is_open_ended) {
+        bt_text_append(name.text, sizeof name.text, "/%" PRId64, progress->epochs);
+    }
+    return name;
+}
+
 static void draw_bar(progress_display *self, const berth_progress *progress, const char *details) {
     if (progress->epoch != self->epoch) {
-        fprintf(stderr, "Epoch %" PRId64 "/%" PRId64 "\n", progress->epoch, progress->epochs);
+        fprintf(stderr, "%s\n", name_epoch(self, progress).text);
         self->epoch = progress->epoch;
     }
     char bar[BAR_CELLS + 1] = "";
@@ -73,14 +82,18 @@ void show_progress(progress_display *self, const berth_progress *progress) {
     if (self->quiet || (!self->terminal && !progress->epoch_ended)) {
         return;
     }
+    const double brief_seconds = 2;
+    if (self->is_open_ended && !self->line_open && bt_os_now() < self->next_showing) {
+        return;
+    }
+    self->next_showing = progress->epoch_ended ? bt_os_now() + brief_seconds : 0;
     char details[LINE_BYTES] = "";
     describe(progress, details);
     if (self->terminal) {
         draw_bar(self, progress, details);
     } else {
-        fprintf(stderr, "Epoch %" PRId64 "/%" PRId64 " - %" PRId64 "/%" PRId64 " - %s\n",
-                progress->epoch, progress->epochs, progress->step, progress->steps_per_epoch,
-                details);
+        fprintf(stderr, "%s - %" PRId64 "/%" PRId64 " - %s\n", name_epoch(self, progress).text,
+                progress->step, progress->steps_per_epoch, details);
     }
 }
 

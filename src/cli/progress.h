@@ -8,9 +8,10 @@ typedef struct {
     bool quiet;
     bool terminal; /* A terminal gets a bar that is redrawn, and a pipe one line an epoch. */
     bool colour;
+    bool is_open_ended;  /* If so, epochs that follow each other quickly are left out. */
     int64_t epoch;       /* The last one shown. */
     bool line_open;      /* Whether a bar is waiting to be redrawn. */
-    double next_showing; /* For a load, by the monotonic clock. */
+    double next_showing; /* For a load or such a fit, by the monotonic clock. */
 } progress_display;
 
 progress_display open_progress(bool quiet);

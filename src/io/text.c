@@ -56,10 +56,19 @@ short_text bt_io_list_text(const text_list *texts) {
                                 : list;
 }
 
-/* Such as "-1" or "+0.5", which a spreadsheet takes for no formula. */
+/* Such as "-1", "+0.5", "-3e-05" or "-$1,200", which a spreadsheet takes for no formula. */
 static bool is_signed_number(const char *text) {
-    size_t digits = text[0] == '+' || text[0] == '-' ? strspn(text + 1, "0123456789.") : 0;
-    return digits > 0 && text[1 + digits] == '\0';
+    if (text[0] != '+' && text[0] != '-') {
+        return false;
+    }
+    text += 1 + (text[1] == '$');
+    size_t digits = strspn(text, "0123456789.,");
+    text += digits;
+    if (*text == 'e' || *text == 'E') {
+        const char *power = text + 1 + (text[1] == '-' || text[1] == '+');
+        text = strspn(power, "0123456789") > 0 ? power + strspn(power, "0123456789") : text;
+    }
+    return digits > 0 && text[*text == '%'] == '\0';
 }
 
 static bool is_formula(const char *text) {

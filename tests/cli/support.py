@@ -10,6 +10,7 @@ import struct
 import subprocess
 import tempfile
 import unittest
+import zlib
 from pathlib import Path
 
 PROGRAMS = Path(os.environ["BERTH_PROGRAMS"])
@@ -33,6 +34,20 @@ def read_npy(path):
     header = ast.literal_eval(data[10:start].decode())
     assert header["descr"] == "<f4"
     return header["shape"], struct.unpack(f"<{(len(data) - start) // 4}f", data[start:])
+
+
+def write_png(path, side, shade):
+    def chunk(kind, data):
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pixels = zlib.compress((b"\0" + bytes([shade]) * side) * side)
+    header = struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0)
+    path.write_bytes(
+        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
+    )
 
 
 def layer(kind, name, *sources, **options):
@@ -74,7 +89,7 @@ class ProgramTest(unittest.TestCase):
     def assert_refused(self, message, *arguments, status=2, **options):
         result = self.run_program(*arguments, status=status, **options)
         self.assertEqual(result.stdout, "")
-        self.assertRegex(result.stderr.splitlines()[-1], "^error: ")
+        self.assertRegex(result.stderr, r"(^|\n)error: .*\n(  .*\n)*\Z")
         self.assertIn(message, result.stderr)
 
     def example(self, name, *arguments, **options):

@@ -6,27 +6,11 @@ import json
 import os
 import random
 import resource
-import struct
 import subprocess
 import time
-import zlib
 from pathlib import Path
 
-from support import PROGRAMS, ProgramTest, write_npy
-
-
-def write_png(path, side, shade):
-    def chunk(kind, data):
-        return (
-            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-        )
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    pixels = zlib.compress((b"\0" + bytes([shade]) * side) * side)
-    header = struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0)
-    path.write_bytes(
-        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", pixels) + chunk(b"IEND", b"")
-    )
+from support import PROGRAMS, ProgramTest, write_npy, write_png
 
 
 class DataTest(ProgramTest):
@@ -105,15 +89,15 @@ class DataTest(ProgramTest):
         samples = self.folder / "new.csv"
         samples.write_text("1,0\n0.49,0.51\n")
         data = self.flowers(["no", "yes"])
-        for activation, flags, middle in (
-            ("sigmoid", ["--loss", "bce"], 0.5),
-            ("sigmoid", ["--loss", "bce", "--from-logits"], 0.5),
-            ("linear", ["--loss", "bce"], 0),
-            ("linear", ["--loss", "mse"], 0.5),
+        for activation, flags in (
+            ("sigmoid", ["--loss", "bce"]),
+            ("sigmoid", ["--loss", "bce", "--from-logits"]),
+            ("linear", ["--loss", "bce"]),
+            ("linear", ["--loss", "mse"]),
         ):
             model, _ = self.train(self.architecture([2], 1, activation), *data, *flags)
             rows = self.predict(model, samples)
-            expected = ["yes" if float(row["yes"]) > middle else "no" for row in rows]
+            expected = ["yes" if float(row["yes"]) > 0.5 else "no" for row in rows]
             self.assertEqual([row["Art"] for row in rows], expected)
             self.assertEqual(expected[0], "no")
 
@@ -122,11 +106,7 @@ class DataTest(ProgramTest):
         data = self.flowers(["\x1b[1ma", "b", "c"])
         command = ["train", model, "--loss", "sparse_categorical_crossentropy"]
         self.assert_refused("with --target COLUMNS; its columns are", *command, *data[:2])
-        self.assert_refused(
-            'line 2, column 1 ("Nr"): "n0" is not a number; to leave the column out, use --ignore',
-            *command,
-            *data[:4],
-        )
+        self.assert_refused('90 from "Nr": one for each category', *command, *data[:4])
         self.assert_refused('the data has 3 classes, such as "?[1ma"', *command, *data)
 
     def test_text_in_another_encoding_is_refused_until_that_is_named(self):
@@ -231,7 +211,7 @@ class DataTest(ProgramTest):
         y = write_npy(self.folder / "y.npy", "B", (4,), range(4))
         command = ["train", "resnet50", "--x", x, "--y", y, "--input-shape", "40x40x3"]
         report = self.run_program(*command, "--device", "cpu", "--micro-batch-size", 2).stdout
-        self.assertIn("Each is in micro-batches of up to 2", report)
+        self.assertIn("in micro-batches of up to 2", report)
         self.assertRegex(report, "Verdict: .* cpu")
 
     def test_a_memory_limit_is_kept_or_the_model_is_refused_with_both_figures(self):

@@ -17,6 +17,8 @@ class Explain(ProgramTest):
             self.assertEqual(route["step"]["source"], "measured")
             self.assertEqual(route["compute"]["source"], "measured")
             self.assertTrue(all(route[part]["ms"] >= 0 for part in PARTS))
+            total = sum(route[part]["ms"] for part in (*PARTS, "other"))
+            self.assertAlmostEqual(total, route["step"]["ms"])
             self.assertIn("dense/matmul", [op["name"] for op in route["ops"]])
             self.assertIn({"batch_size": 32, "step": route["step"]}, route["batch_sizes"])
 

@@ -38,7 +38,7 @@ class Sharing(ProgramTest):
         self.assertEqual(sum(first["shares"]), 128)
         self.assertIn("shares follow", first["reason"])
         resumed = self.run_program(*command, "--steps", 6, "--checkpoint", saved, "--resume")
-        self.assertIn(f"Shares:    {first['shares'][0]} on cpu, ", resumed.stdout)
+        self.assertIn(f"Shares:     {first['shares'][0]} on cpu, ", resumed.stdout)
         self.assertNotIn("bit for bit", resumed.stderr)
 
     def test_explain_and_the_benchmark_take_several_devices(self):

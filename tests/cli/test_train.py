@@ -80,8 +80,10 @@ class Reporting(ProgramTest):
         self.assertEqual(report["history"][0], report["history"][1])
         self.assertIn("sgd", {op["op"] for op in report["ops"]})
 
-    def test_a_pipe_gets_one_line_an_epoch_and_the_table(self):
-        result = self.run_program("train", "mlp-small", *self.images(300), "--epochs", 2)
+    def test_a_pipe_gets_one_line_an_epoch_and_the_profile_its_table(self):
+        result = self.run_program(
+            "train", "mlp-small", *self.images(300), "--epochs", 2, "--profile"
+        )
         unsaved, warning, *epochs = result.stderr.splitlines()
         self.assertIn("nothing will be saved", unsaved)
         self.assertIn("1/255", warning)

@@ -1,4 +1,4 @@
-/* Folders of PNG and JPEG images. */
+/* Folders of images. */
 #include <png.h>
 #include <unistd.h>
 
@@ -161,7 +161,7 @@ static void no_image_is_skipped_as_a_stray(void **state) {
     berth_data_files_destroy(files);
     write_file("d/a/3.HEIC", "....ftypheic", 12);
     EXPECT_FAILURE(context, berth_data_files_load(context, "d", NULL, &files), BERTH_ERROR_DATA,
-                   "d/a/3.HEIC: its contents are neither a PNG nor a JPEG image; convert it");
+                   "d/a/3.HEIC: its contents are not a PNG, JPEG, WebP, GIF or BMP image");
     assert_int_equal(symlink("unmounted", "d/b"), 0);
     EXPECT_FAILURE(context, berth_data_files_load(context, "d", NULL, &files), BERTH_ERROR_DATA,
                    "d/b: cannot open it");

@@ -40,15 +40,16 @@ static json_t *route_value(const berth_route *route) {
                                                 figure_value(route->points[i].step)));
     }
     return json_pack(
-        "{ss so sb sb sb so so so so so so so so so sI so so}", "name", route->name, "devices",
+        "{ss so sb sb sb so so so so so so so so so so sI so so}", "name", route->name, "devices",
         devices, "is_cut", route->is_cut, "is_split", route->is_split, "is_shared",
         route->is_shared, "kind",
         optional_text(route->device == NULL ? NULL : berth_device_kind_name(route->device->kind)),
         "problem", optional_text(route->problem), "step", figure_value(route->step), "compute",
         figure_value(route->compute), "launch", figure_value(route->launch), "transfers",
         figure_value(route->transfers), "waiting", figure_value(route->waiting), "input",
-        figure_value(route->input), "startup", figure_value(route->startup), "memory_bytes",
-        (json_int_t)route->memory_bytes, "batch_sizes", points, "ops", ops_value(route));
+        figure_value(route->input), "other", figure_value(route->other), "startup",
+        figure_value(route->startup), "memory_bytes", (json_int_t)route->memory_bytes,
+        "batch_sizes", points, "ops", ops_value(route));
 }
 
 static json_t *sharings_value(const berth_explanation *result) {

@@ -9,6 +9,8 @@
 #include "cli/data/paths.h"
 #include "cli/job/job.h"
 #include "cli/progress.h"
+#include "cli/results/classes.h"
+#include "cli/training/briefing.h"
 #include "cli/training/checkpoints.h"
 #include "cli/training/interruption.h"
 #include "cli/training/report.h"
@@ -17,12 +19,11 @@
 typedef struct {
     session session;
     data_source data;
-    int64_t epochs;
-    int64_t steps;
+    course course;
     int64_t micro_batch_size;
     uint64_t seed;
     bool has_seed;
-    bool no_shuffle;
+    bool profiles;
     bool find_nan;
     bool ends_epoch; /* Whether an interruption cuts the epoch short and validates it. */
     char *out;
@@ -54,11 +55,20 @@ static berth_status show(void *user, berth_model *model, const berth_progress *p
     return ends ? berth_model_stop(model, NULL) : BERTH_OK;
 }
 
+/* Someone who watches can stop a fit on misread data. A program gets nothing from one that fails.
+ */
+static bool briefs_early(const training *self) {
+    return !self->session.json && is_first_rank() && isatty(fileno(stdout));
+}
+
 /* Until now there was no epoch to end, so an interruption cancelled the fit. */
 static berth_status begin(void *user, berth_model *model, const berth_progress *progress) {
     (void)model;
     (void)progress;
     const training *self = user;
+    if (briefs_early(self)) {
+        print_briefing(&self->data, &self->course);
+    }
     if (self->ends_epoch) {
         defer_interruptions();
     }
@@ -74,33 +84,26 @@ static outcome add_callbacks(training *self) {
     display.on_epoch_end = show;
     berth_model_add_callback(model, &display);
     berth_model_add_terminate_on_nan(model);
+    STEP(plan_course(&self->course, &self->session, &self->data, self->checkpoint.best_only));
     return start_checkpoints(&self->checkpoint, &self->session);
 }
 
 static berth_status fit(training *self) {
     berth_model *model = self->session.model;
-    berth_fit_options options = berth_fit_defaults();
-    /* With only --steps, there are as many epochs as those steps take. */
-    options.epochs = self->steps > 0 ? INT64_MAX : 1;
-    options.epochs = self->epochs > 0 ? self->epochs : options.epochs;
-    options.max_steps = self->steps;
-    options.batch_size = self->session.batch_size;
-    options.shuffle = !self->no_shuffle && berth_model_state_batch_size(self->session.model) == 0;
+    berth_fit_options options = course_options(&self->course, &self->session);
     options.find_nan = self->find_nan;
-    options.validation = self->data.validation;
-    options.validation_split = isnan(self->data.validation_split) ? 0 : self->data.validation_split;
-    options.resume = self->session.resumed != NULL;
     options.micro_batch_size = self->micro_batch_size;
     if (self->has_seed) {
         berth_model_set_seed(model, self->seed);
     }
     self->display = open_progress(self->session.quiet);
+    self->display.is_open_ended = self->course.is_open_ended;
     berth_cancellation *cancellation = NULL;
     berth_status status = berth_cancellation_create(&cancellation);
     options.cancellation = cancellation;
     catch_interruptions(cancellation);
     status = status != BERTH_OK ? berth_context_fail(self->session.context, status, NULL)
-                                : berth_model_fit(model, self->data.training, &options);
+                                : berth_model_fit(model, self->course.training, &options);
     defer_interruptions(); /* Until the model is saved. */
     berth_cancellation_destroy(cancellation);
     close_progress(&self->display);
@@ -114,7 +117,15 @@ static berth_status save_report(training *self, const char *failure) {
     berth_report_options options = berth_report_defaults();
     options.ledger = self->ledger;
     options.explanation = self->review.reported;
-    options.title = shared->built_in != NULL ? shared->built_in->name : NULL;
+    options.title = names_file(shared) ? NULL : shared->arguments.items[0];
+    const course *plan = &self->course;
+    berth_dataset *scored = plan->test != NULL ? plan->test : plan->validation;
+    options.confusion_data = scored == NULL
+                                 ? "all of the data, with what was trained on"
+                                 : (scored == plan->test ? "the test data" : "the validation data");
+    if (failure == NULL && !berth_model_history(shared->model)->found_nan) {
+        find_confusion(shared, scored != NULL ? scored : plan->training, &options.confusion);
+    }
     options.failure = failure;
     return berth_model_save_report(shared->model, self->report, &options);
 }
@@ -201,7 +212,8 @@ static outcome fail_after_saving(training *self, berth_status status) {
 
 static outcome save_after_interruption(training *self) {
     berth_model *model = self->session.model;
-    const char *path = has_fields(&self->checkpoint) ? NULL : self->checkpoint.path;
+    const char *path =
+        has_fields(&self->checkpoint) || self->checkpoint.best_only ? NULL : self->checkpoint.path;
     bool keeps = is_worth_keeping(model);
     outcome checkpoint =
         check_saved(self, keeps && path != NULL ? save_model(self, path) : BERTH_OK);
@@ -237,7 +249,7 @@ static outcome check_overwriting(const training *self) {
         const char *option;
         const char *path;
         bool is_model;
-    } files[] = {{"MODEL", shared->built_in == NULL ? shared->arguments.items[0] : NULL, true},
+    } files[] = {{"MODEL", names_file(shared) ? shared->arguments.items[0] : NULL, true},
                  {"--weights", shared->weights, true},
                  {"--out", self->out, true},
                  {"--checkpoint", self->checkpoint.path, true},
@@ -270,21 +282,34 @@ static void keep_to_training(training *self) {
 static outcome conclude(training *self) {
     const session *shared = &self->session;
     const berth_history *history = berth_model_history(shared->model);
-    const char *divergence = history->stop_reason;
+    const char *divergence = history->found_nan ? history->stop_reason : NULL;
     bool is_finite = true;
     if (divergence == NULL) {
         STEP(check(shared->context, berth_model_weights_are_finite(shared->model, &is_finite)));
         divergence = is_finite ? NULL : "the last step left NaN or infinity in the weights";
+    }
+    if (divergence == NULL && history->restored_epoch > 0 && self->out == NULL &&
+        !has_fields(&self->checkpoint)) {
+        self->out = self->checkpoint.path; /* It has the last epoch's weights. */
     }
     STEP(save_files(self, divergence == NULL, is_finite ? NULL : divergence));
     if (divergence != NULL) {
         return FAILED("%s; look for NaN in the data, scale the inputs, or lower --learning-rate%s",
                       divergence, nan_hint(self));
     }
-    const char *verdict = NULL;
-    STEP(find_verdict(&self->review, &verdict));
-    return shared->json ? print_report_json(history, self->ledger, verdict)
-                        : print_report(history, self->ledger, verdict);
+    fit_report report = {history, self->ledger, .saved = self->out, .profiles = self->profiles};
+    if (self->out == NULL && !has_fields(&self->checkpoint)) {
+        report.saved = self->checkpoint.path;
+    }
+    STEP(find_verdict(&self->review, &report.verdict));
+    if (self->course.test != NULL) {
+        STEP(check(shared->context, berth_model_evaluate(shared->model, self->course.test,
+                                                         shared->batch_size, &report.test_scores)));
+    }
+    if (!shared->json && !briefs_early(self)) {
+        print_briefing(&self->data, &self->course);
+    }
+    return shared->json ? print_report_json(&report) : print_report(&report);
 }
 
 static outcome train(training *self) {
@@ -308,9 +333,10 @@ static outcome train(training *self) {
     STEP(check_overwriting(self));
     STEP(check_resumed(shared, self->has_seed ? &self->seed : NULL));
     STEP(check(context, berth_context_set_tracing(context, self->trace != NULL)));
-    self->review = (device_review){shared, self->data.training};
-    STEP(warn_of_slow_device(&self->review));
     STEP(add_callbacks(self));
+    STEP(adapt_normalizations(shared, self->course.training));
+    self->review = (device_review){shared, self->course.training};
+    STEP(warn_of_slow_device(&self->review));
     if (self->out == NULL && self->checkpoint.path == NULL) {
         warn(shared, "nothing will be saved; to keep the model, give --out FILE.keras");
     }
@@ -331,17 +357,16 @@ outcome run_train(int argc, char **argv) {
     const flag flags[] = {
         DATA_FLAGS(&self.data),
         VALIDATION_FLAGS(&self.data),
-        {"--epochs", "N", "passes over the data (default: 1, or as --steps needs)",
-         .count = &self.epochs},
-        {"--steps", "N", "end after this many steps in all", .count = &self.steps},
+        COURSE_FLAGS(&self.course),
         {"--seed", "N", "for weights, order and dropout (default: a file's own, or 0)",
          .seed = &self.seed, .given = &self.has_seed},
         {"--micro-batch-size", "N", "samples to take at once, of a batch (default: all that fit)",
          .count = &self.micro_batch_size},
-        {"--no-shuffle", NULL, "take the samples in their stored order", .on = &self.no_shuffle},
         {"--find-nan", NULL, "name the first op that gives NaN or infinity", .on = &self.find_nan},
         {"--out", "FILE.keras", "save the model, with its optimizer's state", .text = &self.out},
         CHECKPOINT_FLAGS(&self.checkpoint),
+        {"--profile", NULL, "add tables of where each op ran, and of what was moved",
+         .on = &self.profiles},
         {"--trace", "FILE.json", "write a timeline that Perfetto opens", .text = &self.trace},
         {"--report", "FILE.html", "write a page of curves, times and placement",
          .text = &self.report},
@@ -352,11 +377,12 @@ outcome run_train(int argc, char **argv) {
     };
     const command_line line = {
         "berth train MODEL (--data PATH | --x FILE --y FILE) [OPTIONS]",
-        "Trains a model, then shows where each op ran and what was moved.\n" MODEL_HELP, flags,
-        COUNT_OF(flags)};
+        "Trains a model, and says what it read, where it ran and how well it did.\n" MODEL_HELP,
+        flags, COUNT_OF(flags)};
     STEP(parse_flags(&line, argc, argv, &self.session.arguments));
     outcome result = train(&self);
     berth_ledger_destroy(self.ledger);
+    close_course(&self.course);
     close_data(&self.data);
     close_session(&self.session);
     return result;

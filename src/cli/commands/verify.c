@@ -74,6 +74,7 @@ static outcome report_nan(const berth_verification *result) {
 
 static outcome verify(session *shared, data_source *data) {
     bool batch_given = shared->batch_size > 0;
+    data->needs_arrays = true;
     STEP(open_with_data(data, shared, USE_DESCRIBE));
     STEP(batch_given ? EXIT_DONE : shrink_batch(shared));
     berth_samples samples = samples_of(&data->x, &data->y);

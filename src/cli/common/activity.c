@@ -8,6 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cli/common/program.h"
+
 static const double log_seconds = 5;
 
 /* So that the line does not wrap on a terminal of 80 columns, after which it could not be redrawn.
@@ -38,9 +40,7 @@ static void describe(const berth_activity *activity, char *line, size_t size) {
     }
     snprintf(line, size, "%.*s:%s %.0f s", MAX_DESCRIPTION, activity->description, share,
              activity->seconds);
-    for (char *next = line; *next != '\0'; next++) {
-        *next = (char)((unsigned char)*next < ' ' ? '?' : *next);
-    }
+    make_printable(line);
 }
 
 berth_status show_activity(void *user, const berth_activity *activity) {

@@ -90,7 +90,8 @@ static outcome parse_bytes(const char *name, const char *text, uint64_t *bytes) 
 
 static outcome add_word(word_list *words, char *word) {
     if (words->count == MAX_WORDS) {
-        return BAD_INPUT("a list may have %d items at most", MAX_WORDS);
+        return BAD_INPUT("a list may have %d items at most; for more files, name their folder",
+                         MAX_WORDS);
     }
     words->items[words->count++] = word;
     return EXIT_DONE;

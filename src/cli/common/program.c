@@ -18,6 +18,22 @@ void print_notice(const char *kind, const char *format, va_list arguments) {
     fprintf(stderr, "%s: %s\n", kind, text);
 }
 
+void make_printable(char *text) {
+    for (; *text != '\0'; text++) {
+        *text = (char)((unsigned char)*text < ' ' ? '?' : *text);
+    }
+}
+
+void print_fact(const char *heading, const char *format, ...) {
+    char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    make_printable(text);
+    printf("%-11s %s\n", heading, text);
+}
+
 static struct {
     char *text;
     size_t size;

@@ -33,6 +33,12 @@ typedef enum {
 __attribute__((format(PRINTF_STYLE, 2, 0))) void print_notice(const char *kind, const char *format,
                                                               va_list arguments);
 
+/* Prints a heading and a text as one line of standard output, whatever the names in it hold. */
+PRINTF_LIKE(2) void print_fact(const char *heading, const char *format, ...);
+
+/* Replaces control characters. */
+void make_printable(char *text);
+
 /* Prints "error: ..." to standard error. */
 PRINTF_LIKE(1) void report_error(const char *format, ...);
 

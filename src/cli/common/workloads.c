@@ -63,7 +63,7 @@ outcome require_workload(const char *name, const workload **found) {
         size_t length = strlen(names);
         snprintf(names + length, sizeof names - length, "%s%s", length > 0 ? ", " : "", next->name);
     }
-    return BAD_INPUT("unknown model \"%s\"; the built-in ones are %s", name, names);
+    return BAD_INPUT("unknown model \"%s\"; the built-in ones are mlp, cnn, %s", name, names);
 }
 
 berth_model *create_workload(berth_context *context, const workload *chosen) {

@@ -45,12 +45,52 @@ berth_samples samples_of(const array_list *x, const array_list *y) {
     return samples;
 }
 
-static outcome make_dataset(berth_context *context, const char *name, const array_list *x,
-                            const array_list *y, berth_dataset **dataset) {
-    berth_samples samples = samples_of(x, y);
-    return y->count == 0 ? EXIT_DONE
-                         : check(context, berth_dataset_create_from_samples(context, name, &samples,
-                                                                            dataset));
+static berth_status read_batch(const data_source *self, const array_list *x, const array_list *y,
+                               const berth_batch_request *request) {
+    if (self->target_weights != NULL) {
+        memcpy(request->weights[0], self->target_weights,
+               (size_t)(request->count * sample_width(y->arrays)) * sizeof(float));
+    }
+    for (size_t t = 0; t < y->count; t++) {
+        size_t bytes = (size_t)sample_width(&y->arrays[t]) * berth_dtype_size(y->arrays[t].dtype);
+        for (size_t i = 0; i < (size_t)request->count; i++) {
+            memcpy((char *)request->targets[t] + i * bytes,
+                   (const char *)y->arrays[t].data + (size_t)request->samples[i] * bytes, bytes);
+        }
+    }
+    return berth_data_files_read(self->context, x->origin, x->of_test, request->samples,
+                                 request->count, request->inputs[0]);
+}
+
+static berth_status read_training(void *user, const berth_batch_request *request) {
+    const data_source *self = user;
+    return read_batch(self, &self->x, &self->y, request);
+}
+
+static berth_status read_validation(void *user, const berth_batch_request *request) {
+    const data_source *self = user;
+    return read_batch(self, &self->val_x, &self->val_y, request);
+}
+
+static outcome make_dataset(data_source *self, bool validates) {
+    berth_samples samples =
+        validates ? samples_of(&self->val_x, &self->val_y) : samples_of(&self->x, &self->y);
+    const char *name = validates ? "val_" : NULL;
+    berth_dataset **made = validates ? &self->validation : &self->training;
+    if (samples.target_count == 0) {
+        return EXIT_DONE;
+    }
+    const berth_array weights = {
+        self->target_weights, BERTH_FLOAT32,
+        BERTH_SHAPE(samples.targets->shape.dims[0], sample_width(samples.targets))};
+    samples.weights = &weights;
+    samples.weight_count = self->target_weights != NULL;
+    return check(self->context,
+                 samples.inputs->data != NULL
+                     ? berth_dataset_create_from_samples(self->context, name, &samples, made)
+                     : berth_dataset_create_from_callback(
+                           self->context, name, &samples,
+                           validates ? read_validation : read_training, self, made));
 }
 
 static void suggest_shapes(const array_list *x, session *shared) {
@@ -182,24 +222,33 @@ static outcome check_classes(const data_source *self, const session *shared, mod
 /* The model comes first if it can, since it has the size of images and the names to go by. */
 static outcome open_both(data_source *self, session *shared, model_use use) {
     STEP(open_model_if_sized(shared, use));
-    STEP(load_data_files(self, shared));
+    STEP(load_data_files(self, shared, use));
     if (self->val_x.count > 0 && !isnan(self->validation_split)) {
         return BAD_INPUT(
             "--validation-split cannot be used with data that has its own validation set");
     }
+    STEP(shared->sized != NOT_SIZED && self->y.count > 0 ? outline_data(self, shared) : EXIT_DONE);
     if (shared->model != NULL) {
         return EXIT_DONE;
     }
-    suggest_shapes(&self->x, shared);
+    if (names_file(shared)) {
+        suggest_shapes(&self->x, shared);
+    }
     return open_model(shared, use);
 }
 
 outcome open_with_data(data_source *self, session *shared, model_use use) {
     STEP(shared->context == NULL ? open_session(shared) : EXIT_DONE);
     STEP(check_flags(self, use));
-    berth_context *context = shared->context;
+    berth_context *context = self->context = shared->context;
+    if (shared->sized != NOT_SIZED && !isnan(self->scale)) {
+        warn(shared, "%s scales its inputs itself, so --scale is left out",
+             shared->arguments.items[0]);
+        self->scale = NAN;
+    }
     STEP(open_both(self, shared, use));
-    STEP(arrange(shared, "--x", EACH_INPUT, &self->x));
+    STEP(check_table_inputs(self, shared, use));
+    STEP(self->is_series ? EXIT_DONE : arrange(shared, "--x", EACH_INPUT, &self->x));
     STEP(arrange(shared, "--y", EACH_TARGET, &self->y));
     STEP(arrange(shared, "--val-x", EACH_INPUT, &self->val_x));
     STEP(arrange(shared, "--val-y", EACH_TARGET, &self->val_y));
@@ -209,13 +258,15 @@ outcome open_with_data(data_source *self, session *shared, model_use use) {
     STEP(use == USE_TRAIN ? check(context, berth_model_set_data_names(shared->model, &self->names))
                           : EXIT_DONE);
     STEP(apply_scale(shared, &self->x, self->scale));
-    STEP(make_dataset(context, NULL, &self->x, &self->y, &self->training));
-    return make_dataset(context, "val_", &self->val_x, &self->val_y, &self->validation);
+    STEP(weigh_targets(self, shared));
+    STEP(make_dataset(self, false));
+    return make_dataset(self, true);
 }
 
 void close_data(data_source *self) {
     berth_dataset_destroy(self->training);
     berth_dataset_destroy(self->validation);
+    free(self->target_weights);
     berth_data_files_destroy(self->whole[0]);
     berth_data_files_destroy(self->whole[1]);
     array_list *lists[] = {&self->x, &self->y, &self->val_x, &self->val_y};

@@ -25,15 +25,19 @@ static const struct {
     {"the data option decimal_mark", "--decimal point or --decimal comma"},
     {"the data option encoding", "--encoding NAME"},
     {"set the data option labels", "give --labels"},
+    {"the data option categories", "--categories COLUMNS"},
+    {"the data option missing", "--missing WORD"},
+    {"the data option date_order", "--date-order day-first or --date-order month-first"},
     {"the data option image_shape", "--input-shape"},
 };
 
 outcome check_in_flags(berth_context *context, berth_status status) {
     for (size_t i = 0; status != BERTH_OK && i < COUNT_OF(remedies); i++) {
-        const char *message = berth_error_message(context);
-        const char *start = strstr(message, remedies[i].option);
-        if (start != NULL) {
-            char worded[4096];
+        const char *message = NULL;
+        const char *start = NULL;
+        while ((start = strstr(message = berth_error_message(context), remedies[i].option)) !=
+               NULL) {
+            char worded[8192];
             snprintf(worded, sizeof worded, "%.*s%s%s", (int)(start - message), message,
                      remedies[i].flag, start + strlen(remedies[i].option));
             berth_context_fail(context, status, worded);

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/paths.h"
@@ -30,11 +31,13 @@ outcome open_session(session *self) {
                          self->arguments.items[1]);
     }
     const char *name = self->arguments.items[0];
-    if (find_workload(name) != NULL ||
-        (strpbrk(name, "./") == NULL && kind_of_path(name) == PATH_MISSING)) {
+    self->sized = find_sized(name);
+    if (self->sized == NOT_SIZED &&
+        (find_workload(name) != NULL ||
+         (strpbrk(name, "./") == NULL && kind_of_path(name) == PATH_MISSING))) {
         STEP(require_workload(name, &self->built_in));
     }
-    if (self->built_in != NULL && self->input_shape_texts.count > 1) {
+    if (!names_file(self) && self->input_shape_texts.count > 1) {
         return BAD_INPUT("%s has one input, so give --input-shape once", name);
     }
     STEP(split_names("--input-shape", &self->input_shape_texts, &self->input_shape_names));
@@ -75,6 +78,9 @@ static int64_t usual_batch_size(const session *self) {
     if (berth_model_state_batch_size(self->model) > 0) {
         return berth_model_state_batch_size(self->model);
     }
+    if (self->sized != NOT_SIZED) {
+        return sized_batch_size(self->sized, &self->outline);
+    }
     return self->built_in != NULL ? self->built_in->batch_size : DEFAULT_BATCH_SIZE;
 }
 
@@ -108,8 +114,15 @@ static outcome check_input_shapes(const session *self) {
 
 static outcome build_model(session *self) {
     const workload *chosen = self->built_in;
-    self->model = chosen->build(self->context, self->input_shape_count > 0 ? self->input_shapes[0]
-                                                                           : chosen->input_shape);
+    if (chosen == NULL && self->outline.rows == 0) {
+        return BAD_INPUT("%s takes its sizes from data, and needs both samples and targets; berth "
+                         "train saves one that the other commands can use",
+                         self->arguments.items[0]);
+    }
+    self->model = chosen == NULL ? build_sized(self->context, self->sized, &self->outline)
+                                 : chosen->build(self->context, self->input_shape_count > 0
+                                                                    ? self->input_shapes[0]
+                                                                    : chosen->input_shape);
     STEP(check(self->context,
                self->model == NULL ? BERTH_ERROR_MEMORY : berth_model_status(self->model)));
     if (!self->untrained) {
@@ -119,8 +132,8 @@ static outcome build_model(session *self) {
 }
 
 static outcome make_model(session *self, model_use use, bool may_wait) {
-    STEP(self->built_in == NULL || self->resumed != NULL ? load_model(self, use, may_wait)
-                                                         : build_model(self));
+    STEP(names_file(self) || self->resumed != NULL ? load_model(self, use, may_wait)
+                                                   : build_model(self));
     if (self->model == NULL) {
         return EXIT_DONE;
     }
@@ -135,7 +148,22 @@ outcome open_model(session *self, model_use use) {
 }
 
 outcome open_model_if_sized(session *self, model_use use) {
+    if (self->sized != NOT_SIZED && self->resumed == NULL) {
+        return EXIT_DONE;
+    }
     return make_model(self, use, self->input_shape_count == 0);
+}
+
+bool resumes_own_rate(const session *self) {
+    static const char prefix[] = "plateau/";
+    const berth_kept_state *state = NULL;
+    for (size_t i = 0;
+         self->resumed != NULL && (state = berth_model_kept_state(self->model, i)) != NULL; i++) {
+        if (strncmp(state->name, prefix, strlen(prefix)) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 outcome make_fresh_model(const session *self, berth_model **model) {
@@ -143,6 +171,10 @@ outcome make_fresh_model(const session *self, berth_model **model) {
     fresh.resumed = NULL;
     fresh.model = NULL;
     fresh.quiet = true;
+    if (resumes_own_rate(self)) {
+        STEP(check(self->context, berth_optimizer_learning_rate(berth_model_optimizer(self->model),
+                                                                &fresh.learning_rate)));
+    }
     fresh.input_shape_names.count = 0;
     size_t inputs = berth_model_input_count(self->model);
     fresh.input_shape_count = inputs < MAX_WORDS ? inputs : MAX_WORDS;
@@ -150,7 +182,7 @@ outcome make_fresh_model(const session *self, berth_model **model) {
         fresh.input_shapes[i] = berth_model_input_shape(self->model, i);
     }
     outcome result =
-        fresh.built_in != NULL ? build_model(&fresh) : load_model(&fresh, USE_TRAIN, false);
+        !names_file(&fresh) ? build_model(&fresh) : load_model(&fresh, USE_TRAIN, false);
     *model = fresh.model;
     return result != EXIT_DONE ? result : apply_training_flags(&fresh, USE_TRAIN);
 }
@@ -158,4 +190,6 @@ outcome make_fresh_model(const session *self, berth_model **model) {
 void close_session(session *self) {
     berth_model_destroy(self->model);
     berth_context_destroy(self->context);
+    free(self->outline.inputs.means);
+    free(self->outline.targets.means);
 }

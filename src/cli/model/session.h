@@ -6,6 +6,7 @@
 
 #include "cli/common/flags.h"
 #include "cli/common/workloads.h"
+#include "cli/model/sized.h"
 
 /* What a command does with its model, and so which of a file's training settings it needs. */
 typedef enum {
@@ -40,7 +41,9 @@ typedef struct {
     const char *resumed; /* The checkpoint that takes the model's place, or NULL. */
     berth_context *context;
     berth_model *model;
-    const workload *built_in; /* NULL for a file. */
+    const workload *built_in; /* NULL for a file, and for those that are: */
+    sized_kind sized;
+    data_outline outline; /* For them. */
     /* For sizes that a file leaves open: from the flag, or else from the data. */
     berth_shape input_shapes[MAX_WORDS];
     size_t input_shape_count;
@@ -53,6 +56,7 @@ typedef struct {
 #define MODEL_HELP \
     "MODEL is a .keras file or folder, a .h5 file, Keras's to_json() output, or a built-in " \
     "model:\n" \
+    "mlp or cnn, which take their sizes from the data; or one of the benchmark's, which are\n" \
     "mlp-small, tabular, cnn-small, mlp-deep, mlp-wide, cnn-medium, squeezenet, vgg13, vgg19,\n" \
     "resnet50, lstm-small or transformer-small."
 
@@ -102,13 +106,19 @@ typedef struct {
     SCORE_FLAGS(self)
 // clang-format on
 
+/* Whether MODEL names a file, and not a built-in model. */
+static inline bool names_file(const session *self) {
+    return self->built_in == NULL && self->sized == NOT_SIZED;
+}
+
 /* Checks the arguments and makes the context. Call close_session() whether or not it succeeds. */
 outcome open_session(session *self);
 
 /* Builds or loads the model, compiles it and places it. */
 outcome open_model(session *self, model_use use);
 
-/* The same, but it leaves the model NULL if its file leaves sizes open that no flag has settled. */
+/* The same, but it leaves the model NULL if it is to be sized from data, or if its file leaves
+ * sizes open that no flag has settled. */
 outcome open_model_if_sized(session *self, model_use use);
 
 /* Makes the model that the same command would begin with if it did not resume. */
@@ -130,6 +140,9 @@ outcome load_weights(session *self);
 
 /* As check(), with the flags that do the same in place of the library's options. */
 outcome check_in_flags(berth_context *context, berth_status status);
+
+/* Whether the fit that is resumed sets its own learning rate. */
+bool resumes_own_rate(const session *self);
 
 /* training_flags.c: sets the optimizer, losses and metrics that flags or a built-in model give. */
 outcome apply_training_flags(session *self, model_use use);

@@ -16,7 +16,8 @@ static bool has_loss(const berth_model *model) {
 /* The metrics that an output has by now are the file's, and may want other targets than `loss`. */
 static outcome set_loss(const session *self, size_t output, berth_config *loss) {
     static const char clash[] = "the metric ";
-    berth_status status = berth_model_set_loss(self->model, output, loss, 1);
+    double weight = self->sized != NOT_SIZED ? sized_loss_weight(loss, &self->outline) : 1;
+    berth_status status = berth_model_set_loss(self->model, output, loss, weight);
     const char *message = berth_error_message(self->context);
     if (status == BERTH_ERROR_ARGUMENT && strncmp(message, clash, strlen(clash)) == 0) {
         return BAD_INPUT("%s; that metric is the file's own, and --metrics replaces it", message);
@@ -42,6 +43,9 @@ static outcome set_losses(session *self) {
         self->from_logits ? "--from-logits" : (self->no_from_logits ? "--no-from-logits" : NULL);
     if (self->loss == NULL && chosen != NULL) {
         return BAD_INPUT("%s goes with --loss", chosen);
+    }
+    if (self->loss == NULL && self->sized != NOT_SIZED) {
+        return set_loss(self, 0, sized_loss(&self->outline));
     }
     if (self->loss == NULL) {
         return self->built_in == NULL
@@ -76,6 +80,9 @@ static outcome add_metric(const session *self, const char *name) {
 }
 
 static outcome set_metrics(session *self) {
+    if (self->metrics == NULL && self->sized != NOT_SIZED) {
+        return check(self->context, add_sized_metric(self->model, &self->outline));
+    }
     if (self->metrics == NULL) {
         return self->built_in == NULL
                    ? EXIT_DONE
@@ -96,8 +103,8 @@ static berth_config *choose_optimizer(const session *self) {
     if (self->optimizer != NULL) {
         return berth_config_from_class(self->optimizer);
     }
-    if (self->built_in != NULL) {
-        return self->built_in->optimizer();
+    if (!names_file(self)) {
+        return self->built_in != NULL ? self->built_in->optimizer() : sized_optimizer();
     }
     warn(self, "%s has no optimizer, so rmsprop is used, as in Keras; --optimizer names another",
          self->arguments.items[0]);
@@ -115,7 +122,7 @@ static outcome set_optimizer(const session *self) {
         return BAD_INPUT("%s was trained with %s, so it cannot be resumed with %s", self->resumed,
                          own, self->optimizer);
     }
-    if (isnan(self->learning_rate)) {
+    if (isnan(self->learning_rate) || resumes_own_rate(self)) {
         return EXIT_DONE;
     }
     if (berth_config_find(berth_optimizer_config(optimizer), "learning_rate")->config != NULL) {

@@ -21,6 +21,10 @@ outcome find_checkpoint(const checkpoint_flags *self, session *shared) {
     if (is_timed && (self->path == NULL || self->every_seconds <= 0)) {
         return BAD_INPUT("--checkpoint-every needs more than 0 seconds, and --checkpoint");
     }
+    if (is_timed && self->best_only) {
+        return BAD_INPUT(
+            "--checkpoint-every saves the latest weights, so it cannot go with --save-best");
+    }
     if (has_fields(self) && (is_timed || self->resume)) {
         return BAD_INPUT("%s needs a --checkpoint that is one file, with no fields in braces",
                          is_timed ? "--checkpoint-every" : "--resume");
@@ -28,7 +32,8 @@ outcome find_checkpoint(const checkpoint_flags *self, session *shared) {
     if (!self->resume || shared->arguments.count == 0) {
         return EXIT_DONE;
     }
-    if (self->path == NULL && find_workload(shared->arguments.items[0]) != NULL) {
+    if (self->path == NULL && (find_workload(shared->arguments.items[0]) != NULL ||
+                               find_sized(shared->arguments.items[0]) != NOT_SIZED)) {
         return BAD_INPUT("--resume needs --checkpoint FILE.keras, or a checkpoint as the model");
     }
     if (self->path == NULL || kind_of_path(self->path) != PATH_MISSING) {
@@ -122,7 +127,8 @@ outcome start_checkpoints(checkpoint_flags *self, const session *shared) {
     }
     berth_checkpoint_options options = berth_checkpoint_defaults();
     options.overwrite = self->overwrite;
-    if (!has_fields(self)) {
+    options.save_best_only = self->best_only;
+    if (!has_fields(self) && !self->best_only) {
         options.every_seconds = isnan(self->every_seconds) ? usual_seconds : self->every_seconds;
     }
     return check(shared->context, berth_model_add_checkpoint(shared->model, self->path, &options));

@@ -9,6 +9,7 @@ typedef struct {
     double every_seconds; /* NaN if it was not given. */
     bool resume;
     bool overwrite;
+    bool best_only;
     uint64_t origin; /* The fingerprint of the weights that a new run begins with. */
 } checkpoint_flags;
 
@@ -18,6 +19,7 @@ typedef struct {
     {"--checkpoint-every", "N", "seconds between saves within an epoch (default: 300)", \
      .number = &(self)->every_seconds}, \
     {"--resume", NULL, "go on from the checkpoint if it exists, or else from MODEL's", .on = &(self)->resume}, \
+    {"--save-best", NULL, "keep the epoch with the lowest val_loss, and not the last", .on = &(self)->best_only}, \
     {"--overwrite", NULL, "do not keep a model that is replaced as NAME.previous.keras", \
      .on = &(self)->overwrite}
 // clang-format on

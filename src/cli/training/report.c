@@ -2,11 +2,15 @@
 #include "cli/training/report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/common/json.h"
 #include "cli/common/table.h"
+
+enum { LINE_BYTES = 2048 };
 
 static bool is_training_op(const berth_op_record *op) {
     return strcmp(op->program, "train") == 0;
@@ -62,57 +66,108 @@ static outcome print_transfers(const berth_ledger *ledger) {
 }
 
 static void print_devices(const berth_history *history) {
-    printf("\nDevice:    %s (%s)", history->devices[0], history->reason);
+    char line[LINE_BYTES] = "";
     for (size_t i = 1; history->shares == NULL && i < history->device_count; i++) {
-        printf("%s%s",
-               i > 1 ? " and "
-                     : (history->recovery_count > 0 ? ", and also " : ", with some ops on "),
-               history->devices[i]);
+        bt_text_append(
+            line, sizeof line, "%s%s",
+            i > 1 ? " and " : (history->recovery_count > 0 ? ", and also " : ", with some ops on "),
+            history->devices[i]);
     }
+    print_fact("Device:", "%s (%s)%s", history->devices[0], history->reason, line);
+    line[0] = '\0';
     for (size_t i = 0; history->shares != NULL && i < history->device_count; i++) {
-        printf("%s%" PRId64 " on %s", i == 0 ? "\nShares:    " : ", ", history->shares[i],
-               history->devices[i]);
+        bt_text_append(line, sizeof line, "%s%" PRId64 " on %s", i == 0 ? "" : ", ",
+                       history->shares[i], history->devices[i]);
     }
     if (history->rank_count > 1) {
-        printf(", in rank 0 of %" PRId64 "; the ops and transfers above are that rank's",
-               history->rank_count);
+        bt_text_append(line, sizeof line, ", in rank 0 of %" PRId64, history->rank_count);
+    }
+    if (history->shares != NULL) {
+        print_fact("Shares:", "%s", line);
+    }
+    line[0] = '\0';
+    for (size_t i = 0; i < history->recovery_count; i++) {
+        bt_text_append(line, sizeof line, "%s%s", i == 0 ? "" : "; ", history->recoveries[i]);
+    }
+    if (history->recovery_count > 0) {
+        print_fact("Recovery:", "%s", line);
     }
 }
 
-outcome print_report(const berth_history *history, const berth_ledger *ledger,
-                     const char *verdict) {
+static outcome print_profile(const berth_history *history, const berth_ledger *ledger) {
+    putchar('\n');
+    STEP(print_ops(ledger));
+    STEP(print_transfers(ledger));
+    if (history->micro_batch_size < history->batch_size || history->rank_count > 1) {
+        printf("The ops are those of %s.\n",
+               history->rank_count > 1 ? "rank 0" : "one micro-batch");
+    }
+    putchar('\n');
+    print_fact("Each step:",
+               "%.4g dispatches (starts of a kernel), %.2g host waits (stops for a device), %s "
+               "transferred",
+               history->dispatches_per_step, history->host_waits_per_step,
+               format_bytes(history->transfer_bytes_per_step).text);
+    if (history->streamed) {
+        print_fact("", "The data was streamed from the host, a few batches at a time");
+    }
+    return EXIT_DONE;
+}
+
+static void print_scores(const char *heading, const berth_scores *scores) {
+    char line[LINE_BYTES] = "";
+    for (size_t i = 0; i < scores->count; i++) {
+        bool is_large = fabs(scores->values[i]) >= 9999.5 && fabs(scores->values[i]) < 1e9;
+        bt_text_append(line, sizeof line, is_large ? "%s%s %.0f" : "%s%s %.4g", i == 0 ? "" : ", ",
+                       scores->names[i], scores->values[i]);
+    }
+    print_fact(heading, "%s", line);
+}
+
+/* The best epoch of a fit that resumed may have come before it. */
+static void print_epochs(const berth_history *history) {
+    char line[LINE_BYTES] = "";
+    int64_t best = history->restored_epoch - history->first_epoch;
+    if (history->stop_reason != NULL) {
+        bt_text_append(line, sizeof line, ", since %s", history->stop_reason);
+    }
+    if (history->restored_epoch > 0) {
+        bt_text_append(line, sizeof line, "; the weights are those of epoch %" PRId64 ", the best",
+                       history->restored_epoch);
+    }
+    print_fact("Epochs:", "%" PRId64 "%s", history->first_epoch + (int64_t)history->epoch_count - 1,
+               line);
+    print_scores(best < 0 && history->restored_epoch > 0 ? "Last epoch:" : "Scores:",
+                 history->epochs[best >= 0 ? (size_t)best : history->epoch_count - 1]);
+}
+
+outcome print_report(const fit_report *self) {
+    const berth_history *history = self->history;
     if (history->epoch_count == 0) {
         puts("The fit had already come this far; ask for more --epochs or --steps to go on.");
         return EXIT_DONE;
     }
-    STEP(print_ops(ledger));
-    STEP(print_transfers(ledger));
+    STEP(self->profiles ? print_profile(history, self->ledger) : EXIT_DONE);
     print_devices(history);
-    for (size_t i = 0; i < history->recovery_count; i++) {
-        printf("\nRecovery:  %s", history->recoveries[i]);
-    }
-    printf("\nSteps:     %" PRId64 " of %" PRId64
-           " samples, %.3f ms each, after %.0f ms of start-up\n",
-           history->steps, history->batch_size, history->step_seconds * 1e3,
-           history->startup_seconds * 1e3);
+    char parts[64] = "";
     if (history->micro_batch_size < history->batch_size) {
-        printf("           Each is in micro-batches of up to %" PRId64
-               ", and the ops above are one's\n",
-               history->micro_batch_size);
+        snprintf(parts, sizeof parts, " in micro-batches of up to %" PRId64,
+                 history->micro_batch_size);
     }
-    if (history->streamed) {
-        puts("           The data was streamed from the host, a few batches at a time");
+    print_fact(
+        "Steps:", "%" PRId64 " of %" PRId64 " samples%s, %.3f ms each, after %.0f ms of start-up",
+        history->steps, history->batch_size, parts, history->step_seconds * 1e3,
+        history->startup_seconds * 1e3);
+    print_fact("Memory:", "%s at its peak",
+               format_bytes((double)self->ledger->peak_memory_bytes).text);
+    print_fact("Verdict:", "%s", self->verdict);
+    print_epochs(history);
+    if (self->test_scores != NULL) {
+        print_scores("Test:", self->test_scores);
     }
-    printf("Each step: %.4g dispatches, %.2g host waits, %s transferred\n",
-           history->dispatches_per_step, history->host_waits_per_step,
-           format_bytes(history->transfer_bytes_per_step).text);
-    printf("Memory:    %s at its peak\nScores:   ",
-           format_bytes((double)ledger->peak_memory_bytes).text);
-    const berth_scores *last = history->epochs[history->epoch_count - 1];
-    for (size_t i = 0; i < last->count; i++) {
-        printf("%s %s %.4g", i == 0 ? "" : ",", last->names[i], last->values[i]);
+    if (self->saved != NULL) {
+        print_fact("Saved:", "%s", self->saved);
     }
-    printf("\nVerdict:   %s\n", verdict);
     return EXIT_DONE;
 }
 
@@ -169,20 +224,24 @@ static json_t *shares_value(const berth_history *history) {
     return list;
 }
 
-outcome print_report_json(const berth_history *history, const berth_ledger *ledger,
-                          const char *verdict) {
+outcome print_report_json(const fit_report *self) {
+    const berth_history *history = self->history;
+    const berth_ledger *ledger = self->ledger;
     json_t *per_step =
         json_pack("{sf sf sf}", "dispatches", history->dispatches_per_step, "host_waits",
                   history->host_waits_per_step, "transfer_bytes", history->transfer_bytes_per_step);
     return print_document(json_pack(
-        "{so so sI so so sI sI sb so sI sI sf sf sI so so so so}", "devices",
+        "{so so sI so so sI sI sb so sI sI sf sf sI so so so so so so so}", "devices",
         texts_value(history->devices, history->device_count), "shares", shares_value(history),
         "ranks", (json_int_t)history->rank_count, "reason", text_value(history->reason), "verdict",
-        text_value(verdict), "batch_size", (json_int_t)history->batch_size, "micro_batch_size",
-        (json_int_t)history->micro_batch_size, "streamed", history->streamed, "recoveries",
-        texts_value(history->recoveries, history->recovery_count), "first_epoch",
+        text_value(self->verdict), "batch_size", (json_int_t)history->batch_size,
+        "micro_batch_size", (json_int_t)history->micro_batch_size, "streamed", history->streamed,
+        "recoveries", texts_value(history->recoveries, history->recovery_count), "first_epoch",
         (json_int_t)history->first_epoch, "steps", (json_int_t)history->steps, "startup_ms",
         history->startup_seconds * 1e3, "step_ms", history->step_seconds * 1e3, "peak_memory_bytes",
         (json_int_t)ledger->peak_memory_bytes, "history", history_value(history), "per_step",
-        per_step, "ops", ops_value(ledger), "transfers", transfers_value(ledger)));
+        per_step, "ops", ops_value(ledger), "transfers", transfers_value(ledger), "best_epoch",
+        history->restored_epoch > 0 ? json_integer(history->restored_epoch) : json_null(),
+        "stop_reason", optional_text(history->stop_reason), "test",
+        self->test_scores != NULL ? scores_value(self->test_scores) : json_null()));
 }

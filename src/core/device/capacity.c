@@ -36,6 +36,11 @@ int64_t bt_context_spare_bytes(const berth_context *context) {
     return found.bytes;
 }
 
+uint64_t berth_context_free_memory(const berth_context *context) {
+    HOLD(context);
+    return (uint64_t)max_of(bt_host_free_bytes(""), 1);
+}
+
 berth_status berth_context_check_memory(berth_context *context, const char *purpose,
                                         uint64_t bytes) {
     HOLD(context);

@@ -21,4 +21,15 @@ typedef struct {
  * C locale. */
 void bt_cell_read(csv_cell *self, char *text, size_t length);
 
+static inline char other_mark(char mark) {
+    return mark == '.' ? ',' : '.';
+}
+
+/* formats.c: makes a number of a text such as "$1,200.50" or "12%", if it is one. Its `mark` is
+ * then the one that it has or implies. `separator` is the table's. */
+bool bt_cell_unformat(csv_cell *self, char separator);
+
+/* Reads a number that `may_be_grouped` as if it is. */
+void bt_cell_ungroup(csv_cell *self);
+
 #endif

@@ -1,10 +1,13 @@
 /* Numbers the classes of a table: as the model does, or else in the order of their names. */
 #include "io/csv/classes.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CLASSES = 1 << 20 };
+#include "io/csv/words.h"
+
+enum { MAX_CLASSES = 1 << 20, MOST_NUMBERED_CLASSES = 20 };
 
 static bool add_as_saved(text_list *saved, const char *name) {
     size_t size = strlen(name) + sizeof "'";
@@ -42,47 +45,42 @@ static int64_t find_known(class_reader *self, const char *spelling, bool is_esca
     text_list *lists[] = {&self->table->load->result->classes, &self->saved};
     bool saved_first = is_escaped && spelling[0] == '\'';
     int64_t number = bt_texts_find(lists[saved_first], spelling);
-    return number != TEXT_MISSING ? number : bt_texts_find(lists[!saved_first], spelling);
+    number = number != TEXT_MISSING ? number : bt_texts_find(lists[!saved_first], spelling);
+    return number != TEXT_MISSING ? number : bt_find_name(lists[0], spelling);
 }
 
-static bool marks_a_gap(const char *text) {
-    static const char *const marks[] = {"NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?"};
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        found |= strcmp(text, marks[i]) == 0;
+/* Where the classes are known, any mark that is none of them is one for a gap. */
+bool bt_classes_lack(class_reader *self, const csv_cell *cell) {
+    const berth_data_options *options = &self->table->load->options;
+    if (options->missing_count > 0 && bt_is_own_mark(options, cell->text)) {
+        return true;
     }
-    return found;
+    if (cell->kind != CELL_TEXT || options->labels) {
+        return false;
+    }
+    return self->saved.count == 0
+               ? bt_marks_gap(cell->text)
+               : bt_marks_missing_input(options, cell->text) &&
+                     bt_find_in_any_case(&self->table->load->result->classes, cell->text) < 0;
 }
 
 static berth_status check_known(class_reader *self, const csv_scanner *place,
                                 const csv_cell *cell) {
     int64_t number = find_known(self, cell->text, false);
     if (number == TEXT_MISSING) {
-        return FAIL_CELL(self, place, place->column, "\"%.60s\" is not one of the classes %s",
-                         cell->text, bt_io_list_text(&self->table->load->result->classes).text);
+        NOTE_CELL(self, place, "\"%.60s\" is not one of the classes %s", cell->text,
+                  bt_io_list_text(&self->table->load->result->classes).text);
     }
-    return number >= 0 ? BERTH_OK : FAIL_ALLOCATION(place);
+    return number != TEXT_NO_MEMORY ? BERTH_OK : FAIL_ALLOCATION(place);
 }
 
-static berth_status check_new(const class_reader *self, const csv_scanner *place,
-                              const csv_cell *cell) {
-    bool is_told = self->table->load->options.labels;
-    if (!is_told && cell->kind == CELL_NUMBER) {
-        return FAIL_CELL(self, place, place->column,
-                         "%.60s is a number among the names of classes; if it is a name too, set "
-                         "the data option labels",
-                         cell->text);
+static void check_new(const class_reader *self, const csv_scanner *place, const csv_cell *cell) {
+    if (!self->table->load->options.labels && cell->kind == CELL_NUMBER) {
+        NOTE_CELL(self, place,
+                  "%.60s is a number among the names of classes; if it is a name too, set the data "
+                  "option labels",
+                  cell->text);
     }
-    if (!is_told && marks_a_gap(cell->text)) {
-        return FAIL_CELL(self, place, place->column,
-                         "\"%s\" usually marks a missing value; if it is the name of a class, set "
-                         "the data option labels",
-                         cell->text);
-    }
-    return self->spellings.count < MAX_CLASSES
-               ? BERTH_OK
-               : FAIL_CELL(self, place, place->column,
-                           "there are more than the limit of %d classes", MAX_CLASSES);
 }
 
 berth_status bt_classes_take(class_reader *self, const csv_scanner *place, const csv_cell *cell,
@@ -90,7 +88,16 @@ berth_status bt_classes_take(class_reader *self, const csv_scanner *place, const
     text_list *spellings = &self->spellings;
     int64_t found = bt_texts_find(spellings, cell->text);
     if (found == TEXT_MISSING) {
-        TRY(self->saved.count > 0 ? check_known(self, place, cell) : check_new(self, place, cell));
+        if (spellings->count == MAX_CLASSES) {
+            return FAIL_AT(place, place->line, place->column,
+                           "%s: there are more than the limit of %d classes",
+                           bt_table_column_name(self->table, place->column).text, MAX_CLASSES);
+        }
+        if (self->saved.count > 0) {
+            TRY(check_known(self, place, cell));
+        } else {
+            check_new(self, place, cell);
+        }
         found =
             bt_texts_add(spellings, cell->text) ? (int64_t)spellings->count - 1 : TEXT_NO_MEMORY;
     }
@@ -137,4 +144,50 @@ berth_status bt_classes_settle(class_reader *self) {
     }
     free(numbers);
     return done ? BERTH_OK : FAIL_ALLOCATION(self->table);
+}
+
+/* Lists the different targets in rising order. It gives 0 unless they are a few whole numbers. */
+static size_t list_few_wholes(const berth_array *targets, float found[MOST_NUMBERED_CLASSES]) {
+    size_t count = 0;
+    for (int64_t row = 0; row < targets->shape.dims[0]; row++) {
+        float value = ((const float *)targets->data)[row];
+        size_t place = 0;
+        while (place < count && found[place] < value) {
+            place++;
+        }
+        if (place < count && found[place] == value) {
+            continue;
+        }
+        if (count == MOST_NUMBERED_CLASSES || value != floorf(value)) {
+            return 0;
+        }
+        memmove(found + place + 1, found + place, (count++ - place) * sizeof *found);
+        found[place] = value;
+    }
+    return count;
+}
+
+berth_status bt_classes_find_among_numbers(const csv_table *table) {
+    enum { FEWEST_ROWS_FOR_EACH = 3 };
+    berth_array *targets = table->load->result->view.y;
+    int64_t rows = targets->shape.dims[0];
+    float found[MOST_NUMBERED_CLASSES];
+    size_t count = targets->dtype == BERTH_FLOAT32 ? list_few_wholes(targets, found) : 0;
+    if (count < 2 || rows < FEWEST_ROWS_FOR_EACH * (int64_t)count) {
+        return BERTH_OK;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!bt_texts_add(&table->load->result->classes, bt_name_of_number(found[i]).text)) {
+            return FAIL_ALLOCATION(table);
+        }
+    }
+    for (float *cell = (float *)targets->data; cell < (const float *)targets->data + rows; cell++) {
+        int32_t number = 0;
+        while ((size_t)number + 1 < count && found[number] != *cell) {
+            number++;
+        }
+        memcpy(cell, &number, sizeof number);
+    }
+    *targets = (berth_array){targets->data, BERTH_INT32, BERTH_SHAPE(rows)};
+    return BERTH_OK;
 }

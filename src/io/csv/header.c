@@ -29,7 +29,7 @@ static bool has_names(text_list *cells, const char *const *wanted, size_t count,
                       bool may_be_numbers) {
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
-        bool is_there = bt_texts_find(cells, wanted[i]) >= 0;
+        bool is_there = bt_find_in_any_case(cells, wanted[i]) >= 0;
         if (is_there && wanted[i][strspn(wanted[i], "0123456789-.,")] != '\0') {
             return true;
         }

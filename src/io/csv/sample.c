@@ -3,15 +3,26 @@
 
 #include <string.h>
 
-static berth_status note_cell(void *user, const csv_scanner *place, const csv_cell *cell) {
+#include "io/csv/words.h"
+
+static berth_status note_cell(void *user, const csv_scanner *place, const csv_cell *given) {
     csv_sample *self = user;
+    csv_cell plain = *given;
+    const csv_cell *cell = &plain;
+    bt_cell_unformat(&plain, self->separator);
     sampled_row *row = &self->rows[self->row_count];
     if (place->column == 0) {
         *row = (sampled_row){place->row_line, .first = self->cell_count};
     }
+    /* A mark for a missing value says nothing of its column, as an empty cell does not. */
+    cell_kind kind = cell->kind == CELL_TEXT && bt_marks_gap(cell->text) ? CELL_EMPTY : cell->kind;
     uLong digest =
         cell->kind == CELL_TEXT ? crc32_z(0, (const Bytef *)cell->text, cell->length) : 0;
-    self->cells[self->cell_count++] = (sampled_cell){(uint32_t)digest, (uint8_t)cell->kind};
+    self->cells[self->cell_count++] =
+        (sampled_cell){(uint32_t)digest, (uint8_t)kind,
+                       kind == CELL_TEXT && bt_truth_of(cell->text) < 0 &&
+                           !bt_marks_missing_input(self->options, cell->text),
+                       (char)(kind == CELL_NUMBER && !cell->may_be_grouped ? cell->mark : 0)};
     row->count++;
     row->extent = cell->kind != CELL_EMPTY ? row->count : row->extent;
     row->filled += cell->kind != CELL_EMPTY;
@@ -72,6 +83,7 @@ static berth_status scan(csv_scanner *scanner, char separator, const char *text,
 
 berth_status bt_sample_make(csv_sample *self, const csv_table *table, char separator) {
     const text_source *source = &table->source;
+    self->options = &table->load->options;
     self->separator = separator;
     self->cell_count = self->row_count = self->width = self->numbers = 0;
     TRY(scan(&(csv_scanner){table->context, table->path, note_cell, note_row, self, 1}, separator,

@@ -10,6 +10,8 @@ enum { MAX_SAMPLED_ROWS = 1000 };
 typedef struct {
     uint32_t digest; /* Of its text, to see when that comes again. */
     uint8_t kind;
+    bool is_word; /* Text that is neither a truth value nor a mark for a gap. */
+    char mark;    /* A decimal mark that it has beyond doubt, or 0. */
 } sampled_cell;
 
 typedef struct {
@@ -25,6 +27,7 @@ typedef struct {
 
 /* Blank rows are left out. */
 typedef struct {
+    const berth_data_options *options;
     char separator;
     sampled_cell *cells;
     size_t cell_count;

@@ -1,5 +1,7 @@
 /* Writes a table as CSV. */
+#include <errno.h>
 #include <float.h>
+#include <string.h>
 
 #include "io/saving.h"
 #include "io/text.h"
@@ -46,5 +48,15 @@ berth_status berth_table_save(berth_context *context, const char *path, const be
                                   "a table to save needs a path, and columns that each have a name "
                                   "and a cell for each row");
     }
-    return bt_io_save_stream(context, path, print_table, &(table){columns, column_count, rows});
+    table subject = {columns, column_count, rows};
+    if (strcmp(path, "-") != 0) {
+        return bt_io_save_stream(context, path, print_table, &subject);
+    }
+    locale_switch entered = bt_enter_c_locale();
+    print_table(stdout, &subject);
+    bt_leave_c_locale(entered);
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+                   errno == EPIPE /* The reader wants no more. */
+               ? BERTH_OK
+               : FAIL_ERRNO(&((named_file){context, "the standard output"}), "write");
 }

@@ -98,6 +98,18 @@ static berth_status check_single_column(csv_table *self, csv_sample *sample) {
                : BERTH_OK;
 }
 
+static void describe_column(const csv_table *self, const csv_sample *sample, size_t c) {
+    int64_t lead = 0; /* Of the words over the numbers. */
+    for (const sampled_row *row = sample->rows; row < sample->rows + sample->row_count; row++) {
+        if (row->line >= self->first_line && c < row->count) {
+            const sampled_cell *cell = &sample->cells[row->first + c];
+            self->columns[c].mark = (char)(cell->mark != 0 ? cell->mark : self->columns[c].mark);
+            lead += cell->is_word - (cell->kind == CELL_NUMBER);
+        }
+    }
+    self->columns[c].has_words = lead > 0;
+}
+
 static berth_status sniff(csv_table *self, csv_sample *sample) {
     sample->cells = malloc((self->source.decoded.length + 1) * sizeof *sample->cells);
     if (sample->cells == NULL) {
@@ -113,7 +125,11 @@ static berth_status sniff(csv_table *self, csv_sample *sample) {
     self->separator = sample->separator;
     self->width = sample->width;
     self->columns = calloc(self->width, sizeof *self->columns);
-    return self->columns == NULL ? FAIL_ALLOCATION(self) : bt_find_header(self, sample);
+    TRY(self->columns == NULL ? FAIL_ALLOCATION(self) : bt_find_header(self, sample));
+    for (size_t c = 0; c < self->width; c++) {
+        describe_column(self, sample, c);
+    }
+    return BERTH_OK;
 }
 
 berth_status bt_table_sniff(csv_table *self) {

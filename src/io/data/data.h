@@ -12,7 +12,12 @@ typedef struct {
     text_list inputs;
     text_list targets;
     text_list classes;
-    text_list sample_files;
+    text_list missing;
+    text_list sample_files[2]; /* For training and for testing. */
+    berth_column_encoding *encodings;
+    size_t encoding_count;
+    text_list *kept_cells; /* For each of the view's kept columns. */
+    region memory;
 } data_files;
 
 typedef struct {
@@ -45,6 +50,11 @@ berth_status bt_load_cifar(data_load *self, bool *found);
 
 /* A folder of images, or one image. */
 berth_status bt_load_images(data_load *self, bool is_folder);
+
+/* Decodes the files that `samples` number, or if that is NULL the first, to samples of `shape`. */
+berth_status bt_decode_images(berth_context *context, const text_list *paths,
+                              const int32_t *samples, int64_t count, berth_shape shape,
+                              meter progress, uint8_t *result);
 
 /* Of the file, `count` bytes have been read into `start`. */
 berth_status bt_load_csv(data_load *self, reader *file, const uint8_t *start, size_t count);

@@ -27,10 +27,11 @@ static berth_status read_options(data_load *self, const berth_data_options *give
     TRY(bt_io_read_options(self->context, &self->known, sizeof self->known, options->names));
     if ((unsigned)options->part > BERTH_DATA_TARGETS ||
         (unsigned)options->header > BERTH_HEADER_ABSENT ||
+        (unsigned)options->date_order > BERTH_MONTH_FIRST ||
         !is_one_of(options->separator, ",;\t ") || !is_one_of(options->decimal_mark, ".,")) {
-        return FAIL_AS(
-            self, BERTH_ERROR_ARGUMENT,
-            "the options' part, header, separator or decimal mark is not one that exists");
+        return FAIL_AS(self, BERTH_ERROR_ARGUMENT,
+                       "the options' part, header, date order, separator or decimal mark is not "
+                       "one that exists");
     }
     if (options->skipped_lines < 0 || options->skipped_lines > INT32_MAX) {
         return FAIL_AS(self, BERTH_ERROR_ARGUMENT, "skipped_lines must be from 0 to %d", INT32_MAX);
@@ -42,13 +43,38 @@ static berth_status read_options(data_load *self, const berth_data_options *give
     }
     if (!is_list(options->targets, options->target_count) ||
         !is_list(options->ignored, options->ignored_count) ||
+        !is_list(options->categories, options->category_count) ||
+        !is_list(options->numbers, options->number_count) ||
+        !is_list(known->missing, known->missing_count) ||
+        !is_list(options->missing, options->missing_count) ||
+        !is_list(options->kept, options->kept_count) ||
         !is_list(known->inputs, known->input_count) ||
         !is_list(known->targets, known->target_count) ||
         !is_list(known->classes, known->class_count)) {
         return FAIL_AS(self, BERTH_ERROR_ARGUMENT,
                        "a list in the options, or one of its texts, is NULL");
     }
-    return BERTH_OK;
+    bool valid = known->input_count == 0 || known->encoding_count == 0 ||
+                 known->input_count == known->encoding_count;
+    for (size_t i = 0; valid && i < known->encoding_count; i++) {
+        valid = known->encodings != NULL && berth_column_is_valid(&known->encodings[i]);
+    }
+    return valid ? BERTH_OK
+                 : FAIL_AS(self, BERTH_ERROR_ARGUMENT,
+                           "the names do not have a valid encoding for each input column");
+}
+
+/* From here on, the options have the model's marks too. */
+static berth_status merge_missing(data_load *self) {
+    text_list *marks = &self->result->missing;
+    bool added = bt_texts_add_all(marks, self->known.missing, self->known.missing_count);
+    for (size_t i = 0; added && i < self->options.missing_count; i++) {
+        added = bt_texts_find(marks, self->options.missing[i]) >= 0 ||
+                bt_texts_add(marks, self->options.missing[i]);
+    }
+    self->options.missing = texts_of(marks);
+    self->options.missing_count = marks->count;
+    return added ? BERTH_OK : FAIL_ALLOCATION(self);
 }
 
 static berth_status load_folder(data_load *self) {
@@ -92,8 +118,14 @@ static berth_status load_open_file(data_load *self, reader *file, bool *is_table
         TRY(require_plain(file, "an NPZ archive"));
         return bt_load_npz(self, NULL);
     }
+    if (memcmp(start, "\xD0\xCF\x11\xE0", sizeof start) == 0) {
+        return FAIL_FILE(self,
+                         "it is an Excel workbook, or another Office file; save the sheet as CSV");
+    }
     bool is_array = begins_array(start, count);
-    bool is_image = bt_image_decoder(start) != NULL;
+    bool is_image =
+        bt_begins_like_image(start) ||
+        (!file->is_compressed && file->stored_bytes > 0 && bt_file_is_image(self->path));
     *is_table = !is_array && !is_image;
     if (*is_table) {
         return bt_load_csv(self, file, start, count);
@@ -138,8 +170,11 @@ static berth_status load(data_load *self, const berth_data_options *given) {
     data_files *files = self->result;
     bool is_table = false;
     TRY(read_options(self, given));
+    TRY(merge_missing(self));
     TRY(load_any(self, &is_table));
-    if (!is_table && self->options.target_count + self->options.ignored_count > 0) {
+    if (!is_table && self->options.target_count + self->options.ignored_count +
+                             self->options.kept_count + self->options.category_count >
+                         0) {
         WARN(self, "it is not a table, so no columns are chosen from it");
     }
     if (!is_table && self->options.labels && self->options.part != BERTH_DATA_SAMPLES &&
@@ -147,12 +182,13 @@ static berth_status load(data_load *self, const berth_data_options *given) {
         WARN(self, "it is not a table, so its targets stay the numbers that they are, and name no "
                    "classes");
     }
-    files->names = (berth_data_names){sizeof files->names,       files->inputs.count,
-                                      texts_of(&files->inputs),  files->targets.count,
-                                      texts_of(&files->targets), files->classes.count,
-                                      texts_of(&files->classes)};
+    files->names = (berth_data_names){
+        sizeof files->names,       files->inputs.count,       texts_of(&files->inputs),
+        files->targets.count,      texts_of(&files->targets), files->classes.count,
+        texts_of(&files->classes), files->encoding_count,     files->encodings,
+        files->missing.count,      texts_of(&files->missing)};
     files->view.names = &files->names;
-    files->view.sample_files = texts_of(&files->sample_files);
+    files->view.sample_files = texts_of(&files->sample_files[0]);
     return BERTH_OK;
 }
 
@@ -177,6 +213,34 @@ berth_status berth_data_files_load(berth_context *context, const char *path,
     return BERTH_OK;
 }
 
+berth_status berth_data_files_read(berth_context *context, const berth_data_files *files,
+                                   bool of_test, const int32_t *samples, int64_t count,
+                                   void *result) {
+    HOLD(context);
+    const berth_array *x = files == NULL ? NULL : (of_test ? files->test_x : files->x);
+    bool valid = x != NULL && x->shape.rank > 0 && samples != NULL && result != NULL && count >= 0;
+    for (int64_t i = 0; valid && i < count; i++) {
+        valid = samples[i] >= 0 && samples[i] < x->shape.dims[0];
+    }
+    if (!valid) {
+        return berth_context_fail(
+            context, BERTH_ERROR_ARGUMENT,
+            "berth_data_files_read: an argument is NULL, or there is no such sample");
+    }
+    if (x->data == NULL) {
+        return bt_decode_images(
+            context, &((const data_files *)files)->sample_files[of_test], samples, count,
+            BERTH_SHAPE(x->shape.dims[1], x->shape.dims[2], x->shape.dims[3]), (meter){0}, result);
+    }
+    size_t bytes =
+        (size_t)(berth_shape_count(x->shape) / x->shape.dims[0]) * berth_dtype_size(x->dtype);
+    for (int64_t i = 0; i < count; i++) {
+        memcpy((char *)result + (size_t)i * bytes,
+               (const char *)x->data + (size_t)samples[i] * bytes, bytes);
+    }
+    return BERTH_OK;
+}
+
 void berth_data_files_destroy(berth_data_files *files) {
     data_files *self = (data_files *)files;
     if (self == NULL) {
@@ -189,6 +253,12 @@ void berth_data_files_destroy(berth_data_files *files) {
     bt_texts_free(&self->inputs);
     bt_texts_free(&self->targets);
     bt_texts_free(&self->classes);
-    bt_texts_free(&self->sample_files);
+    bt_texts_free(&self->missing);
+    bt_texts_free(&self->sample_files[0]);
+    bt_texts_free(&self->sample_files[1]);
+    for (size_t i = 0; self->kept_cells != NULL && i < files->kept_count; i++) {
+        bt_texts_free(&self->kept_cells[i]);
+    }
+    bt_region_free(&self->memory);
     free(self);
 }

@@ -16,13 +16,10 @@ static name_pair training_names[] = {{"x_train", "y_train"},
                                      {"data", "labels"},
                                      {"data", "target"},
                                      {"arr_0", "arr_1"}};
-static name_pair test_names[] = {{"x_val", "y_val"},
-                                 {"x_valid", "y_valid"},
-                                 {"val_x", "val_y"},
-                                 {"val_images", "val_labels"},
-                                 {"x_test", "y_test"},
-                                 {"test_x", "test_y"},
-                                 {"test_images", "test_labels"}};
+static name_pair validation_names[] = {
+    {"x_val", "y_val"}, {"x_valid", "y_valid"}, {"val_x", "val_y"}, {"val_images", "val_labels"}};
+static name_pair test_names[] = {
+    {"x_test", "y_test"}, {"test_x", "test_y"}, {"test_images", "test_labels"}};
 
 enum { NO_ENTRY = -1, MOST_LISTED = 16 };
 
@@ -100,7 +97,12 @@ static berth_status take_both(npz_file *self) {
                          "it has no arrays named x_train and y_train, or x and y, but only: %s",
                          list_untaken(self).text);
     }
-    TRY(take_pair(self, test_names, COUNT_OF(test_names), &files->test_x, &files->test_y));
+    TRY(take_pair(self, validation_names, COUNT_OF(validation_names), &files->test_x,
+                  &files->test_y));
+    files->is_validation = files->test_x != NULL;
+    TRY(files->is_validation
+            ? BERTH_OK
+            : take_pair(self, test_names, COUNT_OF(test_names), &files->test_x, &files->test_y));
     if ((int64_t)self->taken_count < self->count) {
         WARN(self, "these arrays are not used: %s", list_untaken(self).text);
     }
@@ -119,8 +121,11 @@ static berth_status take_one(npz_file *self, const char *name) {
 
 static berth_status take_arrays(npz_file *self, const char *entry) {
     self->count = zip_get_num_entries(self->zip, 0);
-    if (zip_name_locate(self->zip, "xl/workbook.xml", 0) >= 0) {
-        return FAIL_FILE(self, "it is an Excel workbook; save the sheet as CSV");
+    if (zip_name_locate(self->zip, "xl/workbook.xml", 0) >= 0 ||
+        zip_name_locate(self->zip, "xl/workbook.bin", 0) >= 0 ||
+        zip_name_locate(self->zip, "content.xml", 0) >= 0 ||
+        zip_name_locate(self->zip, "Index/Document.iwa", 0) >= 0) {
+        return FAIL_FILE(self, "it is a spreadsheet's workbook; save the sheet as CSV");
     }
     return self->load->options.part == BERTH_DATA_BOTH ? take_both(self) : take_one(self, entry);
 }

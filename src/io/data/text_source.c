@@ -67,12 +67,11 @@ static berth_status check_piece(text_source *self, size_t first, bool is_valid) 
         self->line++;
     }
     if (first + strlen(piece) < self->decoded.length) {
-        return FAIL_FILE(
-            self->file,
-            "line %" PRId64 " has a zero byte, so the file is not text in %.60s, nor "
-            "NPY, NPZ, IDX, PNG or JPEG; if it is UTF-16 without a byte-order mark, name "
-            "UTF-16LE or UTF-16BE with the data option encoding",
-            self->line, encoding_of(&self->decoded));
+        return FAIL_FILE(self->file,
+                         "line %" PRId64 " has a zero byte, so the file is not text in %.60s, nor "
+                         "an array or an image; if it is UTF-16 without a byte-order mark, name "
+                         "UTF-16LE or UTF-16BE with the data option encoding",
+                         self->line, encoding_of(&self->decoded));
     }
     return is_valid ? BERTH_OK : fail_undecoded(self);
 }

@@ -80,7 +80,7 @@ short_text bt_html_number(double value) {
 short_text bt_html_seconds(double seconds) {
     static const char *const units[] = {"s", "ms", "\u00B5s", "ns"};
     size_t unit = 0;
-    for (; seconds > 0 && seconds < 0.9995 && unit + 1 < COUNT_OF(units); unit++) {
+    for (; seconds != 0 && fabs(seconds) < 0.9995 && unit + 1 < COUNT_OF(units); unit++) {
         seconds *= 1000;
     }
     return bt_io_format("%s\u00A0%s", bt_html_number(seconds).text, units[unit]);

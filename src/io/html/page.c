@@ -179,8 +179,8 @@ static bool gather_transfers(page *self) {
 
 static void print_page(FILE *stream, void *subject) {
     static void (*const sections[])(const page *self) = {
-        bt_html_summary, bt_html_curves, bt_html_routes,   bt_html_sweep,
-        bt_html_diagram, bt_html_ops,    bt_html_transfers};
+        bt_html_summary, bt_html_curves,  bt_html_classes, bt_html_routes,
+        bt_html_sweep,   bt_html_diagram, bt_html_ops,     bt_html_transfers};
     page *self = subject;
     self->stream = stream;
     const berth_config *config = berth_model_config(self->model);
@@ -215,7 +215,9 @@ berth_status berth_model_save_report(berth_model *model, const char *path,
                  .ledger = settings.ledger,
                  .explanation = settings.explanation,
                  .title = settings.title,
-                 .failure = settings.failure};
+                 .failure = settings.failure,
+                 .confusion = settings.confusion,
+                 .confusion_data = settings.confusion_data};
     if (path == NULL) {
         return berth_context_fail(self.context, BERTH_ERROR_ARGUMENT,
                                   "berth_model_save_report: path is NULL");

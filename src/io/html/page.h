@@ -21,6 +21,8 @@ typedef struct {
     const berth_explanation *explanation;
     const char *title;
     const char *failure;
+    const berth_confusion *confusion; /* May be NULL, as may the next. */
+    const char *confusion_data;
 
     /* One step, the costliest op first: the ledger's, or else the chosen route's. */
     berth_op_cost *ops;
@@ -45,6 +47,7 @@ void bt_html_place(const page *self, const char *name);
 /* Each writes nothing if it has nothing to show. */
 void bt_html_summary(const page *self);
 void bt_html_curves(const page *self);
+void bt_html_classes(const page *self);
 void bt_html_routes(const page *self);
 void bt_html_sweep(const page *self);
 void bt_html_diagram(const page *self);

@@ -1,24 +1,28 @@
 /* Each route's step, and what its time goes on. */
+#include <math.h>
+
 #include "io/html/page.h"
 
 static void put_parts(FILE *stream, const berth_route *route) {
     const struct {
         const char *name;
+        const char *meaning;
         berth_figure time;
-    } parts[] = {{"Compute", route->compute},
-                 {"Transfers", route->transfers},
-                 {"Launch", route->launch},
-                 {"Waiting", route->waiting},
-                 {"Input", route->input}};
-    double total = 0;
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        total += parts[i].time.seconds;
-    }
+    } parts[] = {{"Compute", "the kernels' own work", route->compute},
+                 {"Transfers", "copying between devices", route->transfers},
+                 {"Launch", "starting the kernels", route->launch},
+                 {"Waiting", "stopping for a device", route->waiting},
+                 {"Input", "preparing the batch", route->input},
+                 {"Other", "what is left of the step", route->other}};
+    double total = route->step.seconds;
     bt_html(stream, "<table class='parts'>\n");
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         bool known = parts[i].time.source != BERTH_SOURCE_UNKNOWN;
-        bt_html(stream, "<tr><th>%s</th><td class='wide'>", parts[i].name);
-        bt_html_bar(stream, parts[i].time, total);
+        bt_html(stream, "<tr><th>%s</th><td><small>%s</small></td><td class='wide'>", parts[i].name,
+                parts[i].meaning);
+        berth_figure drawn = parts[i].time;
+        drawn.seconds = fmax(fmin(drawn.seconds, total), 0);
+        bt_html_bar(stream, drawn, total);
         bt_html(stream, "</td><td class='n'>%s</td><td class='n'>",
                 known ? bt_html_share(parts[i].time.seconds, total).text : "");
         bt_html_figure(stream, parts[i].time, BERTH_SOURCE_UNKNOWN);
@@ -68,8 +72,10 @@ void bt_html_routes(const page *self) {
                 explanation->subject == BERTH_SUBJECT_FIT ? "The fit took" : "The model would take",
                 explanation->chosen->name, explanation->reason);
     }
-    bt_html(stream, "Hollow bars are predicted. The parts are found apart from the step, and add "
-                    "up to it only roughly.</p><div class='cards'>\n");
+    bt_html(
+        stream,
+        "Hollow bars are predicted. The parts are found apart from the step, so Other is negative "
+        "where they overlap, or take longer when each is timed alone.</p><div class='cards'>\n");
     for (size_t i = 0; i < explanation->route_count; i++) {
         put_route(self, explanation->routes[i]);
     }

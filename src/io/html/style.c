@@ -57,6 +57,9 @@ static const char tables[] =
     ".sheet tbody tr:hover,tr:target{background:var(--rule)}\n"
     ".crossing{margin-top:4px;padding:0 6px;border:1px dashed var(--lane);border-radius:4px;"
     "width:fit-content;font-size:.8rem}\n"
+    "#classes table{width:auto}.right{--c:var(--c2)}.wrong{--c:var(--c5)}\n"
+    "td.cell{position:relative;min-width:3rem;text-align:center}.cell span{position:relative}\n"
+    ".cell svg{position:absolute;inset:0;width:100%;height:100%}.cell rect{stroke:none}\n"
     "@media (max-width:44rem){.extra{display:none}th small{display:block}}\n"
     "@media (min-width:44rem){#ops .name,#transfers .name{min-width:0;white-space:nowrap}}\n"
     "@media print{.sheet{max-height:none}}\n";

@@ -36,7 +36,8 @@ static void put_tiles(const page *self, const berth_history *fit) {
         put_tile(stream, "Memory", bt_html_bytes((double)self->ledger->peak_memory_bytes),
                  (short_text){"at its peak, measured"});
     }
-    bt_html(stream, "</dl>");
+    bt_html(stream, "</dl><p><small>A dispatch starts one kernel on a device, and a wait stops the "
+                    "host until a device has caught up.</small></p>");
 }
 
 static void put_fit(const page *self, const berth_history *fit) {
@@ -51,7 +52,12 @@ static void put_fit(const page *self, const berth_history *fit) {
     }
     bt_html(stream, ".</p>\n");
     if (fit->stop_reason != NULL) {
-        bt_html(stream, "<p class='alert'>Stopped early: %s.</p>\n", fit->stop_reason);
+        bt_html(stream, "<p class='%s'>Stopped early: %s.</p>\n",
+                fit->found_nan ? "alert" : "plain", fit->stop_reason);
+    }
+    if (fit->restored_epoch > 0) {
+        bt_html(stream, "<p>The model has the weights of epoch %s, which was the best.</p>\n",
+                bt_html_count((double)fit->restored_epoch).text);
     }
     if (fit->steps > 0) {
         put_tiles(self, fit);

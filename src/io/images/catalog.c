@@ -1,19 +1,18 @@
 /* Walks a folder of images, in which each subfolder is a class. */
 #include "io/images/catalog.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/paths.h"
 #include "io/encoding.h"
+#include "io/images/image.h"
 
 enum { MAX_DEPTH = 32 };
 
-/* In any case, and in the order in which they are looked for. */
-static const char *const training_folders[] = {"train", "training", NULL};
-static const char *const test_folders[] = {"val", "valid", "validation", "test", "testing", NULL};
-
-/* The later ones cannot be decoded, but to skip them would be to lose samples. */
+/* A file is an image by its contents, whatever its name. One with such a name that cannot be
+ * decoded is an error, since to skip it would be to lose a sample. */
 static const char *const image_endings[] = {"png", "jpg", "jpeg", "jpe",  "jfif", "avif",
                                             "bmp", "gif", "heic", "heif", "jxl",  "pgm",
                                             "ppm", "tif", "tiff", "webp", NULL};
@@ -97,7 +96,7 @@ static berth_status visit(catalog *self, const char *folder, const char *name, c
     if (kind == PATH_FOLDER) {
         return walk(self, path, here, found);
     }
-    if (kind == PATH_OTHER || !has_ending(name, image_endings)) {
+    if (kind == PATH_OTHER || !(has_ending(name, image_endings) || bt_file_is_image(path))) {
         note_stray(self, path);
         return BERTH_OK;
     }
@@ -205,68 +204,148 @@ static berth_status add_classes(catalog *self, const char *folder, image_list *l
     if (list->paths.count == 0) {
         return FAIL_FILE(&((named_file){self->context, folder}),
                          "the folder has no train-images-idx3-ubyte, no data_batch_1.bin, and no "
-                         "subfolder of PNG or JPEG images for each class");
+                         "subfolder of " IMAGE_FORMATS " images for each class");
     }
     qsort(list->entries, list->paths.count, sizeof *list->entries, by_place);
     return BERTH_OK;
 }
 
-/* A class may be called "train" too, but its images are not in subfolders. */
-static berth_status has_subfolders(const catalog *self, const char *name, bool *found) {
-    char path[PATH_BYTES];
-    *found = false;
-    if (!bt_path_join(self->path, name, path) || kind_of_path(path) != PATH_FOLDER) {
-        return BERTH_OK;
-    }
+/* Fills an empty list with the names of a folder's subfolders. Free it even if this fails. */
+static berth_status list_subfolders(const catalog *self, const char *folder, text_list *found) {
     text_list names = {0};
-    berth_status status = list_folder(self, path, &names);
-    for (size_t i = 0; status == BERTH_OK && i < names.count && !*found; i++) {
-        char inner[PATH_BYTES];
-        *found = !is_hidden(names.items[i]) && bt_path_join(path, names.items[i], inner) &&
-                 kind_of_path(inner) == PATH_FOLDER;
+    berth_status status = list_folder(self, folder, &names);
+    for (size_t i = 0; status == BERTH_OK && i < names.count; i++) {
+        char path[PATH_BYTES];
+        if (!is_hidden(names.items[i]) && bt_path_join(folder, names.items[i], path) &&
+            kind_of_path(path) == PATH_FOLDER && !bt_texts_add(found, names.items[i])) {
+            status = FAIL_ALLOCATION(self);
+        }
     }
     bt_texts_free(&names);
     return status;
 }
 
-/* Gives the place among `names` of the folder that holds a part, or their count. */
-static berth_status find_part(const catalog *self, const text_list *names,
-                              const char *const *wanted, size_t *place) {
-    for (; *wanted != NULL; wanted++) {
-        for (*place = 0; *place < names->count; ++*place) {
-            bool found = bt_same_in_any_case(names->items[*place], *wanted);
-            TRY(found ? has_subfolders(self, names->items[*place], &found) : BERTH_OK);
-            if (found) {
-                return BERTH_OK;
-            }
+static berth_status count_subfolders(const catalog *self, const char *folder, size_t *count,
+                                     char only[PATH_BYTES]) {
+    text_list names = {0};
+    berth_status status = list_subfolders(self, folder, &names);
+    *count = names.count;
+    if (status == BERTH_OK && names.count == 1) {
+        bt_path_join(folder, names.items[0], only);
+    }
+    bt_texts_free(&names);
+    return status;
+}
+
+/* An archive often holds everything in one folder. This goes down through such folders, unless one
+ * is a class, and tells whether it ends in one that has subfolders. */
+static berth_status unwrap(const catalog *self, char path[PATH_BYTES], bool *has_subfolders) {
+    char inner[PATH_BYTES];
+    char next[PATH_BYTES];
+    size_t count = 0;
+    TRY(count_subfolders(self, path, &count, inner));
+    *has_subfolders = count > 0;
+    for (int depth = 0; count == 1 && depth < MAX_DEPTH &&
+                        bt_texts_find(&self->load->result->classes, bt_path_name(inner)) < 0;
+         depth++) {
+        TRY(count_subfolders(self, inner, &count, next));
+        if (count > 0) {
+            memcpy(path, inner, PATH_BYTES);
+            memcpy(inner, next, PATH_BYTES);
         }
     }
     return BERTH_OK;
 }
 
-static berth_status add_listed_parts(catalog *self, const text_list *names) {
-    size_t places[2] = {0, 0};
-    char path[PATH_BYTES];
-    TRY(find_part(self, names, training_folders, &places[0]));
-    TRY(find_part(self, names, test_folders, &places[1]));
-    if (places[0] == names->count) {
-        return places[1] == names->count ? add_classes(self, self->path, &self->parts[0])
-                                         : FAIL_FILE(self,
-                                                     "\"%s\" has subfolders as a test part does, "
-                                                     "but there is no \"train\"; name the "
-                                                     "folder whose subfolders are the classes",
-                                                     names->items[places[1]]);
-    }
-    for (size_t p = 0; p < COUNT_OF(places) && places[p] < names->count; p++) {
-        TRY(join(self, self->path, names->items[places[p]], path));
-        TRY(add_classes(self, path, &self->parts[p]));
-    }
-    for (size_t i = 0; i < names->count; i++) {
-        if (i != places[0] && i != places[1] && bt_path_join(self->path, names->items[i], path)) {
-            note_stray(self, path);
+typedef struct {
+    char top[PATH_BYTES];
+    text_list subfolders;
+    char paths[PART_NONE][PATH_BYTES]; /* Of the folders of classes. */
+    const char *names[PART_NONE];      /* NULL for a part that is not there. */
+    const char *flat[PART_NONE];       /* A folder of that name that has no subfolders. */
+} part_folders;
+
+/* A class that is called "train" is no part, since its images are not in subfolders. */
+static berth_status find_parts(const catalog *self, part_folders *found) {
+    size_t prefix = bt_shared_prefix(&found->subfolders);
+    for (size_t i = 0; i < found->subfolders.count; i++) {
+        const char *name = found->subfolders.items[i];
+        data_part part = bt_part_of_name(name) != PART_NONE ? bt_part_of_name(name)
+                                                            : bt_part_of_name(name + prefix);
+        char path[PATH_BYTES];
+        bool has_classes = false;
+        if (part == PART_NONE) {
+            continue;
+        }
+        TRY(join(self, found->top, name, path));
+        TRY(unwrap(self, path, &has_classes));
+        if (!has_classes) {
+            found->flat[part] = name;
+        } else if (found->names[part] == NULL) {
+            found->names[part] = name;
+            memcpy(found->paths[part], path, sizeof path);
+        } else {
+            return FAIL_FILE(self,
+                             "both \"%s\" and \"%s\" look like the same part of its data; name the "
+                             "folder to use",
+                             found->names[part], name);
         }
     }
     return BERTH_OK;
+}
+
+static berth_status add_without_parts(catalog *self, const part_folders *found, data_part other) {
+    if (found->names[other] != NULL) {
+        return FAIL_FILE(self,
+                         "\"%s\" has subfolders as a test part does, but there is no \"train\"; "
+                         "name the folder whose subfolders are the classes",
+                         found->names[other]);
+    }
+    const char *flat =
+        found->flat[PART_TEST] != NULL ? found->flat[PART_TEST] : found->flat[PART_VALIDATION];
+    if (found->flat[PART_TRAINING] != NULL && flat != NULL) {
+        return FAIL_FILE(self,
+                         "\"%s\" and \"%s\" are parts of a data set, but have no subfolders; sort "
+                         "their images into one for each class",
+                         found->flat[PART_TRAINING], flat);
+    }
+    return add_classes(self, found->top, &self->parts[0]);
+}
+
+static berth_status note_beside_parts(catalog *self, const part_folders *found) {
+    text_list names = {0};
+    berth_status status = list_folder(self, found->top, &names);
+    for (size_t i = 0; status == BERTH_OK && i < names.count; i++) {
+        bool is_part = false;
+        for (size_t part = 0; part < PART_NONE; part++) {
+            is_part |=
+                found->names[part] != NULL && strcmp(found->names[part], names.items[i]) == 0;
+        }
+        char path[PATH_BYTES];
+        if (!is_part && bt_path_join(found->top, names.items[i], path)) {
+            note_stray(self, path);
+        }
+    }
+    bt_texts_free(&names);
+    return status;
+}
+
+static berth_status add_found_parts(catalog *self, part_folders *found) {
+    snprintf(found->top, sizeof found->top, "%s", self->path);
+    TRY(unwrap(self, found->top, &(bool){false}));
+    TRY(list_subfolders(self, found->top, &found->subfolders));
+    TRY(find_parts(self, found));
+    bool takes_test = found->names[PART_VALIDATION] == NULL ||
+                      (self->load->options.prefers_test && found->names[PART_TEST] != NULL);
+    data_part other = takes_test ? PART_TEST : PART_VALIDATION;
+    if (found->names[PART_TRAINING] == NULL) {
+        return add_without_parts(self, found, other);
+    }
+    self->load->result->view.is_validation = !takes_test;
+    TRY(add_classes(self, found->paths[PART_TRAINING], &self->parts[0]));
+    TRY(found->names[other] != NULL ? add_classes(self, found->paths[other], &self->parts[1])
+                                    : BERTH_OK);
+    return note_beside_parts(self, found);
 }
 
 static berth_status add_parts(catalog *self) {
@@ -274,10 +353,9 @@ static berth_status add_parts(catalog *self) {
     if (!bt_texts_add_all(&self->load->result->classes, known->classes, known->class_count)) {
         return FAIL_ALLOCATION(self);
     }
-    text_list names = {0};
-    berth_status status = list_folder(self, self->path, &names);
-    status = status != BERTH_OK ? status : add_listed_parts(self, &names);
-    bt_texts_free(&names);
+    part_folders found = {0};
+    berth_status status = add_found_parts(self, &found);
+    bt_texts_free(&found.subfolders);
     return status;
 }
 
@@ -289,7 +367,7 @@ static berth_status add_samples(catalog *self, bool is_folder) {
         return FAIL_ALLOCATION(self);
     }
     return list->paths.count > 0 ? add_entries(self, list, 0, 0)
-                                 : FAIL_FILE(self, "the folder has no PNG or JPEG images");
+                                 : FAIL_FILE(self, "the folder has no " IMAGE_FORMATS " images");
 }
 
 berth_status bt_catalog_make(catalog *self, bool is_folder) {

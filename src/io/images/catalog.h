@@ -26,6 +26,14 @@ typedef struct {
     short_text first_stray;
 } catalog;
 
+typedef enum { PART_TRAINING, PART_VALIDATION, PART_TEST, PART_NONE } data_part;
+
+/* parts.c */
+data_part bt_part_of_name(const char *name);
+
+/* The length of the words with which all begin, as "chest_" in "chest_train" and "chest_test". */
+size_t bt_shared_prefix(const text_list *names);
+
 /* Finds the images, fills in the result's classes, and warns of what it skips. Free the catalog
  * whether or not this succeeds. */
 berth_status bt_catalog_make(catalog *self, bool is_folder);

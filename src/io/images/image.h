@@ -22,8 +22,9 @@ typedef struct {
     size_t height; /* This and `width` are as stored. */
     size_t width;
     orientation orientation;
-    size_t channels; /* Bytes of a pixel: grey, grey and alpha, RGB, or RGB and alpha. */
-    uint8_t *pixels; /* For free(), even after a failure. */
+    size_t channels;    /* Bytes of a pixel: grey, grey and alpha, RGB, or RGB and alpha. */
+    uint8_t *pixels;    /* For free(), even after a failure. */
+    uint64_t allowance; /* The bytes that it may take, if it has no context to ask. */
 } picture;
 
 static inline size_t upright_height(const picture *self) {
@@ -39,9 +40,19 @@ typedef berth_status (*image_decoder)(picture *self, FILE *file, bool sizes_only
 
 berth_status bt_png_decode(picture *self, FILE *file, bool sizes_only);
 berth_status bt_jpeg_decode(picture *self, FILE *file, bool sizes_only);
+berth_status bt_bmp_decode(picture *self, FILE *file, bool sizes_only);
+berth_status bt_gif_decode(picture *self, FILE *file, bool sizes_only);
+berth_status bt_webp_decode(picture *self, FILE *file, bool sizes_only);
 
-/* The one for a file that begins with these four bytes, or NULL. */
-image_decoder bt_image_decoder(const uint8_t *start);
+#define IMAGE_FORMATS "PNG, JPEG, WebP, GIF or BMP"
+
+/* Whether these four bytes are those of a PNG or a JPEG, which no text begins with. */
+bool bt_begins_like_image(const uint8_t *start);
+
+/* Whether a file can be opened, and begins as one of the formats does. */
+bool bt_file_is_image(const char *path);
+
+berth_status bt_picture_check_memory(const picture *self, uint64_t bytes);
 
 /* For decoders: takes memory for pixels of `pixel_bytes`, once the sizes are set. */
 berth_status bt_picture_allocate(picture *self, size_t pixel_bytes);

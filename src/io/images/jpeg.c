@@ -95,9 +95,8 @@ static berth_status read_image(decoding *self, FILE *file, bool sizes_only) {
     }
     TRY(bt_picture_allocate(result, stored));
     /* For a progressive image libjpeg keeps two bytes for each sample. */
-    TRY(berth_context_check_memory(
-        result->context, result->path,
-        jpeg_has_multiple_scans(jpeg) ? 3 * stored * result->height * result->width : 0));
+    TRY(bt_picture_check_memory(
+        result, jpeg_has_multiple_scans(jpeg) ? 3 * stored * result->height * result->width : 0));
     jpeg_start_decompress(jpeg);
     while (jpeg->output_scanline < jpeg->output_height) {
         JSAMPROW row = result->pixels + jpeg->output_scanline * result->width * stored;

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "io/keras/config/describe.h"
@@ -23,12 +24,32 @@ static json_t *describe_texts(const char *const *texts, size_t count) {
     return list;
 }
 
+static const char *const kind_words[] = {"number", "date", "category", "unused"};
+static const char *const order_words[] = {"open", "day_first", "month_first"};
+
+static json_t *describe_encodings(const berth_data_names *names) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < names->encoding_count; i++) {
+        const berth_column_encoding *own = &names->encodings[i];
+        list = append(list,
+                      json_pack("{s:s, s:s, s:o, s:o, s:b}", "kind", kind_words[own->kind],
+                                "date_order", order_words[own->date_order], "fill",
+                                isnan(own->fill) ? json_null() : json_real(own->fill), "categories",
+                                describe_texts(own->categories, own->category_count), "indicator",
+                                (int)own->has_indicator));
+    }
+    return list;
+}
+
 static json_t *describe_names(const berth_data_names *names) {
     if (names == NULL) {
         return json_null();
     }
-    return json_pack("{s:o, s:o, s:o}", "inputs", describe_texts(names->inputs, names->input_count),
-                     "targets", describe_texts(names->targets, names->target_count), "classes",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o}", "missing",
+                     describe_texts(names->missing, names->missing_count), "encodings",
+                     describe_encodings(names), "inputs",
+                     describe_texts(names->inputs, names->input_count), "targets",
+                     describe_texts(names->targets, names->target_count), "classes",
                      describe_texts(names->classes, names->class_count));
 }
 
@@ -131,10 +152,47 @@ static berth_status read_texts(loader *self, const json_t *names, const char *ke
                  : FAIL_DAMAGED(self, "the %s in Berth's record are not a list of names", key);
 }
 
+/* Its place, or `count`, which the model refuses. */
+static int find_word(const json_t *value, const char *const *words, int count) {
+    int place = 0;
+    while (place < count &&
+           !(json_is_string(value) && strcmp(json_string_value(value), words[place]) == 0)) {
+        place++;
+    }
+    return place;
+}
+
+static berth_status read_encodings(loader *self, const json_t *list, berth_data_names *names) {
+    berth_column_encoding *found =
+        bt_keras_allocate(self, json_array_size(list) + 1, sizeof *found);
+    if (found == NULL) {
+        return FAIL_ALLOCATION(self);
+    }
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        const json_t *fill = json_object_get(item, "fill");
+        found[i] = (berth_column_encoding){
+            (berth_column_kind)find_word(json_object_get(item, "kind"), kind_words,
+                                         COUNT_OF(kind_words)),
+            (berth_date_order)find_word(json_object_get(item, "date_order"), order_words,
+                                        COUNT_OF(order_words)),
+            json_is_number(fill) ? json_number_value(fill) : (double)NAN,
+            .has_indicator = json_is_true(json_object_get(item, "indicator"))};
+        TRY(read_texts(self, item, "categories", &found[i].categories, &found[i].category_count));
+    }
+    names->encodings = found;
+    names->encoding_count = json_array_size(list);
+    return BERTH_OK;
+}
+
 static berth_status apply_names(loader *self, const json_t *value) {
     berth_data_names names = berth_data_names_defaults();
     TRY(read_texts(self, value, "inputs", &names.inputs, &names.input_count));
     TRY(read_texts(self, value, "targets", &names.targets, &names.target_count));
+    TRY(read_encodings(self, json_object_get(value, "encodings"), &names));
+    TRY(json_object_get(value, "missing") != NULL
+            ? read_texts(self, value, "missing", &names.missing, &names.missing_count)
+            : BERTH_OK);
     TRY(read_texts(self, value, "classes", &names.classes, &names.class_count));
     return bt_keras_blame_file(self, berth_model_set_data_names(self->model, &names));
 }

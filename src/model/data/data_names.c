@@ -1,4 +1,5 @@
 /* Keeps the names of the columns and classes of models and of data sets, and compares them. */
+#include <math.h>
 #include <string.h>
 
 #include "base/options.h"
@@ -8,6 +9,18 @@
 const berth_data_names *berth_model_data_names(const berth_model *model) {
     HOLD(CONTEXT_OF(model));
     return model == NULL ? NULL : trainer_of(model)->data_names;
+}
+
+bool berth_column_is_valid(const berth_column_encoding *encoding) {
+    bool valid = encoding != NULL && (unsigned)encoding->kind <= BERTH_COLUMN_UNUSED &&
+                 (unsigned)encoding->date_order <= BERTH_MONTH_FIRST &&
+                 !isinf((float)encoding->fill) &&
+                 (encoding->kind == BERTH_COLUMN_CATEGORY || encoding->category_count == 0) &&
+                 (encoding->kind != BERTH_COLUMN_UNUSED || !encoding->has_indicator);
+    for (size_t i = 0; valid && i < encoding->category_count; i++) {
+        valid = encoding->categories != NULL && encoding->categories[i] != NULL;
+    }
+    return valid;
 }
 
 static berth_status copy_list(const char *const **list, size_t count, region *memory,
@@ -26,6 +39,27 @@ static berth_status copy_list(const char *const **list, size_t count, region *me
     return bt_region_status(memory, error);
 }
 
+static berth_status copy_encodings(berth_data_names *names, region *memory, bt_error *error) {
+    size_t count = names->encoding_count;
+    if (count > 0 &&
+        (names->encodings == NULL || (names->input_count > 0 && names->input_count != count))) {
+        return FAIL_ARGUMENT(error, "the encodings are NULL, or not one for each input column");
+    }
+    berth_column_encoding *copy = bt_region_alloc(memory, count, sizeof *copy);
+    if (copy == NULL) {
+        return FAIL_MEMORY(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = names->encodings[i];
+        if (!berth_column_is_valid(&copy[i])) {
+            return FAIL_ARGUMENT(error, "the encoding of input column %zu contradicts itself", i);
+        }
+        TRY(copy_list(&copy[i].categories, copy[i].category_count, memory, error));
+    }
+    names->encodings = copy;
+    return BERTH_OK;
+}
+
 static berth_status copy_names(const berth_data_names *given, region *memory,
                                berth_data_names **copy, bt_error *error) {
     berth_data_names *names = *copy = bt_region_alloc(memory, 1, sizeof **copy);
@@ -36,6 +70,8 @@ static berth_status copy_names(const berth_data_names *given, region *memory,
     names->size = sizeof *names;
     TRY(copy_list(&names->inputs, names->input_count, memory, error));
     TRY(copy_list(&names->targets, names->target_count, memory, error));
+    TRY(copy_encodings(names, memory, error));
+    TRY(copy_list(&names->missing, names->missing_count, memory, error));
     return copy_list(&names->classes, names->class_count, memory, error);
 }
 
@@ -89,6 +125,25 @@ static berth_status match_list(const char *what, const char *const *own, size_t 
     return BERTH_OK;
 }
 
+/* Only a column that has gaps shows how they are filled. */
+static berth_status match_encodings(const berth_data_names *own, const berth_data_names *given,
+                                    bt_error *error) {
+    for (size_t i = 0; i < own->encoding_count && i < given->encoding_count; i++) {
+        const berth_column_encoding *a = &own->encodings[i];
+        const berth_column_encoding *b = &given->encodings[i];
+        if (a->kind != b->kind || berth_column_width(a) != berth_column_width(b) ||
+            (b->has_indicator && a->fill != b->fill)) {
+            return FAIL(error, BERTH_ERROR_DATA,
+                        "input column %zu is encoded in another way in the data set than in the "
+                        "model; load the data with the model's names",
+                        i);
+        }
+        TRY(match_list("category", a->categories, a->category_count, b->categories,
+                       b->category_count, error));
+    }
+    return BERTH_OK;
+}
+
 berth_status bt_match_names(berth_model *model, const berth_dataset *data, bool adopts) {
     const berth_data_names *own = trainer_of(model)->data_names;
     const berth_data_names *given = data->names;
@@ -100,6 +155,7 @@ berth_status bt_match_names(berth_model *model, const berth_dataset *data, bool 
                    error));
     TRY(match_list("target column", own->targets, own->target_count, given->targets,
                    given->target_count, error));
+    TRY(match_encodings(own, given, error));
     return match_list("class", own->classes, own->class_count, given->classes, given->class_count,
                       error);
 }

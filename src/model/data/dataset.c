@@ -147,6 +147,11 @@ void bt_dataset_drop_copies(const berth_dataset *self) {
     }
 }
 
+int64_t berth_dataset_size(const berth_dataset *dataset) {
+    HOLD(CONTEXT_OF(dataset));
+    return dataset == NULL ? 0 : sample_count(&dataset->samples);
+}
+
 berth_status berth_dataset_add_release(berth_dataset *dataset, void (*release)(void *user),
                                        void *user) {
     if (release == NULL ||

@@ -33,21 +33,40 @@ class_column bt_find_classes(const berth_model *model, const berth_dataset *data
     return found;
 }
 
-/* A soft target counts for its likeliest class. One that is no class is refused when it is used. */
-static int32_t class_of(const berth_array *targets, int64_t row, int32_t class_count) {
-    int64_t width = row_width(targets);
+int32_t bt_class_of(const berth_array *rows, int64_t row, int32_t class_count) {
+    int64_t width = row_width(rows);
     if (width == 1) {
-        double number = bt_array_element(targets, row) + 0.5;
-        return number >= 0 && number < class_count ? (int32_t)number : 0;
+        double number = bt_array_element(rows, row) + 0.5;
+        return number >= 0 && number < class_count ? (int32_t)number : -1;
     }
     int32_t best = 0;
     for (int32_t c = 1; c < width; c++) {
-        if (bt_array_element(targets, row * width + c) >
-            bt_array_element(targets, row * width + best)) {
+        if (bt_array_element(rows, row * width + c) > bt_array_element(rows, row * width + best)) {
             best = c;
         }
     }
     return best;
+}
+
+/* A target that is no class is refused when it is used. */
+static int32_t class_of(const berth_array *targets, int64_t row, int32_t class_count) {
+    return (int32_t)clamp_to(bt_class_of(targets, row, class_count), 0, class_count - 1);
+}
+
+int64_t bt_apportion(const int64_t *members, int32_t class_count, int64_t total, int64_t *held) {
+    int64_t samples = 0;
+    for (int32_t c = 0; c < class_count; c++) {
+        samples += members[c];
+    }
+    int64_t seen = 0;
+    int64_t given = 0;
+    for (int32_t c = 0; samples > 0 && c < class_count; c++) {
+        seen += members[c];
+        int64_t due = (total * seen + samples / 2) / samples;
+        held[c] = clamp_to(due - given, 0, max_of(members[c] - 1, 0));
+        given += held[c];
+    }
+    return given;
 }
 
 static berth_status ask_for_classes(class_column source, int64_t stride, int64_t batch_size,

@@ -162,6 +162,7 @@ static berth_status explain(explainer *self, const berth_explain_options *given)
     TRY(bt_gather_findings(self, self->sharers.count > 0 ? NULL : chosen));
     TRY(bt_weigh_sharing(self));
     TRY(bt_sweep_batch_sizes(self));
+    bt_find_remainders(self);
     bt_write_verdict(self);
     bt_write_notes(self);
     TRY(bt_region_status(self->memory, &context->error));

@@ -78,6 +78,9 @@ typedef struct {
 
 crossover bt_find_crossover(const explainer *self);
 
+/* verdict.c: sets each route's `other`. */
+void bt_find_remainders(const explainer *self);
+
 /* verdict.c, notes.c and text.c. Running out of memory marks the region. */
 void bt_write_verdict(explainer *self);
 void bt_write_notes(explainer *self);

@@ -1,5 +1,6 @@
 /* Lays an explanation out for a terminal: the verdict, a row for each route, the costliest ops. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -18,8 +19,9 @@ typedef struct {
 static short_text milliseconds(berth_figure figure) {
     short_text result = {"-"};
     double value = figure.seconds * 1e3;
+    double size = fabs(value);
     if (figure.source != BERTH_SOURCE_UNKNOWN) {
-        int decimals = value >= 100 || value == 0 ? 0 : (value >= 10 ? 1 : (value >= 1 ? 2 : 3));
+        int decimals = size >= 100 || size == 0 ? 0 : (size >= 10 ? 1 : (size >= 1 ? 2 : 3));
         snprintf(result.text, sizeof result.text, "%s%.*f",
                  figure.source == BERTH_SOURCE_PREDICTED ? "~" : "", decimals, value);
     }
@@ -31,12 +33,12 @@ static void write_routes(const berth_explanation *result, const page *out) {
     for (size_t i = 0; i < result->route_count; i++) {
         width = (int)max_of(width, (int64_t)strlen(result->routes[i]->name));
     }
-    WRITE(out, "%-*s %9s %9s %9s %9s %9s %9s %9s  %s\n", width, "Route", "Step", "Compute",
-          "Launch", "Transfers", "Waiting", "Input", "Start-up", "Device");
+    WRITE(out, "%-*s %9s %9s %9s %9s %9s %9s %9s %9s  %s\n", width, "Route", "Step", "Compute",
+          "Launch", "Transfers", "Waiting", "Input", "Other", "Start-up", "Device");
     for (size_t i = 0; i < result->route_count; i++) {
         const berth_route *next = result->routes[i];
         const berth_figure cells[] = {next->step,    next->compute, next->launch, next->transfers,
-                                      next->waiting, next->input,   next->startup};
+                                      next->waiting, next->input,   next->other,  next->startup};
         WRITE(out, "%-*s", width, next->name);
         for (size_t c = 0; c < COUNT_OF(cells); c++) {
             WRITE(out, " %9s", milliseconds(cells[c]).text);
@@ -44,7 +46,13 @@ static void write_routes(const berth_explanation *result, const page *out) {
         WRITE(out, "  %s\n",
               next->device == NULL ? "not loaded" : berth_device_kind_name(next->device->kind));
     }
-    WRITE(out, "Times are in ms. ~ marks a prediction, and the rest was measured.\n");
+    WRITE(out,
+          "Times are in ms. ~ marks a prediction, and the rest was measured.\n"
+          "A step is the sum of the six parts after it. Launch is the cost of starting kernels, "
+          "Waiting\n"
+          "that of stopping for a device, and Input that of preparing the batch. Other is what is "
+          "left;\n"
+          "it is negative where the parts overlap, or take longer when each is timed alone.\n");
 }
 
 static void write_ops(const finding *shown, const page *out) {

@@ -23,6 +23,13 @@ static double parts_of(const berth_route *view) {
            view->waiting.seconds + view->input.seconds;
 }
 
+void bt_find_remainders(const explainer *self) {
+    for (size_t i = 0; i < self->result->route_count; i++) {
+        berth_route *view = &self->findings[i].view;
+        view->other = (berth_figure){view->step.seconds - parts_of(view), view->step.source};
+    }
+}
+
 static const char *describe_cause(const explainer *self) {
     const berth_route *slow = &self->loser->view;
     const berth_route *fast = &self->winner->view;

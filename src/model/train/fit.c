@@ -93,6 +93,7 @@ static berth_status run_steps(fit_state *self, int64_t *count) {
     TRY(bt_runner_run_watched(&self->training, self->progress.step, count, &record->memory,
                               &cause));
     if (cause != NULL) {
+        record->view.found_nan = true;
         record->view.stop_reason = bt_region_format(&record->memory, "in step %" PRId64 ", %s",
                                                     record->view.steps + *count + 1, cause);
     }

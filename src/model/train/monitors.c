@@ -207,6 +207,7 @@ static berth_status end_stopping(void *user, berth_model *model, const berth_pro
         return BERTH_OK;
     }
     TRY(copy_weights(model, (char *)best, true));
+    trainer_of(model)->history->view.restored_epoch = (int64_t)self->watch.state.gained;
     return berth_model_keep_state(model, self->weights_name.text, NULL, 0);
 }
 
@@ -335,6 +336,7 @@ static berth_status stop_on_nan(void *user, berth_model *model, const berth_prog
     bt_text_append(reason.text, sizeof reason.text,
                    "the loss is NaN or infinite by step %" PRId64 " of epoch %" PRId64,
                    progress->step, progress->epoch);
+    trainer_of(model)->history->view.found_nan = true;
     return berth_model_stop(model, reason.text);
 }
 

@@ -85,19 +85,6 @@ static int32_t find_slighted_class(const census *found) {
     return slighted;
 }
 
-/* Sets `held` to each class's share, with roundings carried on. Each keeps a sample to train on. */
-static int64_t apportion(census *found) {
-    int64_t seen = 0;
-    int64_t held = 0;
-    for (int32_t c = 0; c < found->class_count; c++) {
-        seen += found->members[c];
-        int64_t due = ((found->count - found->kept) * seen + found->count / 2) / found->count;
-        found->held[c] = clamp_to(due - held, 0, max_of(found->members[c] - 1, 0));
-        held += found->held[c];
-    }
-    return held;
-}
-
 static berth_status split_each_class(fit_state *self, const berth_dataset *data, census *found,
                                      int64_t kept, region *memory) {
     int32_t *rows = bt_region_alloc(memory, (size_t)found->count, sizeof *rows);
@@ -147,7 +134,8 @@ static berth_status try_classes(fit_state *self, class_column source, int64_t ke
         return BERTH_OK;
     }
     int64_t in_tail = found.held[slighted];
-    int64_t held = apportion(&found);
+    int64_t held =
+        bt_apportion(found.members, found.class_count, found.count - found.kept, found.held);
     if (held == 0) {
         return BERTH_OK;
     }

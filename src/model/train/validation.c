@@ -19,6 +19,7 @@ static berth_status run_validation_steps(fit_state *self, int64_t first, int64_t
     if (cause == NULL) {
         return BERTH_OK;
     }
+    record->view.found_nan = true;
     record->view.stop_reason =
         bt_region_format(&record->memory, "in validation step %" PRId64 " of epoch %" PRId64 ", %s",
                          first + done + 1, self->progress.epoch, cause);

@@ -11,6 +11,7 @@ typedef enum {
     RESULT_VERIFICATION,
     RESULT_TUNING,
     RESULT_EXPLANATION,
+    RESULT_CONFUSION,
     RESULT_KINDS
 } result_kind;
 
