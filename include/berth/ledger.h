@@ -81,7 +81,10 @@ typedef struct berth_ledger {
     int64_t dropped_events;           /**< Those after the first 200,000. */
 } berth_ledger;
 
-/** Waits for queued work and copies all that was recorded since the last reset. */
+/** Waits for queued work and copies all that was recorded since the last reset. Of programs that no
+ * longer exist, only the newest 32, or 4,096 rows if those are more, are sure to be kept, and
+ * likewise the newest 4,096 tensors' transfers; the totals count all. Nothing is forgotten while
+ * there is a trace. */
 BERTH_API berth_status berth_ledger_create(berth_context *context, berth_ledger **result);
 
 /** Releases the copy and all its strings. */

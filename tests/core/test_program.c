@@ -269,6 +269,47 @@ static void a_program_that_fails_to_build_holds_no_memory(void **state) {
     assert_true(failed_buffers > 1);
 }
 
+static berth_program *make_named(berth_context *context, int number, berth_graph **graph) {
+    short_text name = {""};
+    bt_text_append(name.text, sizeof name.text, "layer_%d", number);
+    EXPECT_OK(context, berth_graph_create(context, name.text, graph));
+    berth_graph_set_layer(*graph, name.text);
+    berth_tensor *x = berth_op_fill(*graph, BERTH_SCALAR, 1);
+    berth_graph_set_layer(*graph, NULL);
+    berth_graph_pin(*graph, name.text, "reference");
+    berth_tensor *y = berth_op_relu(*graph, x);
+    berth_program *program = make_program(*graph, &y, 1, "cpu");
+    EXPECT_OK(context, berth_program_run(program, 1));
+    return program;
+}
+
+static void the_ledger_forgets_the_oldest_programs_unless_they_exist(void **state) {
+    berth_context *context = *state;
+    context->settings.switches.compiler =
+        (compiler_overrides){.unrewritten = true, .unfused = true};
+    enum { PROGRAMS = 6000, KEPT = 5 };
+    berth_graph *graphs[2] = {NULL};
+    berth_program *kept = NULL;
+    for (int i = 0; i < PROGRAMS; i++) {
+        berth_program *program = make_named(context, i, &graphs[i == KEPT]);
+        kept = i == KEPT ? program : kept;
+        berth_program_destroy(i == KEPT ? NULL : program);
+        berth_graph_destroy(i == KEPT ? NULL : graphs[0]);
+    }
+    EXPECT_OK(context, berth_program_run(kept, 2));
+    berth_ledger *book = NULL;
+    EXPECT_OK(context, berth_ledger_create(context, &book));
+    assert_in_range(book->op_count, 4096, 8192);
+    assert_string_equal(book->ops[0]->layer, "layer_5");
+    assert_int_equal(book->ops[1]->runs, 3);
+    assert_int_equal(book->ops[book->op_count - 1]->program_id, PROGRAMS);
+    assert_in_range(book->transfer_count, 4096, PROGRAMS - 1);
+    assert_int_equal(book->transfers[0]->count, 3);
+    berth_ledger_destroy(book);
+    berth_program_destroy(kept);
+    berth_graph_destroy(graphs[1]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(inputs_and_outputs_are_checked),
@@ -283,6 +324,7 @@ int main(void) {
         CONTEXT_TEST(a_pin_to_auto_goes_with_the_rest_whatever_the_environment_names),
         CONTEXT_TEST(a_value_outlives_a_lost_device_if_another_has_it),
         cmocka_unit_test(a_program_that_fails_to_build_holds_no_memory),
+        CONTEXT_TEST(the_ledger_forgets_the_oldest_programs_unless_they_exist),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,6 +79,9 @@ def folders():
             start + png(*form) for form in ((0, 16, 4), (2, 8, 6), (3, 1, 1), (4, 8, 4), (6, 8, 8))
         )
         yield from (start + jpeg(channels) for channels in (1, 3, 4))
+        for ending in ("bmp", "gif", "webp"):
+            pictures = sorted(TESTS.glob(f"io/fixtures/*.{ending}"))
+            yield from (start + path.read_bytes() for path in pictures)
 
 
 def models():

@@ -45,6 +45,7 @@ struct berth_context {
     struct step_records *steps;                    /* Measured times; see measure/knowledge.h. */
     const struct custom_class *custom_classes; /* The newest first; see model/network/custom.c. */
     ledger ledger;
+    struct berth_program *recorded_programs; /* Those that have rows in it, as a list. */
 };
 
 /* Opens a public function: refuses a NULL context, or a NULL argument, which it names. */

@@ -7,6 +7,10 @@
 #include "base/numbers.h"
 #include "core/device/context.h"
 
+/* Keras numbers the layers of each new model on, so a search over models would add rows for ever.
+ * This many take about 2 MiB. */
+enum { KEPT_ROWS = 4096, KEPT_PROGRAMS = 32 };
+
 /* The application holds a pointer to the first member. */
 typedef struct {
     berth_ledger view;
@@ -68,11 +72,13 @@ static berth_status add_program(ledger *book, const berth_op_record *ops, size_t
                                 uint64_t hash, bt_error *error) {
     size_t first = book->ops.count;
     for (size_t i = 0; i < count; i++) {
-        op_row added = {.record = copy_op(&book->memory, ops[i]), .program_ops = count};
-        added.record.program_id = (int64_t)book->programs_by_ops.count + 1;
+        op_row added = {
+            .record = copy_op(&book->memory, ops[i]), .program_ops = count, .hash = hash};
+        added.record.program_id = book->program_count + 1;
         TRY(bt_region_status(&book->memory, error));
         TRY(LIST_PUSH(book->ops, added) ? BERTH_OK : FAIL_MEMORY(error));
     }
+    book->program_count += count > 0;
     return count == 0 || bt_table_add(&book->programs_by_ops, hash, first) ? BERTH_OK
                                                                            : FAIL_MEMORY(error);
 }
@@ -114,6 +120,71 @@ berth_status bt_ledger_transfer_row(ledger *book, const char *tensor, const char
     return LIST_PUSH(book->transfers, added) && bt_table_add(table, hash, *row)
                ? BERTH_OK
                : FAIL_MEMORY(error);
+}
+
+bool bt_ledger_is_full(const ledger *book) {
+    size_t rows = book->ops.count + book->transfers.count;
+    return !book->is_scratch && book->trace.events.count == 0 && rows > KEPT_ROWS &&
+           rows > book->kept_rows + book->kept_rows / 4;
+}
+
+static bool copy_programs(const ledger *book, ledger *copy, size_t *map) {
+    bool copied = true;
+    for (size_t first = 0, end = 0; copied && first < book->ops.count; first = end) {
+        const op_row *rows = book->ops.items;
+        end = first + rows[first].program_ops;
+        bool is_kept = end + KEPT_ROWS > book->ops.count ||
+                       rows[first].record.program_id + KEPT_PROGRAMS > book->program_count;
+        for (size_t i = first; i < end; i++) {
+            is_kept |= map[i] != 0;
+        }
+        copied =
+            !is_kept || bt_table_add(&copy->programs_by_ops, rows[first].hash, copy->ops.count);
+        for (size_t i = first; is_kept && copied && i < end; i++) {
+            op_row row = rows[i];
+            row.record = copy_op(&copy->memory, row.record);
+            map[i] = copy->ops.count;
+            copied = LIST_PUSH(copy->ops, row);
+        }
+    }
+    return copied && !copy->memory.exhausted;
+}
+
+static bool copy_transfers(const ledger *book, ledger *copy, size_t *map) {
+    for (size_t i = 0; i < book->transfers.count; i++) {
+        const berth_transfer_record *move = &book->transfers.items[i];
+        bt_error ignored;
+        if (map[i] == 0 && i + KEPT_ROWS < book->transfers.count) {
+            continue;
+        }
+        if (bt_ledger_transfer_row(copy, move->tensor, move->from, move->to, &map[i], &ignored) !=
+            BERTH_OK) {
+            return false;
+        }
+        berth_transfer_record *kept = &copy->transfers.items[map[i]];
+        kept->count = move->count;
+        kept->bytes = move->bytes;
+        kept->seconds = move->seconds;
+    }
+    return true;
+}
+
+bool bt_ledger_trim(ledger *book, size_t *op_map, size_t *transfer_map) {
+    ledger copy = {0};
+    bool copied = copy_programs(book, &copy, op_map) && copy_transfers(book, &copy, transfer_map);
+    if (copied) {
+        const ledger old = {book->memory, book->ops, book->transfers, book->programs_by_ops,
+                            book->transfers_by_route};
+        book->memory = copy.memory;
+        book->ops = copy.ops;
+        book->transfers = copy.transfers;
+        book->programs_by_ops = copy.programs_by_ops;
+        book->transfers_by_route = copy.transfers_by_route;
+        book->kept_rows = copy.ops.count + copy.transfers.count;
+        copy = old;
+    }
+    bt_ledger_free(&copy);
+    return copied;
 }
 
 void bt_ledger_add_sample(ledger *book, size_t row, double seconds, bool first_run) {

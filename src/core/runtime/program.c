@@ -227,7 +227,9 @@ static berth_status load(berth_program *self) {
     const plan *layout = &self->plan;
     TRY(create_ports(self));
     TRY(allocate_memory(self));
+    bt_records_trim(self->context);
     TRY(record_stages(self));
+    bt_records_hold(self);
     if (!self->context->ledger.is_scratch) {
         bt_context_log(self->context, BERTH_LOG_INFO, "%s runs on %s in %s: %s",
                        layout->graph->name,
@@ -262,6 +264,7 @@ static berth_status load_in(berth_program *const *programs, size_t count,
 
 /* Leaves it with only its plan. */
 static void unload(berth_program *program) {
+    bt_records_release(program);
     for (size_t replica = 0;
          program->staging_buffers != NULL && replica < program->plan.placement.device_group.count;
          replica++) {

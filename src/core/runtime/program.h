@@ -39,7 +39,16 @@ struct berth_program {
     struct staging_buffer *staging_buffers; /* By bucket, if it has any. */
     int64_t runs;
     int64_t next_sample; /* The run whose copies to time next. */
+    berth_program *next_recorded;
+    berth_program **recorded_at; /* What points at it in the context's list, or NULL. */
 };
+
+/* records.c: lists a program as one whose rows of the ledger must be kept, or takes it off. */
+void bt_records_hold(berth_program *program);
+void bt_records_release(berth_program *program);
+
+/* Has a full ledger forget its oldest rows. Nothing but those programs may have a row's number. */
+void bt_records_trim(berth_context *context);
 
 /* Makes a program that has only its plan, and so has allocated nothing on any device. Destroy it
  * whether or not this succeeds. */
