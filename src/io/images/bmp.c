@@ -85,8 +85,8 @@ static void put_pixel(const bitmap *self, size_t row, size_t column, uint32_t va
     uint8_t *pixel = result->pixels + (row * result->width + column) * result->channels;
     for (size_t c = 0; c < result->channels; c++) {
         uint64_t mask = self->masks[c];
-        pixel[c] = self->bits <= 8 ? self->palette[value][c]
-                                   : (uint8_t)(mask == 0 ? 0 : (value & mask) * UINT8_MAX / mask);
+        uint64_t scaled = mask == 0 ? 0 : (value & mask) * UINT8_MAX / mask;
+        pixel[c] = (uint8_t)(self->bits <= 8 ? self->palette[value][c] : scaled);
     }
 }
 
