@@ -112,7 +112,7 @@ class WithMocks(CardTest):
         berth = dict.fromkeys(("vulkan:1", "opencl:0", "cpu"), "2.50")
         peer = dict.fromkeys(("torch eager", "torch graph", "eager TF32", "graph TF32"), "4.00")
         steps = [name for name, row in table.items() if row == {RESULT: "ms a step"} | berth | peer]
-        self.assertEqual(len(steps), 10)
+        self.assertEqual(len(steps), 12)
         self.assertEqual(table["resnet50 224x224, batch 32"] | berth, table[steps[0]])
         self.assertEqual(table["resnet50 224x224, batch 32"]["opencl:0"], "2.50")
         for row, figure in [

@@ -94,11 +94,17 @@ static void each_allocation_in_turn_can_fail(void **state) {
     assert_int_equal(count_files(), 2);
 }
 
+/* A picture that fails is decoded again alone, so the load may succeed all the same. */
 static berth_status load_folder(berth_context *context, const char *path) {
     berth_data_files *files = NULL;
     berth_status status = berth_data_files_load(context, path, NULL, &files);
+    if (status == BERTH_OK) {
+        assert_int_equal(((const uint8_t *)files->x->data)[255], 1);
+        assert_int_equal(((const uint8_t *)files->test_x->data)[255], 0);
+    }
     berth_data_files_destroy(files);
-    return status;
+    return status == BERTH_OK && allocation_count >= failing_allocation ? BERTH_ERROR_MEMORY
+                                                                        : status;
 }
 
 static void each_allocation_for_a_folder_of_images_can_fail(void **state) {

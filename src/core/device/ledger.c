@@ -101,10 +101,22 @@ berth_status bt_ledger_program_rows(ledger *book, const berth_op_record *ops, si
     return status;
 }
 
+static uint64_t hash_route(const char *tensor, const char *from, const char *to) {
+    return bt_hash_text(bt_hash_text(bt_hash_text(HASH_START, tensor), from), to);
+}
+
+static bool add_transfer_row(ledger *book, berth_transfer_record record, size_t *row) {
+    *row = book->transfers.count;
+    berth_transfer_record added = copy_transfer(&book->memory, record);
+    return !book->memory.exhausted && LIST_PUSH(book->transfers, added) &&
+           bt_table_add(&book->transfers_by_route,
+                        hash_route(record.tensor, record.from, record.to), *row);
+}
+
 berth_status bt_ledger_transfer_row(ledger *book, const char *tensor, const char *from,
                                     const char *to, size_t *row, bt_error *error) {
     hash_table *table = &book->transfers_by_route;
-    uint64_t hash = bt_hash_text(bt_hash_text(bt_hash_text(HASH_START, tensor), from), to);
+    uint64_t hash = hash_route(tensor, from, to);
     for (hash_search search = bt_table_search(table, hash); bt_table_next(&search);) {
         *row = *search.place;
         const berth_transfer_record *other = &book->transfers.items[*row];
@@ -113,13 +125,10 @@ berth_status bt_ledger_transfer_row(ledger *book, const char *tensor, const char
             return BERTH_OK;
         }
     }
-    *row = book->transfers.count;
-    berth_transfer_record added = copy_transfer(
-        &book->memory, (berth_transfer_record){.tensor = tensor, .from = from, .to = to});
+    bool added = add_transfer_row(
+        book, (berth_transfer_record){.tensor = tensor, .from = from, .to = to}, row);
     TRY(bt_region_status(&book->memory, error));
-    return LIST_PUSH(book->transfers, added) && bt_table_add(table, hash, *row)
-               ? BERTH_OK
-               : FAIL_MEMORY(error);
+    return added ? BERTH_OK : FAIL_MEMORY(error);
 }
 
 bool bt_ledger_is_full(const ledger *book) {
@@ -152,19 +161,10 @@ static bool copy_programs(const ledger *book, ledger *copy, size_t *map) {
 
 static bool copy_transfers(const ledger *book, ledger *copy, size_t *map) {
     for (size_t i = 0; i < book->transfers.count; i++) {
-        const berth_transfer_record *move = &book->transfers.items[i];
-        bt_error ignored;
-        if (map[i] == 0 && i + KEPT_ROWS < book->transfers.count) {
-            continue;
-        }
-        if (bt_ledger_transfer_row(copy, move->tensor, move->from, move->to, &map[i], &ignored) !=
-            BERTH_OK) {
+        bool is_kept = map[i] != 0 || i + KEPT_ROWS >= book->transfers.count;
+        if (is_kept && !add_transfer_row(copy, book->transfers.items[i], &map[i])) {
             return false;
         }
-        berth_transfer_record *kept = &copy->transfers.items[map[i]];
-        kept->count = move->count;
-        kept->bytes = move->bytes;
-        kept->seconds = move->seconds;
     }
     return true;
 }
