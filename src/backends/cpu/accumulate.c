@@ -3,7 +3,7 @@
 
 #include "backends/cpu/kernels.h"
 
-VECTORIZED static void accumulate_range(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(accumulate_range) {
     float *restrict totals = task->inputs[ACCUMULATE_TOTAL];
     float *restrict remainders = task->inputs[ACCUMULATE_REMAINDER];
     const float *restrict terms = task->inputs[ACCUMULATE_TERM];

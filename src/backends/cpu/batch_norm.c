@@ -16,7 +16,7 @@ static float *scratch_vector(const cpu_task *task, int which) {
 }
 
 /* gain = gamma / sqrt(variance + epsilon) */
-VECTORIZED static void compute_gain(const cpu_task *task, const float *gamma) {
+VECTORIZED(compute_gain, (const cpu_task *task, const float *gamma), (task, gamma)) {
     const float *variance = task->inputs[NORM_VARIANCE];
     float *restrict gain = scratch_vector(task, GAIN);
     float epsilon = task->op->attributes.batch_norm.epsilon;
@@ -26,7 +26,7 @@ VECTORIZED static void compute_gain(const cpu_task *task, const float *gamma) {
     }
 }
 
-VECTORIZED static void normalize_rows(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(normalize_rows) {
     int64_t columns = type_columns(&task->op->inputs[NORM_X]);
     const float *mean = task->inputs[NORM_MEAN];
     const float *beta = task->inputs[NORM_BETA];
@@ -47,7 +47,7 @@ void bt_cpu_batch_norm(const cpu_task *task) {
 }
 
 /* The terms by which the batch's own statistics change the gradient. */
-VECTORIZED static void compute_corrections(const cpu_task *task) {
+VECTORIZED(compute_corrections, (const cpu_task *task), (task)) {
     const float *variance = task->inputs[NORM_VARIANCE];
     const float *dgamma = task->inputs[NORM_GRAD_DGAMMA];
     const float *dbeta = task->inputs[NORM_GRAD_DBETA];
@@ -62,7 +62,7 @@ VECTORIZED static void compute_corrections(const cpu_task *task) {
     }
 }
 
-VECTORIZED static void gradient_rows(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(gradient_rows) {
     int64_t columns = type_columns(&task->op->inputs[NORM_X]);
     const float *mean = task->inputs[NORM_MEAN];
     const float *gain = scratch_vector(task, GAIN);

@@ -162,7 +162,7 @@ static inline void sum_piece(const column_sum *sum, source *from, int64_t piece,
 }
 
 /* An item is a strip of a piece. Only without strips are a thread's elements all in a row. */
-VECTORIZED static void sum_pieces(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(sum_pieces) {
     const column_sum *sum = task->state;
     const column_shape *shape = &sum->shape;
     int64_t strips = divide_up(shape->columns, STRIP_COLUMNS);
@@ -183,7 +183,7 @@ VECTORIZED static void sum_pieces(const cpu_task *task, int64_t begin, int64_t e
     }
 }
 
-VECTORIZED static void join_pieces(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(join_pieces) {
     const column_sum *sum = task->state;
     const column_shape shape = sum->shape;
     const float *partial = task->scratch;

@@ -38,8 +38,8 @@ static void convert_to_int32(const void *table, berth_dtype dtype, int64_t first
 }
 
 /* Converts `count` elements from `first` in the table to `place` in the output. */
-VECTORIZED static void convert_run(const cpu_task *task, int64_t first, int64_t place,
-                                   int64_t count) {
+VECTORIZED(convert_run, (const cpu_task *task, int64_t first, int64_t place, int64_t count),
+           (task, first, place, count)) {
     const operation *op = task->op;
     if (op->outputs[0].dtype == BERTH_FLOAT32) {
         convert_to_float(task->inputs[0], op->inputs[0].dtype, first, count,
@@ -148,7 +148,7 @@ static inline void sum_chain(const cpu_task *task, int64_t link, const int64_t *
 }
 
 /* Each thread has its own rows of the table, and sums each in the order of the indices. */
-VECTORIZED static void scatter_rows(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(scatter_rows) {
     const int32_t *indices = task->inputs[1];
     float *dtable = task->outputs[0];
     int64_t count = type_count(&task->op->inputs[1]);

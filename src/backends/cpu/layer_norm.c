@@ -58,7 +58,7 @@ INLINED float centre_row(const operation *op, const float *x, float *restrict ce
            sqrtf(mean_product(centred, centred, NULL, count) + op->attributes.layer_norm.epsilon);
 }
 
-VECTORIZED static void normalize_rows(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(normalize_rows) {
     int64_t count = type_columns(&task->op->inputs[0]);
     const float *gamma = task->inputs[LAYER_NORM_GAMMA];
     const float *beta = task->inputs[LAYER_NORM_BETA];
@@ -88,7 +88,7 @@ INLINED void gradient_row(const cpu_task *task, const float *gamma, int64_t firs
     }
 }
 
-VECTORIZED static void gradient_rows(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(gradient_rows) {
     int64_t count = type_columns(&task->op->inputs[0]);
     const float *gamma = task->inputs[LAYER_NORM_GRAD_GAMMA];
     for (int64_t first = begin * count; first < end * count; first += count) {

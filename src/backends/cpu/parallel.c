@@ -96,7 +96,7 @@ static inline void add_later_parts(const part_list *list, int64_t size, int64_t 
     }
 }
 
-VECTORIZED static void join_range(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(join_range) {
     const part_list *list = task->state;
     int64_t size = type_count(&task->op->outputs[0]);
     for (; begin < end; begin += EPILOGUE_ELEMENTS) {

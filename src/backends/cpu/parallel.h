@@ -5,14 +5,33 @@
 #include "backends/cpu/kernel.h"
 #include "base/numbers.h"
 
-/* Compiles a loop for AVX2 as well, and picks at load time. Neither copy fuses multiplies with
- * adds, so both give the same bits. ThreadSanitizer is not yet running when the pick is made. */
-#if defined(__x86_64__) && defined(__GLIBC__) && defined(__GNUC__) && !defined(__clang__) && \
-    !defined(__SANITIZE_THREAD__)
-#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+/* Begins a static function without a result, which is compiled for AVX2 as well, and picks a copy
+ * when it is called. Neither fuses multiplies with adds, so both give the same bits. GCC's
+ * target_clones would do it only on glibc. */
+#ifdef __x86_64__
+#define VECTORIZED(name, parameters, arguments) \
+    static inline __attribute__((always_inline)) void name##_body parameters; \
+    __attribute__((target("avx2"))) static void name##_avx2 parameters { \
+        name##_body arguments; \
+    } \
+    static void name##_plain parameters { \
+        name##_body arguments; \
+    } \
+    static void name parameters { \
+        if (__builtin_cpu_supports("avx2")) { \
+            name##_avx2 arguments; \
+        } else { \
+            name##_plain arguments; \
+        } \
+    } \
+    static inline void name##_body parameters
 #else
-#define VECTORIZED
+#define VECTORIZED(name, parameters, arguments) static void name parameters
 #endif
+
+/* The same for a range_function, whose parameters are `task`, `begin` and `end`. */
+#define VECTORIZED_RANGE(name) \
+    VECTORIZED(name, (const cpu_task *task, int64_t begin, int64_t end), (task, begin, end))
 
 typedef struct {
     int64_t begin;

@@ -17,7 +17,7 @@ static inline void make_normal(float pair[2]) {
 }
 
 /* Runs begin at a block of bits, and so the first may begin before the result does. */
-VECTORIZED static void random_runs(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(random_runs) {
     const random_attributes random = task->op->attributes.random;
     int64_t count = type_count(&task->op->outputs[0]);
     int64_t before = first_drawn(task, random.place);

@@ -91,7 +91,7 @@ static inline void add_scaled(float *restrict y, const float *restrict x, float 
     }
 }
 
-VECTORIZED static void resample_rows(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(resample_rows) {
     const resampler self = resampler_of(task);
     const window_axis *cells = &self.map.cells;
     for (int64_t row = begin; row < end; row++) {
@@ -120,7 +120,7 @@ void bt_cpu_resample(const cpu_task *task) {
     bt_parallel_for(task, rows, elements / rows + SLOW_ELEMENT_COST, resample_rows);
 }
 
-VECTORIZED static void transpose_slices(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(transpose_slices) {
     const resampler self = resampler_of(task);
     const window_axis *cells = &self.map.cells;
     const float *dy = (const float *)task->inputs[0] + begin * cells->output * self.inner;
@@ -200,7 +200,7 @@ static inline void warp_point(const cpu_task *task, const float *image, const fl
     }
 }
 
-VECTORIZED static void warp_rows(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(warp_rows) {
     const int64_t *dims = task->op->outputs[0].shape.dims;
     int64_t image_floats = bt_shape_product(&task->op->inputs[0].shape, 1, 4);
     int64_t listed_rows = bt_shape_product(&task->op->inputs[1].shape, 0, 2);

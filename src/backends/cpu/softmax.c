@@ -13,7 +13,7 @@ static void for_each_row(const cpu_task *task, int64_t element_cost, range_funct
 /* A long row is taken in this many interleaved parts, so that it can be vectorized. */
 enum { LANES = 16 };
 
-VECTORIZED static float largest(const float *x, int64_t count) {
+VECTORIZED(find_largest, (const float *x, int64_t count, float *found), (x, count, found)) {
     float best = x[0];
     int64_t i = 0;
     if (count >= LANES) {
@@ -32,11 +32,17 @@ VECTORIZED static float largest(const float *x, int64_t count) {
     for (; i < count; i++) {
         best = x[i] > best ? x[i] : best;
     }
+    *found = best;
+}
+
+static float largest(const float *x, int64_t count) {
+    float best = 0;
+    find_largest(x, count, &best);
     return best;
 }
 
 /* Short rows would leave vectors empty, so exponentials are taken over a run of whole rows. */
-VECTORIZED static void exponentiate(float *values, int64_t count) {
+VECTORIZED(exponentiate, (float *values, int64_t count), (values, count)) {
     for (int64_t i = 0; i < count; i++) {
         values[i] = vector_exp(values[i]);
     }
@@ -54,7 +60,8 @@ static void shifted_exponentials(const float *x, int64_t rows, int64_t classes, 
 }
 
 /* The sum of the values, each times its factor unless those are NULL. */
-VECTORIZED static double weighted_sum(const float *values, const float *factors, int64_t count) {
+VECTORIZED(add_up, (const float *values, const float *factors, int64_t count, double *sum),
+           (values, factors, count, sum)) {
     double parts[LANES] = {0};
     int64_t i = 0;
     for (; i + LANES <= count; i += LANES) {
@@ -71,7 +78,13 @@ VECTORIZED static double weighted_sum(const float *values, const float *factors,
     for (; i < count; i++) {
         total += factors != NULL ? values[i] * factors[i] : values[i];
     }
-    return total;
+    *sum = total;
+}
+
+static double weighted_sum(const float *values, const float *factors, int64_t count) {
+    double sum = 0;
+    add_up(values, factors, count, &sum);
+    return sum;
 }
 
 static double sum_of(const float *values, int64_t count) {

@@ -15,7 +15,7 @@ typedef union {
     uint32_t bits[STAGED_ELEMENTS + 2 * DRAWN_AT_ONCE];
 } staging;
 
-VECTORIZED static void repeat_word(const float *from, float *restrict to, int64_t count) {
+VECTORIZED(repeat_word, (const float *from, float *restrict to, int64_t count), (from, to, count)) {
     uint32_t word = 0;
     memcpy(&word, from, sizeof word);
     for (int64_t i = 0; i < count; i++) {
@@ -44,19 +44,23 @@ static const float *gather(const broadcast *layout, const float *input, int64_t 
     return buffer;
 }
 
-VECTORIZED static const float *draw_mask(const cpu_formula *self, const vector_set *vectors,
-                                         int64_t first, int64_t count, staging *buffer) {
+VECTORIZED(bits_to_mask, (uint32_t * bits, int64_t count, uint32_t threshold),
+           (bits, count, threshold)) {
+    const uint32_t one = bt_value_word(1, VALUE_FLOAT);
+    for (int64_t i = 0; i < count; i++) {
+        bits[i] = bits[i] >= threshold ? one : 0;
+    }
+}
+
+static const float *draw_mask(const cpu_formula *self, const vector_set *vectors, int64_t first,
+                              int64_t count, staging *buffer) {
     const formula_draw *draw = &self->code->draw;
     const int32_t *samples_before = self->operands[draw->samples_before];
     first += draw->settings.place.first + draw->settings.place.per_sample * samples_before[0];
     int64_t skipped = first % 4;
     vectors->draw_bits(draw->settings.seed, self->operands[draw->counter], first - skipped,
                        skipped + count, buffer->bits);
-    const uint32_t one = bt_value_word(1, VALUE_FLOAT);
-    const uint32_t threshold = draw->settings.threshold;
-    for (int64_t i = 0; i < skipped + count; i++) {
-        buffer->bits[i] = buffer->bits[i] >= threshold ? one : 0;
-    }
+    bits_to_mask(buffer->bits, skipped + count, draw->settings.threshold);
     return buffer->values + skipped;
 }
 

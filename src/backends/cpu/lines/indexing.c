@@ -132,7 +132,7 @@ int64_t bt_cpu_scatter_scratch(const cpu_task *task) {
     return scratch_places(task, band_count(task)) * band_cells(task) * (int64_t)sizeof(double);
 }
 
-VECTORIZED static void scatter_parts(const cpu_task *task, int64_t begin, int64_t end) {
+VECTORIZED_RANGE(scatter_parts) {
     int64_t inner = type_lines(&task->op->outputs[0]).inner;
     int64_t across = divide_up(inner, BAND_LINES);
     int64_t count = band_count(task);

@@ -41,7 +41,7 @@ typedef struct {
             ((element *)at.y)[i] = (element)totals[i]; \
         } \
     } \
-    VECTORIZED static void name(walk at) { \
+    VECTORIZED(name, (walk at), (at)) { \
         if (at.lines > 1) { \
             name##_loop(at, at.lines, at.step, at.scans); \
         } else if (at.scans || at.step != 1) { \

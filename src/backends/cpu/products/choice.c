@@ -37,6 +37,9 @@ enum { NARROW_SIDE = 128, LONG_SIDE = 1024 };
  * small map, and on a large one. */
 enum { SOME_CHANNELS = 32, MANY_CHANNELS = 64 };
 
+/* A group's channels and filters. Beyond the first, a matrix product for each is faster. */
+enum { WIDE_GROUP = 16, NARROW_GROUP = 4 };
+
 /* A map is small if the batch has at most this many pixels, since the kernel's traffic then counts
  * as much as the arithmetic. */
 enum { FEW_PIXELS = 1024 };
@@ -46,6 +49,13 @@ enum { WIDEST_WINDOW = 7 };
 
 /* How much larger than the images their padded copy may be. */
 enum { MAX_PADDING_GROWTH = 4 };
+
+/* sgemm allocates in each call, and the heap of Windows maps so large a block anew every time. */
+#ifdef _WIN32
+static const bool sgemm_faults = true;
+#else
+static const bool sgemm_faults = false;
+#endif
 
 static const cpu_kernel *choose_matmul(const processor *cpu, const operation *op) {
     const cpu_kernel *library = LIBRARY_MATMUL;
@@ -61,9 +71,10 @@ static const cpu_kernel *choose_matmul(const processor *cpu, const operation *op
     bool is_narrow = whole.size.n % cpu->vectors->panel == 0 && whole.size.n <= NARROW_SIDE &&
                      min_of(whole.size.m, whole.size.k) <= NARROW_SIDE &&
                      max_of(whole.size.m, whole.size.k) >= LONG_SIDE && whole.size.m >= STRIP_ROWS;
-    bool is_own = cpu->switches->kernels.method == CPU_METHOD_BEST
-                      ? is_aliased || is_short_gradient || is_short_stack || is_narrow
-                      : cpu->switches->kernels.method != CPU_METHOD_LIBRARY;
+    bool is_own =
+        cpu->switches->kernels.method == CPU_METHOD_BEST
+            ? sgemm_faults || is_aliased || is_short_gradient || is_short_stack || is_narrow
+            : cpu->switches->kernels.method != CPU_METHOD_LIBRARY;
     return is_own || library == NULL ? &bt_tiled_matmul : library;
 }
 
@@ -84,6 +95,24 @@ static const cpu_kernel *asked_for(const processor *cpu, const operation *op) {
                : &bt_tap_convolution;
 }
 
+static const cpu_kernel *choose_for_groups(const processor *cpu, const operation *op) {
+    const window_attributes *w = &op->attributes.window;
+    cpu_method method = cpu->switches->kernels.method;
+    if (method > CPU_METHOD_LIBRARY) {
+        return method == CPU_METHOD_TAPS ? &bt_tap_convolution : &bt_group_convolution;
+    }
+    int64_t narrowest = min_of(w->channels, w->filters) / w->groups;
+    const cpu_kernel *library = LIBRARY_CONVOLUTION;
+    if (library == NULL) {
+        bool is_narrow = narrowest <= WIDE_GROUP && narrowest <= w->groups;
+        return is_narrow ? &bt_group_convolution : &bt_tap_convolution;
+    }
+    /* oneDNN is slow with a depth multiplier, and at some gradients of narrow groups' kernels. */
+    bool gains = (narrowest == 1 && w->channels != w->filters) ||
+                 (op->kind == OP_CONV_KERNEL_GRAD && narrowest <= NARROW_GROUP);
+    return gains && w->groups >= cpu->vectors->lanes ? &bt_group_convolution : library;
+}
+
 static const cpu_kernel *choose_convolution(const processor *cpu, const operation *op) {
     const window_attributes *w = &op->attributes.window;
     const cpu_kernel *library = LIBRARY_CONVOLUTION;
@@ -91,8 +120,11 @@ static const cpu_kernel *choose_convolution(const processor *cpu, const operatio
     if (bt_window_is_pointwise(w) && method <= CPU_METHOD_LIBRARY) {
         return choose_matmul(cpu, op);
     }
-    if (w->groups > 1 || (method == CPU_METHOD_LIBRARY && library != NULL)) {
-        return library != NULL ? library : &bt_reference_kernels[op->kind];
+    if (method == CPU_METHOD_LIBRARY && library != NULL) {
+        return library;
+    }
+    if (w->groups > 1) {
+        return choose_for_groups(cpu, op);
     }
     if (method > CPU_METHOD_LIBRARY) {
         return asked_for(cpu, op);

@@ -256,8 +256,8 @@ static dnnl_status_t execute(const cpu_task *task, const piece *owner, const cal
     return status != dnnl_success ? status : dnnl_stream_wait(owner->stream);
 }
 
-VECTORIZED static void add_gradient(float *restrict sum, const float *restrict term,
-                                    int64_t count) {
+VECTORIZED(add_gradient, (float *restrict sum, const float *restrict term, int64_t count),
+           (sum, term, count)) {
     for (int64_t i = 0; i < count; i++) {
         sum[i] += term[i];
     }

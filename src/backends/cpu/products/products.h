@@ -19,8 +19,12 @@ extern const cpu_kernel bt_tiled_attention;
 extern const cpu_kernel bt_patch_convolution;
 int64_t bt_padded_elements(const window_attributes *window);
 
-/* taps.c: a product for each tap, over just the pixels at which it is inside the image. */
+/* taps.c: a product for each tap and group, over just the pixels at which it is inside the image.
+ */
 extern const cpu_kernel bt_tap_convolution;
+
+/* groups.c */
+extern const cpu_kernel bt_group_convolution;
 
 /* winograd.c */
 extern const cpu_kernel bt_winograd_convolution;

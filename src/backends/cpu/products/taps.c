@@ -17,24 +17,25 @@ typedef struct {
     int64_t pixels; /* In one image. */
 } tap_view;
 
-static tap_view view_of(const window_attributes *w, int64_t tap) {
+static tap_view view_of(const window_attributes *w, int64_t tap, int64_t group) {
     int64_t tap_y = tap / w->x.size;
     int64_t tap_x = tap % w->x.size;
     tap_reach ys = bt_tap_reach(&w->y, tap_y);
     tap_reach xs = bt_tap_reach(&w->x, tap_x);
     int64_t in_row = w->x.input * w->channels;
     int64_t out_row = w->x.output * w->filters;
-    return (tap_view){{NULL,
-                       ys.first_input * in_row + xs.first_input * w->channels,
-                       {{w->x.stride * w->channels, w->y.stride * in_row, w->y.input * in_row},
-                        {xs.count, ys.count}},
-                       plain_axis(1)},
-                      {NULL,
-                       ys.first_output * out_row + xs.first_output * w->filters,
-                       {{w->filters, out_row, w->y.output * out_row}, {xs.count, ys.count}},
-                       plain_axis(1)},
-                      ys,
-                      ys.count * xs.count};
+    return (tap_view){
+        {NULL,
+         ys.first_input * in_row + xs.first_input * w->channels + group * w->channels / w->groups,
+         {{w->x.stride * w->channels, w->y.stride * in_row, w->y.input * in_row},
+          {xs.count, ys.count}},
+         plain_axis(1)},
+        {NULL,
+         ys.first_output * out_row + xs.first_output * w->filters + group * w->filters / w->groups,
+         {{w->filters, out_row, w->y.output * out_row}, {xs.count, ys.count}},
+         plain_axis(1)},
+        ys,
+        ys.count * xs.count};
 }
 
 static matrix with_data(matrix view, void *data) {
@@ -42,27 +43,29 @@ static matrix with_data(matrix view, void *data) {
     return view;
 }
 
-static matrix tap_weights(const window_attributes *w, int64_t tap, void *data) {
-    return (matrix){data, tap * w->channels * w->filters, plain_axis(w->filters), plain_axis(1)};
+static matrix tap_weights(const window_attributes *w, int64_t tap, int64_t group, void *data) {
+    return (matrix){data, (tap * w->channels + group) * w->filters / w->groups,
+                    plain_axis(w->filters), plain_axis(1)};
 }
 
-static product describe_gradient(const cpu_task *task, int64_t tap) {
+static product describe_gradient(const cpu_task *task, int64_t index) {
     const window_attributes *w = &task->op->attributes.window;
-    tap_view view = view_of(w, tap);
+    tap_view view = view_of(w, index / w->groups, index % w->groups);
     if (view.pixels == 0) {
-        view.inputs = view.outputs = tap_weights(w, 0, NULL);
+        view.inputs = view.outputs = tap_weights(w, 0, 0, NULL);
     }
     return (product){transposed(with_data(view.inputs, task->inputs[0])),
                      with_data(view.outputs, task->inputs[1]),
-                     tap_weights(w, tap, NULL),
-                     {w->channels, w->filters, w->images * view.pixels}};
+                     tap_weights(w, index / w->groups, index % w->groups, NULL),
+                     {w->channels / w->groups, w->filters / w->groups, w->images * view.pixels}};
 }
 
 static product_list gradient_list(const cpu_task *task) {
     const window_attributes *w = &task->op->attributes.window;
-    return (product_list){describe_gradient,
-                          w->y.size * w->x.size,
-                          {w->channels, w->filters, w->images * w->y.output * w->x.output}};
+    return (product_list){
+        describe_gradient,
+        w->y.size * w->x.size * w->groups,
+        {w->channels / w->groups, w->filters / w->groups, w->images * w->y.output * w->x.output}};
 }
 
 /* The other two passes add up the taps in a block of the result: some lines of its images, counted
@@ -97,31 +100,43 @@ static void clear_block(const tap_sum *self, interval rows, interval columns) {
     }
 }
 
+/* `columns` are counted within the group. */
+static void add_group(const cpu_task *task, int64_t group, interval lines, interval columns,
+                      void *workspace) {
+    const window_attributes *w = &task->op->attributes.window;
+    bool forward = task->op->kind == OP_CONV;
+    int64_t channels = w->channels / w->groups;
+    int64_t filters = w->filters / w->groups;
+    for (int64_t tap = 0; tap < w->y.size * w->x.size; tap++) {
+        tap_view view = view_of(w, tap, group);
+        matrix weights = tap_weights(w, tap, group, task->inputs[1]);
+        product term = {
+            with_data(forward ? view.inputs : view.outputs, task->inputs[0]),
+            forward ? weights : transposed(weights),
+            with_data(forward ? view.outputs : view.inputs, task->outputs[0]),
+            {w->images * view.pixels, forward ? filters : channels, forward ? channels : filters},
+            .accumulates = true};
+        product_block block = {{pixels_before(task->op, &view, lines.begin),
+                                pixels_before(task->op, &view, lines.end)},
+                               columns,
+                               {0, term.size.k}};
+        task->cpu->vectors->multiply(&term, block, workspace);
+    }
+}
+
 static void add_taps(const void *job, int64_t item, const team_member *member) {
     const tap_sum *self = job;
     const cpu_task *task = self->task;
-    const window_attributes *w = &task->op->attributes.window;
-    bool forward = task->op->kind == OP_CONV;
     const int64_t *dims = task->op->outputs[0].shape.dims;
     interval lines = part_of(dims[0] * dims[1], 1, self->line_parts, item % self->line_parts);
     interval columns = part_of(self->columns, task->cpu->vectors->panel, self->column_parts,
                                item / self->line_parts);
     interval rows = {lines.begin * dims[2], lines.end * dims[2]};
     clear_block(self, rows, columns);
-    for (int64_t tap = 0; tap < w->y.size * w->x.size; tap++) {
-        tap_view view = view_of(w, tap);
-        matrix weights = tap_weights(w, tap, task->inputs[1]);
-        product term = {
-            with_data(forward ? view.inputs : view.outputs, task->inputs[0]),
-            forward ? weights : transposed(weights),
-            with_data(forward ? view.outputs : view.inputs, task->outputs[0]),
-            {w->images * view.pixels, self->columns, forward ? w->channels : w->filters},
-            .accumulates = true};
-        product_block block = {{pixels_before(task->op, &view, lines.begin),
-                                pixels_before(task->op, &view, lines.end)},
-                               columns,
-                               {0, term.size.k}};
-        task->cpu->vectors->multiply(&term, block, member->workspace);
+    int64_t width = self->columns / task->op->attributes.window.groups;
+    for (int64_t first = columns.begin / width * width; first < columns.end; first += width) {
+        interval own = {max_of(columns.begin - first, 0), min_of(columns.end - first, width)};
+        add_group(task, first / width, lines, own, member->workspace);
     }
     for (int64_t row = rows.begin; task->formula != NULL && row < rows.end; row++) {
         int64_t first = row * self->columns + columns.begin;

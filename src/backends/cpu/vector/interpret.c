@@ -276,4 +276,5 @@ void IN_SET(bt_interpret)(const cpu_formula *bound, float **areas, int64_t count
     if (done < count) {
         run_rest(code, areas, done, count - done);
     }
+    areas[AREA_OF_UNIFORMS] = areas[AREA_OF_SPILLS] = NULL;
 }

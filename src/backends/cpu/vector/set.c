@@ -9,6 +9,7 @@ const vector_set IN_SET(bt_vectors) = {
 #endif
     .panel = PANEL,
     .multiply = IN_SET(bt_multiply),
+    .sum_groups = IN_SET(bt_sum_groups),
     .attention_bytes = IN_SET(bt_attention_bytes),
     .attend = IN_SET(bt_attend),
     .interpret = IN_SET(bt_interpret),

@@ -94,6 +94,28 @@ static inline int64_t winograd_plane(int64_t rows, int64_t columns, int64_t pane
  * filters whose products are transformed back together. */
 enum { WINOGRAD_KERNEL_BLOCK = 64, WINOGRAD_FILTER_GROUP = 64 };
 
+/* A loop over the terms of a sum, and how far both operands move from one to the next. */
+typedef struct {
+    int64_t count;
+    int64_t source_step;
+    int64_t factor_step;
+} term_axis;
+
+/* For each of some pixels and of `groups` adjacent floats, the sum of source times factor over
+ * three nested loops. All the pixels have the same factors, and the same bias. */
+typedef struct {
+    const float *source;
+    const float *factors;
+    const float *bias; /* Or NULL. */
+    float *result;
+    bool accumulates;
+    term_axis terms[3];
+    int64_t groups;
+    int64_t pixels;
+    int64_t source_step;
+    int64_t result_step;
+} group_sum;
+
 enum { DRAWN_AT_ONCE = 64 };
 
 struct recurrent_job;
@@ -105,6 +127,7 @@ typedef struct vector_set {
     int panel;   /* The columns of the result that are held in registers at a time. */
 
     void (*multiply)(const product *whole, product_block block, void *workspace);
+    void (*sum_groups)(const group_sum *sum);
 
     /* Attention, or its gradient, for some queries of one head, counted over the batch. A gradient
      * is given all of them. `room` has the bytes that the first function asks for. */

@@ -91,6 +91,7 @@ void IN_SET(bt_draw_bits)(uint64_t seed, const int32_t counter[2], int64_t first
 void IN_SET(bt_pool_row)(const cpu_task *task, int64_t row);
 void IN_SET(bt_unpool_row)(const cpu_task *task, int64_t row);
 void IN_SET(bt_multiply)(const product *whole, product_block block, void *workspace);
+void IN_SET(bt_sum_groups)(const group_sum *given);
 void IN_SET(bt_pack_recurrence)(const struct recurrent_job *job, int64_t block);
 void IN_SET(bt_recur)(const struct recurrent_job *job, int64_t phase, interval samples,
                       interval blocks, void *workspace);
