@@ -15,11 +15,21 @@ else()
   set(berth_top_level OFF)
 endif()
 
-# The folder, in src/base/ and bench/, that has the calls to the operating system.
+if(MSVC)
+  message(FATAL_ERROR "Berth's kernels use GCC's vectors, which MSVC lacks. Build it with MSYS2's GCC or "
+                      "Clang, or take the zip or the wheel: MSVC can link those. See docs/building.md.")
+endif()
+
+# The folders that have the calls to the operating system. Only src/base/ tells Linux from macOS.
 if(WIN32)
   set(berth_system windows)
+  set(berth_base_folders windows)
+elseif(APPLE)
+  set(berth_system posix)
+  set(berth_base_folders posix macos)
 else()
   set(berth_system posix)
+  set(berth_base_folders posix linux)
 endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

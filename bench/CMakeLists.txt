@@ -1,7 +1,7 @@
 file(GLOB bench_sources CONFIGURE_DEPENDS *.c ops/*.c ${berth_system}/*.c)
 add_executable(berth-bench ${bench_sources})
 berth_configure(berth-bench)
-target_compile_definitions(berth-bench PRIVATE _DEFAULT_SOURCE _DARWIN_C_SOURCE) # For wait4().
+target_compile_definitions(berth-bench PRIVATE _DEFAULT_SOURCE) # For wait4().
 target_link_libraries(berth-bench PRIVATE berth_cli_common)
 target_include_directories(berth-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 if(BERTH_WITH_OPENCL)
@@ -12,11 +12,8 @@ if(BERTH_WITH_IO)
 endif()
 
 # The program behind the bundle's `run`.
-if(berth_system STREQUAL posix)
-  file(GLOB check_sources CONFIGURE_DEPENDS card/*.c)
-  add_executable(berth-check ${check_sources} posix/host.c)
-  berth_configure(berth-check)
-  target_compile_definitions(berth-check PRIVATE _XOPEN_SOURCE=700 _DARWIN_C_SOURCE) # For nftw().
-  target_link_libraries(berth-check PRIVATE berth_cli_common)
-  target_include_directories(berth-check PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-endif()
+file(GLOB check_sources CONFIGURE_DEPENDS card/*.c card/${berth_system}/*.c)
+add_executable(berth-check ${check_sources} ${berth_system}/host.c)
+berth_configure(berth-check)
+target_link_libraries(berth-check PRIVATE berth_cli_common)
+target_include_directories(berth-check PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

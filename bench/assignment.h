@@ -22,6 +22,15 @@ typedef struct {
 /* A child's main function, whose standard input and output lead to the parent. */
 outcome carry_out(const assignment *task);
 
+/* On Windows and macOS a child starts afresh, and finds its assignment in this variable. */
+#define ASSIGNMENT_VARIABLE "BERTH_BENCH_ASSIGNMENT"
+
+/* Its value, which the caller frees; or NULL. */
+char *assignment_text(const assignment *task);
+
+/* If this is such a child, does its assignment and returns true. */
+bool resume_assignment(const bench_settings *settings, outcome *result);
+
 /* The duties, each in the file that asks for it. */
 outcome send_enumeration(const assignment *task);
 outcome send_peak(const assignment *task);

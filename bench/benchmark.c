@@ -187,8 +187,8 @@ static void report_problem(const candidate *next) {
     if (next->failed) {
         report_error("%s on %s: %s", next->task.job->model, next->label, next->problem);
     } else if (!candidate_is_running(next) && !next->task.settings->quiet) {
-        fprintf(stderr, "warning: %s on %s has no time: %s\n", next->task.job->model, next->label,
-                next->problem);
+        print_aside("warning: %s on %s has no time: %s\n", next->task.job->model, next->label,
+                    next->problem);
     }
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "benchmark.h"
+#include "cli/common/system.h"
 #include "cli/common/workloads.h"
 #include "comparison.h"
 #include "enumeration.h"
@@ -50,10 +51,9 @@ static void announce_length(const bench_settings *settings, const bench_plan *pl
         seconds += estimate_benchmark(settings, plan, &plan->jobs[i]);
     }
     if (seconds >= long_run_seconds && !settings->quiet) {
-        fprintf(stderr,
-                "this will take about %.1f minutes; no one result will take more than %g s\n",
-                seconds / 60,
-                settings->limit_seconds + settings->hold_seconds + settings->tune_seconds);
+        print_aside("this will take about %.1f minutes; no one result will take more than %g s\n",
+                    seconds / 60,
+                    settings->limit_seconds + settings->hold_seconds + settings->tune_seconds);
     }
 }
 
@@ -69,7 +69,7 @@ static outcome measure_steps(benchmark *self) {
     for (size_t i = 0; i < plan->job_count; i++) {
         const bench_job *job = &plan->jobs[i];
         if (!settings->quiet) {
-            fprintf(stderr, "timing %s at batch %" PRId64 "\n", job->model, job->batch_size);
+            print_aside("timing %s at batch %" PRId64 "\n", job->model, job->batch_size);
         }
         STEP(run_benchmark(settings, plan, job, self->results, &self->failed));
     }
@@ -85,7 +85,7 @@ static outcome measure_ops(benchmark *self) {
     for (const bench_device *next = plan->devices; next < plan->devices + plan->device_count;
          next++) {
         if (!settings->quiet) {
-            fprintf(stderr, "timing the kernels of %s\n", next->id);
+            print_aside("timing the kernels of %s\n", next->id);
         }
         for (size_t i = 0; i < plan->job_count; i++) {
             self->failed |= time_step_ops(settings, &plan->jobs[i], next, ops) != EXIT_DONE;
@@ -135,9 +135,10 @@ static outcome run(benchmark *self) {
 }
 
 int main(int argc, char **argv) {
+    prepare_streams();
     benchmark self = {0};
     outcome result = parse_options(argc, argv, &self.options);
-    if (result == EXIT_DONE && !process_resume(&self.options.settings, &result)) {
+    if (result == EXIT_DONE && !resume_assignment(&self.options.settings, &result)) {
         result = run(&self);
     }
     json_decref(self.document);

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/paths.h"
 #include "berth/io.h"
 #include "built_parts.h"
 
@@ -79,8 +79,8 @@ static outcome load_file(const bench_settings *settings, berth_context *context,
 
 outcome open_named_model(const bench_settings *settings, berth_context *context, const char *name,
                          berth_model **model) {
-    bool is_file =
-        find_workload(name) == NULL && (strpbrk(name, "./") != NULL || access(name, F_OK) == 0);
+    bool is_file = find_workload(name) == NULL && (strpbrk(name, "." PATH_SEPARATORS) != NULL ||
+                                                   kind_of_path(name) != PATH_MISSING);
     return (is_file ? load_file : build_workload)(settings, context, name, model);
 }
 

@@ -30,10 +30,6 @@ typedef struct {
 /* The caller must have one thread and no driver loaded. */
 outcome process_start(const assignment *task, process **started);
 
-/* Where a process starts afresh, and not as a copy of its parent: if this is such a process, does
- * its assignment and returns true. */
-bool process_resume(const bench_settings *settings, outcome *result);
-
 /* Makes this process a peer's command, with `arguments`, of which the last is NULL. It returns only
  * if it fails. */
 outcome process_become(const char *command, const char *const arguments[5]);

@@ -140,9 +140,9 @@ static void warn_of_parts(const worker *self) {
     const berth_history *history = berth_model_history(self->model);
     if (history != NULL && history->micro_batch_size < history->batch_size &&
         !self->task->settings->quiet) {
-        fprintf(stderr,
-                "warning: on %s a batch does not fit, and runs as micro-batches of up to %lld\n",
-                self->task->device->id, (long long)history->micro_batch_size);
+        print_aside(
+            "warning: on %s a batch does not fit, and runs as micro-batches of up to %lld\n",
+            self->task->device->id, (long long)history->micro_batch_size);
     }
 }
 

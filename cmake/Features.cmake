@@ -37,7 +37,8 @@ find_package(Python3 QUIET COMPONENTS Interpreter)
 # Only the GPU APIs' headers are needed: their loaders are opened at run time.
 find_path(BERTH_VULKAN_INCLUDE_DIR vulkan/vulkan.h HINTS ENV VULKAN_SDK PATH_SUFFIXES include)
 find_program(BERTH_GLSLANG NAMES glslangValidator glslang HINTS ENV VULKAN_SDK PATH_SUFFIXES bin)
-find_path(BERTH_OPENCL_INCLUDE_DIR CL/cl.h)
+find_path(BERTH_OPENCL_INCLUDE_DIR CL/cl.h # Homebrew links these nowhere.
+          PATHS /opt/homebrew/opt/opencl-headers/include /usr/local/opt/opencl-headers/include)
 
 berth_find_library(dnnl oneapi/dnnl/dnnl.h)
 berth_find_library(z zlib.h)
@@ -69,21 +70,21 @@ berth_feature(ONEDNN "oneDNN kernels"
 berth_feature(VULKAN "Vulkan backend" "BERTH_VULKAN_INCLUDE_DIR AND BERTH_GLSLANG"
               "libvulkan-dev and glslang-tools")
 berth_feature(OPENCL "OpenCL backend" "BERTH_OPENCL_INCLUDE_DIR" "ocl-icd-opencl-dev")
-set(berth_io_libraries berth_external::z berth_external::zip berth_external::jansson berth_external::csv
+set(berth_io_libraries berth_external::zip berth_external::jansson berth_external::csv
                        berth_external::png berth_external::jpeg berth_external::exif berth_external::gif
-                       berth_external::webpdemux berth_external::webp)
+                       berth_external::webpdemux berth_external::webp berth_external::z)
 list(JOIN berth_io_libraries " AND TARGET " berth_io_found)
-berth_feature(IO "libberth-io" "NOT WIN32 AND TARGET ${berth_io_found}"
-              "zlib1g-dev, libzip-dev, libjansson-dev, libcsv-dev, libpng-dev, libjpeg-dev, libgif-dev, libwebp-dev and libexif-dev, on POSIX")
+berth_feature(IO "libberth-io" "TARGET ${berth_io_found}"
+              "zlib1g-dev, libzip-dev, libjansson-dev, libcsv-dev, libpng-dev, libjpeg-dev, libgif-dev, libwebp-dev and libexif-dev")
 berth_feature(MPI "libberth-mpi" "MPI_C_FOUND" "libopenmpi-dev and openmpi-bin")
 berth_feature(PROGRAMS "berth and berth-bench" "TARGET berth_external::jansson" "libjansson-dev"
               ${berth_extras})
 berth_feature(EXAMPLES "examples" "1" "" ${berth_extras})
 berth_feature(INSTALL "rules for installing" "1" "" ${berth_extras})
-# Berth reads and writes HDF5 itself, and the tests compare that with the HDF5 library.
+# Berth reads and writes HDF5 itself, and on Linux the tests compare that with the HDF5 library.
 berth_feature(TESTS "tests"
               "TARGET berth_external::cmocka AND Python3_FOUND AND BERTH_WITH_PROGRAMS
-               AND (TARGET berth_external::hdf5 OR NOT BERTH_WITH_IO)"
+               AND (TARGET berth_external::hdf5 OR NOT BERTH_WITH_IO OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)"
               "libcmocka-dev, libhdf5-dev and python3, and the programs" ${berth_extras})
 
 # Few files include this, so turning a part on or off compiles little again.

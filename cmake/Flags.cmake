@@ -3,12 +3,18 @@
 option(BERTH_WERROR "Treat warnings as errors" OFF)
 set(BERTH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+if(WIN32)
+  enable_language(RC)
+  add_library(berth_manifest OBJECT ${CMAKE_CURRENT_LIST_DIR}/windows/manifest.rc)
+  target_include_directories(berth_manifest PRIVATE ${CMAKE_CURRENT_LIST_DIR}/windows)
+endif()
+
 function(berth_configure target)
   set_target_properties(${target} PROPERTIES
     C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF C_VISIBILITY_PRESET hidden
     CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF
     POSITION_INDEPENDENT_CODE ON)
-  target_compile_definitions(${target} PRIVATE _POSIX_C_SOURCE=200809L)
+  target_compile_definitions(${target} PRIVATE _POSIX_C_SOURCE=200809L $<$<BOOL:${APPLE}>:_DARWIN_C_SOURCE>)
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/configured)
   # A parent project's flags reach Berth too. Without a type of build it would be 20 times slower, and
   # fast math would break its checks for NaN.
@@ -22,6 +28,8 @@ function(berth_configure target)
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef -Wvla -Wno-missing-field-initializers
     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
     $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed> # A loop that calls libm stays scalar.
+    # Enumerators serve as plain constants, as C has them.
+    "$<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion;-Wno-enum-enum-conversion>"
     $<$<BOOL:${BERTH_WERROR}>:-Werror>
     -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
   if(MINGW)
@@ -29,6 +37,10 @@ function(berth_configure target)
     target_compile_options(${target} PRIVATE
       $<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move> -Wno-float-conversion)
     target_link_options(${target} PRIVATE -static) # So that the compiler's own DLLs are not needed.
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL EXECUTABLE)
+      target_link_libraries(${target} PRIVATE berth_manifest)
+    endif()
   endif()
   if(BERTH_SANITIZE)
     target_compile_options(${target} PRIVATE

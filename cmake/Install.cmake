@@ -6,11 +6,18 @@ include(CMakePackageConfigHelpers)
 set(berth_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/berth)
 set(berth_staging_dir ${PROJECT_BINARY_DIR}/package)
 
+# All that is installed, and none of the tests.
+add_custom_target(berth_installed)
+
 # Has programs or shared libraries that are installed in `folder` find Berth's libraries.
 #
 # CMake pads a RUNPATH that it is to rewrite on installing with empty entries, which the loader takes
 # for the current folder. So each is linked once, with a RUNPATH that serves in the build tree too.
 function(berth_find_own_libraries folder)
+  add_dependencies(berth_installed ${ARGN})
+  if(WIN32)
+    return()
+  endif()
   file(RELATIVE_PATH way ${folder} ${CMAKE_INSTALL_FULL_LIBDIR})
   if(APPLE)
     set_target_properties(${ARGN} PROPERTIES INSTALL_RPATH "@loader_path/${way}")
@@ -61,6 +68,7 @@ function(berth_install_library name component description requires)
             COMPONENT ${component} FILE ${target}.targets.cmake)
   endforeach()
   berth_find_own_libraries(${CMAKE_INSTALL_FULL_LIBDIR} ${name})
+  add_dependencies(berth_installed ${name}_static)
 
   set(own_folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
   file(RELATIVE_PATH to_libraries ${own_folder} ${CMAKE_INSTALL_FULL_LIBDIR})
@@ -113,6 +121,7 @@ if(BERTH_WITH_PROGRAMS AND NOT CMAKE_CROSSCOMPILING)
     DEPENDS berth_cli berth-bench docs/berth.1.in cmake/ManPage.cmake
     VERBATIM)
   add_custom_target(berth_man_page ALL DEPENDS ${berth_staging_dir}/berth.1)
+  add_dependencies(berth_installed berth_man_page)
   file(CONFIGURE OUTPUT ${berth_staging_dir}/berth-bench.1 CONTENT ".so man1/berth.1\n")
   install(FILES ${berth_staging_dir}/berth.1 ${berth_staging_dir}/berth-bench.1
           DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT berth)

@@ -53,8 +53,10 @@ function(berth_library name alias)
   endforeach()
   set_target_properties(${name} PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${berth_exports})
+  # The script picks from all symbols, which MinGW offers unasked only if no object exports its own.
   if(NOT APPLE)
-    target_link_options(${name} PRIVATE LINKER:--version-script=${berth_exports})
+    target_link_options(${name} PRIVATE LINKER:--version-script=${berth_exports}
+                        $<$<BOOL:${MINGW}>:LINKER:--export-all-symbols>)
   endif()
   if(NOT BERTH_WITH_INSTALL)
     set_target_properties(${name}_static PROPERTIES EXCLUDE_FROM_ALL ON)

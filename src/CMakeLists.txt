@@ -1,14 +1,20 @@
 # libberth, libberth-io and libberth-mpi. A source file is part of a library by being in one of its folders.
 
 # Private: each library and program links the part of it that it calls, and exports none of that.
-file(GLOB base_sources CONFIGURE_DEPENDS base/*.c base/${berth_system}/*.c)
+list(TRANSFORM berth_base_folders REPLACE ".+" "base/\\0/*.c" OUTPUT_VARIABLE system_sources)
+file(GLOB base_sources CONFIGURE_DEPENDS base/*.c ${system_sources})
 add_library(berth_base STATIC ${base_sources})
 berth_configure(berth_base)
 set_target_properties(berth_base PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(berth_base PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 set(base_needs ${CMAKE_DL_LIBS} m)
-if(NOT WIN32)
+if(WIN32)
+  list(APPEND base_needs setupapi)
+else()
   list(APPEND base_needs Threads::Threads)
+endif()
+if(APPLE)
+  list(APPEND base_needs iconv)
 endif()
 target_link_libraries(berth_base PUBLIC ${base_needs})
 
@@ -60,7 +66,9 @@ if(BERTH_WITH_OPENMP)
   separate_arguments(openmp_flags NATIVE_COMMAND "${OpenMP_C_FLAGS}")
   set_source_files_properties(backends/cpu/thread_mode.c PROPERTIES
     COMPILE_OPTIONS "${openmp_flags}" INCLUDE_DIRECTORIES "${OpenMP_C_INCLUDE_DIRS}")
-  if(CMAKE_C_COMPILER_ID STREQUAL GNU) # Its path has GCC's version in it, and compilers know it.
+  # Its path has GCC's version in it, and compilers know it. But MinGW would then take a static copy,
+  # which is not the one that oneDNN uses.
+  if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT MINGW)
     list(APPEND needs gomp)
   else()
     list(APPEND needs ${OpenMP_C_LIBRARIES})

@@ -2,19 +2,42 @@
 # A backend that is built and has no device fails its tests: nothing is skipped.
 
 enable_language(CXX)
-find_path(BERTH_FASHION_MNIST train-images-idx3-ubyte.gz PATHS /usr/share/datasets/fashion-mnist
-          DOC "The folder of Fashion-MNIST, from dataset-fashion-mnist")
+find_path(BERTH_FASHION_MNIST train-images-idx3-ubyte.gz PATHS /usr PATH_SUFFIXES share/datasets/fashion-mnist
+          NO_CMAKE_FIND_ROOT_PATH DOC "The folder of Fashion-MNIST, from dataset-fashion-mnist")
 
+option(BERTH_TEST_CPU_ONLY "Test no GPU backend, as on a machine that has no driver" "$ENV{BERTH_TEST_CPU_ONLY}")
 set(backends cpu)
-if(BERTH_WITH_VULKAN)
+if(BERTH_WITH_VULKAN AND NOT BERTH_TEST_CPU_ONLY)
   list(APPEND backends vulkan)
 endif()
-if(BERTH_WITH_OPENCL)
+if(BERTH_WITH_OPENCL AND NOT BERTH_TEST_CPU_ONLY)
   list(APPEND backends opencl)
 endif()
 
+# Some tests are about Linux itself, or need its tools.
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  set(on_linux ON)
+else()
+  set(on_linux OFF)
+endif()
+set(linux_tests base/test_cache base/test_host_memory backends/test_signals core/test_doctor
+    io/test_hdf5 io/test_hdf5_damage io/test_refusals io/test_weight_files model/test_cycles
+    model/test_scaling placement/test_costs backends/test_kernel_cache)
+# MinGW links the C library's own helpers statically, and they would be failed too.
+if(WIN32)
+  list(APPEND linux_tests io/test_faults model/test_faults)
+endif()
+
+# Windows finds a DLL only beside the program.
+if(WIN32)
+  set(test_folder ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+else()
+  set(test_folder ${CMAKE_CURRENT_BINARY_DIR})
+endif()
+
 set(program_sources
-  ${PROJECT_SOURCE_DIR}/src/cli/common/program.c ${PROJECT_SOURCE_DIR}/src/cli/common/activity.c)
+  ${PROJECT_SOURCE_DIR}/src/cli/common/program.c ${PROJECT_SOURCE_DIR}/src/cli/common/activity.c
+  ${PROJECT_SOURCE_DIR}/src/cli/${berth_system}/system.c)
 
 add_library(berth_test_support STATIC
   support/support.c support/selection.c support/samples.c support/machine.c support/folder.c
@@ -53,14 +76,16 @@ target_link_libraries(bench-kernels PRIVATE berth_objects)
 
 add_executable(bench-formulas ${PROJECT_SOURCE_DIR}/bench/formulas/main.c)
 berth_configure(bench-formulas)
-target_link_libraries(bench-formulas PRIVATE berth::berth)
+target_link_libraries(bench-formulas PRIVATE berth::berth berth_base)
 
 add_library(berth_paper MODULE EXCLUDE_FROM_ALL python/paper.c)
 berth_configure(berth_paper)
 target_link_libraries(berth_paper PRIVATE berth_test_support berth_simulator berth_objects)
 
-add_library(berth_test_sanitizers OBJECT support/sanitizers.c)
-berth_configure(berth_test_sanitizers)
+if(NOT WIN32)
+  add_library(berth_test_sanitizers OBJECT support/sanitizers.c)
+  berth_configure(berth_test_sanitizers)
+endif()
 if(BERTH_SANITIZE)
   set(sanitizer_support $<TARGET_OBJECTS:berth_test_sanitizers>)
   target_sources(berth_cli PRIVATE ${sanitizer_support})
@@ -74,7 +99,7 @@ endif()
 function(berth_test_program target)
   add_executable(${target} ${ARGN} ${sanitizer_support})
   berth_configure(${target})
-  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${test_folder})
   # They compile sooner so, and GCC 12 for aarch64 crashes on vectorizing one of them.
   target_compile_options(${target} PRIVATE -O1)
   target_link_libraries(${target} PRIVATE
@@ -85,8 +110,10 @@ function(berth_test_program target)
   if(BERTH_WITH_OPENCL)
     target_include_directories(${target} SYSTEM PRIVATE ${BERTH_OPENCL_INCLUDE_DIR})
   endif()
-  target_link_options(${target} PRIVATE
-    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)
+  if(NOT APPLE)
+    target_link_options(${target} PRIVATE
+      LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)
+  endif()
 endfunction()
 
 include(tiers.cmake)
@@ -97,8 +124,10 @@ berth_test_program(conformance ${conformance_sources})
 berth_vector_set(wide "emulated AVX-512" -DVECTOR_SHAPES_OF_AVX512 -Wno-psabi)
 target_link_libraries(conformance PRIVATE berth_vectors_wide)
 # A backend in a module then finds the API in the suite's own copy of the library.
-set_target_properties(conformance PROPERTIES ENABLE_EXPORTS ON)
-berth_test(conformance/module conformance loops --backend $<TARGET_FILE:example_loops>)
+if(on_linux)
+  set_target_properties(conformance PROPERTIES ENABLE_EXPORTS ON)
+  berth_test(conformance/module conformance loops --backend $<TARGET_FILE:example_loops>)
+endif()
 foreach(subject gradients accessors ${backends})
   berth_test(conformance/${subject} conformance ${subject})
 endforeach()
@@ -113,7 +142,7 @@ endforeach()
 berth_test(conformance/cpu_methods conformance cpu --methods)
 
 # The programs of docs/shader-stats.md.
-if(BERTH_WITH_VULKAN)
+if(BERTH_WITH_VULKAN AND on_linux)
   list(FILTER conformance_sources EXCLUDE REGEX "/main\\.c$")
   berth_test_program(shader_variants shader_stats/variants.c ${conformance_sources})
   berth_test_program(shader_compile shader_stats/compile.c shader_stats/offline.c)
@@ -133,11 +162,18 @@ foreach(instructions SSE41 AVX2)
 endforeach()
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+if(NOT on_linux)
+  list(TRANSFORM linux_tests APPEND .c)
+  list(REMOVE_ITEM test_sources ${linux_tests})
+endif()
 if(BERTH_WITH_IO)
-  add_library(berth_test_files OBJECT io/files.c io/hdf5_oracle.c io/pictures.c)
+  add_library(berth_test_files OBJECT io/files.c io/pictures.c)
   berth_configure(berth_test_files)
-  target_link_libraries(berth_test_files PUBLIC
-    berth_test_support berth_external::hdf5 ${berth_io_libraries})
+  target_link_libraries(berth_test_files PUBLIC berth_test_support ${berth_io_libraries})
+  if(on_linux)
+    target_sources(berth_test_files PRIVATE io/hdf5_oracle.c)
+    target_link_libraries(berth_test_files PUBLIC berth_external::hdf5)
+  endif()
   target_compile_definitions(berth_test_files PUBLIC
     FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/io/fixtures")
 else()
@@ -158,9 +194,12 @@ foreach(source ${test_sources})
   endif()
   berth_test(${name} ${target})
 endforeach()
-# glibc counts the free blocks in a thread's cache as in use.
-set_property(TEST model/cycles APPEND PROPERTY ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
-target_link_options(test_model_scaling PRIVATE LINKER:--wrap=strcmp,--wrap=strncmp)
+if(on_linux)
+  # glibc counts the free blocks in a thread's cache as in use.
+  set_property(TEST model/cycles APPEND PROPERTY ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
+  target_link_options(test_model_scaling PRIVATE LINKER:--wrap=strcmp,--wrap=strncmp)
+endif()
+target_compile_definitions(test_backends_vtable PRIVATE TESTS_GPUS=$<NOT:$<BOOL:${BERTH_TEST_CPU_ONLY}>>)
 target_compile_definitions(test_backends_op_table PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 if(BERTH_WITH_OPENMP)
   target_link_libraries(test_backends_vtable PRIVATE OpenMP::OpenMP_C)
@@ -170,7 +209,9 @@ target_sources(test_cli_verdict PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/training/v
 
 if(BERTH_WITH_IO)
   add_subdirectory(keras)
+endif()
 
+if(BERTH_WITH_IO AND on_linux)
   file(GLOB data_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bench/data/*.c)
   add_executable(bench-data ${data_sources} ${bench_support} $<TARGET_OBJECTS:berth_io_objects>)
   berth_configure(bench-data)
@@ -212,7 +253,7 @@ endif()
 foreach(name headers cpp)
   add_executable(test_api_${name} api/test_${name}.cpp ${sanitizer_support})
   berth_configure(test_api_${name})
-  set_target_properties(test_api_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  set_target_properties(test_api_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${test_folder})
   target_link_libraries(test_api_${name} PRIVATE berth berth_external::cmocka)
   berth_test(api/${name} test_api_${name})
 endforeach()
@@ -229,13 +270,23 @@ endforeach()
 target_compile_definitions(test_api_headers PRIVATE SIZED_STRUCTS=${sized_structs})
 
 # The rest are scripts, which run the programs as they are.
-if(CMAKE_CROSSCOMPILING)
+set(BERTH_TEST_PYTHON "" CACHE STRING "In a cross-build, the command of the other system's Python")
+mark_as_advanced(BERTH_TEST_PYTHON)
+if(CMAKE_CROSSCOMPILING AND NOT BERTH_TEST_PYTHON)
   return()
 endif()
 
-set(cli_environment
+set(python ${Python3_EXECUTABLE})
+if(CMAKE_CROSSCOMPILING)
+  set(python ${BERTH_TEST_PYTHON})
+endif()
+
+set(cli_environment PYTHONUTF8=1
     BERTH_PROGRAMS=$<TARGET_FILE_DIR:berth_cli> BERTH_FASHION_MNIST=${BERTH_FASHION_MNIST})
-if(BERTH_WITH_OPENCL)
+if(BERTH_TEST_CPU_ONLY)
+  list(APPEND cli_environment BERTH_VISIBLE_DEVICES=cpu)
+endif()
+if(BERTH_WITH_OPENCL AND on_linux)
   foreach(mock opencl clblast)
     add_library(mock_${mock} MODULE cli/mock_${mock}.c)
     berth_configure(mock_${mock})
@@ -248,17 +299,22 @@ if(BERTH_WITH_OPENCL)
        BERTH_MOCK_OPENCL=$<TARGET_FILE:mock_opencl> BERTH_MOCK_CLBLAST=$<TARGET_FILE:mock_clblast>)
 endif()
 
-set(cli_tests bench bench_ops commands examples peers)
-list(APPEND cli_tests card)
+set(cli_tests bench commands examples)
+if(on_linux)
+  list(APPEND cli_tests bench_ops card peers)
+endif()
 if(BERTH_WITH_IO)
   list(APPEND cli_tests bench_files checkpoints data explain file_examples files pairing
-       released_files reports safe_defaults sharing sized train tune verify)
+       released_files reports safe_defaults sharing sized train tune unicode verify)
 endif()
-if(BERTH_WITH_IO AND NOT backends STREQUAL cpu)
+if(BERTH_WITH_IO AND WIN32)
+  list(APPEND cli_tests console)
+endif()
+if(BERTH_WITH_IO AND on_linux AND NOT backends STREQUAL cpu)
   list(APPEND cli_tests drivers)
 endif()
 # A sanitizer reserves more addresses than any limit allows.
-if(BERTH_WITH_IO AND NOT BERTH_SANITIZE)
+if(BERTH_WITH_IO AND on_linux AND NOT BERTH_SANITIZE)
   list(APPEND cli_tests host_limits)
 endif()
 if(BERTH_WITH_IO AND BERTH_WITH_MPI)
@@ -266,20 +322,25 @@ if(BERTH_WITH_IO AND BERTH_WITH_MPI)
   set(environment_of_ranks ${mpi_environment} BERTH_MPIRUN=${MPIEXEC_EXECUTABLE})
 endif()
 foreach(name ${cli_tests})
-  berth_test(cli/${name} ${Python3_EXECUTABLE} -B -m unittest discover --verbose
+  berth_test(cli/${name} ${python} -B -m unittest discover --verbose
              --start-directory ${CMAKE_CURRENT_SOURCE_DIR}/cli --pattern test_${name}.py
              ENVIRONMENT ${cli_environment} ${environment_of_${name}})
 endforeach()
 
+if(on_linux)
+  berth_test(scripts ${Python3_EXECUTABLE} -B -m unittest discover --verbose
+             --start-directory ${CMAKE_CURRENT_SOURCE_DIR}/scripts)
+endif()
+
 # Python cannot load a library that was built with a sanitizer.
-if(NOT BERTH_SANITIZE)
+if(on_linux AND NOT BERTH_SANITIZE)
   berth_test(api/defaults ${Python3_EXECUTABLE} -B -m unittest discover --verbose
              --start-directory ${CMAKE_CURRENT_SOURCE_DIR}/api
              ENVIRONMENT BERTH_LIBRARIES=$<TARGET_FILE_DIR:berth> BERTH_WITH_IO=${BERTH_WITH_IO})
 endif()
 
 # The README's commands link the library as a user would, which a sanitizer's build does not allow.
-if(BERTH_WITH_IO AND NOT BERTH_SANITIZE)
+if(BERTH_WITH_IO AND on_linux AND NOT BERTH_SANITIZE)
   berth_test(docs ${Python3_EXECUTABLE} -B -m unittest discover --verbose
              --start-directory ${CMAKE_CURRENT_SOURCE_DIR}/docs
              ENVIRONMENT BERTH_PROGRAMS=$<TARGET_FILE_DIR:berth_cli> CC=${CMAKE_C_COMPILER}

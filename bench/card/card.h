@@ -6,10 +6,11 @@
 #ifndef BERTH_BENCH_CARD_CARD_H
 #define BERTH_BENCH_CARD_CARD_H
 
+#include "base/files.h"
 #include "cli/common/flags.h"
 #include "cli/common/json.h"
 
-enum { MAX_SUBJECTS = 32, MAX_FOLDER_BYTES = 1024, MAX_PATH_BYTES = MAX_FOLDER_BYTES + 128 };
+enum { MAX_SUBJECTS = 32, MAX_PATH_BYTES = PATH_BYTES + 128 };
 
 /* The command line. */
 typedef struct {
@@ -39,7 +40,7 @@ typedef struct {
 /* The devices point into `listing`. */
 typedef struct {
     card_settings settings;
-    char scratch[MAX_FOLDER_BYTES]; /* A folder for this run alone, which has every cache. */
+    char scratch[PATH_BYTES]; /* A folder for this run alone, which has every cache. */
     json_t *listing;
     subject cpu;
     subject subjects[MAX_SUBJECTS]; /* Those to check. The CPU is one only if it was named. */

@@ -2,8 +2,6 @@
 #ifndef BERTH_BENCH_CARD_JOB_H
 #define BERTH_BENCH_CARD_JOB_H
 
-#include <sys/types.h>
-
 #include "card.h"
 #include "sheet.h"
 #include "words.h"
@@ -41,7 +39,9 @@ struct job {
     size_t figure_count; /* How many it owes, if its reader cannot tell. */
     job_state state;
     char problem[320]; /* Why it did not pass. */
-    pid_t process;
+    int process;       /* Its number, on POSIX; */
+    void *handle;      /* or on Windows its handle, and that of its job object. */
+    void *family;
     int exit_code;
     double start_seconds;
     double seconds;

@@ -3,22 +3,21 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include "base/mapping.h"
 
 outcome journal_open(journal *self, const char *path) {
-    *self = (journal){path, fopen(path, "we"), .table_start = -1};
-    struct stat facts = {0};
-    if (self->file == NULL || fstat(fileno(self->file), &facts) != 0) {
+    *self = (journal){path, open_stream(path, OPEN_OVERWRITE), .table_start = -1};
+    if (self->file == NULL) {
         return BAD_INPUT("cannot write %s: %s", path, strerror(errno));
     }
-    self->is_regular = S_ISREG(facts.st_mode);
+    self->is_regular = bt_file_inspect(fileno(self->file)).kind == PATH_FILE;
     return EXIT_DONE;
 }
 
 static void drop_table(journal *self) {
-    if (self->table_start >= 0 && ftruncate(fileno(self->file), self->table_start) == 0) {
-        fseeko(self->file, self->table_start, SEEK_SET);
+    if (self->table_start >= 0 && bt_file_resize(fileno(self->file), self->table_start)) {
+        bt_stream_seek(self->file, self->table_start);
     }
     self->table_start = -1;
 }
@@ -34,7 +33,7 @@ void journal_begin(journal *self, const char *format, ...) {
 }
 
 void copy_file(const char *path, FILE *to) {
-    FILE *from = fopen(path, "re");
+    FILE *from = open_stream(path, OPEN_READ);
     if (from == NULL) {
         return;
     }
@@ -68,13 +67,13 @@ void journal_add(journal *self, const char *part, const job *done) {
 void journal_show(journal *self, const sheet *table, bool is_final) {
     if (self->is_regular || is_final) {
         drop_table(self);
-        off_t start = self->is_regular ? ftello(self->file) : -1;
+        int64_t start = self->is_regular ? ftell(self->file) : -1;
         journal_begin(self, "summary\n");
         sheet_print(table, self->file);
         self->table_start = start;
     }
     fflush(self->file);
-    fsync(fileno(self->file));
+    bt_file_sync(fileno(self->file));
 }
 
 outcome journal_close(journal *self) {

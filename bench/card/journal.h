@@ -8,8 +8,8 @@
 typedef struct {
     const char *path;
     FILE *file;
-    bool is_regular;   /* A pipe or a terminal gets the table only once, at the end. */
-    off_t table_start; /* -1 while the file does not end in the table. */
+    bool is_regular;     /* A pipe or a terminal gets the table only once, at the end. */
+    int64_t table_start; /* -1 while the file does not end in the table. */
 } journal;
 
 outcome journal_open(journal *self, const char *path);

@@ -1,10 +1,11 @@
 /* berth-check: checks and times Berth on a GPU, part by part, and ends in one table. */
 #include <errno.h>
-#include <ftw.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/temporary_folder.h"
+#include "cli/common/system.h"
+#include "launch.h"
 #include "options.h"
 #include "parts.h"
 #include "runner.h"
@@ -32,21 +33,10 @@ typedef struct {
 } session;
 
 static outcome make_scratch(card_run *run) {
-    const char *parent = getenv("TMPDIR");
-    parent = parent != NULL && parent[0] != '\0' ? parent : "/tmp";
-    snprintf(run->scratch, sizeof run->scratch, "%s/berth-check-XXXXXX", parent);
-    return mkdtemp(run->scratch) != NULL
+    return bt_temporary_folder(NULL, "berth-check", run->scratch)
                ? EXIT_DONE
-               : FAILED("cannot make a folder in %s: %s; TMPDIR names another", parent,
+               : FAILED("cannot make the folder %s: %s; TMPDIR names another place", run->scratch,
                         strerror(errno));
-}
-
-static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
-    (void)facts;
-    (void)kind;
-    (void)place;
-    remove(path);
-    return 0;
 }
 
 static void describe_machine(session *self) {
@@ -102,7 +92,7 @@ static void conclude(session *self) {
     const char *verdict = "Every part that ran passed";
     if (self->worst == JOB_FAILED) {
         verdict = "A part FAILED";
-    } else if (runner_signal() != 0) {
+    } else if (launch_interruption() != EXIT_DONE) {
         verdict = "The run was INTERRUPTED";
     } else if (self->worst == JOB_STOPPED) {
         verdict = "Nothing failed, but a part is UNFINISHED";
@@ -122,7 +112,8 @@ static outcome run_parts(session *self) {
             sheet_set(&self->table, next->name, SHEET_RESULT, "%s", job_state_name(JOB_WAITING));
         }
     }
-    for (const part *next = parts; next->name != NULL && runner_signal() == 0; next++) {
+    for (const part *next = parts; next->name != NULL && launch_interruption() == EXIT_DONE;
+         next++) {
         STEP(part_is_chosen(next, settings) ? run_part(self, next) : EXIT_DONE);
     }
     conclude(self);
@@ -133,17 +124,13 @@ static outcome run_parts(session *self) {
 }
 
 static outcome run_in_scratch(session *self) {
-    enum { OPEN_FOLDERS = 16 };
-    runner_catch_signals();
+    launch_catch_interruptions();
     STEP(make_scratch(&self->run));
     outcome result = run_parts(self);
     journal_show(&self->results, &self->table, true);
     printf("\nThe results are in %s\n", self->results.path);
-    nftw(self->run.scratch, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    if (runner_signal() != 0) {
-        return runner_signal() == SIGINT ? EXIT_INTERRUPTED : EXIT_TERMINATED;
-    }
-    return result;
+    bt_remove_tree(self->run.scratch);
+    return launch_interruption() != EXIT_DONE ? launch_interruption() : result;
 }
 
 static outcome run(session *self) {
@@ -158,6 +145,7 @@ static outcome run(session *self) {
 }
 
 int main(int argc, char **argv) {
+    prepare_streams();
     session self = {.start_seconds = bt_os_now()};
     sheet_open(&self.table);
     outcome result = parse_settings(argc, argv, &self.run.settings);

@@ -9,6 +9,12 @@
  * limit for software drivers only guards against a hang, since they run on busy machines. */
 enum { CARD_SECONDS = 570, SOFTWARE_SECONDS = 3600, MAX_SECONDS = 86400, MAX_PROCESSES = 256 };
 
+#ifdef _WIN32
+static char usual_python[] = "python";
+#else
+static char usual_python[] = "python3";
+#endif
+
 static outcome check_part(const char *name) {
     char names[256] = "";
     for (const part *next = parts; next->name != NULL; next++) {
@@ -45,7 +51,7 @@ static outcome check_settings(const card_settings *settings) {
 }
 
 outcome parse_settings(int argc, char **argv, card_settings *settings) {
-    *settings = (card_settings){"berth-results.txt", .bundle = ".", .python = "python3"};
+    *settings = (card_settings){"berth-results.txt", .bundle = ".", .python = usual_python};
     char *part_names = NULL;
     char *devices = NULL;
     bool has_limit = false;

@@ -36,7 +36,7 @@ static bool read_figure(sheet *table, const json_t *line) {
 /* The lines that a stopped sweep had written are read too. */
 static void read_sweep(job *self, sheet *table) {
     size_t figures = 0;
-    FILE *file = fopen(self->answer_path, "re");
+    FILE *file = open_stream(self->answer_path, OPEN_READ);
     json_t *line = NULL;
     while (file != NULL && (line = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL)) != NULL) {
         if (member_text(line, "peer")[0] != '\0') {

@@ -4,11 +4,11 @@
 
 #include "job.h"
 
-/* From now on Ctrl-C and its kin stop the jobs as a deadline does, and not this process. */
-void runner_catch_signals(void);
+/* Sets a variable of the environment, or unsets it if `value` is NULL. */
+typedef bool variable_setter(const char *name, const char *value);
 
-/* The one that came, or 0. */
-int runner_signal(void);
+/* Makes the changes to the environment that a job is to start with. */
+bool runner_set_variables(const card_run *run, const job *self, variable_setter *set);
 
 /* Starts as many waiting jobs as may run, and gives the next to end. At the deadline those that run
  * are stopped and given in turn, and the rest stay waiting. It gives NULL when none is running. */

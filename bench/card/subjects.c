@@ -137,7 +137,7 @@ static outcome refuse(finder *self, const char *reason) {
         list_devices(self, false, apis[i]);
     }
     sheet_note(self->table, "Nothing was checked: %s.", reason);
-    fputc('\n', stderr);
+    print_aside("\n");
     return FAILED("%s", reason);
 }
 

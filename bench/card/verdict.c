@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "runner.h"
+#include "launch.h"
 
 /* A broken driver fails every job, and the table must stay short enough to paste. */
 enum { MOST_NOTES = 3 };
@@ -20,7 +20,7 @@ static bool is_complaint(const char *line) {
 }
 
 void verdict_explain(job *failed) {
-    FILE *log = fopen(failed->log_path, "re");
+    FILE *log = open_stream(failed->log_path, OPEN_READ);
     char line[sizeof failed->problem];
     while (log != NULL && fgets(line, sizeof line, log) != NULL) {
         if (is_complaint(line)) {
@@ -95,7 +95,7 @@ job_state verdict_conclude(const plan *self, double seconds, double limit_second
     bool is_late = state >= JOB_STOPPED && seconds >= limit_seconds;
     sheet_set(self->table, self->name, SHEET_RESULT, "%s, %.0f s", job_state_name(state), seconds);
     fill_columns(self);
-    note_problems(self, is_late || runner_signal() != 0);
+    note_problems(self, is_late || launch_interruption() != EXIT_DONE);
     if (is_late) {
         sheet_note(self->table,
                    "%s reached its time limit of %.0f s. With --parts %s it has all the time.",

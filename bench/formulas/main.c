@@ -2,11 +2,12 @@
  *
  *   bench-formulas [DEVICE]
  *
- * It uses only the public API, so it can also be linked against another build of Berth.
+ * It uses only the public API and a clock, so it can also be linked against another build of Berth.
  */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
+
+#include "base/os.h"
 
 #include "berth/berth.h"
 
@@ -78,17 +79,11 @@ static berth_program *make_adam(berth_context *context, const char *device, int6
     return program;
 }
 
-static double now(void) {
-    struct timespec time;
-    timespec_get(&time, TIME_UTC);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 static double time_runs(berth_context *context, berth_program *program, int64_t runs) {
-    double start = now();
+    double start = bt_os_now();
     require(context, berth_program_run(program, runs));
     require(context, berth_program_wait(program));
-    return (now() - start) / (double)runs;
+    return (bt_os_now() - start) / (double)runs;
 }
 
 static int by_value(const void *left, const void *right) {

@@ -250,7 +250,6 @@ void time_products(const bench_settings *settings, const bench_plan *plan,
     const json_t *row = json_array_get(rows, first);
     if (row != NULL && clblast_suits(device->id) && isnan(number_at(row, "speedup")) &&
         !settings->quiet) {
-        fprintf(stderr, "warning: %s has no peer for its products; install libclblast1\n",
-                device->id);
+        print_aside("warning: %s has no peer for its products; install libclblast1\n", device->id);
     }
 }

@@ -11,9 +11,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "system.h"
 
 #ifdef __APPLE__
+#include <crt_externs.h>
+#include <mach-o/dyld.h>
+
 enum { RESIDENT_UNIT_BYTES = 1 };
 #else
 enum { RESIDENT_UNIT_BYTES = 1024 };
@@ -80,6 +84,33 @@ static void become_child(const int input[2], const int output[2]) {
     close_pair(output);
 }
 
+#ifdef __APPLE__
+static text_list own_arguments;
+
+/* Reading the flags cuts their lists apart, so they are copied before main(). */
+__attribute__((constructor)) static void keep_arguments(void) {
+    for (char **next = *_NSGetArgv(); *next != NULL; next++) {
+        bt_texts_add(&own_arguments, *next);
+    }
+}
+
+/* Metal's compiler is a service, which a mere copy of a process cannot reach. */
+static outcome begin(const assignment *task) {
+    char program[PATH_BYTES];
+    char *text = assignment_text(task);
+    char **arguments = calloc(own_arguments.count + 1, sizeof *arguments);
+    if (text != NULL && arguments != NULL && own_arguments.count == (size_t)*_NSGetArgc() &&
+        setenv(ASSIGNMENT_VARIABLE, text, 1) == 0 &&
+        _NSGetExecutablePath(program, &(uint32_t){sizeof program}) == 0) {
+        execv(program,
+              memcpy(arguments, own_arguments.items, own_arguments.count * sizeof *arguments));
+    }
+    return FAILED("cannot start a process: %s", strerror(errno));
+}
+#else
+#define begin carry_out
+#endif
+
 outcome process_start(const assignment *task, process **started) {
     int input[2] = {-1, -1};
     int output[2] = {-1, -1};
@@ -93,7 +124,7 @@ outcome process_start(const assignment *task, process **started) {
     if (id == 0) {
         free(self);
         become_child(input, output);
-        exit(exit_status(carry_out(task)));
+        exit(exit_status(begin(task)));
     }
     close_pair((const int[]){input[0], output[1]});
     if (id > 0) {
@@ -106,12 +137,6 @@ outcome process_start(const assignment *task, process **started) {
     }
     mask_ending_signals(SIG_UNBLOCK);
     return id > 0 ? EXIT_DONE : FAILED("cannot start a process: %s", strerror(failure));
-}
-
-bool process_resume(const bench_settings *settings, outcome *result) {
-    (void)settings;
-    *result = EXIT_DONE;
-    return false;
 }
 
 /* The arguments are the shell's own, and so are never read as code. */

@@ -8,6 +8,7 @@
 #include <psapi.h>
 
 #undef FAILED /* Berth's programs have one of their own. */
+#include "base/files.h"
 #include "system.h"
 
 /* A pipe cannot be waited for with a time limit. The child's own clock times its steps. */
@@ -16,61 +17,34 @@ enum { POLL_MS = 5 };
 /* From here up, an exit code tells of a crash. A child that is killed gets this one. */
 static const DWORD first_fault_code = 0xC0000000;
 
-static const char variable[] = "BERTH_BENCH_ASSIGNMENT";
-static const char format[] = "{si s{ss sI} s{ss ss} sb s[III i]}";
-
 struct process {
     HANDLE handle;
     HANDLE job; /* Closing it kills the process. */
     HANDLE requests;
     HANDLE replies;
+    int64_t peak_bytes;
+    bool is_peer; /* Its memory is then that of a grandchild, and is not known. */
 };
 
 static bool publish(const assignment *task) {
-    const bench_job job = task->job != NULL ? *task->job : (bench_job){""};
-    const bench_device device = task->device != NULL ? *task->device : (bench_device){"", ""};
-    json_t *value =
-        json_pack(format, "duty", (int)task->kind, "job", "model", job.model, "batch_size",
-                  (json_int_t)job.batch_size, "device", "id", device.id, "kind", device.kind,
-                  "renews", task->renews, "shape", (json_int_t)task->shape.m,
-                  (json_int_t)task->shape.n, (json_int_t)task->shape.k, (int)task->shape.transpose);
-    char *text = json_dumps(value, JSON_ENSURE_ASCII);
-    bool is_set = text != NULL && SetEnvironmentVariableA(variable, text);
+    char *text = assignment_text(task);
+    bool is_set = text != NULL && SetEnvironmentVariableA(ASSIGNMENT_VARIABLE, text);
     free(text);
-    json_decref(value);
     return is_set;
 }
 
-bool process_resume(const bench_settings *settings, outcome *result) {
-    *result = EXIT_DONE;
-    const char *text = getenv(variable);
-    if (text == NULL) {
-        return false;
-    }
-    json_t *value = json_loads(text, 0, NULL);
-    bench_job job = {0};
-    bench_device device = {0};
-    product_shape shape = {0};
-    int kind = -1;
-    int renews = 0;
-    int transpose = 0;
-    bool is_whole =
-        json_unpack(value, format, "duty", &kind, "job", "model", &job.model, "batch_size",
-                    &job.batch_size, "device", "id", &device.id, "kind", &device.kind, "renews",
-                    &renews, "shape", &shape.m, &shape.n, &shape.k, &transpose) == 0;
-    shape.transpose = (berth_transpose)transpose;
-    *result =
-        is_whole && kind >= 0 && kind < DUTY_COUNT
-            ? carry_out(&(assignment){(duty)kind, settings, &job, &device, renews, .shape = shape})
-            : BAD_INPUT("%s is berth-bench's own; unset it", variable);
-    json_decref(value);
-    return true;
-}
-
+/* A process cannot become another here, so this one waits for the peer, and ends as that did. The
+ * model is passed in a variable, whose text cmd.exe never reads as code. */
 outcome process_become(const char *command, const char *const arguments[5]) {
-    (void)command;
-    (void)arguments;
-    return BAD_INPUT("--peer needs a POSIX shell, and so does not work on Windows");
+    char line[8192];
+    if (snprintf(line, sizeof line, "\"%s \"%%BERTH_BENCH_MODEL%%\" %s %s %s\"", command,
+                 arguments[1], arguments[2],
+                 arguments[3] != NULL ? arguments[3] : "") >= (int)sizeof line) {
+        return BAD_INPUT("the command for --peer is too long");
+    }
+    _putenv_s(ASSIGNMENT_VARIABLE, "");
+    _putenv_s("BERTH_BENCH_MODEL", arguments[0]);
+    exit(system(line)); /* NOLINT(cert-env33-c): the user's command is to be run by the shell. */
 }
 
 static void close_handle(HANDLE *handle) {
@@ -91,7 +65,7 @@ static void release(process *self) {
 /* A child that held its siblings' pipes would keep them from seeing their input end, so only its
  * own two ends are inherited. */
 static bool launch(process *self, STARTUPINFOA *startup) {
-    char program[MAX_PATH];
+    char program[PATH_BYTES];
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {.BasicLimitInformation.LimitFlags =
                                                        JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE};
     PROCESS_INFORMATION made = {0};
@@ -104,19 +78,18 @@ static bool launch(process *self, STARTUPINFOA *startup) {
         SetHandleInformation(startup->hStdInput, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT) &&
         SetHandleInformation(startup->hStdOutput, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT) &&
         GetModuleFileNameA(NULL, program, sizeof program) < sizeof program &&
-        CreateProcessA(program, GetCommandLineA(), NULL, NULL, TRUE, 0, NULL, NULL, startup, &made);
+        CreateProcessA(program, GetCommandLineA(), NULL, NULL, TRUE, CREATE_SUSPENDED, NULL, NULL,
+                       startup, &made);
     self->handle = made.hProcess;
-    close_handle(&made.hThread);
     if (has_started) {
         AssignProcessToJobObject(self->job, self->handle);
+        ResumeThread(made.hThread);
     }
+    close_handle(&made.hThread);
     return has_started;
 }
 
 outcome process_start(const assignment *task, process **started) {
-    if (task->command != NULL) {
-        return process_become(task->command, (const char *[5]){NULL});
-    }
     process *self = calloc(1, sizeof *self);
     if (self == NULL || !publish(task)) {
         free(self);
@@ -132,6 +105,7 @@ outcome process_start(const assignment *task, process **started) {
         release(self);
         return FAILED("cannot start a process: Windows gives error %lu", failure);
     }
+    self->is_peer = task->command != NULL;
     *started = self;
     return EXIT_DONE;
 }
@@ -157,13 +131,34 @@ reply_status process_read(const process *self, double deadline, char *buffer, si
 /* No documented call does it, but every version of Windows has these two. */
 void process_pause(const process *self, bool paused) {
     LONG(WINAPI * change)(HANDLE) = NULL;
-    if (bt_os_find_function(GetModuleHandleA("ntdll.dll"),
-                            paused ? "NtSuspendProcess" : "NtResumeProcess", &change)) {
-        change(self->handle);
+    enum { MAX_MEMBERS = 256 };
+    union {
+        JOBOBJECT_BASIC_PROCESS_ID_LIST list;
+        ULONG_PTR room[MAX_MEMBERS];
+    } members = {0};
+    QueryInformationJobObject(self->job, JobObjectBasicProcessIdList, &members, sizeof members,
+                              NULL);
+    bool can = bt_os_find_function(GetModuleHandleA("ntdll.dll"),
+                                   paused ? "NtSuspendProcess" : "NtResumeProcess", &change);
+    const ULONG_PTR *ids =
+        members.room + offsetof(JOBOBJECT_BASIC_PROCESS_ID_LIST, ProcessIdList) / sizeof *ids;
+    for (DWORD i = 0; can && i < members.list.NumberOfProcessIdsInList; i++) {
+        HANDLE member = OpenProcess(PROCESS_SUSPEND_RESUME, FALSE, (DWORD)ids[i]);
+        change(member);
+        close_handle(&member);
+    }
+}
+
+/* Wine can tell only while the process lives. */
+static void note_memory(process *self) {
+    PROCESS_MEMORY_COUNTERS memory = {sizeof memory};
+    if (!self->is_peer && K32GetProcessMemoryInfo(self->handle, &memory, sizeof memory)) {
+        self->peak_bytes = max(self->peak_bytes, (int64_t)memory.PeakWorkingSetSize);
     }
 }
 
 void process_end_input(process *self) {
+    note_memory(self);
     close_handle(&self->requests);
 }
 
@@ -174,10 +169,10 @@ process_end process_finish(process *self, double deadline) {
     WaitForSingleObject(self->handle, INFINITE);
     DWORD code = 0;
     GetExitCodeProcess(self->handle, &code);
-    PROCESS_MEMORY_COUNTERS memory = {sizeof memory};
-    K32GetProcessMemoryInfo(self->handle, &memory, sizeof memory);
+    note_memory(self);
+    int64_t peak_bytes = self->peak_bytes;
     release(self);
     bool faulted = code >= first_fault_code;
     return (process_end){faulted ? -1 : (int)code, faulted ? "it crashed or was killed" : NULL,
-                         (int64_t)memory.PeakWorkingSetSize};
+                         peak_bytes};
 }

@@ -52,7 +52,7 @@ MOST_SOURCES = 20
 # Every library and program has its own copy of base/, so only libberth may use the parts that keep
 # state for the whole process, such as threads.h. These keep none.
 SHARED_NAMES = (
-    "error files hold locales mapping memory numbers options paths subscripts temporary_file text"
+    "error files hold locales mapping memory numbers options paths subscripts temporary_ text"
 )
 SHARED_BASE = tuple(f"base/{name}" for name in SHARED_NAMES.split())
 
@@ -85,8 +85,8 @@ HOMES: dict[str, tuple[str, ...]] = {
     "CL/": ("src/backends/opencl/", "bench/ops/"),
     "oneapi/": ("src/backends/cpu/products/",),
     "mpi.h": ("include/berth/mpi.h", "src/mpi/", "src/cli/", "bench/ranks/"),
-    "windows.h": ("src/base/windows/", "bench/windows/"),
-    "unistd.h": ("src/base/posix/", "src/cli/", "bench/"),
+    "windows.h": ("src/base/windows/", "src/cli/windows/", "bench/windows/", "bench/card/windows/"),
+    "unistd.h": ("src/base/", "src/cli/posix/", "src/cli/job/", "bench/"),
 }
 
 # libberth-io runs wherever base/ does, so it includes nothing of the system's.

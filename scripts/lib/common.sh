@@ -1,15 +1,7 @@
 # shellcheck shell=bash
-# What the scripts share: installing Debian's packages, and building. Source it from the top folder.
+# What the scripts share: installing packages, and building. Source it from the top folder.
 
-# The compiler and libraries, a software driver for each GPU API, a peer, and the data set.
-# shellcheck disable=SC2034 # The scripts that source this file use it.
-build_packages=(
-  gcc g++ libc6-dev cmake ninja-build python3
-  libdnnl-dev zlib1g-dev libzip-dev libhdf5-dev libjansson-dev libcmocka-dev
-  libcsv-dev libpng-dev libjpeg-dev libgif-dev libwebp-dev libexif-dev libopenmpi-dev openmpi-bin
-  libvulkan-dev glslang-tools mesa-vulkan-drivers ocl-icd-opencl-dev pocl-opencl-icd
-  libclblast1 locales-all dataset-fashion-mnist
-)
+source scripts/lib/packages.sh
 
 # A sanitizer's report needs only lines, and full optimizing would double the time of its build.
 # shellcheck disable=SC2034
@@ -23,41 +15,6 @@ export BERTH_TEST_SEED
 
 heading() {
   printf '\n== %s\n' "$*"
-}
-
-# Runs apt-get quietly, as root. Scripts that run at once take turns.
-apt_get() {
-  local as_root=()
-  ((EUID == 0)) || as_root=(sudo)
-  flock /etc/apt "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get -qq -y --no-install-recommends "$@" > /dev/null
-}
-
-# Installs those of the named packages that are missing, after saying which.
-require_packages() {
-  if ! command -v dpkg-query > /dev/null; then
-    echo "This is not Debian, so nothing is installed. Berth needs the likes of: $*" >&2
-    return
-  fi
-  local package missing=() as_root=()
-  for package in "$@"; do
-    if [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2> /dev/null) != installed* ]]; then
-      missing+=("$package")
-    fi
-  done
-  if ((${#missing[@]} == 0)); then
-    return
-  fi
-  if ((EUID != 0)); then
-    if ! command -v sudo > /dev/null; then
-      echo "There is no sudo. As root, run: apt-get install ${missing[*]}" >&2
-      return 1
-    fi
-    as_root=(sudo)
-  fi
-  heading "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}"
-  apt_get update
-  apt_get install "${missing[@]}"
 }
 
 # Whether the slowest tests are to be sampled, as they are in CI.
@@ -86,19 +43,35 @@ require_venv() {
   fi
 }
 
-# Configures a folder with every part required, so that one that is missing is an error.
-# Further arguments go to CMake, and may turn parts off again. Scripts that run at once take turns.
+core_count() {
+  nproc 2> /dev/null || getconf _NPROCESSORS_ONLN
+}
+
+# Runs a command that works in a folder. Scripts that run at once take turns, but macOS has no flock.
+in_turn() {
+  if has_command flock && [[ -z ${MSYSTEM-} ]]; then flock "$@"; else "${@:2}"; fi
+}
+
+# Configures a folder with every part required that has its packages on this system, so that one that
+# is missing is an error. Further arguments go to CMake, and may turn parts off again.
 configure() {
-  local folder=$1 part options=()
+  local folder=$1 part options=(-DCMAKE_PREFIX_PATH="$own_prefix") parts="OPENMP ONEDNN MPI"
   shift
-  for part in OPENMP ONEDNN VULKAN OPENCL IO MPI PROGRAMS EXAMPLES TESTS; do
+  case $(package_manager) in
+    dnf | msys2) parts="OPENMP ONEDNN" ;;
+    brew)
+      parts=""
+      options=(-DBERTH_{OPENMP,ONEDNN,MPI}"=OFF" -DCMAKE_PREFIX_PATH="$own_prefix;$(brew --prefix)")
+      ;;
+  esac
+  for part in $parts VULKAN OPENCL IO PROGRAMS EXAMPLES TESTS; do
     options+=("-DBERTH_$part=ON")
   done
-  if [[ ! -e $folder/CMakeCache.txt ]] && command -v ninja > /dev/null; then
+  if [[ ! -e $folder/CMakeCache.txt ]] && has_command ninja; then
     options+=(-G Ninja)
   fi
   mkdir -p "$folder"
-  flock "$folder" cmake -S . -B "$folder" "${options[@]}" "$@" | { grep 'Berth:' || true; }
+  in_turn "$folder" cmake -S . -B "$folder" "${options[@]}" "$@" | { grep 'Berth:' || true; }
 }
 
 # Builds the named targets in a folder, or all of them. A log gets no line for each file.
@@ -106,18 +79,24 @@ build() {
   local folder=$1
   shift
   if [[ -t 1 ]]; then
-    flock "$folder" cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}"
+    in_turn "$folder" cmake --build "$folder" --parallel "$(core_count)" --target "${@:-all}"
   else
-    flock "$folder" cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}" |
+    in_turn "$folder" cmake --build "$folder" --parallel "$(core_count)" --target "${@:-all}" |
       { grep -v '^\[' || true; }
   fi
+}
+
+# Installs what an archive has of a build: not the static libraries, whose own needs it lacks.
+install_shared() {
+  cmake --install "$1" --prefix "$2" --component berth > /dev/null
+  rm -rf "$2"/lib/{libberth{,-io}.a,pkgconfig,cmake/berth/*_static.*} "$2/share/doc"
 }
 
 # Much of the time goes to drivers' compilers and to page faults, and huge pages shorten both.
 run_tests() {
   local folder=$1
   shift
-  GLIBC_TUNABLES=glibc.malloc.hugetlb=1 ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"
+  GLIBC_TUNABLES=glibc.malloc.hugetlb=1 ctest --test-dir "$folder" --parallel "$(core_count)" --output-on-failure --no-tests=error "$@"
 }
 
 # Turns on the validation layers, with synchronization checks, for all that this shell runs. Every

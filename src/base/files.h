@@ -60,6 +60,11 @@ void bt_file_close(int file);
 
 file_facts bt_file_inspect(int file);
 
+/* macOS and Windows refuse 2 GiB in one call. */
+static inline size_t one_transfer(size_t bytes) {
+    return bytes < 1 << 30 ? bytes : 1 << 30;
+}
+
 /* Returns how many bytes it read, which is 0 only at the end; or -1. */
 int64_t bt_file_read_at(int file, void *data, size_t bytes, uint64_t offset);
 
@@ -82,8 +87,14 @@ static inline FILE *open_stream(const char *path, open_mode mode) {
 /* fseek() from the start, also where a long has 32 bits. */
 bool bt_stream_seek(FILE *stream, int64_t offset);
 
-/* Makes a folder that is private to the user, if it can. */
-void bt_folder_create(const char *path);
+/* Whether a write has just failed because its pipe has no reader. */
+bool bt_pipe_was_closed(void);
+
+/* Makes a folder that is private to the user. It fails with EEXIST if the name is taken. */
+bool bt_folder_create(const char *path);
+
+/* Removes one that is empty. */
+bool bt_folder_remove(const char *path);
 
 /* Appends the names in a folder but "." and "..", in no order. */
 bool bt_folder_list(const char *path, text_list *names);

@@ -21,8 +21,9 @@ typedef struct {
 typedef struct {
     char address[24]; /* Such as "0000:03:00.0". */
     uint32_t vendor;
-    char driver[32];  /* The kernel's, or "" if none is bound. */
-    device_node node; /* The first that it needs and that this process cannot use. */
+    char driver[32];       /* The kernel's, or "" if none is bound. */
+    device_node node;      /* The first that it needs and that this process cannot use. */
+    uint32_t problem_code; /* As Windows' Device Manager shows it, or 0. */
 } bus_gpu;
 
 typedef struct {

@@ -8,10 +8,7 @@
 #include "base/memory.h"
 
 /* An environment variable, or NULL if it is unset or empty. */
-static inline const char *os_variable(const char *name) {
-    const char *value = getenv(name);
-    return value == NULL || value[0] == '\0' ? NULL : value;
-}
+const char *bt_os_variable(const char *name);
 
 long bt_os_process_id(void);
 

@@ -23,6 +23,9 @@ const char *bt_path_name(const char *path);
 /* The folder that has that name in it, as "data/." or ".". */
 void bt_path_folder(const char *path, char folder[PATH_BYTES]);
 
+/* The first character that the system allows in no name, or '\0'. */
+char bt_path_forbidden(const char *path);
+
 static inline path_kind kind_of_path(const char *path) {
     return bt_path_inspect(path).kind;
 }

@@ -31,11 +31,16 @@ void bt_thread_set_cores(const int *cores, size_t count);
 int bt_thread_core_count(void);
 
 /* The cores' worth of time that the control groups allow, rounded up; or INT_MAX. More threads than
- * that use it up early, and are then all stopped. `root` is "" except in tests. */
+ * that use it up early, and are then all stopped. On a Mac it is the performance cores. `root` is
+ * "" except in tests. */
 int bt_thread_quota(const char *root);
 
 /* What no other thread that is alive has. */
 const void *bt_thread_identity(void);
+
+/* One pointer for each thread, at first NULL. MinGW's _Thread_local aborts if memory runs out. */
+const void *bt_thread_mark(void);
+void bt_thread_set_mark(const void *value);
 
 /* A mutex, which a thread must not take twice. */
 typedef struct os_lock os_lock;

@@ -1,12 +1,12 @@
 # The berth program, and the code that it shares with berth-bench. Both use only the public API, and base/.
 
-file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.c ${berth_system}/*.c)
 add_library(berth_cli_common STATIC ${common_sources})
 berth_configure(berth_cli_common)
 target_link_libraries(berth_cli_common PUBLIC berth berth_base berth_external::jansson m)
 
 file(GLOB model_sources CONFIGURE_DEPENDS model/*.c)
-add_library(berth_commands OBJECT main.c mapped_files.c job/launcher.c ${model_sources}
+add_library(berth_commands OBJECT main.c job/launcher.c ${model_sources}
             commands/devices.c commands/explain.c commands/summary.c commands/tune.c)
 berth_configure(berth_commands)
 target_link_libraries(berth_commands PUBLIC berth_cli_common)

@@ -1,12 +1,11 @@
 /* The berth program: finds the subcommand and runs it. */
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "built_parts.h"
 #include "cli/commands/commands.h"
+#include "cli/common/system.h"
 #include "cli/job/job.h"
-#include "cli/mapped_files.h"
 
 #if BERTH_WITH_IO
 #define WITH_IO(command) command
@@ -69,13 +68,8 @@ static outcome run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
-#ifndef _WIN32
-    /* So that a limit on the size of files is an error like a full disk. */
-    signal(SIGXFSZ, SIG_IGN);
-    /* The work is worth more than the lines about it that nobody reads. */
-    signal(SIGPIPE, SIG_IGN);
-#endif
-    guard_mapped_files();
+    prepare_streams();
+    guard_process();
     if (argc < 2 || strcmp(argv[1], "train") != 0) {
         return exit_status(run(argc, argv));
     }

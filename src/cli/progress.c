@@ -6,11 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "base/os.h"
 #include "cli/common/activity.h"
+#include "cli/common/system.h"
 
 enum { BAR_CELLS = 20, LINE_BYTES = 4096, USUAL_COLUMNS = 80 };
 
@@ -18,7 +17,7 @@ progress_display open_progress(bool quiet) {
     bool terminal = errors_reach_terminal();
     return (progress_display){.quiet = quiet,
                               .terminal = terminal,
-                              .colour = terminal && os_variable("NO_COLOR") == NULL};
+                              .colour = terminal && bt_os_variable("NO_COLOR") == NULL};
 }
 
 #define APPEND(line, ...) bt_text_append(line, LINE_BYTES, __VA_ARGS__)
@@ -43,9 +42,8 @@ static void describe(const berth_progress *progress, char line[LINE_BYTES]) {
 }
 
 static int terminal_columns(void) {
-    struct winsize size;
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col
-                                                                           : USUAL_COLUMNS;
+    int width = terminal_width();
+    return width > 0 ? width : USUAL_COLUMNS;
 }
 
 static short_text name_epoch(const progress_display *self, const berth_progress *progress) {
@@ -59,7 +57,7 @@ static short_text name_epoch(const progress_display *self, const berth_progress 
 
 static void draw_bar(progress_display *self, const berth_progress *progress, const char *details) {
     if (progress->epoch != self->epoch) {
-        fprintf(stderr, "%s\n", name_epoch(self, progress).text);
+        print_aside("%s\n", name_epoch(self, progress).text);
         self->epoch = progress->epoch;
     }
     char bar[BAR_CELLS + 1] = "";
@@ -71,10 +69,10 @@ static void draw_bar(progress_display *self, const berth_progress *progress, con
     /* A line that wraps could not be redrawn, so only the last of an epoch is shown whole. */
     int room =
         progress->epoch_ended ? LINE_BYTES : terminal_columns() - (2 * digits + BAR_CELLS + 6);
-    fprintf(stderr, "\r%*" PRId64 "/%" PRId64 " [%s%s%s] %.*s\033[K%s", digits, progress->step,
-            progress->steps_per_epoch, self->colour ? "\033[32m" : "", bar,
-            self->colour ? "\033[0m" : "", room > 0 ? room : 0, details,
-            progress->epoch_ended ? "\n" : "");
+    print_aside("\r%*" PRId64 "/%" PRId64 " [%s%s%s] %.*s\033[K%s", digits, progress->step,
+                progress->steps_per_epoch, self->colour ? "\033[32m" : "", bar,
+                self->colour ? "\033[0m" : "", room > 0 ? room : 0, details,
+                progress->epoch_ended ? "\n" : "");
     self->line_open = !progress->epoch_ended;
 }
 
@@ -92,8 +90,8 @@ void show_progress(progress_display *self, const berth_progress *progress) {
     if (self->terminal) {
         draw_bar(self, progress, details);
     } else {
-        fprintf(stderr, "%s - %" PRId64 "/%" PRId64 " - %s\n", name_epoch(self, progress).text,
-                progress->step, progress->steps_per_epoch, details);
+        print_aside("%s - %" PRId64 "/%" PRId64 " - %s\n", name_epoch(self, progress).text,
+                    progress->step, progress->steps_per_epoch, details);
     }
 }
 
@@ -109,21 +107,21 @@ void show_loading(void *display, const char *path, double share) {
         return;
     }
     if (self->terminal) {
-        fprintf(stderr, "\rReading %.*s: %3.0f%%\033[K",
-                terminal_columns() > 16 ? terminal_columns() - 16 : 0, path, 100 * share);
+        print_aside("\rReading %.*s: %3.0f%%\033[K",
+                    terminal_columns() > 16 ? terminal_columns() - 16 : 0, path, 100 * share);
         self->line_open = true;
         if (share == 1) {
             close_progress(self);
         }
     } else {
-        fprintf(stderr, "Reading %s: %.0f%%\n", path, 100 * share);
+        print_aside("Reading %s: %.0f%%\n", path, 100 * share);
         self->next_showing = bt_os_now() + pipe_seconds;
     }
 }
 
 void close_progress(progress_display *self) {
     if (self->line_open) {
-        fputc('\n', stderr);
+        print_aside("\n");
         self->line_open = false;
     }
 }

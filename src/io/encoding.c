@@ -29,8 +29,8 @@ berth_status bt_decoder_open(text_decoder *self) {
     }
     return errno == EINVAL
                ? FAIL_AS(self, BERTH_ERROR_ARGUMENT,
-                         "this system cannot convert from \"%.60s\"; iconv --list shows the names "
-                         "for the data option encoding",
+                         "this system cannot convert from \"%.60s\"; give the data option encoding "
+                         "a name such as windows-1252, cp932 or UTF-16LE",
                          encoding_of(self))
                : FAIL_ERRNO(self, "decode");
 }

@@ -5,6 +5,11 @@
 
 berth_status bt_io_begin_saving(berth_context *context, const char *path, temporary_file *file) {
     const named_file place = {context, path};
+    *file = (temporary_file){NO_FILE};
+    if (bt_path_forbidden(path) != '\0') {
+        return FAIL_FILE(&place, "cannot write it: on this system a name cannot have %c",
+                         bt_path_forbidden(path));
+    }
     if (bt_temporary_open(file, path)) {
         return BERTH_OK;
     }

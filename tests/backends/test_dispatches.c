@@ -1,4 +1,6 @@
 /* What a discrete GPU is given for the built-in models' steps. It is on paper, so nothing runs. */
+#include <stdio.h>
+
 #include "backends/gpu/products/products.h"
 #include "shaders/recurrence.h"
 #include "support/paper_gpu.h"
@@ -81,9 +83,9 @@ static void a_step_takes_few_dispatches(void **state) {
         lowered_step step = lower_step(limits[i].model);
         size_t sums = count_split_sums(&step);
         size_t others = step.schedule.dispatches.count - sums;
-        print_message("%s: %zu ops in %zu dispatches, and %zu more that only add splits\n",
-                      limits[i].model, step.schedule.op_count, others, sums);
-        assert_in_range(others, 1, limits[i].most);
+        printf("%s: %zu ops in %zu dispatches, and %zu more that only add splits\n",
+               limits[i].model, step.schedule.op_count, others, sums);
+        EXPECT_BETWEEN(others, 1, limits[i].most);
         free_step(&step);
     }
 }
@@ -152,9 +154,9 @@ static void a_formula_with_its_mean_and_gradients_takes_few_dispatches(void **st
         gpu->watch = keep_longest;
         gpu->watcher = &step;
         berth_program_destroy(make_program(graph, out, COUNT_OF(out), PAPER_DEVICE));
-        print_message("%lld elements: %zu ops in %zu dispatches\n", (long long)count,
-                      step.schedule.op_count, step.schedule.dispatches.count);
-        assert_in_range(step.schedule.dispatches.count, 1, 6);
+        printf("%lld elements: %zu ops in %zu dispatches\n", (long long)count,
+               step.schedule.op_count, step.schedule.dispatches.count);
+        EXPECT_BETWEEN(step.schedule.dispatches.count, 1, 6);
         free_step(&step);
         berth_graph_destroy(graph);
     }
@@ -204,9 +206,9 @@ static size_t count_recurrent_dispatches(berth_cell cell, int64_t steps, int64_t
     lowered_step step =
         lower_recurrences(planned_as(BERTH_DEVICE_DISCRETE_GPU), cell, steps, units);
     size_t count = step.schedule.dispatches.count - count_split_sums(&step);
-    print_message("cell %d, %lld steps of %lld units: %zu dispatches, and %zu that add splits\n",
-                  (int)cell, (long long)steps, (long long)units, count,
-                  step.schedule.dispatches.count - count);
+    printf("cell %d, %lld steps of %lld units: %zu dispatches, and %zu that add splits\n",
+           (int)cell, (long long)steps, (long long)units, count,
+           step.schedule.dispatches.count - count);
     free_step(&step);
     return count;
 }
@@ -214,11 +216,11 @@ static size_t count_recurrent_dispatches(berth_cell cell, int64_t steps, int64_t
 static void a_state_that_fits_one_group_takes_no_more_dispatches_for_more_steps(void **state) {
     (void)state;
     for (berth_cell cell = 0; cell <= BERTH_CELL_GRU_RESET_BEFORE; cell++) {
-        assert_in_range(count_recurrent_dispatches(cell, 2000, 64), 1,
-                        count_recurrent_dispatches(cell, 60, 64));
+        EXPECT_BETWEEN(count_recurrent_dispatches(cell, 2000, 64), 1,
+                       count_recurrent_dispatches(cell, 60, 64));
     }
-    assert_in_range(count_recurrent_dispatches(BERTH_CELL_LSTM, 240, 256), 1,
-                    count_recurrent_dispatches(BERTH_CELL_LSTM, 60, 256));
+    EXPECT_BETWEEN(count_recurrent_dispatches(BERTH_CELL_LSTM, 240, 256), 1,
+                   count_recurrent_dispatches(BERTH_CELL_LSTM, 60, 256));
 }
 
 static void a_larger_state_takes_two_dispatches_at_most_for_each_step_and_pass(void **state) {
@@ -227,8 +229,8 @@ static void a_larger_state_takes_two_dispatches_at_most_for_each_step_and_pass(v
     for (berth_cell cell = 0; cell <= BERTH_CELL_GRU_RESET_BEFORE; cell++) {
         size_t fewer = count_recurrent_dispatches(cell, 60, 512);
         size_t each = cell == BERTH_CELL_GRU_RESET_BEFORE ? 2 : 1;
-        assert_in_range(count_recurrent_dispatches(cell, 160, 512), fewer,
-                        fewer + each * passes * 100);
+        EXPECT_BETWEEN(count_recurrent_dispatches(cell, 160, 512), fewer,
+                       fewer + each * passes * 100);
     }
 }
 
@@ -253,7 +255,7 @@ static void a_slow_recurrence_is_cut_into_submissions_between_its_steps(void **s
                 assert_true(flops / slow.planned_flops <= SUBMISSION_SECONDS);
             }
         }
-        assert_in_range(turns, 2 * steps, 2 * steps + 10);
+        EXPECT_BETWEEN(turns, 2 * steps, 2 * steps + 10);
         free_step(&step);
     }
 }

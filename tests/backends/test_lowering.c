@@ -170,7 +170,7 @@ static void an_embeddings_gradient_takes_few_dispatches_for_any_number_of_ids(vo
                                    {BERTH_INT32, BERTH_SHAPE(most[i][0])}}};
         bt_error error;
         assert_int_equal(bt_operation_infer(&op, &error), BERTH_OK);
-        assert_in_range(choose(&discrete, op).dispatches, 1, most[i][1]);
+        EXPECT_BETWEEN(choose(&discrete, op).dispatches, 1, most[i][1]);
     }
 }
 
@@ -196,7 +196,7 @@ static void a_long_product_is_sliced_into_submissions_of_its_planned_time(void *
         flops += next->variant.kernel == KERNEL_GEMM ? 2.0 * sizes.m * sizes.n * sizes.k : 0;
         assert_true(flops / slow.planned_flops <= SUBMISSION_SECONDS);
     }
-    assert_in_range(submissions, 10, 20);
+    EXPECT_BETWEEN(submissions, 10, 20);
     bt_gpu_free_schedule(&list);
 }
 

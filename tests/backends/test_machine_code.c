@@ -80,7 +80,7 @@ static void random_arithmetic_is_the_same_bit_for_bit(void **state) {
             bt_routine_destroy(code);
             assert_memory_equal(results[0], results[1], sizeof results[0]);
         }
-        assert_in_range(assembled, LEAST_ASSEMBLED, SEEDS - 1);
+        EXPECT_BETWEEN(assembled, LEAST_ASSEMBLED, SEEDS - 1);
     }
 }
 

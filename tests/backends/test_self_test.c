@@ -47,7 +47,7 @@ static void a_sound_device_passes_after_running_every_kernel_and_tile(void **sta
                bt_gpu_kernel_name(kernel));
     }
     assert_int_equal(gpu.tiles_run, (1U << (bt_gpu_tile_count() - 1)) - 1);
-    assert_in_range(gpu.compiled, KERNEL_COUNT, 32);
+    EXPECT_BETWEEN(gpu.compiled, KERNEL_COUNT, 32);
     assert_int_equal(context->ledger.ops.count + context->ledger.transfers.count, 0);
     berth_context_destroy(context);
 }
@@ -310,7 +310,7 @@ static void after_a_driver_refuses_a_buffer_the_batch_is_cut(void **state) {
     berth_model *whole = make_smooth_model(context, "flawed:1", false, 1);
     EXPECT_OK(context, berth_model_fit(model, data.dataset, &options));
     EXPECT_OK(context, berth_model_fit(whole, data.dataset, &options));
-    assert_in_range(berth_model_history(model)->micro_batch_size, 32, 256);
+    EXPECT_BETWEEN(berth_model_history(model)->micro_batch_size, 32, 256);
     assert_true(weights_apart(model, whole) < 1e-5);
     gpu.largest_buffer = 4;
     EXPECT_OK(context, berth_model_set_device(whole, "flawed:0"));

@@ -8,7 +8,7 @@
 #include "core/runtime/program.h"
 #include "support/support.h"
 
-#if BERTH_WITH_OPENCL
+#if BERTH_WITH_OPENCL && TESTS_GPUS
 #include "backends/opencl/internal.h"
 #include "base/os.h"
 #endif
@@ -55,7 +55,7 @@ static void expect_times_by(berth_context *context, const char *device_name, con
     const berth_op_record *product = book->ops[1];
     assert_string_equal(product->clock, clock);
     assert_int_equal(product->runs, 300);
-    assert_in_range(product->samples, 1, 9);
+    EXPECT_BETWEEN(product->samples, 1, 9);
     assert_true(product->seconds > 0);
     assert_true(product->flops == 2 * 64 * 64 * 64);
     berth_ledger_destroy(book);
@@ -68,7 +68,7 @@ static void a_few_runs_are_timed_and_the_clock_is_named(void **state) {
     }
 }
 
-#if BERTH_WITH_VULKAN
+#if BERTH_WITH_VULKAN && TESTS_GPUS
 static void without_timestamps_the_host_clock_stands_in(void **state) {
     berth_context *context = *state;
     context->settings.switches.limits.workarounds = NO_TIMESTAMPS;
@@ -76,7 +76,7 @@ static void without_timestamps_the_host_clock_stands_in(void **state) {
 }
 #endif
 
-#if BERTH_WITH_OPENCL
+#if BERTH_WITH_OPENCL && TESTS_GPUS
 /* On PoCL every buffer, program, queue and event holds a reference to its context. */
 static void every_opencl_object_is_released(void **state) {
     berth_context *context = *state;
@@ -161,10 +161,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(a_wait_with_a_time_out_can_be_repeated_until_the_work_ends),
         CONTEXT_TEST(a_few_runs_are_timed_and_the_clock_is_named),
-#if BERTH_WITH_VULKAN
+#if BERTH_WITH_VULKAN && TESTS_GPUS
         CONTEXT_TEST(without_timestamps_the_host_clock_stands_in),
 #endif
-#if BERTH_WITH_OPENCL
+#if BERTH_WITH_OPENCL && TESTS_GPUS
         CONTEXT_TEST(every_opencl_object_is_released),
 #endif
         CONTEXT_TEST(the_cpu_flushes_denormals_and_then_restores_every_thread),

@@ -110,9 +110,35 @@ static void a_converter_says_what_stopped_it(void **state) {
     assert_true(bt_converter_open("no such encoding") == NULL && errno == EINVAL);
 }
 
+static void a_path_may_be_longer_than_windows_usually_allows(void **state) {
+    char folder[PATH_BYTES];
+    char path[PATH_BYTES];
+    snprintf(folder, sizeof folder, "%s", (const char *)*state);
+    while (strlen(folder) < 400) {
+        assert_true(bt_temporary_folder(folder, "a folder with a name of some length", path));
+        memcpy(folder, path, sizeof folder);
+    }
+    assert_true(bt_path_join(folder, NAME, path));
+    save(path, "first", true);
+    save(path, "second", true);
+    assert_true(holds(path, "second"));
+}
+
+static void each_temporary_folder_is_new(void **state) {
+    char first[PATH_BYTES];
+    char second[PATH_BYTES];
+    assert_true(bt_temporary_folder(*state, "t", first) &&
+                bt_temporary_folder(*state, "t", second));
+    assert_string_not_equal(first, second);
+    assert_true(bt_remove_tree(first) && kind_of_path(second) == PATH_FOLDER);
+    assert_true(!bt_temporary_folder(first, "t", second) && errno == ENOENT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CACHE_TEST(a_file_is_replaced_only_by_a_commit),
+        CACHE_TEST(a_path_may_be_longer_than_windows_usually_allows),
+        CACHE_TEST(each_temporary_folder_is_new),
         CACHE_TEST(a_mapping_outlasts_its_unnamed_file),
         cmocka_unit_test(only_whole_shortest_characters_of_unicode_are_utf8),
         cmocka_unit_test(a_converter_says_what_stopped_it),

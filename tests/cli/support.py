@@ -1,6 +1,7 @@
 """Runs the programs, and writes the files that they read."""
 
 import ast
+import ctypes
 import gzip
 import json
 import os
@@ -8,14 +9,44 @@ import random
 import re
 import struct
 import subprocess
+import sys
 import tempfile
 import unittest
 import zlib
 from pathlib import Path
 
-PROGRAMS = Path(os.environ["BERTH_PROGRAMS"])
+WINDOWS = sys.platform == "win32"
+LINUX = sys.platform == "linux"
+PROGRAMS = Path(os.environ.get("BERTH_TEST_PROGRAMS") or os.environ["BERTH_PROGRAMS"]).absolute()
 BACKENDS = os.environ["BERTH_TEST_BACKENDS"].split(",")
 FASHION = Path(os.environ["BERTH_FASHION_MNIST"])
+
+# The exit statuses for Ctrl-C, a request to terminate, and the loss of the terminal.
+INTERRUPTED, TERMINATED, HUNG_UP = 130, 143, 129
+
+
+def only_if(condition):
+    """Keeps a test, or a class of them, only on the systems that have what it is about."""
+    return lambda test: test if condition else None
+
+
+def limit(name, amount):
+    """A `setup` that limits one of a POSIX process's resources."""
+    import resource
+
+    return lambda: resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (amount, amount))
+
+
+def ask_to_end(process, status):
+    """Windows delivers a console's event by starting a thread at CtrlRoutine, and so does this."""
+    if not WINDOWS:
+        process.send_signal(status - 128)
+        return
+    event = {INTERRUPTED: 1, HUNG_UP: 2, TERMINATED: 6}[status]
+    arguments = (process._handle, None, 0, ctypes.windll.kernelbase.CtrlRoutine, event, 0, None)
+    ctypes.windll.kernel32.CreateRemoteThread(
+        *(ctypes.cast(argument, ctypes.c_void_p) for argument in arguments)
+    )
 
 
 def write_npy(path, code, shape, values):

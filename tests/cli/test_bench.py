@@ -7,10 +7,11 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
-from support import BACKENDS, PROGRAMS, ProgramTest
+from support import BACKENDS, LINUX, PROGRAMS, WINDOWS, ProgramTest, only_if
 
 QUICK = ("--device=cpu", "--rounds=1", "--no-peak")
 
@@ -31,7 +32,10 @@ class BenchTest(ProgramTest):
             f"import json, os, sys, time\n{first}\nprint({greeting}, flush=True)\n"
             f"for line in sys.stdin: print({step_ms}, flush=True)\n"
         )
-        return "--peer=" + shlex.join([sys.executable, "-c", script])
+        path = Path(self.enterContext(tempfile.TemporaryDirectory())) / "peer.py"
+        path.write_text(script)
+        join = subprocess.list2cmdline if WINDOWS else shlex.join
+        return "--peer=" + join([sys.executable, str(path)])
 
 
 class Figures(BenchTest):
@@ -115,6 +119,7 @@ class Limits(BenchTest):
         _, row = self.results("tabular", *QUICK, "--time-limit=2", self.peer("time.sleep(900)"))
         self.assertIn("stopped after 2 s", row["problem"])
 
+    @only_if(not WINDOWS)
     def test_a_long_run_says_so_first_and_a_signal_leaves_no_process_behind(self):
         fifo = self.folder / "alive"
         os.mkfifo(fifo)
@@ -142,6 +147,7 @@ class Peers(BenchTest):
         _, row = self.results("tabular", "--device=cpu", "--rounds=3", peer)
         self.assertEqual([row[f"{key}step_ms"] for key in ("min_", "", "max_")], [500, 700, 2000])
 
+    @only_if(not WINDOWS)
     def test_its_memory_and_start_up_are_reported(self):
         greeting = "json.dumps({'name': 'big', 'parameters': 67988, 'startup_ms': 7.5})"
         big = self.peer(1, greeting, first="held = b'x' * (300 << 20)")
@@ -150,6 +156,7 @@ class Peers(BenchTest):
         self.assertGreater(first["peak_resident_bytes"], 300 << 20)
         self.assertLess(second["peak_resident_bytes"], 300 << 20)
 
+    @only_if(LINUX)
     def test_a_peer_is_paused_during_the_turns_of_others(self):
         note = str(self.folder / "process")
         first = self.peer(1, first=f"open({note!r}, 'w').write(str(os.getpid()))")
@@ -188,10 +195,11 @@ class Peers(BenchTest):
     def test_failures_are_named_and_the_other_results_are_kept(self):
         peers = {
             "ended without answering, with status 3": self.peer("sys.exit(3)"),
-            "ended with a signal": "--peer=kill -9 $$; true",
             'answered "nan", which is not a time': self.peer("'nan'"),
             "has 5 parameters, and Berth's has 67988": self.peer(1, "'{\"parameters\": 5}'"),
         }
+        if not WINDOWS:
+            peers["ended with a signal"] = "--peer=kill -9 $$; true"
         run = self.bench("tabular", *QUICK, "--json", "--quiet", *peers.values(), status=1)
         berth, *rows = json.loads(run.stdout)["results"]
         self.assertGreater(berth["step_ms"], 0)

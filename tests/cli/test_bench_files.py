@@ -4,7 +4,7 @@ import gzip
 import json
 from pathlib import Path
 
-from support import ProgramTest
+from support import WINDOWS, ProgramTest
 
 FIXTURES = Path(__file__).parent.parent / "io" / "fixtures"
 QUICK = ("--device=cpu", "--rounds=1", "--no-peak")
@@ -36,7 +36,12 @@ class ModelFiles(ProgramTest):
 
     def test_an_uncompiled_model_gets_ids_a_loss_and_an_optimizer(self):
         embedding = ("Embedding", {"input_dim": 1000, "output_dim": 4})
-        path = self.sequential('$(a), "b".json', [6], embedding, ("Dense", {"units": 2}))
+        path = self.sequential(
+            "%PATH% & 'a'.json" if WINDOWS else '$(a), "b".json',
+            [6],
+            embedding,
+            ("Dense", {"units": 2}),
+        )
         run = self.run_program(path, *QUICK, "--json", program="berth-bench")
         (row,) = json.loads(run.stdout)["results"]
         self.assertEqual((row["model"], row["parameters"]), (str(path), 4010))

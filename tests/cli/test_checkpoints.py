@@ -3,13 +3,20 @@
 import json
 import os
 import random
-import resource
-import signal
 import subprocess
 import time
 import zipfile
 
-from support import PROGRAMS, ProgramTest
+from support import (
+    INTERRUPTED,
+    PROGRAMS,
+    TERMINATED,
+    WINDOWS,
+    ProgramTest,
+    ask_to_end,
+    limit,
+    only_if,
+)
 
 
 def weights(path):
@@ -78,14 +85,15 @@ class CheckpointTest(ProgramTest):
         self.assertEqual(self.temporaries(), set())
 
     def test_ctrl_c_saves_at_a_step_boundary(self):
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for status in (INTERRUPTED, TERMINATED):
             process = self.start("--out", self.out, "--quiet")
-            process.send_signal(number)
+            ask_to_end(process, status)
             self.assertIn("interrupted, and saved to", process.stderr.read())
-            self.assertEqual(process.wait(), 128 + number)
+            self.assertEqual(process.wait(), status)
             self.assertTrue(weights(self.out) == weights(self.checkpoint))
             self.assert_ends_as_if_unbroken()
 
+    @only_if(not WINDOWS)
     def test_a_full_disk_leaves_the_last_checkpoint_whole(self):
         self.run_json(*self.resumed, "--steps", 3)
         before = self.checkpoint.read_bytes()
@@ -94,7 +102,7 @@ class CheckpointTest(ProgramTest):
                 "checkpoint.keras: cannot write it",
                 *self.resumed,
                 status=1,
-                setup=lambda room=room: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+                setup=limit("FSIZE", room),
             )
             self.assertTrue(self.checkpoint.read_bytes() == before)
             self.assertEqual(self.temporaries(), set())

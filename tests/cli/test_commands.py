@@ -5,12 +5,13 @@ import os
 import re
 import subprocess
 
-from support import BACKENDS, PROGRAMS, ProgramTest
+from support import BACKENDS, LINUX, PROGRAMS, WINDOWS, ProgramTest, only_if
 
 MISSING = "libmissing.so.0: cannot open shared object file"
 PACKAGES = {"vulkan": "mesa-vulkan-drivers", "opencl": "pocl-opencl-icd"}
 
 
+@only_if(LINUX)
 class Loading(ProgramTest):
     def test_libraries_in_the_current_folder_are_not_loaded(self):
         (self.folder / "libm.so.6").write_text("no library")
@@ -47,6 +48,7 @@ class Devices(ProgramTest):
         self.assertEqual({device["id"].split(":")[0] for device in devices}, set(BACKENDS))
         self.assertTrue(all(device["name"] and device["kind"] for device in devices))
 
+    @only_if(LINUX)
     def test_a_missing_driver_is_named_with_its_package(self):
         missing = self.without_drivers()
         found = self.run_json("devices", environment=missing)
@@ -59,7 +61,7 @@ class Devices(ProgramTest):
         tested = self.run_program("devices", "--self-test", environment=missing, status=1)
         self.assertIn("no Vulkan or OpenCL device to test", tested.stderr)
 
-    if "vulkan" in BACKENDS:
+    if LINUX and "vulkan" in BACKENDS:
         # OpenCL's loader cannot be taken away like this, because Debian's oneDNN links to it.
         def test_a_missing_loader_is_told_from_a_missing_driver(self):
             # The search for a library ends at the first file of its name, even an empty one.
@@ -85,7 +87,7 @@ class Devices(ProgramTest):
             self.assertIn("broken.json", self.cause(found, "broken_driver", "vulkan"))
             self.assertNotIn("vulkan", self.remedies(found, "no_driver"))
 
-    if "opencl" in BACKENDS:
+    if LINUX and "opencl" in BACKENDS:
 
         def test_an_opencl_driver_that_does_not_load_gets_the_systems_reason(self):
             (self.folder / "broken.icd").write_text("libmissing.so.0\n")
@@ -117,6 +119,7 @@ class Devices(ProgramTest):
                 ["opencl:0, opencl:1 and opencl:2 are one card (pci 0000:c3:02.1)."],
             )
 
+    @only_if(not WINDOWS)
     def test_hidden_devices_are_said_to_be_hidden(self):
         hidden = {"BERTH_VISIBLE_DEVICES": 'vulkan:99, "\udcff'}
         found = self.run_json("devices", environment=hidden)

@@ -5,12 +5,11 @@ import gzip
 import json
 import os
 import random
-import resource
 import subprocess
 import time
 from pathlib import Path
 
-from support import PROGRAMS, ProgramTest, write_npy, write_png
+from support import LINUX, PROGRAMS, WINDOWS, ProgramTest, limit, only_if, write_npy, write_png
 
 
 class DataTest(ProgramTest):
@@ -165,7 +164,7 @@ class DataTest(ProgramTest):
         rows = self.predict(model, self.folder / "photos", "--scale", "1/255")
         self.assertEqual(len(rows), 16)
         for row in rows:
-            self.assertIn(f"/{row['class']}/", row["file"])
+            self.assertIn(f"{os.sep}{row['class']}{os.sep}", row["file"])
 
     def huge_data(self):
         """The flags for samples that would fill the memory, in files that are all holes."""
@@ -180,6 +179,7 @@ class DataTest(ProgramTest):
             flags += [f"--{name}", path]
         return flags
 
+    @only_if(LINUX)
     def test_a_mapped_file_that_is_shortened_ends_the_command_with_a_message(self):
         command = [PROGRAMS / "berth", "train", *self.huge_data(), "--epochs", "1000"]
         samples = self.folder / "x.npy"
@@ -195,6 +195,7 @@ class DataTest(ProgramTest):
                 self.assertIn("was shortened", run.communicate()[1])
         self.assertEqual(run.returncode, 1)
 
+    @only_if(not WINDOWS)
     def test_a_huge_file_with_no_room_for_its_copy_is_refused_with_the_remedy(self):
         self.assert_refused(
             "make the file read-only",
@@ -203,7 +204,7 @@ class DataTest(ProgramTest):
             "--steps",
             1,
             status=1,
-            setup=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)),
+            setup=limit("FSIZE", 1 << 20),
         )
 
     def test_a_fit_in_micro_batches_is_reported_as_one(self):

@@ -2,12 +2,10 @@
 
 import json
 import math
-import resource
-import signal
 from collections import defaultdict
 from html.parser import HTMLParser
 
-from support import BACKENDS, ProgramTest, write_npy
+from support import BACKENDS, LINUX, WINDOWS, ProgramTest, limit, only_if, write_npy
 
 ODD = "<script>alert('x')<\\script>&amp;\"><!-- \x1b\n%s é"
 
@@ -132,16 +130,13 @@ class Reports(ProgramTest):
         self.assertIn("Stopped early: in step 1", text["fit"])
         self.assertIn("routes", text)
 
+    @only_if(not WINDOWS)
     def test_a_fit_that_fails_still_leaves_both_files(self):
-        def leave_no_room_for_a_checkpoint():
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-            resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
-
         command = ("train", "tabular", *self.table(64), "--device", "cpu", *self.files)
         checkpoint, model = self.folder / "c.keras", self.folder / "m.keras"
         saving = ("--checkpoint", checkpoint, "--out", model)
         self.assert_refused(
-            str(checkpoint), *command, *saving, setup=leave_no_room_for_a_checkpoint, status=1
+            str(checkpoint), *command, *saving, setup=limit("FSIZE", 300_000), status=1
         )
         self.assertIn("epoch 1", {event["name"] for event in self.read_tracks()["host"]})
         text = Page(self.report).text
@@ -155,6 +150,7 @@ class Reports(ProgramTest):
         self.assert_refused("120", "train", "mlp-small", *self.table(8), *self.files)
         self.assertEqual(self.report.read_text(), "earlier")
 
+    @only_if(LINUX)
     def test_naming_the_cpu_loads_no_driver(self):
         command = ("train", "tabular", *self.table(64), *self.files, "--device")
         loads = {"LD_DEBUG": "files"}

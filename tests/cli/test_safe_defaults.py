@@ -2,9 +2,7 @@
 
 import json
 import os
-import pty
 import random
-import resource
 import select
 import shutil
 import signal
@@ -12,7 +10,20 @@ import subprocess
 import time
 import zipfile
 
-from support import PROGRAMS, ProgramTest, layer, read_npy, write_npy
+from support import (
+    HUNG_UP,
+    INTERRUPTED,
+    PROGRAMS,
+    TERMINATED,
+    WINDOWS,
+    ProgramTest,
+    ask_to_end,
+    layer,
+    limit,
+    only_if,
+    read_npy,
+    write_npy,
+)
 
 
 def record(path):
@@ -154,6 +165,7 @@ class AnswerTest(SmallModelTest):
                 self.run_json("train", self.model, *flags, *resumed, "--epochs", 2)["steps"], 2
             )
 
+    @only_if(not WINDOWS)
     def test_a_lack_of_descriptors_is_not_called_damage(self):
         self.run_json(*self.train, "--out", self.out)
         arrays = self.folder / "arrays.npz"
@@ -162,10 +174,11 @@ class AnswerTest(SmallModelTest):
         result = self.run_program(
             *("predict", self.out, "--x", arrays, "--out", self.folder / "p.npy"),
             status=2,
-            setup=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (4, 4)),
+            setup=limit("NOFILE", 4),
         )
         self.assertIn("arrays.npz: cannot open it: Too many open files", result.stderr)
 
+    @only_if(not WINDOWS)
     def test_predictions_that_cannot_be_saved_are_a_failure_and_not_bad_input(self):
         self.run_json(*self.train, "--out", self.out)
         for name in ("p.npy", "p.csv"):
@@ -173,7 +186,7 @@ class AnswerTest(SmallModelTest):
                 f"{name}: cannot write it",
                 *["predict", self.out, "--x", self.x, "--out", self.folder / name],
                 status=1,
-                setup=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+                setup=limit("FSIZE", 100),
             )
 
 
@@ -197,17 +210,18 @@ class LostWorkTest(SmallModelTest):
         self.assertEqual(record(self.out)["bookmark"]["epochs"], 3000)
 
     def test_a_signal_saves_though_it_ends_the_reader_and_comes_twice(self):
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for status in (INTERRUPTED, TERMINATED, HUNG_UP):
             process = self.start_in_pipe("--epochs", 10**9)
-            os.kill(process.pid, number)
+            ask_to_end(process, status)
             time.sleep(0.0002)
-            os.kill(process.pid, number)
-            self.assertEqual(process.wait(), 128 + number)
+            ask_to_end(process, status)
+            self.assertEqual(process.wait(), status)
             self.assertGreater(record(self.out)["bookmark"]["epochs"], 0)
             self.out.unlink()
 
+    @only_if(not WINDOWS)
     def test_a_terminal_that_closes_saves(self):
-        terminal, side = pty.openpty()
+        terminal, side = os.openpty()
 
         def take_terminal():
             os.close(os.open(os.ttyname(side), os.O_RDWR))
@@ -222,6 +236,7 @@ class LostWorkTest(SmallModelTest):
         self.assertEqual(process.wait(), 128 + signal.SIGHUP)
         self.assertGreater(record(self.out)["bookmark"]["epochs"], 0)
 
+    @only_if(not WINDOWS)
     def test_under_nohup_a_hangup_changes_nothing(self):
         process = self.start_in_pipe(
             "--epochs", 10**9, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)
@@ -238,7 +253,7 @@ class LostWorkTest(SmallModelTest):
         first = self.out.read_bytes()
         again = ["train", self.out, *self.data, "--out", self.out, "--checkpoint", self.out]
         result = self.run_program(*again, "--epochs", 3)
-        self.assertRegex(result.stderr, "the model that was there is now .*/out.previous.keras")
+        self.assertRegex(result.stderr, "the model that was there is now .*out.previous.keras")
         second = self.out.read_bytes()
         self.run_json(*again)
         kept = {"out.previous.1.keras": first, "out.previous.keras": second}
@@ -260,6 +275,7 @@ class LostWorkTest(SmallModelTest):
     def test_a_report_replaces_no_model(self):
         self.assert_refused("--report writes no model", *self.train, "--report", self.out)
 
+    @only_if(not WINDOWS)
     def test_a_pipe_that_nobody_reads_does_not_hold_up_the_save(self):
         reading, writing = os.pipe()
         self.addCleanup(os.close, reading)
@@ -277,9 +293,11 @@ class LostWorkTest(SmallModelTest):
     def test_a_model_is_rescued_if_its_folder_goes(self):
         self.out = self.folder / "gone" / "out.keras"
         self.out.parent.mkdir()
-        process = self.start_in_pipe("--epochs", 10**9, env=os.environ | {"TMPDIR": self.folder})
+        process = self.start_in_pipe(
+            "--epochs", 10**9, env=os.environ | {"TMPDIR": str(self.folder)}
+        )
         self.out.parent.rmdir()
-        process.terminate()
+        ask_to_end(process, TERMINATED)
         self.assertEqual(process.wait(), 1)
         (rescued,) = self.folder.glob("berth-*/rescued.keras")
         self.assertGreater(record(rescued)["bookmark"]["epochs"], 0)

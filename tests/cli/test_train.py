@@ -1,10 +1,9 @@
 """berth train: what it learns, what it reports and what it refuses."""
 
 import os
-import pty
 import subprocess
 
-from support import BACKENDS, FASHION, PROGRAMS, ProgramTest, write_npy
+from support import BACKENDS, FASHION, PROGRAMS, WINDOWS, ProgramTest, only_if, write_npy
 
 SCALE = ("--scale", "1/255")
 
@@ -92,14 +91,15 @@ class Reporting(ProgramTest):
         self.assertRegex(result.stdout, r"loss/total +cpu +host ")
 
     def on_terminal(self, **environment):
-        ours, theirs = pty.openpty()
+        ours, theirs = os.openpty()
         self.addCleanup(os.close, ours)
         command = [PROGRAMS / "berth", "train", "mlp-small", *self.images(300), *SCALE]
         env = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | environment
         subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, env=env, check=True)
-        os.close(theirs)
+        self.addCleanup(os.close, theirs)
         return os.read(ours, 65536).decode()
 
+    @only_if(not WINDOWS)
     def test_a_terminal_gets_a_bar_and_no_colour_is_honoured(self):
         self.assertIn("\x1b[32m", self.on_terminal())
         plain = self.on_terminal(NO_COLOR="1")

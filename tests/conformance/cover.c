@@ -4,6 +4,8 @@
  * function of a device's limits, so what each case reaches and costs is worked out on paper, and a
  * new kernel or case needs no change here.
  */
+#include <stdio.h>
+
 #include "conformance/cover.h"
 
 #include "backends/gpu/device.h"
@@ -302,7 +304,7 @@ int run_cover(case_group group) {
     plan_cases(&self);
     while (choose_next(&self)) {
     }
-    print_message("== %zu variants reach %zu features\n", self.compiled.count, self.reached.count);
+    printf("== %zu variants reach %zu features\n", self.compiled.count, self.reached.count);
     int failures = count_unreached(&self);
     for (int g = 0; g < self.group_count; g++) {
         failures += run_planned(&self, &self.groups[g], group);

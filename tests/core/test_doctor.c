@@ -39,6 +39,7 @@ typedef struct {
     const char *reported[2]; /* The code of Vulkan's problem and of OpenCL's, if they have one. */
     const char *codes;       /* All that the doctor must give, in order. */
     const char *words[2];    /* What its causes and remedies must include. */
+    bus_gpu on_windows;      /* If it has a vendor, the machine is a PC with just that. */
 } patient;
 
 static const patient patients[] = {
@@ -61,8 +62,8 @@ static const patient patients[] = {
      .found = {{AMD}},
      .reported = {"no_driver"},
      .codes = ""},
-    {"a GPU that works, in a slow build with one API hidden", .found = {{AMD, 3}},
-     .reported = {"slow_build", "hidden"}, .codes = "slow_build hidden"},
+    {"a GPU that works, with one API hidden", .found = {{AMD, 3}},
+     .reported = {"no_driver", "hidden"}, .codes = "hidden"},
     {"no packages for a Radeon",
      {RADEON, "dev/dri/renderD129="},
      {"CUDA_VISIBLE_DEVICES="},
@@ -150,6 +151,18 @@ static const patient patients[] = {
      .reported = {"no_loader"},
      .codes = "no_moltenvk",
      .words = {"molten-vk"}},
+    {"Windows with its basic display driver", .reported = {"no_loader", "no_loader"},
+     .codes = "no_loader no_loader no_kernel_driver",
+     .words = {"no driver from its maker", "Adrenalin"}, .on_windows = {"0000:03:00.0", AMD}},
+    {"Windows with a disabled GPU", .codes = "no_kernel_driver",
+     .words = {"enable it in Device Manager"},
+     .on_windows = {"0000:03:00.0", NVIDIA, "nvlddmkm", .problem_code = 22}},
+    {"Windows with a stopped GPU", .codes = "no_kernel_driver", .words = {"code 43", "nvidia.com"},
+     .on_windows = {"0000:03:00.0", NVIDIA, "nvlddmkm", .problem_code = 43}},
+    {"Windows with a driver that has neither API", .codes = "gpu_without_driver",
+     .words = {"intel.com"}, .on_windows = {"0000:03:00.0", INTEL, "igfx"}},
+    {"Windows with a GPU that works", .found = {{AMD, 3}}, .codes = "",
+     .on_windows = {"0000:03:00.0", AMD, "amdkmdag"}},
 };
 
 static void make_file(const char *root, const char *entry) {
@@ -239,6 +252,9 @@ static void each_machine_gets_its_diagnosis(void **state) {
     for (const patient *self = patients; self < patients + COUNT_OF(patients); self++) {
         machine_facts machine;
         inspect(self->files, &machine);
+        if (self->on_windows.vendor != 0) {
+            machine = (machine_facts){SYSTEM_WINDOWS, {self->on_windows}, 1};
+        }
         machine.environment = self->environment;
         reports store;
         evidence known = gather(self, &machine, &store);

@@ -168,7 +168,7 @@ static void a_dozen_ops_with_their_mean_and_gradients_take_few_dispatches(void *
         berth_tensor *results[3] = {berth_op_mean(made.graph, y, 0, -1)};
         berth_graph_gradients(made.graph, results[0], operands, 2, results + 1);
         berth_program *program = make_program(made.graph, results, 3, *name);
-        assert_in_range(program->stages[0].ops.dispatches, 1, 3);
+        EXPECT_BETWEEN(program->stages[0].ops.dispatches, 1, 3);
         assert_int_equal(program->stage_count, 1);
         berth_program_destroy(program);
         watch(&made, results[1]);
@@ -185,7 +185,7 @@ static void an_operand_that_is_broadcast_many_times_has_its_gradient_reduced_onc
     berth_tensor *results[3] = {berth_op_mean(made.graph, y, 0, -1)};
     berth_graph_gradients(made.graph, results[0], operands, 2, results + 1);
     berth_program *program = make_program(made.graph, results, 3, "cpu");
-    assert_in_range(program->stages[0].ops.dispatches, 1, 3);
+    EXPECT_BETWEEN(program->stages[0].ops.dispatches, 1, 3);
     berth_program_destroy(program);
     watch(&made, results[2]);
     end_example(&made);

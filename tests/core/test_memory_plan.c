@@ -170,7 +170,7 @@ static int64_t steps_to_pack(size_t layers) {
 
 static void packing_a_deep_step_is_not_quadratic(void **state) {
     (void)state;
-    assert_in_range(steps_to_pack(8000), 1, 16 * steps_to_pack(1000));
+    EXPECT_BETWEEN(steps_to_pack(8000), 1, 16 * steps_to_pack(1000));
 }
 
 int main(void) {

@@ -299,11 +299,11 @@ static void the_ledger_forgets_the_oldest_programs_unless_they_exist(void **stat
     EXPECT_OK(context, berth_program_run(kept, 2));
     berth_ledger *book = NULL;
     EXPECT_OK(context, berth_ledger_create(context, &book));
-    assert_in_range(book->op_count, 4096, 8192);
+    EXPECT_BETWEEN(book->op_count, 4096, 8192);
     assert_string_equal(book->ops[0]->layer, "layer_5");
     assert_int_equal(book->ops[1]->runs, 3);
     assert_int_equal(book->ops[book->op_count - 1]->program_id, PROGRAMS);
-    assert_in_range(book->transfer_count, 4096, PROGRAMS - 1);
+    EXPECT_BETWEEN(book->transfer_count, 4096, PROGRAMS - 1);
     assert_int_equal(book->transfers[0]->count, 3);
     berth_ledger_destroy(book);
     berth_program_destroy(kept);

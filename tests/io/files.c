@@ -20,12 +20,12 @@ static void note_warning(void *user, berth_log_level level, const char *message)
 
 int set_up_workspace(void **state) {
     workspace *self = test_memory(1, sizeof *self);
-    *self = (workspace){.folder = "/tmp/berth-test-XXXXXX"};
+    *self = (workspace){0};
     *state = self;
     berth_context_options options = berth_context_defaults();
     options.log = note_warning;
     options.log_user = self;
-    return mkdtemp(self->folder) == NULL || chdir(self->folder) != 0 ||
+    return !bt_temporary_folder(NULL, "berth-test", self->folder) || chdir(self->folder) != 0 ||
            berth_context_create(&options, &self->context) != BERTH_OK;
 }
 
@@ -42,7 +42,7 @@ int count_files(void) {
 
 int tear_down_workspace(void **state) {
     workspace *self = *state;
-    int failed = chdir("/") != 0 || !remove_tree(self->folder);
+    int failed = chdir("/") != 0 || !bt_remove_tree(self->folder);
     berth_context_destroy(self->context);
     free(self);
     return failed;
@@ -54,7 +54,7 @@ contents read_file(const char *path) {
     char *bytes = test_memory(MAX_FILE_BYTES + 1, 1);
     int size = gzread(file, bytes, MAX_FILE_BYTES);
     gzclose(file);
-    assert_in_range(size, 0, MAX_FILE_BYTES - 1);
+    EXPECT_BETWEEN(size, 0, MAX_FILE_BYTES - 1);
     return (contents){bytes, (size_t)size};
 }
 
@@ -89,7 +89,7 @@ contents read_entry(const char *path, const char *name) {
     zip_int64_t size = zip_fread(entry, bytes, MAX_FILE_BYTES);
     zip_fclose(entry);
     zip_discard(zip);
-    assert_in_range(size, 0, MAX_FILE_BYTES - 1);
+    EXPECT_BETWEEN(size, 0, MAX_FILE_BYTES - 1);
     return (contents){bytes, (size_t)size};
 }
 

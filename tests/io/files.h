@@ -2,13 +2,14 @@
 #ifndef BERTH_TESTS_IO_FILES_H
 #define BERTH_TESTS_IO_FILES_H
 
+#include "base/paths.h"
 #include "berth/io.h"
 #include "support/support.h"
 
 /* A test's state. The test runs in a new folder, which is removed after it. */
 typedef struct {
     berth_context *context;
-    char folder[32];
+    char folder[PATH_BYTES];
     char warnings[4096];
 } workspace;
 

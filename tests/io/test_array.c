@@ -54,9 +54,9 @@ static file_image gzipped(file_image plain) {
 }
 
 static berth_status load(berth_context *context, file_image file, berth_array **array) {
-    char path[] = "/tmp/berth-test-XXXXXX";
+    char path[] = "berth-test-XXXXXX";
     int descriptor = mkstemp(path);
-    assert_int_equal(write(descriptor, file.bytes, file.size), file.size);
+    assert_int_equal(write(descriptor, file.bytes, (unsigned)file.size), file.size);
     close(descriptor);
     berth_status status = berth_array_load(context, path, array);
     unlink(path);

@@ -1,5 +1,9 @@
 /* CSV files as people save them, and the errors for those that cannot be read for sure. */
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <iconv.h>
+#endif
 #include <locale.h>
 #include <stdio.h>
 
@@ -83,15 +87,38 @@ static void every_way_of_saving_a_table_gives_the_same_result(void **state) {
     EXPECT_TEXT(((workspace *)*state)->warnings, "skipped 2 rows of title before line 4");
 }
 
+#ifdef _WIN32
+/* The text has no character beyond 16 bits. */
+static char *encode(const char *text, const char *encoding, char *bytes, size_t room) {
+    wchar_t units[128];
+    int count = MultiByteToWideChar(CP_UTF8, 0, text, (int)strlen(text), units, COUNT_OF(units));
+    int number = atoi(encoding + strcspn(encoding, "0123456789"));
+    if (number != 16 && number != 32) {
+        UINT page = number == 8 ? CP_UTF8 : (UINT)number;
+        return bytes + WideCharToMultiByte(page, 0, units, count, bytes, (int)room, NULL, NULL);
+    }
+    for (int i = 0; i < count; i++) {
+        for (int bit = 0; bit < number; bit += 8) {
+            *bytes++ =
+                (char)((uint32_t)units[i] >> (strstr(encoding, "BE") ? number - 8 - bit : bit));
+        }
+    }
+    return bytes;
+}
+#else
+static char *encode(const char *text, const char *encoding, char *bytes, size_t room) {
+    iconv_t converter = iconv_open(encoding, "UTF-8");
+    assert_int_equal(
+        iconv(converter, &(char *){(char *)text}, &(size_t){strlen(text)}, &bytes, &room), 0);
+    iconv_close(converter);
+    return bytes;
+}
+#endif
+
 static void expect_encoded(berth_context *context, const char *text, const char *encoding,
                            const char *declared) {
     char bytes[512];
-    char *end = bytes;
-    iconv_t converter = iconv_open(encoding, "UTF-8");
-    assert_int_equal(iconv(converter, &(char *){(char *)text}, &(size_t){strlen(text)}, &end,
-                           &(size_t){sizeof bytes - 1}),
-                     0);
-    iconv_close(converter);
+    char *end = encode(text, encoding, bytes, sizeof bytes - 1);
     *end = '\0';
     expect_the_table(context, bytes, (size_t)(end - bytes), true, declared);
 }
@@ -105,7 +132,10 @@ static void a_file_is_what_its_mark_or_else_the_option_declares(void **state) {
         expect_encoded(context, CLEAN, unicode[i], unicode[i]);
     }
     expect_encoded(context, CLEAN, "windows-1252", "windows-1252");
+    expect_encoded(context, CLEAN, "CP936", "gbk");
+#ifndef _WIN32 /* Wine lacks it. */
     expect_encoded(context, CLEAN, "GB18030", "gb18030");
+#endif
 
     /* Its last letter comes only when the converter is told that no accent follows. */
     static const char vietnamese[] = "x,y\n1,ba";
@@ -171,7 +201,7 @@ static void a_long_text_is_decoded_and_its_lines_counted_across_pieces(void **st
 static void the_locale_of_the_process_changes_nothing(void **state) {
     static const char text[] =
         "w,h,kind\n1.50000000000000000000000,-2," CAFE "\n0.25,3e3,\"a, b\"\n7,.125," CAFE "\n";
-    EXPECT(setlocale(LC_ALL, "de_DE.UTF-8") != NULL,
+    EXPECT(setlocale(LC_ALL, "de_DE.UTF-8") != NULL || setlocale(LC_ALL, "German") != NULL,
            "there is no German locale; install locales-all");
     expect_the_table(((workspace *)*state)->context, text, strlen(text), true, NULL);
     assert_string_equal(localeconv()->decimal_point, ",");
@@ -412,8 +442,8 @@ static void numbers_are_those_of_strtod(void **state) {
     uint64_t seed = 1;
     for (int i = 0; i < 1000000; i++) {
         /* Halfway between two floats, where the rounding is decided by the last digit. */
-        float near = ldexpf(random_between(&seed, -1, 1), (int)(random_bits(&seed) % 90) - 45);
-        double value = i % 2 == 0 ? near : ((double)near + nextafterf(near, 0)) / 2;
+        float single = ldexpf(random_between(&seed, -1, 1), (int)(random_bits(&seed) % 90) - 45);
+        double value = i % 2 == 0 ? single : ((double)single + nextafterf(single, 0)) / 2;
         char text[80];
         int length = snprintf(text, sizeof text, i % 3 == 0 ? "%.*f" : "%.*e",
                               (int)(random_bits(&seed) % 22), value);

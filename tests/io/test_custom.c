@@ -126,8 +126,8 @@ static void random_layers_draw_anew_in_each_step(void **state) {
             kept += own[0] == (i == 0 ? 12.0F : 2.0F);
             changed += own[0] != outputs[1][row][0];
         }
-        assert_in_range(kept, 160, 240);
-        assert_in_range(changed, 160, 240);
+        EXPECT_BETWEEN(kept, 160, 240);
+        EXPECT_BETWEEN(changed, 160, 240);
         berth_model_destroy(model);
     }
 }

@@ -1,10 +1,14 @@
 /* Data sets in NPZ archives and CIFAR-10 batches, and large or reordered NPY files. */
-#include <fcntl.h>
 #include <stdio.h>
+#ifdef __linux__
 #include <sys/resource.h>
+#endif
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utime.h>
 
+#include "base/mapping.h"
+#include "base/os.h"
 #include "io/files.h"
 
 static void add_array(berth_context *context, const char *name, berth_array array) {
@@ -40,7 +44,9 @@ static void an_npz_archive_is_read_by_the_names_of_its_arrays(void **state) {
     options.part = BERTH_DATA_SAMPLES;
     EXPECT_FAILURE(context, berth_data_files_load(context, "d.npz", &options, &files),
                    BERTH_ERROR_DATA, "name one of its arrays");
-    EXPECT_OK(context, berth_data_files_load(context, "d.npz:x_test", &options, &files));
+    assert_true(bt_path_rename("d.npz", "D.NPZ"));
+    EXPECT_OK(context, berth_data_files_load(context, "D.NPZ:x_test", &options, &files));
+    assert_true(bt_path_rename("D.NPZ", "d.npz"));
     assert_memory_equal(files->x->data, bytes + 4, 2);
     berth_data_files_destroy(files);
 
@@ -80,6 +86,7 @@ static void data_sets_are_loaded_whole_or_not_at_all(void **state) {
     berth_model_destroy(model);
 }
 
+#ifdef __linux__
 static berth_status load_with_descriptors(berth_context *context, const char *path,
                                           const char *encoding, int spare) {
     struct rlimit usual;
@@ -115,6 +122,7 @@ static void a_failure_of_the_system_is_not_blamed_on_the_file(void **state) {
     EXPECT_FAILURE(context, load_with_descriptors(context, "images", NULL, 100), BERTH_ERROR_DATA,
                    "cannot read it: Input/output error");
 }
+#endif
 
 static void count_release(void *count) {
     ++*(int *)count;
@@ -250,6 +258,7 @@ static void doubles_are_int32_only_if_all_are_whole_and_float32_would_confuse_on
     }
 }
 
+#ifdef __linux__
 static bool is_mapped(const char *name) {
     FILE *maps = fopen("/proc/self/maps", "r");
     assert_non_null(maps);
@@ -261,6 +270,7 @@ static bool is_mapped(const char *name) {
     fclose(maps);
     return found;
 }
+#endif
 
 static void a_large_file_may_be_rewritten_once_it_is_loaded(void **state) {
     enum { A = 1031, B = 67, C = 61, COUNT = A * B * C };
@@ -290,11 +300,13 @@ static void a_large_file_may_be_rewritten_once_it_is_loaded(void **state) {
 
 /* It is all a hole, but for its last element. */
 static int64_t write_huge_npy(const char *path) {
-    int64_t count = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) + 1;
+    int64_t count = (int64_t)bt_os_memory_bytes() + 1;
     char shape[32];
     snprintf(shape, sizeof shape, "(%lld,)", (long long)count);
     FILE *file = begin_npy(path, "|u1", "False", shape);
-    fseeko(file, count - 1, SEEK_CUR);
+    int64_t last = ftell(file) + count - 1;
+    assert_true(fflush(file) == 0 && bt_file_resize(fileno(file), last) &&
+                bt_stream_seek(file, last));
     fputc(7, file);
     assert_int_equal(fclose(file), 0);
     return count;
@@ -304,18 +316,25 @@ static void a_file_larger_than_memory_is_mapped_where_nothing_can_change_it(void
     berth_context *context = ((workspace *)*state)->context;
     berth_array *array = NULL;
     int64_t count = write_huge_npy("huge.npy");
+#ifndef _WIN32 /* Wine does not tell where the holes are, so the copy would take minutes. */
     EXPECT_OK(context, berth_array_load(context, "huge.npy", &array));
     write_file("huge.npy", "", 0);
     assert_int_equal(((const uint8_t *)array->data)[count - 1], 7);
-    assert_int_equal(count_files(), 1);
     berth_array_destroy(array);
+    assert_int_equal(count_files(), 1);
+#ifdef __linux__
     assert_false(is_mapped("/.berth-"));
-
+#endif
     write_huge_npy("huge.npy");
+#endif
     assert_int_equal(chmod("huge.npy", 0444), 0);
     EXPECT_OK(context, berth_array_load(context, "huge.npy", &array));
-    assert_true(is_mapped("huge.npy") && ((const uint8_t *)array->data)[count - 1] == 7);
+#ifdef __linux__
+    assert_true(is_mapped("huge.npy"));
+#endif
+    assert_int_equal(((const uint8_t *)array->data)[count - 1], 7);
     berth_array_destroy(array);
+    chmod("huge.npy", 0644);
 }
 
 static void rewrite(void *user, const char *path, double share) {
@@ -336,9 +355,13 @@ static void a_file_that_changes_while_it_is_read_is_refused(void **state) {
     fputc(1, file);
     fclose(file);
     write_huge_npy("huge.npy");
+#ifdef _WIN32
+    const char *paths[] = {"small.npy"};
+#else
     const char *paths[] = {"small.npy", "huge.npy"};
+#endif
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        assert_int_equal(utimensat(AT_FDCWD, paths[i], (const struct timespec[2]){{1}, {1}}, 0), 0);
+        assert_int_equal(utime(paths[i], &(struct utimbuf){1000000000, 1000000000}), 0);
         berth_data_files *files = NULL;
         EXPECT_FAILURE(context, berth_data_files_load(context, paths[i], &options, &files),
                        BERTH_ERROR_DATA, "it was changed while it was being read");
@@ -349,7 +372,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(an_npz_archive_is_read_by_the_names_of_its_arrays),
         FILE_TEST(data_sets_are_loaded_whole_or_not_at_all),
+#ifdef __linux__
         FILE_TEST(a_failure_of_the_system_is_not_blamed_on_the_file),
+#endif
         FILE_TEST(a_second_table_cannot_number_its_classes_otherwise),
         FILE_TEST(cifar_batches_become_images_with_their_channels_last),
         FILE_TEST(doubles_are_int32_only_if_all_are_whole_and_float32_would_confuse_one),

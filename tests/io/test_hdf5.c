@@ -193,8 +193,8 @@ static void a_map_stays_shallow_when_keys_come_in_order(void **state) {
         assert_true(bt_h5_map_add(&rising, &arena, range_key(i, 1), NULL));
         assert_true(bt_h5_map_add(&falling, &arena, range_key(COUNT - i, 1), NULL));
     }
-    assert_in_range(height_of(rising.root), BITS, 2 * BITS);
-    assert_in_range(height_of(falling.root), BITS, 2 * BITS);
+    EXPECT_BETWEEN(height_of(rising.root), BITS, 2 * BITS);
+    EXPECT_BETWEEN(height_of(falling.root), BITS, 2 * BITS);
     bt_region_free(&arena);
 }
 

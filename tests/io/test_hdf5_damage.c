@@ -261,7 +261,7 @@ static void files_with_random_damage_load_or_fail_cleanly(void **state) {
         free(sound.seals.items);
     }
     print_message("%d of %d damaged files were refused\n", (int)refused, (int)total);
-    assert_in_range(refused, total / 2, total - 1); /* The damage is well aimed, and not fatal. */
+    EXPECT_BETWEEN(refused, total / 2, total - 1); /* The damage is well aimed, and not fatal. */
 }
 
 int main(void) {

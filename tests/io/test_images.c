@@ -146,9 +146,11 @@ static void subfolders_are_classes_and_strays_are_counted(void **state) {
     write_jpeg("d/val/dog/2.jpeg", (const uint8_t[]){1}, 1, false);
     EXPECT_FAILURE(context, berth_data_files_load(context, "d/val", NULL, &files), BERTH_ERROR_DATA,
                    "it is 16x16, and the images before it are 1x1");
+#ifndef _WIN32
     assert_int_equal(symlink("..", "d/val/dog/loop"), 0);
     EXPECT_FAILURE(context, berth_data_files_load(context, "d/val", NULL, &files), BERTH_ERROR_DATA,
                    "a link to a folder that it is in");
+#endif
 }
 
 static void no_image_is_skipped_as_a_stray(void **state) {
@@ -162,11 +164,14 @@ static void no_image_is_skipped_as_a_stray(void **state) {
     write_file("d/a/3.HEIC", "....ftypheic", 12);
     EXPECT_FAILURE(context, berth_data_files_load(context, "d", NULL, &files), BERTH_ERROR_DATA,
                    "d/a/3.HEIC: its contents are not a PNG, JPEG, WebP, GIF or BMP image");
+#ifndef _WIN32
     assert_int_equal(symlink("unmounted", "d/b"), 0);
     EXPECT_FAILURE(context, berth_data_files_load(context, "d", NULL, &files), BERTH_ERROR_DATA,
                    "d/b: cannot open it");
+#endif
 }
 
+#ifdef __linux__ /* Other systems allow no such name. */
 static void the_name_of_a_class_folder_is_utf8_unless_declared(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     put("d/\xEA\xEE\xF2/1.png", 1);
@@ -179,6 +184,7 @@ static void the_name_of_a_class_folder_is_utf8_unless_declared(void **state) {
     assert_string_equal(files->names->classes[0], "\u043A\u043E\u0442");
     berth_data_files_destroy(files);
 }
+#endif
 
 static void a_damaged_or_huge_image_is_an_error_that_names_it(void **state) {
     berth_context *context = ((workspace *)*state)->context;
@@ -218,7 +224,9 @@ int main(void) {
         FILE_TEST(damaged_exif_leaves_an_image_as_it_is_stored),
         FILE_TEST(subfolders_are_classes_and_strays_are_counted),
         FILE_TEST(no_image_is_skipped_as_a_stray),
+#ifdef __linux__
         FILE_TEST(the_name_of_a_class_folder_is_utf8_unless_declared),
+#endif
         FILE_TEST(a_damaged_or_huge_image_is_an_error_that_names_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,7 +28,7 @@ static void each_format_is_told_by_its_contents_and_gives_the_same_pixels(void *
     for (size_t i = 0; i < COUNT_OF(pictures); i++) {
         berth_data_files *files = NULL;
         fetch(pictures[i]);
-        assert_int_equal(rename(pictures[i], "misnamed.jpg"), 0);
+        assert_true(bt_path_rename(pictures[i], "misnamed.jpg"));
         EXPECT_OK(context, load_one(context, "misnamed.jpg", &files));
         EXPECT(memcmp(files->x->data, expected, sizeof expected) == 0, "%s differs", pictures[i]);
         berth_data_files_destroy(files);

@@ -1,7 +1,9 @@
 /* Traces and reports. tests/cli/test_reports.py checks the form of whole ones. */
 #include <jansson.h>
 #include <signal.h>
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include "io/files.h"
 #include "support/samples.h"
@@ -273,6 +275,7 @@ static void a_failure_leaves_the_old_file(void **state) {
         failing_allocation = 0;
         assert_int_equal(status, BERTH_ERROR_MEMORY);
     }
+#ifndef _WIN32
     struct rlimit usual;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
     signal(SIGXFSZ, SIG_IGN);
@@ -281,6 +284,7 @@ static void a_failure_leaves_the_old_file(void **state) {
                                berth_trace_save(context, "old", records)};
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_true(statuses[0] == BERTH_ERROR_DATA && statuses[1] == BERTH_ERROR_DATA);
+#endif
     expect_text("old", "kept");
     assert_int_equal(count_files(), 1);
     berth_ledger_destroy(records);

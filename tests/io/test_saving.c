@@ -1,7 +1,9 @@
 /* Saving models and arrays, and the callbacks that write files. */
 #include <signal.h>
 #include <stdio.h>
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -90,6 +92,7 @@ static void a_changed_byte_or_a_later_format_is_refused(void **state) {
     EXPECT_FAILURE(context, try_load(context, "m.keras"), BERTH_ERROR_UNSUPPORTED, "a later Berth");
 }
 
+#ifndef _WIN32
 /* A limit on the size of files stands in for a full disk, at each stage of the save. */
 static void a_failed_save_leaves_the_old_file_and_no_other(void **state) {
     berth_context *context = ((workspace *)*state)->context;
@@ -111,6 +114,7 @@ static void a_failed_save_leaves_the_old_file_and_no_other(void **state) {
     }
     berth_model_destroy(model);
 }
+#endif
 
 static void what_a_file_cannot_hold_is_not_saved(void **state) {
     berth_context *context = ((workspace *)*state)->context;
@@ -146,6 +150,7 @@ static void a_name_that_keras_would_not_read_is_refused(void **state) {
     assert_int_equal(count_files(), 0);
 }
 
+#ifndef _WIN32
 static void arrays_are_saved_through_links_with_the_old_mode(void **state) {
     berth_context *context = ((workspace *)*state)->context;
     static const int32_t values[] = {1, -2, 3, 4, 5, 6};
@@ -169,6 +174,7 @@ static void arrays_are_saved_through_links_with_the_old_mode(void **state) {
         assert_int_equal(((size_t)file.st_size - bytes) % 64, 0);
     }
 }
+#endif
 
 static void checking_a_path_leaves_no_trace(void **state) {
     berth_context *context = ((workspace *)*state)->context;
@@ -177,7 +183,12 @@ static void checking_a_path_leaves_no_trace(void **state) {
     EXPECT_OK(context, berth_context_check_writable(context, "new"));
     static const char *const cases[][2] = {{"absent/m", "No such file"},
                                            {"", "No such file"},
+#ifdef _WIN32
+                                           {"a?b", "cannot have ?"},
+                                           {"12:30", "cannot have :"},
+#else
                                            {"old/m", "Not a dir"},
+#endif
                                            {".", "folder"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         EXPECT_FAILURE(context, berth_context_check_writable(context, cases[i][0]),
@@ -348,10 +359,14 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(a_loaded_model_trains_on_bit_for_bit),
         FILE_TEST(a_changed_byte_or_a_later_format_is_refused),
+#ifndef _WIN32
         FILE_TEST(a_failed_save_leaves_the_old_file_and_no_other),
+#endif
         FILE_TEST(what_a_file_cannot_hold_is_not_saved),
         FILE_TEST(a_name_that_keras_would_not_read_is_refused),
+#ifndef _WIN32
         FILE_TEST(arrays_are_saved_through_links_with_the_old_mode),
+#endif
         FILE_TEST(checking_a_path_leaves_no_trace),
         FILE_TEST(checkpoints_are_named_for_their_epochs_and_kept_if_best),
         FILE_TEST(a_model_that_diverged_does_not_replace_its_checkpoint),

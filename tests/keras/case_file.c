@@ -1,8 +1,9 @@
 /* Reads the cases that case.py writes. */
 #include "keras/case_file.h"
 
-#include <dirent.h>
 #include <stdio.h>
+
+#include "base/files.h"
 
 file_path case_path(const char *folder, const char *name, const char *extension) {
     file_path path;
@@ -11,19 +12,25 @@ file_path case_path(const char *folder, const char *name, const char *extension)
     return path;
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
 json_t *list_cases(const char *folder) {
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, NULL, alphasort);
+    text_list files = {0};
+    bt_folder_list(folder, &files);
+    if (files.count > 0) {
+        qsort(files.items, files.count, sizeof *files.items, compare_names);
+    }
     json_t *names = json_array();
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
+    for (size_t i = 0; i < files.count; i++) {
+        const char *name = files.items[i];
         const char *extension = strrchr(name, '.');
         if (extension != NULL && strcmp(extension, ".json") == 0) {
             json_array_append_new(names, json_stringn(name, (size_t)(extension - name)));
         }
-        free(entries[i]);
     }
-    free(entries);
+    bt_texts_free(&files);
     EXPECT(json_array_size(names) > 0, "there are no cases in %s", folder);
     return names;
 }

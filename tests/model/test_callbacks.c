@@ -1,7 +1,8 @@
 /* Watching and steering a fit: hooks, the built-in callbacks, and cancelling. */
 #include <pthread.h>
-#include <semaphore.h>
+#include <stdatomic.h>
 
+#include "base/threads.h"
 #include "support/support.h"
 
 enum { ROWS = 40, BATCH = 10 };
@@ -17,7 +18,7 @@ typedef struct {
     float ones[ROWS];
     float halves[ROWS];
     char calls[64];
-    sem_t started;
+    atomic_bool started;
     berth_cancellation *cancellation;
 } line_fit;
 
@@ -213,14 +214,16 @@ static void a_nan_ends_the_fit_in_its_epoch(void **state) {
 static berth_status signal_start(void *user, berth_model *model, const berth_progress *progress) {
     (void)model;
     if (progress->epoch == 1) {
-        sem_post(&((line_fit *)user)->started);
+        ((line_fit *)user)->started = true;
     }
     return BERTH_OK;
 }
 
 static void *cancel_once_started(void *user) {
     line_fit *self = user;
-    sem_wait(&self->started);
+    while (!self->started) {
+        bt_thread_yield();
+    }
     berth_cancellation_request(self->cancellation);
     return NULL;
 }
@@ -233,7 +236,6 @@ static void another_thread_can_cancel_and_the_model_trains_on(void **state) {
     EXPECT_OK(NULL, berth_cancellation_create(&self->cancellation));
     self->options.cancellation = self->cancellation;
     pthread_t thread;
-    sem_init(&self->started, 0, 0);
     assert_int_equal(pthread_create(&thread, NULL, cancel_once_started, self), 0);
     EXPECT_FAILURE(self->context, fit(self), BERTH_ERROR_CANCELLED, "cancelled");
     pthread_join(thread, NULL);
@@ -246,7 +248,6 @@ static void another_thread_can_cancel_and_the_model_trains_on(void **state) {
     self->options.epochs = 1;
     EXPECT_OK(self->context, fit(self));
     expect_weight_after(self, steps + 4);
-    sem_destroy(&self->started);
 }
 
 #define FIT_TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)

@@ -1,4 +1,6 @@
 /* A process that trains one model after another does not grow. */
+#include <stdio.h>
+
 #include <malloc.h>
 
 #include "support/learner.h"
@@ -41,8 +43,8 @@ static void a_thousand_cycles_of_create_fit_and_destroy_do_not_grow_memory(void 
         berth_context_destroy(context);
         train_once(*state);
     }
-    print_message("%zu bytes were in use before, and %zu are after\n", before, bytes_in_use());
-    assert_in_range(bytes_in_use(), 1, before + (size_t)CYCLES * SMALLEST_LEAK - 1);
+    printf("%zu bytes were in use before, and %zu are after\n", before, bytes_in_use());
+    EXPECT_BETWEEN(bytes_in_use(), 1, before + (size_t)CYCLES * SMALLEST_LEAK - 1);
 }
 
 int main(void) {

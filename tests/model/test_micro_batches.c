@@ -23,7 +23,7 @@ static void parts_give_the_step_of_a_whole_batch_with_its_dropout_and_clipping(v
         berth_model *whole = train(context, *name, table.dataset, 11, 0);
         for (int64_t part = 1; part <= 7; part += 3) {
             berth_model *cut = train(context, *name, table.dataset, 11, part);
-            assert_in_range(berth_model_history(cut)->micro_batch_size, 1, part);
+            EXPECT_BETWEEN(berth_model_history(cut)->micro_batch_size, 1, part);
             EXPECT_NEAR(weights_apart(cut, whole), 0, 1e-5);
             EXPECT_NEAR(scores_apart(cut, whole), 0, 1e-5);
             int64_t iterations = 0;

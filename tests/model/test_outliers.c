@@ -43,7 +43,7 @@ static void a_sentinel_changes_only_the_windows_that_hold_it(void **state) {
         images[(size_t)(ROW * SIDE + COLUMN) * CHANNELS] = -9999;
     }
     for (ptrdiff_t pixel = 0; pixel < PIXELS; pixel++) {
-        bool holds_it = labs(pixel / SIDE - ROW) <= 1 && labs(pixel % SIDE - COLUMN) <= 1;
+        bool holds_it = llabs(pixel / SIDE - ROW) <= 1 && llabs(pixel % SIDE - COLUMN) <= 1;
         double change =
             relative_error(results[1] + pixel * CHANNELS, results[0] + pixel * CHANNELS, CHANNELS);
         EXPECT((change > 0) == holds_it, "pixel %td changed by %g", pixel, change);

@@ -67,7 +67,7 @@ static int64_t count_comparisons(size_t layers, bool is_wide) {
 static void eight_times_the_layers_take_eight_times_the_comparisons(void **state) {
     (void)state;
     for (int is_wide = 0; is_wide < 2; is_wide++) {
-        assert_in_range(count_comparisons(400, is_wide), 1, 9 * count_comparisons(50, is_wide));
+        EXPECT_BETWEEN(count_comparisons(400, is_wide), 1, 9 * count_comparisons(50, is_wide));
     }
 }
 
@@ -86,7 +86,7 @@ static void a_search_takes_few_probes_even_for_aligned_addresses(void **state) {
         assert_false(bt_table_next(&search));
         probes += search.probes;
     }
-    assert_in_range(probes, ITEMS, 8 * ITEMS);
+    EXPECT_BETWEEN(probes, ITEMS, 8 * ITEMS);
     bt_table_free(&table);
 }
 

@@ -56,7 +56,7 @@ static void all_backends_together_train_as_one_does(void **state) {
             const berth_history *history = berth_model_history(shared);
             int64_t sum = 0;
             for (size_t i = 0; i < history->device_count; i++) {
-                assert_in_range(history->shares[i], 2, BATCH - 2);
+                EXPECT_BETWEEN(history->shares[i], 2, BATCH - 2);
                 sum += history->shares[i];
             }
             assert_int_equal(sum, BATCH);

@@ -93,7 +93,7 @@ static void arrays_that_pass_the_memory_limit_are_streamed_to_the_same_bits(void
                "%s differs", *name);
         berth_ledger *book = NULL;
         EXPECT_OK(tight, berth_ledger_create(tight, &book));
-        assert_in_range(book->peak_memory_bytes, 1, LIMIT);
+        EXPECT_BETWEEN(book->peak_memory_bytes, 1, LIMIT);
         assert_int_equal(find_transfer(tight, "x", "host", *name).bytes,
                          INT64_C(3) * 48000 * LEARNER_INPUTS * 4);
         berth_ledger_destroy(book);

@@ -86,7 +86,7 @@ static void a_program_keeps_its_threads_inside_a_parallel_region(void **state) {
     berth_program *program = make_program(graph, &y, 1, "cpu");
     berth_status status = BERTH_ERROR_DEVICE;
 #pragma omp parallel num_threads(WORKERS)
-#pragma omp master
+#pragma omp single
     status = berth_program_run(program, 1);
     EXPECT_OK(context, status);
     float sums[CELLS];

@@ -120,7 +120,7 @@ static void execution_units_are_counted_in_cores_and_a_bad_driver_is_never_liste
         units[i] = driver->adapters.items[0].limits.compute_units;
         berth_context_destroy(context);
     }
-    assert_in_range(units[1], 1, (units[0] + 7) / 8);
+    EXPECT_BETWEEN(units[1], 1, (units[0] + 7) / 8);
 }
 
 static berth_status note_activity(void *user, const berth_activity *activity) {

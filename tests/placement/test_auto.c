@@ -112,7 +112,7 @@ static void a_batch_that_overflows_a_much_faster_gpu_runs_there_in_parts(void **
     const berth_history *history = job_run(&job, "auto", LONG_JOB);
     assert_int_equal(history->device_count, 1);
     assert_string_equal(history->devices[0], "sim:0");
-    assert_in_range(history->micro_batch_size, 128, 256);
+    EXPECT_BETWEEN(history->micro_batch_size, 128, 256);
     EXPECT_TEXT(machine->log, "micro-batches");
     double in_parts = history->step_seconds;
     assert_true(2 * in_parts < job_run(&job, "cpu", FEW_STEPS)->step_seconds);

@@ -68,7 +68,7 @@ static void a_device_with_little_memory_gets_a_share_that_fits(void **state) {
     test_job job = job_start(machine, "vgg13", 512);
     const berth_history *history = begin_long_job(&job, "sim:0+sim:1");
     assert_int_equal(history->micro_batch_size, 512);
-    assert_in_range(history->shares[1], 16, 200);
+    EXPECT_BETWEEN(history->shares[1], 16, 200);
     job_stop(&job);
     machine_stop(machine);
 }
@@ -94,8 +94,8 @@ static void the_ledger_and_the_trace_have_every_byte_and_wait(void **state) {
             crossed[strcmp(row->to, "sim:0") == 0] += row->bytes;
         }
     }
-    assert_in_range(crossed[0], RUNS * WEIGHT_BYTES, RUNS * (WEIGHT_BYTES + 64));
-    assert_in_range(crossed[1], RUNS * WEIGHT_BYTES, RUNS * (WEIGHT_BYTES + 64));
+    EXPECT_BETWEEN(crossed[0], RUNS * WEIGHT_BYTES, RUNS * (WEIGHT_BYTES + 64));
+    EXPECT_BETWEEN(crossed[1], RUNS * WEIGHT_BYTES, RUNS * (WEIGHT_BYTES + 64));
 
     uint64_t traced = 0;
     size_t waits = 0;

@@ -48,7 +48,7 @@ static void ranks_train_as_one_process_does(void **state) {
                                          table.dataset, options);
             berth_model *alone =
                 fitted(make_smooth_model(context, "cpu", is_cnn, seed), table.dataset, options);
-            assert_in_range(berth_model_history(shared)->shares[0], 3, 6);
+            EXPECT_BETWEEN(berth_model_history(shared)->shares[0], 3, 6);
             if (own_rank() == 0) {
                 print_message("%s, seed %d: %.1e\n", is_cnn ? "CNN" : "MLP", (int)seed,
                               weights_apart(shared, alone));
@@ -98,7 +98,7 @@ static void all_take_the_micro_batches_of_the_rank_with_the_least_room(void **st
     context->options.memory_limit = own_rank() == 1 ? 400 << 10 : 0;
     berth_model *shared = fitted(joined(make_learner(context, "cpu", false, berth_adam(0.01))),
                                  table.dataset, options);
-    assert_in_range(berth_model_history(shared)->micro_batch_size, 2, MANY_ROWS / 2);
+    EXPECT_BETWEEN(berth_model_history(shared)->micro_batch_size, 2, MANY_ROWS / 2);
     expect_alike(shared, alone, 1e-4);
     free_samples(&table);
 }

@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 short_text path_within(const char *folder, const char *name) {
     short_text path = {""};
@@ -33,22 +32,8 @@ void make_folders_of(const char *path) {
     folder.text[strlen(path)] = '\0';
     for (char *slash = folder.text; (slash = strchr(slash + 1, '/')) != NULL; *slash = '/') {
         *slash = '\0';
-        mkdir(folder.text, 0777);
+        bt_folder_create(folder.text);
     }
-}
-
-bool remove_tree(const char *path) {
-    DIR *listing = remove(path) == 0 ? NULL : opendir(path);
-    if (listing == NULL) {
-        return lstat(path, &(struct stat){0}) != 0;
-    }
-    for (const struct dirent *entry = readdir(listing); entry != NULL; entry = readdir(listing)) {
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) {
-            remove_tree(path_within(path, entry->d_name).text);
-        }
-    }
-    closedir(listing);
-    return remove(path) == 0;
 }
 
 void flip_bit(const char *path, long byte, int bit) {
@@ -61,12 +46,12 @@ void flip_bit(const char *path, long byte, int bit) {
 }
 
 int set_up_cache_folder(void **state) {
-    *state = bt_text_copy("cache-XXXXXX");
-    return *state == NULL || mkdtemp(*state) == NULL;
+    *state = test_memory(PATH_BYTES, 1);
+    return !bt_temporary_folder(".", "cache", *state);
 }
 
 int tear_down_cache_folder(void **state) {
-    bool removed = remove_tree(*state);
+    bool removed = bt_remove_tree(*state);
     free(*state);
     return !removed;
 }

@@ -2,6 +2,7 @@
 #ifndef BERTH_TESTS_SUPPORT_FOLDER_H
 #define BERTH_TESTS_SUPPORT_FOLDER_H
 
+#include "base/temporary_folder.h"
 #include "support/support.h"
 
 /* A test whose state is the path of a new folder, which is removed after it with all it holds. */
@@ -24,9 +25,6 @@ file_listing list_subfolder(const char *folder, const char *name);
 
 /* Makes those above a file that are missing. */
 void make_folders_of(const char *path);
-
-/* Removes a file, or a folder with all that it holds, and says whether it could. */
-bool remove_tree(const char *path);
 
 void flip_bit(const char *path, long byte, int bit);
 

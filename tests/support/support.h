@@ -55,6 +55,17 @@ _Noreturn void stop_test(const char *file, int line, const char *message);
                near_actual, near_expected); \
     } while (0)
 
+/* For whole numbers, with both ends allowed. No name for this is in both cmocka 1 and cmocka 2. */
+#define EXPECT_BETWEEN(actual, least, most) \
+    do { \
+        int64_t between_actual = (int64_t)(actual); \
+        int64_t between_least = (int64_t)(least); \
+        int64_t between_most = (int64_t)(most); \
+        EXPECT(between_actual >= between_least && between_actual <= between_most, \
+               "%s is %.0f, not from %.0f to %.0f", #actual, (double)between_actual, \
+               (double)between_least, (double)between_most); \
+    } while (0)
+
 /* A test whose state is a new context, which is destroyed after it. */
 int set_up_context(void **state);
 int tear_down_context(void **state);
@@ -92,7 +103,8 @@ berth_transfer_record find_transfer(berth_context *context, const char *tensor, 
                                     const char *to);
 
 /* allocations.c counts the calls to malloc and its kin from Berth's own code, on each thread. */
-extern _Thread_local int64_t allocation_count;
+int64_t *own_allocation_count(void);
+#define allocation_count (*own_allocation_count())
 
 /* If it is not 0, the allocation that brings the count to this number fails. */
 extern int64_t failing_allocation;

@@ -65,7 +65,12 @@ _ContextOptions = struct(
 )
 
 _FILE_NAME = {"win32": "libberth.dll", "darwin": "libberth.dylib"}.get(sys.platform, "libberth.so")
-_library = ctypes.CDLL(str(Path(__file__).parents[1] / "lib" / _FILE_NAME))
+try:
+    _library = ctypes.CDLL(str(Path(__file__).parents[1] / "lib" / _FILE_NAME))
+except OSError as error:
+    if sys.platform == "win32":
+        error.add_note("It needs Microsoft's runtime: winget install Microsoft.VCRedist.2015+.x64")
+    raise
 
 
 def function(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:  # noqa: ANN401

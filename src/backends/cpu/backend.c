@@ -59,14 +59,8 @@ static berth_status load_cpu(const backend_settings *settings, device_enumeratio
     bt_text_append(kernels.text, sizeof kernels.text, "%s kernels", vectors_for(settings)->name);
 #if BERTH_WITH_ONEDNN
     bt_text_append(kernels.text, sizeof kernels.text, ", %s", bt_onednn_version().text);
-    return report_device(enumeration, kernels.text, threads);
-#else
-    TRY(report_device(enumeration, kernels.text, threads));
-    return bt_enumeration_add_problem(
-        enumeration, PROBLEM_SLOW_BUILD,
-        "this build lacks oneDNN, so grouped and depthwise convolutions are slow",
-        "install libdnnl-dev and configure Berth with -DBERTH_ONEDNN=ON");
 #endif
+    return report_device(enumeration, kernels.text, threads);
 }
 
 static berth_status load_reference(const backend_settings *settings,

@@ -1,6 +1,8 @@
 /* Sets and restores a thread's floating-point mode and OpenMP settings. */
 #include "backends/cpu/thread_mode.h"
 
+#include <limits.h>
+
 #include "base/numbers.h"
 #include "base/os.h"
 #include "base/threads.h"
@@ -57,7 +59,7 @@ int bt_usual_threads(int requested, const char *root) {
         return 1;
     }
     int threads = omp_get_max_threads();
-    bool was_given = os_variable("OMP_NUM_THREADS") != NULL || threads != omp_get_num_procs();
+    bool was_given = bt_os_variable("OMP_NUM_THREADS") != NULL || threads != omp_get_num_procs();
     return (int)min_of(was_given ? threads : within_quota(threads, root), omp_get_thread_limit());
 }
 
@@ -82,7 +84,9 @@ static int swap_openmp_threads(int threads) {
 }
 
 int bt_usual_threads(int requested, const char *root) {
-    return requested > 0 ? requested : within_quota(bt_thread_core_count(), root);
+    const char *given = bt_os_variable("OMP_NUM_THREADS");
+    int64_t threads = requested > 0 || given == NULL ? requested : strtoll(given, NULL, 10);
+    return threads > 0 ? (int)min_of(threads, INT_MAX) : within_quota(bt_thread_core_count(), root);
 }
 
 void bt_thread_unbind(void) {

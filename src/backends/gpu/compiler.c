@@ -89,7 +89,7 @@ static bool is_done(const void *argument) {
 
 /* Ranks that share a machine have their shares of it in OpenMP's variable. */
 static int64_t count_workers(const backend_settings *settings) {
-    const char *share = os_variable("OMP_NUM_THREADS");
+    const char *share = bt_os_variable("OMP_NUM_THREADS");
     int64_t wanted =
         settings->threads > 0 || share == NULL ? settings->threads : strtol(share, NULL, 10);
     int64_t cores = min_of(bt_thread_core_count(), bt_thread_quota(""));

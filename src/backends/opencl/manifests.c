@@ -3,7 +3,6 @@
  * The loaders pass over such a driver in silence. So this reads the .icd files that they read, each
  * of which names a library, and asks the system to load that.
  */
-#include <dirent.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -32,18 +31,20 @@ static void add_manifest(manifest_list *self, const char *folder, const char *na
 
 /* As ocl-icd does. Windows and macOS have no such folder. */
 static void list_manifests(manifest_list *self) {
-    const char *place = os_variable("OCL_ICD_VENDORS");
-    place = place != NULL ? place : os_variable("OPENCL_VENDOR_PATH");
+#if defined(_WIN32) || defined(__APPLE__)
+    return;
+#endif
+    const char *place = bt_os_variable("OCL_ICD_VENDORS");
+    place = place != NULL ? place : bt_os_variable("OPENCL_VENDOR_PATH");
     place = place != NULL ? place : "/etc/OpenCL/vendors";
-    DIR *listing = opendir(place);
-    if (listing == NULL) {
+    text_list names = {0};
+    if (!bt_folder_list(place, &names)) {
         add_manifest(self, "", place);
-        return;
     }
-    for (const struct dirent *next = readdir(listing); next != NULL; next = readdir(listing)) {
-        add_manifest(self, place, next->d_name);
+    for (size_t i = 0; i < names.count; i++) {
+        add_manifest(self, place, names.items[i]);
     }
-    closedir(listing);
+    bt_texts_free(&names);
 }
 
 static short_text find_fault(const char *manifest) {

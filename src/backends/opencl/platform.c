@@ -19,6 +19,10 @@ enum { DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL = 0x4254 };
 #define LOADER "OpenCL.dll"
 #define INSTALL_LOADER ""
 static const char install_driver[] = "install or update the GPU's driver, from its maker";
+#elif defined(__APPLE__)
+#define LOADER "/System/Library/Frameworks/OpenCL.framework/OpenCL"
+#define INSTALL_LOADER ""
+static const char install_driver[] = "use Vulkan: OpenCL is a part of macOS, and cannot be added";
 #else
 #define LOADER "libOpenCL.so.1"
 #define INSTALL_LOADER "install ocl-icd-libopencl1; then "
@@ -168,9 +172,7 @@ static berth_status report_platform(opencl_driver *self, cl_platform_id platform
 
 static berth_status start_driver(opencl_driver *self, device_enumeration *enumeration,
                                  bt_error *error) {
-    static const char *const names[] = {LOADER,
-                                        "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
-    void *library = bt_os_open_library(names);
+    void *library = bt_os_open_library((const char *[]){LOADER, NULL});
     if (!(library != NULL OPENCL_FUNCTIONS(LOAD_FUNCTION))) {
         char remedy[sizeof install_driver + 64];
         snprintf(remedy, sizeof remedy, INSTALL_LOADER "%s", install_driver);

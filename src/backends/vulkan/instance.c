@@ -4,12 +4,17 @@
 #include <string.h>
 
 #include "backends/vulkan/internal.h"
+#include "backends/vulkan/moltenvk.h"
 #include "base/os.h"
 
 #ifdef _WIN32
 #define LOADER "vulkan-1.dll"
 #define INSTALL_LOADER ""
 static const char install_driver[] = "install or update the GPU's driver, from its maker";
+#elif defined(__APPLE__)
+#define LOADER "/usr/local/lib/libvulkan.1.dylib"
+#define INSTALL_LOADER ""
+static const char install_driver[] = "run \"brew install molten-vk\", or install the Vulkan SDK";
 #else
 #define LOADER "libvulkan.so.1"
 #define INSTALL_LOADER "install libvulkan1; then "
@@ -97,12 +102,22 @@ static berth_status report_adapters(vulkan_driver *self, device_enumeration *enu
     return BERTH_OK;
 }
 
+static void *open_loader(void) {
+#ifdef __APPLE__
+    char path[PATH_BYTES];
+    bool found =
+        bt_vulkan_find_on_mac("", bt_os_variable("VULKAN_SDK"), bt_os_variable("HOME"), path);
+    return bt_os_open_library((const char *[]){found ? path : LOADER, LOADER, NULL});
+#else
+    return bt_os_open_library((const char *[]){LOADER, NULL});
+#endif
+}
+
 #define LOAD_FUNCTION(name) self->vk.name = (PFN_vk##name)find(self->instance, "vk" #name);
 
 static berth_status start_driver(vulkan_driver *self, device_enumeration *enumeration,
                                  bt_error *error) {
-    static const char *const names[] = {LOADER, "libvulkan.1.dylib", NULL};
-    void *library = bt_os_open_library(names);
+    void *library = open_loader();
     PFN_vkGetInstanceProcAddr find = NULL;
     if (library == NULL || !bt_os_find_function(library, "vkGetInstanceProcAddr", &find)) {
         short_text remedy;

@@ -13,6 +13,10 @@
 
 #include "base/os.h"
 
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
+
 static file_facts facts_of(int result, const struct stat *status) {
     if (result != 0) {
         return (file_facts){PATH_MISSING};
@@ -22,7 +26,7 @@ static file_facts facts_of(int result, const struct stat *status) {
                         .bytes = status->st_size,
                         .changed = status->st_mtim.tv_sec,
                         .changed_nanoseconds = status->st_mtim.tv_nsec,
-                        .volume = status->st_dev,
+                        .volume = (uint64_t)status->st_dev,
                         .number = status->st_ino,
                         .permissions = status->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO)};
 }
@@ -90,25 +94,21 @@ file_facts bt_file_inspect(int file) {
 int64_t bt_file_read_at(int file, void *data, size_t bytes, uint64_t offset) {
     ssize_t count = 0;
     do {
-        count = pread(file, data, bytes, (off_t)offset);
+        count = pread(file, data, one_transfer(bytes), (off_t)offset);
     } while (count < 0 && errno == EINTR);
     return count;
 }
 
 bool bt_file_write_at(int file, const void *data, size_t bytes, uint64_t offset) {
     for (size_t done = 0; done < bytes;) {
-        ssize_t count =
-            pwrite(file, (const char *)data + done, bytes - done, (off_t)(offset + done));
+        ssize_t count = pwrite(file, (const char *)data + done, one_transfer(bytes - done),
+                               (off_t)(offset + done));
         if (count < 0 && errno != EINTR) {
             return false;
         }
         done += count < 0 ? 0 : (size_t)count;
     }
     return true;
-}
-
-bool bt_file_sync(int file) {
-    return fsync(file) == 0;
 }
 
 void bt_file_copy_permissions(int file, const file_facts *other) {
@@ -127,8 +127,16 @@ bool bt_stream_seek(FILE *stream, int64_t offset) {
     return fseeko(stream, (off_t)offset, SEEK_SET) == 0;
 }
 
-void bt_folder_create(const char *path) {
-    mkdir(path, S_IRWXU);
+bool bt_pipe_was_closed(void) {
+    return errno == EPIPE;
+}
+
+bool bt_folder_create(const char *path) {
+    return mkdir(path, S_IRWXU) == 0;
+}
+
+bool bt_folder_remove(const char *path) {
+    return rmdir(path) == 0;
 }
 
 /* Returns the cause of a failure, or 0. */
@@ -167,13 +175,7 @@ void bt_folder_sync(const char *path) {
 
 const char *bt_path_variable(const char *name, region *memory) {
     (void)memory;
-    return os_variable(name);
-}
-
-const char *bt_user_cache_folder(region *memory) {
-    const char *chosen = os_variable("XDG_CACHE_HOME");
-    const char *home = os_variable("HOME");
-    return chosen != NULL || home == NULL ? chosen : bt_region_format(memory, "%s/.cache", home);
+    return bt_os_variable(name);
 }
 
 /* /tmp is often in memory. */

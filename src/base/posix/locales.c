@@ -6,10 +6,13 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
 #include "base/files.h"
 
-/* glibc and musl allocate nothing for the C locale, and so cannot fail to give it. */
+/* glibc, musl and macOS allocate nothing for the C locale, and so cannot fail to give it. */
 locale_switch bt_enter_c_locale(void) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     return (locale_switch){plain == (locale_t)0 ? plain : uselocale(plain)};

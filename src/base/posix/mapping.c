@@ -9,12 +9,8 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <linux/fs.h>
-#include <linux/magic.h>
-#include <sys/ioctl.h>
-#include <sys/vfs.h>
-#endif
+
+#include "base/posix/disks.h"
 
 enum { STAT_BLOCK_BYTES = 512 };
 
@@ -34,27 +30,6 @@ bool bt_file_is_read_only(int file) {
            (fstatvfs(file, &disk) == 0 && (disk.f_flag & ST_RDONLY) != 0);
 }
 
-#ifdef __linux__
-static bool is_in_memory(const char *folder) {
-    struct statfs disk;
-    return statfs(folder, &disk) == 0 && disk.f_type == TMPFS_MAGIC;
-}
-
-/* Btrfs, XFS and ZFS can. */
-bool bt_file_clone(int original, int copy) {
-    return ioctl(copy, FICLONE, original) == 0;
-}
-#else
-#define is_in_memory(folder) false
-
-bool bt_file_clone(int original, int copy) {
-    (void)original;
-    (void)copy;
-    errno = ENOTSUP;
-    return false;
-}
-#endif
-
 /* Writing beyond the process's limit on a file's size would raise a signal. */
 bool bt_folder_has_room(const char *folder, int original, double share) {
     struct stat status;
@@ -66,7 +41,7 @@ bool bt_folder_has_room(const char *folder, int original, double share) {
     }
     double room = share * (double)disk.f_bavail * (double)disk.f_frsize;
     bool fits = (double)status.st_blocks * STAT_BLOCK_BYTES <= room &&
-                (rlim_t)status.st_size <= limit.rlim_cur && !is_in_memory(folder);
+                (rlim_t)status.st_size <= limit.rlim_cur && !bt_folder_is_in_memory(folder);
     errno = ENOSPC;
     return fits;
 }

@@ -5,7 +5,6 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -15,6 +14,11 @@
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 static pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
+
+const char *bt_os_variable(const char *name) {
+    const char *value = getenv(name);
+    return value == NULL || value[0] == '\0' ? NULL : value;
+}
 
 long bt_os_process_id(void) {
     return (long)getpid();
@@ -80,26 +84,4 @@ void *bt_os_alloc_aligned(size_t bytes) {
 
 void bt_os_free_aligned(void *memory) {
     free(memory);
-}
-
-short_text bt_os_cpu_name(void) {
-    short_text name = {"CPU"};
-    FILE *file = fopen("/proc/cpuinfo", "r");
-    if (file == NULL) {
-        return name;
-    }
-    char line[256];
-    while (fgets(line, sizeof line, file) != NULL) {
-        if (sscanf(line, "model name : %191[^\n]", name.text) == 1) {
-            break;
-        }
-    }
-    fclose(file);
-    return name;
-}
-
-uint64_t bt_os_memory_bytes(void) {
-    long pages = sysconf(_SC_PHYS_PAGES);
-    long page_size = sysconf(_SC_PAGESIZE);
-    return pages > 0 && page_size > 0 ? (uint64_t)pages * (uint64_t)page_size : 0;
 }

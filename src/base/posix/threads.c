@@ -1,18 +1,11 @@
 /* Threads on POSIX systems. */
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for Linux's affinity calls. */
-
 #include "base/threads.h"
 
-#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
-
-#include "base/numbers.h"
-#include "base/posix/accounts.h"
 
 struct os_thread {
     pthread_t handle;
@@ -76,46 +69,18 @@ void bt_thread_yield(void) {
     sched_yield();
 }
 
-void bt_thread_set_cores(const int *cores, size_t count) {
-#ifdef __linux__
-    cpu_set_t allowed;
-    CPU_ZERO(&allowed);
-    for (size_t i = 0; i < count; i++) {
-        CPU_SET((size_t)cores[i], &allowed);
-    }
-    sched_setaffinity(0, sizeof allowed, &allowed);
-#else
-    (void)cores;
-    (void)count;
-#endif
-}
-
-int bt_thread_core_count(void) {
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
-        return CPU_COUNT(&allowed);
-    }
-#endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 1 ? (int)online : 1;
-}
-
-static int64_t cores_of_group(const char *folder, int version) {
-    int64_t quota =
-        bt_read_account(folder, version == 1 ? "cpu.cfs_quota_us" : "cpu.max", "", 0, 0);
-    int64_t period = version == 1 ? bt_read_account(folder, "cpu.cfs_period_us", "", 0, 0)
-                                  : bt_read_account(folder, "cpu.max", "", 1, 0);
-    return quota > 0 && period > 0 ? divide_up(quota, period) : INT64_MAX;
-}
-
-int bt_thread_quota(const char *root) {
-    return (int)min_of(bt_least_in_groups(root, "cpu", cores_of_group), INT_MAX);
-}
+static _Thread_local const void *mark;
 
 const void *bt_thread_identity(void) {
-    static _Thread_local char own;
-    return &own;
+    return &mark;
+}
+
+const void *bt_thread_mark(void) {
+    return mark;
+}
+
+void bt_thread_set_mark(const void *value) {
+    mark = value;
 }
 
 struct os_lock {

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <io.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/paths.h"
@@ -13,12 +14,12 @@
 enum { TICKS_PER_SECOND = 10000000, NANOSECONDS_PER_TICK = 100 };
 static const int64_t seconds_until_1970 = 11644473600;
 
-/* A call's count of bytes has 32 bits. */
-enum { MAX_TRANSFER_BYTES = 1 << 30 };
+/* A virus scanner or an indexer holds a new file for a moment, and it cannot be replaced then. */
+enum { RENAME_TRIES = 20, RENAME_PAUSE_MS = 50 };
 
 /* As on POSIX, an open file stays free for others to read, write, rename and remove. */
 static HANDLE open_handle(const char *path, DWORD access, DWORD disposition, DWORD flags) {
-    HANDLE handle = CreateFileW(bt_widen(path).text, access,
+    HANDLE handle = CreateFileW(bt_widen_path(path).text, access,
                                 FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
                                 disposition, flags, NULL);
     return bt_succeeded(handle != INVALID_HANDLE_VALUE) ? handle : NULL;
@@ -90,19 +91,26 @@ bool bt_path_resolve(const char *path, char resolved[PATH_BYTES]) {
     return bt_narrow(wide.text + (is_shared ? 6 : 4), resolved);
 }
 
-/* Only an attempt tells what an access list allows. For a folder this right is FILE_ADD_FILE. */
+/* Only an attempt tells what an access list allows. For a folder this right is FILE_ADD_FILE.
+ * Another program that holds the file may let go of it before it is to be replaced. */
 bool bt_path_is_writable(const char *path) {
     HANDLE handle = open_existing(path, FILE_WRITE_DATA, 0);
-    return handle != NULL && CloseHandle(handle);
+    return handle != NULL ? CloseHandle(handle) : GetLastError() == ERROR_SHARING_VIOLATION;
 }
 
 bool bt_path_rename(const char *from, const char *to) {
-    return bt_succeeded(MoveFileExW(bt_widen(from).text, bt_widen(to).text,
-                                    MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH));
+    for (int tries = 1;; tries++) {
+        bool moved = bt_succeeded(MoveFileExW(bt_widen_path(from).text, bt_widen_path(to).text,
+                                              MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH));
+        if (moved || errno != EACCES || tries == RENAME_TRIES) {
+            return moved;
+        }
+        Sleep(RENAME_PAUSE_MS);
+    }
 }
 
 void bt_path_remove(const char *path) {
-    DeleteFileW(bt_widen(path).text);
+    DeleteFileW(bt_widen_path(path).text);
 }
 
 void bt_path_touch(const char *path) {
@@ -131,6 +139,8 @@ static const struct {
 int bt_file_open(const char *path, open_mode mode) {
     HANDLE handle = open_handle(path, modes[mode].access, modes[mode].disposition, 0);
     if (handle == NULL) {
+        int cause = errno;
+        errno = cause == EACCES && kind_of_path(path) == PATH_FOLDER ? EISDIR : cause;
         return NO_FILE;
     }
     int file = _open_osfhandle((intptr_t)handle, modes[mode].flags | _O_BINARY | _O_NOINHERIT);
@@ -156,14 +166,10 @@ static OVERLAPPED place_at(uint64_t offset) {
     return (OVERLAPPED){.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
 }
 
-static DWORD one_transfer(size_t bytes) {
-    return bytes < MAX_TRANSFER_BYTES ? (DWORD)bytes : MAX_TRANSFER_BYTES;
-}
-
 int64_t bt_file_read_at(int file, void *data, size_t bytes, uint64_t offset) {
     OVERLAPPED place = place_at(offset);
     DWORD count = 0;
-    bool done = ReadFile(bt_handle_of(file), data, one_transfer(bytes), &count, &place);
+    bool done = ReadFile(bt_handle_of(file), data, (DWORD)one_transfer(bytes), &count, &place);
     return bt_succeeded(done || GetLastError() == ERROR_HANDLE_EOF) ? (int64_t)count : -1;
 }
 
@@ -172,7 +178,7 @@ bool bt_file_write_at(int file, const void *data, size_t bytes, uint64_t offset)
     for (size_t done = 0; done < bytes; done += count) {
         OVERLAPPED place = place_at(offset + done);
         if (!bt_succeeded(WriteFile(bt_handle_of(file), (const char *)data + done,
-                                    one_transfer(bytes - done), &count, &place))) {
+                                    (DWORD)one_transfer(bytes - done), &count, &place))) {
             return false;
         }
     }
@@ -202,8 +208,17 @@ bool bt_stream_seek(FILE *stream, int64_t offset) {
     return _fseeki64(stream, offset, SEEK_SET) == 0;
 }
 
-void bt_folder_create(const char *path) {
-    CreateDirectoryW(bt_widen(path).text, NULL);
+/* The C library has no word for one of the two ways in which Windows says so. */
+bool bt_pipe_was_closed(void) {
+    return errno == EPIPE || (errno == EINVAL && _doserrno == ERROR_NO_DATA);
+}
+
+bool bt_folder_create(const char *path) {
+    return bt_succeeded(CreateDirectoryW(bt_widen_path(path).text, NULL));
+}
+
+bool bt_folder_remove(const char *path) {
+    return bt_succeeded(RemoveDirectoryW(bt_widen_path(path).text));
 }
 
 static bool add_name(text_list *names, const wchar_t *wide) {
@@ -219,7 +234,7 @@ bool bt_folder_list(const char *path, text_list *names) {
         return false;
     }
     WIN32_FIND_DATAW found;
-    HANDLE search = FindFirstFileW(bt_widen(pattern).text, &found);
+    HANDLE search = FindFirstFileW(bt_widen_path(pattern).text, &found);
     if (search == INVALID_HANDLE_VALUE) {
         return bt_succeeded(GetLastError() == ERROR_FILE_NOT_FOUND); /* An empty drive. */
     }

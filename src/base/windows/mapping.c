@@ -40,7 +40,7 @@ bool bt_file_clone(int original, int copy) {
 
 bool bt_folder_has_room(const char *folder, int original, double share) {
     ULARGE_INTEGER room;
-    if (!bt_succeeded(GetDiskFreeSpaceExW(bt_widen(folder).text, &room, NULL, NULL))) {
+    if (!bt_succeeded(GetDiskFreeSpaceExW(bt_widen_path(folder).text, &room, NULL, NULL))) {
         return false;
     }
     bool fits = (double)bt_file_inspect(original).bytes <= share * (double)room.QuadPart;

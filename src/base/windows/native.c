@@ -4,6 +4,25 @@
 #include <errno.h>
 #include <io.h>
 
+/* Unless the machine is set up otherwise, a long path must be whole and begin with \\?\. */
+static void lengthen(wide_path *path) {
+    enum { LONGEST_PLAIN = MAX_PATH - 13, PREFIX = 8 }; /* A folder leaves room for an 8.3 name. */
+    wide_path whole;
+    DWORD length = GetFullPathNameW(path->text, PATH_BYTES - PREFIX, whole.text, NULL);
+    if (length == 0 || length >= PATH_BYTES - PREFIX) {
+        return;
+    }
+    if (wcsncmp(whole.text, L"\\\\?\\", 4) == 0) { /* After which neither "/" nor "." would do. */
+        *path = whole;
+        return;
+    }
+    if (length <= LONGEST_PLAIN) {
+        return;
+    }
+    bool is_shared = whole.text[0] == L'\\';
+    wcscat(wcscpy(path->text, is_shared ? L"\\\\?\\UNC" : L"\\\\?\\"), whole.text + is_shared);
+}
+
 /* Bytes that are not UTF-8 are read in the process's code page, in which main() gets its words. */
 wide_path bt_widen(const char *path) {
     wide_path wide;
@@ -11,6 +30,12 @@ wide_path bt_widen(const char *path) {
         MultiByteToWideChar(CP_ACP, 0, path, -1, wide.text, PATH_BYTES) == 0) {
         wide.text[0] = L'\0';
     }
+    return wide;
+}
+
+wide_path bt_widen_path(const char *path) {
+    wide_path wide = bt_widen(path);
+    lengthen(&wide);
     return wide;
 }
 

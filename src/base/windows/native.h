@@ -13,6 +13,9 @@ typedef struct {
 /* One that is too long becomes "", which names nothing. */
 wide_path bt_widen(const char *path);
 
+/* The same for a file or a folder, which may then be deeper than MAX_PATH. */
+wide_path bt_widen_path(const char *path);
+
 bool bt_narrow(const wchar_t *wide, char path[PATH_BYTES]);
 
 HANDLE bt_handle_of(int file);

@@ -5,10 +5,27 @@
 #include <string.h>
 
 #include "base/host_memory.h"
-#include "base/machine.h"
 #include "base/windows/native.h"
 
 static SRWLOCK loader_lock = SRWLOCK_INIT;
+
+/* getenv() has its own copy, which misses what an application with another C library sets, as
+ * Python does. Each distinct value is kept for good. */
+const char *bt_os_variable(const char *name) {
+    static SRWLOCK lock = SRWLOCK_INIT;
+    static text_list values;
+    region memory = {0};
+    const char *value = bt_path_variable(name, &memory);
+    AcquireSRWLockExclusive(&lock);
+    int64_t place = value != NULL ? bt_texts_find(&values, value) : -1;
+    if (value != NULL && place < 0 && bt_texts_add(&values, value)) {
+        place = (int64_t)values.count - 1;
+    }
+    value = place >= 0 ? values.items[place] : NULL;
+    ReleaseSRWLockExclusive(&lock);
+    bt_region_free(&memory);
+    return value;
+}
 
 long bt_os_process_id(void) {
     return (long)GetCurrentProcessId();
@@ -39,8 +56,13 @@ void *bt_os_open_library(const char *const *names) {
 short_text bt_os_library_fault(const char *name) {
     short_text fault = {""};
     if (bt_os_open_library((const char *[]){name, NULL}) == NULL) {
-        bt_text_append(fault.text, sizeof fault.text, "%s: Windows error %lu", name,
-                       GetLastError());
+        DWORD code = GetLastError();
+        if (code == ERROR_MOD_NOT_FOUND) {
+            bt_text_append(fault.text, sizeof fault.text, "%s or a DLL that it needs was not found",
+                           name);
+        } else {
+            bt_text_append(fault.text, sizeof fault.text, "%s: Windows error %lu", name, code);
+        }
     }
     return fault;
 }
@@ -92,14 +114,11 @@ process_room bt_process_room(const char *root) {
     return (process_room){UNKNOWN_BYTES, ""};
 }
 
+/* Windows promises no more than it can back, so what is left of that counts too. */
 int64_t bt_host_free_bytes(const char *root) {
     (void)root;
     MEMORYSTATUSEX status = {sizeof status};
-    return GlobalMemoryStatusEx(&status) ? (int64_t)status.ullAvailPhys : UNKNOWN_BYTES;
-}
-
-/* A GPU's driver brings both APIs with it here, and needs no permission. */
-void bt_machine_inspect(const char *root, machine_facts *facts) {
-    (void)root;
-    *facts = (machine_facts){SYSTEM_WINDOWS, .environment = (const char *const *)_environ};
+    return GlobalMemoryStatusEx(&status)
+               ? (int64_t)min(status.ullAvailPhys, status.ullAvailPageFile)
+               : UNKNOWN_BYTES;
 }

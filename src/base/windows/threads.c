@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <process.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <windows.h>
 
@@ -75,8 +76,25 @@ int bt_thread_quota(const char *root) {
 }
 
 const void *bt_thread_identity(void) {
-    static _Thread_local char own;
-    return &own;
+    return (const void *)(uintptr_t)GetCurrentThreadId(); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static DWORD mark_slot;
+
+__attribute__((constructor)) static void take_mark_slot(void) {
+    mark_slot = TlsAlloc();
+}
+
+__attribute__((destructor)) static void free_mark_slot(void) {
+    TlsFree(mark_slot);
+}
+
+const void *bt_thread_mark(void) {
+    return TlsGetValue(mark_slot);
+}
+
+void bt_thread_set_mark(const void *value) {
+    TlsSetValue(mark_slot, (void *)value);
 }
 
 struct os_lock {

@@ -2,9 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/temporary_folder.h"
 #include "cli/commands/commands.h"
+#include "cli/common/system.h"
 #include "cli/data/data.h"
 #include "cli/data/paths.h"
 #include "cli/job/job.h"
@@ -58,7 +59,7 @@ static berth_status show(void *user, berth_model *model, const berth_progress *p
 /* Someone who watches can stop a fit on misread data. A program gets nothing from one that fails.
  */
 static bool briefs_early(const training *self) {
-    return !self->session.json && is_first_rank() && isatty(fileno(stdout));
+    return !self->session.json && is_first_rank() && is_terminal(stdout);
 }
 
 /* Until now there was no epoch to end, so an interruption cancelled the fit. */
@@ -144,19 +145,16 @@ static berth_status save_model(const training *self, const char *path) {
 
 /* A folder may be full or gone by the end of a run, and that need not cost the model. */
 static void rescue(const training *self) {
-    const char *folder = getenv("TMPDIR") != NULL ? getenv("TMPDIR") : "/tmp";
-    char path[4096];
-    snprintf(path, sizeof path, "%.4000s/berth-XXXXXX", folder);
-    if (mkdtemp(path) == NULL) {
+    char folder[PATH_BYTES];
+    char path[PATH_BYTES];
+    if (!bt_temporary_folder(NULL, "berth", folder)) {
         return;
     }
-    size_t length = strlen(path);
-    snprintf(path + length, sizeof path - length, "/rescued.keras");
-    if (berth_model_save(self->session.model, path) == BERTH_OK) {
+    if (bt_path_join(folder, "rescued.keras", path) &&
+        berth_model_save(self->session.model, path) == BERTH_OK) {
         report_error("%s is not saved, but the model is in %s", self->out, path);
     } else {
-        path[length] = '\0';
-        rmdir(path);
+        bt_folder_remove(folder);
     }
 }
 

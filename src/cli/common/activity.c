@@ -6,9 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
-#include "cli/common/program.h"
+#include "cli/common/system.h"
 
 static const double log_seconds = 5;
 
@@ -23,12 +22,12 @@ static struct {
 
 bool errors_reach_terminal(void) {
     const char *term = getenv("TERM");
-    return isatty(fileno(stderr)) && (term == NULL || strcmp(term, "dumb") != 0);
+    return is_terminal(stderr) && (term == NULL || strcmp(term, "dumb") != 0);
 }
 
 void clear_activity(void) {
     if (display.drawn_columns > 0) {
-        fprintf(stderr, "\r%*s\r", display.drawn_columns, "");
+        print_aside("\r%*s\r", display.drawn_columns, "");
         display.drawn_columns = 0;
     }
 }
@@ -50,9 +49,9 @@ berth_status show_activity(void *user, const berth_activity *activity) {
     if (activity->ended) {
         clear_activity();
     } else if (errors_reach_terminal()) {
-        display.drawn_columns = fprintf(stderr, "\r%-*s", display.drawn_columns, line) - 1;
+        display.drawn_columns = print_aside("\r%-*s", display.drawn_columns, line) - 1;
     } else if (fabs(difftime(time(NULL), display.logged_at)) >= log_seconds) {
-        fprintf(stderr, "%s\n", line);
+        print_aside("%s\n", line);
         display.logged_at = time(NULL);
     }
     return BERTH_OK;

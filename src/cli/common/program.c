@@ -6,7 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "cli/common/activity.h"
+
+int print_aside(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int bytes = vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fflush(stderr);
+    return bytes;
+}
 
 void print_notice(const char *kind, const char *format, va_list arguments) {
     char text[16384];
@@ -15,7 +25,7 @@ void print_notice(const char *kind, const char *format, va_list arguments) {
         *next = (char)((unsigned char)*next < ' ' && *next != '\n' ? '?' : *next);
     }
     clear_activity();
-    fprintf(stderr, "%s: %s\n", kind, text);
+    print_aside("%s: %s\n", kind, text);
 }
 
 void make_printable(char *text) {
@@ -99,7 +109,7 @@ outcome open_context(context_request request, berth_context **context) {
 /* A reader that closed its pipe wanted no more, and an earlier failure is the one to tell of. */
 int exit_status(outcome result) {
     result = result == EXIT_EARLY ? EXIT_DONE : result;
-    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && result == EXIT_DONE) {
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !bt_pipe_was_closed() && result == EXIT_DONE) {
         return FAILED("cannot write to standard output: %s", strerror(errno));
     }
     return result;

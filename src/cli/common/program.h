@@ -28,6 +28,9 @@ typedef enum {
         } \
     } while (0)
 
+/* Prints to standard error, in one piece, and returns how many bytes that was. */
+PRINTF_LIKE(1) int print_aside(const char *format, ...);
+
 /* Prints a line to standard error, without the escapes by which a name in a file could steer a
  * terminal. */
 __attribute__((format(PRINTF_STYLE, 2, 0))) void print_notice(const char *kind, const char *format,

@@ -23,7 +23,7 @@ outcome start_job(char **argv) {
     char other[PATH_MAX + sizeof "-mpi"];
     snprintf(other, sizeof other, "%s-mpi", is_known ? own : argv[0]);
     execvp(other, argv);
-    return BAD_INPUT("several ranks need %s, which cannot be run: %s; install libopenmpi-dev, and "
+    return BAD_INPUT("several ranks need %s, which cannot be run: %s; install Open MPI, and "
                      "build Berth again",
                      other, strerror(errno));
 }

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/paths.h"
+
 typedef struct {
     const char *names[MAX_WORDS];
     size_t count;
@@ -13,7 +15,7 @@ typedef struct {
 outcome split_names(const char *option, word_list *words, word_list *names) {
     for (size_t i = 0; i < words->count; i++) {
         char *word = words->items[i];
-        size_t length = strcspn(word, "=/");
+        size_t length = strcspn(word, "=" PATH_SEPARATORS);
         if (length > 0 && word[length] == '=') {
             word[length] = '\0';
             names->items[names->count++] = word;

@@ -111,9 +111,9 @@ outcome start_checkpoints(checkpoint_flags *self, const session *shared) {
                          shared->resumed);
     }
     if (shared->resumed != NULL && !shared->quiet) {
-        fprintf(stderr, "Resuming %s after %" PRId64 " epoch%s and %" PRId64 " step%s\n",
-                shared->resumed, mark->epochs, mark->epochs == 1 ? "" : "s", mark->epoch_steps,
-                mark->epoch_steps == 1 ? "" : "s");
+        print_aside("Resuming %s after %" PRId64 " epoch%s and %" PRId64 " step%s\n",
+                    shared->resumed, mark->epochs, mark->epochs == 1 ? "" : "s", mark->epoch_steps,
+                    mark->epoch_steps == 1 ? "" : "s");
     } else if (self->resume && shared->resumed == NULL) {
         warn(shared, "there is no %s yet, so training starts from the beginning", self->path);
     }

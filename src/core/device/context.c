@@ -20,7 +20,7 @@ const char *berth_version(void) {
 }
 
 static const char *read_environment(berth_context *context, const char *name) {
-    const char *value = os_variable(name);
+    const char *value = bt_os_variable(name);
     return value == NULL ? NULL : bt_region_copy(&context->memory, value);
 }
 
@@ -45,7 +45,7 @@ static berth_status set_up(berth_context *context, const berth_context_options *
     context->activities = bt_activities(context->options.on_activity, context->options.log_user);
     context->settings.activities = &context->activities;
     context->settings.choices_changed = &context->choices_changed;
-    const char *self_test_setting = os_variable("BERTH_SELF_TEST");
+    const char *self_test_setting = bt_os_variable("BERTH_SELF_TEST");
     context->tests_devices = self_test_setting == NULL || strcmp(self_test_setting, "off") != 0;
     context->default_device = read_environment(context, "BERTH_DEVICE");
     context->visible_devices = read_environment(context, "BERTH_VISIBLE_DEVICES");

@@ -19,7 +19,6 @@ enum {
 
 static const char *const problem_names[PROBLEM_COUNT] = {
     [PROBLEM_NOT_BUILT] = "not_built",
-    [PROBLEM_SLOW_BUILD] = "slow_build",
     [PROBLEM_HIDDEN] = "hidden",
     [PROBLEM_NO_LOADER] = "no_loader",
     [PROBLEM_NO_DRIVER] = "no_driver",
@@ -47,6 +46,7 @@ typedef struct {
     const char *kernel_remedy;
     const char *node_remedy;
     const char *packages[BACKEND_COUNT];
+    const char *windows_driver;
 } vendor;
 
 /* The display controllers of other makers are servers' consoles and virtual screens. */
@@ -55,18 +55,21 @@ static const vendor vendors[] = {
      "AMD",
      "install firmware-amd-graphics, boot without nomodeset, and see what dmesg says of amdgpu",
      "start the container with --device /dev/dri, and --device /dev/kfd for ROCm",
-     {[VULKAN_BACKEND] = "mesa-vulkan-drivers", [OPENCL_BACKEND] = "mesa-opencl-icd"}},
+     {[VULKAN_BACKEND] = "mesa-vulkan-drivers", [OPENCL_BACKEND] = "mesa-opencl-icd"},
+     "AMD Software: Adrenalin Edition from amd.com"},
     {INTEL,
      "Intel",
      "install firmware-misc-nonfree and a kernel newer than the GPU, and boot without nomodeset",
      "start the container with --device /dev/dri",
-     {[VULKAN_BACKEND] = "mesa-vulkan-drivers", [OPENCL_BACKEND] = "intel-opencl-icd"}},
+     {[VULKAN_BACKEND] = "mesa-vulkan-drivers", [OPENCL_BACKEND] = "intel-opencl-icd"},
+     "the graphics driver from intel.com"},
     {NVIDIA,
      "NVIDIA",
      "install nvidia-driver and restart; under Secure Boot, enrol the key of its module",
      "start the container with --gpus all -e NVIDIA_DRIVER_CAPABILITIES=all; outside one, run "
      "nvidia-modprobe",
-     {[VULKAN_BACKEND] = "nvidia-vulkan-icd", [OPENCL_BACKEND] = "nvidia-opencl-icd"}},
+     {[VULKAN_BACKEND] = "nvidia-vulkan-icd", [OPENCL_BACKEND] = "nvidia-opencl-icd"},
+     "the Game Ready or Studio driver from nvidia.com"},
 };
 
 /* The variables with which loaders and drivers hide devices. A loader's does nothing when it is
@@ -191,6 +194,31 @@ static void report_packages(diagnosis *self, const vendor *maker, const char *gp
            bt_region_copy(self->memory, remedy.text));
 }
 
+/* One driver brings both APIs there, but those from Windows Update may lack them. */
+static void examine_windows_gpu(diagnosis *self, const bus_gpu *gpu, const vendor *maker,
+                                const char *name) {
+    enum { DISABLED_CODE = 22 };
+    region *memory = self->memory;
+    const char *remedy = bt_region_format(memory, "install %s, and restart", maker->windows_driver);
+    if (gpu->problem_code == DISABLED_CODE) {
+        report(self, any_api, PROBLEM_NO_KERNEL_DRIVER,
+               bt_region_format(memory, "%s is disabled", name),
+               "enable it in Device Manager, under Display adapters");
+    } else if (gpu->driver[0] == '\0') {
+        report(self, any_api, PROBLEM_NO_KERNEL_DRIVER,
+               bt_region_format(memory, "%s has no driver from its maker", name), remedy);
+    } else if (gpu->problem_code != 0) {
+        report(self, any_api, PROBLEM_NO_KERNEL_DRIVER,
+               bt_region_format(memory, "Device Manager shows code %u for %s",
+                                (unsigned)gpu->problem_code, name),
+               remedy);
+    } else if (!check_settings(self, maker->id, name)) {
+        report(self, any_api, PROBLEM_GPU_WITHOUT_DRIVER,
+               bt_region_format(memory, "the driver of %s offers no API that Berth tried", name),
+               remedy);
+    }
+}
+
 /* Beside a GPU that works, one that is kept for a virtual machine or left out of a container is
  * taken to be so on purpose. */
 static void examine_gpu(diagnosis *self, const bus_gpu *gpu, const vendor *maker) {
@@ -200,7 +228,9 @@ static void examine_gpu(diagnosis *self, const bus_gpu *gpu, const vendor *maker
         return;
     }
     const char *name = bt_region_format(memory, "the %s GPU at %s", maker->name, gpu->address);
-    if (reserved) {
+    if (self->known->machine->system == SYSTEM_WINDOWS) {
+        examine_windows_gpu(self, gpu, maker, name);
+    } else if (reserved) {
         report(self, any_api, PROBLEM_NO_KERNEL_DRIVER,
                bt_region_format(memory, "%s is kept for virtual machines by %s", name, gpu->driver),
                "bind it to its own kernel driver, or run Berth in the virtual machine");
@@ -258,8 +288,7 @@ static void examine_system(diagnosis *self) {
     if (machine->system == SYSTEM_MACOS && self->known->searched[VULKAN_BACKEND]) {
         report(self, bt_backends[VULKAN_BACKEND].name, PROBLEM_NO_MOLTENVK,
                "macOS has Vulkan only through MoltenVK, which was not found",
-               "install the Vulkan SDK, or run \"brew install molten-vk vulkan-loader\" and add "
-               "Homebrew's lib folder to DYLD_LIBRARY_PATH");
+               "run \"brew install molten-vk\", or install the Vulkan SDK");
     } else if (machine->system == SYSTEM_WSL && !machine->has_dxg) {
         report(self, any_api, PROBLEM_WSL_WITHOUT_GPU,
                "Windows shares no GPU with this WSL system, which has no /dev/dxg",
@@ -270,7 +299,7 @@ static void examine_system(diagnosis *self) {
                "install a Mesa that has the Vulkan driver dzn, or intel-opencl-icd for Intel GPUs");
     } else if (machine->render_node.state == NODE_DENIED) {
         report_denied(self, &machine->render_node);
-    } else if (!is_set && self->known->sighting_count > 0 && machine->system != SYSTEM_WINDOWS) {
+    } else if (!is_set && self->known->sighting_count > 0) {
         report(self, any_api, PROBLEM_SOFTWARE_ONLY,
                "the drivers found only software devices, and the PCI bus has no GPU that Berth "
                "knows",
@@ -293,8 +322,7 @@ static bool works_another_way(const evidence *known, const sighting *unfit) {
 
 /* A backend knows only its own API, and so gives general advice. */
 static bool is_worth_saying(const diagnosis *self, const berth_device_problem *problem) {
-    if (has_code(problem, PROBLEM_HIDDEN) || has_code(problem, PROBLEM_SLOW_BUILD) ||
-        has_code(problem, PROBLEM_FAILED_SELF_TEST)) {
+    if (has_code(problem, PROBLEM_HIDDEN) || has_code(problem, PROBLEM_FAILED_SELF_TEST)) {
         return true;
     }
     for (size_t i = 0; i < self->known->sighting_count; i++) {

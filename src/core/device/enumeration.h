@@ -26,7 +26,6 @@ berth_status bt_enumeration_reject_gpu(device_enumeration *enumeration, berth_de
 /* The codes of docs/commands.md that loading a backend can give. */
 typedef enum {
     PROBLEM_NOT_BUILT,
-    PROBLEM_SLOW_BUILD,
     PROBLEM_HIDDEN,
     PROBLEM_NO_LOADER,
     PROBLEM_NO_DRIVER,

@@ -7,9 +7,6 @@
 
 #include "core/device/context.h"
 
-/* The context on which this thread's latest call failed, if that did. */
-static _Thread_local const berth_context *failed_on;
-
 bool bt_turns_create(turn_state *self) {
     self->lock = bt_lock_create();
     self->mail_lock = bt_lock_create();
@@ -69,7 +66,8 @@ static void post(berth_context *context, berth_status status, const char *messag
         self->latest = box;
     }
     bt_lock_release(self->mail_lock);
-    failed_on = context;
+    bt_thread_set_mark(
+        context); /* A thread's mark is the context on which its latest call failed. */
 }
 
 /* A status is cleared before each callback, so a failure may show only in its message. */
@@ -115,8 +113,8 @@ void berth_context_unlock(berth_context *context) {
     if (context == NULL || !is_held(context) || --context->turns.depth > 0) {
         return;
     }
-    if (!post_if_new(context) && failed_on == context) {
-        failed_on = NULL;
+    if (!post_if_new(context) && bt_thread_mark() == context) {
+        bt_thread_set_mark(NULL);
     }
     bool is_last = --context->references == 0;
     atomic_store_explicit(&context->turns.holder, NULL, memory_order_relaxed);
@@ -149,7 +147,7 @@ static const char *read_mail(berth_context *context) {
     bt_lock_take(self->mail_lock);
     mailbox *box = own_mailbox(self);
     const mailbox *latest = self->latest;
-    if (box != NULL && latest != NULL && latest != box && failed_on != context) {
+    if (box != NULL && latest != NULL && latest != box && bt_thread_mark() != context) {
         set_message(&box->error, &box->long_message, latest->error.status,
                     whole_message(&latest->error, latest->long_message));
     }

@@ -10,7 +10,7 @@ const scalar_function bt_binary_functions[BINARY_COUNT] = {BINARY_LIST(FUNCTION_
 
 int bt_find_function(const char *name, int operand_count) {
     const scalar_function *table = operand_count == 1 ? bt_unary_functions : bt_binary_functions;
-    int count = operand_count == 1 ? UNARY_COUNT : BINARY_COUNT;
+    int count = operand_count == 1 ? (int)UNARY_COUNT : (int)BINARY_COUNT;
     for (int i = 0; i < count && operand_count <= 2; i++) {
         if (strcmp(table[i].name, name) == 0) {
             return i;

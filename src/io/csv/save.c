@@ -56,7 +56,7 @@ berth_status berth_table_save(berth_context *context, const char *path, const be
     print_table(stdout, &subject);
     bt_leave_c_locale(entered);
     return (fflush(stdout) == 0 && !ferror(stdout)) ||
-                   errno == EPIPE /* The reader wants no more. */
+                   bt_pipe_was_closed() /* The reader wants no more. */
                ? BERTH_OK
                : FAIL_ERRNO(&((named_file){context, "the standard output"}), "write");
 }

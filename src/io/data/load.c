@@ -3,9 +3,11 @@
 #include <string.h>
 
 #include "base/paths.h"
+#include "base/text.h"
 #include "io/data/data.h"
 #include "io/encoding.h"
 #include "io/images/image.h"
+#include "io/text.h"
 
 static bool is_list(const char *const *texts, size_t count) {
     bool valid = texts != NULL || count == 0;
@@ -150,14 +152,24 @@ static berth_status load_entry(data_load *self, const char *colon) {
                                               : FAIL_ERRNO(&inner, "open");
 }
 
+/* The colon of "FILE.npz:ARRAY", or NULL. */
+static const char *find_entry(const char *path) {
+    for (const char *dot = strchr(path, '.'); dot != NULL; dot = strchr(dot + 1, '.')) {
+        if (bt_same_in_any_case(bt_io_format("%.5s", dot).text, ".npz:")) {
+            return strchr(dot, ':');
+        }
+    }
+    return NULL;
+}
+
 static berth_status load_any(data_load *self, bool *is_table) {
     path_kind kind = kind_of_path(self->path);
-    const char *ending = strstr(self->path, ".npz:");
+    const char *colon = find_entry(self->path);
     if (kind == PATH_FOLDER) {
         return load_folder(self);
     }
-    if (kind == PATH_MISSING && ending != NULL && self->options.part != BERTH_DATA_BOTH) {
-        return load_entry(self, strchr(ending, ':'));
+    if (kind == PATH_MISSING && colon != NULL && self->options.part != BERTH_DATA_BOTH) {
+        return load_entry(self, colon);
     }
     reader file = load_reader(self, self->path);
     berth_status status = bt_io_open(&file);

@@ -48,8 +48,8 @@ static void change_places(h5_chunk_buffer *buffer) {
 }
 
 static berth_status inflate_chunk(h5_reader *self, h5_chunk_buffer *buffer) {
-    uLongf size = buffer->capacity;
-    int outcome = uncompress(buffer->spare, &size, buffer->bytes, buffer->size);
+    uLongf size = (uLongf)min_of((int64_t)buffer->capacity, UINT32_MAX); /* The most in a chunk. */
+    int outcome = uncompress(buffer->spare, &size, buffer->bytes, (uLong)buffer->size);
     if (outcome != Z_OK) {
         return outcome == Z_MEM_ERROR ? FAIL_ALLOCATION(self)
                                       : DAMAGED(self, "has a chunk that cannot be inflated");

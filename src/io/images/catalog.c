@@ -27,12 +27,15 @@ typedef struct trail {
 static void note_stray(catalog *self, const char *path) {
     if (self->strays++ == 0) {
         size_t skipped = strlen(self->path);
-        self->first_stray = bt_io_format("%s", path + skipped + (path[skipped] == '/'));
+        self->first_stray =
+            bt_io_format("%s", path + skipped + strspn(path + skipped, PATH_SEPARATORS));
     }
 }
 
 static bool is_hidden(const char *name) {
-    return name[0] == '.' || strcmp(name, "__MACOSX") == 0;
+    return name[0] == '.' || strcmp(name, "__MACOSX") == 0 ||
+           bt_same_in_any_case(name, "$RECYCLE.BIN") ||
+           strcmp(name, "System Volume Information") == 0;
 }
 
 static bool has_ending(const char *name, const char *const *endings) {

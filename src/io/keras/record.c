@@ -116,9 +116,9 @@ static berth_status check_format(const loader *self, json_t *record) {
     json_int_t version = json_integer_value(json_object_get(record, "format"));
     if (version > FORMAT_VERSION) {
         return FAIL_AS(self, BERTH_ERROR_UNSUPPORTED,
-                       "it has format %" JSON_INTEGER_FORMAT " from a later Berth, and Berth %s "
+                       "it has format %" PRId64 " from a later Berth, and Berth %s "
                        "reads up to format %d; use a newer Berth",
-                       version, BERTH_VERSION, FORMAT_VERSION);
+                       (int64_t)version, BERTH_VERSION, FORMAT_VERSION);
     }
     berth_position position;
     return version >= 1 && read_position(record, &position)

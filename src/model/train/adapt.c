@@ -41,7 +41,7 @@ static void accumulate(const berth_shape *shape, const int64_t *strides, int64_t
                        const float **next, moments *features) {
     for (int64_t i = 0; i < shape->dims[axis]; i++) {
         moments *own = features + i * strides[axis];
-        if (axis + 1 < shape->rank) {
+        if (axis + 1 < min_of(shape->rank, BERTH_MAX_RANK)) {
             accumulate(shape, strides, axis + 1, next, own);
             continue;
         }

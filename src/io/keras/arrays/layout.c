@@ -1,5 +1,6 @@
 /* Names the groups of layers, and orders an optimizer's state. */
 #include "io/keras/arrays/layout.h"
+#include <inttypes.h>
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -36,7 +37,7 @@ bool bt_keras_name_group(json_t *counts, const char *class_name, json_int_t step
     json_int_t earlier = json_integer_value(json_object_get(counts, class_name));
     *name = bt_keras_snake_case(class_name);
     if (earlier > 0) {
-        *name = bt_io_format("%s_%" JSON_INTEGER_FORMAT, name->text, earlier);
+        *name = bt_io_format("%s_%" PRId64, name->text, (int64_t)earlier);
     }
     return json_object_set_new(counts, class_name, json_integer(earlier + step)) == 0;
 }

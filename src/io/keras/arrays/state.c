@@ -177,7 +177,8 @@ berth_status bt_keras_read_state(loader *self, hdf5_file *file) {
     }
     json_t *paths = bt_keras_own_json(self, json_array());
     for (size_t i = 0; i < count; i++) {
-        if (json_array_append_new(paths, json_sprintf("%s%zu", group, i)) != 0) {
+        if (json_array_append_new(paths,
+                                  json_sprintf("%s%s", group, bt_io_format("%zu", i).text)) != 0) {
             return FAIL_ALLOCATION(self);
         }
     }

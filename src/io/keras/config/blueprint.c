@@ -61,7 +61,7 @@ static void check_unshared(loader *self, json_t *entry) {
     if (!json_is_integer(id) || !has_weights) {
         return;
     }
-    short_text number = bt_io_format("%" JSON_INTEGER_FORMAT, json_integer_value(id));
+    short_text number = bt_io_format("%" PRId64, (int64_t)json_integer_value(id));
     if (json_object_get(self->shared_ids, number.text) != NULL) {
         bt_keras_refuse(self, "it is a layer of two models; call it twice within one instead");
     }

@@ -77,7 +77,7 @@ static short_text subscript_text(const json_t *item) {
     static const char *const parts[] = {"start", "stop", "step"};
     const char *class_name = bt_keras_text(item, "class_name");
     if (json_is_integer(item)) {
-        return bt_io_format("%" JSON_INTEGER_FORMAT, json_integer_value(item));
+        return bt_io_format("%" PRId64, (int64_t)json_integer_value(item));
     }
     if (json_is_null(item) || same(class_name, "__ellipsis__")) {
         return bt_io_format("%s", json_is_null(item) ? "None" : "...");

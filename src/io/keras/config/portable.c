@@ -89,7 +89,7 @@ static json_t *claim(json_t *taken, json_t *stem) {
     for (size_t number = 1; name != NULL && json_object_get(taken, json_string_value(name));
          number++) {
         json_decref(name);
-        name = json_sprintf("%s_%zu", json_string_value(stem), number);
+        name = json_sprintf("%s_%s", json_string_value(stem), bt_io_format("%zu", number).text);
     }
     json_decref(stem);
     if (name != NULL && json_object_set(taken, json_string_value(name), json_true()) != 0) {
@@ -219,10 +219,12 @@ static bool rename_keys(json_t *holder, const char *entry) {
     int digits = snprintf(NULL, 0, "%zu", count - 1);
     for (void *at = json_object_iter(old); done && at; at = json_object_iter_next(old, at)) {
         json_t *plain = plain_name(json_object_iter_key(at));
-        json_t *key = sorted || plain == NULL
-                          ? json_incref(plain)
-                          : json_sprintf("%0*zu_%s", digits, json_object_size(renamed),
-                                         json_string_value(plain));
+        json_t *key =
+            sorted || plain == NULL
+                ? json_incref(plain)
+                : json_sprintf("%s_%s",
+                               bt_io_format("%0*zu", digits, json_object_size(renamed)).text,
+                               json_string_value(plain));
         done = json_object_set(renamed, json_string_value(key), json_object_iter_value(at)) == 0;
         json_decref(plain);
         json_decref(key);

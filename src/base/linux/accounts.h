@@ -1,7 +1,7 @@
 /* Reads the accounts that Linux keeps in /proc, and in control groups of both versions. All paths
  * are under `root`, which is "" except in tests. */
-#ifndef BERTH_BASE_POSIX_ACCOUNTS_H
-#define BERTH_BASE_POSIX_ACCOUNTS_H
+#ifndef BERTH_BASE_LINUX_ACCOUNTS_H
+#define BERTH_BASE_LINUX_ACCOUNTS_H
 
 #include <stdint.h>
 

@@ -4,10 +4,12 @@
 
 #include <errno.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
+#include "base/linux/accounts.h"
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "base/posix/accounts.h"
+#include "base/os.h"
 
 /* What each version of control groups calls things. */
 static const struct {
@@ -66,4 +68,10 @@ int64_t bt_host_free_bytes(const char *root) {
     int64_t room = bt_process_room(root).bytes;
     /* Once for the kernels that are generated as a step is recorded, and once for its first run. */
     return room == UNKNOWN_BYTES ? left : clamp_to(room - 2 * (int64_t)LIBRARY_HEADROOM, 0, left);
+}
+
+uint64_t bt_os_memory_bytes(void) {
+    long pages = sysconf(_SC_PHYS_PAGES);
+    long page_size = sysconf(_SC_PAGESIZE);
+    return pages > 0 && page_size > 0 ? (uint64_t)pages * (uint64_t)page_size : 0;
 }

@@ -1,5 +1,5 @@
 /* Finds numbers in Linux's files, and walks the process's control groups. */
-#include "base/posix/accounts.h"
+#include "base/linux/accounts.h"
 
 #include <stdbool.h>
 #include <stdio.h>

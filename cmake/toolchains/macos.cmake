@@ -1,0 +1,14 @@
+# Builds for macOS with Zig's Clang and LLVM's tools. Set CMAKE_SYSTEM_PROCESSOR to arm64 or x86_64.
+set(CMAKE_SYSTEM_NAME Darwin)
+set(CMAKE_SYSTEM_VERSION 21) # That of macOS 12.
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CMAKE_SYSTEM_PROCESSOR)
+string(REPLACE arm64 aarch64 processor "${CMAKE_SYSTEM_PROCESSOR}")
+set(CMAKE_C_COMPILER zig cc -target ${processor}-macos.12.0 -fno-sanitize=undefined -g0)
+set(CMAKE_CXX_COMPILER zig c++ -target ${processor}-macos.12.0 -fno-sanitize=undefined -g0)
+find_program(CMAKE_AR llvm-ar)
+find_program(CMAKE_RANLIB llvm-ranlib)
+find_program(CMAKE_INSTALL_NAME_TOOL NAMES llvm-install-name-tool llvm-install-name-tool-14)
+set(CMAKE_FIND_ROOT_PATH ${CMAKE_PREFIX_PATH})
+set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
