@@ -284,7 +284,7 @@ endif()
 set(cli_environment PYTHONUTF8=1
     BERTH_PROGRAMS=$<TARGET_FILE_DIR:berth_cli> BERTH_FASHION_MNIST=${BERTH_FASHION_MNIST})
 if(BERTH_TEST_CPU_ONLY)
-  list(APPEND cli_environment BERTH_VISIBLE_DEVICES=cpu)
+  list(APPEND cli_environment BERTH_VISIBLE_DEVICES=cpu,loops)
 endif()
 if(BERTH_WITH_OPENCL AND on_linux)
   foreach(mock opencl clblast)
