@@ -103,13 +103,14 @@ bool bt_folder_list(const char *path, text_list *names);
 void bt_folder_sync(const char *path);
 
 /* An environment variable that holds a path, or NULL if it is unset or empty. If this or the next
- * two need memory, it is the region's. */
+ * three need memory, it is the region's. */
 const char *bt_path_variable(const char *name, region *memory);
 
 /* Where the user's programs keep caches, or NULL. */
 const char *bt_user_cache_folder(region *memory);
 
-/* Where large temporary files go. */
+/* Where temporary files go; and large ones. */
+const char *bt_temporary_files_folder(region *memory);
 const char *bt_scratch_folder(region *memory);
 
 #endif

@@ -7,7 +7,7 @@
 
 bool bt_temporary_folder(const char *parent, const char *prefix, char path[PATH_BYTES]) {
     region memory = {0};
-    parent = parent != NULL ? parent : bt_scratch_folder(&memory);
+    parent = parent != NULL ? parent : bt_temporary_files_folder(&memory);
     bool made = false;
     errno = EEXIST;
     for (unsigned serial = 0; !made && errno == EEXIST; serial++) {

@@ -178,6 +178,11 @@ const char *bt_path_variable(const char *name, region *memory) {
     return bt_os_variable(name);
 }
 
+const char *bt_temporary_files_folder(region *memory) {
+    const char *chosen = bt_path_variable("TMPDIR", memory);
+    return chosen != NULL ? chosen : "/tmp";
+}
+
 /* /tmp is often in memory. */
 const char *bt_scratch_folder(region *memory) {
     const char *chosen = bt_path_variable("TMPDIR", memory);

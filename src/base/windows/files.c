@@ -268,11 +268,15 @@ const char *bt_user_cache_folder(region *memory) {
     return bt_path_variable("LOCALAPPDATA", memory);
 }
 
-const char *bt_scratch_folder(region *memory) {
+const char *bt_temporary_files_folder(region *memory) {
     wide_path usual;
     const char *chosen = bt_path_variable("TMPDIR", memory);
     if (chosen == NULL) {
         chosen = keep_path(&usual, GetTempPathW(PATH_BYTES, usual.text), memory);
     }
     return chosen != NULL ? chosen : ".";
+}
+
+const char *bt_scratch_folder(region *memory) {
+    return bt_temporary_files_folder(memory);
 }
