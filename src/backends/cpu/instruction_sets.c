@@ -10,10 +10,10 @@ extern const vector_set bt_vectors_avx512;
 
 void bt_vector_sets(const vector_set *found[MAX_VECTOR_SETS + 1]) {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512f")) {
+    if (bt_x86_has(X86_AVX512F)) {
         *found++ = &bt_vectors_avx512;
     }
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    if (bt_x86_has(X86_AVX2) && bt_x86_has(X86_FMA)) {
         *found++ = &bt_vectors_avx2;
     }
 #endif

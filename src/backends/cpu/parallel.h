@@ -4,6 +4,7 @@
 
 #include "backends/cpu/kernel.h"
 #include "base/numbers.h"
+#include "base/x86.h"
 
 /* Begins a static function without a result, which is compiled for AVX2 as well, and picks a copy
  * when it is called. Neither fuses multiplies with adds, so both give the same bits. GCC's
@@ -18,7 +19,7 @@
         name##_body arguments; \
     } \
     static void name parameters { \
-        if (__builtin_cpu_supports("avx2")) { \
+        if (bt_x86_has(X86_AVX2)) { \
             name##_avx2 arguments; \
         } else { \
             name##_plain arguments; \

@@ -1,12 +1,14 @@
 /* The processor and the memory of a Mac. */
 #include <limits.h>
 #include <mach/mach.h>
+#include <stdatomic.h>
 #include <sys/sysctl.h>
 
 #include "base/host_memory.h"
 #include "base/numbers.h"
 #include "base/os.h"
 #include "base/threads.h"
+#include "base/x86.h"
 
 /* A value that the system lacks is left as it was. */
 #define QUERY(name, variable) sysctlbyname(name, &(variable), &(size_t){sizeof(variable)}, NULL, 0)
@@ -15,6 +17,19 @@ short_text bt_os_cpu_name(void) {
     short_text name = {"CPU"};
     QUERY("machdep.cpu.brand_string", name.text);
     return name;
+}
+
+bool bt_x86_has(x86_extension extension) {
+    static const char *const names[] = {[X86_AVX2] = "hw.optional.avx2_0",
+                                        [X86_FMA] = "hw.optional.fma",
+                                        [X86_AVX512F] = "hw.optional.avx512f"};
+    static atomic_int answers[X86_EXTENSIONS]; /* 0 until it was asked. */
+    if (answers[extension] == 0) {
+        int has = 0;
+        QUERY(names[extension], has);
+        answers[extension] = has != 0 ? 1 : -1;
+    }
+    return answers[extension] > 0;
 }
 
 /* No thread is ever tied to a core. */
