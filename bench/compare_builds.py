@@ -24,15 +24,18 @@ def main() -> None:
     parser.add_argument("models", nargs="+")
     parser.add_argument("--pairs", type=int, default=7)
     settings = parser.parse_args()
-    print("| Model | First, ms | Second, ms | Median ratio | Least | Most |\n" + "|---" * 6 + "|")
+    print(
+        "| Model | First, ms | Second, ms | Median ratio | Ratio of the best |\n" + "|---" * 5 + "|"
+    )
     for model in settings.models:
         pairs = [
             (step_ms(settings.first, model), step_ms(settings.second, model))
             for _ in range(settings.pairs)
         ]
-        times = (statistics.median(side) for side in zip(*pairs, strict=True))
-        ratios = [second / first for first, second in pairs]
-        figures = (*times, statistics.median(ratios), min(ratios), max(ratios))
+        first, second = zip(*pairs, strict=True)
+        ratio = statistics.median(b / a for a, b in pairs)
+        times = statistics.median(first), statistics.median(second)
+        figures = (*times, ratio, min(second) / min(first))
         print(f"| `{model}` | {' | '.join(f'{figure:.3g}' for figure in figures)} |", flush=True)
 
 
