@@ -32,12 +32,13 @@ require_macos_dependencies() {
   printf '%s\n' iconv{,_open,_close} | write_stub iconv
 }
 
-# configure_macos arm64|x86_64 [OPTION...]
+# configure_macos arm64|x86_64 [OPTION...]. Zig has no -bundle, so a module is linked as a library.
 configure_macos() {
   local processor=$1
   shift
   PATH=$macos_tools/zig/bin:$PATH configure "build-macos/$processor" \
     --toolchain "$PWD/cmake/toolchains/macos.cmake" -DCMAKE_SYSTEM_PROCESSOR="$processor" \
     -DCMAKE_PREFIX_PATH="$macos_tools/dependencies" -DBERTH_{OPENMP,ONEDNN,MPI}=OFF \
-    -DCMAKE_{EXE,SHARED,MODULE}_LINKER_FLAGS="-L$macos_tools/dependencies/lib" "$@" > /dev/null
+    -DCMAKE_{EXE,SHARED}_LINKER_FLAGS="-L$macos_tools/dependencies/lib" \
+    -DCMAKE_MODULE_LINKER_FLAGS="-L$macos_tools/dependencies/lib -shared" "$@" > /dev/null
 }
