@@ -12,16 +12,10 @@ file_path case_path(const char *folder, const char *name, const char *extension)
     return path;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 json_t *list_cases(const char *folder) {
     text_list files = {0};
     bt_folder_list(folder, &files);
-    if (files.count > 0) {
-        qsort(files.items, files.count, sizeof *files.items, compare_names);
-    }
+    bt_texts_sort(&files);
     json_t *names = json_array();
     for (size_t i = 0; i < files.count; i++) {
         const char *name = files.items[i];
