@@ -320,8 +320,8 @@ static void a_file_larger_than_memory_is_mapped_where_nothing_can_change_it(void
     EXPECT_OK(context, berth_array_load(context, "huge.npy", &array));
     write_file("huge.npy", "", 0);
     assert_int_equal(((const uint8_t *)array->data)[count - 1], 7);
-    berth_array_destroy(array);
     assert_int_equal(count_files(), 1);
+    berth_array_destroy(array);
 #ifdef __linux__
     assert_false(is_mapped("/.berth-"));
 #endif
